@@ -1,0 +1,16 @@
+version: "2"
+linters:
+  default: standard
+  enable: [copyloopvar, errorlint, misspell, unconvert]
+  settings:
+    errorlint:
+      comparison: false # io.EOF ends a stream, and is never wrapped
+    misspell:
+      locale: ""
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
