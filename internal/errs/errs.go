@@ -104,8 +104,13 @@ func Position(err error) int {
 }
 
 // Recover turns a panic into an Internal error. Defer it at every entry point and in every goroutine.
+// Kernels with no error result panic with an *Error at a size limit, and that error keeps its kind.
 func Recover(err *error) {
-	if r := recover(); r != nil {
+	switch r := recover().(type) {
+	case nil:
+	case *Error:
+		*err = r
+	default:
 		*err = New(Internal, "internal error: %v\n%s", r, debug.Stack())
 	}
 }

@@ -1,0 +1,177 @@
+package column
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+)
+
+// InlineBytes is the longest value that a View holds in itself.
+const InlineBytes = 12
+
+// View is Arrow's 16-byte string header: a length, then either the value padded with zeros, or its first
+// four bytes, a block index and an offset.
+type View [16]byte
+
+var le = binary.LittleEndian
+
+// Len returns the value's length.
+func (w *View) Len() int { return int(le.Uint32(w[:])) }
+
+// Head returns the length and the first four bytes as one word. Equal values have equal heads.
+func (w *View) Head() uint64 { return le.Uint64(w[:]) }
+
+// Tail returns the second word: the rest of an inline value, or the place of a long one.
+func (w *View) Tail() uint64 { return le.Uint64(w[8:]) }
+
+// Prefix returns the first four bytes, zero-padded, as a number that orders as they do.
+func (w *View) Prefix() uint32 { return binary.BigEndian.Uint32(w[4:]) }
+
+// Place returns where a value longer than InlineBytes lies.
+func (w *View) Place() (block, offset int) { return int(le.Uint32(w[8:])), int(le.Uint32(w[12:])) }
+
+func (w *View) move(block, offset int) { le.PutUint64(w[8:], uint64(block)|uint64(offset)<<32) }
+
+// Bytes returns the value.
+func (w *View) Bytes(blocks [][]byte) []byte {
+	n := le.Uint32(w[:])
+	if n <= InlineBytes {
+		return w[4 : 4+n]
+	}
+	return blocks[le.Uint32(w[8:])][le.Uint32(w[12:]):][:n]
+}
+
+// keepBytes[n] masks the first n bytes of twelve, as a word of four and a word of eight.
+var keepBytes = func() (masks [InlineBytes + 1][2]uint64) {
+	for n := range masks {
+		masks[n] = [2]uint64{1<<(8*min(n, 4)) - 1, 1<<(8*max(n-4, 0)) - 1}
+	}
+	return masks
+}()
+
+// Set points the view at the n bytes at offset in chars, which is block number block.
+func (w *View) Set(chars []byte, block, offset, n int) {
+	if offset+InlineBytes > len(chars) {
+		*w = View{byte(n)}
+		copy(w[4:], chars[offset:offset+n])
+		return
+	}
+	p := (*[InlineBytes]byte)(chars[offset:])
+	mask := &keepBytes[min(n, InlineBytes)]
+	tail := le.Uint64(p[4:]) & mask[1]
+	if n > InlineBytes {
+		tail = uint64(block) | uint64(offset)<<32
+	}
+	le.PutUint64(w[:], uint64(n)|(uint64(le.Uint32(p[:]))&mask[0])<<32)
+	le.PutUint64(w[8:], tail)
+}
+
+// Views returns the views of a vector in the Views layout.
+func (v *Vector) Views() []View { return mem.Cast[View](v.Data)[:v.Len] }
+
+// NewViews wraps views over blocks.
+func NewViews(t *Type, views []View, blocks [][]byte, valid Bitmap) *Vector {
+	return &Vector{Type: t, Len: len(views), Layout: Views, Valid: valid, Data: mem.Bytes(views), Blocks: blocks}
+}
+
+// ToViews returns bytes of any layout as Views, over the characters that they already have.
+func (v *Vector) ToViews() *Vector {
+	if v = v.Plain(); v.Layout == Views {
+		return v
+	}
+	views, offsets := mem.Raw[View](v.Len), v.Offsets()
+	for i := range views {
+		views[i].Set(v.Chars, 0, int(offsets[i]), int(offsets[i+1]-offsets[i]))
+	}
+	return v.withViews(views, v.Valid)
+}
+
+// withViews returns new views over the characters of v, which is Flat or Views.
+func (v *Vector) withViews(views []View, valid Bitmap) *Vector {
+	out := NewViews(v.Type, views, v.Blocks, valid)
+	out.Held = v.Held
+	if v.Layout == Flat {
+		out.Blocks = [][]byte{v.Chars}
+	}
+	return out
+}
+
+// takeViews gathers rows of Flat or Views bytes as views, leaving validity to the caller.
+func (v *Vector) takeViews(rows []int32) *Vector {
+	if v.Layout == Flat && v.Len*2 <= len(rows) {
+		v = v.ToViews()
+	}
+	if v.Layout == Views {
+		return v.withViews(gather(v.Views(), rows), nil)
+	}
+	views, offsets := mem.Raw[View](len(rows)), v.Offsets()
+	for i, r := range rows {
+		views[i].Set(v.Chars, 0, int(offsets[r]), int(offsets[r+1]-offsets[r]))
+	}
+	return v.withViews(views, nil)
+}
+
+// Substrings returns a part of each value as a view, copying no characters. cut gives the byte range to
+// keep; it is not called for nulls.
+func (v *Vector) Substrings(cut func(row int, value []byte) (lo, hi int)) *Vector {
+	v = v.ToViews()
+	views, src := make([]View, v.Len), v.Views()
+	for i := range src {
+		if v.IsNull(i) {
+			continue
+		}
+		w := &src[i]
+		value := w.Bytes(v.Blocks)
+		lo, hi := cut(i, value)
+		if hi-lo <= InlineBytes {
+			views[i].Set(value, 0, lo, hi-lo)
+			continue
+		}
+		block, offset := w.Place()
+		views[i].Set(v.Blocks[block], block, offset+lo, hi-lo)
+	}
+	return v.withViews(views, v.Valid)
+}
+
+// Blocks start small so that a short column wastes little, and double so that a long one has few.
+const (
+	firstBlock = 8 << 10
+	lastBlock  = 2 << 20
+)
+
+// Arena copies values into blocks, and makes views of them. The zero value is empty.
+type Arena struct {
+	Blocks [][]byte
+	next   int
+}
+
+// Add copies a value, and points w at the copy.
+func (a *Arena) Add(w *View, value []byte) {
+	n := checkedLen(len(value))
+	if n <= InlineBytes {
+		w.Set(value, 0, 0, n)
+		return
+	}
+	last := len(a.Blocks) - 1
+	if last < 0 || cap(a.Blocks[last])-len(a.Blocks[last]) < n {
+		a.next = min(max(a.next*2, firstBlock), lastBlock)
+		a.Blocks = append(a.Blocks, mem.Raw[byte](max(a.next, n))[:0])
+		last++
+	}
+	offset := len(a.Blocks[last])
+	a.Blocks[last] = append(a.Blocks[last], value...)
+	w.Set(a.Blocks[last], last, offset, n)
+}
+
+// maxLen bounds a value's bytes, and the characters or elements that one vector's offsets reach.
+// Tests lower it.
+var maxLen = math.MaxInt32
+
+func checkedLen(n int) int {
+	if n > maxLen {
+		panic(errs.New(errs.Invalid, "%d bytes in one value, or list elements in one batch, is past the limit of %d", n, maxLen))
+	}
+	return n
+}

@@ -1,0 +1,58 @@
+// Package function is the table of SQL's operators, casts, scalar functions and aggregates.
+package function
+
+import (
+	"time"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+)
+
+// Env is what a statement's functions share.
+type Env struct {
+	Now  time.Time // the start of the transaction
+	Zone string    // the zone of TIMESTAMPTZ values that state none
+}
+
+// Arg describes an argument while a call is bound.
+type Arg struct {
+	Type    *column.Type
+	Const   *column.Vector // its one row, when it is constant
+	Literal bool           // a string or integer literal, which takes the type that its use needs
+	Name    string         // as in struct_pack(name := value)
+}
+
+// Scalar is a bound operator, cast or function. Many goroutines call it at once.
+type Scalar struct {
+	Name     string
+	Args     []*column.Type // the binder casts each argument to its type here
+	Result   *column.Type
+	Strict   bool // a null argument gives null
+	Volatile bool // may differ from call to call, so it is never folded or moved
+	Total    bool // never fails, so it may run on rows that are not wanted
+	// Eval returns rows results. Arguments come in any layout. It reports no error for a null slot.
+	Eval func(args []*column.Vector, rows int) (*column.Vector, error)
+}
+
+// Aggregate is a bound aggregate function.
+type Aggregate struct {
+	Name    string
+	Args    []*column.Type
+	Result  *column.Type
+	Ordered bool // the result depends on the order of rows, as for first, list and string_agg
+	New     func() Accumulator
+}
+
+// Accumulator holds one aggregate's state for groups numbered from 0. One goroutine uses it at a time.
+type Accumulator interface {
+	// Grow makes sure that there are n groups. A new group has seen no rows.
+	Grow(n int)
+	// Update adds row i to group groups[i]. With nil groups, every row goes to group 0.
+	Update(groups []int32, args []*column.Vector, rows int) error
+	// Merge adds group from[i] of other, whose rows count as later, to group into[i]. It leaves other
+	// unchanged, so several goroutines may merge from it.
+	Merge(other Accumulator, from, into []int32) error
+	// Result returns the values of groups lo to hi. It leaves the state as it is, so updates may go on.
+	Result(lo, hi int) (*column.Vector, error)
+	// Size returns the bytes held, in constant time.
+	Size() int64
+}

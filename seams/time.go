@@ -1,0 +1,70 @@
+package seams
+
+import (
+	"math"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// TicksPerDay returns the length of a day in a unit.
+func TicksPerDay(unit arrow.TimeUnit) int64 {
+	return int64(24 * time.Hour / unit.Multiplier())
+}
+
+// InDay reports whether ticks is a time of day, from midnight up to but not including 24:00.
+func InDay(ticks int64, unit arrow.TimeUnit) bool {
+	return uint64(ticks) < uint64(TicksPerDay(unit))
+}
+
+// WrapTime returns the time of day of any tick count, such as a timestamp's. It is a floor modulo.
+func WrapTime(ticks int64, unit arrow.TimeUnit) int64 {
+	day := TicksPerDay(unit)
+	ticks %= day
+	return ticks + day&(ticks>>63)
+}
+
+// AddTime moves a time of day by delta ticks, wrapping at midnight. No delta overflows.
+func AddTime(ticks, delta int64, unit arrow.TimeUnit) int64 {
+	return WrapTime(ticks+delta%TicksPerDay(unit), unit)
+}
+
+// SubTime moves a time of day back by delta ticks, wrapping at midnight.
+func SubTime(ticks, delta int64, unit arrow.TimeUnit) int64 {
+	return WrapTime(ticks-delta%TicksPerDay(unit), unit)
+}
+
+// NarrowTime converts seconds or milliseconds to Arrow's 32 bits. It reports whether every slot is in the
+// day. A slot that is not stays outside it, and may be null: [Check] decides.
+func NarrowTime(dst []arrow.Time32, src []int64, unit arrow.TimeUnit) bool {
+	dst = dst[:len(src)]
+	var top uint64
+	for i, v := range src {
+		dst[i] = arrow.Time32(v)
+		top = max(top, uint64(v))
+	}
+	if top < uint64(TicksPerDay(unit)) {
+		return true
+	}
+	for i, v := range src {
+		dst[i] = arrow.Time32(min(max(v, math.MinInt32), math.MaxInt32))
+	}
+	return false
+}
+
+// WidenTime converts Arrow's 32-bit times to ursus's ticks.
+func WidenTime(dst []int64, src []arrow.Time32) {
+	dst = dst[:len(src)]
+	for i, v := range src {
+		dst[i] = int64(v)
+	}
+}
+
+// AllInDay reports whether every slot, null or not, is a time of day.
+func AllInDay[T ~int32 | ~int64](ticks []T, unit arrow.TimeUnit) bool {
+	var top uint64
+	for _, v := range ticks {
+		top = max(top, uint64(v))
+	}
+	return top < uint64(TicksPerDay(unit))
+}
