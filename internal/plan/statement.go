@@ -33,7 +33,9 @@ type CreateTable struct {
 	OnConflict OnConflict
 	Fields     []column.Field
 	Defaults   []string // SQL text for each field, empty for none; or nil
-	From       Node
+	// Constraints are SQL text, such as PRIMARY KEY (id), that the catalog keeps and the binder enforces.
+	Constraints []string
+	From        Node
 }
 
 // CreateView stores a query as its text.
@@ -94,7 +96,10 @@ type Copy struct {
 }
 
 // Transaction is BEGIN, COMMIT or ROLLBACK.
-type Transaction struct{ Verb Verb }
+type Transaction struct {
+	Verb     Verb
+	ReadOnly bool
+}
 
 // Verb is what a Transaction statement does.
 type Verb uint8
@@ -112,5 +117,5 @@ type Explain struct {
 	Analyze bool
 }
 
-// Set changes a setting of the connection.
+// Set changes a setting of the connection, whose name is in lower case. USE sets "schema".
 type Set struct{ Name, Value string }

@@ -1,0 +1,44 @@
+// Package sql parses DuckDB's dialect and binds it to plans. The parser's syntax tree never leaves it.
+package sql
+
+import (
+	"context"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/function"
+	"github.com/ursusbridge/ursusbridge/internal/plan"
+	"github.com/ursusbridge/ursusbridge/internal/source"
+)
+
+// Catalog is what a statement sees of a database.
+type Catalog interface {
+	// Lookup finds a table or a view, whatever the case of its name. It returns nil and no error if there is
+	// none. With no schema given, it tries temporary objects and then the current schema.
+	Lookup(ctx context.Context, name plan.Name) (*Relation, error)
+	// Names lists every table and view in full. Temporary ones have the catalog "temp".
+	Names() []plan.Name
+	// Current returns the current catalog and schema.
+	Current() plan.Name
+}
+
+// Relation is a table or a view.
+type Relation struct {
+	Name        plan.Name      // in full, so that Lookup finds it again
+	Source      source.Source  // nil for a view
+	Stored      bool           // it takes writes, and gives source.RowID
+	Defaults    []string       // as in plan.CreateTable
+	Constraints []string       // as in plan.CreateTable
+	SQL         string         // a view's query
+	Fields      []column.Field // a view's columns
+}
+
+// Env is what binding needs besides the text.
+type Env struct {
+	Catalog Catalog
+	Func    *function.Env
+	// Open opens files, as files.Open does.
+	Open func(ctx context.Context, function string, paths []string, options map[string]*column.Vector) (source.Source, error)
+	// Params has a vector of one row for each of Script.Params. With nil, parameters are nulls of the types
+	// that their uses imply, and the plan serves only to describe the statement.
+	Params []*column.Vector
+}
