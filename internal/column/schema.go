@@ -1,0 +1,221 @@
+package column
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/arrowbuf"
+	"github.com/ursusbridge/ursusbridge/seams"
+)
+
+// StringMode picks the Arrow layout of exported text and bytes.
+type StringMode uint8
+
+// The modes.
+const (
+	UTF8        StringMode = iota // utf8 and binary
+	LargeUTF8                     // large_utf8 and large_binary
+	ViewStrings                   // string_view and binary_view
+	AnyLayout                     // the schema of UTF8, while records keep their dictionaries and views
+)
+
+const (
+	extensionNameKey = "ARROW:extension:name"
+	extensionMetaKey = "ARROW:extension:metadata"
+)
+
+// plainArrow holds the Arrow type of each kind that has no parameters.
+var plainArrow = [len(kindNames)]arrow.DataType{
+	Null: arrow.Null, Bool: arrow.FixedWidthTypes.Boolean,
+	Int8: arrow.PrimitiveTypes.Int8, Int16: arrow.PrimitiveTypes.Int16,
+	Int32: arrow.PrimitiveTypes.Int32, Int64: arrow.PrimitiveTypes.Int64,
+	Uint8: arrow.PrimitiveTypes.Uint8, Uint16: arrow.PrimitiveTypes.Uint16,
+	Uint32: arrow.PrimitiveTypes.Uint32, Uint64: arrow.PrimitiveTypes.Uint64,
+	Float32: arrow.PrimitiveTypes.Float32, Float64: arrow.PrimitiveTypes.Float64,
+	Date: arrow.FixedWidthTypes.Date32, Interval: arrow.FixedWidthTypes.MonthDayNanoInterval,
+	Int128:      &arrow.Decimal128Type{Precision: 38},
+	Categorical: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String},
+}
+
+var plainKinds = func() map[arrow.Type]Kind {
+	kinds := map[arrow.Type]Kind{
+		arrow.FLOAT16: Float32, arrow.DATE64: Date, arrow.INTERVAL_MONTHS: Interval, arrow.INTERVAL_DAY_TIME: Interval,
+		arrow.STRING: String, arrow.LARGE_STRING: String, arrow.STRING_VIEW: String,
+		arrow.BINARY: Blob, arrow.LARGE_BINARY: Blob, arrow.BINARY_VIEW: Blob, arrow.FIXED_SIZE_BINARY: Blob,
+	}
+	for kind, dt := range plainArrow {
+		if dt != nil {
+			kinds[dt.ID()] = Kind(kind)
+		}
+	}
+	return kinds
+}()
+
+// FromArrow maps a schema to fields, all nullable. It refuses a type that has no mapping.
+func FromArrow(schema *arrow.Schema) ([]Field, error) {
+	if err := seams.CheckSchema(schema); err != nil {
+		return nil, err
+	}
+	return collect(schema.Fields(), fieldFromArrow), nil
+}
+
+// TypeFromArrow is FromArrow for the type of one field.
+func TypeFromArrow(f arrow.Field) (*Type, error) {
+	if f.Type == nil {
+		f.Type = arrow.Null
+	}
+	fields, err := FromArrow(arrow.NewSchema([]arrow.Field{f}, nil))
+	if err != nil {
+		return nil, err
+	}
+	return fields[0].Type, nil
+}
+
+func fieldFromArrow(f arrow.Field) Field {
+	t, meta := typeFromArrow(f.Type), f.Metadata
+	if seams.IsInt128(f) {
+		t, meta = Of(Int128), without(meta, seams.TypeKey)
+	}
+	if name, ok := meta.GetValue(extensionNameKey); ok {
+		serialised, _ := meta.GetValue(extensionMetaKey)
+		t, meta = extended(t, f.Type, name, serialised), without(meta, extensionNameKey, extensionMetaKey)
+	}
+	return Field{Name: f.Name, Type: t, Meta: meta}
+}
+
+func extended(t *Type, storage arrow.DataType, name, serialised string) *Type {
+	out := *t
+	out.Extension = &Extension{name, serialised}
+	if fixed, ok := arrowbuf.Storage(storage).(*arrow.FixedSizeBinaryType); ok {
+		out.Size = int32(fixed.ByteWidth)
+	}
+	return &out
+}
+
+func without(meta arrow.Metadata, drop ...string) arrow.Metadata {
+	var keys, values []string
+	for i, key := range meta.Keys() {
+		if !slices.Contains(drop, key) {
+			keys, values = append(keys, key), append(values, meta.Values()[i])
+		}
+	}
+	return arrow.NewMetadata(keys, values)
+}
+
+func typeFromArrow(dt arrow.DataType) *Type {
+	switch dt := dt.(type) {
+	case arrow.ExtensionType:
+		return extended(typeFromArrow(dt.StorageType()), dt, dt.ExtensionName(), dt.Serialize())
+	case arrow.DecimalType:
+		return DecimalOf(dt.GetPrecision(), dt.GetScale())
+	case *arrow.Time32Type:
+		return TimeOf(dt.Unit)
+	case *arrow.Time64Type:
+		return TimeOf(dt.Unit)
+	case *arrow.TimestampType:
+		return TimestampOf(dt.Unit, dt.TimeZone)
+	case *arrow.DurationType:
+		return DurationOf(dt.Unit)
+	case *arrow.DictionaryType:
+		if t := typeFromArrow(dt.ValueType); t.Kind != String || t.Extension != nil {
+			return t
+		}
+		return Of(Categorical)
+	case *arrow.RunEndEncodedType:
+		return typeFromArrow(dt.Encoded())
+	case *arrow.StructType:
+		return StructOf(collect(dt.Fields(), fieldFromArrow)...)
+	case *arrow.MapType:
+		key, value := fieldFromArrow(dt.KeyField()), fieldFromArrow(dt.ItemField())
+		t := MapOf(key.Type, value.Type)
+		t.Elem().Fields[0].Meta, t.Elem().Fields[1].Meta = key.Meta, value.Meta
+		return t
+	case *arrow.FixedSizeListType:
+		return &Type{Kind: Array, Size: dt.Len(), Fields: []Field{fieldFromArrow(dt.ElemField())}}
+	case arrow.ListLikeType:
+		return &Type{Kind: List, Fields: []Field{fieldFromArrow(dt.ElemField())}}
+	}
+	return Of(plainKinds[dt.ID()])
+}
+
+// ArrowSchema returns the schema that records of these fields are exported under.
+func ArrowSchema(fields []Field, mode StringMode) *arrow.Schema {
+	return arrow.NewSchema(arrowFields(fields, mode), nil)
+}
+
+func arrowFields(fields []Field, mode StringMode) []arrow.Field {
+	return collect(fields, func(f Field) arrow.Field { return ArrowField(f, mode) })
+}
+
+// ArrowField is ArrowSchema for one field. An extension type that this process has not registered
+// travels in the field's metadata, as it does in Arrow's own formats.
+func ArrowField(f Field, mode StringMode) arrow.Field {
+	t := f.Type
+	out := arrow.Field{Name: f.Name, Type: storageType(t, mode), Nullable: !f.NotNull, Metadata: f.Meta}
+	if t.Kind == Int128 {
+		out = seams.MarkInt128(out)
+	}
+	if t.Extension == nil {
+		return out
+	}
+	if known := arrow.GetExtensionType(t.Extension.Name); known != nil {
+		if ext, err := known.Deserialize(out.Type, t.Extension.Metadata); err == nil && arrow.TypeEqual(ext.StorageType(), out.Type) {
+			out.Type = ext
+			return out
+		}
+	}
+	out.Metadata = arrow.NewMetadata(
+		slices.Concat(out.Metadata.Keys(), []string{extensionNameKey, extensionMetaKey}),
+		slices.Concat(out.Metadata.Values(), []string{t.Extension.Name, t.Extension.Metadata}))
+	return out
+}
+
+var bytesTypes = map[Kind][3]arrow.DataType{
+	String: {arrow.BinaryTypes.String, arrow.BinaryTypes.LargeString, arrow.BinaryTypes.StringView},
+	Blob:   {arrow.BinaryTypes.Binary, arrow.BinaryTypes.LargeBinary, arrow.BinaryTypes.BinaryView},
+}
+
+func storageType(t *Type, mode StringMode) arrow.DataType {
+	switch t.Kind {
+	case String, Blob:
+		if t.Size > 0 {
+			return &arrow.FixedSizeBinaryType{ByteWidth: int(t.Size)}
+		}
+		return bytesTypes[t.Kind][mode%AnyLayout]
+	case Decimal:
+		return &arrow.Decimal128Type{Precision: t.Precision, Scale: t.Scale}
+	case Time:
+		if t.Unit <= arrow.Millisecond {
+			return &arrow.Time32Type{Unit: t.Unit}
+		}
+		return &arrow.Time64Type{Unit: t.Unit}
+	case Timestamp:
+		return &arrow.TimestampType{Unit: t.Unit, TimeZone: t.Zone}
+	case Duration:
+		return &arrow.DurationType{Unit: t.Unit}
+	}
+	if !t.IsNested() {
+		return plainArrow[t.Kind]
+	}
+	return nestedType(t, arrowFields(t.Fields, mode))
+}
+
+func nestedType(t *Type, children []arrow.Field) arrow.DataType {
+	if t.Kind == Struct {
+		return arrow.StructOf(children...)
+	}
+	elem := children[0]
+	elem.Name = cmp.Or(elem.Name, "item")
+	switch t.Kind {
+	case Array:
+		return arrow.FixedSizeListOfField(t.Size, elem)
+	case Map:
+		entry := elem.Type.(*arrow.StructType)
+		key := entry.Field(0)
+		key.Nullable = false
+		return arrow.MapOfFields(key, entry.Field(1))
+	}
+	return arrow.ListOfField(elem)
+}

@@ -1,0 +1,58 @@
+package seams
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/arrowbuf"
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+)
+
+// MaxDepth is the deepest nesting of types that is taken. A column of integers has depth 1.
+const MaxDepth = 64
+
+// CheckSchema refuses, by name, a type that has no mapping to ursus's, and nesting past [MaxDepth].
+func CheckSchema(schema *arrow.Schema) error {
+	for i := range schema.NumFields() {
+		f := schema.Field(i)
+		if err := checkType(f.Name, f.Type, 1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkType(column string, dt arrow.DataType, depth int) error {
+	if depth > MaxDepth {
+		return errs.New(errs.Invalid, "column %q is nested deeper than the limit of %d", column, MaxDepth)
+	}
+	mapped := true
+	switch dt := arrowbuf.Storage(dt).(type) {
+	case nil:
+		return errs.New(errs.Invalid, "column %q has no type", column)
+	case arrow.UnionType:
+		mapped = false
+	case arrow.DecimalType:
+		p, s := dt.GetPrecision(), dt.GetScale()
+		mapped = 1 <= p && p <= 38 && 0 <= s && s <= p
+	case *arrow.Time32Type:
+		mapped = dt.Unit == arrow.Second || dt.Unit == arrow.Millisecond
+	case *arrow.Time64Type:
+		mapped = dt.Unit == arrow.Microsecond || dt.Unit == arrow.Nanosecond
+	case *arrow.FixedSizeBinaryType:
+		mapped = dt.ByteWidth >= 0
+	case *arrow.DictionaryType:
+		if mapped = dt.IndexType != nil && arrow.IsInteger(dt.IndexType.ID()); mapped {
+			return checkType(column, dt.ValueType, depth+1)
+		}
+	case arrow.NestedType:
+		for _, f := range dt.Fields() {
+			if err := checkType(column, f.Type, depth+1); err != nil {
+				return err
+			}
+		}
+	}
+	if !mapped {
+		return errs.New(errs.Unsupported, "column %q: the Arrow type %s is not supported", column, dt)
+	}
+	return nil
+}

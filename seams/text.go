@@ -1,0 +1,73 @@
+package seams
+
+import (
+	"encoding/binary"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/arrowbuf"
+)
+
+const (
+	highBits    = 0x8080808080808080
+	inlineBytes = 12
+)
+
+// view is Arrow's string header.
+type view [16]byte
+
+// field returns the length (0), the prefix (1), the buffer index (2) or the offset (3).
+func (w *view) field(i int) int { return int(int32(binary.LittleEndian.Uint32(w[4*i:]))) }
+
+func viewBytes(d arrow.ArrayData, w *view) []byte {
+	if n := w.field(0); n <= inlineBytes {
+		return w[4 : 4+n]
+	}
+	return arrowbuf.Bytes(d, 2+w.field(2))[w.field(3):][:w.field(0)]
+}
+
+func isASCII(b []byte) bool {
+	le := binary.LittleEndian
+	for ; len(b) >= 64; b = b[64:] {
+		if (le.Uint64(b)|le.Uint64(b[8:])|le.Uint64(b[16:])|le.Uint64(b[24:])|
+			le.Uint64(b[32:])|le.Uint64(b[40:])|le.Uint64(b[48:])|le.Uint64(b[56:]))&highBits != 0 {
+			return false
+		}
+	}
+	var seen byte
+	for _, c := range b {
+		seen |= c
+	}
+	return seen < utf8.RuneSelf
+}
+
+// allUTF8 checks the characters as one text, and that no value starts inside a character.
+func allUTF8[T int32 | int64](offsets []T, chars []byte) bool {
+	end := offsets[len(offsets)-1]
+	if all := chars[offsets[0]:end]; isASCII(all) {
+		return true
+	} else if !utf8.Valid(all) {
+		return false
+	}
+	for _, at := range offsets {
+		if at < end && !utf8.RuneStart(chars[at]) {
+			return false
+		}
+	}
+	return true
+}
+
+func viewsUTF8(d arrow.ArrayData) bool {
+	views := arrowbuf.Slots[view](d, 1)
+	for i := range views {
+		w := &views[i]
+		if uint(w.field(0)) <= inlineBytes && (uint64(w.field(1))|binary.LittleEndian.Uint64(w[8:]))&highBits == 0 {
+			continue
+		}
+		if !arrowbuf.IsNull(d, i) && !utf8.Valid(viewBytes(d, w)) {
+			return false
+		}
+	}
+	return true
+}
