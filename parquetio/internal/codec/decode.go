@@ -1,0 +1,182 @@
+// Package codec compresses and decompresses pages.
+package codec
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"runtime"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
+)
+
+var errPageSize = errors.New("its size is not the one in its header")
+
+// Decompress expands src to exactly size bytes in *dst, a buffer of package pool.
+func Decompress(c format.Codec, dst *[]byte, src []byte, size int) error {
+	var err error
+	switch {
+	case size == 0:
+		pool.Resize(dst, 0)
+	case c == format.Uncompressed && size == len(src):
+		copy(pool.Resize(dst, size), src)
+	case c == format.Uncompressed:
+		err = errPageSize
+	case c == format.Snappy:
+		err = decodeSnappy(dst, src, size)
+	case c == format.Zstd:
+		err = decodeZstd(dst, src, size)
+	case c == format.Gzip:
+		err = decodeGzip(dst, src, size)
+	case c == format.Brotli:
+		err = drain(dst, brotli.NewReader(bytes.NewReader(src)), len(src), size)
+	case c == format.LZ4 || c == format.LZ4Raw:
+		err = decodeLZ4(dst, src, size, c == format.LZ4)
+	default:
+		return errs.New(errs.Unsupported, "the compression codec %v is not supported", c)
+	}
+	if err != nil {
+		return format.Damaged("a page does not decompress as %v: %v", c, err)
+	}
+	return nil
+}
+
+// credible returns the size that a page may claim before its bytes have borne the claim out.
+func credible(compressed int) int { return max(4<<20, 32*compressed) }
+
+func decodeSnappy(dst *[]byte, src []byte, size int) error {
+	// Snappy's densest element makes 64 bytes out of 3.
+	if n, err := s2.DecodedLen(src); err != nil || n != size || size > 22*len(src) {
+		return errPageSize
+	}
+	_, err := s2.Decode(pool.Resize(dst, size), src)
+	return err
+}
+
+var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(runtime.GOMAXPROCS(0)),
+		zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxWindow(1<<31))
+})
+
+func decodeZstd(dst *[]byte, src []byte, size int) error {
+	// A block of 4 bytes makes at most 128 KiB.
+	if size>>15 > len(src) {
+		return errPageSize
+	}
+	var frame zstd.Header
+	if size > credible(len(src)) && (frame.Decode(src) != nil || frame.FrameContentSize != uint64(size)) {
+		r, err := zstd.NewReader(bytes.NewReader(src), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+		if err != nil {
+			return err
+		}
+		defer r.Close()
+		return drain(dst, r, len(src), size)
+	}
+	d, err := zstdDecoder()
+	if err != nil {
+		return err
+	}
+	buf := pool.Resize(dst, size)
+	out, err := d.DecodeAll(src, buf[:0])
+	if err == nil && len(out) != size {
+		return errPageSize
+	}
+	if err == nil && &out[0] != &buf[0] {
+		copy(buf, out)
+	}
+	return err
+}
+
+var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
+func decodeGzip(dst *[]byte, src []byte, size int) error {
+	r := gzipReaders.Get().(*gzip.Reader)
+	defer gzipReaders.Put(r)
+	if err := r.Reset(bytes.NewReader(src)); err != nil {
+		return err
+	}
+	return drain(dst, r, len(src), size)
+}
+
+// drain reads a stream to its end. The buffer grows only as fast as the stream fills it.
+func drain(dst *[]byte, r io.Reader, compressed, size int) error {
+	if _, err := io.ReadFull(r, pool.Resize(dst, min(size, credible(compressed)))); err != nil {
+		return err
+	}
+	for len(*dst) < size {
+		old := *dst
+		*dst = pool.Get[byte](min(size, 8*len(old)))
+		n := copy(*dst, old)
+		pool.Put(old)
+		if _, err := io.ReadFull(r, (*dst)[n:]); err != nil {
+			return err
+		}
+	}
+	// Reading on verifies the checksum in the stream's trailer.
+	var extra [1]byte
+	if _, err := io.ReadFull(r, extra[:]); err != io.EOF {
+		return errors.Join(errPageSize, err)
+	}
+	return nil
+}
+
+// decodeLZ4 reads a bare block. Under the old codec, writers also used Hadoop's framing and LZ4's own.
+func decodeLZ4(dst *[]byte, src []byte, size int, old bool) error {
+	if size > 255*len(src) {
+		return errPageSize
+	}
+	buf := pool.Resize(dst, size)
+	if old && decodeHadoop(buf, src) {
+		return nil
+	}
+	n, err := lz4.UncompressBlock(src, buf)
+	switch {
+	case err == nil && n == size:
+		return nil
+	case old && bytes.HasPrefix(src, []byte{0x04, 0x22, 0x4d, 0x18}):
+		return drain(dst, lz4.NewReader(bytes.NewReader(src)), len(src), size)
+	case err == nil:
+		return errPageSize
+	}
+	return err
+}
+
+// decodeHadoop reads frames that each hold their expanded size, then one or more sized blocks.
+func decodeHadoop(dst, src []byte) bool {
+	next := func() int {
+		if len(src) < 4 {
+			return -1
+		}
+		n := int(binary.BigEndian.Uint32(src))
+		src = src[4:]
+		return n
+	}
+	for len(src) > 0 {
+		want := next()
+		if want < 0 || want > len(dst) {
+			return false
+		}
+		for want > 0 {
+			size := next()
+			if size <= 0 || size > len(src) {
+				return false
+			}
+			n, err := lz4.UncompressBlock(src[:size], dst[:want])
+			if err != nil {
+				return false
+			}
+			src, dst, want = src[size:], dst[n:], want-n
+		}
+	}
+	return len(dst) == 0
+}

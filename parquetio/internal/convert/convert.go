@@ -1,0 +1,133 @@
+// Package convert turns Parquet's plain fixed-width values into Arrow's, and back for bloom filters.
+package convert
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/tree"
+)
+
+// Converter handles the values of one leaf. A boolean is a byte on both sides.
+type Converter struct {
+	In, Out int // bytes in a value
+
+	// Run converts src into dst. It is nil where both have the same bytes.
+	Run func(dst, src []byte) error
+
+	// Suspect, if not nil, reports whether some converted value would fail a seam check.
+	Suspect func(values []byte) bool
+}
+
+// For returns the converter of a leaf whose storage type has a fixed width.
+// A decimal in a BYTE_ARRAY must first be widened to In bytes, with SignExtend.
+func For(leaf *tree.Node) Converter {
+	e := leaf.Element
+	c := Converter{In: e.Width(), Out: max(1, leaf.Storage.(arrow.FixedWidthDataType).BitWidth()/8)}
+	switch t := leaf.Storage.(type) {
+	case *arrow.Int8Type:
+		c.Run = narrow[uint8](t, math.MinInt8, math.MaxInt8)
+	case *arrow.Int16Type:
+		c.Run = narrow[uint16](t, math.MinInt16, math.MaxInt16)
+	case *arrow.Uint8Type: // some Java writers sign-extend unsigned values
+		c.Run = narrow[uint8](t, math.MinInt8, math.MaxUint8)
+	case *arrow.Uint16Type:
+		c.Run = narrow[uint16](t, math.MinInt16, math.MaxUint16)
+	case *arrow.Date64Type:
+		c.Run = widen(millisPerDay)
+	case *arrow.Time32Type:
+		c.Suspect = outside[int32](0, ticksPerDay(t.Unit)-1)
+		if t.Unit == arrow.Second {
+			c.Run = toSeconds[int32]
+		}
+	case *arrow.Time64Type:
+		c.Suspect = outside[int64](0, ticksPerDay(t.Unit)-1)
+	case *arrow.TimestampType:
+		if e.Type == format.Int96 {
+			c.Run = fromInt96(t.Unit, leaf.Wraps)
+		} else if t.Unit == arrow.Second {
+			c.Run = toSeconds[int64]
+		}
+	case *arrow.MonthDayNanoIntervalType:
+		c.Run = fromInterval
+	case *arrow.MonthIntervalType:
+		c.Run = intervalPart(0, 4)
+	case *arrow.DayTimeIntervalType:
+		c.Run = intervalPart(4, 12)
+	case arrow.DecimalType:
+		c.decimal(e.Type, t)
+	}
+	return c
+}
+
+// Plain returns the plain encoding of one Arrow value of a leaf, where it has exactly one.
+func Plain(leaf *tree.Node, value []byte) ([]byte, bool) {
+	e := leaf.Element
+	switch t := leaf.Storage.(type) {
+	case *arrow.BooleanType, *arrow.Date64Type, *arrow.MonthDayNanoIntervalType, *arrow.MonthIntervalType, *arrow.DayTimeIntervalType:
+		return nil, false
+	case *arrow.Int8Type, *arrow.Int16Type:
+		return resize(value, 4), true
+	case *arrow.Uint8Type, *arrow.Uint16Type:
+		return resize(value, 4), value[len(value)-1] < 0x80
+	case arrow.TemporalWithUnit:
+		if e.Type == format.Int96 {
+			return nil, false
+		}
+		if t.TimeUnit() == arrow.Second && t.ID() != arrow.DURATION {
+			millis := binary.LittleEndian.Uint64(resize(value, 8)) * 1000
+			return binary.LittleEndian.AppendUint64(nil, millis)[:len(value)], true
+		}
+	case arrow.DecimalType:
+		return plainDecimal(e, value)
+	}
+	return value, true
+}
+
+// resize sign-extends or truncates a little-endian integer.
+func resize(value []byte, width int) []byte {
+	out := make([]byte, width)
+	for i := copy(out, value); i < width; i++ {
+		out[i] = byte(int8(value[len(value)-1]) >> 7)
+	}
+	return out
+}
+
+func narrow[T uint8 | uint16](t arrow.DataType, lo, hi int32) func(dst, src []byte) error {
+	return func(dst, src []byte) error {
+		out := mem.Cast[T](dst)
+		for i, v := range mem.Cast[int32](src) {
+			if v < lo || v > hi {
+				return errs.New(errs.Data, "the value %d does not fit %v", v, t)
+			}
+			out[i] = T(v)
+		}
+		return nil
+	}
+}
+
+func widen(factor int64) func(dst, src []byte) error {
+	return func(dst, src []byte) error {
+		out := mem.Cast[int64](dst)
+		for i, v := range mem.Cast[int32](src) {
+			out[i] = int64(v) * factor
+		}
+		return nil
+	}
+}
+
+func outside[T int32 | int64](lo, hi int64) func([]byte) bool {
+	return func(values []byte) bool {
+		for _, v := range mem.Cast[T](values) {
+			if uint64(int64(v)-lo) > uint64(hi-lo) {
+				return true
+			}
+		}
+		return false
+	}
+}

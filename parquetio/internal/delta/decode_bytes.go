@@ -1,0 +1,85 @@
+package delta
+
+import (
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/plain"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
+)
+
+type lengthDecoder struct {
+	lengths *Ints[uint32]
+	page    []byte
+	pos     int
+}
+
+// NewLengths reads a page in DELTA_LENGTH_BYTE_ARRAY: all the lengths, then all the bytes.
+func NewLengths(page []byte) (plain.BytesDecoder, error) {
+	lengths, rest, err := newLengths(page)
+	return &lengthDecoder{lengths: lengths, page: page, pos: len(page) - len(rest)}, err
+}
+
+func (d *lengthDecoder) Next(spans []plain.Span) ([]byte, int, error) {
+	lengths, err := d.lengths.read(len(spans))
+	if err != nil {
+		return nil, 0, err
+	}
+	pos := d.pos
+	for i, n := range lengths {
+		spans[i] = plain.Span{Start: uint32(pos), Len: n}
+		pos += int(n)
+	}
+	if pos > len(d.page) {
+		return nil, 0, plain.ErrShort
+	}
+	d.pos = pos
+	return d.page, len(spans), nil
+}
+
+type prefixDecoder struct {
+	prefixes, suffixes *Ints[uint32]
+	prefix, suffix     []uint32 // lengths that are decoded but not used yet
+	data, previous     []byte
+}
+
+// NewPrefixes reads a page in DELTA_BYTE_ARRAY, where a value shares a prefix with the one before it.
+func NewPrefixes(page []byte) (plain.BytesDecoder, error) {
+	prefixes, rest, err := newLengths(page)
+	if err != nil {
+		return nil, err
+	}
+	suffixes, rest, err := newLengths(rest)
+	return &prefixDecoder{prefixes: prefixes, suffixes: suffixes, data: rest}, err
+}
+
+// expansion ends a call to Next, since a few bytes of page can stand for any number of long values.
+const expansion = 1 << 20
+
+func (d *prefixDecoder) Next(spans []plain.Span) (buf []byte, n int, err error) {
+	if len(d.prefix) == 0 {
+		if d.prefix, err = d.prefixes.read(len(spans)); err != nil {
+			return nil, 0, err
+		}
+		if d.suffix, err = d.suffixes.read(len(spans)); err != nil {
+			return nil, 0, err
+		}
+	}
+	size, last, left := 0, len(d.previous), len(d.data)
+	for ; n < min(len(spans), len(d.prefix)) && size < expansion; n++ {
+		prefix, suffix := int(d.prefix[n]), int(d.suffix[n])
+		if prefix > last || suffix > left {
+			return nil, 0, format.Damaged("a value's prefix or suffix is longer than its source")
+		}
+		last, left = prefix+suffix, left-suffix
+		spans[n] = plain.Span{Start: uint32(size), Len: uint32(last)}
+		size += last
+	}
+	buf = mem.Raw[byte](size + pool.Slack)[:size]
+	for i, s := range spans[:n] {
+		value := buf[s.Start:][:s.Len]
+		k := copy(value, d.previous[:d.prefix[i]])
+		d.data, d.previous = d.data[copy(value[k:], d.data):], value
+	}
+	d.prefix, d.suffix = d.prefix[n:], d.suffix[n:]
+	return buf, n, nil
+}

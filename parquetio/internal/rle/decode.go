@@ -1,0 +1,168 @@
+// Package rle implements Parquet's hybrid of run-length encoding and bit packing,
+// which holds levels, dictionary indices and booleans.
+package rle
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/ursusbridge/ursusbridge/internal/simd"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+)
+
+var errRuns = format.Damaged("a page has fewer levels or indices than it claims")
+
+// Decoder reads a stream of runs.
+type Decoder struct {
+	data   []byte // the runs after the current one
+	packed []byte // from the current run on, if that is bit-packed
+	width  int
+	value  uint32 // of a repeated run
+	pos    int    // values consumed of a bit-packed run
+	left   int
+}
+
+// Reset starts on runs of values that are width bits wide, from 0 to 32.
+func (d *Decoder) Reset(data []byte, width int) { *d = Decoder{data: data, width: width} }
+
+// ResetPacked starts on bit-packed values that have no run header, as plain booleans are.
+func (d *Decoder) ResetPacked(data []byte, width int) {
+	*d = Decoder{packed: data, width: width, left: len(data) * 8 / width}
+}
+
+// nextRun moves to the next run that has values.
+func (d *Decoder) nextRun() bool {
+	for d.left == 0 {
+		header, n := binary.Uvarint(d.data)
+		if n <= 0 || header > math.MaxUint32 {
+			return false
+		}
+		data, count := d.data[n:], int(header>>1)
+		d.packed, d.value, d.pos = nil, 0, 0
+		if header&1 == 0 {
+			size := (d.width + 7) / 8
+			if size > len(data) {
+				return false
+			}
+			for i, b := range data[:size] {
+				d.value |= uint32(b) << (8 * i)
+			}
+			if uint64(d.value)>>d.width != 0 {
+				return false
+			}
+			d.data, d.left = data[size:], count
+			continue
+		}
+		size := count * d.width
+		d.left = count * 8
+		if size > len(data) { // some writers leave out the padding of the last group
+			size, d.left = len(data), len(data)*8/d.width
+		}
+		if d.data = data[size:]; size > 0 {
+			d.packed = data
+		}
+	}
+	return true
+}
+
+// Read fills dst with the next values.
+func (d *Decoder) Read(dst []uint32) error {
+	for len(dst) > 0 {
+		if d.left == 0 && !d.nextRun() {
+			return errRuns
+		}
+		n := min(d.left, len(dst))
+		if d.packed == nil {
+			simd.Fill32(dst[:n], d.value)
+		} else {
+			simd.Unpack32(dst[:n], d.packed, d.pos, d.width)
+		}
+		dst, d.pos, d.left = dst[n:], d.pos+n, d.left-n
+	}
+	return nil
+}
+
+// ReadBytes is Read for values of at most 7 bits.
+func (d *Decoder) ReadBytes(dst []uint8) error {
+	for len(dst) > 0 {
+		if d.left == 0 && !d.nextRun() {
+			return errRuns
+		}
+		n := min(d.left, len(dst))
+		if d.packed == nil {
+			fillBytes(dst, n, uint8(d.value))
+		} else {
+			unpackBytes(dst, n, d.packed, d.pos, uint(d.width))
+		}
+		dst, d.pos, d.left = dst[n:], d.pos+n, d.left-n
+	}
+	return nil
+}
+
+// Skip passes over n values.
+func (d *Decoder) Skip(n int) error {
+	for n > 0 {
+		if d.left == 0 && !d.nextRun() {
+			return errRuns
+		}
+		k := min(d.left, n)
+		n, d.pos, d.left = n-k, d.pos+k, d.left-k
+	}
+	return nil
+}
+
+// SkipEqual passes over the next n values if they are repeated runs of value, and else over none.
+func (d *Decoder) SkipEqual(value uint32, n int) bool {
+	ahead := *d
+	for n > 0 {
+		if !ahead.nextRun() || ahead.packed != nil || ahead.value != value {
+			return false
+		}
+		k := min(ahead.left, n)
+		n, ahead.left = n-k, ahead.left-k
+	}
+	*d = ahead
+	return true
+}
+
+// fillBytes sets the first n of dst, and may write to the rest.
+func fillBytes(dst []uint8, n int, value uint8) {
+	i, word := 0, uint64(value)*0x0101010101010101
+	for ; i < n && i+8 <= len(dst); i += 8 {
+		binary.LittleEndian.PutUint64(dst[i:], word)
+	}
+	for ; i < n; i++ {
+		dst[i] = value
+	}
+}
+
+// unpackBytes sets the first n of dst to the values from position pos on, and may write to the rest.
+func unpackBytes(dst []uint8, n int, src []byte, pos int, width uint) {
+	width &= 7
+	four := uint64(1)<<(4*width) - 1
+	two := (uint64(1)<<(2*width) - 1) * 0x0000000100000001
+	one := (uint64(1)<<width - 1) * 0x0001000100010001
+	i, bit := 0, uint(pos)*width
+	for ; i < n && i+8 <= len(dst) && int(bit/8)+8 <= len(src); i, bit = i+8, bit+8*width {
+		// Eight values move apart in three steps: by fours, by twos and singly.
+		x := binary.LittleEndian.Uint64(src[bit/8:]) >> (bit % 8)
+		x = x&four | x>>(4*width)&four<<32
+		x = x&two | x>>(2*width)&two<<16
+		x = x&one | x>>width&one<<8
+		binary.LittleEndian.PutUint64(dst[i:], x)
+	}
+	for ; i < n; i, bit = i+1, bit+width {
+		dst[i] = uint8(simd.BitsAt(src, int(bit), int(width)))
+	}
+}
+
+// FromBitPacked repacks levels in the deprecated BIT_PACKED encoding, which fills each byte
+// from its top bit, for ResetPacked.
+func FromBitPacked(src []byte, n, width int) []byte {
+	dst := make([]byte, len(src))
+	for bit := range n * width {
+		to := bit - bit%width + width - 1 - bit%width
+		dst[to/8] |= src[bit/8] >> (7 - bit%8) & 1 << (to % 8)
+	}
+	return dst
+}

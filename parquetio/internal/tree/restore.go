@@ -1,0 +1,139 @@
+package tree
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+)
+
+const (
+	extensionName     = "ARROW:extension:name"
+	extensionMetadata = "ARROW:extension:metadata"
+)
+
+// restoreFields applies to each node the hint of its name. Tools that rewrite a file may keep a
+// stored schema whose columns have since been dropped or moved.
+func restoreFields(nodes []*Node, hints []hint) {
+	var byName map[string]hint
+	for i, n := range nodes {
+		if i < len(hints) && hints[i].name == n.Name {
+			n.restore(hints[i])
+			continue
+		}
+		if byName == nil {
+			byName = make(map[string]hint, len(hints))
+			for _, h := range hints {
+				byName[h.name] = h
+			}
+		}
+		n.restore(byName[n.Name])
+	}
+}
+
+// restore applies as much of a hint as suits what is stored, and settles the node's type.
+func (n *Node) restore(h hint) {
+	switch n.Kind {
+	case Leaf:
+		n.Storage = restoreLeaf(n, h)
+	case Struct:
+		restoreFields(n.Children, h.children)
+	case List:
+		if h.kind == arrowFixedList && h.param > 0 {
+			n.Kind, n.Size = FixedList, int32(h.param)
+		}
+		n.Children[0].restore(h.child(0))
+	case Map:
+		n.Sorted = h.kind == arrowMap && h.param != 0
+		for i, c := range n.Children[0].Children {
+			c.restore(h.child(0).child(i))
+		}
+	}
+	n.Compose()
+	if len(h.keys) == 0 {
+		return
+	}
+	keys, values := slices.Concat(n.Metadata.Keys(), h.keys), slices.Concat(n.Metadata.Values(), h.values)
+	n.Metadata = merge(keys, values)
+	if t := n.extension(); t != nil {
+		n.Extension, n.Metadata = t, merge(keys, values, extensionName, extensionMetadata)
+	}
+}
+
+func (h hint) child(i int) hint {
+	if i < len(h.children) {
+		return h.children[i]
+	}
+	return hint{}
+}
+
+// extension returns the registered type that the node's metadata names. Any other stays metadata.
+func (n *Node) extension() arrow.ExtensionType {
+	name, _ := n.Metadata.GetValue(extensionName)
+	registered := arrow.GetExtensionType(name)
+	if registered == nil {
+		return nil
+	}
+	data, _ := n.Metadata.GetValue(extensionMetadata)
+	t, err := registered.Deserialize(n.Storage, data)
+	if err != nil || !arrow.TypeEqual(t.StorageType(), n.Storage) {
+		return nil
+	}
+	return t
+}
+
+func restoreLeaf(n *Node, h hint) arrow.DataType {
+	unit := arrow.TimeUnit(h.param)
+	// Only our own writer promises that its milliseconds are whole seconds.
+	seconds := h.original && unit == arrow.Second
+	switch t := n.Storage.(type) {
+	case *arrow.StringType, *arrow.BinaryType:
+		if h.dictionary {
+			return &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: t, Ordered: h.ordered}
+		}
+	case *arrow.Int64Type:
+		if h.kind == arrowDuration && unit >= arrow.Second && unit <= arrow.Nanosecond {
+			return &arrow.DurationType{Unit: unit}
+		}
+	case *arrow.TimestampType:
+		if h.kind != arrowTimestamp {
+			break
+		}
+		restored := &arrow.TimestampType{Unit: t.Unit, TimeZone: t.TimeZone}
+		if h.zone != "" && (t.TimeZone != "" || n.Element.Type == format.Int96) {
+			restored.TimeZone = h.zone
+		}
+		if seconds && n.Element.Logical.Unit == arrow.Millisecond {
+			restored.Unit = arrow.Second
+		}
+		return restored
+	case *arrow.Time32Type:
+		if h.kind == arrowTime && seconds {
+			return arrow.FixedWidthTypes.Time32s
+		}
+	case *arrow.Date32Type:
+		if h.kind == arrowDate && h.original && h.param == 1 {
+			return arrow.FixedWidthTypes.Date64
+		}
+	case *arrow.Decimal128Type:
+		switch {
+		case h.kind != arrowDecimal:
+		case h.param == 32 && t.Precision <= 9:
+			return &arrow.Decimal32Type{Precision: t.Precision, Scale: t.Scale}
+		case h.param == 64 && t.Precision <= 18:
+			return &arrow.Decimal64Type{Precision: t.Precision, Scale: t.Scale}
+		case h.param == 256:
+			return &arrow.Decimal256Type{Precision: t.Precision, Scale: t.Scale}
+		}
+	case *arrow.MonthDayNanoIntervalType:
+		switch {
+		case h.kind != arrowInterval:
+		case h.param == 0:
+			return arrow.FixedWidthTypes.MonthInterval
+		case h.param == 1:
+			return arrow.FixedWidthTypes.DayTimeInterval
+		}
+	}
+	return n.Storage
+}
