@@ -1,0 +1,10 @@
+// Package capi is the driver's C ABI: ADBC 1.0 and 1.1, with the Arrow C data and stream interfaces.
+//
+// A main package that imports it and is built with -buildmode=c-shared is an ADBC driver, whose entry points are
+// AdbcDriverInit and AdbcDriverUrsusInit. Such a program calls [OnOpen] to serve its own frames to Python and R.
+//
+// Results cross the boundary without a copy, and stay pinned until the consumer releases them. Releasing a
+// statement leaves its stream readable. In a forked child, where Go cannot run, calls fail and releases do nothing.
+//
+// The package needs cgo and POSIX threads.
+package capi

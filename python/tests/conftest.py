@@ -1,0 +1,34 @@
+import os
+
+import pytest
+from support import LIBRARY, ROOT
+
+from adbc_driver_ursus import dbapi
+
+# Child processes and Dask's workers use the same package and library as this one.
+os.environ["ADBC_DRIVER_URSUS_LIBRARY"] = str(LIBRARY)
+os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT / "python"), str(ROOT / "python" / "tests")])
+
+
+@pytest.fixture(params=["memory", "directory"])
+def uri(request, tmp_path):
+    return None if request.param == "memory" else f"ursus://{tmp_path}/db"
+
+
+@pytest.fixture
+def conn(uri):
+    with dbapi.connect(uri) as connection:
+        yield connection
+
+
+@pytest.fixture
+def cur(conn):
+    with conn.cursor() as cursor:
+        yield cursor
+
+
+@pytest.fixture
+def mem():
+    """A cursor for tests in which storage plays no part."""
+    with dbapi.connect(autocommit=True) as connection, connection.cursor() as cursor:
+        yield cursor

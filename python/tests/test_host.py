@@ -1,0 +1,145 @@
+"""Living in the host's process: threads, signals, fork and the environment."""
+
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pyarrow as pa
+import pytest
+from adbc_driver_manager import AdbcStatusCode as Status
+from support import ENDLESS, LIBRARY, run_python
+
+from adbc_driver_ursus import dbapi
+
+
+@pytest.mark.parametrize("through", ["cursor", "connection"])
+def test_cancel_from_another_thread(mem, through):
+    cancel = mem.adbc_cancel if through == "cursor" else mem.connection.adbc_cancel
+    with ThreadPoolExecutor() as pool:
+        query = pool.submit(lambda: mem.execute(ENDLESS).fetchall())
+        while not query.done():
+            time.sleep(0.05)
+            try:
+                cancel()
+            except dbapi.ProgrammingError as error:
+                assert error.status_code == Status.INVALID_STATE  # it has not begun yet
+    assert query.exception().status_code == Status.CANCELLED
+    assert mem.execute("SELECT 1").fetchall() == [(1,)]
+
+
+def test_cancel_reaches_only_its_own_statement(mem):
+    sql = "SELECT * FROM range(3000000)"
+    with mem.connection.cursor() as other:
+        other.execute(sql)
+        mem.execute(sql).adbc_cancel()
+        with pytest.raises(dbapi.OperationalError, match="CANCELLED"):
+            mem.fetch_arrow_table()
+        assert other.fetch_arrow_table().num_rows == 3_000_000
+        with pytest.raises(dbapi.ProgrammingError, match="nothing to cancel"):
+            other.adbc_cancel()
+
+
+def test_any_thread_may_advance_a_stream(mem):
+    reader = mem.execute("SELECT * FROM range(1000000)").fetch_record_batch()
+    sizes = []
+    while sum(sizes) < 1_000_000:
+        count = len(sizes)
+        thread = threading.Thread(target=lambda: sizes.append(reader.read_next_batch().num_rows))
+        thread.start()
+        thread.join()
+        assert len(sizes) == count + 1
+    assert len(sizes) > 1
+
+
+def start_endless_query(setup=""):
+    script = f"""if True:
+        import signal
+        from adbc_driver_ursus import dbapi
+        {setup}
+        with dbapi.connect() as conn, conn.cursor() as cur:
+            cur.execute("SELECT 1").fetchall()
+            try:
+                print("ready", flush=True)
+                cur.execute({ENDLESS!r}).fetchall()
+            except (KeyboardInterrupt, dbapi.OperationalError):
+                print("usable", cur.execute("SELECT 42").fetchone())
+    """
+    child = subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True)
+    assert child.stdout.readline() == "ready\n"
+    time.sleep(0.5)
+    return child
+
+
+@pytest.mark.parametrize(
+    ("number", "output", "code"), [(signal.SIGINT, "usable (42,)\n", 0), (signal.SIGTERM, "", -signal.SIGTERM)]
+)
+def test_a_signal_during_a_query(number, output, code):
+    child = start_endless_query("signal.signal(signal.SIGINT, signal.default_int_handler)")
+    try:
+        child.send_signal(number)
+        assert (child.communicate(timeout=60)[0], child.returncode) == (output, code)
+    finally:
+        child.kill()
+
+
+def test_host_callbacks_see_the_hosts_signal_mask(mem):
+    masks = []
+
+    def batches():
+        masks.append(signal.pthread_sigmask(signal.SIG_BLOCK, []))
+        yield pa.record_batch({"a": [1]})
+
+    mem.adbc_ingest("t", pa.RecordBatchReader.from_batches(pa.schema({"a": pa.int64()}), batches()))
+    assert masks == [signal.pthread_sigmask(signal.SIG_BLOCK, [])]
+    assert signal.SIGINT not in masks[0]
+
+
+def test_fork():
+    """The child gets an error from every door, releases what it inherited, and leaves the parent whole."""
+    output = run_python(
+        """
+        import gc, os, signal, pyarrow as pa
+        from adbc_driver_ursus import dbapi
+        conn = dbapi.connect()
+        cur = conn.cursor()
+        table = cur.execute("SELECT * FROM range(100000)").fetch_arrow_table()
+        stream = pa.RecordBatchReader.from_stream(cur.execute("SELECT * FROM range(100000)").fetch_arrow())
+        if os.fork() == 0:
+            signal.alarm(60)
+            for call in (dbapi.connect, conn.cursor, lambda: cur.execute("SELECT 1"), stream.read_next_batch):
+                try:
+                    call()
+                except Exception as error:
+                    print("spawn" in str(error), flush=True)
+            print(table[0][-1], flush=True)
+            del table, stream
+            gc.collect()
+            conn.close()
+            os._exit(0)
+        print(os.wait()[1], stream.read_all().num_rows)
+        """
+    )
+    assert output.split() == ["True"] * 4 + ["99999", "0", "100000"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_go_threads_leave_the_hosts_signals_alone():
+    """Handlers without SA_ONSTACK would overflow a goroutine's stack, so Go's threads must never take them."""
+    output = run_python(
+        """
+        import ctypes, pathlib, re, signal, sys, time
+        def blocked():
+            statuses = [p.read_text() for p in pathlib.Path("/proc/self/task").glob("*/status")]
+            return [int(re.search(r"SigBlk:\\s*(\\w+)", s)[1], 16) >> (signal.SIGINT - 1) & 1 for s in statuses]
+        ctypes.CDLL(sys.argv[1])
+        while len(blocked()) < 4:
+            time.sleep(0.01)
+        time.sleep(0.2)
+        print(blocked().count(0), len(signal.pthread_sigmask(signal.SIG_BLOCK, [])))
+        """,
+        LIBRARY,
+    )
+    assert output.split() == ["1", "0"]
