@@ -1,0 +1,92 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/source"
+)
+
+const (
+	partRows = 64 << 10 // of a part that is computed on: several to a segment keep the workers even
+	tinyRows = 64       // neighbouring segments with no more rows than this in all are read as one
+)
+
+// Table is a table's rows at one moment, as a source.Source.
+type Table struct{ *Entry }
+
+// Fields implements source.Source.
+func (t Table) Fields() []column.Field { return t.Entry.Fields }
+
+// Stats implements source.Source.
+func (t Table) Stats() source.Stats { return source.Stats{Rows: t.Rows()} }
+
+// span is rows lo to hi of some segments, the first of which starts at row first of the table.
+type span struct {
+	segments []Segment
+	first    int64
+	lo, hi   int
+}
+
+// Scan implements source.Source.
+func (t Table) Scan(ctx context.Context, req source.Request) (source.Scan, error) {
+	var columns []int
+	for _, path := range req.Columns {
+		if path[0] != source.RowID {
+			columns = append(columns, path[0])
+		}
+	}
+	slices.Sort(columns)
+	columns = slices.Compact(columns)
+
+	var (
+		spans []span
+		first int64
+	)
+	for rest := t.Segments; len(rest) > 0 && (req.Filter != nil || req.Limit < 0 || first < req.Limit); {
+		n, rows := 1, rest[0].Rows()
+		for ; n < len(rest) && rows+rest[n].Rows() <= tinyRows && rest[n-1].Bytes()+rest[n].Bytes() < 1<<16; n++ {
+			rows += rest[n].Rows()
+		}
+		step := rows
+		if req.BatchRows > 0 && rows > partRows && rest[0].Cached(columns) != nil {
+			step = partRows
+		}
+		for lo := 0; lo < rows; lo += step {
+			spans = append(spans, span{rest[:n], first, lo, min(rows, lo+step)})
+		}
+		first, rest = first+int64(rows), rest[n:]
+	}
+	return source.Parts(len(spans), func(i int) source.Part { return t.part(ctx, &req, columns, spans[i]) }), nil
+}
+
+func (t Table) part(ctx context.Context, req *source.Request, columns []int, s span) source.Part {
+	var read [][]*column.Vector
+	return req.Whole(s.hi-s.lo, func(field int) (*column.Vector, error) {
+		if field == source.RowID {
+			ids := mem.Raw[int64](s.hi - s.lo)
+			for i := range ids {
+				ids[i] = s.first + int64(s.lo+i)
+			}
+			return column.New(column.Of(column.Int64), ids, nil), nil
+		}
+		for _, segment := range s.segments[len(read):] {
+			vectors, err := segment.Read(ctx, columns)
+			if err != nil {
+				return nil, err
+			}
+			read = append(read, vectors)
+		}
+		at, _ := slices.BinarySearch(columns, field)
+		if len(read) == 1 {
+			return read[0][at].Slice(s.lo, s.hi), nil
+		}
+		parts := make([]*column.Vector, len(read))
+		for i := range read {
+			parts[i] = read[i][at]
+		}
+		return column.Concat(t.Entry.Fields[field].Type, parts), nil
+	})
+}
