@@ -1,0 +1,140 @@
+package kernel
+
+import (
+	"bytes"
+	"cmp"
+	"math/bits"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/seams"
+)
+
+// Comparer returns the order of row i of a against row j of b: negative, zero or positive. Null comes last
+// and equals itself. It copies no column, so making one is cheap.
+func Comparer(a, b *column.Vector) func(i, j int) int {
+	if a.Layout == column.Const {
+		inner := Comparer(a.Base, b)
+		return func(_, j int) int { return inner(0, j) }
+	}
+	if b.Layout == column.Const {
+		inner := Comparer(a, b.Base)
+		return func(i, _ int) int { return inner(i, 0) }
+	}
+	var order func(i, j int) int
+	if a.Type.Kind != column.Null && b.Type.Kind != column.Null {
+		order = valueComparer(a, b)
+	}
+	if a.Valid == nil && b.Valid == nil {
+		return order
+	}
+	return func(i, j int) int {
+		if x, y := a.IsNull(i), b.IsNull(j); x || y {
+			return int(column.Bit(x)) - int(column.Bit(y))
+		}
+		return order(i, j)
+	}
+}
+
+func numberComparer[T ordinal](a, b *column.Vector) func(i, j int) int {
+	xs, ys := column.Values[T](a), column.Values[T](b)
+	return func(i, j int) int {
+		x, y := xs[i], ys[j]
+		return int(column.Bit(x > y)|column.Bit(isNaN(x))) - int(column.Bit(x < y)|column.Bit(isNaN(y)))
+	}
+}
+
+func valueComparer(a, b *column.Vector) func(i, j int) int {
+	switch a.Type.Physical() {
+	case column.Bool:
+		return func(i, j int) int { return int(column.Bit(a.Bool(i))) - int(column.Bit(b.Bool(j))) }
+	case column.Int8:
+		return numberComparer[int8](a, b)
+	case column.Int16:
+		return numberComparer[int16](a, b)
+	case column.Int32:
+		return numberComparer[int32](a, b)
+	case column.Int64:
+		return numberComparer[int64](a, b)
+	case column.Uint8:
+		return numberComparer[uint8](a, b)
+	case column.Uint16:
+		return numberComparer[uint16](a, b)
+	case column.Uint32:
+		return numberComparer[uint32](a, b)
+	case column.Uint64:
+		return numberComparer[uint64](a, b)
+	case column.Float32:
+		return numberComparer[float32](a, b)
+	case column.Float64:
+		return numberComparer[float64](a, b)
+	case column.Int128, column.Interval:
+		x, y := wideReader(a), wideReader(b)
+		return func(i, j int) int {
+			p, q := x(i), y(j)
+			return cmp.Or(cmp.Compare(p.Hi, q.Hi), cmp.Compare(p.Lo, q.Lo))
+		}
+	case column.String:
+		if a.Layout != column.Views || b.Layout != column.Views {
+			return func(i, j int) int { return bytes.Compare(a.Bytes(i), b.Bytes(j)) }
+		}
+		xs, ys := a.Views(), b.Views()
+		return func(i, j int) int { return viewOrder(&xs[i], a.Blocks, &ys[j], b.Blocks) }
+	case column.Struct:
+		return structComparer(a, b)
+	}
+	return listComparer(a, b)
+}
+
+// wideReader reads 128-bit values in either layout, and intervals as their length.
+func wideReader(v *column.Vector) func(int) seams.Int128 {
+	switch {
+	case v.Type.Kind == column.Interval:
+		xs := column.Values[arrow.MonthDayNanoInterval](v)
+		return func(i int) seams.Int128 { return IntervalNanos(xs[i]) }
+	case v.Layout == column.Narrow:
+		xs := v.Int64s()
+		return func(i int) seams.Int128 { return seams.Int128{Hi: xs[i] >> 63, Lo: uint64(xs[i])} }
+	}
+	xs := column.Values[seams.Int128](v)
+	return func(i int) seams.Int128 { return xs[i] }
+}
+
+// IntervalNanos returns the length by which intervals compare, with 30 days to a month and 24 hours to a day.
+func IntervalNanos(x arrow.MonthDayNanoInterval) seams.Int128 {
+	const day = 86_400_000_000_000
+	days := int64(x.Months)*30 + int64(x.Days)
+	hi, lo := bits.Mul64(uint64(days), day)
+	lo, carry := bits.Add64(lo, uint64(x.Nanoseconds), 0)
+	return seams.Int128{Hi: int64(hi+carry) - day&(days>>63) + x.Nanoseconds>>63, Lo: lo}
+}
+
+func structComparer(a, b *column.Vector) func(i, j int) int {
+	fields := make([]func(i, j int) int, len(a.Kids))
+	for k := range fields {
+		fields[k] = Comparer(a.Kids[k], b.Kids[k])
+	}
+	return func(i, j int) int {
+		for _, order := range fields {
+			if c := order(i, j); c != 0 {
+				return c
+			}
+		}
+		return 0
+	}
+}
+
+func listComparer(a, b *column.Vector) func(i, j int) int {
+	order := Comparer(a.Kids[0], b.Kids[0])
+	return func(i, j int) int {
+		_, x, xEnd := a.Span(i)
+		_, y, yEnd := b.Span(j)
+		for ; x < xEnd && y < yEnd; x, y = x+1, y+1 {
+			if c := order(x, y); c != 0 {
+				return c
+			}
+		}
+		return (xEnd - x) - (yEnd - y)
+	}
+}

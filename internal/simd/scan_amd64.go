@@ -1,0 +1,37 @@
+//go:build !purego
+
+package simd
+
+//go:noescape
+func between32AVX2(out *uint64, values *int32, words int, lo, hi int32)
+
+//go:noescape
+func between64AVX2(out *uint64, values *int64, words int, lo, hi int64)
+
+//go:noescape
+func candidateAVX2(text *byte, blocks int, needle *byte, middle, last int) int
+
+func betweenFast[T int32 | int64](out []uint64, values []T, lo, hi T) (done int) {
+	words := len(values) / 64
+	if !hasAVX2 || words == 0 {
+		return 0
+	}
+	switch first := any(&values[0]).(type) {
+	case *int32:
+		between32AVX2(&out[:words][0], first, words, int32(lo), int32(hi))
+	case *int64:
+		between64AVX2(&out[:words][0], first, words, int64(lo), int64(hi))
+	}
+	return words * 64
+}
+
+// candidate skips the places where the needle's first, middle or last byte differs. It stops at one where
+// all three agree, or near the end of the text.
+func candidate(text, needle []byte) (skip int, found bool) {
+	blocks := (len(text) - len(needle) + 1) / 32
+	if !hasAVX2 || blocks <= 0 {
+		return 0, false
+	}
+	skip = candidateAVX2(&text[0], blocks, &needle[0], len(needle)/2, len(needle)-1)
+	return skip, skip < blocks*32
+}

@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package simd
+
+func betweenFast[T int32 | int64]([]uint64, []T, T, T) int { return 0 }
+
+func candidate(_, _ []byte) (int, bool) { return 0, false }
