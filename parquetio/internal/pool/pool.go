@@ -1,4 +1,4 @@
-// Package pool recycles the reader's scratch memory, across row groups and files.
+// Package pool recycles scratch memory, across row groups and files.
 package pool
 
 import (
@@ -63,10 +63,10 @@ func Extend[T any](s *[]T, n int) []T {
 }
 
 // Resize makes a slice from Get, or nil, n elements long with Slack to spare. It drops the contents.
-func Resize(s *[]byte, n int) []byte {
-	if n+Slack > cap(*s) {
+func Resize[T any](s *[]T, n int) []T {
+	if n > cap(*s) || len(mem.Bytes((*s)[n:cap(*s)])) < Slack {
 		Put(*s)
-		*s = Get[byte](n)
+		*s = Get[T](n)
 	}
 	*s = (*s)[:n]
 	return *s

@@ -1,0 +1,60 @@
+package bloom
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"
+)
+
+const (
+	bitsPerValue = 10.5      // gives one false positive in a hundred
+	maxBuilt     = 128 << 20 // the largest filter that other readers take
+)
+
+// Build returns the header and bitset of a filter over XXH64 hashes, sized for the distinct ones.
+func Build(hashes [][]uint64) []byte {
+	size := 32
+	for need := distinct(hashes) * bitsPerValue / 8; float64(size) < need && size < maxBuilt; {
+		size *= 2
+	}
+	blocks := make([][8]uint32, size/32)
+	for _, part := range hashes {
+		for _, h := range part {
+			block := &blocks[(h>>32)*uint64(len(blocks))>>32]
+			for i, salt := range probeSalts {
+				block[i] |= 1 << (uint32(h) * salt >> 27)
+			}
+		}
+	}
+	var e thrift.Encoder
+	e.Begin(thrift.Item)
+	e.I32(1, size)
+	e.Choice(2, 1) // split blocks
+	e.Choice(3, 1) // XXH64
+	e.Choice(4, 1) // uncompressed
+	e.End()
+	return append(e.Buf, mem.Bytes(blocks)...)
+}
+
+// distinct estimates the number of different hashes from the share of a bitmap that they leave clear.
+func distinct(hashes [][]uint64) float64 {
+	total := 0
+	for _, part := range hashes {
+		total += len(part)
+	}
+	seen := make([]uint64, total/32+16)
+	size := uint64(64 * len(seen))
+	for _, part := range hashes {
+		for _, h := range part {
+			bit, _ := bits.Mul64(h, size)
+			seen[bit/64] |= 1 << (bit % 64)
+		}
+	}
+	unset := 0
+	for _, word := range seen {
+		unset += bits.OnesCount64(^word)
+	}
+	return float64(size) * math.Log(float64(size)/float64(unset))
+}

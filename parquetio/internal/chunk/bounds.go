@@ -1,0 +1,218 @@
+package chunk
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/simd"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/layout"
+)
+
+// Longer bounds are cut short: a chunk's in the footer, and a page's in the page index.
+const (
+	chunkBoundLimit = 4096
+	pageBoundLimit  = 128
+)
+
+// bounds are the least and the greatest value in their plain encoding, without a length.
+type bounds struct {
+	min, max []byte
+	bounded  bool
+}
+
+// setBounds copies enough of each value to tell later that it was too long.
+func (b *bounds) setBounds(lo, hi []byte) {
+	lo, hi = lo[:min(len(lo), chunkBoundLimit+1)], hi[:min(len(hi), chunkBoundLimit+1)]
+	both := slices.Concat(lo, hi)
+	*b = bounds{min: both[:len(lo)], max: both[len(lo):], bounded: true}
+}
+
+// compare orders two plain values of a leaf. Neither is NaN.
+func compare(leaf *layout.Leaf, a, b []byte) int {
+	switch {
+	case leaf.Order == layout.Float || leaf.Physical == format.Int32 || leaf.Physical == format.Int64:
+		return cmp.Compare(rank(leaf.Order, a), rank(leaf.Order, b))
+	case leaf.Order == layout.Signed && a[0] != b[0]:
+		return cmp.Compare(int8(a[0]), int8(b[0]))
+	}
+	return bytes.Compare(a, b)
+}
+
+// rank maps a little-endian number to an unsigned one of the same order.
+func rank(order layout.Order, plain []byte) uint64 {
+	var word [8]byte
+	copy(word[8-len(plain):], plain)
+	switch x := binary.LittleEndian.Uint64(word[:]); {
+	case order == layout.Unsigned:
+		return x
+	case order == layout.Float && int64(x) < 0:
+		return ^x
+	default:
+		return x ^ 1<<63
+	}
+}
+
+// boundPlain finds the bounds of a page of plain values, of which there is at least one.
+func boundPlain(p *page, leaf *layout.Leaf, plain []byte) {
+	switch {
+	case leaf.Order == layout.Unordered:
+	case leaf.Physical == format.Boolean:
+		lo, hi := []byte{0}, []byte{1}
+		if !bytes.Contains(plain, lo) {
+			lo = hi
+		} else if !bytes.Contains(plain, hi) {
+			hi = lo
+		}
+		p.setBounds(lo, hi)
+	case leaf.Order == layout.Float && leaf.Width == 2:
+		values := mem.Cast[int16](plain)
+		boundNumbers(p, leaf.Order, values, slices.Min(values), slices.Max(values))
+	case leaf.Physical == format.ByteArray || leaf.Physical == format.FixedLenByteArray:
+		boundByteArrays(p, leaf, plain)
+	case leaf.Width == 4:
+		values := mem.Cast[int32](plain)
+		lo, hi := simd.MinMax(values, 0)
+		boundNumbers(p, leaf.Order, values, lo, hi)
+	default:
+		values := mem.Cast[int64](plain)
+		lo, hi := simd.MinMax(values, 0)
+		boundNumbers(p, leaf.Order, values, lo, hi)
+	}
+}
+
+// boundNumbers sets a page's bounds, given the least and greatest of its values as signed integers.
+func boundNumbers[T int16 | int32 | int64](p *page, order layout.Order, values []T, lo, hi T) {
+	size := len(mem.Bytes(values[:1]))
+	sign := T(1) << (8*size - 1)
+	switch order {
+	case layout.Unordered:
+		return
+	case layout.Unsigned:
+		if lo < 0 && hi >= 0 {
+			lo, hi = unsignedMinMax(values, sign)
+		}
+	case layout.Float:
+		// Among negative floats, the greater bits are the lesser value.
+		if lo < 0 && hi < 0 {
+			lo, hi = hi, lo
+		} else if lo < 0 {
+			_, lo = unsignedMinMax(values, sign)
+		}
+		if infinity := T(infinities[size]); lo&^sign > infinity || hi&^sign > infinity {
+			for _, v := range values {
+				if v&^sign > infinity {
+					p.nans++
+				}
+			}
+			return // readers disagree on where NaN stands, and would lose rows by any bound
+		}
+		// The format asks that a zero bound take in both zeros.
+		if lo == 0 {
+			lo = sign
+		}
+		if hi == sign {
+			hi = 0
+		}
+	}
+	both := mem.Bytes([]T{lo, hi})
+	p.bounds = bounds{min: both[:size], max: both[size:], bounded: true}
+}
+
+var infinities = [9]int64{2: 0x7c00, 4: 0x7f800000, 8: 0x7ff << 52}
+
+func unsignedMinMax[T int16 | int32 | int64](values []T, sign T) (lo, hi T) {
+	lo, hi = simd.MinMax(values, sign)
+	return lo ^ sign, hi ^ sign
+}
+
+// boundByteArrays compares whole values only where their first eight bytes do not decide.
+func boundByteArrays(p *page, leaf *layout.Leaf, plain []byte) {
+	var flip uint64
+	if leaf.Order == layout.Signed {
+		flip = 1 << 63
+	}
+	lo, _ := nextValue(plain, leaf.Width)
+	hi, loKey, hiKey := lo, uint64(math.MaxUint64), uint64(0)
+	for len(plain) > 0 {
+		var v []byte
+		v, plain = nextValue(plain, leaf.Width)
+		var key uint64
+		if cap(v) >= 8 {
+			key = binary.BigEndian.Uint64(v[:8]) & prefixMasks[min(len(v), 8)]
+		} else {
+			var padded [8]byte
+			copy(padded[:], v)
+			key = binary.BigEndian.Uint64(padded[:])
+		}
+		// Equal keys have equal signs, so bytes decide in either order.
+		if key ^= flip; key < loKey || key == loKey && bytes.Compare(v, lo) < 0 {
+			lo, loKey = v, key
+		}
+		if key > hiKey || key == hiKey && bytes.Compare(v, hi) > 0 {
+			hi, hiKey = v, key
+		}
+	}
+	p.setBounds(lo, hi)
+}
+
+var prefixMasks = func() (m [9]uint64) {
+	for n := range m {
+		m[n] = ^(math.MaxUint64 >> (8 * n))
+	}
+	return m
+}()
+
+// nextValue splits the first value off plain values of a width, or with lengths if that is 0.
+func nextValue(plain []byte, width int) (value, rest []byte) {
+	if width == 0 {
+		width, plain = int(binary.LittleEndian.Uint32(plain)), plain[4:]
+	}
+	return plain[:width], plain[width:]
+}
+
+// shorten returns bounds of at most limit bytes that still enclose the values, if there are such.
+func (b bounds) shorten(leaf *layout.Leaf, limit int) bounds {
+	if leaf.Width > 0 {
+		b.bounded = b.bounded && leaf.Width <= chunkBoundLimit
+		return b
+	}
+	if len(b.min) > limit {
+		b.min = prefix(b.min, limit, leaf.Text)
+	}
+	if len(b.max) > limit {
+		b.max = successor(prefix(b.max, limit, leaf.Text), leaf.Text)
+		b.bounded = b.max != nil
+	}
+	return b
+}
+
+func prefix(v []byte, n int, text bool) []byte {
+	for text && n > 0 && !utf8.RuneStart(v[n]) {
+		n--
+	}
+	return v[:n]
+}
+
+// successor returns a value above all that start with v, or nil. The successor of text is valid UTF-8.
+func successor(v []byte, text bool) []byte {
+	for len(v) > 0 {
+		if !text {
+			last := v[len(v)-1]
+			if v = v[:len(v)-1]; last < 0xff {
+				return append(slices.Clip(v), last+1)
+			}
+			continue
+		}
+		last, size := utf8.DecodeLastRune(v)
+		if v = v[:len(v)-size]; utf8.ValidRune(last + 1) {
+			return utf8.AppendRune(slices.Clip(v), last+1)
+		}
+	}
+	return nil
+}

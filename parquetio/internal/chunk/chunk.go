@@ -1,0 +1,254 @@
+package chunk
+
+import (
+	"io"
+	"slices"
+
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/bloom"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/codec"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/layout"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"
+)
+
+// Chunk is the pages of one leaf in one row group. Its methods need all Work on them to be done.
+type Chunk struct {
+	leaf       *layout.Leaf
+	codec      codec.Compressor
+	dictionary *page
+	pages      []*page
+}
+
+// Summary is what a file keeps of a chunk until it writes its footer: three encoded structs.
+type Summary struct {
+	Metadata, ColumnIndex, OffsetIndex []byte // ColumnIndex is empty if some page has no bounds
+	Compressed, Uncompressed           int64
+}
+
+func (c *Chunk) all() []*page {
+	if c.dictionary == nil {
+		return c.pages
+	}
+	return append([]*page{c.dictionary}, c.pages...)
+}
+
+// Size returns the bytes that WritePages writes.
+func (c *Chunk) Size() (size int64) {
+	for _, p := range c.all() {
+		size += int64(len(p.bytes))
+	}
+	return size
+}
+
+// WritePages writes the pages and recycles them. It is the last call on a chunk.
+func (c *Chunk) WritePages(w io.Writer) error {
+	for _, p := range c.all() {
+		if _, err := w.Write(p.bytes); err != nil {
+			return err
+		}
+		pool.Put(p.bytes)
+		p.bytes = nil
+	}
+	return nil
+}
+
+// BloomFilter returns the chunk's filter, or nil if its column has none.
+func (c *Chunk) BloomFilter() []byte {
+	var hashes [][]uint64
+	for _, p := range c.all() {
+		if p.hashes != nil {
+			hashes = append(hashes, p.hashes)
+			p.hashes = nil
+		}
+	}
+	if hashes == nil {
+		return nil
+	}
+	return bloom.Build(hashes)
+}
+
+// Summarise describes the chunk, given the offsets that its pages and its bloom filter will have.
+// It uses e's buffer as scratch.
+func (c *Chunk) Summarise(e *thrift.Encoder, offset, filterOffset int64, filterSize int) Summary {
+	var s Summary
+	var entries int64
+	for _, p := range c.all() {
+		s.Compressed += int64(len(p.bytes))
+		s.Uncompressed += int64(p.uncompressed)
+	}
+	for _, p := range c.pages {
+		entries += int64(p.entries)
+	}
+	dataOffset := offset
+	if c.dictionary != nil {
+		dataOffset += int64(len(c.dictionary.bytes))
+	}
+
+	e.Buf = e.Buf[:0]
+	e.Begin(thrift.Item)
+	e.I32(1, int(c.leaf.Physical))
+	c.encodeEncodings(e)
+	e.List(3, thrift.Binary, len(c.leaf.Path))
+	for _, name := range c.leaf.Path {
+		e.String(thrift.Item, name)
+	}
+	e.I32(4, int(c.codec.ID))
+	e.I64(5, entries)
+	e.I64(6, s.Uncompressed)
+	e.I64(7, s.Compressed)
+	e.I64(9, dataOffset)
+	if c.dictionary != nil {
+		e.I64(11, offset)
+	}
+	c.encodeStatistics(e)
+	c.encodePageCounts(e)
+	if filterSize > 0 {
+		e.I64(14, filterOffset)
+		e.I32(15, filterSize)
+	}
+	e.End()
+	metadataEnd := len(e.Buf)
+	c.encodeColumnIndex(e)
+	indexEnd := len(e.Buf)
+	c.encodeOffsetIndex(e, dataOffset)
+
+	kept := slices.Clone(e.Buf)
+	s.Metadata, s.ColumnIndex, s.OffsetIndex = kept[:metadataEnd], kept[metadataEnd:indexEnd], kept[indexEnd:]
+	return s
+}
+
+func (c *Chunk) encodeEncodings(e *thrift.Encoder) {
+	encodings := []format.Encoding{format.Plain, format.RLE, format.RLEDictionary}
+	if c.dictionary == nil {
+		encodings = encodings[:2]
+	}
+	e.List(2, thrift.I32, len(encodings))
+	for _, encoding := range encodings {
+		e.I32(thrift.Item, int(encoding))
+	}
+}
+
+// encodePageCounts tells readers whether the dictionary holds every value of the chunk.
+func (c *Chunk) encodePageCounts(e *thrift.Encoder) {
+	type count struct {
+		kind            format.PageType
+		encoding, pages int
+	}
+	counts := make([]count, 0, 3)
+	if c.dictionary != nil {
+		counts = append(counts, count{format.DictionaryPage, c.dictionary.encoding(), 1})
+	}
+	for i, p := range c.pages {
+		if i == 0 || p.indexed != c.pages[i-1].indexed {
+			counts = append(counts, count{format.DataPage, p.encoding(), 0})
+		}
+		counts[len(counts)-1].pages++
+	}
+	e.List(13, thrift.Struct, len(counts))
+	for _, n := range counts {
+		e.Begin(thrift.Item)
+		e.I32(1, int(n.kind))
+		e.I32(2, n.encoding)
+		e.I32(3, n.pages)
+		e.End()
+	}
+}
+
+func (c *Chunk) encodeStatistics(e *thrift.Encoder) {
+	var whole bounds
+	var nulls, nans int64
+	for _, p := range c.pages {
+		nulls += int64(p.nulls)
+		nans += int64(p.nans)
+		if p.bounded && (!whole.bounded || compare(c.leaf, p.min, whole.min) < 0) {
+			whole.min = p.min
+		}
+		if p.bounded && (!whole.bounded || compare(c.leaf, p.max, whole.max) > 0) {
+			whole.max = p.max
+		}
+		whole.bounded = whole.bounded || p.bounded
+	}
+	e.Begin(12)
+	e.I64(3, nulls)
+	if c.pages[len(c.pages)-1].indexed && !c.leaf.Ordered && c.leaf.Order != layout.Float {
+		e.I64(4, int64(c.dictionary.entries))
+	}
+	if b := whole.shorten(c.leaf, chunkBoundLimit); b.bounded && nans == 0 {
+		e.Bytes(5, b.max)
+		e.Bytes(6, b.min)
+		e.Bool(7, len(whole.max) <= chunkBoundLimit)
+		e.Bool(8, len(whole.min) <= chunkBoundLimit)
+	}
+	if c.leaf.Order == layout.Float {
+		e.I64(9, nans)
+	}
+	e.End()
+}
+
+func (c *Chunk) encodeColumnIndex(e *thrift.Encoder) {
+	short := make([]bounds, len(c.pages))
+	rising, falling, previous := true, true, bounds{}
+	for i, p := range c.pages {
+		if p.nulls == p.entries {
+			continue
+		}
+		b := p.shorten(c.leaf, pageBoundLimit)
+		if !b.bounded {
+			return
+		}
+		if previous.bounded {
+			lo, hi := compare(c.leaf, previous.min, b.min), compare(c.leaf, previous.max, b.max)
+			rising, falling = rising && lo <= 0 && hi <= 0, falling && lo >= 0 && hi >= 0
+		}
+		short[i], previous = b, b
+	}
+	order := 0
+	if rising {
+		order = 1
+	} else if falling {
+		order = 2
+	}
+
+	e.Begin(thrift.Item)
+	e.List(1, thrift.Bool, len(short))
+	for _, b := range short {
+		e.Bool(thrift.Item, !b.bounded)
+	}
+	e.List(2, thrift.Binary, len(short))
+	for _, b := range short {
+		e.Bytes(thrift.Item, b.min)
+	}
+	e.List(3, thrift.Binary, len(short))
+	for _, b := range short {
+		e.Bytes(thrift.Item, b.max)
+	}
+	e.I32(4, order)
+	e.List(5, thrift.I64, len(short))
+	for _, p := range c.pages {
+		e.I64(thrift.Item, int64(p.nulls))
+	}
+	if c.leaf.Order == layout.Float {
+		e.List(8, thrift.I64, len(short))
+		for _, p := range c.pages {
+			e.I64(thrift.Item, int64(p.nans))
+		}
+	}
+	e.End()
+}
+
+func (c *Chunk) encodeOffsetIndex(e *thrift.Encoder, offset int64) {
+	var row int64
+	e.Begin(thrift.Item)
+	e.List(1, thrift.Struct, len(c.pages))
+	for _, p := range c.pages {
+		e.Begin(thrift.Item)
+		e.I64(1, offset)
+		e.I32(2, len(p.bytes))
+		e.I64(3, row)
+		e.End()
+		offset += int64(len(p.bytes))
+		row += int64(p.rows)
+	}
+	e.End()
+}

@@ -1,0 +1,100 @@
+package chunk
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/simd"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/dict"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/shred"
+)
+
+// numbers encodes INT32 and INT64, and FLOAT and DOUBLE by their bits.
+type numbers[T int32 | int64] struct {
+	dict dict.Numbers[T]
+}
+
+func (n *numbers[T]) add(c *Column, v shred.Values, _ *Scratch, _ bool) error {
+	dst := mem.Cast[T](pool.Extend(&c.page.plain, v.N*c.leaf.Width))
+	switch size := v.Type.(arrow.FixedWidthDataType).Bytes(); v.Type.ID() {
+	case arrow.INT8:
+		shred.Gather(dst, shred.Buffer[int8](v.Data, 1), v.Slots, 1)
+	case arrow.INT16:
+		shred.Gather(dst, shred.Buffer[int16](v.Data, 1), v.Slots, 1)
+	case arrow.UINT8:
+		shred.Gather(dst, shred.Buffer[uint8](v.Data, 1), v.Slots, 1)
+	case arrow.UINT16:
+		shred.Gather(dst, shred.Buffer[uint16](v.Data, 1), v.Slots, 1)
+	case arrow.DATE64:
+		return days(dst, v)
+	default:
+		// A decimal within its precision is all in its low word.
+		if src := shred.Buffer[T](v.Data, 1); v.Pos == nil && size == c.leaf.Width {
+			copy(dst, src[v.Base:])
+		} else {
+			shred.Gather(dst, src, v.Slots, size/c.leaf.Width)
+		}
+	}
+	if t, ok := v.Type.(arrow.TemporalWithUnit); ok && t.TimeUnit() == arrow.Second && t.ID() != arrow.DURATION {
+		return toMillis(dst)
+	}
+	return nil
+}
+
+func days[T int32 | int64](dst []T, v shred.Values) error {
+	const day = 86_400_000
+	src := shred.Buffer[int64](v.Data, 1)
+	for i := range dst {
+		millis := src[v.At(i)]
+		if dst[i] = T(millis / day); int64(dst[i])*day != millis {
+			return fmt.Errorf("date64 value %d is not a whole day within the range of Parquet's DATE", millis)
+		}
+	}
+	return nil
+}
+
+func toMillis[T int32 | int64](seconds []T) error {
+	for i, s := range seconds {
+		if int64(s) > math.MaxInt64/1000 || int64(s) < math.MinInt64/1000 {
+			return fmt.Errorf("timestamp of %d seconds does not fit in milliseconds, Parquet's coarsest unit", s)
+		}
+		seconds[i] = s * 1000
+	}
+	return nil
+}
+
+func (n *numbers[T]) index(c *Column, p *page, _ *Scratch) {
+	values := mem.Cast[T](c.page.plain)
+	lo, hi := simd.MinMax(values, 0)
+	boundNumbers(p, c.leaf.Order, values, lo, hi)
+	n.dict.Encode(pool.Resize(&c.page.ids, len(values)), values, lo, hi)
+}
+
+func (n *numbers[T]) revert(*Column) {}
+
+func (n *numbers[T]) size() (entries, bytes int) {
+	return len(n.dict.Values), len(mem.Bytes(n.dict.Values))
+}
+
+func (n *numbers[T]) take() []byte { return mem.Bytes(n.dict.Take()) }
+
+// booleans have no dictionary.
+type booleans struct{}
+
+func (booleans) add(c *Column, v shred.Values, _ *Scratch, _ bool) error {
+	dst, bitmap := pool.Extend(&c.page.plain, v.N), shred.Buffer[byte](v.Data, 1)
+	for i := range dst {
+		slot := v.At(i)
+		dst[i] = bitmap[slot>>3] >> (slot & 7) & 1
+	}
+	return nil
+}
+
+func (booleans) index(*Column, *page, *Scratch) {}
+func (booleans) revert(*Column)                 {}
+func (booleans) size() (entries, bytes int)     { return 0, 0 }
+func (booleans) take() []byte                   { return nil }

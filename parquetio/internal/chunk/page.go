@@ -1,0 +1,160 @@
+package chunk
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"math"
+	"math/bits"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/codec"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/layout"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/rle"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"
+)
+
+// page is an encoded page, and what the footer and the page index say of it.
+type page struct {
+	bounds
+	bytes                      []byte // header and body, in a buffer of the pool
+	uncompressed               int    // header included
+	rows, entries, nulls, nans int
+	indexed                    bool     // whether its values are dictionary indices
+	hashes                     []uint64 // for the bloom filter
+}
+
+func (p *page) encoding() int {
+	if p.indexed {
+		return int(format.RLEDictionary)
+	}
+	return int(format.Plain)
+}
+
+// Work is what remains to be done on a page, and on the dictionary if the page ends its chunk.
+// It shares nothing with its Column.
+type Work struct {
+	Chunk *Chunk
+
+	leaf       *layout.Leaf
+	codec      codec.Compressor
+	bloom      bool
+	page       *page
+	staged     staged
+	indexWidth int
+	dictionary []byte
+	growth     int // stands in for the dictionary's size until that is known
+}
+
+// Encode finishes the pages, and returns about how many bytes they add to the file.
+// Over a whole chunk the sum is exact.
+func (w *Work) Encode(s *Scratch) (int64, error) {
+	size := w.growth
+	if p, st := w.page, &w.staged; p != nil {
+		if err := w.seal(p, format.DataPage, w.body(s), s); err != nil {
+			return 0, err
+		}
+		if !p.indexed && st.values > 0 {
+			if !p.bounded && p.nans == 0 {
+				boundPlain(p, w.leaf, st.plain)
+			}
+			w.hash(p, st.plain, st.values)
+		}
+		size += len(p.bytes)
+		pool.Put(st.def)
+		pool.Put(st.rep)
+		pool.Put(st.plain)
+		pool.Put(st.ids)
+	}
+	if w.Chunk != nil && w.Chunk.dictionary != nil {
+		p := w.Chunk.dictionary
+		if err := w.seal(p, format.DictionaryPage, w.dictionary, s); err != nil {
+			return 0, err
+		}
+		w.hash(p, w.dictionary, p.entries)
+		size += len(p.bytes)
+	}
+	pool.Put(w.dictionary)
+	return int64(size), nil
+}
+
+// body returns a data page before compression.
+func (w *Work) body(s *Scratch) []byte {
+	st, body := &w.staged, s.body[:0]
+	body = appendLevels(body, st.rep, w.leaf.MaxRep, false)
+	body = appendLevels(body, st.def, w.leaf.MaxDef, st.values == st.entries)
+	switch {
+	case w.page.indexed:
+		body = rle.AppendIndices(append(body, byte(w.indexWidth)), st.ids, w.indexWidth)
+	case w.leaf.Physical == format.Boolean:
+		body = rle.AppendBytesPacked(body, st.plain, 1)
+	case len(body) == 0:
+		return st.plain
+	default:
+		body = append(body, st.plain...)
+	}
+	s.body = body
+	return body
+}
+
+func appendLevels(body, levels []byte, highest uint8, allHighest bool) []byte {
+	if highest == 0 {
+		return body
+	}
+	start, width := len(body), bits.Len8(highest)
+	if body = append(body, 0, 0, 0, 0); allHighest {
+		body = rle.AppendRun(body, uint32(highest), len(levels), width)
+	} else {
+		body = rle.AppendLevels(body, levels, width)
+	}
+	binary.LittleEndian.PutUint32(body[start:], uint32(len(body)-start-4))
+	return body
+}
+
+// seal compresses a body, and puts a header before it.
+func (w *Work) seal(p *page, kind format.PageType, body []byte, s *Scratch) error {
+	const headerRoom = 64
+	stored, err := w.codec.Compress(&s.compressed, body)
+	if err != nil {
+		return err
+	}
+	if max(len(body), len(stored)) > math.MaxInt32-headerRoom {
+		return errs.New(errs.Invalid, "column %q: a row is too large for Parquet's pages of 2 GiB", w.leaf.Name)
+	}
+	e := thrift.Encoder{Buf: pool.Get[byte](headerRoom + len(stored))[:0]}
+	e.Begin(thrift.Item)
+	e.I32(1, int(kind))
+	e.I32(2, len(body))
+	e.I32(3, len(stored))
+	e.I32(4, int(crc32.ChecksumIEEE(stored)))
+	if kind == format.DataPage {
+		e.Begin(5)
+		e.I32(1, p.entries)
+		e.I32(2, p.encoding())
+		e.I32(3, int(format.RLE))
+		e.I32(4, int(format.RLE))
+	} else {
+		e.Begin(7)
+		e.I32(1, p.entries)
+		e.I32(2, p.encoding())
+	}
+	e.End()
+	e.End()
+	p.uncompressed, p.bytes = len(e.Buf)+len(body), append(e.Buf, stored...)
+	return nil
+}
+
+func (w *Work) hash(p *page, plain []byte, values int) {
+	if !w.bloom {
+		return
+	}
+	p.hashes = make([]uint64, values)
+	for i := range p.hashes {
+		var v []byte
+		v, plain = nextValue(plain, w.leaf.Width)
+		p.hashes[i] = xxhash.Sum64(v)
+	}
+}

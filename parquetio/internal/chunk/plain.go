@@ -1,0 +1,124 @@
+package chunk
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/shred"
+)
+
+// overrun is how much is copied for a short value. A copy of fixed size has no branch on the length to mispredict.
+const overrun = 64
+
+// putString writes the first n bytes of src, after their length. dst has overrun bytes to spare.
+func putString(dst, src []byte, n int) {
+	binary.LittleEndian.PutUint32(dst, uint32(n))
+	if n > overrun || len(src) < overrun {
+		copy(dst[4:], src[:n])
+		return
+	}
+	to, from := (*[4 + overrun]byte)(dst), (*[overrun]byte)(src)
+	*(*[16]byte)(to[4:]) = *(*[16]byte)(from[:])
+	*(*[16]byte)(to[20:]) = *(*[16]byte)(from[16:])
+	*(*[16]byte)(to[36:]) = *(*[16]byte)(from[32:])
+	*(*[16]byte)(to[52:]) = *(*[16]byte)(from[48:])
+}
+
+// room lengthens *plain by n bytes, and returns them with overrun bytes more.
+func room(plain *[]byte, n int) []byte {
+	dst := pool.Extend(plain, n+overrun)
+	*plain = (*plain)[:len(*plain)-overrun]
+	return dst
+}
+
+func appendOffsets[O int32 | int64](plain *[]byte, offsets []O, chars []byte, picked shred.Slots) {
+	size := 0
+	if picked.Pos == nil {
+		size = int(offsets[picked.Base+picked.N] - offsets[picked.Base])
+	}
+	for _, p := range picked.Pos {
+		size += int(offsets[picked.Base+p+1] - offsets[picked.Base+p])
+	}
+	dst := room(plain, 4*picked.N+size)
+	for i := range picked.N {
+		slot := picked.At(i)
+		n := int(offsets[slot+1] - offsets[slot])
+		putString(dst, chars[offsets[slot]:], n)
+		dst = dst[4+n:]
+	}
+}
+
+func appendViews(plain *[]byte, v shred.Values) {
+	views, buffers, size := shred.Buffer[shred.View](v.Data, 1), v.Data.Buffers()[2:], 0
+	for i := range v.N {
+		size += int(views[v.At(i)].Len)
+	}
+	dst, raw := room(plain, 4*v.N+size), mem.Cast[[16]byte](views)
+	for i := range v.N {
+		slot := v.At(i)
+		view := &views[slot]
+		if view.Len <= shred.MaxInline {
+			*(*[16]byte)(dst) = raw[slot] // an inline view is already a length and its bytes
+		} else {
+			putString(dst, buffers[view.Buffer].Bytes()[view.Offset:], int(view.Len))
+		}
+		dst = dst[4+view.Len:]
+	}
+}
+
+// convertFixed writes values as fixed-length byte arrays.
+func convertFixed(dst []byte, width int, v shred.Values) error {
+	src, size := shred.Buffer[byte](v.Data, 1), v.Type.(arrow.FixedWidthDataType).Bytes()
+	switch id := v.Type.ID(); {
+	case id == arrow.DECIMAL128 || id == arrow.DECIMAL256:
+		for i := range v.N {
+			reverse(dst[i*width:][:width], src[v.At(i)*size:][:width])
+		}
+	case id == arrow.INTERVAL_MONTHS || id == arrow.INTERVAL_DAY_TIME || id == arrow.INTERVAL_MONTH_DAY_NANO:
+		return convertIntervals(mem.Cast[[3]int32](dst), v)
+	case v.Pos == nil:
+		copy(dst, src[v.Base*size:])
+	default:
+		for i := range v.N {
+			copy(dst[i*width:][:width], src[v.At(i)*size:])
+		}
+	}
+	return nil
+}
+
+// reverse copies eight bytes or more, last byte first.
+func reverse(dst, src []byte) {
+	last := len(src) - 8
+	for i := 0; i < last; i += 8 {
+		binary.BigEndian.PutUint64(dst[last-i:], binary.LittleEndian.Uint64(src[i:]))
+	}
+	binary.BigEndian.PutUint64(dst, binary.LittleEndian.Uint64(src[last:]))
+}
+
+// convertIntervals refuses what Parquet's three unsigned counts of months, days and milliseconds cannot hold.
+func convertIntervals(dst [][3]int32, v shred.Values) error {
+	const milli = 1_000_000
+	for i := range dst {
+		var x arrow.MonthDayNanoInterval
+		switch slot := v.At(i); v.Type.ID() {
+		case arrow.INTERVAL_MONTHS:
+			x.Months = shred.Buffer[int32](v.Data, 1)[slot]
+		case arrow.INTERVAL_DAY_TIME:
+			d := shred.Buffer[arrow.DayTimeInterval](v.Data, 1)[slot]
+			x.Days, x.Nanoseconds = d.Days, int64(d.Milliseconds)*milli
+		default:
+			x = shred.Buffer[arrow.MonthDayNanoInterval](v.Data, 1)[slot]
+		}
+		millis := uint32(x.Nanoseconds / milli)
+		if x.Months < 0 || x.Days < 0 || int64(millis)*milli != x.Nanoseconds {
+			return fmt.Errorf("interval of %d months, %d days and %d nanoseconds does not fit Parquet's INTERVAL, "+
+				"which has no negative part and counts whole milliseconds in 32 bits", x.Months, x.Days, x.Nanoseconds)
+		}
+		dst[i] = [3]int32{x.Months, x.Days, int32(millis)}
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+package codec
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+)
+
+// Compressor is a codec at one level. It is safe for concurrent use.
+type Compressor struct {
+	ID    format.Codec
+	level int
+}
+
+// New looks up a codec. The empty name is snappy, and level 0 is the codec's default.
+func New(name string, level int) (Compressor, error) {
+	var c Compressor
+	highest := 0
+	switch name = cmp.Or(name, "snappy"); strings.ToLower(name) {
+	case "none", "uncompressed":
+		c.ID = format.Uncompressed
+	case "snappy":
+		c.ID = format.Snappy
+	case "gzip":
+		c, highest = Compressor{format.Gzip, cmp.Or(level, 6)}, gzip.BestCompression
+	case "zstd":
+		c, highest = Compressor{format.Zstd, int(zstd.EncoderLevelFromZstd(cmp.Or(level, 1)))}, 22
+	default:
+		return c, errs.New(errs.Invalid, "unknown compression %q: use snappy, zstd, gzip or none", name)
+	}
+	if level != 0 && highest == 0 {
+		return c, errs.New(errs.Invalid, "compression %s takes no level", name)
+	}
+	if level < 0 || level > highest {
+		return c, errs.New(errs.Invalid, "compression level %d is outside 1 to %d, the range of %s", level, highest, name)
+	}
+	return c, nil
+}
+
+// Compresses reports whether c is a codec at all.
+func (c Compressor) Compresses() bool { return c.ID != format.Uncompressed }
+
+// Encoders are large, so all writers share them, by level.
+var (
+	gzips [gzip.BestCompression + 1]sync.Pool
+	zstds [zstd.SpeedBestCompression + 1]sync.Pool
+)
+
+// Compress returns src compressed. The result is src itself or lies in *scratch, which grows as needed.
+func (c Compressor) Compress(scratch *[]byte, src []byte) (_ []byte, err error) {
+	switch c.ID {
+	case format.Snappy:
+		*scratch = s2.EncodeSnappy((*scratch)[:0], src)
+	case format.Zstd:
+		*scratch, err = c.zstd((*scratch)[:0], src)
+	case format.Gzip:
+		*scratch, err = c.gzip((*scratch)[:0], src)
+	default:
+		return src, nil
+	}
+	return *scratch, err
+}
+
+func (c Compressor) zstd(dst, src []byte) (_ []byte, err error) {
+	enc, ok := zstds[c.level].Get().(*zstd.Encoder)
+	if !ok {
+		// The page has a CRC of its own. Packed indices have no matches, but often a skew that entropy coding finds.
+		enc, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.EncoderLevel(c.level)), zstd.WithEncoderConcurrency(1),
+			zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true), zstd.WithAllLitEntropyCompression(true),
+			zstd.WithWindowSize(1<<20))
+		if err != nil {
+			return nil, err
+		}
+	}
+	dst = enc.EncodeAll(src, dst)
+	zstds[c.level].Put(enc)
+	return dst, nil
+}
+
+func (c Compressor) gzip(dst, src []byte) (_ []byte, err error) {
+	out := bytes.NewBuffer(dst)
+	enc, ok := gzips[c.level].Get().(*gzip.Writer)
+	if ok {
+		enc.Reset(out)
+	} else if enc, err = gzip.NewWriterLevel(out, c.level); err != nil {
+		return nil, err
+	}
+	if _, err = enc.Write(src); err == nil {
+		err = enc.Close()
+	}
+	gzips[c.level].Put(enc)
+	return out.Bytes(), err
+}

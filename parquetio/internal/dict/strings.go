@@ -1,0 +1,225 @@
+package dict
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/maphash"
+
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/shred"
+)
+
+// short is the longest string that a slot holds whole, so that comparing it follows no pointer.
+const short = 24
+
+var (
+	stringSeed = maphash.MakeSeed()
+
+	// masks keeps the first n bytes of three words.
+	masks = func() (m [short + 1][4]uint64) {
+		for n := range m {
+			for i := range n {
+				m[n][i/8] |= 0xff << (i % 8 * 8)
+			}
+		}
+		return m
+	}()
+)
+
+// Strings is a dictionary of byte strings.
+type Strings struct {
+	Prefix int    // the bytes of length before each value: 4, or 0 where all have one width
+	Plain  []byte // the dictionary page
+
+	ends  []uint32 // of each value in Plain
+	slots []stringSlot
+}
+
+// stringSlot holds a short string padded with zeros, or in a the hash of a long one.
+type stringSlot struct {
+	a, b, c uint64
+	size    uint32 // the length plus one; 0 in a free slot
+	id      uint32
+}
+
+func hash(a, b, c uint64, size uint32) uint64 { return mix(a+uint64(size)<<56, b+c*seedB) }
+
+// Len returns the number of values.
+func (d *Strings) Len() int { return len(d.ends) }
+
+// Value returns the value with an id.
+func (d *Strings) Value(id uint32) []byte {
+	start := uint32(d.Prefix)
+	if id > 0 {
+		start += d.ends[id-1]
+	}
+	return d.Plain[start:d.ends[id]]
+}
+
+// Add returns the id of a value.
+func (d *Strings) Add(v []byte) uint32 {
+	key := stringSlot{size: uint32(len(v) + 1)}
+	if len(v) <= short {
+		var padded [short]byte
+		copy(padded[:], v)
+		key.a, key.b, key.c = words(&padded)
+	} else {
+		key.a = maphash.Bytes(stringSeed, v)
+	}
+	return d.find(key.a, key.b, key.c, v)
+}
+
+func words(b *[short]byte) (_, _, _ uint64) {
+	return binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]), binary.LittleEndian.Uint64(b[16:])
+}
+
+func (d *Strings) find(a, b, c uint64, v []byte) uint32 {
+	d.reserve()
+	size := uint32(len(v) + 1)
+	for at, mask := hash(a, b, c, size), uint64(len(d.slots)-1); ; at++ {
+		slot := &d.slots[at&mask]
+		if slot.size == 0 {
+			*slot = stringSlot{a, b, c, size, uint32(len(d.ends))}
+			d.store(v)
+			return slot.id
+		}
+		if slot.holds(a, b, c, size) && (len(v) <= short || bytes.Equal(d.Value(slot.id), v)) {
+			return slot.id
+		}
+	}
+}
+
+func (s *stringSlot) holds(a, b, c uint64, size uint32) bool {
+	return (s.a^a)|(s.b^b)|(s.c^c)|uint64(s.size^size) == 0
+}
+
+func (d *Strings) store(v []byte) {
+	room := pool.Extend(&d.Plain, d.Prefix+len(v))
+	if d.Prefix > 0 {
+		binary.LittleEndian.PutUint32(room, uint32(len(v)))
+	}
+	copy(room[d.Prefix:], v)
+	pool.Extend(&d.ends, 1)[0] = uint32(len(d.Plain))
+}
+
+// reserve makes room for one more value.
+func (d *Strings) reserve() {
+	if size := tableSize(len(d.ends)); size > len(d.slots) {
+		d.rehash(size)
+	}
+}
+
+func (d *Strings) rehash(size int) {
+	old := d.slots
+	d.slots = pool.Get[stringSlot](size)
+	clear(d.slots)
+	mask := uint64(size - 1)
+	for _, slot := range old {
+		if slot.size != 0 {
+			at := hash(slot.a, slot.b, slot.c, slot.size)
+			for d.slots[at&mask].size != 0 {
+				at++
+			}
+			d.slots[at&mask] = slot
+		}
+	}
+	pool.Put(old)
+}
+
+// EncodeOffsets sets the id of each picked value of an array with offsets.
+func EncodeOffsets[O int32 | int64](d *Strings, ids []uint32, offsets []O, chars []byte, picked shred.Slots) {
+	d.reserve()
+	for i := 0; ; i++ {
+		if i = knownOffsets(d.slots, ids, i, offsets[picked.Base:], chars, picked.Pos); i == len(ids) {
+			return
+		}
+		slot := picked.At(i)
+		ids[i] = d.Add(chars[offsets[slot]:offsets[slot+1]])
+	}
+}
+
+// knownOffsets goes on from i while the values are short and known. It makes no call, and so stays in registers.
+func knownOffsets[O int32 | int64](slots []stringSlot, ids []uint32, i int, offsets []O, chars []byte, pos []int) int {
+	for ; i < len(ids); i++ {
+		p := i
+		if pos != nil {
+			p = pos[i]
+		}
+		start := int(offsets[p])
+		n := uint(int(offsets[p+1]) - start)
+		if n > short || start+short > len(chars) {
+			break
+		}
+		a, b, c := words((*[short]byte)(chars[start : start+short]))
+		m := &masks[n]
+		a, b, c = a&m[0], b&m[1], c&m[2]
+		at := hash(a, b, c, uint32(n+1))
+		slot := &slots[at&uint64(len(slots)-1)]
+		for !slot.holds(a, b, c, uint32(n+1)) {
+			if slot.size == 0 {
+				return i
+			}
+			at++
+			slot = &slots[at&uint64(len(slots)-1)]
+		}
+		ids[i] = slot.id
+	}
+	return i
+}
+
+// EncodeViews sets the id of each picked value of a view array.
+func (d *Strings) EncodeViews(ids []uint32, v shred.Values) {
+	d.reserve()
+	views := shred.Buffer[shred.View](v.Data, 1)
+	raw := mem.Cast[[2]uint64](views)[v.Base:]
+	for i := 0; ; i++ {
+		if i = knownViews(d.slots, ids, i, raw, v.Pos); i == len(ids) {
+			return
+		}
+		value := shred.Viewed(v.Data, views, v.At(i))
+		if n := len(value); 16 <= n && n <= short {
+			a, b := binary.LittleEndian.Uint64(value), binary.LittleEndian.Uint64(value[8:])
+			ids[i] = d.find(a, b, binary.LittleEndian.Uint64(value[n-8:])>>(8*(short-n)), value)
+		} else {
+			ids[i] = d.Add(value)
+		}
+	}
+}
+
+// knownViews goes on from i while the values are inline and known.
+func knownViews(slots []stringSlot, ids []uint32, i int, views [][2]uint64, pos []int) int {
+	for ; i < len(ids); i++ {
+		p := i
+		if pos != nil {
+			p = pos[i]
+		}
+		lo, hi := views[p][0], views[p][1]
+		n := uint32(lo)
+		if n > shred.MaxInline {
+			break
+		}
+		m := &masks[n]
+		a, b := (lo>>32|hi<<32)&m[0], hi>>32&m[1]
+		at := hash(a, b, 0, n+1)
+		slot := &slots[at&uint64(len(slots)-1)]
+		for !slot.holds(a, b, 0, n+1) {
+			if slot.size == 0 {
+				return i
+			}
+			at++
+			slot = &slots[at&uint64(len(slots)-1)]
+		}
+		ids[i] = slot.id
+	}
+	return i
+}
+
+// Take empties the dictionary, and hands over its page in a buffer of the pool.
+func (d *Strings) Take() []byte {
+	plain := d.Plain
+	pool.Put(d.ends)
+	pool.Put(d.slots)
+	*d = Strings{Prefix: d.Prefix}
+	return plain
+}

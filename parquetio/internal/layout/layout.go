@@ -1,0 +1,193 @@
+// Package layout maps an Arrow schema to the Parquet schema that the writer stores it as.
+package layout
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"
+)
+
+// Schema is a Parquet schema, with the way from each Arrow column to its leaves.
+type Schema struct {
+	Arrow    *arrow.Schema
+	Leaves   []*Leaf
+	elements []format.Element // depth first, as the footer lists them
+}
+
+// Leaf is one Parquet column.
+type Leaf struct {
+	Storage
+	Column         int      // the Arrow column that holds it
+	Path           []string // as the footer has it
+	Name           string   // dotted, without the levels that lists and maps add
+	Steps          []Step   // one for each Arrow array from the column down to the leaf
+	MaxDef, MaxRep uint8
+	Categorical    bool // the schema asks for a dictionary
+	Ordered        bool // and the order of its entries has a meaning
+}
+
+// Step is one array on the way to a leaf.
+type Step struct {
+	Nullable bool
+	Def      uint8 // the definition level of a null here
+	Rep      uint8 // for a list, the repetition level of its later items
+	Child    int   // for a struct, the field to follow
+}
+
+// EmptyDef is the definition level of an empty list at this step.
+func (s Step) EmptyDef() uint8 {
+	if s.Nullable {
+		return s.Def + 1
+	}
+	return s.Def
+}
+
+// New lays out a schema that has passed seams.CheckSchema.
+func New(schema *arrow.Schema) (*Schema, error) {
+	if schema.NumFields() == 0 {
+		return nil, errs.New(errs.Invalid, "a Parquet file needs at least one column")
+	}
+	s := &Schema{Arrow: schema}
+	s.elements = append(s.elements, format.Element{Name: "schema", Type: format.Group, Children: int32(schema.NumFields())})
+	fields := schema.Fields()
+	if err := checkNames(fields, ""); err != nil {
+		return nil, err
+	}
+	for i, f := range fields {
+		if err := s.add(f, Leaf{Column: i, Name: f.Name}); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// checkNames refuses twins: a Parquet column is known by its path, and other readers fail on them.
+func checkNames(fields []arrow.Field, prefix string) error {
+	seen := make(map[string]bool, len(fields))
+	for _, f := range fields {
+		if seen[f.Name] {
+			return errs.New(errs.Invalid, "two columns are named %q: Parquet needs distinct names", prefix+f.Name)
+		}
+		seen[f.Name] = true
+	}
+	return nil
+}
+
+// add lays out a field. at is the leaf so far: the path and levels of the field's parent.
+func (s *Schema) add(f arrow.Field, at Leaf) error {
+	typ := Unwrap(f.Type)
+	step := Step{Nullable: f.Nullable || typ.ID() == arrow.NULL, Def: at.MaxDef, Rep: at.MaxRep + 1}
+	el := format.Element{Name: f.Name, Type: format.Group}
+	if text, ok := f.Metadata.GetValue("PARQUET:field_id"); ok {
+		id, err := strconv.ParseInt(text, 10, 32)
+		el.FieldID, el.HasFieldID = int32(id), err == nil && id >= 0
+	}
+	if step.Nullable {
+		el.Repetition = format.Optional
+		at.MaxDef++
+	}
+	at.Path = append(slices.Clip(at.Path), f.Name)
+	at.Steps = append(slices.Clip(at.Steps), step)
+
+	switch t := typ.(type) {
+	case *arrow.StructType:
+		if t.NumFields() == 0 {
+			return errs.New(errs.Unsupported, "column %q: Parquet cannot store a struct with no fields", at.Name)
+		}
+		el.Children = int32(t.NumFields())
+		s.elements = append(s.elements, el)
+		return s.addFields(t.Fields(), at)
+	case *arrow.MapType:
+		el.Logical.Kind = format.Map
+		at = s.repeat(el, "key_value", 2, at)
+		at.Steps = append(slices.Clip(at.Steps), Step{Def: at.MaxDef})
+		key, value := t.KeyField(), t.ItemField()
+		key.Name, key.Nullable, value.Name = "key", false, "value"
+		return s.addFields([]arrow.Field{key, value}, at)
+	case arrow.ListLikeType:
+		el.Logical.Kind = format.List
+		item := t.ElemField()
+		item.Name = "element"
+		return s.add(item, s.repeat(el, "list", 1, at))
+	}
+
+	var ok bool
+	if at.Storage, el.Logical, ok = storageOf(typ, extensionName(f)); !ok {
+		return errs.New(errs.Unsupported, "column %q: Parquet cannot store type %s", at.Name, f.Type)
+	}
+	if d, ok := f.Type.(*arrow.DictionaryType); ok && at.Physical == format.ByteArray {
+		at.Categorical, at.Ordered = true, d.Ordered
+	}
+	el.Type, el.Length = at.Physical, int32(at.Width)
+	s.elements = append(s.elements, el)
+	s.Leaves = append(s.Leaves, &at)
+	return nil
+}
+
+func (s *Schema) addFields(fields []arrow.Field, at Leaf) error {
+	if err := checkNames(fields, at.Name+"."); err != nil {
+		return err
+	}
+	for i, f := range fields {
+		child := at
+		child.Name += "." + f.Name
+		child.Steps = slices.Clone(at.Steps)
+		child.Steps[len(at.Steps)-1].Child = i
+		if err := s.add(f, child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// repeat adds the two outer levels of a list or a map.
+func (s *Schema) repeat(outer format.Element, name string, children int32, at Leaf) Leaf {
+	outer.Children = 1
+	s.elements = append(s.elements, outer,
+		format.Element{Name: name, Type: format.Group, Repetition: format.Repeated, Children: children})
+	at.Path = append(slices.Clip(at.Path), name)
+	at.MaxDef++
+	at.MaxRep++
+	return at
+}
+
+func extensionName(f arrow.Field) string {
+	if ext, ok := f.Type.(arrow.ExtensionType); ok {
+		return ext.ExtensionName()
+	}
+	name, _ := f.Metadata.GetValue("ARROW:extension:name")
+	return name
+}
+
+// Find returns the positions of the leaves at or below a dotted name. Failing an exact match, case is ignored.
+func (s *Schema) Find(name string) []int {
+	var found []int
+	for _, fold := range []func(string) string{strings.Clone, strings.ToLower} {
+		for i, leaf := range s.Leaves {
+			for _, path := range []string{leaf.Name, strings.Join(leaf.Path, ".")} {
+				if strings.HasPrefix(fold(path)+".", fold(name)+".") {
+					found = append(found, i)
+					break
+				}
+			}
+		}
+		if found != nil {
+			break
+		}
+	}
+	return found
+}
+
+// Encode writes the footer's list of schema elements as field id.
+func (s *Schema) Encode(e *thrift.Encoder, id int) {
+	e.List(id, thrift.Struct, len(s.elements))
+	for i := range s.elements {
+		s.elements[i].Encode(e, i == 0)
+	}
+}

@@ -1,0 +1,253 @@
+package parquetio
+
+import (
+	"cmp"
+	"io"
+	"maps"
+	"runtime"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/chunk"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/codec"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/layout"
+	"github.com/ursusbridge/ursusbridge/seams"
+)
+
+// WriterOptions configures a [Writer]. The zero value is a good default.
+type WriterOptions struct {
+	// Compression is "snappy" (the default), "zstd", "gzip" or "none".
+	Compression string
+	// CompressionLevel is 1 to 22 for zstd (default 1) and 1 to 9 for gzip (default 6).
+	CompressionLevel int
+	// RowGroupRows is the most rows in a row group. The default is 1,048,576.
+	RowGroupRows int64
+	// RowGroupBytes ends a row group at the row with which its values, before encoding, reach this size.
+	// The default is 64 MiB.
+	RowGroupBytes int64
+	// BloomFilters names the columns that get a bloom filter. A dot leads to a field of a struct.
+	BloomFilters []string
+	// Metadata goes into the footer, on top of the schema's own.
+	Metadata map[string]string
+	// Threads is the number of goroutines that encode. The default is GOMAXPROCS; 1 starts none.
+	// It has no effect on the bytes written.
+	Threads int
+}
+
+// Validate checks what can be checked without a schema.
+func (o WriterOptions) Validate() error {
+	switch {
+	case o.RowGroupRows < 0:
+		return errs.New(errs.Invalid, "the rows of a row group cannot be %d", o.RowGroupRows)
+	case o.RowGroupBytes < 0:
+		return errs.New(errs.Invalid, "the bytes of a row group cannot be %d", o.RowGroupBytes)
+	case o.Threads < 0:
+		return errs.New(errs.Invalid, "the number of threads cannot be %d", o.Threads)
+	}
+	for key, value := range o.Metadata {
+		if key == layout.StoredKey || key == layout.OriginalKey {
+			return errs.New(errs.Invalid, "the metadata key %q is reserved for the file's schema", key)
+		}
+		if !utf8.ValidString(key) || !utf8.ValidString(value) {
+			return errs.New(errs.Invalid, "the metadata under key %q is not valid UTF-8", key)
+		}
+	}
+	_, err := codec.New(o.Compression, o.CompressionLevel)
+	return err
+}
+
+// Writer writes one Parquet file. It is not safe for concurrent use.
+//
+// Encoding and output go on in the background, so an error may come from a later call than the one that
+// caused it. After an error every call returns it, and the file never gets a footer.
+type Writer struct {
+	schema  *layout.Schema
+	types   []arrow.DataType
+	cutter  rowCutter
+	workers *writePipeline
+	file    *fileOutput
+	rows    int64
+	err     error
+	closed  bool
+}
+
+// NewWriter starts a file with the given schema. It writes nothing to w yet.
+// Later, w may be called from other goroutines, one at a time, until Flush, Close or Abort returns.
+func NewWriter(w io.Writer, schema *arrow.Schema, opts WriterOptions) (_ *Writer, err error) {
+	defer errs.Recover(&err)
+	if w == nil || schema == nil {
+		return nil, errs.New(errs.Invalid, "a Parquet writer needs a destination and a schema")
+	}
+	if err := cmp.Or(opts.Validate(), seams.CheckSchema(schema)); err != nil {
+		return nil, err
+	}
+	laidOut, err := layout.New(schema)
+	if err != nil {
+		return nil, err
+	}
+	columns, err := newChunkColumns(laidOut, opts)
+	if err != nil {
+		return nil, err
+	}
+	writer := &Writer{
+		schema: laidOut,
+		file:   &fileOutput{sink: w, schema: laidOut, metadata: maps.Clone(opts.Metadata)},
+	}
+	for _, f := range schema.Fields() {
+		writer.types = append(writer.types, f.Type)
+	}
+	writer.cutter = newRowCutter(writer.types, len(columns), opts)
+	threads := min(cmp.Or(opts.Threads, runtime.GOMAXPROCS(0)), 256)
+	writer.workers = newWritePipeline(laidOut.Leaves, columns, writer.file, threads)
+	return writer, nil
+}
+
+func newChunkColumns(schema *layout.Schema, opts WriterOptions) ([]*chunk.Column, error) {
+	compressor, err := codec.New(opts.Compression, opts.CompressionLevel)
+	if err != nil {
+		return nil, err
+	}
+	columns := make([]*chunk.Column, len(schema.Leaves))
+	for i, leaf := range schema.Leaves {
+		columns[i] = chunk.NewColumn(leaf, compressor)
+	}
+	for _, name := range opts.BloomFilters {
+		leaves, filtered := schema.Find(name), false
+		if leaves == nil {
+			return nil, errs.New(errs.Invalid, "bloom filter: there is no column %q", name)
+		}
+		for _, i := range leaves {
+			if schema.Leaves[i].Physical != format.Boolean {
+				columns[i].Bloom, filtered = true, true
+			}
+		}
+		if !filtered {
+			return nil, errs.New(errs.Invalid, "bloom filter: column %q is boolean, for which Parquet has none", name)
+		}
+	}
+	return columns, nil
+}
+
+// Write validates a record and adds its rows. The writer retains the record for as long as it needs it,
+// and releases it during a later call.
+//
+// A column may come in another layout than the schema's, and in a different one in each record:
+// offsets or views, a dictionary, run ends, or a decimal of another width.
+func (w *Writer) Write(rec arrow.RecordBatch) error {
+	return w.guard(func() error {
+		if err := w.check(rec); err != nil {
+			return err
+		}
+		columns := make([]arrow.ArrayData, len(w.types))
+		for i := range columns {
+			columns[i] = rec.Column(i).Data()
+		}
+		for lo, rows := 0, int(rec.NumRows()); lo < rows; {
+			hi, size := w.cutter.advance(columns, lo, rows)
+			if size > maxPageBytes {
+				return errs.New(errs.Invalid, "row %d is too large for Parquet's pages of 2 GiB", w.rows+int64(hi-1))
+			}
+			w.workers.add(writePiece{rec: rec, columns: columns, lo: lo, hi: hi, sealed: seams.Sealed(rec)}, size)
+			if err := w.workers.submit(w.cutter.cut(false)); err != nil {
+				return err
+			}
+			lo = hi
+		}
+		w.rows += rec.NumRows()
+		return nil
+	})
+}
+
+func (w *Writer) check(rec arrow.RecordBatch) error {
+	if rec == nil {
+		return errs.New(errs.Invalid, "the record is nil")
+	}
+	if rec.NumCols() != int64(len(w.types)) {
+		return errs.New(errs.Invalid, "the record has %d columns, but the file has %d", rec.NumCols(), len(w.types))
+	}
+	if err := seams.Validate(rec, w.rows); err != nil {
+		return err
+	}
+	for i, want := range w.types {
+		if got := rec.Column(i).DataType(); !layout.Accepts(want, got) {
+			name := w.schema.Arrow.Field(i).Name
+			return errs.New(errs.Invalid, "column %q has type %s in the record, but %s in the file", name, got, want)
+		}
+	}
+	return nil
+}
+
+// Flush ends the row group, if it has rows, and returns once it is written and its memory is free.
+func (w *Writer) Flush() error { return w.guard(w.flush) }
+
+func (w *Writer) flush() error {
+	if err := w.workers.submit(w.cutter.cut(true)); err != nil {
+		return err
+	}
+	return w.workers.drain()
+}
+
+// Close writes the last row group and the footer. It does not close the destination.
+// A second call returns what the first did.
+func (w *Writer) Close() error {
+	if w.closed {
+		return w.err
+	}
+	err := w.guard(func() error {
+		if err := w.flush(); err != nil {
+			return err
+		}
+		return w.file.finish()
+	})
+	w.closed = true
+	return err
+}
+
+// Abort gives up on the file, and returns once nothing more will be written. After Close it does nothing.
+func (w *Writer) Abort() {
+	if !w.closed && w.err == nil {
+		w.fail(errs.New(errs.State, "the Parquet writer was aborted"))
+	}
+}
+
+// Size returns the bytes written, plus an estimate for the rows that are not. It is exact after Flush and Close.
+// The estimate depends only on the rows, so that files split by it are the same in every run.
+func (w *Writer) Size() int64 {
+	if w.closed || w.err != nil {
+		return w.file.offset
+	}
+	return w.workers.size()
+}
+
+// Buffered estimates the memory that Flush would free.
+func (w *Writer) Buffered() int64 {
+	if w.closed || w.err != nil {
+		return 0
+	}
+	return w.workers.buffered()
+}
+
+// guard runs one call, and makes its failure the writer's.
+func (w *Writer) guard(call func() error) (err error) {
+	if w.err != nil {
+		return w.err
+	}
+	if w.closed {
+		return errs.New(errs.State, "the Parquet writer is closed")
+	}
+	defer func() {
+		if err != nil {
+			w.fail(err)
+		}
+	}()
+	defer errs.Recover(&err)
+	return call()
+}
+
+func (w *Writer) fail(err error) {
+	w.err = err
+	w.workers.stop(err)
+}

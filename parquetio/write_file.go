@@ -1,0 +1,180 @@
+package parquetio
+
+import (
+	"bufio"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+	"sync"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/version"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/chunk"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/layout"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"
+)
+
+const writtenMagic = "PAR1"
+
+// outputBuffers gather small pages into large writes. A file holds one only while it writes.
+var outputBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 256<<10) }}
+
+// fileOutput lays out the file: row groups, each followed by its bloom filters, then the page index and the footer.
+type fileOutput struct {
+	sink     io.Writer
+	schema   *layout.Schema
+	metadata map[string]string
+	offset   int64
+	groups   []writtenGroup
+}
+
+type writtenGroup struct {
+	offset, rows int64
+	chunks       []chunk.Summary
+}
+
+// Write counts what the sink takes.
+func (f *fileOutput) Write(b []byte) (int, error) {
+	n, err := f.sink.Write(b)
+	if f.offset += int64(n); err == nil && n < len(b) {
+		err = io.ErrShortWrite
+	}
+	if err != nil {
+		return n, errs.Default(errs.IO, fmt.Errorf("writing Parquet: %w", err))
+	}
+	return n, nil
+}
+
+// buffer runs write, which is told the offset of its first byte. out keeps its first error, which is returned.
+func (f *fileOutput) buffer(write func(out *bufio.Writer, offset int64) error) error {
+	out := outputBuffers.Get().(*bufio.Writer)
+	defer outputBuffers.Put(out)
+	defer out.Reset(nil)
+	out.Reset(f)
+	if f.offset == 0 {
+		_, _ = out.WriteString(writtenMagic)
+	}
+	if err := write(out, f.offset+int64(out.Buffered())); err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+func (f *fileOutput) writeRowGroup(chunks []*chunk.Chunk, rows int64) error {
+	return f.buffer(func(out *bufio.Writer, offset int64) error {
+		group := writtenGroup{offset: offset, rows: rows, chunks: make([]chunk.Summary, len(chunks))}
+		filterOffset := offset
+		for _, c := range chunks {
+			filterOffset += c.Size()
+		}
+		var scratch thrift.Encoder
+		var filters [][]byte
+		for i, c := range chunks {
+			filter := c.BloomFilter()
+			if filter != nil {
+				filters = append(filters, filter)
+			}
+			group.chunks[i] = c.Summarise(&scratch, offset, filterOffset, len(filter))
+			offset += group.chunks[i].Compressed
+			filterOffset += int64(len(filter))
+			if err := c.WritePages(out); err != nil {
+				return err
+			}
+		}
+		for _, filter := range filters {
+			_, _ = out.Write(filter)
+		}
+		f.groups = append(f.groups, group)
+		return nil
+	})
+}
+
+// finish writes the page index and the footer.
+func (f *fileOutput) finish() error {
+	keys, values, err := f.schema.KeyValues(f.metadata)
+	if err != nil {
+		return err
+	}
+	return f.buffer(func(out *bufio.Writer, offset int64) error {
+		at := indexOffsets{columns: offset, offsets: offset}
+		for _, group := range f.groups {
+			for _, c := range group.chunks {
+				_, _ = out.Write(c.ColumnIndex)
+				at.offsets += int64(len(c.ColumnIndex))
+			}
+		}
+		for _, group := range f.groups {
+			for _, c := range group.chunks {
+				_, _ = out.Write(c.OffsetIndex)
+			}
+		}
+		footer := f.footer(&at, keys, values)
+		if len(footer) > math.MaxInt32 {
+			return errs.New(errs.Invalid, "the Parquet footer would pass 2 GiB: use larger row groups")
+		}
+		_, err := out.Write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), writtenMagic...))
+		f.groups = nil
+		return err
+	})
+}
+
+// indexOffsets is where the next chunk's column index and offset index lie.
+type indexOffsets struct{ columns, offsets int64 }
+
+func (f *fileOutput) footer(at *indexOffsets, keys, values []string) []byte {
+	var rows int64
+	for _, group := range f.groups {
+		rows += group.rows
+	}
+	e := &thrift.Encoder{}
+	e.Begin(thrift.Item)
+	e.I32(1, 1) // the version that every reader takes
+	f.schema.Encode(e, 2)
+	e.I64(3, rows)
+	e.List(4, thrift.Struct, len(f.groups))
+	for _, group := range f.groups {
+		group.encode(e, at)
+	}
+	e.List(5, thrift.Struct, len(keys))
+	for i, key := range keys {
+		e.Begin(thrift.Item)
+		e.String(1, key)
+		e.String(2, values[i])
+		e.End()
+	}
+	e.String(6, "ursusbridge version "+version.Number)
+	e.List(7, thrift.Struct, len(f.schema.Leaves))
+	for range f.schema.Leaves {
+		e.Choice(thrift.Item, 1) // bounds follow the order of the type
+	}
+	e.End()
+	return e.Buf
+}
+
+func (g writtenGroup) encode(e *thrift.Encoder, at *indexOffsets) {
+	var compressed, uncompressed int64
+	e.Begin(thrift.Item)
+	e.List(1, thrift.Struct, len(g.chunks))
+	for _, c := range g.chunks {
+		e.Begin(thrift.Item)
+		e.I64(2, 0) // an offset that the format has retired, but still requires
+		e.Encoded(3, c.Metadata)
+		e.I64(4, at.offsets)
+		e.I32(5, len(c.OffsetIndex))
+		if len(c.ColumnIndex) > 0 {
+			e.I64(6, at.columns)
+			e.I32(7, len(c.ColumnIndex))
+		}
+		e.End()
+		at.columns += int64(len(c.ColumnIndex))
+		at.offsets += int64(len(c.OffsetIndex))
+		compressed += c.Compressed
+		uncompressed += c.Uncompressed
+	}
+	e.I64(2, uncompressed)
+	e.I64(3, g.rows)
+	e.I64(5, g.offset)
+	e.I64(6, compressed)
+	e.End()
+}

@@ -1,0 +1,273 @@
+package parquetio
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/chunk"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/layout"
+)
+
+const (
+	maxJobPieces   = 8        // records held back for a page; more are copied into it, and let go
+	maxInlineBytes = 64 << 10 // a smaller job is not worth waking a goroutine
+	maxActiveBytes = 64 << 20 // of input, in jobs beyond the first two
+)
+
+var writeScratch = sync.Pool{New: func() any { return new(chunk.Scratch) }}
+
+// writePiece is a range of rows of a retained record.
+type writePiece struct {
+	rec     arrow.RecordBatch
+	columns []arrow.ArrayData
+	lo, hi  int
+	sealed  bool
+}
+
+// writeJob adds pieces to every leaf's page, and may end that page. It is one task for each leaf.
+type writeJob struct {
+	rowCut
+	pieces  []writePiece
+	bytes   int64
+	turn    int
+	chunks  []*chunk.Chunk // the row group, if the job ends it
+	encoded atomic.Int64
+	started int // tasks, under the pipeline's lock
+	done    sync.WaitGroup
+	left    atomic.Int64
+}
+
+// writePipeline runs jobs on workers that exist only while there are tasks, and writes each row group
+// while the next is encoded. Records are released on the caller's goroutine, as some producers require.
+type writePipeline struct {
+	leaves  []*layout.Leaf
+	columns []*chunk.Column
+	file    *fileOutput
+	threads int
+
+	// The caller's.
+	next    *writeJob
+	active  []*writeJob // submitted, with their records still retained
+	jobs    int
+	writing sync.WaitGroup
+	tally   sizeTally
+
+	failure atomic.Pointer[error]
+
+	mu      sync.Mutex
+	queue   []*writeJob
+	workers int
+	turns   []int // for each leaf, the job that may use its column
+	turned  sync.Cond
+}
+
+func newWritePipeline(leaves []*layout.Leaf, columns []*chunk.Column, file *fileOutput, threads int) *writePipeline {
+	p := &writePipeline{leaves: leaves, columns: columns, file: file, threads: threads}
+	p.next, p.turns, p.turned.L = &writeJob{}, make([]int, len(leaves)), &p.mu
+	return p
+}
+
+func (p *writePipeline) add(piece writePiece, size int64) {
+	piece.rec.Retain()
+	p.next.pieces = append(p.next.pieces, piece)
+	p.next.bytes += size
+	p.tally.open += size
+}
+
+// submit starts a job for the pieces added, if a page ends or they are many.
+func (p *writePipeline) submit(cut rowCut) error {
+	job := p.next
+	if !cut.page && len(job.pieces) < maxJobPieces {
+		return p.err()
+	}
+	p.reap(func() bool {
+		return len(p.active) < 2 || len(p.active) < p.threads+2 && p.activeBytes() < maxActiveBytes
+	})
+	job.rowCut = cut
+	if cut.group {
+		job.chunks = make([]*chunk.Chunk, len(p.leaves))
+	}
+	p.next, p.active = &writeJob{}, append(p.active, job)
+	if p.threads == 1 || len(p.active) == 1 && job.bytes < maxInlineBytes {
+		p.runInline(job)
+	} else {
+		p.enqueue(job)
+	}
+	if cut.page {
+		p.tally.endPage(job)
+	}
+	if cut.group {
+		p.output(job)
+	}
+	p.reap(func() bool { return true })
+	return p.err()
+}
+
+func (p *writePipeline) activeBytes() (size int64) {
+	for _, job := range p.active {
+		size += job.bytes
+	}
+	return size
+}
+
+// reap releases the records of finished jobs, and waits for the oldest jobs until enough holds.
+func (p *writePipeline) reap(enough func() bool) {
+	for len(p.active) > 0 && (p.active[0].left.Load() == 0 || !enough()) {
+		p.active[0].done.Wait()
+		p.active[0].release()
+		p.active = slices.Delete(p.active, 0, 1)
+	}
+}
+
+func (j *writeJob) release() {
+	for _, piece := range j.pieces {
+		piece.rec.Release()
+	}
+	j.pieces = nil
+}
+
+func (p *writePipeline) runInline(job *writeJob) {
+	s := writeScratch.Get().(*chunk.Scratch)
+	defer writeScratch.Put(s)
+	for leaf := range p.leaves {
+		var work chunk.Work
+		p.try(func() error { return p.gather(job, leaf, s, &work) })
+		p.try(func() error { return job.encode(s, &work) })
+	}
+}
+
+func (p *writePipeline) enqueue(job *writeJob) {
+	job.turn = p.jobs
+	p.jobs++
+	job.left.Store(int64(len(p.leaves)))
+	job.done.Add(1)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.queue = append(p.queue, job)
+	for range min(p.threads-p.workers, len(p.leaves)) {
+		p.workers++
+		go p.work()
+	}
+}
+
+// work takes tasks in order. A column passes to its next job before the page is compressed,
+// which is how one heavy column keeps several workers busy.
+func (p *writePipeline) work() {
+	s := writeScratch.Get().(*chunk.Scratch)
+	defer writeScratch.Put(s)
+	for job, leaf := p.take(); job != nil; job, leaf = p.take() {
+		var work chunk.Work
+		p.try(func() error { return p.gather(job, leaf, s, &work) })
+		p.mu.Lock()
+		p.turns[leaf]++
+		p.mu.Unlock()
+		p.turned.Broadcast()
+		p.try(func() error { return job.encode(s, &work) })
+		if job.left.Add(-1) == 0 {
+			job.done.Done()
+		}
+	}
+}
+
+// take returns the next task once its column is free. With none left, the worker is counted out.
+func (p *writePipeline) take() (*writeJob, int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.queue) == 0 {
+		p.workers--
+		return nil, 0
+	}
+	job := p.queue[0]
+	leaf := job.started
+	if job.started++; job.started == len(p.leaves) {
+		p.queue = slices.Delete(p.queue, 0, 1)
+	}
+	for p.turns[leaf] != job.turn {
+		p.turned.Wait()
+	}
+	return job, leaf
+}
+
+func (p *writePipeline) gather(job *writeJob, leaf int, s *chunk.Scratch, work *chunk.Work) error {
+	column, from := p.columns[leaf], p.leaves[leaf].Column
+	for _, piece := range job.pieces {
+		if err := column.Append(s, piece.columns[from], piece.lo, piece.hi, piece.sealed); err != nil {
+			return err
+		}
+	}
+	if job.page {
+		*work = column.EndPage(s, job.pages, job.group)
+	}
+	if job.group {
+		job.chunks[leaf] = work.Chunk
+	}
+	return nil
+}
+
+func (j *writeJob) encode(s *chunk.Scratch, work *chunk.Work) error {
+	size, err := work.Encode(s)
+	j.encoded.Add(size)
+	return err
+}
+
+// output writes the row group that job ends. It first waits for the one before, so at most two are in memory.
+func (p *writePipeline) output(job *writeJob) {
+	p.writing.Wait()
+	jobs := slices.Clone(p.active)
+	write := func() {
+		for _, j := range jobs {
+			j.done.Wait()
+		}
+		p.try(func() error { return p.file.writeRowGroup(job.chunks, job.rows) })
+		job.chunks = nil
+	}
+	if p.threads == 1 || len(jobs) == 1 && job.left.Load() == 0 && job.encoded.Load() < maxInlineBytes {
+		write()
+	} else {
+		p.writing.Go(write)
+	}
+}
+
+// try runs a step unless one has failed. It keeps the first error or panic.
+func (p *writePipeline) try(step func() error) {
+	if p.failure.Load() != nil {
+		return
+	}
+	var err error
+	defer func() {
+		if err != nil {
+			p.abandon(err)
+		}
+	}()
+	defer errs.Recover(&err)
+	err = step()
+}
+
+func (p *writePipeline) abandon(err error) { p.failure.CompareAndSwap(nil, &err) }
+
+func (p *writePipeline) err() error {
+	if err := p.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// drain waits until all that was submitted is written.
+func (p *writePipeline) drain() error {
+	p.reap(func() bool { return false })
+	p.writing.Wait()
+	p.tally.settle(p.file.offset)
+	return p.err()
+}
+
+// stop abandons the work, and releases every record.
+func (p *writePipeline) stop(err error) {
+	p.abandon(err)
+	_ = p.drain() // the caller has the error
+	p.next.release()
+	p.columns = nil
+}
