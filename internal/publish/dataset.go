@@ -120,7 +120,9 @@ func Begin(ctx context.Context, access vfs.Access, dest string, mode Mode) (_ *D
 			return nil, err
 		}
 		// Whoever wrote the journal, it can only have a dataset's files deleted.
-		hidden = slices.DeleteFunc(hidden, func(name string) bool { return !fitsDataset(name) || !d.files[name] && !ownFile.MatchString(path.Base(name)) })
+		hidden = slices.DeleteFunc(hidden, func(name string) bool {
+			return !fitsDataset(name) || !d.files[name] && !ownFile.MatchString(path.Base(name))
+		})
 		if err := d.purge(ctx, hidden); err != nil {
 			return nil, err
 		}
