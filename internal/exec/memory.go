@@ -1,0 +1,65 @@
+package exec
+
+import (
+	"sync"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+)
+
+// account is the memory that one operator has reserved. Its workers share it. What an operator fails to
+// give back, the end of the query does.
+type account struct {
+	*task
+	operator string // for the error
+	mu       sync.Mutex
+	held     int64
+}
+
+func (t *task) account(operator string) *account { return &account{task: t, operator: operator} }
+
+// allow reserves n more bytes for an operator that can spill. That may hold half of what others have left,
+// so there is always something for the next.
+func (a *account) allow(n int64) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	share := (a.Memory.Limit() - a.Memory.Used() + a.held) / 2
+	if a.SpillBytes > 0 {
+		share = min(share, a.SpillBytes)
+	}
+	return (n <= 0 || a.held+n <= share) && a.reserve(n)
+}
+
+// require reserves n more bytes that cannot be spilled.
+func (a *account) require(n int64) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.reserve(n) {
+		return nil
+	}
+	return errs.New(errs.Memory, "%s needs more memory than ursus.memory_limit (%s) leaves it, and cannot spill to disk",
+		a.operator, humanize.Bytes(uint64(a.Memory.Limit())))
+}
+
+// release gives back n bytes.
+func (a *account) release(n int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.reserve(-min(n, a.held))
+}
+
+// close gives back everything.
+func (a *account) close() { a.release(1 << 62) }
+
+func (a *account) reserve(n int64) bool {
+	if n <= 0 {
+		a.Memory.Release(-n)
+	} else if !a.Memory.Reserve(n) {
+		return false
+	}
+	a.held += n
+	a.reserved.Add(n)
+	a.stats.holding(n)
+	return true
+}

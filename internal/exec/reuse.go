@@ -1,0 +1,45 @@
+package exec
+
+import (
+	"sync"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/plan"
+)
+
+// reuse reads a shared subplan. The first reader runs it into a spool, which lasts as long as the query.
+func (t *task) reuse(n *plan.Reuse, d demand) operator {
+	return deferred(func() (operator, error) {
+		rows, err := t.sharedRows(n.Of)()
+		if err != nil {
+			return nil, err
+		}
+		return picked(rows.read(t), layoutOf(n.Cols).positions(d.cols)), nil
+	})
+}
+
+func (t *task) sharedRows(s *plan.Shared) func() (*spool, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.shared == nil {
+		t.shared = map[*plan.Shared]func() (*spool, error){}
+	}
+	if t.shared[s] == nil {
+		// A LIMIT above the first reader must not cancel what the others need.
+		whole := &task{query: t.query, ctx: t.root, stats: t.stats}
+		t.shared[s] = sync.OnceValues(func() (*spool, error) { return whole.materialise(s) })
+	}
+	return t.shared[s]
+}
+
+func (t *task) materialise(s *plan.Shared) (*spool, error) {
+	rows, memory := &spool{}, t.account("WITH "+s.Name)
+	open := func(t *task) operator { return t.open(s.Root, demand{cols: s.Root.Columns()}) }
+	return rows, t.inOrder(open, compacting, func(b *column.Batch) error {
+		return rows.add(t, b, !memory.allow(b.Size()))
+	})
+}
+
+func compacting() mapper {
+	return func(b *column.Batch) (*column.Batch, error) { return b.Compact(), nil }
+}

@@ -1,0 +1,216 @@
+package exec
+
+import (
+	"sync/atomic"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/expr"
+	"github.com/ursusbridge/ursusbridge/internal/kernel"
+	"github.com/ursusbridge/ursusbridge/internal/plan"
+)
+
+// sortKey is a plan.Order whose values are a column of the batch.
+type sortKey struct {
+	at               int
+	desc, nullsFirst bool
+}
+
+func (c *computed) addOrder(o plan.Order) sortKey {
+	return sortKey{c.add(o.Expr), o.Desc, o.NullsFirst}
+}
+
+func (t *task) sort(n *plan.Sort, d demand) operator {
+	var in computed
+	each(d.cols, in.addColumn)
+	keys := each(n.Keys, in.addOrder)
+	if n.Limit >= 0 {
+		d.sieves = nil
+	}
+	return t.sorted(t.computing(n.Input, in.exprs, d.sieves), keys, len(d.cols), n.Limit)
+}
+
+// computing is compute for an operator that pulls its input itself.
+func (t *task) computing(node plan.Node, exprs []expr.Expr, sieves []sieve) input {
+	return func(t *task) operator { return t.compute(node, exprs, demand{sieves: sieves}) }
+}
+
+// sorted gives the first width columns of an input in the order of the keys: limit rows, or all for -1.
+func (t *task) sorted(in input, keys []sortKey, width int, limit int64) operator {
+	s := &sorter{task: t, keys: keys, width: width, limit: limit, memory: t.account("ORDER BY")}
+	return closing(deferred(func() (operator, error) {
+		if limit == 0 {
+			return nothing(), nil
+		}
+		if err := t.inOrder(in, func() mapper { return s.admit }, s.add); err != nil {
+			return nil, err
+		}
+		defer t.stats.since(t.stats.now())
+		return s.finish()
+	}), s.memory.close)
+}
+
+// sorter takes rows in their input order, which keeps the sort stable. It sorts them in runs when they
+// outgrow its memory, and merges the runs.
+type sorter struct {
+	*task
+	keys   []sortKey
+	width  int
+	limit  int64
+	memory *account
+
+	pending     []*column.Batch
+	rows        int
+	bytes       int64
+	runs        [][]block
+	runsInRAM   int
+	lastOfLimit atomic.Pointer[column.Vector] // the first key of the last row that a limit still keeps
+}
+
+// runRows bounds a run, so that no single step on it outlasts a cancellation by much.
+const runRows = 1 << 23
+
+// admit runs on the workers. It drops rows that cannot be among the first limit, and compacts the others.
+func (s *sorter) admit(b *column.Batch) (*column.Batch, error) {
+	if last := s.lastOfLimit.Load(); last != nil {
+		if b = b.Filter(s.contenders(b.Cols[s.keys[0].at], last)); b.Len == 0 {
+			return noRows, nil
+		}
+	}
+	return b.Compact(), nil
+}
+
+func (s *sorter) contenders(v, last *column.Vector) []int32 {
+	key := s.keys[0]
+	// A later row that ties with the last one loses, unless another key may decide.
+	ties := len(s.keys) > 1
+	before := column.NewBitmap(v.Len)
+	switch {
+	case !last.IsNull(0):
+		op := [2][2]kernel.Op{{kernel.Lt, kernel.Le}, {kernel.Gt, kernel.Ge}}[column.Bit(key.desc)][column.Bit(ties)]
+		before = column.And(kernel.Compare(op, v, last.Repeat(0, v.Len)).Bits(), v.Valid, v.Len)
+	case !key.nullsFirst:
+		before = v.Valid
+	}
+	if v.Valid != nil && (last.IsNull(0) && ties || !last.IsNull(0) && key.nullsFirst) {
+		before = column.Or(before, v.Valid.Not(v.Len), v.Len)
+	}
+	return before.Rows(v.Len)
+}
+
+func (s *sorter) add(b *column.Batch) error {
+	size := b.Size() + kernel.SortRowBytes*int64(b.Len)
+	s.pending, s.rows, s.bytes = append(s.pending, b), s.rows+b.Len, s.bytes+size
+	fits := s.memory.allow(size)
+	switch {
+	case s.limit >= 0 && int64(s.rows/2) >= s.limit && s.runsInRAM == 0 && (s.rows >= s.BatchRows/8 || !fits):
+		return s.prune()
+	case !fits || s.rows >= runRows:
+		return s.endRun(!fits)
+	}
+	return nil
+}
+
+// prune keeps just the rows within the limit.
+func (s *sorter) prune() error {
+	all, order, err := s.sortPending()
+	if err != nil {
+		return err
+	}
+	best := all.Take(order).Compact()
+	if len(s.keys) > 0 {
+		s.lastOfLimit.Store(best.Cols[s.keys[0].at].Slice(best.Len-1, best.Len))
+	}
+	s.memory.close()
+	return s.add(best)
+}
+
+func (s *sorter) sortPending() (all *column.Batch, order []int32, err error) {
+	pending, rows := s.pending, s.rows
+	s.pending, s.rows, s.bytes = nil, 0, 0
+	if all, err = s.concat(pending, rows); err != nil {
+		return nil, nil, err
+	}
+	order, err = s.order(all, s.keys, s.Threads)
+	if s.limit >= 0 && s.limit < int64(len(order)) {
+		order = order[:s.limit]
+	}
+	return all, order, err
+}
+
+func (t *task) order(b *column.Batch, keys []sortKey, threads int) ([]int32, error) {
+	return kernel.Sort(each(keys, func(k sortKey) kernel.SortKey {
+		return kernel.SortKey{Values: b.Cols[k.at], Desc: k.desc, NullsFirst: k.nullsFirst}
+	}), b.Len, threads, t.poll)
+}
+
+// concat joins batches that the caller has compacted, and so owns. It lets go of each column as it is
+// copied, so the rows are never held twice.
+func (t *task) concat(batches []*column.Batch, rows int) (*column.Batch, error) {
+	if len(batches) == 1 {
+		return batches[0], nil
+	}
+	out := &column.Batch{Cols: make([]*column.Vector, len(batches[0].Cols)), Len: rows}
+	return out, t.parallel(len(out.Cols), rows, func(i int) error {
+		out.Cols[i] = column.Concat(batches[0].Cols[i].Type, each(batches, func(b *column.Batch) (v *column.Vector) {
+			v, b.Cols[i] = b.Cols[i], nil
+			return v
+		}))
+		return nil
+	})
+}
+
+// endRun sorts the pending rows into a run. With spill, that and every run before it go to disk.
+func (s *sorter) endRun(spill bool) error {
+	step := s.blockRows(s.rows, s.bytes)
+	all, order, err := s.sortPending()
+	if err != nil {
+		return err
+	}
+	run := make([]block, (len(order)+step-1)/step)
+	err = s.parallel(len(run), len(order), func(i int) (err error) {
+		run[i], err = s.keep(all.Take(order[i*step:min(i*step+step, len(order))]), spill)
+		return err
+	})
+	if s.runs = append(s.runs, run); err != nil || !spill {
+		s.runsInRAM++
+		return err
+	}
+	for _, run := range s.runs[len(s.runs)-1-s.runsInRAM : len(s.runs)-1] {
+		err := s.parallel(len(run), runRows, func(i int) (err error) {
+			run[i], err = s.keep(run[i].batch, true)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	s.runsInRAM = 0
+	s.memory.close()
+	return nil
+}
+
+// blockRows sizes the blocks of a run so that a merge, which holds a few of each run, stays small.
+func (s *sorter) blockRows(rows int, bytes int64) int {
+	blockBytes := min(max(s.Memory.Limit()/int64(8*mergeWidth*s.Threads), 16<<10), 1<<20)
+	return int(min(max(blockBytes*int64(rows)/max(bytes, 1), 1), int64(s.BatchRows)))
+}
+
+func (s *sorter) finish() (operator, error) {
+	if len(s.runs) > 0 {
+		if s.rows > 0 {
+			if err := s.endRun(len(s.runs) > s.runsInRAM); err != nil {
+				return nil, err
+			}
+		}
+		return s.mergeRuns()
+	}
+	if s.rows == 0 {
+		return nothing(), nil
+	}
+	all, order, err := s.sortPending()
+	if err != nil {
+		return nil, err
+	}
+	out := &column.Batch{Cols: all.Cols[:s.width]}
+	return s.ranges(len(order), func(lo, hi int) (*column.Batch, error) { return out.Take(order[lo:hi]), nil }), nil
+}

@@ -1,0 +1,130 @@
+package kernel
+
+import (
+	"bytes"
+	"hash/maphash"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+)
+
+// stringTable numbers distinct byte strings, and keeps a copy of each.
+type stringTable struct {
+	views []column.View
+	arena column.Arena
+	chars int64
+	slots []uint64 // half a hash, then the number plus one
+}
+
+var stringSeed = maphash.MakeSeed()
+
+func newStringTable() *stringTable { return &stringTable{slots: make([]uint64, 16)} }
+
+func (s *stringTable) size() int64 { return s.chars + int64(16*cap(s.views)+8*len(s.slots)) }
+
+// find returns the number of a value, or -1 if it has none and add is false.
+func (s *stringTable) find(w *column.View, blocks [][]byte, add bool) int32 {
+	var (
+		head, tail = w.Head(), w.Tail()
+		long       []byte
+		hash       uint32
+	)
+	if w.Len() <= column.InlineBytes {
+		hash = uint32(foldedProduct(foldedProduct(head, fibonacci)^tail, 0xd6e8feb86659fd93))
+	} else {
+		long = w.Bytes(blocks)
+		hash = uint32(maphash.Bytes(stringSeed, long))
+	}
+	mask := len(s.slots) - 1
+	at := int(hash) & mask
+	for ; s.slots[at] != 0; at = (at + 1) & mask {
+		if uint32(s.slots[at]>>32) != hash {
+			continue
+		}
+		id := int32(s.slots[at]) - 1
+		held := &s.views[id]
+		if held.Head() == head && (long == nil && held.Tail() == tail || long != nil && bytes.Equal(held.Bytes(s.arena.Blocks), long)) {
+			return id
+		}
+	}
+	if !add {
+		return -1
+	}
+	id := len(s.views)
+	if id == cap(s.views) {
+		s.views = append(mem.Raw[column.View](2*id + 8)[:0], s.views...)
+	}
+	s.views = append(s.views, *w)
+	if long != nil {
+		s.arena.Add(&s.views[id], long)
+		s.chars += int64(len(long))
+	}
+	s.slots[at] = uint64(hash)<<32 | uint64(id+1)
+	if 2*id > mask {
+		s.grow()
+	}
+	return int32(id)
+}
+
+func (s *stringTable) grow() {
+	slots := make([]uint64, 2*len(s.slots))
+	for _, slot := range s.slots {
+		if slot != 0 {
+			at := int(slot>>32) & (len(slots) - 1)
+			for slots[at] != 0 {
+				at = (at + 1) & (len(slots) - 1)
+			}
+			slots[at] = slot
+		}
+	}
+	s.slots = slots
+}
+
+// dictNumbers remembers the numbers of one dictionary's entries, so that each is looked up once.
+type dictNumbers struct {
+	base    *column.Vector
+	rows    int     // met with this dictionary
+	numbers []int32 // by code: the number plus two, or 0 until it is looked up
+}
+
+// number writes the number of each value to out. What it writes for a null is arbitrary.
+func (s *stringTable) number(v *column.Vector, dict *dictNumbers, out []int64, add bool) {
+	if v.Layout == column.Dict && v.Base.Len > 0 {
+		if dict.base != v.Base {
+			*dict = dictNumbers{base: v.Base, numbers: dict.numbers[:0]}
+		}
+		// Until enough rows have used a large dictionary, an entry for each code costs more than it saves.
+		if dict.rows += v.Len; 8*dict.rows >= v.Base.Len {
+			s.numberCodes(v, dict, out, add)
+			return
+		}
+	}
+	v = v.ToViews()
+	views := v.Views()
+	for i := range views {
+		if v.Valid.Has(i) {
+			out[i] = int64(s.find(&views[i], v.Blocks, add))
+		}
+	}
+}
+
+func (s *stringTable) numberCodes(v *column.Vector, dict *dictNumbers, out []int64, add bool) {
+	if len(dict.numbers) == 0 {
+		dict.numbers = resized(dict.numbers, v.Base.Len)
+		clear(dict.numbers)
+	}
+	numbers, codes := dict.numbers, v.Codes()
+	out = out[:len(codes)]
+	for i, code := range codes {
+		if numbers[code] == 0 {
+			numbers[code] = s.findBytes(v.Base.Bytes(int(code)), add) + 2
+		}
+		out[i] = int64(numbers[code] - 2)
+	}
+}
+
+func (s *stringTable) findBytes(value []byte, add bool) int32 {
+	var w column.View
+	w.Set(value, 0, 0, len(value))
+	return s.find(&w, [][]byte{value}, add)
+}
