@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/arrowbuf"
+	"github.com/ursusbridge/ursusbridge/internal/simd"
 )
 
 const (
@@ -27,25 +28,10 @@ func viewBytes(d arrow.ArrayData, w *view) []byte {
 	return arrowbuf.Bytes(d, 2+w.field(2))[w.field(3):][:w.field(0)]
 }
 
-func isASCII(b []byte) bool {
-	le := binary.LittleEndian
-	for ; len(b) >= 64; b = b[64:] {
-		if (le.Uint64(b)|le.Uint64(b[8:])|le.Uint64(b[16:])|le.Uint64(b[24:])|
-			le.Uint64(b[32:])|le.Uint64(b[40:])|le.Uint64(b[48:])|le.Uint64(b[56:]))&highBits != 0 {
-			return false
-		}
-	}
-	var seen byte
-	for _, c := range b {
-		seen |= c
-	}
-	return seen < utf8.RuneSelf
-}
-
 // allUTF8 checks the characters as one text, and that no value starts inside a character.
 func allUTF8[T int32 | int64](offsets []T, chars []byte) bool {
 	end := offsets[len(offsets)-1]
-	if all := chars[offsets[0]:end]; isASCII(all) {
+	if all := chars[offsets[0]:end]; simd.IsASCII(all) {
 		return true
 	} else if !utf8.Valid(all) {
 		return false

@@ -2,8 +2,6 @@
 
 package simd
 
-import "golang.org/x/sys/cpu"
-
 // unpackPlan moves eight packed values into their lanes. Each half of the register is loaded
 // from the byte where its first value starts.
 type unpackPlan struct {
@@ -27,7 +25,7 @@ var unpackPlans = func() (plans [26]unpackPlan) {
 
 // unpack32Groups unpacks whole groups of eight for as long as its loads stay inside src, and returns how many values it did.
 func unpack32Groups(dst []uint32, src []byte, width int) int {
-	if !cpu.X86.HasAVX2 || width >= len(unpackPlans) || len(dst) < 8 || len(src) < 32 {
+	if !hasAVX2 || width >= len(unpackPlans) || len(dst) < 8 || len(src) < 32 {
 		return 0
 	}
 	groups := len(dst) / 8
@@ -39,7 +37,7 @@ func unpack32Groups(dst []uint32, src []byte, width int) int {
 }
 
 func highest32Groups(values []uint32) (top uint32, done int) {
-	if !cpu.X86.HasAVX2 || len(values) < 16 {
+	if !hasAVX2 || len(values) < 16 {
 		return 0, 0
 	}
 	return highest32AVX2(&values[0], len(values)/16), len(values) &^ 15

@@ -1,0 +1,19 @@
+package simd
+
+import "encoding/binary"
+
+// IsASCII reports whether no byte has its top bit set.
+func IsASCII(b []byte) bool {
+	le := binary.LittleEndian
+	for ; len(b) >= 64; b = b[64:] {
+		if (le.Uint64(b)|le.Uint64(b[8:])|le.Uint64(b[16:])|le.Uint64(b[24:])|
+			le.Uint64(b[32:])|le.Uint64(b[40:])|le.Uint64(b[48:])|le.Uint64(b[56:]))&0x8080808080808080 != 0 {
+			return false
+		}
+	}
+	var seen byte
+	for _, c := range b {
+		seen |= c
+	}
+	return seen < 0x80
+}

@@ -1,0 +1,164 @@
+package scan
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/tree"
+	"github.com/ursusbridge/ursusbridge/seams"
+)
+
+// shape is the slots of one field in a batch.
+type shape struct {
+	length, nulls int
+	valid         []byte // nil without nulls
+	nullable      bool   // if not, its nulls lie under a null parent and need no bitmap
+}
+
+// data makes an array of the shape from its other buffers.
+func (sh shape) data(t arrow.DataType, children []arrow.ArrayData, buffers ...[]byte) *array.Data {
+	wrapped, nulls := make([]*memory.Buffer, 1+len(buffers)), 0
+	if sh.valid != nil && sh.nullable {
+		wrapped[0], nulls = seams.Inert(sh.valid), sh.nulls
+	}
+	for i, b := range buffers {
+		wrapped[1+i] = seams.Inert(b[:len(b):len(b)])
+	}
+	return array.NewData(t, sh.length, wrapped, children, nulls, 0)
+}
+
+func shapeOf(defs []uint8, f *field) shape {
+	sh := shape{length: len(defs), nulls: len(defs) - countAtLeast(defs, f.Def), nullable: f.Nullable}
+	if sh.nulls > 0 {
+		sh.valid = bitmapAtLeast(defs, f.Def)
+	}
+	return sh
+}
+
+// shape finds the slots of the leaf's own field, or of one around it, from the batch's levels.
+func (c *leaf) shape(f *field) (shape, error) {
+	switch {
+	case c.defs == nil:
+		return shape{length: c.entries}, nil
+	case f.Rep == c.Rep && (f.Rep == 0 || countAtLeast(c.defs, f.slotDef) == len(c.defs)):
+		return shapeOf(c.defs, f), nil
+	case f.padding != nil:
+		defs, _, err := c.padded(f)
+		return shapeOf(defs, f), err
+	}
+	defs, n := pool.Get[uint8](len(c.defs)), 0
+	defer pool.Put(defs)
+	reps, rep, slotDef := c.reps[:len(defs)], uint8(f.Rep), uint8(f.slotDef)
+	for i, def := range c.defs {
+		defs[n] = def
+		n += one(reps[i] <= rep) & one(def >= slotDef)
+	}
+	return shapeOf(defs[:n], f), nil
+}
+
+// list is shape for a list or a map, with the offsets of its elements.
+func (c *leaf) list(f *field) (shape, []int32, error) {
+	if f.padding != nil {
+		defs, offsets, err := c.padded(f)
+		return shapeOf(defs, f), offsets, err
+	}
+	defs, offsets := pool.Get[uint8](len(c.defs)), pool.Get[int32](len(c.defs)+1)
+	defer pool.Put(defs)
+	defer pool.Put(offsets)
+	n, elements := 0, 0
+	reps, rep, slotDef, listDef := c.reps[:len(defs)], uint8(f.Rep), uint8(f.slotDef), uint8(f.Def)
+	for i, def := range c.defs {
+		defs[n], offsets[n] = def, int32(elements)
+		n += one(reps[i] <= rep) & one(def >= slotDef)
+		elements += one(reps[i] <= rep+1) & one(def > listDef)
+	}
+	offsets[n] = int32(elements)
+	exact := mem.Raw[int32](n + 1)
+	copy(exact, offsets)
+	return shapeOf(defs[:n], f), exact, nil
+}
+
+// padded gives the level and the offset of each slot of a field below a fixed-size list.
+func (c *leaf) padded(f *field) (defs []uint8, offsets []int32, err error) {
+	elements := 0
+	for i, def := range c.defs {
+		if int(c.reps[i]) <= f.Rep {
+			n := f.slotsAt(int(def))
+			if len(defs)+n > min(c.limit/4, maxEntries) {
+				return nil, nil, errTooBig
+			}
+			for range n {
+				defs = append(defs, def)
+				if f.Kind != tree.Leaf {
+					offsets = append(offsets, int32(elements))
+				}
+			}
+		}
+		elements += one(int(c.reps[i]) <= f.Rep+1 && int(def) > f.Def)
+	}
+	return defs, append(offsets, int32(elements)), nil
+}
+
+var errSiblings = format.Damaged("the fields of a nested column disagree about its shape")
+
+// assemble builds a field's array from leaves that have read a batch.
+func assemble(f *field, leaves []*leaf) (*array.Data, error) {
+	c := leaves[f.leaf]
+	if f.Kind == tree.Leaf {
+		return c.data, nil
+	}
+	children := make([]arrow.ArrayData, len(f.children))
+	for i, child := range f.children {
+		var err error
+		if children[i], err = assemble(child, leaves); err != nil {
+			return nil, err
+		}
+		if children[i].Len() != children[0].Len() {
+			return nil, errSiblings
+		}
+	}
+	if f.Kind == tree.Struct {
+		sh, err := c.shape(f)
+		if err == nil && sh.length != children[0].Len() {
+			err = errSiblings
+		}
+		return sh.data(f.Type(), children), err
+	}
+	sh, offsets, err := c.list(f)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.Kind == tree.FixedList:
+		return sh.data(f.Type(), children), checkSizes(f, sh, offsets, children[0].Len())
+	case int(offsets[sh.length]) != children[0].Len() || offsets[0] != 0:
+		return nil, errSiblings
+	case f.Kind == tree.Map:
+		err = checkKeys(f.children[0].children[0], leaves)
+	}
+	return sh.data(f.Type(), children, mem.Bytes(offsets)), err
+}
+
+func checkSizes(f *field, sh shape, offsets []int32, elements int) error {
+	for i := range sh.length {
+		if n := offsets[i+1] - offsets[i]; n != f.Size && (sh.valid == nil || isSet(sh.valid, i) == 1) {
+			return errs.New(errs.Data, "a list has %d elements, but the stored schema says that each has %d", n, f.Size)
+		}
+	}
+	if elements != sh.length*int(f.Size) {
+		return errSiblings
+	}
+	return nil
+}
+
+// checkKeys refuses a null key, which a file can hold if it declares its keys optional.
+func checkKeys(key *field, leaves []*leaf) error {
+	if defs := leaves[key.leaf].defs; key.Def > key.slotDef && countAtLeast(defs, key.slotDef) != countAtLeast(defs, key.Def) {
+		return errs.New(errs.Data, "a map has a null key")
+	}
+	return nil
+}

@@ -1,0 +1,150 @@
+package scan
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/convert"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/plain"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
+)
+
+// fixed is the builder of every type whose Arrow values have one width.
+type fixed struct {
+	*field
+	convert.Converter
+
+	dictionary        []byte // converted, and checked, once
+	dictionarySuspect bool
+	indices           indices
+	decoder           plain.FixedDecoder // nil on a page of indices
+
+	out             []byte
+	expected, limit int
+	suspect         bool
+}
+
+func newFixed(f *field) *fixed { return &fixed{field: f, Converter: convert.For(&f.Node)} }
+
+func (b *fixed) close() { pool.Free(&b.dictionary) }
+
+func (b *fixed) keeps(format.Encoding) bool { return false }
+
+func (b *fixed) setDictionary(data []byte, n int) error {
+	if n > len(data) && (b.Element.Type != format.Boolean || n > 8*len(data)) {
+		return plain.ErrShort
+	}
+	decoder, err := fixedDecoder(b.Element, format.Plain, data, b.In)
+	if err != nil {
+		return err
+	}
+	values, err := decoder.Next(n)
+	if err != nil {
+		return err
+	}
+	b.dictionary, b.indices.size = pool.Get[byte](n*b.Out), n
+	b.dictionarySuspect, err = b.convert(b.dictionary, values)
+	return err
+}
+
+func (b *fixed) convert(dst, src []byte) (suspect bool, err error) {
+	if b.Run == nil {
+		copy(dst, src)
+	} else if err := b.Run(dst, src); err != nil {
+		return false, err
+	}
+	return b.Suspect != nil && b.Suspect(dst), nil
+}
+
+func (b *fixed) setPage(e format.Encoding, data, _ []byte) (err error) {
+	if b.decoder = nil; e.Indexed() {
+		return b.indices.reset(data)
+	}
+	b.decoder, err = fixedDecoder(b.Element, e, data, b.In)
+	return err
+}
+
+func (b *fixed) begin(n, limit int) {
+	b.out, b.expected, b.limit, b.suspect = nil, min(n*b.Out, limit), limit, false
+}
+
+// extend makes room for n more values.
+func (b *fixed) extend(n int) ([]byte, error) {
+	used := len(b.out)
+	size := used + n*b.Out
+	if size > b.limit {
+		return nil, errTooBig
+	}
+	if size > cap(b.out) {
+		grown := mem.Raw[byte]((max(size, b.expected, used+used/2) + 7) &^ 7)
+		copy(grown, b.out)
+		b.out = grown
+	}
+	b.out = b.out[:size]
+	return b.out[used:], nil
+}
+
+func (b *fixed) read(s *scratch, n int, sel selection) error {
+	kept := sel.count(n)
+	dst, err := b.extend(kept)
+	if err != nil || n == 0 {
+		return err
+	}
+	if b.decoder == nil {
+		at := s.indices[:kept]
+		if err := b.indices.read(s, at, n, sel); err != nil {
+			return err
+		}
+		gather(dst, b.dictionary, b.Out, at, 0)
+		b.suspect = b.suspect || b.dictionarySuspect
+		return nil
+	}
+	values, err := b.decoder.Next(n)
+	if err != nil || kept == 0 {
+		return err
+	}
+	if !sel.all {
+		s.bytes = slices.Grow(s.bytes[:0], kept*b.In)[:kept*b.In]
+		gather(s.bytes, values, b.In, mem.Cast[uint32](sel.at), uint32(sel.base))
+		values = s.bytes
+	}
+	suspect, err := b.convert(dst, values)
+	b.suspect = b.suspect || suspect
+	return err
+}
+
+func (b *fixed) finish(sh shape) (*array.Data, bool, error) {
+	if _, err := b.extend(sh.nulls); err != nil {
+		return nil, false, err
+	}
+	values := b.out
+	if b.out = nil; len(values) != sh.length*b.Out {
+		return nil, false, errLevels
+	}
+	spreadBytes(values, b.Out, sh)
+	if b.Storage.ID() == arrow.BOOL {
+		values = bitmapAtLeast(values, 1)
+	}
+	return sh.data(b.Type(), nil, values), b.suspect, nil
+}
+
+// nulls is the builder of the null type.
+type nulls struct{}
+
+func (nulls) setDictionary([]byte, int) error               { return nil }
+func (nulls) keeps(format.Encoding) bool                    { return false }
+func (nulls) setPage(format.Encoding, []byte, []byte) error { return nil }
+func (nulls) begin(int, int)                                {}
+func (nulls) read(*scratch, int, selection) error           { return nil }
+func (nulls) close()                                        {}
+
+func (nulls) finish(sh shape) (*array.Data, bool, error) { return nullData(sh.length), false, nil }
+
+func nullData(n int) *array.Data {
+	return array.NewData(arrow.Null, n, []*memory.Buffer{nil}, nil, n, 0)
+}

@@ -1,0 +1,172 @@
+package scan
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/ursusbridge/ursusbridge/internal/arrowbuf"
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/simd"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/rle"
+)
+
+var errIndex = format.Damaged("a dictionary index lies outside its dictionary")
+
+// indices reads a page of dictionary indices.
+type indices struct {
+	runs rle.Decoder
+	size int // of the dictionary
+}
+
+func (x *indices) reset(data []byte) error {
+	switch {
+	case len(data) == 0: // a page of nulls
+		x.runs.Reset(nil, 0)
+	case data[0] > 32:
+		return format.Damaged("dictionary indices are %d bits wide", data[0])
+	default:
+		x.runs.Reset(data[1:], int(data[0]))
+	}
+	return nil
+}
+
+// read consumes n indices, and puts the selected ones in dst, each checked against the dictionary's size.
+func (x *indices) read(s *scratch, dst []uint32, n int, sel selection) error {
+	var err error
+	switch {
+	case sel.all:
+		err = x.runs.Read(dst)
+	case len(sel.at) == 0:
+		return x.runs.Skip(n)
+	default:
+		// dst may be the scratch itself: no index moves to a later place.
+		if err = x.runs.Read(s.indices[:n]); err == nil {
+			gatherAs(dst, s.indices[:n], mem.Cast[uint32](sel.at), uint32(sel.base))
+		}
+	}
+	if err == nil && !simd.AllBelow(dst, uint32(x.size)) {
+		return errIndex
+	}
+	return err
+}
+
+// gather copies to dst the values of src at the given positions less base.
+func gather(dst, src []byte, width int, at []uint32, base uint32) {
+	switch width {
+	case 1:
+		gatherAs(dst, src, at, base)
+	case 2:
+		gatherAs(mem.Cast[uint16](dst), mem.Cast[uint16](src), at, base)
+	case 4:
+		gatherAs(mem.Cast[uint32](dst), mem.Cast[uint32](src), at, base)
+	case 8:
+		gatherAs(mem.Cast[uint64](dst), mem.Cast[uint64](src), at, base)
+	case 16:
+		gatherAs(mem.Cast[[2]uint64](dst), mem.Cast[[2]uint64](src), at, base)
+	default:
+		for i, from := range at {
+			copy(dst[i*width:], src[int(from-base)*width:][:width])
+		}
+	}
+}
+
+func gatherAs[T any](dst, src []T, at []uint32, base uint32) {
+	dst = dst[:len(at)]
+	i := 0
+	for ; i+4 <= len(at); i += 4 {
+		to, from := (*[4]T)(dst[i:i+4]), (*[4]uint32)(at[i:i+4])
+		to[0] = src[from[0]-base]
+		to[1] = src[from[1]-base]
+		to[2] = src[from[2]-base]
+		to[3] = src[from[3]-base]
+	}
+	for ; i < len(at); i++ {
+		dst[i] = src[at[i]-base]
+	}
+}
+
+// spreadBytes is spread for values of any width.
+func spreadBytes(values []byte, width int, sh shape) {
+	present := sh.length - sh.nulls
+	switch {
+	case sh.nulls == 0:
+	case width == 1:
+		spread(values, present, sh.valid)
+	case width == 2:
+		spread(mem.Cast[uint16](values), present, sh.valid)
+	case width == 4:
+		spread(mem.Cast[uint32](values), present, sh.valid)
+	case width == 8:
+		spread(mem.Cast[uint64](values), present, sh.valid)
+	case width == 16:
+		spread(mem.Cast[[2]uint64](values), present, sh.valid)
+	default:
+		for i := sh.length - 1; i >= present; i-- {
+			if slot := values[i*width:][:width]; isSet(sh.valid, i) == 1 {
+				present--
+				copy(slot, values[present*width:])
+			} else {
+				clear(slot)
+			}
+		}
+	}
+}
+
+func takeBits(bitmap []byte, rows []int32) (taken []byte, set int) {
+	taken = newBitmap(len(rows))
+	for i, row := range rows {
+		bit := isSet(bitmap, int(row))
+		taken[uint(i)/8] |= byte(bit) << (uint(i) % 8)
+		set += bit
+	}
+	return taken, set
+}
+
+// take returns some rows of an array that a builder made.
+func take(d *array.Data, rows []int32) *array.Data {
+	t, sh := d.DataType(), shape{length: len(rows), nullable: true}
+	if t.ID() == arrow.NULL {
+		return nullData(len(rows))
+	}
+	if valid := arrowbuf.Validity(d); valid != nil {
+		if taken, set := takeBits(valid, rows); set < len(rows) {
+			sh.valid, sh.nulls = taken, len(rows)-set
+		}
+	}
+	width, buffers := 16, [][]byte{nil}
+	switch storage := arrowbuf.Storage(t).(type) {
+	case *arrow.BooleanType:
+		values, _ := takeBits(arrowbuf.Bytes(d, 1), rows)
+		return sh.data(t, nil, values)
+	case *arrow.StringType, *arrow.BinaryType:
+		offsets, chars := takeText(arrowbuf.Offsets[int32](d), arrowbuf.Bytes(d, 2), rows)
+		return sh.data(t, nil, mem.Bytes(offsets), chars)
+	case arrow.FixedWidthDataType: // dictionaries too
+		width = storage.BitWidth() / 8
+	}
+	buffers[0] = mem.Raw[byte](len(rows) * width)
+	gather(buffers[0], arrowbuf.Bytes(d, 1), width, mem.Cast[uint32](rows), 0)
+	for i := 2; i < len(d.Buffers()); i++ {
+		buffers = append(buffers, arrowbuf.Bytes(d, i))
+	}
+	taken := sh.data(t, nil, buffers...)
+	if values := arrowbuf.Dictionary(d); values != nil {
+		taken.SetDictionary(values)
+	}
+	return taken
+}
+
+func takeText(offsets []int32, chars []byte, rows []int32) ([]int32, []byte) {
+	taken, size := mem.Raw[int32](len(rows)+1), int32(0)
+	for i, row := range rows {
+		taken[i] = size
+		size += offsets[row+1] - offsets[row]
+	}
+	taken[len(rows)] = size
+	out := mem.Raw[byte](int(size))
+	for i, row := range rows {
+		copy(out[taken[i]:], chars[offsets[row]:offsets[row+1]])
+	}
+	return taken, out
+}

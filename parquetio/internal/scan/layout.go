@@ -1,0 +1,213 @@
+package scan
+
+import (
+	"encoding/binary"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/plain"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
+)
+
+// view is Arrow's string header: the length and 12 bytes, or the length, 4 bytes, a buffer and an offset.
+type view [2]uint64
+
+const (
+	inlineBytes = 12
+	// Strings this short on average take less than half the room as offsets that they do as views.
+	shortBytes = 4
+)
+
+func (t *text) finish(sh shape) (data *array.Data, suspect bool, err error) {
+	defer t.dropBatch()
+	if len(t.pending)+len(t.spans) != sh.length-sh.nulls {
+		return nil, false, errLevels
+	}
+	if len(t.spans) == 0 && !t.words.suspect {
+		switch {
+		case t.layout == categorical, t.layout == Native && len(t.pending) > 0 && t.repetitive():
+			return t.indexed(sh, t.dictionary()), false, nil
+		case t.layout == Views:
+			return t.dictionaryViews(sh), false, nil
+		}
+	}
+	t.resolve()
+	size := 0
+	for _, s := range t.spans {
+		size += int(s.Len)
+	}
+	switch {
+	case t.layout == Views, t.layout == Native && size > shortBytes*len(t.spans) && !t.sparse(size):
+		return t.toViews(sh), t.suspect, nil
+	case size > t.limit:
+		return nil, false, errTooBig
+	case t.layout == categorical:
+		return t.indexed(sh, t.deduplicate()), t.suspect, nil
+	}
+	return toOffsets(sh, t.Type(), t.spans, t.segments, size), t.suspect, nil
+}
+
+// repetitive reports whether work done once for each word of the dictionary is well repaid by the chunk's rows.
+func (t *text) repetitive() bool {
+	return t.indices.size <= 256 || !t.chunk.Unindexed && int64(t.indices.size) <= t.chunk.Values/4
+}
+
+// each calls f with the spans of each segment, and the place of the first among all.
+func each(spans []plain.Span, segments []segment, f func(s segment, first int, spans []plain.Span)) {
+	first := 0
+	for _, s := range segments {
+		f(s, first, spans[first:s.end])
+		first = s.end
+	}
+}
+
+// extent returns the part of a segment's buffer that its values need.
+func (t *text) extent(s segment, spans []plain.Span) (start, end uint32) {
+	if s.store == &t.words.store {
+		return 0, uint32(len(s.data))
+	}
+	last := spans[len(spans)-1]
+	return spans[0].Start, last.Start + last.Len
+}
+
+// sparse reports whether views would mostly keep alive bytes that were filtered out.
+func (t *text) sparse(size int) bool {
+	pinned := 0
+	each(t.spans, t.segments, func(s segment, _ int, spans []plain.Span) {
+		if start, end := t.extent(s, spans); s.store != &t.words.store {
+			pinned += int(end - start)
+		}
+	})
+	return pinned > 4*size
+}
+
+func (t *text) dictionary() *array.Data {
+	w := &t.words
+	if w.array == nil {
+		size := 0
+		for _, s := range w.spans {
+			size += int(s.Len)
+		}
+		all := []segment{{data: w.data, end: len(w.spans)}}
+		w.array = toOffsets(shape{length: len(w.spans)}, t.valueType, w.spans, all, size)
+	}
+	return w.array
+}
+
+// indexed returns the pending indices as a dictionary array.
+func (t *text) indexed(sh shape, values *array.Data) *array.Data {
+	t.extendPending(sh.nulls)
+	slots := mem.Bytes(t.pending)
+	spreadBytes(slots, 4, sh)
+	dt := t.Type()
+	if t.layout != categorical {
+		dt = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: t.valueType}
+	}
+	sh.nullable = sh.nullable || values.Len() == 0 // index 0 would point at nothing
+	data := sh.data(dt, nil, slots)
+	data.SetDictionary(values)
+	return data
+}
+
+// deduplicate makes a dictionary and pending indices for a categorical column that the file stores plain.
+func (t *text) deduplicate() *array.Data {
+	var chars []byte
+	seen, offsets, indices := map[string]uint32{}, []int32{0}, t.extendPending(len(t.spans))
+	each(t.spans, t.segments, func(s segment, first int, spans []plain.Span) {
+		for i, span := range spans {
+			value := s.data[span.Start:][:span.Len]
+			index, ok := seen[string(value)]
+			if !ok {
+				index, chars = uint32(len(seen)), append(chars, value...)
+				seen[mem.String(value)], offsets = index, append(offsets, int32(len(chars)))
+			}
+			indices[first+i] = index
+		}
+	})
+	return shape{length: len(seen)}.data(t.valueType, nil, mem.Bytes(offsets), chars)
+}
+
+func toOffsets(sh shape, dt arrow.DataType, spans []plain.Span, segments []segment, size int) *array.Data {
+	offsets, chars := mem.Raw[int32](sh.length+1), mem.Raw[byte](size+32)
+	offsets[0] = 0
+	each(spans, segments, func(s segment, first int, spans []plain.Span) {
+		copyValues(chars, offsets[first:], s.data[:cap(s.data)], spans)
+	})
+	// A slot ends where the last value up to it does.
+	for i, present := sh.length, len(spans); i > present; i-- {
+		offsets[i] = offsets[present]
+		present -= isSet(sh.valid, i-1)
+	}
+	return sh.data(dt, nil, mem.Bytes(offsets), chars[:size])
+}
+
+// copyValues appends values from offsets[0] on. It moves 32 bytes at a time, so both buffers need that much to spare.
+func copyValues(chars []byte, offsets []int32, data []byte, spans []plain.Span) {
+	at, ends := int(offsets[0]), offsets[1:][:len(spans)]
+	for i, s := range spans {
+		from, n := int(s.Start), int(s.Len)
+		if n <= 32 {
+			*(*[32]byte)(chars[at : at+32]) = [32]byte(data[from : from+32])
+		} else {
+			copy(chars[at:], data[from:from+n])
+		}
+		at += n
+		ends[i] = int32(at)
+	}
+}
+
+// viewMasks keeps, for each length up to 13, the bits of a view that hold its first bytes and its reference.
+var viewMasks = func() (masks [16]struct{ prefix, rest, reference uint64 }) {
+	for n := range inlineBytes + 1 {
+		masks[n].prefix, masks[n].rest = (1<<(8*min(n, 4))-1)<<32, 1<<(8*max(n-4, 0))-1
+	}
+	masks[inlineBytes+1].prefix, masks[inlineBytes+1].reference = 0xffffffff<<32, 1<<64-1
+	return masks
+}()
+
+// makeViews points views at spans of data, in a buffer that starts at origin. It reports whether any needs the buffer.
+func makeViews(views []view, data []byte, spans []plain.Span, buffer int, origin uint32) bool {
+	var references uint64
+	views, data = views[:len(spans)], data[:cap(data)]
+	for i, s := range spans {
+		m, value := &viewMasks[min(s.Len, inlineBytes+1)&15], (*[12]byte)(data[s.Start:int(s.Start)+12])
+		views[i] = view{
+			uint64(s.Len) | binary.LittleEndian.Uint64(value[:])<<32&m.prefix,
+			binary.LittleEndian.Uint64(value[4:])&m.rest | (uint64(buffer)|uint64(s.Start-origin)<<32)&m.reference,
+		}
+		references |= m.reference
+	}
+	return references != 0
+}
+
+// toViews points into the pages themselves. Each batch gets only the part of a page that it uses.
+func (t *text) toViews(sh shape) *array.Data {
+	views := mem.Raw[view](sh.length)
+	buffers := [][]byte{mem.Bytes(views)}
+	each(t.spans, t.segments, func(s segment, first int, spans []plain.Span) {
+		if start, end := t.extent(s, spans); makeViews(views[first:], s.data, spans, len(buffers)-1, start) {
+			buffers, s.store.shared = append(buffers, s.data[start:end]), true
+		}
+	})
+	spreadBytes(buffers[0], 16, sh)
+	return sh.data(viewType(t.valueType), nil, buffers...)
+}
+
+// dictionaryViews copies each row's view from those of the dictionary.
+func (t *text) dictionaryViews(sh shape) *array.Data {
+	w := &t.words
+	if w.views == nil && len(w.spans) > 0 {
+		w.views = pool.Get[view](len(w.spans))
+		w.shared = makeViews(w.views, w.data, w.spans, 0, 0) || w.shared
+	}
+	views := mem.Raw[view](sh.length)
+	gatherAs(views, w.views, t.pending, 0)
+	buffers := [][]byte{mem.Bytes(views)}
+	if w.shared {
+		buffers = append(buffers, w.data)
+	}
+	spreadBytes(buffers[0], 16, sh)
+	return sh.data(viewType(t.valueType), nil, buffers...)
+}

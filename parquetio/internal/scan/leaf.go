@@ -1,0 +1,280 @@
+package scan
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"sort"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/codec"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/rle"
+)
+
+// builder decodes a leaf's values, batch by batch.
+type builder interface {
+	// setDictionary decodes a dictionary page of n values. It keeps nothing of data.
+	setDictionary(data []byte, n int) error
+	// keeps reports whether the values of a page are used after the next page has been set.
+	keeps(format.Encoding) bool
+	// setPage starts on a page's values. If it keeps them, it takes over their buffer from package pool.
+	setPage(e format.Encoding, data, buffer []byte) error
+	// begin starts a batch of about n values, which may take up to limit bytes.
+	begin(n, limit int)
+	// read consumes n values, at most a block, and adds those selected to the batch.
+	read(s *scratch, n int, sel selection) error
+	// finish puts the batch's values in the valid slots of an array. It reports whether one might fail seams.Validate.
+	finish(sh shape) (data *array.Data, suspect bool, err error)
+	close()
+}
+
+// leaf reads one column chunk.
+type leaf struct {
+	*field
+	pages
+	chunk  *format.Chunk
+	rows   int64
+	values builder
+
+	pos        int64 // of the next page header
+	seen       int64 // entries in the pages before pos. An entry is a value or a null, with its levels
+	locations  []format.Location
+	dictionary bool // it is loaded
+
+	buffer           []byte // the current page, decompressed
+	left             int    // its entries whose levels are not decoded yet
+	defRuns, repRuns rle.Decoder
+	lookahead        []uint8 // holds nextDefs and nextReps
+	nextDefs         []uint8 // decoded levels of rows that are not read yet
+	nextReps         []uint8
+	row, target      int64 // the next row in the pages, and the next one wanted
+
+	// The current batch. Outside lists, defs stays nil while no entry is null.
+	entries    int
+	defs, reps []uint8
+	limit      int
+	data       *array.Data
+	suspect    bool
+}
+
+var (
+	errFewRows  = format.Damaged("the column has fewer rows than its row group")
+	errManyRows = format.Damaged("the column has more rows than its row group")
+	errLevels   = format.Damaged("a page's levels are malformed")
+)
+
+func openLeaf(f *field, src format.Source, g *format.RowGroup, ahead int64) (*leaf, error) {
+	chunk := &g.Chunks[f.Column]
+	switch {
+	case chunk.Encrypted:
+		return nil, errs.New(errs.Unsupported, "it is encrypted, which is not supported")
+	case chunk.External:
+		return nil, errs.New(errs.Unsupported, "its data is in another file, which is not supported")
+	}
+	c := &leaf{field: f, chunk: chunk, rows: g.Rows, pos: chunk.Pages.Offset}
+	c.pages = pages{src: src, ahead: ahead, until: chunk.Pages.Offset + chunk.Pages.Length}
+	switch f.Storage.ID() {
+	case arrow.NULL:
+		c.values = nulls{}
+	case arrow.STRING, arrow.BINARY, arrow.STRING_VIEW, arrow.BINARY_VIEW, arrow.DICTIONARY:
+		c.values = newText(f, chunk)
+	default:
+		c.values = newFixed(f)
+	}
+	return c, nil
+}
+
+// closePages gives back all but the batch's levels.
+func (c *leaf) closePages() {
+	c.values.close()
+	pool.Free(&c.window)
+	pool.Free(&c.buffer)
+	pool.Free(&c.lookahead)
+}
+
+func (c *leaf) dropLevels() {
+	pool.Free(&c.defs)
+	pool.Free(&c.reps)
+}
+
+// locationOf returns the position in the offset index of the page that holds a row.
+func (c *leaf) locationOf(row int64) int {
+	return sort.Search(len(c.locations), func(i int) bool { return c.locations[i].FirstRow > row }) - 1
+}
+
+// jump moves straight to the target row's page, if the offset index shows that to be a later one.
+func (c *leaf) jump() {
+	if c.locations == nil {
+		return
+	}
+	if page := c.locations[c.locationOf(c.target)]; page.Offset >= c.pos {
+		c.pos, c.row, c.seen = page.Offset, page.FirstRow, page.FirstRow
+		c.left, c.nextDefs, c.nextReps = 0, nil, nil
+	}
+}
+
+func (c *leaf) exhausted() bool {
+	if c.locations != nil {
+		return c.pos > c.locations[len(c.locations)-1].Offset
+	}
+	return c.seen >= c.chunk.Values
+}
+
+// nextPage loads the next data page that has entries. Outside lists, pages before the target row stay compressed.
+func (c *leaf) nextPage() (bool, error) {
+	for !c.exhausted() {
+		at := c.pos
+		h, err := c.header(at)
+		if err != nil {
+			return false, err
+		}
+		c.pos += int64(h.HeaderSize + h.Size)
+		if h.Type == format.DictionaryPage {
+			if at != c.chunk.Pages.Offset {
+				return false, format.Damaged("a dictionary page is not the first of its chunk")
+			}
+			if err := c.loadDictionary(); err != nil {
+				return false, err
+			}
+		}
+		if h.Type != format.DataPage && h.Type != format.DataPageV2 || h.Values == 0 {
+			continue
+		}
+		if err := c.count(at, h.Values); err != nil {
+			return false, err
+		}
+		if c.Rep == 0 && c.seen <= c.target {
+			c.row = c.seen
+			continue
+		}
+		return true, c.load(at, &h)
+	}
+	return false, nil
+}
+
+// count checks a page's entries against the footer and the offset index.
+func (c *leaf) count(at int64, entries int) error {
+	if c.seen += int64(entries); c.seen > c.chunk.Values {
+		return format.Damaged("the pages have more values than their chunk")
+	}
+	if c.locations == nil {
+		return nil
+	}
+	i, end := c.locationOf(c.row), c.rows
+	if i+1 < len(c.locations) {
+		end = c.locations[i+1].FirstRow
+	}
+	if c.Rep == 0 && (c.locations[i].Offset != at || c.seen != end) {
+		return format.Damaged("the offset index does not match the page at offset %d", at)
+	}
+	return nil
+}
+
+func (c *leaf) loadDictionary() error {
+	at := c.chunk.Pages.Offset
+	if c.locations != nil {
+		defer func(until int64) { c.until = until }(c.until)
+		c.until = c.locations[0].Offset
+	}
+	h, err := c.header(at)
+	if err != nil {
+		return err
+	}
+	if h.Type != format.DictionaryPage {
+		return format.Damaged("a page uses a dictionary that is not there")
+	}
+	if h.Encoding != format.Plain && h.Encoding != format.PlainDictionary {
+		return errs.New(errs.Unsupported, "a dictionary in the encoding %v is not supported", h.Encoding)
+	}
+	data, err := c.body(at, &h)
+	if err != nil {
+		return err
+	}
+	if c.chunk.Codec != format.Uncompressed {
+		if err := codec.Decompress(c.chunk.Codec, &c.buffer, data, h.UncompressedSize); err != nil {
+			return err
+		}
+		data = c.buffer
+	}
+	c.dictionary = true
+	return c.values.setDictionary(data, h.Values)
+}
+
+func (c *leaf) load(at int64, h *format.PageHeader) error {
+	if h.Encoding.Indexed() && !c.dictionary {
+		if err := c.loadDictionary(); err != nil {
+			return err
+		}
+	}
+	data, err := c.body(at, h)
+	if err != nil {
+		return err
+	}
+	compression, size := c.chunk.Codec, h.UncompressedSize
+	if h.Type == format.DataPageV2 { // its levels are never compressed
+		c.repRuns.Reset(data[:h.RepSize], bits.Len(uint(c.Rep)))
+		c.defRuns.Reset(data[h.RepSize:][:h.DefSize], bits.Len(uint(c.Def)))
+		data, size = data[h.RepSize+h.DefSize:], size-h.RepSize-h.DefSize
+	}
+	if h.Raw || len(data) == 0 || compression == format.Uncompressed {
+		compression, size = format.Uncompressed, len(data)
+	}
+	keeps := c.values.keeps(h.Encoding)
+	if keeps || compression != format.Uncompressed {
+		if keeps {
+			pool.Free(&c.buffer) // it may be far larger than this page
+		}
+		if err := codec.Decompress(compression, &c.buffer, data, size); err != nil {
+			return err
+		}
+		data = c.buffer
+	}
+	if h.Type == format.DataPage {
+		if data, err = splitLevels(&c.repRuns, data, h.RepEncoding, c.Rep, h.Values); err != nil {
+			return err
+		}
+		if data, err = splitLevels(&c.defRuns, data, h.DefEncoding, c.Def, h.Values); err != nil {
+			return err
+		}
+	}
+	var buffer []byte
+	if keeps {
+		buffer, c.buffer = c.buffer, nil
+	}
+	c.left = h.Values
+	return c.values.setPage(h.Encoding, data, buffer)
+}
+
+// splitLevels starts d on the levels at the front of a V1 page, and returns the rest.
+func splitLevels(d *rle.Decoder, data []byte, e format.Encoding, highest, n int) ([]byte, error) {
+	width := bits.Len(uint(highest))
+	switch {
+	case highest == 0:
+		return data, nil
+	case e == format.RLE:
+		runs, rest, ok := splitSized(data)
+		if !ok {
+			return nil, errLevels
+		}
+		d.Reset(runs, width)
+		return rest, nil
+	case e == format.BitPacked && n*width <= 8*len(data):
+		size := (n*width + 7) / 8
+		d.ResetPacked(rle.FromBitPacked(data[:size], n, width), width)
+		return data[size:], nil
+	}
+	return nil, errLevels
+}
+
+// splitSized takes off the bytes that a four-byte length announces.
+func splitSized(data []byte) (sized, rest []byte, ok bool) {
+	if len(data) < 4 || int64(binary.LittleEndian.Uint32(data)) > int64(len(data)-4) {
+		return nil, nil, false
+	}
+	end := 4 + int(binary.LittleEndian.Uint32(data))
+	return data[4:end], data[end:], true
+}

@@ -1,0 +1,79 @@
+package scan
+
+import (
+	"errors"
+	"hash/crc32"
+
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"
+)
+
+// pages reads a chunk's pages through a window, so memory does not grow with the chunk.
+type pages struct {
+	src    format.Source
+	window []byte
+	start  int64 // of the window in the file
+
+	// Reads run ahead up to until. It is no limit: old writers left the dictionary's header out of a chunk's size.
+	ahead, until int64
+}
+
+// fetch returns at least n bytes at offset. They last until the next call.
+func (p *pages) fetch(offset, n int64) ([]byte, error) {
+	var held []byte
+	if at := offset - p.start; at >= 0 && at <= int64(len(p.window)) {
+		if held = p.window[at:]; n <= int64(len(held)) {
+			return held, nil
+		}
+	}
+	if !p.src.Holds(offset, n) {
+		return nil, format.Damaged("a page at offset %d runs past its end", offset)
+	}
+	size := int(max(n, min(p.ahead, min(p.until, p.src.Size)-offset)))
+	if old := p.window; size+pool.Slack > cap(old) {
+		p.window = pool.Get[byte](size)
+		defer pool.Put(old)
+	}
+	p.window, p.start = p.window[:size], offset
+	kept := copy(p.window, held)
+	if err := p.src.Fill(p.window[kept:], offset+int64(kept)); err != nil {
+		p.window = p.window[:0]
+		return nil, err
+	}
+	return p.window, nil
+}
+
+// header reads the page header at offset. Its length is unknown until it has been decoded.
+func (p *pages) header(offset int64) (format.PageHeader, error) {
+	for want := int64(1); ; {
+		data, err := p.fetch(offset, want)
+		if err != nil {
+			return format.PageHeader{}, err
+		}
+		h, err := format.DecodePageHeader(data)
+		if err == nil {
+			return h, nil
+		}
+		have, rest := int64(len(data)), p.src.Size-offset
+		if !errors.Is(err, thrift.ErrShort) || have >= min(rest, maxHeader) {
+			return h, format.Damaged("the page header at offset %d cannot be read: %v", offset, err)
+		}
+		want = min(rest, max(256, 2*have))
+	}
+}
+
+// maxHeader leaves room for the untruncated statistics that some writers put in a page header.
+const maxHeader = 256 << 20
+
+// body returns the stored bytes of the page whose header is at offset, once their checksum is verified.
+func (p *pages) body(offset int64, h *format.PageHeader) ([]byte, error) {
+	data, err := p.fetch(offset+int64(h.HeaderSize), int64(h.Size))
+	if err != nil {
+		return nil, err
+	}
+	if data = data[:h.Size]; h.HasCRC && crc32.ChecksumIEEE(data) != h.CRC {
+		return nil, format.Damaged("the page at offset %d does not match its CRC checksum", offset)
+	}
+	return data, nil
+}

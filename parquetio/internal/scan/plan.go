@@ -1,0 +1,266 @@
+// Package scan decodes the pages of row groups into Arrow records.
+//
+// A leaf streams one column chunk: its pages, their levels, and their values through a fixed or
+// a text builder. A group steps a row group's leaves through batches and assembles nested
+// columns from their levels. A Reader runs groups in parallel and keeps their order.
+package scan
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/tree"
+	"github.com/ursusbridge/ursusbridge/seams"
+)
+
+// Layout is the form of a text or binary column.
+type Layout uint8
+
+// The layouts. The first three are those of parquetio.
+const (
+	Offsets Layout = iota
+	Views
+	Native
+	categorical
+)
+
+// Filter is parquetio's RowFilter.
+type Filter struct {
+	Columns []int
+	Keep    func(arrow.RecordBatch) ([]int32, error)
+	Discard []int
+}
+
+// field is a node of the schema as one read wants it.
+type field struct {
+	tree.Node
+	children []*field
+	layout   Layout
+	leaf     int   // the first leaf below it, in Plan.leaves
+	slotDef  int   // the definition level from which an entry makes a slot in this field
+	padding  []int // below a fixed-size list: the slots that each lower level makes
+}
+
+// output is a column of the result: decoded from field, or if that is nil taken from the filter's input.
+type output struct {
+	field   *field
+	tested  int
+	discard bool
+}
+
+// Plan is what a read decodes from each row group.
+type Plan struct {
+	schema, testSchema *arrow.Schema
+	outputs            []output
+	tested             []*field
+	leaves             []*field // those of tested come first
+	testedLeaves       int
+	keep               func(arrow.RecordBatch) ([]int32, error)
+}
+
+// wanted is a set of paths. An empty one stands for everything below.
+type wanted map[*tree.Node]wanted
+
+// NewPlan resolves the columns of a read. A nil paths means all of them.
+func NewPlan(t *tree.Tree, paths [][]string, layout Layout, filter *Filter) (*Plan, error) {
+	if layout > Native {
+		return nil, errs.New(errs.Invalid, "there is no string layout number %d", layout)
+	}
+	columns, want, err := project(t, paths)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{outputs: make([]output, len(columns))}
+	fields := make([]arrow.Field, len(columns))
+	add := func(i int) *field {
+		f := p.add(columns[i], want[columns[i]], layout, nil)
+		fields[i] = f.Field()
+		return f
+	}
+	if filter == nil {
+		filter = &Filter{}
+	} else if p.keep = filter.Keep; p.keep == nil {
+		return nil, errs.New(errs.Invalid, "the row filter has no Keep function")
+	}
+	for _, i := range slices.Concat(filter.Columns, filter.Discard) {
+		if i < 0 || i >= len(columns) {
+			return nil, errs.New(errs.Invalid, "the row filter names column %d of %d", i, len(columns))
+		}
+	}
+	var testFields []arrow.Field
+	for _, i := range filter.Columns {
+		p.tested = append(p.tested, add(i))
+		testFields = append(testFields, fields[i])
+	}
+	p.testedLeaves = len(p.leaves)
+	for i := range columns {
+		// A nested column of the filter is decoded again, for the kept rows alone.
+		switch at := slices.Index(filter.Columns, i); {
+		case slices.Contains(filter.Discard, i):
+			p.outputs[i].discard = true
+			fields[i] = arrow.Field{Name: columns[i].Name, Type: arrow.Null, Nullable: true}
+		case at >= 0 && columns[i].Kind == tree.Leaf:
+			p.outputs[i].tested = at
+		default:
+			p.outputs[i].field = add(i)
+		}
+	}
+	metadata := t.Schema.Metadata()
+	p.schema, p.testSchema = arrow.NewSchema(fields, &metadata), arrow.NewSchema(testFields, nil)
+	return p, p.check()
+}
+
+func project(t *tree.Tree, paths [][]string) ([]*tree.Node, wanted, error) {
+	if paths == nil {
+		return t.Columns, nil, nil
+	}
+	var columns []*tree.Node
+	want := wanted{}
+	for _, path := range paths {
+		if _, err := t.Find(path); err != nil {
+			return nil, nil, err
+		}
+		// Asking again for a name that the file repeats gives its next column.
+		named := t.Named(path[0])
+		node := named[0]
+		if len(path) == 1 {
+			node = named[max(0, slices.IndexFunc(named, func(n *tree.Node) bool { return want[n] == nil }))]
+		}
+		if want[node] == nil {
+			columns = append(columns, node)
+		}
+		want.insert(node, path[1:])
+	}
+	return columns, want, nil
+}
+
+func (w wanted) insert(n *tree.Node, path []string) {
+	below, seen := w[n]
+	if seen && len(below) == 0 {
+		return
+	}
+	if !seen || len(path) == 0 {
+		w[n] = wanted{}
+	}
+	if len(path) > 0 {
+		w[n].insert(n.Children[slices.IndexFunc(n.Children, func(c *tree.Node) bool { return c.Name == path[0] })], path[1:])
+	}
+}
+
+func (p *Plan) add(n *tree.Node, want wanted, layout Layout, parent *field) *field {
+	f := &field{Node: *n, leaf: len(p.leaves)}
+	if parent != nil {
+		f.placeIn(parent)
+	}
+	if n.Kind == tree.Leaf {
+		f.choose(layout)
+		p.leaves = append(p.leaves, f)
+		return f
+	}
+	if len(want) > 0 {
+		f.Extension = nil
+	}
+	if layout == Native || f.Extension != nil {
+		layout = Offsets
+	}
+	f.Children = nil
+	for _, c := range n.Children {
+		if len(want) == 0 || want[c] != nil {
+			child := p.add(c, want[c], layout, f)
+			f.children, f.Children = append(f.children, child), append(f.Children, &child.Node)
+		}
+	}
+	f.Compose()
+	return f
+}
+
+func (f *field) placeIn(parent *field) {
+	if parent.Kind == tree.Struct {
+		f.slotDef, f.padding = parent.slotDef, parent.padding
+		return
+	}
+	f.slotDef = parent.Def + 1
+	if parent.Kind == tree.FixedList {
+		// Arrow gives a null fixed-size list its elements all the same.
+		f.padding = make([]int, f.slotDef)
+		for def := range f.padding {
+			f.padding[def] = min(parent.slotsAt(def)*int(parent.Size), maxEntries+1)
+		}
+	}
+}
+
+// slotsAt returns the number of slots that an entry of a definition level makes.
+func (f *field) slotsAt(def int) int {
+	switch {
+	case def >= f.slotDef:
+		return 1
+	case f.padding != nil:
+		return f.padding[def]
+	}
+	return 0
+}
+
+// choose fits a leaf's type to the layout. An extension type fixes its own storage.
+func (f *field) choose(layout Layout) {
+	switch t := f.Storage.(type) {
+	case *arrow.DictionaryType:
+		f.layout = categorical
+	case *arrow.StringType, *arrow.BinaryType:
+		if f.Extension == nil {
+			f.layout = layout
+		}
+		if f.layout == Views {
+			f.Storage = viewType(t)
+		}
+	case arrow.DecimalType:
+		if layout == Native && f.Extension == nil && t.GetPrecision() <= 18 {
+			f.Storage = &arrow.Decimal64Type{Precision: t.GetPrecision(), Scale: t.GetScale()}
+		}
+	}
+}
+
+func viewType(t arrow.DataType) arrow.DataType {
+	if t.ID() == arrow.STRING {
+		return arrow.BinaryTypes.StringView
+	}
+	return arrow.BinaryTypes.BinaryView
+}
+
+// maxWidth bounds a FIXED_LEN_BYTE_ARRAY, since even its nulls take that much memory.
+const maxWidth = 16 << 20
+
+func (p *Plan) check() error {
+	var walk func(f *field) error
+	walk = func(f *field) error {
+		if f.Kind != tree.Leaf && len(f.children) == 0 {
+			return errs.New(errs.Unsupported, "the group %q has no fields", f.Name)
+		}
+		if f.Kind == tree.Leaf && f.Element.Type == format.FixedLenByteArray && f.Element.Length > maxWidth {
+			return errs.New(errs.Invalid, "column %q has values of %d bytes, past the limit of %d", f.Name, f.Element.Length, maxWidth)
+		}
+		for _, c := range f.children {
+			if err := walk(c); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	roots := slices.Clone(p.tested)
+	for _, o := range p.outputs {
+		if o.field != nil {
+			roots = append(roots, o.field)
+		}
+	}
+	for _, f := range roots {
+		if err := walk(f); err != nil {
+			return err
+		}
+	}
+	if err := seams.CheckSchema(p.testSchema); err != nil {
+		return err
+	}
+	return seams.CheckSchema(p.schema)
+}

@@ -1,0 +1,232 @@
+package scan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/prune"
+)
+
+// Part is a row group to read.
+type Part struct {
+	Group    *format.RowGroup
+	FirstRow int64
+}
+
+// Options describe a read.
+type Options struct {
+	Name               string // of the file, for errors
+	Source             format.Source
+	Plan               *Plan
+	Parts              []Part
+	Where              prune.Tests
+	BatchRows, Threads int
+}
+
+// Reader is an array.RecordReader. With one thread it starts no goroutine.
+type Reader struct {
+	Options
+	ctx  context.Context
+	refs atomic.Int64
+	rec  arrow.RecordBatch
+	err  error
+	done bool
+
+	current *group // with one thread
+
+	// With more, row groups are read ahead, each by a goroutine. Whoever decodes holds a token.
+	cancel  context.CancelFunc
+	tokens  chan struct{}
+	queues  []chan result
+	workers sync.WaitGroup
+}
+
+type result struct {
+	rec arrow.RecordBatch
+	err error
+}
+
+// queued is how many batches a row group may have waiting.
+const queued = 2
+
+// NewReader reads nothing until the first call to Next.
+func NewReader(ctx context.Context, opts Options) *Reader {
+	r := &Reader{Options: opts, ctx: ctx}
+	r.refs.Store(1)
+	if r.Threads > 1 {
+		r.ctx, r.cancel = context.WithCancel(ctx)
+		r.tokens = make(chan struct{}, r.Threads)
+	}
+	return r
+}
+
+// Schema returns the schema of the records.
+func (r *Reader) Schema() *arrow.Schema { return r.Plan.schema }
+
+// RecordBatch returns the current record, which stays valid for good.
+func (r *Reader) RecordBatch() arrow.RecordBatch { return r.rec }
+
+// Record is the old name of RecordBatch.
+func (r *Reader) Record() arrow.RecordBatch { return r.rec }
+
+// Err returns the error that ended the stream.
+func (r *Reader) Err() error { return r.err }
+
+// Retain adds a reference.
+func (r *Reader) Retain() { r.refs.Add(1) }
+
+// Release drops a reference. The last one returns once the file is no longer being read.
+func (r *Reader) Release() {
+	if r.refs.Add(-1) == 0 {
+		r.stop()
+	}
+}
+
+// Next moves to the next record.
+func (r *Reader) Next() bool {
+	if r.done {
+		return false
+	}
+	if r.rec, r.err = r.next(); r.rec == nil || r.err != nil {
+		r.stop()
+	}
+	return !r.done
+}
+
+func (r *Reader) stop() {
+	if r.cancel != nil {
+		r.cancel()
+		r.workers.Wait()
+	}
+	if r.current != nil {
+		r.current.close()
+	}
+	r.done, r.rec, r.current, r.queues = true, nil, nil, nil
+}
+
+func (r *Reader) named(err error) error {
+	if err == nil || r.Name == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", r.Name, err)
+}
+
+func (r *Reader) next() (rec arrow.RecordBatch, err error) {
+	defer errs.Recover(&err)
+	for {
+		if err := r.ctx.Err(); err != nil {
+			return nil, err
+		}
+		for r.Threads > 1 && len(r.queues) < r.Threads && len(r.Parts) > 0 {
+			r.start(r.Parts[0])
+			r.Parts = r.Parts[1:]
+		}
+		switch {
+		case len(r.queues) > 0:
+			if res, ok := <-r.queues[0]; ok {
+				return res.rec, res.err
+			}
+			r.queues = r.queues[1:]
+		case r.current != nil:
+			if rec, err = r.current.next(r.ctx); rec != nil || err != nil {
+				return rec, err
+			}
+			r.current.close()
+			r.current = nil
+		case len(r.Parts) > 0:
+			if r.current, err = r.openGroup(r.Parts[0]); err != nil {
+				return nil, err
+			}
+			r.Parts = r.Parts[1:]
+		default:
+			return nil, nil
+		}
+	}
+}
+
+func (r *Reader) start(part Part) {
+	queue := make(chan result, queued)
+	r.queues = append(r.queues, queue)
+	r.workers.Go(func() {
+		defer close(queue)
+		send := func(res result) {
+			select {
+			case queue <- res:
+			case <-r.ctx.Done():
+			}
+		}
+		if err := r.produce(part, send); err != nil {
+			send(result{err: err})
+		}
+	})
+}
+
+func (r *Reader) produce(part Part, send func(result)) (err error) {
+	defer errs.Recover(&err)
+	g, err := r.openGroup(part)
+	if err != nil {
+		return err
+	}
+	defer g.close()
+	next := func() (arrow.RecordBatch, error) {
+		r.tokens <- struct{}{}
+		defer func() { <-r.tokens }()
+		return g.next(r.ctx)
+	}
+	for {
+		rec, err := next()
+		if rec == nil || err != nil {
+			return err
+		}
+		send(result{rec: rec})
+	}
+}
+
+// share runs n tasks on this goroutine, and on as many more as there are idle tokens.
+// It returns the error of the first task that has one.
+func (r *Reader) share(n int, task func(s *scratch, i int) error) error {
+	var (
+		next    atomic.Int64
+		helpers sync.WaitGroup
+		work    func()
+	)
+	failures := make([]error, n)
+	run := func(s *scratch, i int) {
+		defer errs.Recover(&failures[i])
+		failures[i] = task(s, i)
+	}
+	work = func() {
+		s := scratches.Get().(*scratch)
+		defer scratches.Put(s)
+		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			if i+1 < n && r.borrow() {
+				helpers.Go(func() {
+					defer func() { <-r.tokens }()
+					work()
+				})
+			}
+			if run(s, i); failures[i] != nil {
+				next.Store(int64(n))
+			}
+		}
+	}
+	work()
+	helpers.Wait()
+	return cmp.Or(failures...)
+}
+
+func (r *Reader) borrow() bool {
+	select {
+	case r.tokens <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}

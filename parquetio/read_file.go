@@ -1,0 +1,169 @@
+package parquetio
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/prune"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/scan"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/tree"
+	"github.com/ursusbridge/ursusbridge/seams"
+)
+
+// OpenOptions say how a file is opened.
+type OpenOptions struct {
+	// Name is put before every error about the file.
+	Name string
+	// Int96Unit is the unit of INT96 timestamps: "s", "ms", "us" or "ns".
+	// The default is "us" if Spark wrote the file, and else "ns".
+	Int96Unit string
+}
+
+// File is a Parquet file whose footer has been read. It is safe for concurrent use.
+type File struct {
+	name   string
+	source format.Source
+	footer *format.Footer
+	tree   *tree.Tree
+	parts  []scan.Part
+	rows   int64
+}
+
+// Open reads the footer of the size bytes in r, which must stay readable while the File is in use.
+func Open(r io.ReaderAt, size int64, opts OpenOptions) (*File, error) {
+	f := &File{name: opts.Name, source: format.Source{R: r, Size: size}}
+	if err := f.open(opts); err != nil {
+		return nil, f.named(err)
+	}
+	return f, nil
+}
+
+func (f *File) open(opts OpenOptions) (err error) {
+	defer errs.Recover(&err)
+	if f.footer, err = format.ReadFooter(f.source); err != nil {
+		return err
+	}
+	if f.tree, err = tree.Build(f.footer, opts.Int96Unit); err != nil {
+		return err
+	}
+	// Some writers leave the file's own row count at 0, so the row groups are added up.
+	for i := range f.footer.RowGroups {
+		g := &f.footer.RowGroups[i]
+		if len(g.Chunks) != len(f.tree.Leaves) {
+			return format.Damaged("row group %d has %d columns, and the schema %d", i, len(g.Chunks), len(f.tree.Leaves))
+		}
+		if g.Rows > math.MaxInt64-f.rows {
+			return format.Damaged("row group %d claims %d rows", i, g.Rows)
+		}
+		for k, leaf := range f.tree.Leaves {
+			if c := &g.Chunks[k]; !c.Encrypted && (c.Values < g.Rows || leaf.Rep == 0 && c.Values > g.Rows) {
+				return format.Damaged("row group %d has %d rows, but %d values of column %q", i, g.Rows, c.Values, strings.Join(leaf.Path(), "."))
+			}
+		}
+		f.parts = append(f.parts, scan.Part{Group: g, FirstRow: f.rows})
+		f.rows += g.Rows
+	}
+	return nil
+}
+
+func (f *File) named(err error) error {
+	if f.name == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", f.name, err)
+}
+
+// Schema returns the file's Arrow schema. Units, zones, extension types and metadata come from the
+// stored Arrow schema, if there is one. Layouts do not: text is utf8, and a list has 32-bit offsets.
+func (f *File) Schema() *arrow.Schema { return f.tree.Schema }
+
+// NumRows returns the number of rows, from the footer.
+func (f *File) NumRows() int64 { return f.rows }
+
+// CreatedBy returns the name that the file's writer gave itself.
+func (f *File) CreatedBy() string { return f.footer.CreatedBy }
+
+// Metadata returns the file's key-value metadata, without its stored schemas.
+func (f *File) Metadata() map[string]string { return f.tree.Schema.Metadata().ToMap() }
+
+// RowGroup describes a row group.
+type RowGroup struct {
+	Rows    int64
+	Bytes   int64 // in the file
+	Columns []ColumnChunk
+}
+
+// ColumnChunk describes one leaf column of a row group.
+type ColumnChunk struct {
+	Path                     []string // in the Parquet schema
+	Type, Codec              string   // as the format names them
+	Encodings                []string
+	Values                   int64 // nulls included
+	Bytes, UncompressedBytes int64
+	PageIndex, BloomFilter   bool
+}
+
+// NumRowGroups returns the number of row groups.
+func (f *File) NumRowGroups() int { return len(f.parts) }
+
+// RowGroupRows returns the number of rows in one row group.
+func (f *File) RowGroupRows(rowGroup int) int64 { return f.parts[rowGroup].Group.Rows }
+
+// RowGroups describes every column chunk of every row group.
+func (f *File) RowGroups() []RowGroup {
+	groups := make([]RowGroup, len(f.parts))
+	for i, part := range f.parts {
+		g := RowGroup{Rows: part.Group.Rows, Columns: make([]ColumnChunk, len(f.tree.Leaves))}
+		for k, leaf := range f.tree.Leaves {
+			g.Columns[k] = describeChunk(leaf, &part.Group.Chunks[k])
+			g.Bytes += g.Columns[k].Bytes
+		}
+		groups[i] = g
+	}
+	return groups
+}
+
+func describeChunk(leaf *tree.Node, c *format.Chunk) ColumnChunk {
+	out := ColumnChunk{
+		Path: leaf.Path(), Type: leaf.Element.Type.String(), Codec: c.Codec.String(),
+		Values: c.Values, Bytes: c.Pages.Length, UncompressedBytes: c.UncompressedSize,
+		PageIndex: c.ColumnIndex.Offset > 0 && c.OffsetIndex.Offset > 0, BloomFilter: c.Bloom.Offset > 0,
+	}
+	for e := format.Encoding(0); c.Encodings>>e != 0; e++ {
+		if c.Encodings>>e&1 == 1 {
+			out.Encodings = append(out.Encodings, e.String())
+		}
+	}
+	return out
+}
+
+// ColumnStats is what the footer says of a column over the whole file.
+type ColumnStats struct {
+	Nulls    int64       // -1 when unknown
+	Distinct int64       // the most in any row group, or -1
+	Bounds   arrow.Array // a lower and an upper bound of a number or a time, or nil
+}
+
+// Stats returns the statistics of the column at a path through structs. It reads nothing.
+func (f *File) Stats(column []string) ColumnStats {
+	leaf, err := f.tree.Find(column)
+	if err != nil || leaf.Kind != tree.Leaf {
+		return ColumnStats{Nulls: -1, Distinct: -1}
+	}
+	total := prune.Total(leaf, f.footer)
+	stats := ColumnStats{Nulls: total.Nulls, Distinct: total.Distinct}
+	if t, ok := leaf.Storage.(arrow.FixedWidthDataType); ok && total.Min != nil && t.ID() != arrow.BOOL && t.ID() != arrow.DICTIONARY {
+		values := seams.Inert(slices.Concat(total.Min, total.Max))
+		stats.Bounds = array.MakeFromData(array.NewData(leaf.Type(), 2, []*memory.Buffer{nil, values}, nil, 0, 0))
+	}
+	return stats
+}
