@@ -19,16 +19,21 @@ type account struct {
 
 func (t *task) account(operator string) *account { return &account{task: t, operator: operator} }
 
-// allow reserves n more bytes for an operator that can spill. That may hold half of what others have left,
-// so there is always something for the next.
+// share returns the most that an operator which can spill may hold: half of what others have left, so that
+// there is always something for the next.
+func (t *task) share(held int64) int64 {
+	share := (t.Memory.Limit() - t.Memory.Used() + held) / 2
+	if t.SpillBytes > 0 {
+		return min(share, t.SpillBytes)
+	}
+	return share
+}
+
+// allow reserves n more bytes if they are within the operator's share.
 func (a *account) allow(n int64) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	share := (a.Memory.Limit() - a.Memory.Used() + a.held) / 2
-	if a.SpillBytes > 0 {
-		share = min(share, a.SpillBytes)
-	}
-	return (n <= 0 || a.held+n <= share) && a.reserve(n)
+	return (n <= 0 || a.held+n <= a.share(a.held)) && a.reserve(n)
 }
 
 // require reserves n more bytes that cannot be spilled.

@@ -40,6 +40,10 @@ func (t *task) operator(node plan.Node, d demand) operator {
 		return t.project(n, d)
 	case *plan.Aggregate:
 		return t.aggregate(n, d)
+	case *plan.Join:
+		return t.join(n, d)
+	case *plan.Window:
+		return t.window(n, d)
 	case *plan.Sort:
 		return t.sort(n, d)
 	case *plan.Limit:

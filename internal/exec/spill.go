@@ -124,6 +124,14 @@ func (s *spool) add(t *task, b *column.Batch, spill bool) error {
 	return nil
 }
 
+// bytes returns what the spool has on disk.
+func (s *spool) bytes() (n int64) {
+	for _, b := range s.blocks {
+		n += int64(b.size)
+	}
+	return n
+}
+
 // read returns an operator of the spool's rows, in order.
 func (s *spool) read(t *task) operator {
 	starts, rows := []int{0}, 0

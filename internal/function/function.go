@@ -40,6 +40,10 @@ type Aggregate struct {
 	Result  *column.Type
 	Ordered bool // the result depends on the order of rows, as for first, list and string_agg
 	New     func() Accumulator
+	// FromRanks, if set, computes the results from the order of Args[0] alone, which windows can do without
+	// visiting each frame. Group i has counts[i] values that are not null. nth returns each group's
+	// ranks[i]-th smallest, from 0, and null where the count is 0.
+	FromRanks func(counts []int32, nth func(ranks []int32) *column.Vector) (*column.Vector, error)
 }
 
 // Accumulator holds one aggregate's state for groups numbered from 0. One goroutine uses it at a time.

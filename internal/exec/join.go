@@ -1,0 +1,185 @@
+package exec
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/expr"
+	"github.com/ursusbridge/ursusbridge/internal/plan"
+)
+
+// join holds its right input in a table, and streams the left one past it. Without keys the table has one
+// bucket, which makes it a nested loop.
+type join struct {
+	*task
+	*plan.Join
+	left, right joinSide
+	nullsEqual  []bool // for each key
+	hashedIn    bool   // In is the last key; else it is tested pair by pair
+	output      []joinColumn
+	condCols    []*expr.Col
+	condInput   []joinColumn
+
+	rightSeen, nullSeen atomic.Bool // of In.Right, across all partitions
+}
+
+// joinSide says where a join finds what it needs in the batches of one input.
+type joinSide struct {
+	computed
+	keys     []int
+	spillBy  []int
+	asOf, in int
+}
+
+type joinColumn struct {
+	from side
+	at   int
+}
+
+type side uint8
+
+const (
+	leftSide side = iota
+	rightSide
+	markSide
+)
+
+func (t *task) join(n *plan.Join, d demand) operator {
+	j := &join{task: t, Join: n}
+	keys := n.Keys
+	if j.hashedIn = n.In != nil && n.Cond == nil; j.hashedIn {
+		keys = append(slices.Clip(keys), plan.JoinKey{Left: n.In.Left, Right: n.In.Right})
+	}
+	for _, k := range keys {
+		j.left.keys, j.right.keys = append(j.left.keys, j.left.add(k.Left)), append(j.right.keys, j.right.add(k.Right))
+		j.nullsEqual = append(j.nullsEqual, k.NullsEqual)
+	}
+	// The rows that one three-valued mark depends on must spill together.
+	by := min(max(len(n.Keys), 1), len(keys))
+	j.left.spillBy, j.right.spillBy = j.left.keys[:by], j.right.keys[:by]
+	switch {
+	case n.AsOf != nil:
+		j.left.asOf, j.right.asOf = j.left.add(n.AsOf.Left), j.right.add(n.AsOf.Right)
+	case j.hashedIn:
+		j.left.in, j.right.in = j.left.keys[len(n.Keys)], j.right.keys[len(n.Keys)]
+	case n.In != nil:
+		j.left.in, j.right.in = j.left.add(n.In.Left), j.right.add(n.In.Right)
+	}
+	leftCols := layoutOf(n.Left.Columns())
+	place := func(c *expr.Col) joinColumn {
+		switch {
+		case n.Mark != nil && c.ID == n.Mark.ID:
+			return joinColumn{from: markSide}
+		case leftCols.find(c.ID) >= 0:
+			return joinColumn{leftSide, j.left.add(c)}
+		}
+		return joinColumn{rightSide, j.right.add(c)}
+	}
+	j.output = each(d.cols, place)
+	if n.Cond != nil {
+		j.condCols = expr.Columns(n.Cond)
+		j.condInput = each(j.condCols, place)
+	}
+	// A sieve may go to an input whose rows are never padded with nulls, and never stand in for each other.
+	var leftSieves, rightSieves []sieve
+	if !j.is(plan.Right, plan.Full) {
+		leftSieves = within(d.sieves, leftCols.cols)
+	}
+	if j.is(plan.Inner, plan.Right, plan.RightSemi, plan.RightAnti) && n.AsOf == nil {
+		rightSieves = within(d.sieves, n.Right.Columns())
+	}
+	left := func(t *task, more []sieve) operator {
+		return t.compute(n.Left, j.left.exprs, demand{sieves: append(more, leftSieves...)})
+	}
+	return deferred(func() (operator, error) {
+		return j.run(left, t.computing(n.Right, j.right.exprs, rightSieves), 0, true)
+	})
+}
+
+func (j *join) is(kinds ...plan.JoinKind) bool { return slices.Contains(kinds, j.Kind) }
+
+// needsMatch reports whether a left row without a match has no effect.
+func (j *join) needsMatch() bool {
+	return j.is(plan.Inner, plan.Right, plan.Semi, plan.RightSemi, plan.RightAnti)
+}
+
+// marksRight reports whether the join ends by giving right rows, by whether they have matched.
+func (j *join) marksRight() bool { return j.is(plan.Right, plan.Full, plan.RightSemi, plan.RightAnti) }
+
+func (j *join) name() string {
+	switch {
+	case j.AsOf != nil:
+		return "the as-of join"
+	case len(j.right.keys) > 0:
+		return "the hash join"
+	case j.Cond == nil && j.Kind == plan.Inner:
+		return "the cross join"
+	}
+	return "the nested-loop join"
+}
+
+// leftInput opens the left input, which may leave out rows that fail the sieves.
+type leftInput = func(t *task, sieves []sieve) operator
+
+// run joins two inputs, or two partitions of them.
+func (j *join) run(left leftInput, right input, level int, maySpill bool) (operator, error) {
+	held := &joinBuffer{join: j, memory: j.account(j.name()), level: level, maySpill: maySpill}
+	err := j.drain(right, func() sink { return held.add })
+	if err != nil {
+		return nil, err
+	}
+	if held.spilled != nil {
+		return j.partitioned(left, held.spilled, level)
+	}
+	if held.rows == 0 && j.needsMatch() {
+		return nothing(), nil
+	}
+	start := j.stats.now()
+	table, err := j.build(held)
+	if err != nil {
+		return nil, err
+	}
+	sieves := table.sieves()
+	j.stats.since(start)
+	out := j.coalesced(wrapped(left(j.task, sieves), table.newProbe, (*probe).reading))
+	if j.marksRight() {
+		out = table.thenRightRows(out)
+	}
+	return closing(out, held.memory.close), nil
+}
+
+// partitioned spills the left input as the right one was, and joins the partitions in turn.
+func (j *join) partitioned(left leftInput, rights *partitions, level int) (operator, error) {
+	var lefts partitions
+	err := j.drain(func(t *task) operator { return left(t, nil) }, func() sink {
+		return func(b *column.Batch, _ int) error { return lefts.add(j.task, b, j.left.spillBy, level) }
+	})
+	total := 0
+	for i := range rights {
+		total += rights[i].rows
+	}
+	return chained(fanOut, func(i int) (operator, error) {
+		return j.spools(&lefts[i], &rights[i], level+1, rights[i].rows < total)
+	}), err
+}
+
+// spools joins two partitions. divisible is false if hashing has just failed to divide the right one.
+func (j *join) spools(left, right *spool, level int, divisible bool) (operator, error) {
+	const small = 256 << 10 // not worth spilling again, whatever the share of memory
+	if left.rows == 0 && !j.marksRight() {
+		return nothing(), nil
+	}
+	large := right.bytes() > small
+	divisible = divisible && level < maxLevel
+	// Where left rows give nothing by themselves, the rows of one key may be joined a piece at a time.
+	if large && !divisible && j.needsMatch() && j.Kind != plan.Semi && j.AsOf == nil &&
+		len(right.blocks) > 1 && 4*right.bytes() > j.share(0) {
+		half := len(right.blocks) / 2
+		halves := [][]block{right.blocks[:half], right.blocks[half:]}
+		return chained(2, func(i int) (operator, error) {
+			return j.spools(left, &spool{blocks: halves[i]}, level, false)
+		}), nil
+	}
+	return j.run(func(t *task, _ []sieve) operator { return left.read(t) }, right.read, level, large && divisible)
+}

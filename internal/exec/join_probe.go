@@ -1,0 +1,303 @@
+package exec
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/expr"
+	"github.com/ursusbridge/ursusbridge/internal/kernel"
+	"github.com/ursusbridge/ursusbridge/internal/plan"
+	"github.com/ursusbridge/ursusbridge/internal/source"
+)
+
+// probe is one worker's side of a join. For each left batch it finds the rows' candidates, tests them a
+// batch of pairs at a time, and ends with the rows that go by whether they have matched.
+type probe struct {
+	*joinTable
+	find, findOuter func(keys []*column.Vector, ids []int32)
+	cond            *expr.Program
+	anyWillDo       bool // a left row is settled by its first match
+	pairwise        bool // a left row may give several rows
+
+	batch          *column.Batch
+	ids, match     []int32 // by left row: its key's number, and a right row that it matches or -1
+	unknown        column.Bitmap
+	waiting, again []candidates
+	at, quota      int
+	lefts, rights  []int32
+}
+
+// candidates are the places in the table's buckets that a left row has yet to try.
+type candidates struct{ row, from, to int32 }
+
+func (t *joinTable) newProbe() *probe {
+	p := &probe{joinTable: t, find: t.keys.finder(), findOuter: t.outer.finder()}
+	p.anyWillDo = t.AsOf != nil || t.is(plan.Semi, plan.Anti, plan.Mark)
+	p.pairwise = !p.anyWillDo && !t.unique && t.is(plan.Inner, plan.Left, plan.Right, plan.Full)
+	if t.Cond != nil {
+		p.cond = expr.Compile(t.condCols, t.Cond)
+	}
+	return p
+}
+
+func (p *probe) reading(in puller) puller {
+	p.batch = nil
+	return func() (*column.Batch, error) {
+		fresh := p.batch == nil
+		if fresh {
+			b, err := in()
+			if !hasRows(b, err) {
+				return b, err
+			}
+			p.batch = b
+		}
+		defer p.stats.since(p.stats.now())
+		if fresh {
+			if err := p.begin(); err != nil {
+				return nil, err
+			}
+		}
+		if p.at < len(p.waiting) {
+			return p.step()
+		}
+		out := p.end()
+		p.batch = nil
+		return out, nil
+	}
+}
+
+// begin looks up a batch's keys. It settles the rows at once where each has just one candidate that counts.
+func (p *probe) begin() error {
+	n := p.batch.Len
+	p.ids, p.match, p.waiting, p.again, p.at = sized(p.ids, n), sized(p.match, n), p.waiting[:0], p.again[:0], 0
+	p.find(pick(p.batch.Cols, p.left.keys), p.ids)
+	if p.In != nil {
+		p.unknown = column.NewBitmap(n)
+	}
+	if p.cond == nil && p.AsOf == nil && (p.unique || !p.pairwise && p.Kind != plan.Single) {
+		first, match := p.first, p.match[:len(p.ids)]
+		for i, id := range p.ids {
+			match[i] = first[id+1]
+		}
+		p.markKeys()
+		return nil
+	}
+	for i := range p.match {
+		p.match[i] = -1
+	}
+	if p.unique {
+		p.lefts, p.rights = p.lefts[:0], p.rights[:0]
+		for i, id := range p.ids {
+			if row := p.first[id+1]; row >= 0 {
+				p.lefts, p.rights = append(p.lefts, int32(i)), append(p.rights, row)
+			}
+		}
+		return p.test()
+	}
+	starts := p.buckets.Starts
+	for i, id := range p.ids {
+		if id >= 0 && starts[id] < starts[id+1] {
+			p.waiting = append(p.waiting, candidates{int32(i), starts[id], starts[id+1]})
+		}
+	}
+	if p.quota = p.BatchRows; p.anyWillDo {
+		p.quota = 2
+	}
+	if p.AsOf != nil {
+		p.skipToNearest()
+	}
+	return nil
+}
+
+// markKeys marks every right row that has the key of a left row.
+func (p *probe) markKeys() {
+	switch {
+	case p.matched == nil:
+	case p.unique:
+		p.mark(p.match)
+	default:
+		for i, row := range p.match {
+			if row >= 0 && !p.isMatched(row) {
+				p.mark(p.buckets.Of(int(p.ids[i])))
+			}
+		}
+	}
+}
+
+// skipToNearest drops the candidates for which the as-of condition fails. They are at the front.
+func (p *probe) skipToNearest() {
+	left := p.batch.Cols[p.left.asOf]
+	compare := p.asOfKey().comparer(p.rows.Cols[p.right.asOf], left)
+	least := int(column.Bit(p.AsOf.Op == source.Lt || p.AsOf.Op == source.Gt))
+	waiting := p.waiting[:0]
+	for _, c := range p.waiting {
+		rows := p.buckets.Rows[c.from:c.to]
+		c.from += int32(sort.Search(len(rows), func(i int) bool { return compare(int(rows[i]), int(c.row)) >= least }))
+		switch {
+		case c.from == c.to || left.IsNull(int(c.row)):
+		case p.cond == nil:
+			p.match[c.row] = p.buckets.Rows[c.from]
+		default:
+			waiting = append(waiting, c)
+		}
+	}
+	p.waiting = waiting
+}
+
+// step tests the next batch of pairs. Where any match will do, rows take turns with a quota that doubles, so
+// a row tries at most about twice the candidates that it must.
+func (p *probe) step() (*column.Batch, error) {
+	lefts, rights, rows, n := sized(p.lefts, p.BatchRows), sized(p.rights, p.BatchRows), p.buckets.Rows, 0
+	for ; p.at < len(p.waiting) && n < len(lefts); p.at++ {
+		c := &p.waiting[p.at]
+		if p.anyWillDo && p.match[c.row] >= 0 {
+			continue
+		}
+		take := min(int(c.to-c.from), p.quota, len(lefts)-n)
+		for _, r := range rows[c.from:][:take] {
+			lefts[n], rights[n] = c.row, r
+			n++
+		}
+		if c.from += int32(take); c.from < c.to {
+			if !p.anyWillDo {
+				break
+			}
+			p.again = append(p.again, *c)
+		}
+	}
+	if p.at == len(p.waiting) {
+		p.waiting, p.again, p.at, p.quota = p.again, p.waiting[:0], 0, min(2*p.quota, p.BatchRows)
+	}
+	p.lefts, p.rights = lefts[:n], rights[:n]
+	if err := p.test(); err != nil || !p.pairwise {
+		return noRows, err
+	}
+	return p.pairs(p.output, p.lefts, p.rights), nil
+}
+
+// test keeps the pairs at hand that match, and records them.
+func (p *probe) test() error {
+	if p.cond != nil && len(p.lefts) > 0 {
+		rows, err := p.cond.Select(p.pairs(p.condInput, p.lefts, p.rights))
+		if err != nil {
+			return err
+		}
+		p.keepPairs(rows)
+	}
+	if p.In != nil && len(p.lefts) > 0 {
+		equal := kernel.Compare(kernel.Eq, p.batch.Cols[p.left.in].Take(p.lefts), p.rows.Cols[p.right.in].Take(p.rights))
+		for _, i := range equal.Valid.Not(equal.Len).Rows(equal.Len) {
+			p.unknown.Set(int(p.lefts[i]))
+		}
+		p.keepPairs(equal.TrueRows())
+	}
+	for i, row := range p.lefts {
+		if p.match[row] < 0 {
+			p.match[row] = p.rights[i]
+		} else if p.Kind == plan.Single {
+			return errs.New(errs.Data, "more than one row returned by a subquery used as an expression")
+		}
+	}
+	if p.matched != nil {
+		p.mark(p.rights)
+	}
+	return nil
+}
+
+func (p *probe) keepPairs(rows []int32) {
+	for i, r := range rows {
+		p.lefts[i], p.rights[i] = p.lefts[r], p.rights[r]
+	}
+	p.lefts, p.rights = p.lefts[:len(rows)], p.rights[:len(rows)]
+}
+
+// pairs gathers columns for pairs of rows. A negative right row stands for nulls. The left columns are not
+// copied if lefts is nil, or is every row once.
+func (p *probe) pairs(cols []joinColumn, lefts, rights []int32) *column.Batch {
+	if len(rights) == 0 {
+		return noRows
+	}
+	whole := lefts == nil || len(lefts) == p.batch.Len && isSequence(lefts)
+	padded := p.is(plan.Left, plan.Full, plan.Single) && slices.Min(rights) < 0
+	return &column.Batch{Len: len(rights), Cols: each(cols, func(c joinColumn) *column.Vector {
+		switch {
+		case c.from == markSide:
+			return p.marks()
+		case c.from == leftSide && whole:
+			return p.batch.Cols[c.at]
+		case c.from == leftSide:
+			return p.batch.Cols[c.at].Take(lefts)
+		case padded:
+			return p.rows.Cols[c.at].TakeOrNull(rights)
+		case p.rows.Len == 1:
+			return p.rows.Cols[c.at].Repeat(0, len(rights))
+		}
+		return p.rows.Cols[c.at].Take(rights)
+	})}
+}
+
+func isSequence(rows []int32) bool {
+	for i, r := range rows {
+		if int(r) != i {
+			return false
+		}
+	}
+	return true
+}
+
+// end gives what is left to give of a batch whose matches are all known.
+func (p *probe) end() *column.Batch {
+	switch {
+	case p.is(plan.RightSemi, plan.RightAnti), p.pairwise && p.is(plan.Inner, plan.Right):
+		return noRows
+	case p.pairwise || p.Kind == plan.Anti:
+		return p.rowsWith(false)
+	case p.is(plan.Inner, plan.Right, plan.Semi):
+		return p.rowsWith(true)
+	}
+	return p.pairs(p.output, nil, p.match)
+}
+
+// rowsWith gives the left rows that have a match, or those that have none.
+func (p *probe) rowsWith(match bool) *column.Batch {
+	lefts, rights, n := sized(p.lefts, len(p.match)), sized(p.rights, len(p.match)), 0
+	want := int32(column.Bit(match))
+	for i, row := range p.match {
+		lefts[n], rights[n] = int32(i), row
+		n += int((row>>31 ^ want) & 1)
+	}
+	p.lefts, p.rights = lefts, rights
+	return p.pairs(p.output, lefts[:n], rights[:n])
+}
+
+func (p *probe) marks() *column.Vector {
+	n := p.batch.Len
+	found := column.NewBitmap(n)
+	for i, row := range p.match {
+		found.Put(i, row >= 0)
+	}
+	if p.In == nil {
+		return column.NewBool(found, n, nil)
+	}
+	if p.hashedIn {
+		p.findUnknown()
+	}
+	if p.unknown.Count(n) == 0 {
+		return column.NewBool(found, n, nil)
+	}
+	return column.NewBool(found, n, column.Or(found, p.unknown.Not(n), n))
+}
+
+// findUnknown notes the left rows for which In is null against some right row.
+func (p *probe) findUnknown() {
+	facts, left := p.outerFacts, p.batch.Cols[p.left.in]
+	if facts == nil {
+		facts = []inFacts{1: {p.rightSeen.Load(), p.nullSeen.Load()}}
+	}
+	p.findOuter(pick(p.batch.Cols, p.left.keys[:len(p.Keys)]), p.ids)
+	for i, id := range p.ids {
+		p.unknown.Put(i, facts[id+1].null || facts[id+1].any && left.IsNull(i))
+	}
+}
