@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import seaweed
 from support import LIBRARY, ROOT
 
 from adbc_driver_ursus import dbapi
@@ -8,6 +9,7 @@ from adbc_driver_ursus import dbapi
 # Child processes and Dask's workers use the same package and library as this one.
 os.environ["ADBC_DRIVER_URSUS_LIBRARY"] = str(LIBRARY)
 os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT / "python"), str(ROOT / "python" / "tests")])
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # or pyarrow's S3 client would look for a metadata server
 
 
 @pytest.fixture(params=["memory", "directory"])
@@ -32,3 +34,9 @@ def mem():
     """A cursor for tests in which storage plays no part."""
     with dbapi.connect(autocommit=True) as connection, connection.cursor() as cursor:
         yield cursor
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with seaweed.serve(tmp_path_factory.mktemp("s3")) as server:
+        yield server

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+TESTDATA = ROOT / "python" / "tests" / "testdata"
 LIBRARY = Path(os.environ.get("ADBC_DRIVER_URSUS_LIBRARY") or ROOT / "build" / "libadbc_driver_ursus.so")
 
 # A query that runs until it is cancelled.
@@ -38,3 +40,11 @@ def gauge(connection, name):
 
 def addresses(table):
     return [b.address for column in table.columns for chunk in column.chunks for b in chunk.buffers() if b]
+
+
+def code_blocks(page, language):
+    """Join a page's examples into one script. Also return what its ``#>`` lines say that the script prints."""
+    blocks = re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+    assert blocks, f"{page} has no {language} example"
+    script = "\n".join(blocks)
+    return script, "".join(re.findall(r"^ *#> ?(.*\n)", script, re.MULTILINE))

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pytest
+import seaweed
 from adbc_driver_manager import AdbcStatusCode as Status
 from support import ENDLESS, LIBRARY, run_python
 
@@ -143,3 +144,16 @@ def test_go_threads_leave_the_hosts_signals_alone():
         LIBRARY,
     )
     assert output.split() == ["1", "0"]
+
+
+def test_credentials_set_after_loading_are_seen(s3, monkeypatch):
+    endpoint, client = s3
+    sql = f"COPY (SELECT 1 AS a) TO 's3://{seaweed.BUCKET}/environment.parquet'"
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", seaweed.KEY)
+    with dbapi.connect(db_kwargs={"ursus.s3.endpoint": endpoint}) as conn, conn.cursor() as cur:
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+        with pytest.raises(dbapi.Error):
+            cur.execute(sql)
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", seaweed.SECRET)
+        cur.execute(sql)
+    assert client.get_file_info(f"{seaweed.BUCKET}/environment.parquet").size > 0

@@ -1,0 +1,132 @@
+"""Spreads a query over Dask's workers, by ADBC partitions. Needs ``adbc-driver-ursus[dask]``."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import dask.dataframe as dd
+import distributed
+import pandas as pd
+import pyarrow as pa
+from dask.dataframe.utils import clear_known_categories
+
+from adbc_driver_ursus import _Options, _text, _Uri, dbapi
+
+__all__ = ["ExportResult", "export", "read_sql"]
+
+_Parameters = Sequence[object] | Mapping[str, object] | None
+_Mode = Literal["create", "overwrite", "append", "replace_partitions"]
+_MODES = {"create": None, "overwrite": "OVERWRITE", "append": "APPEND", "replace_partitions": "REPLACE_PARTITIONS"}
+
+
+@dataclass(frozen=True)
+class ExportResult:
+    """What an export published."""
+
+    rows: int
+    bytes: int
+    files: int
+
+
+def read_sql(sql: str, uri: _Uri = None, *, parameters: _Parameters = None, db_kwargs: _Options = None) -> dd.DataFrame:
+    """Return a query's result as a Dask DataFrame, with one partition for each of the query's.
+
+    ``uri`` names a database directory; a query over files needs none. Columns have Arrow-backed dtypes,
+    so that a column's dtype does not depend on whether a partition has nulls.
+    """
+    descriptors, schema = _split(sql, uri, parameters, db_kwargs)
+    meta = clear_known_categories(_to_pandas(schema.empty_table()))
+    frame: dd.DataFrame = dd.from_map(_read, descriptors, args=[db_kwargs], meta=meta, label="ursus-read")
+    return frame
+
+
+def export(
+    sql: str,
+    dest: str | os.PathLike[str],
+    partition_by: str | Sequence[str] | None = None,
+    *,
+    uri: _Uri = None,
+    parameters: _Parameters = None,
+    mode: _Mode = "create",
+    options: Mapping[str, str | int | bool] | None = None,
+    db_kwargs: _Options = None,
+    retries: int = 0,
+) -> ExportResult:
+    """Write a query's result as a Parquet dataset, on the current ``distributed`` client.
+
+    ``dest`` is an ``s3://`` prefix, or a directory that has the same path on the client and on every worker.
+    ``options`` are those of COPY, such as ``{"compression": "zstd"}``. The dataset is published once, when every
+    part is written. Dask reruns the tasks of a lost worker, and a task that raises up to ``retries`` times.
+    """
+    client = distributed.get_client()
+    copy = _copy_statement(dest, partition_by, mode, options or {})
+    descriptors, _ = _split(sql, uri, parameters, db_kwargs)
+    # This cursor holds the destination's lock. Closing it without publishing discards whatever was staged.
+    with dbapi.connect(db_kwargs=db_kwargs, autocommit=True) as conn, conn.cursor() as job:
+        ticket = _step(job, copy, step="begin")["receipt"]
+        parts = client.map(
+            _stage, descriptors, copy=copy, ticket=ticket, db_kwargs=db_kwargs, pure=False, retries=retries
+        )
+        try:
+            receipts = client.gather(parts)
+        finally:
+            client.cancel(parts)
+        published = _step(job, copy, step="publish", receipts="\n".join(receipts))
+    return ExportResult(published["rows"], published["bytes"], published["files"])
+
+
+def _split(sql: str, uri: _Uri, parameters: _Parameters, db_kwargs: _Options) -> tuple[list[bytes], pa.Schema]:
+    options = dict(db_kwargs or {})
+    if uri is not None:
+        options["ursus.read_only"] = True  # works beside the process that writes the directory
+    with dbapi.connect(uri, db_kwargs=options, autocommit=True) as conn, conn.cursor() as cur:
+        return cur.adbc_execute_partitions(sql, parameters)
+
+
+def _read(descriptor: bytes, db_kwargs: _Options) -> pd.DataFrame:
+    with dbapi.connect(db_kwargs=db_kwargs, autocommit=True) as conn, conn.cursor() as cur:
+        cur.adbc_read_partition(descriptor)
+        return _to_pandas(cur.fetch_arrow_table())
+
+
+def _to_pandas(table: pa.Table) -> pd.DataFrame:
+    return table.to_pandas(types_mapper=lambda t: None if pa.types.is_dictionary(t) else pd.ArrowDtype(t))
+
+
+def _stage(descriptor: bytes, copy: str, ticket: str, db_kwargs: _Options) -> str:
+    """Write one partition under hidden names that are this attempt's own, and return their receipt."""
+    with dbapi.connect(db_kwargs=db_kwargs, autocommit=True) as conn, conn.cursor() as cur:
+        return str(_step(cur, copy, step="stage", job=ticket, partition=descriptor)["receipt"])
+
+
+def _step(cur: dbapi.Cursor, copy: str, **options: str | bytes) -> Any:
+    cur.adbc_statement.set_options(**{f"ursus.export.{key}": value for key, value in options.items()})
+    return cur.execute(copy).fetch_arrow_table().to_pylist()[0]
+
+
+def _copy_statement(
+    dest: str | os.PathLike[str],
+    partition_by: str | Sequence[str] | None,
+    mode: str,
+    options: Mapping[str, str | int | bool],
+) -> str:
+    """Say where and how to write. The rows come from the partitions, so the query here is never run."""
+    if mode not in _MODES:
+        raise ValueError(f"mode must be one of {', '.join(_MODES)}, not {mode!r}")
+    clauses = ["FORMAT parquet", *filter(None, [_MODES[mode]])]
+    if partition_by:
+        columns = [partition_by] if isinstance(partition_by, str) else partition_by
+        clauses.append("PARTITION_BY (" + ", ".join(_quote(column, '"') for column in columns) + ")")
+    for name, value in options.items():
+        clauses.append(
+            _quote(name, '"') + " " + (_text(value) if isinstance(value, int) else _quote(_text(value), "'"))
+        )
+    path = os.fspath(dest)
+    if "://" not in path:
+        path = os.path.abspath(path)  # a worker has its own working directory
+    return "COPY (SELECT 1) TO " + _quote(path, "'") + " (" + ", ".join(clauses) + ")"
+
+
+def _quote(text: str, mark: str) -> str:
+    return mark + text.replace(mark, mark * 2) + mark

@@ -1,0 +1,8 @@
+import sys
+
+from support import ROOT, run
+
+
+def test_a_short_run_of_the_load_benchmark():
+    output = run(sys.executable, ROOT / "bench" / "load.py", "--seconds=3", "--queries=5000", timeout=300)
+    assert all(action in output for action in ("query", "ingest", "cancel", "abandon"))
