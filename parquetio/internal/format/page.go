@@ -41,7 +41,8 @@ func DecodePageHeader(data []byte) (PageHeader, error) {
 		case 3:
 			h.Size = int(d.Int32())
 		case 4:
-			h.CRC, h.HasCRC = uint32(d.Int()), true
+			h.HasCRC = d.IsInt()
+			h.CRC = uint32(d.Int())
 		case 5, 7, 8:
 			if body = PageType(id - 5); body == h.Type || h.Type < 0 {
 				h.decodeBody(&d, body)

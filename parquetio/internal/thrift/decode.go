@@ -126,6 +126,9 @@ func (d *Decoder) Int() int64 {
 	return 0
 }
 
+// IsInt reports whether the next value is an integer.
+func (d *Decoder) IsInt() bool { return d.next >= wireByte && d.next <= wireI64 }
+
 // Int32 reads an integer that must fit 32 bits.
 func (d *Decoder) Int32() int32 {
 	v := d.Int()
