@@ -56,12 +56,12 @@ type Column struct {
 	codec codec.Compressor
 	enc   encoder
 
-	page      staged
-	previous  struct{ levels, plain, ids int } // the last page's lengths, which the next is likely to need
-	chunk     *Chunk
-	indexing  bool // whether values still go to the dictionary
-	decided   bool // whether a page with values has used it
-	dictBytes int  // its size after the last page
+	page                   staged
+	previous               struct{ levels, plain, ids int } // the last page's lengths, which the next is likely to need
+	chunk                  *Chunk
+	indexing               bool // whether values still go to the dictionary
+	decided                bool // whether a page with values has used it
+	dictEntries, dictBytes int  // its size after the last page
 }
 
 // NewColumn allocates little, since a dataset may have thousands of files open.
@@ -85,7 +85,7 @@ func (c *Column) startChunk() {
 	c.chunk = &Chunk{leaf: c.leaf, codec: c.codec}
 	float16 := c.leaf.Order == layout.Float && c.leaf.Width == 2
 	c.indexing = c.leaf.Physical != format.Boolean && !float16
-	c.decided, c.dictBytes = false, 0
+	c.decided, c.dictEntries, c.dictBytes = false, 0, 0
 }
 
 // Append adds rows lo to hi of the leaf's Arrow column to the page. It keeps no reference to their memory.
@@ -155,12 +155,11 @@ const (
 func (c *Column) indexPage(p *page, s *Scratch, pages float64) (width, growth int) {
 	const sample = 256 // fewer values say little about the rest of a chunk
 	st := &c.page
-	before, _ := c.enc.size()
 	if st.values > 0 {
 		c.enc.index(c, p, s)
 	}
 	entries, bytes := c.enc.size()
-	judged := !c.decided && !c.leaf.Categorical && (st.values >= sample || pages == 1)
+	judged := !c.decided && !c.leaf.Categorical && (st.values >= sample || pages == 1 && len(c.chunk.pages) == 0)
 	if judged && !paysOff(st.ids, entries, bytes, pages, c.codec.Compresses()) {
 		c.enc.revert(c)
 		pool.Put(c.enc.take())
@@ -168,11 +167,11 @@ func (c *Column) indexPage(p *page, s *Scratch, pages float64) (width, growth in
 		return 0, 0
 	}
 	c.decided = c.decided || st.values > 0
-	if bytes > hardLimit || bytes > softLimit && 8*(entries-before) > st.values && !c.leaf.Categorical {
+	if bytes > hardLimit || bytes > softLimit && 8*(entries-c.dictEntries) > st.values && !c.leaf.Categorical {
 		c.indexing = false
 	}
 	p.indexed = true
-	growth, c.dictBytes = bytes-c.dictBytes, bytes
+	growth, c.dictEntries, c.dictBytes = bytes-c.dictBytes, entries, bytes
 	return indexWidth(float64(entries)), growth
 }
 

@@ -17,9 +17,10 @@ func mix(a, b uint64) uint64 {
 	return (hi ^ lo) * 0x9e3779b97f4a7c15 >> 32
 }
 
-// tableSize returns a power of two. Small tables are kept sparse, since a collision costs a mispredicted branch.
-func tableSize(entries int) int {
-	return 1 << bits.Len(uint(max(min(16*entries, 1<<13-1), 2*entries, 15)))
+// tableSize returns a power of two. A collision costs a mispredicted branch, so a small table is kept sparse,
+// once it has seen enough lookups to be worth the memory.
+func tableSize(entries, seen int) int {
+	return 1 << bits.Len(uint(max(min(64*entries, seen/16, 1<<14-1), 2*entries, 7)))
 }
 
 // maxSpan is the widest range of values that is looked up by subtraction.
@@ -125,7 +126,7 @@ func (d *Numbers[T]) encodeHashed(ids []uint32, values []T) {
 	pool.Put(d.direct)
 	d.direct = nil
 	for len(values) > 0 {
-		if size := tableSize(len(d.Values)); size > len(d.slots) {
+		if size := tableSize(len(d.Values), d.seen); size > len(d.slots) {
 			d.rehash(size)
 		}
 		// No more values than could, if all were new, leave a quarter of the table free.

@@ -32,8 +32,9 @@ type Strings struct {
 	Prefix int    // the bytes of length before each value: 4, or 0 where all have one width
 	Plain  []byte // the dictionary page
 
-	ends  []uint32 // of each value in Plain
-	slots []stringSlot
+	ends          []uint32 // of each value in Plain
+	slots         []stringSlot
+	seen, longest int
 }
 
 // stringSlot holds a short string padded with zeros, or in a the hash of a long one.
@@ -100,12 +101,13 @@ func (d *Strings) store(v []byte) {
 		binary.LittleEndian.PutUint32(room, uint32(len(v)))
 	}
 	copy(room[d.Prefix:], v)
+	d.longest = max(d.longest, len(v))
 	pool.Extend(&d.ends, 1)[0] = uint32(len(d.Plain))
 }
 
 // reserve makes room for one more value.
 func (d *Strings) reserve() {
-	if size := tableSize(len(d.ends)); size > len(d.slots) {
+	if size := tableSize(len(d.ends), d.seen); size > len(d.slots) {
 		d.rehash(size)
 	}
 }
@@ -129,9 +131,15 @@ func (d *Strings) rehash(size int) {
 
 // EncodeOffsets sets the id of each picked value of an array with offsets.
 func EncodeOffsets[O int32 | int64](d *Strings, ids []uint32, offsets []O, chars []byte, picked shred.Slots) {
+	d.seen += len(ids)
 	d.reserve()
 	for i := 0; ; i++ {
-		if i = knownOffsets(d.slots, ids, i, offsets[picked.Base:], chars, picked.Pos); i == len(ids) {
+		if d.longest <= 8 && picked.Pos == nil {
+			i += knownWords(d.slots, ids[i:], offsets[picked.Base+i:], chars)
+		} else {
+			i = knownOffsets(d.slots, ids, i, offsets[picked.Base:], chars, picked.Pos)
+		}
+		if i == len(ids) {
 			return
 		}
 		slot := picked.At(i)
@@ -168,8 +176,32 @@ func knownOffsets[O int32 | int64](slots []stringSlot, ids []uint32, i int, offs
 	return i
 }
 
+// knownWords is knownOffsets for codes and flags, which fit one word. It returns how many it did.
+func knownWords[O int32 | int64](slots []stringSlot, ids []uint32, offsets []O, chars []byte) int {
+	start, ends := int(offsets[0]), offsets[1:][:len(ids)]
+	for i, end := range ends {
+		n := uint(int(end) - start)
+		if n > 8 || start+8 > len(chars) {
+			return i
+		}
+		a := binary.LittleEndian.Uint64(chars[start:start+8:start+8]) & masks[n][0]
+		at := hash(a, 0, 0, uint32(n+1))
+		slot := &slots[at&uint64(len(slots)-1)]
+		for slot.a != a || slot.size != uint32(n+1) {
+			if slot.size == 0 {
+				return i
+			}
+			at++
+			slot = &slots[at&uint64(len(slots)-1)]
+		}
+		ids[i], start = slot.id, int(end)
+	}
+	return len(ids)
+}
+
 // EncodeViews sets the id of each picked value of a view array.
 func (d *Strings) EncodeViews(ids []uint32, v shred.Values) {
+	d.seen += len(ids)
 	d.reserve()
 	views := shred.Buffer[shred.View](v.Data, 1)
 	raw := mem.Cast[[2]uint64](views)[v.Base:]

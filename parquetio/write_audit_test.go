@@ -1,0 +1,446 @@
+package parquetio_test
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+	"github.com/apache/arrow-go/v18/parquet/schema"
+
+	"github.com/ursusbridge/ursusbridge/parquetio"
+)
+
+// The audit checks a written file with none of the product's code. A row-at-a-time shredder says what each
+// leaf must hold; arrow-go's column reader says what it does hold, and what the footer and indexes claim.
+
+// triple is one entry of a leaf. Its value is nil, an int64, a uint64, a *big.Int, a float64 or a string.
+type triple struct {
+	def, rep int16
+	value    any
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func writeAll(t testing.TB, opts parquetio.WriterOptions, schema *arrow.Schema, recs ...arrow.RecordBatch) []byte {
+	t.Helper()
+	data, err := tryWrite(opts, schema, recs...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func tryWrite(opts parquetio.WriterOptions, schema *arrow.Schema, recs ...arrow.RecordBatch) ([]byte, error) {
+	var out bytes.Buffer
+	w, err := parquetio.NewWriter(&out, schema, opts)
+	if err != nil {
+		return nil, err
+	}
+	for _, rec := range recs {
+		if err := w.Write(rec); err != nil {
+			return nil, err
+		}
+	}
+	err = w.Close()
+	return out.Bytes(), err
+}
+
+// writeAudited writes records, audits the file and returns it open.
+func writeAudited(t testing.TB, opts parquetio.WriterOptions, recs ...arrow.RecordBatch) *file.Reader {
+	t.Helper()
+	return audit(t, writeAll(t, opts, recs[0].Schema(), recs...), recs...)
+}
+
+func audit(t testing.TB, data []byte, recs ...arrow.RecordBatch) *file.Reader {
+	t.Helper()
+	r := must(file.NewParquetReader(bytes.NewReader(data)))
+	want := make([][]triple, r.MetaData().Schema.NumColumns())
+	for _, rec := range recs {
+		leaves := want
+		for c, f := range rec.Schema().Fields() {
+			for row := range int(rec.NumRows()) {
+				shredRow(leaves, f, rec.Column(c), row, triple{}, 0)
+			}
+			leaves = leaves[countLeaves(f.Type):]
+		}
+	}
+	for leaf, rest := range want {
+		name := r.MetaData().Schema.Column(leaf).Path()
+		for group := range r.NumRowGroups() {
+			for i, got := range auditChunk(t, r, group, leaf) {
+				if len(rest) == 0 || got.def != rest[0].def || got.rep != rest[0].rep || !sameValue(got.value, rest[0].value) {
+					t.Fatalf("%s, row group %d, entry %d: got %v, want %v", name, group, i, got, rest[:min(len(rest), 1)])
+				}
+				rest = rest[1:]
+			}
+		}
+		if len(rest) > 0 {
+			t.Fatalf("%s lacks %d entries", name, len(rest))
+		}
+	}
+	return r
+}
+
+func countLeaves(t arrow.DataType) (n int) {
+	nested, ok := t.(arrow.NestedType)
+	if !ok || t.ID() == arrow.RUN_END_ENCODED {
+		return 1
+	}
+	for _, f := range nested.Fields() {
+		n += countLeaves(f.Type)
+	}
+	return n
+}
+
+func shredRow(leaves [][]triple, f arrow.Field, a arrow.Array, i int, at triple, depth int16) {
+	stop := func() {
+		for k := range countLeaves(f.Type) {
+			leaves[k] = append(leaves[k], at)
+		}
+	}
+	if a.DataType().ID() == arrow.NULL || a.IsNull(i) {
+		stop()
+		return
+	}
+	switch a := a.(type) {
+	case array.ExtensionArray:
+		shredRow(leaves, f, a.Storage(), i, at, depth)
+		return
+	case *array.Dictionary:
+		f.Type = a.Dictionary().DataType()
+		shredRow(leaves, f, a.Dictionary(), a.GetValueIndex(i), at, depth)
+		return
+	case *array.RunEndEncoded:
+		f.Type = a.Values().DataType()
+		shredRow(leaves, f, a.Values(), a.GetPhysicalIndex(i), at, depth)
+		return
+	}
+	if f.Nullable {
+		at.def++
+	}
+	switch a := a.(type) {
+	case *array.Struct:
+		for k, child := range f.Type.(*arrow.StructType).Fields() {
+			shredRow(leaves, child, a.Field(k), i, at, depth)
+			leaves = leaves[countLeaves(child.Type):]
+		}
+	case array.ListLike:
+		lo, hi := a.ValueOffsets(i)
+		if lo == hi {
+			stop()
+		}
+		for at.def++; lo < hi; lo, at.rep = lo+1, depth+1 {
+			shredRow(leaves, f.Type.(arrow.ListLikeType).ElemField(), a.ListValues(), int(lo), at, depth+1)
+		}
+	default:
+		at.value = storedValue(a, i)
+		stop()
+	}
+}
+
+func storedValue(a arrow.Array, i int) any {
+	interval := func(months, days, millis int32) any {
+		return string(must(binary.Append(nil, binary.LittleEndian, [3]int32{months, days, millis})))
+	}
+	switch a := a.(type) {
+	case interface{ Value(int) string }:
+		return a.Value(i)
+	case interface{ Value(int) []byte }:
+		return string(a.Value(i))
+	case *array.Boolean:
+		return fmt.Sprint(a.Value(i))
+	case *array.Decimal128:
+		return a.Value(i).BigInt()
+	case *array.Decimal256:
+		return a.Value(i).BigInt()
+	case *array.Float16:
+		return halfFloat(a.Value(i).Uint16())
+	case *array.Float32:
+		return float64(a.Value(i))
+	case *array.Float64:
+		return a.Value(i)
+	case *array.MonthInterval:
+		return interval(int32(a.Value(i)), 0, 0)
+	case *array.DayTimeInterval:
+		return interval(0, a.Value(i).Days, a.Value(i).Milliseconds)
+	case *array.MonthDayNanoInterval:
+		return interval(a.Value(i).Months, a.Value(i).Days, int32(a.Value(i).Nanoseconds/1e6))
+	}
+	size, t := a.DataType().(arrow.FixedWidthDataType).Bytes(), a.DataType()
+	n := integerOf(a.Data().Buffers()[1].Bytes()[(a.Data().Offset()+i)*size:][:size], arrow.IsUnsignedInteger(t.ID()))
+	switch unit, timed := t.(arrow.TemporalWithUnit); {
+	case arrow.IsDecimal(t.ID()):
+		return big.NewInt(n.(int64))
+	case t.ID() == arrow.DATE64:
+		return n.(int64) / 86_400_000
+	case timed && unit.TimeUnit() == arrow.Second && t.ID() != arrow.DURATION:
+		return n.(int64) * 1000
+	}
+	return n
+}
+
+func integerOf(b []byte, unsigned bool) any {
+	var word [8]byte
+	copy(word[8-len(b):], b)
+	if unsigned {
+		return binary.LittleEndian.Uint64(word[:]) >> (64 - 8*len(b))
+	}
+	return int64(binary.LittleEndian.Uint64(word[:])) >> (64 - 8*len(b))
+}
+
+func halfFloat(bits uint16) float64 {
+	exponent, fraction := int(bits>>10&31), float64(bits&1023)
+	v := math.Ldexp(1024+fraction, exponent-25)
+	switch {
+	case exponent == 0:
+		v = math.Ldexp(fraction, -24)
+	case exponent == 31 && fraction == 0:
+		v = math.Inf(1)
+	case exponent == 31:
+		v = math.NaN()
+	}
+	return math.Copysign(v, float64(int16(bits)))
+}
+
+// plainValue reads a value in the plain encoding, by the column's annotation.
+func plainValue(c *schema.Column, b []byte) any {
+	_, decimal := c.LogicalType().(schema.DecimalLogicalType)
+	_, half := c.LogicalType().(schema.Float16LogicalType)
+	switch t := c.PhysicalType(); {
+	case t == parquet.Types.Boolean:
+		return fmt.Sprint(b[0] == 1)
+	case t == parquet.Types.Float:
+		return float64(math.Float32frombits(binary.LittleEndian.Uint32(b)))
+	case t == parquet.Types.Double:
+		return math.Float64frombits(binary.LittleEndian.Uint64(b))
+	case half:
+		return halfFloat(binary.LittleEndian.Uint16(b))
+	case decimal && t == parquet.Types.FixedLenByteArray:
+		n := new(big.Int).SetBytes(b)
+		return n.Sub(n, new(big.Int).Lsh(big.NewInt(int64(b[0]>>7)), uint(8*len(b))))
+	case decimal:
+		return big.NewInt(integerOf(b, false).(int64))
+	case t == parquet.Types.Int32 || t == parquet.Types.Int64:
+		return integerOf(b, c.SortOrder() == schema.SortUNSIGNED)
+	}
+	return string(b)
+}
+
+func orderValues(a, b any) int {
+	switch a := a.(type) {
+	case int64:
+		return cmp.Compare(a, b.(int64))
+	case uint64:
+		return cmp.Compare(a, b.(uint64))
+	case float64:
+		return cmp.Compare(a, b.(float64))
+	case *big.Int:
+		return a.Cmp(b.(*big.Int))
+	}
+	return strings.Compare(a.(string), b.(string))
+}
+
+func sameValue(a, b any) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	if x, ok := a.(float64); ok && x == 0 {
+		return math.Float64bits(x) == math.Float64bits(b.(float64))
+	}
+	return orderValues(a, b) == 0
+}
+
+type batchReader[T any] interface {
+	ReadBatch(int64, []T, []int16, []int16) (int64, int, error)
+	HasNext() bool
+}
+
+// readEntries also checks that the bloom filter, if there is one, holds each value.
+func readEntries[T parquet.ColumnTypes](t testing.TB, r batchReader[T], c *schema.Column, filter metadata.BloomFilter) (out []triple) {
+	values, def, rep := make([]T, 1024), make([]int16, 1024), make([]int16, 1024)
+	for r.HasNext() {
+		n, _, err := r.ReadBatch(1024, values, def, rep)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, next := 0, 0; i < int(n); i++ {
+			entry := triple{def: def[i], rep: rep[i]}
+			if entry.def == c.MaxDefinitionLevel() {
+				var plain []byte
+				switch v := any(values[next]).(type) {
+				case parquet.ByteArray:
+					plain = v
+				case parquet.FixedLenByteArray:
+					plain = v
+				default:
+					plain = must(binary.Append(nil, binary.LittleEndian, v))
+				}
+				if filter != nil && !filter.CheckHash(filter.Hasher().Sum64(plain)) {
+					t.Fatalf("the bloom filter of %s lacks %x", c.Path(), plain)
+				}
+				entry.value, next = plainValue(c, plain), next+1
+			}
+			out = append(out, entry)
+		}
+	}
+	return out
+}
+
+func auditChunk(t testing.TB, r *file.Reader, group, leaf int) (entries []triple) {
+	t.Helper()
+	c := r.MetaData().Schema.Column(leaf)
+	filter := must(must(r.GetBloomFilterReader().RowGroup(group)).GetColumnBloomFilter(leaf))
+	switch reader := must(r.RowGroup(group).Column(leaf)).(type) {
+	case batchReader[bool]:
+		entries = readEntries(t, reader, c, filter)
+	case batchReader[int32]:
+		entries = readEntries(t, reader, c, filter)
+	case batchReader[int64]:
+		entries = readEntries(t, reader, c, filter)
+	case batchReader[float32]:
+		entries = readEntries(t, reader, c, filter)
+	case batchReader[float64]:
+		entries = readEntries(t, reader, c, filter)
+	case batchReader[parquet.ByteArray]:
+		entries = readEntries(t, reader, c, filter)
+	case batchReader[parquet.FixedLenByteArray]:
+		entries = readEntries(t, reader, c, filter)
+	}
+	meta := r.MetaData().RowGroups[group].Columns[leaf].MetaData
+	stats, facts := meta.Statistics, factsOf(c, entries)
+	if meta.NumValues != int64(len(entries)) || *stats.NullCount != facts.nulls || facts.rows != r.RowGroup(group).NumRows() {
+		t.Fatalf("%s: the footer says %v of %+v", c.Path(), meta, facts)
+	}
+	if stats.NanCount != nil && *stats.NanCount != facts.nans {
+		t.Fatalf("%s: the footer counts %d NaNs of %d", c.Path(), *stats.NanCount, facts.nans)
+	}
+	if stats.IsSetMinValue() {
+		facts.check(t, c, stats.MinValue, stats.MaxValue, 4096)
+	} else if facts.bounded(4096) {
+		t.Fatalf("%s has no bounds", c.Path())
+	}
+	auditPages(t, r, group, leaf, entries)
+	return entries
+}
+
+func auditPages(t testing.TB, r *file.Reader, group, leaf int, entries []triple) {
+	t.Helper()
+	c, meta := r.MetaData().Schema.Column(leaf), r.MetaData().RowGroups[group].Columns[leaf].MetaData
+	indexes := must(r.GetPageIndexReader().RowGroup(group))
+	index, locations := must(indexes.GetColumnIndex(leaf)), must(indexes.GetOffsetIndex(leaf)).GetPageLocations()
+	pages, offset, row, indexable := must(r.RowGroup(group).GetColumnPageReader(leaf)), meta.DataPageOffset, int64(0), true
+	var previous [2]any
+	for i, at := range locations {
+		for pages.Next() && pages.Page().Type() == file.PageTypeDictionaryPage {
+		}
+		n := pages.Page().NumValues()
+		facts := factsOf(c, entries[:n])
+		if at.Offset != offset || at.FirstRowIndex != row || entries[0].rep != 0 {
+			t.Fatalf("%s: page %d is at %v, want offset %d and row %d", c.Path(), i, at, offset, row)
+		}
+		entries, offset, row = entries[n:], offset+int64(at.CompressedPageSize), row+facts.rows
+		indexable = indexable && (facts.nulls == int64(n) || facts.bounded(128))
+		if index == nil {
+			continue
+		}
+		if index.GetNullCounts()[i] != facts.nulls || index.GetNullPages()[i] != (facts.nulls == int64(n)) {
+			t.Fatalf("%s: the index miscounts the nulls of page %d", c.Path(), i)
+		}
+		if !index.GetNullPages()[i] {
+			current := facts.check(t, c, index.GetMinValues()[i], index.GetMaxValues()[i], 128)
+			for k, direction := 0, []int{0, 1, -1}[index.GetBoundaryOrder()]; k < 2 && previous[k] != nil; k++ {
+				if orderValues(current[k], previous[k])*direction < 0 {
+					t.Fatalf("%s: page %d breaks the order that the index claims", c.Path(), i)
+				}
+			}
+			previous = current
+		}
+	}
+	if start := cmp.Or(meta.GetDictionaryPageOffset(), meta.DataPageOffset); offset != start+meta.TotalCompressedSize || len(entries) > 0 {
+		t.Fatalf("%s: the pages do not add up to the chunk", c.Path())
+	}
+	if index == nil && indexable && c.SortOrder() != schema.SortUNKNOWN {
+		t.Fatalf("%s has no column index", c.Path())
+	}
+}
+
+type entryFacts struct {
+	rows, nulls, nans int64
+	lo, hi            any
+}
+
+func factsOf(c *schema.Column, entries []triple) (f entryFacts) {
+	for _, e := range entries {
+		if e.rep == 0 {
+			f.rows++
+		}
+		switch x, _ := e.value.(float64); {
+		case e.value == nil:
+			f.nulls++
+		case math.IsNaN(x):
+			f.nans++
+		case c.SortOrder() == schema.SortUNKNOWN:
+		case f.lo == nil:
+			f.lo, f.hi = e.value, e.value
+		case orderValues(e.value, f.lo) < 0:
+			f.lo = e.value
+		case orderValues(e.value, f.hi) > 0:
+			f.hi = e.value
+		}
+	}
+	return f
+}
+
+func (f entryFacts) bounded(limit int) bool {
+	text, _ := f.hi.(string)
+	return f.lo != nil && f.nans == 0 && (len(text) <= limit || strings.Trim(text[:limit], "\xff") != "")
+}
+
+// check wants exact bounds, or for values past the limit, short ones that enclose them.
+func (f entryFacts) check(t testing.TB, c *schema.Column, lo, hi []byte, limit int) [2]any {
+	t.Helper()
+	if f.lo == nil || f.nans > 0 {
+		t.Fatalf("%s has bounds, but must have none", c.Path())
+	}
+	got := [2]any{plainValue(c, lo), plainValue(c, hi)}
+	for k, want := range []any{f.lo, f.hi} {
+		order := orderValues(got[k], want) * (2*k - 1)
+		ok := order == 0
+		if text, _ := want.(string); len(text) > limit && c.PhysicalType() == parquet.Types.ByteArray {
+			short := got[k].(string)
+			ok = order > 0 && len(short) <= limit+1 && (utf8.ValidString(short) || c.ConvertedType() != schema.ConvertedTypes.UTF8)
+		}
+		if x, isFloat := got[k].(float64); !ok || isFloat && x == 0 && math.Signbit(x) != (k == 0) {
+			t.Fatalf("%s: bound %d is %v, for %v", c.Path(), k, got[k], want)
+		}
+	}
+	return got
+}
+
+// pageEncodings names the encodings of a chunk's data pages, in order and without repeats.
+func pageEncodings(r *file.Reader, group, leaf int) string {
+	var names []string
+	for pages := must(r.RowGroup(group).GetColumnPageReader(leaf)); pages.Next(); {
+		if pages.Page().Type() != file.PageTypeDictionaryPage {
+			names = append(names, pages.Page().Encoding().String())
+		}
+	}
+	return strings.Join(slices.Compact(names), " ")
+}
