@@ -136,20 +136,20 @@ func (p page) stored(body []byte) page { return page{p.header, body} }
 
 func (p page) bytes() []byte { return append(p.header.with(3, len(p.body)).bytes(), p.body...) }
 
-// chunk is a column chunk. The fields of meta and outer replace those of its ColumnMetaData and ColumnChunk.
-type chunk struct {
+// rawChunk is a column chunk. The fields of meta and outer replace those of its ColumnMetaData and ColumnChunk.
+type rawChunk struct {
 	pages       []page
 	meta, outer object
 	columnIndex object
 }
 
-func pagesOf(pages ...page) chunk { return chunk{pages: pages} }
+func pagesOf(pages ...page) rawChunk { return rawChunk{pages: pages} }
 
 // crafted is a file of one row group. The fields of footer replace those of its FileMetaData.
 type crafted struct {
 	schema []object // without the root, which has one child
 	rows   int
-	chunks []chunk
+	chunks []rawChunk
 	footer object
 }
 
@@ -191,6 +191,6 @@ func (c crafted) bytes() []byte {
 	return slices.Concat(file, b, le(uint32(len(b))), []byte("PAR1"))
 }
 
-func oneColumn(e object, rows int, c chunk) crafted {
-	return crafted{schema: []object{e}, rows: rows, chunks: []chunk{c}}
+func oneColumn(e object, rows int, c rawChunk) crafted {
+	return crafted{schema: []object{e}, rows: rows, chunks: []rawChunk{c}}
 }

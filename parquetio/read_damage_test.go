@@ -101,7 +101,7 @@ func FuzzRead(f *testing.F) {
 func TestReadRefusals(t *testing.T) {
 	good := oneColumn(anInt, 3, pagesOf(oneTwoThree)).bytes()
 	withFooter := func(footer object) []byte {
-		return crafted{[]object{anInt}, 3, []chunk{pagesOf(oneTwoThree)}, footer}.bytes()
+		return crafted{[]object{anInt}, 3, []rawChunk{pagesOf(oneTwoThree)}, footer}.bytes()
 	}
 	column := func(e object, rows int, pages ...page) []byte { return oneColumn(e, rows, pagesOf(pages...)).bytes() }
 	huge := func(c format.Codec) []byte {
@@ -118,8 +118,8 @@ func TestReadRefusals(t *testing.T) {
 		"text":              {[]byte("a,b,c\n1,2,3\n4,5,6\n"), errs.Data, "not a Parquet file"},
 		"truncated":         {good[:len(good)-9], errs.Data, "truncated"},
 		"encrypted footer":  {[]byte("PARE........PARE"), errs.Unsupported, "encrypted"},
-		"encrypted column":  {oneColumn(anInt, 3, chunk{pages: []page{oneTwoThree}, outer: object{8: object{}}}).bytes(), errs.Unsupported, `column "a": it is encrypted`},
-		"another file":      {oneColumn(anInt, 3, chunk{pages: []page{oneTwoThree}, outer: object{1: "b.parquet"}}).bytes(), errs.Unsupported, "another file"},
+		"encrypted column":  {oneColumn(anInt, 3, rawChunk{pages: []page{oneTwoThree}, outer: object{8: object{}}}).bytes(), errs.Unsupported, `column "a": it is encrypted`},
+		"another file":      {oneColumn(anInt, 3, rawChunk{pages: []page{oneTwoThree}, outer: object{1: "b.parquet"}}).bytes(), errs.Unsupported, "another file"},
 		"footer length":     {[]byte("PAR1....\xff\xff\xff\x7fPAR1"), errs.Data, "footer claims"},
 		"a huge list":       {withFooter(object{4: raw(binary.AppendUvarint([]byte{9, 0xfc}, 100_000_000))}), errs.Data, "footer"},
 		"a huge string":     {withFooter(object{6: raw(binary.AppendUvarint([]byte{8}, math.MaxInt32))}), errs.Data, "footer"},
@@ -174,7 +174,7 @@ func TestReadWordsBadValuesAsSeamsDoes(t *testing.T) {
 		{anInt.with(6, timeMillisType), le[int32](0), le[int32](86_400_000), "the time 86400000 ms is outside the day (0 to 86399999)"},
 		{aString, byteArrays("é"), byteArrays("\xc3"), `"\xc3" is not valid UTF-8`},
 	} {
-		for _, pages := range []chunk{
+		for _, pages := range []rawChunk{
 			pagesOf(dataPage(5, format.Plain, bytes.Repeat(c.good, 4), c.bad)),
 			pagesOf(dictionaryPage(2, slices.Concat(c.good, c.bad)), indices),
 		} {

@@ -172,7 +172,7 @@ func TestPruningTrustsOnlySoundStatistics(t *testing.T) {
 		"uncounted nulls":            {element: anOptional, stats: object{}, op: IsNull, want: true},
 		"only nulls":                 {element: anOptional, stats: object{3: 3}, op: NotNull},
 	} {
-		file := oneColumn(c.element, 3, chunk{pages: []page{oneTwoThree}, meta: object{12: c.stats}})
+		file := oneColumn(c.element, 3, rawChunk{pages: []page{oneTwoThree}, meta: object{12: c.stats}})
 		if c.unordered {
 			file.footer = object{7: []any{}}
 		}
@@ -187,7 +187,7 @@ func TestPruningTrustsOnlySoundStatistics(t *testing.T) {
 func TestPruningDoubtsPagesMarkedNull(t *testing.T) {
 	values := dataPage(1, format.Plain, levels(1), le[int32](7))
 	index := object{1: []any{true, true}, 2: []any{"", ""}, 3: []any{"", ""}, 5: []any{-1, 1}}
-	f := must(openBytes(oneColumn(anOptional, 2, chunk{pages: []page{values, dataPage(1, format.Plain, levels(0))}, columnIndex: index}).bytes()))
+	f := must(openBytes(oneColumn(anOptional, 2, rawChunk{pages: []page{values, dataPage(1, format.Plain, levels(0))}, columnIndex: index}).bytes()))
 	if got := readRows(t, f, ReadOptions{Where: []Predicate{{Column: []string{"a"}, Op: NotNull}}}); !slices.Equal(got, []string{"7"}) {
 		t.Errorf("got %v", got)
 	}

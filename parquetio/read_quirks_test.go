@@ -43,15 +43,15 @@ var (
 	yearNineNine = pagesOf(dataPage(1, format.Plain, int96(5373484, 86_399_999_999_000)))
 )
 
-func compressed(c format.Codec, pages ...page) chunk {
-	return chunk{pages: pages, meta: object{4: int(c)}}
+func compressed(c format.Codec, pages ...page) rawChunk {
+	return rawChunk{pages: pages, meta: object{4: int(c)}}
 }
 
 func threeInts(c format.Codec, body ...[]byte) crafted {
 	return oneColumn(anInt, 3, compressed(c, oneTwoThree.stored(slices.Concat(body...))))
 }
 
-func nested(rows int, schema []object, chunks ...chunk) crafted {
+func nested(rows int, schema []object, chunks ...rawChunk) crafted {
 	return crafted{schema: schema, rows: rows, chunks: chunks}
 }
 
@@ -62,7 +62,7 @@ func v2Page(n int, e format.Encoding, defs []byte, size int, values []byte) page
 	return page{object{1: 3, 2: len(defs) + size, 8: object{1: n, 2: 0, 3: n, 4: int(e), 5: len(defs), 6: 0}}, append(defs, values...)}
 }
 
-func optionalKeys(keys chunk) crafted {
+func optionalKeys(keys rawChunk) crafted {
 	return nested(1, []object{
 		group("a", required, 1).with(6, mapType), group("key_value", repeated, 2),
 		primitive("key", optional, format.Int32), primitive("value", required, format.Int32),
@@ -82,7 +82,7 @@ func TestReadQuirks(t *testing.T) {
 		"an annotation that does not suit": {oneColumn(anInt.with(6, utf8Type), 3, pagesOf(oneTwoThree)), "int32!", "1;2;3"},
 		"ENUM":                             {oneColumn(aString.with(6, enumType), 3, pagesOf(words...)), "utf8!", `"y";"x";"y"`},
 		"a stored schema that is no schema": {
-			crafted{[]object{anInt}, 3, []chunk{pagesOf(oneTwoThree)}, object{5: []any{object{1: "ARROW:schema", 2: strings.Repeat("BAAA", 40)}}}},
+			crafted{[]object{anInt}, 3, []rawChunk{pagesOf(oneTwoThree)}, object{5: []any{object{1: "ARROW:schema", 2: strings.Repeat("BAAA", 40)}}}},
 			"int32!", "1;2;3",
 		},
 		"a V2 page without bytes": {
@@ -100,11 +100,11 @@ func TestReadQuirks(t *testing.T) {
 		"framed LZ4":               {threeInts(format.LZ4, lz4Frame), "int32!", "1;2;3"},
 		"Hadoop LZ4 frames":        {threeInts(format.LZ4, be32(5), hadoopBlock(body[:5]), be32(7), hadoopBlock(body[5:])), "int32!", "1;2;3"},
 		"Hadoop LZ4 blocks":        {threeInts(format.LZ4, be32(12), hadoopBlock(body[:5]), hadoopBlock(body[5:])), "int32!", "1;2;3"},
-		"a dictionary offset of 0": {oneColumn(aString, 3, chunk{pages: words, meta: object{11: 0}}), "utf8!", `"y";"x";"y"`},
-		"a chunk size without the dictionary's header": {oneColumn(aString, 3, chunk{pages: words, meta: object{7: 20}}), "utf8!", `"y";"x";"y"`},
-		"a footer field of another type":               {oneColumn(anInt, 3, chunk{pages: []page{oneTwoThree}, meta: object{15: []any{object{1: 5}}}}), "int32!", "1;2;3"},
+		"a dictionary offset of 0": {oneColumn(aString, 3, rawChunk{pages: words, meta: object{11: 0}}), "utf8!", `"y";"x";"y"`},
+		"a chunk size without the dictionary's header": {oneColumn(aString, 3, rawChunk{pages: words, meta: object{7: 20}}), "utf8!", `"y";"x";"y"`},
+		"a footer field of another type":               {oneColumn(anInt, 3, rawChunk{pages: []page{oneTwoThree}, meta: object{15: []any{object{1: 5}}}}), "int32!", "1;2;3"},
 		"a page header longer than any read": {
-			oneColumn(anInt, 3, chunk{pages: []page{{oneTwoThree.header.with(20, make([]byte, 3<<20)), body}}}), "int32!", "1;2;3",
+			oneColumn(anInt, 3, rawChunk{pages: []page{{oneTwoThree.header.with(20, make([]byte, 3<<20)), body}}}), "int32!", "1;2;3",
 		},
 		"indices of no bits": {
 			oneColumn(anInt, 3, pagesOf(dictionaryPage(1, le[int32](9)), dataPage(3, format.RLEDictionary, []byte{0, 2, 3}))), "int32!", "9;9;9",
@@ -132,7 +132,7 @@ func TestReadQuirks(t *testing.T) {
 			oneColumn(aString.with(6, decimalType).with(7, 0).with(8, 5), 2, pagesOf(dataPage(2, format.Plain, byteArrays(strings.Repeat("\xff", 40), "\x01\x00")))),
 			"decimal(5, 0)!", "-1;256",
 		},
-		"INT96 from Spark": {crafted{[]object{anInt96}, 1, []chunk{yearNineNine}, sparkFooter}, "timestamp[us]!", "253402300799999999"},
+		"INT96 from Spark": {crafted{[]object{anInt96}, 1, []rawChunk{yearNineNine}, sparkFooter}, "timestamp[us]!", "253402300799999999"},
 		"INT96 at the ends of nanoseconds": {
 			oneColumn(anInt96, 2, pagesOf(dataPage(2, format.Plain, int96(2440588-106752, 763_145_224_192), int96(2440588+106751, 85_636_854_775_807)))),
 			"timestamp[ns]!", "-9223372036854775808;9223372036854775807",
