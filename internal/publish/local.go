@@ -373,7 +373,9 @@ func (s localStage) Open(_ context.Context, name string) (vfs.File, error) {
 }
 
 // Scratch is on the destination's disk, which has room for the data. The system's temporary directory may be memory.
-func (s localStage) Scratch() (vfs.FS, string) { return s.fs, filepath.Join(s.dir, newID()+".spill") }
+func (s localStage) Scratch() (vfs.FS, string) {
+	return s.fs, filepath.Join(s.dir, newID()+vfs.ScratchSuffix)
+}
 
 type localSink struct{ vfs.Writer }
 

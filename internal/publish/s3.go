@@ -227,5 +227,5 @@ func (s s3Stage) Open(ctx context.Context, name string) (vfs.File, error) {
 }
 
 func (s s3Stage) Scratch() (vfs.FS, string) {
-	return vfs.OS, filepath.Join(os.TempDir(), "ursus-"+newID()+".spill")
+	return vfs.OS, filepath.Join(os.TempDir(), "ursus-"+newID()+vfs.ScratchSuffix)
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"github.com/gofrs/flock"
@@ -49,10 +50,19 @@ func renameError(from, to string, err error) error {
 	return errs.Default(errs.IO, &os.LinkError{Op: "rename", Old: from, New: to, Err: err})
 }
 
+// ScratchSuffix ends the name of a file that is private, and that need never reach the disk.
+const ScratchSuffix = ".spill"
+
 func (osFS) Create(name string) (Writer, error) {
-	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	scratch, mode := strings.HasSuffix(name, ScratchSuffix), fs.FileMode(0o666)
+	if scratch {
+		mode = 0o600
+	}
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return nil, err
+	} else if scratch {
+		return f, nil
 	}
 	return &osWriter{f: f}, nil
 }

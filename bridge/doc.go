@@ -1,0 +1,10 @@
+// Package bridge writes Arrow records to a Parquet file or a Hive-partitioned dataset, on disk or S3,
+// and turns ursus frames into record streams.
+//
+// An export is all or nothing: it is written out of sight, and published only when it is whole.
+// Every record passes the same checks as a fetch from the driver, so a value that one refuses,
+// the other refuses with the same error.
+//
+// An error matches [io/fs.ErrExist] if the destination is taken, and [ErrPublished] if it came too late to undo.
+// S3 is reached with AWS's usual environment variables and files.
+package bridge

@@ -1,0 +1,91 @@
+package bridge
+
+import (
+	"context"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/publish"
+	"github.com/ursusbridge/ursusbridge/internal/vfs"
+)
+
+// Export writes src to dest, which is a local path or an s3:// address. It reads src on the calling goroutine,
+// and does not release it. After an error or a cancellation dest is as it was, unless the error is [ErrPublished].
+func Export(ctx context.Context, src array.RecordReader, dest string, opts Options) (_ Result, err error) {
+	defer errs.Recover(&err)
+	shape, err := newShape(src, opts)
+	if err != nil {
+		return Result{}, err
+	}
+	if !opts.isDataset(dest) {
+		return exportFile(ctx, src, dest, shape, opts)
+	}
+	job, err := Begin(ctx, dest, opts)
+	if err != nil {
+		return Result{}, err
+	}
+	defer job.Abort()
+	// A mismatch should not wait for the end of the job.
+	if _, err := job.checkExisting(ctx, shape.signature()); err != nil {
+		return Result{}, err
+	}
+	staged, err := stageFiles(ctx, src, job.dataset, shape, opts)
+	if err != nil {
+		return Result{}, err
+	}
+	return job.commit(ctx, shape.signature(), staged)
+}
+
+func exportFile(ctx context.Context, src array.RecordReader, dest string, shape *shape, opts Options) (Result, error) {
+	var f *file
+	var check func(vfs.File) error
+	if opts.Verify {
+		check = func(stored vfs.File) error { return f.sums.verify(ctx, stored, dest) }
+	}
+	fill := func(w io.Writer) (err error) {
+		if f, err = newFile(ctx, w, shape.whole, opts.Parquet, opts.Verify); err != nil {
+			return err
+		}
+		defer f.Abort()
+		progress := func() (int64, int) { return f.stored.Load(), 1 }
+		if err := pump(ctx, src, opts.Progress, progress, func(rec arrow.RecordBatch, _ int64) error { return f.write(rec) }); err != nil {
+			return err
+		}
+		return f.Close()
+	}
+	if err := publish.File(ctx, vfs.AccessFrom(ctx), dest, opts.Mode == Overwrite, fill, check); err != nil {
+		return Result{}, err
+	}
+	return Result{Rows: f.rows, Bytes: f.stored.Load(), Files: 1}, nil
+}
+
+// pump hands write each record of src, and the number of its first row.
+func pump(ctx context.Context, src array.RecordReader, report func(Result), written func() (int64, int),
+	write func(arrow.RecordBatch, int64) error,
+) error {
+	// The engine then keeps its dictionaries and views, which the writer takes faster.
+	if engine, ok := src.(interface{ AnyLayout() }); ok {
+		engine.AnyLayout()
+	}
+	var sofar Result
+	for ctx.Err() == nil && src.Next() {
+		rec := src.RecordBatch()
+		if rec == nil {
+			return errs.New(errs.Invalid, "the source gave a nil record")
+		}
+		if err := write(rec, sofar.Rows); err != nil {
+			return err
+		}
+		if sofar.Rows += rec.NumRows(); report != nil {
+			sofar.Bytes, sofar.Files = written()
+			report(sofar)
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return errs.Default(errs.IO, src.Err())
+}

@@ -1,0 +1,131 @@
+package bridge
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/publish"
+	"github.com/ursusbridge/ursusbridge/internal/vfs"
+)
+
+// Job is an export to a dataset whose files other goroutines, processes or machines write, each with [Stage].
+// It holds the destination against other exports until Publish or Abort, or until its process dies.
+type Job struct {
+	dest    string
+	mode    Mode
+	dataset *publish.Dataset
+
+	mu    sync.Mutex
+	ended bool
+}
+
+// Begin starts a job, and refuses a destination that opts.Mode does not allow. ctx covers only this call.
+func Begin(ctx context.Context, dest string, opts Options) (_ *Job, err error) {
+	defer errs.Recover(&err)
+	if err := opts.validate(); err != nil {
+		return nil, err
+	}
+	dataset, err := publish.Begin(ctx, vfs.AccessFrom(ctx), dest, publish.Mode(opts.Mode))
+	if err != nil {
+		return nil, err
+	}
+	return &Job{dest: dest, mode: opts.Mode, dataset: dataset}, nil
+}
+
+// Ticket returns the job's name for [Stage]. It holds no credentials.
+func (j *Job) Ticket() string { return j.dataset.ID }
+
+// receipt is what Stage hands back, as one line of JSON.
+type receipt struct {
+	Ticket string `json:"ticket"`
+	signature
+	Parts []part `json:"parts"`
+}
+
+// Stage writes src as hidden files of the job with this destination and ticket, and returns a one-line receipt
+// for them. It may be retried: only the files of the receipts given to Publish are kept.
+func Stage(ctx context.Context, src array.RecordReader, dest, ticket string, opts Options) (_ string, _ Result, err error) {
+	defer errs.Recover(&err)
+	shape, err := newShape(src, opts)
+	if err != nil {
+		return "", Result{}, err
+	}
+	stage, err := publish.Attach(ctx, vfs.AccessFrom(ctx), dest, ticket)
+	if err != nil {
+		return "", Result{}, err
+	}
+	parts, err := stageFiles(ctx, src, stage, shape, opts)
+	if err != nil {
+		return "", Result{}, err
+	}
+	line, err := json.Marshal(receipt{ticket, shape.signature(), parts})
+	return string(line), total(parts), err
+}
+
+// Publish makes the files of these receipts, in this order, the job's result, by the same rules as [Export].
+// It ends the job, whether or not it succeeds.
+func (j *Job) Publish(ctx context.Context, receipts []string) (_ Result, err error) {
+	defer errs.Recover(&err)
+	defer j.Abort()
+	var first signature
+	var parts []part
+	for i, line := range receipts {
+		var r receipt
+		if json.Unmarshal([]byte(line), &r) != nil || r.Ticket != j.Ticket() || len(r.Parts) == 0 {
+			return Result{}, errs.New(errs.Invalid, "receipt %d is not from this export", i+1)
+		}
+		if i == 0 {
+			first = r.signature
+		}
+		if why := difference(first.Keys, r.Keys) + difference(first.Columns, r.Columns); why != "" {
+			return Result{}, errs.New(errs.Invalid, "receipt %d does not match the first: %s", i+1, why)
+		}
+		parts = append(parts, r.Parts...)
+	}
+	if len(parts) == 0 {
+		return Result{}, errs.New(errs.Invalid, "publishing needs at least one receipt, even for no rows")
+	}
+	return j.commit(ctx, first, parts)
+}
+
+func (j *Job) commit(ctx context.Context, sig signature, parts []part) (Result, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.ended {
+		return Result{}, errs.New(errs.State, "the export to %s has already ended", j.dest)
+	}
+	placeholder, err := j.checkExisting(ctx, sig)
+	if err != nil {
+		return Result{}, err
+	}
+	// A file without rows is kept only where nothing else would tell a reader the columns.
+	kept := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.Rows == 0 })
+	if len(kept) == 0 {
+		if placeholder = nil; j.mode < Append || len(j.dataset.Existing()) == 0 {
+			kept = parts[:1]
+		}
+	}
+	staged := make([]publish.Part, len(kept))
+	for i, p := range kept {
+		staged[i] = p.Part
+	}
+	if err := j.dataset.Commit(ctx, staged, placeholder); err != nil {
+		return Result{}, err
+	}
+	return total(kept), nil
+}
+
+// Abort drops what was staged and frees the destination. After Publish it does nothing.
+func (j *Job) Abort() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.ended {
+		j.ended = true
+		j.dataset.Close(context.Background())
+	}
+}

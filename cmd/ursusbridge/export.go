@@ -1,0 +1,191 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/apache/arrow-adbc/go/adbc"
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/ursusbridge/ursusbridge/bridge"
+	"github.com/ursusbridge/ursusbridge/internal/vfs"
+)
+
+// uriVariable keeps a password out of the process list.
+const uriVariable = "URSUSBRIDGE_FROM_URI"
+
+type exportFlags struct {
+	bridge.Options
+	overwrite, append, replace, json bool
+	metadata                         []string
+
+	fromDriver, fromURI        string
+	fromOptions, fromStatement []string
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	var f exportFlags
+	cmd := &cobra.Command{
+		Use:   "export SQL DEST",
+		Short: "Write a query's result as a Parquet file or dataset",
+		Long: `Write a query's result as a Parquet file or dataset, on disk or at s3://bucket/key.
+
+DEST appears whole or not at all. It is a directory of files if it ends in a slash, or with
+--partition-by, --file-size, --append or --replace-partitions.
+
+Exit codes: 0 done, 1 failed, 2 bad usage, 3 published but not tidied up, 130 interrupted.`,
+		Example: `  ursusbridge export "SELECT * FROM 'flights.csv'" flights.parquet
+  ursusbridge export "FROM 'flights.parquet'" s3://lake/flights --partition-by origin --overwrite --verify
+  ursusbridge export --from-driver postgresql --from-uri postgresql://db/shop "SELECT * FROM orders" orders.parquet`,
+		Args: arguments(2, "the SQL and a destination"),
+		RunE: a.job(func(ctx context.Context, args []string) error { return a.export(ctx, &f, args[0], args[1]) }),
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&f.overwrite, "overwrite", false, "replace DEST if it exists")
+	flags.BoolVar(&f.append, "append", false, "add files to the dataset at DEST")
+	flags.BoolVar(&f.replace, "replace-partitions", false, "replace only the partitions that get rows")
+	flags.StringSliceVar(&f.PartitionBy, "partition-by", nil, "write key=value directories for these `COLUMNS`")
+	flags.Var((*byteSize)(&f.FileBytes), "file-size", "start a new file at about this `SIZE`, such as 256MB")
+	flags.BoolVar(&f.Verify, "verify", false, "reread every file and compare checksums before publishing")
+	flags.BoolVar(&f.json, "json", false, "print rows, bytes, files and seconds as JSON")
+	flags.StringVar(&f.Parquet.Compression, "compression", "snappy", "the `CODEC`: snappy, zstd, gzip or none")
+	flags.IntVar(&f.Parquet.CompressionLevel, "compression-level", 0, "the `LEVEL`: 1 to 22 for zstd, 1 to 9 for gzip")
+	flags.Int64Var(&f.Parquet.RowGroupRows, "row-group-rows", 0, "end a row group at `N` rows (default 1048576)")
+	flags.Var((*byteSize)(&f.Parquet.RowGroupBytes), "row-group-bytes", "end a row group at this `SIZE` before encoding (default 64MiB)")
+	flags.StringSliceVar(&f.Parquet.BloomFilters, "bloom-filter", nil, "write bloom filters for these `COLUMNS`")
+	flags.StringArrayVar(&f.metadata, "metadata", nil, "put `KEY=VALUE` in each file's footer")
+	flags.StringVar(&f.fromDriver, "from-driver", "", "run the SQL on another database, through the ADBC driver `NAME_OR_PATH`")
+	flags.StringVar(&f.fromURI, "from-uri", "", "that database's `URI` (default: $"+uriVariable+")")
+	flags.StringArrayVar(&f.fromOptions, "from-option", nil, "set that database's option `KEY=VALUE`")
+	flags.StringArrayVar(&f.fromStatement, "from-statement-option", nil, "set that statement's option `KEY=VALUE`")
+	a.database.register(cmd)
+	cmd.MarkFlagsMutuallyExclusive("overwrite", "append", "replace-partitions")
+	cmd.MarkFlagsMutuallyExclusive("from-driver", "db")
+	completeWith(cmd, "compression", "snappy", "zstd", "gzip", "none")
+	return cmd
+}
+
+// byteSize is a flag such as 256MB.
+type byteSize int64
+
+func (b *byteSize) String() string { return strconv.FormatInt(int64(*b), 10) }
+func (b *byteSize) Type() string   { return "size" }
+
+func (b *byteSize) Set(s string) error {
+	n, err := humanize.ParseBytes(s)
+	if err != nil || n == 0 || n > math.MaxInt64 {
+		return fmt.Errorf("want a size such as 256MB")
+	}
+	*b = byteSize(n)
+	return nil
+}
+
+// complete fills in the options that no flag sets directly, and checks them.
+func (f *exportFlags) complete() (err error) {
+	switch {
+	case f.overwrite:
+		f.Mode = bridge.Overwrite
+	case f.append:
+		f.Mode = bridge.Append
+	case f.replace && len(f.PartitionBy) == 0:
+		return usagef("--replace-partitions needs --partition-by")
+	case f.replace:
+		f.Mode = bridge.ReplacePartitions
+	}
+	if f.PartitionBy != nil && len(f.PartitionBy) == 0 {
+		return usagef("--partition-by cannot be empty")
+	}
+	if f.fromDriver == "" && (f.fromURI != "" || f.fromOptions != nil || f.fromStatement != nil) {
+		return usagef("--from-uri and the other --from flags need --from-driver")
+	}
+	if f.Parquet.Metadata, err = pairs("metadata", f.metadata); err != nil {
+		return err
+	}
+	if err := f.Parquet.Validate(); err != nil {
+		return usageError{err}
+	}
+	return nil
+}
+
+func (a *app) foreignQuery(f *exportFlags, sql string) (query, error) {
+	opts, err := a.options("from-option", f.fromOptions)
+	if err != nil {
+		return query{}, err
+	}
+	if uri := cmp.Or(f.fromURI, opts[adbc.OptionKeyURI], os.Getenv(uriVariable)); uri != "" {
+		opts[adbc.OptionKeyURI] = uri
+		a.secrets = append(a.secrets, secretsIn(uri)...)
+	}
+	q := query{sql: sql, open: func() (adbc.Database, error) { return openForeign(f.fromDriver, opts) }}
+	q.options, err = a.options("from-statement-option", f.fromStatement)
+	return q, err
+}
+
+func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) error {
+	start := time.Now()
+	if err := f.complete(); err != nil {
+		return err
+	}
+	if dest == "" || dest == "-" {
+		return usagef("the destination must be a path or an s3:// address")
+	}
+	db, access, err := a.openDatabase()
+	if err != nil {
+		return err
+	}
+	if threads, err := db.GetOption("ursus.threads"); err == nil {
+		f.Parquet.Threads, _ = strconv.Atoi(threads)
+	}
+	q := query{sql: sql, open: func() (adbc.Database, error) { return db, nil }, anyLayout: true}
+	if f.fromDriver != "" {
+		defer db.Close()
+		if q, err = a.foreignQuery(f, sql); err != nil {
+			return err
+		}
+	}
+	bar := startProgress(a.stderr, start)
+	defer bar.stop()
+	f.Progress = bar.update
+	src, err := q.run(ctx)
+	if err != nil {
+		return err
+	}
+	defer src.Release()
+	done, err := bridge.Export(vfs.WithAccess(ctx, access), src, dest, f.Options)
+	if err != nil {
+		return err
+	}
+	bar.stop()
+	// The data is published, so a summary that cannot be printed does not fail the job.
+	elapsed := time.Since(start).Round(time.Millisecond)
+	if f.json {
+		_ = json.NewEncoder(a.stdout).Encode(summary{done.Rows, done.Bytes, done.Files, float64(elapsed.Milliseconds()) / 1000})
+	} else {
+		fmt.Fprintf(a.stdout, "Wrote %s to %s in %s\n", describeResult(done), printable(dest, ""), elapsed)
+	}
+	return nil
+}
+
+type summary struct {
+	Rows    int64   `json:"rows"`
+	Bytes   int64   `json:"bytes"`
+	Files   int     `json:"files"`
+	Seconds float64 `json:"seconds"`
+}
+
+func describeResult(r bridge.Result) string {
+	return fmt.Sprintf("%s (%s, %s)", count(r.Rows, "row"), humanize.Bytes(uint64(r.Bytes)), count(int64(r.Files), "file"))
+}
+
+func count(n int64, noun string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
+}

@@ -1,0 +1,9 @@
+//go:build !cgo
+
+package main
+
+import "github.com/apache/arrow-adbc/go/adbc"
+
+func openForeign(string, map[string]string) (adbc.Database, error) {
+	return nil, usagef("--from-driver needs cgo, and this program was built with CGO_ENABLED=0")
+}

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/function"
+)
+
+// writeCSV quotes an empty string, which encoding/csv does not, to tell it from null.
+func writeCSV(w io.Writer, src array.RecordReader) error {
+	fields, err := column.FromArrow(src.Schema())
+	if err != nil {
+		return err
+	}
+	// The header waits for the first rows, so that a query that fails at once prints nothing.
+	var out []byte
+	for _, f := range fields {
+		out = append(appendCSV(out, []byte(f.Name)), ',')
+	}
+	out[len(out)-1] = '\n'
+	err = eachBatch(src, fields, func(b *column.Batch) error {
+		b = b.Map(b.Len, function.Text)
+		for row := range b.Len {
+			for _, v := range b.Cols {
+				if !v.IsNull(row) {
+					out = appendCSV(out, v.Bytes(row))
+				}
+				out = append(out, ',')
+			}
+			out[len(out)-1] = '\n'
+		}
+		_, err := w.Write(out)
+		out = out[:0]
+		return err
+	})
+	if err == nil && len(out) > 0 {
+		_, err = w.Write(out)
+	}
+	return err
+}
+
+func appendCSV(out, value []byte) []byte {
+	quote := len(value) == 0
+	for _, c := range value {
+		quote = quote || c <= ',' && (c == ',' || c == '"' || c == '\n' || c == '\r')
+	}
+	if !quote {
+		return append(out, value...)
+	}
+	return append(append(append(out, '"'), bytes.ReplaceAll(value, []byte(`"`), []byte(`""`))...), '"')
+}
+
+func writeJSONLines(w io.Writer, src array.RecordReader) error {
+	fields, err := column.FromArrow(src.Schema())
+	if err != nil {
+		return err
+	}
+	keys, seen := make([][]byte, len(fields)), map[string]bool{}
+	for i, f := range fields {
+		if seen[f.Name] { // a JSON parser would drop one of them
+			return fmt.Errorf("two columns are named %q, and JSON needs distinct keys: rename one with AS", f.Name)
+		}
+		keys[i], seen[f.Name] = function.AppendJSON(nil, column.Strings(column.Of(column.String), f.Name), 0), true
+	}
+	var out []byte
+	return eachBatch(src, fields, func(b *column.Batch) error {
+		out = out[:0]
+		for row := range b.Len {
+			out = append(out, '{')
+			for i, v := range b.Cols {
+				out = append(function.AppendJSON(append(append(out, keys[i]...), ':'), v, row), ',')
+			}
+			out = append(out[:len(out)-1], "}\n"...)
+		}
+		_, err := w.Write(out)
+		return err
+	})
+}
+
+// writeTable shows the first rows and counts the rest. On a terminal, of this width, it cuts the table to fit.
+func writeTable(w io.Writer, src array.RecordReader, maxRows uint, width int) error {
+	fields, err := column.FromArrow(src.Schema())
+	if err != nil {
+		return err
+	}
+	g := grid{header: make([][]string, 2)}
+	for _, f := range fields {
+		g.header[0] = append(g.header[0], printable(f.Name, ""))
+		g.header[1] = append(g.header[1], printable(f.Type.String(), ""))
+		g.right = append(g.right, f.Type.IsNumeric())
+	}
+	keep := ""
+	if len(fields) == 1 || len(fields) == 2 && fields[1].Name == "explain_value" { // a plan, or a document
+		keep, width = "\n", 0
+	}
+	var rows int64
+	if err := eachBatch(src, fields, func(b *column.Batch) error {
+		if rows += int64(b.Len); maxRows > 0 {
+			b = b.Slice(0, int(min(uint(b.Len), maxRows-uint(len(g.rows)))))
+		}
+		b = b.Map(b.Len, function.Text)
+		for row := range b.Len {
+			cells := make([]string, len(b.Cols))
+			for i, v := range b.Cols {
+				if cells[i] = "NULL"; !v.IsNull(row) {
+					cells[i] = printable(v.Text(row), keep)
+				}
+			}
+			g.rows = append(g.rows, cells)
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	notes := []string{count(rows, "row")}
+	if int64(len(g.rows)) < rows {
+		notes[0] += fmt.Sprintf(" (%d shown)", len(g.rows))
+	}
+	if width > 0 {
+		if shown := g.fit(width); shown < len(fields) {
+			notes = append(notes, fmt.Sprintf("%d columns (%d shown)", len(fields), shown))
+		}
+	}
+	if err := g.print(w); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(w, strings.Join(notes, ", "))
+	return err
+}
+
+// fit shortens long text, then drops columns on the right, until the table fits. It returns the columns left.
+// A number is never shortened.
+func (g *grid) fit(width int) int {
+	const shortest, frame = 26, 3
+	all := [][][]string{g.header, g.rows}
+	widths := make([]int, len(g.right))
+	for _, rows := range all {
+		for _, row := range rows {
+			for i, cell := range row {
+				widths[i] = max(widths[i], text.StringWidth(cell))
+			}
+		}
+	}
+	fitting := func(limit int) (columns int) {
+		for used := 1; columns < len(widths); columns++ {
+			w := widths[columns]
+			if !g.right[columns] {
+				w = min(w, limit)
+			}
+			if used += w + frame; used > width {
+				break
+			}
+		}
+		return columns
+	}
+	limit := width
+	for limit > shortest && fitting(limit) < len(widths) {
+		limit--
+	}
+	shown := max(fitting(limit), 1)
+	for _, rows := range all {
+		for r := range rows {
+			rows[r] = rows[r][:shown]
+			for i, cell := range rows[r] {
+				if !g.right[i] {
+					rows[r][i] = text.Snip(cell, limit, "…")
+				}
+			}
+		}
+	}
+	return shown
+}

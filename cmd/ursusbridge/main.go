@@ -1,0 +1,123 @@
+// Command ursusbridge runs SQL over files and databases, exports the result to Parquet, and describes Parquet files.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/apache/arrow-adbc/go/adbc"
+	"github.com/spf13/cobra"
+
+	"github.com/ursusbridge/ursusbridge/bridge"
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/version"
+)
+
+// The exit codes, besides 0.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitPublished   = 3 // failed, but only after the new data was in place
+	exitInterrupted = 130
+)
+
+func main() {
+	tuneGC()
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // under nohup it must stay ignored
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for the cleanup
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// app is one run of the program.
+type app struct {
+	stdout, stderr io.Writer
+	database       databaseFlags
+	secrets        []string
+	started        bool // the command line was understood, so a failure is the job's
+}
+
+// usageError is a mistake in the command line that only a running command can notice.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	a := &app{stdout: stdout, stderr: stderr}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if ctx.Err() != nil && !errors.Is(err, bridge.ErrPublished) {
+		fmt.Fprintln(stderr, "ursusbridge: interrupted")
+		return exitInterrupted
+	}
+	message := err.Error()
+	if e, ok := err.(adbc.Error); ok { //nolint:errorlint // a wrapper's text must stay
+		message = e.Msg
+	}
+	fmt.Fprintln(stderr, "ursusbridge:", printable(redact(message, a.secrets), "\n\t"))
+	if _, usage := errors.AsType[usageError](err); usage || !a.started {
+		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
+		return exitUsage
+	} else if errors.Is(err, bridge.ErrPublished) {
+		return exitPublished
+	}
+	return exitFailed
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "ursusbridge",
+		Short: "Run SQL over files and databases, and export the result to Parquet",
+		Example: `  ursusbridge query "SELECT count(*) FROM 'flights.parquet'"
+  ursusbridge export "SELECT * FROM 'flights.csv'" flights.parquet
+  ursusbridge inspect flights.parquet`,
+		Version:       version.Number,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return usagef("name a command: query, export or inspect") },
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetVersionTemplate("ursusbridge {{.Version}}\n")
+	root.AddCommand(a.queryCommand(), a.exportCommand(), a.inspectCommand())
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Example = "  source <(ursusbridge completion bash)"
+	}
+	return root
+}
+
+// job adapts a command's body to cobra.
+func (a *app) job(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) (err error) {
+		defer errs.Recover(&err)
+		a.started = true
+		return body(cmd.Context(), args)
+	}
+}
+
+// arguments is cobra.ExactArgs with a message that names them.
+func arguments(n int, names string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != n {
+			return fmt.Errorf("%s takes %s, but got %d arguments", cmd.Name(), names, len(args))
+		}
+		return nil
+	}
+}
+
+func completeWith(cmd *cobra.Command, flag string, choices ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/jedib0t/go-pretty/v6/text"
+	"golang.org/x/term"
+)
+
+// terminalWidth returns the columns of the terminal that w is, or 0.
+func terminalWidth(w io.Writer) int {
+	f, ok := w.(*os.File)
+	if !ok || !term.IsTerminal(int(f.Fd())) {
+		return 0
+	}
+	if width, _, _ := term.GetSize(int(f.Fd())); width > 0 {
+		return width
+	}
+	return 80
+}
+
+// printable spells out what could steer a terminal: control characters other than those in keep,
+// changes of writing direction, and bytes that are not UTF-8.
+func printable(s, keep string) string {
+	var out strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		switch {
+		case r == utf8.RuneError && size == 1:
+			fmt.Fprintf(&out, `\x%02x`, s[0])
+		case (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(keep, r):
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		default:
+			out.WriteString(s[:size])
+		}
+		s = s[size:]
+	}
+	return out.String()
+}
+
+// printableWriter is for output that is exact in a pipe, and must be harmless on a terminal. It takes whole lines.
+type printableWriter struct{ w io.Writer }
+
+func (p printableWriter) Write(lines []byte) (int, error) {
+	_, err := io.WriteString(p.w, printable(string(lines), "\n\t"))
+	return len(lines), err
+}
+
+// grid is text for a table, all of it printable.
+type grid struct {
+	header [][]string
+	rows   [][]string
+	right  []bool // by column; may be short
+}
+
+func (g grid) print(w io.Writer) error {
+	t := table.NewWriter()
+	t.SetStyle(table.StyleLight)
+	t.Style().Format.Header = text.FormatDefault
+	row := func(cells []string) (r table.Row) {
+		for _, cell := range cells {
+			r = append(r, cell)
+		}
+		return r
+	}
+	for _, cells := range g.header {
+		t.AppendHeader(row(cells))
+	}
+	for _, cells := range g.rows {
+		t.AppendRow(row(cells))
+	}
+	var configs []table.ColumnConfig
+	for i, right := range g.right {
+		if right {
+			configs = append(configs, table.ColumnConfig{Number: i + 1, Align: text.AlignRight, AlignHeader: text.AlignRight})
+		}
+	}
+	t.SetColumnConfigs(configs)
+	_, err := fmt.Fprintln(w, t.Render())
+	return err
+}
