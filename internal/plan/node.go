@@ -185,6 +185,7 @@ type Unnest struct {
 type Shared struct {
 	Name string
 	Root Node
+	Keep bool // the query asked for it, so the optimiser leaves it shared
 }
 
 // Reuse reads a Shared subplan, whose columns match Cols by position.

@@ -40,16 +40,23 @@ func (n *Window) Columns() []*expr.Col {
 	return cols
 }
 
-func (n *Join) Columns() []*expr.Col {
+func (n *Join) Columns() []*expr.Col { return appendColumns(nil, n) }
+
+// appendColumns keeps a deep tree of joins from copying its columns at every level.
+func appendColumns(cols []*expr.Col, node Node) []*expr.Col {
+	n, ok := node.(*Join)
+	if !ok {
+		return append(cols, node.Columns()...)
+	}
 	switch n.Kind {
 	case Semi, Anti:
-		return n.Left.Columns()
+		return appendColumns(cols, n.Left)
 	case RightSemi, RightAnti:
-		return n.Right.Columns()
+		return appendColumns(cols, n.Right)
 	case Mark:
-		return append(slices.Clip(n.Left.Columns()), n.Mark)
+		return append(appendColumns(cols, n.Left), n.Mark)
 	}
-	return slices.Concat(n.Left.Columns(), n.Right.Columns())
+	return appendColumns(appendColumns(cols, n.Left), n.Right)
 }
 
 func (n *Scan) Inputs() []*Node      { return nil }

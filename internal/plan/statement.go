@@ -76,10 +76,11 @@ type Insert struct {
 	From  Node
 }
 
-// Update replaces rows. From gives every column of the table with its new value, then the source.RowID.
+// Update changes rows. From gives the new values of Columns, then the source.RowID, which no two rows share.
 type Update struct {
-	Table Name
-	From  Node
+	Table   Name
+	Columns []int // ascending
+	From    Node
 }
 
 // Delete removes rows. From gives their source.RowID.

@@ -3,6 +3,7 @@ package sql
 
 import (
 	"context"
+	"errors"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/function"
@@ -41,4 +42,10 @@ type Env struct {
 	// Params has a vector of one row for each of Script.Params. With nil, parameters are nulls of the types
 	// that their uses imply, and the plan serves only to describe the statement.
 	Params []*column.Vector
+	// ParamRows, in place of Params, has a field for each parameter and a row for each execution. Bind makes
+	// one plan of them all, or returns ErrRowAtATime.
+	ParamRows source.Source
 }
+
+// ErrRowAtATime says that a statement must be bound and run once for each row of Env.ParamRows.
+var ErrRowAtATime = errors.New("the statement takes one row of parameters at a time")
