@@ -3,9 +3,11 @@ package sql
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/sqlc-dev/darkwing/ast"
 	"github.com/sqlc-dev/darkwing/lexer"
@@ -19,15 +21,18 @@ import (
 const (
 	MaxLength = 16 << 20 // bytes
 	MaxDepth  = 128      // brackets, CASE and lambdas inside one another
+	MaxTokens = 200_000  // in one statement, not counting lists of plain literals after VALUES and IN
 	MaxParams = 1 << 16
 )
 
 // Script is parsed SQL: any number of statements. It is never changed, so it is shared freely.
 type Script struct {
-	text   string
-	stmts  []ast.Stmt
-	params []string
-	slots  map[*ast.ParameterExpression]int // positions in params
+	text    string
+	stmts   []ast.Stmt
+	params  []string
+	slots   map[int]int          // positions in params, by offset in the text
+	runs    map[int][][]ast.Expr // what liftLiterals took out, by the offset of the item or row that it follows
+	columns bool                 // the text may use COLUMNS(...)
 }
 
 // Len returns the number of statements.
@@ -46,22 +51,72 @@ func Parse(text string) (s *Script, err error) {
 	if s := scripts.get(text); s != nil {
 		return s, nil
 	}
+	if !utf8.ValidString(text) {
+		return nil, errs.New(errs.Syntax, "the SQL text is not valid UTF-8")
+	}
 	s = &Script{text: strings.Clone(text)}
 	tokens, err := lexer.Tokenize(s.text)
 	if err != nil {
 		return nil, syntaxError(err)
 	}
+	if err := s.findParams(tokens); err != nil {
+		return nil, err
+	}
+	rest, tokens := s.liftLiterals(tokens)
 	if err := screen(tokens); err != nil {
 		return nil, err
 	}
-	if s.stmts, err = parser.Parse(context.Background(), strings.NewReader(s.text)); err != nil {
+	s.columns = slices.ContainsFunc(tokens, func(t token.Token) bool { return is(t, "columns") })
+	if s.stmts, err = parser.Parse(context.Background(), strings.NewReader(rest)); err != nil {
 		return nil, syntaxError(err)
 	}
 	scripts.put(s)
 	return s, nil
 }
 
-func screen([]token.Token) error { _ = strconv.Itoa; return nil }
+// findParams numbers the parameters. The parser starts again at each statement, and we do not.
+func (s *Script) findParams(tokens []token.Token) error {
+	var named map[string]int
+	for i, t := range tokens {
+		if !is(t, "?") && !is(t, "$") {
+			continue
+		}
+		slot, next := len(s.params), tokens[i+1]
+		byName := t.Text == "$" && next.Kind != token.Number
+		if len(s.params) > 0 && byName != (named != nil) {
+			return errs.At(t.Span.Start, errs.Invalid, "named and positional parameters cannot be mixed")
+		}
+		switch {
+		case byName:
+			if named == nil {
+				named = map[string]int{}
+			}
+			name := strings.Trim(next.Text, `"`)
+			if at, ok := named[fold(name)]; ok {
+				slot = at
+			} else {
+				named[fold(name)], s.params = slot, append(s.params, name)
+			}
+		case next.Kind == token.Number:
+			n, err := strconv.Atoi(next.Text)
+			if err != nil || n < 1 {
+				return errs.At(t.Span.Start, errs.Syntax, "parameters are numbered from 1")
+			}
+			slot = n - 1
+		}
+		if slot >= MaxParams {
+			return errs.At(t.Span.Start, errs.Invalid, "the limit is %d parameters", MaxParams)
+		}
+		for len(s.params) <= slot {
+			s.params = append(s.params, strconv.Itoa(len(s.params)+1))
+		}
+		if s.slots == nil {
+			s.slots = map[int]int{}
+		}
+		s.slots[t.Span.Start] = slot
+	}
+	return nil
+}
 
 func syntaxError(err error) error {
 	if e, ok := errors.AsType[*parser.Error](err); ok {

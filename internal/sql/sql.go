@@ -49,3 +49,18 @@ type Env struct {
 
 // ErrRowAtATime says that a statement must be bound and run once for each row of Env.ParamRows.
 var ErrRowAtATime = errors.New("the statement takes one row of parameters at a time")
+
+// viewCatalog looks for a bare name in a view's own schema first, so that the view means the same to everyone.
+type viewCatalog struct {
+	Catalog
+	view plan.Name
+}
+
+func (c viewCatalog) Lookup(ctx context.Context, name plan.Name) (*Relation, error) {
+	if name.Schema == "" {
+		if r, err := c.Catalog.Lookup(ctx, plan.Name{Catalog: c.view.Catalog, Schema: c.view.Schema, Table: name.Table}); r != nil || err != nil {
+			return r, err
+		}
+	}
+	return c.Catalog.Lookup(ctx, name)
+}

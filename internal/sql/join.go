@@ -1,0 +1,162 @@
+package sql
+
+import (
+	"slices"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/expr"
+	"github.com/ursusbridge/ursusbridge/internal/plan"
+	"github.com/ursusbridge/ursusbridge/internal/source"
+)
+
+var joinKinds = map[ast.JoinType]plan.JoinKind{
+	ast.JoinInner: plan.Inner, ast.JoinLeft: plan.Left, ast.JoinRight: plan.Right, ast.JoinFull: plan.Full,
+	ast.JoinSemi: plan.Semi, ast.JoinAnti: plan.Anti,
+}
+
+func (b *binder) join(t *ast.JoinRef, env *environ) *relation {
+	r := b.joinTo(b.from(t.Left, env), t, env)
+	if t.Alias != "" {
+		r.entries = slices.DeleteFunc(r.entries, func(e entry) bool { return e.hidden })
+		r.named(t, plan.Name{Table: t.Alias}, t.ColumnNameAlias)
+	}
+	return r
+}
+
+// joinTo joins t's right side to a relation. As in DuckDB, the right side sees the left without LATERAL.
+func (b *binder) joinTo(left *relation, t *ast.JoinRef, env *environ) *relation {
+	kind, ok := joinKinds[t.JoinType]
+	refuseIf(!ok, t, "a join of type "+string(t.JoinType))
+	refuseIf(t.RefType == ast.JoinRefPositional || t.RefType == ast.JoinRefNearest, t, "a "+string(t.RefType)+" join")
+	lateral := b.frame(env, left, "FROM").inner()
+	right := b.from(t.Right, lateral)
+	params, args := lateral.outer.used(right.node)
+	b.charge(t, len(left.entries)/64)
+
+	both := &relation{entries: slices.Concat(left.entries, right.entries)}
+	j := &plan.Join{Kind: kind, Left: left.node, Right: right.node}
+	if t.Condition != nil {
+		j.Cond = b.frame(env, both, "a join condition").predicate(t.Condition)
+	} else if names := usingNames(t, left, right); names != nil {
+		both, j.Cond = b.using(t, kind, names, left, right)
+	}
+	switch {
+	case params != nil && (kind == plan.Right || kind == plan.Full || t.RefType == ast.JoinRefAsof):
+		fail(t.Right, errs.Invalid, "the right side of this kind of join cannot refer to its left side")
+	case t.RefType == ast.JoinRefAsof:
+		both.node = b.asOf(t, j)
+	case kind == plan.Inner:
+		cond := j.Cond
+		j.Cond = nil
+		both.node = b.filter(b.dependency(params, args).join(j), cond)
+	default:
+		both.node = b.outerJoin(t, j, params, args)
+	}
+	if kind == plan.Semi || kind == plan.Anti {
+		return &relation{node: both.node, entries: left.entries}
+	}
+	for i := range both.entries {
+		both.entries[i].NotNull = both.entries[i].NotNull && kind == plan.Inner
+	}
+	return both
+}
+
+func usingNames(t *ast.JoinRef, left, right *relation) []string {
+	if t.RefType != ast.JoinRefNatural {
+		return t.UsingColumns
+	}
+	var names []string
+	for _, e := range left.entries {
+		if !e.hidden && right.find(t, nil, e.Name) >= 0 {
+			names = append(names, e.Name)
+		}
+	}
+	if names == nil {
+		fail(t, errs.Invalid, "the tables of the NATURAL join have no column in common")
+	}
+	return names
+}
+
+// using compares the named columns, and merges each pair into one.
+func (b *binder) using(t *ast.JoinRef, kind plan.JoinKind, names []string, left, right *relation) (*relation, expr.Expr) {
+	var conds []expr.Expr
+	merged, rights := map[int]expr.Expr{}, slices.Clone(right.entries)
+	for n, name := range names {
+		i, k := left.need(t, name, "the left side of the join"), right.need(t, name, "the right side of the join")
+		l, r, op := plain(left.entries[i].value), plain(rights[k].value), "="
+		if t.RefType == ast.JoinRefAsof && n == len(names)-1 {
+			op = ">="
+		}
+		conds, rights[k].hidden = append(conds, b.call(t, op, l, r)), true
+		switch kind {
+		case plan.Right:
+			merged[i] = r.Expr
+		case plan.Full:
+			merged[i] = b.coalesce(t, l, r)
+		}
+	}
+	both := &relation{}
+	for i, e := range left.entries {
+		if value := merged[i]; value != nil {
+			m := entry{Field: e.Field, value: value}
+			m.Type, e.hidden = value.Type(), true
+			both.entries = append(both.entries, m)
+		}
+		both.entries = append(both.entries, e)
+	}
+	both.entries = append(both.entries, rights...)
+	return both, plan.And(conds...)
+}
+
+// outerJoin plans a join whose condition cannot become a filter above it.
+func (b *binder) outerJoin(t *ast.JoinRef, j *plan.Join, params []*expr.Col, args []expr.Expr) plan.Node {
+	if j.Cond == nil || !b.hasSubquery(j.Cond) {
+		return b.dependency(params, args).join(j)
+	}
+	// The condition moves into the right side as a filter, with the left's columns as parameters.
+	refuseIf(j.Kind == plan.Full, t.Condition, "a subquery in the condition of a FULL join")
+	if j.Kind == plan.Right {
+		j.Kind, j.Left, j.Right = plan.Left, j.Right, j.Left
+	}
+	left := plan.SetOf(j.Left.Columns())
+	used := slices.DeleteFunc(expr.Columns(j.Cond), func(c *expr.Col) bool { return !left[c.ID] })
+	more := b.ids.Like(used)
+	j.Right, j.Cond = b.filter(j.Right, plan.Map(used, more).Apply(j.Cond)), nil
+	return b.dependency(append(params, more...), append(args, exprsOf(used)...)).join(j)
+}
+
+func (b *binder) asOf(t *ast.JoinRef, j *plan.Join) plan.Node {
+	refuseIf(j.Kind != plan.Inner && j.Kind != plan.Left, t, "an ASOF "+string(t.JoinType)+" join")
+	refuseIf(b.hasSubquery(j.Cond), t, "a subquery in the condition of an ASOF join")
+	left, right := plan.SetOf(j.Left.Columns()), plan.SetOf(j.Right.Columns())
+	ops := map[string][2]source.Op{
+		"<": {source.Lt, source.Gt}, "<=": {source.Le, source.Ge}, ">": {source.Gt, source.Lt}, ">=": {source.Ge, source.Le},
+	}
+	var rest []expr.Expr
+	for _, c := range plan.Conjuncts(j.Cond) {
+		var found *plan.AsOf
+		if call, ok := c.(*expr.Call); ok && len(call.Args) == 2 {
+			op, ok := ops[call.Fn.Name]
+			for i, l := range call.Args {
+				if r := call.Args[1-i]; ok && left.Touches(l) && left.Covers(l) && right.Touches(r) && right.Covers(r) {
+					found = &plan.AsOf{Left: l, Right: r, Op: op[i]}
+				}
+			}
+		}
+		switch {
+		case found == nil:
+			rest = append(rest, c)
+		case j.AsOf != nil:
+			fail(t, errs.Invalid, "an ASOF join takes only one inequality between its sides")
+		default:
+			j.AsOf = found
+		}
+	}
+	if j.AsOf == nil {
+		fail(t, errs.Invalid, "an ASOF join needs an inequality between its sides")
+	}
+	j.Cond = plan.And(rest...)
+	return j
+}

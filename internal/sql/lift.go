@@ -1,0 +1,166 @@
+package sql
+
+import (
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+	"github.com/sqlc-dev/darkwing/token"
+)
+
+// minRun is the shortest list of literals that is worth keeping from the parser.
+const minRun = 4
+
+// liftLiterals reads long lists of plain literals after VALUES and IN, which the parser is some hundred
+// times slower at. It returns the text with all but the first of each run blanked out, and that text's tokens.
+func (s *Script) liftLiterals(tokens []token.Token) (string, []token.Token) {
+	var text []byte
+	var gaps [][2]int
+	lift := func(run [][]ast.Expr, from, to int) {
+		if len(run) < minRun {
+			return
+		}
+		if text == nil {
+			text, s.runs = []byte(s.text), map[int][][]ast.Expr{}
+		}
+		s.runs[run[0][0].Pos()], gaps = run[1:], append(gaps, [2]int{from, to})
+		for i := tokens[from].Span.Start; i < tokens[to-1].Span.End; i++ {
+			text[i] = ' '
+		}
+	}
+	for i := 0; i < len(tokens); i++ {
+		switch {
+		case startsWith(tokens[i:], "in", "("):
+			if items, end := s.literalRow(tokens, i+1); items != nil {
+				run := make([][]ast.Expr, len(items))
+				for k := range items {
+					run[k] = items[k : k+1]
+				}
+				_, second := s.literalAt(tokens, i+2)
+				lift(run, second, end-1)
+			}
+		case startsWith(tokens[i:], "values", "("):
+			var run [][]ast.Expr
+			first, last := 0, 0
+			for more := true; more && is(tokens[i+1], "("); more = is(tokens[i], ",") {
+				row, end := s.literalRow(tokens, i+1)
+				if row == nil || run != nil && len(row) != len(run[0]) {
+					lift(run, first, last)
+					run, i = nil, skipBrackets(tokens, i+1)
+					continue
+				}
+				if run == nil {
+					first = end
+				}
+				run, last, i = append(run, row), end, end
+			}
+			lift(run, first, last)
+		}
+	}
+	if text == nil {
+		return s.text, tokens
+	}
+	kept, at := tokens[:0], 0
+	for _, gap := range gaps {
+		kept, at = append(kept, tokens[at:gap[0]]...), gap[1]
+	}
+	return string(text), append(kept, tokens[at:]...)
+}
+
+// skipBrackets returns the token after the parenthesis that closes the one at i, or the last token.
+func skipBrackets(tokens []token.Token, i int) int {
+	for depth := 0; i < len(tokens)-1; i++ {
+		if is(tokens[i], "(") {
+			depth++
+		} else if is(tokens[i], ")") {
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return i
+}
+
+// literalRow reads (literal, ...) from the parenthesis at i, and returns the token after it.
+func (s *Script) literalRow(tokens []token.Token, i int) (row []ast.Expr, end int) {
+	for {
+		e, next := s.literalAt(tokens, i+1)
+		if e == nil {
+			return nil, 0
+		}
+		row, i = append(row, e), next
+		if is(tokens[i], ")") {
+			return row, i + 1
+		}
+		if !is(tokens[i], ",") {
+			return nil, 0
+		}
+	}
+}
+
+func (s *Script) literalAt(tokens []token.Token, i int) (ast.Expr, int) {
+	t := tokens[i]
+	constant := func(kind ast.LiteralKind, text string) *ast.ConstantExpression {
+		c := &ast.ConstantExpression{Literal: ast.Literal{Kind: kind, Text: text}}
+		c.SetSpan(ast.Span(t.Span))
+		return c
+	}
+	number := func(text string) ast.Expr {
+		if strings.ContainsAny(text, ".eE") {
+			return constant(ast.LiteralNumeric, text)
+		}
+		return constant(ast.LiteralInteger, text)
+	}
+	plainString := func(t token.Token) bool {
+		return t.Kind == token.String && !t.Unterminated && s.text[t.Span.Start] == '\''
+	}
+	unquoted := func(t token.Token) ast.Expr {
+		return constant(ast.LiteralString, strings.ReplaceAll(t.Text[1:len(t.Text)-1], "''", "'"))
+	}
+	switch {
+	case t.Kind == token.Number:
+		return number(t.Text), i + 1
+	case plainString(t):
+		return unquoted(t), i + 1
+	case is(t, "-") && tokens[i+1].Kind == token.Number:
+		return number("-" + tokens[i+1].Text), i + 2
+	case is(t, "null"):
+		return constant(ast.LiteralNull, ""), i + 1
+	case is(t, "true"), is(t, "false"):
+		return constant(ast.LiteralBoolean, fold(t.Text)), i + 1
+	case (is(t, "date") || is(t, "timestamp") || is(t, "time")) && plainString(tokens[i+1]):
+		c := &ast.CastExpression{Child: unquoted(tokens[i+1]), ResolvedType: t.Text}
+		c.SetSpan(ast.Span(t.Span))
+		return c, i + 2
+	case is(t, "?"), is(t, "$") && tokens[i+1].Kind == token.Number:
+		p := &ast.ParameterExpression{}
+		p.SetSpan(ast.Span(t.Span))
+		if tokens[i+1].Kind == token.Number {
+			i++
+		}
+		return p, i + 1
+	}
+	return nil, 0
+}
+
+// rows returns the rows of a VALUES list, with those that were lifted out.
+func (s *Script) rows(list *ast.ExpressionListRef) [][]ast.Expr {
+	if s.runs == nil {
+		return list.Values
+	}
+	var rows [][]ast.Expr
+	for _, row := range list.Values {
+		rows = append(append(rows, row), s.runs[row[0].Pos()]...)
+	}
+	return rows
+}
+
+// items returns the list of an IN, with the items that were lifted out.
+func (s *Script) items(in *ast.OperatorExpression) []ast.Expr {
+	items := in.Operands[1:len(in.Operands):len(in.Operands)]
+	if len(items) == 1 {
+		for _, item := range s.runs[items[0].Pos()] {
+			items = append(items, item[0])
+		}
+	}
+	return items
+}
