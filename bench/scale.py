@@ -18,7 +18,7 @@ TARGET = 1.6
 
 
 def fingerprint(sql: str) -> object:
-    return duckdb.sql(f"SELECT count(*), sum(hash(t)) FROM ({sql}) t").fetchone()
+    return duckdb.connect().execute(f"SELECT count(*), sum(hash(t)) FROM ({sql}) t").fetchone()
 
 
 def main() -> None:
