@@ -31,7 +31,7 @@ func (im *Importer) Batch(rec arrow.RecordBatch, fields []Field) (*Batch, error)
 	if int(rec.NumCols()) != len(fields) {
 		return nil, errs.New(errs.Data, "a batch has %d columns, but its schema has %d", rec.NumCols(), len(fields))
 	}
-	im.dicts, im.oldDicts = nil, im.dicts
+	im.NextBatch()
 	b := &Batch{Cols: make([]*Vector, len(fields)), Len: int(rec.NumRows())}
 	for i, f := range fields {
 		v, err := im.Vector(rec.Column(i).Data(), f.Type)
@@ -42,6 +42,9 @@ func (im *Importer) Batch(rec arrow.RecordBatch, fields []Field) (*Batch, error)
 	}
 	return b, nil
 }
+
+// NextBatch forgets the dictionaries that the last batch did not use. Batch calls it; callers of Vector do.
+func (im *Importer) NextBatch() { im.dicts, im.oldDicts = nil, im.dicts }
 
 // Vector converts one array to the type t.
 func (im *Importer) Vector(d arrow.ArrayData, t *Type) (v *Vector, err error) {

@@ -50,12 +50,14 @@ type Request struct {
 	Bounds    []Bound // a hint: rows outside any bound may be left out
 	Limit     int64   // a hint: rows wanted after the filter, or -1
 	BatchRows int     // the largest batch wanted, or 0 when nothing is computed on them and larger is better
+	Offsets   bool    // a hint, with BatchRows 0: strings will be exported with offsets
 	Threads   int     // the workers that will read parts
 }
 
 // Filter selects rows.
 type Filter struct {
-	Columns []int // the positions in Request.Columns that it needs
+	Columns  []int // the positions in Request.Columns that it needs
+	Volatile bool  // it may answer differently for the same row, so it sees each row once
 	// New returns a function for one goroutine. It takes a batch of those columns, and lists the rows to keep.
 	New func() func(*column.Batch) ([]int32, error)
 }
