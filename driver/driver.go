@@ -1,50 +1,42 @@
-// Package driver is the ADBC driver.
+// Package driver is an in-process ADBC 1.1 driver that answers SQL over ursus frames, Arrow streams, stored
+// tables and files.
+//
+// Results stream, and share the buffers of what they read wherever the layouts agree. A record stays valid
+// after its reader, statement, connection and database are gone. The context given to a call cancels it,
+// and the one given to ExecuteQuery governs its stream too. Every error is an [adbc.Error].
+//
+// docs/reference.md lists the options, types, errors and limits.
 package driver
 
 import (
-	"context"
-
 	"github.com/apache/arrow-adbc/go/adbc"
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/ursusbridge/ursusbridge/internal/engine"
 )
 
-// Driver is an adbc.Driver. The zero value works.
-type Driver struct{ Getenv func(string) string }
+// Driver is an [adbc.Driver]. The zero value works.
+type Driver struct {
+	// Getenv reads the environment, for S3's settings. Nil means os.Getenv.
+	Getenv func(string) string
+}
 
-// NewDatabase opens a database, which is a *Database.
+// NewDatabase opens a database, which is a *[Database].
 func (d Driver) NewDatabase(opts map[string]string) (adbc.Database, error) {
-	return nil, adbc.Error{Code: adbc.StatusNotImplemented, Msg: "the driver has not landed"}
+	db, err := d.open(opts)
+	if err != nil {
+		return nil, err
+	}
+	return db, nil
 }
 
-// Open opens a database.
-func Open(opts map[string]string) (*Database, error) {
-	_, err := Driver{}.NewDatabase(opts)
-	return nil, err
-}
+// Open opens a database: in memory, or in the directory that the option "uri" names.
+func Open(opts map[string]string) (*Database, error) { return Driver{}.open(opts) }
 
-// Database is an adbc.Database.
-type Database struct {
-	adbc.Database
-	adbc.GetSetOptions
+func (d Driver) open(opts map[string]string) (_ *Database, err error) {
+	defer finish(&err, "")
+	db, err := engine.Open(opts, d.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	return newDatabase(db), nil
 }
-
-// Request says what a query wants of a registered stream.
-type Request struct {
-	Columns []string
-	Limit   int64
-}
-
-// RegisterStream makes a function that opens a record stream a table.
-func (db *Database) RegisterStream(name string, schema *arrow.Schema, open func(context.Context, Request) (array.RecordReader, error)) error {
-	return nil
-}
-
-// Frame is the part of ursus's DataFrame that is needed.
-type Frame interface {
-	ArrowSchema() (*arrow.Schema, error)
-	Record() (arrow.RecordBatch, error)
-}
-
-// RegisterFrame makes a frame a table.
-func (db *Database) RegisterFrame(name string, frame Frame) error { return nil }

@@ -15,7 +15,10 @@ const (
 )
 
 // Table is a table's rows at one moment, as a source.Source.
-type Table struct{ *Entry }
+type Table struct {
+	*Entry
+	ranges [][2]int64 // nil for all rows
+}
 
 // Fields implements source.Source.
 func (t Table) Fields() []column.Field { return t.Entry.Fields }
@@ -45,7 +48,7 @@ func (t Table) Scan(ctx context.Context, req source.Request) (source.Scan, error
 		spans []span
 		first int64
 	)
-	for rest := t.Segments; len(rest) > 0 && (req.Filter != nil || req.Limit < 0 || first < req.Limit); {
+	for rest := t.Segments; len(rest) > 0 && (req.Filter != nil || req.Limit < 0 || t.ranges != nil || first < req.Limit); {
 		n, rows := 1, rest[0].Rows()
 		for ; n < len(rest) && rows+rest[n].Rows() <= tinyRows && rest[n-1].Bytes()+rest[n].Bytes() < 1<<16; n++ {
 			rows += rest[n].Rows()
@@ -54,12 +57,37 @@ func (t Table) Scan(ctx context.Context, req source.Request) (source.Scan, error
 		if req.BatchRows > 0 && rows > partRows && rest[0].Cached(columns) != nil {
 			step = partRows
 		}
-		for lo := 0; lo < rows; lo += step {
-			spans = append(spans, span{rest[:n], first, lo, min(rows, lo+step)})
+		for _, r := range t.within(first, first+int64(rows)) {
+			for lo, hi := int(r[0]-first), int(r[1]-first); lo < hi; lo += step {
+				spans = append(spans, span{rest[:n], first, lo, min(hi, lo+step)})
+			}
 		}
 		first, rest = first+int64(rows), rest[n:]
 	}
-	return source.Parts(len(spans), func(i int) source.Part { return t.part(ctx, &req, columns, spans[i]) }), nil
+	return source.Parts(len(spans), func(i int) source.Part {
+		s := spans[i]
+		if len(req.Bounds) > 0 && len(s.segments) == 1 && s.segments[0].Cached(columns) == nil {
+			return &prunedPart{t.part(ctx, &req, columns, s), s.segments[0], &req}
+		}
+		return t.part(ctx, &req, columns, s)
+	}), nil
+}
+
+// prunedPart looks at a segment's statistics before it decodes anything.
+type prunedPart struct {
+	source.Part
+	segment Segment
+	req     *source.Request // nil once they have been looked at
+}
+
+func (p *prunedPart) Next() (*column.Batch, error) {
+	if p.req != nil {
+		if may, err := p.segment.MayMatch(p.req); !may || err != nil {
+			return nil, err
+		}
+		p.req = nil
+	}
+	return p.Part.Next()
 }
 
 func (t Table) part(ctx context.Context, req *source.Request, columns []int, s span) source.Part {
@@ -87,6 +115,6 @@ func (t Table) part(ctx context.Context, req *source.Request, columns []int, s s
 		for i := range read {
 			parts[i] = read[i][at]
 		}
-		return column.Concat(t.Entry.Fields[field].Type, parts), nil
+		return column.Concat(t.Entry.Fields[field].Type, parts).Slice(s.lo, s.hi), nil
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/source"
 )
 
 // A segment is one record of a fetch and one file on disk. It is large enough that calls per segment cost
@@ -21,6 +22,8 @@ type Segment interface {
 	Bytes() int64
 	// Cached returns the columns if all are in memory, else nil.
 	Cached(columns []int) []*column.Vector
+	// MayMatch reports whether a row may be within the request's bounds. It reads statistics at most.
+	MayMatch(req *source.Request) (bool, error)
 	// Read returns the columns.
 	Read(ctx context.Context, columns []int) ([]*column.Vector, error)
 }
@@ -30,10 +33,17 @@ type resident struct {
 	bytes int64
 }
 
-func newResident(b *column.Batch) *resident { return &resident{b, max(1, weigh(b))} }
+func newResident(b *column.Batch) *resident { return &resident{b, max(1, Weigh(b))} }
+
+// Borrowed returns a table over a batch in any layout, which it neither copies nor cuts.
+func Borrowed(fields []column.Field, b *column.Batch) Table {
+	return Table{Entry: &Entry{Fields: fields, Segments: []Segment{&resident{b, 1}}}}
+}
 
 func (r *resident) Rows() int    { return r.batch.Len }
 func (r *resident) Bytes() int64 { return r.bytes }
+
+func (r *resident) MayMatch(*source.Request) (bool, error) { return true, nil }
 
 func (r *resident) Cached(columns []int) []*column.Vector {
 	out := make([]*column.Vector, len(columns))
@@ -136,8 +146,8 @@ func mergeFrom(segments []Segment) int {
 
 func small(s Segment) bool { return s.Rows() < segmentRows/4 && s.Bytes() < segmentBytes/4 }
 
-// weigh returns about the bytes that a batch takes once stored, whatever it shares or repeats now.
-func weigh(b *column.Batch) (n int64) {
+// Weigh returns about the bytes that a batch takes once stored, whatever it shares or repeats now.
+func Weigh(b *column.Batch) (n int64) {
 	for _, v := range b.Cols {
 		n += weighRows(v, 0, v.Len)
 	}

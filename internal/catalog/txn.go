@@ -32,22 +32,22 @@ type change struct {
 
 // Begin starts a transaction, with one reference.
 func (c *Catalog) Begin() (*Txn, error) {
-	t := &Txn{catalog: c, refs: 1}
-	if err := t.Restart(); err != nil {
+	base, release, err := c.storage.Acquire()
+	if err != nil {
 		return nil, err
 	}
-	return t, nil
+	return &Txn{catalog: c, base: base, refs: 1, releases: []func(){release}}, nil
 }
 
-// Restart drops the changes and moves to the latest state. Segments that it wrote stay usable.
-func (t *Txn) Restart() error {
-	base, release, err := t.catalog.storage.Acquire()
-	if err != nil {
-		return err
+// Frozen returns what t sees now, for reading while t goes on. It is valid for as long as t is retained.
+func (t *Txn) Frozen() *Txn { return &Txn{base: t.base, changes: maps.Clone(t.changes)} }
+
+// Adopt lets t use the segments that another transaction wrote.
+func (t *Txn) Adopt(other *Txn) {
+	if other != t {
+		other.Retain()
+		t.hold(other.Release)
 	}
-	t.hold(release)
-	t.base, t.changes, t.undo = base, nil, nil
-	return nil
 }
 
 func (t *Txn) hold(release func()) {

@@ -1,0 +1,45 @@
+package driver
+
+import (
+	"runtime"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/engine"
+)
+
+// reader is a result as the caller holds it. The query's workers do not refer to it, so when a caller drops
+// it unreleased, the collector finds it and the query stops.
+type reader struct {
+	result *engine.Result
+	sql    string
+}
+
+func newReader(result *engine.Result, sql string) *reader {
+	r := &reader{result, sql}
+	runtime.AddCleanup(r, func(result *engine.Result) { go result.Close() }, result)
+	return r
+}
+
+func (r *reader) Schema() *arrow.Schema     { return r.result.Schema() }
+func (r *reader) Record() arrow.RecordBatch { return r.RecordBatch() }
+func (r *reader) Retain()                   { r.result.Retain() }
+func (r *reader) Release()                  { r.result.Release() }
+
+// AnyLayout is how the bridge asks for records that keep their dictionaries and views.
+func (r *reader) AnyLayout() { r.result.AnyLayout() }
+
+func (r *reader) Next() bool {
+	defer runtime.KeepAlive(r)
+	return r.result.Next()
+}
+
+func (r *reader) RecordBatch() arrow.RecordBatch {
+	defer runtime.KeepAlive(r)
+	return r.result.RecordBatch()
+}
+
+func (r *reader) Err() error {
+	defer runtime.KeepAlive(r)
+	return adbcError(r.result.Err(), r.sql)
+}

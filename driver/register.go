@@ -1,0 +1,89 @@
+package driver
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/ursusbridge/ursusbridge/bridge"
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+)
+
+// Request says what a query wants of a registered stream.
+type Request struct {
+	// Columns are those needed, in the schema's order. Records may have others too: they are matched by name.
+	Columns []string
+	// Limit is the number of rows after which the stream may stop, or -1.
+	Limit int64
+}
+
+// RegisterStream makes a read-only table, for every connection, of the streams that open gives. open is called
+// for each scan, perhaps by several goroutines at once, and should heed its context.
+//
+// Records are validated and then borrowed: results share their buffers, so those must be Go memory that never
+// changes. Registering a name again replaces it.
+func (db *Database) RegisterStream(name string, schema *arrow.Schema, open func(context.Context, Request) (array.RecordReader, error)) (err error) {
+	defer finish(&err, "")
+	if schema == nil || open == nil {
+		return errs.New(errs.Invalid, "a registered stream needs a schema and a function")
+	}
+	return db.engine.RegisterStream(name, schema, func(ctx context.Context, columns []string, limit int64) (array.RecordReader, error) {
+		return open(ctx, Request{columns, limit})
+	})
+}
+
+// RegisterFrame makes a read-only table of an ursus DataFrame, without copying it.
+func (db *Database) RegisterFrame(name string, frame bridge.Frame) (err error) {
+	defer finish(&err, "")
+	stream, err := bridge.FromFrame(frame)
+	if err != nil {
+		return err
+	}
+	defer stream.Release()
+	stream.Next()
+	rec := stream.RecordBatch()
+	rec.Retain() // for good, since results share its buffers
+	return db.engine.RegisterRecord(name, stream.Schema(), rec)
+}
+
+// RegisterLazyFrame makes a read-only table of an ursus LazyFrame, which runs anew for each scan.
+func RegisterLazyFrame[L bridge.LazyFrame[L, F, O], F bridge.Frame, O any](db *Database, name string, lazy L) (err error) {
+	defer finish(&err, "")
+	unread, err := bridge.FromLazyFrame[L, F, O](context.Background(), lazy)
+	if err != nil {
+		return err
+	}
+	defer unread.Release()
+	return db.RegisterStream(name, unread.Schema(), func(ctx context.Context, req Request) (array.RecordReader, error) {
+		if req.Limit >= 0 {
+			return bridge.FromLazyFrame[L, F, O](ctx, lazy.Head(int(req.Limit)))
+		}
+		return bridge.FromLazyFrame[L, F, O](ctx, lazy)
+	})
+}
+
+// Unregister removes a registered table. Queries that have started go on.
+func (db *Database) Unregister(name string) (err error) {
+	defer finish(&err, "")
+	return db.engine.Unregister(name)
+}
+
+// Opener returns a function that runs a query anew at each call, as ursus's ScanArrow wants it.
+// Each run sees what is committed by then.
+func (db *Database) Opener(ctx context.Context, query string) func() (array.RecordReader, error) {
+	return func() (array.RecordReader, error) {
+		conn, err := db.Open(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer conn.Close()
+		stmt := newStatement(conn.(*connection))
+		defer stmt.Close()
+		if err := stmt.SetSqlQuery(query); err != nil {
+			return nil, err
+		}
+		stream, _, err := stmt.ExecuteQuery(ctx)
+		return stream, err
+	}
+}

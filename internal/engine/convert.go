@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/ursusbridge/ursusbridge/internal/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/expr"
+	"github.com/ursusbridge/ursusbridge/internal/function"
+	"github.com/ursusbridge/ursusbridge/internal/kernel"
+	"github.com/ursusbridge/ursusbridge/internal/plan"
+	"github.com/ursusbridge/ursusbridge/internal/sql"
+)
+
+// converter gives appended values the type of their column.
+type converter func(v *column.Vector, firstRow int64) (*column.Vector, error)
+
+// lossless returns the converter for a type, or nil if it needs none. A type that is merely wider than the
+// column's, as pandas's int64 and nanoseconds tend to be, is taken if each value comes back from the cast.
+func (sc *scope) lossless(from *column.Type, to column.Field) (converter, error) {
+	if from.Equal(to.Type) {
+		return nil, nil
+	}
+	if from.Kind == column.Null {
+		return func(v *column.Vector, _ int64) (*column.Vector, error) { return column.Nulls(to.Type, v.Len), nil }, nil
+	}
+	safe := function.Lossless(from, to.Type)
+	forth, err := function.BindCast(sc.funcs, from, to.Type, !safe)
+	if err != nil || !safe && !alike(from, to.Type) {
+		return nil, errs.New(errs.Invalid, "column %q is %s, and %s cannot be appended to it without loss", to.Name, to.Type, from)
+	}
+	if safe {
+		return func(v *column.Vector, _ int64) (*column.Vector, error) { return forth.Eval([]*column.Vector{v}, v.Len) }, nil
+	}
+	back, err := function.BindCast(sc.funcs, to.Type, from, true)
+	return func(v *column.Vector, firstRow int64) (*column.Vector, error) {
+		out, err := forth.Eval([]*column.Vector{v}, v.Len)
+		if err != nil {
+			return nil, err
+		}
+		again, err := back.Eval([]*column.Vector{out}, v.Len)
+		if err != nil {
+			return nil, err
+		}
+		if lost := kernel.Compare(kernel.Distinct, v, again).TrueRows(); len(lost) > 0 {
+			row := int(lost[0])
+			return nil, errs.New(errs.Data, "row %d: the %s %s does not fit %s without loss", firstRow+int64(row), from, v.Format(row), to.Type)
+		}
+		return out, nil
+	}, err
+}
+
+// alike reports whether two types differ only in range, precision or the zone that they are shown in.
+func alike(a, b *column.Type) bool {
+	if a.Kind == column.Null || a.IsNumeric() && b.IsNumeric() {
+		return true
+	}
+	return a.Kind == b.Kind && (a.Zone == "") == (b.Zone == "") && slices.EqualFunc(a.Fields, b.Fields, func(x, y column.Field) bool {
+		return alike(x.Type, y.Type) && (a.Kind != column.Struct || strings.EqualFold(x.Name, y.Name))
+	})
+}
+
+// defaultOf returns what fills a column that an appended stream lacks: its DEFAULT, for each row, or null.
+func (sc *scope) defaultOf(ctx context.Context, table *catalog.Entry, place int) (func(rows int) (*column.Vector, error), error) {
+	t := table.Fields[place].Type
+	if table.Defaults == nil || table.Defaults[place] == "" {
+		return func(rows int) (*column.Vector, error) { return column.Nulls(t, rows), nil }, nil
+	}
+	script, err := sql.Parse("SELECT (" + table.Defaults[place] + "\n)")
+	if err != nil {
+		return nil, err
+	}
+	st, _, err := sql.Bind(ctx, script, 0, sc.env(nil))
+	if err != nil {
+		return nil, err
+	}
+	root, ok := st.(*plan.Query).Root.(*plan.Project)
+	if !ok || len(expr.Columns(root.Items[0].Expr)) > 0 {
+		return nil, errs.New(errs.Unsupported, "an ingest cannot compute the default of column %q", table.Fields[place].Name)
+	}
+	value := root.Items[0].Expr
+	if !value.Type().Equal(t) {
+		cast, err := function.BindCast(sc.funcs, value.Type(), t, false)
+		if err != nil {
+			return nil, err
+		}
+		value = &expr.Call{Fn: cast, Args: []expr.Expr{value}}
+	}
+	program := expr.Compile(nil, value)
+	return func(rows int) (*column.Vector, error) {
+		out, err := program.Eval(&column.Batch{Len: rows})
+		if err != nil {
+			return nil, err
+		}
+		return out[0], nil
+	}, nil
+}

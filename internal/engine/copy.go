@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"math"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ursusbridge/ursusbridge/bridge"
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/function"
+	"github.com/ursusbridge/ursusbridge/internal/plan"
+	"github.com/ursusbridge/ursusbridge/internal/vfs"
+)
+
+func (sc *scope) copy(ctx context.Context, st *plan.Copy) (int64, error) {
+	opts, err := sc.exportOptions(st)
+	if err != nil {
+		return 0, err
+	}
+	rows := sc.forExport().query(ctx, st.Query)
+	defer rows.Release()
+	result, err := bridge.Export(vfs.WithAccess(ctx, sc.access), rows, st.Dest, opts)
+	return result.Rows, err
+}
+
+// forExport returns the scope of rows that go to a file, whose schema must not depend on how clients fetch.
+func (sc *scope) forExport() *scope {
+	out := *sc
+	out.Strings = "utf8"
+	return &out
+}
+
+var otherFormats = []string{".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".arrow", ".arrows", ".feather", ".gz", ".txt", ".xlsx"}
+
+func (sc *scope) exportOptions(st *plan.Copy) (bridge.Options, error) {
+	var opts bridge.Options
+	opts.Parquet.Threads = sc.Threads
+	if _, stated := st.Options["format"]; !stated && slices.Contains(otherFormats, strings.ToLower(path.Ext(st.Dest))) {
+		return opts, errs.New(errs.Unsupported, "COPY writes only Parquet: add (FORMAT parquet) to write it to %s", st.Dest)
+	}
+	for _, name := range slices.Sorted(maps.Keys(st.Options)) {
+		set := copyOptions[name]
+		if set == nil {
+			hint := ""
+			if near := function.Nearest(name, slices.Sorted(maps.Keys(copyOptions))); near != "" {
+				hint = "; did you mean " + strings.ToUpper(near) + "?"
+			}
+			return opts, errs.New(errs.Unsupported, "the COPY option %s is not supported%s", strings.ToUpper(name), hint)
+		}
+		if err := set(&opts, copyValue{strings.ToUpper(name), st.Options[name]}); err != nil {
+			return opts, err
+		}
+	}
+	return opts, nil
+}
+
+var copyOptions = map[string]func(*bridge.Options, copyValue) error{
+	"format": func(_ *bridge.Options, v copyValue) error {
+		if !strings.EqualFold(v.one(), "parquet") {
+			return errs.New(errs.Unsupported, "COPY writes only Parquet, not FORMAT %s", v.one())
+		}
+		return nil
+	},
+	"compression": setCompression,
+	"codec":       setCompression,
+	"compression_level": func(o *bridge.Options, v copyValue) error {
+		level, err := v.count(math.MaxInt32)
+		o.Parquet.CompressionLevel = int(level)
+		return err
+	},
+	"row_group_size": func(o *bridge.Options, v copyValue) (err error) {
+		o.Parquet.RowGroupRows, err = v.count(math.MaxInt64)
+		return err
+	},
+	"row_group_size_bytes": func(o *bridge.Options, v copyValue) (err error) {
+		o.Parquet.RowGroupBytes, err = parseBytes(v.name, v.one())
+		return err
+	},
+	"file_size_bytes": func(o *bridge.Options, v copyValue) (err error) {
+		o.FileBytes, err = parseBytes(v.name, v.one())
+		return err
+	},
+	"bloom_filters": func(o *bridge.Options, v copyValue) (err error) {
+		o.Parquet.BloomFilters, err = v.names()
+		return err
+	},
+	"partition_by": func(o *bridge.Options, v copyValue) (err error) {
+		o.PartitionBy, err = v.names()
+		return err
+	},
+	"kv_metadata": func(o *bridge.Options, v copyValue) error {
+		if len(v.values) == 0 || len(v.values)%2 != 0 {
+			return errs.New(errs.Invalid, "%s takes a struct, such as {owner: 'sales'}", v.name)
+		}
+		o.Parquet.Metadata = map[string]string{}
+		for pair := range slices.Chunk(v.values, 2) {
+			o.Parquet.Metadata[pair[0]] = pair[1]
+		}
+		return nil
+	},
+	"verify": func(o *bridge.Options, v copyValue) (err error) {
+		o.Verify, err = v.flag()
+		return err
+	},
+	"overwrite":          setMode(bridge.Overwrite),
+	"append":             setMode(bridge.Append),
+	"replace_partitions": setMode(bridge.ReplacePartitions),
+}
+
+func setCompression(o *bridge.Options, v copyValue) error {
+	if o.Parquet.Compression != "" || v.one() == "" {
+		return errs.New(errs.Invalid, "COPY takes one COMPRESSION: snappy, zstd, gzip or none")
+	}
+	if o.Parquet.Compression = strings.ToLower(v.one()); o.Parquet.Compression == "uncompressed" {
+		o.Parquet.Compression = "none"
+	}
+	return nil
+}
+
+func setMode(mode bridge.Mode) func(*bridge.Options, copyValue) error {
+	return func(o *bridge.Options, v copyValue) error {
+		if on, err := v.flag(); !on {
+			return err
+		}
+		if o.Mode != bridge.Create {
+			return errs.New(errs.Invalid, "COPY takes only one of OVERWRITE, APPEND and REPLACE_PARTITIONS")
+		}
+		o.Mode = mode
+		return nil
+	}
+}
+
+// copyValue is what follows an option's name.
+type copyValue struct {
+	name   string
+	values []string
+}
+
+// one joins a list, so that it fails as a single value would.
+func (v copyValue) one() string { return strings.Join(v.values, ", ") }
+
+func (v copyValue) flag() (bool, error) {
+	if len(v.values) == 0 {
+		return true, nil
+	}
+	return ParseBool(v.name, v.one())
+}
+
+func (v copyValue) count(limit int64) (int64, error) {
+	n, err := strconv.ParseInt(v.one(), 10, 64)
+	if err != nil || n < 1 || n > limit {
+		return 0, errs.New(errs.Invalid, "%s must be a positive whole number, not %q", v.name, v.one())
+	}
+	return n, nil
+}
+
+func (v copyValue) names() ([]string, error) {
+	if len(v.values) == 0 {
+		return nil, errs.New(errs.Invalid, "%s takes a list of columns", v.name)
+	}
+	return v.values, nil
+}

@@ -1,0 +1,190 @@
+// Package engine holds databases and their sessions. A session binds SQL against its transaction, and runs
+// the statement with the optimiser, the executor and the bridge.
+package engine
+
+import (
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/dustin/go-humanize"
+
+	"github.com/ursusbridge/ursusbridge/internal/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/store"
+	"github.com/ursusbridge/ursusbridge/internal/vfs"
+)
+
+// The two catalogs: the database's, and each session's own.
+const (
+	MainCatalog = "ursus"
+	TempCatalog = "temp"
+)
+
+// The options that only a database has.
+const (
+	OptionURI         = "uri"
+	OptionReadOnly    = "ursus.read_only"
+	OptionMemoryLimit = "ursus.memory_limit"
+	OptionFilesRoot   = "ursus.files.root"
+)
+
+// Database is a catalog, in memory or in a directory, and what its sessions share. It is safe for concurrent use.
+type Database struct {
+	id       uint64
+	uri      string
+	readOnly bool
+	budget   *mem.Budget
+	catalog  *catalog.Catalog
+	store    *store.Store // nil in memory
+
+	mu         sync.Mutex
+	settings   Settings
+	access     vfs.Access
+	registered map[catalog.Key]*registration // replaced, never changed
+	sessions   int
+	closed     bool
+}
+
+var defaultMemoryLimit = sync.OnceValue(func() int64 {
+	total, err := memlimit.FromSystem()
+	if err != nil {
+		total = 4 << 30
+	}
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		total = min(total, limit)
+	}
+	return int64(total / 2)
+})
+
+// Open opens a database. getenv may be nil.
+func Open(options map[string]string, getenv func(string) string) (db *Database, err error) {
+	db = &Database{id: rand.Uint64(), budget: mem.NewBudget(defaultMemoryLimit()), access: vfs.Access{Getenv: getenv}}
+	for key, value := range options {
+		switch key {
+		case OptionURI:
+			db.uri = value
+		case OptionReadOnly:
+			db.readOnly, err = ParseBool(key, value)
+		default:
+			err = db.Set(key, value)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	dir, err := directory(db.uri)
+	switch {
+	case err != nil:
+		return nil, err
+	case dir == "":
+		db.catalog = catalog.InMemory()
+	default:
+		if db.store, err = store.Open(dir, store.Options{ReadOnly: db.readOnly, Memory: db.budget}); err != nil {
+			return nil, err
+		}
+		db.catalog = db.store.Catalog()
+	}
+	return db, nil
+}
+
+// Close refuses new sessions. The directory is given up once the last session has closed.
+func (db *Database) Close() error {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.closed {
+		return errClosed("database")
+	}
+	db.closed = true
+	return db.closeIfIdle()
+}
+
+func (db *Database) closeIfIdle() error {
+	if !db.closed || db.sessions > 0 {
+		return nil
+	}
+	db.catalog, db.registered = nil, nil
+	if db.store != nil {
+		return db.store.Close()
+	}
+	return nil
+}
+
+func errClosed(what string) error { return errs.New(errs.State, "the %s is closed", what) }
+
+// Set sets an option.
+func (db *Database) Set(key, value string) error {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	switch {
+	case db.closed:
+		return errClosed("database")
+	case key == OptionURI || key == OptionReadOnly:
+		return errs.New(errs.State, "%s cannot change once the database is open", key)
+	case key == OptionMemoryLimit:
+		return db.setMemoryLimit(value)
+	case key == OptionFilesRoot:
+		return db.setRoot(value)
+	case strings.HasPrefix(key, vfs.S3Prefix):
+		return db.access.S3.Set(key, value)
+	}
+	return db.settings.Set(key, value)
+}
+
+func (db *Database) setMemoryLimit(value string) (err error) {
+	limit := defaultMemoryLimit()
+	if value != "" {
+		if limit, err = parseBytes(OptionMemoryLimit, value); err != nil {
+			return err
+		}
+	}
+	db.budget.SetLimit(limit)
+	return nil
+}
+
+func parseBytes(name, value string) (int64, error) {
+	n, err := humanize.ParseBytes(value)
+	if err != nil || int64(n) <= 0 {
+		return 0, errs.New(errs.Invalid, "%s must be a size such as 512MB, not %q", name, value)
+	}
+	return int64(n), nil
+}
+
+// setRoot fixes the directory now, so that a change of working directory cannot move it. An empty value is
+// refused: it is more likely an unset variable than a wish for no confinement.
+func (db *Database) setRoot(value string) error {
+	root, err := vfs.Access{}.Resolve(value)
+	if info, statErr := os.Stat(root); err != nil || statErr != nil || !info.IsDir() {
+		return errs.New(errs.Invalid, "%s must be a directory, and %q is none", OptionFilesRoot, value)
+	}
+	db.access.Root = root
+	return nil
+}
+
+// Get returns an option, and whether there is one of that name.
+func (db *Database) Get(key string) (string, bool) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	switch {
+	case key == OptionURI:
+		return db.uri, true
+	case key == OptionReadOnly:
+		return strconv.FormatBool(db.readOnly), true
+	case key == OptionMemoryLimit:
+		return strconv.FormatInt(db.budget.Limit(), 10), true
+	case key == OptionFilesRoot:
+		return db.access.Root, true
+	case strings.HasPrefix(key, vfs.S3Prefix):
+		return db.access.S3.Get(key)
+	}
+	return db.effective().Get(key)
+}
+
+func (db *Database) effective() Settings {
+	return db.settings.Over(Settings{Threads: runtime.GOMAXPROCS(0), BatchRows: defaultBatchRows, Strings: "utf8", Zone: "UTC"})
+}

@@ -1,0 +1,261 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/ursusbridge/ursusbridge/internal/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/expr"
+	"github.com/ursusbridge/ursusbridge/internal/plan"
+	"github.com/ursusbridge/ursusbridge/internal/source"
+	"github.com/ursusbridge/ursusbridge/internal/sql"
+	"github.com/ursusbridge/ursusbridge/seams"
+)
+
+// IngestMode says what an ingest does about a table that exists, or does not.
+type IngestMode uint8
+
+// The modes of ADBC.
+const (
+	Create IngestMode = iota
+	Append
+	Replace
+	CreateAppend
+)
+
+// Ingest says where a stream goes.
+type Ingest struct {
+	Table     plan.Name
+	Temporary bool
+	Mode      IngestMode
+	Settings  Settings
+}
+
+// destination returns the table that an ingest fills: one that exists, or else a new entry.
+func (sc *scope) destination(in Ingest, fields []column.Field) (t *catalog.Txn, table *catalog.Entry, exists bool, err error) {
+	name, err := sc.target(in.Table, in.Temporary)
+	if err != nil {
+		return nil, nil, false, err
+	}
+	if in.Mode == Append || in.Mode == CreateAppend && sc.get(name) != nil {
+		t, table, err = sc.table(name)
+		return t, table, true, err
+	}
+	onConflict := plan.Fail
+	if in.Mode == Replace {
+		onConflict = plan.Replace
+	}
+	table = &catalog.Entry{Kind: plan.Table, Fields: fields}
+	t, err = sc.admit(name, table, onConflict)
+	return t, table, false, err
+}
+
+// Ingest stores a whole stream, or nothing. The stream is read on the calling goroutine, and each record is
+// copied before the next is asked for. Meanwhile the session is free, so the producer may use it.
+func (s *Session) Ingest(ctx context.Context, in Ingest, stream array.RecordReader) (*Result, error) {
+	fields, err := column.FromArrow(stream.Schema())
+	if err == nil {
+		err = checkFields(fields)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var l *loader
+	err = s.statement(ctx, in.Settings, func(sc *scope) error {
+		t, table, _, err := sc.destination(in, fields)
+		if err == nil {
+			if l, err = sc.newLoader(ctx, t, table, fields); err == nil {
+				t.Retain()
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer l.txn.Release()
+	defer l.writer.Close()
+	if err := eachRecord(ctx, stream, l.load); err != nil {
+		return nil, err
+	}
+	segments, err := l.writer.Finish()
+	if err != nil {
+		return nil, err
+	}
+	added := &catalog.Entry{Fields: l.table.Fields, Segments: segments}
+	return counted(added.Rows()), s.statement(ctx, in.Settings, func(sc *scope) error {
+		t, table, exists, err := sc.destination(in, fields)
+		if err != nil {
+			return err
+		}
+		if !slices.EqualFunc(table.Fields, added.Fields, func(a, b column.Field) bool {
+			return a.Name == b.Name && a.NotNull == b.NotNull && a.Type.Equal(b.Type)
+		}) {
+			return errs.New(errs.Conflict, "write conflict: the columns of %q changed during the ingest", table.Name)
+		}
+		if t.Adopt(l.txn); !exists {
+			table.Segments = segments
+			t.Create(table)
+			return nil
+		}
+		if err := sc.constrain(ctx, t, table, added); err != nil {
+			return err
+		}
+		return t.Append(ctx, table, segments, sc.Threads)
+	})
+}
+
+// constrain checks rows that are to be appended against a table's keys and checks.
+func (sc *scope) constrain(ctx context.Context, t *catalog.Txn, table, added *catalog.Entry) error {
+	if len(table.Constraints) == 0 {
+		return nil
+	}
+	catalogName := MainCatalog
+	if t == sc.txn.temp {
+		catalogName = TempCatalog
+	}
+	checked, err := sql.Constrain(ctx, relation(catalogName, table), scanAll(catalog.Table{Entry: added}), sc.env(nil))
+	if err != nil {
+		return err
+	}
+	return sc.each(ctx, checked, func(*column.Batch) error { return nil })
+}
+
+// scanAll returns the plan that reads a whole source.
+func scanAll(src source.Source) *plan.Scan {
+	scan := &plan.Scan{Source: src, Output: len(src.Fields()), Limit: -1}
+	for i, f := range src.Fields() {
+		scan.Cols = append(scan.Cols, &expr.Col{ID: expr.ID(i), Name: f.Name, T: f.Type})
+		scan.Paths = append(scan.Paths, source.Path{i})
+	}
+	return scan
+}
+
+// loader turns the records of a stream into rows of a table.
+type loader struct {
+	txn     *catalog.Txn
+	table   *catalog.Entry
+	writer  *catalog.Writer
+	threads int
+	inputs  []input
+	fillers []filler
+}
+
+// input is a column of the stream.
+type input struct {
+	field    column.Field
+	place    int // in the table
+	importer column.Importer
+	convert  converter // nil when the types agree
+}
+
+// filler makes a column of the table that the stream lacks.
+type filler struct {
+	place int
+	fill  func(rows int) (*column.Vector, error)
+}
+
+func (sc *scope) newLoader(ctx context.Context, t *catalog.Txn, table *catalog.Entry, fields []column.Field) (*loader, error) {
+	l := &loader{txn: t, table: table, threads: sc.Threads}
+	places := make(map[string]int, len(table.Fields))
+	for i, f := range table.Fields {
+		places[strings.ToLower(f.Name)] = i
+	}
+	for _, f := range fields {
+		place, ok := places[strings.ToLower(f.Name)]
+		if !ok {
+			return nil, errs.New(errs.Invalid, "table %q has no column %q", table.Name, f.Name)
+		}
+		delete(places, strings.ToLower(f.Name))
+		to := table.Fields[place]
+		convert, err := sc.lossless(f.Type, to)
+		if err != nil {
+			return nil, err
+		}
+		l.inputs = append(l.inputs, input{f, place, column.Importer{Copy: !catalog.Copies(to.Type)}, convert})
+	}
+	for _, place := range places {
+		fill, err := sc.defaultOf(ctx, table, place)
+		if err != nil {
+			return nil, err
+		}
+		l.fillers = append(l.fillers, filler{place, fill})
+	}
+	l.writer = t.NewWriter(ctx, table, sc.Threads)
+	return l, nil
+}
+
+// loadRows bounds the work between two looks at the context, and the copies that conversions make.
+const loadRows = 256 << 10
+
+func (l *loader) load(rec arrow.RecordBatch, firstRow int64) error {
+	if int(rec.NumCols()) != len(l.inputs) {
+		return errs.New(errs.Data, "a batch has %d columns, but its stream has %d", rec.NumCols(), len(l.inputs))
+	}
+	for i, in := range l.inputs {
+		if name := rec.ColumnName(i); name != in.field.Name {
+			return errs.New(errs.Data, "a batch has the column %q where its stream has %q", name, in.field.Name)
+		}
+	}
+	if err := l.validate(rec, firstRow); err != nil {
+		return err
+	}
+	for lo := int64(0); lo < rec.NumRows(); lo += loadRows {
+		if err := l.loadSlice(rec, lo, min(rec.NumRows(), lo+loadRows), firstRow); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// validate checks a large record's columns side by side.
+func (l *loader) validate(rec arrow.RecordBatch, firstRow int64) error {
+	cost := rec.NumRows() * rec.NumCols()
+	if seams.Sealed(rec) || l.threads == 1 || cost < 1<<18 {
+		return seams.Validate(rec, firstRow)
+	}
+	err := catalog.Parallel(len(l.inputs), l.threads, cost, func(i int) error {
+		schema := arrow.NewSchema([]arrow.Field{{Name: rec.ColumnName(i), Type: rec.Column(i).DataType()}}, nil)
+		one := array.NewRecordBatch(schema, rec.Columns()[i:i+1], rec.NumRows())
+		defer one.Release()
+		return seams.Validate(one, firstRow)
+	})
+	if err != nil {
+		return seams.Validate(rec, firstRow) // which names the earliest bad row, as every other door does
+	}
+	return nil
+}
+
+func (l *loader) loadSlice(rec arrow.RecordBatch, lo, hi, firstRow int64) error {
+	b := &column.Batch{Cols: make([]*column.Vector, len(l.table.Fields)), Len: int(hi - lo)}
+	err := catalog.Parallel(len(l.inputs), l.threads, (hi-lo)*rec.NumCols(), func(i int) error {
+		in, data := &l.inputs[i], rec.Column(i).Data()
+		if int64(data.Len()) != hi-lo {
+			data = array.NewSliceData(data, lo, hi)
+			defer data.Release()
+		}
+		v, err := in.importer.Vector(data, in.field.Type)
+		if err == nil && in.convert != nil {
+			v, err = in.convert(v, firstRow+lo)
+		}
+		if b.Cols[in.place] = v; err != nil {
+			return errs.New(errs.KindOf(err), "column %q: %w", in.field.Name, err)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, f := range l.fillers {
+		if b.Cols[f.place], err = f.fill(b.Len); err != nil {
+			return err
+		}
+	}
+	return l.writer.Write(b)
+}

@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/ursusbridge/ursusbridge/internal/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/source"
+	"github.com/ursusbridge/ursusbridge/seams"
+)
+
+// Params are rows of bound values. They share no memory with the caller.
+type Params struct {
+	ByName bool
+	fields []column.Field
+	rows   *column.Batch
+}
+
+// ReadParams validates and copies a stream, on the calling goroutine.
+func ReadParams(ctx context.Context, stream array.RecordReader) (*Params, error) {
+	fields, err := column.FromArrow(stream.Schema())
+	if err != nil {
+		return nil, err
+	}
+	importer, empty := column.Importer{Copy: true}, &column.Batch{}
+	for _, f := range fields {
+		empty.Cols = append(empty.Cols, column.Nulls(f.Type, 0))
+	}
+	batches := []*column.Batch{empty}
+	err = eachRecord(ctx, stream, func(rec arrow.RecordBatch, firstRow int64) error {
+		if err := seams.Validate(rec, firstRow); err != nil {
+			return err
+		}
+		b, err := importer.Batch(rec, fields)
+		batches = append(batches, b)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Params{fields: fields, rows: column.ConcatBatches(batches)}, nil
+}
+
+// eachRecord reads a stream from outside to its end.
+func eachRecord(ctx context.Context, stream array.RecordReader, f func(rec arrow.RecordBatch, firstRow int64) error) error {
+	for row := int64(0); ctx.Err() == nil && stream.Next(); {
+		rec := stream.RecordBatch()
+		if rec == nil {
+			return errs.New(errs.Data, "the stream gave a nil record")
+		}
+		if err := f(rec, row); err != nil {
+			return err
+		}
+		row += rec.NumRows()
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return streamError(stream.Err())
+}
+
+func streamError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errs.New(errs.IO, "reading the input stream: %w", err)
+}
+
+// match orders the columns as a script names its parameters. Named parameters are matched by name as soon
+// as one column bears such a name, since their order would then be a trap.
+func (p *Params) match(names []string) (*column.Batch, error) {
+	switch {
+	case len(names) == 0 && (p == nil || len(p.fields) == 0 && p.rows.Len == 0):
+		return &column.Batch{Len: 1}, nil
+	case p == nil:
+		return nil, errs.New(errs.Invalid, "the statement has %d parameters, and none is bound", len(names))
+	}
+	byName, columns := p.ByName, make(map[string]int, len(p.fields))
+	for i, f := range slices.Backward(p.fields) {
+		name := strings.TrimPrefix(f.Name, "$")
+		columns[strings.ToLower(name)] = i
+	}
+	for _, name := range names {
+		_, bound := columns[strings.ToLower(name)]
+		byName = byName || bound && name[0] > '9'
+	}
+	if !byName {
+		if len(p.fields) != len(names) {
+			return nil, errs.New(errs.Invalid, "the statement has %d parameters, but %d are bound", len(names), len(p.fields))
+		}
+		return p.rows, nil
+	}
+	out := &column.Batch{Len: p.rows.Len}
+	for _, name := range names {
+		i, ok := columns[strings.ToLower(name)]
+		if !ok {
+			return nil, errs.New(errs.Invalid, "no value is bound to the parameter $%s", name)
+		}
+		out.Cols = append(out.Cols, p.rows.Cols[i])
+	}
+	return out, nil
+}
+
+// rowOf returns one row of parameters, or nil past the last, which has the binder infer their types.
+func rowOf(params *column.Batch, row int) []*column.Vector {
+	if row >= params.Len {
+		return nil
+	}
+	return params.Slice(row, row+1).Map(1, (*column.Vector).Plain).Cols
+}
+
+// batchSource makes a batch something to scan.
+func batchSource(b *column.Batch) source.Source {
+	fields := make([]column.Field, len(b.Cols))
+	for i, v := range b.Cols {
+		fields[i].Type = v.Type
+	}
+	return catalog.Borrowed(fields, b)
+}

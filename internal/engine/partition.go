@@ -1,0 +1,203 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"os"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/ursusbridge/ursusbridge/internal/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/files"
+	"github.com/ursusbridge/ursusbridge/internal/optimize"
+	"github.com/ursusbridge/ursusbridge/internal/plan"
+	"github.com/ursusbridge/ursusbridge/internal/source"
+	"github.com/ursusbridge/ursusbridge/internal/sql"
+)
+
+const descriptorVersion = 1
+
+// descriptor is a partition: a query, the versions of what it read, and the share of its one source to read.
+// Whoever reads it binds the query again, under their own access.
+type descriptor struct {
+	Version  int       `json:"ursus_partition"`
+	SQL      string    `json:"sql"`
+	Params   []byte    `json:"params,omitempty"` // an Arrow IPC stream, in the script's order
+	Schema   string    `json:"schema"`
+	Zone     string    `json:"zone"`
+	Strings  string    `json:"strings"`
+	Now      time.Time `json:"now"`
+	Database uint64    `json:"database,string"`
+	Dir      string    `json:"dir,omitempty"`
+	WorkDir  string    `json:"work_dir,omitempty"`
+
+	Relations map[string]string `json:"relations,omitempty"` // versions by name
+	Files     map[string]bool   `json:"files,omitempty"`     // versions, when the files are read whole
+	FilePart  []byte            `json:"file_part,omitempty"`
+	RowRanges [][2]int64        `json:"rows,omitempty"` // of a stored table
+}
+
+// recorder notes in a descriptor what the binder reads.
+type recorder struct {
+	*descriptor
+	opened []source.Source
+}
+
+func (r *recorder) relation(name, version string) error {
+	if version != "" {
+		r.Relations[name] = version
+	}
+	return nil
+}
+
+func (r *recorder) open(ctx context.Context, sc *scope, function string, paths []string, options map[string]*column.Vector) (source.Source, error) {
+	src, err := files.Open(ctx, sc.access, function, paths, options)
+	if err != nil {
+		return nil, err
+	}
+	version, ok := files.Version(src)
+	if !ok {
+		return nil, errs.New(errs.Invalid, "%s can be read only once, so it cannot be in a partition", paths[0])
+	}
+	r.Files[version], r.opened = true, append(r.opened, src)
+	if r.WorkDir = sc.access.Root; r.WorkDir == "" {
+		r.WorkDir, _ = os.Getwd()
+	}
+	return src, nil
+}
+
+// Partitions describes a query's result as partitions, which in order make it up. It runs nothing.
+// want is how many to aim for, or 0 to go by the source's size.
+func (s *Session) Partitions(ctx context.Context, c Command, want int) (schema *arrow.Schema, out [][]byte, err error) {
+	script, params, err := c.parse()
+	if err != nil {
+		return nil, nil, err
+	}
+	err = s.look(ctx, c.Settings, func(sc *scope) (err error) {
+		r := &recorder{descriptor: &descriptor{
+			Version: descriptorVersion, SQL: c.SQL, Schema: sc.schema, Zone: sc.Zone, Strings: sc.Strings, Now: sc.funcs.Now,
+			Database: sc.db.id, Relations: map[string]string{}, Files: map[string]bool{},
+		}}
+		if r.Params, err = encodeParams(params); err != nil {
+			return err
+		}
+		sc.watcher = r
+		var q *plan.Query
+		for row := range max(params.Len, 1) {
+			if q, err = sc.bindQuery(ctx, script, params, row); err != nil {
+				return err
+			}
+		}
+		if sc.db.store != nil && len(r.Relations) > 0 {
+			r.Dir = sc.db.store.Dir()
+		}
+		schema = column.ArrowSchema(q.Fields, stringModes[sc.Strings])
+		parts := []descriptor{*r.descriptor}
+		if params.Len == 1 {
+			if parts, err = r.split(ctx, sc, q, want); err != nil {
+				return err
+			}
+		}
+		for _, part := range parts {
+			data, err := json.Marshal(part)
+			if err != nil {
+				return err
+			}
+			out = append(out, data)
+		}
+		return nil
+	})
+	return schema, out, err
+}
+
+func (sc *scope) bindQuery(ctx context.Context, script *sql.Script, params *column.Batch, row int) (*plan.Query, error) {
+	if script.Len() == 1 {
+		st, _, err := sql.Bind(ctx, script, 0, sc.env(rowOf(params, row)))
+		if q, ok := st.(*plan.Query); ok || err != nil {
+			return q, err
+		}
+	}
+	return nil, errs.New(errs.Invalid, "only a single query has partitions")
+}
+
+// rowWise returns the scan of a plan in which each row's fate depends on that row alone, or nil.
+func rowWise(node plan.Node) *plan.Scan {
+	for {
+		switch n := node.(type) {
+		case *plan.Scan:
+			return n
+		case *plan.Project, *plan.Filter, *plan.Unnest:
+			node = *n.Inputs()[0]
+		default:
+			return nil
+		}
+	}
+}
+
+// partitionRows is the size that partitions aim for, once there are enough of them to keep a few workers busy.
+const partitionRows = 2 << 20
+
+func (r *recorder) split(ctx context.Context, sc *scope, q *plan.Query, want int) (parts []descriptor, err error) {
+	whole := *r.descriptor
+	root, err := optimize.Plan(q.Root)
+	if err != nil {
+		return nil, err
+	}
+	scan := rowWise(root)
+	if scan == nil {
+		return []descriptor{whole}, nil
+	}
+	if want == 0 {
+		want = max(4, 2*sc.Threads, int(scan.Source.Stats().Rows/partitionRows))
+	}
+	if len(r.opened) == 1 && r.opened[0] == scan.Source {
+		shares, err := files.Split(ctx, scan.Source, scan.Paths, scan.Bounds, want)
+		if err != nil {
+			return nil, err
+		}
+		for _, share := range shares {
+			part := whole
+			part.Files, part.WorkDir, part.FilePart = nil, "", share
+			parts = append(parts, part)
+		}
+	} else if table, ok := scan.Source.(catalog.Table); ok && r.Dir != "" && table.Name != "" {
+		shares, err := table.Split(&source.Request{Columns: scan.Paths, Bounds: scan.Bounds}, want)
+		if err != nil {
+			return nil, err
+		}
+		for _, share := range shares {
+			part := whole
+			part.RowRanges = share
+			parts = append(parts, part)
+		}
+	}
+	if parts == nil {
+		parts = []descriptor{whole}
+	}
+	return parts, nil
+}
+
+func encodeParams(params *column.Batch) ([]byte, error) {
+	if len(params.Cols) == 0 && params.Len == 1 {
+		return nil, nil
+	}
+	exporter := column.NewExporter(batchSource(params).Fields(), column.UTF8)
+	records, err := exporter.Records(params)
+	if err != nil {
+		return nil, err
+	}
+	var stream bytes.Buffer
+	w := ipc.NewWriter(&stream, ipc.WithSchema(exporter.Schema()))
+	for _, rec := range records {
+		if err := w.Write(rec); err != nil {
+			return nil, err
+		}
+	}
+	err = w.Close()
+	return stream.Bytes(), err
+}

@@ -1,0 +1,164 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/ursusbridge/ursusbridge/internal/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/files"
+	"github.com/ursusbridge/ursusbridge/internal/optimize"
+	"github.com/ursusbridge/ursusbridge/internal/plan"
+	"github.com/ursusbridge/ursusbridge/internal/source"
+	"github.com/ursusbridge/ursusbridge/internal/store"
+	"github.com/ursusbridge/ursusbridge/internal/vfs"
+)
+
+var errChanged = errors.New("has changed since the partitions were made")
+
+func errBadDescriptor() error {
+	return errs.New(errs.Invalid, "this is not a partition descriptor of ursusbridge, or it is damaged")
+}
+
+// ReadPartition runs one of the partitions that Partitions gave, here or in another process.
+func (s *Session) ReadPartition(ctx context.Context, data []byte) (*Result, error) {
+	result, err := s.partition(ctx, data, Settings{})
+	if err != nil {
+		return nil, err
+	}
+	return result.started()
+}
+
+func (s *Session) partition(ctx context.Context, data []byte, settings Settings) (result *Result, err error) {
+	d := &descriptor{}
+	if err := json.Unmarshal(data, d); d.Version > descriptorVersion {
+		return nil, errs.New(errs.Unsupported, "the partition descriptor has version %d, and this release reads version %d", d.Version, descriptorVersion)
+	} else if err != nil || d.Version < 1 {
+		return nil, errBadDescriptor()
+	}
+	var described Settings
+	params, err := d.params(ctx)
+	if cmp.Or(err, described.Set(OptionStrings, d.Strings), described.Set(OptionTimeZone, d.Zone)) != nil {
+		return nil, errBadDescriptor()
+	}
+	err = s.look(ctx, Settings{Zone: d.Zone}.Over(settings).Over(described), func(sc *scope) (err error) {
+		sc.schema, sc.funcs.Now, sc.watcher = d.Schema, d.Now, d
+		latest := s.db.catalog
+		switch {
+		case len(d.Relations) == 0:
+		case d.Dir == "" && d.Database != s.db.id:
+			return errs.New(errs.NotFound, "the partition reads a table in the memory of another database or process: use files or a database directory")
+		case d.Dir != "" && (s.db.store == nil || s.db.store.Dir() != d.Dir):
+			dir, err := sc.access.Resolve(d.Dir)
+			if err != nil {
+				return err
+			}
+			other, err := store.Open(dir, store.Options{ReadOnly: true})
+			if err != nil {
+				return err
+			}
+			defer other.Close()
+			latest = other.Catalog()
+		}
+		// The open transaction may have written what was described, or may be older than it.
+		if latest == s.db.catalog {
+			if result, err = d.run(ctx, sc, params); s.txn == nil || !errors.Is(err, errChanged) {
+				return err
+			}
+		}
+		main, err := latest.Begin()
+		if err != nil {
+			return err
+		}
+		defer main.Release()
+		sc.txn = &txn{main: main, temp: sc.txn.temp}
+		result, err = d.run(ctx, sc, params)
+		return err
+	})
+	return result, err
+}
+
+func (d *descriptor) params(ctx context.Context) (_ *Params, err error) {
+	defer errs.Recover(&err)
+	if d.Params == nil {
+		return nil, nil
+	}
+	size := int64(len(d.Params))
+	stream, err := ipc.NewReader(bytes.NewReader(d.Params), ipc.WithMetadataSizeLimit(size), ipc.WithBodySizeLimit(size))
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Release()
+	return ReadParams(ctx, stream)
+}
+
+func (d *descriptor) run(ctx context.Context, sc *scope, bound *Params) (*Result, error) {
+	script, params, err := Command{SQL: d.SQL, Params: bound}.parse()
+	if err != nil {
+		return nil, err
+	}
+	q, err := sc.bindQuery(ctx, script, params, 0)
+	if err != nil {
+		return nil, err
+	}
+	if d.RowRanges == nil {
+		return sc.repeat(ctx, q, params.Len, func(sc *scope, row int) (plan.Statement, error) {
+			return sc.bindQuery(ctx, script, params, row)
+		}), nil
+	}
+	root, err := optimize.Plan(q.Root)
+	if err != nil {
+		return nil, err
+	}
+	scan := rowWise(root)
+	if scan == nil {
+		return nil, errBadDescriptor()
+	}
+	table, ok := scan.Source.(catalog.Table)
+	if !ok {
+		return nil, errBadDescriptor()
+	}
+	scan.Source = table.Only(d.RowRanges)
+	return sc.result(ctx, q.Fields, func() (next plan.Node, _ error) {
+		next, root = root, nil
+		return next, nil
+	}), nil
+}
+
+func (d *descriptor) relation(name, version string) error {
+	if d.Relations[name] != version {
+		return errs.New(errs.State, "%s %w, or is private to the connection that made them", name, errChanged)
+	}
+	return nil
+}
+
+func (d *descriptor) open(ctx context.Context, sc *scope, function string, paths []string, options map[string]*column.Vector) (source.Source, error) {
+	if d.FilePart != nil {
+		return files.OpenPart(ctx, sc.access, d.FilePart)
+	}
+	if here, _ := os.Getwd(); cmp.Or(sc.access.Root, here) != d.WorkDir {
+		paths = slices.Clone(paths)
+		for i, path := range paths {
+			if !vfs.IsS3(path) && !filepath.IsAbs(path) {
+				paths[i] = d.WorkDir + string(filepath.Separator) + path
+			}
+		}
+	}
+	src, err := files.Open(ctx, sc.access, function, paths, options)
+	if err != nil {
+		return nil, err
+	}
+	if version, _ := files.Version(src); !d.Files[version] {
+		return nil, errs.New(errs.State, "%s %w", paths[0], errChanged)
+	}
+	return src, nil
+}

@@ -1,0 +1,216 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/exec"
+	"github.com/ursusbridge/ursusbridge/internal/plan"
+	"github.com/ursusbridge/ursusbridge/seams"
+)
+
+// Result is an array.RecordReader of sealed records. It keeps its snapshot, and needs no session.
+type Result struct {
+	Affected int64 // rows changed, or -1 for a query
+
+	fields    []column.Field
+	schema    *arrow.Schema
+	mode      column.StringMode
+	config    exec.Config
+	anyLayout atomic.Bool
+	refs      atomic.Int64
+	ctx       context.Context
+	cancel    context.CancelFunc
+
+	mu       sync.Mutex
+	nextPlan func() (plan.Node, error) // gives nil after the last; is nil once the result has ended
+	unpin    func()
+	stream   *exec.Stream[exported]
+	ready    exported
+	late     *column.Exporter // for batches that were converted before AnyLayout was called
+	record   arrow.RecordBatch
+	rows     int64
+	err      error
+}
+
+// exported is a batch and its records, which a worker made.
+type exported struct {
+	batch     *column.Batch
+	records   []arrow.RecordBatch
+	anyLayout bool
+}
+
+var noColumns = arrow.NewSchema(nil, nil)
+
+// counted returns the result of a statement that gives no rows.
+func counted(affected int64) *Result {
+	r := &Result{Affected: affected, schema: noColumns, cancel: func() {}}
+	r.refs.Store(1)
+	return r
+}
+
+// result returns the rows of the optimised plans that nextPlan gives, one after another.
+func (sc *scope) result(ctx context.Context, fields []column.Field, nextPlan func() (plan.Node, error)) *Result {
+	r, mode := counted(-1), stringModes[sc.Strings]
+	r.fields, r.schema, r.mode, r.config = fields, column.ArrowSchema(fields, mode), mode, sc.config()
+	sc.txn.main.Retain()
+	r.unpin, r.nextPlan = sc.txn.main.Release, nextPlan
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	return r
+}
+
+// AnyLayout lets the records from here on keep their dictionaries and views, whatever the schema says.
+func (r *Result) AnyLayout() { r.anyLayout.Store(true) }
+
+func (r *Result) newExporter() func(*column.Batch) (exported, error) {
+	var (
+		exporter *column.Exporter
+		free     bool
+	)
+	return func(b *column.Batch) (exported, error) {
+		if now := r.anyLayout.Load(); exporter == nil || now != free {
+			mode := r.mode
+			if free = now; free {
+				mode = column.AnyLayout
+			}
+			exporter = column.NewExporter(r.fields, mode)
+		}
+		records, err := exporter.Records(b)
+		return exported{b, records, free}, err
+	}
+}
+
+// fill waits until a record is ready, or the result has ended.
+func (r *Result) fill() (err error) {
+	defer errs.Recover(&err)
+	for r.nextPlan != nil && len(r.ready.records) == 0 {
+		if r.stream == nil {
+			root, err := r.nextPlan()
+			if root == nil || err != nil {
+				r.end()
+				return err
+			}
+			r.stream = exec.RunMapped(r.ctx, root, r.config, r.newExporter)
+		}
+		if r.ready, err = r.stream.Next(); err != nil {
+			return err
+		}
+		if r.ready.batch == nil {
+			r.stream.Close()
+			r.stream = nil
+		}
+	}
+	return nil
+}
+
+// started waits for the first record, so that most errors come from the call that ran the query.
+func (r *Result) started() (*Result, error) {
+	if err := r.fill(); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Result) end() {
+	if r.nextPlan == nil {
+		return
+	}
+	r.cancel()
+	if r.stream != nil {
+		r.stream.Close()
+	}
+	r.unpin()
+	r.nextPlan, r.unpin, r.stream, r.ready = nil, nil, nil, exported{}
+}
+
+// Next implements array.RecordReader.
+func (r *Result) Next() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.record = nil; r.nextPlan == nil {
+		return false
+	}
+	if r.record, r.err = r.next(); r.record == nil {
+		r.end()
+	}
+	return r.record != nil
+}
+
+func (r *Result) next() (rec arrow.RecordBatch, err error) {
+	if err := r.ctx.Err(); err != nil {
+		return nil, err
+	}
+	if err := r.fill(); err != nil || len(r.ready.records) == 0 {
+		return nil, err
+	}
+	// How far the workers had got must not show in a file's bytes.
+	if r.anyLayout.Load() && !r.ready.anyLayout && r.ready.batch != nil {
+		if r.late == nil {
+			r.late = column.NewExporter(r.fields, column.AnyLayout)
+		}
+		if r.ready.records, err = r.late.Records(r.ready.batch); err != nil {
+			return nil, err
+		}
+	}
+	rec, r.ready = r.ready.records[0], exported{records: r.ready.records[1:]}
+	if err := seams.Check(rec, r.rows); err != nil {
+		return nil, err
+	}
+	r.rows += rec.NumRows()
+	return seams.Seal(rec), nil
+}
+
+// Drain reads and releases the result. It returns the rows changed or, for a query, given.
+func (r *Result) Drain() (int64, error) {
+	defer r.Release()
+	for r.Next() {
+	}
+	return max(r.Affected, r.rows), r.err
+}
+
+// Schema implements array.RecordReader.
+func (r *Result) Schema() *arrow.Schema { return r.schema }
+
+// RecordBatch implements array.RecordReader.
+func (r *Result) RecordBatch() arrow.RecordBatch {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.record
+}
+
+// Record implements array.RecordReader.
+func (r *Result) Record() arrow.RecordBatch { return r.RecordBatch() }
+
+// Err implements array.RecordReader.
+func (r *Result) Err() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.err
+}
+
+// Retain implements array.RecordReader.
+func (r *Result) Retain() { r.refs.Add(1) }
+
+// Release implements array.RecordReader.
+func (r *Result) Release() {
+	if r.refs.Add(-1) == 0 {
+		r.Close()
+	}
+}
+
+// Close stops the query, however many references there are. Any goroutine may call it.
+func (r *Result) Close() {
+	r.cancel()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.record = nil; r.nextPlan != nil {
+		r.err = errs.New(errs.State, "the result was released before its end")
+	}
+	r.end()
+}

@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"cmp"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/ursusbridge/ursusbridge/internal/chrono"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+)
+
+// The options that a database, a connection and a statement each have.
+const (
+	OptionThreads   = "ursus.threads"
+	OptionBatchRows = "ursus.batch_rows"
+	OptionStrings   = "ursus.result.strings"
+	OptionTimeZone  = "ursus.time_zone"
+)
+
+const (
+	defaultBatchRows = column.BatchRows
+	maxBatchRows     = 1 << 20
+	maxThreads       = 1024
+)
+
+var stringModes = map[string]column.StringMode{"utf8": column.UTF8, "large_utf8": column.LargeUTF8, "view": column.ViewStrings}
+
+// Settings govern how a statement runs. A zero field is inherited.
+type Settings struct {
+	Threads, BatchRows int
+	Strings, Zone      string
+}
+
+// Over returns s with its zero fields taken from parent.
+func (s Settings) Over(parent Settings) Settings {
+	return Settings{
+		cmp.Or(s.Threads, parent.Threads), cmp.Or(s.BatchRows, parent.BatchRows),
+		cmp.Or(s.Strings, parent.Strings), cmp.Or(s.Zone, parent.Zone),
+	}
+}
+
+// Set sets an option. The empty value makes it inherited again.
+func (s *Settings) Set(key, value string) error {
+	switch key {
+	case OptionThreads:
+		return SetCount(&s.Threads, key, value, maxThreads)
+	case OptionBatchRows:
+		return SetCount(&s.BatchRows, key, value, maxBatchRows)
+	case OptionStrings:
+		if _, ok := stringModes[value]; !ok && value != "" {
+			return errs.New(errs.Invalid, "%s must be utf8, large_utf8 or view, not %q", key, value)
+		}
+		s.Strings = value
+	case OptionTimeZone:
+		if _, err := chrono.Zone(value); err != nil {
+			return errs.New(errs.Invalid, "%s must be a zone such as Europe/Paris or +02:00, not %q", key, value)
+		}
+		s.Zone = value
+	default:
+		return errs.New(errs.Unsupported, "unknown option %q", key)
+	}
+	return nil
+}
+
+// Get returns an option, and whether there is one of that name.
+func (s Settings) Get(key string) (string, bool) {
+	switch key {
+	case OptionThreads:
+		return strconv.Itoa(s.Threads), true
+	case OptionBatchRows:
+		return strconv.Itoa(s.BatchRows), true
+	case OptionStrings:
+		return s.Strings, true
+	case OptionTimeZone:
+		return s.Zone, true
+	}
+	return "", false
+}
+
+// SetCount reads the value of an option that is a positive number, or empty for 0.
+func SetCount(into *int, key, value string, limit int) error {
+	n, err := strconv.Atoi(value)
+	if value != "" && (err != nil || n < 1 || n > limit) {
+		return errs.New(errs.Invalid, "%s must be a whole number from 1 to %d, not %q", key, limit, value)
+	}
+	*into = n
+	return nil
+}
+
+// ParseBool reads the value of an option that is on or off.
+func ParseBool(key, value string) (bool, error) {
+	on, err := strconv.ParseBool(value)
+	if err != nil {
+		return false, errs.New(errs.Invalid, "%s must be true or false, not %q", key, value)
+	}
+	return on, nil
+}
+
+var otherScheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]+://`)
+
+// directory returns the path that a URI names, or "" for a database in memory.
+func directory(uri string) (string, error) {
+	path, ours := strings.CutPrefix(uri, "ursus://")
+	switch {
+	case path == ":memory:" || ours && path == "/:memory:":
+		return "", nil
+	case !ours && otherScheme.MatchString(uri):
+		return "", errs.New(errs.Invalid, "uri must be ursus://, ursus:///dir or a path, not %s...", otherScheme.FindString(uri))
+	case !ours || path == "":
+		return path, nil
+	}
+	decoded, err := url.PathUnescape(path)
+	if err != nil || path[0] != '/' || strings.ContainsAny(path, "?#") {
+		return "", errs.New(errs.Invalid, "uri must be ursus:///dir, with no host or query and with %%, ? and # escaped, or a plain path")
+	}
+	if filepath.VolumeName(decoded[1:]) != "" { // ursus:///C:/dir
+		return decoded[1:], nil
+	}
+	return decoded, nil
+}
