@@ -151,7 +151,8 @@ func (t *task) concat(batches []*column.Batch, rows int) (*column.Batch, error) 
 	}
 	out := &column.Batch{Cols: make([]*column.Vector, len(batches[0].Cols)), Len: rows}
 	return out, t.parallel(len(out.Cols), rows, func(i int) error {
-		out.Cols[i] = column.Concat(batches[0].Cols[i].Type, each(batches, func(b *column.Batch) (v *column.Vector) {
+		typ := batches[0].Cols[i].Type
+		out.Cols[i] = column.Concat(typ, each(batches, func(b *column.Batch) (v *column.Vector) {
 			v, b.Cols[i] = b.Cols[i], nil
 			return v
 		}))
