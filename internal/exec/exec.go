@@ -29,7 +29,9 @@ type Config struct {
 	Memory    *mem.Budget
 	// SpillBytes, if set, is the most that an operator which can spill holds. Tests force spilling with 1.
 	SpillBytes int64
-	Profile    *Profile // filled in as the plan runs; may be nil
+	// Offsets says that strings leave as offsets, so a bare scan had best give them so.
+	Offsets bool
+	Profile *Profile // filled in as the plan runs; may be nil
 }
 
 // Stream is a running plan's result. One goroutine at a time uses it; cancel its context to interrupt.

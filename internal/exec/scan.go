@@ -77,11 +77,12 @@ func (t *task) request(n *plan.Scan, d demand) source.Request {
 	switch {
 	case n.Filter != nil || len(d.sieves) > 0:
 		req.Filter = &source.Filter{
-			Columns: each(tested.cols, read.add),
-			New:     func() func(*column.Batch) ([]int32, error) { return newScanTest(n.Filter, d.sieves, tested).keep },
+			Columns:  each(tested.cols, read.add),
+			Volatile: n.Filter != nil && expr.Volatile(n.Filter),
+			New:      func() func(*column.Batch) ([]int32, error) { return newScanTest(n.Filter, d.sieves, tested).keep },
 		}
 	case d.untouched:
-		req.BatchRows = 0
+		req.BatchRows, req.Offsets = 0, t.Offsets
 	}
 	req.Columns = pick(n.Paths, layoutOf(n.Cols).positions(read.cols))
 	return req

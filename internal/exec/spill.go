@@ -19,6 +19,7 @@ type spillFile struct {
 	dir     string
 	file    *os.File
 	size    int64
+	unwatch func() bool
 	buffers pool[[]byte]
 }
 
@@ -37,7 +38,7 @@ func (s *spillFile) extend(ctx context.Context, n int) (at int64, err error) {
 			return 0, err
 		}
 		_ = os.Remove(name) // where an open file can be unlinked, not even a killed process leaves it behind
-		context.AfterFunc(ctx, s.remove)
+		s.unwatch = context.AfterFunc(ctx, s.remove)
 	}
 	s.size += int64(n)
 	return s.size - int64(n), nil
@@ -47,6 +48,7 @@ func (s *spillFile) remove() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file != nil {
+		s.unwatch()
 		_ = s.file.Close()
 	}
 	if s.dir != "" {
