@@ -1,0 +1,60 @@
+PYTHON ?= python3
+VENV ?= $(CURDIR)/.venv
+GOLANGCI := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+TOOLS := URSUSBRIDGE_PYTHON=$(VENV)/bin/python PATH="$(VENV)/bin:$$PATH"
+
+.PHONY: build cli lib demo test race lint portable bench install dist clean
+
+build: cli lib
+
+cli:
+	go build -o build/ursusbridge ./cmd/ursusbridge
+
+lib:
+	go build -buildmode=c-shared -o build/libadbc_driver_ursus.so ./cmd/libadbc_driver_ursus
+
+# The main job, on a million rows that SQL makes up.
+demo: cli
+	build/ursusbridge export --overwrite "SELECT ['ORD', 'DFW', 'ATL', 'LAX'][1 + i % 7 % 4] AS origin, \
+	  i * 7919 % 120 - 20 AS delay FROM range(1000000) t(i)" build/flights.parquet
+	build/ursusbridge export --overwrite "SELECT origin, count(*) n, sum(delay) s FROM 'build/flights.parquet' \
+	  WHERE delay > 15 GROUP BY origin ORDER BY n DESC, origin" build/delays.parquet
+	build/ursusbridge query "FROM 'build/delays.parquet'"
+
+$(VENV)/.installed: requirements-dev.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+test: build $(VENV)/.installed
+	$(TOOLS) go test ./...
+	$(TOOLS) $(VENV)/bin/pytest -q
+
+race: $(VENV)/.installed
+	$(TOOLS) go test -race -short ./...
+
+lint: $(VENV)/.installed
+	go mod tidy -diff
+	go vet ./...
+	$(GOLANGCI) run ./...
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy --strict --config-file python/pyproject.toml python/adbc_driver_ursus bench examples/python
+
+# The Go packages need no cgo and no assembly, and build for every platform that the docs name.
+portable:
+	CGO_ENABLED=0 go test -tags purego ./internal/simd ./seams
+	for target in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64; do \
+	  CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit 1; done
+
+bench: build $(VENV)/.installed
+	$(TOOLS) $(VENV)/bin/python -m bench $(ONLY)
+
+install: build
+	scripts/install.sh
+
+dist: build $(VENV)/.installed
+	PYTHON=$(VENV)/bin/python scripts/dist.sh
+
+clean:
+	rm -rf build dist
