@@ -82,7 +82,7 @@ INTEGERS = [pa.int8(), pa.int16(), pa.int32(), pa.int64(), pa.uint8(), pa.uint16
 TIMES = [pa.date32(), pa.time32("ms"), pa.time64("us"), pa.time64("ns"), pa.duration("s"), pa.duration("ns")]
 TIMES += [pa.timestamp("ms"), pa.timestamp("us", "Europe/Paris"), pa.timestamp("ns", "UTC")]
 FLOATS = [pa.float16(), pa.float32(), pa.float64()]
-DECIMALS = [pa.decimal128(p, 2) for p in (2, 9, 15, 18, 19, 25, 38)] + [pa.decimal256(50, 3), pa.decimal64(12, 1)]
+DECIMALS = [pa.decimal128(p, 2) for p in (2, 9, 15, 18, 19, 25, 38)] + [pa.decimal64(12, 1)]
 BYTES = [pa.string(), pa.binary(), pa.large_string()]
 FIXED = [pa.binary(1), pa.binary(5), pa.binary(16)]
 OTHERS = [pa.bool_(), pa.bool_(), pa.null(), pa.dictionary(pa.int8(), pa.string())]
@@ -147,7 +147,7 @@ def from_polars():
     )
     wide.write_parquet(OUT / "polars_int128.parquet")
     stored = {
-        "wide": pa.array([(1).to_bytes(16, "big"), None], pa.binary(16)),
+        "wide": pa.array([(1).to_bytes(16, "little"), None], pa.binary(16)),
         "d": pa.array([5, 6], pa.duration("ms")),
     }
     expect(OUT / "polars_int128.parquet", pa.table(stored))
@@ -160,13 +160,16 @@ def from_duckdb():
     con.register("source", table_of(INTEGERS + FLOATS[1:] + DECIMALS[:7] + BYTES + TIMES[:3] + NESTED[:6]))
     for version in ("v1", "v2"):
         con.sql(f"COPY source TO '{OUT}/duckdb_{version}.parquet' (PARQUET_VERSION {version})")
-        expect(OUT / f"duckdb_{version}.parquet")
+        expect(OUT / f"duckdb_{version}.parquet", con.sql(f"FROM '{OUT}/duckdb_{version}.parquet'").to_arrow_table())
     key = uuid.UUID("00112233-4455-6677-8899-aabbccddeeff")
     con.sql(f"""COPY (SELECT '[1]'::JSON j, '{key}'::UUID u, 'b'::ENUM('a', 'b') e, INTERVAL '14 months 3 days 4.5 seconds' i)
                 TO '{OUT}/duckdb_annotations.parquet'""")
     values = {"j": ["[1]"], "u": pa.array([key.bytes], pa.uuid()), "e": ["b"]}
     values["i"] = pa.array([(14, 3, 4_500_000_000)], pa.month_day_nano_interval())
-    expect(OUT / "duckdb_annotations.parquet", pa.table(values))
+    table = pa.table(values)
+    nullable = [f.nullable for f in pq.read_schema(OUT / "duckdb_annotations.parquet")]
+    schema = pa.schema([f.with_nullable(n) for f, n in zip(table.schema, nullable, strict=True)])
+    expect(OUT / "duckdb_annotations.parquet", table.cast(schema))
 
 
 def from_pandas():

@@ -16,6 +16,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 )
@@ -56,10 +57,14 @@ func credible(compressed int) int { return max(4<<20, 32*compressed) }
 
 func decodeSnappy(dst *[]byte, src []byte, size int) error {
 	// Snappy's densest element makes 64 bytes out of 3.
-	if n, err := s2.DecodedLen(src); err != nil || n != size || size > 22*len(src) {
+	n, header := binary.Uvarint(src)
+	if n != uint64(size) || size > 22*len(src) {
 		return errPageSize
 	}
-	_, err := s2.Decode(pool.Resize(dst, size), src)
+	if simd.Unsnappy(pool.Resize(dst, size), src[header:]) {
+		return nil
+	}
+	_, err := s2.Decode(*dst, src)
 	return err
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
-	"github.com/apache/arrow-go/v18/arrow/decimal256"
 
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/mem"
@@ -18,7 +17,7 @@ var errWide = errs.New(errs.Data, "a decimal has far more digits than its precis
 
 func (c *Converter) decimal(physical format.Type, t arrow.DecimalType) {
 	if physical == format.ByteArray {
-		c.In = max(c.Out, 16)
+		c.In = 16
 	}
 	in, out := c.In, c.Out
 	c.Suspect = beyondPrecision(t.GetPrecision(), out)
@@ -47,16 +46,10 @@ func fromIntegers[T int32 | int64](dst []byte, src []T, width int) error {
 		for i, v := range src {
 			out[i] = int64(v)
 		}
-	case 16:
+	default:
 		out := mem.Cast[[2]int64](dst)[:len(src)]
 		for i, v := range src {
 			out[i] = [2]int64{int64(v), int64(v) >> 63}
-		}
-	default:
-		out := mem.Cast[[4]int64](dst)
-		for i, v := range src {
-			sign := int64(v) >> 63
-			out[i] = [4]int64{int64(v), sign, sign, sign}
 		}
 	}
 	return nil
@@ -117,24 +110,18 @@ func beyondPrecision(precision int32, width int) func([]byte) bool {
 		return outside[int32](-limit, limit)
 	case 8:
 		return outside[int64](-limit, limit)
-	case 16:
-		return func(values []byte) bool {
-			for _, v := range mem.Cast[decimal128.Num](values) {
-				low := int64(v.LowBits())
-				if v.HighBits() == low>>63 && uint64(low+limit) <= uint64(2*limit) {
-					continue
-				}
-				if v == decimal128.New(math.MinInt64, 0) || !v.FitsInPrecision(precision) {
-					return true
-				}
-			}
-			return false
-		}
 	}
 	return func(values []byte) bool {
-		return slices.ContainsFunc(mem.Cast[decimal256.Num](values), func(v decimal256.Num) bool {
-			return v.Abs().Sign() < 0 || !v.FitsInPrecision(precision)
-		})
+		for _, v := range mem.Cast[decimal128.Num](values) {
+			low := int64(v.LowBits())
+			if v.HighBits() == low>>63 && uint64(low+limit) <= uint64(2*limit) {
+				continue
+			}
+			if v == decimal128.New(math.MinInt64, 0) || !v.FitsInPrecision(precision) {
+				return true
+			}
+		}
+		return false
 	}
 }
 

@@ -28,7 +28,7 @@ func newColumn(leaf *tree.Node, f *format.Footer) column {
 		return c
 	case format.Decimal, format.Float16:
 		// Read as bare bytes, because the annotation is faulty, they are not in the order of their bounds.
-		if isText(c.valueType) || c.valueType.ID() == arrow.FIXED_SIZE_BINARY {
+		if id := c.valueType.ID(); isText(c.valueType) || id == arrow.FIXED_SIZE_BINARY || id == arrow.DECIMAL256 {
 			return c
 		}
 	}

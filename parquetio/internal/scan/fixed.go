@@ -47,7 +47,12 @@ func (b *fixed) setDictionary(data []byte, n int) error {
 	if err != nil {
 		return err
 	}
-	b.dictionary, b.indices.size = pool.Get[byte](n*b.Out), n
+	if b.indices.size = n; b.Run == nil && b.Element.Type != format.Boolean {
+		b.dictionary, b.dictionarySuspect = values, b.Suspect != nil && b.Suspect(values)
+		return nil
+	}
+	defer pool.Put(data)
+	b.dictionary = pool.Get[byte](n * b.Out)
 	b.dictionarySuspect, err = b.convert(b.dictionary, values)
 	return err
 }

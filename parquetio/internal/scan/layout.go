@@ -130,10 +130,10 @@ func (t *text) deduplicate() *array.Data {
 }
 
 func toOffsets(sh shape, dt arrow.DataType, spans []plain.Span, segments []segment, size int) *array.Data {
-	offsets, chars := mem.Raw[int32](sh.length+1), mem.Raw[byte](size+32)
+	offsets, chars := mem.Raw[int32](sh.length+1), mem.Raw[byte](size+pool.Slack)
 	offsets[0] = 0
 	each(spans, segments, func(s segment, first int, spans []plain.Span) {
-		copyValues(chars, offsets[first:], s.data[:cap(s.data)], spans)
+		copyValues(chars, offsets[first:], s.data[:cap(s.data)], spans, size <= 12*sh.length)
 	})
 	// A slot ends where the last value up to it does.
 	for i, present := sh.length, len(spans); i > present; i-- {
@@ -143,14 +143,20 @@ func toOffsets(sh shape, dt arrow.DataType, spans []plain.Span, segments []segme
 	return sh.data(dt, nil, mem.Bytes(offsets), chars[:size])
 }
 
-// copyValues appends values from offsets[0] on. It moves 32 bytes at a time, so both buffers need that much to spare.
-func copyValues(chars []byte, offsets []int32, data []byte, spans []plain.Span) {
+// copyValues appends values from offsets[0] on. Moves of a fixed size beat calls and branches,
+// so it moves more than a value has, and both buffers need pool.Slack bytes to spare.
+func copyValues(chars []byte, offsets []int32, data []byte, spans []plain.Span, short bool) {
 	at, ends := int(offsets[0]), offsets[1:][:len(spans)]
 	for i, s := range spans {
 		from, n := int(s.Start), int(s.Len)
-		if n <= 32 {
-			*(*[32]byte)(chars[at : at+32]) = [32]byte(data[from : from+32])
-		} else {
+		switch {
+		case short && n <= 16:
+			*(*[16]byte)(chars[at : at+16 : at+16]) = [16]byte(data[from : from+16 : from+16])
+		case n <= 64:
+			dst, src := (*[64]byte)(chars[at:at+64:at+64]), (*[64]byte)(data[from:from+64:from+64])
+			*(*[16]byte)(dst[:]), *(*[16]byte)(dst[16:]) = [16]byte(src[:]), [16]byte(src[16:])
+			*(*[16]byte)(dst[32:]), *(*[16]byte)(dst[48:]) = [16]byte(src[32:]), [16]byte(src[48:])
+		default:
 			copy(chars[at:], data[from:from+n])
 		}
 		at += n

@@ -17,7 +17,7 @@ import (
 
 // builder decodes a leaf's values, batch by batch.
 type builder interface {
-	// setDictionary decodes a dictionary page of n values. It keeps nothing of data.
+	// setDictionary decodes a dictionary page of n values. It takes over data, which is from package pool.
 	setDictionary(data []byte, n int) error
 	// keeps reports whether the values of a page are used after the next page has been set.
 	keeps(format.Encoding) bool
@@ -194,14 +194,15 @@ func (c *leaf) loadDictionary() error {
 	if err != nil {
 		return err
 	}
-	if c.chunk.Codec != format.Uncompressed {
-		if err := codec.Decompress(c.chunk.Codec, &c.buffer, data, h.UncompressedSize); err != nil {
-			return err
-		}
-		data = c.buffer
+	if c.chunk.Codec == format.Uncompressed {
+		h.UncompressedSize = len(data)
+	}
+	var values []byte
+	if err := codec.Decompress(c.chunk.Codec, &values, data, h.UncompressedSize); err != nil {
+		return err
 	}
 	c.dictionary = true
-	return c.values.setDictionary(data, h.Values)
+	return c.values.setDictionary(values, h.Values)
 }
 
 func (c *leaf) load(at int64, h *format.PageHeader) error {

@@ -101,8 +101,8 @@ func (t *text) setDictionary(data []byte, n int) error {
 		return plain.ErrShort
 	}
 	w := &t.words
-	w.buffer, w.spans, t.indices.size = pool.Get[byte](len(data)), pool.Get[plain.Span](n), n
-	w.data = w.buffer[:copy(w.buffer, data)]
+	w.buffer, w.spans, t.indices.size = data, pool.Get[plain.Span](n), n
+	w.data = data
 	if _, _, err := (&plain.Bytes{Data: w.data}).Next(w.spans); err != nil {
 		return err
 	}

@@ -123,8 +123,6 @@ func restoreLeaf(n *Node, h hint) arrow.DataType {
 			return &arrow.Decimal32Type{Precision: t.Precision, Scale: t.Scale}
 		case h.param == 64 && t.Precision <= 18:
 			return &arrow.Decimal64Type{Precision: t.Precision, Scale: t.Scale}
-		case h.param == 256:
-			return &arrow.Decimal256Type{Precision: t.Precision, Scale: t.Scale}
 		}
 	case *arrow.MonthDayNanoIntervalType:
 		switch {

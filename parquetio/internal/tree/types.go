@@ -82,9 +82,9 @@ func annotatedType(e *format.Element) arrow.DataType {
 
 func decimalType(precision, scale int32) arrow.DataType {
 	switch {
-	case precision < 1 || precision > 76 || scale < -76 || scale > 76:
+	case precision < 1:
 		return nil
-	case precision > 38:
+	case precision > 38: // it has no mapping, so reading it is refused by name
 		return &arrow.Decimal256Type{Precision: precision, Scale: scale}
 	}
 	return &arrow.Decimal128Type{Precision: precision, Scale: scale}

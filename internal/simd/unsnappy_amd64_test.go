@@ -1,0 +1,65 @@
+//go:build !purego
+
+package simd
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/klauspost/compress/s2"
+)
+
+// snappyElements makes every kind of element, and returns how many bytes they stand for.
+func snappyElements(r *rand.Rand) (src []byte, size int) {
+	for range 1 + r.IntN(40) {
+		n, offset := 1+r.IntN(1<<r.IntN(7)), 1+r.IntN(max(1, min(size, 1<<r.IntN(12))))
+		switch kind := r.IntN(5); {
+		case size == 0 || kind < 2:
+			if extra := 1 + r.IntN(4); n > 60 || kind == 1 {
+				n += r.IntN(190)
+				src = append(append(src, byte(59+extra)<<2), binary.LittleEndian.AppendUint32(nil, uint32(n-1))[:extra]...)
+			} else {
+				src = append(src, byte(n-1)<<2)
+			}
+			for range n {
+				src = append(src, byte(r.Uint32()))
+			}
+		case kind == 2 && offset < 2048:
+			n = 4 + n%8
+			src = append(src, byte(offset>>8<<5|(n-4)<<2|1), byte(offset))
+		case kind == 3:
+			src = binary.LittleEndian.AppendUint16(append(src, byte(n-1)<<2|2), uint16(offset))
+		default:
+			src = binary.LittleEndian.AppendUint32(append(src, byte(n-1)<<2|3), uint32(offset))
+		}
+		size += n
+	}
+	return src, size
+}
+
+func TestUnsnappyAgreesWithThePortableDecoder(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 2))
+	for i := range 20_000 {
+		src, size := snappyElements(r)
+		switch i % 4 {
+		case 1:
+			src[r.IntN(len(src))] = byte(r.Uint32())
+		case 2:
+			src = src[:r.IntN(len(src))]
+		case 3:
+			size = max(1, size+r.IntN(81)-40)
+		}
+		guarded := bytes.Repeat([]byte{0xaa}, 64+size+128)
+		got := guarded[64 : 64+size : 64+size+64]
+		ok := Unsnappy(got, append(src, make([]byte, 64)...)[:len(src)])
+		want, err := s2.Decode(nil, append(binary.AppendUvarint(nil, uint64(size)), src...))
+		if ok && (err != nil || !bytes.Equal(got, want)) || !ok && hasAVX2 && i%4 == 0 {
+			t.Fatalf("%x: ok is %v, and the other decoder gave %v", src, ok, err)
+		}
+		if edge := bytes.Repeat([]byte{0xaa}, 64); !bytes.HasPrefix(guarded, edge) || !bytes.HasSuffix(guarded, edge) {
+			t.Fatalf("%x: it wrote outside its buffer", src)
+		}
+	}
+}
