@@ -33,8 +33,8 @@ func aggregates() []entry {
 			append(exact(bindAverage, anyTimestamp, anyTime, anyDuration),
 				agg(floatSums(true), tDouble, tDouble), agg(bindIntervalAverage, tInterval, tInterval))...),
 		def("count_if, countif", "count_if(n > 1)", "The number of rows that are true.", agg(bindSum, nil, tBool)),
-		def("min", "min(s)", "The smallest value.", extremeAggregate(-1)),
-		def("max", "max(n)", "The largest value.", extremeAggregate(1)),
+		def("min", "min(s)", "The smallest value, or a list of the n smallest.", extremeAggregate(-1), topValues(-1, 0)),
+		def("max", "max(n)", "The largest value, or a list of the n largest.", extremeAggregate(1), topValues(1, 0)),
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 type operator byte
 
 func arithmetic() []entry {
-	signed := slices.Concat(perInteger(unchanged1), []overload{unchanged(tFloat), unchanged(tDouble), unchanged(anyDecimal)})
+	signed := slices.Concat(perInteger(unchanged), []overload{unchanged(tFloat), unchanged(tDouble), unchanged(anyDecimal)})
 	negated := mapped(signed, func(o overload) overload { return sig(bindNegate, nil, o.params...) })
 	return []entry{
 		def("+, add", "1.5 + 2", "Addition. A time of day wraps at midnight.",
@@ -36,8 +36,6 @@ func arithmetic() []entry {
 var integerTypes = []*typ{tInt8, tInt16, tInt32, tInt64, tInt128, tUint8, tUint16, tUint32, tUint64}
 
 func perInteger(f func(*typ) overload) []overload { return mapped(integerTypes, f) }
-
-func unchanged1(t *typ) overload { return unchanged(t) }
 
 func numeric(op operator) []overload {
 	return append(integerOps(op), floatOp[float32](op), floatOp[float64](op), decimalOp(op))

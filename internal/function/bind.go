@@ -59,6 +59,7 @@ func (o overload) with(t traits) overload {
 type call struct {
 	env    *Env
 	name   string
+	alias  string // the name as it was called
 	args   []Arg
 	types  []*typ
 	result *typ
@@ -114,7 +115,7 @@ func resolve(env *Env, name string, args []Arg) (*call, *overload) {
 		panic(unknownFunction(name))
 	}
 	var best *overload
-	c, bestCost, types := &call{env: env, name: e.name(), args: args}, 0, make([]*typ, len(args))
+	c, bestCost, types := &call{env: env, name: e.name(), alias: strings.ToLower(name), args: args}, 0, make([]*typ, len(args))
 	for i := range e.overloads {
 		if cost, ok := e.overloads[i].match(env, args, types); ok && (best == nil || cost < bestCost) {
 			best, bestCost, c.types = &e.overloads[i], cost, slices.Clone(types)

@@ -19,11 +19,11 @@ func patterns() []entry {
 		def("starts_with, prefix, ^@", "starts_with('ursus', 'ur')", "Whether text starts with another.", affix(kernel.Prefix, strings.HasPrefix)),
 		def("ends_with, suffix", "ends_with('ursus', 'us')", "Whether text ends with another.", affix(kernel.Suffix, strings.HasSuffix)),
 		def("contains", "contains('ursus', 'rs')", "Whether text holds another, a list an item, or a map a key.",
-			affix(kernel.Infix, strings.Contains)), //CONTAINS
+			affix(kernel.Infix, strings.Contains), listContains(), mapContains(0)),
 		def("regexp_matches", "regexp_matches('Ursus', '^u', 'i')",
 			"Whether an RE2 pattern matches anywhere. Options: `i` ignores case, `s` lets `.` match a newline, `l` is literal.",
 			regexTest(false)...),
-		def("regexp_full_match, ~", "'abc' SIMILAR TO 'a.*'", "Whether a pattern matches the whole text.", regexTest(true)...),
+		def("regexp_full_match", "'abc' SIMILAR TO 'a.*'", "Whether a pattern matches the whole text.", regexTest(true)...),
 		def("regexp_replace", `regexp_replace('a1b22', '(\d+)', '<\1>', 'g')`, "Replaces the first match, or all with option `g`.",
 			sig(bindRegexReplace, tText, tText, tText, tText, tText).upTo(3)...),
 		def("regexp_extract", `regexp_extract('a=1', '(\w)=(\d)', 2)`,

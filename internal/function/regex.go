@@ -137,8 +137,8 @@ func bindRegexExtract(c *call) evaluator {
 	}
 	patterns := compiled(c, 1, regexCompiler(c, 3, false))
 	return func(args []*vector, n int) *vector {
-		pattern, text := patterns(args), args[0].Masked(allValid(args, n))
-		return text.Substrings(func(i int, value []byte) (lo, hi int) {
+		pattern := patterns(args)
+		return views(args, n, func(i int, value []byte) (lo, hi int) {
 			if match := pattern(i).FindSubmatchIndex(value); 2*g < len(match) && match[2*g] >= 0 {
 				return match[2*g], match[2*g+1]
 			}
@@ -148,21 +148,17 @@ func bindRegexExtract(c *call) evaluator {
 }
 
 func bindRegexStruct(c *call) evaluator {
-	names := c.constant(2)
-	if names == nil || names.IsNull(0) {
-		refuse("the names of regexp_extract must be a constant list")
-	}
-	_, list := elements(names)
-	c.result = structOf(tabulate(list.Len, func(i int) column.Field { return column.Field{Name: strings.Clone(list.Text(i)), Type: tText} }))
+	names := fixedTexts(c, 2)
+	c.result = structOf(mapped(names, func(name string) column.Field { return column.Field{Name: name, Type: tText} }))
 	patterns := compiled(c, 1, regexCompiler(c, 3, false))
 	return func(args []*vector, n int) *vector {
 		pattern := patterns(args)
 		return buildRows(c.result, args, n, func(b *column.Builder, i int) {
-			if re := pattern(i); re.NumSubexp() < list.Len {
-				refuse("the pattern has %d groups for %d names", re.NumSubexp(), list.Len)
+			if re := pattern(i); re.NumSubexp() < len(names) {
+				refuse("the pattern has %d groups for %d names", re.NumSubexp(), len(names))
 			}
 			match := pattern(i).FindStringSubmatchIndex(args[0].Text(i))
-			for f := range list.Len {
+			for f := range len(names) {
 				text, _ := group(args[0].Text(i), match, f+1)
 				b.Kid(f).AppendString(text)
 			}
@@ -281,19 +277,4 @@ func globPattern(glob string) string {
 		}
 	}
 	return "(?s)^" + out.String() + "$"
-}
-
-// structOf refuses the structs that have no use: one with no fields, or with a name twice.
-func structOf(fields []column.Field) *typ {
-	seen := map[string]bool{}
-	for _, f := range fields {
-		if name := strings.ToLower(f.Name); name != "" && seen[name] {
-			refuse("a struct has two fields named %q", f.Name)
-		}
-		seen[strings.ToLower(f.Name)] = true
-	}
-	if len(fields) == 0 {
-		refuse("a struct needs at least one field")
-	}
-	return column.StructOf(fields...)
 }

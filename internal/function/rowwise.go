@@ -325,8 +325,7 @@ func (o overload) upTo(fewest int) (all []overload) {
 // sameAsFirst makes the result's type the first argument's.
 func sameAsFirst(c *call) { c.result = c.types[0] }
 
-// unchanged returns its first argument.
-func unchanged(t *typ, more ...*typ) overload {
-	return sig(always(func(args []*vector, _ int) *vector { return args[0] }), nil, append([]*typ{t}, more...)...).
-		prepared(sameAsFirst).with(total)
-}
+func first(args []*vector, _ int) *vector { return args[0] }
+
+// unchanged returns its argument.
+func unchanged(t *typ) overload { return sig(always(first), nil, t).prepared(sameAsFirst).with(total) }

@@ -42,8 +42,14 @@ func sections() []section {
 	return []section{
 		{"Arithmetic", arithmetic()},
 		{"Comparisons and nulls", comparisons()},
+		{"Mathematics", maths()},
+		{"Text", texts()},
 		{"Patterns", patterns()},
-		{"Aggregates", aggregates()},
+		{"Encodings and utilities", encodings()},
+		{"Dates and times", slices.Concat(dateParts(), dates())},
+		{"Lists", slices.Concat(lists(), listAggregates())},
+		{"Structs and maps", structsAndMaps()},
+		{"Aggregates", slices.Concat(aggregates(), pickers(), collectors(), statistics())},
 	}
 }
 
