@@ -36,7 +36,7 @@ func openParquet(ctx context.Context, access vfs.Access, e vfs.Entry, int96Unit 
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	if p.fields, err = column.FromArrow(p.file.Schema()); err != nil {
-		return nil, errs.New(errs.KindOf(err), "%s: %w", e.Path, err)
+		return nil, named(e.Path, err)
 	}
 	for g := range p.file.NumRowGroups() {
 		p.groups = append(p.groups, g)

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/function"
 	"github.com/ursusbridge/ursusbridge/internal/kernel"
 	"github.com/ursusbridge/ursusbridge/internal/source"
@@ -129,8 +128,14 @@ func (s *set) fit(m *member, req source.Request) (f *fitting, err error) {
 			f.inner.Bounds = append(f.inner.Bounds, source.Bound{Column: c.at, Op: b.Op, Values: b.Values})
 		}
 	}
-	if req.Filter != nil {
-		f.inner.Filter = f.filter(req.Filter)
+	if req.Filter == nil {
+		return f, nil
+	}
+	if f.inner.Filter = f.filter(req.Filter); len(f.inner.Filter.Columns) == 0 && !req.Filter.Volatile && !f.skip {
+		// The filter uses the file's constants alone, so one row answers for all. An error waits for a real row.
+		if kept, err := f.inner.Filter.New()(&column.Batch{Len: 1}); err == nil {
+			f.inner.Filter, f.skip = nil, len(kept) == 0
+		}
 	}
 	return f, nil
 }
@@ -263,7 +268,7 @@ func (p setPart) Next() (*column.Batch, error) {
 		return nil, err
 	}
 	if b, err = assemble(p.file.columns, b); err != nil {
-		return nil, errs.New(errs.KindOf(err), "%s: %w", p.file.path, err)
+		return nil, named(p.file.path, err)
 	}
 	return b, nil
 }

@@ -11,9 +11,9 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/ipcio"
 	"github.com/ursusbridge/ursusbridge/internal/source"
 	"github.com/ursusbridge/ursusbridge/internal/vfs"
-	"github.com/ursusbridge/ursusbridge/seams"
 )
 
 // piece is some row groups of a set. It holds what the other files contributed, so it is read without them.
@@ -126,17 +126,17 @@ func toIPC(fields []column.Field, row *column.Batch) ([]byte, error) {
 }
 
 func fromIPC(data []byte) (fields []column.Field, row *column.Batch, err error) {
-	r, err := ipc.NewReader(bytes.NewReader(data), bounded(int64(len(data))+64))
+	r, err := ipcio.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		return nil, nil, err
 	}
-	if fields, err = column.FromArrow(r.Schema()); err != nil || !r.Next() {
-		return fields, nil, err
-	}
-	if err := seams.Validate(r.RecordBatch(), 0); err != nil {
+	if fields, err = column.FromArrow(r.Schema()); err != nil {
 		return nil, nil, err
 	}
-	row, err = new(column.Importer).Batch(r.RecordBatch(), fields)
+	rec, err := r.Read()
+	if rec != nil {
+		row, err = new(column.Importer).Batch(rec, fields)
+	}
 	return fields, row, err
 }
 

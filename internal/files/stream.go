@@ -65,8 +65,7 @@ func changed(path string) error {
 
 type stream struct {
 	io.ReadCloser
-	file     vfs.File
-	inflated bool
+	file vfs.File
 }
 
 func (s stream) Close() error {
@@ -95,11 +94,11 @@ func openStream(ctx context.Context, access vfs.Access, e vfs.Entry) (*stream, e
 			inflated = d.IOReadCloser()
 		}
 	default:
-		return &stream{io.NopCloser(raw), f, false}, nil
+		return &stream{io.NopCloser(raw), f}, nil
 	}
 	if err != nil {
 		f.Close()
 		return nil, errs.New(errs.Data, "%s: %w", e.Path, err)
 	}
-	return &stream{inflated, f, true}, nil
+	return &stream{inflated, f}, nil
 }

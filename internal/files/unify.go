@@ -48,7 +48,7 @@ func addPathColumns(members []*member, opts options, detect bool) error {
 		case opts.hive != nil && !*opts.hive:
 		case stated != "":
 			if err := m.addStated(stated, declared); err != nil {
-				return errs.New(errs.KindOf(err), "%s: %w", m.Path, err)
+				return named(m.Path, err)
 			}
 		case detect || opts.hive != nil:
 			foreign[i] = hive.Split(m.Path)
@@ -67,7 +67,7 @@ func addPathColumns(members []*member, opts options, detect bool) error {
 				continue
 			}
 			if err := m.addKey(arrow.Field{Name: v.Key, Type: types[v.Key]}, v, len(m.columns)); err != nil {
-				return errs.New(errs.KindOf(err), "%s: %w", m.Path, err)
+				return named(m.Path, err)
 			}
 		}
 		if err := m.addFilename(opts.filename, m.Path); err != nil {

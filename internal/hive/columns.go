@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/ipcio"
 )
 
 // MetadataKey is the footer entry that describes the columns which a file's path holds.
@@ -51,11 +52,10 @@ func Decode(value string) ([]Column, error) {
 	if json.Unmarshal([]byte(value), &e) != nil {
 		return nil, damaged
 	}
-	reader, err := ipc.NewReader(bytes.NewReader(e.Schema))
+	reader, err := ipcio.NewReader(bytes.NewReader(e.Schema), int64(len(e.Schema)))
 	if err != nil || reader.Schema().NumFields() != len(e.Positions) {
 		return nil, damaged
 	}
-	defer reader.Release()
 	columns, seen := make([]Column, len(e.Positions)), map[int]bool{}
 	for i, position := range e.Positions {
 		columns[i] = Column{reader.Schema().Field(i), position}

@@ -1,0 +1,85 @@
+// Package validation holds the tests that span the product: its two exits, its files and its imports.
+package validation
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/ursusbridge/ursusbridge/"
+
+// layers is the order of imports, from the bottom up, as docs/architecture.md shows it. A package may import
+// those of lower layers, and its own subpackages.
+var layers = [][]string{
+	{"internal/errs", "internal/mem", "internal/version", "internal/flatbuf"},
+	{"internal/simd", "internal/arrowbuf"},
+	{"seams", "internal/vfs"},
+	{"internal/int128", "internal/chrono", "internal/ipcio"},
+	{"parquetio", "internal/column", "internal/hive"},
+	{"internal/publish", "internal/partition", "internal/source"},
+	{"bridge", "internal/kernel"},
+	{"internal/function"},
+	{"internal/expr", "internal/csvio"},
+	{"internal/plan", "internal/files", "internal/catalog"},
+	{"internal/sql", "internal/optimize", "internal/exec", "internal/store"},
+	{"internal/engine"},
+	{"driver"},
+	{"driver/capi", "driver/sqldb"},
+	{"cmd"},
+}
+
+// locate returns the longest name in layers that a package is or lies under, and its layer.
+func locate(pkg string) (name string, layer int) {
+	for i, names := range layers {
+		for _, n := range names {
+			if strings.HasPrefix(pkg+"/", n+"/") && len(n) > len(name) {
+				name, layer = n, i
+			}
+		}
+	}
+	return name, layer
+}
+
+func goList(t *testing.T, args ...string) []string {
+	t.Helper()
+	out, err := exec.Command("go", append([]string{"list"}, args...)...).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.Split(strings.TrimSpace(string(out)), "\n")
+}
+
+func TestImportsGoOneWay(t *testing.T) {
+	for _, line := range goList(t, "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../cmd/...", "../driver/...", "../bridge") {
+		words := strings.Fields(line)
+		pkg, ours := strings.CutPrefix(words[0], module)
+		if strings.Contains(pkg, "pqarrow") || strings.Contains(pkg, "google.golang.org/grpc") {
+			t.Errorf("the product links %s", pkg)
+		}
+		if !ours {
+			continue
+		}
+		name, layer := locate(pkg)
+		if name == "" {
+			t.Errorf("%s has no layer", pkg)
+		}
+		for _, imported := range words[1:] {
+			if imported, ours := strings.CutPrefix(imported, module); ours {
+				if other, below := locate(imported); other != name && below >= layer {
+					t.Errorf("%s imports %s, which is not below it", pkg, imported)
+				}
+			}
+		}
+	}
+}
+
+func TestTheBridgeLinksNoEngine(t *testing.T) {
+	deps := goList(t, "-deps", "../bridge")
+	for _, pkg := range []string{module + "internal/kernel", module + "internal/function", "github.com/sqlc-dev/darkwing", "github.com/apache/arrow-adbc/go/adbc"} {
+		if slices.ContainsFunc(deps, func(dep string) bool { return strings.HasPrefix(dep, pkg) }) {
+			t.Errorf("bridge links %s", pkg)
+		}
+	}
+}
