@@ -179,6 +179,8 @@ type output struct {
 	file *file
 	sink publish.Sink
 	part *part
+
+	measured bool // a row group of the open file has ended
 }
 
 func (o *output) start(schema *arrow.Schema, opts parquetio.WriterOptions) error {
@@ -192,6 +194,7 @@ func (o *output) start(schema *arrow.Schema, opts parquetio.WriterOptions) error
 		return err
 	}
 	o.file, o.sink, o.part = f, sink, &part{Part: publish.Part{Name: name, Dir: o.dir}}
+	o.measured = false
 	o.open, o.parts = append(o.open, o), append(o.parts, o.part)
 	return nil
 }
@@ -215,8 +218,8 @@ func (o *output) writeRecord(rec arrow.RecordBatch) error {
 		if err := o.file.write(rec); err != nil {
 			return err
 		}
-		if target := o.opts.FileBytes; target > 0 && o.file.Size() >= target {
-			// Until a row group ends, its size is an estimate.
+		if target := o.opts.FileBytes; target > 0 && o.estimate() >= target {
+			o.measured = true
 			if err := o.file.Flush(); err != nil {
 				return err
 			}
@@ -228,6 +231,16 @@ func (o *output) writeRecord(rec arrow.RecordBatch) error {
 	})
 }
 
+// estimate is the open file's size. Before its first page the writer guesses that compression halves the rows,
+// which must not let a small file overshoot.
+func (o *output) estimate() int64 {
+	const firstPage = 4 << 20
+	if size := o.file.Size(); o.measured || size > firstPage {
+		return size
+	}
+	return 2 * o.file.Size()
+}
+
 // rowsThatFit guesses how many more rows reach the target size, and at most doubles what the guess rests on.
 func (o *output) rowsThatFit() int64 {
 	const first = 64
@@ -237,7 +250,7 @@ func (o *output) rowsThatFit() int64 {
 	case o.file == nil:
 		return first
 	}
-	size, rows := float64(max(o.file.Size(), 1)), float64(o.file.rows)
+	size, rows := float64(max(o.estimate(), 1)), float64(o.file.rows)
 	return int64(min(max(rows*(float64(o.opts.FileBytes)-size)/size, rows/16, 1), rows))
 }
 

@@ -1,14 +1,13 @@
 package hive
 
 import (
-	"bytes"
 	"encoding/json"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
 
+	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/ipcio"
 )
 
 // MetadataKey is the footer entry that describes the columns which a file's path holds.
@@ -20,24 +19,37 @@ type Column struct {
 	Position int // among all of the dataset's columns
 }
 
+// entry is a column as JSON. An Arrow schema would be shorter here, but arrow-go's reader trusts its lengths.
 type entry struct {
-	Positions []int  `json:"positions"`
-	Schema    []byte `json:"schema"` // an Arrow IPC stream with no records
+	Name      string            `json:"name"`
+	Position  int               `json:"position"`
+	Type      string            `json:"type"`
+	Precision int32             `json:"precision,omitempty"`
+	Scale     int32             `json:"scale,omitempty"`
+	Unit      string            `json:"unit,omitempty"`
+	Zone      string            `json:"zone,omitempty"`
+	Size      int32             `json:"size,omitempty"`
+	Extension *column.Extension `json:"extension,omitempty"`
+	Metadata  map[string]string `json:"metadata,omitempty"`
 }
+
+var units = []string{arrow.Second: "s", arrow.Millisecond: "ms", arrow.Microsecond: "us", arrow.Nanosecond: "ns"}
 
 // Encode returns the value of MetadataKey for columns, which are in the order of their directories.
 func Encode(columns []Column) (string, error) {
-	var e entry
-	var fields []arrow.Field
-	for _, c := range columns {
-		fields, e.Positions = append(fields, c.Field), append(e.Positions, c.Position)
+	entries := make([]entry, len(columns))
+	for i, c := range columns {
+		fields, err := column.FromArrow(arrow.NewSchema([]arrow.Field{c.Field}, nil))
+		if err != nil {
+			return "", err
+		}
+		t := fields[0].Type
+		entries[i] = entry{c.Field.Name, c.Position, t.Kind.String(), t.Precision, t.Scale, "", t.Zone, t.Size, t.Extension, fields[0].Meta.ToMap()}
+		if t.Kind == column.Time || t.Kind == column.Timestamp || t.Kind == column.Duration {
+			entries[i].Unit = units[t.Unit]
+		}
 	}
-	var schema bytes.Buffer
-	if err := ipc.NewWriter(&schema, ipc.WithSchema(arrow.NewSchema(fields, nil))).Close(); err != nil {
-		return "", err
-	}
-	e.Schema = schema.Bytes()
-	data, err := json.Marshal(e)
+	data, err := json.Marshal(entries)
 	return string(data), err
 }
 
@@ -48,21 +60,25 @@ func Decode(value string) ([]Column, error) {
 		return nil, nil
 	}
 	damaged := errs.New(errs.Data, "the footer's %s entry is damaged", MetadataKey)
-	var e entry
-	if json.Unmarshal([]byte(value), &e) != nil {
+	var entries []entry
+	if json.Unmarshal([]byte(value), &entries) != nil {
 		return nil, damaged
 	}
-	reader, err := ipcio.NewReader(bytes.NewReader(e.Schema), int64(len(e.Schema)))
-	if err != nil || reader.Schema().NumFields() != len(e.Positions) {
-		return nil, damaged
-	}
-	columns, seen := make([]Column, len(e.Positions)), map[int]bool{}
-	for i, position := range e.Positions {
-		columns[i] = Column{reader.Schema().Field(i), position}
-		if position < 0 || seen[position] || !Supports(columns[i].Field.Type) {
+	columns, seen := make([]Column, len(entries)), map[int]bool{}
+	for i, e := range entries {
+		unit := slices.Index(units, e.Unit)
+		t := &column.Type{Precision: e.Precision, Scale: e.Scale, Unit: arrow.TimeUnit(max(unit, 0)), Zone: e.Zone, Size: e.Size, Extension: e.Extension}
+		for t.Kind.String() != e.Type && !t.IsNested() {
+			t.Kind++
+		}
+		if t.IsNested() || unit < 0 && e.Unit != "" || e.Position < 0 || seen[e.Position] {
 			return nil, damaged
 		}
-		seen[position] = true
+		field := column.ArrowField(column.Field{Name: e.Name, Type: t, Meta: arrow.MetadataFrom(e.Metadata)}, column.UTF8)
+		if !Supports(field.Type) {
+			return nil, damaged
+		}
+		columns[i], seen[e.Position] = Column{field, e.Position}, true
 	}
 	return columns, nil
 }

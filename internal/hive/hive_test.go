@@ -80,6 +80,6 @@ func TestRefusals(t *testing.T) {
 	}
 	_, err := Value{Key: "k", Text: strings.Repeat("é", 50)}.Dir()
 	require.ErrorContains(t, err, "255 is the limit")
-	_, err = Decode(`{"positions": [0], "schema": "/////wAAAH8="}`)
+	_, err = Decode(`[{"name": "k", "type": "LIST"}]`)
 	require.ErrorContains(t, err, "damaged")
 }

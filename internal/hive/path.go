@@ -28,10 +28,10 @@ func meansNull(raw string) bool { return raw == nullText || strings.EqualFold(ra
 func (v Value) Dir() (string, error) {
 	text := nullText
 	if !v.Null {
-		text = escape(v.Text, meansNull(v.Text))
+		text = escape(v.Text, meansNull(v.Text), false)
 	}
 	// Readers pass over a directory that starts with . or _.
-	name := escape(v.Key, strings.HasPrefix(v.Key, ".") || strings.HasPrefix(v.Key, "_")) + "=" + text
+	name := escape(v.Key, strings.HasPrefix(v.Key, ".") || strings.HasPrefix(v.Key, "_"), true) + "=" + text
 	if len(name) > maxName {
 		return "", errs.New(errs.Data, "partition column %q: the value %.40q... needs a directory name of %d bytes, and %d is the limit",
 			v.Key, v.Text, len(name), maxName)
@@ -39,11 +39,13 @@ func (v Value) Dir() (string, error) {
 	return name, nil
 }
 
-func escape(s string, first bool) string {
+// escape always escapes the first byte if asked to. DuckDB and Polars do not unescape keys, so a key keeps its
+// spaces and accents.
+func escape(s string, first, isKey bool) string {
 	const hex = "0123456789ABCDEF"
 	out := make([]byte, 0, len(s))
 	for i, c := range []byte(s) {
-		plain := 'a' <= c|32 && c|32 <= 'z' || '0' <= c && c <= '9' || c == '-' || c == '_' ||
+		plain := 'a' <= c|32 && c|32 <= 'z' || '0' <= c && c <= '9' || c == '-' || c == '_' || isKey && (c == ' ' || c >= utf8.RuneSelf) ||
 			c == '.' && i < len(s)-1 // Windows drops a final dot
 		if plain && (i > 0 || !first) {
 			out = append(out, c)

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -278,7 +279,7 @@ func (d *Dataset) commitInPlace(ctx context.Context, moves []move, added, remove
 	if err == nil {
 		err = d.place.move(ctx, moves)
 	}
-	if err = firstError(err, ctx.Err()); err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return undo(err)
 	}
 	if err := d.place.hide(late, removed); err != nil { // the step that publishes
@@ -315,5 +316,5 @@ func each[T any](ctx context.Context, items []T, call func(context.Context, T) e
 			return call(context.WithoutCancel(ctx), item)
 		})
 	}
-	return firstError(group.Wait(), ctx.Err())
+	return cmp.Or(group.Wait(), ctx.Err())
 }

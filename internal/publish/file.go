@@ -3,6 +3,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -107,7 +108,7 @@ func File(ctx context.Context, access vfs.Access, dest string, overwrite bool, f
 	if err == nil && check != nil {
 		err = checked(check)(fsys.Open(temp))
 	}
-	if err = firstError(err, ctx.Err()); err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	rename := fsys.RenameNew
@@ -154,13 +155,6 @@ func checked(check func(vfs.File) error) func(vfs.File, error) error {
 		defer f.Close()
 		return check(f)
 	}
-}
-
-func firstError(a, b error) error {
-	if a != nil {
-		return a
-	}
-	return b
 }
 
 // s3File needs no lock: the server completes an upload in one step, and can refuse it if the key is taken.
@@ -211,12 +205,12 @@ func s3File(ctx context.Context, access vfs.Access, dest string, overwrite bool,
 	if err := fill(upload); err != nil {
 		return err
 	}
-	if err = firstError(vacant(), ctx.Err()); err == nil { // some servers ignore the condition
+	if err = cmp.Or(vacant(), ctx.Err()); err == nil { // some servers ignore the condition
 		err = upload.Close()
 	}
 	if err == nil && check != nil {
 		err = checked(func(f vfs.File) error {
-			if err := firstError(check(f), vacant()); err != nil {
+			if err := cmp.Or(check(f), vacant(), ctx.Err()); err != nil {
 				return err
 			}
 			return bucket.Copy(ctx, target, key, f.Size(), condition)

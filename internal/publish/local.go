@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -194,7 +195,7 @@ func (l *local) list(ctx context.Context) (map[string]bool, error) {
 	files := map[string]bool{}
 	for dirs := []string{""}; len(dirs) > 0; dirs = dirs[1:] {
 		entries, err := l.fs.ReadDir(l.path(dirs[0]))
-		if err = firstError(vfs.IgnoreMissing(err), ctx.Err()); err != nil {
+		if err = cmp.Or(vfs.IgnoreMissing(err), ctx.Err()); err != nil {
 			return nil, err
 		}
 		for _, entry := range entries {
@@ -231,7 +232,7 @@ func (l *local) swap(ctx context.Context, moves []move) (bool, error) {
 	if err == nil && l.existing != nil {
 		err = l.fs.Chmod(tree, l.existing.Mode())
 	}
-	if err = firstError(err, ctx.Err()); err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return true, err
 	}
 	step := l.fs.RenameNew
@@ -265,12 +266,12 @@ func (l *local) moveInto(ctx context.Context, root string, moves []move) error {
 		if errors.Is(err, fs.ErrExist) {
 			err = l.checkSameDir(name, listed)
 		}
-		if err = firstError(err, ctx.Err()); err != nil {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 	}
 	for _, m := range moves {
-		if err := firstError(l.fs.Rename(filepath.Join(l.stage.dir, m.Name), filepath.Join(root, m.to)), ctx.Err()); err != nil {
+		if err := cmp.Or(l.fs.Rename(filepath.Join(l.stage.dir, m.Name), filepath.Join(root, m.to)), ctx.Err()); err != nil {
 			return err
 		}
 	}
@@ -379,5 +380,5 @@ func (s localStage) Scratch() (vfs.FS, string) {
 
 type localSink struct{ vfs.Writer }
 
-func (s localSink) Close() error { return firstError(s.Sync(), s.Writer.Close()) }
+func (s localSink) Close() error { return cmp.Or(s.Sync(), s.Writer.Close()) }
 func (s localSink) Abort()       { _ = s.Writer.Close() }

@@ -2,6 +2,7 @@ package vfs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/md5"
 	"encoding/base64"
@@ -53,7 +54,7 @@ func (b *Bucket) Put(ctx context.Context, key string, data []byte, condition str
 	return info.ETag, err
 }
 
-// Copy copies an object inside the server.
+// Copy copies an object inside the server. As in Close, its last request is not cancelled.
 func (b *Bucket) Copy(ctx context.Context, from, to string, size int64, condition string) error {
 	const single, part = 4 << 30, 1 << 30 // one request may copy 5 GiB
 	if size <= single {
@@ -61,7 +62,7 @@ func (b *Bucket) Copy(ctx context.Context, from, to string, size int64, conditio
 		if condition == IfAbsent {
 			headers["If-None-Match"] = "*"
 		}
-		_, err := b.client.CopyObject(ctx, b.name, from, b.name, to, headers, minio.CopySrcOptions{}, minio.PutObjectOptions{})
+		_, err := b.client.CopyObject(context.WithoutCancel(ctx), b.name, from, b.name, to, headers, minio.CopySrcOptions{}, minio.PutObjectOptions{})
 		return b.fail(to, err)
 	}
 	u := b.Create(ctx, to, condition)
@@ -206,11 +207,12 @@ func (u *Upload) startPart(send func(ctx context.Context, number int) (etag stri
 }
 
 // Close makes the object appear, whole. A failure aborts the upload.
+// The last request is not cancelled once sent, or the caller would not know its outcome.
 func (u *Upload) Close() error {
 	defer u.Abort()
 	b := u.bucket
-	if len(u.parts) == 0 {
-		_, err := b.Put(u.ctx, u.key, u.buffer, u.condition)
+	if len(u.parts) == 0 && u.ctx.Err() == nil {
+		_, err := b.Put(context.WithoutCancel(u.ctx), u.key, u.buffer, u.condition)
 		return err
 	}
 	if len(u.buffer) > 0 {
@@ -218,10 +220,10 @@ func (u *Upload) Close() error {
 			return err
 		}
 	}
-	if err := u.group.Wait(); err != nil {
+	if err := cmp.Or(u.group.Wait(), u.ctx.Err()); err != nil {
 		return err
 	}
-	if _, err := b.client.CompleteMultipartUpload(u.ctx, b.name, u.key, u.id, u.parts, conditional(u.condition)); err != nil {
+	if _, err := b.client.CompleteMultipartUpload(context.WithoutCancel(u.ctx), b.name, u.key, u.id, u.parts, conditional(u.condition)); err != nil {
 		return b.fail(u.key, err)
 	}
 	u.id = ""

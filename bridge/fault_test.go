@@ -1,0 +1,201 @@
+package bridge_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ursusbridge/ursusbridge/bridge"
+	"github.com/ursusbridge/ursusbridge/internal/partition"
+	"github.com/ursusbridge/ursusbridge/internal/publish"
+	"github.com/ursusbridge/ursusbridge/internal/vfs/faultfs"
+	"github.com/ursusbridge/ursusbridge/internal/vfs/s3test"
+)
+
+func TestMain(m *testing.M) {
+	publish.Lease = 2 * time.Second
+	os.Exit(m.Run())
+}
+
+// change is an export of "b3 c4" to a destination that holds old.
+type change struct {
+	name, dest string
+	opts       bridge.Options
+	old, new   string
+	oneStep    bool // on disk, for every reader
+}
+
+var changes = []change{
+	{"new file", "f.parquet", bridge.Options{Verify: true}, "absent", "b3 c4", true},
+	{"overwrite file", "f.parquet", overwrite, "a1 b2", "b3 c4", true},
+	{"new dataset", "d", byKey(bridge.Create), "absent", "b3 c4", true},
+	{"overwrite", "d", byKey(bridge.Overwrite), "a1 b2", "b3 c4", true},
+	{"overwrite without exchange", "d", byKey(bridge.Overwrite), "a1 b2", "b3 c4", false},
+	{"append", "d", byKey(bridge.Append), "a1 b2", "a1 b2 b3 c4", false},
+	{"replace partitions", "d", byKey(bridge.ReplacePartitions), "a1 b2", "a1 b3 c4", false},
+}
+
+func (c change) prepare(s site) {
+	if c.old != "absent" {
+		s.export(pairs(c.old), c.dest, c.opts)
+	}
+}
+
+// check looks at what a job left, and then has the next job clear it.
+func (c change) check(s site, err error, died bool, when string) {
+	s.Helper()
+	got := s.read(c.dest)
+	switch {
+	case err == nil:
+		require.Equal(s, c.new, got, when)
+	case died:
+		require.Contains(s, []string{c.old, c.new}, got, when)
+	case errors.Is(err, bridge.ErrPublished):
+		require.Equal(s, c.new, got, when)
+	default:
+		require.Equal(s, c.old, got, "%s: %v", when, err)
+	}
+	if blind := s.readBlindly(c.dest); c.oneStep || err == nil || !died && !errors.Is(err, bridge.ErrPublished) { // each file is whole
+		require.Equal(s, got, blind, when)
+	}
+	next, want := c.opts, "z9"
+	if next.Mode = bridge.Overwrite; c.dest == "d" {
+		next.Mode, want = bridge.Append, strings.TrimPrefix(got+" z9", "absent ")
+	}
+	s.export(pairs("z9"), c.dest, next)
+	require.Equal(s, want, s.readBlindly(c.dest), when)
+}
+
+func TestFaultAtEveryFileSystemCall(t *testing.T) {
+	type scenario struct {
+		fault           faultfs.Fault
+		cut, namesStand bool
+	}
+	for _, c := range changes {
+		for _, sc := range []scenario{{faultfs.Error, false, false}, {faultfs.ShortWrite, false, false}, {faultfs.Crash, false, false}, {faultfs.Crash, true, false}, {faultfs.Crash, true, true}} {
+			t.Run(fmt.Sprint(c.name, sc), func(t *testing.T) {
+				t.Parallel()
+				for n, hit := 0, true; hit; n++ {
+					// Only the job under test needs to sync, and it does so in the model.
+					s := onDisk(t)
+					s.access.FS = faultfs.New(s.base)
+					c.prepare(s)
+					fsys := faultfs.New(s.base)
+					fsys.NoExchange, s.access.FS = !c.oneStep, fsys
+					fsys.FailAt(n, sc.fault)
+					err := s.try(pairs("b3 c4"), c.dest, c.opts)
+					if hit = fsys.Hit() != ""; !hit {
+						require.NoError(t, err)
+						require.Greater(t, n, 8)
+					}
+					if sc.cut {
+						fsys.PowerCut(sc.namesStand)
+					}
+					s.access.FS = faultfs.New(s.base)
+					one := c
+					one.oneStep = c.oneStep && !strings.HasPrefix(fsys.Hit(), "exchange") // the probe fails, so it goes in place
+					one.check(s, err, sc.fault == faultfs.Crash, fsys.Hit())
+					require.NotRegexp(t, `ursus|\.tmp`, s.names(), fsys.Hit())
+				}
+			})
+		}
+	}
+}
+
+func TestFaultInTheScratchFile(t *testing.T) {
+	defer func(old int64) { partition.BufferBytes = old }(partition.BufferBytes)
+	partition.BufferBytes = 1
+	for n, seen := 0, map[string]bool{}; !seen["read"]; n++ {
+		s := onDisk(t)
+		fsys := faultfs.New(s.base)
+		s.access.FS = fsys
+		fsys.FailAt(n, faultfs.ShortWrite)
+		err := s.try(noise(100, 20), "d", byKey(bridge.Create))
+		op, path, _ := strings.Cut(fsys.Hit(), " ")
+		require.NotEmpty(t, op, "the scratch file was never read")
+		if strings.HasSuffix(path, ".spill") && op != "remove" {
+			seen[op] = true
+			require.ErrorContains(t, err, "no space left")
+			require.Empty(t, s.names())
+		}
+	}
+}
+
+func TestFaultAtEveryS3Request(t *testing.T) {
+	defer func(old time.Duration) { publish.Lease = old }(publish.Lease)
+	publish.Lease = 30 * time.Millisecond
+	for _, c := range changes {
+		if c.name == "overwrite without exchange" {
+			continue
+		}
+		c.oneStep = c.dest != "d"
+		for _, fault := range []string{"refused", "dead", "cancelled"} {
+			t.Run(c.name+" "+fault, func(t *testing.T) {
+				var mu sync.Mutex
+				var left int
+				var hit string
+				var cancel func()
+				access := s3test.Fake(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+					mu.Lock()
+					defer mu.Unlock()
+					if left--; cancel != nil && (left == -1 || left < 0 && fault == "dead") {
+						if hit = r.Method + " " + r.URL.String(); fault != "cancelled" {
+							w.WriteHeader(http.StatusBadRequest) // which is not retried
+							return
+						}
+						cancel()
+					}
+					next.ServeHTTP(w, r)
+				})
+				for n := 0; n == 0 || hit != ""; n++ {
+					s := site{t, access, fmt.Sprintf("s3://lake/%d/", n)}
+					c.prepare(s)
+					ctx, stop := context.WithCancel(s.ctx())
+					mu.Lock()
+					left, hit, cancel = n, "", stop
+					mu.Unlock()
+					_, err := bridge.Export(ctx, pairs("b3 c4"), s.base+c.dest, c.opts)
+					mu.Lock()
+					cancel = nil
+					mu.Unlock()
+					c.check(s, err, fault == "dead", hit)
+					s.requireTidy()
+				}
+			})
+		}
+	}
+}
+
+func TestSuccessMarkerIsWrittenLast(t *testing.T) {
+	var lastPut atomic.Value
+	s := site{t, s3test.Fake(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method == http.MethodPut {
+			lastPut.Store(r.URL.Path)
+		}
+		next.ServeHTTP(w, r)
+	}), "s3://lake/"}
+	s.export(pairs("a1 b2"), "d", byKey(bridge.Create))
+	require.Equal(t, "/lake/d/_SUCCESS", lastPut.Load())
+}
+
+func TestJobTakenForDeadCannotPublish(t *testing.T) {
+	defer func(old time.Duration) { publish.Lease = old }(publish.Lease)
+	s := site{t, s3test.Fake(t, nil), "s3://lake/"}
+	publish.Lease = time.Hour // so that the first job is silent
+	err := s.try(&hooked{RecordReader: pairs("a1"), end: func() error {
+		publish.Lease = 30 * time.Millisecond
+		return s.try(pairs("b2"), "d", byKey(bridge.Overwrite))
+	}}, "d", byKey(bridge.Overwrite))
+	require.ErrorContains(t, err, "taken over")
+	require.Equal(t, "b2", s.readBlindly("d"))
+	s.requireTidy()
+}
