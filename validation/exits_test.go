@@ -56,7 +56,7 @@ func (s session) fetch(sql string) (*arrow.Schema, []arrow.RecordBatch, error) {
 
 // refusal is the part of an error that the seams wrote.
 func refusal(err error) string {
-	return regexp.MustCompile(`column "[^"]*", row \d+: .*`).FindString(fmt.Sprint(err))
+	return strings.TrimSuffix(regexp.MustCompile(`column "[^"]*", row \d+: .*`).FindString(fmt.Sprint(err)), " (22000)")
 }
 
 // What is fetched equals what is exported, to our reader and to pyarrow, and both exits refuse the same values.

@@ -30,7 +30,7 @@ func TestFilesThatOthersWrote(t *testing.T) {
 		"FROM 'mixed/'":              mixed,
 		"FROM read_parquet('mixed')": mixed,
 		"FROM 'mixed/**/*.parquet'":  mixed,
-		"SELECT id, price, s.a, typeof(id) i, typeof(price) p FROM read_parquet(['mixed/b.parquet', 'mixed/a.parquet']) WHERE s.b IS NULL": "{'id': 1, 'price': 12.34, 'a': 1, 'i': BIGINT, 'p': 'DECIMAL(6,2)'}",
+		"SELECT id, price AS price, s.a, typeof(id) i, typeof(price) p FROM read_parquet(['mixed/b.parquet', 'mixed/a.parquet']) WHERE s.b IS NULL": "{'id': 1, 'price': 12.34, 'a': 1, 'i': BIGINT, 'p': 'DECIMAL(6,2)'}",
 		"SELECT filename FROM read_parquet('mixed/*.parquet', filename = true) WHERE id > 1 AND note = 'n'":                                "{'filename': mixed/b.parquet}",
 		"SELECT v, year, zip, typeof(year) y FROM read_parquet('hive') WHERE year = 2021 OR zip IS NULL ORDER BY v":                        "{'v': 2, 'year': 2021, 'zip': a/b, 'y': BIGINT} {'v': 3, 'year': 2020, 'zip': NULL, 'y': BIGINT}",
 		"FROM read_parquet('hive/*/*/*.parquet') WHERE zip = '007'":                                                                        "{'v': 1, 'year': 2020, 'zip': 007}",

@@ -42,7 +42,13 @@ func (a *arrowFile) open(ctx context.Context, req source.Request) (*arrowScan, e
 	if err != nil {
 		return nil, err
 	}
-	reader, err := ipcio.NewReader(in, in.file.Size())
+	var reader *ipcio.Reader
+	head := make([]byte, len(ipcio.Magic))
+	if _, _ = in.file.ReadAt(head, 0); string(head) == ipcio.Magic {
+		reader, err = ipcio.NewFileReader(in.file, in.file.Size())
+	} else {
+		reader, err = ipcio.NewReader(in, in.file.Size())
+	}
 	if err != nil {
 		in.Close()
 		return nil, named(a.entry.Path, err)

@@ -37,7 +37,7 @@ type Reader struct {
 // NewReader reads the schema. size is that of the input as stored, and bounds what a buffer may claim.
 func NewReader(in io.Reader, size int64) (r *Reader, err error) {
 	m := &messages{in: bufio.NewReader(in), alloc: allocator{memory.NewGoAllocator(), min(size*maxRatio, maxBuffer)}}
-	if head, _ := m.in.Peek(8); bytes.HasPrefix(head, []byte("ARROW1")) {
+	if head, _ := m.in.Peek(8); bytes.HasPrefix(head, []byte(Magic)) {
 		_, _ = m.in.Discard(8) // a file is a stream between a mark and a footer
 		m.mustEnd = true
 	}

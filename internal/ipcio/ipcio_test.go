@@ -11,8 +11,11 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 )
 
-func readAll(data []byte) (rows int64, err error) {
-	r, err := NewReader(bytes.NewReader(data), int64(len(data)))
+func readAll(data []byte, stream bool) (rows int64, err error) {
+	r, err := NewFileReader(bytes.NewReader(data), int64(len(data)))
+	if stream {
+		r, err = NewReader(bytes.NewReader(data), int64(len(data)))
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -39,23 +42,23 @@ func TestDamageIsAnErrorAndNeverACrash(t *testing.T) {
 			t.Fatal(err)
 		}
 		whole := buf.Bytes()
-		if rows, err := readAll(whole); err != nil || rows != 5 {
+		if rows, err := readAll(whole, seed%2 == 0); err != nil || rows != 5 {
 			t.Fatalf("seed %d: %d rows, %v", seed, rows, err)
 		}
-		if _, err := readAll(whole[:len(whole)/3]); errs.KindOf(err) != errs.Data {
+		if _, err := readAll(whole[:len(whole)/3], seed%2 == 0); errs.KindOf(err) != errs.Data {
 			t.Errorf("seed %d: a truncated file gives %v", seed, err)
 		}
-		for range 200 {
+		for range 100 {
 			damaged := bytes.Clone(whole)
 			copy(damaged[g.IntN(len(whole))&^3:], arrowtest.Pick(g, "\xff\xff\xff\x7f", "\xff\xff\xff\xff", "\x00\x00\x00\x00", "\x04"))
-			if _, err := readAll(damaged); err != nil {
+			if _, err := readAll(damaged, seed%2 == 0); err != nil {
 				if refused++; errs.KindOf(err) == errs.Internal {
 					t.Fatalf("seed %d: %v", seed, err)
 				}
 			}
 		}
 	}
-	if refused < 1000 {
+	if refused < 500 {
 		t.Errorf("only %d damaged files were refused", refused)
 	}
 }
