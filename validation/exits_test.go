@@ -90,7 +90,7 @@ func TestBothExitsAgree(t *testing.T) {
 			if want := refusal(fetchErr); want == "" || refusal(copyErr) != want || refusal(bridgeErr) != want {
 				t.Fatalf("%s:\nfetch:  %v\nCOPY:   %v\nbridge: %v", what, fetchErr, copyErr, bridgeErr)
 			}
-			if left := must(filepath.Glob(path + "[.-]*")); len(left) > 0 {
+			if left := must(filepath.Glob(path + "[.\\-]*")); len(left) > 0 {
 				t.Fatalf("%s: a refused export left %v", what, left)
 			}
 			refused++
