@@ -120,12 +120,13 @@ func newChunkColumns(schema *layout.Schema, opts WriterOptions) ([]*chunk.Column
 			return nil, errs.New(errs.Invalid, "bloom filter: there is no column %q", name)
 		}
 		for _, i := range leaves {
-			if schema.Leaves[i].Physical != format.Boolean {
+			// Parquet has no filter for booleans, and DuckDB loses rows by one for float16.
+			if leaf := schema.Leaves[i]; leaf.Physical != format.Boolean && !leaf.IsFloat16() {
 				columns[i].Bloom, filtered = true, true
 			}
 		}
 		if !filtered {
-			return nil, errs.New(errs.Invalid, "bloom filter: column %q is boolean, for which Parquet has none", name)
+			return nil, errs.New(errs.Invalid, "bloom filter: column %q is boolean or float16, which cannot have one", name)
 		}
 	}
 	return columns, nil
@@ -147,10 +148,10 @@ func (w *Writer) Write(rec arrow.RecordBatch) error {
 		}
 		for lo, rows := 0, int(rec.NumRows()); lo < rows; {
 			hi, size := w.cutter.advance(columns, lo, rows)
-			if size > maxPageBytes {
+			if size > maxRowBytes {
 				return errs.New(errs.Invalid, "row %d is too large for Parquet's pages of 2 GiB", w.rows+int64(hi-1))
 			}
-			w.workers.add(writePiece{rec: rec, columns: columns, lo: lo, hi: hi, sealed: seams.Sealed(rec)}, size)
+			w.workers.add(writePiece{rec: rec, columns: columns, lo: lo, hi: hi, firstRow: w.rows, sealed: seams.Sealed(rec)}, size)
 			if err := w.workers.submit(w.cutter.cut(false)); err != nil {
 				return err
 			}

@@ -410,7 +410,7 @@ func factsOf(c *schema.Column, entries []triple) (f entryFacts) {
 
 func (f entryFacts) bounded(limit int) bool {
 	text, _ := f.hi.(string)
-	return f.lo != nil && f.nans == 0 && (len(text) <= limit || strings.Trim(text[:limit], "\xff") != "")
+	return f.lo != nil && f.nans == 0 && (len(text) <= limit || !bytes.Equal([]byte(text[:limit]), bytes.Repeat([]byte{0xff}, limit)))
 }
 
 // check wants exact bounds, or for values past the limit, short ones that enclose them.

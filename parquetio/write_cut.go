@@ -15,8 +15,9 @@ const (
 	defaultRowGroupBytes = 64 << 20
 
 	// maxPageRows keeps a page of numbers in a core's cache, and a point lookup small.
-	maxPageRows  = 1 << 15
-	maxPageBytes = math.MaxInt32
+	maxPageRows = 1 << 15
+	// maxRowBytes leaves room, in a page's 32-bit sizes, for the rows before it.
+	maxRowBytes = math.MaxInt32 - 64<<20
 )
 
 // rowCutter decides at which rows pages and row groups end. All columns end their pages together.

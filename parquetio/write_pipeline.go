@@ -22,10 +22,11 @@ var writeScratch = sync.Pool{New: func() any { return new(chunk.Scratch) }}
 
 // writePiece is a range of rows of a retained record.
 type writePiece struct {
-	rec     arrow.RecordBatch
-	columns []arrow.ArrayData
-	lo, hi  int
-	sealed  bool
+	rec      arrow.RecordBatch
+	columns  []arrow.ArrayData
+	lo, hi   int
+	firstRow int64 // of the record, in the file
+	sealed   bool
 }
 
 // writeJob adds pieces to every leaf's page, and may end that page. It is one task for each leaf.
@@ -195,7 +196,7 @@ func (p *writePipeline) take() (*writeJob, int) {
 func (p *writePipeline) gather(job *writeJob, leaf int, s *chunk.Scratch, work *chunk.Work) error {
 	column, from := p.columns[leaf], p.leaves[leaf].Column
 	for _, piece := range job.pieces {
-		if err := column.Append(s, piece.columns[from], piece.lo, piece.hi, piece.sealed); err != nil {
+		if err := column.Append(s, piece.columns[from], piece.lo, piece.hi, piece.firstRow, piece.sealed); err != nil {
 			return err
 		}
 	}

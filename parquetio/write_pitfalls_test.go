@@ -30,7 +30,7 @@ var (
 )
 
 func fromJSON(t arrow.DataType, text string) arrow.Array {
-	a, _, err := array.FromJSON(memory.DefaultAllocator, t, strings.NewReader(text), array.WithUseNumber())
+	a, _, err := array.FromJSON(memory.DefaultAllocator, t, strings.NewReader(text))
 	return must(a, err)
 }
 
@@ -213,13 +213,13 @@ func TestWriteRefusesValues(t *testing.T) {
 		{recordOf(rawArray(&arrow.Decimal128Type{Precision: 5}, 1, mem.Bytes([]int64{10_000_000, 0}))), errs.Data, "10000000"},
 		{recordOf(rawArray(f.Time32s, 1, mem.Bytes([]int32{86_400}))), errs.Data, `"a"`},
 		{recordOf(rawArray(textType, 1, mem.Bytes([]int32{0, 1}), []byte{0xff})), errs.Data, "UTF-8"},
-		{recordOf(rawArray(f.Timestamp_s, 1, mem.Bytes([]int64{math.MaxInt64 / 999}))), errs.Data, `"a": timestamp of 9232604641496272 seconds`},
+		{recordOf(rawArray(f.Timestamp_s, 1, mem.Bytes([]int64{math.MaxInt64 / 999}))), errs.Data, `"a", row 0: timestamp of 9232604641496272 seconds`},
 		{recordOf(rawArray(f.Date64, 1, mem.Bytes([]int64{5}))), errs.Data, "whole day"},
 		{interval(arrow.MonthDayNanoInterval{Days: -1}), errs.Data, "-1 days"},
 		{interval(arrow.MonthDayNanoInterval{Nanoseconds: 1000}), errs.Data, "1000 nanoseconds"},
 		{interval(arrow.MonthDayNanoInterval{Nanoseconds: 1e6 << 32}), errs.Data, "INTERVAL"},
-		{required(fromJSON(int64Type, "[1, null]")), errs.Constraint, `"a" holds a null`},
-		{required(dictionaryOf(fromJSON(int32Type, "[0]"), fromJSON(textType, "[null]"))), errs.Constraint, `"a" holds a null`},
+		{required(fromJSON(int64Type, "[1, null, 3]")), errs.Constraint, `"a", row 1: a null`},
+		{required(dictionaryOf(fromJSON(int32Type, "[0]"), fromJSON(textType, "[null]"))), errs.Constraint, `"a", row 0: a null`},
 		{recordOf(vast), errs.Invalid, "row 0 is too large"},
 	} {
 		_, err := tryWrite(defaults, c.rec.Schema(), c.rec)
@@ -254,6 +254,7 @@ func TestNewWriterRefuses(t *testing.T) {
 		{one(int32Type), options{Metadata: map[string]string{"ARROW:schema": ""}}, "reserved"},
 		{one(int32Type), options{BloomFilters: []string{"b"}}, `no column "b"`},
 		{[]arrow.Field{a}, options{BloomFilters: []string{"a"}}, "boolean"},
+		{one(arrow.FixedWidthTypes.Float16), options{BloomFilters: []string{"a"}}, "float16"},
 	} {
 		_, err := tryWrite(c.opts, arrow.NewSchema(c.fields, nil))
 		if kind := errs.KindOf(err); kind != errs.Invalid && kind != errs.Unsupported || !strings.Contains(fmt.Sprint(err), c.want) {

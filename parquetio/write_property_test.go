@@ -33,7 +33,7 @@ func randomCase(seed uint64) ([]arrow.RecordBatch, parquetio.WriterOptions) {
 		if g.IntN(4) == 0 && f.Type.ID() != arrow.NULL && f.Type.ID() != arrow.DICTIONARY && f.Type.ID() != arrow.RUN_END_ENCODED {
 			fields[i].Nullable = false
 		}
-		if g.IntN(2) == 0 && f.Type.ID() != arrow.BOOL && (flat || arrow.IsBaseBinary(f.Type.ID())) {
+		if g.IntN(2) == 0 && f.Type.ID() != arrow.BOOL && f.Type.ID() != arrow.FLOAT16 && (flat || arrow.IsBaseBinary(f.Type.ID())) {
 			opts.BloomFilters = append(opts.BloomFilters, f.Name)
 		}
 	}
@@ -224,7 +224,7 @@ func TestWriteNestedBehindDictionariesAndRuns(t *testing.T) {
 }
 
 func TestWriteAtTheNestingLimit(t *testing.T) {
-	typ, text := arrow.DataType(arrow.PrimitiveTypes.Int32), "1, null"
+	typ, text := int32Type, "1, null"
 	for range seams.MaxDepth - 1 {
 		typ, text = arrow.ListOf(typ), "["+text+"], [], null"
 	}

@@ -70,7 +70,7 @@ func boundPlain(p *page, leaf *layout.Leaf, plain []byte) {
 			hi = lo
 		}
 		p.setBounds(lo, hi)
-	case leaf.Order == layout.Float && leaf.Width == 2:
+	case leaf.IsFloat16():
 		values := mem.Cast[int16](plain)
 		boundNumbers(p, leaf.Order, values, slices.Min(values), slices.Max(values))
 	case leaf.Physical == format.ByteArray || leaf.Physical == format.FixedLenByteArray:

@@ -5,6 +5,7 @@
 package chunk
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -83,14 +84,29 @@ func NewColumn(leaf *layout.Leaf, compressor codec.Compressor) *Column {
 
 func (c *Column) startChunk() {
 	c.chunk = &Chunk{leaf: c.leaf, codec: c.codec}
-	float16 := c.leaf.Order == layout.Float && c.leaf.Width == 2
-	c.indexing = c.leaf.Physical != format.Boolean && !float16
+	c.indexing = c.leaf.Physical != format.Boolean && !c.leaf.IsFloat16()
 	c.decided, c.dictEntries, c.dictBytes = false, 0, 0
 }
 
 // Append adds rows lo to hi of the leaf's Arrow column to the page. It keeps no reference to their memory.
 // immutable says that the column's dictionaries never change, so that what was learnt of one can be reused.
-func (c *Column) Append(s *Scratch, column arrow.ArrayData, lo, hi int, immutable bool) error {
+// An error names the row, counting the column's first as firstRow.
+func (c *Column) Append(s *Scratch, column arrow.ArrayData, lo, hi int, firstRow int64, immutable bool) error {
+	err := c.append(s, column, lo, hi, immutable)
+	if err == nil {
+		return nil
+	}
+	// Values have lost their rows by the time they are converted, so go through the rows again.
+	for trial := NewColumn(c.leaf, c.codec); lo < hi-1; lo++ {
+		if rowErr := trial.append(s, column, lo, lo+1, true); rowErr != nil {
+			err = rowErr
+			break
+		}
+	}
+	return errs.Default(errs.Data, fmt.Errorf("column %q, row %d: %w", c.leaf.Name, firstRow+int64(lo), err))
+}
+
+func (c *Column) append(s *Scratch, column arrow.ArrayData, lo, hi int, immutable bool) error {
 	sh, st := &s.shredder, &c.page
 	defer func() { sh.Values = shred.Values{} }()
 	if err := sh.Shred(c.leaf, column, lo, hi); err != nil {
@@ -108,10 +124,7 @@ func (c *Column) Append(s *Scratch, column arrow.ArrayData, lo, hi int, immutabl
 		return nil
 	}
 	st.values += sh.N
-	if err := c.enc.add(c, sh.Values, s, immutable); err != nil {
-		return errs.New(errs.Data, "column %q: %w", c.leaf.Name, err)
-	}
-	return nil
+	return c.enc.add(c, sh.Values, s, immutable)
 }
 
 // EndPage closes the page, and returns the work that is left to do on it. pages is how many such pages

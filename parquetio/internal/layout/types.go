@@ -27,6 +27,9 @@ type Storage struct {
 	Text     bool
 }
 
+// IsFloat16 reports whether the values are half floats, which are stored as two-byte arrays.
+func (s Storage) IsFloat16() bool { return s.Order == Float && s.Width == 2 }
+
 // Unwrap returns the type of the values behind dictionaries, run ends and extensions.
 func Unwrap(t arrow.DataType) arrow.DataType {
 	for {

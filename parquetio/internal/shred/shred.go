@@ -116,7 +116,7 @@ func (s *Shredder) dropNulls(step layout.Step) error {
 	case !step.Nullable:
 		for i := range s.N {
 			if bit(bitmap, s.At(i)) == 0 {
-				return errs.New(errs.Constraint, "column %q holds a null, but is declared non-nullable", s.leaf.Name)
+				return errs.New(errs.Constraint, "a null in a field that is declared non-nullable")
 			}
 		}
 	case s.Pos == nil && s.N == s.Entries:
@@ -205,12 +205,12 @@ func (s *Shredder) enterList(step layout.Step, t arrow.ListLikeType) {
 	default:
 		spans(starts, lengths, Buffer[int32](s.Data, 1), s.Slots)
 	}
-	items, gaps, next := 0, 0, starts[0]
+	gaps, next := 0, starts[0]
 	for i, n := range lengths {
 		gaps |= starts[i] ^ next
 		next += int(n)
 	}
-	items = next - starts[0]
+	items := next - starts[0]
 	s.widen(step, lengths, items)
 
 	slots := Slots{Base: starts[0], N: items}
