@@ -51,7 +51,7 @@ func (sc *scope) openFiles(ctx context.Context, function string, paths []string,
 }
 
 func (sc *scope) config() exec.Config {
-	return exec.Config{Threads: sc.Threads, BatchRows: sc.BatchRows, Memory: sc.db.budget}
+	return exec.Config{Threads: sc.Threads, BatchRows: sc.BatchRows, SpillBytes: int64(sc.SpillBytes), Memory: sc.db.budget}
 }
 
 // frozen returns a scope that the session's later statements do not change.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"math"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -15,10 +16,11 @@ import (
 
 // The options that a database, a connection and a statement each have.
 const (
-	OptionThreads   = "ursus.threads"
-	OptionBatchRows = "ursus.batch_rows"
-	OptionStrings   = "ursus.result.strings"
-	OptionTimeZone  = "ursus.time_zone"
+	OptionThreads    = "ursus.threads"
+	OptionBatchRows  = "ursus.batch_rows"
+	OptionSpillBytes = "ursus.spill_bytes"
+	OptionStrings    = "ursus.result.strings"
+	OptionTimeZone   = "ursus.time_zone"
 )
 
 const (
@@ -31,14 +33,14 @@ var stringModes = map[string]column.StringMode{"utf8": column.UTF8, "large_utf8"
 
 // Settings govern how a statement runs. A zero field is inherited.
 type Settings struct {
-	Threads, BatchRows int
-	Strings, Zone      string
+	Threads, BatchRows, SpillBytes int
+	Strings, Zone                  string
 }
 
 // Over returns s with its zero fields taken from parent.
 func (s Settings) Over(parent Settings) Settings {
 	return Settings{
-		cmp.Or(s.Threads, parent.Threads), cmp.Or(s.BatchRows, parent.BatchRows),
+		cmp.Or(s.Threads, parent.Threads), cmp.Or(s.BatchRows, parent.BatchRows), cmp.Or(s.SpillBytes, parent.SpillBytes),
 		cmp.Or(s.Strings, parent.Strings), cmp.Or(s.Zone, parent.Zone),
 	}
 }
@@ -50,6 +52,8 @@ func (s *Settings) Set(key, value string) error {
 		return SetCount(&s.Threads, key, value, maxThreads)
 	case OptionBatchRows:
 		return SetCount(&s.BatchRows, key, value, maxBatchRows)
+	case OptionSpillBytes:
+		return SetCount(&s.SpillBytes, key, value, math.MaxInt32)
 	case OptionStrings:
 		if _, ok := stringModes[value]; !ok && value != "" {
 			return errs.New(errs.Invalid, "%s must be utf8, large_utf8 or view, not %q", key, value)
@@ -73,6 +77,8 @@ func (s Settings) Get(key string) (string, bool) {
 		return strconv.Itoa(s.Threads), true
 	case OptionBatchRows:
 		return strconv.Itoa(s.BatchRows), true
+	case OptionSpillBytes:
+		return strconv.Itoa(s.SpillBytes), true
 	case OptionStrings:
 		return s.Strings, true
 	case OptionTimeZone:
