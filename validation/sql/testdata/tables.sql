@@ -1,0 +1,7 @@
+CREATE TABLE emp (id INTEGER, name VARCHAR, dept INTEGER, boss INTEGER, pay DECIMAL(8,2), hired DATE, score DOUBLE)
+INSERT INTO emp VALUES (1, 'ash', 10, NULL, 900.50, '2019-03-01', 1.5), (2, 'birch', 10, 1, 700, '2020-07-15', NULL), (3, 'cedar', 20, 1, 700, '2020-07-20', -2), (4, 'elm', 20, 3, 450.25, '2021-01-31', 0.25), (5, 'fir', NULL, 3, NULL, NULL, 8), (6, 'Oak', 40, 2, 300, '2023-12-31', 1.5)
+CREATE TABLE dept (dept INTEGER, title VARCHAR, budget BIGINT)
+INSERT INTO dept VALUES (10, 'north', 1000), (20, 'south', 2000), (30, 'west', NULL), (NULL, 'none', 5)
+CREATE TABLE nothing (a INTEGER, b VARCHAR)
+CREATE TABLE nest (id INTEGER, l INTEGER[], s STRUCT(x INTEGER, y STRUCT(z VARCHAR)), m MAP(VARCHAR, INTEGER))
+INSERT INTO nest VALUES (1, [1, 2, 3], {'x': 1, 'y': {'z': 'p'}}, MAP {'a': 1}), (2, [], {'x': NULL, 'y': NULL}, MAP {}), (3, NULL, NULL, NULL), (4, [NULL, 5], {'x': 4, 'y': {'z': NULL}}, MAP {'a': 2, 'b': 3})
