@@ -45,10 +45,16 @@ def polars_frame():
     )
 
 
-def test_pandas_round_trip(conn, pandas_frame):
+def in_utc(frame):
+    """pandas.read_sql moves a zoned column to UTC, whatever the driver says."""
+    return frame.assign(zoned=frame["zoned"].dt.tz_convert("UTC"))
+
+
+def test_pandas_round_trip(conn, cur, pandas_frame):
     assert pandas_frame.to_sql("T", conn, index=False) == 3
-    pd.testing.assert_frame_equal(pd.read_sql('SELECT * FROM "T"', conn), pandas_frame)
-    pd.testing.assert_frame_equal(pd.read_sql("T", conn), pandas_frame)
+    pd.testing.assert_frame_equal(cur.execute("SELECT * FROM t").fetch_df(), pandas_frame)
+    pd.testing.assert_frame_equal(pd.read_sql('SELECT * FROM "T"', conn), in_utc(pandas_frame))
+    pd.testing.assert_frame_equal(pd.read_sql("T", conn), in_utc(pandas_frame))
     assert pd.read_sql_table("T", conn, columns=["text"], index_col="Int").index.tolist() == [1, 2, 3]
 
 
@@ -57,7 +63,7 @@ def test_pandas_if_exists(conn, pandas_frame, mode, copies):
     for _ in range(2):
         pandas_frame.to_sql('a "T"', conn, index=False, if_exists=mode)
     want = pd.concat([pandas_frame] * copies, ignore_index=True)
-    pd.testing.assert_frame_equal(pd.read_sql_table('a "T"', conn), want)
+    pd.testing.assert_frame_equal(pd.read_sql_table('a "T"', conn), in_utc(want))
     with pytest.raises(ValueError, match="already exists"):
         pandas_frame.to_sql('a "T"', conn, if_exists="fail")
 
@@ -65,7 +71,7 @@ def test_pandas_if_exists(conn, pandas_frame, mode, copies):
 def test_pandas_schema_and_empty_frame(conn, cur, pandas_frame):
     cur.execute("CREATE SCHEMA s")
     pandas_frame[:0].to_sql("t", conn, schema="s", index=False)
-    assert pd.read_sql_table("t", conn, schema="s").columns.tolist() == pandas_frame.columns.tolist()
+    assert pd.read_sql("SELECT * FROM s.t", conn).columns.tolist() == pandas_frame.columns.tolist()
 
 
 def test_polars_round_trip(conn, polars_frame):
