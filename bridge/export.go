@@ -13,21 +13,25 @@ import (
 )
 
 // Export writes src to dest, which is a local path or an s3:// address. It reads src on the calling goroutine,
-// and does not release it. After an error or a cancellation dest is as it was, unless the error is [ErrPublished].
+// only once dest is known to be free, and does not release it.
+// After an error or a cancellation dest is as it was, unless the error is [ErrPublished].
 func Export(ctx context.Context, src array.RecordReader, dest string, opts Options) (_ Result, err error) {
 	defer errs.Recover(&err)
-	shape, err := newShape(src, opts)
-	if err != nil {
+	if err := opts.validate(); err != nil {
 		return Result{}, err
 	}
 	if !opts.isDataset(dest) {
-		return exportFile(ctx, src, dest, shape, opts)
+		return exportFile(ctx, src, dest, opts)
 	}
 	job, err := Begin(ctx, dest, opts)
 	if err != nil {
 		return Result{}, err
 	}
 	defer job.Abort()
+	shape, err := newShape(src, opts)
+	if err != nil {
+		return Result{}, err
+	}
 	// A mismatch should not wait for the end of the job.
 	if _, err := job.checkExisting(ctx, shape.signature()); err != nil {
 		return Result{}, err
@@ -39,13 +43,17 @@ func Export(ctx context.Context, src array.RecordReader, dest string, opts Optio
 	return job.commit(ctx, shape.signature(), staged)
 }
 
-func exportFile(ctx context.Context, src array.RecordReader, dest string, shape *shape, opts Options) (Result, error) {
+func exportFile(ctx context.Context, src array.RecordReader, dest string, opts Options) (Result, error) {
 	var f *file
 	var check func(vfs.File) error
 	if opts.Verify {
 		check = func(stored vfs.File) error { return f.sums.verify(ctx, stored, dest) }
 	}
-	fill := func(w io.Writer) (err error) {
+	fill := func(w io.Writer) error {
+		shape, err := newShape(src, opts)
+		if err != nil {
+			return err
+		}
 		if f, err = newFile(ctx, w, shape.whole, opts.Parquet, opts.Verify); err != nil {
 			return err
 		}

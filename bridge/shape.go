@@ -33,6 +33,9 @@ func newShape(src array.RecordReader, opts Options) (s *shape, err error) {
 		return nil, err
 	}
 	if src == nil || src.Schema() == nil || src.Schema().NumFields() == 0 {
+		if src != nil && src.Err() != nil {
+			return nil, errs.Default(errs.IO, src.Err())
+		}
 		return nil, errs.New(errs.Invalid, "the source has no columns to export")
 	}
 	// A source that was one file of a dataset describes partitions that these files will not have.

@@ -147,7 +147,6 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 	}
 	q := query{sql: sql, open: func() (adbc.Database, error) { return db, nil }, anyLayout: true}
 	if f.fromDriver != "" {
-		defer db.Close()
 		if q, err = a.foreignQuery(f, sql); err != nil {
 			return err
 		}
@@ -155,11 +154,12 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 	bar := startProgress(a.stderr, start)
 	defer bar.stop()
 	f.Progress = bar.update
-	src, err := q.run(ctx)
-	if err != nil {
-		return err
-	}
-	defer src.Release()
+	src := q.result(ctx)
+	defer func() {
+		if src.Release(); src.done == nil || f.fromDriver != "" { // else the query has closed it
+			db.Close()
+		}
+	}()
 	done, err := bridge.Export(vfs.WithAccess(ctx, access), src, dest, f.Options)
 	if err != nil {
 		return err

@@ -3,12 +3,12 @@ package main
 import (
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/vbauerster/mpb/v8"
-	"github.com/vbauerster/mpb/v8/decor"
+	"github.com/jedib0t/go-pretty/v6/text"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
 )
@@ -25,21 +25,26 @@ func startProgress(w io.Writer, start time.Time) *progress {
 		return p
 	}
 	p.update(bridge.Result{})
-	const width, block = 16, "████"
-	var frames []string
-	for at := range 2 * width {
-		frames = append(frames, fmt.Sprintf("[%*s%s%*s]", min(at, 2*width-at), "", block, width-min(at, 2*width-at), ""))
-	}
-	container := mpb.New(mpb.WithOutput(w))
-	bar := container.New(0, mpb.NopStyle(), mpb.PrependDecorators(
-		decor.Spinner(frames),
-		decor.Any(func(decor.Statistics) string {
-			return fmt.Sprintf(" %s, %s", describeResult(*p.latest.Load()), time.Since(start).Round(time.Second))
-		}),
-	))
+	stop := make(chan struct{})
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		const room, clearLine = 16, "\r\x1b[K"
+		defer fmt.Fprint(w, clearLine)
+		for frame := 0; ; frame = (frame + 1) % (2 * room) {
+			at := min(frame, 2*room-frame)
+			line := fmt.Sprintf("[%s████%s] %s, %s", strings.Repeat(" ", at), strings.Repeat(" ", room-at),
+				describeResult(*p.latest.Load()), time.Since(start).Round(time.Second))
+			fmt.Fprint(w, clearLine, text.Trim(line, terminalWidth(w)-1))
+			select {
+			case <-stop:
+				return
+			case <-time.After(100 * time.Millisecond):
+			}
+		}
+	})
 	p.stop = sync.OnceFunc(func() {
-		bar.Abort(true)
-		container.Wait()
+		close(stop)
+		drawing.Wait()
 	})
 	return p
 }

@@ -62,12 +62,11 @@ func (a *app) query(ctx context.Context, sql, format string, maxRows uint) error
 	if err != nil {
 		return err
 	}
-	src, err := query{sql: sql, open: func() (adbc.Database, error) { return db, nil }, anyLayout: format != "arrow"}.run(ctx)
-	if err != nil {
-		return err
-	}
+	src := query{sql: sql, open: func() (adbc.Database, error) { return db, nil }, anyLayout: format != "arrow"}.result(ctx)
 	defer src.Release()
 	switch {
+	case src.Schema() == nil:
+		return src.Err()
 	case format == "arrow":
 		return writeArrow(out, src)
 	case src.Schema().NumFields() == 0:

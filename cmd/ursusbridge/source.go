@@ -23,48 +23,56 @@ type query struct {
 // result is a query's records. The driver runs on a goroutine of its own, so that it works while the consumer
 // does, and so that Ctrl-C is not held up by a call that cannot be cancelled.
 type result struct {
+	query    query
 	ctx      context.Context
 	cancel   context.CancelFunc
 	records  chan arrow.RecordBatch
 	released chan struct{}
 	done     chan struct{}
+	schema   *arrow.Schema
 	current  arrow.RecordBatch
 	err      error
 
 	// The producer's, until it has said that it is ready, or has closed records.
-	schema   *arrow.Schema
 	affected int64
 	failure  error
 }
 
-// run starts the query, and returns once its columns are known. The caller must release the result once.
-func (q query) run(ctx context.Context) (*result, error) {
-	r := &result{records: make(chan arrow.RecordBatch, 1), released: make(chan struct{}), done: make(chan struct{})}
+// result returns the query's stream, which the caller must release once. Nothing runs before it is asked for its
+// schema, so an export can look at its destination first.
+func (q query) result(ctx context.Context) *result {
+	r := &result{query: q, records: make(chan arrow.RecordBatch, 1), released: make(chan struct{})}
 	r.ctx, r.cancel = context.WithCancel(ctx)
-	ready := make(chan error, 2)
+	return r
+}
+
+// Schema starts the query. It is nil if that fails.
+func (r *result) Schema() *arrow.Schema {
+	if r.done != nil {
+		return r.schema
+	}
+	r.done = make(chan struct{})
+	ready, failed := make(chan *arrow.Schema, 1), make(chan error, 1)
 	go func() {
 		var err error
 		defer close(r.done)
-		defer func() { ready <- err }()
+		defer func() { failed <- err }()
 		defer errs.Recover(&err)
-		err = q.execute(r.ctx, func(reader array.RecordReader, affected int64) {
-			r.schema, r.affected = reader.Schema(), affected
-			ready <- nil
+		err = r.query.execute(r.ctx, func(reader array.RecordReader, affected int64) {
+			r.affected = affected
+			ready <- reader.Schema()
 			r.produce(reader)
 			<-r.released // a C driver's records must not outlive it
 		})
 	}()
-	var err error
 	select {
-	case err = <-ready:
-	case <-ctx.Done():
-		err = ctx.Err()
+	case r.schema = <-ready:
+	case err := <-failed:
+		r.err = plain(err)
+	case <-r.ctx.Done():
+		r.err = r.ctx.Err()
 	}
-	if err != nil {
-		r.Release()
-		return nil, plain(err)
-	}
-	return r, nil
+	return r.schema
 }
 
 func (q query) execute(ctx context.Context, consume func(array.RecordReader, int64)) error {
@@ -128,13 +136,15 @@ func (r *result) produce(reader array.RecordReader) {
 	r.failure = plain(reader.Err())
 }
 
-func (r *result) Schema() *arrow.Schema          { return r.schema }
 func (r *result) RecordBatch() arrow.RecordBatch { return r.current }
 func (r *result) Record() arrow.RecordBatch      { return r.current }
 func (r *result) Err() error                     { return r.err }
 func (r *result) Retain()                        {}
 
 func (r *result) Next() (ok bool) {
+	if r.Schema() == nil {
+		return false
+	}
 	if r.current != nil {
 		r.current.Release()
 		r.current = nil
@@ -152,7 +162,9 @@ func (r *result) Next() (ok bool) {
 
 // Release gives the driver a moment to close. One that is stuck is left to the end of the process.
 func (r *result) Release() {
-	r.cancel()
+	if r.cancel(); r.done == nil {
+		return
+	}
 	close(r.released)
 	select {
 	case <-r.done:
