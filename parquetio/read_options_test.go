@@ -149,20 +149,37 @@ func TestReadChoosesTheLayoutOfEachColumn(t *testing.T) {
 }
 
 func TestReadCutsABatchWhoseOffsetsWouldOverflow(t *testing.T) {
-	const rows, size = 3000, 1 << 20
+	const rows, size = 4200, 1 << 19
+	numbers := make([]int32, rows)
+	for i := range numbers {
+		numbers[i] = int32(i)
+	}
 	indices := dataPage(rows, format.RLEDictionary, binary.AppendUvarint([]byte{0}, rows<<1))
-	f := must(openBytes(oneColumn(aString, rows, pagesOf(dictionaryPage(1, byteArrays(strings.Repeat("x", size))), indices)).bytes()))
+	f := must(openBytes(nested(rows, []object{group("s", required, 2), anInt.with(4, "n"), aString},
+		pagesOf(dataPage(rows, format.Plain, le(numbers...))), pagesOf(dictionaryPage(1, byteArrays(strings.Repeat("x", size))), indices)).bytes()))
 	r := must(f.Read(t.Context(), ReadOptions{Threads: 1}))
 	defer r.Release()
-	if !r.Next() {
-		t.Fatal(r.Err())
+	for batch, next := 0, 0; batch < 2; batch++ {
+		if !r.Next() {
+			t.Fatal(r.Err())
+		}
+		s := r.RecordBatch().Column(0).(*array.Struct)
+		if !slices.Equal(s.Field(0).(*array.Int32).Values(), numbers[next:][:s.Len()]) || len(s.Field(1).(*array.String).Value(s.Len()-1)) != size {
+			t.Errorf("batch %d does not go on from row %d", batch, next)
+		}
+		next += s.Len()
 	}
-	if c := r.RecordBatch().Column(0).(*array.String); c.Len() >= 2048 || len(c.Value(c.Len()-1)) != size {
-		t.Errorf("the first batch has %d rows", c.Len())
-	}
-	r = must(f.Read(t.Context(), ReadOptions{Strings: Views}))
-	if recs := must(arrowtest.Drain(r)); len(recs) != 1 || recs[0].NumRows() != rows {
+	if recs := must(arrowtest.Drain(must(f.Read(t.Context(), ReadOptions{Strings: Views})))); len(recs) != 1 || recs[0].NumRows() != rows {
 		t.Errorf("views came in %d batches", len(recs))
+	}
+}
+
+func TestReadFetchesSmallNeighboursAtOnce(t *testing.T) {
+	data := writeRecords(t, WriterOptions{}, recordOf(slices.Repeat([]arrow.Array{int64s([]int64{1, 2})}, 500)...))
+	r := &countingReader{ReaderAt: bytes.NewReader(data)}
+	rows := readRows(t, must(Open(r, int64(len(data)), OpenOptions{})), ReadOptions{Threads: 4})
+	if len(rows) != 2 || strings.Count(rows[1], "2") != 500 || r.calls.Load() > 3 {
+		t.Errorf("%d reads gave %.50q", r.calls.Load(), rows)
 	}
 }
 

@@ -207,10 +207,11 @@ func TestPruningUsesOthersBloomFilters(t *testing.T) {
 
 type countingReader struct {
 	io.ReaderAt
-	bytes atomic.Int64
+	bytes, calls atomic.Int64
 }
 
 func (r *countingReader) ReadAt(p []byte, at int64) (int, error) {
+	r.calls.Add(1)
 	r.bytes.Add(int64(len(p)))
 	return r.ReaderAt.ReadAt(p, at)
 }

@@ -2,14 +2,21 @@ package parquetio
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/schema"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/ursusbridge/ursusbridge/internal/errs"
@@ -191,4 +198,50 @@ func TestReadInt96InAChosenUnit(t *testing.T) {
 	if _, err := Open(bytes.NewReader(data), int64(len(data)), OpenOptions{Int96Unit: "day"}); errs.KindOf(err) != errs.Invalid {
 		t.Errorf("an unknown unit gave %v", err)
 	}
+}
+
+func TestReadLargePagesThatCompressWell(t *testing.T) {
+	value := strings.Repeat("x", 70<<20) // past arrow-go's limit for a page
+	big := dataPage(1, format.Plain, byteArrays(value))
+	for codec, body := range map[format.Codec][]byte{
+		format.Gzip: streamed(func(w io.Writer) *gzip.Writer { return must(gzip.NewWriterLevel(w, gzip.BestSpeed)) }, big.body),
+		format.Zstd: streamed(func(w io.Writer) *zstd.Encoder { return must(zstd.NewWriter(w)) }, big.body), // a frame with no size
+	} {
+		f := must(openBytes(oneColumn(aString, 1, compressed(codec, big.stored(body))).bytes()))
+		r := must(f.Read(t.Context(), ReadOptions{Strings: Views}))
+		if !r.Next() || r.RecordBatch().Column(0).(*array.StringView).Value(0) != value {
+			t.Errorf("%v: the value differs, with the error %v", codec, r.Err())
+		}
+		r.Release()
+	}
+}
+
+func TestReadALPFromArrowGo(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 3))
+	var (
+		singles []float32
+		doubles []float64
+		want    []string
+	)
+	for i := range 5000 {
+		v := []float64{float64(r.IntN(2e6)-1e6) / 100, r.NormFloat64(), math.NaN(), math.Copysign(0, -1)}[max(0, r.IntN(60)-56)]
+		singles, doubles = append(singles, float32(v)), append(doubles, v)
+		want = append(want, fmt.Sprint(singles[i], " | ", v))
+	}
+	root := schema.MustGroup(schema.NewGroupNode("root", parquet.Repetitions.Required, schema.FieldList{
+		schema.NewFloat32Node("f", parquet.Repetitions.Required, -1), schema.NewFloat64Node("d", parquet.Repetitions.Required, -1),
+	}, -1))
+	var out bytes.Buffer
+	w := file.NewParquetWriter(&out, root, file.WithWriterProps(parquet.NewWriterProperties(
+		parquet.WithDictionaryDefault(false), parquet.WithEncoding(parquet.Encodings.ALP), parquet.WithALPEncoding(true))))
+	g := must(w.AppendRowGroupChecked())
+	must(must(g.NextColumn()).(*file.Float32ColumnChunkWriter).WriteBatch(singles, nil, nil))
+	must(must(g.NextColumn()).(*file.Float64ColumnChunkWriter).WriteBatch(doubles, nil, nil))
+	must(0, w.Close())
+	f := must(openBytes(out.Bytes()))
+	if c := f.RowGroups()[0].Columns[1]; !slices.Contains(c.Encodings, "ALP") {
+		t.Fatalf("the column is %+v", c)
+	}
+	sameInEveryWay(t, f, want)
+	damage(t, out.Bytes(), 40)
 }

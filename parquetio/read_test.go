@@ -176,6 +176,22 @@ func TestReadWhatOthersWrite(t *testing.T) {
 	if n := compareDirectory(t, dir, dir); n < 26 {
 		t.Errorf("only %d files were written", n)
 	}
+	t.Run("field metadata", func(t *testing.T) {
+		f := must(openBytes(must(os.ReadFile(filepath.Join(dir, "extensions.parquet")))))
+		if got := fmt.Sprint(f.Schema().Field(3).Metadata.ToMap()); got != "map[ARROW:extension:name:not.registered unit:km]" {
+			t.Errorf("got %s", got)
+		}
+	})
+	t.Run("pruned", func(t *testing.T) {
+		for _, name := range []string{"flat_v1", "flat_v2", "polars", "duckdb_v1"} {
+			losesNoRow(t, must(openBytes(must(os.ReadFile(filepath.Join(dir, name+".parquet"))))), 10)
+		}
+		for _, name := range []string{"sorted_v1", "sorted_v2"} {
+			if losesNoRow(t, must(openBytes(must(os.ReadFile(filepath.Join(dir, name+".parquet"))))), 40) < 5000 {
+				t.Errorf("few pages of %s were pruned", name)
+			}
+		}
+	})
 	t.Run("damaged", func(t *testing.T) {
 		for _, path := range must(filepath.Glob(filepath.Join(dir, "*.parquet"))) {
 			damage(t, must(os.ReadFile(path)), 12)

@@ -98,6 +98,9 @@ def from_pyarrow():
         v, common = f"v{version[0]}", {"data_page_version": version, "write_page_checksum": True}
         write(f"flat_{v}", flat, dictionary_pagesize_limit=200, write_page_index=True, **common)
         write(f"nested_{v}", nested, use_dictionary=version == "1.0", write_page_index=version == "2.0", **common)
+        keys = {"key": range(ROWS), "text": [f"{i // 9:04}" for i in range(ROWS)]}
+        keyed = pa.table(keys | {name: nested[name] for name in nested.column_names[1:7]})
+        write(f"sorted_{v}", keyed, row_group_size=ROWS, write_page_index=True, max_rows_per_page=50, **common)
     write("plain", flat, use_dictionary=False, compression="none", store_decimal_as_integer=True)
     write("dictionary", flat, store_schema=False, compression="none", data_page_size=1 << 20)
     small = table_of([pa.string(), pa.int64(), pa.list_(pa.string())])
@@ -113,6 +116,10 @@ def from_pyarrow():
         write(encoding.lower(), table_of(types), use_dictionary=False, column_encoding=encoding, data_page_size=2000)
     times = table_of([pa.timestamp("ns"), pa.list_(pa.timestamp("ns"))])
     write("int96", times, use_deprecated_int96_timestamps=True, use_compliant_nested_type=False)
+    extended = {"u": pa.array([b"0123456789abcdef", None], pa.uuid()), "j": pa.array(["{}", None], pa.json_())}
+    extended["b"] = pa.array([1, 0], pa.bool8())
+    marked = pa.field("m", pa.int64(), metadata={"ARROW:extension:name": "not.registered", "unit": "km"})
+    write("extensions", pa.table(extended).append_column(marked, [[1, 2]]))
     write("no_rows", nested.slice(0, 0))
     write("all_null", pa.table({"s": pa.nulls(9, pa.string()), "i": pa.nulls(9, pa.int32())}), data_page_version="2.0")
 
@@ -162,8 +169,8 @@ def from_duckdb():
         con.sql(f"COPY source TO '{OUT}/duckdb_{version}.parquet' (PARQUET_VERSION {version})")
         expect(OUT / f"duckdb_{version}.parquet", con.sql(f"FROM '{OUT}/duckdb_{version}.parquet'").to_arrow_table())
     key = uuid.UUID("00112233-4455-6677-8899-aabbccddeeff")
-    con.sql(f"""COPY (SELECT '[1]'::JSON j, '{key}'::UUID u, 'b'::ENUM('a', 'b') e, INTERVAL '14 months 3 days 4.5 seconds' i)
-                TO '{OUT}/duckdb_annotations.parquet'""")
+    columns = f"'[1]'::JSON j, '{key}'::UUID u, 'b'::ENUM('a', 'b') e, INTERVAL '14 months 3 days 4.5 seconds' i"
+    con.sql(f"COPY (SELECT {columns}) TO '{OUT}/duckdb_annotations.parquet'")
     values = {"j": ["[1]"], "u": pa.array([key.bytes], pa.uuid()), "e": ["b"]}
     values["i"] = pa.array([(14, 3, 4_500_000_000)], pa.month_day_nano_interval())
     table = pa.table(values)

@@ -16,6 +16,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/prune"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
@@ -34,9 +35,10 @@ type group struct {
 	ranges   []prune.Range // the rows that are left
 	partial  bool          // pruning left out some pages
 
-	leaves        []*leaf // each opened by its first batch
-	order         []int   // the leaves, heaviest first within the filter's and the others
-	rows, maxRows int     // of the next batch, and of any
+	leaves        []*leaf   // each opened by its first batch
+	bundles       []*bundle // for each leaf, or nil
+	order         []int     // the leaves, heaviest first within the filter's and the others
+	rows, maxRows int       // of the next batch, and of any
 }
 
 func (r *Reader) openGroup(part Part) (*group, error) {
@@ -53,6 +55,10 @@ func (r *Reader) openGroup(part Part) (*group, error) {
 		weights[i] = max(float64(chunk.UncompressedSize), float64(chunk.Values)*float64(max(4, f.Element.Width())))
 		g.order[i], total = i, total+weights[i]
 	}
+	if g.bundles = make([]*bundle, len(g.leaves)); !g.partial {
+		g.bundle(g.order[:r.Plan.testedLeaves])
+		g.bundle(g.order[r.Plan.testedLeaves:])
+	}
 	if r.Threads > 1 {
 		heavier := func(a, b int) int { return cmp.Compare(weights[b], weights[a]) }
 		slices.SortFunc(g.order[:r.Plan.testedLeaves], heavier)
@@ -64,6 +70,15 @@ func (r *Reader) openGroup(part Part) (*group, error) {
 }
 
 func (g *group) close() {
+	g.closeLeaves()
+	for _, b := range g.bundles {
+		if b != nil {
+			pool.Free(&b.data)
+		}
+	}
+}
+
+func (g *group) closeLeaves() {
 	for i, c := range g.leaves {
 		if c != nil {
 			c.closePages()
@@ -83,7 +98,7 @@ func (g *group) next(ctx context.Context) (arrow.RecordBatch, error) {
 		n := int(min(run.End-run.Start, int64(g.rows)))
 		rec, err := g.batch(run.Start, n)
 		if errors.Is(err, errTooBig) && n > 1 {
-			g.close()
+			g.closeLeaves()
 			g.rows = n / 2
 			continue
 		}
@@ -195,25 +210,35 @@ func (g *group) readLeaves(which []int, first int64, n int, sel selection) error
 	})
 }
 
-func (g *group) readLeaf(s *scratch, i int, first int64, n int, sel selection, limit int) (err error) {
-	c := g.leaves[i]
-	if c == nil {
-		ahead := min(max(windowBytes/len(g.leaves), 64<<10), 1<<20)
-		if c, err = openLeaf(g.Plan.leaves[i], g.Source, g.meta, int64(ahead)); err != nil {
+func (g *group) open(i int) error {
+	ahead := min(max(windowBytes/len(g.leaves), smallChunk), 1<<20)
+	c, err := openLeaf(g.Plan.leaves[i], g.Source, g.meta, int64(ahead))
+	switch g.leaves[i] = c; {
+	case err != nil:
+	case g.partial:
+		c.locations, err = format.ReadOffsetIndex(g.Source, c.chunk, g.meta.Rows)
+		if errs.KindOf(err) == errs.Data { // the pages can still be walked
+			c.locations, err = nil, nil
+		}
+	case g.bundles[i] != nil:
+		err = g.bundles[i].lend(&c.pages)
+	}
+	return err
+}
+
+func (g *group) readLeaf(s *scratch, i int, first int64, n int, sel selection, limit int) error {
+	if g.leaves[i] == nil {
+		if err := g.open(i); err != nil {
 			return err
 		}
-		if g.leaves[i] = c; g.partial {
-			if c.locations, err = format.ReadOffsetIndex(g.Source, c.chunk, g.meta.Rows); err != nil {
-				return err
-			}
-		}
 	}
+	c := g.leaves[i]
 	end := g.ranges[0].End
 	if c.locations != nil {
 		last := c.locations[c.locationOf(end-1)]
 		c.until = last.Offset + last.Length
 	}
-	err = c.read(s, first, n, sel, limit)
+	err := c.read(s, first, n, sel, limit)
 	if len(g.ranges) == 1 && first+int64(n) == end {
 		c.closePages() // the next leaf can use the same memory while it is in the cache
 	}

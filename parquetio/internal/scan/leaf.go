@@ -91,7 +91,9 @@ func openLeaf(f *field, src format.Source, g *format.RowGroup, ahead int64) (*le
 // closePages gives back all but the batch's levels.
 func (c *leaf) closePages() {
 	c.values.close()
-	pool.Free(&c.window)
+	if !c.borrowed {
+		pool.Free(&c.window)
+	}
 	pool.Free(&c.buffer)
 	pool.Free(&c.lookahead)
 }

@@ -11,9 +11,10 @@ import (
 
 // pages reads a chunk's pages through a window, so memory does not grow with the chunk.
 type pages struct {
-	src    format.Source
-	window []byte
-	start  int64 // of the window in the file
+	src      format.Source
+	window   []byte
+	start    int64 // of the window in the file
+	borrowed bool  // the window is a bundle's
 
 	// Reads run ahead up to until. It is no limit: old writers left the dictionary's header out of a chunk's size.
 	ahead, until int64
@@ -31,6 +32,9 @@ func (p *pages) fetch(offset, n int64) ([]byte, error) {
 		return nil, format.Damaged("a page at offset %d runs past its end", offset)
 	}
 	size := int(max(n, min(p.ahead, min(p.until, p.src.Size)-offset)))
+	if p.borrowed {
+		p.window, p.borrowed = nil, false
+	}
 	if old := p.window; size+pool.Slack > cap(old) {
 		p.window = pool.Get[byte](size)
 		defer pool.Put(old)

@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
 
 const (
@@ -101,7 +99,7 @@ func restoreLeaf(n *Node, h hint) arrow.DataType {
 			break
 		}
 		restored := &arrow.TimestampType{Unit: t.Unit, TimeZone: t.TimeZone}
-		if h.zone != "" && (t.TimeZone != "" || n.Element.Type == format.Int96) {
+		if h.zone != "" && t.TimeZone != "" {
 			restored.TimeZone = h.zone
 		}
 		if seconds && n.Element.Logical.Unit == arrow.Millisecond {
