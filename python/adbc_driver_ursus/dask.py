@@ -65,11 +65,25 @@ def export(
     # This cursor holds the destination's lock. Closing it without publishing discards whatever was staged.
     with dbapi.connect(db_kwargs=db_kwargs, autocommit=True) as conn, conn.cursor() as job:
         ticket = _step(job, copy, step="begin")["receipt"]
+        failed = distributed.Event(client=client)
         parts = client.map(
-            _stage, descriptors, copy=copy, ticket=ticket, db_kwargs=db_kwargs, pure=False, retries=retries
+            _stage,
+            descriptors,
+            copy=copy,
+            ticket=ticket,
+            failed=failed,
+            db_kwargs=db_kwargs,
+            pure=False,
+            retries=retries,
         )
         try:
             receipts = client.gather(parts)
+        except Exception:
+            # Dask cannot stop a running task, and one that outlived the job would leave its files behind.
+            failed.set()
+            distributed.wait([part for part in parts if not part.cancelled()])
+            failed.clear()
+            raise
         finally:
             client.cancel(parts)
         published = _step(job, copy, step="publish", receipts="\n".join(receipts))
@@ -94,8 +108,10 @@ def _to_pandas(table: pa.Table) -> pd.DataFrame:
     return table.to_pandas(types_mapper=lambda t: None if pa.types.is_dictionary(t) else pd.ArrowDtype(t))
 
 
-def _stage(descriptor: bytes, copy: str, ticket: str, db_kwargs: _Options) -> str:
+def _stage(descriptor: bytes, copy: str, ticket: str, failed: distributed.Event, db_kwargs: _Options) -> str:
     """Write one partition under hidden names that are this attempt's own, and return their receipt."""
+    if failed.is_set():
+        return ""
     with dbapi.connect(db_kwargs=db_kwargs, autocommit=True) as conn, conn.cursor() as cur:
         return str(_step(cur, copy, step="stage", job=ticket, partition=descriptor)["receipt"])
 
