@@ -3,6 +3,7 @@ package sql
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
 
@@ -134,7 +135,10 @@ func withinGroup(e *ast.FunctionExpression) bool {
 }
 
 func (f *frame) withinGroup(e *ast.FunctionExpression, args []operand) []operand {
-	refuseIf(e.OrderBys[0].Type == ast.OrderDescending, e, "WITHIN GROUP with a descending order")
+	if e.OrderBys[0].Type == ast.OrderDescending {
+		refuseIf(len(args) == 0 || !args[0].Type().IsNumeric() || isZero(args[0].Expr), e, "this call WITHIN GROUP in descending order")
+		args[0] = plain(f.call(e, "-", args[0])) // a negative fraction counts from the top
+	}
 	return append([]operand{f.bind(e.OrderBys[0].Expression)}, args...)
 }
 
@@ -273,4 +277,9 @@ func (b *binder) project(input plan.Node, values ...expr.Expr) *plan.Project {
 		p.Items[i] = plan.Binding{Col: b.column(v), Expr: v}
 	}
 	return p
+}
+
+func isZero(e expr.Expr) bool {
+	c, ok := e.(*expr.Const)
+	return ok && strings.Trim(c.Value.Format(0), "0.") == ""
 }

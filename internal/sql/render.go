@@ -174,7 +174,11 @@ func (p *printer) operator(e *ast.OperatorExpression) {
 		p.put("(", in[0], ").", quote(in[1].(*ast.ConstantExpression).Literal.Text))
 	case ast.ArrayExtract, ast.ArraySlice:
 		p.put(in[0], "[")
-		each(p, ":", in[1:], func(bound ast.Expr) { p.when(e.Type == ast.ArrayExtract || !openBound(bound), bound) })
+		for i, bound := range in[1:] {
+			p.when(i > 0, ":")
+			p.when(e.Type == ast.ArrayExtract || !openBound(bound), bound)
+			p.when(i == 1 && len(in) == 4 && openBound(bound), "-")
+		}
 		p.put("]")
 	default:
 		p.put(strings.TrimSuffix(strings.TrimPrefix(string(e.Type), "OPERATOR_"), "_FUNCTION"), "(", in, ")")

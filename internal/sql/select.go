@@ -341,7 +341,21 @@ func (f *frame) unnest(e *ast.FunctionExpression) expr.Expr {
 	if f.allow&unnests == 0 {
 		fail(e, errs.Invalid, "unnest is not allowed in %s", f.clause)
 	}
-	s, list := f.sel, f.unnestArgument(e, f.arguments(e.Arguments))
+	args, recursive := e.Arguments, false
+	if len(args) == 2 && fold(args[1].Name) == "recursive" {
+		v := f.constant(args[1].Expr, boolType, "unnest")
+		args, recursive = args[:1], !v.IsNull(0) && v.Bool(0)
+	}
+	value := f.unnestOnce(f.unnestArgument(e, f.arguments(args)))
+	for recursive && (value.Type().Kind == column.List || value.Type().Kind == column.Array) {
+		value = f.unnestOnce(f.unnestArgument(e, []operand{plain(value)}))
+	}
+	refuseIf(recursive && value.Type().Kind == column.Struct, e, "a recursive unnest of structs")
+	return value
+}
+
+func (f *frame) unnestOnce(list expr.Expr) expr.Expr {
+	s := f.sel
 	level := len(s.unnests)
 	for level > 0 && !plan.SetOf((&plan.Project{Items: s.unnests[level-1]}).Columns()).Touches(list) {
 		level--

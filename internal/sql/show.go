@@ -138,7 +138,7 @@ func (b *binder) showTables(t *ast.ShowRef) *relation {
 		}
 	}
 	var rows [][]expr.Expr
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+	for _, name := range slices.Sorted(slices.Values(names)) {
 		rows = append(rows, []expr.Expr{text(name)})
 	}
 	return b.listing("name", nil, rows)

@@ -52,7 +52,7 @@ func TestTPCH(t *testing.T) {
 	dir := t.TempDir()
 	testenv.Python(t, "-c", `import os, subprocess, sys
 tool = os.path.join(os.path.dirname(sys.executable), "tpchgen-cli")
-subprocess.run([tool, "-s", "0.01", "--format", "parquet", "--output-dir", sys.argv[1]], check=True, capture_output=True)`, dir)
+subprocess.run([tool, "parquet", "-s", "0.01", "--output-dir", sys.argv[1]], check=True, capture_output=True)`, dir)
 	var script []string
 	for table := range strings.FieldsSeq("customer lineitem nation orders part partsupp region supplier") {
 		script = append(script, fmt.Sprintf("CREATE VIEW %s AS FROM '%s'", table, filepath.Join(dir, table+".parquet")))

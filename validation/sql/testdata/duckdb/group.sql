@@ -50,7 +50,7 @@ SELECT DISTINCT dept, max(pay) OVER (PARTITION BY dept) FROM emp
 SELECT row_number() OVER (ORDER BY a) FROM nothing
 SELECT id, unnest(l) FROM nest
 SELECT unnest(l) + 1 AS a, unnest([10, 20]) AS b FROM nest
-SELECT unnest(unnest([[1, 2], [3]])) x ORDER BY x DESC
+SELECT unnest([[1, 2], [3]], recursive := true) x ORDER BY x DESC
 SELECT unnest(s) FROM nest
 SELECT s.*, id FROM nest
 SELECT unnest(list(id ORDER BY id)) FROM emp GROUP BY dept

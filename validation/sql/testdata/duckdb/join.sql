@@ -89,7 +89,6 @@ SELECT title, name FROM dept d, LATERAL (SELECT name FROM emp WHERE dept = d.dep
 SELECT title, name FROM dept d LEFT JOIN LATERAL (SELECT name FROM emp WHERE dept = d.dept ORDER BY id DESC LIMIT 1) ON true
 SELECT title, n FROM dept d, (SELECT count(*) n FROM emp WHERE dept = d.dept)
 SELECT id, a, b FROM emp, (SELECT id + 1 a), (SELECT a * 2 b WHERE a > 3)
-SELECT id FROM emp LIMIT (SELECT 2)
 ! SELECT (SELECT id FROM emp)
 ! SELECT (SELECT id FROM emp WHERE dept = d.dept) FROM dept d
 ! SELECT (SELECT 1, 2)

@@ -1,0 +1,48 @@
+package sql
+
+import (
+	"flag"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+var (
+	seed    = flag.Uint64("seed", 1, "the seed of TestGeneratedQueries")
+	queries = flag.Int("queries", 300, "how many queries TestGeneratedQueries tries")
+)
+
+func TestGeneratedQueries(t *testing.T) {
+	g := &generator{Rand: rand.New(rand.NewPCG(*seed, 0))}
+	setup := g.tables()
+	script := slices.Clone(setup)
+	for len(script) < len(setup)+*queries {
+		if sql := g.query([]kind{g.kind(), g.kind(), g.kind()}, nil, 1+g.IntN(3)); len(sql) < 1500 {
+			script = append(script, sql)
+		}
+	}
+	want, refused, empty := duckDB(t, script), 0, 0
+	for _, w := range want[len(setup):] {
+		if w.Err != "" {
+			refused++
+		} else if len(w.Rows) == 0 {
+			empty++
+		}
+	}
+	if t.Logf("of %d queries, DuckDB refused %d and found no rows for %d", *queries, refused, empty); refused+empty > *queries/2 {
+		t.Error("too few queries test anything")
+	}
+	for name, options := range configurations {
+		t.Run(name, func(t *testing.T) {
+			s := connect(t, options)
+			for i, sql := range script {
+				// Whether an overflow is met depends on the plan, and DuckDB has no plan for a few shapes.
+				if got := s.run(sql); want[i].Err == "" {
+					if d := differs(sql, got, want[i]); d != "" {
+						t.Errorf("%s\n%s", sql, d)
+					}
+				}
+			}
+		})
+	}
+}
