@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/internal/chrono"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
@@ -106,7 +107,7 @@ func valueAt(arr arrow.Array, i int) (any, error) {
 		return a.Value(i).ToTime(a.DataType().(*arrow.Time64Type).Unit), nil
 	case *array.Timestamp:
 		dt := a.DataType().(*arrow.TimestampType)
-		zone, err := dt.GetZone()
+		zone, err := chrono.Zone(dt.TimeZone)
 		return a.Value(i).ToTime(dt.Unit).In(cmp.Or(zone, time.UTC)), err
 	case *array.Duration:
 		ticks, unit := time.Duration(a.Value(i)), a.DataType().(*arrow.DurationType).Unit.Multiplier()

@@ -28,6 +28,8 @@ type Entry struct {
 	Segments     []Segment
 	// ID lasts from CREATE to DROP. Epoch lasts while rows are only appended, so that every row keeps its position.
 	ID, Epoch uint64
+
+	estimate *estimate // may be nil
 }
 
 // Rows counts a table's rows.

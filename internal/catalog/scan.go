@@ -23,9 +23,6 @@ type Table struct {
 // Fields implements source.Source.
 func (t Table) Fields() []column.Field { return t.Entry.Fields }
 
-// Stats implements source.Source.
-func (t Table) Stats() source.Stats { return source.Stats{Rows: t.Rows()} }
-
 // span is rows lo to hi of some segments, the first of which starts at row first of the table.
 type span struct {
 	segments []Segment

@@ -98,7 +98,7 @@ func overlay(base, changes State) State {
 
 // Create adds an entry, in place of any that has its name.
 func (t *Txn) Create(e *Entry) {
-	e.ID = rand.Uint64()
+	e.ID, e.estimate = rand.Uint64(), &estimate{}
 	t.set(e.Key(), e)
 }
 

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,7 +22,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/vfs"
 )
 
-var errChanged = errors.New("has changed since the partitions were made")
+const changedSince = "has changed since the partitions were made"
 
 func errBadDescriptor() error {
 	return errs.New(errs.Invalid, "this is not a partition descriptor of ursusbridge, or it is damaged")
@@ -71,7 +70,7 @@ func (s *Session) partition(ctx context.Context, data []byte, settings Settings)
 		}
 		// The open transaction may have written what was described, or may be older than it.
 		if latest == s.db.catalog {
-			if result, err = d.run(ctx, sc, params); s.txn == nil || !errors.Is(err, errChanged) {
+			if result, err = d.run(ctx, sc, params); s.txn == nil || errs.KindOf(err) != errs.State {
 				return err
 			}
 		}
@@ -136,7 +135,7 @@ func (d *descriptor) run(ctx context.Context, sc *scope, bound *Params) (*Result
 
 func (d *descriptor) relation(name, version string) error {
 	if d.Relations[name] != version {
-		return errs.New(errs.State, "%s %w, or is private to the connection that made them", name, errChanged)
+		return errs.New(errs.State, "%s %s, or is private to the connection that made them", name, changedSince)
 	}
 	return nil
 }
@@ -158,7 +157,7 @@ func (d *descriptor) open(ctx context.Context, sc *scope, function string, paths
 		return nil, err
 	}
 	if version, _ := files.Version(src); !d.Files[version] {
-		return nil, errs.New(errs.State, "%s %w", paths[0], errChanged)
+		return nil, errs.New(errs.State, "%s %s", paths[0], changedSince)
 	}
 	return src, nil
 }

@@ -187,5 +187,7 @@ func (s *streamScan) convert(rec arrow.RecordBatch, firstRow int64) (*column.Bat
 			return nil, err
 		}
 	}
-	return new(column.Importer).Batch(narrow, fields)
+	// Rows that go out untouched keep the producer's buffers, even as slices of much larger ones.
+	importer := column.Importer{Held: s.req.BatchRows == 0}
+	return importer.Batch(narrow, fields)
 }

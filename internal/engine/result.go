@@ -2,11 +2,13 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/exec"
@@ -30,6 +32,7 @@ type Result struct {
 	mu       sync.Mutex
 	nextPlan func() (plan.Node, error) // gives nil after the last; is nil once the result has ended
 	unpin    func()
+	root     plan.Node
 	stream   *exec.Stream[exported]
 	ready    exported
 	late     *column.Exporter // for batches that were converted before AnyLayout was called
@@ -85,36 +88,65 @@ func (r *Result) newExporter() func(*column.Batch) (exported, error) {
 	}
 }
 
+// plan moves on to the next plan if none is current, and ends the result after the last.
+func (r *Result) plan() (err error) {
+	defer errs.Recover(&err)
+	if r.root == nil && r.nextPlan != nil {
+		if r.root, err = r.nextPlan(); r.root == nil {
+			r.end()
+		}
+	}
+	return err
+}
+
 // fill waits until a record is ready, or the result has ended.
 func (r *Result) fill() (err error) {
 	defer errs.Recover(&err)
-	for r.nextPlan != nil && len(r.ready.records) == 0 {
+	for len(r.ready.records) == 0 {
+		if err := r.plan(); err != nil || r.root == nil {
+			return err
+		}
 		if r.stream == nil {
-			root, err := r.nextPlan()
-			if root == nil || err != nil {
-				r.end()
-				return err
-			}
-			r.stream = exec.RunMapped(r.ctx, root, r.config, r.newExporter)
+			r.config.Offsets = r.mode != column.ViewStrings && !r.anyLayout.Load() && bareFileScan(r.root)
+			r.stream = exec.RunMapped(r.ctx, r.root, r.config, r.newExporter)
 		}
 		if r.ready, err = r.stream.Next(); err != nil {
 			return err
 		}
 		if r.ready.batch == nil {
-			r.stream.Close()
-			r.stream = nil
+			r.root, r.stream = nil, nil
 		}
 	}
 	return nil
 }
 
-// started waits for the first record, so that most errors come from the call that ran the query.
+// started waits for the first record, so that most errors come from the call that ran the query. A bare scan
+// of files is only planned: how it had best decode strings depends on whether AnyLayout is called.
 func (r *Result) started() (*Result, error) {
-	if err := r.fill(); err != nil {
+	err := r.plan()
+	if err == nil && !bareFileScan(r.root) {
+		err = r.fill()
+	}
+	if err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
+}
+
+func bareFileScan(node plan.Node) bool {
+	switch n := node.(type) {
+	case *plan.Scan:
+		_, stored := n.Source.(catalog.Table)
+		_, registered := n.Source.(*streamSource)
+		return n.Filter == nil && !stored && !registered
+	case *plan.Limit:
+		return bareFileScan(n.Input)
+	case *plan.Project:
+		computed := func(item plan.Binding) bool { return len(item.Expr.Inputs()) > 0 }
+		return !slices.ContainsFunc(n.Items, computed) && bareFileScan(n.Input)
+	}
+	return false
 }
 
 func (r *Result) end() {
@@ -126,7 +158,7 @@ func (r *Result) end() {
 		r.stream.Close()
 	}
 	r.unpin()
-	r.nextPlan, r.unpin, r.stream, r.ready = nil, nil, nil, exported{}
+	r.nextPlan, r.unpin, r.root, r.stream, r.ready = nil, nil, nil, nil, exported{}
 }
 
 // Next implements array.RecordReader.

@@ -192,7 +192,11 @@ func Version(src source.Source) (string, bool) {
 		if isStdin(m.Path) {
 			return "", false
 		}
-		fmt.Fprintf(h, "%q %d %q\n", m.Path, m.Size, m.Version)
+		path := m.Path
+		if real, err := s.access.Resolve(path); err == nil { // the same from any working directory
+			path = real
+		}
+		fmt.Fprintf(h, "%q %d %q\n", path, m.Size, m.Version)
 	}
 	return fmt.Sprintf("%016x", h.Sum64()), true
 }
