@@ -209,12 +209,13 @@ func (s *Session) Prepare(ctx context.Context, text string) error {
 		return err
 	}
 	return s.look(ctx, Settings{}, func(sc *scope) error {
-		env := sc.env(nil)
+		env, metFile := sc.env(nil), false // a view's errors are rephrased, so the error itself cannot tell
 		env.Open = func(context.Context, string, []string, map[string]*column.Vector) (source.Source, error) {
+			metFile = true
 			return nil, errNotOpened
 		}
 		_, _, err := sql.Bind(ctx, script, 0, env)
-		if errors.Is(err, errNotOpened) || len(script.Params()) > 0 && errs.KindOf(err) != errs.NotFound {
+		if metFile || len(script.Params()) > 0 && errs.KindOf(err) != errs.NotFound {
 			return nil
 		}
 		return err

@@ -130,6 +130,12 @@ def test_executemany(cur):
     assert rows(cur, "SELECT count(*), count(b), max(b) FROM t") == [(1000, 2, "y")]
 
 
+def test_a_view_over_a_file_can_be_prepared(mem, tmp_path):
+    pq.write_table(pa.table({"a": [1]}), tmp_path / "f.parquet")
+    mem.execute(f"CREATE VIEW v AS FROM '{tmp_path}/f.parquet'")
+    assert rows(mem, "SELECT a FROM v") == [(1,)]
+
+
 def test_executescript(cur):
     cur.executescript("CREATE TABLE t (s VARCHAR); INSERT INTO t VALUES ('a;b'); -- done;\n")
     assert rows(cur, "SELECT s FROM t") == [("a;b",)]
