@@ -1,4 +1,4 @@
-"""A Dask export on one worker against two, each a process with one thread. The target is 1.6 times the speed."""
+"""Print the seconds of a Dask export on one worker and on two, each a process with one thread."""
 
 import argparse
 import os
@@ -14,7 +14,6 @@ import distributed
 import duckdb
 
 ROOT = Path(__file__).resolve().parents[1]
-TARGET = 1.6
 
 
 def fingerprint(sql: str) -> object:
@@ -56,8 +55,7 @@ def main() -> None:
                     sys.exit(f"the export on {n} workers differs from its source")
                 shutil.rmtree(dest)
 
-    one, two = (statistics.median(seconds[n]) for n in (1, 2))
-    print(f"1 worker {one:.2f} s, 2 workers {two:.2f} s: {one / two:.2f} times the speed (target {TARGET})")
+    print(*(statistics.median(seconds[n]) for n in (1, 2)))
 
 
 if __name__ == "__main__":

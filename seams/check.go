@@ -61,11 +61,7 @@ func (c checker) suspect(d arrow.ArrayData) bool {
 	case *arrow.Decimal64Type:
 		return anyBeyond(arrowbuf.Slots[int64](d, 1), dt.Precision)
 	case *arrow.Decimal128Type:
-		r, over := rangeOf(dt.Precision), uint64(0)
-		for _, v := range arrowbuf.Slots[decimal128.Num](d, 1) {
-			over |= r.beyond(v.HighBits(), v.LowBits())
-		}
-		return over != 0
+		return !allFit(arrowbuf.Slots[decimal128.Num](d, 1), dt.Precision)
 	case *arrow.Decimal256Type:
 		return true
 	case *arrow.Time32Type:

@@ -6,6 +6,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/simd"
 )
 
 // Int128 is a signed 128-bit integer in ursus's word order. Decimals are stored in it too.
@@ -16,21 +19,22 @@ type Int128 struct {
 
 // SwapIn converts Arrow's 128-bit values to ursus's word order. dst is as long as src.
 func SwapIn(dst []Int128, src []decimal128.Num) {
-	dst = dst[:len(src)]
-	for i, v := range src {
-		dst[i] = Int128{Hi: v.HighBits(), Lo: v.LowBits()}
-	}
+	simd.SwapWords(mem.Cast[uint64](dst), mem.Cast[uint64](src))
 }
 
 // SwapOut converts ursus's 128-bit values to Arrow's word order. It reports whether every slot fits the
 // precision. A slot that does not may be null: [Check] decides.
 func SwapOut(dst []decimal128.Num, src []Int128, precision int32) bool {
-	r := rangeOf(precision)
-	dst = dst[:len(src)]
-	var over uint64
-	for i, v := range src {
-		dst[i] = decimal128.New(v.Hi, v.Lo)
-		over |= r.beyond(v.Hi, v.Lo)
+	hi, lo := simd.SwapWords(mem.Cast[uint64](dst), mem.Cast[uint64](src))
+	// That bounds the magnitudes within a factor of two, which settles all but the fullest columns.
+	bound := decimal128.New(int64(hi), lo)
+	return bound.Less(decimal128.GetMaxValue(precision)) || allFit(dst[:len(src)], precision)
+}
+
+func allFit(values []decimal128.Num, precision int32) bool {
+	r, over := rangeOf(precision), uint64(0)
+	for _, v := range values {
+		over |= r.beyond(v.HighBits(), v.LowBits())
 	}
 	return over == 0
 }

@@ -5,6 +5,9 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/simd"
 )
 
 // TicksPerDay returns the length of a day in a unit.
@@ -37,13 +40,7 @@ func SubTime(ticks, delta int64, unit arrow.TimeUnit) int64 {
 // NarrowTime converts seconds or milliseconds to Arrow's 32 bits. It reports whether every slot is in the
 // day. A slot that is not stays outside it, and may be null: [Check] decides.
 func NarrowTime(dst []arrow.Time32, src []int64, unit arrow.TimeUnit) bool {
-	dst = dst[:len(src)]
-	var top uint64
-	for i, v := range src {
-		dst[i] = arrow.Time32(v)
-		top = max(top, uint64(v))
-	}
-	if top < uint64(TicksPerDay(unit)) {
+	if simd.Narrow(mem.Cast[int32](dst), src, uint32(TicksPerDay(unit))) {
 		return true
 	}
 	for i, v := range src {

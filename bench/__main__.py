@@ -1,0 +1,47 @@
+"""Run the benchmarks, all or those named, and print their tables."""
+
+import argparse
+import os
+
+os.environ.setdefault("POLARS_MAX_THREADS", os.environ.get("BENCH_THREADS") or str(len(os.sched_getaffinity(0))))
+
+import pyarrow as pa  # noqa: E402  Polars reads its thread count when it is imported
+
+from bench import adbc, jobs, parquet, report, tpch  # noqa: E402
+from bench.harness import ROOT, THREADS, WORK, probe  # noqa: E402
+
+SECTIONS = {
+    section.__name__: section
+    for section in (
+        *(parquet.export, parquet.read, adbc.stored, tpch.tpch, parquet.shapes, adbc.directory),
+        *(jobs.jobs, jobs.memory, jobs.postgres, jobs.dask, jobs.load),
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="make bench ONLY=", description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(SECTIONS)} and strings")
+    parser.add_argument("--docs", action="store_true", help="write the results into docs/")
+    args = parser.parse_args()
+    if unknown := set(args.names) - {*SECTIONS, "strings"}:
+        parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
+    pa.set_cpu_count(THREADS)
+    WORK.mkdir(parents=True, exist_ok=True)
+
+    def publish(page: str, name: str, text: str) -> None:
+        print(text, flush=True)
+        if args.docs:
+            report.replace_block(ROOT / "docs" / page, name, text)
+
+    publish("performance.md", "setting", report.setting())
+    for name in args.names or [*SECTIONS, "strings"]:
+        if name == "strings":
+            publish("strings.md", name, probe("strings"))
+        elif results := list(SECTIONS[name]()):
+            publish("performance.md", name, report.table(SECTIONS[name].__doc__ or name, results))
+            if drawn := [result for result in results if result.seconds]:
+                ((ROOT / "docs" if args.docs else WORK) / "performance.svg").write_text(report.chart(drawn))
+
+
+main()

@@ -1,0 +1,185 @@
+"""Whole export jobs through the CLI: their time, their peak memory, and how both grow."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import adbc_driver_postgresql
+import adbc_driver_postgresql.dbapi
+import pyarrow.parquet as pq
+
+from bench import data
+from bench.harness import (
+    ROOT,
+    US,
+    WORK,
+    Result,
+    duck,
+    expect,
+    fingerprint,
+    ingest,
+    listing,
+    literal,
+    ours,
+    output,
+    query,
+    race,
+    remove,
+    run_cli,
+    versus,
+)
+
+OUT = {US: WORK / "ours.out", "DuckDB": WORK / "duck.out"}
+COLUMNS = "COLUMNS('^l_(orderkey|linenumber|extendedprice|shipdate|comment)$'), l_shipmode"
+
+
+def export(sql: str, *flags: object) -> tuple[float, float]:
+    remove(OUT[US])
+    return run_cli("export", *flags, sql, OUT[US])
+
+
+def written(who: str = US) -> str:
+    return f"read_parquet({literal(OUT[who] / '**/*.parquet' if OUT[who].is_dir() else OUT[who])})"
+
+
+def against_duckdb(sql: str, flags: list[str], options: str, want: object, columns: str) -> dict[str, float]:
+    with duck() as them:
+        return race(
+            {
+                US: partial(run_cli, "export", *flags, sql, OUT[US]),
+                "DuckDB": partial(query, them, f"COPY ({sql}) TO {literal(OUT['DuckDB'])} (FORMAT parquet{options})"),
+            },
+            lambda who, _: expect(fingerprint(written(who), columns), want, who),
+            reset=lambda who: remove(OUT[who]),
+            rounds=3,
+        )
+
+
+def jobs() -> Iterator[Result]:
+    """Export jobs"""
+    source = literal(data.lineitem())
+    want = fingerprint(source, COLUMNS)
+    seconds = against_duckdb(
+        "FROM " + source, ["--partition-by", "l_shipmode"], ", PARTITION_BY (l_shipmode)", want, COLUMNS
+    )
+    yield versus("lineitem, partitioned by ship mode", seconds, 1, "DuckDB")
+    csv = literal(data.tpch(1, "lineitem", "csv") / "lineitem.csv")
+    yield versus(
+        "lineitem, CSV to Parquet", against_duckdb("FROM " + csv, [], "", fingerprint(csv), "*"), 0.5, "DuckDB"
+    )
+
+    with ours(threads=1) as one, ours(threads=2) as two:
+        table = pq.read_table(data.lineitem())
+        ingest(one, "t", table)
+        ingest(two, "t", table)
+        copy = f"COPY t TO {literal(OUT[US])} (FORMAT parquet)"
+        seconds = race(
+            {"1 thread": partial(query, one, copy), "2 threads": partial(query, two, copy)},
+            lambda who, _: expect(fingerprint(written(), COLUMNS), want, who),
+            reset=lambda _: remove(OUT[US]),
+            rounds=3,
+        )
+    yield Result(
+        "lineitem from memory, from one thread to two", listing(seconds), seconds["1 thread"] / seconds["2 threads"]
+    )
+
+
+def memory() -> Iterator[Result]:
+    """Peak memory, and ten times the rows (one run each)"""
+    for what, form, flags in (
+        ("File to file", "parquet", []),
+        ("Partitioned", "parquet", ["--partition-by", "l_shipmode"]),
+        ("CSV to Parquet", "csv", []),
+    ):
+        runs = []
+        for scale in (1, 10):
+            source = literal(data.tpch(scale, "lineitem", form) / f"lineitem.{form}")
+            want = fingerprint(source, COLUMNS)  # which also brings the file into the page cache
+            runs.append(export("FROM " + source, *flags))
+            expect(fingerprint(written(), COLUMNS), want, what)
+        spelled = "; ".join(
+            f"SF{scale} {seconds:.1f} s, {peak:.0f} MB" for scale, (seconds, peak) in zip((1, 10), runs, strict=True)
+        )
+        yield Result(what, spelled, max(peak for _, peak in runs), 512, True, " MB")
+
+    source = literal(data.lineitem())
+    seconds, peak = export(f"FROM {source} ORDER BY l_comment", "--memory-limit", "256MB")
+    expect(fingerprint(written()), fingerprint(source), "sort")
+    comments = pq.read_table(OUT[US], columns=["l_comment"])
+    expect(comments.sort_by("l_comment").equals(comments), True, "order")
+    yield Result("Sort lineitem under a 256 MB limit", f"{seconds:.1f} s", peak, 768, True, " MB")
+
+
+@contextmanager
+def postgres_server(programs: Path) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as directory, socket.socket() as finder:
+        finder.bind(("127.0.0.1", 0))
+        port, user = finder.getsockname()[1], "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+        finder.close()
+        if user:
+            shutil.chown(directory, user)
+        run = partial(subprocess.run, check=True, user=user, cwd=directory, stdout=subprocess.DEVNULL)
+        run([programs / "initdb", "-D", "data", "-U", "bench", "-A", "trust", "-E", "UTF8", "--no-sync"])
+        settings = f"-p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=off"
+        run([programs / "pg_ctl", "-D", "data", "-l", "log", "-o", settings, "-w", "start"])
+        try:
+            yield f"postgresql://bench@127.0.0.1:{port}/postgres"
+        finally:
+            run([programs / "pg_ctl", "-D", "data", "-m", "immediate", "stop"])
+
+
+def postgres() -> Iterator[Result]:
+    """PostgreSQL on the same machine"""
+    if not (programs := os.environ.get("URSUSBRIDGE_POSTGRES")):
+        print("URSUSBRIDGE_POSTGRES is not set, so PostgreSQL is left out", file=sys.stderr)
+        return
+    table = pq.read_table(data.lineitem()).slice(0, 3_000_000)
+    with (
+        postgres_server(Path(programs)) as uri,
+        adbc_driver_postgresql.dbapi.connect(uri, autocommit=True) as connection,
+    ):
+        ingest(connection, "t", table)
+
+        def drain() -> int:
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT * FROM t")
+                return sum(len(batch) for batch in cursor.fetch_record_batch())
+
+        def check(who: str, rows: object) -> None:
+            columns = "l_orderkey, l_shipdate, l_comment, l_extendedprice::DECIMAL(15, 2)"
+            got, want = (
+                (fingerprint(written(), columns), fingerprint(table, columns)) if who == US else (rows, len(table))
+            )
+            expect(got, want, who)
+
+        flags = ["--from-driver", adbc_driver_postgresql._driver_path(), "--from-uri", uri]
+        seconds = race({US: partial(export, "SELECT * FROM t", *flags), "draining": drain}, check, rounds=3)
+    yield Result(
+        "3M rows of lineitem to Parquet, to the time of draining the driver",
+        listing(seconds),
+        seconds[US] / seconds["draining"],
+        1.15,
+        True,
+    )
+
+
+def dask() -> Iterator[Result]:
+    """Dask"""
+    one, two = map(float, output(sys.executable, ROOT / "bench" / "scale.py", data.lineitem()).split())
+    yield Result(
+        "Export lineitem, from one worker to two", listing({"1 worker": one, "2 workers": two}), one / two, 1.6
+    )
+
+
+def load() -> Iterator[Result]:
+    """Load"""
+    for line in output(sys.executable, ROOT / "bench" / "load.py").splitlines():
+        work, _, measured = line.partition(": ")
+        yield Result(work, measured)
