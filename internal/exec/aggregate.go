@@ -2,6 +2,7 @@ package exec
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/expr"
@@ -10,7 +11,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/source"
 )
 
-// aggregation groups rows. Each worker fills its own table, and the tables are merged by partition.
+// aggregation groups rows. Each worker fills its own table, and the tables are merged by partition. Where
+// nearly every row makes a new group, workers set the rows aside by partition instead.
 //
 // A worker whose table outgrows the memory keeps it, and spills its further rows by partition. Each
 // partition is then aggregated in turn, starting from its share of the tables. So accumulators are never
@@ -77,97 +79,136 @@ func (a *aggregation) distinctFirst(open input, in *computed, calls []plan.Aggre
 }
 
 // run aggregates an input, on top of groups that earlier rows made.
-func (a *aggregation) run(open input, earlier []groupShare, level int) (_ operator, err error) {
-	memory := a.account("the aggregation")
-	defer func() {
-		if err != nil {
-			memory.close()
-		}
-	}()
+func (a *aggregation) run(open input, earlier []groupShare, level int) (operator, error) {
+	p := &pass{aggregation: a, memory: a.account("the aggregation")}
+	p.aside.partitioner = partitioner{level: level, nearby: level == 0}
 	first, err := a.merged(earlier)
 	if err != nil {
 		return nil, err
 	}
-	var (
-		tables  []*groups
-		spilled partitions
-	)
-	newSink := func() sink {
-		g := first
-		if len(tables) > 0 {
-			g = a.newGroups()
-		}
-		tables = append(tables, g)
-		full := false
-		return func(b *column.Batch, _ int) (err error) {
-			if full {
-				return spilled.add(a.task, b, a.keys, level)
-			}
-			if err := g.update(b); err != nil {
-				return err
-			}
-			full, err = g.account(memory, level)
-			return err
-		}
-	}
+	p.tables = []*groups{first}
 	if a.ordered {
-		consume := newSink()
+		consume := p.newSink()
 		err = a.inOrder(open, unmapped, func(b *column.Batch) error { return consume(b, 0) })
 	} else {
-		err = a.drain(open, newSink)
+		err = a.drain(open, p.newSink)
 	}
 	if err != nil {
 		return nil, err
-	}
-	if len(tables) == 0 {
-		tables = []*groups{first}
 	}
 	defer a.stats.since(a.stats.now())
-	out, err := a.finish(tables, &spilled, level)
+	out, err := p.finish()
 	if err != nil {
 		return nil, err
 	}
-	return closing(out, memory.close), nil
+	return closing(out, p.memory.close), nil
 }
 
-// partitionGroups is how many groups a partition of the merge aims for, so that its table stays in cache.
-const partitionGroups = 1 << 14
+// pass is one reading of an aggregation's input, or of a partition of it.
+type pass struct {
+	*aggregation
+	memory  *account
+	tables  []*groups
+	workers int
+	aside   partitions
+	spilled atomic.Bool
+}
 
-func (a *aggregation) finish(tables []*groups, spilled *partitions, level int) (operator, error) {
-	total, onDisk := 0, 0
-	for _, g := range tables {
+const (
+	// cachedGroups is about the most groups whose table stays in cache.
+	cachedGroups = 1 << 17
+	// asideRows is the most rows that a worker sets aside in memory. Keys may yet prove to repeat.
+	asideRows = 1 << 24
+	// partitionGroups is how many groups a partition of the merge aims for.
+	partitionGroups = 1 << 14
+)
+
+func (p *pass) newSink() sink {
+	if p.workers++; p.workers > 1 {
+		p.tables = append(p.tables, p.newGroups())
+	}
+	var (
+		g     = p.tables[p.workers-1]
+		full  bool
+		aside int // rows still to set aside
+		tried = p.ordered || p.aside.level > 0
+	)
+	return func(b *column.Batch, _ int) (err error) {
+		if full {
+			p.spilled.Store(true)
+			return p.aside.add(p.task, b, p.keys, onDisk)
+		}
+		// The rows, and the tables that they will become, must fit.
+		if aside > 0 && p.memory.allow(3*ownBytes(b)) {
+			aside -= b.Len
+			return p.aside.add(p.task, b, p.keys, encoded)
+		}
+		before := g.len()
+		if err := g.update(b); err != nil {
+			return err
+		}
+		// A table out of cache that hardly reduces its rows is slower than partitioning them first.
+		if aside = 0; !tried && g.len() > cachedGroups && 8*(g.len()-before) > 7*b.Len {
+			aside, tried = asideRows, true
+		}
+		full, err = g.account(p.memory, p.aside.level)
+		return err
+	}
+}
+
+func (p *pass) finish() (operator, error) {
+	total, into := 0, p.tables[0]
+	for _, g := range p.tables {
 		total += g.len()
 	}
-	for i := range spilled {
-		onDisk += spilled[i].rows
-	}
-	if onDisk == 0 && (total-tables[0].len() <= a.BatchRows || len(a.keys) == 0) {
-		into := tables[0]
-		for _, g := range tables[1:] {
-			if err := into.merge(groupShare{g, column.Sequence(0, g.len())}); err != nil {
-				return nil, err
-			}
-		}
-		return into.rows(), nil
-	}
 	n := fanOut
-	if onDisk == 0 {
-		n = min(max(total/partitionGroups, 2*a.Threads), 1024)
+	if p.aside.rows() == 0 {
+		if total-into.len() <= p.BatchRows || len(p.keys) == 0 {
+			for _, g := range p.tables[1:] {
+				if err := into.merge(groupShare{g, column.Sequence(0, g.len())}); err != nil {
+					return nil, err
+				}
+			}
+			return into.rows(), nil
+		}
+		n = min(max(total/partitionGroups, 2*p.Threads), 1024)
 	}
-	shares, err := a.partition(tables, total, n, level)
+	shares, err := p.partition(total, n)
 	if err != nil {
 		return nil, err
 	}
-	if onDisk > 0 {
-		return chained(n, func(i int) (operator, error) { return a.run(spilled[i].read, shares[i], level+1) }), nil
+	if p.spilled.Load() {
+		return chained(n, func(i int) (operator, error) { return p.run(p.aside.spools[i].read, shares[i], p.aside.level+1) }), nil
 	}
 	return source.Parts(n, func(i int) part {
 		return lazily(func() (puller, error) {
-			defer a.stats.since(a.stats.now())
-			g, err := a.merged(shares[i])
-			return a.slicesOf(0, g.len(), g.result), err
+			defer p.stats.since(p.stats.now())
+			g, err := p.inMemory(shares[i], &p.aside.spools[i%fanOut])
+			return p.slicesOf(0, g.len(), g.result), err
 		})
 	}), nil
+}
+
+// inMemory aggregates one partition on the worker that asks.
+func (p *pass) inMemory(shares []groupShare, aside *spool) (*groups, error) {
+	g, err := p.merged(shares)
+	if aside.rows == 0 {
+		return g, err
+	}
+	g.expected = aside.rows / 2
+	for blocks := range slices.Chunk(aside.blocks, fanOut/2) {
+		p.poll()
+		batches := make([]*column.Batch, len(blocks))
+		for i := 0; err == nil && i < len(blocks); i++ {
+			batches[i], err = p.load(blocks[i])
+		}
+		if err != nil {
+			break
+		}
+		err = g.update(column.ConcatBatches(batches))
+		clear(blocks)
+	}
+	return g, err
 }
 
 // groupShare is some of the groups of a table.
@@ -177,20 +218,21 @@ type groupShare struct {
 }
 
 // partition deals the groups of the tables into n partitions, by the hash that spilled rows go by.
-func (a *aggregation) partition(tables []*groups, total, n, level int) ([][]groupShare, error) {
+func (p *pass) partition(total, n int) ([][]groupShare, error) {
+	tables := p.tables
 	shares := make([][]groupShare, n)
 	for i := range shares {
 		shares[i] = make([]groupShare, len(tables))
 	}
-	return shares, a.parallel(len(tables), total, func(k int) error {
+	return shares, p.parallel(len(tables), total, func(k int) error {
 		g := tables[k]
 		where := make([]int32, g.len())
 		for lo := 0; lo < len(where); lo += column.BatchRows {
-			a.poll()
+			p.poll()
 			hi := min(lo+column.BatchRows, len(where))
-			partitionOf(g.table.Keys(column.Sequence(lo, hi)), level, n, where[lo:hi])
+			p.aside.deal(g.table.Keys(column.Sequence(lo, hi)), n, where[lo:hi])
 		}
-		buckets := kernel.NewBuckets(where, n, a.poll)
+		buckets := kernel.NewBuckets(where, n, p.poll)
 		for i := range shares {
 			shares[i][k] = groupShare{g, buckets.Of(i)}
 		}

@@ -130,7 +130,7 @@ func (j *join) run(left leftInput, right input, level int, maySpill bool) (opera
 		return nil, err
 	}
 	if held.spilled != nil {
-		return j.partitioned(left, held.spilled, level)
+		return j.partitioned(left, held.spilled)
 	}
 	if held.rows == 0 && j.needsMatch() {
 		return nothing(), nil
@@ -150,27 +150,24 @@ func (j *join) run(left leftInput, right input, level int, maySpill bool) (opera
 }
 
 // partitioned spills the left input as the right one was, and joins the partitions in turn.
-func (j *join) partitioned(left leftInput, rights *partitions, level int) (operator, error) {
-	var lefts partitions
+func (j *join) partitioned(left leftInput, rights *partitions) (operator, error) {
+	lefts := &partitions{partitioner: rights.partitioner}
 	err := j.drain(func(t *task) operator { return left(t, nil) }, func() sink {
-		return func(b *column.Batch, _ int) error { return lefts.add(j.task, b, j.left.spillBy, level) }
+		return func(b *column.Batch, _ int) error { return lefts.add(j.task, b, j.left.spillBy, onDisk) }
 	})
-	total := 0
-	for i := range rights {
-		total += rights[i].rows
-	}
 	return chained(fanOut, func(i int) (operator, error) {
-		return j.spools(&lefts[i], &rights[i], level+1, rights[i].rows < total)
+		right := &rights.spools[i]
+		return j.spools(&lefts.spools[i], right, rights.level+1, right.rows < rights.rows())
 	}), err
 }
 
 // spools joins two partitions. divisible is false if hashing has just failed to divide the right one.
 func (j *join) spools(left, right *spool, level int, divisible bool) (operator, error) {
-	const small = 256 << 10 // not worth spilling again, whatever the share of memory
 	if left.rows == 0 && !j.marksRight() {
 		return nothing(), nil
 	}
-	large := right.bytes() > small
+	// A small partition is not worth spilling again, whatever the share of memory.
+	large := right.bytes() > min(256<<10, j.Memory.Limit()/32)
 	divisible = divisible && level < maxLevel
 	// Where left rows give nothing by themselves, the rows of one key may be joined a piece at a time.
 	if large && !divisible && j.needsMatch() && j.Kind != plan.Semi && j.AsOf == nil &&

@@ -146,6 +146,9 @@ func (p *probe) skipToNearest() {
 	p.waiting = waiting
 }
 
+// longRun is how many candidates of one left row make a batch of their own, in which that row is a constant.
+const longRun = 1024
+
 // step tests the next batch of pairs. Where any match will do, rows take turns with a quota that doubles, so
 // a row tries at most about twice the candidates that it must.
 func (p *probe) step() (*column.Batch, error) {
@@ -156,15 +159,20 @@ func (p *probe) step() (*column.Batch, error) {
 			continue
 		}
 		take := min(int(c.to-c.from), p.quota, len(lefts)-n)
-		for _, r := range rows[c.from:][:take] {
-			lefts[n], rights[n] = c.row, r
-			n++
+		row, l, r := c.row, lefts[n:][:take], rights[n:][:take]
+		for i, candidate := range rows[c.from:][:take] {
+			l[i], r[i] = row, candidate
 		}
+		n += take
 		if c.from += int32(take); c.from < c.to {
 			if !p.anyWillDo {
 				break
 			}
 			p.again = append(p.again, *c)
+		}
+		if take >= longRun {
+			p.at++
+			break
 		}
 	}
 	if p.at == len(p.waiting) {
@@ -193,6 +201,12 @@ func (p *probe) test() error {
 		}
 		p.keepPairs(equal.TrueRows())
 	}
+	if p.matched != nil {
+		p.mark(p.rights)
+	}
+	if p.pairwise && p.needsMatch() {
+		return nil
+	}
 	for i, row := range p.lefts {
 		if p.match[row] < 0 {
 			p.match[row] = p.rights[i]
@@ -200,17 +214,15 @@ func (p *probe) test() error {
 			return errs.New(errs.Data, "more than one row returned by a subquery used as an expression")
 		}
 	}
-	if p.matched != nil {
-		p.mark(p.rights)
-	}
 	return nil
 }
 
 func (p *probe) keepPairs(rows []int32) {
+	lefts, rights := p.lefts, p.rights
 	for i, r := range rows {
-		p.lefts[i], p.rights[i] = p.lefts[r], p.rights[r]
+		lefts[i], rights[i] = lefts[r], rights[r]
 	}
-	p.lefts, p.rights = p.lefts[:len(rows)], p.rights[:len(rows)]
+	p.lefts, p.rights = lefts[:len(rows)], rights[:len(rows)]
 }
 
 // pairs gathers columns for pairs of rows. A negative right row stands for nulls. The left columns are not
@@ -221,18 +233,25 @@ func (p *probe) pairs(cols []joinColumn, lefts, rights []int32) *column.Batch {
 	}
 	whole := lefts == nil || len(lefts) == p.batch.Len && isSequence(lefts)
 	padded := p.is(plan.Left, plan.Full, plan.Single) && slices.Min(rights) < 0
-	return &column.Batch{Len: len(rights), Cols: each(cols, func(c joinColumn) *column.Vector {
+	n := len(rights)
+	oneLeft := !whole && lefts[0] == lefts[n-1]
+	adjacent := oneLeft && !padded && p.AsOf == nil && int(rights[n-1]-rights[0]) == n-1 // they ascend
+	return &column.Batch{Len: n, Cols: each(cols, func(c joinColumn) *column.Vector {
 		switch {
 		case c.from == markSide:
 			return p.marks()
 		case c.from == leftSide && whole:
 			return p.batch.Cols[c.at]
+		case c.from == leftSide && oneLeft:
+			return p.batch.Cols[c.at].Repeat(int(lefts[0]), n)
 		case c.from == leftSide:
 			return p.batch.Cols[c.at].Take(lefts)
 		case padded:
 			return p.rows.Cols[c.at].TakeOrNull(rights)
 		case p.rows.Len == 1:
-			return p.rows.Cols[c.at].Repeat(0, len(rights))
+			return p.rows.Cols[c.at].Repeat(0, n)
+		case adjacent:
+			return p.rows.Cols[c.at].Slice(int(rights[0]), int(rights[0])+n)
 		}
 		return p.rows.Cols[c.at].Take(rights)
 	})}

@@ -44,7 +44,7 @@ func (h *joinBuffer) add(b *column.Batch, part int) error {
 	}
 	excess, to, err := h.hold(numberedBatch{b.Compact(), part})
 	for i := 0; err == nil && i < len(excess); i++ {
-		err = to.add(h.task, excess[i].batch, h.right.spillBy, h.level)
+		err = to.add(h.task, excess[i].batch, h.right.spillBy, onDisk)
 		excess[i].batch = nil
 	}
 	return err
@@ -63,7 +63,7 @@ func (h *joinBuffer) hold(b numberedBatch) ([]numberedBatch, *partitions, error)
 	case h.rows < maxTableRows && h.memory.allow(size):
 		return nil, nil, nil
 	default:
-		h.spilled = &partitions{}
+		h.spilled = &partitions{partitioner: partitioner{level: h.level}}
 		h.memory.close()
 	}
 	excess := h.batches
@@ -231,6 +231,9 @@ func (t *joinTable) orderBuckets(ids []int32) error {
 	return nil
 }
 
+// sparseSieveRows is the most keys whose Bloom filter stays in cache.
+const sparseSieveRows = 1 << 20
+
 // sieves returns filters for the scans below the left input.
 func (t *joinTable) sieves() (sieves []sieve) {
 	if !t.needsMatch() {
@@ -241,12 +244,16 @@ func (t *joinTable) sieves() (sieves []sieve) {
 		if !ok {
 			continue
 		}
-		set := t.keys.dense
+		values, dense := t.rows.Cols[t.right.keys[k]], t.keys.dense
 		if len(t.Keys) > 1 {
-			set = t.denseSet(t.rows.Cols[t.right.keys[k]], k)
+			dense = t.denseSet(values, k)
 		}
-		if set != nil {
-			sieves = append(sieves, sieve{col, set})
+		if dense != nil {
+			sieves = append(sieves, sieve{col, dense})
+		} else if values.Len <= sparseSieveRows && (!key.NullsEqual || values.NullCount() == 0) {
+			if sparse := kernel.NewSparseSet(values, t.poll); sparse != nil {
+				sieves = append(sieves, sieve{col, sparse})
+			}
 		}
 	}
 	return sieves

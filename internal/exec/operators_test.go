@@ -59,7 +59,7 @@ func TestSortIsStable(t *testing.T) {
 // aggregateOf returns a random call over a column of any type, one of integers, and the row numbers.
 func (m *maker) aggregateOf(anything, integers, numbers *expr.Col) plan.AggregateCall {
 	c := arrowtest.Pick(m.Gen, m.aggregate("count"), m.aggregate("count", anything), m.aggregate("count", integers),
-		m.aggregate("sum", integers), m.aggregate("max", integers), m.aggregate("fingerprint", integers))
+		m.aggregate("sum", integers), m.aggregate("max", integers), m.aggregate("median", integers), m.aggregate("fingerprint", integers))
 	c.Distinct = len(c.Args) > 0 && m.chance(3)
 	if m.chance(4) {
 		c.Filter = multiple(numbers, 3)
@@ -124,7 +124,7 @@ func TestAsOfJoin(t *testing.T) {
 // Each join's sieves pass through the operators below it, on their way to a scan.
 func TestSievesKeepResults(t *testing.T) {
 	property(t, 400, false, func(m *maker) plan.Node {
-		domains := []*column.Vector{m.integers(8, 1), m.integers(8, 3), m.integers(8, 1)}
+		domains := []*column.Vector{m.integers(8, 1), m.integers(8, arrowtest.Pick(m.Gen, 3, 1<<40)), m.integers(8, 1)}
 		scan := func() plan.Node { return m.scan(m.rows(24), domains...) }
 		n := scan()
 		switch first := n.Columns()[0]; m.IntN(8) {
@@ -140,7 +140,10 @@ func TestSievesKeepResults(t *testing.T) {
 			n = m.join(n, scan(), arrowtest.Pick(m.Gen, plan.Inner, plan.Left, plan.Right, plan.Full, plan.Semi, plan.Anti, plan.RightSemi, plan.RightAnti))
 		}
 		small := m.scan(3, domains...)
-		key := plan.JoinKey{Left: arrowtest.Pick(m.Gen, n.Columns()...), Right: small.Cols[0], NullsEqual: m.chance(3)}
+		if m.chance(4) {
+			return &plan.Sort{Input: n, Keys: m.order(append([]*expr.Col{arrowtest.Pick(m.Gen, n.Columns()...)}, n.Columns()...)...), Limit: 2}
+		}
+		key := plan.JoinKey{Left: arrowtest.Pick(m.Gen, n.Columns()...), Right: small.Cols[m.IntN(2)], NullsEqual: m.chance(3)}
 		return &plan.Join{Kind: arrowtest.Pick(m.Gen, plan.Inner, plan.Right, plan.Semi, plan.RightAnti), Left: n, Right: small, Keys: []plan.JoinKey{key}}
 	})
 }
@@ -184,5 +187,15 @@ func TestWindows(t *testing.T) {
 			n.Calls = append(n.Calls, c)
 		}
 		return m.some(n)
+	})
+}
+
+func TestLongNestedLoops(t *testing.T) {
+	property(t, 10, false, func(m *maker) plan.Node {
+		domains := m.domains(3)
+		kind := plan.JoinKind(m.IntN(int(plan.Mark) + 1))
+		n := m.join(m.scan(2, domains...), m.scan(2500, domains...), kind)
+		n.Keys, n.Cond = nil, multiple(call("+", last(n.Left), last(n.Right)), arrowtest.Pick(m.Gen, 20, 2400))
+		return n
 	})
 }

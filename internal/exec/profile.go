@@ -34,7 +34,6 @@ type stringStats struct {
 	col          *expr.Col
 	layouts      []string
 	live, pinned int64
-	last         *column.Vector
 }
 
 var layoutNames = [...]string{column.Flat: "offsets", column.Const: "constant", column.Dict: "dictionary", column.Views: "views"}
@@ -147,5 +146,5 @@ func (c *stringStats) add(v *column.Vector) {
 		c.layouts = append(c.layouts, name)
 	}
 	live, pinned := v.StringBytes()
-	c.live, c.pinned, c.last = c.live+live, c.pinned+pinned, v
+	c.live, c.pinned = c.live+live, c.pinned+pinned
 }

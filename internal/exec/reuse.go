@@ -36,7 +36,7 @@ func (t *task) materialise(s *plan.Shared) (*spool, error) {
 	rows, memory := &spool{}, t.account("WITH "+s.Name)
 	open := func(t *task) operator { return t.open(s.Root, demand{cols: s.Root.Columns()}) }
 	return rows, t.inOrder(open, compacting, func(b *column.Batch) error {
-		return rows.add(t, b, !memory.allow(b.Size()))
+		return rows.add(t, b, spillIf(!memory.allow(b.Size())))
 	})
 }
 

@@ -5,15 +5,23 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/expr"
-	"github.com/ursusbridge/ursusbridge/internal/kernel"
 	"github.com/ursusbridge/ursusbridge/internal/plan"
 	"github.com/ursusbridge/ursusbridge/internal/source"
 )
 
-// sieve is a filter made at run time: a join above drops every row whose value of col is not in the set.
+// sieve is a filter made at run time, by an operator above that will drop the rows which fail it: a join,
+// or a sort with a limit.
 type sieve struct {
 	col *expr.Col
-	set *kernel.DenseSet
+	set valueSet
+}
+
+// valueSet is the values that pass a sieve.
+type valueSet interface {
+	// Keep returns those of the rows that may pass, never as nil. It may reuse rows, where nil stands for all.
+	Keep(v *column.Vector, rows []int32) []int32
+	// Ends returns the least and the greatest value, or nil if they are not known.
+	Ends() *column.Vector
 }
 
 // rename returns the sieves on those columns that to finds in an operator's input.
@@ -70,6 +78,9 @@ func (t *task) request(n *plan.Scan, d demand) source.Request {
 	for _, s := range d.sieves {
 		tested.add(s.col)
 		at, ends := read.add(s.col), s.set.Ends()
+		if ends == nil {
+			continue
+		}
 		req.Bounds = append(req.Bounds,
 			source.Bound{Column: at, Op: source.Ge, Values: ends.Slice(0, 1)},
 			source.Bound{Column: at, Op: source.Le, Values: ends.Slice(1, 2)})
@@ -95,7 +106,7 @@ type scanTest struct {
 }
 
 type sieveUse struct {
-	set  *kernel.DenseSet
+	set  valueSet
 	at   int
 	rest int // batches to leave alone, after one that the sieve hardly thinned
 }

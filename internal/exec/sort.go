@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"sync/atomic"
-
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/expr"
 	"github.com/ursusbridge/ursusbridge/internal/kernel"
@@ -23,10 +21,16 @@ func (t *task) sort(n *plan.Sort, d demand) operator {
 	var in computed
 	each(d.cols, in.addColumn)
 	keys := each(n.Keys, in.addOrder)
+	s := t.newSorter(keys, len(d.cols), n.Limit)
 	if n.Limit >= 0 {
 		d.sieves = nil
+		if len(keys) > 0 {
+			if col, ok := n.Keys[0].Expr.(*expr.Col); ok {
+				d.sieves = []sieve{{col, s.cutoff}}
+			}
+		}
 	}
-	return t.sorted(t.computing(n.Input, in.exprs, d.sieves), keys, len(d.cols), n.Limit)
+	return s.sorted(t.computing(n.Input, in.exprs, d.sieves))
 }
 
 // computing is compute for an operator that pulls its input itself.
@@ -34,17 +38,20 @@ func (t *task) computing(node plan.Node, exprs []expr.Expr, sieves []sieve) inpu
 	return func(t *task) operator { return t.compute(node, exprs, demand{sieves: sieves}) }
 }
 
-// sorted gives the first width columns of an input in the order of the keys: limit rows, or all for -1.
-func (t *task) sorted(in input, keys []sortKey, width int, limit int64) operator {
-	s := &sorter{task: t, keys: keys, width: width, limit: limit, memory: t.account("ORDER BY")}
+// newSorter returns a sorter that gives the first width columns: limit rows of them, or all for -1.
+func (t *task) newSorter(keys []sortKey, width int, limit int64) *sorter {
+	return &sorter{task: t, keys: keys, width: width, limit: limit, memory: t.account("ORDER BY"), cutoff: &cutoff{keys: keys}}
+}
+
+func (s *sorter) sorted(in input) operator {
 	return closing(deferred(func() (operator, error) {
-		if limit == 0 {
+		if s.limit == 0 {
 			return nothing(), nil
 		}
-		if err := t.inOrder(in, func() mapper { return s.admit }, s.add); err != nil {
+		if err := s.inOrder(in, func() mapper { return s.admit }, s.add); err != nil {
 			return nil, err
 		}
-		defer t.stats.since(t.stats.now())
+		defer s.stats.since(s.stats.now())
 		return s.finish()
 	}), s.memory.close)
 }
@@ -57,13 +64,13 @@ type sorter struct {
 	width  int
 	limit  int64
 	memory *account
+	cutoff *cutoff
 
-	pending     []*column.Batch
-	rows        int
-	bytes       int64
-	runs        [][]block
-	runsInRAM   int
-	lastOfLimit atomic.Pointer[column.Vector] // the first key of the last row that a limit still keeps
+	pending   []*column.Batch
+	rows      int
+	bytes     int64
+	runs      [][]block
+	runsInRAM int
 }
 
 // runRows bounds a run, so that no single step on it outlasts a cancellation by much.
@@ -71,30 +78,12 @@ const runRows = 1 << 23
 
 // admit runs on the workers. It drops rows that cannot be among the first limit, and compacts the others.
 func (s *sorter) admit(b *column.Batch) (*column.Batch, error) {
-	if last := s.lastOfLimit.Load(); last != nil {
-		if b = b.Filter(s.contenders(b.Cols[s.keys[0].at], last)); b.Len == 0 {
+	if s.cutoff.last.Load() != nil {
+		if b = b.Filter(s.cutoff.Keep(b.Cols[s.keys[0].at], nil)); b.Len == 0 {
 			return noRows, nil
 		}
 	}
 	return b.Compact(), nil
-}
-
-func (s *sorter) contenders(v, last *column.Vector) []int32 {
-	key := s.keys[0]
-	// A later row that ties with the last one loses, unless another key may decide.
-	ties := len(s.keys) > 1
-	before := column.NewBitmap(v.Len)
-	switch {
-	case !last.IsNull(0):
-		op := [2][2]kernel.Op{{kernel.Lt, kernel.Le}, {kernel.Gt, kernel.Ge}}[column.Bit(key.desc)][column.Bit(ties)]
-		before = column.And(kernel.Compare(op, v, last.Repeat(0, v.Len)).Bits(), v.Valid, v.Len)
-	case !key.nullsFirst:
-		before = v.Valid
-	}
-	if v.Valid != nil && (last.IsNull(0) && ties || !last.IsNull(0) && key.nullsFirst) {
-		before = column.Or(before, v.Valid.Not(v.Len), v.Len)
-	}
-	return before.Rows(v.Len)
 }
 
 func (s *sorter) add(b *column.Batch) error {
@@ -118,7 +107,7 @@ func (s *sorter) prune() error {
 	}
 	best := all.Take(order).Compact()
 	if len(s.keys) > 0 {
-		s.lastOfLimit.Store(best.Cols[s.keys[0].at].Slice(best.Len-1, best.Len))
+		s.cutoff.last.Store(best.Cols[s.keys[0].at].Slice(best.Len-1, best.Len))
 	}
 	s.memory.close()
 	return s.add(best)
@@ -169,7 +158,7 @@ func (s *sorter) endRun(spill bool) error {
 	}
 	run := make([]block, (len(order)+step-1)/step)
 	err = s.parallel(len(run), len(order), func(i int) (err error) {
-		run[i], err = s.keep(all.Take(order[i*step:min(i*step+step, len(order))]), spill)
+		run[i], err = s.keep(all.Take(order[i*step:min(i*step+step, len(order))]), spillIf(spill))
 		return err
 	})
 	if s.runs = append(s.runs, run); err != nil || !spill {
@@ -178,7 +167,7 @@ func (s *sorter) endRun(spill bool) error {
 	}
 	for _, run := range s.runs[len(s.runs)-1-s.runsInRAM : len(s.runs)-1] {
 		err := s.parallel(len(run), runRows, func(i int) (err error) {
-			run[i], err = s.keep(run[i].batch, true)
+			run[i], err = s.keep(run[i].batch, onDisk)
 			return err
 		})
 		if err != nil {

@@ -34,7 +34,7 @@ func (s *sorter) mergeToDisk(runs [][]block) (run []block, err error) {
 	}
 	err = s.inOrder(func(t *task) operator { return s.merge(t, runs, -1) }, unmapped, func(b *column.Batch) error {
 		for lo := 0; lo < b.Len; lo += step {
-			kept, err := s.keep(b.Slice(lo, min(lo+step, b.Len)), true)
+			kept, err := s.keep(b.Slice(lo, min(lo+step, b.Len)), onDisk)
 			if err != nil {
 				return err
 			}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/kernel"
 	"github.com/ursusbridge/ursusbridge/internal/mem"
 	"github.com/ursusbridge/ursusbridge/internal/source"
 )
@@ -57,14 +56,27 @@ func (s *spillFile) remove() {
 	}
 }
 
-// block is a batch, in memory or in the spill file.
+// block is a batch, kept as it is or encoded.
 type block struct {
 	batch *column.Batch
 	types []*column.Type
+	data  []byte // nil if it is in the spill file
 	at    int64
 	size  int
 	rows  int
 }
+
+// storage is where and how a block is kept.
+type storage uint8
+
+const (
+	asItIs  storage = iota
+	encoded         // in memory, contiguous and pinning nothing
+	onDisk
+)
+
+// spillIf returns onDisk or asItIs.
+func spillIf(spill bool) storage { return onDisk * storage(column.Bit(spill)) }
 
 func (t *task) spillError(err error) error {
 	if cancelled := t.cancelled(); cancelled != nil {
@@ -73,9 +85,9 @@ func (t *task) spillError(err error) error {
 	return errs.New(errs.IO, "spilling to the temporary directory, past ursus.memory_limit: %w", err)
 }
 
-// keep returns a block of b, which it writes out if spill is set.
-func (t *task) keep(b *column.Batch, spill bool) (block, error) {
-	if !spill {
+// keep returns a block of b.
+func (t *task) keep(b *column.Batch, where storage) (block, error) {
+	if where == asItIs {
 		return block{batch: b, rows: b.Len}, nil
 	}
 	data, _ := t.disk.buffers.get()
@@ -84,26 +96,35 @@ func (t *task) keep(b *column.Batch, spill bool) (block, error) {
 		data = appendVector(data, v)
 	}
 	defer t.disk.buffers.put(data)
-	at, err := t.disk.extend(t.root, len(data))
-	if err == nil {
-		_, err = t.disk.file.WriteAt(data, at)
+	out := block{types: each(b.Cols, func(v *column.Vector) *column.Type { return v.Type }), size: len(data), rows: b.Len}
+	if where == encoded {
+		out.data = append(alignedBytes(len(data))[:0], data...)
+		return out, nil
+	}
+	var err error
+	if out.at, err = t.disk.extend(t.root, len(data)); err == nil {
+		_, err = t.disk.file.WriteAt(data, out.at)
 	}
 	if err != nil {
 		return block{}, t.spillError(err)
 	}
 	t.stats.spill(len(data))
-	types := each(b.Cols, func(v *column.Vector) *column.Type { return v.Type })
-	return block{types: types, at: at, size: len(data), rows: b.Len}, nil
+	return out, nil
 }
+
+func alignedBytes(n int) []byte { return mem.Bytes(mem.Raw[uint64](n / 8)) }
 
 // load returns a block's batch.
 func (t *task) load(b block) (*column.Batch, error) {
 	if b.batch != nil {
 		return b.batch, nil
 	}
-	data := spilled(mem.Bytes(mem.Raw[uint64](b.size / 8)))
-	if _, err := t.disk.file.ReadAt(data, b.at); err != nil {
-		return nil, t.spillError(err)
+	data := spilled(b.data)
+	if data == nil {
+		data = alignedBytes(b.size)
+		if _, err := t.disk.file.ReadAt(data, b.at); err != nil {
+			return nil, t.spillError(err)
+		}
 	}
 	return &column.Batch{Len: b.rows, Cols: each(b.types, data.vector)}, nil
 }
@@ -115,18 +136,21 @@ type spool struct {
 	rows   int
 }
 
-func (s *spool) add(t *task, b *column.Batch, spill bool) error {
-	kept, err := t.keep(b, spill)
+func (s *spool) add(t *task, b *column.Batch, where storage) error {
+	kept, err := t.keep(b, where)
 	if err != nil {
 		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if n := len(s.blocks); n > 0 && s.blocks[n-1].types != nil {
+		kept.types = s.blocks[n-1].types
+	}
 	s.blocks, s.rows = append(s.blocks, kept), s.rows+b.Len
 	return nil
 }
 
-// bytes returns what the spool has on disk.
+// bytes returns the size of the spool's encoded blocks.
 func (s *spool) bytes() (n int64) {
 	for _, b := range s.blocks {
 		n += int64(b.size)
@@ -154,42 +178,4 @@ func (s *spool) read(t *task) operator {
 			return t.load(b)
 		}}
 	}))
-}
-
-const (
-	fanOut   = 16 // the partitions of an input that spills
-	maxLevel = 8  // partitions of partitions go no deeper
-)
-
-// partitions holds spilled rows by the hash of their keys.
-type partitions [fanOut]spool
-
-// partitionOf writes, for each row of the keys, one of n partitions. Each level of partitioning is
-// independent of the others.
-func partitionOf(keys []*column.Vector, level, n int, out []int32) {
-	hashes := make([]uint64, len(out))
-	for i, v := range keys {
-		kernel.Hash(v, hashes, i > 0)
-	}
-	salt := uint64(level+1) * 0x9e3779b97f4a7c15
-	for i, h := range hashes {
-		h = (h ^ salt) * 0xd6e8feb86659fd93
-		h = (h ^ h>>32) * 0xd6e8feb86659fd93
-		out[i] = int32(h >> 32 * uint64(n) >> 32)
-	}
-}
-
-// add spills the rows of b, whose keys are at the given positions.
-func (p *partitions) add(t *task, b *column.Batch, keys []int, level int) error {
-	ids := make([]int32, b.Len)
-	partitionOf(pick(b.Cols, keys), level, fanOut, ids)
-	buckets := kernel.NewBuckets(ids, fanOut, t.poll)
-	for i := range p {
-		if rows := buckets.Of(i); len(rows) > 0 {
-			if err := p[i].add(t, b.Filter(rows), true); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -382,3 +382,19 @@ func BenchmarkSelectOne(b *testing.B) {
 		}
 	}
 }
+
+// The first rows all make new groups, so the workers set the others aside: in memory, or past a limit on disk.
+func TestManyGroups(t *testing.T) {
+	privateTemp(t)
+	const groups = 300_000
+	m := newMaker(0)
+	scan := m.generate(&generator{parts: 20, batches: 6, rows: groups / 60})
+	node := &plan.Aggregate{Input: scan, Keys: []plan.Binding{{Col: m.col(bigint), Expr: call("%", scan.Cols[0], constant(groups))}},
+		Calls: []plan.AggregateCall{m.aggregate("count"), m.aggregate("max", scan.Cols[0])}}
+	want := &column.Batch{Len: groups, Cols: []*column.Vector{counting(0, groups), counting(2, 3).Repeat(0, groups), counting(groups, 2*groups)}}
+	for _, cfg := range []exec.Config{{Threads: 2}, {Threads: 1, SpillBytes: 24 << 20}} {
+		if got := must(collect(node, cfg)); got.Len != groups || checksum(got) != checksum(want) {
+			t.Errorf("%+v: %d groups, or wrong values", cfg, got.Len)
+		}
+	}
+}

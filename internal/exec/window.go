@@ -60,7 +60,7 @@ func (t *task) window(n *plan.Window, d demand) operator {
 	})
 	rows, keys := t.computing(n.Input, in.exprs, nil), slices.Concat(w.partition, w.order)
 	if len(keys) > 0 {
-		w.in = newGather(t, func(t *task) operator { return t.sorted(rows, keys, w.width, -1) }, unmapped)
+		w.in = newGather(t, func(t *task) operator { return t.newSorter(keys, w.width, -1).sorted(rows) }, unmapped)
 	} else if slices.ContainsFunc(w.calls, func(c windowCall) bool { return c.Name != "row_number" }) {
 		w.in = newGather(t, rows, compacting)
 	} else {
@@ -177,31 +177,8 @@ func (w *window) hold(b *column.Batch, lo, hi int) error {
 		return errs.New(errs.Invalid, "a window's partition has more than %d rows", math.MaxInt32/2)
 	}
 	const perRow, perCall = 16, 24 // peers and partitions; frames and results
-	size := int64(b.Len * (perRow + perCall*len(w.calls)))
-	for _, v := range b.Cols {
-		size += ownSize(v)
-	}
-	return w.memory.require(size)
-}
-
-// ownSize is the bytes that v's rows use. Sorted rows share their characters with the sort, which counts
-// what they pin.
-func ownSize(v *column.Vector) int64 {
-	size := int64(len(v.Data) + len(v.Valid))
-	switch {
-	case v.Layout == column.Views && !v.Held:
-		for i, views := 0, v.Views(); i < len(views); i++ {
-			if n := views[i].Len(); n > column.InlineBytes {
-				size += int64(n)
-			}
-		}
-	case v.Layout == column.Flat && v.Type.IsBytes():
-		size += int64(v.Offsets()[v.Len] - v.Offsets()[0])
-	}
-	for _, kid := range v.Kids {
-		size += ownSize(kid)
-	}
-	return size
+	// Sorted rows share their characters with the sort, which counts what they pin.
+	return w.memory.require(ownBytes(b) + int64(b.Len*(perRow+perCall*len(w.calls))))
 }
 
 // cut returns the pending rows as a part.

@@ -8,33 +8,46 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/mem"
 )
 
+// intRange is the least and the greatest of some integers.
+type intRange struct {
+	typ      *column.Type
+	min, max int64
+}
+
+// rangeOfInts returns false unless v holds signed or short integers, and not just nulls.
+func rangeOfInts(v *column.Vector, poll func()) (intRange, bool) {
+	r := intRange{typ: v.Type, min: math.MaxInt64, max: math.MinInt64}
+	if kind := v.Type.Physical(); column.Int8 <= kind && kind <= column.Uint32 && kind != column.Int128 {
+		eachPresent(v, poll, func(values []int64) {
+			lo, hi := laneRange(values)
+			r.min, r.max = min(r.min, lo), max(r.max, hi)
+		})
+	}
+	return r, r.min <= r.max
+}
+
+// Ends returns the least and the greatest member, as a vector of two rows.
+func (r intRange) Ends() *column.Vector { return fromInt64s(r.typ, []int64{r.min, r.max}, nil) }
+
 // DenseSet is a fixed set of integers in a narrow range, as a bitmap. A member's rank numbers it, which
 // makes the set a perfect hash table that is small enough to stay in cache.
 type DenseSet struct {
-	typ      *column.Type
-	min, max int64
-	words    []uint64 // with a clear word at the end, where values out of range land
-	ranks    []int32  // the members before each word
-	n        int
+	intRange
+	words []uint64 // with a clear word at the end, where values out of range land
+	ranks []int32  // the members before each word
+	n     int
 }
 
 // NewDenseSet returns the set of v's values, leaving out nulls. It returns nil if they are not integers of
 // up to 64 bits, if there are none, or if they lie too far apart.
 func NewDenseSet(v *column.Vector, poll func()) *DenseSet {
-	kind := v.Type.Physical()
-	if kind < column.Int8 || kind > column.Uint32 || kind == column.Int128 {
+	r, ok := rangeOfInts(v, poll)
+	// Two words of bitmap for each value are still less than a hash table takes, and a megabyte is cheap.
+	span := uint64(r.max - r.min)
+	if !ok || span > max(128*uint64(v.Len), min(1<<23, 1<<16*uint64(v.Len))) {
 		return nil
 	}
-	s := &DenseSet{typ: v.Type, min: math.MaxInt64, max: math.MinInt64}
-	eachPresent(v, poll, func(values []int64) {
-		lo, hi := laneRange(values)
-		s.min, s.max = min(s.min, lo), max(s.max, hi)
-	})
-	// A word of bitmap for each value is still less than a hash table takes, and a megabyte is always cheap.
-	span := uint64(s.max - s.min)
-	if s.min > s.max || span > max(128*uint64(v.Len), min(1<<23, 1<<16*uint64(v.Len))) {
-		return nil
-	}
+	s := &DenseSet{intRange: r}
 	s.words = make([]uint64, span/64+2)
 	eachPresent(v, poll, func(values []int64) {
 		for _, x := range values {
@@ -68,12 +81,6 @@ func eachPresent(v *column.Vector, poll func(), f func([]int64)) {
 // Len returns the number of members.
 func (s *DenseSet) Len() int { return s.n }
 
-// Size returns the bytes held.
-func (s *DenseSet) Size() int64 { return int64(12 * len(s.words)) }
-
-// Ends returns the least and the greatest member, as a vector of two rows.
-func (s *DenseSet) Ends() *column.Vector { return fromInt64s(s.typ, []int64{s.min, s.max}, nil) }
-
 // Find writes each value's rank among the members to ids, or -1 for a null or a stranger.
 func (s *DenseSet) Find(v *column.Vector, ids []int32) {
 	if v.Type.Physical() == column.Int32 {
@@ -102,24 +109,25 @@ func denseRanks[T int32 | int64](s *DenseSet, values []T, ids []int32) {
 
 // Keep returns those of the rows whose value is a member. It reuses rows, and nil stands for all.
 func (s *DenseSet) Keep(v *column.Vector, rows []int32) []int32 {
-	if v.NullCount() > 0 {
-		if rows == nil {
-			rows = v.Valid.Rows(v.Len)
-		} else {
-			rows = keepValid(v.Valid, rows)
-		}
-	}
+	rows = keepValid(v, rows)
 	if v.Type.Physical() == column.Int32 {
 		return denseMembers(s, column.Values[int32](v), rows)
 	}
 	return denseMembers(s, asInt64s(v, new([]int64)), rows)
 }
 
-func keepValid(valid column.Bitmap, rows []int32) []int32 {
+// keepValid drops the rows that are null. nil stands for all.
+func keepValid(v *column.Vector, rows []int32) []int32 {
+	switch {
+	case v.NullCount() == 0:
+		return rows
+	case rows == nil:
+		return v.Valid.Rows(v.Len)
+	}
 	n := 0
 	for _, r := range rows {
 		rows[n] = r
-		n += int(column.Bit(valid.Get(int(r))))
+		n += int(column.Bit(v.Valid.Get(int(r))))
 	}
 	return rows[:n]
 }
@@ -143,37 +151,3 @@ func denseMembers[T int32 | int64](s *DenseSet, values []T, rows []int32) []int3
 	}
 	return rows[:n]
 }
-
-// Buckets lists rows by a number that each has, keeping their order.
-type Buckets struct{ Starts, Rows []int32 }
-
-// NewBuckets puts row i into bucket ids[i], of n buckets. It leaves out rows with a negative id.
-func NewBuckets(ids []int32, n int, poll func()) Buckets {
-	// Counting two places up leaves each bucket's start one place up, where filling moves it to its end.
-	starts := make([]int32, n+2)
-	for i, id := range ids {
-		if i%pollRows == 0 {
-			poll()
-		}
-		if id >= 0 {
-			starts[id+2]++
-		}
-	}
-	for i := 2; i < len(starts); i++ {
-		starts[i] += starts[i-1]
-	}
-	rows := mem.Raw[int32](int(starts[n+1]))
-	for i, id := range ids {
-		if i%pollRows == 0 {
-			poll()
-		}
-		if id >= 0 {
-			rows[starts[id+1]] = int32(i)
-			starts[id+1]++
-		}
-	}
-	return Buckets{starts[:n+1], rows}
-}
-
-// Of returns the rows in a bucket.
-func (b Buckets) Of(id int) []int32 { return b.Rows[b.Starts[id]:b.Starts[id+1]] }

@@ -96,11 +96,9 @@ func (f *KeyFinder) maskNulls(c *keyColumn, v *column.Vector) {
 }
 
 func (f *KeyFinder) numberEncoded(c *keyColumn, v *column.Vector, out []int64, add bool) {
-	var w column.View
 	for i := range out {
 		f.encoded = appendSortKey(f.encoded[:0], v, i)
-		w.Set(f.encoded, 0, 0, len(f.encoded))
-		out[i] = int64(c.strings.find(&w, [][]byte{f.encoded}, add))
+		out[i] = int64(c.strings.findBytes(f.encoded, add))
 		if int(out[i]) == c.kept.Len() {
 			c.kept.AppendFrom(v, i)
 		}

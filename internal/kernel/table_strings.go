@@ -22,18 +22,19 @@ func newStringTable() *stringTable { return &stringTable{slots: make([]uint64, 1
 
 func (s *stringTable) size() int64 { return s.chars + int64(16*cap(s.views)+8*len(s.slots)) }
 
-// find returns the number of a value, or -1 if it has none and add is false.
-func (s *stringTable) find(w *column.View, blocks [][]byte, add bool) int32 {
-	var (
-		head, tail = w.Head(), w.Tail()
-		long       []byte
-		hash       uint32
-	)
+func hashView(w *column.View, blocks [][]byte) uint32 {
 	if w.Len() <= column.InlineBytes {
-		hash = uint32(foldedProduct(foldedProduct(head, fibonacci)^tail, 0xd6e8feb86659fd93))
-	} else {
+		return uint32(foldedProduct(foldedProduct(w.Head(), fibonacci)^w.Tail(), 0xd6e8feb86659fd93))
+	}
+	return uint32(maphash.Bytes(stringSeed, w.Bytes(blocks)))
+}
+
+// find returns the number of a value, or -1 if it has none and add is false.
+func (s *stringTable) find(w *column.View, blocks [][]byte, hash uint32, add bool) int32 {
+	head, tail := w.Head(), w.Tail()
+	var long []byte
+	if w.Len() > column.InlineBytes {
 		long = w.Bytes(blocks)
-		hash = uint32(maphash.Bytes(stringSeed, long))
 	}
 	mask := len(s.slots) - 1
 	at := int(hash) & mask
@@ -85,6 +86,7 @@ type dictNumbers struct {
 	base    *column.Vector
 	rows    int     // met with this dictionary
 	numbers []int32 // by code: the number plus two, or 0 until it is looked up
+	warmed  uint64
 }
 
 // number writes the number of each value to out. What it writes for a null is arbitrary.
@@ -101,11 +103,47 @@ func (s *stringTable) number(v *column.Vector, dict *dictNumbers, out []int64, a
 	}
 	v = v.ToViews()
 	views := v.Views()
-	for i := range views {
-		if v.Valid.Has(i) {
-			out[i] = int64(s.find(&views[i], v.Blocks, add))
+	for lo := 0; lo < len(views); lo += warmRows {
+		run, hashes := views[lo:min(lo+warmRows, len(views))], out[lo:]
+		for i := range run {
+			hashes[i] = int64(hashView(&run[i], v.Blocks))
+		}
+		if len(s.slots) > cachedSlots {
+			dict.warmed += s.warm(hashes[:len(run)])
+		}
+		for i := range run {
+			if v.Valid.Has(lo + i) {
+				hashes[i] = int64(s.find(&run[i], v.Blocks, uint32(hashes[i]), add))
+			}
 		}
 	}
+}
+
+// A table of more than cachedSlots is warmed for warmRows searches at a time.
+const (
+	cachedSlots = 1 << 14
+	warmRows    = 128
+)
+
+// warm reads what searches for the hashes will, in loops so short that their cache misses overlap. The
+// caller keeps the result, or the compiler would drop the reads.
+func (s *stringTable) warm(hashes []int64) (sum uint64) {
+	var found [warmRows]int32
+	n, mask := 0, int64(len(s.slots)-1)
+	for _, h := range hashes {
+		slot := s.slots[h&mask]
+		found[n%warmRows] = int32(slot) - 1
+		n += int(column.Bit(int64(slot>>32) == h) & column.Bit(slot != 0))
+	}
+	for _, id := range found[:n] {
+		sum += s.views[id].Head()
+	}
+	for _, id := range found[:n] {
+		if w := &s.views[id]; w.Len() > column.InlineBytes {
+			sum += uint64(w.Bytes(s.arena.Blocks)[column.InlineBytes])
+		}
+	}
+	return sum
 }
 
 func (s *stringTable) numberCodes(v *column.Vector, dict *dictNumbers, out []int64, add bool) {
@@ -126,5 +164,6 @@ func (s *stringTable) numberCodes(v *column.Vector, dict *dictNumbers, out []int
 func (s *stringTable) findBytes(value []byte, add bool) int32 {
 	var w column.View
 	w.Set(value, 0, 0, len(value))
-	return s.find(&w, [][]byte{value}, add)
+	blocks := [][]byte{value}
+	return s.find(&w, blocks, hashView(&w, blocks), add)
 }

@@ -3,6 +3,8 @@ package kernel_test
 import (
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
@@ -82,5 +84,33 @@ func TestDenseSetAtTheEndsOfItsType(t *testing.T) {
 	}
 	if kernel.NewDenseSet(column.New(bigint, []int64{math.MinInt64, math.MaxInt64}, nil), neverStop) != nil {
 		t.Error("the widest range counts as dense")
+	}
+}
+
+func TestSparseSetKeepsMembersAndFewOthers(t *testing.T) {
+	for _, stride := range []int64{1, 7919, 1 << 32, -1 << 45} {
+		values := make([]int64, 20_000)
+		for i := range values {
+			values[i] = int64(i) * stride
+		}
+		all := column.New(column.Of(column.Int64), values, nil)
+		kept := kernel.NewSparseSet(all.Slice(0, 5000), neverStop).Keep(all, nil)
+		if len(kept) > 5750 || !slices.Equal(kept[:5000], column.Sequence(0, 5000)) {
+			t.Errorf("stride %d: kept %d", stride, len(kept))
+		}
+	}
+}
+
+func TestKeyTableOfManyStrings(t *testing.T) {
+	texts := make([]string, 30_000)
+	for i := range texts {
+		texts[i] = strings.Repeat(strconv.Itoa(i)+" ", 1+i%4)
+	}
+	keys := []*column.Vector{column.Strings(column.Of(column.String), texts...)}
+	table, ids := kernel.NewKeyTable([]*column.Type{keys[0].Type}, neverStop), make([]int32, len(texts))
+	for range 2 {
+		if table.Insert(keys, ids, 0); !slices.Equal(ids, column.Sequence(0, len(texts))) {
+			t.Fatal("wrong numbers")
+		}
 	}
 }
