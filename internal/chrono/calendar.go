@@ -131,7 +131,13 @@ func Rezone(t time.Time, zone *time.Location) time.Time {
 func Add(t time.Time, by Interval) time.Time {
 	if by.Months != 0 || by.Days != 0 {
 		days, nanos := Split(t)
-		t = Join(AddMonths(days, int64(by.Months))+int64(by.Days), nanos, t.Location())
+		days = AddMonths(days, int64(by.Months)) + int64(by.Days)
+		_, offset := t.Zone()
+		// Where the clocks show a time twice, a move by days keeps its offset.
+		t = time.Unix(days*DaySeconds-int64(offset), nanos).In(t.Location())
+		if _, reached := t.Zone(); reached != offset || by.Days == 0 {
+			t = Join(days, nanos, t.Location())
+		}
 	}
 	return t.Add(time.Duration(by.Nanoseconds))
 }

@@ -28,7 +28,7 @@ func collectors() []entry {
 		def("quantile_cont", "quantile_cont(n, [0.25, 0.75])", "The value at a fraction, or a list of them, between its neighbours.",
 			fractions(func(c *call) reducer[[]byte] { return quantiles(c, true) })...),
 		def("quantile_disc, quantile", "quantile_disc(n, 0.75)", "The first value at or past a fraction, or a list of them.",
-			append(fractions(bindDiscrete), agg(bindDiscrete, nil, anyType))...),
+			fractions(bindDiscrete)...),
 		def("approx_quantile, reservoir_quantile", "approx_quantile(n, 1)", "The same as quantile_disc, so it is exact.", fractions(bindDiscrete)...),
 		def("mad", "mad(n)", "The median distance from the median.", agg(bindDeviation, tDouble, tDouble)),
 		def("mode", "mode(s)", "The most frequent value; the earliest, among equals.", agg(bindMode, nil, anyType).with(ordered)),
@@ -77,10 +77,7 @@ func roomy(b []byte) []byte {
 // bindStringAgg keeps a separator in front of every value, and drops the first at the end.
 func bindStringAgg(c *call) reducer[maybe[[]byte]] {
 	c.types[0] = tText
-	separator := ","
-	if len(c.args) > 1 && c.args[1].Type.Kind != column.Null {
-		separator = fixed[string](c, 1)
-	}
+	separator := option(c, 1, ",")
 	return reducer[maybe[[]byte]]{
 		update: func(a *accumulator[maybe[[]byte]], groups []int32, args []*vector) {
 			checkSize(int64(len(groups)), int64(len(separator)))

@@ -97,6 +97,16 @@ func wideExtreme(t *typ, sign int) reducer[maybe[hugeint]] {
 	}
 	return reducer[maybe[hugeint]]{
 		update: func(a *accumulator[maybe[hugeint]], groups []int32, args []*vector) {
+			if v := args[0]; v.Layout == column.Narrow {
+				for i, x := range v.Int64s() {
+					// A state that also fits 64 bits needs no wide comparison to keep its place.
+					s := &a.states[groups[i]]
+					if best := int64(s.value.Lo); !s.seen || s.value.Hi != best>>63 || (x < best) == (sign < 0) {
+						offer(s, int128.From(x))
+					}
+				}
+				return
+			}
 			for i, x := range wideValues(args[0]) {
 				offer(&a.states[groups[i]], x)
 			}

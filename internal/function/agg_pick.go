@@ -103,7 +103,7 @@ const maxTop = 1_000_000
 // topValues lists the first argument of the n rows at which argument number by is furthest in the direction of sign.
 func topValues(sign, by int) overload {
 	return agg(func(c *call) reducer[[]keyed] {
-		t, n := c.types[0], int(near(fixed[int64](c, by+1)))
+		t, n := c.types[0], int(near(option(c, by+1, int64(1))))
 		if c.result = column.ListOf(t); n < 1 || n >= maxTop {
 			refuse("%s lists from 1 up to %d values, not %d", c.name, maxTop, n)
 		}

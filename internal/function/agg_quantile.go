@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/int128"
 	"github.com/ursusbridge/ursusbridge/internal/kernel"
@@ -16,7 +18,7 @@ func bindDiscrete(c *call) reducer[[]byte] { return quantiles(c, false) }
 
 // fractionsOf reads the second argument of a quantile. A negative fraction counts from the top.
 func fractionsOf(c *call) (fractions []float64, asList bool) {
-	if len(c.args) < 2 {
+	if len(c.args) < 2 || c.args[1].Const == nil && c.isNull(1) {
 		return []float64{0.5}, false
 	}
 	v := c.constant(1)
@@ -38,6 +40,8 @@ func quantiles(c *call, continuous bool) reducer[[]byte] {
 		t = tDouble
 	case t.Kind == column.Date:
 		t = tTimestamp
+	case hasUnit(t):
+		t = atLeast(t, arrow.Microsecond)
 	case !interpolates(t):
 		refuse("%s cannot interpolate between values of %s", c.name, t)
 	}
@@ -45,58 +49,63 @@ func quantiles(c *call, continuous bool) reducer[[]byte] {
 	if c.types[0], c.result = t, t; asList {
 		c.result = column.ListOf(t)
 	}
-	return collect(t, func(lists *vector) *vector {
-		values := quantilesOf(lists, fractions, continuous)
-		if asList {
-			return column.NewList(c.result, strides(lists.Len, len(fractions)), values, lists.Valid)
+	c.fromRanks = func(counts []int32, nth func([]int32) *vector) *vector {
+		values := mapped(fractions, func(q float64) *vector { return quantile(counts, nth, q, continuous) })
+		if !asList {
+			return values[0]
 		}
-		return values
-	})
+		checkSize(int64(len(counts)), 16*int64(len(values)))
+		present := write(tBool, mapped(counts, func(n int32) bool { return n > 0 }), nil).Bits()
+		return column.NewList(c.result, strides(len(counts), len(values)), interleave(t, values, len(counts)), present)
+	}
+	return collect(t, func(lists *vector) *vector { return c.fromRanks(ranked(lists, len(fractions) > 8)) })
 }
 
-// quantilesOf returns, for each list in turn, its value at each fraction.
-func quantilesOf(lists *vector, fractions []float64, continuous bool) *vector {
+// ranked returns the length of each list, and a function that picks an item from each by its rank. Sorting
+// first pays if that will be called often.
+func ranked(lists *vector, sorted bool) (counts []int32, nth func(ranks []int32) *vector) {
 	offsets, items := lists.Offsets(), lists.Kids[0]
-	checkSize(int64(lists.Len), 16*int64(len(fractions)-1))
 	order, compare := column.Sequence(0, items.Len), kernel.Comparer(items, items)
-	var (
-		lower, upper []int32
-		shares       []float64
-	)
-	for i := range lists.Len {
-		rows := order[offsets[i]:offsets[i+1]]
-		sorted := len(fractions) > 8
-		if sorted {
-			slices.SortFunc(rows, func(a, b int32) int { return compare(int(a), int(b)) })
-		}
-		nth := func(k int, downwards bool) int32 {
-			if downwards {
-				k = len(rows) - 1 - k
+	return tabulate(lists.Len, func(i int) int32 {
+			if sorted {
+				sortRows(order[offsets[i]:offsets[i+1]], compare)
 			}
-			if len(rows) == 0 {
-				return -1
-			} else if !sorted {
-				placeNth(rows, k, compare)
-			}
-			return rows[k]
-		}
-		for _, q := range fractions {
-			if n := float64(len(rows)); !continuous {
-				// A product such as 0.07 * 100 comes out a hair above the whole number that it means.
-				lower = append(lower, nth(max(int(math.Ceil(math.Abs(q)*n*(1-0x1p-50))), 1)-1, q < 0))
-			} else {
-				whole, share := math.Modf((n - 1) * math.Abs(q))
-				lower, shares = append(lower, nth(int(whole), q < 0)), append(shares, share)
-				if upper = append(upper, lower[len(lower)-1]); share > 0 {
-					upper[len(upper)-1] = nth(int(whole)+1, q < 0)
+			return offsets[i+1] - offsets[i]
+		}), func(ranks []int32) *vector {
+			return pick(items, tabulate(len(ranks), func(i int) int32 {
+				rows := order[offsets[i]:offsets[i+1]]
+				if len(rows) == 0 {
+					return -1
+				} else if !sorted {
+					placeNth(rows, int(ranks[i]), compare)
 				}
-			}
+				return rows[ranks[i]]
+			}))
 		}
+}
+
+// quantile returns each group's value at the fraction q.
+func quantile(counts []int32, nth func([]int32) *vector, q float64, continuous bool) *vector {
+	at := func(rank func(n float64) float64) *vector {
+		return nth(mapped(counts, func(n int32) int32 {
+			k := max(int32(rank(float64(n))), 0)
+			if q < 0 {
+				return max(n-1-k, 0)
+			}
+			return k
+		})).Expand()
 	}
-	if !continuous || len(lower) == 0 {
-		return pick(items, lower)
+	if !continuous {
+		// A product such as 0.07 * 100 comes out a hair above the whole number that it means.
+		return at(func(n float64) float64 { return math.Ceil(math.Abs(q)*n*(1-0x1p-50)) - 1 })
 	}
-	return interpolate(pick(items, lower), pick(items, upper), shares)
+	place := func(n float64) float64 { return (n - 1) * math.Abs(q) }
+	lower := at(func(n float64) float64 { return math.Floor(place(n)) })
+	shares := mapped(counts, func(n int32) float64 { return math.Mod(place(float64(n)), 1) })
+	if !slices.ContainsFunc(shares, func(share float64) bool { return share > 0 }) {
+		return lower
+	}
+	return interpolate(lower, at(func(n float64) float64 { return math.Ceil(place(n)) }), shares)
 }
 
 func interpolate(lower, upper *vector, shares []float64) *vector {
@@ -116,11 +125,11 @@ func interpolate(lower, upper *vector, shares []float64) *vector {
 		if gap, ok := int128.Sub(b[i], a[i]); ok {
 			step = int128.Float(gap) * shares[i]
 		}
-		// Decimals are cut towards zero, and times rounded.
+		// As in DuckDB, times are rounded, short decimals cut towards zero, and long ones cut downwards.
 		switch {
 		case t.Kind != column.Decimal:
 			step = math.Round(step)
-		case int128.Float(a[i])+step < 0:
+		case int128.Float(a[i])+step < 0 && t.Precision <= narrowDigits:
 			step = math.Ceil(step)
 		default:
 			step = math.Floor(step)
@@ -155,15 +164,22 @@ func placeNth(rows []int32, k int, compare func(i, j int) int) {
 			return
 		}
 	}
+	sortRows(rows, compare)
+}
+
+func sortRows(rows []int32, compare func(i, j int) int) {
 	slices.SortFunc(rows, func(a, b int32) int { return compare(int(a), int(b)) })
 }
 
 func bindDeviation(*call) reducer[[]byte] {
-	half := []float64{0.5}
+	median := func(lists *vector) *vector {
+		counts, nth := ranked(lists, false)
+		return quantile(counts, nth, 0.5, true)
+	}
 	return collect(tDouble, func(lists *vector) *vector {
-		medians, values := column.Values[float64](quantilesOf(lists, half, true)), column.Values[float64](lists.Kids[0])
+		medians, values := column.Values[float64](median(lists)), column.Values[float64](lists.Kids[0])
 		groups := owners(lists.Offsets())
 		distances := tabulate(len(values), func(i int) float64 { return math.Abs(values[i] - medians[groups[i]]) })
-		return quantilesOf(column.NewList(lists.Type, lists.Offsets(), column.New(tDouble, distances, nil), lists.Valid), half, true)
+		return median(column.NewList(lists.Type, lists.Offsets(), column.New(tDouble, distances, nil), lists.Valid))
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/ursusbridge/ursusbridge/internal/chrono"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/int128"
@@ -150,7 +152,8 @@ func bindSum(c *call) reducer[exactSum] {
 func bindAverage(c *call) reducer[exactSum] {
 	t := c.types[0]
 	if hasUnit(t) {
-		c.result = t
+		t = atLeast(t, arrow.Microsecond)
+		c.types[0], c.result = t, t
 		return exactSums(results(t, func(s *exactSum) (int64, bool) {
 			x, _ := s.value()
 			return int64(int128.DivRound(x, int128.From(max(s.count, 1))).Lo), s.count > 0
@@ -227,9 +230,9 @@ func bindIntervalAverage(*call) reducer[intervalSum] {
 		merge: func(_ *accumulator[intervalSum], into, from *intervalSum) { into.add(from) },
 		result: results(tInterval, func(s *intervalSum) (interval, bool) {
 			n := max(s.count, 1)
-			days := s.days + s.months%n*30
-			micros, _ := int128.QuoRem(chrono.AddProduct(s.nanos, days%n, chrono.DayNanos), int128.From(n*1e3))
-			return interval{Months: int32(s.months / n), Days: toInt32(days / n), Nanoseconds: mulInt(int64(micros.Lo), 1e3)}, s.count > 0
+			spilled := s.months % n * 30
+			micros, _ := int128.QuoRem(chrono.AddProduct(s.nanos, s.days%n+spilled%n, chrono.DayNanos), int128.From(n*1e3))
+			return interval{Months: int32(s.months / n), Days: toInt32(s.days/n + spilled/n), Nanoseconds: mulInt(int64(micros.Lo), 1e3)}, s.count > 0
 		}),
 	}
 }

@@ -64,6 +64,7 @@ type call struct {
 	types  []*typ
 	result *typ
 	traits
+	fromRanks func(counts []int32, nth func(ranks []int32) *vector) *vector
 }
 
 // sig is an overload that binds by hand.
@@ -91,9 +92,14 @@ func fixed[T any](c *call, i int) T {
 	return read[T](v).at(0)
 }
 
-// option is fixed for an argument that may be left out.
+// isNull reports whether argument i is the constant null, or a parameter that has no value yet.
+func (c *call) isNull(i int) bool {
+	return c.args[i].Type.Kind == column.Null || c.args[i].Const != nil && c.args[i].Const.IsNull(0)
+}
+
+// option is fixed for an argument that may be left out, or be null.
 func option[T any](c *call, i int, otherwise T) T {
-	if i >= len(c.args) {
+	if i >= len(c.args) || c.isNull(i) {
 		return otherwise
 	}
 	return fixed[T](c, i)
@@ -191,6 +197,9 @@ func (c *call) scalar(eval evaluator) *Scalar {
 		Name: c.name, Args: c.types, Result: c.result,
 		Strict: c.traits&seesNulls == 0, Volatile: c.traits&volatile != 0, Total: c.traits&total != 0,
 	}
+	if s.Strict && slices.ContainsFunc(c.args, func(a Arg) bool { return a.Const != nil && a.Const.IsNull(0) }) {
+		eval = func(_ []*vector, n int) *vector { return column.Nulls(s.Result, 1).Repeat(0, n) }
+	}
 	s.Eval = func(args []*vector, n int) (out *vector, err error) {
 		defer errs.Recover(&err)
 		if n == 0 {
@@ -234,5 +243,12 @@ func BindAggregate(env *Env, name string, args []Arg) (_ *Aggregate, err error) 
 	}
 	c, o := resolve(env, name, args)
 	create := o.accumulate(c)
-	return &Aggregate{Name: c.name, Args: c.types, Result: c.result, Ordered: c.traits&ordered != 0, New: create}, nil
+	a := &Aggregate{Name: c.name, Args: c.types, Result: c.result, Ordered: c.traits&ordered != 0, New: create}
+	if c.fromRanks != nil {
+		a.FromRanks = func(counts []int32, nth func([]int32) *vector) (_ *vector, err error) {
+			defer errs.Recover(&err)
+			return c.fromRanks(counts, nth), nil
+		}
+	}
+	return a, nil
 }

@@ -33,7 +33,7 @@ func dates() []entry {
 				return fn1(func(t time.Time) interval { return age(today, t) }).bind(c)
 			}, tInterval, anyTimestamp)),
 		def("time_bucket", "time_bucket(INTERVAL 15 MINUTE, TIMESTAMP '2024-03-10 13:44:00')",
-			"The start of a bucket of that width, from Monday 2000-01-03 or, for months, 2000-01-01. Takes an origin, an offset or a zone.",
+			"The start of a bucket of that width, from Monday 2000-01-03 or, for months, 2000-01-01, in UTC. A third argument is an origin, an offset or a zone.",
 			timeBuckets()...),
 		def("last_day", "last_day(DATE '2024-02-10')", "The last day of the month.", fn1(func(t time.Time) date {
 			return date(toInt32(chrono.Days(int64(t.Year()), int64(t.Month())+1, 0)))
@@ -228,12 +228,14 @@ func timeBuckets() []overload {
 		return bucket(width, t, chrono.Join(origin, 0, t.Location()))
 	}
 	shifted := func(width interval, t time.Time, offset interval) time.Time {
-		return chrono.Add(plain(width, chrono.Add(t, scaleInterval(offset, -1))), offset)
+		return chrono.Add(plain(width, chrono.Add(t.UTC(), scaleInterval(offset, -1))), offset)
 	}
 	moment := func(d date) time.Time { return chrono.Join(int64(d), 0, time.UTC) }
 	day := func(t time.Time) date { return date(toInt32(chrono.FloorDiv(t.Unix(), chrono.DaySeconds))) }
 	return []overload{
-		fn2(plain), fn3(shifted), fn3(bucket).prepared(oneZone(1, 2)),
+		fn2(func(width interval, t time.Time) time.Time { return plain(width, t.UTC()) }),
+		fn3(shifted),
+		fn3(func(width interval, t, origin time.Time) time.Time { return bucket(width, t.UTC(), origin.UTC()) }).prepared(oneZone(1, 2)),
 		fn3(func(width interval, t time.Time, zone string) time.Time {
 			return plain(width, t.In(must(chrono.Zone(zone))))
 		}).
@@ -294,7 +296,7 @@ func strptime(try bool) []overload {
 		var formats []string
 		if c.types[1].Kind == column.List {
 			formats = fixedTexts(c, 1)
-		} else if c.args[1].Type.Kind != column.Null {
+		} else if !c.isNull(1) {
 			formats = []string{fixed[string](c, 1)}
 		}
 		layouts, t := mapped(formats, newLayout), column.TimestampOf(arrow.Microsecond, "")

@@ -6,6 +6,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/chrono"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/int128"
+	"github.com/ursusbridge/ursusbridge/internal/kernel"
 )
 
 func series(inclusive bool) []overload {
@@ -35,11 +36,13 @@ func series(inclusive bool) []overload {
 				if rising && falling {
 					refuse("the step of a series cannot mix signs")
 				}
+				if length := int128.Float(kernel.IntervalNanos(step)); length != 0 {
+					checkSize(int64(max(min(int128.Float(elapsed(starts.at(i), stops.at(i)))/length, far), 0)), 16)
+				}
 				for x := starts.at(i); rising || falling; x = chrono.Add(x, step) {
 					if order := x.Compare(stops.at(i)); order == 0 && !inclusive || order != 0 && (order > 0) == rising {
 						break
 					}
-					checkSize(int64(b.Kid(0).Len()), 16)
 					column.Append(b.Kid(0), ticksOf(x, t))
 				}
 				b.EndRow()

@@ -63,7 +63,7 @@ func maths() []entry {
 		def("gcd, greatest_common_divisor", "gcd(12, 18)", "The greatest common divisor.", narrowOrWide(gcd)...),
 		def("lcm, least_common_multiple", "lcm(4, 6)", "The least common multiple.", narrowOrWide(lcm)...),
 		def("fdiv", "fdiv(-7, 2)", "Division, rounded down.", fn2(func(a, b float64) float64 { return math.Floor(a / b) })),
-		def("fmod", "fmod(-7, 2)", "The remainder of fdiv.", fn2(func(a, b float64) float64 { return a - float64(b*math.Floor(a/b)) })),
+		def("fmod", "fmod(-7, 2)", "The remainder of fdiv.", fn2(floorMod)),
 		def("isnan", "isnan(0 / 0)", "Whether a number is NaN.", fn1(math.IsNaN).with(total)),
 		def("isinf", "isinf(1 / 0)", "Whether a number is infinite.",
 			fn1(func(x float64) bool { return math.IsInf(x, 0) }).with(total), constantFor(anyTimestamp, false)),
@@ -101,6 +101,14 @@ func constantFor(param *typ, value bool) overload {
 
 func single32(f func(float64) float64) func(float32) float32 {
 	return func(x float32) float32 { return float32(f(float64(x))) }
+}
+
+func floorMod(a, b float64) float64 {
+	rest := math.Mod(a, b)
+	if rest != 0 && (rest < 0) != (b < 0) {
+		return rest + b
+	}
+	return rest
 }
 
 // log10 is exact at the powers of ten, which math.Log10 is not.
@@ -176,15 +184,24 @@ func wholeRounding(round func(float64) float64, divide divider) []overload {
 }
 
 func rounding(round func(float64) float64, divide divider, integers []*typ) []overload {
+	toNearest := round(1.5) == 2
+	// Scaling can land on a half that x is not quite at. What it lost says which side x is on.
+	settle := func(scaled, lost float64) float64 {
+		if lost != 0 && math.Abs(scaled-math.Trunc(scaled)) == 0.5 && toNearest {
+			return math.Round(scaled + math.Copysign(0.5, lost))
+		}
+		return round(scaled)
+	}
 	toPlaces := func(x float64, places int32) float64 {
-		if factor := math.Pow10(int(places)); places >= 0 && isFinite(x*factor) {
-			return round(x*factor) / factor
+		if factor := math.Pow10(int(places)); places >= 0 && math.Abs(x*factor) < 0x1p53 {
+			scaled := float64(x * factor)
+			return math.Copysign(settle(scaled, math.FMA(x, factor, -scaled))/factor, x)
 		} else if places >= 0 || !isFinite(x) {
 			return x
 		}
 		factor := math.Pow10(-int(places))
-		if rounded := round(x/factor) * factor; isFinite(rounded) {
-			return rounded
+		if rounded := settle(x/factor, math.FMA(-x/factor, factor, x)) * factor; isFinite(rounded) {
+			return math.Copysign(rounded, x)
 		}
 		return 0
 	}
@@ -202,13 +219,20 @@ func roundDecimal(divide divider) func(*call) evaluator {
 	return func(c *call) evaluator {
 		t, places := c.types[0], int(option(c, 1, int32(0)))
 		c.result = column.DecimalOf(t.Precision, int32(min(max(places, 0), int(t.Scale))))
-		if places < 0 && t.Scale == 0 {
+		if places < 0 && t.Scale == 0 && c.name != "trunc" {
 			c.result.Precision = min(t.Precision+1, int128.MaxDigits) // 99 can become 100
+		}
+		if c.name == "round" && places >= 0 {
+			return convertFirst(exactCast(t, c.result))
 		}
 		return onStored(c.result, func(x, _ hugeint) (hugeint, bool) {
 			return roundStored(divide, x, int(t.Scale)-places, max(-places, 0))
 		})
 	}
+}
+
+func convertFirst(convert converter) evaluator {
+	return func(args []*vector, _ int) *vector { return anyLayout(convert, args[0]) }
 }
 
 func factorial(n int32) hugeint {
@@ -298,8 +322,12 @@ func shiftRight(x, power hugeint, beyond bool) (hugeint, bool) {
 }
 
 func bitCount(t *typ) overload {
-	return sig(always(onStored(tInt8, func(x, _ hugeint) (hugeint, bool) {
+	result := tInt8
+	if t == tInt128 {
+		result = tInt16
+	}
+	return sig(always(onStored(result, func(x, _ hugeint) (hugeint, bool) {
 		extension := (128 - 8*t.Width()) & int(x.Hi>>63)
 		return int128.From(int64(bits.OnesCount64(uint64(x.Hi)) + bits.OnesCount64(x.Lo) - extension)), true
-	})), tInt8, t)
+	})), result, t).with(total)
 }

@@ -75,7 +75,7 @@ func parser(to *typ) converter {
 	return func(v *vector) *vector {
 		return exactRows(to, v.Valid, v.Len, func(i int) (hugeint, bool) {
 			s := trimSpaces(v.Text(i))
-			if len(s) > 2 && s[0] == '0' && (s[1]|0x20 == 'x' || s[1]|0x20 == 'b') && s[2] != '_' && to.Width() <= 8 {
+			if len(s) > 2 && s[0] == '0' && (s[1]|0x20 == 'x' || s[1]|0x20 == 'b') && s[2] != '_' && to.IsInteger() {
 				x, err := strconv.ParseUint(s, 0, 64)
 				return int128.Of(x), err == nil
 			}

@@ -102,7 +102,7 @@ func Nearest(name string, candidates []string) string {
 			continue
 		}
 		lower := strings.ToLower(c)
-		distance := editDistance(name, lower, true)
+		distance := editDistance([]rune(name), []rune(lower), true)
 		score := 2 * distance
 		if min(len(name), len(c)) >= 3 && (strings.Contains(lower, name) || strings.Contains(name, lower)) {
 			score = min(score-1, 5)
@@ -114,8 +114,8 @@ func Nearest(name string, candidates []string) string {
 	return best
 }
 
-// editDistance counts the bytes to insert, delete or change, and optionally the neighbours to swap.
-func editDistance(a, b string, swaps bool) int {
+// editDistance counts the characters to insert, delete or change, and optionally the neighbours to swap.
+func editDistance(a, b []rune, swaps bool) int {
 	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

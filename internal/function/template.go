@@ -3,7 +3,7 @@ package function
 import (
 	"cmp"
 	"fmt"
-	"math"
+	"math/bits"
 	"regexp"
 	"strconv"
 	"strings"
@@ -172,15 +172,16 @@ func (f *field) split(number string) (sign, body string) {
 }
 
 func formatBytes(n int64) string {
-	size, unit := math.Abs(float64(n)), -1
-	for ; size >= 1024 && unit < 4; unit++ {
-		size /= 1024
+	sign, size := "", uint64(n)
+	if n < 0 {
+		sign, size = "-", -size
 	}
-	switch {
-	case size == 1 && unit < 0:
-		return fmt.Sprintf("%d byte", n)
-	case unit < 0:
+	switch unit := min((bits.Len64(size)-1)/10, 5); {
+	case size == 1:
+		return sign + "1 byte"
+	case size < 1024:
 		return fmt.Sprintf("%d bytes", n)
+	default:
+		return fmt.Sprintf("%s%d.%d %ciB", sign, size>>(10*unit), size>>(10*unit-10)%1024*10/1024, " KMGTP"[unit])
 	}
-	return fmt.Sprintf("%.1f %ciB", math.Copysign(math.Floor(size*10)/10, float64(n)), "KMGTP"[unit])
 }

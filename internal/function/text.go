@@ -85,12 +85,12 @@ func texts() []entry {
 		def("printf", "printf('%s: %05.1f', 'x', 2.5)", "Fills `%` fields, as in C.",
 			sig(bindTemplate(percentField), tText, tText, anyType).with(variadic)),
 		def("format_bytes, formatreadablesize", "format_bytes(1536)", "A size in KiB, MiB and so on.", fn1(formatBytes)),
-		def("levenshtein, editdist3", "levenshtein('kitten', 'sitting')", "The bytes to insert, delete or change.",
-			fn2(func(a, b string) int64 { return int64(editDistance(bounded(a, b), b, false)) })),
+		def("levenshtein, editdist3", "levenshtein('kitten', 'sitting')", "The characters to insert, delete or change.",
+			similarity(func(a, b []rune) int64 { return int64(editDistance(a, b, false)) })),
 		def("hamming, mismatches", "hamming('duck', 'luck')", "The positions at which two texts of one length differ.", fn2(hamming)),
-		def("jaccard", "jaccard('duck', 'luck')", "The share of distinct bytes that two texts have in common.", fn2(jaccard)),
-		def("jaro_similarity", "jaro_similarity('duck', 'duckdb')", "The Jaro similarity, from 0 to 1.", fn2(jaro)),
-		def("jaro_winkler_similarity", "jaro_winkler_similarity('duck', 'duckdb')", "Jaro, favouring a shared prefix.", fn2(jaroWinkler)),
+		def("jaccard", "jaccard('duck', 'luck')", "The share of distinct characters that two texts have in common.", fn2(jaccard)),
+		def("jaro_similarity", "jaro_similarity('duck', 'duckdb')", "The Jaro similarity, from 0 to 1.", similarity(jaro)),
+		def("jaro_winkler_similarity", "jaro_winkler_similarity('duck', 'duckdb')", "Jaro, favouring a shared prefix.", similarity(jaroWinkler)),
 	}
 }
 
@@ -121,9 +121,22 @@ func bindConcat(strict bool) func(*call) evaluator {
 	}
 }
 
+// bindConcatSeparated joins the items of a list as if each were an argument.
 func bindConcatSeparated(c *call) evaluator {
-	c.castAllTo(tText)
-	return func(args []*vector, _ int) *vector { return joinRows(tText, args[0], args[1:], args[0].Valid) }
+	for i, t := range c.types {
+		if c.types[i] = tText; isList(t) {
+			c.types[i] = tTexts
+		}
+	}
+	return func(args []*vector, _ int) *vector {
+		return joinRows(tText, args[0], mapped(args[1:], func(v *vector) *vector {
+			if v.Type.Kind != column.List {
+				return v
+			}
+			counts := column.Values[int64](apply(c.env, "list_count", v))
+			return joinItems([]*vector{v, args[0]}, v.Len).Masked(write(tBool, mapped(counts, func(n int64) bool { return n > 0 }), nil).Bits())
+		}), args[0].Valid)
+	}
 }
 
 func joinRows(t *typ, separator *vector, args []*vector, valid column.Bitmap) *vector {
@@ -347,7 +360,7 @@ func clusters(s string) (parts []string) {
 func splitRows(args []*vector, n int) *vector {
 	return eachRow(tTexts, args, args[0].Valid, n, func(i int) ([]string, bool) {
 		s, separator := args[0].Text(i), args[1].Text(i)
-		if s == "" || args[1].IsNull(i) {
+		if args[1].IsNull(i) {
 			return []string{s}, true
 		}
 		checkSize(int64(strings.Count(s, separator)), 16)
