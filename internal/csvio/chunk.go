@@ -104,7 +104,10 @@ func (s *splitter) next() (c *chunk, err error) {
 
 // checkText refuses what is not text. A decoder marks bytes that it cannot read with U+FFFD.
 func (f *File) checkText(c *chunk) error {
-	at := bytes.IndexByte(c.text, 0)
+	at := -1
+	if c.line == 1 { // UTF-16 with no byte-order mark passes for UTF-8, but for its zero bytes
+		at = bytes.IndexByte(firstLine(c.text), 0)
+	}
 	if at < 0 && (!utf8.Valid(c.text) || f.opts.Encoding != "") {
 		for at = 0; at < len(c.text); {
 			r, size := utf8.DecodeRune(c.text[at:])

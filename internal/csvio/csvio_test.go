@@ -97,6 +97,7 @@ func TestTypes(t *testing.T) {
 		"a,b\n\"\",1\n,NA\nNA,\"\"\n":         "a VARCHAR, b BIGINT / '' 1 / NULL NULL / 'NA' NULL",
 		"a,b\n5\" pipe,\"x\"\"\ny\"\n":        "a VARCHAR, b VARCHAR / '5\" pipe' 'x\"\ny'",
 		"a,b\n1,\"say \\\"hi\\\" now\"\n":     "a BIGINT, b VARCHAR / 1 'say \"hi\" now'",
+		"a,b,c\n(1.5),2.50-,(1)\n3,4,x\x00\n": "a DOUBLE, b DOUBLE, c VARCHAR / -1.5 -2.5 '(1)' / 3 4 'x\x00'",
 		"price\n1,5\n2,25\n":                  "price DOUBLE / 1.5 / 2.25",
 		"a\nTRUE\nfalse\n":                    "a BOOLEAN / true / false",
 		"a\n9223372036854775808\n1\n":         "a HUGEINT / 9223372036854775808 / 1",

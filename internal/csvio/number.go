@@ -59,6 +59,11 @@ var groupMarks = []string{",", ".", " ", "'", "\u00a0", "\u202f", "\u2019"}
 // parseNumber reads a number whose decimal mark is given. Any other of groupMarks may separate thousands.
 func parseNumber(buf, b []byte, mark byte) (n number, ok bool) {
 	n.text = buf[:0]
+	if last := len(b) - 1; last > 2 && (b[last] == '-' && isDigit(b[0]) || b[0] == '(' && b[last] == ')' && isDigit(b[1])) {
+		// Accounts write a loss as (12.50) or 12.50-. Without a decimal mark, that is more likely a label.
+		n, ok = parseNumber(buf, append([]byte{'-'}, bytes.TrimPrefix(b[:last], []byte{'('})...), mark)
+		return n, ok && n.marked
+	}
 	if rest, minus := bytes.CutPrefix(b, []byte("\u2212")); minus {
 		n.text, b = append(n.text, '-'), rest
 	} else if b[0] == '-' || b[0] == '+' {
