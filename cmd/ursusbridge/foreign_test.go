@@ -54,7 +54,7 @@ print(sys.prefix, end="")`)
 	require.Equal(t, "m\n2.5\n", ok(t, "query", "SELECT max(x) m FROM 'm.parquet'"))
 
 	fails(t, exitFailed, "no such table", append(from, "SELECT * FROM none", "t.parquet")...)
-	fails(t, exitFailed, "no_such_driver", "export", "--from-driver", "no_such_driver", "SELECT 1", "t.parquet")
+	fails(t, exitFailed, "no_such_driver", "export", "--from-driver", "no_such_driver", "SELECT 1", "n.parquet")
 
 	t.Setenv("VIRTUAL_ENV", string(prefix))
 	t.Setenv(uriVariable, "shop.db")

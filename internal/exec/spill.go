@@ -93,7 +93,7 @@ func (t *task) keep(b *column.Batch, where storage) (block, error) {
 	data, _ := t.disk.buffers.get()
 	data = data[:0]
 	for _, v := range b.Cols {
-		data = appendVector(data, v)
+		data = column.AppendEncoded(data, v)
 	}
 	defer t.disk.buffers.put(data)
 	out := block{types: each(b.Cols, func(v *column.Vector) *column.Type { return v.Type }), size: len(data), rows: b.Len}
@@ -119,14 +119,14 @@ func (t *task) load(b block) (*column.Batch, error) {
 	if b.batch != nil {
 		return b.batch, nil
 	}
-	data := spilled(b.data)
+	data := column.Decoder(b.data)
 	if data == nil {
 		data = alignedBytes(b.size)
 		if _, err := t.disk.file.ReadAt(data, b.at); err != nil {
 			return nil, t.spillError(err)
 		}
 	}
-	return &column.Batch{Len: b.rows, Cols: each(b.types, data.vector)}, nil
+	return &column.Batch{Len: b.rows, Cols: each(b.types, data.Vector)}, nil
 }
 
 // spool is a list of blocks. Many workers may add to it, and later many may read it.

@@ -1,17 +1,16 @@
-package exec
+package column
 
 import (
 	"encoding/binary"
 	"math"
 	"slices"
 
-	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/mem"
 )
 
-// A spilled vector is its layout and length, its Valid, Data and Chars buffers, then its Base or Kids. Each
-// piece is padded to eight bytes, so that reading it back copies nothing. Only the query that wrote it reads it.
+// An encoded vector is its layout and length, its Valid, Data and Chars buffers, then its Base or Kids. Each
+// piece is padded to eight bytes, so that reading it back copies nothing. Only the process that wrote it reads it.
 
 func appendWord(dst []byte, n int) []byte { return binary.LittleEndian.AppendUint64(dst, uint64(n)) }
 
@@ -21,39 +20,40 @@ func appendBuffer(dst, data []byte) []byte {
 	return padded(append(appendWord(dst, len(data)), data...))
 }
 
-func appendVector(dst []byte, v *column.Vector) []byte {
-	if v.Layout == column.Dict && 2*v.Base.Len > v.Len {
+// AppendEncoded appends v in the form that scratch files hold.
+func AppendEncoded(dst []byte, v *Vector) []byte {
+	if v.Layout == Dict && 2*v.Base.Len > v.Len {
 		v = v.Plain()
 	}
-	if v.Type.Physical() == column.List && v.Layout == column.Flat {
+	if v.Type.Physical() == List && v.Layout == Flat {
 		if offsets := v.Offsets(); int(offsets[v.Len]-offsets[0]) < v.Kids[0].Len {
-			v = v.Take(column.Sequence(0, v.Len))
+			v = v.Take(Sequence(0, v.Len))
 		}
 	}
-	if v.Type.Physical() == column.Int128 {
+	if v.Type.Physical() == Int128 {
 		v = v.Narrowed()
 	}
-	strings := v.Type.IsBytes() && (v.Layout == column.Flat || v.Layout == column.Views)
+	strings := v.Type.IsBytes() && (v.Layout == Flat || v.Layout == Views)
 	layout := v.Layout
 	if strings {
-		layout = column.Flat
+		layout = Flat
 	}
 	dst = appendBuffer(appendWord(dst, v.Len<<8|int(layout)), v.Valid.Slice(0, v.Len))
 	switch {
 	case strings:
 		return appendStrings(dst, v)
 	case v.Base != nil:
-		return appendVector(appendBuffer(appendBuffer(dst, v.Data), nil), v.Base)
+		return AppendEncoded(appendBuffer(appendBuffer(dst, v.Data), nil), v.Base)
 	}
 	dst = appendBuffer(appendBuffer(dst, v.Data), nil)
 	for _, kid := range v.Kids {
-		dst = appendVector(dst, kid)
+		dst = AppendEncoded(dst, kid)
 	}
 	return dst
 }
 
 // appendStrings writes offsets, and just the characters in use.
-func appendStrings(dst []byte, v *column.Vector) []byte {
+func appendStrings(dst []byte, v *Vector) []byte {
 	v = v.ToViews()
 	views, offsets, total := v.Views(), make([]int32, v.Len+1), 0
 	for i := range views {
@@ -74,16 +74,16 @@ func appendStrings(dst []byte, v *column.Vector) []byte {
 	return padded(dst)
 }
 
-// spilled is what is left to decode of a block.
-type spilled []byte
+// Decoder is what is left of bytes from AppendEncoded. It trusts them, and they must be aligned to eight.
+type Decoder []byte
 
-func (s *spilled) word() int {
+func (s *Decoder) word() int {
 	n := binary.LittleEndian.Uint64(*s)
 	*s = (*s)[8:]
 	return int(n)
 }
 
-func (s *spilled) buffer() []byte {
+func (s *Decoder) buffer() []byte {
 	n := s.word()
 	if n == 0 {
 		return nil
@@ -94,16 +94,17 @@ func (s *spilled) buffer() []byte {
 	return data
 }
 
-func (s *spilled) vector(t *column.Type) *column.Vector {
+// Vector decodes the next vector, which shares the bytes.
+func (s *Decoder) Vector(t *Type) *Vector {
 	head := s.word()
-	v := &column.Vector{Type: t, Len: head >> 8, Layout: column.Layout(head & 0xff)}
+	v := &Vector{Type: t, Len: head >> 8, Layout: Layout(head & 0xff)}
 	v.Valid, v.Data, v.Chars = s.buffer(), s.buffer(), s.buffer()
-	if v.Layout == column.Const || v.Layout == column.Dict {
-		v.Base = s.vector(t)
+	if v.Layout == Const || v.Layout == Dict {
+		v.Base = s.Vector(t)
 		return v
 	}
 	for _, f := range t.Fields {
-		v.Kids = append(v.Kids, s.vector(f.Type))
+		v.Kids = append(v.Kids, s.Vector(f.Type))
 	}
 	return v
 }
