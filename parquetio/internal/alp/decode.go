@@ -74,7 +74,7 @@ func (d *decoder[F, I]) appendVector() error {
 	}
 	up, down := powers[F]()
 	for i := range n {
-		d.out = append(d.out, F(F(I(base+simd.BitsAt(v, i*width, width)))*up[factor])*down[exponent])
+		d.out = append(d.out, F(I(base+simd.BitsAt(v, i*width, width)))*up[factor]*down[exponent])
 	}
 	out, positions, values := mem.Bytes(d.out[len(d.out)-n:]), v[packed:], v[packed+2*misfits:]
 	for i := range misfits {
