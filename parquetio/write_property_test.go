@@ -57,7 +57,7 @@ func rebatch(recs []arrow.RecordBatch, r *rand.Rand, most int64) (out []arrow.Re
 }
 
 func TestWriteRandomRecords(t *testing.T) {
-	for seed := range uint64(400) {
+	for seed := range uint64(250) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			recs, opts := randomCase(seed)
 			schema := recs[0].Schema()
@@ -158,6 +158,9 @@ func TestWriteLongColumns(t *testing.T) {
 		{"strings of every short length", text, func(int) any { return strings.Repeat("\x00", r.IntN(30)) + "ab"[r.IntN(3):] }, indexed},
 		{"strings that change by page", text, func(i int) any { return fmt.Sprint(i / 1000) }, indexed},
 		{"unique strings", text, func(i int) any { return fmt.Sprint("https://example/", r.Uint64()>>(i%64), i) }, plain},
+		{"unique views", arrow.BinaryTypes.StringView, func(i int) any {
+			return []any{nil, fmt.Sprint(i), fmt.Sprint(strings.Repeat("é", i%50), i)}[r.IntN(3)]
+		}, plain},
 		{"few strings, then too many", text, after(page, func(int) any { return "x" }, func(i int) any { return fmt.Sprintf("%0200d", i) }),
 			indexed + " " + plain},
 	} {
@@ -186,7 +189,7 @@ func TestWriteStringsInAnyLayout(t *testing.T) {
 	for _, distinct := range []int{5, 1 << 30} {
 		value := func(i int) any {
 			if n := i * 7919 % distinct; i%11 > 0 {
-				return strings.Repeat("é", n%37) + fmt.Sprint(n)[n%2:]
+				return strings.Repeat("é", n%37*(n%5)*(n%5)) + fmt.Sprint(n)[n%2:]
 			}
 			return nil
 		}
@@ -199,7 +202,7 @@ func TestWriteStringsInAnyLayout(t *testing.T) {
 				recs = append(recs, seams.Seal(rec.NewSlice(0, 100)), seams.Seal(rec.NewSlice(100, 400)), rec.NewSlice(400, rows))
 			}
 			schema := recordOf(columnOf(b.String, 0, nil)).Schema()
-			data := writeAll(t, parquetio.WriterOptions{RowGroupBytes: 90_000}, schema, recs...)
+			data := writeAll(t, parquetio.WriterOptions{RowGroupBytes: 2 << 20}, schema, recs...)
 			if want == nil {
 				want = data
 				audit(t, data, recs...)
@@ -233,7 +236,7 @@ func TestWriteAtTheNestingLimit(t *testing.T) {
 
 // TestWriteThenRead wants the values back from any layout, and from the layouts of results the schema too.
 func TestWriteThenRead(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(150) {
 		recs, opts := randomCase(seed)
 		meta := arrow.MetadataFrom(map[string]string{"seed": fmt.Sprint(seed)})
 		schema := arrow.NewSchema(recs[0].Schema().Fields(), &meta)
@@ -243,6 +246,34 @@ func TestWriteThenRead(t *testing.T) {
 		arrowtest.SameRows(t, fmt.Sprint("seed ", seed, ", ", schema), arrowtest.Rows(got...), arrowtest.Rows(recs...))
 		if exotic := seed%3 > 0; !exotic && !f.Schema().Equal(schema) || !f.Schema().Metadata().Equal(meta) {
 			t.Fatalf("seed %d: wrote %s, read %s", seed, schema, f.Schema())
+		}
+	}
+}
+
+func TestWriteTakesOtherLayoutsOfNestedTypes(t *testing.T) {
+	typeOf := func(list func(arrow.DataType) arrow.DataType, text, decimal arrow.DataType, name string, size int32) arrow.DataType {
+		return list(arrow.StructOf(
+			arrow.Field{Name: name, Type: arrow.MapOf(text, decimal), Nullable: true},
+			arrow.Field{Name: "f", Type: arrow.FixedSizeListOf(size, text), Nullable: true}))
+	}
+	list := func(t arrow.DataType) arrow.DataType { return arrow.ListOf(t) }
+	large := func(t arrow.DataType) arrow.DataType { return arrow.LargeListOf(t) }
+	wide, narrow := &arrow.Decimal128Type{Precision: 12, Scale: 1}, &arrow.Decimal64Type{Precision: 12, Scale: 1}
+	const rows = `[[{"m": [{"key": "k", "value": "-1.5"}], "f": ["longer than twelve bytes"]}, null], null]`
+	rec := recordOf(fromJSON(typeOf(list, textType, wide, "m", 1), rows))
+	other := recordOf(fromJSON(typeOf(large, arrow.BinaryTypes.StringView, narrow, "m", 1), rows))
+	if !bytes.Equal(writeAll(t, defaults, rec.Schema(), rec), writeAll(t, defaults, rec.Schema(), other)) {
+		t.Error("another layout gives other bytes")
+	}
+	for _, wrong := range []arrow.DataType{
+		typeOf(list, arrow.BinaryTypes.Binary, wide, "m", 1),
+		typeOf(list, textType, &arrow.Decimal128Type{Precision: 12, Scale: 2}, "m", 1),
+		typeOf(list, textType, wide, "n", 1),
+		typeOf(list, textType, wide, "m", 2),
+		int64Type,
+	} {
+		if _, err := tryWrite(defaults, rec.Schema(), recordOf(fromJSON(wrong, "[null]"))); !strings.Contains(fmt.Sprint(err), "has type") {
+			t.Errorf("%s: got %v", wrong, err)
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
+	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
@@ -264,7 +265,12 @@ func TestWriteWideTable(t *testing.T) {
 		fields[i] = arrow.Field{Name: fmt.Sprint("c", i), Type: arrays[i].DataType(), Nullable: true}
 	}
 	rec := array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, 3)
-	if r := writeAudited(t, parquetio.WriterOptions{Threads: 4}, slices.Repeat([]arrow.RecordBatch{rec}, 10)...); r.NumRowGroups() != 1 {
-		t.Errorf("%d row groups", r.NumRowGroups())
+	recs := slices.Repeat([]arrow.RecordBatch{rec}, 10)
+	data := writeAll(t, parquetio.WriterOptions{Threads: 4}, rec.Schema(), recs...)
+	f := must(parquetio.Open(bytes.NewReader(data), int64(len(data)), parquetio.OpenOptions{}))
+	got := must(arrowtest.Drain(must(f.Read(t.Context(), parquetio.ReadOptions{}))))
+	arrowtest.SameRows(t, "wide", arrowtest.Rows(got...), arrowtest.Rows(recs...))
+	if f.NumRowGroups() != 1 {
+		t.Errorf("%d row groups", f.NumRowGroups())
 	}
 }
