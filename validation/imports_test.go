@@ -2,6 +2,7 @@
 package validation
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -10,30 +11,19 @@ import (
 
 const module = "github.com/ursusbridge/ursusbridge/"
 
-// layers is the order of imports, from the bottom up, as docs/architecture.md shows it. A package may import
-// those of lower layers, and its own subpackages.
-var layers = [][]string{
-	{"internal/errs", "internal/mem", "internal/version", "internal/flatbuf"},
-	{"internal/simd", "internal/arrowbuf"},
-	{"seams", "internal/vfs"},
-	{"internal/int128", "internal/ipcio"},
-	{"parquetio", "internal/chrono", "internal/column"},
-	{"internal/hive"},
-	{"internal/publish", "internal/partition", "internal/source"},
-	{"bridge", "internal/kernel"},
-	{"internal/function"},
-	{"internal/expr", "internal/csvio"},
-	{"internal/plan", "internal/files"},
-	{"internal/catalog"},
-	{"internal/sql", "internal/optimize", "internal/exec", "internal/store"},
-	{"internal/engine"},
-	{"driver"},
-	{"driver/capi", "driver/sqldb"},
-	{"cmd"},
+// readLayers returns the rows of the table of packages in docs/architecture.md.
+func readLayers() (layers [][]string) {
+	for line := range strings.Lines(string(must(os.ReadFile("../docs/architecture.md")))) {
+		if names, ok := strings.CutPrefix(line, "| `"); ok {
+			names, _, _ = strings.Cut(names, "` |")
+			layers = append(layers, strings.Split(names, "`, `"))
+		}
+	}
+	return layers
 }
 
 // locate returns the longest name in layers that a package is or lies under, and its layer.
-func locate(pkg string) (name string, layer int) {
+func locate(layers [][]string, pkg string) (name string, layer int) {
 	for i, names := range layers {
 		for _, n := range names {
 			if strings.HasPrefix(pkg+"/", n+"/") && len(n) > len(name) {
@@ -54,6 +44,7 @@ func goList(t *testing.T, args ...string) []string {
 }
 
 func TestImportsGoOneWay(t *testing.T) {
+	layers := readLayers()
 	for _, line := range goList(t, "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../cmd/...", "../driver/...", "../bridge") {
 		words := strings.Fields(line)
 		pkg, ours := strings.CutPrefix(words[0], module)
@@ -63,13 +54,13 @@ func TestImportsGoOneWay(t *testing.T) {
 		if !ours {
 			continue
 		}
-		name, layer := locate(pkg)
+		name, layer := locate(layers, pkg)
 		if name == "" {
 			t.Errorf("%s has no layer", pkg)
 		}
 		for _, imported := range words[1:] {
 			if imported, ours := strings.CutPrefix(imported, module); ours {
-				if other, below := locate(imported); other != name && below >= layer {
+				if other, below := locate(layers, imported); other != name && below >= layer {
 					t.Errorf("%s imports %s, which is not below it", pkg, imported)
 				}
 			}

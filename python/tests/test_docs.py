@@ -13,7 +13,7 @@ def test_example(tmp_path):
     assert pq.read_table(tmp_path / "totals.parquet").to_pylist() == want
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/scale.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/scale.md"])
 def test_page(page, tmp_path):
     script, printed = code_blocks(page, "python")
     (tmp_path / "page.py").write_text(script)

@@ -33,7 +33,8 @@ def test_example(rscript, tmp_path):
     assert pq.read_table(tmp_path / "cars.parquet").shape == (32, 11)
 
 
-def test_docs(rscript, tmp_path):
-    script, printed = code_blocks("docs/r.md", "r")
+@pytest.mark.parametrize("page", ["README.md", "docs/r.md"])
+def test_docs(page, rscript, tmp_path):
+    script, printed = code_blocks(page, "r")
     (tmp_path / "page.R").write_text(script)
     assert rscript(tmp_path / "page.R", tmp_path).split() == printed.split()

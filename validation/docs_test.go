@@ -1,0 +1,52 @@
+package validation
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
+)
+
+// example returns a page's first block of code in a language.
+func example(page, language string) string {
+	return regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(string(must(os.ReadFile(page))))[1]
+}
+
+func TestTheREADMEsGoProgram(t *testing.T) {
+	dir := t.TempDir()
+	source, program := filepath.Join(dir, "main.go"), filepath.Join(dir, "main")
+	if err := os.WriteFile(source, []byte(example("../README.md", "go")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if out, err := exec.Command("go", "build", "-o", program, source).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	t.Chdir(dir)
+	if out, err := exec.Command(program).CombinedOutput(); err != nil || string(out) != "1000 <nil>\n" {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
+
+func TestTheExampleOfReadingFiles(t *testing.T) {
+	script, want, _ := strings.Cut(example("../docs/files.md", "sql"), "-- ")
+	t.Chdir(t.TempDir())
+	_, recs, err := connect(t, nil).fetch(script)
+	if err != nil {
+		t.Fatal(err)
+	}
+	arrowtest.SameRows(t, script, arrowtest.Rows(recs...), []string{strings.ReplaceAll(strings.TrimSpace(want), ", ", " | ")})
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	for _, page := range append(must(filepath.Glob("../docs/*.md")), must(filepath.Glob("../*.md"))...) {
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)[)#]`).FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+				t.Errorf("%s links to %s: %v", page, link[1], err)
+			}
+		}
+	}
+}
