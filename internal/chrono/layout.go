@@ -197,7 +197,9 @@ func (l Layout) Parse(text string) (r Reading, ok bool) {
 			r.Zone = time.FixedZone("", offset)
 		case 'Z':
 			var err error
-			r.Zone, err = Zone(p.while(func(c byte) bool { return isLetter(c) || isDigit(c) || strings.IndexByte("_/+-:", c) >= 0 }))
+			r.Zone, err = Zone(p.while(func(c byte) bool {
+				return isLetter(c) || isDigit(c) || strings.IndexByte("_/+-:", c) >= 0
+			}))
 			ok = err == nil && len(p.s) < before
 		case 'g', 'f', 'n':
 			x, ok = p.number(1, digits[d.verb])

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -22,16 +23,22 @@ func collectors() []entry {
 		}, nil, anyType).with(ordered)),
 		def("string_agg, group_concat, listagg", "string_agg(s, '-')", "Joins the values with a separator, by default a comma.",
 			agg(bindStringAgg, tText, anyType, tText).with(ordered).upTo(1)...),
-		def("median", "median(n)", "The middle value, or the mean of the middle two where that has a meaning.", agg(func(c *call) reducer[[]byte] {
-			return quantiles(c, interpolates(c.types[0]))
-		}, nil, anyType)),
-		def("quantile_cont", "quantile_cont(n, [0.25, 0.75])", "The value at a fraction, or a list of them, between its neighbours.",
+		def("median", "median(n)", "The middle value, or the mean of the middle two where that has a meaning.",
+			agg(func(c *call) reducer[[]byte] {
+				return quantiles(c, interpolates(c.types[0]))
+			}, nil, anyType)),
+		def("quantile_cont", "quantile_cont(n, [0.25, 0.75])",
+			"The value at a fraction, or a list of them, between its neighbours.",
 			fractions(func(c *call) reducer[[]byte] { return quantiles(c, true) })...),
 		def("quantile_disc, quantile", "quantile_disc(n, 0.75)", "The first value at or past a fraction, or a list of them.",
 			fractions(bindDiscrete)...),
-		def("approx_quantile, reservoir_quantile", "approx_quantile(n, 1)", "The same as quantile_disc, so it is exact.", fractions(bindDiscrete)...),
-		def("mad", "mad(n)", "The median distance from the median.", agg(bindDeviation, tDouble, tDouble)),
-		def("mode", "mode(s)", "The most frequent value; the earliest, among equals.", agg(bindMode, nil, anyType).with(ordered)),
+		def("approx_quantile, reservoir_quantile", "approx_quantile(n, 1)", "The same as quantile_disc, so it is exact.",
+			fractions(bindDiscrete)...),
+		def("mad", "mad(n)", "The median distance from the median, as a DOUBLE.", agg(bindDeviation, tDouble, tDouble)),
+		def("mode", "mode(s)", "The most frequent value; the earliest, among equals.",
+			agg(bindMode, nil, anyType).with(ordered)),
+		def("approx_top_k", "approx_top_k(s, 1)", "A list of the k most frequent values. It is exact.",
+			agg(bindFrequent, nil, anyType, tInt64)),
 		def("histogram", "histogram(s)", "A map from each value to its count.", agg(bindHistogram, nil, anyType)),
 		def("entropy", "entropy(n)", "The Shannon entropy, in bits.", agg(func(*call) reducer[tally] {
 			return tallies(results(tDouble, func(s *tally) (bits float64, _ bool) {
@@ -42,7 +49,8 @@ func collectors() []entry {
 				return bits, true
 			}))
 		}, tDouble, anyType)),
-		def("approx_count_distinct", "approx_count_distinct(s)", "An estimate of the number of distinct values, within about 2%.",
+		def("approx_count_distinct", "approx_count_distinct(s)",
+			"An estimate of the number of distinct values, within about 2%.",
 			agg(bindSketch, tInt64, anyType)),
 	}
 }
@@ -162,6 +170,22 @@ func bindMode(c *call) reducer[tally] {
 			}
 		}
 		readValue(b, t, best.value)
+	}))
+}
+
+func bindFrequent(c *call) reducer[tally] {
+	t, k := c.types[0], option(c, 1, int64(1))
+	if c.result = column.ListOf(t); k < 1 {
+		refuse("approx_top_k needs a k above zero")
+	}
+	return tallies(built(c.result, func(b *column.Builder, s *tally) {
+		entries := slices.SortedFunc(slices.Values(s.entries), func(a, b tallied) int {
+			return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.key, b.key))
+		})
+		for _, e := range entries[:min(int64(len(entries)), k)] {
+			readValue(b.Kid(0), t, e.value)
+		}
+		endRow(b, s.rows > 0)
 	}))
 }
 

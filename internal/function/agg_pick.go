@@ -18,9 +18,11 @@ func pickers() []entry {
 		def("first, arbitrary", "first(n)", "The first value, null or not.", edgeValue(false, 1)),
 		def("last", "last(n)", "The last value, null or not.", edgeValue(true, 1)),
 		def("any_value", "any_value(s)", "The first value that is not null.", edgeValue(false, 0)),
-		def("arg_min, argmin, min_by", "arg_min(s, n)", "The first argument where the second is smallest, or a list of the n smallest.",
+		def("arg_min, argmin, min_by", "arg_min(s, n)",
+			"The first argument where the second is smallest, or a list of the n smallest.",
 			by(-1, 0), topValues(-1, 1)),
-		def("arg_max, argmax, max_by", "arg_max(s, n)", "The first argument where the second is largest, or a list of the n largest.",
+		def("arg_max, argmax, max_by", "arg_max(s, n)",
+			"The first argument where the second is largest, or a list of the n largest.",
 			by(1, 0), topValues(1, 1)),
 		def("arg_min_null", "arg_min_null(s, n)", "As arg_min, where the first argument may be null.", by(-1, 1)),
 		def("arg_max_null", "arg_max_null(s, n)", "As arg_max, where the first argument may be null.", by(1, 1)),
@@ -58,7 +60,7 @@ func edgeValue(last bool, nullable int) overload {
 }
 
 // foldOf combines values two at a time.
-func foldOf[T any](values func(*vector) []T, f func(a, b T) T, result func([]maybe[T]) *vector) reducer[maybe[T]] {
+func foldOf[T any](values func(args []*vector) []T, f func(a, b T) T, result func([]maybe[T]) *vector) reducer[maybe[T]] {
 	add := func(s *maybe[T], x T) {
 		if s.seen {
 			x = f(s.value, x)
@@ -67,7 +69,7 @@ func foldOf[T any](values func(*vector) []T, f func(a, b T) T, result func([]may
 	}
 	return reducer[maybe[T]]{
 		update: func(a *accumulator[maybe[T]], groups []int32, args []*vector) {
-			for i, x := range values(args[0]) {
+			for i, x := range values(args) {
 				add(&a.states[groups[i]], x)
 			}
 		},
@@ -83,16 +85,18 @@ func foldOf[T any](values func(*vector) []T, f func(a, b T) T, result func([]may
 func folding[T any](f func(a, b T) T) overload {
 	t := sqlType[T]()
 	return agg(func(*call) reducer[maybe[T]] {
-		return foldOf(func(v *vector) []T { return read[T](v).values }, f, results(t, (*maybe[T]).get))
+		return foldOf(func(args []*vector) []T { return read[T](args[0]).values }, f, results(t, (*maybe[T]).get))
 	}, t, t)
 }
 
 func bitFolding(f func(a, b uint64) uint64) []overload {
 	return perInteger(func(t *typ) overload {
 		return agg(func(*call) reducer[maybe[hugeint]] {
-			return foldOf(wideValues, func(a, b hugeint) hugeint { return onWords(f, a, b) }, func(states []maybe[hugeint]) *vector {
-				return exactRows(t, nil, len(states), func(i int) (hugeint, bool) { return states[i].get() })
-			})
+			values := func(args []*vector) []hugeint { return wideValues(args[0]) }
+			return foldOf(values, func(a, b hugeint) hugeint { return onWords(f, a, b) },
+				func(states []maybe[hugeint]) *vector {
+					return exactRows(t, nil, len(states), func(i int) (hugeint, bool) { return states[i].get() })
+				})
 		}, t, t)
 	})
 }

@@ -14,44 +14,57 @@ func statistics() []entry {
 		return def(name, "round("+name+"(x, n), 4)", doc, comomentsOf(f))
 	}
 	return []entry{
-		spread("var_samp, variance", "The sample variance.", func(s *moments) (float64, bool) { return s.m2 / (s.n - 1), s.n > 1 }),
+		spread("var_samp, variance", "The sample variance.",
+			func(s *moments) (float64, bool) { return s.m2 / (s.n - 1), s.n > 1 }),
 		spread("var_pop", "The population variance.", func(s *moments) (float64, bool) { return s.m2 / s.n, s.n > 0 }),
-		spread("stddev_samp, stddev", "The sample standard deviation.", func(s *moments) (float64, bool) { return math.Sqrt(s.m2 / (s.n - 1)), s.n > 1 }),
-		spread("stddev_pop", "The population standard deviation.", func(s *moments) (float64, bool) { return math.Sqrt(s.m2 / s.n), s.n > 0 }),
-		spread("sem", "The standard error of the mean.", func(s *moments) (float64, bool) { return math.Sqrt(s.m2) / s.n, s.n > 0 }),
+		spread("stddev_samp, stddev", "The sample standard deviation.",
+			func(s *moments) (float64, bool) { return math.Sqrt(s.m2 / (s.n - 1)), s.n > 1 }),
+		spread("stddev_pop", "The population standard deviation.",
+			func(s *moments) (float64, bool) { return math.Sqrt(s.m2 / s.n), s.n > 0 }),
+		spread("sem", "The standard error of the mean.",
+			func(s *moments) (float64, bool) { return math.Sqrt(s.m2) / s.n, s.n > 0 }),
 		def("skewness", "round(skewness(n), 4)", "The sample skewness.", momentsOf(true, func(s *moments) (float64, bool) {
 			return s.n * math.Sqrt(s.n-1) / (s.n - 2) * s.m3 / math.Pow(s.m2, 1.5), s.n > 2 && s.m2 != 0
 		})),
-		def("kurtosis", "round(kurtosis(n), 4)", "The sample excess kurtosis.", momentsOf(true, func(s *moments) (float64, bool) {
-			return (s.n - 1) * ((s.n+1)*s.n*s.m4/(s.m2*s.m2) - 3*(s.n-1)) / ((s.n - 2) * (s.n - 3)), s.n > 3 && s.m2 != 0
-		})),
-		def("kurtosis_pop", "round(kurtosis_pop(n), 4)", "The population excess kurtosis.", momentsOf(true, func(s *moments) (float64, bool) {
-			return s.n*s.m4/(s.m2*s.m2) - 3, s.n > 1 && s.m2 != 0
-		})),
+		def("kurtosis", "round(kurtosis(n), 4)", "The sample excess kurtosis.",
+			momentsOf(true, func(s *moments) (float64, bool) {
+				return (s.n - 1) * ((s.n+1)*s.n*s.m4/(s.m2*s.m2) - 3*(s.n-1)) / ((s.n - 2) * (s.n - 3)), s.n > 3 && s.m2 != 0
+			})),
+		def("kurtosis_pop", "round(kurtosis_pop(n), 4)", "The population excess kurtosis.",
+			momentsOf(true, func(s *moments) (float64, bool) {
+				return s.n*s.m4/(s.m2*s.m2) - 3, s.n > 1 && s.m2 != 0
+			})),
 		def("geomean, geometric_mean", "round(geomean(n), 4)", "The geometric mean.",
 			compensated(math.Log, func(sum, n float64) float64 { return math.Exp(sum / n) })),
 		def("fsum, kahan_sum, sumkahan", "fsum(x)", "A sum that carries its rounding errors along.",
 			compensated(identity, func(sum, _ float64) float64 { return sum })),
-		def("favg", "favg(x)", "The mean, by way of fsum.", compensated(identity, func(sum, n float64) float64 { return sum / n })),
+		def("favg", "favg(x)", "The mean, by way of fsum.",
+			compensated(identity, func(sum, n float64) float64 { return sum / n })),
+		def("weighted_avg, wavg", "weighted_avg(x, n)", "The mean of the first argument, weighted by the second.",
+			agg(bindWeighted, tDouble, tDouble, tDouble)),
 		pair("covar_pop", "The population covariance.", func(s *comoments) (float64, bool) { return s.xy / s.n, s.n > 0 }),
 		pair("covar_samp", "The sample covariance.", func(s *comoments) (float64, bool) { return s.xy / (s.n - 1), s.n > 1 }),
 		pair("corr", "The correlation coefficient.", func(s *comoments) (float64, bool) { return s.correlation(), s.n > 0 }),
-		pair("regr_slope", "The slope of the line that fits (y, x).", func(s *comoments) (float64, bool) { return s.xy / s.xx, s.n > 0 }),
-		pair("regr_intercept", "That line's intercept.", func(s *comoments) (float64, bool) { return s.y - s.xy/s.xx*s.x, s.xx != 0 }),
+		pair("regr_slope", "The slope of the line that fits (y, x).",
+			func(s *comoments) (float64, bool) { return s.xy / s.xx, s.n > 0 }),
+		pair("regr_intercept", "That line's intercept.",
+			func(s *comoments) (float64, bool) { return s.y - s.xy/s.xx*s.x, s.xx != 0 }),
 		pair("regr_r2", "That line's coefficient of determination.", func(s *comoments) (float64, bool) {
 			if s.yy == 0 {
 				return 1, s.xx != 0
 			}
 			return s.correlation() * s.correlation(), s.xx != 0
 		}),
-		pair("regr_avgx", "The mean of x, over pairs with no null.", func(s *comoments) (float64, bool) { return s.x, s.n > 0 }),
+		pair("regr_avgx", "The mean of x, over pairs with no null.",
+			func(s *comoments) (float64, bool) { return s.x, s.n > 0 }),
 		pair("regr_avgy", "The mean of y.", func(s *comoments) (float64, bool) { return s.y, s.n > 0 }),
 		pair("regr_sxx", "The sum of squared deviations of x.", func(s *comoments) (float64, bool) { return s.xx, s.n > 0 }),
 		pair("regr_syy", "The sum of squared deviations of y.", func(s *comoments) (float64, bool) { return s.yy, s.n > 0 }),
 		pair("regr_sxy", "The sum of products of deviations.", func(s *comoments) (float64, bool) { return s.xy, s.n > 0 }),
-		def("regr_count", "regr_count(x, n)", "The number of pairs with no null.", comomentsOf(func(s *comoments) (uint32, bool) {
-			return fit(uint32(s.n), s.n <= math.MaxUint32), true
-		})),
+		def("regr_count", "regr_count(x, n)", "The number of pairs with no null.",
+			comomentsOf(func(s *comoments) (uint32, bool) {
+				return fit(uint32(s.n), s.n <= math.MaxUint32), true
+			})),
 	}
 }
 
@@ -113,7 +126,8 @@ func (s *comoments) merge(o *comoments) {
 	}
 	n, dx, dy := s.n+o.n, o.x-s.x, o.y-s.y
 	weight := s.n * o.n / n
-	*s = comoments{n, s.x + dx*o.n/n, s.y + dy*o.n/n, s.xx + o.xx + dx*dx*weight, s.yy + o.yy + dy*dy*weight, s.xy + o.xy + dx*dy*weight}
+	*s = comoments{n, s.x + dx*o.n/n, s.y + dy*o.n/n, s.xx + o.xx + dx*dx*weight, s.yy + o.yy + dy*dy*weight,
+		s.xy + o.xy + dx*dy*weight}
 }
 
 func (s *comoments) correlation() float64 { return s.xy / (math.Sqrt(s.xx) * math.Sqrt(s.yy)) }
@@ -131,6 +145,15 @@ func comomentsOf[R any](f func(*comoments) (R, bool)) overload {
 			result: results(c.result, f),
 		}
 	}, sqlType[R](), tDouble, tDouble)
+}
+
+func bindWeighted(*call) reducer[maybe[[2]float64]] {
+	type sums = maybe[[2]float64]
+	return foldOf(func(args []*vector) [][2]float64 {
+		xs, weights := column.Values[float64](args[0]), column.Values[float64](args[1])
+		return tabulate(len(xs), func(i int) [2]float64 { return [2]float64{xs[i] * weights[i], weights[i]} })
+	}, func(a, b [2]float64) [2]float64 { return [2]float64{a[0] + b[0], a[1] + b[1]} },
+		results(tDouble, func(s *sums) (float64, bool) { return s.value[0] / s.value[1], s.seen }))
 }
 
 // carefulSum keeps what each addition rounds away.

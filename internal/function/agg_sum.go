@@ -62,6 +62,13 @@ func (s *exactSum) value() (hugeint, bool) {
 }
 
 func sumGroups[T int32 | int64](states []exactSum, groups []int32, values []T) {
+	for len(states) <= fewGroups && len(groups) >= 4*fewGroups {
+		n := min(len(groups), sumLanes*laneRows) &^ (sumLanes - 1)
+		if !sumFewGroups(states, groups[:n], values[:n]) {
+			break
+		}
+		groups, values = groups[n:], values[n:]
+	}
 	for i, x := range values[:len(groups)] {
 		s := &states[groups[i]]
 		lo, carry := bits.Add64(s.lo, uint64(x), 0)
@@ -72,6 +79,45 @@ func sumGroups[T int32 | int64](states []exactSum, groups []int32, values []T) {
 			s.add(hugeint{Hi: spill}, spill>>63, 0)
 		}
 	}
+}
+
+// With few groups, rows wait on each other's stores. So each of four lanes has its own partial sums, and one
+// word holds both a sum and, in its low bits, a count.
+const (
+	fewGroups = 64
+	sumLanes  = 4
+	laneRows  = 1 << 10
+	countBits = 11
+	valueBits = 63 - countBits - 10
+)
+
+// sumFewGroups adds nothing, and returns false, if a value needs more than valueBits.
+func sumFewGroups[T int32 | int64](states []exactSum, groups []int32, values []T) bool {
+	const bias, mask = 1 << (valueBits - 1), fewGroups - 1
+	var (
+		lanes [sumLanes][fewGroups]int64
+		seen  int64
+	)
+	for i := 0; i+sumLanes <= len(groups); i += sumLanes {
+		g, x := (*[sumLanes]int32)(groups[i:]), (*[sumLanes]T)(values[i:])
+		a, b, c, d := int64(x[0]), int64(x[1]), int64(x[2]), int64(x[3])
+		lanes[0][g[0]&mask] += a<<countBits + 1
+		lanes[1][g[1]&mask] += b<<countBits + 1
+		lanes[2][g[2]&mask] += c<<countBits + 1
+		lanes[3][g[3]&mask] += d<<countBits + 1
+		seen |= (a + bias) | (b + bias) | (c + bias) | (d + bias)
+	}
+	if seen>>valueBits != 0 {
+		return false
+	}
+	for g := range states {
+		var sum, count int64
+		for lane := range lanes {
+			sum, count = sum+lanes[lane][g]>>countBits, count+lanes[lane][g]&(1<<countBits-1)
+		}
+		states[g].add(int128.From(sum), sum>>63, count)
+	}
+	return true
 }
 
 // sumAll adds the two halves of each value apart, so that the loop has no carry.
@@ -232,7 +278,8 @@ func bindIntervalAverage(*call) reducer[intervalSum] {
 			n := max(s.count, 1)
 			spilled := s.months % n * 30
 			micros, _ := int128.QuoRem(chrono.AddProduct(s.nanos, s.days%n+spilled%n, chrono.DayNanos), int128.From(n*1e3))
-			return interval{Months: int32(s.months / n), Days: toInt32(s.days/n + spilled/n), Nanoseconds: mulInt(int64(micros.Lo), 1e3)}, s.count > 0
+			return interval{Months: int32(s.months / n), Days: toInt32(s.days/n + spilled/n),
+				Nanoseconds: mulInt(int64(micros.Lo), 1e3)}, s.count > 0
 		}),
 	}
 }

@@ -48,7 +48,8 @@ func integerOps(op operator) []overload {
 func floatOp[T float32 | float64](op operator) overload {
 	t := sqlType[T]()
 	return sig(always(func(args []*vector, n int) *vector {
-		return column.New(t, kernel.FloatArith(byte(op), read[T](args[0]).values, read[T](args[1]).values, n), allValid(args, n))
+		return column.New(t, kernel.FloatArith(byte(op), read[T](args[0]).values, read[T](args[1]).values, n),
+			allValid(args, n))
 	}), t, t, t).with(total)
 }
 

@@ -46,7 +46,8 @@ func encodings() []entry {
 		def("md5", "md5('a')", "The MD5 digest, in hexadecimal.", digest(md5.New)...),
 		def("sha1", "length(sha1('a'))", "The SHA-1 digest, in hexadecimal.", digest(sha1.New)...),
 		def("sha256", "left(sha256('a'), 16)", "The SHA-256 digest, in hexadecimal.", digest(sha256.New)...),
-		def("hash", "hash(1, 'a') = hash(1, 'a')", "A 64-bit hash of any values. It is not DuckDB's, and not meant to be stored.",
+		def("hash", "hash(1, 'a') = hash(1, 'a')",
+			"A 64-bit hash of any values. It is not DuckDB's, and not meant to be stored.",
 			sig(always(func(args []*vector, n int) *vector {
 				hashes := make([]uint64, n)
 				for i, a := range args {
@@ -55,23 +56,29 @@ func encodings() []entry {
 				return column.New(tUint64, hashes, nil)
 			}), tUint64, anyType, anyType).with(variadic|seesNulls|total)),
 		def("uuid, uuidv4, gen_random_uuid", "length(uuid()::VARCHAR)", "A random UUID, as text.",
-			sig(always(func(_ []*vector, n int) *vector { return appendRows(tText, nil, nil, n, appendUUID) }), tText).with(volatile|total)),
-		def("to_json", "to_json({a: [1, NULL]})::VARCHAR", "Any value as JSON text.", sig(always(func(args []*vector, n int) *vector {
-			return appendRows(tText, args, args[0].Valid, n, func(dst []byte, i int) []byte { return AppendJSON(dst, args[0], i) })
-		}), tText, anyType)),
+			sig(always(func(_ []*vector, n int) *vector {
+				return appendRows(tText, nil, nil, n, appendUUID)
+			}), tText).with(volatile|total)),
+		def("to_json", "to_json({a: [1, NULL]})::VARCHAR", "Any value as JSON text.",
+			sig(always(func(args []*vector, n int) *vector {
+				return appendRows(tText, args, args[0].Valid, n,
+					func(dst []byte, i int) []byte { return AppendJSON(dst, args[0], i) })
+			}), tText, anyType)),
 		def("typeof", "typeof(1.5)", "The name of a value's type.", fn0(func(c *call) *vector {
 			if c.types[0].Kind == column.Null {
 				return column.Strings(tText, `"NULL"`)
 			}
 			return column.Strings(tText, c.types[0].String())
 		}, anyType).with(seesNulls)),
-		def("version", "version() <> ''", "The version of ursusbridge.", fn0(func(*call) *vector { return column.Strings(tText, version.Number) })),
-		def("error", "CASE WHEN 1 < 0 THEN error('negative') ELSE 1 END", "Fails with a message.", sig(always(func(args []*vector, n int) *vector {
-			for _, i := range args[0].Valid.Rows(n) {
-				fail("%s", args[0].Text(int(i)))
-			}
-			return column.Nulls(tNull, n)
-		}), tNull, tText).with(volatile)),
+		def("version", "version() <> ''", "The version of ursusbridge.",
+			fn0(func(*call) *vector { return column.Strings(tText, version.Number) })),
+		def("error", "CASE WHEN 1 < 0 THEN error('negative') ELSE 1 END", "Fails with a message.",
+			sig(always(func(args []*vector, n int) *vector {
+				for _, i := range args[0].Valid.Rows(n) {
+					fail("%s", args[0].Text(int(i)))
+				}
+				return column.Nulls(tNull, n)
+			}), tNull, tText).with(volatile)),
 	}
 }
 

@@ -252,7 +252,8 @@ func (c caster) structToMap(from, to *typ) converter {
 	converters := mapped(from.Fields, func(f column.Field) converter { return c.between(f.Type, mapValue(to)) })
 	return func(v *vector) *vector {
 		width := len(converters)
-		values := interleave(mapValue(to), tabulate(width, func(i int) *vector { return anyLayout(converters[i], v.Field(i)) }), v.Len)
+		values := interleave(mapValue(to),
+			tabulate(width, func(i int) *vector { return anyLayout(converters[i], v.Field(i)) }), v.Len)
 		kids := []*vector{keys.Take(tabulate(values.Len, func(i int) int32 { return int32(i % width) })), values}
 		return asCollection(to, strides(v.Len, width), column.NewNested(to.Elem(), values.Len, kids, nil), v.Valid)
 	}

@@ -109,7 +109,8 @@ func numberCast(from, to *typ) converter {
 		}
 		return func(v *vector) *vector {
 			values := floatValues[float64](v)
-			return exactRows(to, v.Valid, v.Len, func(i int) (hugeint, bool) { return int128.FromFloat(round(values[i] * factor)) })
+			return exactRows(to, v.Valid, v.Len,
+				func(i int) (hugeint, bool) { return int128.FromFloat(round(values[i] * factor)) })
 		}
 	}
 	return exactCast(from, to)

@@ -13,16 +13,19 @@ func comparisons() []entry {
 	return []entry{
 		def("=, ==", "1 = 1.0", "Equality. NaN equals itself.", comparison(kernel.Eq)),
 		def("<>, !=", "'a' <> 'A'", "Inequality.", comparison(kernel.Ne)),
-		def("<", "[1, 2] < [1, 3]", "Less than. Text is ordered by its bytes, and NaN is above every number.", comparison(kernel.Lt)),
+		def("<", "[1, 2] < [1, 3]", "Less than. Text is ordered by its bytes, and NaN is above every number.",
+			comparison(kernel.Lt)),
 		def("<=", "INTERVAL 30 DAY <= INTERVAL 1 MONTH", "At most.", comparison(kernel.Le)),
 		def(">", "DATE '2024-01-02' > '2024-01-01'", "Greater than.", comparison(kernel.Gt)),
 		def(">=", "2 >= 1.5", "At least.", comparison(kernel.Ge)),
-		def("is distinct from", "1 IS DISTINCT FROM NULL", "Inequality, with null as a value.", comparison(kernel.Distinct).with(seesNulls)),
+		def("is distinct from", "1 IS DISTINCT FROM NULL", "Inequality, with null as a value.",
+			comparison(kernel.Distinct).with(seesNulls)),
 		def("is not distinct from", "NULL IS NOT DISTINCT FROM NULL", "Equality, with null as a value.",
 			comparison(kernel.NotDistinct).with(seesNulls)),
 		def("in", "2 IN (1, 2, NULL)", "Whether a value equals any item. Null if it does not and an item is null.",
 			sig(bindIn, tBool, anyType, anyType, anyType).with(variadic|seesNulls|total)),
-		def("not", "NOT true", "Negation.", sig(always(not), tBool, tBool).with(total)),
+		def("not", "NOT true", "Negation.", sig(always(not), tBool, tBool).with(total),
+			sig(always(not), tBool, tDouble).prepared(func(c *call) { c.castAllTo(tBool) }).with(total)),
 		def("is null", "NULL IS NULL", "Whether a value is null.", sig(always(func(args []*vector, n int) *vector {
 			return column.NewBool(args[0].Valid.Not(n), n, nil)
 		}), tBool, anyType).with(seesNulls|total)),

@@ -18,16 +18,26 @@ func dates() []entry {
 		def("now, current_timestamp, get_current_timestamp, transaction_timestamp", "now() > DATE '2020-01-01'",
 			"The start of the transaction.", fn0(now)),
 		def("current_date, today", "today() = now()::DATE", "Today's date.", nowAs(tDate)),
-		def("current_localtimestamp, localtimestamp", "current_localtimestamp() = now()::TIMESTAMP", "`now()` with no zone.", nowAs(tTimestamp)),
-		def("current_localtime, current_time, localtime, get_current_time", "current_localtime() IS NULL", "The time of day.", nowAs(tTime)),
+		def("current_localtimestamp, localtimestamp", "current_localtimestamp() = now()::TIMESTAMP",
+			"`now()` with no zone.", nowAs(tTimestamp)),
+		def("current_localtime, current_time, localtime, get_current_time", "current_localtime() IS NULL",
+			"The time of day.", nowAs(tTime)),
+		def("ago", "ago(INTERVAL 1 HOUR) < now()", "`now()` less an interval.", sig(func(c *call) evaluator {
+			givesInstant(c)
+			start := c.env.now().In(zoneOf(c.result))
+			return fn1(func(x interval) time.Time { return chrono.Add(start, scaleInterval(x, -1)) }).bind(c)
+		}, nil, tInterval)),
 		def("date_trunc, datetrunc", "date_trunc('month', DATE '2024-03-10')", "The start of the unit that holds a timestamp.",
 			sig(bindDateTrunc, nil, tText, anyTimestamp), fn2(truncateInterval)),
-		def("date_diff, datediff", "date_diff('month', DATE '2024-01-31', DATE '2024-02-01')", "The boundaries of a unit between two moments.",
+		def("date_diff, datediff", "date_diff('month', DATE '2024-01-31', DATE '2024-02-01')",
+			"The boundaries of a unit between two moments.",
 			countUnits(boundariesBetween)...),
-		def("date_sub, datesub", "date_sub('month', DATE '2024-01-31', DATE '2024-02-01')", "The whole units between two moments.",
+		def("date_sub, datesub", "date_sub('month', DATE '2024-01-31', DATE '2024-02-01')",
+			"The whole units between two moments.",
 			countUnits(unitsBetween)...),
 		def("date_add", "date_add(DATE '2024-01-31', INTERVAL 1 MONTH)", "The same as `+`.", temporalSums()...),
-		def("age", "age(DATE '2024-03-01', DATE '2020-01-15')", "The difference in years, months, days and time; from today if given one.",
+		def("age", "age(DATE '2024-03-01', DATE '2020-01-15')",
+			"The difference in years, months, days and time; from today if given one.",
 			fn2(age).prepared(oneZone(0, 1)), sig(func(c *call) evaluator {
 				today := chrono.Day.Start(c.env.now().In(zoneOf(c.types[0])))
 				return fn1(func(t time.Time) interval { return age(today, t) }).bind(c)
@@ -40,26 +50,35 @@ func dates() []entry {
 		})),
 		def("days_in_month", "days_in_month(DATE '2024-02-10')", "The length of the month.",
 			fn1(func(t time.Time) int64 { return chrono.MonthDays(int64(t.Year()), int64(t.Month())) })),
-		def("dayname", "dayname(DATE '2024-03-10')", "The day's English name.", fn1(func(t time.Time) string { return t.Weekday().String() })),
-		def("monthname", "monthname(DATE '2024-03-10')", "The month's English name.", fn1(func(t time.Time) string { return t.Month().String() })),
+		def("dayname", "dayname(DATE '2024-03-10')", "The day's English name.",
+			fn1(func(t time.Time) string { return t.Weekday().String() })),
+		def("monthname", "monthname(DATE '2024-03-10')", "The month's English name.",
+			fn1(func(t time.Time) string { return t.Month().String() })),
 		def("timezone", "TIMESTAMPTZ '2024-07-01 12:00:00+00' AT TIME ZONE 'Europe/Paris'",
 			"What a zone's clocks show at an instant, or the instant at which they show a timestamp. With one argument, the offset in seconds.",
 			sig(bindAtZone, nil, tText, anyTimestamp), fn1(chrono.Offset.Of)),
 		def("strftime", "strftime(DATE '2024-03-10', '%a %-d %b %Y')", "A timestamp as text, in a format.",
 			sig(bindStrftime, tText, anyTimestamp, tText), sig(bindStrftime, tText, anyTimestamp, tText).swapped()),
-		def("strptime", "strptime('10/03/24 1:45 PM', '%d/%m/%y %I:%M %p')", "Reads a timestamp in a format, or in the first of a list that fits.",
+		def("strptime", "strptime('10/03/24 1:45 PM', '%d/%m/%y %I:%M %p')",
+			"Reads a timestamp in a format, or in the first of a list that fits.",
 			strptime(false)...),
-		def("try_strptime", "try_strptime('soon', '%Y')", "As strptime, with null for text that does not fit.", strptime(true)...),
+		def("try_strptime", "try_strptime('soon', '%Y')", "As strptime, with null for text that does not fit.",
+			strptime(true)...),
 		def("make_date", "make_date(2024, 3, 10)", "A date from its parts, or from days since 1970.",
 			fn3(makeDate), sig(always(first), tDate, tInt32)),
 		def("make_time", "make_time(13, 45, 30.5)", "A time from its parts.",
 			fn3(func(h, m int64, s float64) int64 { return makeClock(h, m, s) / 1e3 }).giving(tTime)),
-		def("make_timestamp", "make_timestamp(2024, 3, 10, 13, 45, 30.5)", "A timestamp from its parts, or from microseconds since 1970.",
+		def("make_timestamp", "make_timestamp(2024, 3, 10, 13, 45, 30.5)",
+			"A timestamp from its parts, or from microseconds since 1970.",
 			sig(bindMakeTimestamp, tTimestamp, timestampParts[:6]...), fromEpoch(arrow.Microsecond)),
-		def("make_timestamp_ms", "make_timestamp_ms(1500)", "A timestamp from milliseconds since 1970.", fromEpoch(arrow.Millisecond)),
-		def("make_timestamp_ns", "make_timestamp_ns(1500)", "A timestamp from nanoseconds since 1970.", fromEpoch(arrow.Nanosecond)),
-		def("make_timestamptz", "make_timestamptz(2024, 3, 10, 13, 45, 0, 'Asia/Tokyo')", "An instant from its parts in a zone, or from microseconds.",
-			append(sig(bindMakeTimestamp, nil, timestampParts...).prepared(givesInstant).upTo(6), sig(always(first), nil, tInt64).prepared(givesInstant))...),
+		def("make_timestamp_ms", "make_timestamp_ms(1500)", "A timestamp from milliseconds since 1970.",
+			fromEpoch(arrow.Millisecond)),
+		def("make_timestamp_ns", "make_timestamp_ns(1500)", "A timestamp from nanoseconds since 1970.",
+			fromEpoch(arrow.Nanosecond)),
+		def("make_timestamptz", "make_timestamptz(2024, 3, 10, 13, 45, 0, 'Asia/Tokyo')",
+			"An instant from its parts in a zone, or from microseconds.",
+			append(sig(bindMakeTimestamp, nil, timestampParts...).prepared(givesInstant).upTo(6),
+				sig(always(first), nil, tInt64).prepared(givesInstant))...),
 		def("to_timestamp", "to_timestamp(86400.5)", "The instant that many seconds after 1970.",
 			fn1(func(seconds float64) int64 { return wholeNumber(math.RoundToEven(seconds * 1e6)) }).prepared(givesInstant)),
 	}, mapped([]string{
@@ -72,7 +91,8 @@ var timestampParts = []*typ{tInt64, tInt64, tInt64, tInt64, tInt64, tDouble, tTe
 
 func intervalMaker(unit string) entry {
 	p := chrono.ParsePart(unit)
-	e := def("to_"+unit, "to_"+unit+"(2)", "An interval of "+unit+".", fn1(func(n int64) interval { return scaleInterval(p.Size(), n) }))
+	e := def("to_"+unit, "to_"+unit+"(2)", "An interval of "+unit+".",
+		fn1(func(n int64) interval { return scaleInterval(p.Size(), n) }))
 	if p == chrono.Second || p == chrono.Millisecond {
 		e.overloads[0] = fn1(func(n float64) interval {
 			return interval{Nanoseconds: mulInt(wholeNumber(math.RoundToEven(n*float64(p.Size().Nanoseconds/1e3))), 1e3)}
@@ -121,7 +141,9 @@ func bindDateTrunc(c *call) evaluator {
 		}
 		if unit(0).InClock() {
 			size, ticks := max(unit(0).Size().Nanoseconds/1e3, 1), read[int64](args[1])
-			return strictRows(t, args, n, func(i int) (int64, bool) { return mulInt(chrono.FloorDiv(ticks.at(i), size), size), true })
+			return strictRows(t, args, n, func(i int) (int64, bool) {
+				return mulInt(chrono.FloorDiv(ticks.at(i), size), size), true
+			})
 		}
 		return toTicks([]*vector{column.New(tInt64, perDay(dayNumbers(args[1]), unit(0).StartOfDate), args[1].Valid)}, n)
 	}
@@ -148,10 +170,12 @@ func countUnits(count func(unit chrono.Part, start, end time.Time) int64) []over
 		})
 		return func(args []*vector, n int) *vector {
 			unit, starts, ends := units(args), read[time.Time](args[1]), read[time.Time](args[2])
-			return strictRows(tInt64, args, n, func(i int) (int64, bool) { return count(unit(i), starts.at(i), ends.at(i)), true })
+			return strictRows(tInt64, args, n,
+				func(i int) (int64, bool) { return count(unit(i), starts.at(i), ends.at(i)), true })
 		}
 	}
-	return []overload{sig(bind, tInt64, tText, anyTimestamp, anyTimestamp).prepared(oneZone(1, 2)), sig(bind, tInt64, tText, anyTime, anyTime)}
+	return []overload{sig(bind, tInt64, tText, anyTimestamp, anyTimestamp).prepared(oneZone(1, 2)),
+		sig(bind, tInt64, tText, anyTime, anyTime)}
 }
 
 // elapsed returns the nanoseconds from start to end, however far apart they are.
@@ -235,7 +259,9 @@ func timeBuckets() []overload {
 	return []overload{
 		fn2(func(width interval, t time.Time) time.Time { return plain(width, t.UTC()) }),
 		fn3(shifted),
-		fn3(func(width interval, t, origin time.Time) time.Time { return bucket(width, t.UTC(), origin.UTC()) }).prepared(oneZone(1, 2)),
+		fn3(func(width interval, t, origin time.Time) time.Time {
+			return bucket(width, t.UTC(), origin.UTC())
+		}).prepared(oneZone(1, 2)),
 		fn3(func(width interval, t time.Time, zone string) time.Time {
 			return plain(width, t.In(must(chrono.Zone(zone))))
 		}).

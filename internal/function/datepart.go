@@ -24,7 +24,8 @@ func dateParts() []entry {
 		e.example = e.name() + "(TIMESTAMP '2024-03-10 13:45:30.5')"
 		for _, t := range temporalTypes {
 			if hasPart(t, p) {
-				e.overloads = append(e.overloads, sig(always(func(args []*vector, _ int) *vector { return extract(p, args[0]) }), partType(p), t).with(total))
+				e.overloads = append(e.overloads,
+					sig(always(func(args []*vector, _ int) *vector { return extract(p, args[0]) }), partType(p), t).with(total))
 			}
 		}
 		return e
@@ -127,7 +128,8 @@ func fixedTexts(c *call, i int) []string {
 func bindDateParts(c *call) evaluator {
 	names := fixedTexts(c, 0)
 	parts := mapped(names, func(name string) chrono.Part { return partOf(c.types[1], name) })
-	c.result = structOf(tabulate(len(names), func(i int) column.Field { return column.Field{Name: names[i], Type: partType(parts[i])} }))
+	c.result = structOf(tabulate(len(names),
+		func(i int) column.Field { return column.Field{Name: names[i], Type: partType(parts[i])} }))
 	return func(args []*vector, n int) *vector {
 		v := args[1].Expand()
 		return column.NewNested(c.result, n, mapped(parts, func(p chrono.Part) *vector { return extract(p, v) }), v.Valid)

@@ -31,7 +31,20 @@ func formatter(v *vector) appender {
 	if v.Type.IsNested() {
 		return nestedFormatter(v)
 	}
+	if v.Type.Kind == column.Timestamp {
+		return timestampFormatter(v)
+	}
 	return func(dst []byte, i int) []byte { return appendFlat(dst, v, i) }
+}
+
+func timestampFormatter(v *vector) appender {
+	zone, err := chrono.Zone(v.Type.Zone)
+	if err != nil {
+		zone = time.UTC // with its offset written, the instant is still right
+	}
+	return func(dst []byte, i int) []byte {
+		return chrono.AppendTimestamp(dst, chrono.Time(column.At[int64](v, i), v.Type.Unit).In(zone), v.Type.Zone != "")
+	}
 }
 
 // storedInteger returns row i of an integer, decimal or temporal vector.
@@ -84,11 +97,7 @@ func appendFlat(dst []byte, v *vector, i int) []byte {
 	case column.Time, column.Duration:
 		return chrono.AppendClock(dst, column.At[int64](v, i), t.Unit)
 	case column.Timestamp:
-		zone, err := chrono.Zone(t.Zone)
-		if err != nil {
-			zone = time.UTC // with its offset written, the instant is still right
-		}
-		return chrono.AppendTimestamp(dst, chrono.Time(column.At[int64](v, i), t.Unit).In(zone), t.Zone != "")
+		return timestampFormatter(v)(dst, i)
 	case column.Interval:
 		return chrono.AppendInterval(dst, column.At[interval](v, i))
 	default:
@@ -208,7 +217,8 @@ func AppendJSON(dst []byte, v *vector, row int) []byte {
 	case t.Kind == column.Bool, t.IsFloat() && isFinite(floatAt(v, row)):
 		return appendFlat(dst, v, row)
 	case t.Kind == column.Struct && isTuple(t):
-		return appendJoined(dst, "[", ",", "]", 0, len(v.Kids), func(dst []byte, f int) []byte { return AppendJSON(dst, v.Kids[f], row) })
+		return appendJoined(dst, "[", ",", "]", 0, len(v.Kids),
+			func(dst []byte, f int) []byte { return AppendJSON(dst, v.Kids[f], row) })
 	case t.Kind == column.Struct:
 		return appendJoined(dst, "{", ",", "}", 0, len(v.Kids), func(dst []byte, f int) []byte {
 			return AppendJSON(append(appendJSONString(dst, []byte(t.Fields[f].Name)), ':'), v.Kids[f], row)

@@ -11,12 +11,16 @@ import (
 
 func lists() []entry {
 	return []entry{
-		def("list_value, list_pack", "[1, 2.5, NULL]", "A list of its arguments.", sig(bindListValue, nil, anyType).with(variadic|seesNulls)),
-		def("array_value", "array_value(1, 2)", "An array of its arguments.", sig(bindListValue, nil, anyType, anyType).with(variadic|seesNulls)),
+		def("list_value, list_pack", "[1, 2.5, NULL]", "A list of its arguments.",
+			sig(bindListValue, nil, anyType).with(variadic|seesNulls)),
+		def("array_value", "array_value(1, 2)", "An array of its arguments.",
+			sig(bindListValue, nil, anyType, anyType).with(variadic|seesNulls)),
 		def("array_extract, list_extract, list_element", "[10, 20, 30][-1]",
 			"An item or a character, counted from 1, or from the end if negative; a map's value; a struct's field.",
-			slices.Concat([]overload{sig(bindListExtract, nil, anyList, tInt64).with(total), cutBy(character), mapLookup(false)}, structFields())...),
-		def("array_slice, list_slice", "[10, 20, 30][2:3]", "Items or characters from one position to another, with an optional step.",
+			slices.Concat([]overload{sig(bindListExtract, nil, anyList, tInt64).with(total), cutBy(character),
+				mapLookup(false)}, structFields())...),
+		def("array_slice, list_slice", "[10, 20, 30][2:3]",
+			"Items or characters from one position to another, with an optional step.",
 			append(sig(always(sliceList), nil, anyList, tInt64, tInt64, tInt64).prepared(sameAsFirst).upTo(3),
 				sig(always(sliceText), tText, tText, tInt64, tInt64).with(total))...),
 		def("array_length", "array_length([1, 2])", "The number of items.", listLength(tInt64, anyList),
@@ -25,33 +29,47 @@ func lists() []entry {
 					refuse("array_length counts only dimension 1")
 				}
 			})),
-		def("list_contains, list_has, array_contains, array_has", "list_contains([1, 2], 2)", "Whether a list holds an item.", listContains()),
-		def("list_position, list_indexof, array_position, array_indexof", "list_position([5, 6], 6)", "Where an item first is, or null.",
+		def("list_contains, list_has, array_contains, array_has", "list_contains([1, 2], 2)",
+			"Whether a list holds an item.", listContains()),
+		def("list_position, list_indexof, array_position, array_indexof", "list_position([5, 6], 6)",
+			"Where an item first is, or null.",
 			sig(always(listPosition), tInt32, anyList, anyType).prepared(listAndItem).with(seesNulls|total)),
-		def("list_has_any, array_has_any, &&", "list_has_any([1, 2], [2, 3])", "Whether two lists share an item.", listOverlap(false)),
-		def("list_has_all, array_has_all, @>", "list_has_all([1, 2], [2])", "Whether the first list holds every item of the second.", listOverlap(true)),
+		def("list_has_any, array_has_any, &&", "list_has_any([1, 2], [2, 3])", "Whether two lists share an item.",
+			listOverlap(false)),
+		def("list_has_all, array_has_all, @>", "list_has_all([1, 2], [2])",
+			"Whether the first list holds every item of the second.", listOverlap(true)),
 		def("<@", "[2] <@ [1, 2]", "Whether the second list holds every item of the first.", listOverlap(true).swapped()),
-		def("list_concat, list_cat, array_concat, array_cat", "list_concat([1], NULL, [2])", "Joins lists, leaving out null ones.",
+		def("list_concat, list_cat, array_concat, array_cat", "list_concat([1], NULL, [2])",
+			"Joins lists, leaving out null ones.",
 			sig(bindListConcat, nil, anyList, anyList).with(variadic|seesNulls)),
 		def("list_append, array_append, array_push_back", "list_append([1], 2)", "Adds an item at the end.", listAdd(false)),
 		def("list_prepend, array_prepend", "list_prepend(0, [1])", "Adds an item at the start.", listAdd(true).swapped()),
 		def("array_push_front", "array_push_front([1], 0)", "Adds an item at the start.", listAdd(true)),
-		def("array_pop_back", "array_pop_back([1, 2])", "Drops the last item.", rearrange(func(rows []int32) []int32 { return rows[:max(len(rows)-1, 0)] })),
-		def("array_pop_front", "array_pop_front([1, 2])", "Drops the first item.", rearrange(func(rows []int32) []int32 { return rows[min(len(rows), 1):] })),
-		def("list_reverse, array_reverse", "list_reverse([1, 2])", "The items in reverse.", rearrange(func(rows []int32) []int32 {
-			slices.Reverse(rows)
-			return rows
-		})),
-		def("list_sort, array_sort", "list_sort([2, NULL, 1], 'DESC', 'NULLS FIRST')", "Sorts, by default upwards with nulls last.",
-			sig(func(c *call) evaluator { return sortList(c, option(c, 1, "ASC"), option(c, 2, "NULLS LAST")) }, nil, anyList, tText, tText).upTo(1)...),
+		def("array_pop_back", "array_pop_back([1, 2])", "Drops the last item.",
+			rearrange(func(rows []int32) []int32 { return rows[:max(len(rows)-1, 0)] })),
+		def("array_pop_front", "array_pop_front([1, 2])", "Drops the first item.",
+			rearrange(func(rows []int32) []int32 { return rows[min(len(rows), 1):] })),
+		def("list_reverse, array_reverse", "list_reverse([1, 2])", "The items in reverse.",
+			rearrange(func(rows []int32) []int32 {
+				slices.Reverse(rows)
+				return rows
+			})),
+		def("list_sort, array_sort", "list_sort([2, NULL, 1], 'DESC', 'NULLS FIRST')",
+			"Sorts, by default upwards with nulls last.",
+			sig(func(c *call) evaluator {
+				return sortList(c, option(c, 1, "ASC"), option(c, 2, "NULLS LAST"))
+			}, nil, anyList, tText, tText).upTo(1)...),
 		def("list_reverse_sort, array_reverse_sort", "list_reverse_sort([1, 2])", "Sorts downwards.",
-			sig(func(c *call) evaluator { return sortList(c, "DESC", option(c, 1, "NULLS LAST")) }, nil, anyList, tText).upTo(1)...),
+			sig(func(c *call) evaluator {
+				return sortList(c, "DESC", option(c, 1, "NULLS LAST"))
+			}, nil, anyList, tText).upTo(1)...),
 		def("list_distinct, array_distinct", "list_distinct([1, NULL, 1])", "Each item once, in the order met, without nulls.",
 			sig(always(distinctItems), nil, anyList).prepared(sameAsFirst)),
-		def("list_unique, array_unique", "list_unique([1, NULL, 1])", "The number of distinct items.", sig(func(c *call) evaluator {
-			count := listLength(tUint64).bind(c)
-			return func(args []*vector, n int) *vector { return count([]*vector{distinctItems(args, n)}, n) }
-		}, tUint64, anyList)),
+		def("list_unique, array_unique", "list_unique([1, NULL, 1])", "The number of distinct items.",
+			sig(func(c *call) evaluator {
+				count := listLength(tUint64).bind(c)
+				return func(args []*vector, n int) *vector { return count([]*vector{distinctItems(args, n)}, n) }
+			}, tUint64, anyList)),
 		def("list_intersect, array_intersect", "list_intersect([1, 2], [2, 3])", "The distinct items that both lists hold.",
 			sig(always(distinctItems), nil, anyList, anyList).prepared(commonList)),
 		def("list_select, array_select", "list_select([10, 20], [2, 2, 3])", "The items at a list of positions.",

@@ -10,7 +10,7 @@ import (
 func listAggregates() []entry {
 	var shorthands []string
 	for name := range strings.FieldsSeq("sum avg count min max first last any_value median mode product string_agg histogram " +
-		"bool_and bool_or bit_and bit_or bit_xor stddev_pop stddev_samp var_pop var_samp") {
+		"bool_and bool_or bit_and bit_or bit_xor stddev_pop stddev_samp var_pop var_samp sem skewness kurtosis entropy mad") {
 		shorthands = append(shorthands, "list_"+name)
 	}
 	return []entry{
@@ -29,9 +29,11 @@ func listAggregates() []entry {
 			"The dot product.", geometry(func(s products) float64 { return s.ab })...),
 		def("list_distance, array_distance, <->", "list_distance([0, 0], [3, 4])", "The Euclidean distance.",
 			geometry(func(s products) float64 { return math.Sqrt(s.gaps) })...),
-		def("list_cosine_similarity, array_cosine_similarity", "list_cosine_similarity([1, 0], [0, 1])", "The cosine of the angle.",
+		def("list_cosine_similarity, array_cosine_similarity", "list_cosine_similarity([1, 0], [0, 1])",
+			"The cosine of the angle.",
 			geometry(products.cosine)...),
-		def("list_cosine_distance, array_cosine_distance, <=>", "list_cosine_distance([1, 0], [0, 1])", "One minus that cosine.",
+		def("list_cosine_distance, array_cosine_distance, <=>", "list_cosine_distance([1, 0], [0, 1])",
+			"One minus that cosine.",
 			geometry(func(s products) float64 { return 1 - s.cosine() })...),
 	}
 }

@@ -67,9 +67,11 @@ func maths() []entry {
 		def("isnan", "isnan(0 / 0)", "Whether a number is NaN.", fn1(math.IsNaN).with(total)),
 		def("isinf", "isinf(1 / 0)", "Whether a number is infinite.",
 			fn1(func(x float64) bool { return math.IsInf(x, 0) }).with(total), constantFor(anyTimestamp, false)),
-		def("isfinite", "isfinite(1.5)", "Whether a number is neither infinite nor NaN.", fn1(isFinite).with(total), constantFor(anyTimestamp, true)),
+		def("isfinite", "isfinite(1.5)", "Whether a number is neither infinite nor NaN.", fn1(isFinite).with(total),
+			constantFor(anyTimestamp, true)),
 		def("signbit", "signbit(-1.5)", "Whether the sign bit is set.", fn1(math.Signbit).with(total)),
-		def("nextafter", "nextafter(1.0::DOUBLE, 2)", "The next float in a direction.", fn2(math.Nextafter), fn2(math.Nextafter32)),
+		def("nextafter", "nextafter(1.0::DOUBLE, 2)", "The next float in a direction.", fn2(math.Nextafter),
+			fn2(math.Nextafter32)),
 		def("random", "random() < 1", "A random number from 0 up to 1.", sig(always(func(_ []*vector, n int) *vector {
 			return column.New(tDouble, tabulate(n, func(int) float64 { return rand.Float64() }), nil)
 		}), tDouble).with(volatile|total)),
@@ -277,7 +279,8 @@ func bitwise(f func(a, b uint64) uint64) []overload {
 		return sig(always(func(args []*vector, n int) *vector {
 			a, _ := narrowValues(args[0].Expand())
 			b, _ := narrowValues(args[1].Expand())
-			return fromNarrow(t, tabulate(n, func(i int) int64 { return int64(f(uint64(a[i]), uint64(b[i]))) }), allValid(args, n))
+			return fromNarrow(t, tabulate(n,
+				func(i int) int64 { return int64(f(uint64(a[i]), uint64(b[i]))) }), allValid(args, n))
 		}), t, t, t).with(total)
 	})
 }

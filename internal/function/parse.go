@@ -202,7 +202,8 @@ func (c caster) parseNested(to *typ) converter {
 	case column.Map:
 		shape, split = column.MapOf(tText, tText), splitMap
 	case column.Struct:
-		shape = column.StructOf(mapped(to.Fields, func(f column.Field) column.Field { return column.Field{Name: f.Name, Type: tText} })...)
+		shape = column.StructOf(mapped(to.Fields,
+			func(f column.Field) column.Field { return column.Field{Name: f.Name, Type: tText} })...)
 		split = func(b *column.Builder, s string) bool { return splitStruct(b, s, to.Fields) }
 	}
 	convert := c.nested(shape, to)

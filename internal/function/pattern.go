@@ -13,18 +13,22 @@ func patterns() []entry {
 		return sig(bindRegexTest(whole), tBool, tText, tText, tText).upTo(2)
 	}
 	return []entry{
-		def("like, ~~, like_escape", `'a_c' LIKE 'a$_%' ESCAPE '$'`, "Matches `%` for any text and `_` for one character.", like(false)...),
+		def("like, ~~, like_escape", `'a_c' LIKE 'a$_%' ESCAPE '$'`, "Matches `%` for any text and `_` for one character.",
+			like(false)...),
 		def("ilike, ~~*, ilike_escape", "'Éa' ILIKE 'é%'", "LIKE that ignores case.", like(true)...),
 		def("glob, ~~~", "'a1.csv' GLOB '[a-c]?.*'", "Matches `*`, `?` and `[...]`.", sig(bindGlob, tBool, tText, tText)),
-		def("starts_with, prefix, ^@", "starts_with('ursus', 'ur')", "Whether text starts with another.", affix(kernel.Prefix, strings.HasPrefix)),
-		def("ends_with, suffix", "ends_with('ursus', 'us')", "Whether text ends with another.", affix(kernel.Suffix, strings.HasSuffix)),
+		def("starts_with, prefix, ^@", "starts_with('ursus', 'ur')", "Whether text starts with another.",
+			affix(kernel.Prefix, strings.HasPrefix)),
+		def("ends_with, suffix", "ends_with('ursus', 'us')", "Whether text ends with another.",
+			affix(kernel.Suffix, strings.HasSuffix)),
 		def("contains", "contains('ursus', 'rs')", "Whether text holds another, a list an item, or a map a key.",
 			affix(kernel.Infix, strings.Contains), listContains(), mapContains(0)),
 		def("regexp_matches", "regexp_matches('Ursus', '^u', 'i')",
 			"Whether an RE2 pattern matches anywhere. Options: `i` ignores case, `s` lets `.` match a newline, `l` is literal.",
 			regexTest(false)...),
 		def("regexp_full_match", "'abc' SIMILAR TO 'a.*'", "Whether a pattern matches the whole text.", regexTest(true)...),
-		def("regexp_replace", `regexp_replace('a1b22', '(\d+)', '<\1>', 'g')`, "Replaces the first match, or all with option `g`.",
+		def("regexp_replace", `regexp_replace('a1b22', '(\d+)', '<\1>', 'g')`,
+			"Replaces the first match, or all with option `g`.",
 			sig(bindRegexReplace, tText, tText, tText, tText, tText).upTo(3)...),
 		def("regexp_extract", `regexp_extract('a=1', '(\w)=(\d)', 2)`,
 			"The first match, a group of it, or a struct of groups under the names given. Empty if there is none.",
@@ -32,7 +36,8 @@ func patterns() []entry {
 				sig(bindRegexStruct, nil, tText, tText, tTexts, tText).upTo(3))...),
 		def("regexp_extract_all", `regexp_extract_all('a1b22', '\d+')`, "Every match, or a group of each.",
 			sig(bindRegexExtractAll, tTexts, tText, tText, tInt32, tText).upTo(2)...),
-		def("regexp_split_to_array, string_split_regex, str_split_regex", `regexp_split_to_array('a, b,c', ',\s*')`, "Splits at each match.",
+		def("regexp_split_to_array, string_split_regex, str_split_regex", `regexp_split_to_array('a, b,c', ',\s*')`,
+			"Splits at each match.",
 			sig(func(c *call) evaluator { return regexRows(c, 2, false, regexSplit) }, tTexts, tText, tText, tText).upTo(2)...),
 		def("regexp_escape", "regexp_escape('a.b')", "A pattern that matches the text itself.", fn1(regexEscape)),
 	}
@@ -56,7 +61,8 @@ func like(fold bool) []overload {
 		}
 		return func(args []*vector, n int) *vector {
 			compiled := remembered(compile)
-			return strictRows(tBool, args, n, func(i int) (bool, bool) { return compiled(args[1].Text(i)).Matches(args[0].Bytes(i)), true })
+			return strictRows(tBool, args, n,
+				func(i int) (bool, bool) { return compiled(args[1].Text(i)).Matches(args[0].Bytes(i)), true })
 		}
 	}, tBool, tText, tText, tText).upTo(2)
 }

@@ -152,7 +152,7 @@ func bindRegexStruct(c *call) evaluator {
 	c.result = structOf(mapped(names, func(name string) column.Field { return column.Field{Name: name, Type: tText} }))
 	patterns := compiled(c, 1, regexCompiler(c, 3, false))
 	return func(args []*vector, n int) *vector {
-		pattern := patterns(args)
+		pattern, m := patterns(args), meter{args: args}
 		return buildRows(c.result, args, n, func(b *column.Builder, i int) {
 			if re := pattern(i); re.NumSubexp() < len(names) {
 				refuse("the pattern has %d groups for %d names", re.NumSubexp(), len(names))
@@ -160,6 +160,7 @@ func bindRegexStruct(c *call) evaluator {
 			match := pattern(i).FindStringSubmatchIndex(args[0].Text(i))
 			for f := range len(names) {
 				text, _ := group(args[0].Text(i), match, f+1)
+				m.add(len(text))
 				b.Kid(f).AppendString(text)
 			}
 			b.EndRow()
@@ -170,7 +171,7 @@ func bindRegexStruct(c *call) evaluator {
 func bindRegexExtractAll(c *call) evaluator {
 	patterns := compiled(c, 1, regexCompiler(c, 3, false))
 	return func(args []*vector, n int) *vector {
-		pattern := patterns(args)
+		pattern, m := patterns(args), meter{args: args}
 		return buildRows(tTexts, args, n, func(b *column.Builder, i int) {
 			re, s, g := pattern(i), args[0].Text(i), 0
 			if len(args) > 2 {
@@ -183,6 +184,7 @@ func bindRegexExtractAll(c *call) evaluator {
 					break
 				}
 				if text, ok := group(s, match, g); ok {
+					m.add(len(text))
 					b.Kid(0).AppendString(text)
 				} else {
 					b.Kid(0).AppendNull()

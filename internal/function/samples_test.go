@@ -89,7 +89,8 @@ func inZone(env *Env, t *typ) *typ {
 }
 
 func valueOf(env *Env, t *typ, text string) value {
-	return value{"'" + strings.ReplaceAll(text, "'", "''") + "'::" + sqlName(t), castTo(env, column.Strings(tText, text), inZone(env, t), false)}
+	return value{"'" + strings.ReplaceAll(text, "'", "''") + "'::" + sqlName(t),
+		castTo(env, column.Strings(tText, text), inZone(env, t), false)}
 }
 
 func nullOf(env *Env, t *typ) value {
@@ -110,7 +111,7 @@ func samplesFor(param *typ) []sample {
 		if param == anyZoned {
 			return s.typ != tZoned
 		}
-		return param != anyType && !s.typ.Equal(param) && !(isPattern && s.typ.Kind == param.Kind)
+		return param != anyType && !s.typ.Equal(param) && (!isPattern || s.typ.Kind != param.Kind)
 	})
 }
 
@@ -133,7 +134,8 @@ var meaningful = func() map[string]map[int]sample {
 		"regexp_extract_all": {1: regex, 3: text("i|")}, "regexp_split_to_array": {1: regex, 2: text("i|")},
 		"glob": {1: text("*|?|h*d|[a-c]*|[!a]*|[|*,*")}, "like": {1: text("%|_|a%|%l_o%|h%d|%$%|À%"), 2: text("$||ab")},
 		"ilike":  {1: text("%|A%|%L_O%|àb%"), 2: text("$|")},
-		"repeat": {1: small}, "list_resize": {1: small}, "range": {0: small, 1: small, 2: small}, "generate_series": {0: small, 1: small, 2: small},
+		"repeat": {1: small}, "list_resize": {1: small}, "range": {0: small, 1: small,
+			2: small}, "generate_series": {0: small, 1: small, 2: small},
 		"lpad": {1: {tInt32, small.values}}, "rpad": {1: {tInt32, small.values}},
 		"substring": {1: small, 2: small}, "left": {1: small}, "right": {1: small}, "overlay": {2: top, 3: top},
 		"array_slice": {1: small, 2: small, 3: small}, "array_extract": {1: small},

@@ -8,10 +8,39 @@ const maxPairs = 1 << 26
 func similarity[R any](f func(a, b []rune) R) overload {
 	return fn2(func(a, b string) R {
 		if int64(len(a)+8)*int64(len(b)+8) > maxPairs {
-			refuse("texts of %d and %d bytes are too long to compare: the limit on their product is %d", len(a), len(b), maxPairs)
+			refuse("texts of %d and %d bytes are too long to compare: the limit on their product is %d", len(a), len(b),
+				maxPairs)
 		}
 		return f([]rune(a), []rune(b))
 	})
+}
+
+// damerau lets other edits come between the two characters of a swap, which editDistance does not.
+func damerau(a, b []rune) int64 {
+	width := len(b) + 1
+	checkSize(int64(len(a)+1), 4*int64(width))
+	cost, lastRow := make([]int32, (len(a)+1)*width), map[rune]int{}
+	for i := range len(a) + 1 {
+		lastColumn := 0
+		for j := range width {
+			best := int32(i + j)
+			if i > 0 && j > 0 {
+				best = min(cost[i*width+j-1]+1, cost[(i-1)*width+j]+1,
+					cost[(i-1)*width+j-1]+int32(column.Bit(a[i-1] != b[j-1])))
+				if k := lastRow[b[j-1]]; k > 0 && lastColumn > 0 {
+					best = min(best, cost[(k-1)*width+lastColumn-1]+int32(i-k+j-lastColumn-1))
+				}
+				if a[i-1] == b[j-1] {
+					lastColumn = j
+				}
+			}
+			cost[i*width+j] = best
+		}
+		if i > 0 {
+			lastRow[a[i-1]] = i
+		}
+	}
+	return int64(cost[len(cost)-1])
 }
 
 func hamming(a, b string) (count int64) {

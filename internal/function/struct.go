@@ -9,11 +9,13 @@ import (
 
 func structsAndMaps() []entry {
 	return []entry{
-		def("struct_pack", "{a: 1, b: 'x'}", "A struct of named arguments.", sig(bindStruct, nil, anyType, anyType).with(variadic|seesNulls|total)),
+		def("struct_pack", "{a: 1, b: 'x'}", "A struct of named arguments.",
+			sig(bindStruct, nil, anyType, anyType).with(variadic|seesNulls|total)),
 		def("row", "row(1, 'x')::STRUCT(a INT, b TEXT)", "A struct whose fields have no names.",
 			sig(bindStruct, nil, anyType, anyType).with(variadic|seesNulls|total)),
 		def("struct_extract, struct_extract_at", "({a: 1}).a", "A field, by name or by position.", structFields()...),
-		def("struct_insert", "struct_insert({a: 1}, b := 2)", "Adds fields.", sig(bindStructEdit, nil, anyStruct, anyType, anyType).with(variadic|seesNulls)),
+		def("struct_insert", "struct_insert({a: 1}, b := 2)", "Adds fields.",
+			sig(bindStructEdit, nil, anyStruct, anyType, anyType).with(variadic|seesNulls)),
 		def("struct_update", "struct_update({a: 1}, a := 'x')", "Replaces or adds fields.",
 			sig(bindStructEdit, nil, anyStruct, anyType, anyType).with(variadic|seesNulls)),
 		def("struct_concat", "struct_concat({a: 1}, {b: 2})", "The fields of several structs.", sig(func(c *call) evaluator {
@@ -31,19 +33,24 @@ func structsAndMaps() []entry {
 				t := column.MapOf(tNull, tNull)
 				return column.NewList(t, []int32{0, 0}, column.Nulls(t.Elem(), 0), nil)
 			})),
-		def("map_from_entries", "map_from_entries([{k: 1, v: 'x'}])", "A map of a list of pairs.", sig(bindMapFromEntries, nil, anyList)),
-		def("map_keys", "map_keys(MAP {'a': 1})", "The keys.", mapPart(func(entries *vector) *vector { return entries.Field(0) })),
-		def("map_values", "map_values(MAP {'a': 1})", "The values.", mapPart(func(entries *vector) *vector { return entries.Field(1) })),
+		def("map_from_entries", "map_from_entries([{k: 1, v: 'x'}])", "A map of a list of pairs.",
+			sig(bindMapFromEntries, nil, anyList)),
+		def("map_keys", "map_keys(MAP {'a': 1})", "The keys.",
+			mapPart(func(entries *vector) *vector { return entries.Field(0) })),
+		def("map_values", "map_values(MAP {'a': 1})", "The values.",
+			mapPart(func(entries *vector) *vector { return entries.Field(1) })),
 		def("map_entries", "map_entries(MAP {'a': 1})", "The pairs.", mapPart(func(entries *vector) *vector {
 			return entries.As(column.StructOf(plainFields(entries.Type)...))
 		})),
 		def("map_extract_value", "MAP {'a': 1}['a']", "The value of a key, or null.", mapLookup(false)),
-		def("map_extract, element_at", "map_extract(MAP {'a': 1}, 'a')", "A list of the value of a key, or an empty one.", mapLookup(true)),
+		def("map_extract, element_at", "map_extract(MAP {'a': 1}, 'a')", "A list of the value of a key, or an empty one.",
+			mapLookup(true)),
 		def("map_contains", "map_contains(MAP {'a': 1}, 'a')", "Whether a map has a key.", mapContains(0)),
 		def("map_contains_value", "map_contains_value(MAP {'a': 1}, 2)", "Whether a map has a value.", mapContains(1)),
 		def("map_concat", "map_concat(MAP {'a': 1}, MAP {'a': 2, 'b': 3})", "Joins maps. The last value of a key wins.",
 			sig(bindMapConcat, nil, anyMap, anyMap, anyMap).with(variadic|seesNulls)),
-		def("cardinality", "cardinality(MAP {'a': 1})", "The number of keys.", listLength(tUint64, anyMap)),
+		def("cardinality", "cardinality(MAP {'a': 1})", "The number of keys, or of a list's items.",
+			listLength(tUint64, anyMap), listLength(tUint64, anyList)),
 	}
 }
 

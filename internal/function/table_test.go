@@ -161,7 +161,7 @@ func checkBatch(t *testing.T, env *Env, r *rand.Rand, name string, rows [][]valu
 // TestScalars calls every overload of the table with random samples.
 func TestScalars(t *testing.T) {
 	t.Parallel()
-	unrepeatable := words("random|uuid|hash|version|now|current_date|current_localtime|current_localtimestamp")
+	unrepeatable := words("random|uuid|hash|version|now|ago|current_date|current_localtime|current_localtimestamp")
 	var questions []*question
 	for _, e := range allEntries() {
 		name := e.name()
@@ -181,7 +181,8 @@ func TestScalars(t *testing.T) {
 				}
 				env := &Env{Zone: []string{"UTC", "America/New_York"}[r.IntN(2)]}
 				q := &question{Zone: env.Zone}
-				rows := tabulate(6+6*len(chosen)/kinds, func(int) []value { return mapped(chosen, func(s sample) value { return s.draw(env, r) }) })
+				rows := tabulate(6+6*len(chosen)/kinds,
+					func(int) []value { return mapped(chosen, func(s sample) value { return s.draw(env, r) }) })
 				for _, row := range rows {
 					out, err := run(env, name, true, vectorsOf(row)...)
 					if sql := sqlCall(name, row); !slices.Contains(q.Expressions, sql) {
@@ -209,7 +210,8 @@ func TestResultTypes(t *testing.T) {
 				if out, err := run(env, name, false, vectorsOf(args)...); err == nil {
 					q.add(sqlCall(name, args), answerOf(t, out, 0, nil))
 				} else if a.typ.IsNumeric() && b.typ.IsNumeric() {
-					questions = append(questions, &question{env.Zone, "", []string{sqlCall(name, args)}, []answer{answerOf(t, nil, 0, err)}})
+					questions = append(questions,
+						&question{env.Zone, "", []string{sqlCall(name, args)}, []answer{answerOf(t, nil, 0, err)}})
 				}
 			}
 			if q.ours != nil {
@@ -300,7 +302,8 @@ func aggregateQuestion(t *testing.T, env *Env, r *rand.Rand, name string, chosen
 			args[k].Const, columns[k] = written[k].vector, written[k].vector.Repeat(0, n)
 			continue
 		}
-		lists = append(lists, fmt.Sprintf("unnest([%s]) c%d", strings.Join(mapped(values, func(v value) string { return v.sql }), ", "), k))
+		lists = append(lists, fmt.Sprintf("unnest([%s]) c%d",
+			strings.Join(mapped(values, func(v value) string { return v.sql }), ", "), k))
 	}
 	q := &question{Zone: env.Zone, From: " FROM (SELECT " + strings.Join(lists, ", ") + ")"}
 	a, err := BindAggregate(env, name, args)

@@ -121,7 +121,8 @@ func (f *field) appendValue(dst []byte, v *vector, i int) []byte {
 		body, align = string(rune(storedInteger(v, i).Lo)), "<"
 	case t.IsInteger() && strings.Contains("diuxXob", f.verb):
 		verb := cmp.Or(strings.Trim(f.verb, "iu"), "d")
-		sign, body = f.split(fmt.Sprintf("%"+strings.Trim(f.flags, "-+ 0")+".*"+verb, max(f.precision, 1), int128.Big(storedInteger(v, i))))
+		sign, body = f.split(fmt.Sprintf("%"+strings.Trim(f.flags, "-+ 0")+".*"+verb, max(f.precision, 1),
+			int128.Big(storedInteger(v, i))))
 	case t.IsFloat() && strings.Contains("eEfFgG", f.verb):
 		sign, body = f.split(f.float(floatAt(v, i)))
 	default:

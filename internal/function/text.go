@@ -26,21 +26,25 @@ func texts() []entry {
 			measure(tText, utf8.RuneCount), listLength(tInt64, anyList)),
 		def("length_grapheme", "length_grapheme('e' || chr(769))", "The characters as a reader sees them.",
 			fn1(func(s string) int64 { return int64(len(clusters(s))) })),
-		def("strlen, octet_length", "strlen('héé')", "The bytes of a text or a blob.", measure(tText, byteCount), measure(tBlob, byteCount)),
+		def("strlen, octet_length", "strlen('héé')", "The bytes of a text or a blob.", measure(tText, byteCount),
+			measure(tBlob, byteCount)),
 		def("bit_length", "bit_length('ab')", "The bits of a text.", measure(tText, func(b []byte) int { return 8 * len(b) })),
 		def("lower, lcase", "lower('ÉA')", "Lower case.", changeCase('A', unicode.ToLower)),
 		def("upper, ucase", "upper('éa')", "Upper case.", changeCase('a', toUpper)),
-		def("substring, substr", "substring('ursus', 2, 3)", "Characters from a position, counted from 1, or from the end if negative.",
+		def("substring, substr", "substring('ursus', 2, 3)",
+			"Characters from a position, counted from 1, or from the end if negative.",
 			sig(bindSubstring, tText, tText, tInt64, tInt64).with(total).upTo(2)...),
-		def("left", "left('ursus', 2)", "The first n characters, or all but the last -n.", cutBy(func(s []byte, n int64) (int, int) {
-			return 0, boundary(s, n)
-		})),
-		def("right", "right('ursus', 2)", "The last n characters, or all but the first -n.", cutBy(func(s []byte, n int64) (int, int) {
-			if n == 0 {
-				return 0, 0
-			}
-			return boundary(s, -max(n, -math.MaxInt64)), len(s)
-		})),
+		def("left", "left('ursus', 2)", "The first n characters, or all but the last -n.",
+			cutBy(func(s []byte, n int64) (int, int) {
+				return 0, boundary(s, n)
+			})),
+		def("right", "right('ursus', 2)", "The last n characters, or all but the first -n.",
+			cutBy(func(s []byte, n int64) (int, int) {
+				if n == 0 {
+					return 0, 0
+				}
+				return boundary(s, -max(n, -math.MaxInt64)), len(s)
+			})),
 		def("trim", "trim('xxaxx', 'x')", "Removes spaces, or the characters given, from both ends.", trimming(true, true)...),
 		def("ltrim", "ltrim('  a')", "Trims the start.", trimming(true, false)...),
 		def("rtrim", "rtrim('a..', '.')", "Trims the end.", trimming(false, true)...),
@@ -49,7 +53,8 @@ func texts() []entry {
 		def("repeat", "repeat('ab', 3)", "A text, a blob or a list, n times.",
 			fn2(repeat), fn2(repeat).taking(tBlob, tInt64).giving(tBlob), repeatList()),
 		def("replace", "replace('a-b-c', '-', '+')", "Replaces every occurrence.", fn3(replace)),
-		def("translate", "translate('abc', 'ab', 'x')", "Replaces characters one for one, and drops those with no partner.", fn3(translate)),
+		def("translate", "translate('abc', 'ab', 'x')", "Replaces characters one for one, and drops those with no partner.",
+			fn3(translate)),
 		def("overlay", "overlay('ursus' PLACING 'XY' FROM 2 FOR 3)", "Replaces characters from a position.",
 			rowwise(overlayRows, tText, tText, tInt64, tInt64).upTo(3)...),
 		def("reverse", "reverse('abc')", "The characters in reverse, each with its accents.", fn1(func(s string) string {
@@ -85,12 +90,20 @@ func texts() []entry {
 		def("printf", "printf('%s: %05.1f', 'x', 2.5)", "Fills `%` fields, as in C.",
 			sig(bindTemplate(percentField), tText, tText, anyType).with(variadic)),
 		def("format_bytes, formatreadablesize", "format_bytes(1536)", "A size in KiB, MiB and so on.", fn1(formatBytes)),
+		def("parse_filename", "parse_filename('data/a.parquet', true)",
+			"The last part of a path, optionally without its extension.",
+			sig(always(fileName), tText, tText, tBool).with(total).upTo(1)...),
 		def("levenshtein, editdist3", "levenshtein('kitten', 'sitting')", "The characters to insert, delete or change.",
 			similarity(func(a, b []rune) int64 { return int64(editDistance(a, b, false)) })),
-		def("hamming, mismatches", "hamming('duck', 'luck')", "The positions at which two texts of one length differ.", fn2(hamming)),
-		def("jaccard", "jaccard('duck', 'luck')", "The share of distinct characters that two texts have in common.", fn2(jaccard)),
+		def("damerau_levenshtein", "damerau_levenshtein('ca', 'abc')",
+			"As levenshtein, where a swap of neighbours counts once.", similarity(damerau)),
+		def("hamming, mismatches", "hamming('duck', 'luck')", "The positions at which two texts of one length differ.",
+			fn2(hamming)),
+		def("jaccard", "jaccard('duck', 'luck')", "The share of distinct characters that two texts have in common.",
+			fn2(jaccard)),
 		def("jaro_similarity", "jaro_similarity('duck', 'duckdb')", "The Jaro similarity, from 0 to 1.", similarity(jaro)),
-		def("jaro_winkler_similarity", "jaro_winkler_similarity('duck', 'duckdb')", "Jaro, favouring a shared prefix.", similarity(jaroWinkler)),
+		def("jaro_winkler_similarity", "jaro_winkler_similarity('duck', 'duckdb')", "Jaro, favouring a shared prefix.",
+			similarity(jaroWinkler)),
 	}
 }
 
@@ -134,7 +147,8 @@ func bindConcatSeparated(c *call) evaluator {
 				return v
 			}
 			counts := column.Values[int64](apply(c.env, "list_count", v))
-			return joinItems([]*vector{v, args[0]}, v.Len).Masked(write(tBool, mapped(counts, func(n int64) bool { return n > 0 }), nil).Bits())
+			return joinItems([]*vector{v, args[0]},
+				v.Len).Masked(write(tBool, mapped(counts, func(n int64) bool { return n > 0 }), nil).Bits())
 		}), args[0].Valid)
 	}
 }
@@ -393,6 +407,16 @@ func splitPart(args []*vector, n int) *vector {
 			lo += end + len(separator)
 		}
 		return 0, 0
+	})
+}
+
+func fileName(args []*vector, n int) *vector {
+	return views(args, n, func(i int, s []byte) (lo, hi int) {
+		lo = bytes.LastIndexAny(s, `/\`) + 1
+		if dot := bytes.LastIndexByte(s, '.'); dot >= lo && len(args) > 1 && args[1].Bool(i) {
+			return lo, dot
+		}
+		return lo, len(s)
 	})
 }
 

@@ -2,12 +2,14 @@ package function
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/int128"
 )
 
 func TestComparisonLeavesColumnBare(t *testing.T) {
@@ -39,7 +41,8 @@ func TestComparisonLeavesColumnBare(t *testing.T) {
 		{column.Of(column.Categorical), tText, "a", true},
 	} {
 		for _, name := range words("<|=|in") {
-			s := must(BindScalar(env, name, []Arg{{Type: c.column}, {Type: c.constant, Const: valueOf(env, c.constant, c.text).vector}}))
+			s := must(BindScalar(env, name,
+				[]Arg{{Type: c.column}, {Type: c.constant, Const: valueOf(env, c.constant, c.text).vector}}))
 			if s.Args[0].Equal(c.column) != c.bare {
 				t.Errorf("%s %s %s is compared as %s", c.column, name, c.text, s.Args[0])
 			}
@@ -61,9 +64,34 @@ func TestDecimalsStayNarrowUntilTheyCannot(t *testing.T) {
 		{"*", 1 << 32, 1 << 31, "922337203685477.5808", column.Flat},
 		{"*", -1 << 32, -1 << 31, "922337203685477.5808", column.Flat},
 	} {
-		out := must(run(nil, c.op, false, column.New(wide, []int64{c.a, 1}, nil).Plain(), column.Scalar(wide, c.b).Repeat(0, 2)))
+		out := must(run(nil, c.op, false, column.New(wide, []int64{c.a, 1}, nil).Plain(),
+			column.Scalar(wide, c.b).Repeat(0, 2)))
 		if got := Text(out).Text(0); got != c.want || out.Layout != c.layout {
 			t.Errorf("%d %s %d = %s in layout %d", c.a, c.op, c.b, got, out.Layout)
+		}
+	}
+}
+
+// TestGroupedSums crosses the sizes of group count and value at which the loops change.
+func TestGroupedSums(t *testing.T) {
+	r := randomFor("sums")
+	for _, count := range []int{1, fewGroups, fewGroups + 1} {
+		for _, edge := range []int64{1<<(valueBits-1) - 1, -1 << (valueBits - 1), 1 << (valueBits - 1), math.MinInt64, math.MaxInt64} {
+			n := 2*sumLanes*laneRows + 257
+			values := tabulate(n, func(i int) int64 { return edge / (1 + int64(i/(sumLanes*laneRows))*r.Int64N(9)) })
+			groups := tabulate(n, func(int) int32 { return r.Int32N(int32(count)) })
+			want := make([]exactSum, count)
+			for i, x := range values {
+				want[groups[i]].add(int128.From(x), x>>63, 1)
+			}
+			got := make([]exactSum, count)
+			if sumGroups(got, groups, values); !slices.Equal(got, want) {
+				t.Errorf("%d groups of values near %d: %v, want %v", count, edge, got[0], want[0])
+			}
+			var all exactSum
+			if sumAll(&all, values); count == 1 && all != want[0] {
+				t.Errorf("values near %d: %v, want %v", edge, all, want[0])
+			}
 		}
 	}
 }
@@ -81,7 +109,8 @@ func TestPartsOfTextAreViews(t *testing.T) {
 
 func TestGrowthIsLimitedAcrossRows(t *testing.T) {
 	const rows = 300
-	_, err := run(nil, "repeat", false, column.Strings(tText, "x").Repeat(0, rows), column.New(tInt64, tabulate(rows, func(int) int64 { return 1 << 20 }), nil))
+	_, err := run(nil, "repeat", false, column.Strings(tText, "x").Repeat(0, rows),
+		column.New(tInt64, tabulate(rows, func(int) int64 { return 1 << 20 }), nil))
 	if errs.KindOf(err) != errs.Invalid {
 		t.Errorf("300 MiB from one batch: %v", err)
 	}
@@ -147,12 +176,14 @@ func TestAnyArguments(t *testing.T) {
 	env := &Env{Zone: "Asia/Kolkata"}
 	pool := []*vector{column.Nulls(tNull, 1), column.Strings(column.Of(column.Categorical), "year").ToDict()}
 	for _, s := range samples {
-		pool = append(pool, valueOf(env, s.typ, s.values[len(s.values)-1]).vector, valueOf(env, s.typ, s.values[0]).vector, column.Nulls(s.typ, 1))
+		pool = append(pool, valueOf(env, s.typ, s.values[len(s.values)-1]).vector, valueOf(env, s.typ, s.values[0]).vector,
+			column.Nulls(s.typ, 1))
 	}
 	for unit := range arrow.Nanosecond + 1 {
 		pool = append(pool, column.Scalar(column.TimeOf(unit), int64(86399)))
 		for _, ticks := range []int64{math.MinInt64, math.MaxInt64} {
-			pool = append(pool, column.Scalar(column.DurationOf(unit), ticks), column.Scalar(column.TimestampOf(unit, "-03:30"), ticks))
+			pool = append(pool, column.Scalar(column.DurationOf(unit), ticks),
+				column.Scalar(column.TimestampOf(unit, "-03:30"), ticks))
 		}
 	}
 	for _, e := range allEntries() {
@@ -204,7 +235,8 @@ func BenchmarkKernels(b *testing.B) {
 		})
 	}
 	for name, args := range map[string][]*vector{
-		"subtract": {constant(money, 100), prices}, "multiply": {prices, prices}, "year": {days}, "round": {prices}, "upper": {phones},
+		"subtract": {constant(money, 100), prices}, "multiply": {prices,
+			prices}, "year": {days}, "round": {prices}, "upper": {phones},
 		"substring": {phones, constant(tInt64, 1), constant(tInt64, 2)}, "concat": {phones, phones}, "length": {phones},
 	} {
 		s := must(BindScalar(nil, name, mapped(args, func(v *vector) Arg { return Arg{Type: v.Type} })))
