@@ -20,6 +20,8 @@ type running struct {
 type scope struct {
 	running   *running
 	statement *statement
+	// partition marks the reading of one. It belongs to the connection, but Python cancels it through a statement.
+	partition bool
 }
 
 type operation struct {
@@ -54,17 +56,21 @@ func (s scope) run(call func(context.Context) error) error {
 func (s scope) cancelAll() error {
 	s.running.mu.Lock()
 	defer s.running.mu.Unlock()
-	found := false
-	for op := range s.running.ops {
-		if s.statement == nil || s.statement == op.statement {
+	if s.running.cancel(func(op *operation) bool { return s.statement == nil || s.statement == op.statement }) ||
+		s.running.cancel(func(op *operation) bool { return op.partition }) {
+		return nil
+	}
+	return errs.New(errs.State, "there is nothing to cancel")
+}
+
+func (r *running) cancel(match func(*operation) bool) (found bool) {
+	for op := range r.ops {
+		if match(op) {
 			op.cancel()
 			found = true
 		}
 	}
-	if !found {
-		return errs.New(errs.State, "there is nothing to cancel")
-	}
-	return nil
+	return found
 }
 
 type canceller interface{ cancelAll() error }

@@ -160,11 +160,12 @@ func ursusGetStatisticNames(o *C.struct_AdbcObject, out *C.struct_ArrowArrayStre
 
 //export ursusReadPartition
 func ursusReadPartition(o *C.struct_AdbcObject, descriptor unsafe.Pointer, n C.size_t, out *C.struct_ArrowArrayStream, e *C.struct_AdbcError) C.uint8_t {
-	return connectionStream(o, out, e, func(c driverConnection, ctx context.Context) (array.RecordReader, error) {
+	return withConnection(o, e, func(c *connection) error {
 		b, err := goBytes(descriptor, n)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		return c.ReadPartition(ctx, b)
+		s := scope{running: c.running, partition: true}
+		return s.stream(out, func(ctx context.Context) (array.RecordReader, error) { return c.conn.ReadPartition(ctx, b) })
 	})
 }

@@ -8,8 +8,11 @@
 
 bool ursus_forked;
 
-static sigset_t host_signals;  // the signals that belong to the host, less those it had blocked itself
-static sigset_t mask_at_load;
+static sigset_t host_signals, mask_at_load;
+
+// The mask with which one of the host's threads last entered Go.
+static _Thread_local sigset_t mask_at_entry;
+static _Thread_local bool has_entered;
 
 static void mark_forked(void) { ursus_forked = true; }
 
@@ -18,12 +21,9 @@ __attribute__((constructor(101))) static void before_runtime(void) {
   static const int signals[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT, SIGALRM,  SIGVTALRM, SIGUSR1,
                                 SIGUSR2, SIGCHLD, SIGTSTP, SIGCONT, SIGWINCH, SIGIO};
   pthread_atfork(NULL, NULL, mark_forked);
-  pthread_sigmask(SIG_BLOCK, NULL, &mask_at_load);
   sigemptyset(&host_signals);
-  for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
-    if (!sigismember(&mask_at_load, signals[i])) sigaddset(&host_signals, signals[i]);
-  }
-  pthread_sigmask(SIG_BLOCK, &host_signals, NULL);
+  for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) sigaddset(&host_signals, signals[i]);
+  pthread_sigmask(SIG_BLOCK, &host_signals, &mask_at_load);
 }
 
 // Constructors without a priority run in link order, and the Go linker puts the runtime's object first.
@@ -45,9 +45,15 @@ void ursus_host_start(void) {
   pthread_once(&once, start_thread);
 }
 
-void ursus_enter_go(sigset_t* saved) { pthread_sigmask(SIG_BLOCK, &host_signals, saved); }
+void ursus_enter_go(sigset_t* saved) {
+  pthread_sigmask(SIG_BLOCK, &host_signals, saved);
+  mask_at_entry = *saved;
+  has_entered = true;
+}
 
 // The threads and processes that a host's callback starts must not inherit our mask.
-void ursus_enter_host(sigset_t* saved) { pthread_sigmask(SIG_UNBLOCK, &host_signals, saved); }
+void ursus_enter_host(sigset_t* saved) {
+  pthread_sigmask(SIG_SETMASK, has_entered ? &mask_at_entry : &mask_at_load, saved);
+}
 
 void ursus_restore(const sigset_t* saved) { pthread_sigmask(SIG_SETMASK, saved, NULL); }

@@ -1,3 +1,5 @@
+//go:build cgo
+
 // Command frames is an ADBC driver that serves this program's own data to Python and R:
 //
 //	go build -buildmode=c-shared -o libframes.so .

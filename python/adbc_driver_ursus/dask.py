@@ -29,13 +29,20 @@ class ExportResult:
     files: int
 
 
-def read_sql(sql: str, uri: _Uri = None, *, parameters: _Parameters = None, db_kwargs: _Options = None) -> dd.DataFrame:
+def read_sql(
+    sql: str,
+    uri: _Uri = None,
+    *,
+    parameters: _Parameters = None,
+    npartitions: int | None = None,
+    db_kwargs: _Options = None,
+) -> dd.DataFrame:
     """Return a query's result as a Dask DataFrame, with one partition for each of the query's.
 
     ``uri`` names a database directory; a query over files needs none. Columns have Arrow-backed dtypes,
     so that a column's dtype does not depend on whether a partition has nulls.
     """
-    descriptors, schema = _split(sql, uri, parameters, db_kwargs)
+    descriptors, schema = _split(sql, uri, parameters, npartitions, db_kwargs)
     meta = clear_known_categories(_to_pandas(schema.empty_table()))
     frame: dd.DataFrame = dd.from_map(_read, descriptors, args=[db_kwargs], meta=meta, label="ursus-read")
     return frame
@@ -48,6 +55,7 @@ def export(
     *,
     uri: _Uri = None,
     parameters: _Parameters = None,
+    npartitions: int | None = None,
     mode: _Mode = "create",
     options: Mapping[str, str | int | bool] | None = None,
     db_kwargs: _Options = None,
@@ -61,7 +69,7 @@ def export(
     """
     client = distributed.get_client()
     copy = _copy_statement(dest, partition_by, mode, options or {})
-    descriptors, _ = _split(sql, uri, parameters, db_kwargs)
+    descriptors, _ = _split(sql, uri, parameters, npartitions, db_kwargs)
     # This cursor holds the destination's lock. Closing it without publishing discards whatever was staged.
     with dbapi.connect(db_kwargs=db_kwargs, autocommit=True) as conn, conn.cursor() as job:
         ticket = _step(job, copy, step="begin")["receipt"]
@@ -90,11 +98,15 @@ def export(
     return ExportResult(published["rows"], published["bytes"], published["files"])
 
 
-def _split(sql: str, uri: _Uri, parameters: _Parameters, db_kwargs: _Options) -> tuple[list[bytes], pa.Schema]:
+def _split(
+    sql: str, uri: _Uri, parameters: _Parameters, npartitions: int | None, db_kwargs: _Options
+) -> tuple[list[bytes], pa.Schema]:
     options = dict(db_kwargs or {})
     if uri is not None:
         options["ursus.read_only"] = True  # works beside the process that writes the directory
     with dbapi.connect(uri, db_kwargs=options, autocommit=True) as conn, conn.cursor() as cur:
+        if npartitions is not None:
+            cur.adbc_statement.set_options(**{"ursus.partitions": npartitions})
         return cur.adbc_execute_partitions(sql, parameters)
 
 

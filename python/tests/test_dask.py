@@ -87,8 +87,10 @@ def place(request, tmp_path):
 
 
 def test_read_sql(source, table):
-    frame = read_sql(f"SELECT *, k::VARCHAR::CATEGORICAL AS c FROM {source} WHERE k <> ?", parameters=[1])
-    assert frame.npartitions > 1
+    frame = read_sql(
+        f"SELECT *, k::VARCHAR::CATEGORICAL AS c FROM {source} WHERE k <> ?", parameters=[1], npartitions=8
+    )
+    assert frame.npartitions == 8
     got = frame.compute()
     assert got.dtypes.astype(str).tolist() == frame.dtypes.astype(str).tolist()
     want = table.filter(pc.field("k") != 1)

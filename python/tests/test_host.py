@@ -17,10 +17,18 @@ from adbc_driver_ursus import dbapi
 
 
 @pytest.mark.parametrize("through", ["cursor", "connection"])
-def test_cancel_from_another_thread(mem, through):
+@pytest.mark.parametrize("partition", [False, True])
+def test_cancel_from_another_thread(mem, through, partition):
+    def work():
+        if partition:
+            mem.adbc_read_partition(mem.adbc_execute_partitions(ENDLESS)[0][0])
+        else:
+            mem.execute(ENDLESS)
+        mem.fetchall()
+
     cancel = mem.adbc_cancel if through == "cursor" else mem.connection.adbc_cancel
     with ThreadPoolExecutor() as pool:
-        query = pool.submit(lambda: mem.execute(ENDLESS).fetchall())
+        query = pool.submit(work)
         while not query.done():
             time.sleep(0.05)
             try:
@@ -93,9 +101,10 @@ def test_host_callbacks_see_the_hosts_signal_mask(mem):
         masks.append(signal.pthread_sigmask(signal.SIG_BLOCK, []))
         yield pa.record_batch({"a": [1]})
 
+    original = signal.pthread_sigmask(signal.SIG_SETMASK, [signal.SIGUSR1])
     mem.adbc_ingest("t", pa.RecordBatchReader.from_batches(pa.schema({"a": pa.int64()}), batches()))
-    assert masks == [signal.pthread_sigmask(signal.SIG_BLOCK, [])]
-    assert signal.SIGINT not in masks[0]
+    masks.append(signal.pthread_sigmask(signal.SIG_SETMASK, original))
+    assert masks == [{signal.SIGUSR1}] * 2
 
 
 def test_fork():
