@@ -68,7 +68,7 @@ func TestPartitionsOfFiles(t *testing.T) {
 		ok(os.Rename(filepath.Join(dir, "new.parquet"), file))
 	}
 	for _, part := range [][]byte{split[0], whole[0]} {
-		fails(t, errOf(worker.ReadPartition(t.Context(), part)), adbc.StatusInvalidState, "changed")
+		fails(t, errOf(worker.ReadPartition(t.Context(), part)), adbc.StatusIO, "changed")
 	}
 }
 

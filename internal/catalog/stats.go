@@ -60,9 +60,9 @@ func (t Table) distinct(c int, total int64) int64 {
 		times[min(n, 3)]++
 	}
 	switch once, twice := times[1], times[2]; {
-	case total <= sampleRows:
+	case total <= sampleRows || once == 0:
 		return int64(len(seen))
-	case len(seen)-once < 8: // too few repeats to tell
+	case len(seen)-once < 8 && once > 8: // too few repeats to tell
 		return 0
 	default: // Chao's estimator
 		return int64(len(seen) + once*(once-1)/(2*(twice+1)))

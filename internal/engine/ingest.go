@@ -216,8 +216,8 @@ func (l *loader) load(rec arrow.RecordBatch, firstRow int64) error {
 
 // validate checks a large record's columns side by side.
 func (l *loader) validate(rec arrow.RecordBatch, firstRow int64) error {
-	cost := rec.NumRows() * rec.NumCols()
-	if seams.Sealed(rec) || l.threads == 1 || cost < 1<<18 {
+	cost := 4 * rec.NumRows() * rec.NumCols()
+	if seams.Sealed(rec) || l.threads == 1 || cost < 1<<19 {
 		return seams.Validate(rec, firstRow)
 	}
 	err := catalog.Parallel(len(l.inputs), l.threads, cost, func(i int) error {
@@ -239,6 +239,10 @@ func (l *loader) loadSlice(rec arrow.RecordBatch, lo, hi, firstRow int64) error 
 		if int64(data.Len()) != hi-lo {
 			data = array.NewSliceData(data, lo, hi)
 			defer data.Release()
+		}
+		if dt, ok := data.DataType().(*arrow.Decimal128Type); ok && in.convert == nil && column.DecimalOf(dt.Precision, dt.Scale).Equal(in.field.Type) {
+			b.Cols[in.place] = catalog.Unswapped(data)
+			return nil
 		}
 		v, err := in.importer.Vector(data, in.field.Type)
 		if err == nil && in.convert != nil {

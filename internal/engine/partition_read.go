@@ -157,7 +157,7 @@ func (d *descriptor) open(ctx context.Context, sc *scope, function string, paths
 		return nil, err
 	}
 	if version, _ := files.Version(src); !d.Files[version] {
-		return nil, errs.New(errs.State, "%s %s", paths[0], changedSince)
+		return nil, errs.New(errs.IO, "%s %s", paths[0], changedSince)
 	}
 	return src, nil
 }

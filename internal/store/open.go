@@ -80,7 +80,9 @@ var errVacant = errors.New("no database yet")
 func (s *Store) load() (*snapshot, error) {
 	if info, err := s.fs.Lstat(s.dir); errors.Is(err, fs.ErrNotExist) {
 		return nil, errVacant
-	} else if err == nil && !info.IsDir() {
+	} else if err != nil {
+		return nil, err
+	} else if !info.IsDir() {
 		return nil, errs.New(errs.Invalid, "%s is a file, and a database is a directory", s.dir)
 	}
 	entries, err := s.fs.ReadDir(s.dir)

@@ -1,0 +1,6 @@
+package main
+
+func Example() {
+	main()
+	// Output: ["10:30:00" "01:00:00"]
+}
