@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	openBytes    = 96 << 20 // of unfinished row groups, over all open files
+	openBytes    = 64 << 20 // of unfinished row groups, over all open files
 	closingBytes = 32 << 20 // of those in files that are being closed
 	maxClosing   = 16       // files; closing mostly waits for the disk or the network
 	sliceRows    = 64 << 10

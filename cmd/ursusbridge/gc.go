@@ -7,8 +7,9 @@ import (
 	"runtime/metrics"
 )
 
-// tuneGC lets the heap grow between collections by half of what is live, and by at least headroom.
-// Go's default would collect a streaming query every 4 MB, and double a large one. GOGC overrides it.
+// tuneGC lets the heap grow between collections by a quarter of what is live, and by at least headroom.
+// Columns hold no pointers, so collecting is cheap, but Go would do it every 4 MB in a streaming query, and double
+// a large heap. GOGC overrides this.
 func tuneGC() {
 	if os.Getenv("GOGC") == "" {
 		retune(0)
@@ -20,7 +21,7 @@ func retune(int) {
 	const headroom, smallest = 64 << 20, 4 << 20
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(int(max(50, 100*headroom/max(live[0].Value.Uint64(), smallest))))
+	debug.SetGCPercent(int(max(25, 100*headroom/max(live[0].Value.Uint64(), smallest))))
 	runtime.AddCleanup(new(*byte), retune, 0)
 }
 

@@ -16,8 +16,8 @@ import (
 // starts workers once there proves to be work for them.
 //
 // Workers ahead of the consumer buffer what they make, within an allowance. That starts at nothing and
-// grows only while the consumer has to wait, so an unread result holds a few batches, while one that is
-// drained keeps every worker busy even if parts are large.
+// grows only while the consumer has to wait, and shrinks while the workers do. So an unread result holds
+// a few batches, while one that is drained keeps every worker busy even if parts are large.
 type gather[T any] struct {
 	*task
 	open   input
@@ -205,6 +205,8 @@ func (g *gather[T]) receive() (item T, ok bool, err error) {
 				if starved {
 					most := min(aheadBytes*int64(g.Threads-1), g.Memory.Limit()/8)
 					g.allowance = min(g.allowance+2*p.size, most)
+				} else if g.buffered+p.size > g.allowance { // the workers are waiting, so more lead gains nothing
+					g.allowance = max(g.allowance-p.size/2, 0)
 				}
 				g.room.Broadcast()
 				return p.value, true, nil

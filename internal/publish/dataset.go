@@ -213,7 +213,7 @@ func (d *Dataset) doomed(ctx context.Context, moves []move) (names []string, err
 		}
 	}
 	slices.Sort(names)
-	return names, each(ctx, names, func(ctx context.Context, name string) error {
+	return names, each(ctx, 16, names, func(ctx context.Context, name string) error {
 		ok, err := d.belongs(ctx, name)
 		if err == nil && !ok {
 			err = errs.New(errs.Exists, "%s is not replaced: it holds %q, which is not part of a Parquet dataset", d.dest, name)
@@ -304,9 +304,9 @@ func (d *Dataset) purge(ctx context.Context, names []string) error {
 }
 
 // each runs calls that mostly wait, several at a time. It lets those that have started finish.
-func each[T any](ctx context.Context, items []T, call func(context.Context, T) error) error {
+func each[T any](ctx context.Context, atOnce int, items []T, call func(context.Context, T) error) error {
 	group, failed := errgroup.WithContext(ctx)
-	group.SetLimit(16)
+	group.SetLimit(atOnce)
 	for _, item := range items {
 		if failed.Err() != nil {
 			break

@@ -305,7 +305,7 @@ func parents(n int, file func(int) string) []string {
 }
 
 func (l *local) syncDirs(ctx context.Context, root string, dirs []string) error {
-	return each(ctx, dirs, func(_ context.Context, dir string) error {
+	return each(ctx, 16, dirs, func(_ context.Context, dir string) error {
 		return vfs.IgnoreMissing(l.fs.SyncDir(filepath.Join(root, dir)))
 	})
 }

@@ -189,7 +189,8 @@ func (r *remote) open(ctx context.Context, name string) (vfs.File, error) {
 func (r *remote) swap(context.Context, []move) (bool, error) { return false, nil }
 
 func (r *remote) move(ctx context.Context, moves []move) error {
-	return each(ctx, moves, func(ctx context.Context, m move) error {
+	const atOnce = 128 // the server does the work, and each copy holds only a connection here
+	return each(ctx, atOnce, moves, func(ctx context.Context, m move) error {
 		return r.bucket.Copy(ctx, r.stage.prefix+m.Name, r.prefix+m.to, m.Size, vfs.Always)
 	})
 }
