@@ -63,7 +63,7 @@ func Parse(text string) (s *Script, err error) {
 		return nil, err
 	}
 	rest, tokens := s.liftLiterals(tokens)
-	if err := screen(tokens); err != nil {
+	if err := screen(rest, tokens); err != nil {
 		return nil, err
 	}
 	s.columns = slices.ContainsFunc(tokens, func(t token.Token) bool { return is(t, "columns") })

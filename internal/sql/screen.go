@@ -1,8 +1,12 @@
 package sql
 
 import (
+	"bytes"
+	"context"
 	"strings"
 
+	"github.com/sqlc-dev/darkwing/ast"
+	"github.com/sqlc-dev/darkwing/parser"
 	"github.com/sqlc-dev/darkwing/token"
 
 	"github.com/ursusbridge/ursusbridge/internal/errs"
@@ -27,79 +31,152 @@ func startsWith(tokens []token.Token, words ...string) bool {
 type level struct {
 	open   token.Token
 	closer string
-	depth  int // lasts until the bracket closes
-	chain  int // prefix operators, which last until the next clause or item
-	joins  int // joins that still wait for ON or USING
+	depth  int  // lasts until the bracket closes
+	chain  int  // prefix operators, which last until the next item
+	joins  int  // joins that still wait for ON or USING
+	groups int  // the weight of being in a GROUP BY, whose only key the parser reads twice
+	bare   bool // the next join takes no ON
+	with   bool // it has a WITH clause
+}
+
+const groupWeight = MaxDepth / 6
+
+func (l *level) weight() int { return 1 + l.depth + l.chain + l.joins + l.groups }
+
+// screener follows the nesting of one statement.
+type screener struct {
+	stack []level
+	outer int        // the weight of all levels but the last
+	withs []ast.Span // the brackets that have a WITH clause, in the order in which they close
+}
+
+func (s *screener) top() *level { return &s.stack[len(s.stack)-1] }
+
+func (s *screener) pop(closer token.Token) {
+	if l := s.top(); l.with && l.closer == ")" {
+		s.withs = append(s.withs, ast.Span{Start: l.open.Span.End, End: closer.Span.Start})
+	}
+	s.stack = s.stack[:len(s.stack)-1]
+	s.outer -= s.top().weight()
 }
 
 // screen refuses what would overflow the parser's stack or take it more than linear time, and the clauses
 // that the parser accepts and then forgets.
-func screen(tokens []token.Token) error {
-	stack, depth, start := []level{{}}, 0, 0
+func screen(text string, tokens []token.Token) error {
+	s, start := &screener{stack: []level{{}}}, 0
 	for i, t := range tokens {
-		if t.Kind == token.String || t.Kind == token.Number {
-			continue
-		}
-		top := &stack[len(stack)-1]
-		after := func(word string) bool { return i > 0 && is(tokens[i-1], word) }
-		switch word := fold(t.Text); word {
-		case "(", "[", "{", "case":
-			if word == "case" && (after(".") || after("as")) {
-				break
-			}
-			stack, depth = append(stack, level{open: t, closer: closers[word]}), depth+1
-		case ")", "]", "}", "end":
-			for word != "end" && top.closer == "end" {
-				depth -= 1 + top.depth + top.chain + top.joins
-				stack = stack[:len(stack)-1]
-				top = &stack[len(stack)-1]
-			}
-			if word == top.closer && (word != "end" || !after(".")) {
-				depth -= 1 + top.depth + top.chain + top.joins
-				stack = stack[:len(stack)-1]
-			} else if word != "end" {
-				return errs.At(t.Span.Start, errs.Syntax, "syntax error at or near %q", t.Text)
-			}
-		case "desc":
-			if i > start && !after("desc") && !after("(") && !startsWith(tokens[i+1:], "select") && !startsWith(tokens[i+1:], "from") {
-				break // a sort order, not DESCRIBE
-			}
-			fallthrough
-		case "lambda", "->", "describe", "show", "summarize", "setof", "create", "prepare", "explain", "pivot", "unpivot",
-			"pivot_wider", "pivot_longer":
-			top.depth, depth = top.depth+1, depth+1
-		case "join":
-			if !after("cross") && !after("natural") {
-				top.joins, depth = top.joins+1, depth+1
-			}
-		case "on", "using":
-			if top.joins > 0 {
-				top.joins, depth = top.joins-1, depth-1
-			}
-		case ",", "and", "or", "when", "union", "except", "intersect":
-			top.chain, depth = 0, depth-top.chain
-		case ";", "":
-			for _, l := range stack[1:] {
+		if t.Kind == token.Terminator || t.Kind == token.EndOfInput {
+			for _, l := range s.stack[1:] {
 				if l.closer != "end" {
 					return errs.At(l.open.Span.Start, errs.Syntax, "syntax error: this %q is never closed", l.open.Text)
 				}
 			}
-			stack, depth, start = append(stack[:0], level{}), 0, i+1
+			s.stack, s.outer, start = append(s.stack[:0], level{}), 0, i+1
 			continue
-		default:
-			if i > 0 && tokens[i-1].Kind == token.Operator && recursivePrefix(t, tokens[i-1]) {
-				top.chain, depth = top.chain+1, depth+1
-			}
 		}
-		switch {
-		case depth > MaxDepth:
+		var before token.Token
+		if i > start {
+			before = tokens[i-1]
+		}
+		switch name := forgotten(tokens[start:], i-start, len(s.stack) == 1); {
+		case t.Kind != token.String && !s.step(before, tokens[i:]):
+			return errs.At(t.Span.Start, errs.Syntax, "syntax error at or near %q", t.Text)
+		case s.outer+s.top().weight()-1 > MaxDepth:
 			return errs.At(t.Span.Start, errs.Invalid, "the SQL nests deeper than the limit of %d", MaxDepth)
-		case i-start > MaxTokens:
+		case i-start >= MaxTokens:
 			return errs.At(t.Span.Start, errs.Invalid, "the statement is longer than the limit of %d tokens", MaxTokens)
-		}
-		if name := forgotten(tokens[start:], i-start, len(stack) == 1); name != "" {
+		case name != "":
 			return errs.At(t.Span.Start, errs.Unsupported, "%s is not supported", name)
 		}
+	}
+	return checkNestedWith(text, s.withs)
+}
+
+// step takes in the first of the tokens, and returns false if it closes a bracket that is not open.
+func (s *screener) step(before token.Token, rest []token.Token) bool {
+	t, top, word := rest[0], s.top(), fold(rest[0].Text)
+	if t.Kind == token.Keyword && (is(before, ".") || is(before, "as") && (word == "case" || word == "end")) {
+		return true // a name
+	}
+	switch word {
+	case "(", "[", "{", "case":
+		s.outer, s.stack = s.outer+top.weight(), append(s.stack, level{open: t, closer: closers[word]})
+	case "end":
+		if top.closer == word {
+			s.pop(t)
+		}
+	case ")", "]", "}":
+		for s.top().closer == "end" {
+			s.pop(t)
+		}
+		if s.top().closer != word {
+			return false
+		}
+		s.pop(t)
+	case "lambda", "->", "describe", "show", "summarize", "create", "prepare", "explain", "pivot", "unpivot",
+		"pivot_wider", "pivot_longer":
+		top.depth++
+	case "desc":
+		if startsQuery(rest[1]) || is(rest[1], "desc") {
+			top.depth++
+		}
+	case "replace":
+		if !is(rest[1], "(") {
+			top.depth++
+		}
+	case "with":
+		top.with = top.with || startsCTE(rest[1:])
+	case "group":
+		top.groups = groupWeight
+	case "having", "qualify", "order", "limit", "select":
+		top.groups = 0
+	case "cross", "natural", "positional":
+		top.bare = true
+	case "join":
+		if !top.bare {
+			top.joins++
+		}
+		top.bare = false
+	case "on", "using":
+		top.joins = max(top.joins-1, 0)
+	case ",", "and", "or", "when", "union", "except", "intersect":
+		if top.chain = 0; word != "and" && word != "or" {
+			top.groups = 0
+		}
+	default:
+		if before.Kind == token.Operator && recursivePrefix(t, before) {
+			top.chain++
+		}
+	}
+	return true
+}
+
+func startsCTE(tokens []token.Token) bool {
+	if startsWith(tokens, "recursive") {
+		return true
+	}
+	rest := tokens[min(1, len(tokens)):]
+	return startsWith(rest, "(") || startsWith(rest, "using") || startsWith(rest, "as", "(") ||
+		startsWith(rest, "as", "materialized") || startsWith(rest, "as", "not")
+}
+
+// checkNestedWith looks for a syntax error from the inside out. The parser retries a WITH clause that has one
+// for every kind of statement, which takes exponential time when they nest.
+func checkNestedWith(text string, spans []ast.Span) error {
+	if len(spans) == 0 {
+		return nil
+	}
+	rest := []byte(text)
+	for _, span := range spans {
+		inner := rest[span.Start:span.End]
+		if _, err := parser.Parse(context.Background(), bytes.NewReader(inner)); err != nil {
+			err = syntaxError(err)
+			if at := errs.Position(err); at >= 0 {
+				err = errs.At(span.Start+at, errs.Syntax, "%w", err)
+			}
+			return err
+		}
+		copy(inner, "FROM t"+strings.Repeat(" ", len(inner)))
 	}
 	return nil
 }
