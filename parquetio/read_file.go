@@ -58,9 +58,6 @@ func (f *File) open(opts OpenOptions) (err error) {
 	// Some writers leave the file's own row count at 0, so the row groups are added up.
 	for i := range f.footer.RowGroups {
 		g := &f.footer.RowGroups[i]
-		if len(g.Chunks) != len(f.tree.Leaves) {
-			return format.Damaged("row group %d has %d columns, and the schema %d", i, len(g.Chunks), len(f.tree.Leaves))
-		}
 		if g.Rows > math.MaxInt64-f.rows {
 			return format.Damaged("row group %d claims %d rows", i, g.Rows)
 		}

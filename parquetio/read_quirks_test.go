@@ -2,6 +2,7 @@ package parquetio
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -11,7 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
@@ -74,6 +77,13 @@ func optionalKeys(keys rawChunk) crafted {
 		group("a", required, 1).with(6, mapType), group("key_value", repeated, 2),
 		primitive("key", optional, format.Int32), primitive("value", required, format.Int32),
 	}, keys, pagesOf(dataPage(1, format.Plain, levels(0), levels(1), le[int32](8))))
+}
+
+// storing returns footer fields whose stored schema gives the column a type.
+func storing(t arrow.DataType) object {
+	var message bytes.Buffer
+	must(0, ipc.NewWriter(&message, ipc.WithSchema(arrow.NewSchema([]arrow.Field{{Name: "a", Type: t}}, nil))).Close())
+	return object{5: []any{object{1: "ARROW:schema", 2: base64.StdEncoding.EncodeToString(message.Bytes())}}}
 }
 
 func TestReadQuirks(t *testing.T) {
@@ -157,6 +167,10 @@ func TestReadQuirks(t *testing.T) {
 			nested(1, []object{list, group("e", repeated, 1), primitive("b", repeated, format.Int32)},
 				pagesOf(dataPage(3, format.Plain, levels(0, 2, 1), levels(2, 2, 1), le[int32](1, 2)))),
 			"list< struct<b list< int32!>!>!>!", "[{[1 2]} {[]}]",
+		},
+		"a fixed size that the file does not bear out": {
+			crafted{[]object{primitive("a", repeated, format.Int32)}, 2, []rawChunk{twoLists}, storing(arrow.FixedSizeListOf(1<<27, arrow.PrimitiveTypes.Int32))},
+			"list< int32!>!", "[1 2];[]",
 		},
 		"a row across pages": {
 			nested(2, []object{primitive("a", repeated, format.Int32)}, pagesOf(dataPage(1, format.Plain, levels(0), levels(1), le[int32](1)),

@@ -38,10 +38,10 @@ func (n *Node) restore(h hint) {
 	case Struct:
 		restoreFields(n.Children, h.children)
 	case List:
-		if h.kind == arrowFixedList && h.param > 0 {
+		n.Children[0].restore(h.child(0))
+		if h.kind == arrowFixedList && h.param > 0 && n.Children[0].canRepeat(float64(h.param)) {
 			n.Kind, n.Size = FixedList, int32(h.param)
 		}
-		n.Children[0].restore(h.child(0))
 	case Map:
 		n.Sorted = h.kind == arrowMap && h.param != 0
 		for i, c := range n.Children[0].Children {
@@ -57,6 +57,15 @@ func (n *Node) restore(h hint) {
 	if t := n.extension(); t != nil {
 		n.Extension, n.Metadata = t, merge(keys, values, extensionName, extensionMetadata)
 	}
+}
+
+// canRepeat reports whether it is credible that a fixed-size list holds the node that many times.
+// Even a null list takes that much memory, so a large size needs as many values in the file.
+func (n *Node) canRepeat(times float64) bool {
+	if n.Kind == Leaf {
+		return times <= float64(max(1<<17, n.entries))
+	}
+	return !slices.ContainsFunc(n.Children, func(c *Node) bool { return !c.canRepeat(times * float64(max(n.Size, 1))) })
 }
 
 func (h hint) child(i int) hint {

@@ -48,6 +48,7 @@ type Node struct {
 	Column  int  // its position among the chunks of a row group
 	Wraps   bool // its writer's INT96 arithmetic wraps, as Spark's does
 	place   *element
+	entries int64 // the most in any of its chunks
 }
 
 // Type returns the node's Arrow type.
@@ -162,6 +163,14 @@ func Build(f *format.Footer, int96Unit string) (*Tree, error) {
 	for _, leaf := range t.Leaves {
 		if leaf.Def > MaxLevel {
 			return nil, errTooDeep
+		}
+	}
+	for i, g := range f.RowGroups {
+		if len(g.Chunks) != len(t.Leaves) {
+			return nil, format.Damaged("row group %d has %d columns, and the schema %d", i, len(g.Chunks), len(t.Leaves))
+		}
+		for k, leaf := range t.Leaves {
+			leaf.entries = max(leaf.entries, g.Chunks[k].Values)
 		}
 	}
 	hint, metadata := storedSchema(f)
