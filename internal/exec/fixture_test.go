@@ -176,6 +176,11 @@ func (m *maker) aggregate(name string, args ...expr.Expr) plan.AggregateCall {
 	if name != fn.Name {
 		fn = must(function.BindAggregate(&function.Env{}, name, argsOf(args)))
 	}
+	for i, arg := range args {
+		if !arg.Type().Equal(fn.Args[i]) {
+			args[i] = &expr.Call{Fn: must(function.BindCast(&function.Env{}, arg.Type(), fn.Args[i], false)), Args: []expr.Expr{arg}}
+		}
+	}
 	return plan.AggregateCall{Col: m.col(fn.Result), Fn: fn, Args: args}
 }
 

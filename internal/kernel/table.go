@@ -28,9 +28,17 @@ type KeyTable struct {
 }
 
 type keyLane struct {
-	values      []int64 // by id; nil while every value is 0
-	base        int64
-	bits, shift uint8
+	values []int64 // by id; nil while every value is 0
+	needed laneSpan
+	// The span in use is the one needed, or wider if the words are hashed and have bits to spare.
+	laneSpan
+	shift uint8
+}
+
+// laneSpan is the 2^bits integers from base on. It may wrap around.
+type laneSpan struct {
+	base int64
+	bits uint8
 }
 
 type packedSlot struct {
@@ -51,7 +59,7 @@ func NewKeyTable(types []*column.Type, poll func()) *KeyTable {
 	t := &KeyTable{poll: poll}
 	lanes := 0
 	for _, typ := range types {
-		c := newKeyColumn(typ, lanes)
+		c := newKeyColumn(typ, lanes, poll)
 		t.cols, lanes = append(t.cols, c), lanes+c.width()
 	}
 	t.lanes = make([]keyLane, lanes)
@@ -207,23 +215,30 @@ func (t *KeyTable) store(in [][]int64, rows []int32) {
 
 // replan fits the lanes' ranges to what is stored and what comes in, and rebuilds the index with room to spare.
 func (t *KeyTable) replan(in [][]int64, room int) {
-	total := 0
+	total, varying := 0, 0
 	for l := range t.lanes {
 		lane := &t.lanes[l]
-		lane.cover(in[l], t.n)
-		lane.shift = uint8(min(total, 64))
-		total += int(lane.bits)
-		t.poll()
+		lane.cover(in[l], t.n, t.poll)
+		total, varying = total+int(lane.needed.bits), varying+min(int(lane.needed.bits), 1)
 	}
 	t.direct, t.packed, t.tagged = nil, nil, nil
-	slots := 1 << bits.Len(uint(max(2*t.n, 4*(t.n+room)/3, 7)))
+	slots, spare := 1<<bits.Len(uint(max(2*t.n, 4*(t.n+room)/3, 7))), 0
 	switch {
 	case total < 32 && 1<<total <= directSparsity*(t.n+room):
-		t.direct = make([]int32, 1<<total)
+		t.direct = emptySlots[int32](1<<total, t.poll)
 	case total <= 64:
-		t.packed = make([]packedSlot, slots)
+		t.packed, spare = emptySlots[packedSlot](slots, t.poll), (64-total)/max(varying, 1)
 	default:
-		t.tagged = make([]uint64, slots)
+		t.tagged = emptySlots[uint64](slots, t.poll)
+	}
+	shift := 0
+	for l := range t.lanes {
+		lane := &t.lanes[l]
+		if lane.laneSpan = lane.needed; lane.bits > 0 && spare > 0 {
+			lane.base -= int64(1)<<(int(lane.bits)+spare-1) - int64(1)<<(lane.bits-1)
+			lane.bits += uint8(spare)
+		}
+		lane.shift, shift = uint8(min(shift, 64)), shift+int(lane.bits)
 	}
 	f := t.NewFinder()
 	for lo := 0; lo < t.n; lo += column.BatchRows {
@@ -265,22 +280,30 @@ func (t *KeyTable) reindex(f *KeyFinder, lo, hi int) {
 	}
 }
 
-// cover widens the lane's range to hold in. A range at least doubles when it grows, so it grows rarely.
-func (l *keyLane) cover(in []int64, stored int) {
+// cover widens the span needed to hold what is stored and what comes in. A span at least doubles when it
+// grows, so it grows rarely.
+func (l *keyLane) cover(in []int64, stored int, poll func()) {
 	lo, hi := laneRange(in)
 	if stored == 0 {
-		l.base, l.bits = lo, uint8(bits.Len64(uint64(hi-lo)))
+		l.needed = laneSpan{lo, uint8(bits.Len64(uint64(hi - lo)))}
 		return
 	}
-	if span := ^uint64(0) >> (64 - l.bits); l.bits == 64 || uint64(lo-l.base) <= uint64(hi-l.base) && uint64(hi-l.base) <= span {
+	if l.values == nil {
+		lo, hi = min(lo, 0), max(hi, 0)
+	}
+	for run := range slices.Chunk(l.values, pollRows) {
+		poll()
+		least, most := laneRange(run)
+		lo, hi = min(lo, least), max(hi, most)
+	}
+	s := &l.needed
+	if s.bits == 64 || uint64(lo-s.base) <= uint64(hi-s.base) && uint64(hi-s.base)>>s.bits == 0 {
 		return
 	}
-	least, most := laneRange(l.values)
-	downwards := lo < least
-	lo, hi = min(lo, least), max(hi, most)
-	l.base, l.bits = lo, max(uint8(bits.Len64(uint64(hi-lo))), l.bits+1)
+	downwards := uint64(lo-s.base)>>s.bits != 0
+	s.base, s.bits = lo, max(uint8(bits.Len64(uint64(hi-lo))), s.bits+1)
 	if downwards {
-		l.base = hi - int64(^uint64(0)>>(64-l.bits))
+		s.base = hi - int64(^uint64(0)>>(64-s.bits))
 	}
 }
 
@@ -302,4 +325,15 @@ func (t *KeyTable) Keys(ids []int32) []*column.Vector {
 		out[i] = t.cols[i].decode(t.lanes, ids)
 	}
 	return out
+}
+
+// emptySlots is make for a table that is read before it is written. A fresh page that is read first faults
+// twice, so they are all written here.
+func emptySlots[T any](n int, poll func()) []T {
+	slots := mem.Raw[T](n)
+	for run := range slices.Chunk(slots, pollRows) {
+		poll()
+		clear(run)
+	}
+	return slots
 }

@@ -44,11 +44,11 @@ func NewDenseSet(v *column.Vector, poll func()) *DenseSet {
 	r, ok := rangeOfInts(v, poll)
 	// Two words of bitmap for each value are still less than a hash table takes, and a megabyte is cheap.
 	span := uint64(r.max - r.min)
-	if !ok || span > max(128*uint64(v.Len), min(1<<23, 1<<16*uint64(v.Len))) {
+	if !ok || span > max(128*uint64(v.Len), min(1<<23, 1<<18*uint64(v.Len))) {
 		return nil
 	}
 	s := &DenseSet{intRange: r}
-	s.words = make([]uint64, span/64+2)
+	s.words = emptySlots[uint64](int(span/64+2), poll)
 	eachPresent(v, poll, func(values []int64) {
 		for _, x := range values {
 			d := uint64(x - s.min)

@@ -18,13 +18,13 @@ type keyColumn struct {
 	kept    *column.Builder // the first interval or nested value with each number
 }
 
-func newKeyColumn(t *column.Type, lane int) keyColumn {
+func newKeyColumn(t *column.Type, lane int, poll func()) keyColumn {
 	c := keyColumn{typ: t, lane: lane}
 	if t.IsNested() || t.Kind == column.Interval {
 		c.kept = column.NewBuilder(t, 0)
 	}
 	if c.kept != nil || t.IsBytes() {
-		c.strings = newStringTable()
+		c.strings = newStringTable(poll)
 	}
 	return c
 }

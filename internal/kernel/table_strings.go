@@ -14,11 +14,14 @@ type stringTable struct {
 	arena column.Arena
 	chars int64
 	slots []uint64 // half a hash, then the number plus one
+	poll  func()
 }
 
 var stringSeed = maphash.MakeSeed()
 
-func newStringTable() *stringTable { return &stringTable{slots: make([]uint64, 16)} }
+func newStringTable(poll func()) *stringTable {
+	return &stringTable{slots: make([]uint64, 16), poll: poll}
+}
 
 func (s *stringTable) size() int64 { return s.chars + int64(16*cap(s.views)+8*len(s.slots)) }
 
@@ -68,8 +71,11 @@ func (s *stringTable) find(w *column.View, blocks [][]byte, hash uint32, add boo
 }
 
 func (s *stringTable) grow() {
-	slots := make([]uint64, 2*len(s.slots))
-	for _, slot := range s.slots {
+	slots := emptySlots[uint64](2*len(s.slots), s.poll)
+	for i, slot := range s.slots {
+		if i%pollRows == 0 {
+			s.poll()
+		}
 		if slot != 0 {
 			at := int(slot>>32) & (len(slots) - 1)
 			for slots[at] != 0 {
