@@ -39,6 +39,17 @@ func allFit(values []decimal128.Num, precision int32) bool {
 	return over == 0
 }
 
+// AllFit64 reports whether every slot, null or not, fits a precision of at most 18 digits.
+func AllFit64(values []int64, precision int32) bool {
+	most := decimal128.GetMaxValue(precision).LowBits()
+	for _, x := range values {
+		if uint64(x)+most > 2*most {
+			return false
+		}
+	}
+	return true
+}
+
 // WidenOut is SwapOut for decimals that a query computed in 64 bits.
 func WidenOut(dst []decimal128.Num, src []int64, precision int32) bool {
 	r := rangeOf(precision)

@@ -99,6 +99,9 @@ func (e *Exporter) data(v *Vector, t *Type, dt arrow.DataType) *array.Data {
 		return e.strings(v, t, dt)
 	case t.IsNested():
 		return e.nested(v, t, dt)
+	case e.mode == AnyLayout && v.Layout == Narrow && t.Kind == Decimal && t.Precision <= 18 && t.Extension == nil:
+		e.doubtUnless(seams.AllFit64(v.Int64s(), t.Precision))
+		return arrayOf(&arrow.Decimal64Type{Precision: t.Precision, Scale: t.Scale}, v, nil, v.Data)
 	case t.Physical() == Int128:
 		return arrayOf(dt, v, nil, e.decimals(v, arrowbuf.Storage(dt).(*arrow.Decimal128Type).Precision))
 	case t.Kind == Time && t.Unit <= arrow.Millisecond:
@@ -194,9 +197,8 @@ func (e *Exporter) strings(v *Vector, t *Type, dt arrow.DataType) *array.Data {
 		return e.dictionary(v, dt, arrow.BinaryTypes.String)
 	case free && v.Layout == Dict:
 		return e.dictionary(v, &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: dt}, dt)
-	case free && v.Layout != Flat:
-		dt = bytesTypes[t.Kind][ViewStrings]
-		fallthrough
+	case free && v.Layout == Views: // not compacted, since the consumer keeps no record for long
+		return arrayOf(bytesTypes[t.Kind][ViewStrings], v, nil, append([][]byte{v.Data}, v.Blocks...)...)
 	case storage.ID() == arrow.STRING_VIEW || storage.ID() == arrow.BINARY_VIEW:
 		v = v.denseViews()
 		return arrayOf(dt, v, nil, append([][]byte{v.Data}, v.Blocks...)...)

@@ -18,7 +18,7 @@ const (
 	UTF8        StringMode = iota // utf8 and binary
 	LargeUTF8                     // large_utf8 and large_binary
 	ViewStrings                   // string_view and binary_view
-	AnyLayout                     // the schema of UTF8, while records keep their dictionaries and views
+	AnyLayout                     // the schema of UTF8, while records keep their dictionaries, views and 64-bit decimals
 )
 
 const (

@@ -81,6 +81,9 @@ func (s *Splitter) Finish() error { return s.finish(&s.top) }
 func (s *Splitter) Close() { s.top.spill.close() }
 
 func (s *Splitter) add(l *level, b *column.Batch) error {
+	if l.partitions > maxOpen && b.Size() > BufferBytes/8 { // it may be a small part of a large page
+		b = b.Compact()
+	}
 	l.held, l.rows, l.bytes = append(l.held, b), l.rows+b.Len, l.bytes+b.Size()
 	// With few partitions, a batch is split while it is still in the cache.
 	if l.bytes >= BufferBytes || l.depth == 0 && l.partitions <= maxOpen && l.rows >= 2048*l.partitions {
@@ -200,7 +203,12 @@ func (s *Splitter) write(id int32, data *column.Batch, rows []int32, few, last b
 		data = data.Take(rows)
 	}
 	if !few { // or each of many small files would carry a large dictionary through the writer
-		data = data.Compact()
+		data = data.Map(data.Len, func(v *column.Vector) *column.Vector {
+			if v.Layout == column.Dict {
+				return v.Compact()
+			}
+			return v
+		})
 	}
 	if err := st.out.Write(data); err != nil || !last {
 		return err
