@@ -140,6 +140,39 @@ func TestSharingADirectory(t *testing.T) {
 	reader.want("FROM t", "3")
 }
 
+// Readers elsewhere hold on to their own files only, whether one stays for ever or there is always some.
+func TestReadersDoNotStopTheCleaning(t *testing.T) {
+	dir := t.TempDir()
+	writer := open(t, options{"uri": dir})
+	writer.exec("CREATE TABLE t AS SELECT 0 a")
+	begin := func() *client {
+		reader := open(t, options{"uri": dir, "ursus.read_only": "true"})
+		reader.exec("BEGIN")
+		return reader
+	}
+	idle, last := begin(), begin()
+	for i := range 40 {
+		writer.exec("UPDATE t SET a = a + 1")
+		next := begin()
+		writer.exec("UPDATE t SET a = a")
+		last.want("FROM t", fmt.Sprint(i))
+		last.shut()
+		last = next
+	}
+	if left := listing(dir); strings.Count(left, "\n") > 16 {
+		t.Fatal(left)
+	}
+	writer.shut()
+	writer = open(t, options{"uri": dir})
+	writer.exec("DROP TABLE t")
+	idle.want("FROM t", "0")
+	last.want("FROM t", "40")
+	idle.shut()
+	last.shut()
+	writer.shut()
+	equal(t, "what is left", strings.ReplaceAll(listing(dir), dir, ""), "\n/data\n/manifest.json\n/read.lock\n")
+}
+
 func TestWhatIsAbandonedFreesItsFiles(t *testing.T) {
 	dir := t.TempDir()
 	c := open(t, options{"uri": dir})

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"runtime"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -11,20 +12,29 @@ import (
 // reader is a result as the caller holds it. The query's workers do not refer to it, so when a caller drops
 // it unreleased, the collector finds it and the query stops.
 type reader struct {
-	result *engine.Result
-	sql    string
+	result  *engine.Result
+	sql     string
+	refs    atomic.Int64
+	cleanup runtime.Cleanup
 }
 
 func newReader(result *engine.Result, sql string) *reader {
-	r := &reader{result, sql}
-	runtime.AddCleanup(r, func(result *engine.Result) { go result.Close() }, result)
+	r := &reader{result: result, sql: sql}
+	r.refs.Store(1)
+	r.cleanup = runtime.AddCleanup(r, func(result *engine.Result) { go result.Close() }, result)
 	return r
 }
 
 func (r *reader) Schema() *arrow.Schema     { return r.result.Schema() }
 func (r *reader) Record() arrow.RecordBatch { return r.RecordBatch() }
-func (r *reader) Retain()                   { r.result.Retain() }
-func (r *reader) Release()                  { r.result.Release() }
+func (r *reader) Retain()                   { r.refs.Add(1) }
+
+func (r *reader) Release() {
+	if r.refs.Add(-1) == 0 {
+		r.cleanup.Stop()
+		r.result.Close()
+	}
+}
 
 // AnyLayout is how the bridge asks for records that keep their dictionaries and views.
 func (r *reader) AnyLayout() { r.result.AnyLayout() }

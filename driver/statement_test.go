@@ -72,14 +72,14 @@ func TestSchemasAreInferred(t *testing.T) {
 func TestExecuteMany(t *testing.T) {
 	bothKinds(t, func(t *testing.T, c *client) {
 		c.exec("CREATE TABLE t (id INTEGER NOT NULL, n BIGINT DEFAULT 5)")
-		const insert = "INSERT INTO t (id) VALUES (? * 2)"
+		const insert = "INSERT INTO t (id) VALUES (?)"
 		equal(t, "rows", c.exec(insert, record("0", sequence(0, 100_000))), 100_000)
 		equal(t, "no rows", c.exec(insert, record("0", sequence(0, 0))), 0)
-		c.refuse(insert, adbc.StatusInvalidData, "", record("0", sequence(1<<30-99_999, 1<<30+1)))
-		c.want("SELECT count(*), max(id), min(n) FROM t", "100000 199998 5")
+		c.refuse(insert, adbc.StatusInvalidData, "", record("0", sequence(1<<31-99_999, 1<<31+1)))
+		c.want("SELECT count(*), max(id), min(n) FROM t", "100000 99999 5")
 
 		// Each row sees what the rows before it did, and a late failure takes them all back.
-		c.manual().exec("DELETE FROM t WHERE id > 2")
+		c.manual().exec("DELETE FROM t WHERE id NOT IN (0, 2)")
 		equal(t, "updated", c.exec("UPDATE t SET n = n * 10 + ? WHERE id = 0", record("0", i64, "[1, 2, 3]")), 3)
 		c.exec("INSERT INTO t SELECT max(id) + ?, count(*) FROM t", record("0", i64, "[1, 10]"))
 		c.refuse("UPDATE t SET id = ?", adbc.StatusIntegrity, "t.id", record("0", i64, "[1, null]"))

@@ -139,6 +139,7 @@ func scanAll(src source.Source) *plan.Scan {
 
 // loader turns the records of a stream into rows of a table.
 type loader struct {
+	ctx     context.Context
 	txn     *catalog.Txn
 	table   *catalog.Entry
 	writer  *catalog.Writer
@@ -162,7 +163,7 @@ type filler struct {
 }
 
 func (sc *scope) newLoader(ctx context.Context, t *catalog.Txn, table *catalog.Entry, fields []column.Field) (*loader, error) {
-	l := &loader{txn: t, table: table, threads: sc.Threads}
+	l := &loader{ctx: ctx, txn: t, table: table, threads: sc.Threads}
 	places := make(map[string]int, len(table.Fields))
 	for i, f := range table.Fields {
 		places[strings.ToLower(f.Name)] = i
@@ -217,19 +218,22 @@ func (l *loader) load(rec arrow.RecordBatch, firstRow int64) error {
 // validate checks a large record's columns side by side.
 func (l *loader) validate(rec arrow.RecordBatch, firstRow int64) error {
 	cost := 4 * rec.NumRows() * rec.NumCols()
-	if seams.Sealed(rec) || l.threads == 1 || cost < 1<<19 {
+	if seams.Sealed(rec) || cost < 1<<19 {
 		return seams.Validate(rec, firstRow)
 	}
 	err := catalog.Parallel(len(l.inputs), l.threads, cost, func(i int) error {
+		if err := l.ctx.Err(); err != nil {
+			return err
+		}
 		schema := arrow.NewSchema([]arrow.Field{{Name: rec.ColumnName(i), Type: rec.Column(i).DataType()}}, nil)
 		one := array.NewRecordBatch(schema, rec.Columns()[i:i+1], rec.NumRows())
 		defer one.Release()
 		return seams.Validate(one, firstRow)
 	})
-	if err != nil {
+	if err != nil && l.ctx.Err() == nil {
 		return seams.Validate(rec, firstRow) // which names the earliest bad row, as every other door does
 	}
-	return nil
+	return err
 }
 
 func (l *loader) loadSlice(rec arrow.RecordBatch, lo, hi, firstRow int64) error {

@@ -24,8 +24,9 @@ type file struct {
 	fields []column.Field
 
 	// Guarded by the store.
-	refs      int
-	published bool // a manifest has named it, so another process may be reading it
+	refs       int
+	published  bool  // a manifest has named it, so another process may be reading it
+	born, died int64 // by the store's clock: before the first manifest that named it, and after the last
 }
 
 // cacheOnSave is the size up to which a new segment is cached at once, since it is likely to be merged soon.

@@ -9,8 +9,6 @@ import (
 	"path"
 	"sync"
 
-	"github.com/gofrs/flock"
-
 	"github.com/ursusbridge/ursusbridge/internal/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/mem"
@@ -45,11 +43,6 @@ func Open(dir string, opts Options) (*Store, error) {
 	}
 	s := &Store{fs: cmp.Or(opts.FS, vfs.OS), dir: dir, cache: newCache(opts.Memory)}
 	s.catalog = catalog.New(s)
-	mode := os.O_RDWR // which an exclusive lock needs on NFS
-	if opts.ReadOnly {
-		mode = os.O_RDONLY
-	}
-	s.readLock = flock.New(s.path(readLockName), flock.SetFlag(os.O_CREATE|mode), flock.SetPermissions(0o666))
 
 	// This first look touches nothing, so a directory that is refused stays as it was.
 	_, err = s.load()
@@ -155,8 +148,16 @@ func (s *Store) takeOver() (err error) {
 // sweep deletes the files that dead writers left. If the manifest names a file that is not there, then it
 // may not be the right manifest, and everything stays.
 func (s *Store) sweep() error {
-	entries, err := s.fs.ReadDir(s.path(dataDir))
+	entries, err := s.fs.ReadDir(s.dir)
 	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if retiredName.MatchString(entry.Name()) {
+			s.retired = append(s.retired, stretch{name: entry.Name()})
+		}
+	}
+	if entries, err = s.fs.ReadDir(s.path(dataDir)); err != nil {
 		return err
 	}
 	unlisted := make(map[string]bool, len(entries))
@@ -195,7 +196,8 @@ func (s *Store) Close() (err error) {
 		return nil
 	}
 	if s.collect(); s.pins > 0 {
-		err = s.share()
+		s.lastLock = s.lockFile(readLockName, os.O_RDONLY)
+		err = s.lastLock.RLock()
 	}
 	err = errors.Join(err, s.writeLock.Close())
 	s.writeLock = nil

@@ -18,7 +18,7 @@ import (
 // Store is an open database directory. It is a catalog.Disk.
 //
 // A snapshot is counted while it is current or a transaction reads it, and a file while a snapshot or the
-// transaction that wrote it has it. Other processes cannot be counted: they share the read lock instead.
+// transaction that wrote it has it. Other processes cannot be counted: readers.go deals with them.
 type Store struct {
 	fs      vfs.FS
 	dir     string
@@ -26,13 +26,15 @@ type Store struct {
 	cache   *cache
 	opens   int // guarded by writers
 
-	mu        sync.Mutex
-	writeLock io.Closer // nil when read-only, and once closed
-	readLock  *flock.Flock
-	current   *snapshot
-	pins      int
-	garbage   []*file
-	doubtful  []*snapshot // of failed commits whose manifest may be the one on disk
+	mu           sync.Mutex
+	writeLock    io.Closer // nil when read-only, and once closed
+	current      *snapshot
+	pins         int          // transactions and results that began before Close
+	lastLock     *flock.Flock // protects those after it
+	garbage      []*file      // in the order of death
+	retired      []stretch
+	clock, since int64       // since is when the stretch of read.lock began
+	doubtful     []*snapshot // of failed commits whose manifest may be the one on disk
 }
 
 type snapshot struct {
@@ -54,51 +56,39 @@ func (s *Store) path(name string) string { return filepath.Join(s.dir, filepath.
 func (s *Store) Acquire() (catalog.State, func(), error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.pins++; s.writeLock == nil {
-		if err := s.follow(); err != nil {
-			s.unpin()
-			return nil, nil, err
-		}
+	if s.writeLock == nil {
+		return s.follow()
 	}
 	held := s.current
 	held.refs++
+	s.pins++
 	return held.state, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		if s.pins--; s.pins == 0 && s.lastLock != nil {
+			_ = s.lastLock.Unlock()
+		}
 		s.drop(held)
-		s.unpin()
+		s.collect()
 	}, nil
 }
 
-// follow catches up with a writer elsewhere. The lock comes first, so that no file of the manifest can go.
-func (s *Store) follow() error {
-	if err := s.share(); err != nil {
-		return err
+// follow is Acquire when the writer is elsewhere.
+func (s *Store) follow() (catalog.State, func(), error) {
+	data, lock, err := s.readShared()
+	if err != nil {
+		return nil, nil, err
 	}
-	data, err := vfs.ReadFile(s.fs, s.path(manifestName))
-	if err != nil || s.current != nil && bytes.Equal(data, s.current.manifest) {
-		return err
-	}
-	state, err := s.decode(data)
-	if err == nil {
+	release := func() { _ = lock.Unlock() }
+	if s.current == nil || !bytes.Equal(data, s.current.manifest) {
+		state, err := s.decode(data)
+		if err != nil {
+			release()
+			return nil, nil, err
+		}
 		s.current = hold(state, data)
 	}
-	return err
-}
-
-func (s *Store) share() error {
-	err := s.readLock.RLock()
-	if _, absent := s.fs.Lstat(s.readLock.Path()); err != nil && absent != nil {
-		return nil // a copy on a read-only disk: a writer would have made the lock
-	}
-	return errs.Default(errs.IO, err)
-}
-
-func (s *Store) unpin() {
-	if s.pins--; s.pins == 0 && s.writeLock == nil {
-		_ = s.readLock.Unlock()
-	}
-	s.collect()
+	return s.current.state, release, nil
 }
 
 // hold returns a snapshot with one reference.
@@ -127,25 +117,10 @@ func (s *Store) dropFile(f *file) {
 		return
 	}
 	if s.cache.forget(f); f.published {
-		s.garbage = append(s.garbage, f)
+		f.died, s.garbage = s.tick(), append(s.garbage, f)
 	} else {
 		_ = s.fs.Remove(s.path(f.Path)) // or the next opening sweeps it up
 	}
-}
-
-// collect deletes the garbage, unless another process is reading. One that starts later sees a newer manifest.
-func (s *Store) collect() {
-	if len(s.garbage) == 0 || s.writeLock == nil {
-		return
-	}
-	if free, _ := s.readLock.TryLock(); !free {
-		return
-	}
-	_ = s.readLock.Unlock()
-	for _, f := range s.garbage {
-		_ = s.fs.Remove(s.path(f.Path))
-	}
-	s.garbage = nil
 }
 
 // Publish implements catalog.Storage.
@@ -161,7 +136,9 @@ func (s *Store) Publish(state catalog.State) error {
 	}
 	old, next, added := s.current, hold(state, manifest), false
 	for _, f := range next.files {
-		added, f.published = added || !f.published, true
+		if !f.published {
+			added, f.published, f.born = true, true, s.tick()
+		}
 	}
 	s.mu.Unlock()
 
