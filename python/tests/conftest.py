@@ -2,9 +2,8 @@ import os
 
 import pytest
 import seaweed
-from support import LIBRARY, ROOT
-
 from adbc_driver_ursus import dbapi
+from support import LIBRARY, ROOT
 
 # Child processes and Dask's workers use the same package and library as this one.
 os.environ["ADBC_DRIVER_URSUS_LIBRARY"] = str(LIBRARY)

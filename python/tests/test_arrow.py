@@ -9,9 +9,8 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 import pytest
-from support import addresses, gauge
-
 from adbc_driver_ursus import dbapi
+from support import addresses, gauge
 
 LONG = "longer than twelve bytes"
 TEXT = ["a", None, "", LONG, "é"] * 5

@@ -5,6 +5,7 @@ import signal
 import uuid
 from dataclasses import dataclass
 
+import adbc_driver_ursus.dask
 import distributed
 import numpy as np
 import pyarrow as pa
@@ -13,8 +14,6 @@ import pyarrow.fs
 import pyarrow.parquet as pq
 import pytest
 import seaweed
-
-import adbc_driver_ursus.dask
 from adbc_driver_ursus import dbapi
 from adbc_driver_ursus.dask import export, read_sql
 

@@ -3,15 +3,14 @@
 import datetime as dt
 from decimal import Decimal
 
+import adbc_driver_ursus
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from adbc_driver_manager import AdbcStatusCode as Status
-from support import need
-
-import adbc_driver_ursus
 from adbc_driver_ursus import dbapi
+from support import need
 
 
 def rows(cur, sql, parameters=None):

@@ -11,9 +11,8 @@ import pyarrow as pa
 import pytest
 import seaweed
 from adbc_driver_manager import AdbcStatusCode as Status
-from support import ENDLESS, LIBRARY, run_python
-
 from adbc_driver_ursus import dbapi
+from support import ENDLESS, LIBRARY, run_python
 
 
 @pytest.mark.parametrize("through", ["cursor", "connection"])
