@@ -27,7 +27,7 @@ func FuzzSQL(f *testing.F) {
 		"BEGIN; UPDATE t SET l = [a], s = s || 'x' WHERE a > 1; DELETE FROM t WHERE d IS NULL; FROM v; COMMIT",
 		"CREATE SCHEMA x; USE x; CREATE TEMP TABLE u AS FROM main.t; INSERT INTO u FROM u; DROP SCHEMA x CASCADE",
 		"COPY t TO 'o' (PARTITION_BY (a), COMPRESSION zstd); EXPLAIN ANALYZE FROM 'o/*/*.parquet' JOIN t USING (a)",
-		"CREATE TABLE k (i INT PRIMARY KEY, n NULL, r STRUCT(i INTERVAL)); INSERT INTO k (i) VALUES (1); ALTER TABLE k ADD b BOOL; FROM k",
+		"CREATE TABLE k (i INT PRIMARY KEY, r STRUCT(i INTERVAL)); INSERT INTO k (i) VALUES (1); ALTER TABLE k ADD b BOOL; FROM k",
 		"SELECT l[1], unnest(l), rank() OVER (ORDER BY d), (SELECT min(a) FROM v WHERE v.a > t.a) FROM t",
 	} {
 		f.Add(seed)

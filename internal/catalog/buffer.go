@@ -48,7 +48,7 @@ func grow(b []byte, n, expected int) []byte {
 // add appends v. expect is how many rows the segment is likely to get.
 func (b *buffer) add(v *column.Vector, expect int) {
 	if !Copies(b.typ) {
-		b.parts = append(b.parts, v)
+		b.parts = append(b.parts, v.Compact())
 		return
 	}
 	if v.Type.Kind == column.Null {

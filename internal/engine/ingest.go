@@ -150,10 +150,9 @@ type loader struct {
 
 // input is a column of the stream.
 type input struct {
-	field    column.Field
-	place    int // in the table
-	importer column.Importer
-	convert  converter // nil when the types agree
+	field   column.Field
+	place   int       // in the table
+	convert converter // nil when the types agree
 }
 
 // filler makes a column of the table that the stream lacks.
@@ -179,7 +178,7 @@ func (sc *scope) newLoader(ctx context.Context, t *catalog.Txn, table *catalog.E
 		if err != nil {
 			return nil, err
 		}
-		l.inputs = append(l.inputs, input{f, place, column.Importer{Copy: !catalog.Copies(to.Type)}, convert})
+		l.inputs = append(l.inputs, input{f, place, convert})
 	}
 	for _, place := range places {
 		fill, err := sc.defaultOf(ctx, table, place)
@@ -248,7 +247,8 @@ func (l *loader) loadSlice(rec arrow.RecordBatch, lo, hi, firstRow int64) error 
 			b.Cols[in.place] = catalog.Unswapped(data)
 			return nil
 		}
-		v, err := in.importer.Vector(data, in.field.Type)
+		importer := column.Importer{Copy: !catalog.Copies(l.table.Fields[in.place].Type)}
+		v, err := importer.Vector(data, in.field.Type)
 		if err == nil && in.convert != nil {
 			v, err = in.convert(v, firstRow+lo)
 		}

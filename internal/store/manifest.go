@@ -55,33 +55,40 @@ type fileRecord struct {
 	Decoded int64  `json:"decoded_bytes"`
 }
 
-func encode(state catalog.State) ([]byte, error) {
-	objects := []byte("[")
+// encode returns a manifest. The entries that the last call saw are not encoded again. Calls never overlap.
+func (s *Store) encode(state catalog.State) (_ []byte, err error) {
+	objects, lines := []byte("["), make(map[*catalog.Entry][]byte, len(state))
 	for i, e := range state.Sorted() {
+		if lines[e] = s.lines[e]; lines[e] == nil {
+			if lines[e], err = encodeEntry(e); err != nil {
+				return nil, err
+			}
+		}
 		if i > 0 {
 			objects = append(objects, ',')
 		}
-		r := objectRecord{kindNames[e.Kind], e.Schema, e.Name, e.ID, e.Epoch, nil, e.Defaults, e.Constraints, e.SQL, nil}
-		for _, s := range e.Segments {
-			r.Files = append(r.Files, s.(*file).fileRecord)
-		}
-		if e.Kind != plan.Schema {
-			var stream bytes.Buffer
-			if err := ipc.NewWriter(&stream, ipc.WithSchema(column.ArrowSchema(e.Fields, column.UTF8))).Close(); err != nil {
-				return nil, err
-			}
-			r.Columns = stream.Bytes()
-		}
-		line, err := json.Marshal(r)
-		if err != nil {
-			return nil, err
-		}
-		objects = append(append(objects, '\n'), line...)
+		objects = append(append(objects, '\n'), lines[e]...)
 	}
+	s.lines = lines
 	objects = append(objects, "\n]"...)
 	// Written by hand, since Marshal would reformat the bytes that the checksum covers.
 	return fmt.Appendf(nil, `{"format":%q,"version":%d,"crc32":%d,"objects":%s}`+"\n",
 		formatName, formatVersion, crc32.ChecksumIEEE(objects), objects), nil
+}
+
+func encodeEntry(e *catalog.Entry) ([]byte, error) {
+	r := objectRecord{kindNames[e.Kind], e.Schema, e.Name, e.ID, e.Epoch, nil, e.Defaults, e.Constraints, e.SQL, nil}
+	for _, s := range e.Segments {
+		r.Files = append(r.Files, s.(*file).fileRecord)
+	}
+	if e.Kind != plan.Schema {
+		var stream bytes.Buffer
+		if err := ipc.NewWriter(&stream, ipc.WithSchema(column.ArrowSchema(e.Fields, column.UTF8))).Close(); err != nil {
+			return nil, err
+		}
+		r.Columns = stream.Bytes()
+	}
+	return json.Marshal(r)
 }
 
 func (s *Store) decode(data []byte) (catalog.State, error) {

@@ -121,7 +121,7 @@ func (s *Store) takeOver() (err error) {
 	}()
 	if s.current, err = s.load(); errors.Is(err, errVacant) {
 		s.current = hold(catalog.NewState(), nil)
-		if s.current.manifest, err = encode(s.current.state); err == nil {
+		if s.current.manifest, err = s.encode(s.current.state); err == nil {
 			err = vfs.WriteAtomic(s.fs, s.path(manifestName), s.current.manifest)
 		}
 	}

@@ -24,7 +24,8 @@ type Store struct {
 	dir     string
 	catalog *catalog.Catalog
 	cache   *cache
-	opens   int // guarded by writers
+	lines   map[*catalog.Entry][]byte // of the last manifest encoded
+	opens   int                       // guarded by writers
 
 	mu           sync.Mutex
 	writeLock    io.Closer // nil when read-only, and once closed
@@ -125,7 +126,7 @@ func (s *Store) dropFile(f *file) {
 
 // Publish implements catalog.Storage.
 func (s *Store) Publish(state catalog.State) error {
-	manifest, err := encode(state)
+	manifest, err := s.encode(state)
 	if err != nil {
 		return err
 	}
