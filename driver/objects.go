@@ -82,6 +82,9 @@ var identifier = regexp.MustCompile(`"(?:[^"]|"")*"|[^\s,()"]+`)
 func constraintRows(o engine.Object) []row {
 	rows := []row{}
 	for _, text := range o.Constraints {
+		if strings.HasPrefix(text, "CREATE") {
+			continue // an index
+		}
 		kind, key, _ := strings.Cut(text, "(")
 		if strings.HasPrefix(text, "CHECK") {
 			kind, key = "CHECK", ""

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/ursusbridge/ursusbridge/internal/errs"
@@ -182,7 +183,8 @@ func (t *Txn) reconcile(ctx context.Context, old, theirs, mine *Entry, threads i
 		return mine, nil
 	}
 	sameTable := old != nil && theirs != nil && mine != nil && theirs.ID == old.ID && mine.ID == old.ID
-	if sameTable && len(old.Constraints) == 0 {
+	restricts := func(constraint string) bool { return !strings.HasPrefix(constraint, "CREATE INDEX") }
+	if sameTable && !slices.ContainsFunc(old.Constraints, restricts) {
 		into, from := theirs, mine
 		if mine.Epoch != old.Epoch {
 			into, from = mine, theirs

@@ -138,6 +138,13 @@ func (sc *scope) change(ctx context.Context, st plan.Statement) (int64, error) {
 		return 0, sc.drop(st)
 	case *plan.Copy:
 		return sc.copy(ctx, st)
+	case *plan.Sequence:
+		for _, step := range st.Steps {
+			if _, err := sc.change(ctx, step); err != nil {
+				return 0, err
+			}
+		}
+		return 0, nil
 	}
 	return 0, errs.New(errs.Internal, "no way to run a %T", st)
 }

@@ -105,7 +105,8 @@ type query struct {
 	disk     spillFile
 
 	mu      sync.Mutex
-	shared  map[*plan.Shared]func() (*spool, error)
+	shared  map[*plan.Shared]*sharedRows
+	rounds  map[*plan.Loop]*spool // what each recursion last gave
 	sources []source.Source
 }
 

@@ -54,6 +54,10 @@ func (t *task) operator(node plan.Node, d demand) operator {
 		return t.unnest(n, d)
 	case *plan.Reuse:
 		return t.reuse(n, d)
+	case *plan.Recursive:
+		return t.recursive(n, d)
+	case *plan.Previous:
+		return t.previous(n, d)
 	}
 	panic(errs.New(errs.Internal, "no operator runs %T", node))
 }

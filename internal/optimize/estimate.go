@@ -9,6 +9,7 @@ import (
 // The guesses for what statistics do not say.
 const (
 	unknownRows = 1e6
+	roundRows   = 100 // of a recursion
 	equalShare  = 0.1
 	rangeShare  = 0.3
 	otherShare  = 0.5
@@ -82,6 +83,8 @@ func (s estimates) measure(node plan.Node) (rows float64) {
 		}
 	case *plan.Values:
 		return float64(len(n.Rows))
+	case *plan.Previous:
+		return roundRows
 	case *plan.Reuse:
 		rows = s.rows(n.Of.Root)
 		for i, c := range n.Of.Root.Columns() {

@@ -50,9 +50,9 @@ func (o *optimizer) pushFieldsOnce(root plan.Node) bool {
 					structs[c.ID] = place{n, i}
 				}
 			}
-		case *plan.Union:
-			for _, in := range n.All {
-				anchors[in] = true
+		case *plan.Union, *plan.Recursive:
+			for _, in := range n.Inputs() {
+				anchors[*in] = true
 			}
 		}
 	})

@@ -79,6 +79,10 @@ func (p *pruner) prune(node plan.Node) plan.Node {
 				p.need[c.ID] = true
 			}
 		}
+	case *plan.Recursive:
+		for _, c := range slices.Concat(n.Seed.Columns(), n.Step.Columns()) {
+			p.need[c.ID] = true
+		}
 	case *plan.Project:
 		n.Items = slices.DeleteFunc(n.Items, func(b plan.Binding) bool { return !p.need[b.Col.ID] })
 	case *plan.Aggregate:

@@ -23,9 +23,8 @@ func dropRenames(n plan.Node, renamed plan.Mapping) *plan.Project {
 }
 
 func withoutRenames(n plan.Node, renamed plan.Mapping) plan.Node {
-	_, byPosition := n.(*plan.Union)
 	for _, in := range n.Inputs() {
-		if byPosition {
+		if readsByPosition(n) {
 			*in = dropRenames(*in, renamed)
 		} else {
 			*in = withoutRenames(*in, renamed)
@@ -63,4 +62,12 @@ func definitions(items []plan.Binding) plan.Mapping {
 		m[item.Col.ID] = item.Expr
 	}
 	return m
+}
+
+func readsByPosition(n plan.Node) bool {
+	switch n.(type) {
+	case *plan.Union, *plan.Recursive:
+		return true
+	}
+	return false
 }

@@ -130,6 +130,13 @@ func describe(node Node) string {
 	case *Window:
 		return list("Window ", n.Calls, func(c WindowCall) string { return c.text(c.Name) }) +
 			list(" partition by ", n.Partition, expr.String) + list(" order by ", n.Order, Order.String)
+	case *Recursive:
+		if n.Distinct {
+			return "Recursive " + n.Loop.Name + " distinct"
+		}
+		return "Recursive " + n.Loop.Name
+	case *Previous:
+		return "Previous " + n.Of.Name
 	case *Join:
 		s := "Join " + n.Kind.String() + list(" on ", n.Keys, JoinKey.String)
 		if n.In != nil {

@@ -193,3 +193,22 @@ type Reuse struct {
 	Of   *Shared
 	Cols []*expr.Col
 }
+
+// Recursive gives the rows of Seed, then runs Step on the rows last given until it gives none. The columns
+// of both match Cols by position. With Distinct, a row given before does not count.
+type Recursive struct {
+	Loop       *Loop
+	Cols       []*expr.Col
+	Seed, Step Node
+	Distinct   bool
+}
+
+// Loop ties a Recursive to the Previous nodes in its Step.
+type Loop struct{ Name string }
+
+// Previous reads the rows that the last round of a Recursive gave, whose columns match Cols by position.
+// A Shared subplan that contains one runs again in each round.
+type Previous struct {
+	Of   *Loop
+	Cols []*expr.Col
+}

@@ -24,6 +24,11 @@ func (n *Union) Columns() []*expr.Col   { return n.Cols }
 func (n *Unnest) Columns() []*expr.Col  { return bound(n.Input.Columns(), n.Lists) }
 func (n *Reuse) Columns() []*expr.Col   { return n.Cols }
 
+func (n *Recursive) Columns() []*expr.Col { return n.Cols }
+func (n *Previous) Columns() []*expr.Col  { return n.Cols }
+func (n *Recursive) Inputs() []*Node      { return []*Node{&n.Seed, &n.Step} }
+func (n *Previous) Inputs() []*Node       { return nil }
+
 func (n *Aggregate) Columns() []*expr.Col {
 	cols := bound(nil, n.Keys)
 	for _, c := range n.Calls {

@@ -89,6 +89,9 @@ type Delete struct {
 	From  Node
 }
 
+// Sequence changes the catalog in several steps, or in none, as one statement.
+type Sequence struct{ Steps []Statement }
+
 // Copy exports a query. Options have lower-case names, and a bare option has no values.
 type Copy struct {
 	Query   *Query

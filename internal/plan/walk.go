@@ -124,6 +124,10 @@ func Defines(node Node, visit func(**expr.Col)) {
 		list(n.Cols)
 	case *Reuse:
 		list(n.Cols)
+	case *Recursive:
+		list(n.Cols)
+	case *Previous:
+		list(n.Cols)
 	case *Project:
 		bindings(n.Items)
 	case *Unnest:
@@ -172,6 +176,10 @@ func Clone(node Node) Node {
 		return &Union{slices.Clone(n.Cols), slices.Clone(n.All)}
 	case *Reuse:
 		return &Reuse{n.Of, slices.Clone(n.Cols)}
+	case *Recursive:
+		return &Recursive{n.Loop, slices.Clone(n.Cols), n.Seed, n.Step, n.Distinct}
+	case *Previous:
+		return &Previous{n.Of, slices.Clone(n.Cols)}
 	case *Aggregate:
 		n = &Aggregate{n.Input, slices.Clone(n.Keys), slices.Clone(n.Calls)}
 		for i := range n.Calls {

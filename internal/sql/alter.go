@@ -12,20 +12,19 @@ import (
 // alter binds a change to a table's columns as the table's replacement by a query over it.
 func (b *binder) alter(s *ast.AlterStatement) plan.Statement {
 	refuseIf(s.Entity != ast.AlterEntityTable, s, "ALTER "+string(s.Entity))
-	refuseIf(s.IfExists, s, "ALTER TABLE IF EXISTS")
 	refuseIf(len(s.Actions) != 1, s, "ALTER TABLE with several actions")
 	refuseIf(s.Name.Qualification != nil, s, "a nested schema")
-	table := b.target(s, plan.Name{Catalog: s.Name.Catalog, Schema: s.Name.Schema, Table: s.Name.Name})
-	old := b.scan(table.Name.Table, table.Source).named(s, table.Name, nil)
-	t := &plan.CreateTable{
-		Name: table.Name, Temporary: table.Name.Catalog == "temp", OnConflict: plan.Replace,
-		Fields: slices.Clone(table.fields()), Defaults: make([]string, len(old.entries)), Constraints: table.Constraints,
+	name := plan.Name{Catalog: s.Name.Catalog, Schema: s.Name.Schema, Table: s.Name.Name}
+	if found, err := b.Catalog.Lookup(b.ctx, name); s.IfExists && found == nil && err == nil {
+		return &plan.Sequence{}
 	}
-	copy(t.Defaults, table.Defaults)
+	table := b.target(s, name)
+	t, old := b.replacement(table)
+	all := &plan.Sequence{Steps: []plan.Statement{t}}
 	action, values := s.Actions[0], exprsOf(old.node.Columns())
 	place := func(path []string, constrained bool) int {
 		refuseIf(len(path) != 1, action, "altering a field of a struct")
-		refuseIf(constrained && table.Constraints != nil, action, "this change to a table with a key or a CHECK")
+		refuseIf(constrained && table.Constraints != nil, action, "this change to a table with a key, an index or a CHECK")
 		return old.need(action, path[0], "the table")
 	}
 	unused := func(name string) {
@@ -76,12 +75,24 @@ func (b *binder) alter(s *ast.AlterStatement) plan.Statement {
 	case *ast.SetNotNullInfo:
 		t.Fields[place(a.Column, a.Drop)].NotNull = !a.Drop
 	case *ast.RenameInfo:
-		panic(unsupported(a, "ALTER TABLE RENAME TO"))
+		t.Name.Table, t.OnConflict = a.NewName, plan.Fail
+		all.Steps = []plan.Statement{&plan.Drop{Object: plan.Table, Name: table.Name}, t}
 	case *ast.GenericAlterInfo:
 		panic(unsupported(a, "ALTER TABLE "+a.Kind))
 	default:
 		panic(unsupported(a, "ALTER TABLE "+nodeName(a, "Info")))
 	}
 	t.From = b.attach(b.project(old.node, values...))
-	return t
+	return all
+}
+
+// replacement returns a statement that replaces a table with its own rows, and the scan of them.
+func (b *binder) replacement(table *Relation) (*plan.CreateTable, *relation) {
+	old := b.scan(table.Name.Table, table.Source).named(nil, table.Name, nil)
+	t := &plan.CreateTable{
+		Name: table.Name, Temporary: table.Name.Catalog == "temp", OnConflict: plan.Replace, From: old.node,
+		Fields: slices.Clone(table.fields()), Defaults: make([]string, len(old.entries)), Constraints: slices.Clone(table.Constraints),
+	}
+	copy(t.Defaults, table.Defaults)
+	return t, old
 }

@@ -26,11 +26,12 @@ const (
 // entry points recover.
 type binder struct {
 	Env
-	ctx     context.Context
-	script  *Script // the statement's own, or that of the view or default being bound
-	ids     plan.IDs
-	nesting int
-	work    int
+	ctx        context.Context
+	script     *Script // the statement's own, or that of the view or default being bound
+	ids        plan.IDs
+	nesting    int
+	work       int
+	recursions int // how many recursive steps are being bound
 
 	paramTypes []*column.Type
 	paramCols  []*expr.Col         // of Env.ParamRows
@@ -83,7 +84,7 @@ func (b *binder) statement(stmt ast.Stmt) plan.Statement {
 	case *ast.AlterStatement:
 		return b.alter(s)
 	case *ast.DropStatement:
-		return drop(s)
+		return b.drop(s)
 	case *ast.CopyStatement:
 		return b.copy(s.Info)
 	case *ast.TransactionStatement:

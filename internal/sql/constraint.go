@@ -14,12 +14,13 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/plan"
 )
 
-// constraint is a PRIMARY KEY, a UNIQUE or a CHECK.
+// constraint is a PRIMARY KEY, a UNIQUE, a CHECK or an index.
 type constraint struct {
 	text    string
 	key     []string
 	primary bool
 	check   string
+	index   string // its name
 }
 
 // constraintsOf reads the constraints of a table, which may be nil, back from their text.
@@ -31,6 +32,13 @@ func (b *binder) constraintsOf(table *Relation) (list []constraint) {
 		c := constraint{text: text}
 		if cond, ok := strings.CutPrefix(text, "CHECK "); ok {
 			c.check = cond
+		} else if strings.HasPrefix(text, "CREATE ") {
+			script, err := Parse(text)
+			check(nil, err)
+			info := script.stmts[0].(*ast.CreateStatement).Info.(*ast.CreateIndexInfo)
+			if c.index = info.Name; info.Unique {
+				c.key = indexColumns(info)
+			}
 		} else {
 			script, err := Parse("CREATE TABLE t (c INTEGER, " + text + ")")
 			check(nil, err)
@@ -60,6 +68,8 @@ func (b *binder) constrain(at ast.Node, table *Relation, rows plan.Node, changed
 			if changed == nil || slices.ContainsFunc(key, func(i int) bool { return slices.Contains(changed, i) }) {
 				rows = b.unique(table, c, key, rows, changed != nil)
 			}
+		}
+		if c.check == "" {
 			continue
 		}
 		input := b.scan("", table.Source)

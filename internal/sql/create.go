@@ -46,6 +46,8 @@ func (b *binder) create(s *ast.CreateStatement) plan.Statement {
 		}
 		fields := b.query(info.Query.Node, &environ{}).named(info, name, info.Aliases).fields()
 		return &plan.CreateView{Name: name, Temporary: base.Temporary, OnConflict: conflict, SQL: b.viewText(s), Fields: fields}
+	case *ast.CreateIndexInfo:
+		return b.createIndex(info)
 	case *ast.CreateSchemaInfo:
 		refuseIf(info.Options != nil || base.Temporary, info, "a temporary schema, or one with options,")
 		return &plan.CreateSchema{Name: plan.Name{Catalog: base.Catalog, Schema: base.Name}, OnConflict: conflict}
@@ -143,15 +145,20 @@ func (b *binder) defineTable(t *plan.CreateTable, info *ast.CreateTableInfo) {
 	}
 }
 
-func drop(s *ast.DropStatement) plan.Statement {
+func (b *binder) drop(s *ast.DropStatement) plan.Statement {
+	if s.DropType == ast.DropIndex {
+		return b.dropIndex(s)
+	}
 	object, ok := map[ast.DropType]plan.Object{ast.DropTable: plan.Table, ast.DropView: plan.View, ast.DropSchema: plan.Schema}[s.DropType]
 	refuseIf(!ok, s, "DROP "+strings.ReplaceAll(string(s.DropType), "_", " "))
-	refuseIf(len(s.Names) != 1, s, "dropping several objects in one statement")
-	n := s.Names[0]
-	refuseIf(n.Qualification != nil || object == plan.Schema && n.Catalog != "" && n.Schema != "", s, "a nested schema")
-	name := plan.Name{Catalog: n.Catalog, Schema: n.Schema, Table: n.Name}
-	if object == plan.Schema {
-		name = plan.Name{Catalog: n.Catalog + n.Schema, Schema: n.Name}
+	all := &plan.Sequence{}
+	for _, n := range s.Names {
+		refuseIf(n.Qualification != nil || object == plan.Schema && n.Catalog != "" && n.Schema != "", s, "a nested schema")
+		name := plan.Name{Catalog: n.Catalog, Schema: n.Schema, Table: n.Name}
+		if object == plan.Schema {
+			name = plan.Name{Catalog: n.Catalog + n.Schema, Schema: n.Name}
+		}
+		all.Steps = append(all.Steps, &plan.Drop{Object: object, Name: name, IfExists: s.IfExists, Cascade: s.Cascade})
 	}
-	return &plan.Drop{Object: object, Name: name, IfExists: s.IfExists, Cascade: s.Cascade}
+	return all
 }

@@ -34,6 +34,8 @@ func (d *dependency) push(node plan.Node) (plan.Node, []*expr.Col) {
 	switch n := node.(type) {
 	case *plan.Join:
 		return d.pushJoin(n)
+	case *plan.Recursive:
+		panic(unsupported(nil, "a recursive CTE that uses a column of an outer query"))
 	case *plan.Limit:
 		return d.pushLimit(n)
 	case *plan.Union:

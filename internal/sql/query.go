@@ -13,9 +13,8 @@ import (
 
 // shared is a CTE or a view. It is bound once, at its first use, however often it is used.
 type shared struct {
-	query   *relation
-	plan    *plan.Shared
-	binding bool
+	query *relation
+	plan  *plan.Shared
 }
 
 func (b *binder) share(s *shared, name string, query *relation) {
@@ -34,8 +33,9 @@ type cteScope struct {
 type cte struct {
 	shared
 	ast.CTEMapEntry
-	index int
-	env   *environ
+	index     int
+	env       *environ
+	recursion *recursion // while its own query is being bound
 }
 
 func (env *environ) with(clause ast.CTEMap) *environ {
@@ -63,17 +63,22 @@ func (b *binder) readCTE(ref *ast.BaseTableRef, env *environ) *relation {
 			continue
 		}
 		if c.index >= s.visible {
-			_, recursive := c.CTE.Query.(*ast.RecursiveCTENode)
-			refuseIf(recursive && c.binding, ref, "WITH RECURSIVE")
+			if c.recursion != nil {
+				return c.recursion.previous(b)
+			}
 			continue
 		}
-		if c.query == nil || c.CTE.Materialized == ast.CTEMaterializeNever {
-			c.binding = true
-			query := b.query(c.CTE.Query, c.env)
-			c.binding = false
+		if c.query == nil || c.CTE.Materialized == ast.CTEMaterializeNever && b.recursions == 0 {
+			var query *relation
+			if n, ok := c.CTE.Query.(*ast.RecursiveCTENode); ok {
+				query = b.recursive(c, n)
+			} else {
+				query = b.query(c.CTE.Query, c.env)
+			}
 			b.share(&c.shared, c.Name, query.named(c.CTE, plan.Name{Table: c.Name}, c.CTE.Aliases))
 			c.plan.Keep = c.CTE.Materialized == ast.CTEMaterializeAlways
 		}
+		c.plan.Keep = c.plan.Keep || b.recursions > 0 // or it would run again in every round
 		return b.read(&c.shared)
 	}
 	return nil
@@ -87,10 +92,6 @@ func (b *binder) query(node ast.QueryNode, env *environ) (r *relation) {
 		r = b.selectNode(n, env)
 	case *ast.SetOperationNode:
 		r = b.setOperation(n, env)
-	case *ast.RecursiveCTENode: // a plain union, unless it turns out to use itself
-		r = b.setOperation(&ast.SetOperationNode{
-			SetOpType: ast.SetOpUnion, SetOpAll: n.UnionAll, Inputs: []ast.QueryNode{n.Left, n.Right},
-		}, env)
 	default:
 		panic(unsupported(node, nodeName(node, "QueryNode")+" as a query"))
 	}

@@ -270,6 +270,8 @@ func (p *printer) query(node ast.QueryNode) {
 		p.when(n.AggregateHandling == ast.ForceAggregates, " GROUP BY ALL")
 		p.when(n.Having != nil, " HAVING ", n.Having)
 		p.when(n.Qualify != nil, " QUALIFY ", n.Qualify)
+	case *ast.RecursiveCTENode:
+		p.query(unionOf(n))
 	case *ast.SetOperationNode:
 		op := " " + strings.ReplaceAll(string(n.SetOpType), "_", " ") + " "
 		if n.SetOpAll {

@@ -17,6 +17,10 @@ func (b *binder) setOperation(n *ast.SetOperationNode, env *environ) *relation {
 	for i, in := range n.Inputs {
 		inputs[i] = b.query(in, env)
 	}
+	return b.combine(n, inputs, env)
+}
+
+func (b *binder) combine(n *ast.SetOperationNode, inputs []*relation, env *environ) *relation {
 	cols, nodes := b.align(n, inputs)
 	var node plan.Node = &plan.Union{Cols: cols, All: nodes}
 	if n.SetOpType == ast.SetOpExcept || n.SetOpType == ast.SetOpIntersect {

@@ -111,7 +111,7 @@ func (b *binder) show(t *ast.ShowRef, env *environ) *relation {
 		table, _ = b.Catalog.Lookup(b.ctx, tableName(ref)) // binding it has reported any error
 		for _, c := range b.constraintsOf(table) {
 			for _, name := range c.key {
-				if keys[fold(name)] != "PRI" {
+				if keys[fold(name)] != "PRI" && c.index == "" {
 					keys[fold(name)] = map[bool]string{true: "PRI", false: "UNI"}[c.primary]
 				}
 			}

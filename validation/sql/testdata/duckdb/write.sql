@@ -88,3 +88,20 @@ DROP VIEW v
 CREATE TEMP TABLE dept AS SELECT 1 AS temporary
 FROM dept
 SHOW TABLES
+CREATE INDEX by_pay ON emp (pay DESC, id)
+! CREATE INDEX by_pay ON emp (id)
+CREATE INDEX IF NOT EXISTS by_pay ON emp (id)
+! CREATE UNIQUE INDEX by_id ON emp (id)
+CREATE UNIQUE INDEX by_name ON emp (name)
+! INSERT INTO emp (name) VALUES ('ash')
+DROP INDEX by_name
+! DROP INDEX by_name
+DROP INDEX IF EXISTS by_name
+INSERT INTO emp (name) VALUES ('ash')
+FROM emp
+ALTER TABLE k RENAME TO renamed
+! FROM k
+! INSERT INTO renamed (id) VALUES (11)
+! ALTER TABLE renamed RENAME TO nest
+FROM renamed
+ALTER TABLE IF EXISTS k ADD c INTEGER

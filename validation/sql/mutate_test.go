@@ -1,0 +1,54 @@
+package sql
+
+import (
+	"flag"
+	"math/rand/v2"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	parse "github.com/ursusbridge/ursusbridge/internal/sql"
+)
+
+var (
+	mutants = flag.Int("mutants", 3000, "how many statements TestMutatedQueries tries")
+	compare = flag.Bool("compare", false, "report where DuckDB answers a mutated query otherwise, which need not be a fault")
+	words   = regexp.MustCompile(`'[^']*'|"[^"]*"|[\w.]+|[<>=:|!]+|\S`)
+)
+
+// TestMutatedQueries splices the written queries into each other. Whatever parses must give rows or a proper
+// error, never an internal one.
+func TestMutatedQueries(t *testing.T) {
+	var corpus [][]string
+	for _, name := range []string{"select", "group", "join"} {
+		for _, sql := range statements(filepath.Join("testdata/duckdb", name+".sql")) {
+			if !strings.Contains(sql, "000000") && !strings.Contains(sql, "9223372036854775806") && !strings.Contains(sql, "RECURSIVE") {
+				corpus = append(corpus, words.FindAllString(strings.TrimPrefix(sql, "! "), -1))
+			}
+		}
+	}
+	g, script := &generator{Rand: rand.New(rand.NewPCG(*seed, 1))}, statements("testdata/tables.sql")
+	for range *mutants {
+		mutant, donor := slices.Clone(pick(g, corpus...)), pick(g, corpus...)
+		at, from := g.IntN(len(mutant)), g.IntN(len(donor))
+		piece := donor[from:min(len(donor), from+pick(g, 0, 1, 1, 1, 2, 4, 9))]
+		sql := strings.Join(slices.Replace(mutant, at, min(len(mutant), at+pick(g, 0, 1, 1, 1, 2)), piece...), " ")
+		if parsed, err := parse.Parse(sql); err == nil && parsed.Len() == 1 {
+			script = append(script, sql)
+		}
+	}
+	var want []outcome
+	if *compare {
+		want = duckDB(t, script)
+	}
+	s := connect(t, nil)
+	for i, sql := range script {
+		if got := s.run(sql); *compare {
+			if d := differs(sql, got, want[i]); d != "" {
+				t.Errorf("%s\n%s", sql, d)
+			}
+		}
+	}
+}
