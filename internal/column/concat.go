@@ -10,7 +10,10 @@ import (
 
 // Concat joins vectors of type t, in any layouts. Long strings are not copied, and a block that several
 // parts share is listed once.
-func Concat(t *Type, parts []*Vector) *Vector {
+func Concat(t *Type, parts []*Vector) *Vector { return ConcatPolling(t, parts, func() {}) }
+
+// ConcatPolling is Concat for long columns. It calls poll between parts, which may panic to give up.
+func ConcatPolling(t *Type, parts []*Vector, poll func()) *Vector {
 	parts = slices.DeleteFunc(slices.Clone(parts), func(v *Vector) bool { return v.Len == 0 })
 	switch len(parts) {
 	case 0:
@@ -32,19 +35,19 @@ func Concat(t *Type, parts []*Vector) *Vector {
 	case Bool:
 		out.Data = concatBits(parts, n, (*Vector).Bits)
 	case String:
-		concatStrings(out, parts)
+		concatStrings(out, parts, poll)
 	case List:
 		out.Data = concatOffsets(parts, n)
-		out.Kids = []*Vector{Concat(t.Elem(), collect(parts, (*Vector).elems))}
+		out.Kids = []*Vector{ConcatPolling(t.Elem(), collect(parts, (*Vector).elems), poll)}
 	case Array, Struct:
 		for i, f := range t.Fields {
-			out.Kids = append(out.Kids, Concat(f.Type, collect(parts, func(v *Vector) *Vector { return v.Kids[i] })))
+			out.Kids = append(out.Kids, ConcatPolling(f.Type, collect(parts, func(v *Vector) *Vector { return v.Kids[i] }), poll))
 		}
 	default:
 		if t.Physical() == Int128 {
 			parts = sameWidth(parts)
 		}
-		out.Layout, out.Data = parts[0].Layout, concatData(parts, n)
+		out.Layout, out.Data = parts[0].Layout, concatData(parts, n, poll)
 	}
 	if slices.ContainsFunc(parts, func(v *Vector) bool { return v.Valid != nil }) {
 		out.Valid = concatBits(parts, n, func(v *Vector) Bitmap { return v.Valid })
@@ -110,10 +113,11 @@ func concatBits(parts []*Vector, n int, bits func(*Vector) Bitmap) Bitmap {
 	return out
 }
 
-func concatData(parts []*Vector, n int) []byte {
+func concatData(parts []*Vector, n int, poll func()) []byte {
 	stride := parts[0].stride()
 	out := rawBytes(n * stride)[:0]
 	for _, p := range parts {
+		poll()
 		out = append(out, p.Data[:p.Len*stride]...)
 	}
 	return out
@@ -135,8 +139,8 @@ func concatOffsets(parts []*Vector, n int) []byte {
 	return mem.Bytes(out)
 }
 
-func concatStrings(out *Vector, parts []*Vector) {
-	if all(parts, func(v *Vector) bool { return v.Layout == Dict }) && concatDicts(out, parts) {
+func concatStrings(out *Vector, parts []*Vector, poll func()) {
+	if all(parts, func(v *Vector) bool { return v.Layout == Dict }) && concatDicts(out, parts, poll) {
 		return
 	}
 	if all(parts, func(v *Vector) bool { return v.Layout == Flat }) {
@@ -145,7 +149,7 @@ func concatStrings(out *Vector, parts []*Vector) {
 			return
 		}
 	}
-	concatViews(out, parts)
+	concatViews(out, parts, poll)
 }
 
 func sumChars(parts []*Vector) (total int) {
@@ -165,7 +169,7 @@ func concatFlat(out *Vector, parts []*Vector, total int) {
 }
 
 // concatDicts keeps the Dict layout where the parts share one dictionary, or theirs are small beside the rows.
-func concatDicts(out *Vector, parts []*Vector) bool {
+func concatDicts(out *Vector, parts []*Vector, poll func()) bool {
 	recoded, entries := map[*Vector][]int32{}, 0
 	for _, p := range parts {
 		if _, seen := recoded[p.Base]; !seen {
@@ -174,7 +178,7 @@ func concatDicts(out *Vector, parts []*Vector) bool {
 		}
 	}
 	if len(recoded) == 1 {
-		out.Layout, out.Base, out.Data = Dict, parts[0].Base, concatData(parts, out.Len)
+		out.Layout, out.Base, out.Data = Dict, parts[0].Base, concatData(parts, out.Len, poll)
 		return true
 	}
 	if entries*2 > out.Len {
@@ -182,6 +186,7 @@ func concatDicts(out *Vector, parts []*Vector) bool {
 	}
 	merged, codes := newInterner(out.Type), mem.Raw[int32](out.Len)[:0]
 	for _, p := range parts {
+		poll()
 		if recoded[p.Base] == nil {
 			recoded[p.Base] = merged.codes(p.Base)
 		}
@@ -199,7 +204,7 @@ func concatDicts(out *Vector, parts []*Vector) bool {
 
 // concatViews lists each large block once. Values in small blocks are copied, or every concatenation of
 // short vectors would add a block.
-func concatViews(out *Vector, parts []*Vector) {
+func concatViews(out *Vector, parts []*Vector, poll func()) {
 	var (
 		views  = mem.Raw[View](out.Len)[:0]
 		listed = map[uintptr]int{}
@@ -208,6 +213,7 @@ func concatViews(out *Vector, parts []*Vector) {
 	)
 	out.Held = true
 	for _, p := range parts {
+		poll()
 		p = p.ToViews()
 		start := len(views)
 		views = append(views, p.Views()...)

@@ -6,7 +6,9 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/exec"
 	"github.com/ursusbridge/ursusbridge/internal/expr"
+	"github.com/ursusbridge/ursusbridge/internal/function"
 	"github.com/ursusbridge/ursusbridge/internal/plan"
 	"github.com/ursusbridge/ursusbridge/internal/source"
 )
@@ -198,4 +200,36 @@ func TestLongNestedLoops(t *testing.T) {
 		n.Keys, n.Cond = nil, multiple(call("+", last(n.Left), last(n.Right)), arrowtest.Pick(m.Gen, 20, 2400))
 		return n
 	})
+}
+
+// metered counts the rows and states that are added to an accumulator.
+type metered struct {
+	function.Accumulator
+	steps *int
+}
+
+func (m metered) Update(groups []int32, args []*column.Vector, rows int) error {
+	*m.steps += rows
+	return m.Accumulator.Update(groups, args, rows)
+}
+
+func (m metered) Merge(other function.Accumulator, from, into []int32) error {
+	*m.steps += len(from)
+	return m.Accumulator.Merge(other.(metered).Accumulator, from, into)
+}
+
+func TestSlidingFramesAreNotQuadratic(t *testing.T) {
+	const rows = 20_000
+	m := newMaker(0)
+	scan := m.generate(&generator{parts: 1, batches: 1, rows: rows})
+	for _, name := range []string{"fingerprint", "max", "median", "count"} {
+		c := plan.WindowCall{AggregateCall: m.aggregate(name, scan.Cols[1]), Start: plan.Edge{Preceding: true, Value: constant(rows / 2)}}
+		steps, fn, inner := 0, *c.Fn, c.Fn.New
+		fn.New = func() function.Accumulator { return metered{inner(), &steps} }
+		c.Fn, c.Distinct = &fn, name == "count"
+		got := must(collect(&plan.Window{Input: scan, Calls: []plan.WindowCall{c}}, exec.Config{Threads: 1}))
+		if got.Len != rows || steps > 30*rows {
+			t.Errorf("%s took %d steps for %d rows", name, steps, got.Len)
+		}
+	}
 }

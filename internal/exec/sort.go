@@ -141,10 +141,10 @@ func (t *task) concat(batches []*column.Batch, rows int) (*column.Batch, error) 
 	out := &column.Batch{Cols: make([]*column.Vector, len(batches[0].Cols)), Len: rows}
 	return out, t.parallel(len(out.Cols), rows, func(i int) error {
 		typ := batches[0].Cols[i].Type
-		out.Cols[i] = column.Concat(typ, each(batches, func(b *column.Batch) (v *column.Vector) {
+		out.Cols[i] = column.ConcatPolling(typ, each(batches, func(b *column.Batch) (v *column.Vector) {
 			v, b.Cols[i] = b.Cols[i], nil
 			return v
-		}))
+		}), t.poll)
 		return nil
 	})
 }
