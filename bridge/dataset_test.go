@@ -248,7 +248,9 @@ func TestRealS3(t *testing.T) {
 		return nil
 	}}, "d", byKey(bridge.Overwrite))
 
-	// Large enough for several parts.
+	// Large enough to be uploaded, and then copied, in parts.
+	defer func(old int64) { vfs.CopyBytes = old }(vfs.CopyBytes)
+	vfs.CopyBytes = 5 << 20
 	s.export(noise(1_000_000, 3), "big.parquet", bridge.Options{Verify: true})
 	require.ErrorIs(t, s.try(pairs("a1"), "big.parquet", bridge.Options{}), fs.ErrExist)
 	require.Error(t, s.try(&hooked{RecordReader: noise(1_000_000, 3), end: func() error { return fs.ErrClosed }},

@@ -22,7 +22,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	publish.Lease = 2 * time.Second
+	publish.Lease = 5 * time.Second
 	os.Exit(m.Run())
 }
 
@@ -132,7 +132,6 @@ func TestFaultInTheScratchFile(t *testing.T) {
 
 func TestFaultAtEveryS3Request(t *testing.T) {
 	defer func(old time.Duration) { publish.Lease = old }(publish.Lease)
-	publish.Lease = 30 * time.Millisecond
 	for _, c := range changes {
 		if c.name == "overwrite without exchange" {
 			continue
@@ -158,6 +157,7 @@ func TestFaultAtEveryS3Request(t *testing.T) {
 				})
 				for n := 0; n == 0 || hit != ""; n++ {
 					s := site{t, access, fmt.Sprintf("s3://lake/%d/", n)}
+					publish.Lease = time.Hour // no heartbeat disturbs the count
 					c.prepare(s)
 					ctx, stop := context.WithCancel(s.ctx())
 					mu.Lock()
@@ -167,6 +167,7 @@ func TestFaultAtEveryS3Request(t *testing.T) {
 					mu.Lock()
 					cancel = nil
 					mu.Unlock()
+					publish.Lease = 15 * time.Millisecond
 					c.check(s, err, fault == "dead", hit)
 					s.requireTidy()
 				}

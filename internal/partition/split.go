@@ -81,7 +81,7 @@ func (s *Splitter) Finish() error { return s.finish(&s.top) }
 func (s *Splitter) Close() { s.top.spill.close() }
 
 func (s *Splitter) add(l *level, b *column.Batch) error {
-	if l.partitions > maxOpen && b.Size() > BufferBytes/8 { // it may be a small part of a large page
+	if l.partitions > maxOpen && b.Size() > max(BufferBytes/8, int64(b.Len)<<9) { // it may be a small part of a large page
 		b = b.Compact()
 	}
 	l.held, l.rows, l.bytes = append(l.held, b), l.rows+b.Len, l.bytes+b.Size()

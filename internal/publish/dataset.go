@@ -160,7 +160,7 @@ func (d *Dataset) Close(ctx context.Context) {
 func (d *Dataset) Existing() []string {
 	var names []string
 	for name := range d.files {
-		if hidden(name) == "" && dataName.MatchString(path.Base(name)) {
+		if !isHidden(name) && dataName.MatchString(path.Base(name)) {
 			names = append(names, name)
 		}
 	}
@@ -168,15 +168,15 @@ func (d *Dataset) Existing() []string {
 	return names
 }
 
-// hidden returns the first part of a name that readers pass over.
-func hidden(name string) string {
+// isHidden reports whether readers pass over the file, or a directory above it.
+func isHidden(name string) bool {
 	parts := strings.Split(name, "/")
 	for i, part := range parts {
 		if vfs.Hidden(part, i < len(parts)-1) {
-			return part
+			return true
 		}
 	}
-	return ""
+	return false
 }
 
 // OpenExisting opens one of the files that Existing named.
@@ -208,7 +208,7 @@ func (d *Dataset) doomed(ctx context.Context, moves []move) (names []string, err
 	}
 	for name := range d.files {
 		// A summary of every footer would be stale, and would hide the new files from Dask.
-		if d.mode == Overwrite || name == "_metadata" || d.mode == ReplacePartitions && written[partitionOf(name)] && hidden(name) == "" {
+		if d.mode == Overwrite || name == "_metadata" || d.mode == ReplacePartitions && written[partitionOf(name)] && !isHidden(name) {
 			names = append(names, name)
 		}
 	}
@@ -246,7 +246,7 @@ func (d *Dataset) Commit(ctx context.Context, parts []Part, drop []string) error
 		if part.Dir != "" {
 			added[i] = part.Dir + "/" + added[i]
 		}
-		if !stagedName.MatchString(part.Name) || !fitsDataset(added[i]) || hidden(added[i]) != "" || seen[part.Name] {
+		if !stagedName.MatchString(part.Name) || !fitsDataset(added[i]) || isHidden(added[i]) || seen[part.Name] {
 			return errs.New(errs.Invalid, "the staged file %.40q for %.80q is not valid, or is named twice", part.Name, part.Dir)
 		}
 		moves[i], seen[part.Name] = move{part, added[i]}, true

@@ -89,7 +89,7 @@ func (b *binder) table(t *ast.BaseTableRef, env *environ) (r *relation) {
 // isFile reports whether a name that no table has is meant as a path.
 func isFile(name plan.Name) bool {
 	if name.Schema == "" {
-		return strings.ContainsAny(name.Table, `./\*`)
+		return name.Table == "-" || strings.ContainsAny(name.Table, `./\*`)
 	}
 	return slices.Contains([]string{"parquet", "csv", "tsv", "arrow", "arrows", "feather"}, fold(name.Table))
 }

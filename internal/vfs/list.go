@@ -76,22 +76,25 @@ func (a Access) tree(pattern string) (tree, error) {
 	return localTree{a}, err
 }
 
-// snapshot lists until two passes agree, and reads the journals in between. An exported file's name is
-// never used twice, so passes that agree show the directory as it was when the journals were read.
+// snapshot lists until two passes agree on what the journals, read in between, do not hide. An exported file's
+// name is never used twice, so passes that agree show the directory as it was when the journals were read.
 func (a Access) snapshot(ctx context.Context, t tree, g glob) ([]Entry, error) {
-	const tries = 40
-	var last []Entry
+	const tries = 100
+	var last listing
 	var hidden map[string]bool
+	visible := func(files []Entry) []Entry {
+		return slices.DeleteFunc(slices.Clone(files), func(e Entry) bool { return hidden[e.Path] })
+	}
 	for try := range tries {
 		now, err := t.walk(ctx, g)
 		if err != nil {
 			return nil, err
 		}
 		slices.SortFunc(now.files, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
-		if try > 0 && slices.Equal(last, now.files) {
-			return slices.DeleteFunc(last, func(e Entry) bool { return hidden[e.Path] }), nil
+		if files := visible(now.files); try > 0 && slices.Equal(last.journals, now.journals) && slices.Equal(visible(last.files), files) {
+			return files, nil
 		}
-		if hidden, err = a.hidden(ctx, append(now.journals, datasetDirs(g.base)...)); err != nil {
+		if hidden, err = a.hidden(ctx, slices.Concat(now.journals, datasetDirs(g.base))); err != nil {
 			return nil, err
 		}
 		// Other programs' files promise nothing, and may never hold still. An empty pass may have raced an exchange.
@@ -99,7 +102,7 @@ func (a Access) snapshot(ctx context.Context, t tree, g glob) ([]Entry, error) {
 		if len(hidden) == 0 && !ours && len(now.files) > 0 {
 			return now.files, nil
 		}
-		last = now.files
+		last = now
 		time.Sleep(time.Duration(try) * time.Millisecond)
 	}
 	return nil, errs.New(errs.Conflict, "the files below %s keep changing while they are listed", g.base)

@@ -54,10 +54,13 @@ func (b *Bucket) Put(ctx context.Context, key string, data []byte, condition str
 	return info.ETag, err
 }
 
+// CopyBytes is the most that one request copies; S3 allows 5 GiB. Tests lower it.
+var CopyBytes int64 = 4 << 30
+
 // Copy copies an object inside the server. As in Close, its last request is not cancelled.
 func (b *Bucket) Copy(ctx context.Context, from, to string, size int64, condition string) error {
-	const single, part = 4 << 30, 1 << 30 // one request may copy 5 GiB
-	if size <= single {
+	part := CopyBytes
+	if size <= part {
 		headers := map[string]string{}
 		if condition == IfAbsent {
 			headers["If-None-Match"] = "*"
