@@ -37,6 +37,7 @@ func (o *optimizer) rewrite(root plan.Node) plan.Node {
 	root = dropRenames(root, plan.Mapping{})
 	plan.Walk(root, func(n plan.Node) {
 		dissolveKeys(n)
+		dropSort(n)
 		plan.Exprs(n, func(e *expr.Expr) { *e = simplify(*e) })
 	})
 	o.pushFields(root)

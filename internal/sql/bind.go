@@ -57,9 +57,8 @@ func Bind(ctx context.Context, s *Script, i int, env Env) (stmt plan.Statement, 
 	}
 	switch {
 	case env.ParamRows != nil:
-		if !b.takesParamRows(s.stmts[i]) {
-			return nil, nil, ErrRowAtATime
-		}
+		stmt, err = b.insertParamRows(s.stmts[i])
+		return stmt, b.paramTypes, err
 	case env.Params != nil && len(env.Params) != len(s.params):
 		fail(nil, errs.Invalid, "the SQL has %d parameters, and %d were bound", len(s.params), len(env.Params))
 	}
@@ -105,6 +104,9 @@ func (b *binder) statement(stmt ast.Stmt) plan.Statement {
 			fail(s, errs.NotFound, "catalog %q does not exist", s.Catalog)
 		}
 		return &plan.Set{Name: "schema", Value: s.Name}
+	}
+	if load, ok := stmt.(*ast.LoadStatement); ok {
+		panic(unsupported(stmt, strings.ReplaceAll(string(load.Kind), "_", " ")))
 	}
 	panic(unsupported(stmt, nodeName(stmt, "Statement")))
 }

@@ -98,7 +98,7 @@ func (f *frame) dispatch(node ast.Expr) operand {
 		return plain(f.subquery(e, false))
 	case *ast.StarExpression:
 		if f.star == nil || !e.Columns {
-			fail(e, errs.Invalid, "* cannot be used here")
+			fail(e, errs.Invalid, "* or COLUMNS cannot be used here")
 		}
 		return plain(f.star.value)
 	case *ast.DefaultExpression:

@@ -19,7 +19,7 @@ var joinKinds = map[ast.JoinType]plan.JoinKind{
 func (b *binder) join(t *ast.JoinRef, env *environ) *relation {
 	r := b.joinTo(b.from(t.Left, env), t, env)
 	if t.Alias != "" {
-		r.entries = slices.DeleteFunc(r.entries, func(e entry) bool { return e.hidden })
+		r.entries = slices.DeleteFunc(r.entries, func(e entry) bool { return e.hidden || e.spare })
 		r.named(t, plan.Name{Table: t.Alias}, t.ColumnNameAlias)
 	}
 	return r
@@ -69,7 +69,7 @@ func usingNames(t *ast.JoinRef, left, right *relation) []string {
 	}
 	var names []string
 	for _, e := range left.entries {
-		if !e.hidden && right.find(t, nil, e.Name) >= 0 {
+		if !e.hidden && !e.spare && right.find(t, nil, e.Name) >= 0 {
 			names = append(names, e.Name)
 		}
 	}

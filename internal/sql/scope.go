@@ -19,7 +19,7 @@ type entry struct {
 	table  plan.Name
 	value  expr.Expr // a column, except for one merged by a full join
 	hidden bool      // USING has merged it, so only a qualified name reaches it
-	alias  bool      // it is a table function's only column, which the table's alias names too
+	spare bool // a second name of a column, which * leaves out
 }
 
 // relation is a plan with names for its columns. That of a query has an entry for each column, in order.
@@ -263,9 +263,7 @@ func (f *frame) local(ref *ast.ColumnRefExpression) (operand, *entry) {
 	}
 	var row []operand
 	for _, e := range f.input.entries {
-		if e.in(names[:1]) && e.alias {
-			return fields(operand{Expr: e.value}, names[1:]), nil
-		} else if e.in(names) {
+		if e.in(names) && !e.spare {
 			row = append(row, operand{Expr: e.value, name: e.Name})
 		}
 	}

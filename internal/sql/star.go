@@ -159,7 +159,7 @@ func (f *frame) starEntries(star *ast.StarExpression) (entries []*entry) {
 		table = strings.Split(star.RelationName, ".")
 	}
 	for i := range f.input.entries {
-		if e := &f.input.entries[i]; e.in(table) || table != nil && e.in([]string{star.RelationName}) {
+		if e := &f.input.entries[i]; !e.spare && (e.in(table) || table != nil && e.in([]string{star.RelationName})) {
 			entries = append(entries, e)
 		}
 	}

@@ -48,7 +48,8 @@ func (b *binder) tableFunction(t *ast.TableFunctionRef, env *environ) *relation 
 		r.node, r.entries = node, append(r.entries, entry{Field: column.Field{Name: "ordinality", Type: bigintType}, value: number})
 	}
 	if readers[name] == "" && t.Alias != "" && t.ColumnNameAlias == nil && !t.WithOrdinality {
-		r.entries[0].alias = true
+		r.entries = append(r.entries, r.entries[0]) // the only column takes the table's name, and keeps its own
+		r.entries[0].Name, r.entries[1].spare = t.Alias, true
 	}
 	return r.named(t, plan.Name{Table: cmp.Or(t.Alias, name)}, t.ColumnNameAlias)
 }

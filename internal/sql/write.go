@@ -78,24 +78,15 @@ func insertedValues(s *ast.InsertStatement) *ast.ExpressionListRef {
 	return list
 }
 
-// takesParamRows reports whether a statement inserts one row whose parameters are whole values, so that
-// running it for many rows is the same as inserting a table of them.
-func (b *binder) takesParamRows(stmt ast.Stmt) bool {
+// insertParamRows binds the insertion of one row, for many rows of parameters, as that of a query over them.
+// What does not bind so, such as a parameter that must be a constant, may still do so a row at a time.
+func (b *binder) insertParamRows(stmt ast.Stmt) (out plan.Statement, err error) {
 	s, ok := stmt.(*ast.InsertStatement)
-	if !ok || insertedValues(s) == nil || len(b.ParamRows.Fields()) != len(b.script.params) {
-		return false
+	if !ok || insertedValues(s) == nil || len(b.script.rows(insertedValues(s))) != 1 ||
+		len(b.ParamRows.Fields()) != len(b.script.params) || attempt(func() { out = b.insert(s) }) != nil || b.subqueries != nil {
+		return nil, ErrRowAtATime // a subquery would have to see the rows before
 	}
-	rows := b.script.rows(insertedValues(s))
-	return len(rows) == 1 && !slices.ContainsFunc(rows[0], func(e ast.Expr) bool {
-		if cast, ok := e.(*ast.CastExpression); ok {
-			e = cast.Child
-		}
-		switch e.(type) {
-		case *ast.ParameterExpression, *ast.ConstantExpression, *ast.DefaultExpression:
-			return false
-		}
-		return true
-	})
+	return out, nil
 }
 
 func (b *binder) insert(s *ast.InsertStatement) plan.Statement {

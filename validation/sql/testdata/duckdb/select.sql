@@ -78,7 +78,7 @@ SELECT 1::TINYINT, 1::UBIGINT, 1::HUGEINT, 1::FLOAT(30), 1::REAL, 1::DECIMAL, 1:
 SELECT current_schema, current_schema(), current_date = today(), current_timestamp IS NULL, typeof(current_timestamp)
 SELECT * FROM range(3)
 SELECT * FROM range(10, 0, -4), generate_series(1, 7, 3)
-SELECT x, range FROM range(2) x
+SELECT x, x.x, x.range AS r, * FROM range(2) x, generate_series(1, 2) g, unnest([1]) u
 SELECT count(*), sum(i) FROM range(200000) t(i) WHERE i % 3 = 0
 SELECT * FROM range(1000000000000) LIMIT 2
 SELECT * FROM range(5, 5) UNION ALL FROM generate_series(5, 5) UNION ALL FROM range(NULL) UNION ALL FROM range(3, 1)
