@@ -189,7 +189,7 @@ func record(spec ...any) arrow.RecordBatch {
 		a, given := spec[1].(arrow.Array)
 		if !given {
 			var err error
-			a, _, err = array.FromJSON(memory.NewGoAllocator(), spec[1].(arrow.DataType), strings.NewReader(spec[2].(string)), array.WithUseNumber())
+			a, _, err = array.FromJSON(memory.NewGoAllocator(), spec[1].(arrow.DataType), strings.NewReader(spec[2].(string)))
 			ok(err)
 			spec = spec[1:]
 		}
@@ -234,13 +234,16 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 	}
 }
 
-func fails(t testing.TB, err error, code adbc.Status, says string) adbc.Error {
+// report is an error that has been checked, and so is no longer one.
+type report adbc.Error
+
+func fails(t testing.TB, err error, code adbc.Status, says string) report {
 	t.Helper()
 	e, isADBC := errors.AsType[adbc.Error](err)
 	if !isADBC || e.Code != code || !strings.Contains(e.Msg, says) {
 		t.Fatalf("got the error %v, want %s with %q", err, code, says)
 	}
-	return e
+	return report(e)
 }
 
 func errOf[T any](_ T, err error) error { return err }

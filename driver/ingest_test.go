@@ -136,7 +136,7 @@ func TestInvalidInputIsRefused(t *testing.T) {
 	changing := &produced{schema: record("x", i64, "[]").Schema(), next: func(int) (arrow.RecordBatch, error) { return record("x", f64, "[1]"), nil }}
 	fails(t, errOf(c.tryIngest("t", create, changing)), adbc.StatusInvalidData, `column "x"`)
 
-	var deep arrow.DataType = i64
+	deep := i64
 	for range 65 {
 		deep = arrow.ListOf(deep)
 	}

@@ -34,7 +34,7 @@ func (c *connection) answer(schema *arrow.Schema, f func(*engine.Session) ([]row
 		if err != nil {
 			return err
 		}
-		rec, _, err := array.RecordFromJSON(memory.NewGoAllocator(), schema, bytes.NewReader(text), array.WithUseNumber())
+		rec, _, err := array.RecordFromJSON(memory.NewGoAllocator(), schema, bytes.NewReader(text))
 		if err == nil {
 			// The record's first reference is never released, so that it outlives the reader as results do.
 			stream, err = array.NewRecordReader(schema, []arrow.RecordBatch{rec})
