@@ -143,6 +143,9 @@ func (o *overload) match(env *Env, args []Arg, types []*typ) (cost int, ok bool)
 		if t == nil {
 			return 0, false
 		}
+		if a.Type.Kind == column.Null && t.Kind == column.Duration {
+			price += 100 // NULL / 2 is a number, as in DuckDB, which has no DURATION
+		}
 		types[i], cost = t, cost+price
 	}
 	return cost, true

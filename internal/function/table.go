@@ -104,7 +104,7 @@ func Nearest(name string, candidates []string) string {
 		lower := strings.ToLower(c)
 		distance := editDistance([]rune(name), []rune(lower), true)
 		score := 2 * distance
-		if min(len(name), len(c)) >= 3 && (strings.Contains(lower, name) || strings.Contains(name, lower)) {
+		if min(len(name), len(c)) >= 3 && (strings.Contains(lower, name) || strings.Contains(name, lower) && 3*len(c) > len(name)) {
 			score = min(score-1, 5)
 		}
 		if score < bestScore && distance < max(len(name), len(c)) {

@@ -121,5 +121,6 @@ type Explain struct {
 	Analyze bool
 }
 
-// Set changes a setting of the connection, whose name is in lower case. USE sets "schema".
+// Set changes a setting of the connection, whose name is in lower case. USE sets "schema", and RESET
+// gives the empty value.
 type Set struct{ Name, Value string }

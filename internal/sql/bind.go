@@ -99,6 +99,10 @@ func (b *binder) statement(stmt ast.Stmt) plan.Statement {
 		refuseIf(s.Scope == ast.SetScopeLocal || s.Scope == ast.SetScopeGlobal || s.Scope == ast.SetScopeVariable,
 			s, "SET "+string(s.Scope))
 		return &plan.Set{Name: fold(s.Name), Value: b.word(s.Value, "SET")}
+	case *ast.ResetStatement:
+		refuseIf(s.Scope == ast.SetScopeLocal || s.Scope == ast.SetScopeGlobal || s.Scope == ast.SetScopeVariable,
+			s, "RESET "+string(s.Scope))
+		return &plan.Set{Name: fold(s.Name)}
 	case *ast.UseStatement:
 		if s.Catalog != "" && !strings.EqualFold(s.Catalog, b.Catalog.Current().Catalog) || s.Path != nil {
 			fail(s, errs.NotFound, "catalog %q does not exist", s.Catalog)

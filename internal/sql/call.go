@@ -149,6 +149,10 @@ func (f *frame) scalar(e *ast.FunctionExpression, name string) expr.Expr {
 		return f.unnest(e)
 	}
 	if len(e.Arguments) == 2 {
+		if list, ok := e.Arguments[0].Expr.(*ast.FunctionExpression); ok && name == "contains" && list.FunctionName == "row" && list.Arguments == nil {
+			f.bind(e.Arguments[1].Expr)
+			return plan.False // x IN ()
+		}
 		if lambda, ok := e.Arguments[1].Expr.(*ast.LambdaExpression); ok {
 			return f.lambda(e, lambda)
 		}
@@ -176,6 +180,8 @@ func (f *frame) scalar(e *ast.FunctionExpression, name string) expr.Expr {
 	case "current_schema", "current_catalog", "current_database":
 		arity(0)
 		return f.keyword(e, name)
+	case "regexp_split_to_table":
+		return f.unnestOnce(e, plain(f.call(e, "string_split_regex", args...)))
 	case "struct_pack":
 		for i, a := range e.Arguments {
 			if ref, ok := a.Expr.(*ast.ColumnRefExpression); ok && a.Name == "" {

@@ -1,6 +1,8 @@
 package sql
 
 import (
+	"slices"
+
 	"github.com/sqlc-dev/darkwing/ast"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -116,11 +118,17 @@ func (b *binder) copyFrom(info *ast.CopyInfo, path string) plan.Statement {
 		}
 		options[fold(o.Name)] = v
 	}
-	// The table says what the types are, so a guess from the text must not round or trim anything first.
-	if function == "read_csv" || function == "" && info.Format == "csv" {
-		if options["all_varchar"] == nil && options["columns"] == nil && options["types"] == nil && options["header"] != nil {
-			options["all_varchar"] = column.BoolScalar(true)
-		}
+	if !info.FormatExplicit && slices.Contains([]string{"csv", "tsv", "txt", "tbl"}, fold(info.Format)) {
+		function = "read_csv"
 	}
-	return b.insertRows(info, table, b.places(info, table, info.Columns), b.files(info, function, []string{path}, options))
+	// The table says what the types are. A guess from the text would turn 1.10 into 1.1 on its way to a VARCHAR.
+	places := b.places(info, table, info.Columns)
+	if function == "read_csv" && options["columns"] == nil {
+		var fields []column.Field
+		for _, i := range places {
+			fields = append(fields, column.Field{Name: table.fields()[i].Name, Type: table.fields()[i].Type})
+		}
+		options["columns"] = column.Nulls(column.StructOf(fields...), 1)
+	}
+	return b.insertRows(info, table, places, b.files(info, function, []string{path}, options))
 }

@@ -15,7 +15,7 @@ import (
 
 // groupBy binds the keys, and returns the grouping sets as lists of them.
 func (f *frame) groupBy(n *ast.SelectNode) (sets [][]int) {
-	s, g := f.sel, f.in("GROUP BY", 0)
+	s, g := f.sel, f.in("GROUP BY", unnests)
 	keys := make([]int, len(n.GroupExpressions))
 	for k, e := range n.GroupExpressions {
 		i := ordinal(e, len(s.items), "GROUP BY")

@@ -19,7 +19,7 @@ type entry struct {
 	table  plan.Name
 	value  expr.Expr // a column, except for one merged by a full join
 	hidden bool      // USING has merged it, so only a qualified name reaches it
-	spare bool // a second name of a column, which * leaves out
+	spare  bool      // a second name of a column, which * leaves out
 }
 
 // relation is a plan with names for its columns. That of a query has an entry for each column, in order.

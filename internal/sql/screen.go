@@ -196,7 +196,7 @@ func forgotten(stmt []token.Token, i int, outermost bool) string {
 	rest := stmt[i:]
 	if outermost && is(stmt[0], "create") {
 		for _, words := range [][]string{
-			{"on", "commit"}, {"with", "no", "data"}, {"with", "oids"}, {"partitioned", "by"}, {"sorted", "by"},
+			{"on", "commit", "delete", "rows"}, {"with", "no", "data"}, {"with", "oids"}, {"partitioned", "by"}, {"sorted", "by"},
 		} {
 			if startsWith(rest, words...) {
 				return strings.ToUpper(strings.Join(words, " "))

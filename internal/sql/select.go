@@ -34,6 +34,8 @@ type selection struct {
 	numbers []*expr.Col
 	counted plan.Index       // the signatures of the window calls that give numbers
 	unnests [][]plan.Binding // by how many unnests lie inside
+	lists   plan.Index
+	elems   []expr.Expr // for each of lists
 	uses    []use
 }
 
@@ -64,6 +66,7 @@ func (b *binder) selectNode(n *ast.SelectNode, env *environ) *relation {
 		node = b.filter(node, f.in("WHERE", 0).predicate(n.Where))
 	}
 	sets := f.groupBy(n)
+	node, s.unnests = b.expandLists(node, s.unnests), nil // those of GROUP BY come before it
 	f.bindItems()
 	if n.AggregateHandling == ast.ForceAggregates {
 		f.groupByAll()
@@ -99,9 +102,7 @@ func (b *binder) selectNode(n *ast.SelectNode, env *environ) *relation {
 		node = b.attach(w)
 	}
 	node = b.filter(node, qualify)
-	for _, lists := range s.unnests {
-		node = b.attach(&plan.Unnest{Input: node, Lists: lists})
-	}
+	node = b.expandLists(node, s.unnests)
 	result := &relation{node: b.finish(node, out, m), entries: make([]entry, out.width)}
 	for i, c := range result.node.Columns() {
 		field := s.items[i].Field
@@ -179,7 +180,7 @@ func (f *frame) bindItems() {
 	for i := range s.items {
 		it := &s.items[i]
 		value, source := operand{}, (*entry)(nil)
-		if it.value == nil || it.Name == "" {
+		if _, named := it.written.(*ast.ColumnRefExpression); it.value == nil || named && it.Name == "" {
 			value, source = g.bindItem(i)
 		}
 		if it.value == nil {
@@ -334,55 +335,4 @@ func ordinal(e ast.Expr, items int, clause string) int {
 		fail(e, errs.Invalid, "a position in %s must be from 1 to %d", clause, items)
 	}
 	return n - 1
-}
-
-// unnest binds unnest(list) in a select list. Those at one level go side by side.
-func (f *frame) unnest(e *ast.FunctionExpression) expr.Expr {
-	if f.allow&unnests == 0 {
-		fail(e, errs.Invalid, "unnest is not allowed in %s", f.clause)
-	}
-	args, recursive := e.Arguments, false
-	if len(args) == 2 && fold(args[1].Name) == "recursive" {
-		v := f.constant(args[1].Expr, boolType, "unnest")
-		args, recursive = args[:1], !v.IsNull(0) && v.Bool(0)
-	}
-	value := f.unnestOnce(f.unnestArgument(e, f.arguments(args)))
-	for recursive && (value.Type().Kind == column.List || value.Type().Kind == column.Array) {
-		value = f.unnestOnce(f.unnestArgument(e, []operand{plain(value)}))
-	}
-	refuseIf(recursive && value.Type().Kind == column.Struct, e, "a recursive unnest of structs")
-	return value
-}
-
-func (f *frame) unnestOnce(list expr.Expr) expr.Expr {
-	s := f.sel
-	level := len(s.unnests)
-	for level > 0 && !plan.SetOf((&plan.Project{Items: s.unnests[level-1]}).Columns()).Touches(list) {
-		level--
-	}
-	if level == len(s.unnests) {
-		s.unnests = append(s.unnests, nil)
-	}
-	col := f.ids.New("unnest", list.Type().Elem())
-	s.unnests[level] = append(s.unnests[level], plan.Binding{Col: col, Expr: list})
-	return col
-}
-
-func (b *binder) unnestArgument(at ast.Node, args []operand) expr.Expr {
-	for _, a := range args {
-		refuseIf(a.name != "", at, "the option "+a.name+" of unnest")
-	}
-	if len(args) != 1 {
-		fail(at, errs.Invalid, "unnest takes one list")
-	}
-	switch t := args[0].Type(); t.Kind {
-	case column.Null:
-		return plan.Null(column.ListOf(nullType))
-	case column.Array:
-		return b.cast(at, args[0].Expr, column.ListOf(t.Elem()), false)
-	case column.List:
-	default:
-		fail(at, errs.Invalid, "unnest takes a list here, not %s", t)
-	}
-	return args[0].Expr
 }

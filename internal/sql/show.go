@@ -92,6 +92,8 @@ func (b *binder) show(t *ast.ShowRef, env *environ) *relation {
 			})
 		}
 		return b.listing("database schema name column_names column_types temporary", []expr.Expr{3: list, list, plan.True}, rows)
+	case t.TableName == `"databases"` && t.ShowType == ast.ShowTypeShowSpecial:
+		return b.listing("database_name", nil, [][]expr.Expr{{text(b.Catalog.Current().Catalog)}})
 	case t.ShowType == ast.ShowTypeShowSpecial:
 		panic(unsupported(t, "SHOW "+strings.ToUpper(strings.Trim(t.TableName, `"`))))
 	}

@@ -84,9 +84,15 @@ func findColumns(n ast.Node) (found *ast.StarExpression) {
 
 // pickColumns keeps the items that the argument of COLUMNS(...) names: a pattern or a list.
 func (f *frame) pickColumns(star *ast.StarExpression, items []item) ([]item, *regexp.Regexp) {
-	call, isCall := star.Expr.(*ast.FunctionExpression)
-	refuseIf(isCall && call.FunctionName == "list_filter", star, "COLUMNS with a lambda")
-	v := f.constant(star.Expr, nil, "COLUMNS")
+	choice := star.Expr
+	if call, ok := choice.(*ast.FunctionExpression); ok && call.FunctionName == "list_filter" && call.Pos() < 0 {
+		names := &ast.FunctionExpression{FunctionName: "list_value"} // what the lambda of COLUMNS filters
+		for _, it := range items {
+			names.Arguments = append(names.Arguments, ast.FunctionArgument{Expr: stringLiteral(it.Name)})
+		}
+		choice = &ast.FunctionExpression{FunctionName: call.FunctionName, Arguments: []ast.FunctionArgument{{Expr: names}, call.Arguments[1]}}
+	}
+	v := f.constant(choice, nil, "COLUMNS")
 	var pattern *regexp.Regexp
 	var keep func(name string) bool
 	switch {
@@ -126,30 +132,6 @@ func texts(at ast.Node, v *column.Vector) (list []string) {
 		list = append(list, strings.Clone(v.Text(i)))
 	}
 	return list
-}
-
-// unnestStruct expands unnest(s) into the fields of s, if that is a struct.
-func (f *frame) unnestStruct(e ast.Expr) []item {
-	call, ok := e.(*ast.FunctionExpression)
-	if !ok || call.FunctionName != "unnest" || len(call.Arguments) != 1 {
-		return nil
-	}
-	// Only the type is wanted, so what the argument asks for goes to a selection that is thrown away.
-	var t *column.Type
-	trial := f.in(f.clause, aggregates|windows|unnests)
-	trial.sel = &selection{}
-	nesting := f.nesting
-	if attempt(func() { t = trial.bind(call.Arguments[0].Expr).Type() }) != nil || t.Kind != column.Struct {
-		f.nesting = nesting
-		return nil
-	}
-	items := make([]item, len(t.Fields))
-	for i, field := range t.Fields {
-		key := &ast.ConstantExpression{Literal: ast.Literal{Kind: ast.LiteralString, Text: field.Name}}
-		items[i].Name = field.Name
-		items[i].written = &ast.OperatorExpression{Type: ast.StructExtract, Operands: []ast.Expr{call.Arguments[0].Expr, key}}
-	}
-	return items
 }
 
 // starEntries lists the columns of *, of t.* or of a struct's s.*.

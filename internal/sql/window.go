@@ -59,6 +59,9 @@ func (f *frame) windowCall(e *ast.WindowExpression) (call plan.WindowCall, resul
 	case "count_star":
 		name = "count"
 	}
+	if (name == "first_value" || name == "last_value") && !e.HasIgnoreNulls && (e.ArgOrders != nil || e.FilterExpr != nil) {
+		name = strings.TrimSuffix(name, "_value") // the aggregate takes those clauses
+	}
 	info, ok := windowFunctions[name]
 	if e.HasIgnoreNulls && (!ok || info.result != nil) {
 		fail(e, errs.Invalid, "%s takes no IGNORE NULLS or RESPECT NULLS", name)

@@ -2,6 +2,8 @@ package sql
 
 import (
 	"fmt"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -66,4 +68,17 @@ func TestLogic(t *testing.T) {
 
 func TestPlans(t *testing.T) {
 	datadriven.Walk(t, "testdata/plans", func(t *testing.T, path string) { play(t, path, nil) })
+}
+
+func TestExamplesInTheDocs(t *testing.T) {
+	examples := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllSubmatch(must(os.ReadFile("../../docs/sql.md")), -1)
+	s := connect(t, nil)
+	for _, example := range examples {
+		if len(s.mustRun(string(example[1])).Rows) == 0 {
+			t.Errorf("no rows from %s", example[1])
+		}
+	}
+	if len(examples) == 0 {
+		t.Error("found no example")
+	}
 }

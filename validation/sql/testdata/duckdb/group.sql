@@ -80,3 +80,8 @@ SELECT l, s, count(*) FROM nest GROUP BY ALL ORDER BY l
 ! SELECT sum(id) OVER (ORDER BY id, name RANGE 1 PRECEDING) FROM emp
 ! SELECT id FROM nest WHERE unnest(l) = 1
 ! SELECT s.nope FROM nest
+SELECT unnest(l) u, count(*) FROM nest GROUP BY u
+SELECT unnest([1, 1, 2]) + 1, count(*) FROM nest GROUP BY unnest([1, 1, 2])
+SELECT id, unnest([s, s], recursive := true) FROM nest
+SELECT regexp_split_to_table(name, 'a') part FROM emp
+SELECT first(id ORDER BY id DESC) OVER (PARTITION BY dept) f FROM emp

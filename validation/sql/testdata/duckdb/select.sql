@@ -132,3 +132,7 @@ SELECT column_name, ordinal_position, data_type, is_nullable FROM information_sc
 ! SELECT * FROM (SELECT 1) t(a, b)
 ! SELECT upper(DISTINCT name) FROM emp
 ! WITH a AS (FROM b), b AS (SELECT 1) FROM a
+SELECT COLUMNS(lambda c: c LIKE '%d%') FROM emp
+SELECT id IN () a, id NOT IN () b, NULL / 2 = id c FROM emp
+SELECT prices.code, price FROM 'testdata/prices.csv'
+SELECT price FROM read_csv('testdata/prices.csv', header = true, types = {'price': 'DECIMAL(4, 2)'})

@@ -105,3 +105,9 @@ ALTER TABLE k RENAME TO renamed
 ! ALTER TABLE renamed RENAME TO nest
 FROM renamed
 ALTER TABLE IF EXISTS k ADD c INTEGER
+CREATE TABLE prices (code VARCHAR, n INTEGER DEFAULT 1, price VARCHAR)
+COPY prices (code, price) FROM 'testdata/prices.csv' (HEADER)
+FROM prices
+SET TimeZone = 'Asia/Tokyo'
+SELECT TIMESTAMPTZ '2020-01-01 00:00:00+00'::VARCHAR AS shown
+RESET TimeZone
