@@ -82,6 +82,7 @@ func TestFormats(t *testing.T) {
 2 rows (1 shown)
 `[1:], ok(t, "query", "--format", "table", "--max-rows", "1", sql))
 	require.Equal(t, "x\n", ok(t, "query", "SELECT 1 x WHERE false"))
+	require.Equal(t, "x\n1\n", ok(t, "query", "-- not a flag\nSELECT 1 x"))
 
 	reader, err := ipc.NewReader(strings.NewReader(ok(t, "query", "--format", "arrow", sql)))
 	require.NoError(t, err)
@@ -169,7 +170,7 @@ func TestDatasetsReadBack(t *testing.T) {
 		('__HIVE_DEFAULT_PARTITION__', 4), ('007', 5), ('../a b=é%41:', 6)) x(k, v)`
 	for _, dest := range []string{"d", "s3://lake/d"} {
 		ok(t, "export", sql, dest, "--partition-by", "u,k,_d", "--partition-by", "t")
-		require.Equal(t, ok(t, "query", "--format", "table", sql), ok(t, "query", "--format", "table", "FROM read_parquet('"+dest+"') ORDER BY v"))
+		require.Equal(t, ok(t, "query", "--format", "table", sql), ok(t, "query", "--format", "table", "FROM '"+dest+"' ORDER BY v"))
 		require.Contains(t, ok(t, "inspect", dest), "6 rows, 6 files")
 
 		ok(t, "export", "SELECT '007' k, 1 v", dest, "--partition-by", "k", "--overwrite")

@@ -97,7 +97,7 @@ func writeTable(w io.Writer, src array.RecordReader, maxRows uint, width int) er
 		g.right = append(g.right, f.Type.IsNumeric())
 	}
 	keep := ""
-	if len(fields) == 1 || len(fields) == 2 && fields[1].Name == "explain_value" { // a plan, or a document
+	if len(fields) == 1 { // a plan, or a document
 		keep, width = "\n", 0
 	}
 	var rows int64

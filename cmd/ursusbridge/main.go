@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"syscall"
 
 	"github.com/apache/arrow-adbc/go/adbc"
@@ -50,9 +51,18 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+// sqlComment matches SQL that starts with a comment, and would pass for a flag.
+var sqlComment = regexp.MustCompile(`^--(\s|[^=]*\n)`)
+
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a := &app{stdout: stdout, stderr: stderr}
 	root := a.rootCommand()
+	args = append([]string{}, args...)
+	for i, arg := range args {
+		if sqlComment.MatchString(arg) {
+			args[i] = " " + arg
+		}
+	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
@@ -95,6 +105,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Example = "  source <(ursusbridge completion bash)"
+		completion.RunE = func(*cobra.Command, []string) error { return usagef("name a shell: bash, zsh, fish or powershell") }
 	}
 	return root
 }
