@@ -16,15 +16,15 @@ import (
 // is one packed word, which indexes an array if the range is dense and is hashed if not. Wider rows are
 // hashed and compared lane by lane. A value outside its lane's range makes the table choose again.
 type KeyTable struct {
-	cols   []keyColumn
-	lanes  []keyLane
-	n      int
-	poll   func()
-	own    KeyFinder
-	fresh  []int32
-	direct []int32      // by packed word: the id plus one
-	packed []packedSlot // one of these three is in use
-	tagged []uint64     // half a hash, then the id plus one
+	cols    []keyColumn
+	lanes   []keyLane
+	n, more int
+	poll    func()
+	own     KeyFinder
+	fresh   []int32
+	direct  []int32      // by packed word: the id plus one
+	packed  []packedSlot // one of these three is in use
+	tagged  []uint64     // half a hash, then the id plus one
 }
 
 type keyLane struct {
@@ -92,11 +92,12 @@ func (t *KeyTable) Insert(keys []*column.Vector, ids []int32, more int) (fresh [
 		panic(errs.New(errs.Invalid, "more than %d distinct keys in one table", math.MaxInt32))
 	}
 	f := &t.own
+	t.more = more
 	f.encode(keys, len(ids), true)
 	slots := len(t.packed) + len(t.tagged)
 	full := t.direct == nil && (2*t.n > slots || 4*(t.n+len(ids)) > 3*slots)
 	if full || t.tagged == nil && !f.pack(len(ids)) {
-		t.replan(f.in, len(ids)+more)
+		t.replan(f.in, len(ids))
 		if t.tagged == nil {
 			f.pack(len(ids))
 		}
@@ -201,7 +202,7 @@ func (t *KeyTable) store(in [][]int64, rows []int32) {
 			continue
 		}
 		if cap(lane.values) < end {
-			grown := mem.Raw[int64](max(2*t.n, end))
+			grown := mem.Raw[int64](max(2*t.n, end+t.more))
 			clear(grown[copy(grown, lane.values):t.n])
 			lane.values = grown
 		}
@@ -214,7 +215,7 @@ func (t *KeyTable) store(in [][]int64, rows []int32) {
 }
 
 // replan fits the lanes' ranges to what is stored and what comes in, and rebuilds the index with room to spare.
-func (t *KeyTable) replan(in [][]int64, room int) {
+func (t *KeyTable) replan(in [][]int64, rows int) {
 	total, varying := 0, 0
 	for l := range t.lanes {
 		lane := &t.lanes[l]
@@ -222,9 +223,9 @@ func (t *KeyTable) replan(in [][]int64, room int) {
 		total, varying = total+int(lane.needed.bits), varying+min(int(lane.needed.bits), 1)
 	}
 	t.direct, t.packed, t.tagged = nil, nil, nil
-	slots, spare := 1<<bits.Len(uint(max(2*t.n, 4*(t.n+room)/3, 7))), 0
+	slots, spare := 1<<bits.Len(uint(max(2*t.n, 4*(t.n+rows+t.more)/3, 7))), 0
 	switch {
-	case total < 32 && 1<<total <= directSparsity*(t.n+room):
+	case total < 32 && 1<<total <= directSparsity*(t.n+rows): // the keys to come may lie anywhere
 		t.direct = emptySlots[int32](1<<total, t.poll)
 	case total <= 64:
 		t.packed, spare = emptySlots[packedSlot](slots, t.poll), (64-total)/max(varying, 1)
