@@ -73,7 +73,7 @@ func (b *binder) table(t *ast.BaseTableRef, env *environ) (r *relation) {
 			r, name = b.view(t, found), found.Name
 		case fold(name.Schema) == "information_schema":
 			r = b.informationSchema(t, name)
-		case isFile(name):
+		case isFile(name) || b.quoted(t):
 			stem, _, _ := strings.Cut(path.Base(written), ".")
 			r, name = b.files(t, "", []string{written}, nil), plan.Name{Table: cmp.Or(stem, written)}
 		default:
@@ -86,10 +86,16 @@ func (b *binder) table(t *ast.BaseTableRef, env *environ) (r *relation) {
 	return r.named(t, name, t.ColumnNameAlias)
 }
 
+// quoted reports whether a name was written as a string, such as 'sales' for a directory or '-' for standard input.
+func (b *binder) quoted(t *ast.BaseTableRef) bool {
+	at := t.Pos()
+	return at >= 0 && at < len(b.script.text) && b.script.text[at] == '\''
+}
+
 // isFile reports whether a name that no table has is meant as a path.
 func isFile(name plan.Name) bool {
 	if name.Schema == "" {
-		return name.Table == "-" || strings.ContainsAny(name.Table, `./\*`)
+		return strings.ContainsAny(name.Table, `./\*`)
 	}
 	return slices.Contains([]string{"parquet", "csv", "tsv", "arrow", "arrows", "feather"}, fold(name.Table))
 }
