@@ -18,6 +18,8 @@ import (
 const (
 	// maxNesting bounds the depth of expressions, joins, set operations, CTEs and views, taken together.
 	maxNesting = 4000
+	// maxJoins bounds the joins, subqueries and windows that one row passes through. Planning them is quadratic.
+	maxJoins = 1000
 	// spareWork is how many expressions a statement may gain by repeating aliases and operands.
 	spareWork = 1 << 20
 )
@@ -191,6 +193,25 @@ func (b *binder) charge(at ast.Node, work int) {
 	if b.work%1024 == 0 {
 		check(nil, b.ctx.Err())
 	}
+}
+
+// checkJoins fails if a plan has no room for one more join or window on top of it.
+func checkJoins(at ast.Node, node plan.Node) {
+	for joins := 0; joins < maxJoins; {
+		switch n := node.(type) {
+		case *plan.Reuse:
+			node = n.Of.Root
+			continue
+		case *plan.Join, *plan.Window:
+			joins++
+		}
+		inputs := node.Inputs()
+		if len(inputs) == 0 {
+			return
+		}
+		node = *inputs[0]
+	}
+	fail(at, errs.Invalid, "the query has more than the limit of %d joins, subqueries and windows on top of one another", maxJoins)
 }
 
 // stored binds a query that the catalog keeps as text. A failure inside it points at its use.

@@ -74,8 +74,12 @@ func TestGrowthIsBounded(t *testing.T) {
 	for text, want := range map[string]string{
 		aliases + " FROM t": "too large",
 		"SELECT " + strings.Repeat("(", 60) + "a" + strings.Repeat(" BETWEEN false AND true)", 60) + " FROM t":             "too large",
-		"SELECT " + strings.Repeat("CASE ", 60) + "a" + strings.Repeat(" WHEN 1 THEN 1 WHEN 2 THEN 2 END", 60) + " FROM t": "too large",
-		"SELECT 1" + strings.Repeat(" EXCEPT SELECT 1 UNION SELECT 1", 2100):                                               "nests deeper",
+		"SELECT " + strings.Repeat("CASE ", 60) + "a" + strings.Repeat(" WHEN 1 THEN 1 WHEN 2 THEN 2 END", 60) + " FROM t": "tokens",
+		"FROM t" + strings.Repeat(", t", 2000):                               "joins",
+		"SELECT 1" + strings.Repeat(", (SELECT max(a) FROM t)", 2000):        "joins",
+		"FROM t GROUP BY a + 1" + strings.Repeat(", a", 300):                 "keys",
+		"FROM t GROUP BY (a" + strings.Repeat(", a", 300) + ")":              "keys",
+		"SELECT 1" + strings.Repeat(" EXCEPT SELECT 1 UNION SELECT 1", 2100): "nests deeper",
 		"FROM loop": "in terms of itself",
 	} {
 		if _, _, err := bind(text); err == nil || !strings.Contains(err.Error(), want) {

@@ -16,8 +16,9 @@ import (
 // groupBy binds the keys, and returns the grouping sets as lists of them.
 func (f *frame) groupBy(n *ast.SelectNode) (sets [][]int) {
 	s, g := f.sel, f.in("GROUP BY", unnests)
-	keys := make([]int, len(n.GroupExpressions))
-	for k, e := range n.GroupExpressions {
+	written := f.script.keys(n)
+	keys := make([]int, len(written))
+	for k, e := range written {
 		i := ordinal(e, len(s.items), "GROUP BY")
 		if ref, ok := e.(*ast.ColumnRefExpression); ok && len(ref.ColumnNames) == 1 {
 			name := ref.ColumnNames[0]
@@ -36,7 +37,7 @@ func (f *frame) groupBy(n *ast.SelectNode) (sets [][]int) {
 		keys[k], _ = s.keys.Add(s.items[i].value)
 	}
 	for _, set := range n.GroupSets {
-		var members []int
+		members := slices.Clone(keys[len(n.GroupExpressions):])
 		for _, k := range set {
 			members = append(members, keys[k])
 		}

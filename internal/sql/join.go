@@ -33,6 +33,7 @@ func (b *binder) joinTo(left *relation, t *ast.JoinRef, env *environ) *relation 
 	lateral := b.frame(env, left, "FROM").inner()
 	right := b.from(t.Right, lateral)
 	params, args := lateral.outer.used(right.node)
+	checkJoins(t.Right, left.node)
 	b.charge(t, len(left.entries)/64)
 
 	both := &relation{entries: slices.Concat(left.entries, right.entries)}
@@ -94,7 +95,14 @@ func (b *binder) using(t *ast.JoinRef, kind plan.JoinKind, names []string, left,
 		case plan.Right:
 			merged[i] = r.Expr
 		case plan.Full:
-			merged[i] = b.coalesce(t, l, r)
+			values := []operand{l, r}
+			if before, ok := l.Expr.(*expr.Lazy); ok { // merged by an earlier full join
+				values = nil
+				for _, in := range append(slices.Clip(before.Args), r.Expr) {
+					values = append(values, plain(in))
+				}
+			}
+			merged[i] = b.coalesce(t, values...)
 		}
 	}
 	both := &relation{}

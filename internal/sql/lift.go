@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
@@ -10,8 +11,8 @@ import (
 // minRun is the shortest list of literals that is worth keeping from the parser.
 const minRun = 4
 
-// liftLiterals reads long lists of plain literals after VALUES and IN, which the parser is some hundred
-// times slower at. It returns the text with all but the first of each run blanked out, and that text's tokens.
+// liftLiterals reads long lists of plain literals after VALUES and IN, and of plain keys after GROUP BY, which
+// the parser is some hundred times slower at. It returns the text with all but the first of each run blanked out, and that text's tokens.
 func (s *Script) liftLiterals(tokens []token.Token) (string, []token.Token) {
 	var text []byte
 	var gaps [][2]int
@@ -38,6 +39,20 @@ func (s *Script) liftLiterals(tokens []token.Token) (string, []token.Token) {
 				_, second := s.literalAt(tokens, i+2)
 				lift(run, second, end-1)
 			}
+		case startsWith(tokens[i:], "group", "by"):
+			var run [][]ast.Expr
+			first, last := 0, i+1
+			for more := true; more; more = is(tokens[last], ",") {
+				key, end := s.plainKey(tokens, last+1)
+				if key == nil {
+					break
+				}
+				if run == nil {
+					first = end
+				}
+				run, last = append(run, []ast.Expr{key}), end
+			}
+			lift(run, first, last)
 		case startsWith(tokens[i:], "values", "("):
 			var run [][]ast.Expr
 			first, last := 0, 0
@@ -140,6 +155,44 @@ func (s *Script) literalAt(tokens []token.Token, i int) (ast.Expr, int) {
 		return p, i + 1
 	}
 	return nil, 0
+}
+
+// plainKey reads a key of GROUP BY that is a position or a column's name, and returns the token after it.
+func (s *Script) plainKey(tokens []token.Token, i int) (key ast.Expr, end int) {
+	if tokens[i].Kind == token.Number {
+		key, end = s.literalAt(tokens, i)
+	} else {
+		ref := &ast.ColumnRefExpression{}
+		ref.SetSpan(ast.Span(tokens[i].Span))
+		for end = i - 1; end < i || is(tokens[end], "."); end += 2 {
+			t := tokens[end+1]
+			if t.Kind != token.Identifier && !token.Categories(fold(t.Text)).Has(token.KeywordUnreserved) || t.Unterminated || t.Text[0] == '`' || t.Text == `""` {
+				return nil, 0
+			}
+			if t.Text[0] == '"' {
+				t.Text = strings.ReplaceAll(t.Text[1:len(t.Text)-1], `""`, `"`)
+			}
+			ref.ColumnNames = append(ref.ColumnNames, t.Text)
+		}
+		key = ref
+	}
+	for _, follower := range []string{",", ")", ";", "", "having", "window", "qualify", "order", "limit", "union"} {
+		if is(tokens[end], follower) {
+			return key, end
+		}
+	}
+	return nil, 0
+}
+
+// keys returns the keys of a GROUP BY. Those that were lifted out come last, and belong to every grouping set.
+func (s *Script) keys(n *ast.SelectNode) []ast.Expr {
+	keys := slices.Clip(n.GroupExpressions)
+	if len(keys) > 0 {
+		for _, key := range s.runs[keys[0].Pos()] {
+			keys = append(keys, key[0])
+		}
+	}
+	return keys
 }
 
 // rows returns the rows of a VALUES list, with those that were lifted out.

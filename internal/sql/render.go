@@ -266,7 +266,7 @@ func (p *printer) query(node ast.QueryNode) {
 			p.table(n.FromTable)
 		}
 		p.when(n.Where != nil, " WHERE ", n.Where)
-		p.when(len(n.GroupExpressions) > 0, " GROUP BY ", n.GroupExpressions)
+		p.when(len(n.GroupExpressions) > 0, " GROUP BY ", p.b.script.keys(n))
 		p.when(n.AggregateHandling == ast.ForceAggregates, " GROUP BY ALL")
 		p.when(n.Having != nil, " HAVING ", n.Having)
 		p.when(n.Qualify != nil, " QUALIFY ", n.Qualify)

@@ -3,6 +3,7 @@ package sql
 import (
 	"bytes"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
@@ -37,9 +38,15 @@ type level struct {
 	groups int  // the weight of being in a GROUP BY, whose only key the parser reads twice
 	bare   bool // the next join takes no ON
 	with   bool // it has a WITH clause
+	keys   *int // of the GROUP BY that it is in, or is a list of
+	// A CASE's operand is repeated for each WHEN. These are the size of the statement at CASE, and the operand's.
+	start, operand int
 }
 
-const groupWeight = MaxDepth / 6
+const (
+	groupWeight = MaxDepth / 6
+	maxKeys     = 256 // the parser compares every pair of keys
+)
 
 func (l *level) weight() int { return 1 + l.depth + l.chain + l.joins + l.groups }
 
@@ -47,6 +54,7 @@ func (l *level) weight() int { return 1 + l.depth + l.chain + l.joins + l.groups
 type screener struct {
 	stack []level
 	outer int        // the weight of all levels but the last
+	size  int        // tokens, and those that CASE repeats
 	withs []ast.Span // the brackets that have a WITH clause, in the order in which they close
 }
 
@@ -71,9 +79,10 @@ func screen(text string, tokens []token.Token) error {
 					return errs.At(l.open.Span.Start, errs.Syntax, "syntax error: this %q is never closed", l.open.Text)
 				}
 			}
-			s.stack, s.outer, start = append(s.stack[:0], level{}), 0, i+1
+			s.stack, s.outer, s.size, start = append(s.stack[:0], level{}), 0, 0, i+1
 			continue
 		}
+		s.size++
 		var before token.Token
 		if i > start {
 			before = tokens[i-1]
@@ -83,7 +92,9 @@ func screen(text string, tokens []token.Token) error {
 			return errs.At(t.Span.Start, errs.Syntax, "syntax error at or near %q", t.Text)
 		case s.outer+s.top().weight()-1 > MaxDepth:
 			return errs.At(t.Span.Start, errs.Invalid, "the SQL nests deeper than the limit of %d", MaxDepth)
-		case i-start >= MaxTokens:
+		case s.top().keys != nil && *s.top().keys > maxKeys:
+			return errs.At(t.Span.Start, errs.Invalid, "GROUP BY takes at most %d keys after those that are plain names or positions", maxKeys)
+		case s.size > MaxTokens:
 			return errs.At(t.Span.Start, errs.Invalid, "the statement is longer than the limit of %d tokens", MaxTokens)
 		case name != "":
 			return errs.At(t.Span.Start, errs.Unsupported, "%s is not supported", name)
@@ -100,7 +111,10 @@ func (s *screener) step(before token.Token, rest []token.Token) bool {
 	}
 	switch word {
 	case "(", "[", "{", "case":
-		s.outer, s.stack = s.outer+top.weight(), append(s.stack, level{open: t, closer: closers[word]})
+		s.outer, s.stack = s.outer+top.weight(), append(s.stack, level{open: t, closer: closers[word], start: s.size, operand: -1})
+		if slices.Contains([]string{"by", ",", "(", "rollup", "cube", "sets"}, fold(before.Text)) {
+			s.top().keys = top.keys
+		}
 	case "end":
 		if top.closer == word {
 			s.pop(t)
@@ -127,9 +141,9 @@ func (s *screener) step(before token.Token, rest []token.Token) bool {
 	case "with":
 		top.with = top.with || startsCTE(rest[1:])
 	case "group":
-		top.groups = groupWeight
-	case "having", "qualify", "order", "limit", "select":
-		top.groups = 0
+		top.groups, top.keys = groupWeight, new(int)
+	case "having", "qualify", "window", "order", "limit", "select", "union", "except", "intersect":
+		top.chain, top.groups, top.keys = 0, 0, nil
 	case "cross", "natural", "positional":
 		top.bare = true
 	case "join":
@@ -139,9 +153,17 @@ func (s *screener) step(before token.Token, rest []token.Token) bool {
 		top.bare = false
 	case "on", "using":
 		top.joins = max(top.joins-1, 0)
-	case ",", "and", "or", "when", "union", "except", "intersect":
-		if top.chain = 0; word != "and" && word != "or" {
-			top.groups = 0
+	case "and", "or":
+		top.chain = 0
+	case ",":
+		if top.chain, top.groups = 0, 0; top.keys != nil {
+			*top.keys++
+		}
+	case "when":
+		if top.chain = 0; top.closer == "end" && top.operand < 0 {
+			top.operand = s.size - top.start - 1
+		} else if top.closer == "end" {
+			s.size += top.operand
 		}
 	default:
 		if before.Kind == token.Operator && recursivePrefix(t, before) {

@@ -35,6 +35,9 @@ func TestLargeStatements(t *testing.T) {
 		"aggregates": {2000, func(n int) string {
 			return fmt.Sprintf("SELECT max(s%d) FROM (SELECT %s FROM range(1) r(i) GROUP BY ALL)", n, repeat(n, "i + # k#, sum(i + #) s#", ", "))
 		}},
+		"keys": {5000, func(n int) string {
+			return fmt.Sprintf("SELECT c%d FROM %s GROUP BY %s", n, wide(n), repeat(n, "c#", ", "))
+		}},
 		"values": {10000, func(n int) string {
 			return "SELECT count(DISTINCT col1) FROM (VALUES " + repeat(n, "(-#, 'v#', #.5, NULL, DATE '2020-01-01')", ", ") + ")"
 		}},

@@ -85,3 +85,5 @@ SELECT unnest([1, 1, 2]) + 1, count(*) FROM nest GROUP BY unnest([1, 1, 2])
 SELECT id, unnest([s, s], recursive := true) FROM nest
 SELECT regexp_split_to_table(name, 'a') part FROM emp
 SELECT first(id ORDER BY id DESC) OVER (PARTITION BY dept) f FROM emp
+SELECT id, e.name, dept d, "pay", count(*) FROM emp e GROUP BY 1, e.name, d, "pay", boss, hired HAVING true
+SELECT id, name, score + 1, grouping(name, score + 1) g FROM emp GROUP BY id, name, dept, pay, boss + 1, ROLLUP (score + 1, name)
