@@ -26,15 +26,16 @@ func TestFilesThatOthersWrote(t *testing.T) {
 	s := connect(t, nil)
 	const mixed = "{'id': 1, 'price': 12.34, 's': {'a': 1, 'b': NULL}, 'note': NULL} {'id': 5000000000, 'price': 1234.56, 's': {'a': 2, 'b': x}, 'note': n}"
 	for sql, want := range map[string]string{
-		"FROM 'mixed/*.parquet'":     mixed,
-		"FROM 'mixed/'":              mixed,
-		"FROM read_parquet('mixed')": mixed,
-		"FROM 'mixed/**/*.parquet'":  mixed,
+		"FROM 'mixed/*.parquet'":                           mixed,
+		"SELECT a_1, b FROM 'twins.parquet' WHERE a_1 > 3": "{'a_1': 4, 'b': y}",
+		"FROM 'mixed/'":                                    mixed,
+		"FROM read_parquet('mixed')":                       mixed,
+		"FROM 'mixed/**/*.parquet'":                        mixed,
 		"SELECT id, price AS price, s.a, typeof(id) i, typeof(price) p FROM read_parquet(['mixed/b.parquet', 'mixed/a.parquet']) WHERE s.b IS NULL": "{'id': 1, 'price': 12.34, 'a': 1, 'i': BIGINT, 'p': 'DECIMAL(6,2)'}",
-		"SELECT filename FROM read_parquet('mixed/*.parquet', filename = true) WHERE id > 1 AND note = 'n'":                                "{'filename': mixed/b.parquet}",
-		"SELECT v, year, zip, typeof(year) y FROM read_parquet('hive') WHERE year = 2021 OR zip IS NULL ORDER BY v":                        "{'v': 2, 'year': 2021, 'zip': a/b, 'y': BIGINT} {'v': 3, 'year': 2020, 'zip': NULL, 'y': BIGINT}",
-		"FROM read_parquet('hive/*/*/*.parquet') WHERE zip = '007'":                                                                        "{'v': 1, 'year': 2020, 'zip': 007}",
-		"SELECT count(*) n FROM read_parquet('hive', hive_partitioning = false) t WHERE t::VARCHAR NOT LIKE '%year%'":                      "{'n': 3}",
+		"SELECT filename FROM read_parquet('mixed/*.parquet', filename = true) WHERE id > 1 AND note = 'n'":                                         "{'filename': mixed/b.parquet}",
+		"SELECT v, year, zip, typeof(year) y FROM read_parquet('hive') WHERE year = 2021 OR zip IS NULL ORDER BY v":                                 "{'v': 2, 'year': 2021, 'zip': a/b, 'y': BIGINT} {'v': 3, 'year': 2020, 'zip': NULL, 'y': BIGINT}",
+		"FROM read_parquet('hive/*/*/*.parquet') WHERE zip = '007'":                                                                                 "{'v': 1, 'year': 2020, 'zip': 007}",
+		"SELECT count(*) n FROM read_parquet('hive', hive_partitioning = false) t WHERE t::VARCHAR NOT LIKE '%year%'":                               "{'n': 3}",
 		"FROM 'csv/*.csv*'": "{'zip': 10001, 'n': 1.0} {'zip': 00501, 'n': 2.5}",
 		"FROM read_csv('csv/a.csv', types = {'n': 'DECIMAL(4,1)'}, sep = ',', header = true)": "{'zip': 10001, 'n': 1.0}",
 	} {

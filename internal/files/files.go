@@ -165,7 +165,11 @@ func openAll(ctx context.Context, access vfs.Access, function string, entries []
 		}
 	}
 	for _, m := range members {
+		taken := map[string]int{}
 		for i, f := range m.src.Fields() {
+			if taken[f.Name]++; taken[f.Name] > 1 {
+				f.Name = fmt.Sprint(f.Name, "_", taken[f.Name]-1)
+			}
 			m.columns = append(m.columns, memberColumn{Field: f, index: i})
 		}
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/source"
 	"github.com/ursusbridge/ursusbridge/internal/vfs"
 	"github.com/ursusbridge/ursusbridge/parquetio"
@@ -91,7 +90,7 @@ func (p *parquetFile) matching(req source.Request) (groups []int, where []parque
 	for _, b := range req.Bounds {
 		path := req.Columns[b.Column]
 		t, test := path.Type(p.fields), parquetio.Predicate{Column: names(p.fields, path), Op: parquetOps[b.Op]}
-		if t.IsNested() || t.Kind == column.Null || t.Extension != nil {
+		if t.IsNested() || t.Kind == column.Null || t.Extension != nil || len(p.file.Schema().FieldIndices(test.Column[0])) > 1 {
 			continue
 		}
 		if b.Op != source.IsNull && b.Op != source.NotNull {
@@ -135,19 +134,31 @@ func (p *parquetFile) Scan(ctx context.Context, req source.Request) (source.Scan
 	if req.Limit >= 0 && req.Filter == nil {
 		s.opts.BatchRows = int(min(int64(s.opts.BatchRows), max(req.Limit, 1024)))
 	}
-	at := map[int]int{}
-	for _, path := range req.Columns {
-		if _, seen := at[path[0]]; !seen {
-			at[path[0]] = len(at)
-		}
-		if len(p.file.Schema().FieldIndices(p.fields[path[0]].Name)) > 1 {
-			return nil, errs.New(errs.Unsupported, "%s has two columns named %q", p.handle.entry.Path, p.fields[path[0]].Name)
-		}
-		s.opts.Columns, s.outputs = append(s.opts.Columns, names(p.fields, path)), append(s.outputs, at[path[0]])
-	}
+	s.project()
 	var err error
 	s.release, err = p.handle.acquire(ctx)
 	return s, err
+}
+
+// project lists the columns for the reader, which knows them by name. It takes a repeated name as the next
+// column of that name, so namesakes are read together, and whole.
+func (s *parquetScan) project() {
+	at := map[int]int{}
+	for _, path := range s.req.Columns {
+		spelled := names(s.fields, path)
+		namesakes := s.file.Schema().FieldIndices(spelled[0])
+		if len(namesakes) == 1 {
+			s.opts.Columns = append(s.opts.Columns, spelled)
+		}
+		for _, i := range namesakes {
+			if _, seen := at[i]; !seen {
+				if at[i] = len(at); len(namesakes) > 1 {
+					s.opts.Columns = append(s.opts.Columns, spelled[:1])
+				}
+			}
+		}
+		s.paths, s.outputs = append(s.paths, spelled), append(s.outputs, at[path[0]])
+	}
 }
 
 type parquetScan struct {
@@ -155,7 +166,8 @@ type parquetScan struct {
 	ctx     context.Context
 	req     source.Request
 	opts    parquetio.ReadOptions
-	outputs []int // for each column of the request, the column of the reader's records that holds it
+	paths   [][]string // the request's columns, by name
+	outputs []int      // for each column of the request, the column of the reader's records that holds it
 	left    []int
 	release func()
 }
@@ -180,7 +192,7 @@ func (s *parquetScan) batch(im *column.Importer, rec arrow.RecordBatch, columns,
 	b := &column.Batch{Cols: make([]*column.Vector, len(columns)), Len: int(rec.NumRows())}
 	for i, c := range columns {
 		data, valid := rec.Column(at[i]).Data(), column.Bitmap(nil)
-		for _, name := range s.opts.Columns[c][1:] {
+		for _, name := range s.paths[c][1:] {
 			lo, hi := data.Offset(), data.Offset()+data.Len()
 			index, _ := arrowbuf.Storage(data.DataType()).(*arrow.StructType).FieldIdx(name)
 			valid = column.And(valid, column.Bitmap(arrowbuf.Validity(data)).Slice(lo, hi), b.Len)

@@ -150,11 +150,12 @@ func compareNumbers[T ordinal](out column.Bitmap, less bool, a, b *column.Vector
 
 // asInt64 views a Narrow vector, or a constant that fits, as BIGINT.
 func asInt64(v *column.Vector) *column.Vector {
-	if v.Layout == column.Const {
+	switch v.Layout {
+	case column.Const:
 		if base := asInt64(v.Base.Narrowed()); base != nil {
 			return base.Repeat(0, v.Len)
 		}
-	} else if v.Layout == column.Narrow {
+	case column.Narrow:
 		return column.New(column.Of(column.Int64), v.Int64s(), nil)
 	}
 	return nil

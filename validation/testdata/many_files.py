@@ -23,6 +23,8 @@ for name in ("clash.parquet", "mixed/.hidden.parquet", "mixed/_tmp.parquet", "mi
     pq.write_table(pa.table({"id": ["one"]}), name)
 Path("mixed/README.md").write_text("not data")
 
+pq.write_table(pa.table([[1, 2], ["x", "y"], [3, 4]], names=["a", "b", "a"]), "twins.parquet")
+
 keyed = pa.table({"v": [1, 2, 3], "year": [2020, 2021, 2020], "zip": ["007", "a/b", None]})
 pq.write_to_dataset(keyed, "hive", partition_cols=["year", "zip"])
 
