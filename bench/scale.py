@@ -39,7 +39,7 @@ def main() -> None:
         dest = Path(stack.enter_context(tempfile.TemporaryDirectory()), "out")
         clients = {
             n: stack.enter_context(
-                distributed.Client(n_workers=n, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+                distributed.Client(n_workers=n, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
             )
             for n in seconds
         }
