@@ -170,10 +170,6 @@ func (f *frame) scalar(e *ast.FunctionExpression, name string) expr.Expr {
 	case "if":
 		arity(3)
 		return f.choose(e, []expr.Expr{f.cast(e, args[0].Expr, boolType, false)}, args[1], args[2])
-	case "nullif":
-		arity(2)
-		value := f.repeated(e, args[0], 2)
-		return f.choose(e, []expr.Expr{f.call(e, "=", value, args[1])}, plain(plan.Null(nullType)), value)
 	case "coalesce", "ifnull":
 		arity(len(args))
 		return f.coalesce(e, args...)

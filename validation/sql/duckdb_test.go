@@ -30,7 +30,7 @@ func TestWrittenQueries(t *testing.T) {
 				script[i], fails[i] = strings.CutPrefix(script[i], "! ")
 			}
 			want := duckDB(t, script)
-			for _, options := range []map[string]string{nil, {"uri": t.TempDir(), "ursus.batch_rows": "2"}} {
+			for _, options := range []map[string]string{nil, {"uri": t.TempDir(), "ursus.batch_rows": "2", "ursus.spill_bytes": "1"}} {
 				s := connect(t, options)
 				for i, sql := range script {
 					got := s.run(sql)

@@ -22,9 +22,10 @@ var (
 // error, never an internal one.
 func TestMutatedQueries(t *testing.T) {
 	var corpus [][]string
-	for _, name := range []string{"select", "group", "join"} {
+	for _, name := range []string{"select", "group", "join", "write"} {
 		for _, sql := range statements(filepath.Join("testdata/duckdb", name+".sql")) {
-			if !strings.Contains(sql, "000000") && !strings.Contains(sql, "9223372036854775806") && !strings.Contains(sql, "RECURSIVE") {
+			if !strings.Contains(sql, "000000") && !strings.Contains(sql, "9223372036854775806") && !strings.Contains(sql, "RECURSIVE") &&
+				!strings.Contains(sql, "DROP") && !strings.Contains(sql, "COPY") && !strings.Contains(sql, "USE ") {
 				corpus = append(corpus, words.FindAllString(strings.TrimPrefix(sql, "! "), -1))
 			}
 		}
