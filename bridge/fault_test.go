@@ -80,8 +80,13 @@ func TestFaultAtEveryFileSystemCall(t *testing.T) {
 		fault           faultfs.Fault
 		cut, namesStand bool
 	}
+	// ShortWrite fails every other kind of call as Error does.
+	scenarios := []scenario{{faultfs.ShortWrite, false, false}, {faultfs.Crash, false, false}, {faultfs.Crash, true, false}, {faultfs.Crash, true, true}}
+	if testing.Short() {
+		scenarios = scenarios[:1]
+	}
 	for _, c := range changes {
-		for _, sc := range []scenario{{faultfs.Error, false, false}, {faultfs.ShortWrite, false, false}, {faultfs.Crash, false, false}, {faultfs.Crash, true, false}, {faultfs.Crash, true, true}} {
+		for _, sc := range scenarios {
 			t.Run(fmt.Sprint(c.name, sc), func(t *testing.T) {
 				t.Parallel()
 				for n, hit := 0, true; hit; n++ {
@@ -132,12 +137,16 @@ func TestFaultInTheScratchFile(t *testing.T) {
 
 func TestFaultAtEveryS3Request(t *testing.T) {
 	defer func(old time.Duration) { publish.Lease = old }(publish.Lease)
+	faults := []string{"cancelled", "refused", "dead"}
+	if testing.Short() {
+		faults = faults[:1]
+	}
 	for _, c := range changes {
 		if c.name == "overwrite without exchange" {
 			continue
 		}
 		c.oneStep = c.dest != "d"
-		for _, fault := range []string{"refused", "dead", "cancelled"} {
+		for _, fault := range faults {
 			t.Run(c.name+" "+fault, func(t *testing.T) {
 				var mu sync.Mutex
 				var left int

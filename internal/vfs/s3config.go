@@ -193,7 +193,7 @@ func (s s3Settings) client() (*minio.Core, error) {
 	}
 	client, err := minio.NewCore(endpoint.Host, &minio.Options{
 		Creds: credentials.New(s.provider()), Secure: endpoint.Scheme == "https", Region: s.Region,
-		Transport: transport, MaxRetries: s3Tries,
+		Transport: fenced{transport}, MaxRetries: s3Tries,
 	})
 	if err != nil {
 		return nil, errs.New(errs.Invalid, "S3 endpoint %s: %w", endpoint, err)
