@@ -144,6 +144,23 @@ func TestInvalidInputIsRefused(t *testing.T) {
 	c.want("SHOW TABLES", "")
 }
 
+func TestBadTextIsFoundAmongLongViews(t *testing.T) {
+	c := open(t, nil)
+	for bad := range 300 {
+		b := array.NewStringViewBuilder(memory.NewGoAllocator())
+		for i := range 300 {
+			value := "a value too long to be inline"
+			if i == bad {
+				value += "\xc3"
+			} else if i == bad/2 {
+				value += "é"
+			}
+			b.Append(value)
+		}
+		fails(t, errOf(c.tryIngest("t", create, streamOf(record("x", b.NewArray())))), adbc.StatusInvalidData, fmt.Sprintf("row %d:", bad))
+	}
+}
+
 // A producer may refill one buffer for every batch, and may query the same connection to do so.
 func TestIngestCopiesEachRecordBeforeTheNext(t *testing.T) {
 	bothKinds(t, func(t *testing.T, c *client) {

@@ -45,15 +45,42 @@ func allUTF8[T int32 | int64](offsets []T, chars []byte) bool {
 }
 
 func viewsUTF8(d arrow.ArrayData) bool {
+	var known asciiRun
 	views := arrowbuf.Slots[view](d, 1)
 	for i := range views {
 		w := &views[i]
-		if uint(w.field(0)) <= inlineBytes && (uint64(w.field(1))|binary.LittleEndian.Uint64(w[8:]))&highBits == 0 {
+		if n := w.field(0); uint(n) <= inlineBytes {
+			if (uint64(w.field(1))|binary.LittleEndian.Uint64(w[8:]))&highBits == 0 {
+				continue
+			}
+		} else if at := w.field(3); w.field(2) == known.block && at >= known.lo && at+n <= known.hi {
 			continue
 		}
-		if !arrowbuf.IsNull(d, i) && !utf8.Valid(viewBytes(d, w)) {
+		if !arrowbuf.IsNull(d, i) && !known.extend(d, w) && !utf8.Valid(viewBytes(d, w)) {
 			return false
 		}
 	}
 	return true
+}
+
+// asciiRun is a range of one block that is known to be ASCII. Long values mostly lie one after another,
+// so one look ahead settles many.
+type asciiRun struct{ block, lo, hi int }
+
+// extend moves the run to a value, and reports whether that is ASCII. It looks ahead no further than it
+// has come, so that scattered values cost no more than their own bytes.
+func (r *asciiRun) extend(d arrow.ArrayData, w *view) bool {
+	n, block, at := w.field(0), w.field(2), w.field(3)
+	if n <= inlineBytes {
+		return false
+	}
+	ahead := 0
+	if block == r.block && at >= r.lo && at <= r.hi+64 {
+		ahead = min(r.hi-r.lo, 4096)
+	}
+	chars := arrowbuf.Bytes(d, 2+block)
+	if *r = (asciiRun{block, at, min(len(chars), at+n+ahead)}); !simd.IsASCII(chars[r.lo:r.hi]) {
+		r.hi = r.lo
+	}
+	return r.hi > r.lo
 }

@@ -209,22 +209,33 @@ func validateViews(d arrow.ArrayData) error {
 	}
 	views := arrowbuf.Slots[view](d, 1)
 	for i := range views {
-		if problem := views[i].problem(blocks); problem != "" && !arrowbuf.IsNull(d, i) {
+		w := &views[i]
+		if n := uint(w.field(0)); n <= inlineBytes && uint64(uint32(w.field(1)))&padding[n][0]|binary.LittleEndian.Uint64(w[8:])&padding[n][1] == 0 {
+			continue
+		}
+		if problem := w.problem(blocks); problem != "" && !arrowbuf.IsNull(d, i) {
 			return fmt.Errorf("string view %d %s", i, problem)
 		}
 	}
 	return nil
 }
 
+// padding masks the bytes after an inline value of each length, in its first four and its last eight.
+var padding = func() (masks [inlineBytes + 1][2]uint64) {
+	for n := range masks {
+		masks[n] = [2]uint64{^uint64(0) << (8 * n), ^uint64(0) << (8 * max(n-4, 0))}
+	}
+	return masks
+}()
+
+// problem is not called for a sound inline value.
 func (w *view) problem(blocks [][]byte) string {
 	n, block, offset := w.field(0), w.field(2), w.field(3)
 	switch {
 	case n < 0:
 		return "has a negative length"
 	case n <= inlineBytes:
-		if uint64(uint32(w.field(1)))>>(8*uint(n))|binary.LittleEndian.Uint64(w[8:])>>(8*uint(max(n-4, 0))) != 0 {
-			return "is not padded with zeros"
-		}
+		return "is not padded with zeros"
 	case block < 0 || block >= len(blocks) || offset < 0 || offset+n > len(blocks[block]):
 		return "points outside its buffers"
 	case [4]byte(blocks[block][offset:]) != [4]byte(w[4:]):
