@@ -125,7 +125,9 @@ func (s *stats) watch(in operator, cols []*expr.Col) operator {
 	if s == nil {
 		return in
 	}
-	s.strings = each(cols, func(c *expr.Col) *stringStats { return &stringStats{col: c} })
+	if s.strings == nil { // a recursive step is opened once a round
+		s.strings = each(cols, func(c *expr.Col) *stringStats { return &stringStats{col: c} })
+	}
 	return (&task{}).mapped(in, func() mapper {
 		return func(b *column.Batch) (*column.Batch, error) {
 			s.mu.Lock()

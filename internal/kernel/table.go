@@ -224,8 +224,10 @@ func (t *KeyTable) replan(in [][]int64, rows int) {
 	}
 	t.direct, t.packed, t.tagged = nil, nil, nil
 	slots, spare := 1<<bits.Len(uint(max(2*t.n, 4*(t.n+rows+t.more)/3, 7))), 0
+	// The keys to come may lie anywhere, so they justify only so much of an array.
+	keys := t.n + rows + min(t.more, 3*(t.n+rows))
 	switch {
-	case total < 32 && 1<<total <= directSparsity*(t.n+rows): // the keys to come may lie anywhere
+	case total < 32 && 1<<total <= directSparsity*keys:
 		t.direct = emptySlots[int32](1<<total, t.poll)
 	case total <= 64:
 		t.packed, spare = emptySlots[packedSlot](slots, t.poll), (64-total)/max(varying, 1)
