@@ -150,9 +150,10 @@ func TestBadTextIsFoundAmongLongViews(t *testing.T) {
 		b := array.NewStringViewBuilder(memory.NewGoAllocator())
 		for i := range 300 {
 			value := "a value too long to be inline"
-			if i == bad {
+			switch i {
+			case bad:
 				value += "\xc3"
-			} else if i == bad/2 {
+			case bad / 2:
 				value += "é"
 			}
 			b.Append(value)

@@ -128,7 +128,7 @@ func TestValidateNamesTheFault(t *testing.T) {
 		d.SetDictionary(seconds(5, -1))
 		return d
 	}
-	deep := arrow.DataType(int32s)
+	deep := int32s
 	for range seams.MaxDepth {
 		deep = arrow.ListOf(deep)
 	}
