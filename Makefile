@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= $(CURDIR)/.venv
-GOLANGCI := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+GOLANGCI ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 TOOLS := URSUSBRIDGE_PYTHON=$(VENV)/bin/python PATH="$(VENV)/bin:$$PATH"
 
 .PHONY: build cli lib demo test race lint portable bench install dist clean
@@ -39,12 +40,12 @@ lint: $(VENV)/.installed
 	$(GOLANGCI) run ./...
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy --strict --config-file python/pyproject.toml python/adbc_driver_ursus bench examples/python
+	$(VENV)/bin/mypy --strict --config-file python/pyproject.toml python/adbc_driver_ursus bench examples/python examples/frames
 
 # The Go packages need no cgo and no assembly, and build for every platform that the docs name.
 portable:
-	CGO_ENABLED=0 go test -tags purego ./internal/simd ./seams
-	for target in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64; do \
+	go test -tags purego ./internal/simd ./seams
+	for target in $(PLATFORMS); do \
 	  CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit 1; done
 
 bench: build $(VENV)/.installed

@@ -48,9 +48,9 @@ func (f *frame) try(e *ast.OperatorExpression) expr.Expr {
 	return f.closure("try", body.Type(), body, exprsOf(input), func(args []*column.Vector, rows int) (*column.Vector, error) {
 		var parts []*column.Vector
 		program := expr.Compile(input, body)
-		for todo := []*column.Batch{{Cols: args, Len: rows}}; len(todo) > 0; {
-			batch := todo[len(todo)-1]
-			todo = todo[:len(todo)-1]
+		for pending := []*column.Batch{{Cols: args, Len: rows}}; len(pending) > 0; {
+			batch := pending[len(pending)-1]
+			pending = pending[:len(pending)-1]
 			switch out, err := program.Eval(batch); {
 			case err == nil:
 				parts = append(parts, out[0])
@@ -59,7 +59,7 @@ func (f *frame) try(e *ast.OperatorExpression) expr.Expr {
 			case batch.Len <= 1:
 				parts = append(parts, column.Nulls(body.Type(), batch.Len))
 			default:
-				todo = append(todo, batch.Slice(batch.Len/2, batch.Len), batch.Slice(0, batch.Len/2))
+				pending = append(pending, batch.Slice(batch.Len/2, batch.Len), batch.Slice(0, batch.Len/2))
 			}
 		}
 		return column.Concat(body.Type(), parts), nil
