@@ -112,5 +112,5 @@ func pick[T any](all []T, positions []int) []T {
 }
 
 func (s *shape) signature() signature {
-	return signature{Keys: describe(pick(s.fields, s.keys)), Columns: describe(pick(s.fields, s.rest))}
+	return signature{describe(pick(s.fields, s.keys)), describe(pick(s.fields, s.rest)), s.parquet.Metadata[hive.MetadataKey]}
 }

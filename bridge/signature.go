@@ -18,6 +18,7 @@ import (
 type signature struct {
 	Keys    []typedName `json:"keys"`
 	Columns []typedName `json:"columns"`
+	Stated  string      `json:"stated"` // the keys, as a footer records them
 }
 
 type typedName struct {
@@ -91,12 +92,42 @@ func (j *Job) checkExisting(ctx context.Context, want signature) (placeholder []
 			return nil, mismatch(name, why)
 		}
 	}
+	keys, err := hive.Decode(want.Stated)
+	if err != nil || placeholder != nil {
+		return placeholder, err
+	}
 	for _, name := range names {
-		if why := differentKeys(name, want.Keys); why != "" && placeholder == nil {
+		why := differentKeys(name, want.Keys)
+		if why == "" {
+			why = differentValues(name, keys, j.mode == ReplacePartitions)
+		}
+		if why != "" {
 			return nil, mismatch(name, why)
 		}
 	}
-	return placeholder, nil
+	return nil, nil
+}
+
+// differentValues checks that a path's values fit the partition columns. To be replaced, a partition must also be
+// spelled as we would spell it, or its old rows would stay beside the new.
+func differentValues(path string, keys []hive.Column, replacing bool) string {
+	values := hive.Split(path)
+	for i, v := range values[:min(len(values), len(keys))] {
+		parsed, err := hive.Parse(keys[i].Field.Type, []hive.Value{v})
+		if err != nil {
+			return err.Error()
+		}
+		if !replacing {
+			continue
+		}
+		if v.Doubtful() {
+			return fmt.Sprintf("%s=%s may be a null or a text, so it cannot be replaced: overwrite the dataset", v.Key, v.Text)
+		}
+		if ours, err := hive.Format(v.Key, parsed, 0); err == nil && ours != v {
+			return fmt.Sprintf("partition column %q is spelled %q there and %q here: export it as text in that spelling", v.Key, v.Text, ours.Text)
+		}
+	}
+	return ""
 }
 
 func differentKeys(path string, keys []typedName) string {

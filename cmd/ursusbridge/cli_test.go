@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/testenv"
 	"github.com/ursusbridge/ursusbridge/internal/version"
 	"github.com/ursusbridge/ursusbridge/internal/vfs/s3test"
@@ -123,6 +124,7 @@ func TestExitCodes(t *testing.T) {
 		"ursus.nothing":        {"query", "-o", "ursus.nothing=1", "SELECT 1"},
 		"cannot be empty":      {"query", "--files-root", "", "SELECT 1"},
 		"and a destination":    {"export", "SELECT 1"},
+		"names another format": {"export", "SELECT 1", "f.csv"},
 		"lzo":                  {"export", "SELECT 1", "f", "--compression", "lzo"},
 		"such as 256MB":        {"export", "SELECT 1", "f", "--file-size", "big"},
 		"[append overwrite]":   {"export", "SELECT 1", "f", "--append", "--overwrite"},
@@ -207,6 +209,11 @@ func TestDatabaseDirectory(t *testing.T) {
 	inEmptyDir(t)
 	require.Empty(t, ok(t, "query", "--db", "db", "CREATE TABLE t AS FROM range(3)"))
 	require.Equal(t, "2 rows affected\n", ok(t, "query", "--db", "db", "--format", "table", "INSERT INTO t VALUES (3), (4)"))
+	fails(t, exitFailed, "add COMMIT", "query", "--db", "db", "BEGIN; DELETE FROM t")
+	for _, dest := range []string{"db/data/", "db/manifest.json", "db/data/x.parquet"} {
+		_, err := bridge.Export(t.Context(), nil, dest, bridge.Options{Mode: bridge.Overwrite})
+		require.ErrorContains(t, err, "belongs to a database directory")
+	}
 	require.Equal(t, "n\n5\n", ok(t, "query", "--db", "db", "--read-only", "SELECT count(*) n FROM t"))
 	require.Contains(t, ok(t, "export", "--db", "db", "FROM t", "t.parquet"), "5 rows")
 	require.Regexp(t, `(?s)1 table\n.*main\.t .* 5 │.*\.parquet`, ok(t, "inspect", "db"))

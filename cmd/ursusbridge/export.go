@@ -138,6 +138,9 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 	if dest == "" || dest == "-" {
 		return usagef("the destination must be a path or an s3:// address")
 	}
+	if vfs.NamesOtherFormat(dest) {
+		return usagef("export writes Parquet, but %s names another format: see query --format", dest)
+	}
 	db, access, err := a.openDatabase()
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 )
 
@@ -107,8 +108,24 @@ func (q query) execute(ctx context.Context, consume func(array.RecordReader, int
 	if engine, ok := reader.(interface{ AnyLayout() }); ok && q.anyLayout {
 		engine.AnyLayout()
 	}
+	if _, ours := db.(*driver.Database); ours && reader.Schema().NumFields() == 0 && rollsBack(ctx, conn) {
+		return errors.New("the SQL ends inside a transaction, so its changes are rolled back: add COMMIT")
+	}
 	consume(reader, affected)
 	return nil
+}
+
+// rollsBack ends the transaction that BEGIN left open, and reports whether there was one.
+func rollsBack(ctx context.Context, conn adbc.Connection) bool {
+	stmt, err := conn.NewStatement()
+	if err != nil {
+		return false
+	}
+	defer stmt.Close()
+	if err = stmt.SetSqlQuery("ROLLBACK"); err == nil {
+		_, err = stmt.ExecuteUpdate(ctx)
+	}
+	return err == nil
 }
 
 // plain drops the status that an adbc.Error puts in front of its message.

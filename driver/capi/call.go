@@ -81,13 +81,13 @@ func object[T any](o *C.struct_AdbcObject) (v T, err error) {
 
 // ownErrors covers the kinds that this package raises. The driver's errors arrive with their status.
 var ownErrors = map[errs.Kind]adbc.Error{
-	errs.Invalid:     {Code: adbc.StatusInvalidArgument, SqlState: [5]byte([]byte("22023"))},
+	errs.Invalid:     {Code: adbc.StatusInvalidArgument, SqlState: [5]byte([]byte("42000"))},
 	errs.Data:        {Code: adbc.StatusInvalidData, SqlState: [5]byte([]byte("22000"))},
 	errs.State:       {Code: adbc.StatusInvalidState, SqlState: [5]byte([]byte("HY010"))},
-	errs.NotFound:    {Code: adbc.StatusNotFound, SqlState: [5]byte([]byte("42704"))},
+	errs.NotFound:    {Code: adbc.StatusNotFound, SqlState: [5]byte([]byte("42S02"))},
 	errs.Unsupported: {Code: adbc.StatusNotImplemented, SqlState: [5]byte([]byte("0A000"))},
 	errs.IO:          {Code: adbc.StatusIO, SqlState: [5]byte([]byte("58030"))},
-	errs.Cancelled:   {Code: adbc.StatusCancelled, SqlState: [5]byte([]byte("57014"))},
+	errs.Cancelled:   {Code: adbc.StatusCancelled, SqlState: [5]byte([]byte("HY008"))},
 }
 
 func toADBC(err error) adbc.Error {

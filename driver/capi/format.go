@@ -93,6 +93,9 @@ func parseFormat(format string, children []arrow.Field) (arrow.DataType, error) 
 	if head == "+ud" || head == "+us" {
 		return nil, errs.New(errs.Unsupported, "union types are not supported")
 	}
+	if format == "_pli128" || format == "_plu128" {
+		return nil, errs.New(errs.Unsupported, "the 128-bit integers of Polars are not an Arrow type: cast them to Decimal(38, 0)")
+	}
 	var dt arrow.DataType
 	switch {
 	case strings.HasPrefix(format, "+"):

@@ -2,11 +2,13 @@ package catalog
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/source"
 )
 
@@ -160,4 +162,49 @@ func TestDistinctEstimates(t *testing.T) {
 			t.Errorf("%d distinct values are estimated as %d", distinct, got)
 		}
 	}
+}
+
+func TestTablesInMemoryAreBounded(t *testing.T) {
+	defer func(limit func() int64) { room.limit = limit }(room.limit)
+	room.limit = func() int64 { return 25 << 20 }
+	number := column.Of(column.Int64)
+	values := column.New(number, make([]int64, segmentRows), nil) // 2 MiB
+	fill := func(segments int) (*Txn, error) {
+		txn := must(InMemory().Begin())
+		table := &Entry{Schema: DefaultSchema, Name: "t", Fields: []column.Field{{Name: "a", Type: number}, {Name: "b", Type: number}}}
+		w := txn.NewWriter(t.Context(), table, 1)
+		defer w.Close()
+		for range segments {
+			if err := w.Write(&column.Batch{Cols: []*column.Vector{values, values}, Len: values.Len}); err != nil {
+				return nil, err
+			}
+		}
+		var err error
+		table.Segments, err = w.Finish()
+		txn.Create(table)
+		return txn, err
+	}
+	update := func(txn *Txn, columns ...int) error {
+		ids := column.New(number, []int64{0, int64(segmentRows), int64(2 * segmentRows), int64(3 * segmentRows)}, nil)
+		table := txn.Get(DefaultSchema, "t")
+		defer runtime.KeepAlive(table) // as the statement's snapshot does
+		editor := txn.NewEditor(t.Context(), table, columns, 1)
+		ok(editor.Write(&column.Batch{Cols: slices.Repeat([]*column.Vector{ids}, len(columns)+1), Len: ids.Len}))
+		_, err := editor.Finish()
+		return err
+	}
+	for _, segments := range []int{7, 1000} {
+		if _, err := fill(segments); errs.KindOf(err) != errs.Memory {
+			t.Fatalf("%d segments of 4 MiB: %v", segments, err)
+		}
+	}
+	must(fill(6)) // what failed has given its room back
+	txn := must(fill(4))
+	if _, err := fill(4); errs.KindOf(err) != errs.Memory {
+		t.Fatalf("a second table of 16 MiB: %v", err)
+	}
+	if err := update(txn, 0, 1); errs.KindOf(err) != errs.Memory {
+		t.Fatalf("a second version of the table: %v", err)
+	}
+	ok(update(txn, 0)) // shares the other column
 }

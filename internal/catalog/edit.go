@@ -45,7 +45,7 @@ func (t *Txn) NewEditor(ctx context.Context, table *Entry, columns []int, thread
 func (e *Editor) Write(b *column.Batch) error {
 	values := &column.Batch{Cols: b.Cols[:len(e.columns)], Len: b.Len}
 	for i, c := range e.columns {
-		if err := checkNulls(e.table, e.table.Fields[c], values.Cols[i]); err != nil {
+		if err := checkValues(e.table, e.table.Fields[c], values.Cols[i]); err != nil {
 			return err
 		}
 	}
@@ -90,6 +90,9 @@ func (e *Editor) apply() error {
 		}
 		next, err := e.rewrite(e.pieces[i], int(e.starts[i+1]-e.starts[i]), change)
 		if err != nil {
+			return err
+		}
+		if err := e.txn.admit(e.table, next...); err != nil {
 			return err
 		}
 		// A few rewritten segments stay in memory, so that a transaction's many small edits make one file.
@@ -144,5 +147,13 @@ func (e *Editor) rewrite(pieces []Segment, rows int, change edit) ([]Segment, er
 		}
 		next.Cols[c] = column.Concat(e.table.Fields[c].Type, parts).Take(from)
 	}
-	return stored(next), nil
+	segments := stored(next)
+	if len(segments) == 1 && len(pieces) == 1 { // columns that did not change are shared, and so counted once
+		for c, v := range old.Cols {
+			if next.Cols[c] == v {
+				segments[0].(*resident).batch.Cols[c] = v
+			}
+		}
+	}
+	return segments, nil
 }

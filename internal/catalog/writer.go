@@ -40,7 +40,7 @@ func (t *Txn) NewWriter(ctx context.Context, table *Entry, threads int) *Writer 
 // Write adds rows that have the table's types. Columns that Copies does not name must stay unchanged.
 func (w *Writer) Write(b *column.Batch) error {
 	for i, f := range w.table.Fields {
-		if err := checkNulls(w.table, f, b.Cols[i]); err != nil {
+		if err := checkValues(w.table, f, b.Cols[i]); err != nil {
 			return err
 		}
 	}
@@ -75,9 +75,12 @@ func (w *Writer) Write(b *column.Batch) error {
 	return nil
 }
 
-func checkNulls(table *Entry, f column.Field, v *column.Vector) error {
+func checkValues(table *Entry, f column.Field, v *column.Vector) error {
 	if f.NotNull && v.NullCount() > 0 {
 		return errs.New(errs.Constraint, "NOT NULL constraint failed: %s.%s", table.Name, f.Name)
+	}
+	if row := column.OutsideEnum(f, v); row >= 0 {
+		return errs.New(errs.Constraint, "%s.%s came from a Polars Enum that does not list %.80q: make the column VARCHAR first", table.Name, f.Name, v.Bytes(row))
 	}
 	return nil
 }
@@ -89,6 +92,9 @@ func (w *Writer) seal() {
 	}
 	var s Segment = &resident{b, max(1, w.bytes)}
 	w.done, w.rows, w.bytes = append(w.done, &s), 0, 0
+	if err := w.txn.admit(w.table, s); err != nil {
+		w.cancel(err)
+	}
 	if w.txn.catalog.disk == nil || small(s) {
 		return
 	}
@@ -109,7 +115,7 @@ func (w *Writer) Finish() ([]Segment, error) {
 	if w.rows > 0 {
 		w.seal()
 	}
-	if w.saves.Wait() != nil {
+	if w.saves.Wait() != nil || w.ctx.Err() != nil {
 		return nil, context.Cause(w.ctx)
 	}
 	segments := make([]Segment, len(w.done))

@@ -104,6 +104,10 @@ func without(meta arrow.Metadata, drop ...string) arrow.Metadata {
 	return arrow.NewMetadata(keys, values)
 }
 
+// innerField drops Polars's marks: nothing here keeps a nested Enum closed, and Polars fails on a file whose
+// nested dictionary has its mark but not its index type.
+func innerField(f arrow.Field) Field { return Opened(fieldFromArrow(f)) }
+
 func typeFromArrow(dt arrow.DataType) *Type {
 	switch dt := dt.(type) {
 	case arrow.ExtensionType:
@@ -126,16 +130,16 @@ func typeFromArrow(dt arrow.DataType) *Type {
 	case *arrow.RunEndEncodedType:
 		return typeFromArrow(dt.Encoded())
 	case *arrow.StructType:
-		return StructOf(collect(dt.Fields(), fieldFromArrow)...)
+		return StructOf(collect(dt.Fields(), innerField)...)
 	case *arrow.MapType:
-		key, value := fieldFromArrow(dt.KeyField()), fieldFromArrow(dt.ItemField())
+		key, value := innerField(dt.KeyField()), innerField(dt.ItemField())
 		t := MapOf(key.Type, value.Type)
 		t.Elem().Fields[0].Meta, t.Elem().Fields[1].Meta = key.Meta, value.Meta
 		return t
 	case *arrow.FixedSizeListType:
-		return &Type{Kind: Array, Size: dt.Len(), Fields: []Field{fieldFromArrow(dt.ElemField())}}
+		return &Type{Kind: Array, Size: dt.Len(), Fields: []Field{innerField(dt.ElemField())}}
 	case arrow.ListLikeType:
-		return &Type{Kind: List, Fields: []Field{fieldFromArrow(dt.ElemField())}}
+		return &Type{Kind: List, Fields: []Field{innerField(dt.ElemField())}}
 	}
 	return Of(plainKinds[dt.ID()])
 }

@@ -121,7 +121,8 @@ func TestOptions(t *testing.T) {
 	check(t, "a\n01/02/2024 10:30\n", Options{DateFormat: "%d/%m/%Y"}, "a TIMESTAMP / 2024-02-01 10:30:00")
 	check(t, "a;b\n1,234;x\n", Options{Decimal: ','}, "a DOUBLE, b VARCHAR / 1.234 'x'")
 	check(t, "a,b\n1\n-,2\n", Options{NullPadding: true, Nulls: []string{"-"}}, "a BIGINT, b BIGINT / 1 NULL / NULL 2")
-	check(t, "a\n1\n\n2\n", Options{KeepEmptyRows: true}, "a BIGINT / 1 / NULL / 2")
+	check(t, "a,b\n1,2\n,\n", Options{KeepEmptyRows: true}, "a BIGINT, b BIGINT / 1 2 / NULL NULL")
+	check(t, "a\n\n1\n\n2\n\n", Options{}, "a BIGINT / NULL / 1 / NULL / 2 / NULL")
 	check(t, "x y\na b\n1 2\n", Options{Delimiter: ' ', Skip: new(1), Header: new(false), Names: []string{"p"}}, "p VARCHAR, column1 VARCHAR / 'a' 'b' / '1' '2'")
 	check(t, "a;b;c\n1;0,10;20240131\n", Options{DateFormat: "%Y%m%d", Types: []column.Field{
 		{Name: "A", Type: asText.typ}, {Name: "b", Type: column.DecimalOf(5, 2)},

@@ -181,7 +181,7 @@ func (f *File) tokenize(c *chunk) (rows int, err error) {
 		}
 		row := cells[first:]
 		switch empty := blank(c.text, row); {
-		case empty && !f.opts.KeepEmptyRows && (width > 1 || !row[0].quoted()):
+		case empty && !f.opts.KeepEmptyRows && width > 1: // with one column, a blank line is how a null is written
 			cells = cells[:first]
 			continue
 		case len(row) > width && !blank(c.text, row[width:]):

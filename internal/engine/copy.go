@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"math"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,12 +33,10 @@ func (sc *scope) forExport() *scope {
 	return &out
 }
 
-var otherFormats = []string{".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".arrow", ".arrows", ".feather", ".gz", ".txt", ".xlsx"}
-
 func (sc *scope) exportOptions(st *plan.Copy) (bridge.Options, error) {
 	var opts bridge.Options
 	opts.Parquet.Threads = sc.Threads
-	if _, stated := st.Options["format"]; !stated && slices.Contains(otherFormats, strings.ToLower(path.Ext(st.Dest))) {
+	if _, stated := st.Options["format"]; !stated && vfs.NamesOtherFormat(st.Dest) {
 		return opts, errs.New(errs.Unsupported, "COPY writes only Parquet: add (FORMAT parquet) to write it to %s", st.Dest)
 	}
 	for _, name := range slices.Sorted(maps.Keys(st.Options)) {

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
 
 	"github.com/ursusbridge/ursusbridge/internal/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/mem/machine"
 	"github.com/ursusbridge/ursusbridge/internal/store"
 	"github.com/ursusbridge/ursusbridge/internal/vfs"
 )
@@ -51,16 +51,7 @@ type Database struct {
 	closed     bool
 }
 
-var defaultMemoryLimit = sync.OnceValue(func() int64 {
-	total, err := memlimit.FromSystem()
-	if err != nil {
-		total = 4 << 30
-	}
-	if limit, err := memlimit.FromCgroup(); err == nil {
-		total = min(total, limit)
-	}
-	return int64(total / 2)
-})
+func defaultMemoryLimit() int64 { return machine.Memory() / 2 }
 
 // Open opens a database. getenv may be nil.
 func Open(options map[string]string, getenv func(string) string) (db *Database, err error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,8 +32,14 @@ var byExtension = map[string]string{
 	".arrow": readArrow, ".arrows": readArrow, ".feather": readArrow, ".ipc": readArrow,
 }
 
+// namedCodec matches names such as x.parquet.gzip, which pandas's manual suggests.
+var namedCodec = regexp.MustCompile(`\.parquet\.(gzip|snappy|zstd|brotli|lz4)$`)
+
 func formatOf(name string) string {
 	name = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".zst")
+	if namedCodec.MatchString(name) {
+		return readParquet
+	}
 	return byExtension[path.Ext(name)]
 }
 

@@ -2,6 +2,8 @@ package files
 
 import (
 	"cmp"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -61,10 +63,21 @@ func addPathColumns(members []*member, opts options, detect bool) error {
 	for key, values := range byKey {
 		types[key] = hive.Infer(values)
 	}
+	// Where we have added to another program's dataset, our files know the type.
+	for _, stated := range slices.Sorted(maps.Keys(declared)) {
+		for _, key := range declared[stated] {
+			if _, err := hive.Parse(key.Field.Type, byKey[key.Field.Name]); err == nil {
+				types[key.Field.Name] = key.Field.Type
+			}
+		}
+	}
 	for i, m := range members {
 		for k, v := range foreign[i] {
 			if slices.ContainsFunc(foreign[i][k+1:], func(inner hive.Value) bool { return inner.Key == v.Key }) {
 				continue
+			}
+			if v.Doubtful() && types[v.Key].ID() == arrow.STRING && !m.spellsNullBare() {
+				v.Null = false
 			}
 			if err := m.addKey(arrow.Field{Name: v.Key, Type: types[v.Key]}, v, len(m.columns)); err != nil {
 				return named(m.Path, err)
@@ -76,6 +89,14 @@ func addPathColumns(members []*member, opts options, detect bool) error {
 	}
 	return nil
 }
+
+// spellsNullBare reports whether the file's writer names a null's directory key=NULL.
+func (m *member) spellsNullBare() bool {
+	p, ok := m.src.(*parquetFile)
+	return ok && oldDuckDB.MatchString(p.file.CreatedBy())
+}
+
+var oldDuckDB = regexp.MustCompile(`^DuckDB($| version v?[01]\.)`)
 
 func (m *member) addFilename(name, path string) error {
 	if name == "" {
@@ -155,6 +176,9 @@ func unify(members []*member) ([]column.Field, error) {
 			if i < 0 {
 				i, fields = len(fields), append(fields, c.Field)
 				index[strings.ToLower(c.Name)] = append(index[strings.ToLower(c.Name)], i)
+			}
+			if !column.SameEnum(fields[i], c.Field) {
+				fields[i] = column.Opened(fields[i])
 			}
 			if m.holds[i] = c; fields[i].Type.Equal(c.Type) {
 				continue

@@ -96,8 +96,13 @@ func digitsOf(base int, byteFormat string) []overload {
 		table[i] = fmt.Sprintf(byteFormat, i)
 	}
 	ofBytes := fn1(func(b []byte) string {
-		checkSize(int64(len(b)), 16)
-		return strings.Join(mapped(b, func(c byte) string { return table[c] }), "")
+		checkSize(int64(len(b)), int64(len(table[0])-1))
+		var out strings.Builder
+		out.Grow(len(b) * len(table[0]))
+		for _, c := range b {
+			out.WriteString(table[c])
+		}
+		return out.String()
 	})
 	unsigned := func(x uint64) string { return strings.ToUpper(strconv.FormatUint(x, base)) }
 	return []overload{

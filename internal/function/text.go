@@ -25,7 +25,7 @@ func texts() []entry {
 		def("length, len, char_length, character_length", "length('héé')", "The characters of a text, or the items of a list.",
 			measure(tText, utf8.RuneCount), listLength(tInt64, anyList)),
 		def("length_grapheme", "length_grapheme('e' || chr(769))", "The characters as a reader sees them.",
-			fn1(func(s string) int64 { return int64(len(clusters(s))) })),
+			fn1(countClusters)),
 		def("strlen, octet_length", "strlen('héé')", "The bytes of a text or a blob.", measure(tText, byteCount),
 			measure(tBlob, byteCount)),
 		def("bit_length", "bit_length('ab')", "The bits of a text.", measure(tText, func(b []byte) int { return 8 * len(b) })),
@@ -57,11 +57,7 @@ func texts() []entry {
 			fn3(translate)),
 		def("overlay", "overlay('ursus' PLACING 'XY' FROM 2 FOR 3)", "Replaces characters from a position.",
 			rowwise(overlayRows, tText, tText, tInt64, tInt64).upTo(3)...),
-		def("reverse", "reverse('abc')", "The characters in reverse, each with its accents.", fn1(func(s string) string {
-			parts := clusters(s)
-			slices.Reverse(parts)
-			return strings.Join(parts, "")
-		})),
+		def("reverse", "reverse('abc')", "The characters in reverse, each with its accents.", fn1(reverseClusters)),
 		def("strpos, instr, position", "strpos('ursus', 's')", "Where a text first occurs, counted from 1, or 0.",
 			fn2(func(s, part string) int64 {
 				if i := strings.Index(s, part); i >= 0 {
@@ -363,12 +359,20 @@ func overlayRows(args []*vector) func(int) (string, bool) {
 	}
 }
 
-func clusters(s string) (parts []string) {
-	checkSize(int64(len(s)), 16)
+func countClusters(s string) (n int64) {
 	for tokens := graphemes.FromString(s); tokens.Next(); {
-		parts = append(parts, tokens.Value())
+		n++
 	}
-	return parts
+	return n
+}
+
+func reverseClusters(s string) string {
+	out, at := make([]byte, len(s)), len(s)
+	for tokens := graphemes.FromString(s); tokens.Next(); {
+		at -= len(tokens.Value())
+		copy(out[at:], tokens.Value())
+	}
+	return string(out)
 }
 
 func splitRows(args []*vector, n int) *vector {

@@ -16,6 +16,9 @@ type Value struct {
 	Null      bool
 }
 
+// Doubtful reports whether the directory says a bare NULL: a null to old DuckDB, and a text to other writers.
+func (v Value) Doubtful() bool { return v.Null && v.Text != "" }
+
 const (
 	nullText = "__HIVE_DEFAULT_PARTITION__"
 	maxName  = 255 // bytes in a directory's name, on nearly every file system
@@ -70,8 +73,10 @@ func ParseDir(name string) (Value, bool) {
 	switch {
 	case !ok || key == "":
 		return Value{}, false
-	case meansNull(raw):
+	case raw == nullText:
 		return Value{Key: unescape(key), Null: true}, true
+	case meansNull(raw):
+		return Value{Key: unescape(key), Text: raw, Null: true}, true
 	}
 	return Value{Key: unescape(key), Text: unescape(raw)}, true
 }

@@ -40,7 +40,7 @@ var (
 	jobID      = regexp.MustCompile(`^[0-9a-f]{24}$`)
 	stagedName = regexp.MustCompile(`^[0-9a-f]{24}\.tmp$`)
 	ownFile    = regexp.MustCompile(`^part-[0-9a-f]{24}-[0-9]+\.parquet$`)
-	dataName   = regexp.MustCompile(`^[^._].*\.(parquet|parq|pq)$`)
+	dataName   = regexp.MustCompile(`(?i)^[^._].*\.(parquet(\.(gz|gzip|snappy|zst|zstd|brotli|lz4))?|parq|pq)$`)
 	// What Spark, Hadoop and Dask leave beside their data.
 	markerName = regexp.MustCompile(`^(_SUCCESS|_metadata|_common_metadata|_(started|committed)_[0-9]+|\..+\.crc)$`)
 )

@@ -11,8 +11,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,13 +66,41 @@ func fileSystem(access vfs.Access) vfs.FS {
 	return access.FS
 }
 
+// resolve finds a local destination. It refuses the files of a database directory, whose data looks like a dataset.
+func resolve(access vfs.Access, dest string) (string, error) {
+	real, err := access.Resolve(dest)
+	if err != nil {
+		return "", err
+	}
+	for _, own := range []string{real, filepath.Dir(real)} {
+		if slices.Contains([]string{"data", "manifest.json"}, filepath.Base(own)) && isDatabase(filepath.Dir(own)) {
+			return "", errs.New(errs.Exists, "%s belongs to a database directory: export to another place", dest)
+		}
+	}
+	return real, nil
+}
+
+func isDatabase(dir string) bool {
+	name := filepath.Join(dir, "manifest.json")
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	head, _ := io.ReadAll(io.LimitReader(f, 64))
+	return strings.Contains(string(head), `"format":"ursusbridge"`)
+}
+
 // File publishes what fill writes at dest. If check is not nil, it sees the stored bytes first, and may refuse them.
 func File(ctx context.Context, access vfs.Access, dest string, overwrite bool, fill func(io.Writer) error, check func(vfs.File) error) error {
 	if vfs.IsS3(dest) {
 		return s3File(ctx, access, dest, overwrite, fill, check)
 	}
 	fsys := fileSystem(access)
-	real, err := access.Resolve(dest)
+	real, err := resolve(access, dest)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ type local struct {
 
 func beginLocal(_ context.Context, access vfs.Access, dest, id string) (_ place, _ Stage, hidden []string, err error) {
 	l := &local{fs: fileSystem(access), dest: dest}
-	if l.dir, err = access.Resolve(dest); err != nil {
+	if l.dir, err = resolve(access, dest); err != nil {
 		return nil, nil, nil, err
 	}
 	defer func() {

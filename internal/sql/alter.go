@@ -5,6 +5,7 @@ import (
 
 	"github.com/sqlc-dev/darkwing/ast"
 
+	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/plan"
 )
@@ -66,6 +67,7 @@ func (b *binder) alter(s *ast.AlterStatement) plan.Statement {
 		if a.Type != nil {
 			values[i] = b.cast(a, values[i], b.typeOf(a.Type, 0), false)
 		}
+		t.Fields[i] = column.Opened(t.Fields[i])
 		t.Fields[i].Type = values[i].Type()
 	case *ast.SetDefaultInfo:
 		i := place(a.Column, false)

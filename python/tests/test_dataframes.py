@@ -104,3 +104,31 @@ def test_polars_parameters_and_batches(conn):
     sql = "SELECT * FROM range(200000) t(i) WHERE i >= ?"
     batches = pl.read_database(sql, conn, iter_batches=True, batch_size=1000, execute_options={"parameters": [5]})
     assert pa.table(pl.concat(batches))["i"].to_pylist() == list(range(5, 200000))
+
+
+def test_polars_enum_loses_no_value(mem, tmp_path):
+    """Polars reads a value that the column's metadata does not list as null."""
+    frames = [pl.DataFrame({"x": pl.Series([v, None], dtype=pl.Enum(["z", "", v]))}) for v in ("é;", "b")]
+    mem.adbc_ingest("t", frames[0])
+    mem.execute("INSERT INTO t VALUES ('z')")
+    assert mem.execute("FROM t").fetch_polars().schema == frames[0].schema
+    for sql in ("INSERT INTO t VALUES ('new')", "UPDATE t SET x = 'new'"):
+        with pytest.raises(Exception, match='does not list "new"'):
+            mem.execute(sql)
+    mem.execute("ALTER TABLE t ALTER x TYPE VARCHAR; INSERT INTO t VALUES ('new')")
+    assert mem.execute("FROM t").fetch_polars()["x"].to_list() == ["é;", None, "z", "new"]
+    for i, frame in enumerate(frames):
+        frame.write_parquet(tmp_path / f"{i}.parquet")
+    assert mem.execute(f"FROM '{tmp_path}'").fetch_polars()["x"].to_list() == ["é;", None, "b", None]
+
+
+def test_polars_reads_its_nested_categoricals_back(mem, tmp_path):
+    frame = pl.DataFrame({"x": pl.Series([["a"], None], dtype=pl.List(pl.Categorical))})
+    mem.adbc_ingest("t", frame)
+    mem.execute(f"COPY t TO '{tmp_path}/t.parquet'")
+    pl.testing.assert_frame_equal(pl.read_parquet(tmp_path / "t.parquet"), frame)
+
+
+def test_polars_int128_is_refused_by_name(mem):
+    with pytest.raises(Exception, match="cast them to Decimal"):
+        mem.adbc_ingest("t", pl.DataFrame({"x": pl.Series([1], dtype=pl.Int128)}))
