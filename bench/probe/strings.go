@@ -36,9 +36,14 @@ func compareLayouts() {
 		printSizes(c)
 	}
 	fmt.Println()
-	printHead("Time, in ms", "Corpus", "Work", "Offsets", "Views", "Automatic", "Offsets ÷ views", "Automatic ÷ best")
+	printHead("Kernels on a column in memory, in ms", "Corpus", "Work", "Offsets", "Views", "Offsets ÷ views")
 	for _, c := range all {
-		printTimes(c)
+		printKernels(c)
+	}
+	fmt.Println()
+	printHead("From a Parquet file, in ms", "Corpus", "Work", "Offsets", "Views", "Automatic", "Views save", "Automatic ÷ best")
+	for _, c := range all {
+		printScans(c)
 	}
 	fmt.Println()
 	printHead("Characters pinned after a filter, in MB", "Corpus", "Selectivity", "Live", "Not compacted", "Compacted")
@@ -99,49 +104,95 @@ func eachBatch(v *column.Vector, f func(*column.Vector) int) (total int) {
 	return total
 }
 
-func printTimes(c corpus) {
-	file, half, like := toParquet(c.values), sample(column.BatchRows, 0.5), kernel.Infix(c.needle)
-	// Automatic is the layout that a scan chooses, moved as the engine moves it.
-	var chosen []*column.Vector
-	scan(file, parquetio.Native, func(v *column.Vector) { chosen = append(chosen, v) })
-	inputs := []*column.Vector{c.values, c.values.ToViews(), column.Concat(c.values.Type, chosen)}
-	movers := []mover{copyOffsets, (*column.Vector).Take, (*column.Vector).Take}
-	layouts := []parquetio.Layout{parquetio.Offsets, parquetio.Views, parquetio.Native}
-	median := c.values.Take(must(kernel.Sort([]kernel.SortKey{{Values: c.values}}, corpusRows, 1, func() {}))[corpusRows/2:][:1])
+// The layouts that are compared: offsets, views, and whichever the scan chooses.
+var (
+	movers  = []mover{copyOffsets, (*column.Vector).Take, (*column.Vector).Take}
+	layouts = []parquetio.Layout{parquetio.Offsets, parquetio.Views, parquetio.Native}
+)
 
-	for _, work := range []struct {
-		name string
-		run  func(layout int) int
-	}{
+// work is a job that gives the same number in each layout.
+type work struct {
+	name string
+	run  func(layout int) int
+}
+
+func (w work) time(layouts int) []time.Duration {
+	var runs []func()
+	for i := range layouts {
+		if got, want := w.run(i), w.run(0); got != want {
+			log.Fatalf("%s: layout %d gives %d, and offsets give %d", w.name, i, got, want)
+		}
+		runs = append(runs, func() { w.run(i) })
+	}
+	return medians(rounds, runs...)
+}
+
+func ms(d time.Duration) string { return fmt.Sprintf("%.1f", d.Seconds()*1e3) }
+
+func ratio(a, b time.Duration) string { return fmt.Sprintf("%.2f", a.Seconds()/b.Seconds()) }
+
+func order(v *column.Vector) []int32 {
+	return must(kernel.Sort([]kernel.SortKey{{Values: v}}, v.Len, 1, func() {}))
+}
+
+func sorted(v *column.Vector, move mover) int {
+	rows := order(v)
+	return len(move(v, rows).Bytes(0)) + int(rows[0])
+}
+
+// tests returns the rows below the corpus's median, and those that hold its needle.
+func (c corpus) tests() (below, like func(*column.Vector) []int32) {
+	median, pattern := c.values.Take(order(c.values)[corpusRows/2:][:1]), kernel.Infix(c.needle)
+	return func(v *column.Vector) []int32 {
+			return kernel.Compare(kernel.Lt, v, median.Repeat(0, v.Len)).TrueRows()
+		},
+		func(v *column.Vector) []int32 { return pattern.Match(v).TrueRows() }
+}
+
+func printKernels(c corpus) {
+	inputs, half := []*column.Vector{c.values, c.values.ToViews()}, sample(column.BatchRows, 0.5)
+	below, like := c.tests()
+	count := func(test func(*column.Vector) []int32) func(int) int {
+		return func(i int) int { return eachBatch(inputs[i], func(v *column.Vector) int { return len(test(v)) }) }
+	}
+	for _, w := range []work{
 		{"filter: keep half", func(i int) int {
 			return eachBatch(inputs[i], func(v *column.Vector) int { return movers[i](v, half).Len })
 		}},
-		{"compare with the median", func(i int) int {
-			return eachBatch(inputs[i], func(v *column.Vector) int {
-				return len(kernel.Compare(kernel.Lt, v, median.Repeat(0, v.Len)).TrueRows())
-			})
-		}},
-		{"LIKE '%" + c.needle + "%'", func(i int) int {
-			return eachBatch(inputs[i], func(v *column.Vector) int { return len(like.Match(v).TrueRows()) })
-		}},
-		{"sort", func(i int) int {
-			order := must(kernel.Sort([]kernel.SortKey{{Values: inputs[i]}}, corpusRows, 1, func() {}))
-			return len(movers[i](inputs[i], order).Bytes(0)) + int(order[0])
-		}},
-		{"scan, then filter", func(i int) (kept int) {
-			scan(file, layouts[i], func(v *column.Vector) {
-				kept += movers[i](v, kernel.Compare(kernel.Lt, v, median.Repeat(0, v.Len)).TrueRows()).Len
-			})
+		{"compare with the median", count(below)},
+		{"LIKE '%" + c.needle + "%'", count(like)},
+		{"sort", func(i int) int { return sorted(inputs[i], movers[i]) }},
+	} {
+		t := w.time(2)
+		printRow(c.name, w.name, ms(t[0]), ms(t[1]), ratio(t[0], t[1]))
+	}
+}
+
+func printScans(c corpus) {
+	file := toParquet(c.values)
+	below, like := c.tests()
+	filter := func(test func(*column.Vector) []int32) func(int) int {
+		return func(i int) (kept int) {
+			scan(file, layouts[i], func(v *column.Vector) { kept += movers[i](v, test(v)).Len })
 			return kept
+		}
+	}
+	for _, w := range []work{
+		{"scan, then filter", filter(below)},
+		{"scan, then LIKE", filter(like)},
+		{"scan, then sort", func(i int) int {
+			var parts []*column.Vector
+			scan(file, layouts[i], func(v *column.Vector) { parts = append(parts, v) })
+			whole := column.Concat(c.values.Type, parts)
+			if layouts[i] == parquetio.Offsets {
+				whole, _ = whole.ToOffsets()
+			}
+			return sorted(whole, movers[i])
 		}},
 	} {
-		if a, b, auto := work.run(0), work.run(1), work.run(2); a != b || a != auto {
-			log.Fatalf("%s, %s: the layouts give %d, %d and %d", c.name, work.name, a, b, auto)
-		}
-		t := medians(rounds, func() { work.run(0) }, func() { work.run(1) }, func() { work.run(2) })
-		ms := func(d time.Duration) string { return fmt.Sprintf("%.1f", d.Seconds()*1e3) }
-		ratio := func(a, b time.Duration) string { return fmt.Sprintf("%.2f", a.Seconds()/b.Seconds()) }
-		printRow(c.name, work.name, ms(t[0]), ms(t[1]), ms(t[2]), ratio(t[0], t[1]), ratio(t[2], slices.Min(t[:2])))
+		t := w.time(3)
+		saved := fmt.Sprintf("%.0f%%", 100-100*t[1].Seconds()/t[0].Seconds())
+		printRow(c.name, w.name, ms(t[0]), ms(t[1]), ms(t[2]), saved, ratio(t[2], slices.Min(t[:2])))
 	}
 }
 

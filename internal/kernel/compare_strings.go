@@ -23,11 +23,6 @@ func viewOrder(x *column.View, xBlocks [][]byte, y *column.View, yBlocks [][]byt
 	return x.Len() - y.Len()
 }
 
-// longEqual finishes comparing two long values whose heads are equal.
-func longEqual(x *column.View, xBlocks [][]byte, y *column.View, yBlocks [][]byte) bool {
-	return bytes.Equal(x.Bytes(xBlocks), y.Bytes(yBlocks))
-}
-
 // perDistinct answers a test on a dictionary's values, if they are fewer than the rows.
 func perDistinct(v *column.Vector, test func(values *column.Vector) column.Bitmap) (column.Bitmap, bool) {
 	if v.Layout != column.Dict || v.Base.Len == 0 || v.Base.Len > v.Len {
@@ -36,59 +31,89 @@ func perDistinct(v *column.Vector, test func(values *column.Vector) column.Bitma
 	return column.NewBool(test(v.Base), v.Base.Len, nil).Take(v.Codes()).Bits(), true
 }
 
-func viewOperand(v *column.Vector) (*column.Vector, int) {
-	if v.Layout == column.Const {
-		return v.Base.ToViews(), 0
-	}
-	return v.ToViews(), -1
-}
-
 func compareStrings(out column.Bitmap, less bool, a, b *column.Vector) column.Bitmap {
-	if b.Layout == column.Const {
-		if got, ok := perDistinct(a, func(v *column.Vector) column.Bitmap { return compareBits(less, v, b.Repeat(0, v.Len)) }); ok {
-			return got
-		}
-		if a.Layout == column.Flat {
-			compareOffsets(out, a, b.Bytes(0), -int(column.Bit(less)))
-			return out
-		}
-	} else if a.Layout == column.Const {
-		if got, ok := perDistinct(b, func(v *column.Vector) column.Bitmap { return compareBits(less, a.Repeat(0, v.Len), v) }); ok {
-			return got
-		}
-		if b.Layout == column.Flat {
-			compareOffsets(out, b, a.Bytes(0), 1)
-			return out
-		}
+	switch {
+	case b.Layout == column.Const:
+		return compareWithConstant(out, a, b.Base, -int(column.Bit(less)))
+	case a.Layout == column.Const:
+		return compareWithConstant(out, b, a.Base, 1)
 	}
-	n := a.Len
-	a, am := viewOperand(a)
-	b, bm := viewOperand(b)
+	a, b = a.ToViews(), b.ToViews()
 	xs, ys := a.Views(), b.Views()
-	for w, words := 0, out.Words(); w < len(words); w++ {
-		var word uint64
-		for i := min(w*64+64, n) - 1; i >= w*64; i-- {
-			x, y := &xs[i&am], &ys[i&bm]
-			var bit bool
-			switch {
-			case less && x.Prefix() != y.Prefix():
-				bit = x.Prefix() < y.Prefix()
-			case less:
-				bit = viewOrder(x, a.Blocks, y, b.Blocks) < 0
-			case x.Head() != y.Head():
-			case x.Len() <= column.InlineBytes:
-				bit = x.Tail() == y.Tail()
-			default:
-				bit = longEqual(x, a.Blocks, y, b.Blocks)
-			}
-			word = word<<1 | uint64(column.Bit(bit))
+	for i := range xs {
+		switch x, y := &xs[i], &ys[i]; {
+		case less:
+			out.Put(i, viewOrder(x, a.Blocks, y, b.Blocks) < 0)
+		case x.Head() != y.Head():
+		case x.Len() <= column.InlineBytes:
+			out.Put(i, x.Tail() == y.Tail())
+		default:
+			out.Put(i, bytes.Equal(x.Bytes(a.Blocks), y.Bytes(b.Blocks)))
 		}
-		words[w] = word
 	}
 	return out
 }
 
-// compareOffsets sets the rows of Flat bytes whose order against c is want: -1, 0 or 1.
+// compareWithConstant sets the rows whose order against the one row of c is want: -1, 0 or 1.
+func compareWithConstant(out column.Bitmap, v, c *column.Vector, want int) column.Bitmap {
+	if got, ok := perDistinct(v, func(values *column.Vector) column.Bitmap {
+		return compareWithConstant(column.NewBitmap(values.Len), values, c, want)
+	}); ok {
+		return got
+	}
+	if v = v.Plain(); v.Layout == column.Flat {
+		compareOffsets(out, v, c.Bytes(0), want)
+	} else {
+		compareViews(out.Words(), v, &c.ToViews().Views()[0], c.Bytes(0), want)
+	}
+	return out
+}
+
+// compareViews settles 64 rows by their heads without a branch, and then goes back to those that tied.
+func compareViews(out []uint64, v *column.Vector, c *column.View, value []byte, want int) {
+	all, blocks := v.Views(), v.Blocks
+	for w := range out {
+		views := all[w*64 : min(w*64+64, len(all))]
+		var holds, tied uint64
+		if want == 0 {
+			holds, tied = sameHeads(views, c)
+		} else {
+			holds, tied = orderedPrefixes(views, c.Prefix(), want)
+		}
+		for ; tied != 0; tied &= tied - 1 {
+			i := bits.TrailingZeros64(tied)
+			holds |= uint64(column.Bit(bytes.Compare(views[i].Bytes(blocks), value) == want)) << (i & 63)
+		}
+		out[w] = holds
+	}
+}
+
+// sameHeads marks the views that equal c, and those that only their characters can tell from it.
+func sameHeads(views []column.View, c *column.View) (equal, tied uint64) {
+	head, tail, mask := c.Head(), c.Tail(), ^uint64(0)
+	if c.Len() > column.InlineBytes {
+		mask = 0
+	}
+	var word uint64
+	for i := range views {
+		word |= uint64(column.Bit((views[i].Head()^head)|(views[i].Tail()^tail)&mask == 0)) << (i & 63)
+	}
+	return word & mask, word &^ mask
+}
+
+// orderedPrefixes marks the views whose prefix is below c, or above it for a positive want, and those that tie.
+func orderedPrefixes(views []column.View, c uint32, want int) (holds, tied uint64) {
+	for i := range views {
+		prefix := views[i].Prefix()
+		holds |= uint64(column.Bit(prefix < c)) << (i & 63)
+		tied |= uint64(column.Bit(prefix == c)) << (i & 63)
+	}
+	if want > 0 {
+		holds = ^(holds | tied)
+	}
+	return holds, tied
+}
+
 func compareOffsets(out column.Bitmap, v *column.Vector, c []byte, want int) {
 	offsets := v.Offsets()
 	for i := range v.Len {

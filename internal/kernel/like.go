@@ -3,12 +3,14 @@ package kernel
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/mem"
 	"github.com/ursusbridge/ursusbridge/internal/simd"
 )
 
@@ -131,9 +133,9 @@ func (l *Like) matchBits(v *column.Vector) column.Bitmap {
 	switch prefix, needle := l.segments[0][0], l.needle(); {
 	case !l.fold && len(prefix) > 0:
 		l.matchPrefix(out, v, prefix)
-	case !l.fold && len(needle) > 1 && v.Layout == column.Flat:
+	case !l.fold && len(needle) > 0 && v.Layout == column.Flat:
 		l.searchOffsets(out, v, needle)
-	case !l.fold && len(needle) > 1:
+	case !l.fold && len(needle) > 0:
 		l.searchViews(out, v, needle)
 	default:
 		for i := range v.Len {
@@ -157,7 +159,7 @@ func (l *Like) needle() (longest []byte) {
 
 // matchPrefix rules rows out by their first bytes, which a view holds in itself.
 func (l *Like) matchPrefix(out column.Bitmap, v *column.Vector, prefix []byte) {
-	onlyPrefix := len(l.segments) == 2 && len(l.segments[0]) == 1 && len(l.segments[1]) == 1 && len(l.segments[1][0]) == 0
+	onlyPrefix := len(l.segments) == 2 && len(l.segments[0]) == 1 && l.segments[1].empty()
 	if v.Layout == column.Flat {
 		offsets := v.Offsets()
 		for i := range v.Len {
@@ -182,6 +184,17 @@ func (l *Like) matchPrefix(out column.Bitmap, v *column.Vector, prefix []byte) {
 	}
 }
 
+// confirm tests a value in which the needle turned up at a place. For a plain %needle%, that place settles it.
+func (l *Like) confirm(value, needle []byte, at int) bool {
+	return l.onlyInfix() && at >= 0 && at+len(needle) <= len(value) || l.Matches(value)
+}
+
+func (s segment) empty() bool { return len(s) == 1 && len(s[0]) == 0 }
+
+func (l *Like) onlyInfix() bool {
+	return len(l.segments) == 3 && l.segments[0].empty() && len(l.segments[1]) == 1 && l.segments[2].empty()
+}
+
 // searchOffsets searches all the characters as one text, and tests only the rows where the needle turns up.
 func (l *Like) searchOffsets(out column.Bitmap, v *column.Vector, needle []byte) {
 	offsets := v.Offsets()
@@ -193,40 +206,53 @@ func (l *Like) searchOffsets(out column.Bitmap, v *column.Vector, needle []byte)
 		for at += int(offsets[row]); int(offsets[row+1]) <= at; {
 			row++
 		}
-		out.Put(row, l.Matches(v.Chars[offsets[row]:offsets[row+1]]))
+		out.Put(row, l.confirm(v.Chars[offsets[row]:offsets[row+1]], needle, at-int(offsets[row])))
 	}
 }
 
-// searchViews does the same for each run of values that lie close together in a block, as a page's do.
+// searchViews searches the views themselves for the inline values. For the others it searches each run of
+// values that lie close together in a block, as a page's do.
 func (l *Like) searchViews(out column.Bitmap, v *column.Vector, needle []byte) {
-	const maxGap = 64
-	views := v.Views()
-	for row := 0; row < len(views); {
-		block, end, stop := -1, 0, row
-		for ; stop < len(views); stop++ {
-			if w := &views[stop]; w.Len() > column.InlineBytes {
-				b, offset := w.Place()
-				if block >= 0 && (b != block || uint(offset-end) > maxGap) {
-					break
-				}
-				block, end = b, offset+w.Len()
-			}
+	const size, maxGap = len(column.View{}), 256
+	views, long, n := v.Views(), mem.Raw[int32](v.Len+1), 0
+	for i := range views {
+		long[n] = int32(i)
+		n += int(column.Bit(views[i].Len() > column.InlineBytes))
+	}
+	for row := 0; row < len(views) && n < len(views); row++ {
+		at := simd.Index(v.Data[row*size:len(views)*size], needle)
+		if at < 0 {
+			break
 		}
-		for next := -1; row < stop; row++ {
-			w := &views[row]
-			if w.Len() <= column.InlineBytes {
-				out.Put(row, w.Len() >= len(needle) && l.Matches(w.Bytes(nil)))
-				continue
-			}
-			_, offset := w.Place()
-			if next < offset {
-				if next = offset + simd.Index(v.Blocks[block][offset:end], needle); next < offset {
-					next = end
-				}
-			}
-			if next+len(needle) <= offset+w.Len() {
-				out.Put(row, l.Matches(w.Bytes(v.Blocks)))
-			}
+		if row += at / size; views[row].Len() <= column.InlineBytes {
+			out.Put(row, l.confirm(views[row].Bytes(nil), needle, at%size-4))
 		}
+	}
+	for long = long[:n]; len(long) > 0; long = long[n:] {
+		// A place is a block and an offset, so with the block on top, one subtraction tests both.
+		place := func(row int32) uint64 { return bits.RotateLeft64(views[row].Tail(), 32) }
+		end := place(long[0])
+		for n = 0; n < len(long) && place(long[n])-end <= maxGap; n++ {
+			end = place(long[n]) + uint64(views[long[n]].Len())
+		}
+		l.searchRun(out, views, long[:n], v.Blocks[end>>32][:uint32(end)], needle)
+	}
+}
+
+// searchRun tests rows whose values lie in text in ascending order.
+func (l *Like) searchRun(out column.Bitmap, views []column.View, rows []int32, text, needle []byte) {
+	start := func(k int) int { return int(views[rows[k]].Tail() >> 32) }
+	for k := 0; k < len(rows); k++ {
+		at := simd.Index(text[start(k):], needle)
+		if at < 0 {
+			return
+		}
+		for at += start(k); k+8 < len(rows) && start(k+8) <= at; {
+			k += 8
+		}
+		for k+1 < len(rows) && start(k+1) <= at {
+			k++
+		}
+		out.Put(int(rows[k]), l.confirm(text[start(k):][:views[rows[k]].Len()], needle, at-start(k)))
 	}
 }
