@@ -248,3 +248,25 @@ func TestPasswordsAreRedacted(t *testing.T) {
 		require.Equal(t, "me db 5432 shop", redact("me db 5432 shop", secretsIn(uri)))
 	}
 }
+
+func TestFailedArrowStreamCannotPassForWhole(t *testing.T) {
+	inEmptyDir(t)
+	code, stream, _ := cli(t, "query", "--format", "arrow", "SELECT if(range = 90000, error('x'), range) FROM range(100000)")
+	require.Equal(t, exitFailed, code)
+	require.NoError(t, os.WriteFile("cut.arrows", []byte(stream), 0o600))
+	fails(t, exitFailed, "cut.arrows", "export", "FROM 'cut.arrows'", "f.parquet")
+}
+
+func TestCSVIsNotRoundedIntoIntegers(t *testing.T) {
+	inEmptyDir(t)
+	require.NoError(t, os.WriteFile("t.csv", []byte("a,b\n2.0,1\n,2.5\n"), 0o600))
+	require.Equal(t, "a,b\n2,1.0\n,2.5\n", ok(t, "query", "FROM read_csv('t.csv', types = {a: 'INT'})"))
+	fails(t, exitFailed, "2.5 does not fit INTEGER", "query", "CREATE TABLE t (a INT, b INT); COPY t FROM 't.csv'")
+}
+
+func TestTildeMakesNoDirectory(t *testing.T) {
+	inEmptyDir(t)
+	fails(t, exitFailed, "~ is not expanded", "export", "SELECT 1", "~/d/")
+	fails(t, exitUsage, "~ is not expanded", "query", "--db", "~/db", "SELECT 1")
+	require.Empty(t, listing(t))
+}

@@ -84,7 +84,8 @@ func (a *app) query(ctx context.Context, sql, format string, maxRows uint) error
 	return writeJSONLines(out, src)
 }
 
-// writeArrow writes an IPC stream. After a failure it has no end marker.
+// writeArrow writes an IPC stream. Its end marker is optional, so after a failure it ends inside a message,
+// which no reader takes for a whole stream.
 func writeArrow(w io.Writer, src array.RecordReader) error {
 	writer := ipc.NewWriter(w, ipc.WithSchema(src.Schema()))
 	for src.Next() {
@@ -93,6 +94,7 @@ func writeArrow(w io.Writer, src array.RecordReader) error {
 		}
 	}
 	if err := src.Err(); err != nil {
+		_, _ = io.WriteString(w, "\xff\xff\xff\xff\x08\x00\x00\x00\x00") // one byte of the eight that it announces
 		return err
 	}
 	return writer.Close()

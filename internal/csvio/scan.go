@@ -8,6 +8,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/function"
+	"github.com/ursusbridge/ursusbridge/internal/kernel"
 	"github.com/ursusbridge/ursusbridge/internal/mem"
 	"github.com/ursusbridge/ursusbridge/internal/source"
 )
@@ -80,14 +81,34 @@ func (f *File) column(c *chunk, n, k int) (*column.Vector, error) {
 	if err != nil || v.Type.Equal(want) {
 		return v, err
 	}
-	cast, err := function.BindCast(&function.Env{Zone: "UTC"}, v.Type, want, false)
-	if err == nil {
-		v, err = cast.Eval([]*column.Vector{v}, n)
+	out, err := cast(v, want)
+	if err == nil && want.IsInteger() && v.Type.IsNumeric() && !v.Type.IsInteger() {
+		err = checkWhole(v, out)
 	}
 	if err != nil {
 		return nil, errs.New(errs.KindOf(err), "%s, column %q, at or after line %d: %w", f.name, f.names[k], c.line, err)
 	}
-	return v, nil
+	return out, nil
+}
+
+func cast(v *column.Vector, to *column.Type) (*column.Vector, error) {
+	bound, err := function.BindCast(&function.Env{Zone: "UTC"}, v.Type, to, false)
+	if err != nil {
+		return nil, err
+	}
+	return bound.Eval([]*column.Vector{v}, v.Len)
+}
+
+// checkWhole refuses numbers that lost a fraction on their way to integers.
+func checkWhole(numbers, integers *column.Vector) error {
+	back, err := cast(integers, numbers.Type)
+	if err != nil {
+		return err
+	}
+	if lost := kernel.Compare(kernel.Distinct, numbers, back).TrueRows(); len(lost) > 0 {
+		return errs.New(errs.Data, "%s does not fit %s without rounding", numbers.Format(int(lost[0])), integers.Type)
+	}
+	return nil
 }
 
 // fields is one column of a chunk.

@@ -12,6 +12,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/chrono"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/vfs"
 )
 
 // The options that a database, a connection and a statement each have.
@@ -116,6 +117,8 @@ func directory(uri string) (string, error) {
 		return "", nil
 	case !ours && otherScheme.MatchString(uri):
 		return "", errs.New(errs.Invalid, "uri must be ursus://, ursus:///dir or a path, not %s...", otherScheme.FindString(uri))
+	case strings.HasPrefix(uri, "~/"):
+		return "", vfs.HomeError(uri)
 	case !ours || path == "":
 		return path, nil
 	}

@@ -60,6 +60,8 @@ func (a Access) resolve(path string) (root, real string, err error) {
 		return "", "", errs.New(errs.Invalid, "%q is not a path", path)
 	case hasScheme(path):
 		return "", "", errs.New(errs.Unsupported, "%s is not supported: use a local path or s3://", scheme.FindString(path))
+	case strings.HasPrefix(path, "~/"):
+		return "", "", HomeError(path)
 	case a.Root == "":
 		real, err = realPath(path)
 		return "", real, err
@@ -74,6 +76,11 @@ func (a Access) resolve(path string) (root, real string, err error) {
 		return "", "", errs.New(errs.Denied, "%s is outside ursus.files.root", path)
 	}
 	return root, real, nil
+}
+
+// HomeError refuses a path that only a shell would expand, rather than make a directory named ~.
+func HomeError(path string) error {
+	return errs.New(errs.Invalid, "%s: ~ is not expanded here; write the home directory in full", path)
 }
 
 // anchored starts a relative path at Root. Unlike filepath.Join it keeps "..", whose meaning depends on links.
