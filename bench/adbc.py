@@ -11,6 +11,7 @@ from adbc_driver_manager import dbapi
 
 from bench import data
 from bench.harness import (
+    ROUNDS,
     US,
     WORK,
     Result,
@@ -101,5 +102,7 @@ def directory() -> Iterator[Result]:
         with connect[who]() as connection:
             expect(fingerprint(query(connection, "FROM t")), fingerprint(table), who)
 
-    seconds = race({who: partial(load, who) for who in paths}, check, reset=lambda who: remove(paths[who]), rounds=3)
+    seconds = race(
+        {who: partial(load, who) for who in paths}, check, reset=lambda who: remove(paths[who]), rounds=min(ROUNDS, 3)
+    )
     yield versus("Open, ingest lineitem, commit and close", seconds, 2, "DuckDB")

@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 from bench import data
 from bench.harness import (
     ROOT,
+    ROUNDS,
     US,
     WORK,
     Result,
@@ -58,7 +59,7 @@ def against_duckdb(sql: str, flags: list[str], options: str, want: object, colum
             },
             lambda who, _: expect(fingerprint(written(who), columns), want, who),
             reset=lambda who: remove(OUT[who]),
-            rounds=3,
+            rounds=min(ROUNDS, 3),
         )
 
 
@@ -84,7 +85,7 @@ def jobs() -> Iterator[Result]:
             {"1 thread": partial(query, one, copy), "2 threads": partial(query, two, copy)},
             lambda who, _: expect(fingerprint(written(), COLUMNS), want, who),
             reset=lambda _: remove(OUT[US]),
-            rounds=3,
+            rounds=min(ROUNDS, 3),
         )
     yield Result(
         "lineitem from memory, from one thread to two", listing(seconds), seconds["1 thread"] / seconds["2 threads"]
@@ -160,7 +161,9 @@ def postgres() -> Iterator[Result]:
             expect(got, want, who)
 
         flags = ["--from-driver", adbc_driver_postgresql._driver_path(), "--from-uri", uri]
-        seconds = race({US: partial(export, "SELECT * FROM t", *flags), "draining": drain}, check, rounds=3)
+        seconds = race(
+            {US: partial(export, "SELECT * FROM t", *flags), "draining": drain}, check, rounds=min(ROUNDS, 3)
+        )
     yield Result(
         "3M rows of lineitem to Parquet, to the time of draining the driver",
         listing(seconds),
