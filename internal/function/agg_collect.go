@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/kernel"
 )
 
 // collectors are the aggregates whose state grows with their input.
@@ -136,7 +137,7 @@ func tallies(result func([]tally) *vector) reducer[tally] {
 			var key []byte
 			for i, g := range groups {
 				s := &a.states[g]
-				key = appendKey(key[:0], args[0], i)
+				key = kernel.AppendKey(key[:0], args[0], i)
 				if at, ok := s.index[string(key)]; ok {
 					s.entries[at].count++
 				} else {

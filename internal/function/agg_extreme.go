@@ -183,7 +183,7 @@ func keyedExtreme(t *typ, sign, by, nullable int) reducer[keyed] {
 			var key []byte
 			for i, g := range groups {
 				s := &a.states[g]
-				if key = appendKey(key[:0], args[by], i); wins(s, key) {
+				if key = kernel.AppendKey(key[:0], args[by], i); wins(s, key) {
 					keep(&a.heap, &s.key, append(s.key[:0], key...))
 					keep(&a.heap, &s.value, appendValue(s.value[:0], args[0], i))
 				}

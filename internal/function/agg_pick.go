@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/kernel"
 )
 
 // pickers are the aggregates that choose or combine single values.
@@ -129,7 +130,7 @@ func topValues(sign, by int) overload {
 		return reducer[[]keyed]{
 			update: func(a *accumulator[[]keyed], groups []int32, args []*vector) {
 				for i, g := range groups {
-					add(&a.heap, &a.states[g], keyed{appendKey(nil, args[by], i), appendValue(nil, args[0], i)})
+					add(&a.heap, &a.states[g], keyed{kernel.AppendKey(nil, args[by], i), appendValue(nil, args[0], i)})
 				}
 			},
 			merge: func(a *accumulator[[]keyed], into, from *[]keyed) {

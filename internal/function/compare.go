@@ -111,7 +111,7 @@ func comparesAlike(env *Env, constant *vector, own, shared *typ) bool {
 	}
 	narrowed := castTo(env, constant, own, true)
 	return narrowed.IsNull(0) == constant.IsNull(0) && bytes.Equal(
-		appendKey(nil, castTo(env, narrowed, shared, true), 0), appendKey(nil, castTo(env, constant, shared, true), 0))
+		kernel.AppendKey(nil, castTo(env, narrowed, shared, true), 0), kernel.AppendKey(nil, castTo(env, constant, shared, true), 0))
 }
 
 func bindIn(c *call) evaluator {

@@ -2,7 +2,6 @@ package function
 
 import (
 	"encoding/binary"
-	"math"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/kernel"
@@ -13,56 +12,7 @@ import (
 
 // keyEncoder writes rows as bytes that compare as the values do, with nulls last.
 func keyEncoder(v *vector) appender {
-	return func(dst []byte, i int) []byte { return appendKey(dst, v, i) }
-}
-
-func appendKey(dst []byte, v *vector, i int) []byte {
-	const end, present, null = 0, 1, 2
-	if v.Layout == column.Const {
-		v, i = v.Base, 0
-	}
-	if v.IsNull(i) {
-		return append(dst, null)
-	}
-	dst = append(dst, present)
-	var x hugeint
-	switch v.Type.Physical() {
-	case column.Bool:
-		return append(dst, column.Bit(v.Bool(i)))
-	case column.Float32, column.Float64:
-		return binary.BigEndian.AppendUint64(dst, floatKey(floatAt(v, i)))
-	case column.String:
-		for _, c := range v.Bytes(i) {
-			if dst = append(dst, c); c == end {
-				dst = append(dst, 0xff)
-			}
-		}
-		return append(dst, end, end)
-	case column.List, column.Array:
-		for elems, lo, hi := v.Span(i); lo < hi; lo++ {
-			dst = appendKey(dst, elems, lo)
-		}
-		return append(dst, end)
-	case column.Struct:
-		for _, kid := range v.Kids {
-			dst = appendKey(dst, kid, i)
-		}
-		return dst
-	case column.Interval:
-		x = kernel.IntervalNanos(column.At[interval](v, i))
-	default:
-		x = storedInteger(v, i)
-	}
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(x.Hi)^1<<63), x.Lo)
-}
-
-// floatKey orders floats as SQL does: the zeros are equal, and NaN is above everything.
-func floatKey(x float64) uint64 {
-	if x != x {
-		return math.MaxUint64
-	}
-	bits := math.Float64bits(x + 0)
-	return bits ^ (uint64(int64(bits)>>63) | 1<<63)
+	return func(dst []byte, i int) []byte { return kernel.AppendKey(dst, v, i) }
 }
 
 // appendValue writes row i so that readValue can restore it.

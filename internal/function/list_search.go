@@ -83,7 +83,7 @@ func (s *itemSet) load(l listOperand, i int) {
 }
 
 func (s *itemSet) has(items *vector, row int32) bool {
-	s.key = appendKey(s.key[:0], items, int(row))
+	s.key = kernel.AppendKey(s.key[:0], items, int(row))
 	return s.keys[string(s.key)]
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/kernel"
 )
 
 func structsAndMaps() []entry {
@@ -221,7 +222,7 @@ func bindMapConcat(c *call) evaluator {
 		return gatherLists(c.result, all.items, args, valid, n, func(rows []int32, i int) []int32 {
 			places := map[string]int{}
 			for lo, hi := all.span(i); lo < hi; lo++ {
-				key := string(appendKey(nil, keys, int(lo)))
+				key := string(kernel.AppendKey(nil, keys, int(lo)))
 				if place, ok := places[key]; ok {
 					rows[place] = lo
 				} else {

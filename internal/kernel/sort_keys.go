@@ -123,16 +123,16 @@ func (s *sorter) encode(v *column.Vector) *column.Vector {
 	var key []byte
 	for lo, hi := range s.runs(0, v.Len) {
 		for i := lo; i < hi; i++ {
-			key = appendSortKey(key[:0], v, i)
+			key = AppendKey(key[:0], v, i)
 			out.AppendBytes(key)
 		}
 	}
 	return out.Finish().Masked(v.Valid)
 }
 
-// appendSortKey appends bytes that order as the value does, with nulls last, and are equal just where
+// AppendKey appends bytes that order as the value does, with nulls last, and are equal just where
 // values are. No key is a prefix of another.
-func appendSortKey(dst []byte, v *column.Vector, i int) []byte {
+func AppendKey(dst []byte, v *column.Vector, i int) []byte {
 	const end, present, null = 0, 1, 2
 	if v.IsNull(i) {
 		return append(dst, null)
@@ -153,12 +153,12 @@ func appendSortKey(dst []byte, v *column.Vector, i int) []byte {
 		return append(dst, 0, 0)
 	case column.List, column.Array:
 		for elems, lo, hi := v.Span(i); lo < hi; lo++ {
-			dst = appendSortKey(dst, elems, lo)
+			dst = AppendKey(dst, elems, lo)
 		}
 		return append(dst, end)
 	case column.Struct:
 		for _, kid := range v.Kids {
-			dst = appendSortKey(dst, kid, i)
+			dst = AppendKey(dst, kid, i)
 		}
 		return dst
 	case column.Int128:

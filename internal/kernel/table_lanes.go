@@ -97,7 +97,7 @@ func (f *KeyFinder) maskNulls(c *keyColumn, v *column.Vector) {
 
 func (f *KeyFinder) numberEncoded(c *keyColumn, v *column.Vector, out []int64, add bool) {
 	for i := range out {
-		f.encoded = appendSortKey(f.encoded[:0], v, i)
+		f.encoded = AppendKey(f.encoded[:0], v, i)
 		out[i] = int64(c.strings.findBytes(f.encoded, add))
 		if int(out[i]) == c.kept.Len() {
 			c.kept.AppendFrom(v, i)
