@@ -105,7 +105,7 @@ func (s *Session) rollback() {
 }
 
 // scope gathers what one statement works with.
-func (s *Session) scope(t *txn, settings Settings) *scope {
+func (s *Session) scope(ctx context.Context, t *txn, settings Settings) *scope {
 	sc := &scope{db: s.db, txn: t, Settings: settings.Over(s.Settings())}
 	s.mu.Lock()
 	sc.schema, sc.readOnly = s.schema, s.readOnly || t.readOnly
@@ -113,7 +113,7 @@ func (s *Session) scope(t *txn, settings Settings) *scope {
 	s.db.mu.Lock()
 	sc.access, sc.registered = s.db.access, s.db.registered
 	s.db.mu.Unlock()
-	sc.funcs = &function.Env{Now: t.start, Zone: sc.Zone}
+	sc.funcs = &function.Env{Now: t.start, Zone: sc.Zone, Cancelled: ctx.Err}
 	return sc
 }
 
@@ -129,7 +129,7 @@ func (s *Session) statement(ctx context.Context, settings Settings, f func(*scop
 		if t := s.txn; t != nil {
 			t.main.Mark()
 			t.temp.Mark()
-			if err = guarded(f, s.scope(t, settings)); err != nil {
+			if err = guarded(f, s.scope(ctx, t, settings)); err != nil {
 				t.main.Undo()
 				t.temp.Undo()
 			}
@@ -140,7 +140,7 @@ func (s *Session) statement(ctx context.Context, settings Settings, f func(*scop
 			if err != nil {
 				return err
 			}
-			sc := s.scope(t, settings)
+			sc := s.scope(ctx, t, settings)
 			if err := guarded(f, sc); err != nil {
 				t.main.Release()
 				return err
@@ -163,7 +163,7 @@ func (s *Session) look(ctx context.Context, settings Settings, f func(*scope) er
 			}
 			defer t.main.Release()
 		}
-		return f(s.scope(t, settings))
+		return f(s.scope(ctx, t, settings))
 	})
 }
 

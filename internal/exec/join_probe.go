@@ -26,6 +26,7 @@ type probe struct {
 	unknown        column.Bitmap
 	waiting, again []candidates
 	at, quota      int
+	fit, most      int // how many right rows a batch may repeat, and how many pairs a step may make
 	lefts, rights  []int32
 }
 
@@ -36,6 +37,9 @@ func (t *joinTable) newProbe() *probe {
 	p := &probe{joinTable: t, find: t.keys.finder(), findOuter: t.outer.finder()}
 	p.anyWillDo = t.AsOf != nil || t.is(plan.Semi, plan.Anti, plan.Mark)
 	p.pairwise = !p.anyWillDo && !t.unique && t.is(plan.Inner, plan.Left, plan.Right, plan.Full)
+	if p.fit = t.repeatable(t.rows.Cols); t.rows.Len == 1 && t.is(plan.Inner, plan.Right) {
+		p.fit = t.BatchRows // the one row goes out as a constant
+	}
 	if t.Cond != nil {
 		p.cond = expr.Compile(t.condCols, t.Cond)
 	}
@@ -43,7 +47,9 @@ func (t *joinTable) newProbe() *probe {
 }
 
 func (p *probe) reading(in puller) puller {
-	p.batch = nil
+	if p.batch = nil; p.fit < p.BatchRows {
+		in = inPieces(in, func(*column.Batch) int { return p.fit })
+	}
 	return func() (*column.Batch, error) {
 		fresh := p.batch == nil
 		if fresh {
@@ -102,6 +108,7 @@ func (p *probe) begin() error {
 			p.waiting = append(p.waiting, candidates{int32(i), starts[id], starts[id+1]})
 		}
 	}
+	p.most = min(p.fit, p.repeatable(p.batch.Cols))
 	if p.quota = p.BatchRows; p.anyWillDo {
 		p.quota = 2
 	}
@@ -152,7 +159,7 @@ const longRun = 1024
 // step tests the next batch of pairs. Where any match will do, rows take turns with a quota that doubles, so
 // a row tries at most about twice the candidates that it must.
 func (p *probe) step() (*column.Batch, error) {
-	lefts, rights, rows, n := sized(p.lefts, p.BatchRows), sized(p.rights, p.BatchRows), p.buckets.Rows, 0
+	lefts, rights, rows, n := sized(p.lefts, p.most), sized(p.rights, p.most), p.buckets.Rows, 0
 	for ; p.at < len(p.waiting) && n < len(lefts); p.at++ {
 		c := &p.waiting[p.at]
 		if p.anyWillDo && p.match[c.row] >= 0 {

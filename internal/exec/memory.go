@@ -88,7 +88,10 @@ func ownSize(v *column.Vector) int64 {
 			}
 		}
 	case v.Layout == column.Dict:
-		size += int64(v.Len) * (ownSize(v.Base.Slice(0, min(v.Base.Len, 64))) / 64)
+		sample := min(v.Base.Len, 64)
+		size += int64(v.Len) * (ownSize(v.Base.Slice(0, sample)) / int64(max(sample, 1)))
+	case v.Layout == column.Const:
+		size += ownSize(v.Base)
 	case v.Layout == column.Flat && v.Type.IsBytes():
 		size += int64(v.Offsets()[v.Len] - v.Offsets()[0])
 	}

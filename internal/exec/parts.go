@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/expr"
 	"github.com/ursusbridge/ursusbridge/internal/source"
 )
 
@@ -202,6 +203,7 @@ func (t *task) coalesced(in operator) operator {
 		var (
 			held         []*column.Batch
 			rows, waited int
+			size         int64
 			ended        bool
 		)
 		return func() (*column.Batch, error) {
@@ -213,9 +215,12 @@ func (t *task) coalesced(in operator) operator {
 			case err != nil || len(held) == 0 && (ended || b.Len == 0 || b.Len >= t.BatchRows/8):
 				return b, err
 			case !ended && b.Len > 0:
-				held, rows = append(held, b), rows+b.Len
+				if len(held) == 0 {
+					size = 0
+				}
+				held, rows, size = append(held, b), rows+b.Len, size+ownBytes(b)
 			}
-			if waited++; !ended && rows < t.BatchRows/2 && waited < patience {
+			if waited++; !ended && rows < t.BatchRows/2 && waited < patience && size < expr.PieceBytes {
 				return noRows, nil
 			}
 			defer t.stats.since(t.stats.now())

@@ -29,7 +29,7 @@ func (t *task) compute(node plan.Node, exprs []expr.Expr, d demand) operator {
 		return t.open(node, d)
 	}
 	d.cols, d.untouched = expr.Columns(exprs...), false
-	return t.mapped(t.open(node, d), func() mapper {
+	return t.mapped(t.paced(t.open(node, d), d.cols, exprs...), func() mapper {
 		program := expr.Compile(d.cols, exprs...)
 		return func(b *column.Batch) (*column.Batch, error) {
 			cols, err := program.Eval(b)

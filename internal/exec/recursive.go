@@ -40,6 +40,13 @@ func (t *task) recursive(n *plan.Recursive, d demand) operator {
 			if b.Len == 0 {
 				return nil
 			}
+			// A row cannot be spilled in parts, and the next round may build several times its size from it.
+			if row := max(ownBytes(b)/int64(b.Len), ownBytes(b.Slice(0, 1))); row > expr.PieceBytes {
+				if err := memory.require(8 * row); err != nil {
+					return err
+				}
+				memory.release(8 * row)
+			}
 			return rows.add(t, b, spillIf(!memory.allow(b.Size())))
 		})
 		last.close()

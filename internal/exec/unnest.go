@@ -30,6 +30,7 @@ type unnester struct {
 	positions []int
 	batch     *column.Batch
 	row, done int // done elements of this row are out
+	most      int // rows in a batch of the output
 }
 
 func (u *unnester) next() (*column.Batch, error) {
@@ -38,19 +39,19 @@ func (u *unnester) next() (*column.Batch, error) {
 		if !hasRows(b, err) {
 			return b, err
 		}
-		u.batch, u.row = b, 0
+		u.batch, u.row, u.most = b, 0, u.repeatable(b.Cols[u.lists:])
 	}
 	defer u.stats.since(u.stats.now())
 	lists := u.batch.Cols[:u.lists]
 	var rows []int32
 	elems := make([][]int32, len(lists))
-	for u.row < u.batch.Len && len(rows) < u.BatchRows {
+	for u.row < u.batch.Len && len(rows) < u.most {
 		longest := 0
 		for _, list := range lists {
 			lo, hi := listSpan(list, u.row)
 			longest = max(longest, hi-lo)
 		}
-		end := min(longest, u.done+u.BatchRows-len(rows))
+		end := min(longest, u.done+u.most-len(rows))
 		for l, list := range lists {
 			lo, hi := listSpan(list, u.row)
 			for e := lo + u.done; e < lo+end; e++ {

@@ -55,7 +55,28 @@ func (c *chunk) aggregate(call windowCall) (*column.Vector, error) {
 	if err != nil || values.Len == c.Len {
 		return values, err
 	}
-	return values.Take(which), nil
+	return c.repeated(values, which)
+}
+
+// repeated is Take for ascending rows. Nested values are copied for each use, so it reserves their memory first.
+func (c *chunk) repeated(values *column.Vector, rows []int32) (*column.Vector, error) {
+	if !values.Type.IsNested() {
+		return values.Take(rows), nil
+	}
+	if values.Len == 1 {
+		return values.Repeat(0, len(rows)), nil
+	}
+	var size, total int64
+	for i, row := range rows {
+		if i == 0 || row != rows[i-1] {
+			size = ownSize(values.Slice(int(row), int(row)+1))
+		}
+		total += size
+	}
+	if err := c.memory.require(total); err != nil {
+		return nil, err
+	}
+	return values.Take(rows), nil
 }
 
 // shortFrame is the mean length up to which feeding a frame its rows beats a tree.

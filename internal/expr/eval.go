@@ -12,6 +12,7 @@ type frame struct {
 	len    int
 	all    []*column.Vector       // a batch's values, by node
 	some   map[int]*column.Vector // a narrower frame's, which computes few of the nodes
+	grown  *int64                 // if set, the bytes that calls have added
 }
 
 func (p *Program) frame(b *column.Batch) *frame {
@@ -23,7 +24,7 @@ func (f *frame) narrow(rows []int32) *frame {
 	if len(rows) == f.len {
 		return f
 	}
-	return &frame{parent: f, rows: rows, len: len(rows), some: map[int]*column.Vector{}}
+	return &frame{parent: f, rows: rows, len: len(rows), some: map[int]*column.Vector{}, grown: f.grown}
 }
 
 // known returns a column, or a value that this frame or a wider one has computed.
@@ -92,7 +93,11 @@ func (f *frame) call(n *node, e *Call) (*column.Vector, error) {
 			return v, nil
 		}
 	}
-	return e.Fn.Eval(args, f.len)
+	v, err := e.Fn.Eval(args, f.len)
+	if err == nil && f.grown != nil {
+		f.measure(v, args)
+	}
+	return v, err
 }
 
 // resized returns the arguments with each constant repeated n times.

@@ -11,6 +11,8 @@ import (
 type Program struct {
 	roots []*node
 	nodes int
+	grows bool // see MayGrow
+	piece int  // the most rows that Select tests at once, when that is known
 }
 
 // node is an expression in which each distinct subexpression stands once.
@@ -30,6 +32,7 @@ type compiler struct {
 	seen      map[Expr]*node
 	known     map[string][]*node
 	nodes     int
+	grows     bool
 }
 
 // Compile prepares expressions over batches of the input's columns.
@@ -42,7 +45,7 @@ func Compile(input []*Col, exprs ...Expr) *Program {
 	for i, e := range exprs {
 		p.roots[i] = c.node(e)
 	}
-	p.nodes = c.nodes
+	p.nodes, p.grows = c.nodes, c.grows
 	return p
 }
 
@@ -69,6 +72,7 @@ func (c *compiler) node(e Expr) *node {
 	case *Lazy:
 		key = append(key, 0, 'l', byte(e.Form))
 	case *Call:
+		c.grows = c.grows || unbounded(e)
 		n.total, n.cheap = n.total && e.Fn.Total, n.cheap && e.Fn.Total
 		if key = append(append(key, 0, 'f'), e.Fn.Name...); e.Fn.Volatile {
 			key = binary.AppendUvarint(key, uint64(c.nodes))
@@ -104,7 +108,23 @@ func (p *Program) Eval(b *column.Batch) ([]*column.Vector, error) {
 
 // Select lists the rows for which the program's one expression is true. The list is never nil.
 func (p *Program) Select(b *column.Batch) ([]int32, error) {
-	return p.frame(b).selectRows(p.roots[0])
+	if p.grows && p.piece == 0 && b.Len > FewRows {
+		p.piece = int(max(PieceBytes/max(p.Growth(b), 1), 1))
+	}
+	if p.piece == 0 || b.Len <= p.piece {
+		return p.frame(b).selectRows(p.roots[0])
+	}
+	all := []int32{}
+	for lo := 0; lo < b.Len; lo += p.piece {
+		rows, err := p.frame(b.Slice(lo, min(lo+p.piece, b.Len))).selectRows(p.roots[0])
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			all = append(all, int32(lo)+row)
+		}
+	}
+	return all, nil
 }
 
 // Fold evaluates an expression that uses no column, to a vector of one row.

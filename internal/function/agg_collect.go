@@ -2,7 +2,6 @@ package function
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 
@@ -12,25 +11,25 @@ import (
 
 // collectors are the aggregates whose state grows with their input.
 func collectors() []entry {
-	fractions := func(bind func(*call) reducer[[]byte]) []overload {
+	fractions := func(bind func(*call) reducer[pile]) []overload {
 		return []overload{agg(bind, nil, anyType, tDouble), agg(bind, nil, anyType, column.ListOf(tDouble))}
 	}
 	return []entry{
-		def("list, array_agg", "list(n)", "A list of the values, nulls included.", agg(func(c *call) reducer[[]byte] {
+		def("list, array_agg", "list(n)", "A list of the values, nulls included.", agg(func(c *call) reducer[pile] {
 			c.result = column.ListOf(c.types[0])
-			r := collect(c.types[0], func(lists *vector) *vector { return lists })
+			r := collect(c.env, c.types[0], func(lists *vector) *vector { return lists })
 			r.nullable = 1
 			return r
 		}, nil, anyType).with(ordered)),
 		def("string_agg, group_concat, listagg", "string_agg(s, '-')", "Joins the values with a separator, by default a comma.",
 			agg(bindStringAgg, tText, anyType, tText).with(ordered).upTo(1)...),
 		def("median", "median(n)", "The middle value, or the mean of the middle two where that has a meaning.",
-			agg(func(c *call) reducer[[]byte] {
+			agg(func(c *call) reducer[pile] {
 				return quantiles(c, interpolates(c.types[0]))
 			}, nil, anyType)),
 		def("quantile_cont", "quantile_cont(n, [0.25, 0.75])",
 			"The value at a fraction, or a list of them, between its neighbours.",
-			fractions(func(c *call) reducer[[]byte] { return quantiles(c, true) })...),
+			fractions(func(c *call) reducer[pile] { return quantiles(c, true) })...),
 		def("quantile_disc, quantile", "quantile_disc(n, 0.75)", "The first value at or past a fraction, or a list of them.",
 			fractions(bindDiscrete)...),
 		def("approx_quantile, reservoir_quantile", "approx_quantile(n, 1)", "The same as quantile_disc, so it is exact.",
@@ -41,8 +40,8 @@ func collectors() []entry {
 		def("approx_top_k", "approx_top_k(s, 1)", "A list of the k most frequent values. It is exact.",
 			agg(bindFrequent, nil, anyType, tInt64)),
 		def("histogram", "histogram(s)", "A map from each value to its count.", agg(bindHistogram, nil, anyType)),
-		def("entropy", "entropy(n)", "The Shannon entropy, in bits.", agg(func(*call) reducer[tally] {
-			return tallies(results(tDouble, func(s *tally) (bits float64, _ bool) {
+		def("entropy", "entropy(n)", "The Shannon entropy, in bits.", agg(func(c *call) reducer[tally] {
+			return tallies(c.env, results(tDouble, func(s *tally) (bits float64, _ bool) {
 				for _, e := range s.entries {
 					share := float64(e.count) / float64(s.rows)
 					bits += share * math.Log2(1/share)
@@ -57,52 +56,56 @@ func collectors() []entry {
 }
 
 // collect keeps every value. finish is given a list for each group, which is null if the group has none.
-func collect(t *typ, finish func(lists *vector) *vector) reducer[[]byte] {
-	lists := built(column.ListOf(t), func(b *column.Builder, s *[]byte) {
-		for rest := *s; len(rest) > 0; {
-			rest = readValue(b.Kid(0), t, rest)
-		}
-		endRow(b, len(*s) > 0)
-	})
-	return reducer[[]byte]{
-		update: func(a *accumulator[[]byte], groups []int32, args []*vector) {
+func collect(env *Env, t *typ, finish func(lists *vector) *vector) reducer[pile] {
+	return reducer[pile]{
+		update: func(a *accumulator[pile], groups []int32, args []*vector) {
 			for i, g := range groups {
-				keep(&a.heap, &a.states[g], appendValue(roomy(a.states[g]), args[0], i))
+				s := &a.states[g]
+				s.add(&a.heap, 1, appendValue(s.room(), args[0], i))
 			}
 		},
-		merge:  func(a *accumulator[[]byte], into, from *[]byte) { keep(&a.heap, into, append(*into, *from...)) },
-		result: func(states [][]byte) *vector { return finish(lists(states)) },
+		merge: mergePiles,
+		result: func(states []pile) *vector {
+			offsets, valid, total := make([]int32, len(states)+1), column.NewBitmap(len(states)), 0
+			for i, s := range states {
+				if total += s.count; total > math.MaxInt32 {
+					refuse("an aggregate cannot collect more than %d values", math.MaxInt32)
+				}
+				offsets[i+1] = int32(total)
+				valid.Put(i, s.count > 0)
+			}
+			items, p := column.NewBuilder(t, total), pulse{env: env}
+			for i := range states {
+				states[i].each(func(rest []byte) {
+					for ; len(rest) > 0; p.beat() {
+						rest = readValue(items, t, rest)
+					}
+				})
+			}
+			if valid.Count(len(states)) == len(states) {
+				valid = nil
+			}
+			return finish(column.NewList(column.ListOf(t), offsets, items.Finish(), valid))
+		},
 	}
-}
-
-// roomy doubles a large buffer that is nearly full, where append would grow it by a quarter.
-func roomy(b []byte) []byte {
-	if len(b) > 1<<10 && len(b) < 1<<24 && cap(b)-len(b) < 32 {
-		return slices.Grow(b, len(b))
-	}
-	return b
 }
 
 // bindStringAgg keeps a separator in front of every value, and drops the first at the end.
-func bindStringAgg(c *call) reducer[maybe[[]byte]] {
+func bindStringAgg(c *call) reducer[pile] {
 	c.types[0] = tText
 	separator := option(c, 1, ",")
-	return reducer[maybe[[]byte]]{
-		update: func(a *accumulator[maybe[[]byte]], groups []int32, args []*vector) {
+	return reducer[pile]{
+		update: func(a *accumulator[pile], groups []int32, args []*vector) {
 			checkSize(int64(len(groups)), int64(len(separator)))
 			for i, g := range groups {
 				s := &a.states[g]
-				keep(&a.heap, &s.value, append(append(roomy(s.value), separator...), args[0].Bytes(i)...))
-				s.seen = true
+				s.add(&a.heap, 1, append(append(s.room(), separator...), args[0].Bytes(i)...))
 			}
 		},
-		merge: func(a *accumulator[maybe[[]byte]], into, from *maybe[[]byte]) {
-			keep(&a.heap, &into.value, append(into.value, from.value...))
-			into.seen = into.seen || from.seen
-		},
-		result: built(tText, func(b *column.Builder, s *maybe[[]byte]) {
-			if s.seen {
-				b.AppendBytes(s.value[len(separator):])
+		merge: mergePiles,
+		result: built(tText, func(b *column.Builder, s *pile) {
+			if s.count > 0 {
+				b.AppendBytes(s.joined(c.env)[len(separator):])
 			} else {
 				b.AppendNull()
 			}
@@ -123,7 +126,7 @@ type tallied struct {
 	count uint64
 }
 
-func tallies(result func([]tally) *vector) reducer[tally] {
+func tallies(env *Env, result func([]tally) *vector) reducer[tally] {
 	const overhead = 128 // of an entry and its slot in the map
 	add := func(heap *int64, s *tally, e tallied) {
 		if s.index == nil {
@@ -148,7 +151,9 @@ func tallies(result func([]tally) *vector) reducer[tally] {
 		},
 		merge: func(a *accumulator[tally], into, from *tally) {
 			into.rows += from.rows
+			p := pulse{env: env}
 			for _, e := range from.entries {
+				p.beat()
 				if at, ok := into.index[e.key]; ok {
 					into.entries[at].count += e.count
 				} else {
@@ -163,7 +168,7 @@ func tallies(result func([]tally) *vector) reducer[tally] {
 func bindMode(c *call) reducer[tally] {
 	t := c.types[0]
 	c.result = t
-	return tallies(built(t, func(b *column.Builder, s *tally) {
+	return tallies(c.env, built(t, func(b *column.Builder, s *tally) {
 		var best tallied
 		for _, e := range s.entries {
 			if e.count > best.count {
@@ -179,10 +184,10 @@ func bindFrequent(c *call) reducer[tally] {
 	if c.result = column.ListOf(t); k < 1 {
 		refuse("approx_top_k needs a k above zero")
 	}
-	return tallies(built(c.result, func(b *column.Builder, s *tally) {
-		entries := slices.SortedFunc(slices.Values(s.entries), func(a, b tallied) int {
+	return tallies(c.env, built(c.result, func(b *column.Builder, s *tally) {
+		entries := slices.SortedFunc(slices.Values(s.entries), polled(c.env, func(a, b tallied) int {
 			return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.key, b.key))
-		})
+		}))
 		for _, e := range entries[:min(int64(len(entries)), k)] {
 			readValue(b.Kid(0), t, e.value)
 		}
@@ -193,9 +198,12 @@ func bindFrequent(c *call) reducer[tally] {
 func bindHistogram(c *call) reducer[tally] {
 	t := c.types[0]
 	c.result = column.MapOf(t, tUint64)
-	return tallies(built(c.result, func(b *column.Builder, s *tally) {
-		for _, key := range slices.Sorted(maps.Keys(s.index)) {
-			e := s.entries[s.index[key]]
+	return tallies(c.env, built(c.result, func(b *column.Builder, s *tally) {
+		order, p := column.Sequence(0, len(s.entries)), pulse{env: c.env}
+		sortRows(order, polled(c.env, func(i, j int) int { return cmp.Compare(s.entries[i].key, s.entries[j].key) }))
+		for _, i := range order {
+			p.beat()
+			e := s.entries[i]
 			readValue(b.Kid(0).Kid(0), t, e.value)
 			column.Append(b.Kid(0).Kid(1), e.count)
 			b.Kid(0).EndRow()

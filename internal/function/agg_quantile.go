@@ -14,7 +14,7 @@ import (
 
 func interpolates(t *typ) bool { return t.IsNumeric() || t.Kind == column.Date || hasUnit(t) }
 
-func bindDiscrete(c *call) reducer[[]byte] { return quantiles(c, false) }
+func bindDiscrete(c *call) reducer[pile] { return quantiles(c, false) }
 
 // fractionsOf reads the second argument of a quantile. A negative fraction counts from the top.
 func fractionsOf(c *call) (fractions []float64, asList bool) {
@@ -32,7 +32,7 @@ func fractionsOf(c *call) (fractions []float64, asList bool) {
 	return column.Values[float64](v), asList
 }
 
-func quantiles(c *call, continuous bool) reducer[[]byte] {
+func quantiles(c *call, continuous bool) reducer[pile] {
 	t := c.types[0]
 	switch {
 	case !continuous:
@@ -58,14 +58,14 @@ func quantiles(c *call, continuous bool) reducer[[]byte] {
 		present := write(tBool, mapped(counts, func(n int32) bool { return n > 0 }), nil).Bits()
 		return column.NewList(c.result, strides(len(counts), len(values)), interleave(t, values, len(counts)), present)
 	}
-	return collect(t, func(lists *vector) *vector { return c.fromRanks(ranked(lists, len(fractions) > 8)) })
+	return collect(c.env, t, func(lists *vector) *vector { return c.fromRanks(ranked(c.env, lists, len(fractions) > 8)) })
 }
 
 // ranked returns the length of each list, and a function that picks an item from each by its rank. Sorting
 // first pays if that will be called often.
-func ranked(lists *vector, sorted bool) (counts []int32, nth func(ranks []int32) *vector) {
+func ranked(env *Env, lists *vector, sorted bool) (counts []int32, nth func(ranks []int32) *vector) {
 	offsets, items := lists.Offsets(), lists.Kids[0]
-	order, compare := column.Sequence(0, items.Len), kernel.Comparer(items, items)
+	order, compare := column.Sequence(0, items.Len), polled(env, kernel.Comparer(items, items))
 	return tabulate(lists.Len, func(i int) int32 {
 			if sorted {
 				sortRows(order[offsets[i]:offsets[i+1]], compare)
@@ -171,12 +171,12 @@ func sortRows(rows []int32, compare func(i, j int) int) {
 	slices.SortFunc(rows, func(a, b int32) int { return compare(int(a), int(b)) })
 }
 
-func bindDeviation(*call) reducer[[]byte] {
+func bindDeviation(c *call) reducer[pile] {
 	median := func(lists *vector) *vector {
-		counts, nth := ranked(lists, false)
+		counts, nth := ranked(c.env, lists, false)
 		return quantile(counts, nth, 0.5, true)
 	}
-	return collect(tDouble, func(lists *vector) *vector {
+	return collect(c.env, tDouble, func(lists *vector) *vector {
 		medians, values := column.Values[float64](median(lists)), column.Values[float64](lists.Kids[0])
 		groups := owners(lists.Offsets())
 		distances := tabulate(len(values), func(i int) float64 { return math.Abs(values[i] - medians[groups[i]]) })

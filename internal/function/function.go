@@ -11,6 +11,8 @@ import (
 type Env struct {
 	Now  time.Time // the start of the transaction
 	Zone string    // the zone of TIMESTAMPTZ values that state none
+	// Cancelled, if set, returns an error once the statement's result is no longer wanted.
+	Cancelled func() error
 }
 
 // Arg describes an argument while a call is bound.

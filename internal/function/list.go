@@ -307,7 +307,7 @@ func sortList(c *call, direction, nulls string) evaluator {
 	}
 	return func(args []*vector, n int) *vector {
 		l := readLists(args[0])
-		compare := kernel.Comparer(l.items, l.items)
+		compare := polled(c.env, kernel.Comparer(l.items, l.items))
 		return gatherLists(c.result, l.items, args, args[0].Valid, n, func(rows []int32, i int) []int32 {
 			start := len(rows)
 			rows = l.appendRows(rows, i, 0)

@@ -166,27 +166,27 @@ func cleared(valid column.Bitmap, n int) column.Bitmap {
 	return out
 }
 
-// maxGrowth is how many more bytes a function may return than it was given, in one value or one batch.
-const maxGrowth = 256 << 20
+// MaxGrowth is how many more bytes a function may return than it was given, in one value or one batch.
+const MaxGrowth = 256 << 20
 
 // checkSize refuses a value of count pieces of that many bytes, before it is made.
 func checkSize(count, bytes int64) {
-	if bytes > 0 && count > maxGrowth/bytes {
-		refuse("the result is past the limit of %d MiB that a function may add to one batch of rows", maxGrowth>>20)
+	if bytes > 0 && count > MaxGrowth/bytes {
+		refuse("the result is past the limit of %d MiB that a function may add to one batch of rows", MaxGrowth>>20)
 	}
 }
 
-// meter holds the results of one call to maxGrowth.
+// meter holds the results of one call to MaxGrowth.
 type meter struct {
 	args         []*vector
 	used, credit int64
 }
 
 func (m *meter) add(bytes int) {
-	if m.used += int64(bytes); m.used-m.credit > maxGrowth {
+	if m.used += int64(bytes); m.used-m.credit > MaxGrowth {
 		// Sizing the arguments takes time, so it waits until it matters.
 		for _, a := range m.args {
-			m.credit = min(m.credit+a.Size(), math.MaxInt32-maxGrowth)
+			m.credit = min(m.credit+a.Size(), math.MaxInt32-MaxGrowth)
 		}
 		m.args = nil
 		checkSize(m.used-m.credit, 1)

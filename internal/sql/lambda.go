@@ -13,9 +13,7 @@ import (
 )
 
 // closure returns a function that evaluates body for itself, from the columns in its arguments.
-func (b *binder) closure(name string, result *column.Type, body expr.Expr, args []expr.Expr,
-	eval func(args []*column.Vector, rows int) (*column.Vector, error),
-) expr.Expr {
+func (b *binder) closure(name string, result *column.Type, body expr.Expr, args []expr.Expr, eval evaluator) expr.Expr {
 	// Calls with equal names count as equal, so the name must stand for the body.
 	fn := &function.Scalar{Name: b.uniqueName(name), Result: result, Volatile: expr.Volatile(body), Eval: eval}
 	for _, a := range args {
@@ -107,7 +105,7 @@ func (f *frame) lambda(call *ast.FunctionExpression, e *ast.LambdaExpression) ex
 		args = append(args, outer.Apply(c))
 	}
 	input := slices.Concat(own, free)
-	return f.closure(name, result, body, args, func(args []*column.Vector, rows int) (*column.Vector, error) {
+	return f.closure(name, result, body, args, inRuns(result, func(args []*column.Vector, rows int) (*column.Vector, error) {
 		batch, offsets := elements(args, rows)
 		out, err := evaluateOn(body, input, batch)
 		if err != nil {
@@ -122,7 +120,38 @@ func (f *frame) lambda(call *ast.FunctionExpression, e *ast.LambdaExpression) ex
 			out = batch.Cols[0].Take(kept)
 		}
 		return column.NewList(result, offsets, out.Expand(), args[0].Valid), nil
-	})
+	}))
+}
+
+type evaluator = func(args []*column.Vector, rows int) (*column.Vector, error)
+
+// inRuns gives eval a few rows at a time where the lists of args[0] are long, as their elements become rows.
+func inRuns(result *column.Type, eval evaluator) evaluator {
+	const runElements = 1 << 16
+	return func(args []*column.Vector, rows int) (*column.Vector, error) {
+		var parts []*column.Vector
+		batch := &column.Batch{Cols: args, Len: rows}
+		room := function.MaxGrowth + batch.Size()
+		for lo, hi := 0, 0; lo < rows; lo = hi {
+			for n := 0; hi < rows && n < runElements; hi++ {
+				if !args[0].IsNull(hi) {
+					_, first, end := args[0].Span(hi)
+					n += end - first
+				}
+			}
+			out, err := eval(batch.Slice(lo, hi).Cols, hi-lo)
+			if err != nil || hi-lo == rows {
+				return out, err
+			}
+			out = out.Compact()
+			if room -= out.Size(); room < 0 {
+				return nil, errs.New(errs.Invalid, "the result is past the limit of %d MiB that a lambda may add to one batch of rows",
+					function.MaxGrowth>>20)
+			}
+			parts = append(parts, out)
+		}
+		return column.Concat(result, parts), nil
+	}
 }
 
 // elements spreads the lists of args[0] into a row for each element: the element, its position, then the

@@ -1,0 +1,52 @@
+package sql
+
+import (
+	"strings"
+	"testing"
+)
+
+// Each query makes or repeats far more bytes than the limit, a few rows at a time.
+func TestLargeValuesStream(t *testing.T) {
+	s := connect(t, map[string]string{"ursus.memory_limit": "64MB"})
+	for query, want := range map[string]string{
+		"SELECT sum(len(range(i % 2 + 4200))) FROM range(8192) t(i)":                                                       "34410496",
+		"SELECT count(*) FROM range(8192) t(i) WHERE strlen(repeat('x', 40000 + i % 2)) % 2 = 1":                           "4096",
+		"SELECT sum(len(l)) FROM (SELECT list(i) OVER () l FROM range(60000) t(i))":                                        "3600000000",
+		"SELECT sum(x + len(l)) FROM (SELECT unnest(l) x, l FROM (SELECT list(i) l FROM range(3000) t(i)))":                "13498500",
+		"SELECT sum(len([x FOR x IN l IF x < i])) FROM (SELECT list(i) l FROM range(2000) t(i)), range(99) u(i)":           "4851",
+		"SELECT sum(l[i + 1]) FROM range(3000) t(i) JOIN (SELECT k, range(k, 3000 + k) l FROM range(2) u(k)) ON i % 2 = k": "4500000",
+	} {
+		if got := s.mustRun(query).Rows[0][0]; got != want {
+			t.Errorf("%s\ngave %s, want %s", query, got, want)
+		}
+	}
+}
+
+func TestGreedyQueriesFailByName(t *testing.T) {
+	s := connect(t, map[string]string{"ursus.memory_limit": "16MB"})
+	for query, operator := range map[string]string{
+		"SELECT list(i) FROM range(1000000000) t(i)":                                                   "aggregation",
+		"SELECT string_agg(i::VARCHAR) FROM range(1000000000) t(i)":                                    "aggregation",
+		"SELECT sum(len(l)) FROM (SELECT list(i) OVER (PARTITION BY i % 2) l FROM range(8000) t(i))":   "window",
+		"WITH RECURSIVE c(s) AS (SELECT 'x' UNION ALL SELECT s || s FROM c) SELECT max(len(s)) FROM c": "WITH RECURSIVE c",
+	} {
+		if err := s.run(query).Err; !strings.Contains(err, operator) || !strings.Contains(err, "ursus.memory_limit") {
+			t.Errorf("%s\ngave the error %q", query, err)
+		}
+	}
+}
+
+// States of many chunks keep their order through updates, and through the merges of a sliding frame.
+func TestLongCollections(t *testing.T) {
+	s := connect(t, nil)
+	for _, query := range []string{
+		"SELECT list(i) = range(50000) AND string_agg(i, '-') = array_to_string(range(50000), '-') FROM range(50000) t(i)",
+		"SELECT median(i) = 149999.5 AND mad(i) = 75000 FROM range(300000) t(i)",
+		`SELECT bool_and(s = array_to_string([repeat(x::VARCHAR, 4000) FOR x IN range(greatest(i - 40, 0), i + 1)], ','))
+		 FROM (SELECT i, string_agg(repeat(i::VARCHAR, 4000)) OVER (ORDER BY i ROWS 40 PRECEDING) s FROM range(70) t(i))`,
+	} {
+		if got := s.mustRun(query).Rows[0][0]; got != "true" {
+			t.Errorf("%s\ngave %s", query, got)
+		}
+	}
+}
