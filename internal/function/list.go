@@ -30,7 +30,7 @@ func lists() []entry {
 				}
 			})),
 		def("list_contains, list_has, array_contains, array_has", "list_contains([1, 2], 2)",
-			"Whether a list holds an item.", listContains()),
+			"Whether a list holds an item. An empty list gives false even for a null.", listContains()),
 		def("list_position, list_indexof, array_position, array_indexof", "list_position([5, 6], 6)",
 			"Where an item first is, or null.",
 			sig(always(listPosition), tInt32, anyList, anyType).prepared(listAndItem).with(seesNulls|total)),

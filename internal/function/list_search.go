@@ -41,16 +41,23 @@ func found(rows []int32, valid column.Bitmap) *vector {
 
 func listContains() overload {
 	return sig(func(c *call) evaluator {
-		if list := c.constant(0); list != nil && !list.IsNull(0) {
+		if list := c.constant(0); list != nil && !list.IsNull(0) && c.types[1].Kind != column.Null {
 			_, items := elements(list)
+			if items.Len == 0 {
+				return func(_ []*vector, n int) *vector { return write(tBool, make([]bool, n), nil) }
+			}
 			set := kernel.NewSet(items.Take(items.Valid.Rows(items.Len)))
-			return func(args []*vector, _ int) *vector { return set.Contains(args[1]).Masked(args[1].Valid) }
+			return func(args []*vector, n int) *vector { return set.Contains(args[1]).Masked(allValid(args[1:], n)) }
 		}
 		return func(args []*vector, n int) *vector {
 			l := readLists(args[0])
-			return found(find(l, l.items, args[1]), allValid(args, n))
+			rows := find(l, l.items, args[1])
+			return eachRow(tBool, nil, allValid(args[:1], n), n, func(i int) (bool, bool) {
+				lo, hi := l.span(i)
+				return rows[i] >= 0, lo == hi || !args[1].IsNull(i)
+			})
 		}
-	}, tBool, anyList, anyType).prepared(listAndItem).with(total)
+	}, tBool, anyList, anyType).prepared(listAndItem).with(seesNulls | total)
 }
 
 func listPosition(args []*vector, n int) *vector {

@@ -136,3 +136,5 @@ SELECT COLUMNS(lambda c: c LIKE '%d%') FROM emp
 SELECT id IN () a, id NOT IN () b, NULL / 2 = id c FROM emp
 SELECT prices.code, price FROM 'testdata/prices.csv'
 SELECT price FROM read_csv('testdata/prices.csv', header = true, types = {'price': 'DECIMAL(4, 2)'})
+SELECT list_contains(l, x) a, x IN l b, list_contains([]::INT[], x) c, list_contains([1], x) d, list_contains(l, NULL) e FROM (VALUES ([]), ([1, NULL]), (NULL)) t(l), (VALUES (1), (2), (NULL)) u(x)
+SELECT list_contains([1], NULL) a, list_contains([NULL], NULL) b, list_contains(NULL::INT[], 1) c, list_contains(['a'], NULL::TEXT) d
