@@ -72,7 +72,11 @@ func BenchmarkCodecAlone(b *testing.B) {
 				for k := range scratch {
 					workers.Go(func() {
 						for i := next.Add(1); i <= int64(len(pages)); i = next.Add(1) {
-							must(compressor.Compress(&scratch[k], pages[i-1]))
+							compress := compressor.Compress
+							if pages[i-1].text {
+								compress = compressor.CompressText
+							}
+							must(compress(&scratch[k], pages[i-1].bytes))
 						}
 					})
 				}
@@ -82,12 +86,18 @@ func BenchmarkCodecAlone(b *testing.B) {
 	}
 }
 
-func pageBodies(data []byte) (bodies [][]byte) {
+type pageBody struct {
+	bytes []byte
+	text  bool
+}
+
+func pageBodies(data []byte) (bodies []pageBody) {
 	r := must(file.NewParquetReader(bytes.NewReader(data)))
 	for group := range r.NumRowGroups() {
 		for leaf := range r.MetaData().Schema.NumColumns() {
 			for pages := must(r.RowGroup(group).GetColumnPageReader(leaf)); pages.Next(); {
-				bodies = append(bodies, slices.Clone(pages.Page().Data()))
+				text := r.MetaData().Schema.Column(leaf).PhysicalType().String() == "BYTE_ARRAY" && pages.Page().Encoding().String() == "PLAIN"
+				bodies = append(bodies, pageBody{slices.Clone(pages.Page().Data()), text})
 			}
 		}
 	}

@@ -39,6 +39,18 @@ func allFit(values []decimal128.Num, precision int32) bool {
 	return over == 0
 }
 
+// NarrowOut converts ursus's 128-bit values to Arrow's decimal64, for a precision of at most 18 digits.
+// It reports whether every slot fits. If not, dst is of no use, and [SwapOut] keeps the value for the error.
+func NarrowOut(dst []int64, src []Int128, precision int32) bool {
+	dst = dst[:len(src)]
+	var lost, bound int64
+	for i, v := range src {
+		x := int64(v.Lo)
+		dst[i], lost, bound = x, lost|(v.Hi^x>>63), bound|(x^x>>63)
+	}
+	return lost == 0 && (uint64(bound) < decimal128.GetMaxValue(precision).LowBits() || AllFit64(dst, precision))
+}
+
 // AllFit64 reports whether every slot, null or not, fits a precision of at most 18 digits.
 func AllFit64(values []int64, precision int32) bool {
 	most := decimal128.GetMaxValue(precision).LowBits()

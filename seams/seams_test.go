@@ -61,6 +61,9 @@ func TestPrecisionEndsAtTheLastNine(t *testing.T) {
 					t.Errorf("precision %d, %s at %d: want fits=%v, got %s", p, v.BigInt(), at, fits, out[at].BigInt())
 				}
 				narrow := make([]int64, 9)
+				if p <= 18 && (seams.NarrowOut(narrow, in, p) != fits || fits && narrow[at] != int64(v.LowBits())) {
+					t.Errorf("precision %d, narrowing %s: want fits=%v, got %d", p, v.BigInt(), fits, narrow[at])
+				}
 				if narrow[at] = int64(v.LowBits()); v.BigInt().IsInt64() && (seams.WidenOut(out, narrow, p) != fits || out[at] != v) {
 					t.Errorf("precision %d, narrow %s: want fits=%v", p, v.BigInt(), fits)
 				}

@@ -99,9 +99,11 @@ func (e *Exporter) data(v *Vector, t *Type, dt arrow.DataType) *array.Data {
 		return e.strings(v, t, dt)
 	case t.IsNested():
 		return e.nested(v, t, dt)
-	case e.mode == AnyLayout && v.Layout == Narrow && t.Kind == Decimal && t.Precision <= 18 && t.Extension == nil:
-		e.doubtUnless(seams.AllFit64(v.Int64s(), t.Precision))
-		return arrayOf(&arrow.Decimal64Type{Precision: t.Precision, Scale: t.Scale}, v, nil, v.Data)
+	case e.mode == AnyLayout && t.Kind == Decimal && t.Precision <= 18 && t.Extension == nil:
+		if values, ok := narrowDecimals(v, t.Precision); ok {
+			return arrayOf(&arrow.Decimal64Type{Precision: t.Precision, Scale: t.Scale}, v, nil, mem.Bytes(values))
+		}
+		fallthrough
 	case t.Physical() == Int128:
 		return arrayOf(dt, v, nil, e.decimals(v, arrowbuf.Storage(dt).(*arrow.Decimal128Type).Precision))
 	case t.Kind == Time && t.Unit <= arrow.Millisecond:
@@ -115,6 +117,14 @@ func (e *Exporter) data(v *Vector, t *Type, dt arrow.DataType) *array.Data {
 }
 
 func (e *Exporter) doubtUnless(ok bool) { e.inDoubt = e.inDoubt || !ok }
+
+func narrowDecimals(v *Vector, precision int32) (values []int64, fit bool) {
+	if v.Layout == Narrow {
+		return v.Int64s(), seams.AllFit64(v.Int64s(), precision)
+	}
+	values = mem.Raw[int64](v.Len)
+	return values, seams.NarrowOut(values, Values[seams.Int128](v), precision)
+}
 
 func (e *Exporter) decimals(v *Vector, precision int32) []byte {
 	out := mem.Raw[decimal128.Num](v.Len)

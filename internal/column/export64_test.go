@@ -17,7 +17,7 @@ func TestNarrowDecimalsAreRefusedAlikeInAnyLayout(t *testing.T) {
 		require.NoError(t, err)
 		narrow, err := NewExporter(fields, AnyLayout).Records(b)
 		require.NoError(t, err)
-		require.Equal(t, arrow.DECIMAL64, narrow[0].Column(0).DataType().ID())
+		require.Equal(t, fits, narrow[0].Column(0).DataType().ID() == arrow.DECIMAL64)
 		require.Equal(t, fits, seams.Sealed(narrow[0]))
 		require.Equal(t, seams.Check(wide[0], 0), seams.Check(narrow[0], 0))
 	}

@@ -117,7 +117,11 @@ func appendLevels(body, levels []byte, highest uint8, allHighest bool) []byte {
 // seal compresses a body, and puts a header before it.
 func (w *Work) seal(p *page, kind format.PageType, body []byte, s *Scratch) error {
 	const headerRoom = 64
-	stored, err := w.codec.Compress(&s.compressed, body)
+	compress := w.codec.Compress
+	if w.leaf.Physical == format.ByteArray && !p.indexed {
+		compress = w.codec.CompressText
+	}
+	stored, err := compress(&s.compressed, body)
 	if err != nil {
 		return err
 	}

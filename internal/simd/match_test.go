@@ -1,0 +1,34 @@
+package simd
+
+import (
+	"bytes"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestMatcherAgreesWithItsTwin(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	var fast, twin Matcher
+	for _, size := range []int{0, 1, 130, 1000, 70_000, 600_000} {
+		text := make([]byte, size)
+		for i := range text {
+			text[i] = "abc \x00"[rng.IntN(1+i/50%5)]
+		}
+		fast.Reset(text)
+		twin.Reset(text)
+		fast.Advance(100)
+		fast.Advance(math.MaxInt)
+		for k := range MatchLanes {
+			if twin.stepGo(k, math.MaxInt); !slices.Equal(fast.Found(k), twin.Found(k)) || size >= 1000 && len(fast.Found(k)) == 0 {
+				t.Fatalf("%d bytes, lane %d: %d matches, and the twin has %d", size, k, len(fast.Found(k)), len(twin.Found(k)))
+			}
+			for _, m := range fast.Found(k) {
+				if !bytes.Equal(text[m.At:][:m.Len], text[m.At-uint32(m.Offset):][:m.Len]) {
+					t.Fatalf("%d bytes: %v is no match", size, m)
+				}
+			}
+		}
+	}
+}
