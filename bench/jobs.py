@@ -1,6 +1,7 @@
 """Whole export jobs through the CLI: their time, their peak memory, and how both grow."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -185,4 +186,4 @@ def load() -> Iterator[Result]:
     """Load"""
     for line in output(sys.executable, ROOT / "bench" / "load.py").splitlines():
         work, _, measured = line.partition(": ")
-        yield Result(work, measured)
+        yield Result(" ".join(work.split()), re.sub("[{}']", "", measured))
