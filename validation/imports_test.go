@@ -76,3 +76,9 @@ func TestTheBridgeLinksNoEngine(t *testing.T) {
 		}
 	}
 }
+
+func TestNoLibraryTunesTheCollector(t *testing.T) {
+	if slices.Contains(goList(t, "-deps", "../driver/...", "../bridge", "../parquetio"), module+"internal/mem/collector") {
+		t.Error("a package that programs import links internal/mem/collector")
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ursusbridge/ursusbridge/driver"
+	"github.com/ursusbridge/ursusbridge/internal/mem/collector"
 	"github.com/ursusbridge/ursusbridge/internal/vfs"
 )
 
@@ -98,7 +99,7 @@ func (a *app) openDatabase() (*driver.Database, vfs.Access, error) {
 	}
 	if limit, err := db.GetOption("ursus.memory_limit"); err == nil {
 		bytes, _ := humanize.ParseBytes(limit)
-		limitHeap(int64(bytes))
+		collector.Limit(int64(bytes))
 	}
 	return db, access, nil
 }

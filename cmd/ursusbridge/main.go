@@ -16,6 +16,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/mem/collector"
 	"github.com/ursusbridge/ursusbridge/internal/version"
 )
 
@@ -28,7 +29,7 @@ const (
 )
 
 func main() {
-	tuneGC()
+	collector.Tune()
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // under nohup it must stay ignored
 		signals = append(signals, syscall.SIGHUP)

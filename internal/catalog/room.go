@@ -14,7 +14,7 @@ import (
 )
 
 // room bounds the tables that have no disk, in all of the process's databases together. They get half of the
-// machine, because Go's collector lets the heap double.
+// machine, because a Go program's collector lets the heap double.
 var room = ledger{limit: func() int64 { return machine.Memory() / 2 }}
 
 // ledger counts columns for as long as anything keeps them: a table, an old snapshot or an open result.
