@@ -137,3 +137,10 @@ func (t *task) poll() {
 		panic(err)
 	}
 }
+
+// pollAt is poll for step i of a loop whose steps are short.
+func (t *task) pollAt(i int) {
+	if i%column.BatchRows == 0 {
+		t.poll()
+	}
+}

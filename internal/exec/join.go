@@ -10,7 +10,7 @@ import (
 )
 
 // join holds its right input in a table, and streams the left one past it. Without keys the table has one
-// bucket, which makes it a nested loop.
+// bucket, which makes it a nested loop, unless inequalities let it search the bucket.
 type join struct {
 	*task
 	*plan.Join
@@ -20,6 +20,7 @@ type join struct {
 	output      []joinColumn
 	condCols    []*expr.Col
 	condInput   []joinColumn
+	bounds      *bounds
 
 	rightSeen, nullSeen atomic.Bool // of In.Right, across all partitions
 }
@@ -46,7 +47,7 @@ const (
 )
 
 func (t *task) join(n *plan.Join, d demand) operator {
-	j := &join{task: t, Join: n}
+	j := &join{task: t, Join: n, bounds: &bounds{}}
 	keys := n.Keys
 	if j.hashedIn = n.In != nil && n.Cond == nil; j.hashedIn {
 		keys = append(slices.Clip(keys), plan.JoinKey{Left: n.In.Left, Right: n.In.Right})
@@ -80,6 +81,9 @@ func (t *task) join(n *plan.Join, d demand) operator {
 	if n.Cond != nil {
 		j.condCols = expr.Columns(n.Cond)
 		j.condInput = each(j.condCols, place)
+		if n.AsOf == nil {
+			j.bounds = boundsOf(n)
+		}
 	}
 	// A sieve may go to an input whose rows are never padded with nulls, and never stand in for each other.
 	var leftSieves, rightSieves []sieve
@@ -113,6 +117,8 @@ func (j *join) name() string {
 		return "the as-of join"
 	case len(j.right.keys) > 0:
 		return "the hash join"
+	case len(j.bounds.list) > 0:
+		return "the range join"
 	case j.Cond == nil && j.Kind == plan.Inner:
 		return "the cross join"
 	}

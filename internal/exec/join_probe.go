@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"math"
 	"slices"
 	"sort"
 
@@ -18,8 +19,9 @@ type probe struct {
 	*joinTable
 	find, findOuter func(keys []*column.Vector, ids []int32)
 	cond            *expr.Program
-	anyWillDo       bool // a left row is settled by its first match
-	pairwise        bool // a left row may give several rows
+	search          *search // nil unless the table has axes
+	anyWillDo       bool    // a left row is settled by its first match
+	pairwise        bool    // a left row may give several rows
 
 	batch          *column.Batch
 	ids, match     []int32 // by left row: its key's number, and a right row that it matches or -1
@@ -42,6 +44,9 @@ func (t *joinTable) newProbe() *probe {
 	}
 	if t.Cond != nil {
 		p.cond = expr.Compile(t.condCols, t.Cond)
+	}
+	if t.axes != nil {
+		p.search = t.newSearch()
 	}
 	return p
 }
@@ -114,6 +119,8 @@ func (p *probe) begin() error {
 	}
 	if p.AsOf != nil {
 		p.skipToNearest()
+	} else if p.search != nil && len(p.waiting) > 0 {
+		p.waiting = p.search.narrow(p.batch, p.waiting)
 	}
 	return nil
 }
@@ -166,12 +173,15 @@ func (p *probe) step() (*column.Batch, error) {
 			continue
 		}
 		take := min(int(c.to-c.from), p.quota, len(lefts)-n)
-		row, l, r := c.row, lefts[n:][:take], rights[n:][:take]
-		for i, candidate := range rows[c.from:][:take] {
-			l[i], r[i] = row, candidate
+		if p.search != nil {
+			take = p.search.walk(c, rights[n:][:take], math.MaxInt)
+		} else {
+			c.from += int32(copy(rights[n:][:take], rows[c.from:]))
 		}
-		n += take
-		if c.from += int32(take); c.from < c.to {
+		for i, row, l := 0, c.row, lefts[n:][:take]; i < len(l); i++ {
+			l[i] = row
+		}
+		if n += take; c.from < c.to {
 			if !p.anyWillDo {
 				break
 			}
@@ -242,7 +252,7 @@ func (p *probe) pairs(cols []joinColumn, lefts, rights []int32) *column.Batch {
 	padded := p.is(plan.Left, plan.Full, plan.Single) && slices.Min(rights) < 0
 	n := len(rights)
 	oneLeft := !whole && lefts[0] == lefts[n-1]
-	adjacent := oneLeft && !padded && p.AsOf == nil && int(rights[n-1]-rights[0]) == n-1 // they ascend
+	adjacent := oneLeft && !padded && p.AsOf == nil && p.search == nil && int(rights[n-1]-rights[0]) == n-1 // they ascend
 	return &column.Batch{Len: n, Cols: each(cols, func(c joinColumn) *column.Vector {
 		switch {
 		case c.from == markSide:

@@ -55,7 +55,7 @@ func (h *joinBuffer) hold(b numberedBatch) ([]numberedBatch, *partitions, error)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.batches, h.rows = append(h.batches, b), h.rows+b.batch.Len
-	size := b.batch.Size() + int64(b.batch.Len*(8+32*len(h.right.keys))) // with room for the index
+	size := b.batch.Size() + int64(b.batch.Len*(8+32*len(h.right.keys)+axisRowBytes*len(h.bounds.axes.List))) // with room for the index
 	switch {
 	case h.spilled != nil:
 	case !h.maySpill:
@@ -143,6 +143,9 @@ type joinTable struct {
 	buckets kernel.Buckets // the rows of each key, if they are needed
 	matched []atomic.Uint32
 
+	axes     []axis // nil unless the buckets are searched
+	searched []bound
+
 	// For a three-valued mark: the keys without In, and what In.Right holds for each.
 	outer      keyIndex
 	outerFacts []inFacts
@@ -183,6 +186,9 @@ func (j *join) build(held *joinBuffer) (t *joinTable, err error) {
 	if j.marksRight() {
 		t.matched = make([]atomic.Uint32, t.rows.Len/32+1)
 	}
+	if !t.unique && len(j.bounds.list) > 0 {
+		return t, t.buildAxes(ids)
+	}
 	if j.hashedIn && len(j.Keys) > 0 {
 		t.outer, ids = j.index(pick(t.rows.Cols, j.right.keys[:len(j.Keys)]), t.rows.Len)
 		t.outerFacts = make([]inFacts, t.outer.n+1)
@@ -202,9 +208,7 @@ func (t *joinTable) findFirst(ids []int32) {
 	}
 	keyed := 0
 	for row, id := range slices.Backward(ids) {
-		if row%column.BatchRows == 0 {
-			t.poll()
-		}
+		t.pollAt(row)
 		first[id+1] = int32(row)
 		keyed += int(column.Bit(id >= 0))
 	}
@@ -225,10 +229,22 @@ func (t *joinTable) orderBuckets(ids []int32) error {
 	if err != nil {
 		return err
 	}
-	order = order[:len(order)-t.rows.Cols[t.right.asOf].NullCount()]
-	t.buckets = kernel.NewBuckets(gatherIDs(ids, order), t.keys.n, t.poll)
-	t.buckets.Rows = gatherIDs(order, t.buckets.Rows)
+	t.bucketInOrder(ids, order[:len(order)-t.rows.Cols[t.right.asOf].NullCount()])
 	return nil
+}
+
+// bucketInOrder fills the buckets with the rows that order lists.
+func (t *joinTable) bucketInOrder(ids, order []int32) {
+	keys := mem.Raw[int32](len(order))
+	for i, row := range order {
+		t.pollAt(i)
+		keys[i] = ids[row]
+	}
+	t.buckets = kernel.NewBuckets(keys, t.keys.n, t.poll)
+	for i, at := range t.buckets.Rows {
+		t.pollAt(i)
+		t.buckets.Rows[i] = order[at]
+	}
 }
 
 // sparseSieveRows is the most keys whose Bloom filter stays in cache.
@@ -266,6 +282,9 @@ func (t *joinTable) mark(rows []int32) {
 	for _, row := range rows {
 		if row >= 0 && !t.isMatched(row) {
 			t.matched[row/32].Or(1 << (row & 31))
+			if t.axes != nil && t.retires() {
+				t.retire(row)
+			}
 		}
 	}
 }
