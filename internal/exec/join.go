@@ -67,12 +67,12 @@ func (t *task) join(n *plan.Join, d demand) operator {
 	case n.In != nil:
 		j.left.in, j.right.in = j.left.add(n.In.Left), j.right.add(n.In.Right)
 	}
-	leftCols := layoutOf(n.Left.Columns())
+	leftCols, rightCols := n.Sides()
 	place := func(c *expr.Col) joinColumn {
 		switch {
 		case n.Mark != nil && c.ID == n.Mark.ID:
 			return joinColumn{from: markSide}
-		case leftCols.find(c.ID) >= 0:
+		case leftCols.Has(c):
 			return joinColumn{leftSide, j.left.add(c)}
 		}
 		return joinColumn{rightSide, j.right.add(c)}
@@ -87,11 +87,14 @@ func (t *task) join(n *plan.Join, d demand) operator {
 	}
 	// A sieve may go to an input whose rows are never padded with nulls, and never stand in for each other.
 	var leftSieves, rightSieves []sieve
+	sievesOf := func(input plan.Side) []sieve {
+		return slices.DeleteFunc(slices.Clone(d.sieves), func(s sieve) bool { return !input.Has(s.col) })
+	}
 	if !j.is(plan.Right, plan.Full) {
-		leftSieves = within(d.sieves, leftCols.cols)
+		leftSieves = sievesOf(leftCols)
 	}
 	if j.is(plan.Inner, plan.Right, plan.RightSemi, plan.RightAnti) && n.AsOf == nil {
-		rightSieves = within(d.sieves, n.Right.Columns())
+		rightSieves = sievesOf(rightCols)
 	}
 	left := func(t *task, more []sieve) operator {
 		return t.compute(n.Left, j.left.exprs, demand{sieves: append(more, leftSieves...)})
@@ -140,6 +143,13 @@ func (j *join) run(left leftInput, right input, level int, maySpill bool) (opera
 	}
 	if held.rows == 0 && j.needsMatch() {
 		return nothing(), nil
+	}
+	if held.rows == 0 && level == 0 { // a key that is compared with nothing must not fail
+		for i, e := range j.left.exprs {
+			if _, isCol := e.(*expr.Col); !isCol {
+				j.left.exprs[i] = plan.Null(e.Type())
+			}
+		}
 	}
 	start := j.stats.now()
 	table, err := j.build(held)

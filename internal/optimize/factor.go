@@ -95,11 +95,11 @@ func testOf(e expr.Expr) (t test, ok bool) {
 
 // weakened returns a condition over one side alone that an OR implies, or nil. From (a AND x) OR (b AND y)
 // follows a OR b.
-func weakened(or expr.Expr, side plan.ColSet) expr.Expr {
-	branches := plan.Disjuncts(or)
-	if len(branches) < 2 {
+func weakened(or expr.Expr, side plan.Side) expr.Expr {
+	if l, ok := or.(*expr.Lazy); !ok || l.Form != expr.Or {
 		return nil
 	}
+	branches := plan.Disjuncts(or)
 	for i, branch := range branches {
 		own := slices.DeleteFunc(plan.Conjuncts(branch), func(c expr.Expr) bool { return !side.Covers(c) || !expr.Total(c) })
 		if len(own) == 0 {

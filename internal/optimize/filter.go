@@ -21,7 +21,7 @@ func pushFilters(node plan.Node, conds []expr.Expr) plan.Node {
 	var down []expr.Expr
 	switch n := node.(type) {
 	case *plan.Filter:
-		down, conds = partition(append(plan.Conjuncts(n.Cond), conds...), func(c expr.Expr) bool { return !expr.Volatile(c) })
+		down, conds = partition(slices.Insert(conds, 0, plan.Conjuncts(n.Cond)...), func(c expr.Expr) bool { return !expr.Volatile(c) })
 		return plan.Where(pushFilters(n.Input, down), conds...)
 	case *plan.Join:
 		return pushIntoJoin(n, conds)
@@ -70,7 +70,9 @@ func pushIntoProjection(p *plan.Project, conds []expr.Expr) *plan.Project {
 	return &plan.Project{Input: node, Items: plan.Keep(cols)}
 }
 
+// partition reuses conds for those that pass.
 func partition(conds []expr.Expr, test func(expr.Expr) bool) (yes, no []expr.Expr) {
+	yes = conds[:0]
 	for _, c := range conds {
 		if test(c) {
 			yes = append(yes, c)
@@ -119,23 +121,26 @@ func through(conds []expr.Expr, defs plan.Mapping) (down, stay []expr.Expr) {
 }
 
 func pushIntoJoin(j *plan.Join, above []expr.Expr) plan.Node {
-	left, right := plan.SetOf(j.Left.Columns()), plan.SetOf(j.Right.Columns())
+	left, right := j.Sides()
 	narrowJoin(j, above, left, right)
 	on := plan.Conjuncts(j.Cond)
 	var toLeft, toRight []expr.Expr
 	// move takes from conds those that one side can test, and adds what an OR among the rest implies for it.
-	move := func(conds *[]expr.Expr, side plan.ColSet, to *[]expr.Expr) {
+	move := func(conds *[]expr.Expr, side plan.Side, to *[]expr.Expr) {
 		own, rest := partition(*conds, func(c expr.Expr) bool { return side.Covers(c) && !expr.Volatile(c) })
-		*conds, *to = rest, append(*to, own...)
+		if *conds = rest; *to != nil {
+			own = append(*to, own...)
+		}
 		for _, c := range rest {
 			if !expr.Volatile(c) {
-				*to = append(*to, plan.Conjuncts(weakened(c, side))...)
+				own = append(own, plan.Conjuncts(weakened(c, side))...)
 			}
 		}
+		*to = own
 	}
 	switch {
 	case j.Kind == plan.Inner && j.AsOf == nil:
-		on, above = append(on, above...), nil
+		on, above = slices.Insert(above, 0, on...), nil
 		move(&on, left, &toLeft)
 		move(&on, right, &toRight)
 	case j.Kind == plan.Right:

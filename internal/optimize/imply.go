@@ -53,7 +53,7 @@ func imply(node plan.Node, known facts) (changed bool) {
 		if len(known) == 0 || n.Cond == nil || n.Kind == plan.Full || n.Kind == plan.RightSemi || n.Kind == plan.RightAnti {
 			break
 		}
-		left := plan.SetOf(n.Left.Columns())
+		left, _ := n.Sides()
 		var toLeft, toRight []expr.Expr
 		for _, c := range plan.Conjuncts(n.Cond) {
 			sides := plan.Operands(c, "=")
@@ -62,10 +62,10 @@ func imply(node plan.Node, known facts) (changed bool) {
 			}
 			l, isCol := sides[0].(*expr.Col)
 			r, bothCols := sides[1].(*expr.Col)
-			if !isCol || !bothCols || left[l.ID] == left[r.ID] {
+			if !isCol || !bothCols || left.Has(l) == left.Has(r) {
 				continue
 			}
-			if left[r.ID] {
+			if left.Has(r) {
 				l, r = r, l
 			}
 			if n.Kind != plan.Right {

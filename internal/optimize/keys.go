@@ -39,7 +39,7 @@ func extractKeys(n plan.Node) {
 	if !ok || j.Cond == nil {
 		return
 	}
-	left, right := plan.SetOf(j.Left.Columns()), plan.SetOf(j.Right.Columns())
+	left, right := j.Sides()
 	_, rest := partition(plan.Conjuncts(j.Cond), func(c expr.Expr) bool {
 		sides, nullsEqual := equality(c)
 		for i, l := range sides {

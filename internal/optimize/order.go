@@ -12,7 +12,7 @@ import (
 func (o *optimizer) orderJoins(node plan.Node) plan.Node {
 	j, isJoin := node.(*plan.Join)
 	if isJoin && reorderable(j) {
-		g := &graph{optimizer: o, owner: map[expr.ID]int{}}
+		g := &graph{optimizer: o, owner: map[expr.ID]int{}, index: map[[2]int]int{}}
 		g.collect(j)
 		return g.solve()
 	}
@@ -52,15 +52,40 @@ type graph struct {
 	home    []int           // the tree that holds each relation
 	owner   map[expr.ID]int // the relation that gives each column
 	conds   []expr.Expr
-	classes [][]term // expressions that are all equal, so that any two make a key
+	classes []class
 	others  []term
 	semis   []semi
+
+	sizes  []float64 // the rows of each tree
+	listed []step
+	index  map[[2]int]int // into listed
 }
 
 // term is an expression with the relations that it uses.
 type term struct {
 	expr.Expr
 	relations []int
+}
+
+// class holds expressions that are all equal, so that any two make a key. It has at most one for each tree.
+type class struct {
+	members []member
+	values  float64 // how many they are drawn from
+}
+
+type member struct {
+	expr.Expr
+	tree int
+	base float64 // the largest table that has such a key in the tree
+}
+
+func (c *class) in(tree int) int {
+	for i := range c.members {
+		if c.members[i].tree == tree {
+			return i
+		}
+	}
+	return -1
 }
 
 // semi is a semi or an anti join, which acts as a filter on the relations that its condition uses.
@@ -74,7 +99,7 @@ func (g *graph) collect(node plan.Node) {
 	j, ok := node.(*plan.Join)
 	if !ok || !reorderable(j) {
 		node = g.orderJoins(node)
-		g.rows(node)
+		g.sizes = append(g.sizes, g.rows(node))
 		for _, c := range node.Columns() {
 			g.owner[c.ID] = len(g.trees)
 		}
@@ -137,17 +162,19 @@ func (g *graph) classify() {
 		}
 		parent[root(ends[1])] = root(ends[0])
 	}
-	g.classes = make([][]term, len(parent))
+	g.classes = make([]class, len(parent))
+	all := slices.Repeat([]origin{{rows: maxRows}}, len(parent))
 	for i, e := range members.List {
-		class, member := &g.classes[root(i)], g.term(e)
-		r := member.relations[0]
-		if k := slices.IndexFunc(*class, func(t term) bool { return t.relations[0] == r }); k >= 0 {
+		c, r := &g.classes[root(i)], g.term(e).relations[0]
+		if k := c.in(r); k >= 0 {
 			rows := g.rows(g.trees[r])
-			g.trees[r] = pushFilters(g.trees[r], []expr.Expr{call("=", (*class)[k].Expr, e)})
+			g.trees[r] = pushFilters(g.trees[r], []expr.Expr{call("=", c.members[k].Expr, e)})
 			g.counts[g.trees[r]] = rows
-		} else {
-			*class = append(*class, member)
+			continue
 		}
+		o, whole := g.originOf(e), &all[root(i)]
+		*whole = origin{min(whole.rows, o.rows), max(whole.distinct, o.values())}
+		c.members, c.values = append(c.members, member{e, r, o.rows}), domain(*whole, *whole)
 	}
 }
 
@@ -180,80 +207,86 @@ type step struct {
 func (g *graph) size(s *step) float64 {
 	// Columns of a compound key are far from independent: together they have no more values than a table has rows.
 	keys := min(s.keys, max(s.widest, min(s.baseA, s.baseB)))
-	return min(max(g.rows(g.trees[s.a])*g.rows(g.trees[s.b])*s.share/keys, 1), maxRows)
+	return min(max(g.sizes[s.a]*g.sizes[s.b]*s.share/keys, 1), maxRows)
 }
 
 func (g *graph) cost(s *step) float64 {
 	if s.hashed {
 		return g.size(s)
 	}
-	return g.rows(g.trees[s.a]) * g.rows(g.trees[s.b])
+	return g.sizes[s.a] * g.sizes[s.b]
 }
 
-// steps lists the joins for which there is a condition.
-func (g *graph) steps() (list []*step) {
-	index := map[[2]int]*step{}
+// maxSteps bounds the joins that are weighed against each other at a time. Only a graph of very many
+// relations has more, and then those written first are taken first.
+const maxSteps = 256
+
+// steps lists the joins for which there is a condition. The list is good until the next call.
+func (g *graph) steps() []step {
+	clear(g.index)
+	g.listed = g.listed[:0]
 	between := func(a, b int) *step {
 		pair := [2]int{min(a, b), max(a, b)}
-		if index[pair] == nil {
-			index[pair] = &step{a: pair[0], b: pair[1], share: 1, keys: 1, widest: 1}
-			list = append(list, index[pair])
+		i, ok := g.index[pair]
+		if !ok {
+			i, g.index[pair] = len(g.listed), len(g.listed)
+			g.listed = append(g.listed, step{a: pair[0], b: pair[1], share: 1, keys: 1, widest: 1})
 		}
-		return index[pair]
+		return &g.listed[i]
 	}
-	for _, class := range g.classes {
-		if len(class) < 2 {
-			continue
+	var members []member
+	for _, c := range g.classes {
+		if len(g.listed) >= maxSteps {
+			break
 		}
-		all, base := origin{rows: maxRows}, map[int]float64{}
-		var trees []int
-		for _, member := range class {
-			o, tree := g.originOf(member.Expr), g.home[member.relations[0]]
-			if _, seen := base[tree]; !seen {
-				trees = append(trees, tree)
-			}
-			all, base[tree] = origin{min(all.rows, o.rows), max(all.distinct, o.values())}, max(base[tree], o.rows)
-		}
-		slices.SortStableFunc(trees, func(a, b int) int { return cmp.Compare(g.rows(g.trees[a]), g.rows(g.trees[b])) })
-		for i, a := range trees[:min(len(trees), 4)] { // the best pair of a large class has one of its smallest
-			for _, b := range trees[i+1:] {
-				s, values := between(a, b), domain(all, all)
-				s.hashed, s.keys, s.widest = true, min(s.keys*values, maxRows), max(s.widest, values)
-				s.baseA, s.baseB = max(s.baseA, base[s.a]), max(s.baseB, base[s.b])
+		members = append(members[:0], c.members[:min(len(c.members), maxSteps/4)]...)
+		slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(g.sizes[a.tree], g.sizes[b.tree]) })
+		for i := range min(len(members), 4) { // the best pair of a large class has one of its smallest
+			for _, b := range members[i+1:] {
+				a, s := members[i], between(members[i].tree, b.tree)
+				if a.tree != s.a {
+					a, b = b, a
+				}
+				s.hashed, s.keys, s.widest = true, min(s.keys*c.values, maxRows), max(s.widest, c.values)
+				s.baseA, s.baseB = max(s.baseA, a.base), max(s.baseB, b.base)
 			}
 		}
 	}
 	for _, t := range g.others {
-		if a, b, ok := g.span(t.relations); ok && a != b {
+		if a, b, ok := g.span(t.relations); ok && a != b && len(g.listed) < 2*maxSteps {
 			s := between(a, b)
 			sides, _ := equality(t.Expr)
 			s.hashed, s.share = s.hashed || sides != nil, s.share*g.share(t.Expr)
 		}
 	}
-	return list
+	return g.listed
 }
 
 // crossJoin is the step of last resort, between the two smallest trees.
 func (g *graph) crossJoin() *step {
-	var trees []int
+	a, b := -1, -1
 	for i, t := range g.trees {
-		if t != nil {
-			trees = append(trees, i)
+		switch {
+		case t == nil:
+		case a < 0 || g.sizes[i] < g.sizes[a]:
+			a, b = i, a
+		case b < 0 || g.sizes[i] < g.sizes[b]:
+			b = i
 		}
 	}
-	if len(trees) < 2 {
+	if b < 0 {
 		return nil
 	}
-	slices.SortStableFunc(trees, func(a, b int) int { return cmp.Compare(g.rows(g.trees[a]), g.rows(g.trees[b])) })
-	return &step{a: min(trees[0], trees[1]), b: max(trees[0], trees[1]), share: 1, keys: 1, widest: 1}
+	return &step{a: min(a, b), b: max(a, b), share: 1, keys: 1, widest: 1}
 }
 
 func (g *graph) solve() plan.Node {
 	g.classify()
 	for {
+		g.classes = slices.DeleteFunc(g.classes, func(c class) bool { return len(c.members) < 2 })
 		var best *step
-		for _, s := range g.steps() {
-			if best == nil || g.cost(s) < g.cost(best) {
+		for i := range g.steps() {
+			if s := &g.listed[i]; best == nil || g.cost(s) < g.cost(best) {
 				best = s
 			}
 		}
@@ -265,16 +298,17 @@ func (g *graph) solve() plan.Node {
 			least = g.cost(best)
 		}
 		for i, s := range g.semis {
-			if a, b, ok := g.span(s.relations); ok && a == b && g.rows(g.trees[a])*s.share < least {
-				filter, least = i, g.rows(g.trees[a])*s.share
+			if a, b, ok := g.span(s.relations); ok && a == b && g.sizes[a]*s.share < least {
+				filter, least = i, g.sizes[a]*s.share
 			}
 		}
 		switch {
 		case filter >= 0:
-			s, tree := g.semis[filter], &g.trees[g.home[g.semis[filter].relations[0]]]
-			s.Left = *tree
+			s, tree := g.semis[filter], g.home[g.semis[filter].relations[0]]
+			s.Left = g.trees[tree]
 			g.holdSmaller(s.Join)
-			*tree, g.counts[s.Join], g.semis = s.Join, max(least, 1), slices.Delete(g.semis, filter, filter+1)
+			g.put(tree, s.Join, max(least, 1))
+			g.semis = slices.Delete(g.semis, filter, filter+1)
 		case best != nil:
 			g.join(best)
 		default:
@@ -289,12 +323,17 @@ func (g *graph) solve() plan.Node {
 
 func (g *graph) join(s *step) {
 	var conds []expr.Expr
-	for _, class := range g.classes {
-		in := func(tree int) int {
-			return slices.IndexFunc(class, func(t term) bool { return g.home[t.relations[0]] == tree })
-		}
-		if a, b := in(s.a), in(s.b); a >= 0 && b >= 0 {
-			conds = append(conds, call("=", class[a].Expr, class[b].Expr))
+	for i := range g.classes {
+		c := &g.classes[i]
+		switch a, b := c.in(s.a), c.in(s.b); {
+		case b < 0:
+		case a < 0:
+			c.members[b].tree = s.a
+		default:
+			x, y := c.members[a], c.members[b]
+			conds = append(conds, call("=", x.Expr, y.Expr))
+			c.members[min(a, b)].tree, c.members[min(a, b)].base = s.a, max(x.base, y.base)
+			c.members = slices.Delete(c.members, max(a, b), max(a, b)+1)
 		}
 	}
 	for r, tree := range g.home {
@@ -313,6 +352,10 @@ func (g *graph) join(s *step) {
 	if g.rows(j.Right) > g.rows(j.Left) {
 		j.Left, j.Right = j.Right, j.Left
 	}
-	g.counts[j] = g.size(s)
-	g.trees[s.a], g.trees[s.b] = j, nil
+	g.put(s.a, j, g.size(s))
+	g.trees[s.b] = nil
+}
+
+func (g *graph) put(tree int, node plan.Node, rows float64) {
+	g.trees[tree], g.sizes[tree], g.counts[node] = node, rows, rows
 }

@@ -8,11 +8,11 @@ import (
 )
 
 // narrowJoin stops an outer join from padding a side with nulls that the conditions above would throw away.
-func narrowJoin(j *plan.Join, above []expr.Expr, left, right plan.ColSet) {
+func narrowJoin(j *plan.Join, above []expr.Expr, left, right plan.Side) {
 	if j.Kind != plan.Left && j.Kind != plan.Right && j.Kind != plan.Full {
 		return
 	}
-	rejects := func(side plan.ColSet) bool {
+	rejects := func(side plan.Side) bool {
 		return slices.ContainsFunc(above, func(c expr.Expr) bool { return rejectsNulls(c, side) })
 	}
 	keepsLeft, keepsRight := j.Kind != plan.Right && !rejects(right), j.Kind != plan.Left && !rejects(left)
@@ -28,7 +28,7 @@ func narrowJoin(j *plan.Join, above []expr.Expr, left, right plan.ColSet) {
 }
 
 // rejectsNulls reports whether a condition cannot be true when all the columns are null.
-func rejectsNulls(cond expr.Expr, cols plan.ColSet) bool {
+func rejectsNulls(cond expr.Expr, cols plan.Side) bool {
 	if l, ok := cond.(*expr.Lazy); ok {
 		switch l.Form {
 		case expr.And:
@@ -43,10 +43,10 @@ func rejectsNulls(cond expr.Expr, cols plan.ColSet) bool {
 	return becomesNull(cond, cols)
 }
 
-func becomesNull(node expr.Expr, cols plan.ColSet) bool {
+func becomesNull(node expr.Expr, cols plan.Side) bool {
 	switch e := node.(type) {
 	case *expr.Col:
-		return cols[e.ID]
+		return cols.Has(e)
 	case *expr.Call:
 		if e.Fn.Name == "in" {
 			return becomesNull(e.Args[0], cols)

@@ -49,6 +49,9 @@ func (n *Join) Columns() []*expr.Col { return appendColumns(nil, n) }
 
 // appendColumns keeps a deep tree of joins from copying its columns at every level.
 func appendColumns(cols []*expr.Col, node Node) []*expr.Col {
+	if f, ok := node.(*Filter); ok {
+		return appendColumns(cols, f.Input)
+	}
 	n, ok := node.(*Join)
 	if !ok {
 		return append(cols, node.Columns()...)

@@ -18,7 +18,7 @@ import (
 const (
 	// maxNesting bounds the depth of expressions, joins, set operations, CTEs and views, taken together.
 	maxNesting = 4000
-	// maxJoins bounds the joins, subqueries and windows that one row passes through. Planning them is quadratic.
+	// maxJoins bounds the joins, subqueries and windows that one row passes through.
 	maxJoins = 1000
 	// spareWork is how many expressions a statement may gain by repeating aliases and operands.
 	spareWork = 1 << 20
@@ -41,6 +41,7 @@ type binder struct {
 
 	subqueries map[*function.Scalar]*subquery
 	views      map[plan.Name]*shared
+	joins      map[plan.Node]int // what checkJoins has counted
 	casts      map[castKey]*function.Scalar
 }
 
@@ -196,8 +197,13 @@ func (b *binder) charge(at ast.Node, work int) {
 }
 
 // checkJoins fails if a plan has no room for one more join or window on top of it.
-func checkJoins(at ast.Node, node plan.Node) {
-	for joins := 0; joins < maxJoins; {
+func (b *binder) checkJoins(at ast.Node, top plan.Node) {
+	joins := 0
+	for node := top; node != nil; {
+		if below, ok := b.joins[node]; ok {
+			joins += below
+			break
+		}
 		switch n := node.(type) {
 		case *plan.Reuse:
 			node = n.Of.Root
@@ -206,12 +212,17 @@ func checkJoins(at ast.Node, node plan.Node) {
 			joins++
 		}
 		inputs := node.Inputs()
-		if len(inputs) == 0 {
-			return
+		if node = nil; len(inputs) > 0 {
+			node = *inputs[0]
 		}
-		node = *inputs[0]
 	}
-	fail(at, errs.Invalid, "the query has more than the limit of %d joins, subqueries and windows on top of one another", maxJoins)
+	if joins >= maxJoins {
+		fail(at, errs.Invalid, "the query has more than the limit of %d joins, subqueries and windows on top of one another", maxJoins)
+	}
+	if b.joins == nil {
+		b.joins = map[plan.Node]int{}
+	}
+	b.joins[top] = joins
 }
 
 // stored binds a query that the catalog keeps as text. A failure inside it points at its use.

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/sqlc-dev/darkwing/ast"
@@ -25,7 +26,8 @@ func (b *binder) join(t *ast.JoinRef, env *environ) *relation {
 	return r
 }
 
-// joinTo joins t's right side to a relation. As in DuckDB, the right side sees the left without LATERAL.
+// joinTo joins t's right side to a relation, which it changes. As in DuckDB, the right side sees the left
+// without LATERAL.
 func (b *binder) joinTo(left *relation, t *ast.JoinRef, env *environ) *relation {
 	kind, ok := joinKinds[t.JoinType]
 	refuseIf(!ok, t, "a join of type "+string(t.JoinType))
@@ -33,15 +35,19 @@ func (b *binder) joinTo(left *relation, t *ast.JoinRef, env *environ) *relation 
 	lateral := b.frame(env, left, "FROM").inner()
 	right := b.from(t.Right, lateral)
 	params, args := lateral.outer.used(right.node)
-	checkJoins(t.Right, left.node)
+	b.checkJoins(t.Right, left.node)
 	b.charge(t, len(left.entries)/64)
 
-	both := &relation{entries: slices.Concat(left.entries, right.entries)}
-	j := &plan.Join{Kind: kind, Left: left.node, Right: right.node}
+	j, both := &plan.Join{Kind: kind, Left: left.node, Right: right.node}, left
+	var merged map[int]expr.Expr
+	if names := usingNames(t, left, right); names != nil {
+		merged, j.Cond = b.using(t, kind, names, left, right)
+	}
+	width := len(left.entries)
+	both.extend(right.entries)
+	both.merge(merged)
 	if t.Condition != nil {
 		j.Cond = b.frame(env, both, "a join condition").predicate(t.Condition)
-	} else if names := usingNames(t, left, right); names != nil {
-		both, j.Cond = b.using(t, kind, names, left, right)
 	}
 	switch {
 	case params != nil && (kind == plan.Right || kind == plan.Full || t.RefType == ast.JoinRefAsof):
@@ -56,10 +62,11 @@ func (b *binder) joinTo(left *relation, t *ast.JoinRef, env *environ) *relation 
 		both.node = b.outerJoin(t, j, params, args)
 	}
 	if kind == plan.Semi || kind == plan.Anti {
-		return &relation{node: both.node, entries: left.entries}
-	}
-	for i := range both.entries {
-		both.entries[i].NotNull = both.entries[i].NotNull && kind == plan.Inner
+		both.truncate(width)
+	} else if kind != plan.Inner {
+		for i := range both.entries {
+			both.entries[i].NotNull = false
+		}
 	}
 	return both
 }
@@ -80,10 +87,10 @@ func usingNames(t *ast.JoinRef, left, right *relation) []string {
 	return names
 }
 
-// using compares the named columns, and merges each pair into one.
-func (b *binder) using(t *ast.JoinRef, kind plan.JoinKind, names []string, left, right *relation) (*relation, expr.Expr) {
+// using compares the named columns, and hides those of the right. It returns the values that replace the left's.
+func (b *binder) using(t *ast.JoinRef, kind plan.JoinKind, names []string, left, right *relation) (map[int]expr.Expr, expr.Expr) {
 	var conds []expr.Expr
-	merged, rights := map[int]expr.Expr{}, slices.Clone(right.entries)
+	merged, rights := map[int]expr.Expr{}, right.entries
 	for n, name := range names {
 		i, k := left.need(t, name, "the left side of the join"), right.need(t, name, "the right side of the join")
 		l, r, op := plain(left.entries[i].value), plain(rights[k].value), "="
@@ -105,17 +112,16 @@ func (b *binder) using(t *ast.JoinRef, kind plan.JoinKind, names []string, left,
 			merged[i] = b.coalesce(t, values...)
 		}
 	}
-	both := &relation{}
-	for i, e := range left.entries {
-		if value := merged[i]; value != nil {
-			m := entry{Field: e.Field, value: value}
-			m.Type, e.hidden = value.Type(), true
-			both.entries = append(both.entries, m)
-		}
-		both.entries = append(both.entries, e)
+	return merged, plan.And(conds...)
+}
+
+// merge puts a new value before each of some entries, which only a qualified name then reaches.
+func (r *relation) merge(values map[int]expr.Expr) {
+	for _, i := range slices.Backward(slices.Sorted(maps.Keys(values))) {
+		m := entry{Field: r.entries[i].Field, value: values[i]}
+		m.Type, r.entries[i].hidden = m.value.Type(), true
+		r.entries, r.byName = slices.Insert(r.entries, i, m), nil
 	}
-	both.entries = append(both.entries, rights...)
-	return both, plan.And(conds...)
 }
 
 // outerJoin plans a join whose condition cannot become a filter above it.

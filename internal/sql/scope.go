@@ -90,12 +90,30 @@ func (r *relation) matches(name string) (found []int) {
 	}
 	if r.byName == nil {
 		r.byName = make(map[string][]int, len(r.entries))
-		for i := range r.entries {
-			key := fold(r.entries[i].Name)
-			r.byName[key] = append(r.byName[key], i)
-		}
+		r.index(0)
 	}
 	return r.byName[fold(name)]
+}
+
+func (r *relation) index(from int) {
+	for i := from; i < len(r.entries) && r.byName != nil; i++ {
+		key := fold(r.entries[i].Name)
+		r.byName[key] = append(r.byName[key], i)
+	}
+}
+
+func (r *relation) extend(entries []entry) {
+	r.entries = append(r.entries, entries...)
+	r.index(len(r.entries) - len(entries))
+}
+
+func (r *relation) truncate(width int) {
+	for _, e := range r.entries[width:] {
+		if found := r.byName[fold(e.Name)]; found != nil {
+			r.byName[fold(e.Name)] = found[:len(found)-1]
+		}
+	}
+	r.entries = r.entries[:width]
 }
 
 // in reports whether the entry belongs to a table written as [[catalog.]schema.]table. With no table

@@ -98,7 +98,7 @@ func (b *binder) selectNode(n *ast.SelectNode, env *environ) *relation {
 		fail(s.masks[0].at, errs.Invalid, "GROUPING needs a GROUP BY clause")
 	}
 	for _, w := range s.windows {
-		checkJoins(n, node)
+		b.checkJoins(n, node)
 		w.Input = node
 		node = b.attach(w)
 	}

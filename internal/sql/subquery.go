@@ -245,7 +245,7 @@ func (b *binder) resolve(input *plan.Node, e expr.Expr, done map[*subquery]expr.
 			return e
 		}
 		if done[s] == nil {
-			checkJoins(nil, *input)
+			b.checkJoins(nil, *input)
 			done[s] = b.apply(input, s, e.Inputs())
 		}
 		return done[s]
@@ -294,7 +294,7 @@ func (b *binder) filter(node plan.Node, cond expr.Expr) plan.Node {
 			node = plan.Where(node, c)
 			continue
 		}
-		checkJoins(nil, node)
+		b.checkJoins(nil, node)
 		args := slices.Clone(test.Inputs())
 		for i, a := range args {
 			args[i] = b.resolve(&node, a, done)

@@ -61,6 +61,15 @@ func TestLargeStatements(t *testing.T) {
 		"joins": {64, func(n int) string {
 			return fmt.Sprintf("SELECT t%d.a FROM ring t0, %s WHERE %s AND t0.a = 0", n, repeat(n, "ring t#", ", "), repeat(n, "t#.a = t@.b", " AND "))
 		}},
+		"stacked joins": {500, func(n int) string {
+			return fmt.Sprintf("SELECT t%d.a + %d FROM ring t0 %s WHERE t0.a = 0", n, n, repeat(n, "LEFT JOIN ring t# ON t#.a = t@.a", " "))
+		}},
+		"ordered joins": {500, func(n int) string {
+			return fmt.Sprintf("SELECT t%d.a + %d FROM ring t0 %s WHERE t0.b < 2", n, n, repeat(n, "JOIN ring t# ON t#.a = t@.b - 1", " "))
+		}},
+		"joins on one key": {500, func(n int) string {
+			return fmt.Sprintf("SELECT t%d.a + %d FROM ring t0 %s WHERE a = 0", n, n, repeat(n, "JOIN ring t# USING (a)", " "))
+		}},
 		"doubling expressions": {200, func(n int) string {
 			return fmt.Sprintf("WITH c0 AS (SELECT a x FROM ring), %s SELECT min(x) FROM c%d WHERE x > 0", repeat(n, "c# AS (SELECT x + x - x + 1 x FROM c@)", ", "), n)
 		}},

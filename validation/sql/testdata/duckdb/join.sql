@@ -97,3 +97,12 @@ SELECT id, a, b FROM emp, (SELECT id + 1 a), (SELECT a * 2 b WHERE a > 3)
 ! SELECT * FROM emp JOIN dept USING (title)
 ! SELECT title FROM emp SEMI JOIN dept USING (dept)
 ! SELECT * FROM emp ASOF JOIN dept ON emp.dept = dept.dept
+-- A value that is compared with no row is not cast.
+SELECT 'north' IN (SELECT a FROM nothing) AS x, 'north' NOT IN (SELECT a FROM nothing) AS y
+SELECT id FROM emp WHERE 'north' NOT IN (SELECT a FROM nothing)
+SELECT id, b FROM emp LEFT JOIN nothing ON name::INTEGER = a
+SELECT id FROM emp ANTI JOIN nothing ON name::INTEGER = a
+! SELECT 'north' IN (SELECT id FROM emp)
+-- Names after a semi join of wide relations, and a mark that is tested above its join.
+SELECT k.*, title FROM (FROM emp a, emp b, emp c, emp d, emp e WHERE a.id * b.id * c.id * d.id * e.id < 3) w SEMI JOIN dept ON w.id * 10 = dept.dept JOIN dept k ON k.dept = w.dept
+SELECT e.id FROM emp e JOIN emp f USING (id) JOIN emp g USING (id) JOIN emp h USING (id) WHERE (e.dept IN (SELECT dept FROM dept)) IS NOT TRUE
