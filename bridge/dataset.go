@@ -53,7 +53,7 @@ type stager struct {
 }
 
 // stageFiles returns at least one file. For an empty source that is one with every column and no rows.
-func stageFiles(ctx context.Context, src array.RecordReader, stage publish.Stage, shape *shape, opts Options) ([]part, error) {
+func stageFiles(ctx context.Context, stage publish.Stage, shape *shape, opts Options) ([]part, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	s := &stager{stage: stage, shape: shape, opts: opts, room: semaphore.NewWeighted(closingBytes)}
 	s.closing, s.ctx = errgroup.WithContext(ctx)
@@ -68,7 +68,7 @@ func stageFiles(ctx context.Context, src array.RecordReader, stage publish.Stage
 	if len(shape.keys) > 0 {
 		write = s.writePartitions
 	}
-	err := write(src)
+	err := write(shape.src)
 	if err == nil && len(s.parts) == 0 {
 		empty := &output{stager: s}
 		if err = empty.start(shape.whole, opts.Parquet); err == nil {

@@ -111,6 +111,49 @@ func TestAppendChecksTheSchema(t *testing.T) {
 	require.Equal(t, "a1 b2", s.read("d"))
 }
 
+func TestAppendChecksEveryFile(t *testing.T) {
+	everywhere(t, func(s site) {
+		s.export(pairs("a1 c3"), "d", byKey(bridge.Create))
+		other := arrow.NewSchema([]arrow.Field{{Name: "v", Type: arrow.BinaryTypes.String}}, nil)
+		s.export(stream(other, fromJSON(other, `[{"v": "2"}]`)), "d/k=b/", bridge.Options{})
+		for _, mode := range []bridge.Mode{bridge.Append, bridge.ReplacePartitions} {
+			err := s.try(pairs("d4"), "d", byKey(mode))
+			require.ErrorContains(s, err, "whose file k=b/")
+			require.ErrorContains(s, err, `"v" VARCHAR there and "v" BIGINT here`)
+		}
+		require.Equal(s, "a1 b2 c3", s.readBlindly("d"))
+	})
+}
+
+func TestStagedFilesHoldTheKeysIfTheDatasetsDo(t *testing.T) {
+	everywhere(t, func(s site) {
+		s.export(pairs("a1"), "d/k=a/", bridge.Options{})
+		job, err := bridge.Begin(s.ctx(), s.base+"d", byKey(bridge.Append))
+		require.NoError(s, err)
+		receipt, _, err := bridge.Stage(s.ctx(), pairs("b2"), s.base+"d", job.Ticket(), byKey(bridge.Append))
+		require.NoError(s, err)
+		_, err = job.Publish(s.Context(), []string{receipt})
+		require.NoError(s, err)
+		added, err := s.access.List(s.Context(), s.base+"d/k=b")
+		require.NoError(s, err)
+		recs, err := s.records(added[0].Path)
+		require.NoError(s, err)
+		require.Equal(s, pairSchema.Fields(), recs[0].Schema().Fields())
+	})
+}
+
+func TestFailedExportLeavesNoDirectoryOfItsOwn(t *testing.T) {
+	s := onDisk(t)
+	require.NoError(t, os.Mkdir(s.base+"old", 0o777))
+	require.Error(t, s.try(&hooked{RecordReader: pairs("a1"), end: func() error { return os.ErrClosed }}, "old/x/y/d", byKey(bridge.Create)))
+	require.Error(t, s.try(pairs("a1"), "old/x/y/d", bridge.Options{PartitionBy: []string{"absent"}}))
+	require.Equal(t, []string{"old"}, s.names())
+	neighbour := func() error { s.export(pairs("b2"), "old/x/other", byKey(bridge.Create)); return os.ErrClosed }
+	require.Error(t, s.try(&hooked{RecordReader: pairs("a1"), end: neighbour}, "old/x/y/d", byKey(bridge.Create)))
+	require.Equal(t, "b2", s.read("old/x/other"))
+	require.Len(t, s.names(), 1)
+}
+
 func TestBadPartitionColumns(t *testing.T) {
 	s := onDisk(t)
 	schema := arrow.NewSchema(append(pairSchema.Fields(), arrow.Field{Name: "l", Type: arrow.ListOf(arrow.Null)}), nil)

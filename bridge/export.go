@@ -28,15 +28,15 @@ func Export(ctx context.Context, src array.RecordReader, dest string, opts Optio
 		return Result{}, err
 	}
 	defer job.Abort()
-	shape, err := newShape(src, opts)
+	shape, err := newShape(src, opts, job.keysInFiles)
 	if err != nil {
 		return Result{}, err
 	}
 	// A mismatch should not wait for the end of the job.
-	if _, err := job.checkExisting(ctx, shape.signature()); err != nil {
+	if _, err := job.checkExisting(shape.signature()); err != nil {
 		return Result{}, err
 	}
-	staged, err := stageFiles(ctx, src, job.dataset, shape, opts)
+	staged, err := stageFiles(ctx, job.dataset, shape, opts)
 	if err != nil {
 		return Result{}, err
 	}
@@ -50,7 +50,7 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 		check = func(stored vfs.File) error { return f.sums.verify(ctx, stored, dest) }
 	}
 	fill := func(w io.Writer) error {
-		shape, err := newShape(src, opts)
+		shape, err := newShape(src, opts, false)
 		if err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 		}
 		defer f.Abort()
 		progress := func() (int64, int) { return f.stored.Load(), 1 }
-		if err := pump(ctx, src, opts.Progress, progress, func(rec arrow.RecordBatch, _ int64) error { return f.write(rec) }); err != nil {
+		if err := pump(ctx, shape.src, opts.Progress, progress, func(rec arrow.RecordBatch, _ int64) error { return f.write(rec) }); err != nil {
 			return err
 		}
 		return f.Close()
@@ -74,10 +74,6 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 func pump(ctx context.Context, src array.RecordReader, report func(Result), written func() (int64, int),
 	write func(arrow.RecordBatch, int64) error,
 ) error {
-	// The engine then keeps its dictionaries and views, which the writer takes faster.
-	if engine, ok := src.(interface{ AnyLayout() }); ok {
-		engine.AnyLayout()
-	}
 	var sofar Result
 	for ctx.Err() == nil && src.Next() {
 		rec := src.RecordBatch()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -20,6 +21,11 @@ type Job struct {
 	mode    Mode
 	dataset *publish.Dataset
 
+	// Of the files that the job adds to.
+	names       []string
+	existing    []*footer
+	keysInFiles bool // as Polars writes a dataset
+
 	mu    sync.Mutex
 	ended bool
 }
@@ -34,11 +40,26 @@ func Begin(ctx context.Context, dest string, opts Options) (_ *Job, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Job{dest: dest, mode: opts.Mode, dataset: dataset}, nil
+	j := &Job{dest: dest, mode: opts.Mode, dataset: dataset}
+	if j.mode >= Append {
+		if err := j.readExisting(ctx); err != nil {
+			j.Abort()
+			return nil, err
+		}
+	}
+	return j, nil
 }
 
+// keysMark ends the ticket of a job whose files are to hold their partition columns.
+const keysMark = "+keys"
+
 // Ticket returns the job's name for [Stage]. It holds no credentials.
-func (j *Job) Ticket() string { return j.dataset.ID }
+func (j *Job) Ticket() string {
+	if j.keysInFiles {
+		return j.dataset.ID + keysMark
+	}
+	return j.dataset.ID
+}
 
 // receipt is what Stage hands back, as one line of JSON.
 type receipt struct {
@@ -51,15 +72,16 @@ type receipt struct {
 // for them. It may be retried: only the files of the receipts given to Publish are kept.
 func Stage(ctx context.Context, src array.RecordReader, dest, ticket string, opts Options) (_ string, _ Result, err error) {
 	defer errs.Recover(&err)
-	shape, err := newShape(src, opts)
+	id, keysInFiles := strings.CutSuffix(ticket, keysMark)
+	shape, err := newShape(src, opts, keysInFiles)
 	if err != nil {
 		return "", Result{}, err
 	}
-	stage, err := publish.Attach(ctx, vfs.AccessFrom(ctx), dest, ticket)
+	stage, err := publish.Attach(ctx, vfs.AccessFrom(ctx), dest, id)
 	if err != nil {
 		return "", Result{}, err
 	}
-	parts, err := stageFiles(ctx, src, stage, shape, opts)
+	parts, err := stageFiles(ctx, stage, shape, opts)
 	if err != nil {
 		return "", Result{}, err
 	}
@@ -85,6 +107,9 @@ func (j *Job) Publish(ctx context.Context, receipts []string) (_ Result, err err
 		if why := difference(first.Keys, r.Keys) + difference(first.Columns, r.Columns); why != "" {
 			return Result{}, errs.New(errs.Invalid, "receipt %d does not match the first: %s", i+1, why)
 		}
+		if total(parts).Rows == 0 { // shares without rows may not know their categories
+			first = r.signature
+		}
 		parts = append(parts, r.Parts...)
 	}
 	if len(parts) == 0 {
@@ -99,7 +124,7 @@ func (j *Job) commit(ctx context.Context, sig signature, parts []part) (Result, 
 	if j.ended {
 		return Result{}, errs.New(errs.State, "the export to %s has already ended", j.dest)
 	}
-	placeholder, err := j.checkExisting(ctx, sig)
+	placeholder, err := j.checkExisting(sig)
 	if err != nil {
 		return Result{}, err
 	}

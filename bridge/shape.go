@@ -17,8 +17,12 @@ import (
 // maxKeys keeps a partition's path within what systems allow.
 const maxKeys = 16
 
+// maxRepeatedBytes bounds the unordered categories that every partition's files list, whether or not they use them.
+const maxRepeatedBytes = 16 << 10
+
 // shape says which of a source's columns go into directory names, and which into files.
 type shape struct {
+	src        array.RecordReader // to be read in place of the caller's
 	whole      *arrow.Schema
 	fields     []column.Field
 	keys, rest []int // positions in whole
@@ -28,7 +32,8 @@ type shape struct {
 	parquet parquetio.WriterOptions
 }
 
-func newShape(src array.RecordReader, opts Options) (s *shape, err error) {
+// newShape may read the source's first record. With keysInFiles, the partition columns go into the files too.
+func newShape(src array.RecordReader, opts Options, keysInFiles bool) (s *shape, err error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
@@ -56,8 +61,13 @@ func newShape(src array.RecordReader, opts Options) (s *shape, err error) {
 	if err := s.findKeys(opts.PartitionBy); err != nil {
 		return nil, err
 	}
+	// The engine then keeps its dictionaries and views, which the writer takes faster.
+	if engine, ok := src.(interface{ AnyLayout() }); ok {
+		engine.AnyLayout()
+	}
+	s.fields, s.src = column.Peek(s.fields, src)
 	for i := range s.fields {
-		if s.fields[i].NotNull = !s.whole.Field(i).Nullable; !slices.Contains(s.keys, i) {
+		if s.fields[i].NotNull = !s.whole.Field(i).Nullable; keysInFiles || !slices.Contains(s.keys, i) {
 			s.rest = append(s.rest, i)
 		}
 	}
@@ -68,10 +78,16 @@ func newShape(src array.RecordReader, opts Options) (s *shape, err error) {
 	if len(s.rest) == 0 {
 		return nil, errs.New(errs.Invalid, "every column is a partition column, so none is left for the files")
 	}
+	s.fields = column.MapLeaves(s.fields, func(t *column.Type) *column.Type {
+		if t.Kind == column.Categorical && t.Categories.Bytes() > maxRepeatedBytes {
+			return column.Of(column.Categorical)
+		}
+		return t
+	})
 	s.schema = arrow.NewSchema(column.ArrowSchema(pick(s.fields, s.rest), column.UTF8).Fields(), &metadata)
 	columns := make([]hive.Column, len(s.keys))
 	for i, at := range s.keys {
-		columns[i] = hive.Column{Field: column.ArrowField(s.fields[at], column.UTF8), Position: at}
+		columns[i] = hive.Column{Field: column.ArrowField(column.Listed(s.fields[at : at+1])[0], column.UTF8), Position: at}
 		if columns[i].Field.Nullable = true; !hive.Supports(columns[i].Field.Type) {
 			return nil, errs.New(errs.Invalid, "cannot partition by %q: a directory's name cannot hold a %s", s.fields[at].Name, s.fields[at].Type)
 		}
@@ -112,5 +128,6 @@ func pick[T any](all []T, positions []int) []T {
 }
 
 func (s *shape) signature() signature {
-	return signature{describe(pick(s.fields, s.keys)), describe(pick(s.fields, s.rest)), s.parquet.Metadata[hive.MetadataKey]}
+	others := slices.DeleteFunc(slices.Clone(s.rest), func(i int) bool { return slices.Contains(s.keys, i) })
+	return signature{describe(pick(s.fields, s.keys)), describe(pick(s.fields, others)), s.parquet.Metadata[hive.MetadataKey]}
 }

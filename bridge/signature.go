@@ -1,12 +1,15 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
@@ -34,9 +37,11 @@ func describe(fields []column.Field) []typedName {
 	return names
 }
 
-func describeArrow(fields []arrow.Field) ([]typedName, error) {
-	mapped, err := column.FromArrow(arrow.NewSchema(fields, nil))
-	return describe(mapped), err
+// fits is equality, except that a file without values cannot tell their type, or their categories.
+func (a typedName) fits(b typedName) bool {
+	const enum = "ENUM("
+	return a.Name == b.Name && (a.Type == b.Type || a.Type == "NULL" ||
+		strings.HasPrefix(a.Type, enum) && strings.HasPrefix(b.Type, enum) && (a.Type == enum+")" || b.Type == enum+")"))
 }
 
 // difference says where two lists of columns first differ, or nothing.
@@ -45,10 +50,10 @@ func difference(there, here []typedName) string {
 		if i >= len(list) {
 			return "missing"
 		}
-		return fmt.Sprintf("%q %s", list[i].Name, list[i].Type)
+		return fmt.Sprintf("%q %.1000s", list[i].Name, list[i].Type)
 	}
 	for i := range max(len(there), len(here)) {
-		if at(there, i) != at(here, i) {
+		if i >= min(len(there), len(here)) || !there[i].fits(here[i]) {
 			return fmt.Sprintf("column %d is %s there and %s here", i+1, at(there, i), at(here, i))
 		}
 	}
@@ -56,56 +61,53 @@ func difference(there, here []typedName) string {
 }
 
 // checkExisting refuses to add to a dataset of another shape. It returns the file that stands for an empty result,
-// if that is all the dataset holds. It reads every path, and the footers of the first file and the last.
-func (j *Job) checkExisting(ctx context.Context, want signature) (placeholder []string, err error) {
-	names := j.dataset.Existing()
-	if j.mode < Append || len(names) == 0 {
-		return nil, nil
-	}
-	mismatch := func(name, why string) error {
-		return errs.New(errs.Invalid, "cannot add to %s, whose file %s does not match: %s", j.dest, name, why)
-	}
-	for _, name := range slices.Compact([]string{names[0], names[len(names)-1]}) {
-		have, rows, err := j.readSignature(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		if len(names) == 1 && rows == 0 && !strings.Contains(name, "/") {
-			var keys []typedName
-			have.Columns = slices.DeleteFunc(have.Columns, func(c typedName) bool {
-				isKey := slices.Contains(want.Keys, c)
-				if isKey {
-					keys = append(keys, c)
-				}
-				return isKey
-			})
-			if placeholder = names; len(keys) != len(want.Keys) {
-				return nil, mismatch(name, "a partition column is missing there, or has another type")
-			}
-		} else if why := differentKeys(name, want.Keys); why != "" {
-			return nil, mismatch(name, why)
-		}
-		if why := difference(have.Keys, want.Keys); why != "" && len(have.Keys) > 0 {
-			return nil, mismatch(name, "partition "+why)
-		}
-		if why := difference(have.Columns, want.Columns); why != "" {
-			return nil, mismatch(name, why)
-		}
-	}
+// if that is all the dataset holds.
+func (j *Job) checkExisting(want signature) (placeholder []string, err error) {
 	keys, err := hive.Decode(want.Stated)
-	if err != nil || placeholder != nil {
-		return placeholder, err
+	if err != nil {
+		return nil, err
 	}
-	for _, name := range names {
-		why := differentKeys(name, want.Keys)
+	for i, name := range j.names {
+		have, why := j.existing[i], ""
+		if len(j.names) == 1 && have.empty && !strings.Contains(name, "/") {
+			if placeholder = j.names; slices.ContainsFunc(want.Keys, func(k typedName) bool {
+				return !slices.ContainsFunc(have.Columns, func(c typedName) bool { return c.Name == k.Name })
+			}) {
+				why = "a partition column is missing there"
+			}
+		} else {
+			why = differentKeys(name, want.Keys)
+		}
 		if why == "" {
-			why = differentValues(name, keys, j.mode == ReplacePartitions)
+			why = cmp.Or(have.difference(want), differentValues(name, keys, j.mode == ReplacePartitions))
 		}
 		if why != "" {
-			return nil, mismatch(name, why)
+			return nil, errs.New(errs.Invalid, "cannot add to %s, whose file %s does not match: %s", j.dest, name, why)
 		}
 	}
-	return nil, nil
+	return placeholder, nil
+}
+
+// footer is what an existing file says of its dataset. Another program's has no Keys: it does not record their types.
+type footer struct {
+	signature
+	empty bool
+}
+
+func (f *footer) difference(want signature) string {
+	if why := difference(f.Keys, want.Keys); why != "" && len(f.Keys) > 0 {
+		return "partition " + why
+	}
+	var others []typedName
+	for _, c := range f.Columns {
+		at := slices.IndexFunc(want.Keys, func(k typedName) bool { return k.Name == c.Name })
+		if at < 0 {
+			others = append(others, c)
+		} else if !c.fits(want.Keys[at]) {
+			return fmt.Sprintf("partition column %q is %s there and %s here", c.Name, c.Type, want.Keys[at].Type)
+		}
+	}
+	return difference(others, want.Columns)
 }
 
 // differentValues checks that a path's values fit the partition columns. To be replaced, a partition must also be
@@ -144,28 +146,68 @@ func differentKeys(path string, keys []typedName) string {
 	return fmt.Sprintf("the partition columns are %q there and %q here", there, here)
 }
 
-// readSignature has no keys for another program's file, which does not record their types.
-func (j *Job) readSignature(ctx context.Context, name string) (s signature, rows int64, err error) {
+// footersAtOnce hides the latency of a disk or of S3.
+const footersAtOnce = 16
+
+// readExisting reads every file's footer. Files that agree share one description.
+func (j *Job) readExisting(ctx context.Context) error {
+	j.names = j.dataset.Existing()
+	j.existing = make([]*footer, len(j.names))
+	var distinct sync.Map
+	group, failed := errgroup.WithContext(ctx)
+	group.SetLimit(footersAtOnce)
+	for i := 0; i < len(j.names) && failed.Err() == nil; i++ {
+		group.Go(func() (err error) {
+			defer errs.Recover(&err)
+			f, err := j.readFooter(ctx, j.names[i])
+			if err == nil {
+				shared, _ := distinct.LoadOrStore(fmt.Sprintf("%q %q %t", f.Keys, f.Columns, f.empty), f)
+				j.existing[i] = shared.(*footer)
+			}
+			return err
+		})
+	}
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil || len(j.names) == 0 {
+		return err
+	}
+	// Readers take a dataset's columns from its first file.
+	j.keysInFiles = slices.ContainsFunc(hive.Split(j.names[0]), func(v hive.Value) bool {
+		return slices.ContainsFunc(j.existing[0].Columns, func(c typedName) bool { return c.Name == v.Key })
+	})
+	return nil
+}
+
+func (j *Job) readFooter(ctx context.Context, name string) (*footer, error) {
 	stored, err := j.dataset.OpenExisting(ctx, name)
 	if err != nil {
-		return s, 0, err
+		return nil, err
 	}
 	defer stored.Close()
 	f, err := parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: strings.TrimSuffix(j.dest, "/") + "/" + name})
 	if err != nil {
-		return s, 0, err
+		return nil, err
 	}
 	columns, err := hive.Decode(f.Metadata()[hive.MetadataKey])
 	if err != nil {
-		return s, 0, err
+		return nil, err
 	}
 	// The destination may be one partition of a larger dataset, whose outer columns are not ours to check.
-	var keys []arrow.Field
+	var stated []arrow.Field
 	for _, c := range columns[max(len(columns)-len(hive.Split(name)), 0):] {
-		keys = append(keys, c.Field)
+		stated = append(stated, c.Field)
 	}
-	if s.Keys, err = describeArrow(keys); err == nil {
-		s.Columns, err = describeArrow(f.Schema().Fields())
+	keys, err := column.FromArrow(arrow.NewSchema(stated, nil))
+	if err != nil {
+		return nil, err
 	}
-	return s, f.NumRows(), err
+	fields, err := column.FromArrow(f.Schema())
+	if err != nil {
+		return nil, errs.New(errs.KindOf(err), "cannot add to %s, whose file %s does not match: %w", j.dest, name, err)
+	}
+	fields = column.Categorize(fields, f.Schema(), func(leaf int) arrow.ArrayData {
+		values, failure := f.Categories(leaf)
+		err = cmp.Or(err, failure)
+		return values
+	})
+	return &footer{signature{Keys: describe(keys), Columns: describe(fields)}, f.NumRows() == 0}, err
 }

@@ -45,7 +45,7 @@ func (c *connection) GetObjects(ctx context.Context, depth adbc.ObjectDepth, cat
 var jdbcTypes = map[column.Kind]int{
 	column.Null: 0, column.Bool: 16, column.Int8: -6, column.Int16: 5, column.Int32: 4, column.Int64: -5, column.Int128: 3,
 	column.Uint8: 5, column.Uint16: 4, column.Uint32: -5, column.Uint64: 3, column.Float32: 7, column.Float64: 8,
-	column.Decimal: 3, column.String: 12, column.Categorical: 12, column.Blob: -3, column.Date: 91, column.Time: 92,
+	column.Decimal: 3, column.String: 12, column.Categorical: 12, column.Enum: 12, column.Blob: -3, column.Date: 91, column.Time: 92,
 	column.Timestamp: 93, column.List: 2003, column.Array: 2003, column.Struct: 2002,
 }
 

@@ -23,8 +23,8 @@ import (
 type OpenOptions struct {
 	// Name is put before every error about the file.
 	Name string
-	// Int96Unit is the unit of INT96 timestamps: "s", "ms", "us" or "ns".
-	// The default is "us" if Spark wrote the file, and else "ns".
+	// Int96Unit is the unit of 96-bit timestamps: "s", "ms", "us" or "ns". The default for INT96 is "us" if Spark
+	// wrote the file, and else "ns". For a TIMESTAMP of twelve bytes it is the unit that the file states.
 	Int96Unit string
 }
 
@@ -141,6 +141,21 @@ func describeChunk(leaf *tree.Node, c *format.Chunk) ColumnChunk {
 		}
 	}
 	return out
+}
+
+// Categories returns the values of a leaf that the schema calls a dictionary, used or not, in their order. Leaves
+// count as in [RowGroup.Columns]. It reads the first dictionary page; for an ordered leaf it reads them all, and
+// returns nil unless they are the same and hold every value.
+func (f *File) Categories(leaf int) (_ arrow.ArrayData, err error) {
+	defer errs.Recover(&err)
+	if leaf < 0 || leaf >= len(f.tree.Leaves) || f.tree.Leaves[leaf].Storage.ID() != arrow.DICTIONARY {
+		return nil, f.named(errs.New(errs.Invalid, "leaf %d is not a dictionary", leaf))
+	}
+	values, err := scan.Categories(f.tree.Leaves[leaf], f.source, f.footer.RowGroups)
+	if err != nil {
+		return nil, f.named(err)
+	}
+	return values, nil
 }
 
 // ColumnStats is what the footer says of a column over the whole file.

@@ -205,6 +205,17 @@ func TestPruningUsesOthersBloomFilters(t *testing.T) {
 	}
 }
 
+func TestPruningUsesABloomFilterWithoutItsLength(t *testing.T) {
+	one := object{1: object{}}
+	empty := append(object{1: 32, 2: one, 3: one, 4: one}.bytes(), make([]byte, 32)...) // it denies every value
+	carrier := page{object{1: 1, 2: len(empty)}, empty}
+	at := 4 + len(oneTwoThree.bytes()) + len(carrier.bytes()) - len(empty)
+	f := must(openBytes(oneColumn(anInt, 3, rawChunk{pages: []page{oneTwoThree, carrier}, meta: object{14: at}}).bytes()))
+	if got := readRows(t, f, ReadOptions{Where: []Predicate{{Column: []string{"a"}, Values: fromJSON(arrow.PrimitiveTypes.Int32, "[9]")}}}); len(got) > 0 {
+		t.Errorf("got %v", got)
+	}
+}
+
 type countingReader struct {
 	io.ReaderAt
 	bytes, calls atomic.Int64

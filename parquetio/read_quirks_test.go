@@ -48,6 +48,8 @@ var (
 	anOptional   = primitive("a", optional, format.Int32)
 	aString      = primitive("a", required, format.ByteArray).with(6, utf8Type)
 	anInt96      = primitive("a", required, format.Int96)
+	wideNanos    = primitive("a", required, format.FixedLenByteArray).with(2, 12).with(10, object{8: object{1: true, 2: object{3: object{}}}})
+	pastInt64    = pagesOf(dataPage(1, format.Plain, le[int64](0), le[int32](1)))
 	oneTwoThree  = dataPage(3, format.Plain, le[int32](1, 2, 3))
 	sparkFooter  = object{5: []any{object{1: "org.apache.spark.version", 2: "3.5.0"}}}
 	yearNineNine = pagesOf(dataPage(1, format.Plain, int96(5373484, 86_399_999_999_000)))
@@ -149,6 +151,27 @@ func TestReadQuirks(t *testing.T) {
 			oneColumn(aString.with(6, decimalType).with(7, 0).with(8, 5), 2, pagesOf(dataPage(2, format.Plain, byteArrays(strings.Repeat("\xff", 40), "\x01\x00")))),
 			"decimal(5, 0)!", "-1;256",
 		},
+		"a timestamp of twelve bytes": {
+			oneColumn(wideNanos, 2, pagesOf(dataPage(2, format.Plain, le[int64](-5), le[int32](-1), le[int64](7), le[int32](0)))),
+			"timestamp[ns, tz=UTC]!", "-5;7",
+		},
+		"a geometry": {oneColumn(aString.with(10, object{17: object{1: "srid:5070"}}).with(6, -1), 3, pagesOf(words...)), "binary!", `"y";"x";"y"`},
+		"a variant": {
+			nested(3, []object{group("a", required, 2).with(10, object{16: object{}}), aString.with(4, "metadata").with(6, -1), anInt.with(4, "typed_value")},
+				pagesOf(words...), pagesOf(oneTwoThree)),
+			"struct<metadata binary!><typed_value int32!>!", `{"y" 1};{"x" 2};{"y" 3}`,
+		},
+		"a map without values": {nested(2, []object{list.with(6, mapType), group("key_value", repeated, 1), anInt}, twoLists), "list< int32!>!", "[1 2];[]"},
+		"a page of nulls between others": {
+			oneColumn(anOptional, 4, pagesOf(dataPage(1, format.Plain, levels(1), le[int32](1)), dataPage(2, format.Plain, levels(0, 0)),
+				dataPage(1, format.Plain, levels(1), le[int32](2)))), "int32", "1;null;null;2",
+		},
+		"sorting columns, and a chunk's key without a value": {
+			crafted{[]object{anInt}, 3, []rawChunk{pagesOf(oneTwoThree)}, object{4: []any{object{
+				1: []any{object{3: object{4: 0, 5: 3, 7: len(oneTwoThree.bytes()), 8: []any{object{1: "k"}}, 9: 4}}},
+				3: 3, 4: []any{object{1: 0, 2: true, 3: true}},
+			}}}}, "int32!", "1;2;3",
+		},
 		"INT96 from Spark": {crafted{[]object{anInt96}, 1, []rawChunk{yearNineNine}, sparkFooter}, "timestamp[us]!", "253402300799999999"},
 		"INT96 at the ends of nanoseconds": {
 			oneColumn(anInt96, 2, pagesOf(dataPage(2, format.Plain, int96(2440588-106752, 763_145_224_192), int96(2440588+106751, 85_636_854_775_807)))),
@@ -208,6 +231,10 @@ func TestReadInt96InAChosenUnit(t *testing.T) {
 		if got := readRows(t, f, ReadOptions{}); got[0] != want || spell(f.Schema().Field(0)) != "timestamp["+unit+"]!" {
 			t.Errorf("%s: got %v of %v, want %s", unit, got, f.Schema(), want)
 		}
+	}
+	data = oneColumn(wideNanos, 1, pastInt64).bytes()
+	if got := readRows(t, must(Open(bytes.NewReader(data), int64(len(data)), OpenOptions{Int96Unit: "us"})), ReadOptions{}); got[0] != "18446744073709551" {
+		t.Errorf("2^64 ns gave %v us", got)
 	}
 	if _, err := Open(bytes.NewReader(data), int64(len(data)), OpenOptions{Int96Unit: "day"}); errs.KindOf(err) != errs.Invalid {
 		t.Errorf("an unknown unit gave %v", err)

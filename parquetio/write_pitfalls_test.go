@@ -114,16 +114,17 @@ func TestWriteNarrowDictionariesThatOutgrowTheirIndex(t *testing.T) {
 		return recordOf(columnOf(typ, 200, func(i int) any { return fmt.Sprint(first + i) }))
 	}
 	r := writeAudited(t, defaults, batch(0), batch(200))
-	if n := *r.MetaData().RowGroups[0].Columns[0].MetaData.Statistics.DistinctCount; n != 400 {
-		t.Errorf("the dictionary has %d values, want 400", n)
+	if pages := must(r.RowGroup(0).GetColumnPageReader(0)); !pages.Next() || pages.Page().NumValues() != 400 {
+		t.Errorf("the dictionary has %d values, want 400", pages.Page().NumValues())
 	}
 	if index := storedSchema(r).Field(0).Type.(*arrow.DictionaryType).IndexType; index.ID() != arrow.INT32 {
 		t.Errorf("ARROW:schema has indices of %s", index)
 	}
 }
 
-func TestWriteKeepsUnusedEntriesOnlyOfOrderedDictionaries(t *testing.T) {
-	for ordered, want := range map[bool]string{false: "\x02\x00\x00\x00hi\x02\x00\x00\x00lo", true: "\x02\x00\x00\x00lo\x03\x00\x00\x00mid\x02\x00\x00\x00hi"} {
+func TestWriteKeepsUnusedCategories(t *testing.T) {
+	const want = "\x02\x00\x00\x00lo\x03\x00\x00\x00mid\x02\x00\x00\x00hi"
+	for _, ordered := range []bool{false, true} {
 		typ := &arrow.DictionaryType{IndexType: int32Type, ValueType: textType, Ordered: ordered}
 		column := array.NewDictionaryArray(typ, fromJSON(int32Type, "[2, 0]"), fromJSON(textType, `["lo", "mid", "hi"]`))
 		pages := must(writeAudited(t, defaults, recordOf(column)).RowGroup(0).GetColumnPageReader(0))

@@ -14,14 +14,14 @@ const MaxDepth = 64
 func CheckSchema(schema *arrow.Schema) error {
 	for i := range schema.NumFields() {
 		f := schema.Field(i)
-		if err := checkType(f.Name, f.Type, 1); err != nil {
+		if err := checkType(f.Name, f.Type, 38, 1); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func checkType(column string, dt arrow.DataType, depth int) error {
+func checkType(column string, dt arrow.DataType, digits int32, depth int) error {
 	if depth > MaxDepth {
 		return errs.New(errs.Invalid, "column %q is nested deeper than the limit of %d", column, MaxDepth)
 	}
@@ -33,7 +33,7 @@ func checkType(column string, dt arrow.DataType, depth int) error {
 		mapped = false
 	case arrow.DecimalType:
 		p, s := dt.GetPrecision(), dt.GetScale()
-		mapped = 1 <= p && p <= 38 && 0 <= s && s <= p
+		mapped = 1 <= p && p <= digits && (p <= 38 || dt.ID() == arrow.DECIMAL256) && 0 <= s && s <= p
 	case *arrow.Time32Type:
 		mapped = dt.Unit == arrow.Second || dt.Unit == arrow.Millisecond
 	case *arrow.Time64Type:
@@ -42,11 +42,11 @@ func checkType(column string, dt arrow.DataType, depth int) error {
 		mapped = dt.ByteWidth >= 0
 	case *arrow.DictionaryType:
 		if mapped = dt.IndexType != nil && arrow.IsInteger(dt.IndexType.ID()); mapped {
-			return checkType(column, dt.ValueType, depth+1)
+			return checkType(column, dt.ValueType, digits, depth+1)
 		}
 	case arrow.NestedType:
 		for _, f := range dt.Fields() {
-			if err := checkType(column, f.Type, depth+1); err != nil {
+			if err := checkType(column, f.Type, digits, depth+1); err != nil {
 				return err
 			}
 		}

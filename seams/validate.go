@@ -20,7 +20,7 @@ func Validate(rec arrow.RecordBatch, firstRow int64) error {
 	}
 	for i, col := range rec.Columns() {
 		name := rec.ColumnName(i)
-		if err := checkType(name, col.DataType(), 1); err != nil {
+		if err := checkType(name, col.DataType(), 76, 1); err != nil { // parquetio reads decimals that ursus cannot hold
 			return err
 		}
 		if int64(col.Len()) < rec.NumRows() {
@@ -97,7 +97,7 @@ func validateChildren(d arrow.ArrayData, dt arrow.DataType, depth int) error {
 	}
 	for _, child := range children {
 		if _, nested := child.DataType().(arrow.NestedType); !nested || arrow.IsUnion(child.DataType().ID()) {
-			if checkType("", child.DataType(), 1) != nil {
+			if checkType("", child.DataType(), 76, 1) != nil {
 				return fmt.Errorf("an array of %s has a child of %s", dt, child.DataType())
 			}
 		}

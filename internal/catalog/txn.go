@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/plan"
 )
@@ -184,7 +185,8 @@ func (t *Txn) reconcile(ctx context.Context, old, theirs, mine *Entry, threads i
 	}
 	sameTable := old != nil && theirs != nil && mine != nil && theirs.ID == old.ID && mine.ID == old.ID
 	restricts := func(constraint string) bool { return !strings.HasPrefix(constraint, "CREATE INDEX") }
-	if sameTable && !slices.ContainsFunc(old.Constraints, restricts) {
+	sameType := func(a, b column.Field) bool { return a.Type.Equal(b.Type) } // an ENUM may have gained its categories
+	if sameTable && !slices.ContainsFunc(old.Constraints, restricts) && slices.EqualFunc(mine.Fields, theirs.Fields, sameType) {
 		into, from := theirs, mine
 		if mine.Epoch != old.Epoch {
 			into, from = mine, theirs

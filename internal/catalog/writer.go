@@ -79,9 +79,6 @@ func checkValues(table *Entry, f column.Field, v *column.Vector) error {
 	if f.NotNull && v.NullCount() > 0 {
 		return errs.New(errs.Constraint, "NOT NULL constraint failed: %s.%s", table.Name, f.Name)
 	}
-	if row := column.OutsideEnum(f, v); row >= 0 {
-		return errs.New(errs.Constraint, "%s.%s came from a Polars Enum that does not list %.80q: make the column VARCHAR first", table.Name, f.Name, v.Bytes(row))
-	}
 	return nil
 }
 

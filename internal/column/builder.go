@@ -181,8 +181,16 @@ func newInterner(t *Type) *interner { return &interner{map[string]int32{}, NewBu
 // codes returns the number of each row of v, and 0 for nulls.
 func (d *interner) codes(v *Vector) []int32 {
 	codes := make([]int32, v.Len)
+	var known []int32 // for each entry of a small dictionary, its number plus one
+	if v.Layout == Dict && v.Base.Len < v.Len {
+		known = make([]int32, v.Base.Len)
+	}
 	for i := range codes {
 		if v.IsNull(i) {
+			continue
+		}
+		if known != nil && known[v.Codes()[i]] > 0 {
+			codes[i] = known[v.Codes()[i]] - 1
 			continue
 		}
 		code, ok := d.index[v.Text(i)]
@@ -191,7 +199,9 @@ func (d *interner) codes(v *Vector) []int32 {
 			d.index[v.Text(i)] = code
 			d.values.AppendBytes(v.Bytes(i))
 		}
-		codes[i] = code
+		if codes[i] = code; known != nil {
+			known[v.Codes()[i]] = code + 1
+		}
 	}
 	return codes
 }

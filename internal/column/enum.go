@@ -1,50 +1,195 @@
 package column
 
 import (
-	"strconv"
-	"strings"
+	"bytes"
+	"slices"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/mem"
 )
 
-// The field metadata of Polars's Enum and Categorical. Polars reads a value that an Enum does not list as null.
-const (
-	enumKey       = "_PL_ENUM_VALUES2"
-	categoriesKey = "_PL_CATEGORICAL2"
-)
-
-// Opened returns a field without Polars's claims about its categories.
-func Opened(f Field) Field {
-	if f.Meta.FindKey(enumKey) >= 0 || f.Meta.FindKey(categoriesKey) >= 0 {
-		f.Meta = without(f.Meta, enumKey, categoriesKey)
-	}
-	return f
+// Categories are distinct texts in a fixed order: all that an Enum may hold, or those with which every
+// dictionary of a Categorical starts, used or not. Nil is the empty list.
+type Categories struct {
+	values func() *Vector
+	index  func() map[string]int32
 }
 
-// SameEnum reports whether two fields list the same values, or none.
-func SameEnum(a, b Field) bool {
-	x, _ := a.Meta.GetValue(enumKey)
-	y, _ := b.Meta.GetValue(enumKey)
-	return x == y
-}
-
-// OutsideEnum returns the first row of v whose value the field's Enum does not list, or -1.
-func OutsideEnum(f Field, v *Vector) int {
-	list, ok := f.Meta.GetValue(enumKey)
-	if !ok || !v.Type.IsBytes() {
-		return -1
-	}
-	listed := map[string]bool{}
-	for list != "" { // each value follows its length and a semicolon
-		digits, rest, _ := strings.Cut(list, ";")
-		n, err := strconv.Atoi(digits)
-		if err != nil || n < 0 || n > len(rest) {
-			return -1
+// NewCategories returns the texts that load gives, which may be nil. It is called once, when they are first needed.
+func NewCategories(load func() *Vector) *Categories {
+	c := &Categories{values: sync.OnceValue(func() *Vector { return distinctTexts(load()) })}
+	c.index = sync.OnceValue(func() map[string]int32 {
+		values := c.values()
+		index := make(map[string]int32, values.Len)
+		for i := range values.Len {
+			index[values.Text(i)] = int32(i)
 		}
-		listed[rest[:n]], list = true, rest[n:]
+		return index
+	})
+	return c
+}
+
+// CategoriesOf returns these texts as categories.
+func CategoriesOf(texts ...string) *Categories {
+	return NewCategories(func() *Vector { return Strings(Of(String), texts...) })
+}
+
+// EnumOf returns the type whose values are these categories, in their order.
+func EnumOf(c *Categories) *Type { return &Type{Kind: Enum, Categories: c} }
+
+var noTexts = Strings(Of(String))
+
+func distinctTexts(v *Vector) *Vector {
+	if v == nil {
+		return noTexts
 	}
+	texts, seen := make([]string, 0, v.Len), make(map[string]bool, v.Len)
 	for i := range v.Len {
-		if !v.IsNull(i) && !listed[string(v.Bytes(i))] {
-			return i
+		if text := v.Text(i); !v.IsNull(i) && !seen[text] && utf8.ValidString(text) {
+			texts, seen[text] = append(texts, text), true
+		}
+	}
+	out := Strings(Of(String), texts...)
+	out.Held = true
+	return out
+}
+
+// Values returns the categories as Flat text.
+func (c *Categories) Values() *Vector {
+	if c == nil {
+		return noTexts
+	}
+	return c.values()
+}
+
+// Len counts the categories.
+func (c *Categories) Len() int { return c.Values().Len }
+
+// Code returns the position of a text, or -1.
+func (c *Categories) Code(text string) int32 {
+	if c != nil {
+		if code, ok := c.index()[text]; ok {
+			return code
 		}
 	}
 	return -1
+}
+
+func (c *Categories) texts() []string {
+	values := c.Values()
+	return collect(Sequence(0, values.Len), func(i int32) string { return values.Text(int(i)) })
+}
+
+func (c *Categories) equal(d *Categories) bool {
+	return c == d || c.Len() == d.Len() && c.startsWith(d.Values())
+}
+
+// startsWith reports whether codes into base are also codes into c.
+func (c *Categories) startsWith(base *Vector) bool {
+	values := c.Values()
+	if base == values || base.Len == 0 {
+		return true
+	}
+	if base.Layout != Flat || base.Len > values.Len {
+		return false
+	}
+	_, end := base.extent()
+	return slices.Equal(base.Offsets(), values.Offsets()[:base.Len+1]) && bytes.Equal(base.Chars[:end], values.Chars[:end])
+}
+
+// Contradicts reports whether two lists put some pair of texts in opposite orders.
+func (c *Categories) Contradicts(d *Categories) bool {
+	return !slices.IsSorted(slices.DeleteFunc(collect(d.texts(), c.Code), func(code int32) bool { return code < 0 }))
+}
+
+// Union returns c, followed by the texts of d that it lacks. It is c itself if there are none, or too many.
+func (c *Categories) Union(d *Categories) *Categories {
+	added := slices.DeleteFunc(d.texts(), func(text string) bool { return c.Code(text) >= 0 })
+	if len(added) == 0 || c.Bytes()+d.Bytes() > maxCategoryBytes {
+		return c
+	}
+	return CategoriesOf(append(c.texts(), added...)...)
+}
+
+// Bytes returns the size of the list.
+func (c *Categories) Bytes() int { return len(c.Values().Data) + len(c.Values().Chars) }
+
+// codes returns the code of each row of text, which is 0 for a null, and the rows that c does not list.
+func (c *Categories) codes(v *Vector) (codes, unlisted []int32) {
+	v = v.Expand()
+	if v.Layout == Dict && (v.Base == c.Values() || v.Base.Len <= 64*v.Len && c.startsWith(v.Base)) {
+		return v.Codes(), nil
+	}
+	code := func(i int) int32 { return c.Code(v.Text(i)) }
+	if v.Layout == Dict && v.Base.Len < v.Len {
+		table := collect(Sequence(0, v.Base.Len), func(i int32) int32 { return c.Code(v.Base.Text(int(i))) })
+		old := v.Codes()
+		code = func(i int) int32 { return table[old[i]] }
+	}
+	codes = make([]int32, v.Len)
+	for i := range codes {
+		if v.IsNull(i) {
+			continue
+		}
+		if codes[i] = code(i); codes[i] < 0 {
+			codes[i], unlisted = 0, append(unlisted, int32(i))
+		}
+	}
+	return codes, unlisted
+}
+
+// categorized returns text as a dictionary of c, followed by the other values that its rows use.
+func (v *Vector) categorized(c *Categories) *Vector {
+	codes, unlisted := c.codes(v)
+	if unlisted == nil {
+		return NewDict(v.Type, codes, c.Values(), v.Valid)
+	}
+	others := newInterner(Of(String))
+	for i, code := range others.codes(v.Take(unlisted)) {
+		codes[unlisted[i]] = int32(c.Len()) + code
+	}
+	return NewDict(v.Type, codes, Concat(Of(String), []*Vector{c.Values(), others.values.Finish()}), v.Valid)
+}
+
+// ToEnum converts text to the Enum t. A value that t does not list becomes null.
+func (v *Vector) ToEnum(t *Type) *Vector {
+	codes, unlisted := t.Categories.codes(v)
+	out := New(t, codes, v.Valid)
+	if unlisted == nil {
+		return out
+	}
+	listed := FullBitmap(v.Len)
+	for _, row := range unlisted {
+		listed.Clear(int(row))
+	}
+	return out.Masked(listed)
+}
+
+func (v *Vector) mustBeEnum(t *Type) *Vector {
+	codes, unlisted := t.Categories.codes(v)
+	if unlisted != nil {
+		panic(errs.New(errs.Data, "%.80q is not among the ordered categories that the column started with", v.Text(int(unlisted[0]))))
+	}
+	return New(t, codes, v.Valid)
+}
+
+// EnumText converts values of the Enum t to text, as a dictionary of its categories.
+func (v *Vector) EnumText(t *Type) *Vector {
+	values := t.Categories.Values()
+	if values.Len == 0 {
+		return NewDict(Of(String), make([]int32, v.Len), values, NewBitmap(v.Len))
+	}
+	codes := Values[int32](v)
+	stray := func(code int32) bool { return uint32(code) >= uint32(values.Len) } // in a slot that no row reaches
+	if slices.ContainsFunc(codes, stray) {
+		codes = collect(codes, func(code int32) int32 { return code * int32(Bit(!stray(code))) })
+	}
+	return NewDict(Of(String), codes, values, v.Valid)
+}
+
+// Category returns row i of an Enum, which is not null, as text.
+func (v *Vector) Category(i int) string {
+	return mem.String(v.Type.Categories.Values().Bytes(int(At[int32](v, i))))
 }

@@ -95,6 +95,8 @@ func (e *Exporter) data(v *Vector, t *Type, dt arrow.DataType) *array.Data {
 	switch v = v.Expand(); {
 	case t.Kind == Null:
 		return arrayOf(dt, v, nil)
+	case t.Kind == Enum:
+		return e.dictionary(v.EnumText(t), dt, arrow.BinaryTypes.String)
 	case t.IsBytes():
 		return e.strings(v, t, dt)
 	case t.IsNested():
@@ -200,11 +202,10 @@ func (v *Vector) withoutNullKeys() *Vector {
 func (e *Exporter) strings(v *Vector, t *Type, dt arrow.DataType) *array.Data {
 	storage := arrowbuf.Storage(dt)
 	switch free := e.mode == AnyLayout && t.Extension == nil; {
+	case t.Kind == Categorical && free: // a file keeps a dictionary whole, so values that a filter removed must go
+		return e.dictionary(v.categorized(t.Categories), dt, arrow.BinaryTypes.String)
 	case t.Kind == Categorical:
-		if v = v.ToDict(); !free {
-			v = v.Compact().ToDict()
-		}
-		return e.dictionary(v, dt, arrow.BinaryTypes.String)
+		return e.dictionary(v.dictionaryOf(t.Categories), dt, arrow.BinaryTypes.String)
 	case free && v.Layout == Dict:
 		return e.dictionary(v, &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: dt}, dt)
 	case free && v.Layout == Views: // not compacted, since the consumer keeps no record for long

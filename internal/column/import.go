@@ -2,6 +2,7 @@ package column
 
 import (
 	"bytes"
+	"math/big"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -56,6 +57,9 @@ func (im *Importer) vector(d arrow.ArrayData, t *Type) *Vector {
 	dt := arrowbuf.Storage(d.DataType())
 	if checkedLen(d.Len()) == 0 || dt.ID() == arrow.NULL {
 		return Nulls(t, d.Len())
+	}
+	if t.Kind == Enum {
+		return im.vector(d, Of(Categorical)).mustBeEnum(t)
 	}
 	switch dt := dt.(type) {
 	case *arrow.DictionaryType:
@@ -139,7 +143,7 @@ func (im *Importer) fixed(v *Vector, d arrow.ArrayData, dt arrow.DataType) {
 	case arrow.DECIMAL32:
 		v.Layout, v.Data = Narrow, convertEach(d, func(x int32) int64 { return int64(x) })
 	case arrow.DECIMAL256:
-		low := collect(arrowbuf.Slots[decimal256.Num](d, 1), func(x decimal256.Num) decimal128.Num {
+		low := collect(fitted(v, d, dt.(arrow.DecimalType)), func(x decimal256.Num) decimal128.Num {
 			return decimal128.New(int64(x.Array()[1]), x.Array()[0])
 		})
 		wide := make([]seams.Int128, len(low))
@@ -161,6 +165,29 @@ func (im *Importer) fixed(v *Vector, d arrow.ArrayData, dt arrow.DataType) {
 		}
 		v.Data = im.own(arrowbuf.Bytes(d, 1)[d.Offset()*v.stride():][:d.Len()*v.stride()])
 	}
+}
+
+// fitted returns 256-bit decimals in the scale of v's type, and refuses one that the type cannot hold exactly.
+func fitted(v *Vector, d arrow.ArrayData, dt arrow.DecimalType) []decimal256.Num {
+	values := arrowbuf.Slots[decimal256.Num](d, 1)
+	if v.Type.Kind != Decimal || dt.GetPrecision() <= v.Type.Precision {
+		return values
+	}
+	out, limit := make([]decimal256.Num, len(values)), decimal256.GetMaxValue(v.Type.Precision)
+	for i, x := range values {
+		if v.IsNull(i) {
+			continue
+		}
+		var rest decimal256.Num
+		if out[i] = x; dt.GetScale() > v.Type.Scale {
+			out[i], rest = x.Div(decimal256.GetScaleMultiplier(int(dt.GetScale() - v.Type.Scale)))
+		}
+		if rest.Sign() != 0 || out[i].Greater(limit) || out[i].Less(limit.Negate()) {
+			text := new(big.Rat).SetFrac(x.BigInt(), decimal256.GetScaleMultiplier(int(dt.GetScale())).BigInt()).FloatString(int(dt.GetScale()))
+			panic(errs.New(errs.Data, "the DECIMAL(%d,%d) %s does not fit %s, and SQL has no decimal past 38 digits", dt.GetPrecision(), dt.GetScale(), text, v.Type))
+		}
+	}
+	return out
 }
 
 // halfToFloat handles subnormals itself, since arrow-go gives them the wrong value.
@@ -300,7 +327,7 @@ func (im *Importer) nested(v *Vector, d arrow.ArrayData, dt arrow.DataType) {
 
 // sameBytes reports whether a type has no seam at any depth, so that rows that nobody reads cost nothing.
 func sameBytes(t *Type) bool {
-	return t.Physical() != Int128 && t.Kind != Time && t.Kind != Categorical &&
+	return t.Physical() != Int128 && t.Kind != Time && t.Kind != Categorical && t.Kind != Enum &&
 		!slices.ContainsFunc(t.Fields, func(f Field) bool { return !sameBytes(f.Type) })
 }
 

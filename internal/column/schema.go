@@ -37,6 +37,7 @@ var plainArrow = [len(kindNames)]arrow.DataType{
 	Date: arrow.FixedWidthTypes.Date32, Interval: arrow.FixedWidthTypes.MonthDayNanoInterval,
 	Int128:      &arrow.Decimal128Type{Precision: 38},
 	Categorical: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String},
+	Enum:        &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String, Ordered: true},
 }
 
 var plainKinds = func() map[arrow.Type]Kind {
@@ -61,6 +62,24 @@ func FromArrow(schema *arrow.Schema) ([]Field, error) {
 	return collect(schema.Fields(), fieldFromArrow), nil
 }
 
+// FromParquet is FromArrow for a Parquet file, whose other columns stay readable beside a decimal that has no
+// mapping. That gets the nearest type, and its values are checked as they are read.
+func FromParquet(schema *arrow.Schema) ([]Field, error) {
+	fields := collect(schema.Fields(), fieldFromArrow)
+	if seams.CheckSchema(schema) == nil {
+		return fields, nil
+	}
+	return fields, seams.CheckSchema(ArrowSchema(fields, UTF8))
+}
+
+func nearestDecimal(precision, scale int32) *Type {
+	const digits = 38
+	if scale > digits || scale == digits && precision > digits { // keep room for whole numbers
+		scale = 18
+	}
+	return DecimalOf(min(max(precision, scale, 1), digits), max(scale, 0))
+}
+
 // TypeFromArrow is FromArrow for the type of one field.
 func TypeFromArrow(f arrow.Field) (*Type, error) {
 	if f.Type == nil {
@@ -77,6 +96,11 @@ func fieldFromArrow(f arrow.Field) Field {
 	t, meta := typeFromArrow(f.Type), f.Metadata
 	if seams.IsInt128(f) {
 		t, meta = Of(Int128), without(meta, seams.TypeKey)
+	}
+	if t.Kind == Categorical && t.Extension == nil {
+		if t = listedType(f); meta.FindKey(listKey) >= 0 {
+			meta = without(meta, listKey)
+		}
 	}
 	if name, ok := meta.GetValue(extensionNameKey); ok {
 		serialised, _ := meta.GetValue(extensionMetaKey)
@@ -104,8 +128,7 @@ func without(meta arrow.Metadata, drop ...string) arrow.Metadata {
 	return arrow.NewMetadata(keys, values)
 }
 
-// innerField drops Polars's marks: nothing here keeps a nested Enum closed, and Polars fails on a file whose
-// nested dictionary has its mark but not its index type.
+// innerField drops Polars's marks: Polars fails on a file whose nested dictionary has its mark but not its index type.
 func innerField(f arrow.Field) Field { return Opened(fieldFromArrow(f)) }
 
 func typeFromArrow(dt arrow.DataType) *Type {
@@ -113,7 +136,7 @@ func typeFromArrow(dt arrow.DataType) *Type {
 	case arrow.ExtensionType:
 		return extended(typeFromArrow(dt.StorageType()), dt, dt.ExtensionName(), dt.Serialize())
 	case arrow.DecimalType:
-		return DecimalOf(dt.GetPrecision(), dt.GetScale())
+		return nearestDecimal(dt.GetPrecision(), dt.GetScale())
 	case *arrow.Time32Type:
 		return TimeOf(dt.Unit)
 	case *arrow.Time64Type:

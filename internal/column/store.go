@@ -16,7 +16,7 @@ func Store(b *Batch) []*Batch {
 func (v *Vector) stored(fits *bool) *Vector {
 	switch v = v.Expand(); {
 	case v.Type.Kind == Categorical:
-		if v = v.Compact().ToDict(); v.Base.Layout == Flat && v.Base.Held {
+		if v = v.dictionaryOf(v.Type.Categories); v.Base.Layout == Flat && v.Base.Held {
 			return v
 		}
 		return NewDict(v.Type, v.Codes(), v.Base.As(Of(String)).stored(fits), v.Valid)
@@ -37,6 +37,14 @@ func (v *Vector) stored(fits *bool) *Vector {
 	out.Kids = mapKids(v, func(k *Vector) *Vector { return k.stored(fits) })
 	out.Data, out.Valid = unpinned(out.Data), unpinned(out.Valid)
 	return &out
+}
+
+// dictionaryOf returns a Categorical as a dictionary. Without categories it keeps the one that it has.
+func (v *Vector) dictionaryOf(c *Categories) *Vector {
+	if c.Len() == 0 {
+		return v.ToDict().Compact().ToDict()
+	}
+	return v.categorized(c)
 }
 
 // ToOffsets returns bytes of any layout as Flat. It fails if the characters pass 2 GiB.

@@ -36,6 +36,7 @@ const (
 	Timestamp               // int64 ticks since 1970
 	Duration                // int64 ticks
 	Interval                // arrow.MonthDayNanoInterval
+	Enum                    // int32 positions in Categories, which is how they sort
 	List                    // offsets into one child
 	Array                   // Size rows of one child
 	Struct                  // one child per field
@@ -50,6 +51,7 @@ type Type struct {
 	Zone             string         // Timestamp; empty for none
 	Size             int32          // Array; and the width of a Blob under an extension type
 	Fields           []Field        // Struct; for List, Array and Map, the one child
+	Categories       *Categories    // Enum; and Categorical, where they do not affect Equal
 	Extension        *Extension     // travels with the column, and does not affect Equal
 }
 
@@ -68,11 +70,11 @@ var (
 	kindNames = [...]string{
 		"NULL", "BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "UTINYINT", "USMALLINT",
 		"UINTEGER", "UBIGINT", "FLOAT", "DOUBLE", "DECIMAL", "VARCHAR", "BLOB", "CATEGORICAL", "DATE", "TIME",
-		"TIMESTAMP", "DURATION", "INTERVAL", "LIST", "ARRAY", "STRUCT", "MAP",
+		"TIMESTAMP", "DURATION", "INTERVAL", "ENUM", "LIST", "ARRAY", "STRUCT", "MAP",
 	}
 	widths = [len(kindNames)]int{
 		Int8: 1, Int16: 2, Int32: 4, Int64: 8, Int128: 16, Uint8: 1, Uint16: 2, Uint32: 4, Uint64: 8,
-		Float32: 4, Float64: 8, Decimal: 16, Date: 4, Time: 8, Timestamp: 8, Duration: 8, Interval: 16,
+		Float32: 4, Float64: 8, Decimal: 16, Date: 4, Time: 8, Timestamp: 8, Duration: 8, Interval: 16, Enum: 4,
 	}
 	plainTypes = func() (types [len(kindNames)]Type) {
 		for k := range types {
@@ -147,11 +149,11 @@ func (t *Type) IsBytes() bool { return String <= t.Kind && t.Kind <= Categorical
 // IsNested reports whether t has children.
 func (t *Type) IsNested() bool { return t.Kind >= List }
 
-// Physical returns the kind whose kernels serve t: an integer for temporal types, Int128 for Decimal,
+// Physical returns the kind whose kernels serve t: an integer for temporal types and Enum, Int128 for Decimal,
 // String for all bytes, and List for Map.
 func (t *Type) Physical() Kind {
 	switch t.Kind {
-	case Date:
+	case Date, Enum:
 		return Int32
 	case Time, Timestamp, Duration:
 		return Int64
@@ -172,7 +174,7 @@ func (t *Type) Equal(u *Type) bool {
 		return true
 	}
 	return t.Kind == u.Kind && t.Precision == u.Precision && t.Scale == u.Scale && t.Unit == u.Unit &&
-		t.Zone == u.Zone && (t.Kind != Array || t.Size == u.Size) &&
+		t.Zone == u.Zone && (t.Kind != Array || t.Size == u.Size) && (t.Kind != Enum || t.Categories.equal(u.Categories)) &&
 		slices.EqualFunc(t.Fields, u.Fields, func(a, b Field) bool {
 			return a.Type.Equal(b.Type) && (t.Kind != Struct || a.Name == b.Name)
 		})
@@ -192,6 +194,8 @@ func (t *Type) String() string {
 			return name + " WITH TIME ZONE"
 		}
 		return name + " WITH TIME ZONE '" + t.Zone + "'"
+	case Enum:
+		return "ENUM(" + strings.Join(collect(t.Categories.texts(), quoteText), ", ") + ")"
 	case List:
 		return t.Elem().String() + "[]"
 	case Array:
@@ -207,6 +211,8 @@ func (t *Type) String() string {
 	}
 	return t.Kind.String()
 }
+
+func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 func quoteName(name string) string {
 	odd := func(r rune) bool { return r != '_' && (r|32 < 'a' || r|32 > 'z') && (r < '0' || r > '9') }

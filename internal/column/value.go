@@ -64,7 +64,9 @@ func (v *Vector) Format(i int) string {
 		}
 		return "[" + strings.Join(items, ", ") + "]"
 	case t.IsBytes():
-		return "'" + strings.ReplaceAll(v.Text(i), "'", "''") + "'"
+		return quoteText(v.Text(i))
+	case t.Kind == Enum:
+		return quoteText(v.Category(i))
 	case t.Physical() == Int128:
 		x := At[seams.Int128](v, i)
 		scale := decimal128.GetScaleMultiplier(int(t.Scale)).BigInt()

@@ -55,12 +55,64 @@ func (sc *scope) lossless(from *column.Type, to column.Field) (converter, error)
 
 // alike reports whether two types differ only in range, precision or the zone that they are shown in.
 func alike(a, b *column.Type) bool {
-	if a.Kind == column.Null || a.IsNumeric() && b.IsNumeric() {
+	text := func(t *column.Type) bool { return t.Kind == column.String || !t.IsNested() && t.HasCategories() }
+	if a.Kind == column.Null || a.IsNumeric() && b.IsNumeric() || text(a) && text(b) {
 		return true
 	}
 	return a.Kind == b.Kind && (a.Zone == "") == (b.Zone == "") && slices.EqualFunc(a.Fields, b.Fields, func(x, y column.Field) bool {
 		return alike(x.Type, y.Type) && (a.Kind != column.Struct || strings.EqualFold(x.Name, y.Name))
 	})
+}
+
+// withCategories returns a table as it is once rows with these fields are appended: an unordered column gains
+// their categories, and so does an ordered one that has neither categories nor rows.
+func withCategories(table *catalog.Entry, fields []column.Field) (*catalog.Entry, error) {
+	if !column.AnyCategories(fields) {
+		return table, nil
+	}
+	next := *table
+	next.Fields = slices.Clone(table.Fields)
+	for i, f := range table.Fields {
+		if !f.Type.HasCategories() {
+			continue
+		}
+		at := slices.IndexFunc(fields, func(g column.Field) bool { return strings.EqualFold(f.Name, g.Name) })
+		if at < 0 {
+			continue
+		}
+		var ok bool
+		if next.Fields[i].Type, ok = joinCategories(f.Type, fields[at].Type, len(table.Segments) == 0); !ok {
+			return nil, errs.New(errs.Invalid, "column %q is %.1000s, and %.1000s puts its categories in another order", f.Name, f.Type, fields[at].Type)
+		}
+		if !next.Fields[i].Type.Equal(f.Type) {
+			next.Fields[i] = column.Opened(next.Fields[i])
+		}
+	}
+	return &next, nil
+}
+
+func joinCategories(old, added *column.Type, empty bool) (_ *column.Type, ok bool) {
+	t := *old
+	switch {
+	case old.Kind == column.Categorical:
+		t.Categories = old.Categories.Union(added.Categories)
+	case old.Kind == column.Enum && added.Kind == column.Enum:
+		if empty && old.Categories.Len() == 0 {
+			return added, true
+		}
+		return old, !old.Categories.Contradicts(added.Categories)
+	default:
+		t.Fields = slices.Clone(old.Fields)
+		for i, f := range old.Fields {
+			at := slices.IndexFunc(added.Fields, func(g column.Field) bool { return old.Kind != column.Struct || strings.EqualFold(f.Name, g.Name) })
+			if at >= 0 {
+				if t.Fields[i].Type, ok = joinCategories(f.Type, added.Fields[at].Type, empty); !ok {
+					return nil, false
+				}
+			}
+		}
+	}
+	return &t, true
 }
 
 // defaultOf returns what fills a column that an appended stream lacks: its DEFAULT, for each row, or null.

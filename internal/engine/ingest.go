@@ -44,7 +44,9 @@ func (sc *scope) destination(in Ingest, fields []column.Field) (t *catalog.Txn, 
 		return nil, nil, false, err
 	}
 	if in.Mode == Append || in.Mode == CreateAppend && sc.get(name) != nil {
-		t, table, err = sc.table(name)
+		if t, table, err = sc.table(name); err == nil {
+			table, err = withCategories(table, fields)
+		}
 		return t, table, true, err
 	}
 	onConflict := plan.Fail
@@ -66,6 +68,7 @@ func (s *Session) Ingest(ctx context.Context, in Ingest, stream array.RecordRead
 	if err != nil {
 		return nil, err
 	}
+	fields, stream = column.Peek(fields, stream)
 	var l *loader
 	err = s.statement(ctx, in.Settings, func(sc *scope) error {
 		t, table, _, err := sc.destination(in, fields)

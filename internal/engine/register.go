@@ -43,6 +43,7 @@ func (db *Database) RegisterRecord(name string, schema *arrow.Schema, rec arrow.
 	if err = cmp.Or(err, seams.Validate(rec, 0)); err != nil {
 		return err
 	}
+	fields = column.CategorizeBy(fields, schema, rec)
 	importer := column.Importer{Held: true}
 	b, err := importer.Batch(rec, fields)
 	if err != nil {

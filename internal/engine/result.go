@@ -115,6 +115,15 @@ func (r *Result) fill() (err error) {
 		}
 		if r.ready.batch == nil {
 			r.root, r.stream = nil, nil
+			if r.rows == 0 && column.AnyCategories(r.fields) { // only a record can carry them
+				none := &column.Batch{}
+				for _, f := range r.fields {
+					none.Cols = append(none.Cols, column.Nulls(f.Type, 0))
+				}
+				if r.ready, err = r.newExporter()(none); err != nil {
+					return err
+				}
+			}
 		}
 	}
 	return nil

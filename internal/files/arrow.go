@@ -1,8 +1,10 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
@@ -25,8 +27,29 @@ func openArrow(ctx context.Context, access vfs.Access, e vfs.Entry) (*arrowFile,
 		return nil, err
 	}
 	defer s.Close()
-	a.fields, err = column.FromArrow(s.reader.Schema())
+	if a.fields, err = column.FromArrow(s.reader.Schema()); err == nil && column.AnyCategories(a.fields) {
+		err = a.categorize(ctx, s.reader)
+	}
 	return a, named(e.Path, err)
+}
+
+// categorize takes the categories of the first record. Ordered ones stay so only if every record has the same.
+func (a *arrowFile) categorize(ctx context.Context, r *ipcio.Reader) error {
+	rec, err := r.Read()
+	bare := a.fields
+	a.fields = column.CategorizeBy(bare, r.Schema(), rec)
+	sameType := func(f, g column.Field) bool { return f.Type.Equal(g.Type) }
+	for rec != nil && !slices.EqualFunc(a.fields, bare, sameType) {
+		if rec, err = r.Read(); rec == nil || ctx.Err() != nil {
+			break
+		}
+		for i, f := range column.CategorizeBy(bare, r.Schema(), rec) {
+			if !sameType(f, a.fields[i]) {
+				a.fields[i] = bare[i]
+			}
+		}
+	}
+	return cmp.Or(ctx.Err(), err)
 }
 
 // named puts a file's path before an error, if there is one.

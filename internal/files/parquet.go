@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/source"
 	"github.com/ursusbridge/ursusbridge/internal/vfs"
 	"github.com/ursusbridge/ursusbridge/parquetio"
@@ -34,8 +36,27 @@ func openParquet(ctx context.Context, access vfs.Access, e vfs.Entry, int96Unit 
 	if p.file, err = parquetio.Open(p.handle, p.handle.size, parquetio.OpenOptions{Name: e.Path, Int96Unit: int96Unit}); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	if p.fields, err = column.FromArrow(p.file.Schema()); err != nil {
+	if p.fields, err = column.FromParquet(p.file.Schema()); err != nil {
 		return nil, named(e.Path, err)
+	}
+	var failure error
+	opened := false
+	p.fields = column.Categorize(p.fields, p.file.Schema(), func(leaf int) arrow.ArrayData {
+		if opened { // for a result, which may outlive ctx
+			release, err := p.handle.acquire(context.WithoutCancel(ctx))
+			if err != nil {
+				return nil
+			}
+			defer release()
+		}
+		values, err := p.file.Categories(leaf)
+		if !opened && errs.KindOf(err) == errs.IO { // damage is left to a query that reads the column
+			failure = err
+		}
+		return values
+	})
+	if opened = true; failure != nil {
+		return nil, cmp.Or(ctx.Err(), failure)
 	}
 	for g := range p.file.NumRowGroups() {
 		p.groups = append(p.groups, g)
@@ -112,7 +133,7 @@ func sameStorage(dt arrow.DataType, schema *arrow.Schema, path []string) bool {
 		f, _ := arrowbuf.Storage(stored).(*arrow.StructType).FieldByName(name)
 		stored = f.Type
 	}
-	return stored.ID() == dt.ID() || arrow.IsDecimal(stored.ID())
+	return stored.ID() == dt.ID() || arrow.IsDecimal(stored.ID()) && stored.ID() != arrow.DECIMAL256
 }
 
 // bareRows is the size of batch when nothing is computed on it: large enough that its views fill their pages.
@@ -200,7 +221,7 @@ func (s *parquetScan) batch(im *column.Importer, rec arrow.RecordBatch, columns,
 		}
 		v, err := im.Vector(data, s.req.Columns[c].Type(s.fields))
 		if err != nil {
-			return nil, err
+			return nil, errs.New(errs.KindOf(err), "%s: column %q: %w", s.handle.entry.Path, strings.Join(s.paths[c], "."), err)
 		}
 		b.Cols[i] = v.Masked(valid)
 	}

@@ -177,23 +177,64 @@ func unify(members []*member) ([]column.Field, error) {
 				i, fields = len(fields), append(fields, c.Field)
 				index[strings.ToLower(c.Name)] = append(index[strings.ToLower(c.Name)], i)
 			}
-			if !column.SameEnum(fields[i], c.Field) {
-				fields[i] = column.Opened(fields[i])
-			}
-			if m.holds[i] = c; fields[i].Type.Equal(c.Type) {
-				continue
-			}
+			m.holds[i] = c
 			wider, ok := function.Widen(fields[i].Type, c.Type)
 			if !ok {
 				return nil, conflict(members, m, i)
 			}
-			fields[i].Type = wider
+			fields[i] = agreed(fields[i], c.Field, wider)
 		}
 	}
 	if len(fields) == 0 {
 		return nil, errs.New(errs.Data, "%s has no columns: it is empty", members[0].Path)
 	}
 	return fields, nil
+}
+
+// agreed returns a with the type t, and with only the labels that b has too: extension types and metadata.
+// They say something of every value, so that one file's would be wrong for another's rows.
+func agreed(a, b column.Field, t *column.Type) column.Field {
+	switch {
+	case b.Type.Kind == column.Null:
+		return a
+	case a.Type.Kind == column.Null:
+		b.Name, b.NotNull = a.Name, a.NotNull
+		return b
+	}
+	if !a.Meta.Equal(b.Meta) {
+		shared, other := a.Meta.ToMap(), b.Meta.ToMap()
+		maps.DeleteFunc(shared, func(key, value string) bool { v, ok := other[key]; return !ok || v != value })
+		a.Meta = arrow.MetadataFrom(shared)
+	}
+	x, y := a.Type, b.Type
+	same := x.Size == y.Size && (x.Extension == y.Extension || x.Extension != nil && y.Extension != nil && *x.Extension == *y.Extension)
+	if a.Type = t; !t.IsNested() && (same && t == x || t.Extension == nil) {
+		return a
+	}
+	a.Type = new(*t)
+	if !same || !t.Equal(x) || !t.Equal(y) {
+		if a.Type.Extension = nil; t.Kind != column.Array {
+			a.Type.Size = 0
+		}
+	}
+	a.Type.Fields = slices.Clone(t.Fields)
+	for i, f := range t.Fields {
+		if p, q := childOf(x, i, f.Name), childOf(y, i, f.Name); p != nil && q != nil {
+			a.Type.Fields[i] = agreed(*p, *q, f.Type)
+		}
+	}
+	return a
+}
+
+// childOf returns the child of a list, or a struct's field by name, which is likely to be at i.
+func childOf(t *column.Type, i int, name string) *column.Field {
+	if t.Kind == column.Struct && (i >= len(t.Fields) || t.Fields[i].Name != name) {
+		i = slices.IndexFunc(t.Fields, func(f column.Field) bool { return strings.EqualFold(f.Name, name) })
+	}
+	if i < 0 {
+		return nil
+	}
+	return &t.Fields[i]
 }
 
 // conflict names an earlier file whose column does not go with m's.

@@ -69,6 +69,12 @@ func (c caster) between(from, to *typ) converter {
 		return func(v *vector) *vector { return column.Nulls(to, v.Len) }
 	case from.Equal(to), isText(from) && isText(to):
 		return func(v *vector) *vector { return v.As(to) }
+	case isEnum(from) && to.Kind != column.Null:
+		rest := c.between(tText, to)
+		return func(v *vector) *vector { return rest(v.EnumText(from)) }
+	case isText(from) && isEnum(to):
+		convert = func(v *vector) *vector { return v.ToEnum(to) }
+	case isEnum(to):
 	case isText(to):
 		return func(v *vector) *vector { return formatAll(v).As(to) }
 	case to.Kind == column.Null:
@@ -95,7 +101,7 @@ func (c caster) between(from, to *typ) converter {
 		out := convert(v)
 		if out.Valid != nil && out.NullCount() != v.NullCount() {
 			row := column.And(out.Valid.Not(v.Len), v.Valid, v.Len).Rows(v.Len)[0]
-			fail("cannot cast %s %s to %s", from, show(v, int(row)), to)
+			fail("cannot cast %s %s to %.1000s", from, show(v, int(row)), to)
 		}
 		return out
 	}

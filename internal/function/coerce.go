@@ -81,6 +81,10 @@ func targetCost(t *typ) int {
 
 func isText(t *typ) bool { return t.Kind == column.String || t.Kind == column.Categorical }
 
+func isEnum(t *typ) bool { return t.Kind == column.Enum }
+
+func isTextual(t *typ) bool { return isText(t) || isEnum(t) }
+
 func isList(t *typ) bool { return t.Kind == column.List || t.Kind == column.Array }
 
 func isExact(t *typ) bool { return t.IsInteger() || t.Kind == column.Decimal }
@@ -136,7 +140,7 @@ func coerce(env *Env, a Arg, param *typ) (*typ, int) {
 // implicit reports whether a value may become another type without being asked to.
 func implicit(from, to *typ) bool {
 	switch {
-	case from.Kind == column.Null || from.Equal(to) || isText(from) && isText(to):
+	case from.Kind == column.Null || from.Equal(to) || isTextual(from) && isText(to):
 		return true
 	case from.IsInteger() && to.IsInteger():
 		return Lossless(from, to)

@@ -33,7 +33,10 @@ func common(args []Arg, u unifier) (*typ, error) {
 			t = next
 		}
 	}
-	if t.Kind == column.Null && slices.ContainsFunc(args, Arg.isTextLiteral) {
+	unlisted := func(a Arg) bool {
+		return a.isTextLiteral() && (t.Kind == column.Null || isEnum(t) && a.Const != nil && !a.Const.IsNull(0) && t.Categories.Code(a.Const.Text(0)) < 0)
+	}
+	if slices.ContainsFunc(args, unlisted) {
 		return tText, nil
 	}
 	return t, nil
@@ -59,7 +62,11 @@ func (u unifier) unify(a, b *typ) *typ {
 		return b
 	case a.IsNested() && b.IsNested():
 		return u.nested(a, b)
-	case isText(a) && isText(b), u.text && (isText(a) || isText(b)):
+	case isEnum(a) && isEnum(b) && a.Categories.Len() == 0: // of a file or a table with no rows
+		return b
+	case isEnum(a) && isEnum(b) && b.Categories.Len() == 0:
+		return a
+	case isTextual(a) && isTextual(b), u.text && (isTextual(a) || isTextual(b)):
 		return tText
 	}
 	if a.Kind > b.Kind {

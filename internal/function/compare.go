@@ -59,11 +59,11 @@ func comparison(op kernel.Op) overload {
 // comparedAs returns the type in which values are compared. That is the type of the one argument that
 // varies, if the constants lose nothing in it: a column left bare can prune a scan.
 func comparedAs(env *Env, args []Arg, equality bool) *typ {
-	t, err := Common(args...)
+	t, err := commonOrder(args, equality)
 	if err != nil && equality {
 		// A test for equality reads text as the type of the other side.
 		t, err = Common(mapped(args, func(a Arg) Arg {
-			if isText(a.Type) {
+			if isTextual(a.Type) {
 				return Arg{Type: tText, Literal: true}
 			}
 			return a
@@ -87,6 +87,24 @@ func comparedAs(env *Env, args []Arg, equality bool) *typ {
 		}
 	}
 	return t
+}
+
+// commonOrder is Common for values that are compared. Only its own categories have a place in an ENUM's order.
+func commonOrder(args []Arg, equality bool) (*typ, error) {
+	enum := slices.IndexFunc(args, func(a Arg) bool { return isEnum(a.Type) })
+	if enum < 0 {
+		return Common(args...)
+	}
+	t, err := Common(mapped(args, func(a Arg) Arg {
+		if isText(a.Type) && a.Const != nil {
+			a.Type, a.Literal = tText, true
+		}
+		return a
+	})...)
+	if err == nil && !equality && !isEnum(t) {
+		refuse("%.1000s can be ranked only against its own categories: to compare text, cast it to VARCHAR", args[enum].Type)
+	}
+	return t, err
 }
 
 // comparesAlike reports whether a constant compares with every value of the type own just as it would if
@@ -164,7 +182,7 @@ func bindNullIf(c *call) evaluator {
 // extremeOf is least for a negative sign, and greatest for a positive one.
 func extremeOf(sign int) overload {
 	return sig(func(c *call) evaluator {
-		c.result = must(Common(c.args...))
+		c.result = must(commonOrder(c.args, false))
 		c.castAllTo(c.result)
 		op := kernel.Gt
 		if sign < 0 {

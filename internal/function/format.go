@@ -90,6 +90,8 @@ func appendFlat(dst []byte, v *vector, i int) []byte {
 		return appendFloat(dst, floatAt(v, i), 8*t.Width())
 	case column.String, column.Categorical:
 		return append(dst, v.Bytes(i)...)
+	case column.Enum:
+		return append(dst, v.Category(i)...)
 	case column.Blob:
 		return appendBlob(dst, v.Bytes(i))
 	case column.Date:

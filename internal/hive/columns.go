@@ -44,7 +44,7 @@ func Encode(columns []Column) (string, error) {
 			return "", err
 		}
 		t := fields[0].Type
-		entries[i] = entry{c.Field.Name, c.Position, t.Kind.String(), t.Precision, t.Scale, "", t.Zone, t.Size, t.Extension, fields[0].Meta.ToMap()}
+		entries[i] = entry{c.Field.Name, c.Position, t.Kind.String(), t.Precision, t.Scale, "", t.Zone, t.Size, t.Extension, column.Listed(fields)[0].Meta.ToMap()}
 		if t.Kind == column.Time || t.Kind == column.Timestamp || t.Kind == column.Duration {
 			entries[i].Unit = units[t.Unit]
 		}

@@ -63,6 +63,8 @@ func bounds(t test, at int) []source.Bound {
 	}
 	op, ok := boundOps[t.op]
 	switch {
+	case t.col.T.Kind == column.Enum && len(t.values) > 0 && op != source.Eq: // statistics order it as text
+		return nil
 	case ok && len(t.values) == 0:
 		return []source.Bound{{Column: at, Op: op}}
 	case len(values) == 0:

@@ -29,6 +29,7 @@ type local struct {
 	stage      localStage
 	existing   fs.FileInfo // nil if dir was not there
 	locks      []io.Closer
+	made       []string // the directories above dir that were missing, innermost first
 	oneStep    bool
 	hasJournal bool
 }
@@ -79,10 +80,19 @@ func (l *local) lock(outer bool) (bool, error) {
 	}
 	var refused error
 	if outer {
-		if err := vfs.MkdirAll(l.fs, filepath.Dir(l.dir)); err != nil {
-			return false, err
+		// A neighbour that fails takes away the directories that it made, until our lock is in them.
+		for range 5 {
+			err := l.makeParents()
+			if refused = err; err == nil {
+				refused = take(beside(l.dir, ".lock"))
+			}
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return false, err
+			} else if !errors.Is(refused, fs.ErrNotExist) {
+				break
+			}
 		}
-		if refused = take(beside(l.dir, ".lock")); refused != nil && !closedToUs(refused) {
+		if refused != nil && !closedToUs(refused) {
 			return false, refused
 		}
 	}
@@ -97,6 +107,20 @@ func (l *local) lock(outer bool) (bool, error) {
 	}
 	l.existing = info
 	return outer && refused == nil, take(l.path(lockName))
+}
+
+func (l *local) makeParents() error {
+	l.made = nil
+	for dir := filepath.Dir(l.dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := l.fs.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
+			if err != nil {
+				return err
+			}
+			break
+		}
+		l.made = append(l.made, dir)
+	}
+	return vfs.MkdirAll(l.fs, filepath.Dir(l.dir))
 }
 
 func closedToUs(err error) bool {
@@ -188,7 +212,10 @@ func (l *local) close(context.Context) {
 	for _, lock := range slices.Backward(l.locks) {
 		lock.Close()
 	}
-	l.work, l.locks = "", nil
+	for _, dir := range l.made {
+		_ = l.fs.Remove(dir) // which fails if it holds the dataset, or anything else
+	}
+	l.work, l.locks, l.made = "", nil, nil
 }
 
 func (l *local) list(ctx context.Context) (map[string]bool, error) {

@@ -55,7 +55,7 @@ var typeNames = func() map[string]*column.Type {
 
 // missingTypes are DuckDB's types that have no column here.
 var missingTypes = []string{
-	"bignum", "bit", "bitstring", "enum", "geometry", "guid", "json", "time with time zone", "timetz", "tuple",
+	"bignum", "bit", "bitstring", "geometry", "guid", "json", "time with time zone", "timetz", "tuple",
 	"uhugeint", "uint128", "union", "uuid", "variant", "varint",
 }
 
@@ -111,6 +111,21 @@ func (b *binder) typeOf(t *ast.TypeExpression, depth int) *column.Type {
 			return doubleType
 		}
 		return column.Of(column.Float32)
+	case "enum":
+		arity(1, len(t.Args))
+		texts := make([]string, len(t.Args))
+		for i, arg := range t.Args {
+			c, ok := arg.(*ast.ConstantExpression)
+			if !ok || c.Literal.Kind != ast.LiteralString {
+				fail(t, errs.Invalid, "ENUM takes strings as its arguments")
+			}
+			texts[i] = c.Literal.Text
+		}
+		categories := column.CategoriesOf(texts...)
+		if categories.Len() < len(texts) {
+			fail(t, errs.Invalid, "the ENUM lists a value twice")
+		}
+		return column.EnumOf(categories)
 	case "list":
 		arity(1, 1)
 		return column.ListOf(child(0))

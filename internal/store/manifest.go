@@ -83,7 +83,7 @@ func encodeEntry(e *catalog.Entry) ([]byte, error) {
 	}
 	if e.Kind != plan.Schema {
 		var stream bytes.Buffer
-		if err := ipc.NewWriter(&stream, ipc.WithSchema(column.ArrowSchema(e.Fields, column.UTF8))).Close(); err != nil {
+		if err := ipc.NewWriter(&stream, ipc.WithSchema(column.ArrowSchema(column.Listed(e.Fields), column.UTF8))).Close(); err != nil {
 			return nil, err
 		}
 		r.Columns = stream.Bytes()

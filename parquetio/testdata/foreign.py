@@ -83,6 +83,7 @@ TIMES = [pa.date32(), pa.time32("ms"), pa.time64("us"), pa.time64("ns"), pa.dura
 TIMES += [pa.timestamp("ms"), pa.timestamp("us", "Europe/Paris"), pa.timestamp("ns", "UTC")]
 FLOATS = [pa.float16(), pa.float32(), pa.float64()]
 DECIMALS = [pa.decimal128(p, 2) for p in (2, 9, 15, 18, 19, 25, 38)] + [pa.decimal64(12, 1)]
+DECIMALS += [pa.decimal256(39, 0), pa.decimal256(76, 38)]
 BYTES = [pa.string(), pa.binary(), pa.large_string()]
 FIXED = [pa.binary(1), pa.binary(5), pa.binary(16)]
 OTHERS = [pa.bool_(), pa.bool_(), pa.null(), pa.dictionary(pa.int8(), pa.string())]

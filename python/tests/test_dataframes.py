@@ -113,7 +113,7 @@ def test_polars_enum_loses_no_value(mem, tmp_path):
     mem.execute("INSERT INTO t VALUES ('z')")
     assert mem.execute("FROM t").fetch_polars().schema == frames[0].schema
     for sql in ("INSERT INTO t VALUES ('new')", "UPDATE t SET x = 'new'"):
-        with pytest.raises(Exception, match='does not list "new"'):
+        with pytest.raises(Exception, match="'new' to ENUM"):
             mem.execute(sql)
     mem.execute("ALTER TABLE t ALTER x TYPE VARCHAR; INSERT INTO t VALUES ('new')")
     assert mem.execute("FROM t").fetch_polars()["x"].to_list() == ["é;", None, "z", "new"]

@@ -1,8 +1,12 @@
 """Reading, and adding to, the datasets of other programs."""
 
 import datetime as dt
+from decimal import Decimal
 
+import duckdb
+import polars as pl
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 
@@ -44,3 +48,78 @@ def test_a_directory_includes_files_named_for_their_codec(mem, tmp_path):
     for name in ("a.parquet", "b.parquet.gzip", "c.snappy.parquet"):
         pq.write_table(pa.table({"v": [1]}), tmp_path / name)
     assert mem.execute(f"SELECT count(*) FROM '{tmp_path}'").fetchone() == (3,)
+
+
+WRITERS = {
+    "polars": lambda t, path: pl.from_arrow(t).write_parquet(path, partition_by=["k", "day"]),
+    "pyarrow": lambda t, path: pq.write_to_dataset(t, path, partition_cols=["k", "day"]),
+    "pandas": lambda t, path: t.to_pandas().to_parquet(path, partition_cols=["k", "day"]),
+    "duckdb": lambda t, path: duckdb.sql(f"COPY t TO '{path}' (FORMAT parquet, PARTITION_BY (k, day))"),
+    "duckdb, with the columns": lambda t, path: duckdb.sql(
+        f"COPY t TO '{path}' (FORMAT parquet, PARTITION_BY (k, day), WRITE_PARTITION_COLUMNS)"
+    ),
+}
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_everyone_reads_a_dataset_that_we_added_to(mem, tmp_path, writer):
+    def rows(*pairs):
+        return [{"k": k, "v": v, "day": dt.date(2024, 1, 2), "s": "x"} for k, v in pairs]
+
+    path = tmp_path / "d"
+    WRITERS[writer](pa.Table.from_pylist(rows(("b c", 1), ("d", 2), ("e", 3))), path)
+    for mode, added in (("APPEND", rows(("a", 4), ("b c", 5))), ("REPLACE_PARTITIONS", rows(("d", 6)))):
+        mem.adbc_ingest("added", pa.Table.from_pylist(added), mode="replace")
+        mem.execute(f"COPY added TO '{path}' (PARTITION_BY (k, day), {mode}, VERIFY)")
+    assert len({tuple(pq.read_schema(file).names) for file in path.rglob("*.parquet")}) == 1
+    keys = ds.partitioning(pa.schema({"k": pa.string(), "day": pa.date32()}), flavor="hive")
+    schema = pa.Table.from_pylist(added).schema
+    for got in (
+        mem.execute(f"FROM '{path}'").fetch_arrow_table(),
+        duckdb.sql(f"FROM '{path}/**/*.parquet'").to_arrow_table(),
+        pl.read_parquet(path).to_arrow(),
+        ds.dataset(path, schema, partitioning=keys).to_table(),
+    ):
+        assert got.sort_by("v").to_pylist() == rows(("b c", 1), ("e", 3), ("a", 4), ("b c", 5), ("d", 6))
+
+
+def test_a_partition_column_inside_the_files_has_a_type(mem, tmp_path):
+    pl.DataFrame({"k": [1], "v": [1]}).write_parquet(tmp_path, partition_by="k")
+    with pytest.raises(Exception, match='"k" is BIGINT there and INTEGER here'):
+        mem.execute(f"COPY (SELECT 1 k, 1::BIGINT v) TO '{tmp_path}' (PARTITION_BY k, APPEND)")
+
+
+@pytest.mark.parametrize("labelled", ["a", "z"])
+def test_a_label_needs_every_file(mem, tmp_path, labelled):
+    def write_file(name, value, kind, unit):
+        column = pa.array([value], kind)
+        fields = [pa.field("x", kind, metadata={"unit": unit, "both": "1"})]
+        table = pa.table([column], pa.schema(fields)).append_column("s", pa.StructArray.from_arrays([column], "x"))
+        pq.write_table(table, tmp_path / f"{name}.parquet")
+
+    write_file(labelled, "{}", pa.json_(), "kg")
+    write_file(labelled * 2, "[]", pa.json_(), "kg")
+    assert mem.execute(f"FROM '{tmp_path}'").fetch_arrow_table().schema.types == [
+        pa.json_(),
+        pa.struct({"x": pa.json_()}),
+    ]
+    write_file("m", "not JSON", pa.string(), "lb")
+    schema = mem.execute(f"FROM '{tmp_path}'").fetch_arrow_table().schema
+    assert (schema.types, schema[0].metadata) == ([pa.string(), pa.struct({"x": pa.string()})], {b"both": b"1"})
+
+
+def test_types_past_ours_leave_a_file_readable(mem, tmp_path):
+    small, large = Decimal("-12345678901234567890.25"), Decimal("1e45")
+    wide = {
+        "fits": pa.array([small, None], pa.decimal256(76, 38)),
+        "large": pa.array([small, large], pa.decimal256(50, 2)),
+    }
+    pq.write_table(pa.table({"i": [1, 2], **wide}), tmp_path / "wide.parquet")
+    source = f"'{tmp_path}/wide.parquet'"
+    assert mem.execute(f"SELECT i, fits FROM {source}").fetchall() == [(1, small), (2, None)]
+    assert mem.execute(f"SELECT large FROM {source} WHERE i = 1 AND fits < 0").fetchall() == [(small,)]
+    with pytest.raises(Exception, match=r'wide.parquet: column "large".* 10{45}\.00 does not fit DECIMAL\(38,2\)'):
+        mem.execute(f"FROM {source}").fetchall()
+    pl.DataFrame({"i": [1], "x": pl.Series([-2], dtype=pl.Int128)}).write_parquet(tmp_path / "int128.parquet")
+    query = f"FROM '{tmp_path}/int128.parquet'"  # by the Parquet schema, which has sixteen bare bytes
+    assert mem.execute(query).fetchall() == duckdb.sql(query).fetchall()

@@ -68,11 +68,12 @@ func addOffsets[O int32 | int64](b *byteArrays, c *Column, v shred.Values, offse
 }
 
 // addDictionary keeps the input's dictionary: each entry that is used is looked up once.
-// Unused entries stay out of the file, since they may be the very values that a filter removed.
+// Unless they are categories, unused entries stay out of the file: they may be the very values that a filter removed.
 func (b *byteArrays) addDictionary(c *Column, v shred.Values, s *Scratch, immutable bool) {
 	source := v.Data.Dictionary()
 	known := immutable && source == b.source
-	if !c.indexing || !known && !c.leaf.Ordered && source.Len() > 64*v.N {
+	whole := c.leaf.Ordered || c.leaf.Categorical && b.dict.Len() == 0
+	if !c.indexing || !known && !whole && source.Len() > 64*v.N {
 		pos := mem.Cast[int](pool.Resize(&s.offsets, v.N))
 		shred.Indices(pos, v.Data, v.Slots)
 		slots := shred.Slots{Base: source.Offset(), N: v.N, Pos: pos}
@@ -84,7 +85,8 @@ func (b *byteArrays) addDictionary(c *Column, v shred.Values, s *Scratch, immuta
 			b.source = source
 		}
 		clear(pool.Resize(&b.translations, source.Len()))
-		if c.leaf.Ordered { // the entries and their order are the meaning of the type
+		if whole {
+			c.chunk.whole = true
 			for i := range b.translations {
 				b.translations[i] = b.dict.Add(shred.Bytes(source, source.Offset()+i)) + 1
 			}

@@ -18,6 +18,7 @@ type Chunk struct {
 	codec      codec.Compressor
 	dictionary *page
 	pages      []*page
+	whole      bool // the dictionary began as an input's, and may have entries that no row uses
 }
 
 // Summary is what a file keeps of a chunk until it writes its footer: three encoded structs.
@@ -171,7 +172,7 @@ func (c *Chunk) encodeStatistics(e *thrift.Encoder) {
 	}
 	e.Begin(12)
 	e.I64(3, nulls)
-	if c.pages[len(c.pages)-1].indexed && !c.leaf.Ordered && c.leaf.Order != layout.Float {
+	if c.pages[len(c.pages)-1].indexed && !c.whole && c.leaf.Order != layout.Float {
 		e.I64(4, int64(c.dictionary.entries))
 	}
 	if b := whole.shorten(c.leaf, chunkBoundLimit); b.bounded && nans == 0 {

@@ -121,6 +121,10 @@ func (c *Column) append(s *Scratch, column arrow.ArrayData, lo, hi int, immutabl
 	st.rows += hi - lo
 	st.entries += sh.Entries
 	if sh.N == 0 {
+		if b, ok := c.enc.(*byteArrays); ok && c.leaf.Categorical && c.indexing && b.dict.Len() == 0 &&
+			sh.Type.ID() == arrow.DICTIONARY && layout.Accepts(sh.Type, arrow.BinaryTypes.String) && sh.Data.Dictionary().NullN() == 0 {
+			b.addDictionary(c, shred.Values{Data: sh.Data, Type: sh.Type}, s, immutable) // nulls have categories too
+		}
 		return nil
 	}
 	st.values += sh.N

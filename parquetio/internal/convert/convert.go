@@ -50,6 +50,8 @@ func For(leaf *tree.Node) Converter {
 	case *arrow.TimestampType:
 		if e.Type == format.Int96 {
 			c.Run = fromInt96(t.Unit, leaf.Wraps)
+		} else if e.Type == format.FixedLenByteArray {
+			c.Run = fromWideTicks(e.Logical.Unit, t.Unit)
 		} else if t.Unit == arrow.Second {
 			c.Run = toSeconds[int64]
 		}
@@ -76,7 +78,7 @@ func Plain(leaf *tree.Node, value []byte) ([]byte, bool) {
 	case *arrow.Uint8Type, *arrow.Uint16Type:
 		return resize(value, 4), value[len(value)-1] < 0x80
 	case arrow.TemporalWithUnit:
-		if e.Type == format.Int96 {
+		if e.Type == format.Int96 || e.Type == format.FixedLenByteArray {
 			return nil, false
 		}
 		if t.TimeUnit() == arrow.Second && t.ID() != arrow.DURATION {

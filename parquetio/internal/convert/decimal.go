@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/apache/arrow-go/v18/arrow/decimal256"
 
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/mem"
@@ -17,7 +18,7 @@ var errWide = errs.New(errs.Data, "a decimal has far more digits than its precis
 
 func (c *Converter) decimal(physical format.Type, t arrow.DecimalType) {
 	if physical == format.ByteArray {
-		c.In = 16
+		c.In = max(16, c.Out)
 	}
 	in, out := c.In, c.Out
 	c.Suspect = beyondPrecision(t.GetPrecision(), out)
@@ -45,6 +46,11 @@ func fromIntegers[T int32 | int64](dst []byte, src []T, width int) error {
 		out := mem.Cast[int64](dst)[:len(src)]
 		for i, v := range src {
 			out[i] = int64(v)
+		}
+	case 32:
+		out := mem.Cast[[4]int64](dst)[:len(src)]
+		for i, v := range src {
+			out[i] = [4]int64{int64(v), int64(v) >> 63, int64(v) >> 63, int64(v) >> 63}
 		}
 	default:
 		out := mem.Cast[[2]int64](dst)[:len(src)]
@@ -110,6 +116,11 @@ func beyondPrecision(precision int32, width int) func([]byte) bool {
 		return outside[int32](-limit, limit)
 	case 8:
 		return outside[int64](-limit, limit)
+	case 32:
+		most := decimal256.GetMaxValue(min(precision, decimal256.MaxPrecision))
+		return func(values []byte) bool {
+			return slices.ContainsFunc(mem.Cast[decimal256.Num](values), func(v decimal256.Num) bool { return v.Greater(most) || v.Less(most.Negate()) })
+		}
 	}
 	return func(values []byte) bool {
 		for _, v := range mem.Cast[decimal128.Num](values) {

@@ -3,10 +3,12 @@ package convert
 import (
 	"encoding/binary"
 	"math"
+	"math/big"
 	"math/bits"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/mem"
@@ -94,6 +96,26 @@ func intervalPart(from, to int) func(dst, src []byte) error {
 				return errs.New(errs.Data, "an interval does not fit the type that the stored schema gives it")
 			}
 			copy(dst[(to-from)*i:], kept[from:to])
+		}
+		return nil
+	}
+}
+
+// fromWideTicks converts a TIMESTAMP of twelve bytes, which is a little-endian count, rounding down.
+func fromWideTicks(from, to arrow.TimeUnit) func(dst, src []byte) error {
+	times, over := big.NewInt(int64(from.Multiplier())), big.NewInt(int64(to.Multiplier()))
+	return func(dst, src []byte) error {
+		out := mem.Cast[int64](dst)
+		for i := range len(src) / 12 {
+			lo, hi := binary.LittleEndian.Uint64(src[12*i:]), int64(int32(binary.LittleEndian.Uint32(src[12*i+8:])))
+			if out[i] = int64(lo); from == to && hi == out[i]>>63 {
+				continue
+			}
+			ticks := decimal128.New(hi, lo).BigInt()
+			if !ticks.Div(ticks.Mul(ticks, times), over).IsInt64() {
+				return errs.New(errs.Data, "a timestamp of twelve bytes does not fit the unit %v: choose a coarser one with the option int96_unit", to)
+			}
+			out[i] = ticks.Int64()
 		}
 		return nil
 	}

@@ -233,8 +233,14 @@ func viewType(t arrow.DataType) arrow.DataType {
 const maxWidth = 16 << 20
 
 func (p *Plan) check() error {
-	var walk func(f *field) error
-	walk = func(f *field) error {
+	var walk func(f *field, depth int) error
+	walk = func(f *field, depth int) error {
+		if depth > seams.MaxDepth {
+			return errs.New(errs.Invalid, "column %q is nested deeper than the limit of %d", f.Name, seams.MaxDepth)
+		}
+		if t, ok := f.Storage.(arrow.DecimalType); ok && (t.GetPrecision() > 76 || t.GetScale() < 0 || t.GetScale() > t.GetPrecision()) {
+			return errs.New(errs.Unsupported, "column %q: DECIMAL(%d,%d) is not supported", f.Name, t.GetPrecision(), t.GetScale())
+		}
 		if f.Kind != tree.Leaf && len(f.children) == 0 {
 			return errs.New(errs.Unsupported, "the group %q has no fields", f.Name)
 		}
@@ -242,7 +248,7 @@ func (p *Plan) check() error {
 			return errs.New(errs.Invalid, "column %q has values of %d bytes, past the limit of %d", f.Name, f.Element.Length, maxWidth)
 		}
 		for _, c := range f.children {
-			if err := walk(c); err != nil {
+			if err := walk(c, depth+1); err != nil {
 				return err
 			}
 		}
@@ -255,12 +261,9 @@ func (p *Plan) check() error {
 		}
 	}
 	for _, f := range roots {
-		if err := walk(f); err != nil {
+		if err := walk(f, 1); err != nil {
 			return err
 		}
 	}
-	if err := seams.CheckSchema(p.testSchema); err != nil {
-		return err
-	}
-	return seams.CheckSchema(p.schema)
+	return nil
 }

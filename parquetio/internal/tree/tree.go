@@ -137,6 +137,7 @@ type builder struct {
 	rest      []format.Element
 	leaves    []*Node
 	int96Unit arrow.TimeUnit
+	chosen    bool // the caller set int96Unit
 	spark     bool
 }
 
@@ -146,7 +147,7 @@ func Build(f *format.Footer, int96Unit string) (*Tree, error) {
 	if b.spark = slices.ContainsFunc(f.Keys, func(k string) bool { return strings.HasPrefix(k, "org.apache.spark.") }); b.spark {
 		b.int96Unit = arrow.Microsecond
 	}
-	if int96Unit != "" {
+	if b.chosen = int96Unit != ""; b.chosen {
 		if b.int96Unit = arrow.TimeUnit(slices.Index([]string{"s", "ms", "us", "ns"}, int96Unit)); b.int96Unit < 0 {
 			return nil, errs.New(errs.Invalid, "the INT96 unit is %q, but must be s, ms, us or ns", int96Unit)
 		}
@@ -247,6 +248,9 @@ func (b *builder) value(e *element, def, rep int) *Node {
 	if e.Type != format.Group {
 		n.Element, n.Column, n.place, n.Wraps = e.Element, e.column, e, b.spark
 		n.Storage, n.Extension = leafType(e.Element, b.int96Unit)
+		if t, ok := n.Storage.(*arrow.TimestampType); ok && e.Type == format.FixedLenByteArray && b.chosen {
+			t.Unit = b.int96Unit
+		}
 		b.leaves[e.column] = n
 		return n
 	}

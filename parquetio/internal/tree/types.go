@@ -53,6 +53,7 @@ var integers = map[integer]arrow.DataType{
 
 func annotatedType(e *format.Element) arrow.DataType {
 	l, fixed := e.Logical, e.Type == format.FixedLenByteArray
+	stamp := l.Kind == format.Timestamp && (e.Type == format.Int64 || fixed && e.Length == 12)
 	switch {
 	case l.Kind == format.Null:
 		return arrow.Null
@@ -68,9 +69,9 @@ func annotatedType(e *format.Element) arrow.DataType {
 		return arrow.FixedWidthTypes.Time32ms
 	case l.Kind == format.Time && e.Type == format.Int64 && l.Unit != arrow.Millisecond:
 		return &arrow.Time64Type{Unit: l.Unit}
-	case l.Kind == format.Timestamp && e.Type == format.Int64 && l.UTC:
+	case stamp && l.UTC:
 		return &arrow.TimestampType{Unit: l.Unit, TimeZone: "UTC"}
-	case l.Kind == format.Timestamp && e.Type == format.Int64:
+	case stamp:
 		return &arrow.TimestampType{Unit: l.Unit}
 	case l.Kind == format.Interval && fixed && e.Length == 12:
 		return arrow.FixedWidthTypes.MonthDayNanoInterval
@@ -84,7 +85,7 @@ func decimalType(precision, scale int32) arrow.DataType {
 	switch {
 	case precision < 1:
 		return nil
-	case precision > 38: // it has no mapping, so reading it is refused by name
+	case precision > 38:
 		return &arrow.Decimal256Type{Precision: precision, Scale: scale}
 	}
 	return &arrow.Decimal128Type{Precision: precision, Scale: scale}

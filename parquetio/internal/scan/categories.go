@@ -1,0 +1,52 @@
+package scan
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/tree"
+)
+
+// Categories is parquetio's File.Categories.
+func Categories(n *tree.Node, src format.Source, groups []format.RowGroup) (arrow.ArrayData, error) {
+	dt := n.Storage.(*arrow.DictionaryType)
+	first := toOffsets(shape{}, dt.ValueType, nil, nil, 0)
+	for i := range groups {
+		chunk := &groups[i].Chunks[n.Column]
+		if chunk.Values == 0 {
+			continue
+		}
+		values, err := dictionaryOf(n, src, &groups[i])
+		switch {
+		case err != nil:
+			return nil, err
+		case values == nil && chunk.Stats.Nulls == chunk.Values, values != nil && values.Len() == 0 && !chunk.Unindexed:
+		case values == nil, dt.Ordered && chunk.Unindexed:
+			return nil, nil
+		case !dt.Ordered:
+			return values, nil
+		case first.Len() == 0:
+			first = values
+		case !array.Equal(array.MakeFromData(first), array.MakeFromData(values)):
+			return nil, nil
+		}
+	}
+	return first, nil
+}
+
+// dictionaryOf returns nil for a chunk that has no dictionary page.
+func dictionaryOf(n *tree.Node, src format.Source, g *format.RowGroup) (*array.Data, error) {
+	c, err := openLeaf(&field{Node: *n, layout: categorical}, src, g, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer c.closePages()
+	if h, err := c.header(c.pos); err != nil || h.Type != format.DictionaryPage {
+		return nil, err
+	}
+	if err := c.loadDictionary(); err != nil {
+		return nil, err
+	}
+	return c.values.(*text).dictionary(), nil
+}
