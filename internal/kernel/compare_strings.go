@@ -3,6 +3,7 @@ package kernel
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"math/bits"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -21,6 +22,18 @@ func viewOrder(x *column.View, xBlocks [][]byte, y *column.View, yBlocks [][]byt
 		return c
 	}
 	return x.Len() - y.Len()
+}
+
+// wordOrder compares the first two words of values that long, with no call and no branch on the outcome.
+// It returns 0 if they do not decide.
+func wordOrder(a, b []byte) int {
+	if len(a) < 16 || len(b) < 16 {
+		return 0
+	}
+	be := binary.BigEndian
+	low, borrow := bits.Sub64(be.Uint64(a[8:]), be.Uint64(b[8:]), 0)
+	high, less := bits.Sub64(be.Uint64(a), be.Uint64(b), borrow)
+	return int(column.Bit(low|high != 0)) - 2*int(less)
 }
 
 // perDistinct answers a test on a dictionary's values, if they are fewer than the rows.
@@ -78,15 +91,25 @@ func compareViews(out []uint64, v *column.Vector, c *column.View, value []byte, 
 		if want == 0 {
 			holds, tied = sameHeads(views, c)
 		} else {
-			holds, tied = orderedPrefixes(views, c.Prefix(), want)
+			if holds, tied = orderedPrefixes(views, c.Prefix()); tied != 0 && len(value) >= 16 {
+				var below uint64
+				below, tied = orderedWords(views, blocks, tied, binary.BigEndian.Uint64(value), binary.BigEndian.Uint64(value[8:]))
+				holds |= below
+			}
+			if want > 0 {
+				holds = ^(holds | tied)
+			}
 		}
 		for ; tied != 0; tied &= tied - 1 {
-			i := bits.TrailingZeros64(tied)
+			i := lowestBit(tied)
 			holds |= uint64(column.Bit(bytes.Compare(views[i].Bytes(blocks), value) == want)) << (i & 63)
 		}
 		out[w] = holds
 	}
 }
+
+// lowestBit is bits.TrailingZeros64, whose instruction would wait for the characters of the row before.
+func lowestBit(word uint64) int { return bits.OnesCount64(^word & (word - 1)) }
 
 // sameHeads marks the views that equal c, and those that only their characters can tell from it.
 func sameHeads(views []column.View, c *column.View) (equal, tied uint64) {
@@ -101,17 +124,38 @@ func sameHeads(views []column.View, c *column.View) (equal, tied uint64) {
 	return word & mask, word &^ mask
 }
 
-// orderedPrefixes marks the views whose prefix is below c, or above it for a positive want, and those that tie.
-func orderedPrefixes(views []column.View, c uint32, want int) (holds, tied uint64) {
-	for i := range views {
-		prefix := views[i].Prefix()
-		holds |= uint64(column.Bit(prefix < c)) << (i & 63)
-		tied |= uint64(column.Bit(prefix == c)) << (i & 63)
+// orderedPrefixes marks the views whose prefix is below c, and those that tie.
+// Inlined, its sums would spill from their registers.
+//
+//go:noinline
+func orderedPrefixes(views []column.View, c uint32) (below, tied uint64) {
+	for i := len(views) - 1; i >= 0; i-- {
+		prefix := uint64(views[i].Prefix())
+		below = 2*below + (prefix-uint64(c))>>63
+		tied = 2*tied + ((prefix^uint64(c))-1)>>63
 	}
-	if want > 0 {
-		holds = ^(holds | tied)
+	return below, tied
+}
+
+// orderedWords is orderedPrefixes for the first 16 bytes of some rows. Shorter values stay tied.
+func orderedWords(views []column.View, blocks [][]byte, rows, high, low uint64) (below, tied uint64) {
+	for rows != 0 {
+		w, row := &views[lowestBit(rows)], rows&-rows
+		if rows ^= row; w.Len() < 16 {
+			tied |= row
+			continue
+		}
+		block, at := w.Place()
+		head := blocks[block][at : at+16 : at+16]
+		a, b := binary.BigEndian.Uint64(head), binary.BigEndian.Uint64(head[8:])
+		if (a^high)|(b^low) == 0 {
+			tied |= row
+		}
+		_, borrow := bits.Sub64(b, low, 0)
+		_, borrow = bits.Sub64(a, high, borrow)
+		below |= row & -borrow
 	}
-	return holds, tied
+	return below, tied
 }
 
 func compareOffsets(out column.Bitmap, v *column.Vector, c []byte, want int) {
@@ -119,7 +163,11 @@ func compareOffsets(out column.Bitmap, v *column.Vector, c []byte, want int) {
 	for i := range v.Len {
 		value := v.Chars[offsets[i]:offsets[i+1]]
 		if want != 0 {
-			out.Put(i, bytes.Compare(value, c) == want)
+			order := wordOrder(value, c)
+			if order == 0 {
+				order = bytes.Compare(value, c)
+			}
+			out.Put(i, order == want)
 		} else if len(value) == len(c) && (len(c) == 0 || value[0] == c[0] && bytes.Equal(value, c)) {
 			out.Set(i)
 		}

@@ -116,3 +116,28 @@ func TestLikeInEveryLayout(t *testing.T) {
 		t.Errorf("a trailing escape gives %v; %d rows matched", err, matched)
 	}
 }
+
+// Values that part from the constant at each byte, and at each length, cross every word that a comparison loads.
+func TestOrderAroundASharedPrefix(t *testing.T) {
+	const text = "https://\x80www.\x00example.org/path"
+	var values []string
+	for n := range len(text) + 1 {
+		values = append(values, text[:n], text[:n]+"\x00", text[:n]+"\xff")
+		for _, b := range []string{"\x00", "\x7f", "\xff"} {
+			values = append(values, text[:max(n-1, 0)]+b+text[n:])
+		}
+	}
+	for _, v := range everyLayout(values) {
+		for n := range len(text) + 1 {
+			constant := column.Strings(v.Type, text[:n]).Repeat(0, v.Len)
+			for op, want := range holds {
+				got := kernel.Compare(op, v, constant)
+				for i, value := range values {
+					if got.Bool(i) != want(strings.Compare(value, text[:n])) {
+						t.Fatalf("op %d, layout %d: wrong for %q and %q", op, v.Layout, value, text[:n])
+					}
+				}
+			}
+		}
+	}
+}

@@ -3,7 +3,9 @@ package simd
 import "encoding/binary"
 
 // IsASCII reports whether no byte has its top bit set.
-func IsASCII(b []byte) bool {
+func IsASCII(b []byte) bool { return isASCIIGo(b[asciiPrefix(b):]) }
+
+func isASCIIGo(b []byte) bool {
 	le := binary.LittleEndian
 	for ; len(b) >= 64; b = b[64:] {
 		if (le.Uint64(b)|le.Uint64(b[8:])|le.Uint64(b[16:])|le.Uint64(b[24:])|

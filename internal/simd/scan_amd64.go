@@ -35,3 +35,14 @@ func candidate(text, needle []byte) (skip int, found bool) {
 	skip = candidateAVX2(&text[0], blocks, &needle[0], len(needle)/2, len(needle)-1)
 	return skip, skip < blocks*32
 }
+
+//go:noescape
+func asciiAVX2(text *byte, blocks int) int
+
+// asciiPrefix skips blocks of 128 bytes for as long as they are ASCII.
+func asciiPrefix(text []byte) int {
+	if !hasAVX2 || len(text) < 128 {
+		return 0
+	}
+	return asciiAVX2(&text[0], len(text)/128)
+}

@@ -96,3 +96,26 @@ done:
 	MOVQ BX, ret+40(FP)
 	VZEROUPPER
 	RET
+
+// func asciiAVX2(text *byte, blocks int) int
+TEXT ·asciiAVX2(SB), NOSPLIT, $0-24
+	MOVQ text+0(FP), SI
+	MOVQ blocks+8(FP), CX
+	XORQ BX, BX
+
+loop:
+	VMOVDQU   (SI)(BX*1), Y0
+	VPOR      32(SI)(BX*1), Y0, Y0
+	VPOR      64(SI)(BX*1), Y0, Y0
+	VPOR      96(SI)(BX*1), Y0, Y0
+	VPMOVMSKB Y0, AX
+	TESTL     AX, AX
+	JNZ       done
+	ADDQ      $128, BX
+	DECQ      CX
+	JNZ       loop
+
+done:
+	MOVQ BX, ret+16(FP)
+	VZEROUPPER
+	RET

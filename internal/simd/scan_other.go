@@ -5,3 +5,5 @@ package simd
 func betweenFast[T int32 | int64]([]uint64, []T, T, T) int { return 0 }
 
 func candidate(_, _ []byte) (int, bool) { return 0, false }
+
+func asciiPrefix([]byte) int { return 0 }

@@ -51,3 +51,18 @@ func TestIndex(t *testing.T) {
 		}
 	}
 }
+
+func TestIsASCII(t *testing.T) {
+	for n := range 400 {
+		text := bytes.Repeat([]byte{0x7f}, n+1)
+		if text[n] = 0x80; !IsASCII(text[:n]) || !isASCIIGo(text[:n]) {
+			t.Fatalf("%d bytes of ASCII are refused", n)
+		}
+		for i := range n {
+			if text[i] = 0x80; IsASCII(text[:n]) || isASCIIGo(text[:n]) {
+				t.Fatalf("byte %d of %d is missed", i, n)
+			}
+			text[i] = 0x7f
+		}
+	}
+}

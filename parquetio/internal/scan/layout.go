@@ -1,24 +1,20 @@
 package scan
 
 import (
-	"encoding/binary"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/plain"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 )
 
 // view is Arrow's string header: the length and 12 bytes, or the length, 4 bytes, a buffer and an offset.
-type view [2]uint64
+type view = [2]uint64
 
-const (
-	inlineBytes = 12
-	// Strings this short on average take less than half the room as offsets that they do as views.
-	shortBytes = 4
-)
+// Strings this short on average take less than half the room as offsets that they do as views.
+const shortBytes = 4
 
 func (t *text) finish(sh shape) (data *array.Data, suspect bool, err error) {
 	defer t.dropBatch()
@@ -164,28 +160,9 @@ func copyValues(chars []byte, offsets []int32, data []byte, spans []plain.Span, 
 	}
 }
 
-// viewMasks keeps, for each length up to 13, the bits of a view that hold its first bytes and its reference.
-var viewMasks = func() (masks [16]struct{ prefix, rest, reference uint64 }) {
-	for n := range inlineBytes + 1 {
-		masks[n].prefix, masks[n].rest = (1<<(8*min(n, 4))-1)<<32, 1<<(8*max(n-4, 0))-1
-	}
-	masks[inlineBytes+1].prefix, masks[inlineBytes+1].reference = 0xffffffff<<32, 1<<64-1
-	return masks
-}()
-
 // makeViews points views at spans of data, in a buffer that starts at origin. It reports whether any needs the buffer.
 func makeViews(views []view, data []byte, spans []plain.Span, buffer int, origin uint32) bool {
-	var references uint64
-	views, data = views[:len(spans)], data[:cap(data)]
-	for i, s := range spans {
-		m, value := &viewMasks[min(s.Len, inlineBytes+1)&15], (*[12]byte)(data[s.Start:int(s.Start)+12])
-		views[i] = view{
-			uint64(s.Len) | binary.LittleEndian.Uint64(value[:])<<32&m.prefix,
-			binary.LittleEndian.Uint64(value[4:])&m.rest | (uint64(buffer)|uint64(s.Start-origin)<<32)&m.reference,
-		}
-		references |= m.reference
-	}
-	return references != 0
+	return simd.Views(views, data[:cap(data)], mem.Cast[[2]uint32](spans), uint32(buffer), origin)
 }
 
 // toViews points into the pages themselves. Each batch gets only the part of a page that it uses.
