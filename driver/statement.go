@@ -149,7 +149,7 @@ func (s *statement) rebind(stream array.RecordReader) {
 // command reads the bound values, and keeps them for the execution that a description may be followed by.
 func (s *statement) command(ctx context.Context) (engine.Command, error) {
 	if s.bound != nil {
-		params, err := engine.ReadParams(ctx, s.bound)
+		params, err := s.conn.engine.ReadParams(ctx, s.bound)
 		if s.rebind(nil); err != nil {
 			return engine.Command{}, err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/mem"
@@ -47,6 +48,7 @@ type Database struct {
 	settings   Settings
 	access     vfs.Access
 	registered map[catalog.Key]*registration // replaced, never changed
+	jobs       map[*bridge.Job]*Session      // exports that are begun, and not ended
 	sessions   int
 	closed     bool
 }
@@ -56,6 +58,7 @@ func defaultMemoryLimit() int64 { return machine.Memory() / 2 }
 // Open opens a database. getenv may be nil.
 func Open(options map[string]string, getenv func(string) string) (db *Database, err error) {
 	db = &Database{id: rand.Uint64(), budget: mem.NewBudget(defaultMemoryLimit()), access: vfs.Access{Getenv: getenv}}
+	db.jobs = map[*bridge.Job]*Session{}
 	for key, value := range options {
 		switch key {
 		case OptionURI:
@@ -84,8 +87,9 @@ func Open(options map[string]string, getenv func(string) string) (db *Database, 
 	return db, nil
 }
 
-// Close refuses new sessions. The directory is given up once the last session has closed.
+// Close refuses new sessions, and gives up begun exports. The directory is given up once the last session has closed.
 func (db *Database) Close() error {
+	db.abortJobs(func(*bridge.Job, *Session) bool { return true })
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	if db.closed {

@@ -45,6 +45,11 @@ func (s *Session) Execute(ctx context.Context, c Command) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	held := params.Size()
+	if err := s.db.reserveParams(held); err != nil {
+		return nil, err
+	}
+	defer func() { s.db.budget.Release(held) }()
 	result := counted(0)
 	for i := range script.Len() {
 		if _, err := result.Drain(); err != nil {
@@ -53,6 +58,9 @@ func (s *Session) Execute(ctx context.Context, c Command) (*Result, error) {
 		if result, err = s.execute(ctx, script, i, params, c.Settings); err != nil {
 			return nil, err
 		}
+	}
+	if result.nextPlan != nil { // a query keeps its parameters until it ends
+		result.reserved, held = held, 0
 	}
 	return result.started()
 }

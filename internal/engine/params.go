@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/dustin/go-humanize"
 
 	"github.com/ursusbridge/ursusbridge/internal/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -22,8 +23,21 @@ type Params struct {
 	rows   *column.Batch
 }
 
+func (db *Database) reserveParams(bytes int64) error {
+	if db.budget.Reserve(bytes) {
+		return nil
+	}
+	return errs.New(errs.Memory, "the bound parameters need more memory than %s (%s) leaves them: bind fewer rows at a time, or ingest them",
+		OptionMemoryLimit, humanize.Bytes(uint64(db.budget.Limit())))
+}
+
+// vectorBytes is about what a vector takes besides its values, which counts in a stream of single rows.
+const vectorBytes = 256
+
 // ReadParams validates and copies a stream, on the calling goroutine.
-func ReadParams(ctx context.Context, stream array.RecordReader) (*Params, error) {
+func (s *Session) ReadParams(ctx context.Context, stream array.RecordReader) (*Params, error) {
+	var held int64
+	defer func() { s.db.budget.Release(held) }()
 	fields, err := column.FromArrow(stream.Schema())
 	if err != nil {
 		return nil, err
@@ -38,7 +52,13 @@ func ReadParams(ctx context.Context, stream array.RecordReader) (*Params, error)
 			return err
 		}
 		b, err := importer.Batch(rec, fields)
-		batches = append(batches, b)
+		if err != nil {
+			return err
+		}
+		size := 2 * (b.Size() + vectorBytes*int64(len(b.Cols))) // the batches, and their copy as one
+		if err = s.db.reserveParams(size); err == nil {
+			batches, held = append(batches, b), held+size
+		}
 		return err
 	})
 	if err != nil {

@@ -45,7 +45,7 @@ func (s *Session) partition(ctx context.Context, data []byte, settings Settings)
 		return nil, errBadDescriptor()
 	}
 	var described Settings
-	params, err := d.params(ctx)
+	params, err := d.params(ctx, s)
 	if cmp.Or(err, described.Set(OptionStrings, d.Strings), described.Set(OptionTimeZone, d.Zone)) != nil {
 		return nil, errBadDescriptor()
 	}
@@ -86,7 +86,7 @@ func (s *Session) partition(ctx context.Context, data []byte, settings Settings)
 	return result, err
 }
 
-func (d *descriptor) params(ctx context.Context) (_ *Params, err error) {
+func (d *descriptor) params(ctx context.Context, s *Session) (_ *Params, err error) {
 	defer errs.Recover(&err)
 	if d.Params == nil {
 		return nil, nil
@@ -97,7 +97,7 @@ func (d *descriptor) params(ctx context.Context) (_ *Params, err error) {
 		return nil, err
 	}
 	defer stream.Release()
-	return ReadParams(ctx, stream)
+	return s.ReadParams(ctx, stream)
 }
 
 func (d *descriptor) run(ctx context.Context, sc *scope, bound *Params) (*Result, error) {

@@ -32,6 +32,7 @@ type Result struct {
 	mu       sync.Mutex
 	nextPlan func() (plan.Node, error) // gives nil after the last; is nil once the result has ended
 	unpin    func()
+	reserved int64 // of config.Memory
 	root     plan.Node
 	stream   *exec.Stream[exported]
 	ready    exported
@@ -167,6 +168,7 @@ func (r *Result) end() {
 		r.stream.Close()
 	}
 	r.unpin()
+	r.config.Memory.Release(r.reserved)
 	r.nextPlan, r.unpin, r.root, r.stream, r.ready = nil, nil, nil, nil, exported{}
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/function"
@@ -56,10 +57,11 @@ func (db *Database) Connect() (*Session, error) {
 	return &Session{db: db, turn: make(chan struct{}, 1), temp: catalog.InMemory(), schema: catalog.DefaultSchema}, nil
 }
 
-// Close rolls back what is not committed.
+// Close rolls back what is not committed, and gives up the exports that the session began.
 func (s *Session) Close() error {
 	return s.locked(context.Background(), func() error {
 		s.rollback()
+		s.db.abortJobs(func(_ *bridge.Job, owner *Session) bool { return owner == s })
 		s.gone, s.temp = true, nil
 		s.db.mu.Lock()
 		defer s.db.mu.Unlock()

@@ -14,10 +14,11 @@ import (
 )
 
 // Export holds the statement options that turn a COPY into one step of an export by many processes.
-// The statement that began the job holds the destination until it publishes or closes.
+// The statement that began the job holds the destination until it publishes, or it, its session or its database closes.
 type Export struct {
 	step, ticket, partition, receipts string
 	job                               *bridge.Job
+	db                                *Database // that lists the job
 }
 
 func (e *Export) option(key string) *string {
@@ -58,9 +59,36 @@ func (e *Export) Active() bool { return e.step != "" }
 // Close gives up a job that is not published.
 func (e *Export) Close() {
 	if e.job != nil {
-		e.job.Abort()
+		e.db.abortJobs(func(job *bridge.Job, _ *Session) bool { return job == e.job })
 		e.job = nil
 	}
+}
+
+// abortJobs gives up the exports that ended picks. It must be called without db.mu, since it removes files.
+func (db *Database) abortJobs(ended func(*bridge.Job, *Session) bool) {
+	var jobs []*bridge.Job
+	db.mu.Lock()
+	for job, s := range db.jobs {
+		if ended(job, s) {
+			jobs = append(jobs, job)
+			delete(db.jobs, job)
+		}
+	}
+	db.mu.Unlock()
+	for _, job := range jobs {
+		job.Abort()
+	}
+}
+
+func (e *Export) begin(ctx context.Context, s *Session, dest string, opts bridge.Options) (ticket string, err error) {
+	if e.job, err = bridge.Begin(ctx, dest, opts); err != nil {
+		return "", err
+	}
+	e.db = s.db
+	s.db.mu.Lock()
+	defer s.db.mu.Unlock()
+	s.db.jobs[e.job] = s
+	return e.job.Ticket(), nil
 }
 
 var stepFields = []column.Field{
@@ -103,7 +131,7 @@ func (s *Session) ExportStep(ctx context.Context, c Command, e *Export) (*Result
 			rows = sc.forExport().query(ctx, st.Query)
 			defer rows.Release()
 		}
-		receipt, done, err := e.run(vfs.WithAccess(ctx, sc.access), rows, st.Dest, opts)
+		receipt, done, err := e.run(vfs.WithAccess(ctx, sc.access), s, rows, st.Dest, opts)
 		if err != nil {
 			return err
 		}
@@ -118,7 +146,7 @@ func (s *Session) ExportStep(ctx context.Context, c Command, e *Export) (*Result
 	return result, err
 }
 
-func (e *Export) run(ctx context.Context, rows *Result, dest string, opts bridge.Options) (receipt string, done bridge.Result, err error) {
+func (e *Export) run(ctx context.Context, s *Session, rows *Result, dest string, opts bridge.Options) (receipt string, done bridge.Result, err error) {
 	switch {
 	case e.step == "stage":
 		return bridge.Stage(ctx, rows, dest, e.ticket, opts)
@@ -127,9 +155,7 @@ func (e *Export) run(ctx context.Context, rows *Result, dest string, opts bridge
 	case e.step == "begin" && e.job != nil:
 		err = errs.New(errs.State, "this statement has already begun an export")
 	case e.step == "begin":
-		if e.job, err = bridge.Begin(ctx, dest, opts); err == nil {
-			receipt = e.job.Ticket()
-		}
+		receipt, err = e.begin(ctx, s, dest, opts)
 	case e.job == nil:
 		err = errs.New(errs.State, "an export is published by the statement that began it")
 	default:

@@ -38,7 +38,7 @@ func (t *task) aggregate(n *plan.Aggregate, d demand) operator {
 	}
 	sieves := rename(within(d.sieves, out.cols), func(c *expr.Col) expr.Expr { return definitions[out.at(c)] })
 	calls := slices.DeleteFunc(slices.Clone(n.Calls), func(c plan.AggregateCall) bool { return wanted.find(c.Col.ID) < 0 })
-	open := func(t *task) operator { return t.compute(n.Input, in.exprs, demand{sieves: sieves}) }
+	open := func(t *task) operator { return t.computing(n.Input, in.exprs, sieves)(t) }
 	if allDistinct(calls) {
 		open = a.distinctFirst(open, &in, calls)
 	} else {

@@ -151,7 +151,7 @@ func (s *sortedState) Size() int64 { return s.size }
 func (s *sortedState) Update(groups []int32, args []*column.Vector, rows int) error {
 	b := (&column.Batch{Cols: args, Len: rows}).Compact()
 	s.batches, s.owners = append(s.batches, b), append(s.owners, orZeros(groups, rows)[:rows]...)
-	s.size += b.Size() + kernel.SortRowBytes*int64(rows)
+	s.size += heldBytes(b) + kernel.SortRowBytes*int64(rows)
 	return nil
 }
 

@@ -60,8 +60,9 @@ func RunMapped[T any](ctx context.Context, node plan.Node, cfg Config, newMap fu
 	q := &query{Config: cfg}
 	out := newGather(&task{query: q, ctx: ctx}, func(t *task) operator {
 		q.root = t.ctx
-		return t.open(node, demand{cols: node.Columns(), untouched: true})
+		return t.portioned(t.open(node, demand{cols: node.Columns(), untouched: true}))
 	}, newMap)
+	out.writesOut = true
 	return &Stream[T]{query: q, out: out}
 }
 

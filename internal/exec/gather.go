@@ -20,10 +20,11 @@ import (
 // a few batches, while one that is drained keeps every worker busy even if parts are large.
 type gather[T any] struct {
 	*task
-	open   input
-	cancel context.CancelFunc
-	newMap func() func(*column.Batch) (T, error)
-	in     operator
+	open      input
+	cancel    context.CancelFunc
+	newMap    func() func(*column.Batch) (T, error)
+	in        operator
+	writesOut bool // the map may write out what rows share
 
 	// While there are no workers:
 	current     part
@@ -300,7 +301,11 @@ func (w *gatherWorker[T]) readPart() (err error) {
 		if err != nil {
 			return err
 		}
-		w.send(parcel[T]{value, b.Size() + 64})
+		size := b.Size()
+		if w.writesOut {
+			size = max(size, repeats(b.Cols, true))
+		}
+		w.send(parcel[T]{value, size + 64})
 	}
 }
 

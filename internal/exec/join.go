@@ -187,11 +187,11 @@ func (j *join) spools(left, right *spool, level int, divisible bool) (operator, 
 	divisible = divisible && level < maxLevel
 	// Where left rows give nothing by themselves, the rows of one key may be joined a piece at a time.
 	if large && !divisible && j.needsMatch() && j.Kind != plan.Semi && j.AsOf == nil &&
-		len(right.blocks) > 1 && 4*right.bytes() > j.share(0) {
+		len(right.blocks) > 1 && 4*right.bytes()+j.indexBytes(right.rows) > j.share(0) {
 		half := len(right.blocks) / 2
 		halves := [][]block{right.blocks[:half], right.blocks[half:]}
 		return chained(2, func(i int) (operator, error) {
-			return j.spools(left, &spool{blocks: halves[i]}, level, false)
+			return j.spools(left, spoolOf(halves[i]), level, false)
 		}), nil
 	}
 	return j.run(func(t *task, _ []sieve) operator { return left.read(t) }, right.read, level, large && divisible)

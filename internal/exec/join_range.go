@@ -227,10 +227,20 @@ func (s *search) bisect(i int, waiting []candidates, operands []*column.Vector) 
 		open[k] = s.spansOf(c.row)[b.axis]
 		widest = max(widest, open[k].hi-open[k].lo)
 	}
-	rows, upper := make([]int32, n), int32(column.Bit(b.upper))
-	for range bits.Len32(uint32(widest)) {
+	// Long spans have their ends tried first: a batch often lies wholly beside one piece of a spilled input.
+	var halves []int32
+	if widest > int32(s.BatchRows) {
+		halves = []int32{0, 2}
+	}
+	tried, rows, upper := make([]int32, n), make([]int32, n), int32(column.Bit(b.upper))
+	for round := 0; widest > 0; round++ {
+		half, last := int32(1), int32(len(a.rows)-1)
+		if round < len(halves) {
+			half = halves[round]
+		}
 		for k, p := range open {
-			rows[k] = a.rows[min((p.lo+p.hi)>>1, waiting[k].to-1)]
+			tried[k] = p.lo + max(p.hi-p.lo-1, 0)*half>>1
+			rows[k] = a.rows[min(tried[k], last)]
 		}
 		s.poll()
 		operands[0] = a.values.Take(rows)
@@ -239,10 +249,12 @@ func (s *search) bisect(i int, waiting []candidates, operands []*column.Vector) 
 			return
 		}
 		passed := column.And(out[0].Bits(), out[0].Valid, n)
+		widest = 0
 		for k, p := range open {
-			// The edge is above the middle, if the span is not empty yet and the test says so.
-			mid, above := (p.lo+p.hi)>>1, ((int32(column.Bit(passed.Has(k)))^upper)-1)&((p.lo-p.hi)>>31)
+			// The edge is above the place tried, if the span is not empty yet and the test says so.
+			mid, above := tried[k], ((int32(column.Bit(passed.Has(k)))^upper)-1)&((p.lo-p.hi)>>31)
 			open[k] = span{p.lo + (mid+1-p.lo)&above, mid + (p.hi-mid)&above}
+			widest |= open[k].hi - open[k].lo
 		}
 	}
 	for k, c := range waiting {

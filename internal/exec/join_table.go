@@ -50,12 +50,16 @@ func (h *joinBuffer) add(b *column.Batch, part int) error {
 	return err
 }
 
+func (j *join) indexBytes(rows int) int64 {
+	return int64(rows) * int64(8+32*len(j.right.keys)+axisRowBytes*len(j.bounds.axes.List))
+}
+
 // hold keeps a batch, or returns those that the caller is to spill.
 func (h *joinBuffer) hold(b numberedBatch) ([]numberedBatch, *partitions, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.batches, h.rows = append(h.batches, b), h.rows+b.batch.Len
-	size := b.batch.Size() + int64(b.batch.Len*(8+32*len(h.right.keys)+axisRowBytes*len(h.bounds.axes.List))) // with room for the index
+	size := heldBytes(b.batch) + h.indexBytes(b.batch.Len)
 	switch {
 	case h.spilled != nil:
 	case !h.maySpill:

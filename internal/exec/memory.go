@@ -70,6 +70,9 @@ func (a *account) reserve(n int64) bool {
 	return true
 }
 
+// heldBytes is what b takes once it is joined to other batches, which writes out its nested constants.
+func heldBytes(b *column.Batch) int64 { return b.Size() + repeats(b.Cols, false) }
+
 // ownBytes estimates the bytes that a copy of b's rows would take, whatever b pins.
 func ownBytes(b *column.Batch) (size int64) {
 	for _, v := range b.Cols {
@@ -91,7 +94,7 @@ func ownSize(v *column.Vector) int64 {
 		sample := min(v.Base.Len, 64)
 		size += int64(v.Len) * (ownSize(v.Base.Slice(0, sample)) / int64(max(sample, 1)))
 	case v.Layout == column.Const:
-		size += ownSize(v.Base)
+		size += int64(v.Len) * ownSize(v.Base)
 	case v.Layout == column.Flat && v.Type.IsBytes():
 		size += int64(v.Offsets()[v.Len] - v.Offsets()[0])
 	}

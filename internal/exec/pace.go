@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"github.com/ursusbridge/ursusbridge/internal/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/expr"
 )
@@ -74,6 +75,47 @@ func heaviest(cols []*column.Vector) (size int64) {
 				element += ownSize(kid) / int64(max(kid.Len, 1))
 			}
 			size += int64(longest) * element
+		}
+	}
+	return size
+}
+
+// portioned cuts the batches that would be large with their repeats written out, for a consumer that may do so.
+func (t *task) portioned(in operator) operator {
+	most := min(max(t.Memory.Limit()/16, expr.PieceBytes/4), 4*expr.PieceBytes)
+	return piped(in, func(in puller) puller {
+		var later []*column.Batch
+		return func() (b *column.Batch, err error) {
+			if n := len(later); n > 0 {
+				b, later = later[n-1], later[:n-1]
+			} else if b, err = in(); !hasRows(b, err) {
+				return b, err
+			}
+			for b.Len > 1 && repeats(b.Cols, true) > most {
+				b, later = b.Slice(0, b.Len/2), append(later, b.Slice(b.Len/2, b.Len))
+			}
+			return b, nil
+		}
+	})
+}
+
+// repeats returns about the bytes that writing out constants would take and, with text, the strings that rows
+// may share through views or a dictionary.
+func repeats(cols []*column.Vector, text bool) (size int64) {
+	const shortDictionary = 256 // bytes
+	for _, v := range cols {
+		switch {
+		case v.Len == 0 || !v.Type.IsNested() && (!text || !v.Type.IsBytes()):
+		case v.Layout == column.Const:
+			size += ownSize(v)
+		case v.Type.Physical() == column.List:
+			size += repeats([]*column.Vector{v.Kids[0].Slice(int(v.Offsets()[0]), int(v.Offsets()[v.Len]))}, text)
+		case v.Layout == column.Flat:
+			size += repeats(v.Kids, text)
+		case v.Layout == column.Views && len(v.Blocks) == 0:
+		case v.Layout == column.Dict && (v.Type.Kind == column.Categorical || v.Base.Len < shortDictionary && ownSize(v.Base) < shortDictionary):
+		default:
+			size += catalog.Weigh(&column.Batch{Cols: []*column.Vector{v}})
 		}
 	}
 	return size

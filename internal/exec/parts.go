@@ -73,20 +73,19 @@ func lazily(start func() (puller, error)) *funcPart {
 
 // slicesOf returns a puller of rows lo to hi, which rows makes a batch at a time.
 func (t *task) slicesOf(lo, hi int, rows func(lo, hi int) (*column.Batch, error)) puller {
+	return t.slicesBy(t.BatchRows, lo, hi, rows)
+}
+
+func (t *task) slicesBy(step, lo, hi int, rows func(lo, hi int) (*column.Batch, error)) puller {
 	return func() (*column.Batch, error) {
 		if lo == hi {
 			return nil, nil
 		}
 		defer t.stats.since(t.stats.now())
 		from := lo
-		lo = min(lo+t.BatchRows, hi)
+		lo = min(lo+step, hi)
 		return rows(from, lo)
 	}
-}
-
-// sliced returns a puller of the rows of b.
-func (t *task) sliced(b *column.Batch) puller {
-	return t.slicesOf(0, b.Len, func(lo, hi int) (*column.Batch, error) { return b.Slice(lo, hi), nil })
 }
 
 // partBatches is how many batches make up a part of an operator's own result.
@@ -205,10 +204,12 @@ func (t *task) coalesced(in operator) operator {
 			rows, waited int
 			size         int64
 			ended        bool
+			large        *column.Batch // goes out alone, after those held
 		)
 		return func() (*column.Batch, error) {
-			if ended {
-				return nil, nil
+			if b := large; ended || b != nil {
+				large = nil
+				return b, nil
 			}
 			b, err := in()
 			switch ended = b == nil; {
@@ -218,7 +219,11 @@ func (t *task) coalesced(in operator) operator {
 				if len(held) == 0 {
 					size = 0
 				}
-				held, rows, size = append(held, b), rows+b.Len, size+ownBytes(b)
+				if size += ownBytes(b); size >= expr.PieceBytes && len(held) > 0 {
+					large = b
+				} else {
+					held, rows = append(held, b), rows+b.Len
+				}
 			}
 			if waited++; !ended && rows < t.BatchRows/2 && waited < patience && size < expr.PieceBytes {
 				return noRows, nil

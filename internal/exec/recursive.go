@@ -28,12 +28,13 @@ func (t *task) recursive(n *plan.Recursive, d demand) operator {
 		if round == 0 {
 			node = n.Seed
 		}
-		open := func(t *task) operator { return t.open(node, demand{cols: node.Columns()}) }
+		open := func(t *task) operator { return t.portioned(t.open(node, demand{cols: node.Columns()})) }
 		err := t.inOrder(open, compacting, func(b *column.Batch) error {
 			if seen != nil && b.Len > 0 {
 				before := seen.Size()
 				b = b.Take(seen.Insert(b.Cols, make([]int32, b.Len), 0))
-				if err := keys.require(max(seen.Size()-before, 0)); err != nil {
+				// Twice over: the table's arrays double as they grow, while the old ones are still there.
+				if err := keys.require(2 * (seen.Size() - before)); err != nil {
 					return err
 				}
 			}

@@ -33,9 +33,9 @@ func (t *task) sort(n *plan.Sort, d demand) operator {
 	return s.sorted(t.computing(n.Input, in.exprs, d.sieves))
 }
 
-// computing is compute for an operator that pulls its input itself.
+// computing is compute for an operator that pulls its input itself, and keeps the rows.
 func (t *task) computing(node plan.Node, exprs []expr.Expr, sieves []sieve) input {
-	return func(t *task) operator { return t.compute(node, exprs, demand{sieves: sieves}) }
+	return func(t *task) operator { return t.portioned(t.compute(node, exprs, demand{sieves: sieves})) }
 }
 
 // newSorter returns a sorter that gives the first width columns: limit rows of them, or all for -1.
@@ -87,7 +87,7 @@ func (s *sorter) admit(b *column.Batch) (*column.Batch, error) {
 }
 
 func (s *sorter) add(b *column.Batch) error {
-	size := b.Size() + kernel.SortRowBytes*int64(b.Len)
+	size := heldBytes(b) + kernel.SortRowBytes*int64(b.Len)
 	s.pending, s.rows, s.bytes = append(s.pending, b), s.rows+b.Len, s.bytes+size
 	fits := s.memory.allow(size)
 	switch {

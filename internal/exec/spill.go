@@ -136,6 +136,14 @@ type spool struct {
 	rows   int
 }
 
+func spoolOf(blocks []block) *spool {
+	s := &spool{blocks: blocks}
+	for _, b := range blocks {
+		s.rows += b.rows
+	}
+	return s
+}
+
 func (s *spool) add(t *task, b *column.Batch, where storage) error {
 	kept, err := t.keep(b, where)
 	if err != nil {

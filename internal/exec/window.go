@@ -192,13 +192,16 @@ func (w *window) cut() part {
 			return nil, err
 		}
 		c := w.newChunk(b, memory)
-		results := make([]*column.Vector, len(w.calls))
+		results, rowBytes := make([]picks, len(w.calls)), int64(0)
 		for i, call := range w.calls {
 			if results[i], err = c.evaluate(call); err != nil {
 				return nil, err
 			}
+			rowBytes += results[i].rowBytes()
 		}
-		return w.sliced(w.result(b, results)), nil
+		return w.slicesBy(w.rowsWithin(rowBytes), 0, rows, func(lo, hi int) (*column.Batch, error) {
+			return w.result(b.Slice(lo, hi), each(results, func(p picks) *column.Vector { return p.slice(lo, hi) })), nil
+		}), nil
 	})
 	p.close = memory.close
 	return p

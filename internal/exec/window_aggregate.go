@@ -13,10 +13,10 @@ import (
 // aggregate computes an aggregate once for each distinct frame. Short or disjoint frames feed it their rows.
 // Frames that overlap much use a tree of partial states or, for ranks and distinct counts, a wavelet matrix,
 // and so cost the logarithm of their length.
-func (c *chunk) aggregate(call windowCall) (*column.Vector, error) {
-	f, err := c.frames(call)
+func (c *chunk) aggregate(call windowCall) (picks, error) {
+	runs, err := c.frames(call)
 	if err != nil {
-		return nil, err
+		return picks{}, err
 	}
 	args := pickColumns(c.Batch, call.args)
 	var members column.Bitmap
@@ -25,13 +25,14 @@ func (c *chunk) aggregate(call windowCall) (*column.Vector, error) {
 	}
 	distinct := call.Distinct && len(call.Args) > 0 && call.Fn.Name != "min" && call.Fn.Name != "max"
 	sorted := call.Fn.Ordered && len(call.Order) > 0
-	ranked := call.Fn.FromRanks != nil && !distinct
-	counting := distinct && call.Fn.Name == "count" && len(call.Args) == 1
+	whole := len(runs) == 1
+	ranked := whole && call.Fn.FromRanks != nil && !distinct
+	counting := whole && distinct && call.Fn.Name == "count" && len(call.Args) == 1
 	if call.IgnoreNulls && len(args.Cols) > 0 || ranked || counting {
 		members = column.And(members, args.Cols[0].Valid, c.Len)
 	}
-	if distinct && call.Start.Unbounded && !sorted {
-		members, distinct, counting, ranked = c.firstOfEach(call, args, members, f), false, false, call.Fn.FromRanks != nil
+	if whole && distinct && call.Start.Unbounded && !sorted {
+		members, distinct, counting, ranked = c.firstOfEach(call, args, members, runs[0]), false, false, call.Fn.FromRanks != nil
 	}
 	if !distinct && !sorted {
 		call.new = call.Fn.New
@@ -40,62 +41,49 @@ func (c *chunk) aggregate(call windowCall) (*column.Vector, error) {
 	if members != nil {
 		args = args.Filter(kept.rows)
 	}
-	f, which, total := distinctFrames(f, kept)
+	which, total := distinctFrames(runs, kept)
 	var values *column.Vector
 	switch short := total <= shortFrame*args.Len; {
 	case !short && counting:
-		values = c.distinctCounts(call, args, f)
+		values = c.distinctCounts(call, args, runs[0])
 	case !short && ranked:
-		values, err = c.fromRanks(call, args, f)
+		values, err = c.fromRanks(call, args, runs[0])
 	case short || distinct || sorted:
-		values, err = c.inBlocks(call, f, func(state function.Accumulator, f frames) error { return c.feed(state, args, f) })
+		values, err = c.inBlocks(call, runs, func(state function.Accumulator, f frames) error { return c.feed(state, args, f) })
 	default:
-		values, err = c.throughTree(call, args, f)
+		values, err = c.throughTree(call, args, runs)
 	}
 	if err != nil || values.Len == c.Len {
-		return values, err
+		return picks{values: values}, err
 	}
-	return c.repeated(values, which)
-}
-
-// repeated is Take for ascending rows. Nested values are copied for each use, so it reserves their memory first.
-func (c *chunk) repeated(values *column.Vector, rows []int32) (*column.Vector, error) {
-	if !values.Type.IsNested() {
-		return values.Take(rows), nil
-	}
-	if values.Len == 1 {
-		return values.Repeat(0, len(rows)), nil
-	}
-	var size, total int64
-	for i, row := range rows {
-		if i == 0 || row != rows[i-1] {
-			size = ownSize(values.Slice(int(row), int(row)+1))
-		}
-		total += size
-	}
-	if err := c.memory.require(total); err != nil {
-		return nil, err
-	}
-	return values.Take(rows), nil
+	return picks{values, which}, nil
 }
 
 // shortFrame is the mean length up to which feeding a frame its rows beats a tree.
 const shortFrame = 8
 
-// distinctFrames restates frames in ranks of the subset, and drops each that repeats the one before. It also
+// distinctFrames restates frames in ranks of the subset, and drops each that repeats the one before. It
 // returns the frame of each row, and the sum of their lengths.
-func distinctFrames(f frames, kept subset) (_ frames, which []int32, total int) {
-	which = mem.Raw[int32](len(f.lo))
+func distinctFrames(runs []frames, kept subset) (which []int32, total int) {
+	which = mem.Raw[int32](len(runs[0].lo))
 	n := 0
 	for i := range which {
-		lo, hi := int32(kept.rank(int(f.lo[i]))), int32(kept.rank(int(f.hi[i])))
-		if n == 0 || lo != f.lo[n-1] || hi != f.hi[n-1] {
-			f.lo[n], f.hi[n], total = lo, hi, total+int(hi-lo)
-			n++
+		fresh, length := n == 0, 0
+		for k := range runs {
+			f := &runs[k]
+			lo, hi := int32(kept.rank(int(f.lo[i]))), int32(kept.rank(int(f.hi[i])))
+			fresh = fresh || lo != f.lo[n-1] || hi != f.hi[n-1]
+			f.lo[n], f.hi[n], length = lo, hi, length+int(hi-lo)
+		}
+		if fresh {
+			n, total = n+1, total+length
 		}
 		which[i] = int32(n - 1)
 	}
-	return frames{f.lo[:n], f.hi[:n]}, which, total
+	for k, f := range runs {
+		runs[k] = frames{f.lo[:n], f.hi[:n]}
+	}
+	return which, total
 }
 
 // previous returns, for each row among members, one more than the last member before it with equal
@@ -134,9 +122,7 @@ func (c *chunk) firstOfEach(call windowCall, args *column.Batch, members column.
 func (c *chunk) distinctCounts(call windowCall, args *column.Batch, f frames) *column.Vector {
 	matrix, counts := kernel.NewWavelet(c.previous(call, args, nil), c.poll), mem.Raw[int64](len(f.lo))
 	for i, lo := range f.lo {
-		if i%column.BatchRows == 0 {
-			c.poll()
-		}
+		c.pollAt(i)
 		counts[i] = int64(matrix.CountBelow(lo, f.hi[i], lo+1))
 	}
 	return column.New(call.Col.T, counts, nil)
@@ -159,9 +145,7 @@ func (c *chunk) fromRanks(call windowCall, args *column.Batch, f frames) (*colum
 	return call.Fn.FromRanks(counts, func(nth []int32) *column.Vector {
 		rows := mem.Raw[int32](len(nth))
 		for i := range rows {
-			if i%column.BatchRows == 0 {
-				c.poll()
-			}
+			c.pollAt(i)
 			if rows[i] = -1; counts[i] > 0 {
 				rows[i] = order[matrix.Nth(f.lo[i], f.hi[i], nth[i])]
 			}
@@ -171,15 +155,17 @@ func (c *chunk) fromRanks(call windowCall, args *column.Batch, f frames) (*colum
 }
 
 // inBlocks has fill compute the frames a block at a time. Blocks shrink if states grow with their frames.
-func (c *chunk) inBlocks(call windowCall, f frames, fill func(function.Accumulator, frames) error) (*column.Vector, error) {
+func (c *chunk) inBlocks(call windowCall, runs []frames, fill func(function.Accumulator, frames) error) (*column.Vector, error) {
 	const blockBytes = 1 << 20
 	var results []*column.Vector
-	for lo, step := 0, 4; lo < len(f.lo); {
+	for lo, step := 0, 4; lo < len(runs[0].lo); {
 		c.poll()
-		hi, state := min(lo+step, len(f.lo)), call.new()
+		hi, state := min(lo+step, len(runs[0].lo)), call.new()
 		state.Grow(hi - lo)
-		if err := fill(state, frames{f.lo[lo:hi], f.hi[lo:hi]}); err != nil {
-			return nil, err
+		for _, f := range runs {
+			if err := fill(state, frames{f.lo[lo:hi], f.hi[lo:hi]}); err != nil {
+				return nil, err
+			}
 		}
 		v, err := state.Result(0, hi-lo)
 		if err == nil {
@@ -229,10 +215,12 @@ func (c *chunk) members(lo, hi []int32, use func(members, owners []int32) error)
 const treeFan = 4
 
 // throughTree merges each frame from a few nodes of each level of a segment tree.
-func (c *chunk) throughTree(call windowCall, args *column.Batch, f frames) (*column.Vector, error) {
+func (c *chunk) throughTree(call windowCall, args *column.Batch, runs []frames) (*column.Vector, error) {
 	longest := int32(0)
-	for i, lo := range f.lo {
-		longest = max(longest, f.hi[i]-lo)
+	for _, f := range runs {
+		for i, lo := range f.lo {
+			longest = max(longest, f.hi[i]-lo)
+		}
 	}
 	// Level 0 is the rows themselves.
 	levels := []function.Accumulator{nil}
@@ -280,5 +268,5 @@ func (c *chunk) throughTree(call windowCall, args *column.Batch, f frames) (*col
 		}
 		return add(state, level, inner.hi, f.hi)
 	}
-	return c.inBlocks(call, f, func(state function.Accumulator, f frames) error { return climb(state, 0, f) })
+	return c.inBlocks(call, runs, func(state function.Accumulator, f frames) error { return climb(state, 0, f) })
 }

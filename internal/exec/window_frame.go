@@ -2,6 +2,7 @@ package exec
 
 import (
 	"iter"
+	"slices"
 	"sort"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -55,9 +56,7 @@ func (c *chunk) positions() iter.Seq[*position] {
 			p.firstGroup, p.lastGroup = int(c.parts[part]), int(c.parts[part+1])
 			p.lo, p.hi = int(c.peers[p.firstGroup]), int(c.peers[p.lastGroup])
 			for p.group = p.firstGroup; p.row < p.hi; p.row++ {
-				if p.row%column.BatchRows == 0 {
-					c.poll()
-				}
+				c.pollAt(p.row)
 				if p.row == int(c.peers[p.group+1]) {
 					p.group++
 				}
@@ -72,17 +71,34 @@ func (c *chunk) positions() iter.Seq[*position] {
 // frames are the rows from lo up to hi, for each row.
 type frames struct{ lo, hi []int32 }
 
-func (c *chunk) frames(call windowCall) (f frames, err error) {
+// frames returns each row's frame as one run of rows or, with EXCLUDE, as several in order.
+func (c *chunk) frames(call windowCall) (runs []frames, err error) {
+	var f frames
 	if f.lo, err = c.edges(call.Unit, call.Start, call.startAt, 0); err != nil {
-		return f, err
+		return nil, err
 	}
 	if f.hi, err = c.edges(call.Unit, call.End, call.endAt, 1); err != nil {
-		return f, err
+		return nil, err
 	}
 	for i, lo := range f.lo {
 		f.hi[i] = max(f.hi[i], lo)
 	}
-	return f, nil
+	if call.Exclude == 0 {
+		return []frames{f}, nil
+	}
+	own, after := frames{make([]int32, c.Len), make([]int32, c.Len)}, frames{mem.Raw[int32](c.Len), slices.Clone(f.hi)}
+	for p := range c.positions() {
+		within := func(row int32) int32 { return min(max(row, f.lo[p.row]), after.hi[p.row]) }
+		lo, hi := within(int32(p.row)), within(int32(p.row+1))
+		if call.Exclude == plan.ExcludeTies {
+			own.lo[p.row], own.hi[p.row] = lo, hi
+		}
+		if call.Exclude != plan.ExcludeRow {
+			lo, hi = within(c.peers[p.group]), within(c.peers[p.group+1])
+		}
+		f.hi[p.row], after.lo[p.row] = lo, hi
+	}
+	return []frames{f, own, after}, nil
 }
 
 // edges returns one edge of each row's frame. end is 0 for the start, and 1 for the end, which is exclusive.

@@ -1,17 +1,54 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/mem"
 )
 
-// evaluate returns a call's value for each row.
-func (c *chunk) evaluate(call windowCall) (*column.Vector, error) {
+// picks is a call's value for each row. Many rows may have one large value, so they are copied a batch at a time.
+type picks struct {
+	values *column.Vector
+	rows   []int32 // of values, or -1 for null; nil if there is a value for each row
+}
+
+func (p picks) slice(lo, hi int) *column.Vector {
+	if p.rows == nil {
+		return p.values.Slice(lo, hi)
+	}
+	rows := p.rows[lo:hi]
+	if p.values.Type.IsNested() && rows[0] >= 0 && slices.Min(rows) == slices.Max(rows) {
+		return p.values.Repeat(int(rows[0]), len(rows))
+	}
+	return p.values.TakeOrNull(rows)
+}
+
+// rowBytes is the most that slice copies for a row.
+func (p picks) rowBytes() int64 {
+	if p.rows == nil || p.values.Len == 1 && slices.Min(p.rows) == 0 {
+		return 0
+	}
+	return heaviest([]*column.Vector{p.values})
+}
+
+func (c *chunk) evaluate(call windowCall) (picks, error) {
 	if call.Fn != nil {
 		return c.aggregate(call)
 	}
 	args := pick(c.Cols, call.args)
+	switch call.Name {
+	case "lag", "lead":
+		return c.shifted(call, args), nil
+	case "first_value", "last_value", "nth_value":
+		return c.nthValue(call, args)
+	}
+	values, err := c.ranking(call, args)
+	return picks{values: values}, err
+}
+
+func (c *chunk) ranking(call windowCall, args []*column.Vector) (*column.Vector, error) {
 	switch call.Name {
 	case "row_number":
 		return perRow(c, call, func(p *position) int64 { return int64(p.row - p.lo + 1) }), nil
@@ -29,10 +66,6 @@ func (c *chunk) evaluate(call windowCall) (*column.Vector, error) {
 		}), nil
 	case "ntile":
 		return c.ntile(call, args[0])
-	case "lag", "lead":
-		return c.shifted(call, args), nil
-	case "first_value", "last_value", "nth_value":
-		return c.nthValue(call, args)
 	}
 	return nil, errs.New(errs.Internal, "no window function is named %q", call.Name)
 }
@@ -81,7 +114,7 @@ func (c *chunk) integers(args []*column.Vector, at int) (get func(row int) int, 
 }
 
 // shifted is lag and lead.
-func (c *chunk) shifted(call windowCall, args []*column.Vector) *column.Vector {
+func (c *chunk) shifted(call windowCall, args []*column.Vector) picks {
 	values, counted, rows := args[0], c.counted(call, args[0]), mem.Raw[int32](c.Len)
 	offset, known := c.integers(args, 1)
 	sign := 1
@@ -98,29 +131,38 @@ func (c *chunk) shifted(call windowCall, args []*column.Vector) *column.Vector {
 		if row < 0 && len(args) > 2 {
 			row = int32(c.Len + p.row)
 		}
-		rows[p.row] = row
+		if rows[p.row] = row; !known.Has(p.row) {
+			rows[p.row] = -1
+		}
 	}
 	if len(args) > 2 {
 		values = column.Concat(values.Type, []*column.Vector{values, args[2]})
 	}
-	return values.TakeOrNull(rows).Masked(known)
+	return picks{values, rows}
 }
 
-func (c *chunk) nthValue(call windowCall, args []*column.Vector) (*column.Vector, error) {
-	f, err := c.frames(call)
+func (c *chunk) nthValue(call windowCall, args []*column.Vector) (picks, error) {
+	runs, err := c.frames(call)
 	if err != nil {
-		return nil, err
+		return picks{}, err
 	}
 	counted, rows := c.counted(call, args[0]), mem.Raw[int32](c.Len)
 	nth, known := c.integers(args, 1)
 	last := call.Name == "last_value"
-	for i := range rows {
-		lo, hi := int(f.lo[i]), int(f.hi[i])
-		rank := counted.rank(lo) + nth(i) - 1
-		if last {
-			rank = counted.rank(hi) - 1
-		}
-		rows[i] = counted.row(rank, lo, hi)
+	if last {
+		slices.Reverse(runs)
 	}
-	return args[0].TakeOrNull(rows).Masked(known), nil
+	for i := range rows {
+		c.pollAt(i)
+		rows[i] = -1
+		for k, skip := 0, nth(i)-1; k < len(runs) && skip >= 0 && known.Has(i); k++ {
+			lo, hi := int(runs[k].lo[i]), int(runs[k].hi[i])
+			rank := counted.rank(lo) + skip
+			if last {
+				rank = counted.rank(hi) - 1
+			}
+			rows[i], skip = counted.row(rank, lo, hi), skip-(counted.rank(hi)-counted.rank(lo))
+		}
+	}
+	return picks{args[0], rows}, nil
 }

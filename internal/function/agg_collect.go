@@ -3,7 +3,6 @@ package function
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/kernel"
@@ -42,7 +41,9 @@ func collectors() []entry {
 		def("histogram", "histogram(s)", "A map from each value to its count.", agg(bindHistogram, nil, anyType)),
 		def("entropy", "entropy(n)", "The Shannon entropy, in bits.", agg(func(c *call) reducer[tally] {
 			return tallies(c.env, results(tDouble, func(s *tally) (bits float64, _ bool) {
-				for _, e := range s.entries {
+				p := pulse{env: c.env}
+				for _, e := range s.all {
+					p.beat()
 					share := float64(e.count) / float64(s.rows)
 					bits += share * math.Log2(1/share)
 				}
@@ -115,9 +116,25 @@ func bindStringAgg(c *call) reducer[pile] {
 
 // tally counts each distinct value, in the order met.
 type tally struct {
-	index   map[string]int
-	entries []tallied
-	rows    uint64
+	index map[string]int
+	pages [][]tallied // of tallyPage entries, since growing one long slice is a step that cannot be cancelled
+	rows  uint64
+}
+
+const tallyPage = 1 << 12
+
+func (s *tally) at(i int) *tallied { return &s.pages[i/tallyPage][i%tallyPage] }
+
+func (s *tally) all(yield func(int, *tallied) bool) {
+	for i := 0; i < len(s.index) && yield(i, s.at(i)); i++ {
+	}
+}
+
+// sorted returns the numbers of the entries in an order.
+func (s *tally) sorted(env *Env, compare func(a, b *tallied) int) []int32 {
+	order := column.Sequence(0, len(s.index))
+	sortRows(order, polled(env, func(i, j int) int { return compare(s.at(i), s.at(j)) }))
+	return order
 }
 
 type tallied struct {
@@ -132,7 +149,11 @@ func tallies(env *Env, result func([]tally) *vector) reducer[tally] {
 		if s.index == nil {
 			s.index, *heap = map[string]int{}, *heap+2*overhead
 		}
-		s.index[e.key], s.entries = len(s.entries), append(s.entries, e)
+		n := len(s.index)
+		if n%tallyPage == 0 {
+			s.pages = append(s.pages, nil)
+		}
+		s.index[e.key], s.pages[n/tallyPage] = n, append(s.pages[n/tallyPage], e)
 		*heap += int64(len(e.key) + cap(e.value) + overhead)
 	}
 	return reducer[tally]{
@@ -142,7 +163,7 @@ func tallies(env *Env, result func([]tally) *vector) reducer[tally] {
 				s := &a.states[g]
 				key = kernel.AppendKey(key[:0], args[0], i)
 				if at, ok := s.index[string(key)]; ok {
-					s.entries[at].count++
+					s.at(at).count++
 				} else {
 					add(&a.heap, s, tallied{string(key), appendValue(nil, args[0], i), 1})
 				}
@@ -152,12 +173,12 @@ func tallies(env *Env, result func([]tally) *vector) reducer[tally] {
 		merge: func(a *accumulator[tally], into, from *tally) {
 			into.rows += from.rows
 			p := pulse{env: env}
-			for _, e := range from.entries {
+			for _, e := range from.all {
 				p.beat()
 				if at, ok := into.index[e.key]; ok {
-					into.entries[at].count += e.count
+					into.at(at).count += e.count
 				} else {
-					add(&a.heap, into, e)
+					add(&a.heap, into, *e)
 				}
 			}
 		},
@@ -170,9 +191,9 @@ func bindMode(c *call) reducer[tally] {
 	c.result = t
 	return tallies(c.env, built(t, func(b *column.Builder, s *tally) {
 		var best tallied
-		for _, e := range s.entries {
+		for _, e := range s.all {
 			if e.count > best.count {
-				best = e
+				best = *e
 			}
 		}
 		readValue(b, t, best.value)
@@ -185,11 +206,12 @@ func bindFrequent(c *call) reducer[tally] {
 		refuse("approx_top_k needs a k above zero")
 	}
 	return tallies(c.env, built(c.result, func(b *column.Builder, s *tally) {
-		entries := slices.SortedFunc(slices.Values(s.entries), polled(c.env, func(a, b tallied) int {
+		order, p := s.sorted(c.env, func(a, b *tallied) int {
 			return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.key, b.key))
-		}))
-		for _, e := range entries[:min(int64(len(entries)), k)] {
-			readValue(b.Kid(0), t, e.value)
+		}), pulse{env: c.env}
+		for _, i := range order[:min(int64(len(order)), k)] {
+			p.beat()
+			readValue(b.Kid(0), t, s.at(int(i)).value)
 		}
 		endRow(b, s.rows > 0)
 	}))
@@ -199,11 +221,10 @@ func bindHistogram(c *call) reducer[tally] {
 	t := c.types[0]
 	c.result = column.MapOf(t, tUint64)
 	return tallies(c.env, built(c.result, func(b *column.Builder, s *tally) {
-		order, p := column.Sequence(0, len(s.entries)), pulse{env: c.env}
-		sortRows(order, polled(c.env, func(i, j int) int { return cmp.Compare(s.entries[i].key, s.entries[j].key) }))
-		for _, i := range order {
+		p := pulse{env: c.env}
+		for _, i := range s.sorted(c.env, func(a, b *tallied) int { return cmp.Compare(a.key, b.key) }) {
 			p.beat()
-			e := s.entries[i]
+			e := s.at(int(i))
 			readValue(b.Kid(0).Kid(0), t, e.value)
 			column.Append(b.Kid(0).Kid(1), e.count)
 			b.Kid(0).EndRow()

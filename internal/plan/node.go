@@ -150,6 +150,16 @@ type Edge struct {
 	Value expr.Expr
 }
 
+// Exclusion says which rows around the current one a frame leaves out.
+type Exclusion uint8
+
+// The exclusions. The zero value is none.
+const (
+	ExcludeRow Exclusion = iota + 1
+	ExcludeGroup
+	ExcludeTies
+)
+
 // WindowCall is one window function: an aggregate, or the ranking or value function that Name gives.
 type WindowCall struct {
 	AggregateCall // Fn is nil unless it is an aggregate
@@ -158,6 +168,7 @@ type WindowCall struct {
 	Name        string
 	Unit        FrameUnit
 	Start, End  Edge
+	Exclude     Exclusion
 	IgnoreNulls bool
 }
 

@@ -223,7 +223,7 @@ func (p *printer) window(e *ast.WindowExpression) {
 		p.put(space, "ORDER BY ", e.Orders)
 		space = " "
 	}
-	if e.FrameStart != ast.WindowUnboundedPreceding || e.FrameEnd != ast.WindowCurrentRowRange {
+	if e.FrameStart != ast.WindowUnboundedPreceding || e.FrameEnd != ast.WindowCurrentRowRange || exclusions[e.ExcludeClause] != 0 {
 		unit := "ROWS"
 		bound := func(b ast.WindowBoundary) string {
 			words := strings.Split(string(b), "_")
@@ -234,6 +234,7 @@ func (p *printer) window(e *ast.WindowExpression) {
 		}
 		start, end := bound(e.FrameStart), bound(e.FrameEnd)
 		p.put(space, unit, " BETWEEN ", e.StartExpr, start, " AND ", e.EndExpr, end)
+		p.when(exclusions[e.ExcludeClause] != 0, " EXCLUDE ", strings.ReplaceAll(string(e.ExcludeClause), "_", " "))
 	}
 	p.put(")")
 }

@@ -27,7 +27,6 @@ func (f *frame) window(e *ast.WindowExpression) expr.Expr {
 	if f.allow&windows == 0 {
 		fail(e, errs.Invalid, "a window function is not allowed in %s", f.clause)
 	}
-	refuseIf(e.ExcludeClause != ast.WindowExcludeNoOther, e, "EXCLUDE in a window frame")
 	refuseIf(e.Schema != "", e, "a qualified window function")
 	g := f.in("a window function", f.allow&(aggregates|aliasesFirst))
 	call, result := g.windowCall(e)
@@ -42,7 +41,7 @@ func (f *frame) window(e *ast.WindowExpression) expr.Expr {
 	if added {
 		s.windows = append(s.windows, w)
 	}
-	label := fmt.Sprint(spec, e.FunctionName, e.FrameStart, e.FrameEnd, e.IgnoreNulls)
+	label := fmt.Sprint(spec, e.FunctionName, e.FrameStart, e.FrameEnd, e.IgnoreNulls, e.ExcludeClause)
 	i, added := s.counted.Add(callSignature(label, call.AggregateCall, call.Start.Value, call.End.Value))
 	if added {
 		call.Col = f.ids.New(e.FunctionName, result)
@@ -89,8 +88,12 @@ func (f *frame) windowCall(e *ast.WindowExpression) (call plan.WindowCall, resul
 	return call, result
 }
 
+var exclusions = map[ast.WindowExcludeClause]plan.Exclusion{
+	ast.WindowExcludeCurrentRow: plan.ExcludeRow, ast.WindowExcludeGroup: plan.ExcludeGroup, ast.WindowExcludeTies: plan.ExcludeTies,
+}
+
 func (f *frame) windowFrame(e *ast.WindowExpression, w *plan.Window, call *plan.WindowCall) {
-	call.Unit = plan.Range
+	call.Unit, call.Exclude = plan.Range, exclusions[e.ExcludeClause]
 	for _, bound := range []ast.WindowBoundary{e.FrameStart, e.FrameEnd} {
 		if strings.HasSuffix(string(bound), "_ROWS") {
 			call.Unit = plan.Rows

@@ -9,12 +9,15 @@ import (
 func TestLargeValuesStream(t *testing.T) {
 	s := connect(t, map[string]string{"ursus.memory_limit": "64MB"})
 	for query, want := range map[string]string{
-		"SELECT sum(len(range(i % 2 + 4200))) FROM range(8192) t(i)":                                                       "34410496",
-		"SELECT count(*) FROM range(8192) t(i) WHERE strlen(repeat('x', 40000 + i % 2)) % 2 = 1":                           "4096",
-		"SELECT sum(len(l)) FROM (SELECT list(i) OVER () l FROM range(60000) t(i))":                                        "3600000000",
-		"SELECT sum(x + len(l)) FROM (SELECT unnest(l) x, l FROM (SELECT list(i) l FROM range(3000) t(i)))":                "13498500",
-		"SELECT sum(len([x FOR x IN l IF x < i])) FROM (SELECT list(i) l FROM range(2000) t(i)), range(99) u(i)":           "4851",
-		"SELECT sum(l[i + 1]) FROM range(3000) t(i) JOIN (SELECT k, range(k, 3000 + k) l FROM range(2) u(k)) ON i % 2 = k": "4500000",
+		"SELECT sum(len(range(i % 2 + 4200))) FROM range(8192) t(i)":                                                           "34410496",
+		"SELECT count(*) FROM range(8192) t(i) WHERE strlen(repeat('x', 40000 + i % 2)) % 2 = 1":                               "4096",
+		"SELECT sum(len(l)) FROM (SELECT list(i) OVER () l FROM range(60000) t(i))":                                            "3600000000",
+		"SELECT sum(x + len(l)) FROM (SELECT unnest(l) x, l FROM (SELECT list(i) l FROM range(3000) t(i)))":                    "13498500",
+		"SELECT sum(len([x FOR x IN l IF x < i])) FROM (SELECT list(i) l FROM range(2000) t(i)), range(99) u(i)":               "4851",
+		"SELECT sum(l[i + 1]) FROM range(3000) t(i) JOIN (SELECT k, range(k, 3000 + k) l FROM range(2) u(k)) ON i % 2 = k":     "4500000",
+		"SELECT sum(len(l)) FROM (SELECT list(i) OVER (PARTITION BY i % 2) l FROM range(8000) t(i))":                           "32000000",
+		"SELECT sum(len(f)) FROM (SELECT first_value(range(if(i = 0, 100000, 0))) OVER (ORDER BY i) f FROM range(30000) t(i))": "3000000000",
+		"SELECT sum(len(f)) FROM (SELECT lag(range(if(i = 0, 100000, 0)), i) OVER (ORDER BY i) f FROM range(30000) t(i))":      "3000000000",
 	} {
 		if got := s.mustRun(query).Rows[0][0]; got != want {
 			t.Errorf("%s\ngave %s, want %s", query, got, want)
@@ -25,10 +28,12 @@ func TestLargeValuesStream(t *testing.T) {
 func TestGreedyQueriesFailByName(t *testing.T) {
 	s := connect(t, map[string]string{"ursus.memory_limit": "16MB"})
 	for query, operator := range map[string]string{
-		"SELECT list(i) FROM range(1000000000) t(i)":                                                   "aggregation",
-		"SELECT string_agg(i::VARCHAR) FROM range(1000000000) t(i)":                                    "aggregation",
-		"SELECT sum(len(l)) FROM (SELECT list(i) OVER (PARTITION BY i % 2) l FROM range(8000) t(i))":   "window",
-		"WITH RECURSIVE c(s) AS (SELECT 'x' UNION ALL SELECT s || s FROM c) SELECT max(len(s)) FROM c": "WITH RECURSIVE c",
+		"SELECT list(i) FROM range(1000000000) t(i)":                                                                                             "aggregation",
+		"SELECT string_agg(i::VARCHAR) FROM range(1000000000) t(i)":                                                                              "aggregation",
+		"SELECT sum(len(l)) FROM (SELECT list(i) OVER (ORDER BY i) l FROM range(8000) t(i))":                                                     "window",
+		"SELECT max(len(l) + n) FROM (SELECT l, rank() OVER () + count(*) OVER () n FROM range(8000), (SELECT list(i) l FROM range(9000) t(i)))": "window",
+		"WITH RECURSIVE c(i) AS (FROM range(50000) UNION SELECT i + 50000 FROM c) SELECT count(*) FROM c":                                        "WITH RECURSIVE c",
+		"WITH RECURSIVE c(s) AS (SELECT 'x' UNION ALL SELECT s || s FROM c) SELECT max(len(s)) FROM c":                                           "WITH RECURSIVE c",
 	} {
 		if err := s.run(query).Err; !strings.Contains(err, operator) || !strings.Contains(err, "ursus.memory_limit") {
 			t.Errorf("%s\ngave the error %q", query, err)
