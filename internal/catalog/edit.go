@@ -26,8 +26,9 @@ type Editor struct {
 }
 
 type edit struct {
-	rows   []int32
+	rows   []int32 // that are updated
 	values []*column.Batch
+	kept   column.Bitmap // by a delete
 }
 
 // NewEditor returns an editor that assigns the columns or, with nil, deletes.
@@ -54,16 +55,21 @@ func (e *Editor) Write(b *column.Batch) error {
 		if id < e.starts[at] || id >= e.starts[at+1] {
 			at = sort.Search(len(e.edits), func(s int) bool { return e.starts[s+1] > id })
 		}
-		e.edits[at].rows = append(e.edits[at].rows, int32(id-e.starts[at]))
+		change, row := &e.edits[at], int32(id-e.starts[at])
 		if e.columns != nil {
-			picked[at] = append(picked[at], int32(i))
+			change.rows, picked[at] = append(change.rows, row), append(picked[at], int32(i))
+			continue
 		}
+		if change.kept == nil {
+			change.kept = column.FullBitmap(e.table.Segments[at].Rows())
+		}
+		change.kept.Clear(int(row))
 	}
 	for s, rows := range picked {
 		e.edits[s].values = append(e.edits[s].values, values.Filter(rows).Compact())
 	}
 	// An update moves no row, so it can be applied in steps.
-	if e.rows, e.waiting = e.rows+int64(b.Len), e.waiting+Weigh(values); e.waiting > 2*segmentBytes {
+	if e.rows, e.waiting = e.rows+int64(b.Len), e.waiting+Weigh(values)+4*int64(b.Len*min(len(e.columns), 1)); e.waiting > 2*segmentBytes {
 		return e.apply()
 	}
 	return nil
@@ -82,7 +88,7 @@ func (e *Editor) Finish() (int64, error) {
 
 func (e *Editor) apply() error {
 	for i, change := range e.edits {
-		if len(change.rows) == 0 {
+		if len(change.rows) == 0 && change.kept == nil {
 			continue
 		}
 		if err := e.ctx.Err(); err != nil {
@@ -117,7 +123,7 @@ func residentBytes(segments []Segment) (n int64) {
 }
 
 func (e *Editor) rewrite(pieces []Segment, rows int, change edit) ([]Segment, error) {
-	if e.columns == nil && len(change.rows) == rows {
+	if e.columns == nil && change.kept.Count(rows) == 0 {
 		return nil, nil
 	}
 	batches := make([]*column.Batch, len(pieces))
@@ -129,11 +135,7 @@ func (e *Editor) rewrite(pieces []Segment, rows int, change edit) ([]Segment, er
 	}
 	old := column.ConcatBatches(batches)
 	if e.columns == nil {
-		keep := column.FullBitmap(rows)
-		for _, row := range change.rows {
-			keep.Clear(int(row))
-		}
-		return stored(old.Filter(keep.Rows(rows))), nil
+		return stored(old.Filter(change.kept.Rows(rows))), nil
 	}
 	from := column.Sequence(0, rows)
 	for i, row := range change.rows {

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -38,65 +39,55 @@ func (t *task) aggregate(n *plan.Aggregate, d demand) operator {
 	}
 	sieves := rename(within(d.sieves, out.cols), func(c *expr.Col) expr.Expr { return definitions[out.at(c)] })
 	calls := slices.DeleteFunc(slices.Clone(n.Calls), func(c plan.AggregateCall) bool { return wanted.find(c.Col.ID) < 0 })
-	open := func(t *task) operator { return t.computing(n.Input, in.exprs, sieves)(t) }
-	if allDistinct(calls) {
-		open = a.distinctFirst(open, &in, calls)
-	} else {
-		for _, c := range calls {
-			a.calls, a.ordered = append(a.calls, t.bindCall(c, &in)), a.ordered || c.Fn.Ordered
-		}
-	}
+	sets := a.bindCalls(calls, &in)
 	for _, c := range calls {
 		out.add(c.Col)
 	}
 	a.output = out.positions(d.cols)
-	return deferred(func() (operator, error) { return a.run(open, nil, 0) })
-}
-
-// allDistinct reports whether every call is a plain DISTINCT one, over the same arguments.
-func allDistinct(calls []plan.AggregateCall) bool {
-	return len(calls) > 0 && !slices.ContainsFunc(calls, func(c plan.AggregateCall) bool {
-		return !c.Distinct || c.Filter != nil || c.Fn.Ordered || len(c.Args) == 0 ||
-			!slices.EqualFunc(c.Args, calls[0].Args, expr.Equal)
+	open := t.computing(n.Input, in.exprs, sieves)
+	return deferred(func() (operator, error) {
+		if len(sets) == 0 {
+			return a.run(open, nil, 0)
+		}
+		return a.runSets(open, in.exprs, sets, slices.ContainsFunc(calls, func(c plan.AggregateCall) bool { return !isSet(c) || c.Filter != nil }))
 	})
-}
-
-// distinctFirst removes repeats with an aggregation of its own, which is parallel and can spill even when
-// there is one group.
-func (a *aggregation) distinctFirst(open input, in *computed, calls []plan.AggregateCall) input {
-	args := each(calls[0].Args, in.add)
-	for _, c := range calls {
-		a.calls = append(a.calls, aggregateCall{new: c.Fn.New, args: args, filter: -1})
-	}
-	all := make([]int, len(in.exprs))
-	for i := range all {
-		all[i] = i
-	}
-	return func(t *task) operator {
-		first := &aggregation{task: t, keys: all, keyTypes: each(in.exprs, expr.Expr.Type), output: all}
-		return deferred(func() (operator, error) { return first.run(open, nil, 0) })
-	}
 }
 
 // run aggregates an input, on top of groups that earlier rows made.
 func (a *aggregation) run(open input, earlier []groupShare, level int) (operator, error) {
-	p := &pass{aggregation: a, memory: a.account("the aggregation")}
-	p.aside.partitioner = partitioner{level: level, nearby: level == 0}
 	first, err := a.merged(earlier)
 	if err != nil {
 		return nil, err
 	}
-	p.tables = []*groups{first}
-	if a.ordered {
-		consume := p.newSink()
-		err = a.inOrder(open, unmapped, func(b *column.Batch) error { return consume(b, 0) })
-	} else {
-		err = a.drain(open, p.newSink)
-	}
-	if err != nil {
+	p := a.newPass(first, level)
+	if err := a.read(open, p.newSink); err != nil {
 		return nil, err
 	}
-	defer a.stats.since(a.stats.now())
+	return p.result()
+}
+
+// read passes an input to the sinks: to one, in order, if a call needs that.
+func (a *aggregation) read(open input, newSink func() sink) error {
+	if !a.ordered {
+		return a.drain(open, newSink)
+	}
+	consume := newSink()
+	return a.inOrder(open, unmapped, func(b *column.Batch) error { return consume(b, 0) })
+}
+
+func (a *aggregation) newPass(first *groups, level int) *pass {
+	p := &pass{aggregation: a, memory: a.account("the aggregation"), tables: []*groups{first}}
+	p.aside.level = level
+	return p
+}
+
+// choosePartitions fixes how rows are dealt, before the first are. Few groups must not all be neighbours.
+func (p *pass) choosePartitions(groups int) {
+	p.chosen.Do(func() { p.aside.nearby = p.aside.level == 0 && groups > partitionGroups })
+}
+
+func (p *pass) result() (operator, error) {
+	defer p.stats.since(p.stats.now())
 	out, err := p.finish()
 	if err != nil {
 		return nil, err
@@ -111,6 +102,7 @@ type pass struct {
 	tables  []*groups
 	workers int
 	aside   partitions
+	chosen  sync.Once
 	spilled atomic.Bool
 }
 
@@ -134,6 +126,9 @@ func (p *pass) newSink() sink {
 		tried = p.ordered || p.aside.level > 0
 	)
 	return func(b *column.Batch, _ int) (err error) {
+		if full || aside > 0 {
+			p.choosePartitions(g.len())
+		}
 		if full {
 			p.spilled.Store(true)
 			return p.aside.add(p.task, b, p.keys, onDisk)
@@ -173,6 +168,7 @@ func (p *pass) finish() (operator, error) {
 		}
 		n = min(max(total/partitionGroups, 2*p.Threads), 1024)
 	}
+	p.choosePartitions(total)
 	shares, err := p.partition(total, n)
 	if err != nil {
 		return nil, err

@@ -46,7 +46,11 @@ func (t *task) bindCall(c plan.AggregateCall, in *computed) aggregateCall {
 // update adds row i of b to group ids[i], or every row to group 0 for nil ids.
 func (c aggregateCall) update(state function.Accumulator, ids []int32, b *column.Batch) error {
 	args := pickColumns(b, c.args)
-	if c.filter >= 0 {
+	if c.filter >= 0 && b.Cols[c.filter].Layout == column.Const {
+		if filter := b.Cols[c.filter]; filter.IsNull(0) || !filter.Bool(0) {
+			return nil
+		}
+	} else if c.filter >= 0 {
 		rows := b.Cols[c.filter].TrueRows()
 		if args = args.Filter(rows); len(rows) == 0 {
 			return nil

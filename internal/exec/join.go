@@ -194,5 +194,11 @@ func (j *join) spools(left, right *spool, level int, divisible bool) (operator, 
 			return j.spools(left, spoolOf(halves[i]), level, false)
 		}), nil
 	}
-	return j.run(func(t *task, _ []sieve) operator { return left.read(t) }, right.read, level, large && divisible)
+	rights := right.read
+	if large && !divisible && j.Cond == nil && j.is(plan.Semi, plan.Anti, plan.Mark) { // only which keys occur counts
+		rights = func(t *task) operator {
+			return deferred(func() (operator, error) { return t.distinctRows(j.right.exprs).run(right.read, nil, 0) })
+		}
+	}
+	return j.run(func(t *task, _ []sieve) operator { return left.read(t) }, rights, level, large && divisible)
 }

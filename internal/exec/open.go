@@ -135,6 +135,11 @@ func (c *computed) add(e expr.Expr) int {
 		}
 		c.columns[col.ID] = len(c.exprs)
 	}
+	return c.addOwn(e)
+}
+
+// addOwn is add for a position that nothing else has.
+func (c *computed) addOwn(e expr.Expr) int {
 	c.exprs = append(c.exprs, e)
 	return len(c.exprs) - 1
 }

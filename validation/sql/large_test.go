@@ -55,3 +55,18 @@ func TestLongCollections(t *testing.T) {
 		}
 	}
 }
+
+// Each query has more in one group, or under one key, than the limit holds.
+func TestSkewSpills(t *testing.T) {
+	s := connect(t, map[string]string{"ursus.memory_limit": "8MB"})
+	for query, want := range map[string]string{
+		"SELECT count(DISTINCT i * 999) + count(DISTINCT i // 2) FILTER (i > 1) + count(*) FROM range(400000) t(i)":                                                           "999999",
+		"SELECT sum(n) FROM (SELECT count(DISTINCT i * 999) + count(*) FILTER (b) + count(DISTINCT b) n FROM (SELECT i, i % 4 = 0 b FROM range(400000) t(i)) GROUP BY i % 2)": "500003",
+		"SELECT count(*) FROM range(9) t(i) WHERE i NOT IN (SELECT j % 2 FROM range(900000) u(j))":                                                                            "7",
+		"SELECT count(*) FROM range(150000) t(i) JOIN range(150000) u(j) ON i BETWEEN j AND j + 1":                                                                            "299999",
+	} {
+		if got := s.mustRun(query).Rows[0][0]; got != want {
+			t.Errorf("%s\ngave %s, want %s", query, got, want)
+		}
+	}
+}
