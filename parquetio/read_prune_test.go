@@ -193,6 +193,16 @@ func TestPruningDoubtsPagesMarkedNull(t *testing.T) {
 	}
 }
 
+func TestPruningDoubtsZerosInPlaceOfBounds(t *testing.T) {
+	zeros := []any{le[int32](0), le[int32](0)}
+	index := object{1: []any{false, false}, 2: zeros, 3: zeros}
+	f := must(openBytes(oneColumn(anInt, 6, rawChunk{pages: []page{oneTwoThree, oneTwoThree}, columnIndex: index}).bytes()))
+	where := []Predicate{{Column: []string{"a"}, Values: fromJSON(arrow.PrimitiveTypes.Int32, "[2]")}}
+	if got := readRows(t, f, ReadOptions{Where: where}); len(got) != 6 {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestPruningUsesOthersBloomFilters(t *testing.T) {
 	for _, name := range []string{"stats", "with_length"} {
 		f := must(openBytes(must(os.ReadFile(testenv.Corpus(t, "parquet-testing/data_index_bloom_encoding_"+name+".parquet")))))

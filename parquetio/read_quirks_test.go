@@ -155,6 +155,16 @@ func TestReadQuirks(t *testing.T) {
 			oneColumn(wideNanos, 2, pagesOf(dataPage(2, format.Plain, le[int64](-5), le[int32](-1), le[int64](7), le[int32](0)))),
 			"timestamp[ns, tz=UTC]!", "-5;7",
 		},
+		"a timedelta of fastparquet": {
+			crafted{[]object{primitive("a", required, format.Int64).with(6, 8)}, 1, []rawChunk{pagesOf(dataPage(1, format.Plain, le[int64](-1)))},
+				object{5: []any{object{1: "pandas", 2: `{"columns": [{"field_name": "a", "metadata": null, "pandas_type": "timedelta64"}]}`}}}},
+			"duration[us]!", "-1us",
+		},
+		"a categorical of fastparquet": {
+			crafted{[]object{aString}, 3, []rawChunk{pagesOf(words...)},
+				object{5: []any{object{1: "pandas", 2: `{"columns": [{"field_name": "a", "metadata": {"ordered": true}, "pandas_type": "categorical"}]}`}}}},
+			"dictionary<values=utf8, , ordered=true>!", `"y";"x";"y"`,
+		},
 		"a geometry": {oneColumn(aString.with(10, object{17: object{1: "srid:5070"}}).with(6, -1), 3, pagesOf(words...)), "binary!", `"y";"x";"y"`},
 		"a variant": {
 			nested(3, []object{group("a", required, 2).with(10, object{16: object{}}), aString.with(4, "metadata").with(6, -1), anInt.with(4, "typed_value")},

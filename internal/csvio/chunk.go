@@ -71,6 +71,9 @@ func (s *splitter) fill(text []byte, n int) ([]byte, error) {
 			return nil, errs.New(errs.KindOf(errs.Default(errs.Data, err)), "%s: %w", s.file.name, err)
 		}
 	}
+	if s.ended { // Windows's copy command ends a text with Ctrl-Z
+		text = bytes.TrimSuffix(text, []byte{0x1a})
+	}
 	return text, s.ctx.Err()
 }
 
@@ -104,9 +107,11 @@ func (s *splitter) next() (c *chunk, err error) {
 
 // checkText refuses what is not text. A decoder marks bytes that it cannot read with U+FFFD.
 func (f *File) checkText(c *chunk) error {
-	at := -1
+	at, likely := -1, "windows-1252"
 	if c.line == 1 { // UTF-16 with no byte-order mark passes for UTF-8, but for its zero bytes
-		at = bytes.IndexByte(firstLine(c.text), 0)
+		if at = bytes.IndexByte(firstLine(c.text), 0); at >= 0 {
+			likely = [...]string{"utf-16be", "utf-16le"}[at%2]
+		}
 	}
 	if at < 0 && (!utf8.Valid(c.text) || f.opts.Encoding != "") {
 		for at = 0; at < len(c.text); {
@@ -124,5 +129,5 @@ func (f *File) checkText(c *chunk) error {
 	if name == "" {
 		name = "UTF-8"
 	}
-	return f.fault(c.lineAt(at), "the bytes are not %s text: set the encoding option, as in read_csv(path, encoding = 'windows-1252')", name)
+	return f.fault(c.lineAt(at), "the bytes are not %s text: set the encoding option, as in read_csv(path, encoding = '%s')", name, likely)
 }

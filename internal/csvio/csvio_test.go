@@ -73,7 +73,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	swap := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
 	for _, text := range []string{
 		clean, utf16, "\ufeff" + clean, strings.TrimSpace(clean), swap("\n", "\r\n"), swap("\n", "\r"), swap("\n", "\n\n"),
-		swap("\n", "\n,,,\n"), swap("\n", ",\n"), swap("\n", "\n  \n"), "\n\n" + clean,
+		swap("\n", "\n,,,\n"), swap("\n", ",\n"), swap("\n", "\n  \n"), "\n\n" + clean, clean + "\x1a", strings.TrimSpace(clean) + "\x1a",
 		"Prices\n" + clean, "Prices,,,\n,,,\n" + clean, "Prices, by town\nExported: 2024\n\n" + clean, "# a note; really\n" + clean,
 		swap(", ", ", ", ",", "\t"), swap(", ", ", ", ",", "|"), swap(", ", ", ", ",", ", "),
 		swap(`"a, b"`, "a, b", ",", ";", ".", ","), "sep=;\n" + swap(`"a, b"`, "a, b", ",", ";"),
@@ -89,6 +89,14 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestTypes(t *testing.T) {
 	for text, want := range map[string]string{
+		"land,2020,2021\nFR,1,2.5\n":          "land VARCHAR, 2020 BIGINT, 2021 DOUBLE / 'FR' 1 2.5",
+		"x,2020,2021\ny,1999,2005\n":          "column0 VARCHAR, column1 BIGINT, column2 BIGINT / 'x' 2020 2021 / 'y' 1999 2005",
+		"item,2024-01-31\nx,1\n":              "item VARCHAR, 2024-01-31 BIGINT / 'x' 1",
+		"name,,\nx,1,2\ny,3,4\n":              "name VARCHAR, column1 BIGINT, column2 BIGINT / 'x' 1 2 / 'y' 3 4",
+		"Title\nx,1\ny,3\n":                   "column0 VARCHAR, column1 BIGINT / 'x' 1 / 'y' 3",
+		"n\r\r\n1\r\r\n2\r\r\n":               "n BIGINT / 1 / 2",
+		"#TYPE System.String\r\nn\r\n1\r\n":   "n BIGINT / 1",
+		"a;b\n192.168.100.200;1.234.567\n":    "a VARCHAR, b BIGINT / '192.168.100.200' 1234567",
 		"a,b\n":                               "a VARCHAR, b VARCHAR",
 		"a,A,\n1,2,3\n":                       "a BIGINT, A_1 BIGINT, column2 BIGINT / 1 2 3",
 		",a\nx,y\n":                           "column0 VARCHAR, a VARCHAR / 'x' 'y'",
@@ -143,7 +151,9 @@ func TestFaultsNameTheLineAndTheWayOut(t *testing.T) {
 		"a;b\n1,234;x\n":                {"line 2", `"1,234"`, "decimal_separator"},
 		many + "K\xf6ln,1\n":            {"line 400002", "encoding"},
 		"\ufeffa\n\xf6\n":               {"line 2", "encoding"},
-		"a\x00,\x00b\x00\n\x00":         {"line 1", "encoding"},
+		"a\x00,\x00b\x00\n\x00":         {"line 1", "encoding = 'utf-16le'"},
+		"PK\x03\x04\x14\x00":            {"workbook"},
+		"a,b\n1,2\n(1 row)\n":           {"line 3", `"(1 row)"`},
 		many + "1,2,3\n":                {"line 400002", "3 fields where 2"},
 		"a,b,c\n1,2\n3,4\n":             {"line 2", "null_padding"},
 		"a,b\n1,2\n3,\"x\n4,5\n":        {"line 3", "never closed"},

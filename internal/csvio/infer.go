@@ -2,6 +2,7 @@ package csvio
 
 import (
 	"cmp"
+	"net/netip"
 	"strconv"
 	"strings"
 
@@ -33,6 +34,7 @@ var decimalMarks = [2]byte{'.', ','}
 type evidence struct {
 	possible form
 	values   bool       // any that is not missing
+	quantity bool       // any number that is not also an IP address, as 192.168.100.200 is
 	written  bool       // any that is not empty
 	numbers  [2]numbers // by decimal mark
 	doubt    string     // a value whose two readings differ
@@ -54,7 +56,7 @@ func (a *numbers) merge(b numbers) {
 }
 
 func (e *evidence) merge(o *evidence) {
-	e.possible &= o.possible
+	e.possible, e.quantity = e.possible&o.possible, e.quantity || o.quantity
 	e.numbers[0].merge(o.numbers[0])
 	e.numbers[1].merge(o.numbers[1])
 	if o.doubt != "" && (e.doubt == "" || o.line < e.line) {
@@ -98,12 +100,17 @@ func (e *evidence) addNumber(b []byte) {
 	if len(b) <= 15 && e.possible&asPoint != 0 {
 		if _, scale, ok := shortNumber(b, '.'); ok && (scale < 0 || e.possible&asComma == 0) {
 			whole := len(b) - scale - 1
+			e.quantity = true
 			for i := range e.numbers {
 				n := &e.numbers[i]
 				n.whole, n.scale, n.marked = max(n.whole, whole), max(n.scale, scale), n.marked || scale > 0
 			}
 			return
 		}
+	}
+	if !e.quantity {
+		_, err := netip.ParseAddr(mem.String(b))
+		e.quantity = err != nil
 	}
 	var buf [48]byte
 	marked := false
@@ -159,7 +166,7 @@ var asText = reading{typ: column.Of(column.String)}
 // settled returns the forms that this column alone proves its file to use.
 func (e *evidence) settled() (proved form) {
 	for _, pair := range []form{asNumber, asDate} {
-		if got := e.possible & pair; e.values && got != pair {
+		if got := e.possible & pair; e.values && got != pair && (pair == asDate || e.quantity) {
 			proved |= got
 		}
 	}
@@ -177,6 +184,8 @@ func (e *evidence) choose(usual form) (r reading, ambiguous form) {
 		return reading{typ: column.Of(column.Bool)}, 0
 	case e.possible&asClock != 0:
 		return reading{typ: column.TimeOf(e.unit())}, 0
+	case e.possible&asDate == 0 && !e.quantity:
+		return asText, 0
 	case e.possible&asDate == 0:
 		pair = asNumber
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -89,6 +90,9 @@ func (f *File) sniff(text []byte, whole bool) {
 	if line := firstLine(text); len(bytes.Trim(line, "\"\r\n")) == 5 && bytes.HasPrefix(bytes.TrimLeft(line, `"`), []byte("sep=")) {
 		from, delimiters = len(line), bytes.TrimLeft(line, `"`)[4:5]
 	}
+	if bytes.HasPrefix(text, []byte("#TYPE ")) { // PowerShell's
+		from = len(firstLine(text))
+	}
 	if f.opts.Skip != nil {
 		from = 0
 		for i := 0; i < *f.opts.Skip && from < len(text); i++ {
@@ -105,10 +109,13 @@ func (f *File) sniff(text []byte, whole bool) {
 		f.required = len(f.names)
 		return
 	}
-	first, header := best.records[best.title], best.title > 0 || best.hasHeader()
+	header := best.hasHeader()
 	if f.opts.Header != nil {
 		header = *f.opts.Header
+	} else if !header && best.title > 0 && len(best.records[best.title-1]) == best.width {
+		best.title, header = best.title-1, true // a header with few names, above rows that must not be taken for it
 	}
+	first := best.records[best.title]
 	f.dialect.padded = len(first) > 1 && !slices.ContainsFunc(first[1:], func(s string) bool { return !strings.HasPrefix(s, " ") })
 	if best.title > 0 {
 		f.preamble = best.starts[best.title]
@@ -176,41 +183,79 @@ func firstLine(text []byte) []byte {
 	return text[:end]
 }
 
-// hasHeader reports whether the first record is all names, or has a name above a column of numbers or dates.
+// hasHeader reports whether the table's first record is all names, has a name or a date above a column of other
+// values, or names its columns by year.
 func (s *sample) hasHeader() bool {
-	first := s.records[0]
-	if !slices.ContainsFunc(first, typed) {
+	first, rows := s.records[s.title], s.records[s.title+1:]
+	if !slices.ContainsFunc(first, typed) || byYear(first) && len(rows) > 0 && !slices.ContainsFunc(rows, allYears) {
 		return true
 	}
 	for k, name := range first {
-		if typed(name) || missing(trim([]byte(name))) {
+		own, unlike, like := formsOf(name), 0, 0
+		if own&^asDate != 0 || missing(trim([]byte(name))) {
 			continue
 		}
-		values, texts := 0, 0
-		for _, r := range s.records[1:] {
-			if k < len(r) && typed(r[k]) {
-				values++
-			} else if k < len(r) && !missing(trim([]byte(r[k]))) {
-				texts++
+		for _, r := range rows {
+			if k >= len(r) || missing(trim([]byte(r[k]))) {
+				continue
+			}
+			if below := formsOf(r[k]); below != 0 && (own == 0 || below&asDate == 0) {
+				unlike++
+			} else {
+				like++
+				break
 			}
 		}
-		if values > 0 && texts == 0 {
+		if unlike > 0 && like == 0 {
 			return true
 		}
 	}
 	return false
 }
 
-// typed reports whether a field is a number, a date, a time or a boolean.
-func typed(field string) bool {
+func yearOf(field string) (int, bool) {
+	year, _ := strconv.Atoi(strings.TrimSpace(field))
+	return year, 1800 <= year && year <= 2100
+}
+
+func allYears(record []string) bool {
+	return slices.ContainsFunc(record, typed) && !slices.ContainsFunc(record, func(field string) bool {
+		_, ok := yearOf(field)
+		return !ok && typed(field)
+	})
+}
+
+// byYear reports whether all of a record's values, of which it has several, are years that rise or fall by one step.
+func byYear(record []string) bool {
+	var years []int
+	for _, field := range record {
+		if year, ok := yearOf(field); ok {
+			years = append(years, year)
+		}
+	}
+	for i := 2; i < len(years); i++ {
+		if years[i]-years[i-1] != years[1]-years[0] {
+			return false
+		}
+	}
+	return allYears(record) && len(years) > 1 && years[0] != years[1] && (len(years) > 2 || max(years[0]-years[1], years[1]-years[0]) == 1)
+}
+
+// formsOf returns the ways to read a field as something other than text.
+func formsOf(field string) form {
 	value := trim([]byte(field))
 	if missing(value) {
-		return false
+		return 0
 	}
 	e := evidence{possible: anyForm}
-	e.add(value, &formats{})
-	return e.possible != 0 || allDigits(value)
+	if e.add(value, &formats{}); allDigits(value) {
+		return e.possible | asNumber
+	}
+	return e.possible
 }
+
+// typed reports whether a field is a number, a date, a time or a boolean.
+func typed(field string) bool { return formsOf(field) != 0 }
 
 // uniqueNames names the unnamed columns, and numbers those whose name is taken in any letter case.
 func uniqueNames(names []string) []string {

@@ -1,6 +1,7 @@
 package csvio
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -67,6 +68,9 @@ func (f *File) readStart(ctx context.Context) error {
 		if text, err = s.fill(text, max(len(text), 128<<10)); err != nil {
 			return err
 		}
+	}
+	if bytes.HasPrefix(text, []byte("PK\x03\x04")) || bytes.HasPrefix(text, []byte("\xd0\xcf\x11\xe0")) {
+		return errs.New(errs.Data, "%s is a workbook or a zip archive, not text: save the sheet as CSV, or unzip it", f.name)
 	}
 	f.sniff(text, s.ended)
 	if err := f.checkText(&chunk{text: text[:f.preamble], line: 1}); err != nil {

@@ -61,7 +61,7 @@ func (d dialect) lastBoundary(text []byte) (boundary int) {
 			next = i + n
 		}
 		for k := next - 1; k >= i; k-- {
-			if text[k] == '\n' || text[k] == '\r' && text[:k+2][k+1] != '\n' {
+			if text[k] == '\n' || text[k] == '\r' && !isBreak(text[:k+2][k+1]) {
 				boundary = k + 1
 				break
 			}
@@ -133,6 +133,8 @@ func (d dialect) record(text []byte, i int, cells []cell) (_ []cell, next int, p
 			i++
 		case text[i] == '\r' && i+1 < len(text) && text[i+1] == '\n':
 			return cells, i + 2, ""
+		case bytes.HasPrefix(text[i:], []byte("\r\r\n")): // CRLF, written to a file in Windows's text mode
+			return cells, i + 3, ""
 		default:
 			return cells, i + 1, ""
 		}
@@ -187,7 +189,8 @@ func (f *File) tokenize(c *chunk) (rows int, err error) {
 		case len(row) > width && !blank(c.text, row[width:]):
 			return 0, f.fault(c.lineAt(start), "%d fields where %d are expected: check the quoting, or set the delim or skip option", len(row), width)
 		case len(row) < f.required && !empty && !f.opts.NullPadding:
-			return 0, f.fault(c.lineAt(start), "%d fields where %d are expected: set null_padding = true to fill short rows with nulls", len(row), f.required)
+			return 0, f.fault(c.lineAt(start), "%d fields where %d are expected, in %.40q: set null_padding = true to fill short rows with nulls",
+				len(row), f.required, bytes.TrimRight(c.text[start:i], "\r\n"))
 		}
 		for len(cells) < first+width {
 			cells = append(cells, cell{})

@@ -91,7 +91,7 @@ func comparedAs(env *Env, args []Arg, equality bool) *typ {
 
 // commonOrder is Common for values that are compared. Only its own categories have a place in an ENUM's order.
 func commonOrder(args []Arg, equality bool) (*typ, error) {
-	enum := slices.IndexFunc(args, func(a Arg) bool { return isEnum(a.Type) })
+	enum := slices.IndexFunc(args, func(a Arg) bool { return countEnums(a.Type) > 0 })
 	if enum < 0 {
 		return Common(args...)
 	}
@@ -101,10 +101,18 @@ func commonOrder(args []Arg, equality bool) (*typ, error) {
 		}
 		return a
 	})...)
-	if err == nil && !equality && !isEnum(t) {
+	if err == nil && !equality && countEnums(t) < countEnums(args[enum].Type) {
 		refuse("%.1000s can be ranked only against its own categories: to compare text, cast it to VARCHAR", args[enum].Type)
 	}
 	return t, err
+}
+
+func countEnums(t *typ) int {
+	n := int(column.Bit(isEnum(t)))
+	for _, f := range t.Fields {
+		n += countEnums(f.Type)
+	}
+	return n
 }
 
 // comparesAlike reports whether a constant compares with every value of the type own just as it would if

@@ -85,6 +85,17 @@ def test_partitioned(mem, tmp_path, key):
         mem.execute(f"COPY other TO '{tmp_path}' (PARTITION_BY {key}, APPEND)")
 
 
+def test_partitions_of_a_query(mem, tmp_path):
+    frame = frame_of()
+    frame.to_parquet(tmp_path / "in.parquet", row_group_size=2)
+    descriptors, _ = mem.adbc_execute_partitions(f"FROM '{tmp_path}/in.parquet' WHERE o > 'low'")
+    pieces = []
+    for descriptor in descriptors:
+        mem.adbc_read_partition(descriptor)
+        pieces.append(mem.fetch_df())
+    assert_frame_equal(pd.concat(pieces, ignore_index=True), frame[frame.o > "low"].reset_index(drop=True))
+
+
 def test_files_without_one_order_are_not_ordered(mem, tmp_path):
     tables = [pa.table(frame_of(levels=levels)[["o"]]) for levels in (LEVELS, LEVELS[::-1])]
     pq.write_table(tables[0], tmp_path / "plain.parquet", use_dictionary=False)
@@ -169,6 +180,6 @@ def test_an_ordered_categorical_is_duckdbs_enum(mem):
         assert mem.execute(sql).fetchall() == oracle.execute(sql).fetchall(), sql
     assert mem.execute("SELECT i FROM t WHERE o BETWEEN ? AND ?", ["mid", ""]).fetchall() == [(3,), (4,)]
     assert mem.execute("SELECT coalesce(o, 'none') FROM t WHERE i = 1").fetchall() == [("none",)]
-    for condition in ("o < 'absent'", "o < u", "least(o, u) = ''", "o < u::ENUM('mid', 'low')"):
+    for condition in ("o < 'absent'", "o < u", "(o, i) < ('mid', 1)", "least(o, u) = ''", "o < u::ENUM('mid', 'low')"):
         with pytest.raises(Exception, match="only against its own categories"):
             mem.execute(f"FROM t WHERE {condition}")

@@ -179,7 +179,11 @@ func (t *test) pages(src format.Source, chunk *format.Chunk, rows int64) ([]Rang
 		if i+1 < n {
 			r.End = locations[i+1].FirstRow
 		}
-		if r.Start == r.End || !t.mayMatch(t.summarize(pageStatistics(&index, i, t.valueType, r), r.End-r.Start)) {
+		stats := pageStatistics(&index, i, t.valueType, r)
+		if chunk.Stats.Max == nil && len(bytes.Trim(stats.Min, "\x00"))+len(bytes.Trim(stats.Max, "\x00")) == 0 {
+			stats.Min, stats.Max = nil, nil // parquet-go writes zeros when it is told to skip bounds
+		}
+		if r.Start == r.End || !t.mayMatch(t.summarize(stats, r.End-r.Start)) {
 			continue
 		}
 		if last := len(ranges) - 1; last >= 0 && ranges[last].End == r.Start {

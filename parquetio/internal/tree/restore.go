@@ -115,6 +115,10 @@ func restoreLeaf(n *Node, h hint) arrow.DataType {
 			restored.Unit = arrow.Second
 		}
 		return restored
+	case *arrow.Time64Type:
+		if h.kind == arrowDuration {
+			return &arrow.DurationType{Unit: t.Unit}
+		}
 	case *arrow.Time32Type:
 		if h.kind == arrowTime && seconds {
 			return arrow.FixedWidthTypes.Time32s

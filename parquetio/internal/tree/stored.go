@@ -3,7 +3,10 @@ package tree
 import (
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/json"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -56,7 +59,36 @@ func storedSchema(f *format.Footer) (hint, arrow.Metadata) {
 			root = parseSchema(f.Values[i], key == originalKey)
 		}
 	}
+	if i := slices.Index(f.Keys, "pandas"); i >= 0 && root.children == nil {
+		root.children = pandasHints(f.Values[i])
+	}
 	return root, merge(slices.Concat(f.Keys, root.keys), slices.Concat(f.Values, root.values), arrowKey, originalKey)
+}
+
+// zoneName leaves out what only Python can read, such as dateutil/Europe/Paris and tzutc().
+var zoneName = regexp.MustCompile(`^([A-Z]\w*(/[\w+-]+)+|[+-]\d\d:\d\d)$`)
+
+// pandasHints serves fastparquet, which stores no Arrow schema, and calls a timedelta a TIME.
+func pandasHints(text string) (hints []hint) {
+	var frame struct {
+		Columns []struct {
+			Name     string `json:"field_name"`
+			Type     string `json:"pandas_type"`
+			Metadata struct {
+				Ordered  bool
+				Timezone string
+			}
+		}
+	}
+	_ = json.Unmarshal([]byte(text), &frame) // it fills in what has the expected form
+	for _, c := range frame.Columns {
+		h := hint{name: c.Name, dictionary: c.Type == "categorical", ordered: c.Metadata.Ordered, zone: zoneName.FindString(c.Metadata.Timezone)}
+		if h.kind = arrowTimestamp; strings.HasPrefix(c.Type, "timedelta") {
+			h.kind, h.param = arrowDuration, -1 // in the unit that the Parquet schema gives
+		}
+		hints = append(hints, h)
+	}
+	return hints
 }
 
 // merge keeps the first value of each key, and leaves out the hidden keys.
