@@ -214,7 +214,7 @@ func sameTypes(a, b []column.Field) bool {
 	return slices.EqualFunc(a, b, func(a, b column.Field) bool { return a.Type.Equal(b.Type) })
 }
 
-var errNotOpened = errors.New("files are not opened by Prepare")
+var errNotOpened = errors.New("Prepare reads no data")
 
 // Prepare parses a script and, if it is one statement, checks that its tables exist. Plans are made at each
 // execution, for the catalog and the parameter types of that moment.
@@ -229,6 +229,10 @@ func (s *Session) Prepare(ctx context.Context, text string) error {
 			metFile = true
 			return nil, errNotOpened
 		}
+		env.Run = func(context.Context, plan.Node, func(*column.Batch) error) error {
+			metFile = true
+			return errNotOpened
+		}
 		_, _, err := sql.Bind(ctx, script, 0, env)
 		if metFile || len(script.Params()) > 0 && errs.KindOf(err) != errs.NotFound {
 			return nil
@@ -237,7 +241,7 @@ func (s *Session) Prepare(ctx context.Context, text string) error {
 	})
 }
 
-// ResultSchema returns the schema that Execute would give, and runs nothing.
+// ResultSchema returns the schema that Execute would give. It runs only the queries that the plan depends on.
 func (s *Session) ResultSchema(ctx context.Context, c Command) (schema *arrow.Schema, err error) {
 	script, err := sql.Parse(c.SQL)
 	if err != nil {

@@ -40,7 +40,7 @@ type watcher interface {
 }
 
 func (sc *scope) env(params []*column.Vector) sql.Env {
-	return sql.Env{Catalog: sc, Func: sc.funcs, Params: params, Open: sc.openFiles}
+	return sql.Env{Catalog: sc, Func: sc.funcs, Params: params, Open: sc.openFiles, Run: sc.each}
 }
 
 func (sc *scope) openFiles(ctx context.Context, function string, paths []string, options map[string]*column.Vector) (source.Source, error) {

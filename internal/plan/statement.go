@@ -74,6 +74,9 @@ type Drop struct {
 type Insert struct {
 	Table Name
 	From  Node
+	// With Updates, each row ends with a source.RowID. Where that is not null, the row is not appended, and
+	// gives these columns, which ascend, to that row of the table.
+	Updates []int
 }
 
 // Update changes rows. From gives the new values of Columns, then the source.RowID, which no two rows share.

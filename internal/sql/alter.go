@@ -12,12 +12,16 @@ import (
 
 // alter binds a change to a table's columns as the table's replacement by a query over it.
 func (b *binder) alter(s *ast.AlterStatement) plan.Statement {
-	refuseIf(s.Entity != ast.AlterEntityTable, s, "ALTER "+string(s.Entity))
+	refuseIf(s.Entity != ast.AlterEntityTable && s.Entity != ast.AlterEntityView, s, "ALTER "+string(s.Entity))
 	refuseIf(len(s.Actions) != 1, s, "ALTER TABLE with several actions")
 	refuseIf(s.Name.Qualification != nil, s, "a nested schema")
 	name := plan.Name{Catalog: s.Name.Catalog, Schema: s.Name.Schema, Table: s.Name.Name}
-	if found, err := b.Catalog.Lookup(b.ctx, name); s.IfExists && found == nil && err == nil {
+	found, err := b.Catalog.Lookup(b.ctx, name)
+	switch check(s, err); {
+	case found == nil && s.IfExists:
 		return &plan.Sequence{}
+	case found != nil && s.Entity == ast.AlterEntityView:
+		return renameView(s, found)
 	}
 	table := b.target(s, name)
 	t, old := b.replacement(table)
@@ -86,6 +90,17 @@ func (b *binder) alter(s *ast.AlterStatement) plan.Statement {
 	}
 	t.From = b.attach(b.project(old.node, values...))
 	return all
+}
+
+func renameView(s *ast.AlterStatement, view *Relation) plan.Statement {
+	rename, ok := s.Actions[0].(*ast.RenameInfo)
+	refuseIf(!ok, s, "ALTER VIEW without RENAME TO")
+	if view.Source != nil {
+		fail(s, errs.Invalid, "%q is a table, not a view", view.Name.Table)
+	}
+	v := &plan.CreateView{Name: view.Name, Temporary: view.Name.Catalog == "temp", SQL: view.SQL, Fields: view.Fields}
+	v.Name.Table = rename.NewName
+	return &plan.Sequence{Steps: []plan.Statement{&plan.Drop{Object: plan.View, Name: view.Name}, v}}
 }
 
 // replacement returns a statement that replaces a table with its own rows, and the scan of them.

@@ -178,6 +178,9 @@ func (f *frame) scalar(e *ast.FunctionExpression, name string) expr.Expr {
 		return f.keyword(e, name)
 	case "regexp_split_to_table":
 		return f.unnestOnce(e, plain(f.call(e, "string_split_regex", args...)))
+	case "generate_subscripts":
+		arity(2)
+		return f.unnestOnce(e, plain(f.call(e, "generate_series", plain(bigint(1)), plain(f.call(e, "array_length", args...)))))
 	case "struct_pack":
 		for i, a := range e.Arguments {
 			if ref, ok := a.Expr.(*ast.ColumnRefExpression); ok && a.Name == "" {

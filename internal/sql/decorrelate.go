@@ -112,7 +112,7 @@ func (d *dependency) scalar(input *plan.Node, root plan.Node) expr.Expr {
 		if d.correlated(agg) {
 			if grouped, conds, ok := d.pullGroups(agg); ok {
 				join.Kind, join.Right, join.Cond = plan.Left, grouped, d.outside(plan.And(conds...))
-				item = d.emptyResults(agg).Apply(item)
+				item = emptyResults(agg).Apply(item)
 			} else {
 				join = nil
 			}
@@ -146,7 +146,7 @@ func atMostOneRow(node plan.Node) bool {
 
 // emptyResults maps the calls whose result over no rows is not null, such as count, to their values after
 // an outer join.
-func (d *dependency) emptyResults(agg *plan.Aggregate) plan.Mapping {
+func emptyResults(agg *plan.Aggregate) plan.Mapping {
 	m := plan.Mapping{}
 	for _, c := range agg.Calls {
 		state := c.Fn.New()

@@ -87,7 +87,7 @@ func (d *dependency) pushGroups(agg *plan.Aggregate, params []*expr.Col) (plan.N
 		c := &agg.Calls[i]
 		project.Items, c.Col = append(project.Items, plan.Binding{Col: c.Col}), d.column(c.Col)
 	}
-	empty := d.emptyResults(agg)
+	empty := emptyResults(agg)
 	for i, c := range agg.Calls {
 		project.Items[len(keys)+i].Expr = empty.Apply(c.Col)
 	}

@@ -34,6 +34,9 @@ var comparisons = map[ast.ExpressionType]string{
 func (f *frame) bind(e ast.Expr) operand {
 	f.enter(e)
 	value := f.dispatch(e)
+	if _, named := e.(*ast.ColumnRefExpression); !named {
+		value.Expr = f.outerKey(value.Expr)
+	}
 	f.leave()
 	return value
 }

@@ -2,12 +2,14 @@ package sql
 
 import (
 	"cmp"
+	"encoding/binary"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
+	"github.com/zeebo/xxh3"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
@@ -36,7 +38,7 @@ func (b *binder) from(ref ast.TableRef, env *environ) (r *relation) {
 	case *ast.ShowRef:
 		r = b.show(t, env)
 	case *ast.PivotRef:
-		panic(unsupported(t, "PIVOT or UNPIVOT"))
+		r, sample = b.pivotRef(t, env), t.Sample
 	default:
 		panic(unsupported(t, nodeName(t, "Ref")))
 	}
@@ -161,12 +163,25 @@ func (b *binder) view(at ast.Node, view *Relation) *relation {
 	return b.read(s)
 }
 
+// seeded gives each row a number in [0, 1) that depends only on the seed and the row's position.
+func (b *binder) seeded(node plan.Node, seed uint64) (plan.Node, expr.Expr) {
+	node, number := b.numbered(node, nil, nil)
+	return node, b.closure("draw", doubleType, number, []expr.Expr{number}, func(args []*column.Vector, rows int) (*column.Vector, error) {
+		draws := make([]float64, rows)
+		var position [8]byte
+		for i := range draws {
+			binary.LittleEndian.PutUint64(position[:], uint64(column.At[int64](args[0], i)))
+			draws[i] = float64(xxh3.HashSeed(position[:], seed)>>11) / (1 << 53)
+		}
+		return column.New(doubleType, draws, nil), nil
+	})
+}
+
 // sample plans USING SAMPLE and TABLESAMPLE.
 func (b *binder) sample(node plan.Node, s *ast.SampleOptions) plan.Node {
 	if s == nil {
 		return node
 	}
-	refuseIf(s.Seed >= 0 || s.Repeatable, s, "a seed for a sample")
 	refuseIf(s.IsPercentage && fold(string(s.Method)) == "reservoir", s, "a reservoir sample of a percentage")
 	size := s.SampleSize.Float64
 	if s.SampleSize.Kind == ast.ValueInt64 {
@@ -177,6 +192,9 @@ func (b *binder) sample(node plan.Node, s *ast.SampleOptions) plan.Node {
 	}
 	refuseIf(s.SampleSize.Kind != ast.ValueInt64 && s.SampleSize.Kind != ast.ValueDouble, s, "this size of sample")
 	draw := b.call(s, "random")
+	if s.Seed >= 0 {
+		node, draw = b.seeded(node, uint64(s.Seed))
+	}
 	if s.IsPercentage {
 		return plan.Where(node, b.call(s, "<", plain(draw), plain(&expr.Const{Value: column.Scalar(doubleType, size/100)})))
 	}

@@ -164,6 +164,18 @@ func (f *frame) owner(call expr.Expr) *capture {
 	return nearest
 }
 
+// outerKey makes one parameter of an expression that an outer query groups by, as its columns may be no keys.
+func (f *frame) outerKey(e expr.Expr) expr.Expr {
+	for c := f.env.outer; c != nil && len(e.Inputs()) > 0; c = c.frame.env.outer {
+		if s := c.frame.sel; s != nil && s.keys.List != nil && c.params != nil && plan.SetOf(c.params).Covers(e) && !expr.Volatile(e) {
+			if key := plan.Map(c.params, c.args.List).Apply(e); s.keys.Find(key) >= 0 {
+				return c.param(key)
+			}
+		}
+	}
+	return e
+}
+
 // groupingCall is one GROUPING(...): a bit for each of its keys, set where the grouping set leaves that out.
 type groupingCall struct {
 	at   ast.Node

@@ -122,7 +122,7 @@ func modifiersOf(node ast.QueryNode) (m modifiers) {
 	return m
 }
 
-func (b *binder) limit(node plan.Node, m *ast.LimitModifier) plan.Node {
+func (b *binder) limit(node plan.Node, m *ast.LimitModifier, env *environ) plan.Node {
 	if m == nil {
 		return node
 	}
@@ -131,7 +131,14 @@ func (b *binder) limit(node plan.Node, m *ast.LimitModifier) plan.Node {
 		if e == nil {
 			return absent
 		}
-		v := b.constant(e, bigintType, clause)
+		value := b.cast(e, b.frame(env, noInput, clause).bind(e).Expr, bigintType, false)
+		if b.hasSubquery(value) {
+			b.run(e, "a subquery in "+clause, b.attach(b.project(oneRow(), value)), func(v *column.Vector) bool {
+				value = &expr.Const{Value: v}
+				return true
+			})
+		}
+		v := b.evaluate(e, value, clause)
 		if v.IsNull(0) {
 			return absent
 		}

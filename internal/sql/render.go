@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
@@ -96,6 +97,8 @@ func (p *printer) expr(node ast.Expr) {
 		}
 	case *ast.ColumnRefExpression:
 		p.names(".", e.ColumnNames)
+	case *ast.PositionalReferenceExpression:
+		p.put("#", strconv.FormatUint(e.Index, 10))
 	case *ast.ParameterExpression:
 		p.put("$", p.b.script.params[p.b.script.slots[e.Pos()]])
 	case *ast.ComparisonExpression:

@@ -104,7 +104,7 @@ func (b *binder) selectNode(n *ast.SelectNode, env *environ) *relation {
 	}
 	node = b.filter(node, qualify)
 	node = b.expandLists(node, s.unnests)
-	result := &relation{node: b.finish(node, out, m), entries: make([]entry, out.width)}
+	result := &relation{node: b.finish(node, out, m, env), entries: make([]entry, out.width)}
 	for i, c := range result.node.Columns() {
 		field := s.items[i].Field
 		field.Type, field.NotNull = c.T, field.NotNull && len(sets) <= 1
@@ -272,7 +272,7 @@ func (f *frame) output(m modifiers) *output {
 }
 
 // finish projects the output, then applies DISTINCT, ORDER BY and LIMIT.
-func (b *binder) finish(node plan.Node, out *output, m modifiers) plan.Node {
+func (b *binder) finish(node plan.Node, out *output, m modifiers, env *environ) plan.Node {
 	out.project.Input = node
 	node = b.attach(out.project)
 	cols := node.Columns()
@@ -292,7 +292,7 @@ func (b *binder) finish(node plan.Node, out *output, m modifiers) plan.Node {
 	if out.order != nil {
 		node = &plan.Sort{Input: node, Keys: out.order, Limit: -1}
 	}
-	if node = b.limit(node, m.limit); len(cols) > out.width || out.on != nil {
+	if node = b.limit(node, m.limit, env); len(cols) > out.width || out.on != nil {
 		node = &plan.Project{Input: node, Items: plan.Keep(cols[:out.width])}
 	}
 	return node

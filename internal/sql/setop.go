@@ -35,7 +35,7 @@ func (b *binder) combine(n *ast.SetOperationNode, inputs []*relation, env *envir
 	out, m := relationOf(node), modifiersOf(n)
 	refuseIf(m.distinct != nil, n, "DISTINCT on a set operation")
 	if m.order == nil {
-		return out.over(b.limit(node, m.limit))
+		return out.over(b.limit(node, m.limit, env))
 	}
 	// ORDER BY sees the result's columns, and may also repeat an item of any input.
 	f, sort := b.frame(env, out, "ORDER BY"), &plan.Sort{Input: node, Limit: -1}
@@ -44,7 +44,7 @@ func (b *binder) combine(n *ast.SetOperationNode, inputs []*relation, env *envir
 			sort.Keys = append(sort.Keys, sortKey(o, value))
 		}
 	}
-	return out.over(&plan.Project{Input: b.limit(b.attach(sort), m.limit), Items: plan.Keep(node.Columns())})
+	return out.over(&plan.Project{Input: b.limit(b.attach(sort), m.limit, env), Items: plan.Keep(node.Columns())})
 }
 
 func (f *frame) setOrder(n *ast.SetOperationNode, e ast.Expr, inputs []*relation) []expr.Expr {

@@ -73,8 +73,6 @@ func (b *binder) relations(at ast.Node) (all []*Relation) {
 func (b *binder) show(t *ast.ShowRef, env *environ) *relation {
 	var rows [][]expr.Expr
 	switch {
-	case t.ShowType == ast.ShowTypeSummary:
-		panic(unsupported(t, "SUMMARIZE"))
 	case t.ShowType == ast.ShowTypeShowFrom || t.TableName == `"tables"` && t.ShowType == ast.ShowTypeShowSpecial:
 		return b.showTables(t)
 	case t.TableName == "__show_tables_expanded" && t.ShowType == ast.ShowTypeShowSpecial:
@@ -107,6 +105,9 @@ func (b *binder) show(t *ast.ShowRef, env *environ) *relation {
 		if s, ok := t.Query.(*ast.SelectNode); ok && s.Pos() < 0 { // the parser made it of a name
 			ref, _ = s.FromTable.(*ast.BaseTableRef)
 		}
+	}
+	if t.ShowType == ast.ShowTypeSummary {
+		return b.summarize(t, query)
 	}
 	keys := map[string]string{}
 	if ref != nil {
@@ -146,6 +147,22 @@ func (b *binder) showTables(t *ast.ShowRef) *relation {
 	return b.listing("name", nil, rows)
 }
 
+func integer(n int) expr.Expr { return &expr.Const{Value: column.Scalar(intType, int32(n))} }
+
+// digits describes a signed number's type as information_schema does.
+func digits(t *column.Type) (precision, radix, scale expr.Expr) {
+	bits := map[column.Kind]int{
+		column.Int8: 8, column.Int16: 16, column.Int32: 32, column.Int64: 64, column.Int128: 128, column.Float32: 24, column.Float64: 53,
+	}
+	switch {
+	case t.Kind == column.Decimal:
+		return integer(int(t.Precision)), integer(10), integer(int(t.Scale))
+	case bits[t.Kind] > 0:
+		return integer(bits[t.Kind]), integer(2), integer(0)
+	}
+	return plan.Null(intType), plan.Null(intType), plan.Null(intType)
+}
+
 func (b *binder) informationSchema(at ast.Node, name plan.Name) *relation {
 	var rows [][]expr.Expr
 	row := func(r *Relation, more ...expr.Expr) {
@@ -166,13 +183,16 @@ func (b *binder) informationSchema(at ast.Node, name plan.Name) *relation {
 		}
 		return b.listing(table+"table_type", nil, rows)
 	case "columns":
+		none := plan.Null(intType)
 		for _, r := range b.relations(at) {
 			for i, f := range r.fields() {
-				row(r, text(f.Name), &expr.Const{Value: column.Scalar(intType, int32(i+1))}, textOrNull(r.defaultOf(i)),
-					nullable(f), text(f.Type.String()))
+				precision, radix, scale := digits(f.Type)
+				row(r, text(f.Name), integer(i+1), textOrNull(r.defaultOf(i)), nullable(f), text(f.Type.String()),
+					none, none, precision, radix, scale)
 			}
 		}
-		return b.listing(table+"column_name ordinal_position column_default is_nullable data_type", []expr.Expr{4: plan.Null(intType)}, rows)
+		return b.listing(table+"column_name ordinal_position column_default is_nullable data_type character_maximum_length "+
+			"character_octet_length numeric_precision numeric_precision_radix numeric_scale", []expr.Expr{4: none, 8: none, none, none, none, none}, rows)
 	}
 	panic(errs.At(position(at), errs.NotFound, "information_schema has only the tables named tables and columns"))
 }

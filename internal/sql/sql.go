@@ -39,6 +39,8 @@ type Env struct {
 	Func    *function.Env
 	// Open opens files, as files.Open does.
 	Open func(ctx context.Context, function string, paths []string, options map[string]*column.Vector) (source.Source, error)
+	// Run executes a plan, for a statement whose own plan depends on data. It may be nil.
+	Run func(ctx context.Context, root plan.Node, each func(*column.Batch) error) error
 	// Params has a vector of one row for each of Script.Params. With nil, parameters are nulls of the types
 	// that their uses imply, and the plan serves only to describe the statement.
 	Params []*column.Vector

@@ -90,7 +90,6 @@ func (b *binder) insertParamRows(stmt ast.Stmt) (out plan.Statement, err error) 
 }
 
 func (b *binder) insert(s *ast.InsertStatement) plan.Statement {
-	refuseIf(s.OnConflict != nil, s, "ON CONFLICT, OR REPLACE or OR IGNORE")
 	refuseIf(s.Returning != nil, s, "RETURNING")
 	refuseIf(s.Overriding != "", s, "OVERRIDING")
 	table, env := b.target(s, plan.Name{Catalog: s.Catalog, Schema: s.Schema, Table: s.Table}), (&environ{}).with(s.CTEs)
@@ -149,7 +148,14 @@ func (b *binder) insertRows(at ast.Node, table *Relation, places []int, query *r
 			values[i] = b.frame(nil, nil, "").assigned(table, i, nil)
 		}
 	}
-	return &plan.Insert{Table: table.Name, From: b.constrain(at, table, b.project(query.node, values...), nil)}
+	rows := b.project(query.node, values...)
+	if s, ok := at.(*ast.InsertStatement); ok && s.OnConflict != nil {
+		if places == nil {
+			places = b.places(at, table, nil)
+		}
+		return b.onConflict(s, table, places, rows)
+	}
+	return &plan.Insert{Table: table.Name, From: b.constrain(at, table, rows, nil)}
 }
 
 // writable scans a table for UPDATE or DELETE. It returns its columns, and the column of row identities.
@@ -192,6 +198,21 @@ func (b *binder) delete(s *ast.DeleteStatement) plan.Statement {
 	return &plan.Delete{Table: table.Name, From: node}
 }
 
+// assignments puts the values of SET in their columns' places, which it returns in ascending order.
+func (f *frame) assignments(table *Relation, set *ast.UpdateSetInfo, values []expr.Expr) []int {
+	var names []string
+	for _, path := range set.Columns {
+		refuseIf(len(path) != 1, set, "a qualified column in SET")
+		names = append(names, path[0])
+	}
+	places := f.places(set, table, names)
+	for i, place := range places {
+		values[place] = f.assigned(table, place, set.Expressions[i])
+	}
+	slices.Sort(places)
+	return places
+}
+
 func (b *binder) update(s *ast.UpdateStatement) plan.Statement {
 	refuseIf(s.Returning != nil, s, "RETURNING")
 	table, rows, id := b.writable(s.Table)
@@ -203,15 +224,7 @@ func (b *binder) update(s *ast.UpdateStatement) plan.Statement {
 	if rows = b.matching(rows, others, s.Where, env); s.From != nil {
 		rows.node = b.firstOfEach(rows.node, []expr.Expr{id}, nil)
 	}
-	var names []string
-	for _, path := range s.SetInfo.Columns {
-		names = append(names, path[0])
-	}
-	places := b.places(s.SetInfo, table, names)
-	for i, place := range places {
-		values[place] = b.frame(env, rows, "SET").assigned(table, place, s.SetInfo.Expressions[i])
-	}
-	slices.Sort(places)
+	places := b.frame(env, rows, "SET").assignments(table, s.SetInfo, values)
 	node := b.constrain(s, table, b.attach(b.project(rows.node, values...)), places)
 	cols := node.Columns()
 	var changed []expr.Expr

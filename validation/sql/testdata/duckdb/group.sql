@@ -87,3 +87,6 @@ SELECT regexp_split_to_table(name, 'a') part FROM emp
 SELECT first(id ORDER BY id DESC) OVER (PARTITION BY dept) f FROM emp
 SELECT id, e.name, dept d, "pay", count(*) FROM emp e GROUP BY 1, e.name, d, "pay", boss, hired HAVING true
 SELECT id, name, score + 1, grouping(name, score + 1) g FROM emp GROUP BY id, name, dept, pay, boss + 1, ROLLUP (score + 1, name)
+SELECT id % 2 AS k, (SELECT count(*) FROM dept WHERE dept // 10 % 2 = emp.id % 2) AS n, sum((SELECT id % 2 + id)) AS s FROM emp GROUP BY id % 2
+SELECT year(hired) FROM emp e GROUP BY 1 HAVING EXISTS (FROM emp WHERE year(hired) = year(e.hired) + 1)
+SELECT ARRAY(SELECT DISTINCT dept FROM emp ORDER BY 1)

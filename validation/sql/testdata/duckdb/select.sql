@@ -138,3 +138,17 @@ SELECT prices.code, price FROM 'testdata/prices.csv'
 SELECT price FROM read_csv('testdata/prices.csv', header = true, types = {'price': 'DECIMAL(4, 2)'})
 SELECT list_contains(l, x) a, x IN l b, list_contains([]::INT[], x) c, list_contains([1], x) d, list_contains(l, NULL) e FROM (VALUES ([]), ([1, NULL]), (NULL)) t(l), (VALUES (1), (2), (NULL)) u(x)
 SELECT list_contains([1], NULL) a, list_contains([NULL], NULL) b, list_contains(NULL::INT[], 1) c, list_contains(['a'], NULL::TEXT) d
+FROM emp ORDER BY id DESC LIMIT (SELECT count(*) // 2 FROM dept) + 1 OFFSET (SELECT min(id) FROM emp)
+WITH c AS (SELECT id FROM emp WHERE id > 2) FROM c a, c b ORDER BY ALL LIMIT (SELECT min(id) FROM c)
+FROM emp LIMIT (SELECT a FROM nothing)
+SELECT id FROM emp WHERE id IN (SELECT id FROM emp ORDER BY id LIMIT (SELECT 2))
+! FROM emp LIMIT (SELECT id FROM emp)
+! FROM emp LIMIT (SELECT -1)
+! SELECT (SELECT count(*) FROM (FROM dept LIMIT (SELECT emp.id))) FROM emp
+! SELECT (SELECT count(*) FROM (FROM dept LIMIT emp.id)) FROM emp
+SELECT column_name, character_maximum_length, numeric_precision, numeric_precision_radix, numeric_scale FROM information_schema.columns WHERE table_name IN ('emp', 'dept')
+SELECT id, unnest(l), generate_subscripts(l, 1) FROM nest
+SELECT (SELECT list(i ORDER BY i) FROM range(9000) r(i) USING SAMPLE 20 ROWS (reservoir, 7)) = (SELECT list(i ORDER BY i) FROM range(9000) r(i) USING SAMPLE 20 ROWS (reservoir, 7)) AS same
+SELECT count(*) BETWEEN 800 AND 1000 AS tenth, avg(i) BETWEEN 4200 AND 4800 AS even FROM range(9000) r(i) TABLESAMPLE bernoulli (10 PERCENT) REPEATABLE (0)
+SELECT count(*) < 5 AS apart FROM (FROM range(9000) USING SAMPLE 20 ROWS (reservoir, 7) INTERSECT FROM range(9000) USING SAMPLE 20 ROWS (reservoir, 8))
+SELECT * FROM (FROM emp USING SAMPLE 100 PERCENT (bernoulli, 1)) UNION ALL FROM emp TABLESAMPLE 9 ROWS (reservoir, 1)

@@ -111,3 +111,10 @@ FROM prices
 SET TimeZone = 'Asia/Tokyo'
 SELECT TIMESTAMPTZ '2020-01-01 00:00:00+00'::VARCHAR AS shown
 RESET TimeZone
+CREATE VIEW draft (n) AS SELECT id FROM emp
+ALTER VIEW draft RENAME TO published
+ALTER VIEW IF EXISTS draft RENAME TO other
+! ALTER VIEW draft RENAME TO other
+! ALTER VIEW published RENAME TO emp
+! ALTER VIEW emp RENAME TO other
+FROM published
