@@ -14,7 +14,7 @@ import (
 func temporalSums() []overload {
 	all := []overload{durationOp('+')}
 	for _, o := range []overload{
-		fn2(chrono.Add),
+		moveTimestamp(1),
 		sig(always(operator('+').exact(tDate)), tDate, tDate, tInt32),
 		sig(bindDateAndTime, nil, tDate, anyTime),
 		shiftTimestamp('+'),
@@ -30,8 +30,8 @@ func temporalDifferences() []overload {
 	return []overload{
 		fn2(func(a, b date) int64 { return int64(a) - int64(b) }).with(total),
 		sig(always(operator('-').exact(tDate)), tDate, tDate, tInt32),
-		fn2(timestampDifference).prepared(oneZone(0, 1)),
-		fn2(func(t time.Time, by interval) time.Time { return chrono.Add(t, scaleInterval(by, -1)) }),
+		fn2(timestampDifference).shortcut(tickDifference).prepared(oneZone(0, 1)),
+		moveTimestamp(-1),
 		shiftTimestamp('-'),
 		sig(func(c *call) evaluator {
 			t := atLeast(c.types[0], c.types[1].Unit)
@@ -79,6 +79,84 @@ func durationOp(op operator) overload {
 
 func scaleDuration(op operator) overload {
 	return sig(func(c *call) evaluator { return op.exact(c.result) }, nil, anyDuration, tInt64).prepared(sameAsFirst)
+}
+
+// shortcut gives an overload a way to work on ticks, with no calendar. It returns nil for what it cannot do,
+// which includes reporting an overflow.
+func (o overload) shortcut(fast func(result *typ, args []*vector, n int) *vector) overload {
+	bind := o.bind
+	o.bind = func(c *call) evaluator {
+		general := bind(c)
+		return func(args []*vector, n int) *vector {
+			if n > 1 {
+				if v := fast(c.result, args, n); v != nil {
+					return v
+				}
+			}
+			return general(args, n)
+		}
+	}
+	return o
+}
+
+func moveTimestamp(sign int64) overload {
+	o := fn2(func(t time.Time, by interval) time.Time { return chrono.Add(t, scaleInterval(by, sign)) })
+	return o.shortcut(func(t *typ, args []*vector, n int) *vector {
+		if args[1].Layout != column.Const || args[1].IsNull(0) || !args[0].Type.Equal(t) {
+			return nil
+		}
+		const safeDays, safeNanos = 50_000, 1 << 61 // so that their sum fits in any unit
+		by, tick := column.At[interval](args[1], 0), int64(t.Unit.Multiplier())
+		if by.Months != 0 || by.Days != 0 && zoneOf(t) != time.UTC || by.Nanoseconds%tick != 0 ||
+			by.Days < -safeDays || by.Days > safeDays || by.Nanoseconds < -safeNanos || by.Nanoseconds > safeNanos {
+			return nil
+		}
+		delta := sign * (int64(by.Days)*seams.TicksPerDay(t.Unit) + by.Nanoseconds/tick)
+		ticks, out := read[int64](args[0]), make([]int64, n)
+		for i := range out {
+			if out[i] = ticks.at(i) + delta; out[i] < ticks.at(i) != (delta < 0) {
+				return nil
+			}
+		}
+		return column.New(t, out, allValid(args, n))
+	})
+}
+
+// alikeInUTC reports whether two vectors count the same ticks, in days that are all as long.
+func alikeInUTC(a, b *vector) bool { return a.Type.Equal(b.Type) && zoneOf(a.Type) == time.UTC }
+
+func tickDifference(t *typ, args []*vector, n int) *vector {
+	if !alikeInUTC(args[0], args[1]) {
+		return nil
+	}
+	day, tick := seams.TicksPerDay(args[0].Type.Unit), int64(args[0].Type.Unit.Multiplier())
+	ends, starts, out := read[int64](args[0]), read[int64](args[1]), make([]interval, n)
+	for i := range out {
+		ticks := ends.at(i) - starts.at(i)
+		days := ticks / day
+		if ticks < 0 != (ends.at(i) < starts.at(i)) || days < -math.MaxInt32 || days > math.MaxInt32 {
+			return nil
+		}
+		out[i] = interval{Days: int32(days), Nanoseconds: (ticks - days*day) * tick}
+	}
+	return column.New(t, out, allValid(args, n))
+}
+
+// tickBoundaries is date_diff of days, hours, minutes or seconds.
+func tickBoundaries(t *typ, args []*vector, n int) *vector {
+	if args[0].Layout != column.Const || args[0].IsNull(0) || args[1].Type.Kind != column.Timestamp || !alikeInUTC(args[1], args[2]) {
+		return nil
+	}
+	seconds := map[chrono.Part]int64{chrono.Day: chrono.DaySeconds, chrono.Hour: 3600, chrono.Minute: 60, chrono.Second: 1}
+	size := seconds[chrono.ParsePart(args[0].Text(0))] * chrono.PerSecond(args[1].Type.Unit)
+	if size < 2 { // another unit, or one whose counts may overflow
+		return nil
+	}
+	starts, ends, out := read[int64](args[1]), read[int64](args[2]), make([]int64, n)
+	for i := range out {
+		out[i] = chrono.FloorDiv(ends.at(i), size) - chrono.FloorDiv(starts.at(i), size)
+	}
+	return column.New(t, out, allValid(args, n))
 }
 
 func shiftTimestamp(op operator) overload {

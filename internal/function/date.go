@@ -31,7 +31,7 @@ func dates() []entry {
 			sig(bindDateTrunc, nil, tText, anyTimestamp), fn2(truncateInterval)),
 		def("date_diff, datediff", "date_diff('month', DATE '2024-01-31', DATE '2024-02-01')",
 			"The boundaries of a unit between two moments.",
-			countUnits(boundariesBetween)...),
+			mapped(countUnits(boundariesBetween), func(o overload) overload { return o.shortcut(tickBoundaries) })...),
 		def("date_sub, datesub", "date_sub('month', DATE '2024-01-31', DATE '2024-02-01')",
 			"The whole units between two moments.",
 			countUnits(unitsBetween)...),

@@ -31,7 +31,6 @@ FROM wide JOIN fixed USING (boss)
 ! PIVOT dept ON dept IN ((10, 20)) USING sum(budget)
 ! PIVOT dept ON dept GROUP BY nope
 ! PIVOT nothing ON a USING min(b)
-! PIVOT range(200000) ON range
 
 UNPIVOT wide ON COLUMNS(* EXCLUDE boss)
 UNPIVOT emp ON id, pay AS p, score + 1

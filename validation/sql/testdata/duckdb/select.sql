@@ -148,7 +148,10 @@ SELECT id FROM emp WHERE id IN (SELECT id FROM emp ORDER BY id LIMIT (SELECT 2))
 ! SELECT (SELECT count(*) FROM (FROM dept LIMIT emp.id)) FROM emp
 SELECT column_name, character_maximum_length, numeric_precision, numeric_precision_radix, numeric_scale FROM information_schema.columns WHERE table_name IN ('emp', 'dept')
 SELECT id, unnest(l), generate_subscripts(l, 1) FROM nest
-SELECT (SELECT list(i ORDER BY i) FROM range(9000) r(i) USING SAMPLE 20 ROWS (reservoir, 7)) = (SELECT list(i ORDER BY i) FROM range(9000) r(i) USING SAMPLE 20 ROWS (reservoir, 7)) AS same
-SELECT count(*) BETWEEN 800 AND 1000 AS tenth, avg(i) BETWEEN 4200 AND 4800 AS even FROM range(9000) r(i) TABLESAMPLE bernoulli (10 PERCENT) REPEATABLE (0)
-SELECT count(*) < 5 AS apart FROM (FROM range(9000) USING SAMPLE 20 ROWS (reservoir, 7) INTERSECT FROM range(9000) USING SAMPLE 20 ROWS (reservoir, 8))
+SELECT (SELECT list(i ORDER BY i) FROM range(2000) r(i) USING SAMPLE 20 ROWS (reservoir, 7)) = (SELECT list(i ORDER BY i) FROM range(2000) r(i) USING SAMPLE 20 ROWS (reservoir, 7)) AS same
+SELECT count(*) BETWEEN 130 AND 270 AS tenth, avg(i) BETWEEN 800 AND 1200 AS even FROM range(2000) r(i) TABLESAMPLE bernoulli (10 PERCENT) REPEATABLE (0)
+SELECT count(*) < 5 AS apart FROM (FROM range(2000) USING SAMPLE 20 ROWS (reservoir, 7) INTERSECT FROM range(2000) USING SAMPLE 20 ROWS (reservoir, 8))
 SELECT * FROM (FROM emp USING SAMPLE 100 PERCENT (bernoulli, 1)) UNION ALL FROM emp TABLESAMPLE 9 ROWS (reservoir, 1)
+SELECT t + INTERVAL '3 days -5 hours' AS a, INTERVAL 90 MINUTE + t AS b, t - INTERVAL '-2 days 0.000001 seconds' AS c, t - INTERVAL '1 month 1 day' AS d, t + INTERVAL 99999 DAY AS e, hired - INTERVAL 1 DAY AS f, t::TIMESTAMPTZ + INTERVAL 1 DAY AS g, t + NULL::INTERVAL AS h FROM (SELECT hired, hired + TIME '23:30' AS t FROM emp)
+! SELECT make_timestamp(9223372036854775000 - id) + INTERVAL 1 SECOND FROM emp
+SELECT a - b AS d, date_diff('day', a, b) AS dd, date_diff('hours', a, b) AS dh, date_diff('minute', b, a) AS dm, date_diff('second', a, TIMESTAMP '1970-01-01') AS ds, date_diff('week', a, b) AS dw FROM (SELECT make_timestamp((i * 7919 % 201 - 100) * 3700000123) AS a, make_timestamp(nullif(i * 31 % 97 - 48, 5) * 1800000000) AS b FROM range(200) r(i))

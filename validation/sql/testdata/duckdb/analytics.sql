@@ -1,0 +1,54 @@
+-- Reports over a small star schema and a log of page views.
+CREATE TABLE days AS SELECT i::INTEGER AS day_id, DATE '2022-12-01' + i::INTEGER AS d, year(d) AS y, month(d) AS m, quarter(d) AS q, dayname(d) AS dow, i // 7 AS wk FROM range(500) r(i)
+CREATE TABLE item AS SELECT i::INTEGER AS item_id, 'item ' || i AS label, ['toys', 'books', 'food', NULL][1 + i % 4] AS cat, 'brand' || i % 7 AS brand, (i * 37 % 900 / 10 + 1)::DECIMAL(7,2) AS price FROM range(40) r(i)
+CREATE TABLE cust AS SELECT i::INTEGER AS cust_id, ['Ann Lee', 'bo  chen', ' Éva Kis', 'D''Arcy'][1 + i % 4] || i AS name, ['NO', 'PE', 'US', 'US', NULL][1 + i % 5] AS country, 'u' || i || '@' || ['a.example', 'B.example'][1 + i % 2] AS email, DATE '1960-02-29' + (i * 211)::INTEGER AS born, lpad((i * 7919 % 99999)::VARCHAR, 5, '0') AS zip FROM range(60) r(i)
+CREATE TABLE sale AS SELECT i AS id, (i * 31 % 500)::INTEGER AS day_id, (i * i % 41)::INTEGER AS item_id, nullif(i * 17 % 64, 3)::INTEGER AS cust_id, (i % 5)::SMALLINT AS shop, (1 + i * 13 % 9)::INTEGER AS qty, (nullif(i * 7919 % 20000, 7919) / 100)::DECIMAL(7,2) AS paid, ((i * 104729 % 9000 - 3000) / 100)::DECIMAL(7,2) AS profit FROM range(900) r(i)
+CREATE TABLE refund AS SELECT id, item_id, cust_id, day_id + 3 AS day_id, (paid / 2)::DECIMAL(7,2) AS amount FROM sale WHERE id % 11 = 0
+CREATE TABLE hit AS SELECT i AS id, i * i % 37 * 1000000007 AS uid, TIMESTAMP '2024-03-09 20:00:00' + to_seconds(i * 977 + i % 7) AS ts, ['https://www.a.example/', 'http://b.example/x/y?q=go&n=2', 'https://c.example/cart#top', ''][1 + i * 7 % 11 % 4] AS url, ['view', 'view', 'cart', 'buy', 'view'][1 + i * 3 % 13 % 5] AS kind, (i * 53 % 1900)::SMALLINT AS width, CASE WHEN i % 9 > 0 THEN i * 7907 % 1000 / 8 END AS v, i % 3 = 0 AS mobile, ['a,b', 'b', '', 'c,a,d'][1 + i % 4] AS tags FROM range(700) r(i)
+WITH r AS (SELECT s.cust_id, shop, sum(amount) t FROM refund JOIN sale s USING (id) GROUP BY 1, 2) SELECT name FROM r r1, cust c WHERE r1.t > (SELECT avg(t) * 1.2 FROM r r2 WHERE r1.shop = r2.shop) AND c.cust_id = r1.cust_id ORDER BY name LIMIT 100
+WITH w AS (SELECT wk, sum(CASE WHEN dow = 'Sunday' THEN paid END) sun, sum(CASE WHEN dow = 'Monday' THEN paid ELSE NULL END) mon FROM sale JOIN days USING (day_id) GROUP BY wk) SELECT a.wk, round(a.sun / b.sun, 2), round(a.mon / b.mon, 2) FROM w a, w b WHERE a.wk = b.wk - 53 ORDER BY 1
+SELECT cat, brand, sum(profit) / sum(paid) margin, grouping(cat) + grouping(brand) lvl, rank() OVER (PARTITION BY grouping(cat) + grouping(brand), CASE WHEN grouping(brand) = 0 THEN cat END ORDER BY sum(profit) / sum(paid)) rk FROM sale JOIN item USING (item_id) GROUP BY ROLLUP (cat, brand) ORDER BY lvl DESC, CASE WHEN lvl = 0 THEN cat END, rk, cat, brand
+SELECT label, cat, sum(paid) rev, sum(paid) * 100 / sum(sum(paid)) OVER (PARTITION BY cat) ratio FROM sale s, item i, days d WHERE s.item_id = i.item_id AND s.day_id = d.day_id AND d.d BETWEEN CAST('2023-02-22' AS DATE) AND (CAST('2023-02-22' AS DATE) + INTERVAL 30 DAY) GROUP BY label, cat
+SELECT CASE WHEN (SELECT count(*) FROM sale WHERE qty BETWEEN 1 AND 3) > 200 THEN (SELECT avg(paid) FROM sale WHERE qty BETWEEN 1 AND 3) ELSE (SELECT avg(profit) FROM sale) END b FROM item WHERE item_id = 1
+SELECT country, count(*) FROM cust c WHERE EXISTS (SELECT * FROM sale WHERE cust_id = c.cust_id AND shop = 1) AND (EXISTS (SELECT * FROM refund r WHERE r.cust_id = c.cust_id) OR EXISTS (SELECT * FROM sale WHERE cust_id = c.cust_id AND qty = 9)) GROUP BY country
+SELECT count(*) FROM ((SELECT DISTINCT name, d FROM sale JOIN cust USING (cust_id) JOIN days USING (day_id)) EXCEPT (SELECT DISTINCT name, d - 3 FROM refund JOIN cust USING (cust_id) JOIN days USING (day_id)) EXCEPT (SELECT 'x', NULL)) t
+SELECT * FROM (SELECT avg(paid) a, count(paid) c, count(DISTINCT paid) d FROM sale WHERE qty < 3 AND (paid BETWEEN 8 AND 8 + 10 OR profit BETWEEN 1 AND 20)) b1, (SELECT avg(paid) a, count(paid) c, count(DISTINCT paid) d FROM sale WHERE qty > 6) b2
+WITH v AS (SELECT brand, y, m, sum(paid) s, avg(sum(paid)) OVER (PARTITION BY brand, y) a, rank() OVER (PARTITION BY brand ORDER BY y, m) rn FROM sale NATURAL JOIN item NATURAL JOIN days GROUP BY brand, y, m) SELECT v.*, l.s, n.s FROM v, v l, v n WHERE v.brand = l.brand AND v.brand = n.brand AND v.rn = l.rn + 1 AND v.rn = n.rn - 1 AND CASE WHEN v.a > 0 THEN abs(v.s - v.a) / v.a ELSE NULL END > 0.1
+WITH a AS (SELECT item_id, day_id, sum(sum(paid)) OVER (PARTITION BY item_id ORDER BY day_id ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) c FROM sale GROUP BY 1, 2), b AS (SELECT item_id, day_id, sum(amount) c FROM refund GROUP BY 1, 2) SELECT coalesce(a.item_id, b.item_id) i, coalesce(a.day_id, b.day_id) d, max(a.c) OVER w, max(b.c) OVER w FROM a FULL OUTER JOIN b ON (a.item_id = b.item_id AND a.day_id = b.day_id) WINDOW w AS (PARTITION BY i ORDER BY d)
+SELECT item_id, stddev_samp(qty) / avg(qty) cov, CASE avg(qty) WHEN 0 THEN NULL ELSE stddev_samp(qty) END FROM sale GROUP BY item_id HAVING cov > 0.5
+SELECT s.item_id, CAST(sum(coalesce(amount, 0)) AS DECIMAL(15,4)) / CAST(sum(coalesce(paid, 0)) AS DECIMAL(15,4)) r FROM sale s LEFT OUTER JOIN refund f ON (s.id = f.id AND s.item_id = f.item_id), days WHERE s.day_id = days.day_id AND y = 2023 GROUP BY s.item_id
+SELECT substr(zip, 1, 2), sum(paid) FROM sale JOIN cust USING (cust_id) WHERE substr(zip, 1, 5) IN ('07919', '15838') OR item_id IN (SELECT item_id FROM item WHERE item_id IN (2, 3, 5)) GROUP BY 1
+SELECT DISTINCT label FROM item i1 WHERE (SELECT count(*) FROM item WHERE (brand = i1.brand AND cat = 'toys' AND price > 10) OR (brand = i1.brand AND cat = 'food')) > 0 ORDER BY label
+SELECT ch, id, sum(s), sum(r) FROM (SELECT 'shop' AS ch, 'shop' || shop AS id, paid s, CAST(0 AS DECIMAL(7,2)) r FROM sale UNION ALL SELECT 'back', concat('item', item_id), 0, amount FROM refund) x GROUP BY ROLLUP (ch, id) ORDER BY ch NULLS FIRST, id NULLS FIRST
+SELECT seg, count(*), seg * 50 FROM (SELECT CAST(sum(paid) / 50 AS INT) seg FROM sale JOIN days USING (day_id) WHERE m BETWEEN (SELECT DISTINCT m + 1 FROM days WHERE y = 2023 AND m = 2) AND (SELECT DISTINCT m + 3 FROM days WHERE y = 2023 AND m = 2) GROUP BY cust_id) GROUP BY seg
+SELECT count(DISTINCT id) AS "order count", sum(paid) AS "total cost" FROM sale s1 WHERE EXISTS (SELECT * FROM sale s2 WHERE s1.cust_id = s2.cust_id AND s1.shop <> s2.shop) AND NOT EXISTS (SELECT * FROM refund r WHERE r.id = s1.id) ORDER BY count(DISTINCT id)
+SELECT item_id, avg(profit) FROM sale GROUP BY item_id HAVING avg(profit) > 0.9 * (SELECT avg(profit) FROM sale WHERE cust_id IS NULL GROUP BY cust_id)
+SELECT cust_id, sum(qty * paid) FROM sale GROUP BY 1 HAVING sum(qty * paid) > (50 / 100.0) * (SELECT max(c) FROM (SELECT sum(qty * paid) c FROM sale GROUP BY cust_id))
+SELECT avg(CAST(qty AS DECIMAL(12,2))), sum(paid * profit), sum(paid * (1 - 0.07) * qty), max(paid % 7), round(avg(paid), 1), sum(paid) // 3 FROM sale
+SELECT regexp_replace(url, '^https?://(?:www\.)?([^/]+)/.*$', '\1') k, avg(strlen(url)) l, count(*) c, min(url) FROM hit WHERE url <> '' GROUP BY k HAVING count(*) > 10 ORDER BY l DESC LIMIT 25
+SELECT uid, extract(minute FROM ts) m, kind, count(*) FROM hit GROUP BY uid, m, kind ORDER BY count(*) DESC, 1, 2, 3 LIMIT 10
+SELECT sum(width), sum(width + 1), sum(width + 89), avg(uid), count(DISTINCT uid) FROM hit
+SELECT 1, url, count(*) c FROM hit GROUP BY 1, url ORDER BY c DESC, url LIMIT 10 OFFSET 1
+SELECT uid, uid - 1, uid - 2, count(*) FROM hit GROUP BY uid, uid - 1, uid - 2
+SELECT DATE_TRUNC('minute', ts) M, count(*) FROM hit WHERE ts >= '2024-03-10' AND ts <= '2024-03-11' AND mobile = 0 GROUP BY DATE_TRUNC('minute', ts) ORDER BY DATE_TRUNC('minute', ts) LIMIT 10 OFFSET 5
+SELECT kind, median(v), stddev(v), max(v) - min(width), pow(corr(v, width), 2), quantile_cont(v, [0.25, 0.75]) FROM hit GROUP BY kind
+SELECT uid, unnest(max(v, 2)) FROM hit WHERE v IS NOT NULL GROUP BY uid
+SELECT kind, min(v, 3), arg_max(id, ts, 2), min_by(id, ts, 3) FROM hit GROUP BY kind
+SELECT uid, unnest(list_sort(list(v), 'desc')[1:2]) FROM hit GROUP BY uid
+SELECT h.*, s.id AS sid, paid FROM hit h LEFT JOIN sale s USING (id) WHERE id < 20
+SELECT uid, sid, count(*), max(ts) - min(ts) FROM (SELECT *, sum(CASE WHEN gap > INTERVAL '3 hours' OR gap IS NULL THEN 1 ELSE 0 END) OVER (PARTITION BY uid ORDER BY ts) sid FROM (SELECT *, ts - lag(ts) OVER (PARTITION BY uid ORDER BY ts) gap FROM hit)) GROUP BY ALL
+SELECT id, avg(v) OVER (ORDER BY ts RANGE BETWEEN INTERVAL 2 HOURS PRECEDING AND CURRENT ROW), last_value(v IGNORE NULLS) OVER (ORDER BY ts), count(DISTINCT kind) OVER (ORDER BY ts ROWS 4 PRECEDING), median(v) OVER (ORDER BY ts ROWS BETWEEN 3 PRECEDING AND 3 FOLLOWING) FROM hit
+SELECT g::DATE, count(id) FROM generate_series(DATE '2024-03-08', DATE '2024-03-20', INTERVAL 1 DAY) t(g) LEFT JOIN hit ON ts::DATE = g GROUP BY 1
+SELECT g, count(id) FROM generate_series((SELECT min(ts)::DATE FROM hit), (SELECT max(ts)::DATE FROM hit), INTERVAL 1 DAY) t(g) LEFT JOIN hit ON ts::DATE = g GROUP BY 1
+WITH b AS (SELECT min(d) lo, max(d) hi FROM days) SELECT unnest(generate_series(lo, hi, INTERVAL '1 month')) FROM b
+WITH f AS (SELECT cust_id, date_trunc('month', min(d)) c FROM sale JOIN days USING (day_id) GROUP BY 1) SELECT c, datediff('month', c, d) n, count(DISTINCT cust_id), count(DISTINCT cust_id) * 1.0 / first_value(count(DISTINCT cust_id)) OVER (PARTITION BY c ORDER BY n) FROM f JOIN sale USING (cust_id) JOIN days USING (day_id) GROUP BY 1, 2
+SELECT tag, count(*) FROM hit, unnest(string_split(tags, ',')) t(tag) GROUP BY 1
+SELECT id, t.* FROM hit CROSS JOIN UNNEST(str_split(tags, ',')) WITH ORDINALITY AS t(tag, n) WHERE id < 5
+SELECT id, unnest(split(tags, ',')), generate_subscripts(split(tags, ','), 1) FROM hit WHERE id < 5
+SELECT c.cust_id, l.* FROM cust c LEFT JOIN LATERAL (SELECT id, paid FROM sale WHERE cust_id = c.cust_id ORDER BY paid DESC, id LIMIT 2) l ON TRUE
+SELECT md5(CAST(coalesce(CAST(cust_id AS TEXT), '_null_') || '-' || coalesce(CAST(born AS TEXT), '_null_') AS TEXT)) FROM cust
+SELECT count(*) AS failures, count(*) != 0 AS should_warn FROM (SELECT cust_id FROM sale WHERE cust_id IS NOT NULL GROUP BY cust_id HAVING count(*) > 1) t
+SELECT d + ((INTERVAL '1 month') * (2)), date_add(d, INTERVAL (day_id) DAY), CAST(d + INTERVAL (-1) DAY AS DATE), (d::TIMESTAMP + to_days(3)), date_diff('week', d::TIMESTAMP, '2024-01-01'::TIMESTAMP) FROM days WHERE day_id % 61 = 0
+SELECT ntile(5) OVER (ORDER BY sum(paid), cust_id), percent_rank() OVER (ORDER BY count(*)), cust_id FROM sale GROUP BY cust_id
+SELECT percentile_cont(0.9) WITHIN GROUP (ORDER BY paid), percentile_disc(0.5) WITHIN GROUP (ORDER BY qty DESC), mode() WITHIN GROUP (ORDER BY item_id % 2) FROM sale
+SELECT listagg(label, ',' ORDER BY label), string_agg(DISTINCT brand, '|' ORDER BY brand), array_agg(DISTINCT cat ORDER BY cat) FILTER (WHERE cat IS NOT NULL) FROM item
