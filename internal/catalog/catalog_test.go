@@ -9,6 +9,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/kernel"
 	"github.com/ursusbridge/ursusbridge/internal/source"
 )
 
@@ -207,4 +208,38 @@ func TestTablesInMemoryAreBounded(t *testing.T) {
 		t.Fatalf("a second version of the table: %v", err)
 	}
 	ok(update(txn, 0)) // shares the other column
+}
+
+func TestBoundsSkipSegmentsInMemory(t *testing.T) {
+	for _, typ := range []*column.Type{column.Of(column.Int64), column.Of(column.Date)} {
+		numbers := func(values ...int32) *column.Vector {
+			if typ.Kind == column.Date {
+				return column.New(typ, values, nil)
+			}
+			return column.New(typ, kernel.Convert[int64](values), nil)
+		}
+		table := Table{Entry: &Entry{Fields: []column.Field{{Type: typ}}}}
+		for lo := -100; lo < 200; lo += 100 {
+			table.Segments = append(table.Segments, newResident(&column.Batch{Cols: []*column.Vector{numbers(column.Sequence(lo, lo+100)...)}, Len: 100}))
+		}
+		for _, test := range []struct {
+			op     source.Op
+			values []int32
+			rows   int
+		}{
+			{source.Eq, []int32{0}, 100}, {source.Eq, []int32{99, -1}, 200}, {source.Eq, []int32{200}, 0},
+			{source.Le, []int32{0}, 200}, {source.Lt, []int32{-1}, 100}, {source.Ge, []int32{99}, 200}, {source.Gt, []int32{100}, 100},
+		} {
+			bounds := []source.Bound{{Op: test.op, Values: numbers(test.values...)}}
+			scan, rows := must(table.Scan(t.Context(), source.Request{Columns: []source.Path{{0}}, Output: 1, Limit: -1, Bounds: bounds})), 0
+			for part := must(scan.Next()); part != nil; part = must(scan.Next()) {
+				if b := must(part.Next()); b != nil {
+					rows += b.Len
+				}
+			}
+			if rows != test.rows {
+				t.Errorf("%s, %+v: the scan read %d rows", typ, test, rows)
+			}
+		}
+	}
 }

@@ -63,8 +63,8 @@ func (t Table) Scan(ctx context.Context, req source.Request) (source.Scan, error
 	}
 	return source.Parts(len(spans), func(i int) source.Part {
 		s := spans[i]
-		if len(req.Bounds) > 0 && len(s.segments) == 1 && s.segments[0].Cached(columns) == nil {
-			return &prunedPart{t.part(ctx, &req, columns, s), s.segments[0], &req}
+		if len(req.Bounds) > 0 && len(s.segments) == 1 {
+			return &prunedPart{t.part(ctx, &req, columns, s), s.segments[0], columns, &req}
 		}
 		return t.part(ctx, &req, columns, s)
 	}), nil
@@ -74,13 +74,19 @@ func (t Table) Scan(ctx context.Context, req source.Request) (source.Scan, error
 type prunedPart struct {
 	source.Part
 	segment Segment
+	columns []int
 	req     *source.Request // nil once they have been looked at
 }
 
 func (p *prunedPart) Next() (*column.Batch, error) {
 	if p.req != nil {
-		if may, err := p.segment.MayMatch(p.req); !may || err != nil {
-			return nil, err
+		if outside(p.segment, p.req) {
+			return nil, nil
+		}
+		if p.segment.Cached(p.columns) == nil {
+			if may, err := p.segment.MayMatch(p.req); !may || err != nil {
+				return nil, err
+			}
 		}
 		p.req = nil
 	}

@@ -26,18 +26,21 @@ type Segment interface {
 	MayMatch(req *source.Request) (bool, error)
 	// Read returns the columns.
 	Read(ctx context.Context, columns []int) ([]*column.Vector, error)
+
+	extremes() *Extremes
 }
 
 type resident struct {
+	Extremes
 	batch *column.Batch
 	bytes int64
 }
 
-func newResident(b *column.Batch) *resident { return &resident{b, max(1, Weigh(b))} }
+func newResident(b *column.Batch) *resident { return &resident{batch: b, bytes: max(1, Weigh(b))} }
 
 // Borrowed returns a table over a batch in any layout, which it neither copies nor cuts.
 func Borrowed(fields []column.Field, b *column.Batch) Table {
-	return Table{Entry: &Entry{Fields: fields, Segments: []Segment{&resident{b, 1}}}}
+	return Table{Entry: &Entry{Fields: fields, Segments: []Segment{&resident{batch: b, bytes: 1}}}}
 }
 
 func (r *resident) Rows() int    { return r.batch.Len }

@@ -87,7 +87,7 @@ func (w *Writer) seal() {
 	for i := range w.buffers {
 		b.Cols[i] = w.buffers[i].take()
 	}
-	var s Segment = &resident{b, max(1, w.bytes)}
+	var s Segment = &resident{batch: b, bytes: max(1, w.bytes)}
 	w.done, w.rows, w.bytes = append(w.done, &s), 0, 0
 	if err := w.txn.admit(w.table, s); err != nil {
 		w.cancel(err)

@@ -19,6 +19,7 @@ import (
 
 // file is a segment on disk: one Parquet file.
 type file struct {
+	catalog.Extremes
 	fileRecord
 	store  *Store
 	fields []column.Field
