@@ -136,7 +136,7 @@ func TestMergingIsLogarithmic(t *testing.T) {
 		segments           []Segment
 		rewritten, longest int
 	)
-	sized := func(rows int) Segment { return &resident{&column.Batch{Len: rows}, int64(rows)} }
+	sized := func(rows int) Segment { return &resident{batch: &column.Batch{Len: rows}, bytes: int64(rows)} }
 	for range commits {
 		segments = append(segments, sized(1))
 		if from := mergeFrom(segments); from < len(segments) {
