@@ -6,8 +6,10 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/mem"
 )
 
 // Categories are distinct texts in a fixed order: all that an Enum may hold, or those with which every
@@ -15,6 +17,7 @@ import (
 type Categories struct {
 	values func() *Vector
 	index  func() map[string]int32
+	data   func() *array.Data // one for all exporters, so that a writer can tell that it has seen it
 }
 
 // NewCategories returns the texts that load gives, which may be nil. It is called once, when they are first needed.
@@ -27,6 +30,10 @@ func NewCategories(load func() *Vector) *Categories {
 			index[values.Text(i)] = int32(i)
 		}
 		return index
+	})
+	c.data = sync.OnceValue(func() *array.Data {
+		values := c.values()
+		return arrayOf(arrow.BinaryTypes.String, values, nil, values.Data, values.Chars)
 	})
 	return c
 }
@@ -191,5 +198,5 @@ func (v *Vector) EnumText(t *Type) *Vector {
 
 // Category returns row i of an Enum, which is not null, as text.
 func (v *Vector) Category(i int) string {
-	return mem.String(v.Type.Categories.Values().Bytes(int(At[int32](v, i))))
+	return v.Type.Categories.Values().Text(int(At[int32](v, i)))
 }

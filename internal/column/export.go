@@ -96,7 +96,7 @@ func (e *Exporter) data(v *Vector, t *Type, dt arrow.DataType) *array.Data {
 	case t.Kind == Null:
 		return arrayOf(dt, v, nil)
 	case t.Kind == Enum:
-		return e.dictionary(v.EnumText(t), dt, arrow.BinaryTypes.String)
+		return e.categories(v.EnumText(t), t.Categories, dt)
 	case t.IsBytes():
 		return e.strings(v, t, dt)
 	case t.IsNested():
@@ -203,9 +203,9 @@ func (e *Exporter) strings(v *Vector, t *Type, dt arrow.DataType) *array.Data {
 	storage := arrowbuf.Storage(dt)
 	switch free := e.mode == AnyLayout && t.Extension == nil; {
 	case t.Kind == Categorical && free: // a file keeps a dictionary whole, so values that a filter removed must go
-		return e.dictionary(v.categorized(t.Categories), dt, arrow.BinaryTypes.String)
+		return e.categories(v.categorized(t.Categories), t.Categories, dt)
 	case t.Kind == Categorical:
-		return e.dictionary(v.dictionaryOf(t.Categories), dt, arrow.BinaryTypes.String)
+		return e.categories(v.dictionaryOf(t.Categories), t.Categories, dt)
 	case free && v.Layout == Dict:
 		return e.dictionary(v, &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: dt}, dt)
 	case free && v.Layout == Views: // not compacted, since the consumer keeps no record for long
@@ -232,6 +232,15 @@ func (e *Exporter) offsets(v *Vector) *Vector {
 	flat, ok := v.ToOffsets()
 	e.tooLarge = e.tooLarge || !ok
 	return flat
+}
+
+func (e *Exporter) categories(v *Vector, c *Categories, dt arrow.DataType) *array.Data {
+	if c == nil || v.Base != c.Values() {
+		return e.dictionary(v, dt, arrow.BinaryTypes.String)
+	}
+	data := arrayOf(dt, v, nil, v.Data)
+	data.SetDictionary(c.data())
+	return data
 }
 
 func (e *Exporter) dictionary(v *Vector, dt, valueType arrow.DataType) *array.Data {
