@@ -48,6 +48,10 @@ func (t *joinTable) buildAxes(ids []int32) error {
 	}
 	values := t.axisValues()
 	if values == nil {
+		if t.retires() { // any order will do to skip the rows that have matched
+			t.addAxis(nil)
+			t.buildZones()
+		}
 		return nil
 	}
 	for _, v := range values {
@@ -66,12 +70,7 @@ func (t *joinTable) buildAxes(ids []int32) error {
 			return err
 		}
 		t.bucketInOrder(ids, order)
-		a := axis{values: v, rows: t.buckets.Rows, places: mem.Raw[int32](len(ids))}
-		for at, row := range a.rows {
-			t.pollAt(at)
-			a.places[row] = int32(at)
-		}
-		t.axes = append(t.axes, a)
+		t.addAxis(v)
 	}
 	if len(t.axes) > 1 || t.retires() {
 		t.buildZones()
@@ -79,9 +78,22 @@ func (t *joinTable) buildAxes(ids []int32) error {
 	return nil
 }
 
-// axisValues returns nil if an expression fails: it may be for a row on which the condition would not reach it.
+// addAxis makes an axis of the buckets as they are.
+func (t *joinTable) addAxis(values *column.Vector) {
+	a := axis{values: values, rows: t.buckets.Rows, places: mem.Raw[int32](t.rows.Len)}
+	for at, row := range a.rows {
+		t.pollAt(at)
+		a.places[row] = int32(at)
+	}
+	t.axes = append(t.axes, a)
+}
+
+// axisValues returns nil if there is no expression, or one fails: the condition may never reach it for that row.
 func (t *joinTable) axisValues() []*column.Vector {
 	exprs := t.bounds.axes.List
+	if len(exprs) == 0 {
+		return nil
+	}
 	cols := expr.Columns(exprs...)
 	in, program := pickColumns(t.rows, each(cols, t.right.addColumn)), expr.Compile(cols, exprs...)
 	var batches []*column.Batch

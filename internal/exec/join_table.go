@@ -190,7 +190,7 @@ func (j *join) build(held *joinBuffer) (t *joinTable, err error) {
 	if j.marksRight() {
 		t.matched = make([]atomic.Uint32, t.rows.Len/32+1)
 	}
-	if !t.unique && len(j.bounds.list) > 0 {
+	if !t.unique && (len(j.bounds.list) > 0 || j.retires() && j.Cond != nil) {
 		return t, t.buildAxes(ids)
 	}
 	if j.hashedIn && len(j.Keys) > 0 {

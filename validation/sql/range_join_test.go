@@ -99,6 +99,7 @@ func TestRangeJoinsSkipThePairsThatFail(t *testing.T) {
 		"t a JOIN t b ON abs(a.x - b.x) <= 1":                                                "449998",
 		"t a FULL JOIN t b ON a.i < b.i AND a.x < b.x + 2 AND b.x < a.x + 2 WHERE a.i < b.i": "149999",
 		"t a JOIN t b ON a.k = b.k AND a.i BETWEEN b.i AND b.i + 2":                          "299998",
+		"(FROM t LIMIT 50000) a SEMI JOIN t b ON a.k = b.k AND a.x <> b.x":                   "50000",
 		"t a ANTI JOIN t b ON a.x < b.x":                                                     "1",
 		"(FROM t LIMIT 50000) a SEMI JOIN t b ON a.i < b.i AND a.i <= b.x + 50000":           "50000",
 	} {
