@@ -20,6 +20,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/testenv"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/codec"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 
@@ -72,11 +73,11 @@ func BenchmarkCodecAlone(b *testing.B) {
 				for k := range scratch {
 					workers.Go(func() {
 						for i := next.Add(1); i <= int64(len(pages)); i = next.Add(1) {
-							compress := compressor.Compress
-							if pages[i-1].text {
-								compress = compressor.CompressText
+							if p := pages[i-1]; p.plain > 0 {
+								must(compressor.CompressPlain(&scratch[k], p.bytes, p.physical, p.plain))
+							} else {
+								must(compressor.Compress(&scratch[k], p.bytes))
 							}
-							must(compress(&scratch[k], pages[i-1].bytes))
 						}
 					})
 				}
@@ -87,8 +88,9 @@ func BenchmarkCodecAlone(b *testing.B) {
 }
 
 type pageBody struct {
-	bytes []byte
-	text  bool
+	bytes    []byte
+	physical format.Type
+	plain    int // values; with nulls, an upper bound
 }
 
 func pageBodies(data []byte) (bodies []pageBody) {
@@ -96,8 +98,11 @@ func pageBodies(data []byte) (bodies []pageBody) {
 	for group := range r.NumRowGroups() {
 		for leaf := range r.MetaData().Schema.NumColumns() {
 			for pages := must(r.RowGroup(group).GetColumnPageReader(leaf)); pages.Next(); {
-				text := r.MetaData().Schema.Column(leaf).PhysicalType().String() == "BYTE_ARRAY" && pages.Page().Encoding().String() == "PLAIN"
-				bodies = append(bodies, pageBody{slices.Clone(pages.Page().Data()), text})
+				body := pageBody{bytes: slices.Clone(pages.Page().Data()), physical: format.Type(r.MetaData().Schema.Column(leaf).PhysicalType())}
+				if pages.Page().Encoding().String() == "PLAIN" {
+					body.plain = min(int(pages.Page().NumValues()), len(body.bytes)/8)
+				}
+				bodies = append(bodies, body)
 			}
 		}
 	}

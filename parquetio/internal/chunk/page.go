@@ -115,13 +115,14 @@ func appendLevels(body, levels []byte, highest uint8, allHighest bool) []byte {
 }
 
 // seal compresses a body, and puts a header before it.
-func (w *Work) seal(p *page, kind format.PageType, body []byte, s *Scratch) error {
+func (w *Work) seal(p *page, kind format.PageType, body []byte, s *Scratch) (err error) {
 	const headerRoom = 64
-	compress := w.codec.Compress
-	if w.leaf.Physical == format.ByteArray && !p.indexed {
-		compress = w.codec.CompressText
+	var stored []byte
+	if p.indexed {
+		stored, err = w.codec.Compress(&s.compressed, body)
+	} else {
+		stored, err = w.codec.CompressPlain(&s.compressed, body, w.leaf.Physical, p.entries-p.nulls)
 	}
-	stored, err := compress(&s.compressed, body)
 	if err != nil {
 		return err
 	}

@@ -54,6 +54,17 @@ var (
 	zstds [zstd.SpeedBestCompression + 1]sync.Pool
 )
 
+// CompressPlain is Compress for a page that ends in n PLAIN values, some types of which have a faster way.
+func (c Compressor) CompressPlain(scratch *[]byte, src []byte, physical format.Type, n int) ([]byte, error) {
+	switch physical {
+	case format.ByteArray:
+		return c.compressText(scratch, src)
+	case format.Int64, format.Double:
+		return c.compressWords(scratch, src, n)
+	}
+	return c.Compress(scratch, src)
+}
+
 // Compress returns src compressed. The result is src itself or lies in *scratch, which grows as needed.
 func (c Compressor) Compress(scratch *[]byte, src []byte) (_ []byte, err error) {
 	switch c.ID {

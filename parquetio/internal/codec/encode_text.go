@@ -19,9 +19,9 @@ const (
 
 var matchers = sync.Pool{New: func() any { return new(simd.Matcher) }}
 
-// CompressText is Compress for a page of strings. Words make many short matches, on which simd.Matcher is
+// compressText is Compress for a page of strings. Words make many short matches, on which simd.Matcher is
 // faster than the library. Where a trial finds few matches, or long ones, the library is.
-func (c Compressor) CompressText(scratch *[]byte, src []byte) ([]byte, error) {
+func (c Compressor) compressText(scratch *[]byte, src []byte) ([]byte, error) {
 	if c.ID != format.Snappy || !simd.Accelerated() || len(src) < minText || len(src) > maxText {
 		return c.Compress(scratch, src)
 	}

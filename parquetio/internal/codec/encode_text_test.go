@@ -36,7 +36,7 @@ func TestTextIsPlainSnappy(t *testing.T) {
 		if seed%4 == 0 { // the trial sees none of this
 			copy(text[len(text)*7/8:], noise(len(text)/8))
 		}
-		got, _ := c.CompressText(&scratch, text)
+		got, _ := c.compressText(&scratch, text)
 		library := s2.EncodeSnappy(nil, text)
 		if back, err := snappy.DecodeStrict(nil, got); err != nil || !bytes.Equal(back, text) || len(got) > len(library)*5/4 {
 			t.Fatalf("seed %d: %d bytes against the library's %d, error %v", seed, len(got), len(library), err)

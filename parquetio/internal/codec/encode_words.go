@@ -1,0 +1,36 @@
+package codec
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/ursusbridge/ursusbridge/internal/simd"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+)
+
+const trialBytes = 16 << 10
+
+// compressWords is Compress for a page that ends in n values of eight bytes. Times, ids and amounts share their
+// high bytes with a value close by. Coding just that is faster than the library's search, which also misses
+// matches under six bytes. A trial decides between them.
+func (c Compressor) compressWords(scratch *[]byte, src []byte, n int) ([]byte, error) {
+	if c.ID != format.Snappy || 8*n < 4*trialBytes || len(src) > maxText {
+		return c.Compress(scratch, src)
+	}
+	levels, words := src[:len(src)-8*n], src[len(src)-8*n:]
+	dst, sample := slices.Grow((*scratch)[:0], s2.MaxEncodedLen(len(src))+n+64), words[n/2*8:][:trialBytes]
+	*scratch = dst
+	if own, _ := simd.AppendSnappyWords(dst, sample); len(own) > min(len(s2.EncodeSnappy(dst, sample))*51/50, trialBytes*15/16) {
+		return c.Compress(scratch, src)
+	}
+	// Snappy's elements follow one another, so those of the levels need only lose their own length.
+	packed := s2.EncodeSnappy(nil, levels)
+	_, header := binary.Uvarint(packed)
+	dst, repeats := simd.AppendSnappyWords(append(binary.AppendUvarint(dst, uint64(len(src))), packed[header:]...), words)
+	if repeats > n/8 { // the library takes a whole run in one copy
+		return c.Compress(scratch, src)
+	}
+	return dst, nil
+}
