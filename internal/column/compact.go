@@ -63,17 +63,27 @@ func (v *Vector) prunedDict() *Vector {
 	if v.Len*16 < v.Base.Len {
 		return v.undict().compactViews()
 	}
-	recode, used := make([]int32, v.Base.Len), []int32{}
-	for i, c := range v.Codes() {
-		if recode[c] == 0 && !v.IsNull(i) {
-			used = append(used, c)
-			recode[c] = int32(len(used))
+	codes, recode, used := v.Codes(), make([]int32, v.Base.Len), []int32{}
+	if v.Valid == nil {
+		for _, c := range codes {
+			recode[c] = 1
+		}
+	} else {
+		for i, c := range codes {
+			recode[c] |= int32(Bit(v.Valid.Get(i)))
+		}
+	}
+	for c, marked := range recode {
+		if marked != 0 {
+			recode[c], used = int32(len(used)), append(used, int32(c))
 		}
 	}
 	if len(used) == 0 {
 		return Nulls(v.Type, v.Len)
 	}
-	codes := collect(v.Codes(), func(c int32) int32 { return max(recode[c]-1, 0) })
+	if len(used) < v.Base.Len {
+		codes = gather(recode, codes)
+	}
 	return NewDict(v.Type, codes, v.Base.takeViews(used).compactViews(), v.Valid)
 }
 

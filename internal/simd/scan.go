@@ -1,6 +1,9 @@
 package simd
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 // Between sets bit i of out where lo <= values[i] <= hi, and clears the others. lo is at most hi.
 func Between[T int32 | int64](out []uint64, values []T, lo, hi T) {
@@ -21,6 +24,20 @@ func betweenGo[T int32 | int64](out []uint64, values []T, lo, hi T) {
 		}
 		out[w] = word
 	}
+}
+
+// AtLeast has a bit for each level that reaches a floor from 0 to 128.
+func AtLeast(levels *[64]uint8, floor int) uint64 { return atLeastFast(levels, uint8(floor)) }
+
+// atLeastGo compares eight levels at once. The product gathers the top bit of each byte in its own top byte.
+func atLeastGo(levels *[64]uint8, floor uint8) (word uint64) {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	lift := uint64(128-floor) * ones
+	for i := 0; i < 64; i += 8 {
+		eight := binary.LittleEndian.Uint64(levels[i:])
+		word |= (eight&^tops + lift | eight) & tops * 0x0002040810204081 >> 56 << i
+	}
+	return word
 }
 
 // Index is bytes.Index, for a long text in which the needle's first byte is common.

@@ -46,3 +46,13 @@ func asciiPrefix(text []byte) int {
 	}
 	return asciiAVX2(&text[0], len(text)/128)
 }
+
+//go:noescape
+func atLeastAVX2(levels *[64]uint8, floor uint8) uint64
+
+func atLeastFast(levels *[64]uint8, floor uint8) uint64 {
+	if !hasAVX2 {
+		return atLeastGo(levels, floor)
+	}
+	return atLeastAVX2(levels, floor)
+}

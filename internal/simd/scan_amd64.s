@@ -119,3 +119,21 @@ done:
 	MOVQ BX, ret+16(FP)
 	VZEROUPPER
 	RET
+
+// func atLeastAVX2(levels *[64]uint8, floor uint8) uint64
+TEXT ·atLeastAVX2(SB), NOSPLIT, $0-24
+	MOVQ         levels+0(FP), SI
+	MOVBLZX      floor+8(FP), AX
+	VMOVD        AX, X0
+	VPBROADCASTB X0, Y0
+	VPMINUB      (SI), Y0, Y1
+	VPMINUB      32(SI), Y0, Y2
+	VPCMPEQB     Y0, Y1, Y1
+	VPCMPEQB     Y0, Y2, Y2
+	VPMOVMSKB    Y1, AX
+	VPMOVMSKB    Y2, BX
+	SHLQ         $32, BX
+	ORQ          BX, AX
+	MOVQ         AX, ret+16(FP)
+	VZEROUPPER
+	RET

@@ -66,3 +66,19 @@ func TestIsASCII(t *testing.T) {
 		}
 	}
 }
+
+func TestAtLeast(t *testing.T) {
+	rng := rand.New(rand.NewPCG(9, 10))
+	for floor := range 129 {
+		var levels [64]uint8
+		var want uint64
+		for i := range levels {
+			if levels[i] = uint8(floor + rng.IntN(3) - 1 + 128*rng.IntN(2)); int(levels[i]) >= floor {
+				want |= 1 << i
+			}
+		}
+		if got, twin := AtLeast(&levels, floor), atLeastGo(&levels, uint8(floor)); got != want || twin != want {
+			t.Fatalf("%v from %d: got %x, twin %x, want %x", levels, floor, got, twin, want)
+		}
+	}
+}

@@ -1,12 +1,16 @@
 package scan
 
 import (
+	"math/bits"
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/tree"
@@ -51,14 +55,10 @@ func (c *leaf) shape(f *field) (shape, error) {
 		defs, _, err := c.padded(f)
 		return shapeOf(defs, f), err
 	}
-	defs, n := pool.Get[uint8](len(c.defs)), 0
+	defs, offsets := c.slots(f)
 	defer pool.Put(defs)
-	reps, rep, slotDef := c.reps[:len(defs)], uint8(f.Rep), uint8(f.slotDef)
-	for i, def := range c.defs {
-		defs[n] = def
-		n += one(reps[i] <= rep) & one(def >= slotDef)
-	}
-	return shapeOf(defs[:n], f), nil
+	defer pool.Put(offsets)
+	return shapeOf(defs, f), nil
 }
 
 // list is shape for a list or a map, with the offsets of its elements.
@@ -67,20 +67,33 @@ func (c *leaf) list(f *field) (shape, []int32, error) {
 		defs, offsets, err := c.padded(f)
 		return shapeOf(defs, f), offsets, err
 	}
-	defs, offsets := pool.Get[uint8](len(c.defs)), pool.Get[int32](len(c.defs)+1)
+	defs, offsets := c.slots(f)
 	defer pool.Put(defs)
 	defer pool.Put(offsets)
-	n, elements := 0, 0
-	reps, rep, slotDef, listDef := c.reps[:len(defs)], uint8(f.Rep), uint8(f.slotDef), uint8(f.Def)
-	for i, def := range c.defs {
-		defs[n], offsets[n] = def, int32(elements)
-		n += one(reps[i] <= rep) & one(def >= slotDef)
-		elements += one(reps[i] <= rep+1) & one(def > listDef)
+	exact := mem.Raw[int32](len(offsets))
+	copy(exact, offsets)
+	return shapeOf(defs, f), exact, nil
+}
+
+// slots gives the level and the offset of each slot of a field, in buffers of the pool. It sorts out 64 entries
+// at a time, so that a long list costs little more than a short one.
+func (c *leaf) slots(f *field) (defs []uint8, offsets []int32) {
+	defs, offsets = pool.Get[uint8](len(c.defs)), pool.Get[int32](len(c.defs)+1)
+	allDefs, allReps, n, elements := slices.Grow(c.defs, 63), slices.Grow(c.reps, 63), 0, 0
+	for at := 0; at < len(c.defs); at += 64 {
+		d, r := (*[64]uint8)(allDefs[at:at+64]), (*[64]uint8)(allReps[at:at+64])
+		inside := ^uint64(0) >> max(at+64-len(c.defs), 0)
+		starts := simd.AtLeast(d, f.slotDef) &^ simd.AtLeast(r, f.Rep+1) & inside
+		members := simd.AtLeast(d, f.Def+1) &^ simd.AtLeast(r, f.Rep+2) & inside
+		for ; starts != 0; starts &= starts - 1 {
+			before := ^starts & (starts - 1)
+			defs[n], offsets[n] = d[bits.OnesCount64(before)&63], int32(elements+bits.OnesCount64(members&before))
+			n++
+		}
+		elements += bits.OnesCount64(members)
 	}
 	offsets[n] = int32(elements)
-	exact := mem.Raw[int32](n + 1)
-	copy(exact, offsets)
-	return shapeOf(defs[:n], f), exact, nil
+	return defs[:n], offsets[:n+1]
 }
 
 // padded gives the level and the offset of each slot of a field below a fixed-size list.

@@ -67,7 +67,8 @@ func (c *leaf) read(s *scratch, first int64, n int, sel selection, limit int) er
 		err = c.readFlat(s, first, n, sel)
 	} else {
 		perRow := float64(c.chunk.Values) / float64(c.rows)
-		c.values.begin(int(min(1.1*perRow*float64(sel.count(n)), 1<<20)), limit)
+		credible := max(1<<20, min(c.chunk.Pages.Length, c.src.Size)/4) // the count of values is only a claim
+		c.values.begin(int(min(1.1*perRow*float64(sel.count(n)), float64(credible))), limit)
 		if err = c.skipLists(s, first); err == nil {
 			err = c.readLists(s, n, sel)
 		}
