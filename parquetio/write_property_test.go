@@ -157,6 +157,11 @@ func TestWriteLongColumns(t *testing.T) {
 		{"wide decimals of noise", &arrow.Decimal128Type{Precision: 19}, noise, plain},
 		{"strings of every short length", text, func(int) any { return strings.Repeat("\x00", r.IntN(30)) + "ab"[r.IntN(3):] }, indexed},
 		{"strings that change by page", text, func(i int) any { return fmt.Sprint(i / 1000) }, indexed},
+		{"many strings, short and long", text, func(int) any { n := r.IntN(20_000); return fmt.Sprint(strings.Repeat("-", n%40), n) }, indexed},
+		{"many views", arrow.BinaryTypes.StringView, func(int) any { n := r.IntN(20_000); return fmt.Sprint(n, strings.Repeat("-", n%40)) }, indexed},
+		{"strings that rise and fall", text, func(i int) any { return fmt.Sprintf("%08d", min(i, 80_000-i)/20) }, indexed},
+		{"strings that part after 8 and 16 bytes", text, func(i int) any { return fmt.Sprint("0123456789abcdefgh"[:7+i/page*5], r.Uint64()) }, plain},
+		{"times with gaps", i64, func(i int) any { return []any{nil, 17e14 + i<<20 + r.IntN(1<<20)}[min(1, r.IntN(50))] }, plain},
 		{"unique strings", text, func(i int) any { return fmt.Sprint("https://example/", r.Uint64()>>(i%64), i) }, plain},
 		{"unique views", arrow.BinaryTypes.StringView, func(i int) any {
 			return []any{nil, fmt.Sprint(i), fmt.Sprint(strings.Repeat("é", i%50), i)}[r.IntN(3)]

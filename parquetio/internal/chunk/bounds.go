@@ -131,34 +131,39 @@ func unsignedMinMax[T int16 | int32 | int64](values []T, sign T) (lo, hi T) {
 	return lo ^ sign, hi ^ sign
 }
 
-// boundByteArrays compares whole values only where their first eight bytes do not decide.
+// boundByteArrays compares whole values only where their first sixteen bytes do not decide.
 func boundByteArrays(p *page, leaf *layout.Leaf, plain []byte) {
 	var flip uint64
 	if leaf.Order == layout.Signed {
 		flip = 1 << 63
 	}
+	plain = slices.Grow(plain, 16)
 	lo, _ := nextValue(plain, leaf.Width)
-	hi, loKey, hiKey := lo, uint64(math.MaxUint64), uint64(0)
-	for len(plain) > 0 {
+	hi, loKey, loNext := lo, wordAt(lo, 0)^flip, wordAt(lo, 8)
+	hiKey, hiNext := loKey, loNext
+	for width := leaf.Width; len(plain) > 0; {
 		var v []byte
-		v, plain = nextValue(plain, leaf.Width)
-		var key uint64
-		if cap(v) >= 8 {
-			key = binary.BigEndian.Uint64(v[:8]) & prefixMasks[min(len(v), 8)]
-		} else {
-			var padded [8]byte
-			copy(padded[:], v)
-			key = binary.BigEndian.Uint64(padded[:])
+		v, plain = nextValue(plain, width)
+		key := wordAt(v, 0) ^ flip
+		if loKey < key && key < hiKey {
+			continue
 		}
 		// Equal keys have equal signs, so bytes decide in either order.
-		if key ^= flip; key < loKey || key == loKey && bytes.Compare(v, lo) < 0 {
-			lo, loKey = v, key
+		next := wordAt(v, 8)
+		if key < loKey || key == loKey && (next < loNext || next == loNext && bytes.Compare(v, lo) < 0) {
+			lo, loKey, loNext = v, key, next
 		}
-		if key > hiKey || key == hiKey && bytes.Compare(v, hi) > 0 {
-			hi, hiKey = v, key
+		if key > hiKey || key == hiKey && (next > hiNext || next == hiNext && bytes.Compare(v, hi) > 0) {
+			hi, hiKey, hiNext = v, key, next
 		}
 	}
 	p.setBounds(lo, hi)
+}
+
+// wordAt returns eight bytes of a value, padded with zeros, as a number that orders as they do.
+// The value has sixteen bytes of capacity.
+func wordAt(v []byte, at int) uint64 {
+	return binary.BigEndian.Uint64(v[at:at+8]) & prefixMasks[min(max(len(v)-at, 0), 8)]
 }
 
 var prefixMasks = func() (m [9]uint64) {

@@ -18,8 +18,8 @@ import (
 type byteArrays struct {
 	dict dict.Strings
 
-	ranked       int    // the entries that least and most cover
-	least, most  uint32 // ids
+	ranked       int         // the entries that extremes cover
+	extremes     [2][]uint32 // the ids of the least entries and of the greatest, the most extreme first
 	source       arrow.ArrayData
 	translations []uint32 // for each entry of source, an input's dictionary: our id plus one, once it is used
 }
@@ -132,31 +132,60 @@ func (b *byteArrays) index(c *Column, p *page, s *Scratch) {
 	if c.leaf.Order == layout.Unordered {
 		return
 	}
-	widen := func(least, most *uint32, id uint32) {
-		if v := b.dict.Value(id); compare(c.leaf, v, b.dict.Value(*least)) < 0 {
-			*least = id
-		} else if compare(c.leaf, v, b.dict.Value(*most)) > 0 {
-			*most = id
-		}
-	}
-	for ; b.ranked < b.dict.Len(); b.ranked++ {
-		widen(&b.least, &b.most, uint32(b.ranked))
-	}
-	ids, least, most := c.page.ids, b.least, b.most
-	if !slices.Contains(ids, least) || !slices.Contains(ids, most) {
-		least, most = ids[0], ids[0]
-		seen := pool.Resize(&s.marks, b.dict.Len())
-		clear(seen)
-		for _, id := range ids {
-			seen[id] = 1
-		}
-		for id, mark := range seen {
-			if mark != 0 {
-				widen(&least, &most, uint32(id))
+	var seen []byte
+	var bounds [2][]byte
+	for end, sign := range [2]int{1, -1} {
+		order := func(x, y uint32) int { return sign * compare(c.leaf, b.dict.Value(x), b.dict.Value(y)) }
+		b.extremes[end] = keepLeast(b.extremes[end], b.ranked, b.dict.Len(), order)
+		id := b.extremes[end][0]
+		if !slices.Contains(c.page.ids, id) {
+			if seen == nil {
+				seen = mark(pool.Resize(&s.marks, b.dict.Len()), c.page.ids)
 			}
+			id = leastSeen(b.extremes[end], seen, c.page.ids[0], order)
+		}
+		bounds[end] = b.dict.Value(id)
+	}
+	b.ranked = b.dict.Len()
+	p.setBounds(bounds[0], bounds[1])
+}
+
+// keepLeast merges the ids from lo to hi into a short sorted list. Most pages hold one of so many.
+func keepLeast(least []uint32, lo, hi int, order func(x, y uint32) int) []uint32 {
+	const kept = 64
+	// In sorted input the extremes are at either end, and every id would enter the list if met in the wrong order.
+	id, step := lo, 1
+	if lo < hi && order(uint32(hi-1), uint32(lo)) < 0 {
+		id, step = hi-1, -1
+	}
+	for ; lo <= id && id < hi; id += step {
+		if len(least) < kept || order(uint32(id), least[kept-1]) < 0 {
+			at, _ := slices.BinarySearchFunc(least, uint32(id), order)
+			least = slices.Insert(least[:min(len(least), kept-1)], at, uint32(id))
 		}
 	}
-	p.setBounds(b.dict.Value(least), b.dict.Value(most))
+	return least
+}
+
+func mark(seen []byte, ids []uint32) []byte {
+	clear(seen)
+	for _, id := range ids {
+		seen[id] = 1
+	}
+	return seen
+}
+
+// leastSeen returns the least marked id, given the least of all ids and one that is marked.
+func leastSeen(least []uint32, seen []byte, best uint32, order func(x, y uint32) int) uint32 {
+	if i := slices.IndexFunc(least, func(id uint32) bool { return seen[id] != 0 }); i >= 0 {
+		return least[i]
+	}
+	for id, marked := range seen {
+		if marked != 0 && order(uint32(id), best) < 0 {
+			best = uint32(id)
+		}
+	}
+	return best
 }
 
 func (b *byteArrays) revert(c *Column) {

@@ -1,6 +1,7 @@
 package chunk
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 
@@ -87,7 +88,12 @@ type booleans struct{}
 
 func (booleans) add(c *Column, v shred.Values, _ *Scratch, _ bool) error {
 	dst, bitmap := pool.Extend(&c.page.plain, v.N), shred.Buffer[byte](v.Data, 1)
-	for i := range dst {
+	i := 0
+	for ; v.Pos == nil && i+16 <= v.N; i += 8 {
+		slot := v.Base + i
+		binary.LittleEndian.PutUint64(dst[i:], shred.Spread(byte(binary.LittleEndian.Uint16(bitmap[slot>>3:])>>(slot&7))))
+	}
+	for ; i < len(dst); i++ {
 		slot := v.At(i)
 		dst[i] = bitmap[slot>>3] >> (slot & 7) & 1
 	}

@@ -60,36 +60,66 @@ func (d *Strings) Value(id uint32) []byte {
 
 // Add returns the id of a value.
 func (d *Strings) Add(v []byte) uint32 {
-	key := stringSlot{size: uint32(len(v) + 1)}
-	if len(v) <= short {
-		var padded [short]byte
-		copy(padded[:], v)
-		key.a, key.b, key.c = words(&padded)
-	} else {
-		key.a = maphash.Bytes(stringSeed, v)
-	}
-	return d.find(key.a, key.b, key.c, v)
+	var id [1]uint32
+	var key [1]stringSlot
+	d.addAll(id[:], key[:], [][]byte{v})
+	return id[0]
 }
 
 func words(b *[short]byte) (_, _, _ uint64) {
 	return binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]), binary.LittleEndian.Uint64(b[16:])
 }
 
-func (d *Strings) find(a, b, c uint64, v []byte) uint32 {
-	d.reserve()
-	size := uint32(len(v) + 1)
-	for at, mask := hash(a, b, c, size), uint64(len(d.slots)-1); ; at++ {
-		slot := &d.slots[at&mask]
-		if slot.size == 0 {
-			*slot = stringSlot{a, b, c, size, uint32(len(d.ends))}
-			d.store(v)
-			return slot.id
+// addAll sets the id of each value. It hashes them all first, so that their slots come from memory side by side.
+// keys is scratch, whose ids hold the hashes.
+func (d *Strings) addAll(ids []uint32, keys []stringSlot, values [][]byte) {
+	d.reserve(len(values))
+	slots, mask := d.slots, uint32(len(d.slots)-1)
+	keys, ids = keys[:len(values)], ids[:len(values)]
+	for i, v := range values {
+		var a, b, c uint64
+		if len(v) > short {
+			a = maphash.Bytes(stringSeed, v)
+		} else if m := &masks[len(v)]; cap(v) >= short {
+			a, b, c = words((*[short]byte)(v[:short]))
+			a, b, c = a&m[0], b&m[1], c&m[2]
+		} else {
+			var padded [short]byte
+			copy(padded[:], v)
+			a, b, c = words(&padded)
 		}
-		if slot.holds(a, b, c, size) && (len(v) <= short || bytes.Equal(d.Value(slot.id), v)) {
-			return slot.id
+		key, size := &keys[i], uint32(len(v)+1)
+		key.a, key.b, key.c, key.size, key.id = a, b, c, size, uint32(hash(a, b, c, size))
+	}
+	for i := range keys {
+		ids[i] = slots[keys[i].id&mask].id
+	}
+	for i := range keys {
+		key := &keys[i]
+		for at := key.id; ; at++ {
+			slot := &slots[at&mask]
+			if slot.holds(key.a, key.b, key.c, key.size) {
+				if key.size > short+1 && !bytes.Equal(d.Value(slot.id), values[i]) {
+					continue
+				}
+			} else if slot.size != 0 {
+				continue
+			} else {
+				*slot = stringSlot{key.a, key.b, key.c, key.size, uint32(len(d.ends))}
+				d.store(values[i])
+			}
+			ids[i] = slot.id
+			break
 		}
 	}
 }
+
+// block is how many values addAll takes at once.
+const block = 64
+
+// suitsLoops reports whether the loops over known values will seldom stop or wait: no value is longer than those
+// that they take, and the table is in the cache.
+func (d *Strings) suitsLoops(longest int) bool { return d.longest <= longest && len(d.slots) <= 1<<14 }
 
 func (s *stringSlot) holds(a, b, c uint64, size uint32) bool {
 	return (s.a^a)|(s.b^b)|(s.c^c)|uint64(s.size^size) == 0
@@ -105,9 +135,9 @@ func (d *Strings) store(v []byte) {
 	pool.Extend(&d.ends, 1)[0] = uint32(len(d.Plain))
 }
 
-// reserve makes room for one more value.
-func (d *Strings) reserve() {
-	if size := tableSize(len(d.ends), d.seen); size > len(d.slots) {
+// reserve makes room for n more values.
+func (d *Strings) reserve(n int) {
+	if size := max(tableSize(len(d.ends), d.seen), tableSize(len(d.ends)+n, 0)); size > len(d.slots) {
 		d.rehash(size)
 	}
 }
@@ -132,18 +162,25 @@ func (d *Strings) rehash(size int) {
 // EncodeOffsets sets the id of each picked value of an array with offsets.
 func EncodeOffsets[O int32 | int64](d *Strings, ids []uint32, offsets []O, chars []byte, picked shred.Slots) {
 	d.seen += len(ids)
-	d.reserve()
-	for i := 0; ; i++ {
-		if d.longest <= 8 && picked.Pos == nil {
-			i += knownWords(d.slots, ids[i:], offsets[picked.Base+i:], chars)
-		} else {
-			i = knownOffsets(d.slots, ids, i, offsets[picked.Base:], chars, picked.Pos)
+	d.reserve(0)
+	var keys [block]stringSlot
+	var values [block][]byte
+	for i := 0; i < len(ids); {
+		n := block
+		if d.suitsLoops(short) {
+			if n = 1; d.longest <= 8 && picked.Pos == nil {
+				i += knownWords(d.slots, ids[i:], offsets[picked.Base+i:], chars)
+			} else {
+				i = knownOffsets(d.slots, ids, i, offsets[picked.Base:], chars, picked.Pos)
+			}
 		}
-		if i == len(ids) {
-			return
+		n = min(n, len(ids)-i)
+		for k := range n {
+			slot := picked.At(i + k)
+			values[k] = chars[offsets[slot]:offsets[slot+1]]
 		}
-		slot := picked.At(i)
-		ids[i] = d.Add(chars[offsets[slot]:offsets[slot+1]])
+		d.addAll(ids[i:], keys[:], values[:n])
+		i += n
 	}
 }
 
@@ -202,20 +239,22 @@ func knownWords[O int32 | int64](slots []stringSlot, ids []uint32, offsets []O, 
 // EncodeViews sets the id of each picked value of a view array.
 func (d *Strings) EncodeViews(ids []uint32, v shred.Values) {
 	d.seen += len(ids)
-	d.reserve()
+	d.reserve(0)
 	views := shred.Buffer[shred.View](v.Data, 1)
 	raw := mem.Cast[[2]uint64](views)[v.Base:]
-	for i := 0; ; i++ {
-		if i = knownViews(d.slots, ids, i, raw, v.Pos); i == len(ids) {
-			return
+	var keys [block]stringSlot
+	var values [block][]byte
+	for i := 0; i < len(ids); {
+		n := block
+		if d.suitsLoops(shred.MaxInline) {
+			i, n = knownViews(d.slots, ids, i, raw, v.Pos), 1
 		}
-		value := shred.Viewed(v.Data, views, v.At(i))
-		if n := len(value); 16 <= n && n <= short {
-			a, b := binary.LittleEndian.Uint64(value), binary.LittleEndian.Uint64(value[8:])
-			ids[i] = d.find(a, b, binary.LittleEndian.Uint64(value[n-8:])>>(8*(short-n)), value)
-		} else {
-			ids[i] = d.Add(value)
+		n = min(n, len(ids)-i)
+		for k := range n {
+			values[k] = shred.Viewed(v.Data, views, v.At(i+k))
 		}
+		d.addAll(ids[i:], keys[:], values[:n])
+		i += n
 	}
 }
 

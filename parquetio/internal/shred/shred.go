@@ -127,9 +127,13 @@ func (s *Shredder) dropNulls(step layout.Step) error {
 	return nil
 }
 
+const ones = 0x0101010101010101
+
+// Spread gives each of eight bits a byte of its own.
+func Spread(bits byte) uint64 { return (uint64(bits)*ones&0x8040201008040201 + 0x7f*ones) >> 7 & ones }
+
 // dropFromRange is the common case, in which entry i is slot i, and so goes 64 slots at a time.
 func (s *Shredder) dropFromRange(bitmap []byte, null uint8) {
-	const ones = 0x0101010101010101
 	pos, kept := s.nextPos(s.N), 0
 	def := pool.Resize(&s.Def, s.N+8)
 	nulls, raise := uint64(null)*ones, uint64(s.leaf.MaxDef-null)
@@ -137,8 +141,7 @@ func (s *Shredder) dropFromRange(bitmap []byte, null uint8) {
 		n := min(64, s.N-i)
 		word := load(bitmap, s.Base+i, n)
 		for j := 0; j < n; j += 8 {
-			spread := (word>>(j&63)&0xff*ones&0x8040201008040201 + 0x7f*ones) >> 7 & ones
-			binary.LittleEndian.PutUint64(def[i+j:], nulls+spread*raise)
+			binary.LittleEndian.PutUint64(def[i+j:], nulls+Spread(byte(word>>(j&63)))*raise)
 		}
 		for ; word != 0; word &= word - 1 {
 			pos[kept] = i + bits.TrailingZeros64(word)
