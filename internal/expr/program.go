@@ -72,7 +72,7 @@ func (c *compiler) node(e Expr) *node {
 	case *Lazy:
 		key = append(key, 0, 'l', byte(e.Form))
 	case *Call:
-		c.grows = c.grows || unbounded(e)
+		n.args, c.grows = n.args[:len(n.args)-e.Fn.Absorbed], c.grows || unbounded(e)
 		n.total, n.cheap = n.total && e.Fn.Total, n.cheap && e.Fn.Total
 		if key = append(append(key, 0, 'f'), e.Fn.Name...); e.Fn.Volatile {
 			key = binary.AppendUvarint(key, uint64(c.nodes))

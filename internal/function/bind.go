@@ -64,6 +64,7 @@ type call struct {
 	types  []*typ
 	result *typ
 	traits
+	absorbed  int
 	fromRanks func(counts []int32, nth func(ranks []int32) *vector) *vector
 }
 
@@ -197,7 +198,7 @@ func BindScalar(env *Env, name string, args []Arg) (_ *Scalar, err error) {
 // scalar finishes a call. A call on constants is computed once, and a strict one with a null constant not at all.
 func (c *call) scalar(eval evaluator) *Scalar {
 	s := &Scalar{
-		Name: c.name, Args: c.types, Result: c.result,
+		Name: c.name, Args: c.types, Result: c.result, Absorbed: c.absorbed,
 		Strict: c.traits&seesNulls == 0, Volatile: c.traits&volatile != 0, Total: c.traits&total != 0,
 	}
 	if s.Strict && slices.ContainsFunc(c.args, func(a Arg) bool { return a.Const != nil && a.Const.IsNull(0) }) {

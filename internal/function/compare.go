@@ -149,9 +149,9 @@ func bindIn(c *call) evaluator {
 	)
 	for i := 1; i < len(c.args); i++ {
 		if v := c.constant(i); v != nil {
-			constants = append(constants, v)
+			constants, c.absorbed = append(constants, v), c.absorbed+1
 		} else {
-			varying = append(varying, i)
+			varying, c.absorbed = append(varying, i), 0
 		}
 	}
 	set := kernel.NewSet(column.Concat(t, constants))

@@ -31,6 +31,7 @@ type Scalar struct {
 	Strict   bool // a null argument gives null
 	Volatile bool // may differ from call to call, so it is never folded or moved
 	Total    bool // never fails, so it may run on rows that are not wanted
+	Absorbed int  // the last arguments, constants that Eval took in when it was bound and need not be given
 	// Eval returns rows results. Arguments come in any layout. It reports no error for a null slot.
 	Eval func(args []*column.Vector, rows int) (*column.Vector, error)
 }
