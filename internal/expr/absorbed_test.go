@@ -20,9 +20,9 @@ func TestALongListCostsABatchNothing(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	program := expr.Compile([]*expr.Col{x}, &expr.Call{Fn: in, Args: args})
 	b := &column.Batch{Cols: []*column.Vector{column.New(bigint, []int64{1, 1998, 2000}, nil)}, Len: 3}
 	allocations := testing.AllocsPerRun(1, func() {
+		program := expr.Compile([]*expr.Col{x}, &expr.Call{Fn: in, Args: args})
 		if rows, err := program.Select(b); err != nil || len(rows) != 1 || rows[0] != 1 {
 			t.Errorf("got the rows %v and the error %v", rows, err)
 		}

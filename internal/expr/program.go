@@ -55,7 +55,11 @@ func (c *compiler) node(e Expr) *node {
 	}
 	n := &node{expr: e, total: true, cheap: true}
 	var key []byte
-	for _, in := range e.Inputs() {
+	inputs := e.Inputs()
+	if call, ok := e.(*Call); ok {
+		inputs = inputs[:len(inputs)-call.Fn.Absorbed]
+	}
+	for _, in := range inputs {
 		arg := c.node(in)
 		n.args, key = append(n.args, arg), binary.AppendUvarint(key, uint64(arg.id))
 		n.total, n.cheap = n.total && arg.total, n.cheap && arg.cheap && !in.Type().IsBytes() && !in.Type().IsNested()
@@ -72,9 +76,9 @@ func (c *compiler) node(e Expr) *node {
 	case *Lazy:
 		key = append(key, 0, 'l', byte(e.Form))
 	case *Call:
-		n.args, c.grows = n.args[:len(n.args)-e.Fn.Absorbed], c.grows || unbounded(e)
+		c.grows = c.grows || unbounded(e)
 		n.total, n.cheap = n.total && e.Fn.Total, n.cheap && e.Fn.Total
-		if key = append(append(key, 0, 'f'), e.Fn.Name...); e.Fn.Volatile {
+		if key = append(append(key, 0, 'f'), e.Fn.Name...); e.Fn.Volatile || e.Fn.Absorbed > 0 { // it is like no other call
 			key = binary.AppendUvarint(key, uint64(c.nodes))
 		}
 	}
