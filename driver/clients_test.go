@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 // These tests replay the calls that real clients make.
@@ -20,7 +21,7 @@ func query(t *testing.T, st adbc.Statement) (rows string, affected int64) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return text(must(arrowtest.Drain(stream))...), affected
+	return text(testenv.Must(arrowtest.Drain(stream))...), affected
 }
 
 func TestPythonRunsEverythingAsAQueryAndSkipsPrepare(t *testing.T) {
@@ -50,13 +51,13 @@ func TestPythonSetsBindByNameAfterBind(t *testing.T) {
 func TestPythonReusesAnIngestStatement(t *testing.T) {
 	c := open(t, nil)
 	c.exec("CREATE SCHEMA s")
-	st := must(c.NewStatement())
+	st := testenv.Must(c.NewStatement())
 	run := func(values string, opts ...string) {
 		for i := 0; i < len(opts); i += 2 {
 			ok(st.SetOption(opts[i], opts[i+1]))
 		}
 		ok(st.Bind(t.Context(), record("a", i64, values)))
-		must(st.ExecuteUpdate(t.Context()))
+		testenv.Must(st.ExecuteUpdate(t.Context()))
 	}
 	const table, schema, temporary = adbc.OptionKeyIngestTargetTable, adbc.OptionValueIngestTargetDBSchema, adbc.OptionValueIngestTemporary
 	run("[1]", table, "t", schema, "s", temporary, "false")
@@ -71,15 +72,15 @@ func TestPythonReusesAnIngestStatement(t *testing.T) {
 
 func TestRBindsBeforePrepareAndSendsNoMode(t *testing.T) {
 	c := open(t, nil)
-	st := must(c.NewStatement())
+	st := testenv.Must(c.NewStatement())
 	ok(st.SetOption(adbc.OptionKeyIngestTargetTable, "t"))
 	ok(st.BindStream(t.Context(), streamOf(record("a", i32, "[1, 2, 3]"))))
-	equal(t, "rows", must(st.ExecuteUpdate(t.Context())), 3)
+	equal(t, "rows", testenv.Must(st.ExecuteUpdate(t.Context())), 3)
 
 	st = c.statement("SELECT a FROM t WHERE a >= ?")
 	ok(st.BindStream(t.Context(), streamOf(record("x", f64, "[3, 9]"), record("x", f64, "[2]"))))
 	ok(st.Prepare(t.Context()))
-	equal(t, "parameters", fieldsOf(must(st.GetParameterSchema())), "0:int32")
+	equal(t, "parameters", fieldsOf(testenv.Must(st.GetParameterSchema())), "0:int32")
 	rows, _ := query(t, st)
 	equal(t, "rows", rows, "3; 2; 3")
 }
@@ -100,10 +101,10 @@ func TestPandasAndPolarsTypes(t *testing.T) {
 		c.ingest("T", appendTo, rec)
 		arrowtest.SameRows(t, "rows", arrowtest.Rows(c.fetch(`FROM "T"`)...), arrowtest.Rows(rec))
 		const categorical = "dictionary<values=utf8, indices=int32, ordered=false>"
-		equal(t, "types", fieldsOf(must(c.GetTableSchema(t.Context(), nil, nil, "T"))),
+		equal(t, "types", fieldsOf(testenv.Must(c.GetTableSchema(t.Context(), nil, nil, "T"))),
 			"a:utf8 b:"+categorical+" c:null d:duration[s] e:utf8 f:binary g:"+categorical+" h:list<item: int64, nullable> i:time64[ns]")
 		c.exec(`DROP TABLE "T"`)
-		equal(t, "vendor", must(adbc.GetDriverInfo(t.Context(), c)).VendorName, "ursus")
+		equal(t, "vendor", testenv.Must(adbc.GetDriverInfo(t.Context(), c)).VendorName, "ursus")
 	})
 }
 
@@ -128,15 +129,15 @@ func asJSON(stream array.RecordReader) string {
 		return v
 	}
 	var rows any
-	ok(json.Unmarshal(must(json.Marshal(must(arrowtest.Drain(stream))[0])), &rows))
-	return strings.ReplaceAll(string(must(json.Marshal(prune(rows)))), `"`, "")
+	ok(json.Unmarshal(testenv.Must(json.Marshal(testenv.Must(arrowtest.Drain(stream))[0])), &rows))
+	return strings.ReplaceAll(string(testenv.Must(json.Marshal(prune(rows)))), `"`, "")
 }
 
 func TestGetObjects(t *testing.T) {
 	c := open(t, nil)
 	c.exec(`CREATE SCHEMA s; CREATE TABLE s.a_b ("i ""d" INT PRIMARY KEY, n INT); CREATE TABLE s.aXb (n INT); CREATE VIEW s.v AS SELECT 1 x; CREATE TEMP TABLE tmp (n INT)`)
 	get := func(depth adbc.ObjectDepth, catalog, schema, table, column *string, types ...string) string {
-		return asJSON(must(c.GetObjects(t.Context(), depth, catalog, schema, table, column, types)))
+		return asJSON(testenv.Must(c.GetObjects(t.Context(), depth, catalog, schema, table, column, types)))
 	}
 	inS := func(tables string) string { return "[{name:ursus,schemas:[{name:s,tables:[" + tables + "]}]}]" }
 	ursus, s := new("ursus"), new("S")
@@ -159,12 +160,12 @@ func TestGetStatistics(t *testing.T) {
 		c.exec("CREATE TABLE t AS FROM (VALUES (1), (NULL), (NULL)) v(a); CREATE TABLE u (a INT)")
 		stats := c.Connection.(adbc.ConnectionGetStatistics)
 		const rows, nulls = "{approximate:false,key:6,name:t,value:[0,3]}", "key:5"
-		equal(t, "approximate", asJSON(must(stats.GetStatistics(t.Context(), new("ursus"), nil, new("t"), true))),
+		equal(t, "approximate", asJSON(testenv.Must(stats.GetStatistics(t.Context(), new("ursus"), nil, new("t"), true))),
 			"[{name:ursus,schemas:[{name:main,statistics:["+rows+"]}]}]")
-		exact := asJSON(must(stats.GetStatistics(t.Context(), nil, nil, new("t"), false)))
+		exact := asJSON(testenv.Must(stats.GetStatistics(t.Context(), nil, nil, new("t"), false)))
 		if strings.Count(exact, nulls) != 1 || !strings.Contains(exact, "value:[0,2]") {
 			t.Fatal(exact)
 		}
-		equal(t, "names", asJSON(must(stats.GetStatisticNames(t.Context()))), "[]")
+		equal(t, "names", asJSON(testenv.Must(stats.GetStatisticNames(t.Context()))), "[]")
 	})
 }

@@ -43,7 +43,7 @@ func TestCopyModes(t *testing.T) {
 	c.exec("COPY (SELECT 9::BIGINT a, 1::BIGINT k) TO 'd' (PARTITION_BY (k), REPLACE_PARTITIONS)")
 	c.want("SELECT k, a FROM read_parquet('d') ORDER BY ALL", "0 0; 0 2; 0 4; 1 9")
 	c.exec("COPY (SELECT random() FROM range(100000)) TO 'sized' (FILE_SIZE_BYTES '200KB')")
-	if files := must(filepath.Glob(filepath.Join(dir, "sized", "*.parquet"))); len(files) < 3 {
+	if files := testenv.Must(filepath.Glob(filepath.Join(dir, "sized", "*.parquet"))); len(files) < 3 {
 		t.Fatal(files)
 	}
 
@@ -56,7 +56,7 @@ func TestCopyModes(t *testing.T) {
 		c.refuse("COPY (SELECT 1 a) TO 'bad.parquet' "+clause, code, "")
 	}
 	c.refuse("COPY (SELECT 1) TO 'bad.csv'", adbc.StatusNotImplemented, "Parquet")
-	for _, entry := range must(os.ReadDir(dir)) {
+	for _, entry := range testenv.Must(os.ReadDir(dir)) {
 		equal(t, entry.Name()+" was left behind", strings.Contains(entry.Name(), "bad"), false)
 	}
 }

@@ -20,7 +20,9 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
-func dataFiles(dir string) []string { return must(filepath.Glob(filepath.Join(dir, "data", "*"))) }
+func dataFiles(dir string) []string {
+	return testenv.Must(filepath.Glob(filepath.Join(dir, "data", "*")))
+}
 
 func listing(dir string) (names string) {
 	ok(filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
@@ -90,10 +92,10 @@ func TestWorkIsInProportion(t *testing.T) {
 	for range 300 {
 		c.exec("INSERT INTO t VALUES (1)")
 	}
-	if n := len(dataFiles(dir)); n > 16 || n != len(must(store.Inspect(dir))[0].Files) {
+	if n := len(dataFiles(dir)); n > 16 || n != len(testenv.Must(store.Inspect(dir))[0].Files) {
 		t.Fatalf("%d files after 300 commits", n)
 	}
-	equal(t, "rows", must(store.Inspect(dir))[0].Rows, 700_299)
+	equal(t, "rows", testenv.Must(store.Inspect(dir))[0].Rows, 700_299)
 	c.exec("DROP TABLE ursus.t")
 	equal(t, "files after DROP", len(dataFiles(dir)), 0)
 }
@@ -107,7 +109,7 @@ func TestATableMayExceedMemory(t *testing.T) {
 		return int64(stats.HeapAlloc) >> 20
 	}
 	start, during := heap(), int64(0)
-	must(c.tryIngest("t", create, &produced{schema: rec.Schema(), next: func(i int) (arrow.RecordBatch, error) {
+	testenv.Must(c.tryIngest("t", create, &produced{schema: rec.Schema(), next: func(i int) (arrow.RecordBatch, error) {
 		if i == 128 {
 			during = heap()
 			return nil, nil
@@ -177,13 +179,13 @@ func TestWhatIsAbandonedFreesItsFiles(t *testing.T) {
 	dir := t.TempDir()
 	c := open(t, options{"uri": dir})
 	c.exec("CREATE TABLE t AS FROM range(10)")
-	(&client{must(c.db.Open(t.Context())), t, c.db}).manual().exec("FROM t")
+	(&client{testenv.Must(c.db.Open(t.Context())), t, c.db}).manual().exec("FROM t")
 	c.stream("FROM t")
 	c.exec("DROP TABLE t")
 	eventually(t, func() bool { return len(dataFiles(dir)) == 0 })
 
 	other := t.TempDir()
-	must(driver.Open(options{"uri": other}))
+	testenv.Must(driver.Open(options{"uri": other}))
 	eventually(t, func() bool { return !strings.Contains(listing(other), "write.lock") })
 }
 
@@ -193,7 +195,7 @@ func TestDamageIsReportedAndDeletesNothing(t *testing.T) {
 	c.exec("CREATE TABLE t AS SELECT 1 a")
 	c.shut()
 	file, manifest := dataFiles(dir)[0], filepath.Join(dir, "manifest.json")
-	good, before := must(os.ReadFile(manifest)), listing(dir)
+	good, before := testenv.Must(os.ReadFile(manifest)), listing(dir)
 	for _, bad := range []struct {
 		text []byte
 		code adbc.Status
@@ -222,7 +224,7 @@ func TestDamageIsReportedAndDeletesNothing(t *testing.T) {
 	ok(os.Rename(file, moved))
 	c = open(t, options{"uri": dir})
 	c.refuse("FROM t", adbc.StatusIO, filepath.Base(file))
-	ok(os.WriteFile(file, must(os.ReadFile(moved))[1:], 0o666))
+	ok(os.WriteFile(file, testenv.Must(os.ReadFile(moved))[1:], 0o666))
 	c.refuse("FROM t", adbc.StatusInvalidData, filepath.Base(file))
 	ok(os.Rename(moved, file))
 	c.want("FROM t", "1")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 type options = map[string]string
@@ -24,11 +25,6 @@ const (
 	replace      = adbc.OptionValueIngestModeReplace
 	createAppend = adbc.OptionValueIngestModeCreateAppend
 )
-
-func must[T any](value T, err error) T {
-	ok(err)
-	return value
-}
 
 func ok(err error) {
 	if err != nil {
@@ -44,7 +40,7 @@ type client struct {
 }
 
 func open(t testing.TB, opts options) *client {
-	db := must(driver.Open(opts))
+	db := testenv.Must(driver.Open(opts))
 	t.Cleanup(func() { _ = db.Close() })
 	return (&client{t: t, db: db}).another()
 }
@@ -56,7 +52,7 @@ func bothKinds(t *testing.T, test func(*testing.T, *client)) {
 }
 
 func (c *client) another() *client {
-	conn := must(c.db.Open(context.Background()))
+	conn := testenv.Must(c.db.Open(context.Background()))
 	c.t.Cleanup(func() { _ = conn.Close() })
 	return &client{conn, c.t, c.db}
 }
@@ -71,7 +67,7 @@ func (c *client) manual() *client {
 }
 
 func (c *client) statement(sql string, params ...arrow.RecordBatch) adbc.Statement {
-	st := must(c.NewStatement())
+	st := testenv.Must(c.NewStatement())
 	ok(st.SetSqlQuery(sql))
 	for _, rec := range params {
 		ok(st.Bind(c.t.Context(), rec))
@@ -107,7 +103,7 @@ func (c *client) stream(sql string, params ...arrow.RecordBatch) array.RecordRea
 
 func (c *client) fetch(sql string, params ...arrow.RecordBatch) []arrow.RecordBatch {
 	c.t.Helper()
-	return must(arrowtest.Drain(c.stream(sql, params...)))
+	return testenv.Must(arrowtest.Drain(c.stream(sql, params...)))
 }
 
 // want compares a query's rows, with cells parted by spaces and rows by "; ".
@@ -140,7 +136,7 @@ func (c *client) ingest(table, mode string, recs ...arrow.RecordBatch) int64 {
 }
 
 func streamOf(recs ...arrow.RecordBatch) array.RecordReader {
-	return must(array.NewRecordReader(recs[0].Schema(), recs))
+	return testenv.Must(array.NewRecordReader(recs[0].Schema(), recs))
 }
 
 // produced is a stream whose records come from a function, which gives nil at the end.

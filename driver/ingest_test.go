@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 func TestIngestModes(t *testing.T) {
@@ -41,9 +42,9 @@ func TestIngestTargets(t *testing.T) {
 	bothKinds(t, func(t *testing.T, c *client) {
 		c.exec("CREATE SCHEMA s")
 		inSchema, temporary := options{adbc.OptionValueIngestTargetDBSchema: "s"}, options{adbc.OptionValueIngestTemporary: "true"}
-		must(c.tryIngest("t", create, streamOf(record("a", i64, "[1]"))))
-		must(c.tryIngest("t", create, streamOf(record("a", i64, "[2]")), inSchema))
-		must(c.tryIngest("t", create, streamOf(record("a", i64, "[3]")), temporary))
+		testenv.Must(c.tryIngest("t", create, streamOf(record("a", i64, "[1]"))))
+		testenv.Must(c.tryIngest("t", create, streamOf(record("a", i64, "[2]")), inSchema))
+		testenv.Must(c.tryIngest("t", create, streamOf(record("a", i64, "[3]")), temporary))
 		c.ingest("t", appendTo, record("a", i64, "[4]"))
 		c.want("FROM t UNION ALL FROM s.t UNION ALL FROM ursus.main.t UNION ALL FROM temp.t", "3; 2; 1; 4; 3")
 		c.another().want("FROM t", "1; 4")
@@ -168,8 +169,8 @@ func TestIngestCopiesEachRecordBeforeTheNext(t *testing.T) {
 		for _, rows := range []int{3, 100_000} {
 			values := make([]int64, rows)
 			flat := int64s(values)
-			rec := record("a", flat, "s", must(array.NewStructArray([]arrow.Array{flat}, []string{"b"})))
-			must(c.tryIngest("t", replace, &produced{schema: rec.Schema(), next: func(i int) (arrow.RecordBatch, error) {
+			rec := record("a", flat, "s", testenv.Must(array.NewStructArray([]arrow.Array{flat}, []string{"b"})))
+			testenv.Must(c.tryIngest("t", replace, &produced{schema: rec.Schema(), next: func(i int) (arrow.RecordBatch, error) {
 				for k := range values {
 					values[k] = int64(i)
 				}
@@ -210,12 +211,12 @@ func TestRandomTablesComeBackExactly(t *testing.T) {
 		} else {
 			arrowtest.SameRows(t, table+" exported", arrowtest.Rows(c.fetch("FROM '"+out+"'")...), want)
 		}
-		schemas[table], rows[table] = must(c.GetTableSchema(t.Context(), nil, nil, table)).String(), want
+		schemas[table], rows[table] = testenv.Must(c.GetTableSchema(t.Context(), nil, nil, table)).String(), want
 	}
 	c.shut()
 	c = open(t, options{"uri": dir})
 	for table, want := range rows {
-		equal(t, table, must(c.GetTableSchema(t.Context(), nil, nil, table)).String(), schemas[table])
+		equal(t, table, testenv.Must(c.GetTableSchema(t.Context(), nil, nil, table)).String(), schemas[table])
 		arrowtest.SameRows(t, table+" reopened", arrowtest.Rows(c.fetch("FROM "+table)...), want)
 	}
 }

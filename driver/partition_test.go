@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 func (c *client) partitions(sql string, params ...arrow.RecordBatch) [][]byte {
@@ -25,7 +26,7 @@ func (c *client) partitions(sql string, params ...arrow.RecordBatch) [][]byte {
 
 func (c *client) read(parts [][]byte) (recs []arrow.RecordBatch) {
 	for _, part := range parts {
-		recs = append(recs, must(arrowtest.Drain(must(c.ReadPartition(c.t.Context(), part))))...)
+		recs = append(recs, testenv.Must(arrowtest.Drain(testenv.Must(c.ReadPartition(c.t.Context(), part))))...)
 	}
 	return recs
 }
@@ -63,7 +64,7 @@ func TestPartitionsOfFiles(t *testing.T) {
 		equal(t, "holds the secret", bytes.Contains(part, []byte("hunter2")), false)
 		fails(t, errOf(confined.ReadPartition(t.Context(), part)), adbc.StatusUnauthorized, "ursus.files.root")
 	}
-	for _, file := range must(filepath.Glob(filepath.Join(dir, "d", "*", "*.parquet"))) {
+	for _, file := range testenv.Must(filepath.Glob(filepath.Join(dir, "d", "*", "*.parquet"))) {
 		c.exec("COPY (SELECT 1::BIGINT id) TO 'new.parquet'")
 		ok(os.Rename(filepath.Join(dir, "new.parquet"), file))
 	}
@@ -121,7 +122,7 @@ func TestExportInSteps(t *testing.T) {
 		}
 		stream, _, err := st.ExecuteQuery(t.Context())
 		ok(err)
-		return must(arrowtest.Drain(stream))[0]
+		return testenv.Must(arrowtest.Drain(stream))[0]
 	}
 	for _, publish := range []bool{false, true} {
 		job, receipts := c.statement(copySQL), ""

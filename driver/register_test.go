@@ -15,6 +15,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 	"github.com/ursusbridge/ursusbridge/ursustest"
 )
 
@@ -70,7 +71,7 @@ func TestResultsFlowBackIntoUrsus(t *testing.T) {
 	c.exec("CREATE TABLE t AS FROM range(3)")
 	lazy := ursustest.ScanArrow(c.db.Opener(t.Context(), "SELECT range * 2 AS n FROM t"))
 	ok(driver.RegisterLazyFrame(c.db, "doubled", lazy))
-	equal(t, "frame", text(must(must(lazy.Collect(t.Context())).Record())), "0; 2; 4")
+	equal(t, "frame", text(testenv.Must(testenv.Must(lazy.Collect(t.Context())).Record())), "0; 2; 4")
 	c.want("SELECT max(n) FROM doubled", "4")
 }
 
@@ -118,5 +119,5 @@ func TestAStreamOutlivesItsStatement(t *testing.T) {
 	query(t, st)
 	ok(st.Close())
 	c.shut()
-	equal(t, "rows", text(must(arrowtest.Drain(first))...), "0; 1; 2; 3; 4")
+	equal(t, "rows", text(testenv.Must(arrowtest.Drain(first))...), "0; 1; 2; 3; 4")
 }

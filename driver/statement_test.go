@@ -13,6 +13,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 func fieldsOf(schema *arrow.Schema) string {
@@ -44,8 +45,8 @@ func TestParameters(t *testing.T) {
 func TestBoundValuesServeOneExecution(t *testing.T) {
 	c := open(t, nil)
 	st := c.statement("SELECT ? AS x", record("0", f64, "[1]"))
-	equal(t, "schema", fieldsOf(must(st.(adbc.StatementExecuteSchema).ExecuteSchema(t.Context()))), "x:float64")
-	equal(t, "rows", must(st.ExecuteUpdate(t.Context())), 1)
+	equal(t, "schema", fieldsOf(testenv.Must(st.(adbc.StatementExecuteSchema).ExecuteSchema(t.Context()))), "x:float64")
+	equal(t, "rows", testenv.Must(st.ExecuteUpdate(t.Context())), 1)
 	fails(t, errOf(st.ExecuteUpdate(t.Context())), adbc.StatusInvalidArgument, "none is bound")
 }
 
@@ -58,13 +59,13 @@ func TestSchemasAreInferred(t *testing.T) {
 		"UPDATE t SET name = $name WHERE id = $which": "name:utf8 which:int32",
 		"SELECT 1": "",
 	} {
-		equal(t, sql, fieldsOf(must(c.statement(sql).GetParameterSchema())), want)
+		equal(t, sql, fieldsOf(testenv.Must(c.statement(sql).GetParameterSchema())), want)
 	}
 	for sql, want := range map[string]string{
 		"SELECT name, count(*) n FROM t WHERE id = ? GROUP BY 1": "name:utf8 n:int64",
 		"DROP TABLE t": "",
 	} {
-		equal(t, sql, fieldsOf(must(c.statement(sql).(adbc.StatementExecuteSchema).ExecuteSchema(t.Context()))), want)
+		equal(t, sql, fieldsOf(testenv.Must(c.statement(sql).(adbc.StatementExecuteSchema).ExecuteSchema(t.Context()))), want)
 	}
 	c.want("FROM t", "")
 }
@@ -148,15 +149,17 @@ func TestAnErrorInTheStreamStays(t *testing.T) {
 
 func TestOptions(t *testing.T) {
 	c := open(t, options{"ursus.result.strings": "view", "ursus.memory_limit": "512MB", "ursus.threads": "3"})
-	equal(t, "limit", must(c.db.GetOptionInt("ursus.memory_limit")), 512_000_000)
+	equal(t, "limit", testenv.Must(c.db.GetOptionInt("ursus.memory_limit")), 512_000_000)
 	st := c.statement("SELECT 'a' AS s")
 	levels := []adbc.GetSetOptions{c.db, c.options(), st.(adbc.GetSetOptions)}
-	resultType := func() string { return fieldsOf(must(st.(adbc.StatementExecuteSchema).ExecuteSchema(t.Context()))) }
+	resultType := func() string {
+		return fieldsOf(testenv.Must(st.(adbc.StatementExecuteSchema).ExecuteSchema(t.Context())))
+	}
 	for i, mode := range [][2]string{{"view", "string_view"}, {"large_utf8", "large_utf8"}, {"utf8", "utf8"}} {
 		o := levels[i]
 		ok(o.SetOptionBytes("ursus.result.strings", []byte(mode[0])))
 		equal(t, mode[0], resultType(), "s:"+mode[1])
-		equal(t, "inherited", must(o.GetOptionInt("ursus.threads")), int64(3+i))
+		equal(t, "inherited", testenv.Must(o.GetOptionInt("ursus.threads")), int64(3+i))
 		ok(o.SetOptionDouble("ursus.threads", float64(4+i)))
 		fails(t, o.SetOptionInt("ursus.threads", 0), adbc.StatusInvalidArgument, "ursus.threads")
 		fails(t, o.SetOption("ursus.result.strings", "short"), adbc.StatusInvalidArgument, "view")
@@ -165,9 +168,9 @@ func TestOptions(t *testing.T) {
 		fails(t, errOf(o.GetOptionDouble("ursus.result.strings")), adbc.StatusNotFound, "number")
 	}
 	c.exec("SET threads = 1; SET TimeZone = 'Asia/Tokyo'; SET memory_limit = '1GiB'; CREATE SCHEMA s; USE s")
-	equal(t, "SET threads", must(c.options().GetOption("ursus.threads")), "1")
-	equal(t, "SET memory_limit", must(c.db.GetOptionInt("ursus.memory_limit")), 1<<30)
-	equal(t, "USE", must(c.options().GetOption(adbc.OptionKeyCurrentDbSchema)), "s")
+	equal(t, "SET threads", testenv.Must(c.options().GetOption("ursus.threads")), "1")
+	equal(t, "SET memory_limit", testenv.Must(c.db.GetOptionInt("ursus.memory_limit")), 1<<30)
+	equal(t, "USE", testenv.Must(c.options().GetOption(adbc.OptionKeyCurrentDbSchema)), "s")
 	c.want("SELECT epoch(TIMESTAMPTZ '1970-01-01 09:00:00')", "0")
 
 	fails(t, c.db.SetOption("uri", "elsewhere"), adbc.StatusInvalidState, "uri")

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 func TestSnapshotIsolation(t *testing.T) {
@@ -90,8 +91,8 @@ func TestNoUpdateIsLostUnderAutocommit(t *testing.T) {
 			conn := c.another()
 			workers.Go(func() {
 				for range 15 {
-					must(conn.try("UPDATE counter SET n = n + 1"))
-					must(conn.tryIngest("log", createAppend, streamOf(record("a", i64, "[1, 2]"))))
+					testenv.Must(conn.try("UPDATE counter SET n = n + 1"))
+					testenv.Must(conn.tryIngest("log", createAppend, streamOf(record("a", i64, "[1, 2]"))))
 				}
 			})
 		}
@@ -110,11 +111,11 @@ func TestAnOpenResultKeepsItsSnapshot(t *testing.T) {
 		repeated := c.stream("SELECT count(*) + ? FROM t", record("0", i64, "[0, 1]"))
 		c.exec("DELETE FROM t WHERE range > 5; COMMIT; DROP TABLE t")
 		c.shut()
-		for _, recs := range [][]arrow.RecordBatch{must(arrowtest.Drain(uncommitted)), must(arrowtest.Drain(committed))} {
+		for _, recs := range [][]arrow.RecordBatch{testenv.Must(arrowtest.Drain(uncommitted)), testenv.Must(arrowtest.Drain(committed))} {
 			last := recs[len(recs)-1]
 			equal(t, "the last row", text(last.NewSlice(last.NumRows()-1, last.NumRows())), "799999")
 		}
-		equal(t, "counts", text(must(arrowtest.Drain(repeated))...), "800000; 800001")
+		equal(t, "counts", text(testenv.Must(arrowtest.Drain(repeated))...), "800000; 800001")
 	})
 }
 

@@ -13,9 +13,9 @@ func BenchmarkRead(b *testing.B) {
 	if path == "" {
 		path = testenv.Corpus(b, "flights/flights-3m.parquet")
 	}
-	file := must(os.Open(path))
+	file := testenv.Must(os.Open(path))
 	defer file.Close()
-	f := must(Open(file, must(file.Stat()).Size(), OpenOptions{}))
+	f := testenv.Must(Open(file, testenv.Must(file.Stat()).Size(), OpenOptions{}))
 	for name, opts := range map[string]ReadOptions{
 		"offsets":  {},
 		"views":    {Strings: Views},
@@ -24,10 +24,10 @@ func BenchmarkRead(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				r := must(f.Read(b.Context(), opts))
+				r := testenv.Must(f.Read(b.Context(), opts))
 				for r.Next() {
 				}
-				must(0, r.Err())
+				testenv.Must(0, r.Err())
 			}
 		})
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
 
@@ -74,10 +75,10 @@ func damage(t *testing.T, file []byte, times int) {
 // withoutChecksums turns each CRC of an uncompressed file into a string of the same size,
 // which the reader skips, so that changed pages reach the decoders.
 func withoutChecksums(data []byte) []byte {
-	for _, g := range must(openBytes(data)).footer.RowGroups {
+	for _, g := range testenv.Must(openBytes(data)).footer.RowGroups {
 		for _, c := range g.Chunks {
 			for at := c.Pages.Offset; at < c.Pages.Offset+c.Pages.Length; {
-				h := must(format.DecodePageHeader(data[at:]))
+				h := testenv.Must(format.DecodePageHeader(data[at:]))
 				crc := binary.AppendVarint([]byte{0x15}, int64(int32(h.CRC)))
 				field := data[at+int64(bytes.Index(data[at:], crc)):]
 				field[0], field[1] = 0x18, byte(len(crc)-2)
@@ -185,7 +186,7 @@ func TestReadWordsBadValuesAsSeamsDoes(t *testing.T) {
 			pagesOf(dataPage(5, format.Plain, bytes.Repeat(c.good, 4), c.bad)),
 			pagesOf(dictionaryPage(2, slices.Concat(c.good, c.bad)), indices),
 		} {
-			f := must(openBytes(oneColumn(c.element, 5, pages).bytes()))
+			f := testenv.Must(openBytes(oneColumn(c.element, 5, pages).bytes()))
 			for _, opts := range []ReadOptions{
 				{}, {Strings: Views, BatchRows: 3}, {Strings: Native},
 				{Filter: &RowFilter{Keep: everyThird}}, {Filter: &RowFilter{Keep: everyThird, Columns: []int{0}}},
@@ -212,7 +213,7 @@ func (r *failingReader) ReadAt(p []byte, at int64) (int, error) {
 
 func TestReadReportsFaultsOfItsSource(t *testing.T) {
 	r := &failingReader{data: oneColumn(anInt, 3, pagesOf(oneTwoThree)).bytes()}
-	f := must(Open(r, int64(len(r.data)), OpenOptions{}))
+	f := testenv.Must(Open(r, int64(len(r.data)), OpenOptions{}))
 	r.err = errors.New("the disk is gone")
 	if _, err := tryRead(t, f, ReadOptions{}); !errors.Is(err, r.err) || errs.KindOf(err) != errs.IO {
 		t.Errorf("got %v", err)

@@ -17,17 +17,18 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
 
 func writeRecords(t testing.TB, opts WriterOptions, recs ...arrow.RecordBatch) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	w := must(NewWriter(&out, recs[0].Schema(), opts))
+	w := testenv.Must(NewWriter(&out, recs[0].Schema(), opts))
 	for _, rec := range recs {
-		must(0, w.Write(rec))
+		testenv.Must(0, w.Write(rec))
 	}
-	must(0, w.Close())
+	testenv.Must(0, w.Close())
 	return out.Bytes()
 }
 
@@ -61,7 +62,7 @@ func TestReadRandomSchemas(t *testing.T) {
 			schema := g.Schema()
 			rec := g.Record(schema, 1+g.IntN(150))
 			data := writeRecords(t, WriterOptions{Compression: "none", RowGroupRows: 100}, rec)
-			f := must(openBytes(data))
+			f := testenv.Must(openBytes(data))
 			if !g.Exotic && !f.Schema().Equal(schema) {
 				t.Errorf("got %v, want %v", f.Schema(), schema)
 			}
@@ -75,7 +76,7 @@ func TestReadDecodesOnlyWhatIsAskedFor(t *testing.T) {
 	broken := pagesOf(dataPage(3, format.Plain))
 	file := nested(3, []object{group("s", required, 3), anInt, anInt.with(4, "broken"), group("t", required, 2), anInt.with(4, "b"), anInt.with(4, "c")},
 		pagesOf(oneTwoThree), broken, broken, pagesOf(dataPage(3, format.Plain, le[int32](4, 5, 6))))
-	f := must(openBytes(file.bytes()))
+	f := testenv.Must(openBytes(file.bytes()))
 	got := readRows(t, f, ReadOptions{Columns: [][]string{{"s", "t", "c"}, {"s", "a"}}})
 	arrowtest.SameRows(t, "two fields", got, []string{"{1 {4}}", "{2 {5}}", "{3 {6}}"})
 
@@ -92,7 +93,7 @@ func TestReadDecodesOnlyWhatIsAskedFor(t *testing.T) {
 func TestReadColumnsOfOneName(t *testing.T) {
 	file := nested(3, nil, pagesOf(oneTwoThree), pagesOf(dataPage(3, format.Plain, le[int32](4, 5, 6))))
 	file.footer = object{2: []any{object{4: "root", 5: 2}, anInt.with(9, 7), anInt}, 5: []any{object{1: "key", 2: "value"}, object{1: "bare"}}}
-	f := must(openBytes(file.bytes()))
+	f := testenv.Must(openBytes(file.bytes()))
 	arrowtest.SameRows(t, "both", readRows(t, f, ReadOptions{Columns: [][]string{{"a"}, {"a"}}}), []string{"1 | 4", "2 | 5", "3 | 6"})
 	if id, _ := f.Schema().Field(0).Metadata.GetValue("PARQUET:field_id"); id != "7" || fmt.Sprint(f.Metadata()) != "map[bare: key:value]" {
 		t.Errorf("got the field id %q and %v", id, f.Metadata())
@@ -100,7 +101,7 @@ func TestReadColumnsOfOneName(t *testing.T) {
 }
 
 func TestReadRefusesBadOptions(t *testing.T) {
-	f := must(openBytes(oneColumn(anInt, 3, pagesOf(oneTwoThree)).bytes()))
+	f := testenv.Must(openBytes(oneColumn(anInt, 3, pagesOf(oneTwoThree)).bytes()))
 	keeping := func(rows ...int32) *RowFilter {
 		return &RowFilter{Keep: func(arrow.RecordBatch) ([]int32, error) { return rows, nil }}
 	}
@@ -126,7 +127,7 @@ func TestReadChoosesTheLayoutOfEachColumn(t *testing.T) {
 		texts(rows, func(i int) string { return fmt.Sprint(i) }),
 		fromJSON(&arrow.Decimal128Type{Precision: 15, Scale: 2}, "["+strings.Repeat(`"1.5",`, rows-1)+`"2"]`),
 	)
-	f := must(openBytes(writeRecords(t, WriterOptions{}, rec)))
+	f := testenv.Must(openBytes(writeRecords(t, WriterOptions{}, rec)))
 	recs := readRecords(t, f, ReadOptions{Strings: Native, BatchRows: 1000})
 	for _, got := range recs {
 		for i, want := range []arrow.Type{arrow.DICTIONARY, arrow.STRING_VIEW, arrow.STRING, arrow.DECIMAL64} {
@@ -155,9 +156,9 @@ func TestReadCutsABatchWhoseOffsetsWouldOverflow(t *testing.T) {
 		numbers[i] = int32(i)
 	}
 	indices := dataPage(rows, format.RLEDictionary, binary.AppendUvarint([]byte{0}, rows<<1))
-	f := must(openBytes(nested(rows, []object{group("s", required, 2), anInt.with(4, "n"), aString},
+	f := testenv.Must(openBytes(nested(rows, []object{group("s", required, 2), anInt.with(4, "n"), aString},
 		pagesOf(dataPage(rows, format.Plain, le(numbers...))), pagesOf(dictionaryPage(1, byteArrays(strings.Repeat("x", size))), indices)).bytes()))
-	r := must(f.Read(t.Context(), ReadOptions{Threads: 1}))
+	r := testenv.Must(f.Read(t.Context(), ReadOptions{Threads: 1}))
 	defer r.Release()
 	for batch, next := 0, 0; batch < 2; batch++ {
 		if !r.Next() {
@@ -169,7 +170,7 @@ func TestReadCutsABatchWhoseOffsetsWouldOverflow(t *testing.T) {
 		}
 		next += s.Len()
 	}
-	if recs := must(arrowtest.Drain(must(f.Read(t.Context(), ReadOptions{Strings: Views})))); len(recs) != 1 || recs[0].NumRows() != rows {
+	if recs := testenv.Must(arrowtest.Drain(testenv.Must(f.Read(t.Context(), ReadOptions{Strings: Views})))); len(recs) != 1 || recs[0].NumRows() != rows {
 		t.Errorf("views came in %d batches", len(recs))
 	}
 }
@@ -177,7 +178,7 @@ func TestReadCutsABatchWhoseOffsetsWouldOverflow(t *testing.T) {
 func TestReadFetchesSmallNeighboursAtOnce(t *testing.T) {
 	data := writeRecords(t, WriterOptions{}, recordOf(slices.Repeat([]arrow.Array{int64s([]int64{1, 2})}, 500)...))
 	r := &countingReader{ReaderAt: bytes.NewReader(data)}
-	rows := readRows(t, must(Open(r, int64(len(data)), OpenOptions{})), ReadOptions{Threads: 4})
+	rows := readRows(t, testenv.Must(Open(r, int64(len(data)), OpenOptions{})), ReadOptions{Threads: 4})
 	if len(rows) != 2 || strings.Count(rows[1], "2") != 500 || r.calls.Load() > 3 {
 		t.Errorf("%d reads gave %.50q", r.calls.Load(), rows)
 	}
@@ -186,7 +187,7 @@ func TestReadFetchesSmallNeighboursAtOnce(t *testing.T) {
 func TestReadHoldsLittleOfALargeRowGroup(t *testing.T) {
 	const pages, perPage = 200, 1 << 15
 	values := dataPage(perPage, format.Plain, bytes.Repeat(byteArrays("four"), perPage))
-	f := must(openBytes(oneColumn(aString, pages*perPage, pagesOf(slices.Repeat([]page{values}, pages)...)).bytes()))
+	f := testenv.Must(openBytes(oneColumn(aString, pages*perPage, pagesOf(slices.Repeat([]page{values}, pages)...)).bytes()))
 	live := func() int64 {
 		var m runtime.MemStats
 		runtime.GC()
@@ -194,7 +195,7 @@ func TestReadHoldsLittleOfALargeRowGroup(t *testing.T) {
 		runtime.ReadMemStats(&m)
 		return int64(m.HeapAlloc)
 	}
-	before, r := live(), must(f.Read(t.Context(), ReadOptions{Threads: 2}))
+	before, r := live(), testenv.Must(f.Read(t.Context(), ReadOptions{Threads: 2}))
 	defer r.Release()
 	for range 90 {
 		if !r.Next() {
@@ -207,16 +208,16 @@ func TestReadHoldsLittleOfALargeRowGroup(t *testing.T) {
 }
 
 func TestReadStopsWhenAskedTo(t *testing.T) {
-	f := must(openBytes(writeRecords(t, WriterOptions{RowGroupRows: 100}, recordOf(int64s(make([]int64, 1000))))))
+	f := testenv.Must(openBytes(writeRecords(t, WriterOptions{RowGroupRows: 100}, recordOf(int64s(make([]int64, 1000))))))
 	for _, threads := range []int{1, 4} {
 		ctx, cancel := context.WithCancel(t.Context())
-		r := must(f.Read(ctx, ReadOptions{BatchRows: 10, Threads: threads}))
+		r := testenv.Must(f.Read(ctx, ReadOptions{BatchRows: 10, Threads: threads}))
 		r.Next()
 		if cancel(); r.Next() || !errors.Is(r.Err(), context.Canceled) {
 			t.Errorf("cancelling gave %v", r.Err())
 		}
 
-		r = must(f.Read(t.Context(), ReadOptions{BatchRows: 10, Threads: threads}))
+		r = testenv.Must(f.Read(t.Context(), ReadOptions{BatchRows: 10, Threads: threads}))
 		r.Next()
 		rec := r.RecordBatch()
 		if r.Release(); r.Next() || len(arrowtest.Rows(rec)) != 10 {
@@ -232,7 +233,7 @@ func TestReadStopsWhenAskedTo(t *testing.T) {
 
 func TestStatsAddUpRowGroups(t *testing.T) {
 	rec := recordOf(fromJSON(arrow.PrimitiveTypes.Int16, "[3, null, null, null, -7, 900]"))
-	f := must(openBytes(writeRecords(t, WriterOptions{RowGroupRows: 2}, rec)))
+	f := testenv.Must(openBytes(writeRecords(t, WriterOptions{RowGroupRows: 2}, rec)))
 	if s := f.Stats([]string{"c0"}); s.Nulls != 3 || fmt.Sprint(s.Bounds) != "[-7 900]" {
 		t.Errorf("got %+v", s)
 	}

@@ -27,16 +27,16 @@ import (
 
 func fromJSON(t arrow.DataType, text string) arrow.Array {
 	a, _, err := array.FromJSON(memory.DefaultAllocator, t, strings.NewReader(text))
-	return must(a, err)
+	return testenv.Must(a, err)
 }
 
 // order compares two values as arrowtest spells them.
 func order(a, b string, float bool) int {
 	if a[0] == '"' {
-		return strings.Compare(must(strconv.Unquote(a)), must(strconv.Unquote(b)))
+		return strings.Compare(testenv.Must(strconv.Unquote(a)), testenv.Must(strconv.Unquote(b)))
 	}
 	if float {
-		return -cmp.Compare(-must(strconv.ParseFloat(a, 64)), -must(strconv.ParseFloat(b, 64))) // NaN goes last
+		return -cmp.Compare(-testenv.Must(strconv.ParseFloat(a, 64)), -testenv.Must(strconv.ParseFloat(b, 64))) // NaN goes last
 	}
 	x, okX := new(big.Int).SetString(a, 10)
 	y, okY := new(big.Int).SetString(b, 10)
@@ -105,9 +105,9 @@ func losesNoRow(t *testing.T, f *File, trials int) (saved int64) {
 
 func TestPruningLosesNoRowOfTheCorpus(t *testing.T) {
 	var saved int64
-	for _, path := range must(filepath.Glob(testenv.Corpus(t, "parquet-testing/*.parquet"))) {
+	for _, path := range testenv.Must(filepath.Glob(testenv.Corpus(t, "parquet-testing/*.parquet"))) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			f := must(openBytes(must(os.ReadFile(path))))
+			f := testenv.Must(openBytes(testenv.Must(os.ReadFile(path))))
 			saved += losesNoRow(t, f, int(min(60, 2+20_000/(1+f.NumRows()*int64(f.Schema().NumFields())))))
 		})
 	}
@@ -131,7 +131,7 @@ func TestPruningLosesNoRowOfOurFiles(t *testing.T) {
 			}
 		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			saved += losesNoRow(t, must(openBytes(writeRecords(t, opts, g.Record(schema, 24)))), 25)
+			saved += losesNoRow(t, testenv.Must(openBytes(writeRecords(t, opts, g.Record(schema, 24)))), 25)
 		})
 	}
 	if saved < 5000 {
@@ -176,7 +176,7 @@ func TestPruningTrustsOnlySoundStatistics(t *testing.T) {
 		if c.unordered {
 			file.footer = object{7: []any{}}
 		}
-		f := must(openBytes(file.bytes()))
+		f := testenv.Must(openBytes(file.bytes()))
 		p := Predicate{Column: []string{"a"}, Op: c.op, Values: fromJSON(f.Schema().Field(0).Type, cmp.Or(c.values, "[]"))}
 		if got := f.MayMatch(0, []Predicate{p}); got != c.want {
 			t.Errorf("%s: got %v", name, got)
@@ -187,7 +187,7 @@ func TestPruningTrustsOnlySoundStatistics(t *testing.T) {
 func TestPruningDoubtsPagesMarkedNull(t *testing.T) {
 	values := dataPage(1, format.Plain, levels(1), le[int32](7))
 	index := object{1: []any{true, true}, 2: []any{"", ""}, 3: []any{"", ""}, 5: []any{-1, 1}}
-	f := must(openBytes(oneColumn(anOptional, 2, rawChunk{pages: []page{values, dataPage(1, format.Plain, levels(0))}, columnIndex: index}).bytes()))
+	f := testenv.Must(openBytes(oneColumn(anOptional, 2, rawChunk{pages: []page{values, dataPage(1, format.Plain, levels(0))}, columnIndex: index}).bytes()))
 	if got := readRows(t, f, ReadOptions{Where: []Predicate{{Column: []string{"a"}, Op: NotNull}}}); !slices.Equal(got, []string{"7"}) {
 		t.Errorf("got %v", got)
 	}
@@ -196,7 +196,7 @@ func TestPruningDoubtsPagesMarkedNull(t *testing.T) {
 func TestPruningDoubtsZerosInPlaceOfBounds(t *testing.T) {
 	zeros := []any{le[int32](0), le[int32](0)}
 	index := object{1: []any{false, false}, 2: zeros, 3: zeros}
-	f := must(openBytes(oneColumn(anInt, 6, rawChunk{pages: []page{oneTwoThree, oneTwoThree}, columnIndex: index}).bytes()))
+	f := testenv.Must(openBytes(oneColumn(anInt, 6, rawChunk{pages: []page{oneTwoThree, oneTwoThree}, columnIndex: index}).bytes()))
 	where := []Predicate{{Column: []string{"a"}, Values: fromJSON(arrow.PrimitiveTypes.Int32, "[2]")}}
 	if got := readRows(t, f, ReadOptions{Where: where}); len(got) != 6 {
 		t.Errorf("got %v", got)
@@ -205,7 +205,7 @@ func TestPruningDoubtsZerosInPlaceOfBounds(t *testing.T) {
 
 func TestPruningUsesOthersBloomFilters(t *testing.T) {
 	for _, name := range []string{"stats", "with_length"} {
-		f := must(openBytes(must(os.ReadFile(testenv.Corpus(t, "parquet-testing/data_index_bloom_encoding_"+name+".parquet")))))
+		f := testenv.Must(openBytes(testenv.Must(os.ReadFile(testenv.Corpus(t, "parquet-testing/data_index_bloom_encoding_"+name+".parquet")))))
 		for values, want := range map[string]int{`["Hello"]`: 14, `["absent"]`: 0, `["a1","a2","a3","a4","a5"]`: 0, `["a1","a2","a3","a4","dog"]`: 14} {
 			where := []Predicate{{Column: []string{"String"}, Values: fromJSON(arrow.BinaryTypes.String, values)}}
 			if got := readRows(t, f, ReadOptions{Where: where}); len(got) != want || !f.MayMatch(0, where) {
@@ -220,7 +220,7 @@ func TestPruningUsesABloomFilterWithoutItsLength(t *testing.T) {
 	empty := append(object{1: 32, 2: one, 3: one, 4: one}.bytes(), make([]byte, 32)...) // it denies every value
 	carrier := page{object{1: 1, 2: len(empty)}, empty}
 	at := 4 + len(oneTwoThree.bytes()) + len(carrier.bytes()) - len(empty)
-	f := must(openBytes(oneColumn(anInt, 3, rawChunk{pages: []page{oneTwoThree, carrier}, meta: object{14: at}}).bytes()))
+	f := testenv.Must(openBytes(oneColumn(anInt, 3, rawChunk{pages: []page{oneTwoThree, carrier}, meta: object{14: at}}).bytes()))
 	if got := readRows(t, f, ReadOptions{Where: []Predicate{{Column: []string{"a"}, Values: fromJSON(arrow.PrimitiveTypes.Int32, "[9]")}}}); len(got) > 0 {
 		t.Errorf("got %v", got)
 	}
@@ -245,7 +245,7 @@ func TestPointLookupReadsLittle(t *testing.T) {
 	}
 	data := writeRecords(t, WriterOptions{Compression: "none"}, recordOf(int64s(keys), int64s(noise)))
 	r := &countingReader{ReaderAt: bytes.NewReader(data)}
-	f := must(Open(r, int64(len(data)), OpenOptions{}))
+	f := testenv.Must(Open(r, int64(len(data)), OpenOptions{}))
 	got := readRows(t, f, ReadOptions{Where: []Predicate{{Column: []string{"c0"}, Values: int64s(keys[1_234_567:1_234_568])}}})
 	if !slices.Contains(got, fmt.Sprint(keys[1_234_567], " | ", noise[1_234_567])) || r.bytes.Load() > int64(len(data))/50 {
 		t.Errorf("got %d rows from %d of %d bytes", len(got), r.bytes.Load(), len(data))

@@ -23,14 +23,15 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
 
 func streamed[W io.WriteCloser](open func(io.Writer) W, data []byte) []byte {
 	var out bytes.Buffer
 	w := open(&out)
-	must(w.Write(data))
-	must(0, w.Close())
+	testenv.Must(w.Write(data))
+	testenv.Must(0, w.Close())
 	return out.Bytes()
 }
 
@@ -84,7 +85,7 @@ func optionalKeys(keys rawChunk) crafted {
 // storing returns footer fields whose stored schema gives the column a type.
 func storing(t arrow.DataType) object {
 	var message bytes.Buffer
-	must(0, ipc.NewWriter(&message, ipc.WithSchema(arrow.NewSchema([]arrow.Field{{Name: "a", Type: t}}, nil))).Close())
+	testenv.Must(0, ipc.NewWriter(&message, ipc.WithSchema(arrow.NewSchema([]arrow.Field{{Name: "a", Type: t}}, nil))).Close())
 	return object{5: []any{object{1: "ARROW:schema", 2: base64.StdEncoding.EncodeToString(message.Bytes())}}}
 }
 
@@ -237,13 +238,13 @@ func TestReadQuirks(t *testing.T) {
 func TestReadInt96InAChosenUnit(t *testing.T) {
 	data := oneColumn(anInt96, 1, yearNineNine).bytes()
 	for unit, want := range map[string]string{"s": "253402300799", "ms": "253402300799999", "us": "253402300799999999"} {
-		f := must(Open(bytes.NewReader(data), int64(len(data)), OpenOptions{Int96Unit: unit}))
+		f := testenv.Must(Open(bytes.NewReader(data), int64(len(data)), OpenOptions{Int96Unit: unit}))
 		if got := readRows(t, f, ReadOptions{}); got[0] != want || spell(f.Schema().Field(0)) != "timestamp["+unit+"]!" {
 			t.Errorf("%s: got %v of %v, want %s", unit, got, f.Schema(), want)
 		}
 	}
 	data = oneColumn(wideNanos, 1, pastInt64).bytes()
-	if got := readRows(t, must(Open(bytes.NewReader(data), int64(len(data)), OpenOptions{Int96Unit: "us"})), ReadOptions{}); got[0] != "18446744073709551" {
+	if got := readRows(t, testenv.Must(Open(bytes.NewReader(data), int64(len(data)), OpenOptions{Int96Unit: "us"})), ReadOptions{}); got[0] != "18446744073709551" {
 		t.Errorf("2^64 ns gave %v us", got)
 	}
 	if _, err := Open(bytes.NewReader(data), int64(len(data)), OpenOptions{Int96Unit: "day"}); errs.KindOf(err) != errs.Invalid {
@@ -255,11 +256,11 @@ func TestReadLargePagesThatCompressWell(t *testing.T) {
 	value := strings.Repeat("x", 70<<20) // past arrow-go's limit for a page
 	big := dataPage(1, format.Plain, byteArrays(value))
 	for codec, body := range map[format.Codec][]byte{
-		format.Gzip: streamed(func(w io.Writer) *gzip.Writer { return must(gzip.NewWriterLevel(w, gzip.BestSpeed)) }, big.body),
-		format.Zstd: streamed(func(w io.Writer) *zstd.Encoder { return must(zstd.NewWriter(w)) }, big.body), // a frame with no size
+		format.Gzip: streamed(func(w io.Writer) *gzip.Writer { return testenv.Must(gzip.NewWriterLevel(w, gzip.BestSpeed)) }, big.body),
+		format.Zstd: streamed(func(w io.Writer) *zstd.Encoder { return testenv.Must(zstd.NewWriter(w)) }, big.body), // a frame with no size
 	} {
-		f := must(openBytes(oneColumn(aString, 1, compressed(codec, big.stored(body))).bytes()))
-		r := must(f.Read(t.Context(), ReadOptions{Strings: Views}))
+		f := testenv.Must(openBytes(oneColumn(aString, 1, compressed(codec, big.stored(body))).bytes()))
+		r := testenv.Must(f.Read(t.Context(), ReadOptions{Strings: Views}))
 		if !r.Next() || r.RecordBatch().Column(0).(*array.StringView).Value(0) != value {
 			t.Errorf("%v: the value differs, with the error %v", codec, r.Err())
 		}
@@ -285,11 +286,11 @@ func TestReadALPFromArrowGo(t *testing.T) {
 	var out bytes.Buffer
 	w := file.NewParquetWriter(&out, root, file.WithWriterProps(parquet.NewWriterProperties(
 		parquet.WithDictionaryDefault(false), parquet.WithEncoding(parquet.Encodings.ALP), parquet.WithALPEncoding(true))))
-	g := must(w.AppendRowGroupChecked())
-	must(must(g.NextColumn()).(*file.Float32ColumnChunkWriter).WriteBatch(singles, nil, nil))
-	must(must(g.NextColumn()).(*file.Float64ColumnChunkWriter).WriteBatch(doubles, nil, nil))
-	must(0, w.Close())
-	f := must(openBytes(out.Bytes()))
+	g := testenv.Must(w.AppendRowGroupChecked())
+	testenv.Must(testenv.Must(g.NextColumn()).(*file.Float32ColumnChunkWriter).WriteBatch(singles, nil, nil))
+	testenv.Must(testenv.Must(g.NextColumn()).(*file.Float64ColumnChunkWriter).WriteBatch(doubles, nil, nil))
+	testenv.Must(0, w.Close())
+	f := testenv.Must(openBytes(out.Bytes()))
 	if c := f.RowGroups()[0].Columns[1]; !slices.Contains(c.Encodings, "ALP") {
 		t.Fatalf("the column is %+v", c)
 	}

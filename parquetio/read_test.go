@@ -20,13 +20,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func openBytes(data []byte) (*File, error) {
 	return Open(bytes.NewReader(data), int64(len(data)), OpenOptions{Name: "test.parquet"})
 }
@@ -133,19 +126,19 @@ func sameInEveryWay(t *testing.T, f *File, want []string) {
 
 // compareDirectory checks each Parquet file below dir against the Arrow file of its name in expected.
 func compareDirectory(t *testing.T, dir, expected string) (files int) {
-	must(0, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+	testenv.Must(0, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		name, ok := strings.CutSuffix(filepath.Base(path), ".parquet")
 		if !ok {
 			return err
 		}
 		files++
 		t.Run(name, func(t *testing.T) {
-			f, err := openBytes(must(os.ReadFile(path)))
+			f, err := openBytes(testenv.Must(os.ReadFile(path)))
 			if err != nil {
 				t.Fatal(err)
 			}
-			r := must(ipc.NewReader(bytes.NewReader(must(os.ReadFile(filepath.Join(expected, name+".arrow"))))))
-			types, want := spellSchema(r.Schema()), arrowtest.Rows(must(arrowtest.Drain(r))...)
+			r := testenv.Must(ipc.NewReader(bytes.NewReader(testenv.Must(os.ReadFile(filepath.Join(expected, name+".arrow"))))))
+			types, want := spellSchema(r.Schema()), arrowtest.Rows(testenv.Must(arrowtest.Drain(r))...)
 			if name == "int96_from_spark" { // pyarrow overflows
 				types = []string{"a timestamp[us]"}
 				want = strings.Fields("1704141296123456 1704070800000000 253402225200000000 1735599600000000 null 9089380393200000000")
@@ -177,24 +170,24 @@ func TestReadWhatOthersWrite(t *testing.T) {
 		t.Errorf("only %d files were written", n)
 	}
 	t.Run("field metadata", func(t *testing.T) {
-		f := must(openBytes(must(os.ReadFile(filepath.Join(dir, "extensions.parquet")))))
+		f := testenv.Must(openBytes(testenv.Must(os.ReadFile(filepath.Join(dir, "extensions.parquet")))))
 		if got := fmt.Sprint(f.Schema().Field(3).Metadata.ToMap()); got != "map[ARROW:extension:name:not.registered unit:km]" {
 			t.Errorf("got %s", got)
 		}
 	})
 	t.Run("pruned", func(t *testing.T) {
 		for _, name := range []string{"flat_v1", "flat_v2", "polars", "duckdb_v1"} {
-			losesNoRow(t, must(openBytes(must(os.ReadFile(filepath.Join(dir, name+".parquet"))))), 10)
+			losesNoRow(t, testenv.Must(openBytes(testenv.Must(os.ReadFile(filepath.Join(dir, name+".parquet"))))), 10)
 		}
 		for _, name := range []string{"sorted_v1", "sorted_v2"} {
-			if losesNoRow(t, must(openBytes(must(os.ReadFile(filepath.Join(dir, name+".parquet"))))), 40) < 5000 {
+			if losesNoRow(t, testenv.Must(openBytes(testenv.Must(os.ReadFile(filepath.Join(dir, name+".parquet"))))), 40) < 5000 {
 				t.Errorf("few pages of %s were pruned", name)
 			}
 		}
 	})
 	t.Run("damaged", func(t *testing.T) {
-		for _, path := range must(filepath.Glob(filepath.Join(dir, "*.parquet"))) {
-			damage(t, must(os.ReadFile(path)), 12)
+		for _, path := range testenv.Must(filepath.Glob(filepath.Join(dir, "*.parquet"))) {
+			damage(t, testenv.Must(os.ReadFile(path)), 12)
 		}
 	})
 }

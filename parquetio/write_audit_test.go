@@ -19,6 +19,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
@@ -29,13 +30,6 @@ import (
 type triple struct {
 	def, rep int16
 	value    any
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }
 
 func writeAll(t testing.TB, opts parquetio.WriterOptions, schema *arrow.Schema, recs ...arrow.RecordBatch) []byte {
@@ -70,7 +64,7 @@ func writeAudited(t testing.TB, opts parquetio.WriterOptions, recs ...arrow.Reco
 
 func audit(t testing.TB, data []byte, recs ...arrow.RecordBatch) *file.Reader {
 	t.Helper()
-	r := must(file.NewParquetReader(bytes.NewReader(data)))
+	r := testenv.Must(file.NewParquetReader(bytes.NewReader(data)))
 	want := make([][]triple, r.MetaData().Schema.NumColumns())
 	for _, rec := range recs {
 		leaves := want
@@ -157,7 +151,7 @@ func shredRow(leaves [][]triple, f arrow.Field, a arrow.Array, i int, at triple,
 
 func storedValue(a arrow.Array, i int) any {
 	interval := func(months, days, millis int32) any {
-		return string(must(binary.Append(nil, binary.LittleEndian, [3]int32{months, days, millis})))
+		return string(testenv.Must(binary.Append(nil, binary.LittleEndian, [3]int32{months, days, millis})))
 	}
 	switch a := a.(type) {
 	case interface{ Value(int) string }:
@@ -290,7 +284,7 @@ func readEntries[T parquet.ColumnTypes](t testing.TB, r batchReader[T], c *schem
 				case parquet.FixedLenByteArray:
 					plain = v
 				default:
-					plain = must(binary.Append(nil, binary.LittleEndian, v))
+					plain = testenv.Must(binary.Append(nil, binary.LittleEndian, v))
 				}
 				if filter != nil && !filter.CheckHash(filter.Hasher().Sum64(plain)) {
 					t.Fatalf("the bloom filter of %s lacks %x", c.Path(), plain)
@@ -306,8 +300,8 @@ func readEntries[T parquet.ColumnTypes](t testing.TB, r batchReader[T], c *schem
 func auditChunk(t testing.TB, r *file.Reader, group, leaf int) (entries []triple) {
 	t.Helper()
 	c := r.MetaData().Schema.Column(leaf)
-	filter := must(must(r.GetBloomFilterReader().RowGroup(group)).GetColumnBloomFilter(leaf))
-	switch reader := must(r.RowGroup(group).Column(leaf)).(type) {
+	filter := testenv.Must(testenv.Must(r.GetBloomFilterReader().RowGroup(group)).GetColumnBloomFilter(leaf))
+	switch reader := testenv.Must(r.RowGroup(group).Column(leaf)).(type) {
 	case batchReader[bool]:
 		entries = readEntries(t, reader, c, filter)
 	case batchReader[int32]:
@@ -343,9 +337,9 @@ func auditChunk(t testing.TB, r *file.Reader, group, leaf int) (entries []triple
 func auditPages(t testing.TB, r *file.Reader, group, leaf int, entries []triple) {
 	t.Helper()
 	c, meta := r.MetaData().Schema.Column(leaf), r.MetaData().RowGroups[group].Columns[leaf].MetaData
-	indexes := must(r.GetPageIndexReader().RowGroup(group))
-	index, locations := must(indexes.GetColumnIndex(leaf)), must(indexes.GetOffsetIndex(leaf)).GetPageLocations()
-	pages, offset, row, indexable := must(r.RowGroup(group).GetColumnPageReader(leaf)), meta.DataPageOffset, int64(0), true
+	indexes := testenv.Must(r.GetPageIndexReader().RowGroup(group))
+	index, locations := testenv.Must(indexes.GetColumnIndex(leaf)), testenv.Must(indexes.GetOffsetIndex(leaf)).GetPageLocations()
+	pages, offset, row, indexable := testenv.Must(r.RowGroup(group).GetColumnPageReader(leaf)), meta.DataPageOffset, int64(0), true
 	var previous [2]any
 	for i, at := range locations {
 		for pages.Next() && pages.Page().Type() == file.PageTypeDictionaryPage {
@@ -437,7 +431,7 @@ func (f entryFacts) check(t testing.TB, c *schema.Column, lo, hi []byte, limit i
 // pageEncodings names the encodings of a chunk's data pages, in order and without repeats.
 func pageEncodings(r *file.Reader, group, leaf int) string {
 	var names []string
-	for pages := must(r.RowGroup(group).GetColumnPageReader(leaf)); pages.Next(); {
+	for pages := testenv.Must(r.RowGroup(group).GetColumnPageReader(leaf)); pages.Next(); {
 		if pages.Page().Type() != file.PageTypeDictionaryPage {
 			names = append(names, pages.Page().Encoding().String())
 		}

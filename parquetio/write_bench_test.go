@@ -30,20 +30,20 @@ func benchTable(b *testing.B, layout parquetio.Layout) (*arrow.Schema, []arrow.R
 	if path == "" {
 		path = testenv.Corpus(b, "flights/flights-3m.parquet")
 	}
-	data := must(os.ReadFile(path))
-	f := must(parquetio.Open(bytes.NewReader(data), int64(len(data)), parquetio.OpenOptions{}))
-	return f.Schema(), must(arrowtest.Drain(must(f.Read(b.Context(), parquetio.ReadOptions{Strings: layout}))))
+	data := testenv.Must(os.ReadFile(path))
+	f := testenv.Must(parquetio.Open(bytes.NewReader(data), int64(len(data)), parquetio.OpenOptions{}))
+	return f.Schema(), testenv.Must(arrowtest.Drain(testenv.Must(f.Read(b.Context(), parquetio.ReadOptions{Strings: layout}))))
 }
 
 func benchWrite(b *testing.B, opts parquetio.WriterOptions, schema *arrow.Schema, recs []arrow.RecordBatch) {
 	b.ReportAllocs()
 	var size int64
 	for b.Loop() {
-		w := must(parquetio.NewWriter(io.Discard, schema, opts))
+		w := testenv.Must(parquetio.NewWriter(io.Discard, schema, opts))
 		for _, rec := range recs {
-			must(0, w.Write(rec))
+			testenv.Must(0, w.Write(rec))
 		}
-		must(0, w.Close())
+		testenv.Must(0, w.Close())
 		size = w.Size()
 	}
 	b.ReportMetric(float64(size), "file-bytes")
@@ -66,7 +66,7 @@ func BenchmarkCodecAlone(b *testing.B) {
 	for _, name := range []string{"snappy", "zstd"} {
 		b.Run(name, func(b *testing.B) {
 			pages := pageBodies(writeAll(b, parquetio.WriterOptions{Compression: name}, schema, recs...))
-			compressor, scratch := must(codec.New(name, 0)), make([][]byte, runtime.GOMAXPROCS(0))
+			compressor, scratch := testenv.Must(codec.New(name, 0)), make([][]byte, runtime.GOMAXPROCS(0))
 			for b.Loop() {
 				var next atomic.Int64
 				var workers sync.WaitGroup
@@ -74,9 +74,9 @@ func BenchmarkCodecAlone(b *testing.B) {
 					workers.Go(func() {
 						for i := next.Add(1); i <= int64(len(pages)); i = next.Add(1) {
 							if p := pages[i-1]; p.plain > 0 {
-								must(compressor.CompressPlain(&scratch[k], p.bytes, p.physical, p.plain))
+								testenv.Must(compressor.CompressPlain(&scratch[k], p.bytes, p.physical, p.plain))
 							} else {
-								must(compressor.Compress(&scratch[k], p.bytes))
+								testenv.Must(compressor.Compress(&scratch[k], p.bytes))
 							}
 						}
 					})
@@ -94,10 +94,10 @@ type pageBody struct {
 }
 
 func pageBodies(data []byte) (bodies []pageBody) {
-	r := must(file.NewParquetReader(bytes.NewReader(data)))
+	r := testenv.Must(file.NewParquetReader(bytes.NewReader(data)))
 	for group := range r.NumRowGroups() {
 		for leaf := range r.MetaData().Schema.NumColumns() {
-			for pages := must(r.RowGroup(group).GetColumnPageReader(leaf)); pages.Next(); {
+			for pages := testenv.Must(r.RowGroup(group).GetColumnPageReader(leaf)); pages.Next(); {
 				body := pageBody{bytes: slices.Clone(pages.Page().Data()), physical: format.Type(r.MetaData().Schema.Column(leaf).PhysicalType())}
 				if pages.Page().Encoding().String() == "PLAIN" {
 					body.plain = min(int(pages.Page().NumValues()), len(body.bytes)/8)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
@@ -31,7 +32,7 @@ var (
 
 func fromJSON(t arrow.DataType, text string) arrow.Array {
 	a, _, err := array.FromJSON(memory.DefaultAllocator, t, strings.NewReader(text))
-	return must(a, err)
+	return testenv.Must(a, err)
 }
 
 // rawArray has n values and no nulls.
@@ -49,8 +50,8 @@ func dictionaryOf(indices, values arrow.Array) arrow.Array {
 
 // storedSchema decodes what the file tells other Arrow readers.
 func storedSchema(r *file.Reader) *arrow.Schema {
-	message := must(base64.StdEncoding.DecodeString(*r.MetaData().KeyValueMetadata().FindValue("ARROW:schema")))
-	return must(ipc.NewReader(bytes.NewReader(message))).Schema()
+	message := testenv.Must(base64.StdEncoding.DecodeString(*r.MetaData().KeyValueMetadata().FindValue("ARROW:schema")))
+	return testenv.Must(ipc.NewReader(bytes.NewReader(message))).Schema()
 }
 
 // TestWritePitfalls has the inputs that a naive writer gets wrong, with literal values and bounds.
@@ -114,7 +115,7 @@ func TestWriteNarrowDictionariesThatOutgrowTheirIndex(t *testing.T) {
 		return recordOf(columnOf(typ, 200, func(i int) any { return fmt.Sprint(first + i) }))
 	}
 	r := writeAudited(t, defaults, batch(0), batch(200))
-	if pages := must(r.RowGroup(0).GetColumnPageReader(0)); !pages.Next() || pages.Page().NumValues() != 400 {
+	if pages := testenv.Must(r.RowGroup(0).GetColumnPageReader(0)); !pages.Next() || pages.Page().NumValues() != 400 {
 		t.Errorf("the dictionary has %d values, want 400", pages.Page().NumValues())
 	}
 	if index := storedSchema(r).Field(0).Type.(*arrow.DictionaryType).IndexType; index.ID() != arrow.INT32 {
@@ -127,7 +128,7 @@ func TestWriteKeepsUnusedCategories(t *testing.T) {
 	for _, ordered := range []bool{false, true} {
 		typ := &arrow.DictionaryType{IndexType: int32Type, ValueType: textType, Ordered: ordered}
 		column := array.NewDictionaryArray(typ, fromJSON(int32Type, "[2, 0]"), fromJSON(textType, `["lo", "mid", "hi"]`))
-		pages := must(writeAudited(t, defaults, recordOf(column)).RowGroup(0).GetColumnPageReader(0))
+		pages := testenv.Must(writeAudited(t, defaults, recordOf(column)).RowGroup(0).GetColumnPageReader(0))
 		if pages.Next(); string(pages.Page().Data()) != want {
 			t.Errorf("ordered %v: the dictionary page is %q", ordered, pages.Page().Data())
 		}
@@ -185,7 +186,7 @@ func TestWriteBoundsRowGroups(t *testing.T) {
 	} {
 		data := writeAll(t, c.opts, rec.Schema(), slices.Repeat([]arrow.RecordBatch{rec}, 3000)...)
 		var rows []int64
-		for _, group := range must(file.NewParquetReader(bytes.NewReader(data))).MetaData().RowGroups {
+		for _, group := range testenv.Must(file.NewParquetReader(bytes.NewReader(data))).MetaData().RowGroups {
 			rows = append(rows, group.NumRows)
 		}
 		if fmt.Sprint(rows) != c.want {

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
@@ -97,7 +98,7 @@ func columnOf(t arrow.DataType, n int, value func(i int) any) arrow.Array {
 			b.(*array.BinaryBuilder).Append(v)
 		case string:
 			if d, ok := b.(*array.BinaryDictionaryBuilder); ok {
-				must(0, d.AppendString(v))
+				testenv.Must(0, d.AppendString(v))
 			} else {
 				b.(interface{ Append(string) }).Append(v)
 			}
@@ -246,8 +247,8 @@ func TestWriteThenRead(t *testing.T) {
 		meta := arrow.MetadataFrom(map[string]string{"seed": fmt.Sprint(seed)})
 		schema := arrow.NewSchema(recs[0].Schema().Fields(), &meta)
 		data := writeAll(t, opts, schema, recs...)
-		f := must(parquetio.Open(bytes.NewReader(data), int64(len(data)), parquetio.OpenOptions{}))
-		got := must(arrowtest.Drain(must(f.Read(t.Context(), parquetio.ReadOptions{}))))
+		f := testenv.Must(parquetio.Open(bytes.NewReader(data), int64(len(data)), parquetio.OpenOptions{}))
+		got := testenv.Must(arrowtest.Drain(testenv.Must(f.Read(t.Context(), parquetio.ReadOptions{}))))
 		arrowtest.SameRows(t, fmt.Sprint("seed ", seed, ", ", schema), arrowtest.Rows(got...), arrowtest.Rows(recs...))
 		if exotic := seed%3 > 0; !exotic && !f.Schema().Equal(schema) || !f.Schema().Metadata().Equal(meta) {
 			t.Fatalf("seed %d: wrote %s, read %s", seed, schema, f.Schema())

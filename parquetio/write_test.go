@@ -18,6 +18,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
@@ -58,7 +59,7 @@ func TestWriteReportsAFailedSink(t *testing.T) {
 	for i := range 21 {
 		sink := &failingSink{at: (size - 1) * i / 20, silent: i%4 == 0}
 		opts.Threads = 1 + i%3
-		w := must(parquetio.NewWriter(sink, rec.Schema(), opts))
+		w := testenv.Must(parquetio.NewWriter(sink, rec.Schema(), opts))
 		_ = w.Write(rec)
 		err := w.Close()
 		if !errors.Is(err, errDiskFull) && !errors.Is(err, io.ErrShortWrite) || errs.KindOf(err) != errs.IO {
@@ -76,7 +77,7 @@ func (panickingSink) Write([]byte) (int, error) { panic("broken sink") }
 
 func TestWriteSurvivesAPanickingSink(t *testing.T) {
 	rec := noisyRecord(30_000)
-	w := must(parquetio.NewWriter(panickingSink{}, rec.Schema(), parquetio.WriterOptions{Threads: 2}))
+	w := testenv.Must(parquetio.NewWriter(panickingSink{}, rec.Schema(), parquetio.WriterOptions{Threads: 2}))
 	if err := errors.Join(w.Write(rec), w.Close()); !strings.Contains(fmt.Sprint(err), "broken sink") {
 		t.Fatalf("got %v", err)
 	}
@@ -91,8 +92,8 @@ func TestWriteAfterARefusedRecord(t *testing.T) {
 		`"a" has type list<item:`: recordOf(fromJSON(arrow.ListOf(textType), `[[]]`)),
 	} {
 		var out bytes.Buffer
-		w := must(parquetio.NewWriter(&out, good.Schema(), defaults))
-		must(0, errors.Join(w.Write(good), w.Flush()))
+		w := testenv.Must(parquetio.NewWriter(&out, good.Schema(), defaults))
+		testenv.Must(0, errors.Join(w.Write(good), w.Flush()))
 		size := out.Len()
 		if err := w.Write(bad); !strings.Contains(fmt.Sprint(err), want) || w.Close() != err || out.Len() != size {
 			t.Errorf("got %v, want %q from Write and Close, and no footer", err, want)
@@ -116,13 +117,13 @@ func TestWriteRetainsAndReleases(t *testing.T) {
 	for _, abort := range []bool{false, true} {
 		var out bytes.Buffer
 		allocator := memory.NewCheckedAllocator(scribbler{memory.NewGoAllocator()})
-		w := must(parquetio.NewWriter(&out, whole.Schema(), parquetio.WriterOptions{Threads: 3}))
+		w := testenv.Must(parquetio.NewWriter(&out, whole.Schema(), parquetio.WriterOptions{Threads: 3}))
 		for _, part := range rebatch([]arrow.RecordBatch{whole}, rand.New(rand.NewPCG(1, 1)), 5000) {
-			a, b := must(array.Concatenate(part.Columns()[:1], allocator)), must(array.Concatenate(part.Columns()[1:], allocator))
+			a, b := testenv.Must(array.Concatenate(part.Columns()[:1], allocator)), testenv.Must(array.Concatenate(part.Columns()[1:], allocator))
 			rec := recordOf(a, b)
 			a.Release()
 			b.Release()
-			must(0, w.Write(rec))
+			testenv.Must(0, w.Write(rec))
 			rec.Release()
 		}
 		if abort {
@@ -141,20 +142,20 @@ func TestWriterSize(t *testing.T) {
 	for _, threads := range []int{1, 2, 8} {
 		var out bytes.Buffer
 		var sizes []int64
-		w := must(parquetio.NewWriter(&out, recs[0].Schema(), parquetio.WriterOptions{Threads: threads, RowGroupRows: 150_000}))
+		w := testenv.Must(parquetio.NewWriter(&out, recs[0].Schema(), parquetio.WriterOptions{Threads: threads, RowGroupRows: 150_000}))
 		for _, rec := range recs {
-			must(0, w.Write(rec))
+			testenv.Must(0, w.Write(rec))
 			sizes = append(sizes, w.Size())
 		}
 		estimate, buffered := w.Size(), w.Buffered()
-		must(0, errors.Join(w.Flush(), w.Flush()))
+		testenv.Must(0, errors.Join(w.Flush(), w.Flush()))
 		if size := int64(out.Len()); w.Size() != size || estimate < size*95/100 || estimate > size*105/100 {
 			t.Errorf("%d bytes were estimated at %d, and then counted as %d", size, estimate, w.Size())
 		}
 		if buffered == 0 || w.Buffered() != 0 {
 			t.Errorf("%d bytes buffered before Flush, and %d after", buffered, w.Buffered())
 		}
-		must(0, w.Close())
+		testenv.Must(0, w.Close())
 		if w.Abort(); w.Size() != int64(out.Len()) || w.Close() != nil || errs.KindOf(w.Write(recs[0])) != errs.State {
 			t.Error("a closed writer misbehaves")
 		}
@@ -172,7 +173,7 @@ func TestWriteOptionsTakeEffect(t *testing.T) {
 		var sizes [2]int64
 		for i, level := range levels {
 			r := writeAudited(t, parquetio.WriterOptions{Compression: codec, CompressionLevel: level}, rec)
-			chunk := must(r.MetaData().RowGroup(0).ColumnChunk(1))
+			chunk := testenv.Must(r.MetaData().RowGroup(0).ColumnChunk(1))
 			if sizes[i] = chunk.TotalCompressedSize(); !strings.EqualFold(chunk.Compression().String(), codec) {
 				t.Errorf("asked for %s, got %s", codec, chunk.Compression())
 			}
@@ -196,13 +197,13 @@ func TestWriteOptionsTakeEffect(t *testing.T) {
 
 func TestBloomFiltersAreSizedByDistinctValues(t *testing.T) {
 	const rows = 20_000
-	pairs := must(array.NewStructArray([]arrow.Array{
+	pairs := testenv.Must(array.NewStructArray([]arrow.Array{
 		columnOf(int64Type, rows, func(i int) any { return i }), columnOf(int64Type, rows, func(i int) any { return i % 3 }),
 	}, []string{"many", "few"}))
 	r := writeAudited(t, parquetio.WriterOptions{BloomFilters: []string{"A", "b.few"}}, recordOf(pairs, pairs))
 	var filters []metadata.BloomFilter
 	for leaf := range 4 {
-		filters = append(filters, must(must(r.GetBloomFilterReader().RowGroup(0)).GetColumnBloomFilter(leaf)))
+		filters = append(filters, testenv.Must(testenv.Must(r.GetBloomFilterReader().RowGroup(0)).GetColumnBloomFilter(leaf)))
 	}
 	if filters[0].Size() != 32<<10 || filters[1].Size() != 32 || filters[2] != nil || filters[3] == nil {
 		t.Fatalf("the filters are %v", filters)
@@ -228,14 +229,14 @@ func liveHeap() int64 {
 
 func TestWriterMemoryIsBounded(t *testing.T) {
 	rec, before := noisyRecord(50_000), liveHeap()
-	w := must(parquetio.NewWriter(io.Discard, rec.Schema(), parquetio.WriterOptions{RowGroupBytes: 4 << 20, Threads: 2}))
+	w := testenv.Must(parquetio.NewWriter(io.Discard, rec.Schema(), parquetio.WriterOptions{RowGroupBytes: 4 << 20, Threads: 2}))
 	for range 40 {
-		must(0, w.Write(rec))
+		testenv.Must(0, w.Write(rec))
 	}
 	if held := liveHeap() - before; held > 24<<20 {
 		t.Errorf("a writer with row groups of 4 MiB holds %d bytes", held)
 	}
-	must(0, w.Close())
+	testenv.Must(0, w.Close())
 }
 
 func TestIdleWritersAreCheap(t *testing.T) {
@@ -243,16 +244,16 @@ func TestIdleWritersAreCheap(t *testing.T) {
 	rec, before, goroutines := noisyRecord(10), liveHeap(), runtime.NumGoroutine()
 	writers := make([]*parquetio.Writer, files)
 	for i := range writers {
-		writers[i] = must(parquetio.NewWriter(io.Discard, rec.Schema(), parquetio.WriterOptions{Compression: "zstd", Threads: 8}))
+		writers[i] = testenv.Must(parquetio.NewWriter(io.Discard, rec.Schema(), parquetio.WriterOptions{Compression: "zstd", Threads: 8}))
 		for range 10 {
-			must(0, writers[i].Write(rec))
+			testenv.Must(0, writers[i].Write(rec))
 		}
 	}
 	if each := (liveHeap() - before) / files; each > 24<<10 || runtime.NumGoroutine() > goroutines {
 		t.Errorf("each holds %d bytes, and all %d goroutines", each, runtime.NumGoroutine()-goroutines)
 	}
 	for _, w := range writers {
-		must(0, w.Close())
+		testenv.Must(0, w.Close())
 	}
 }
 
@@ -267,8 +268,8 @@ func TestWriteWideTable(t *testing.T) {
 	rec := array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, 3)
 	recs := slices.Repeat([]arrow.RecordBatch{rec}, 10)
 	data := writeAll(t, parquetio.WriterOptions{Threads: 4}, rec.Schema(), recs...)
-	f := must(parquetio.Open(bytes.NewReader(data), int64(len(data)), parquetio.OpenOptions{}))
-	got := must(arrowtest.Drain(must(f.Read(t.Context(), parquetio.ReadOptions{}))))
+	f := testenv.Must(parquetio.Open(bytes.NewReader(data), int64(len(data)), parquetio.OpenOptions{}))
+	got := testenv.Must(arrowtest.Drain(testenv.Must(f.Read(t.Context(), parquetio.ReadOptions{}))))
 	arrowtest.SameRows(t, "wide", arrowtest.Rows(got...), arrowtest.Rows(recs...))
 	if f.NumRowGroups() != 1 {
 		t.Errorf("%d row groups", f.NumRowGroups())

@@ -9,11 +9,12 @@ import (
 	"testing"
 
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 // example returns a page's first block of code in a language.
 func example(page, language string) string {
-	return regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(string(must(os.ReadFile(page))))[1]
+	return regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(string(testenv.Must(os.ReadFile(page))))[1]
 }
 
 func TestTheREADMEsGoProgram(t *testing.T) {
@@ -42,8 +43,8 @@ func TestTheExampleOfReadingFiles(t *testing.T) {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	for _, page := range append(must(filepath.Glob("../docs/*.md")), must(filepath.Glob("../*.md"))...) {
-		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)[)#]`).FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
+	for _, page := range append(testenv.Must(filepath.Glob("../docs/*.md")), testenv.Must(filepath.Glob("../*.md"))...) {
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)[)#]`).FindAllStringSubmatch(string(testenv.Must(os.ReadFile(page))), -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
 				t.Errorf("%s links to %s: %v", page, link[1], err)
 			}

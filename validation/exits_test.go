@@ -20,27 +20,20 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 type session struct {
 	db   *driver.Database
 	conn adbc.Connection
 }
 
 func connect(t *testing.T, opts map[string]string) session {
-	db := must(driver.Open(opts))
-	conn := must(db.Open(t.Context()))
+	db := testenv.Must(driver.Open(opts))
+	conn := testenv.Must(db.Open(t.Context()))
 	t.Cleanup(func() { conn.Close(); db.Close() })
 	return session{db, conn}
 }
 
 func (s session) fetch(sql string) (*arrow.Schema, []arrow.RecordBatch, error) {
-	stmt := must(s.conn.NewStatement())
+	stmt := testenv.Must(s.conn.NewStatement())
 	defer stmt.Close()
 	if err := stmt.SetSqlQuery(sql); err != nil {
 		return nil, nil, err
@@ -85,12 +78,12 @@ func TestBothExitsAgree(t *testing.T) {
 		from := arrowtest.Pick(g, "FROM t", "FROM t WHERE random() < 2", "FROM t ORDER BY random() > 2")
 		fetched, recs, fetchErr := s.fetch(from)
 		_, _, copyErr := s.fetch(fmt.Sprintf("COPY (%s) TO '%s.parquet' (ROW_GROUP_SIZE 40)", from, path))
-		_, bridgeErr := bridge.Export(t.Context(), must(array.NewRecordReader(schema, input)), path+"-direct.parquet", bridge.Options{})
+		_, bridgeErr := bridge.Export(t.Context(), testenv.Must(array.NewRecordReader(schema, input)), path+"-direct.parquet", bridge.Options{})
 		if fetchErr != nil || copyErr != nil || bridgeErr != nil {
 			if want := refusal(fetchErr); want == "" || refusal(copyErr) != want || refusal(bridgeErr) != want {
 				t.Fatalf("%s:\nfetch:  %v\nCOPY:   %v\nbridge: %v", what, fetchErr, copyErr, bridgeErr)
 			}
-			if left := must(filepath.Glob(path + "[.\\-]*")); len(left) > 0 {
+			if left := testenv.Must(filepath.Glob(path + "[.\\-]*")); len(left) > 0 {
 				t.Fatalf("%s: a refused export left %v", what, left)
 			}
 			refused++
@@ -135,7 +128,7 @@ func typeNames(schema *arrow.Schema) string {
 }
 
 func writeStream(t *testing.T, path string, schema *arrow.Schema, recs []arrow.RecordBatch) {
-	f := must(os.Create(path))
+	f := testenv.Must(os.Create(path))
 	defer f.Close()
 	w := ipc.NewWriter(f, ipc.WithSchema(schema))
 	for _, rec := range recs {

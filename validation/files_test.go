@@ -73,8 +73,8 @@ func TestWhatIsRuledOutIsNotRead(t *testing.T) {
 	if _, _, err := s.fetch("COPY (SELECT i, i // 500 AS k FROM range(1000) t(i)) TO 'data' (PARTITION_BY (k))"); err != nil {
 		t.Fatal(err)
 	}
-	path := "data/k=1/" + must(os.ReadDir("data/k=1"))[0].Name()
-	data := must(os.ReadFile(path))
+	path := "data/k=1/" + testenv.Must(os.ReadDir("data/k=1"))[0].Name()
+	data := testenv.Must(os.ReadFile(path))
 	clear(data[4:200])
 	if err := os.WriteFile(path, data, 0o600); err != nil {
 		t.Fatal(err)

@@ -7,13 +7,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 const module = "github.com/ursusbridge/ursusbridge/"
 
 // readLayers returns the rows of the table of packages in docs/architecture.md.
 func readLayers() (layers [][]string) {
-	for line := range strings.Lines(string(must(os.ReadFile("../docs/architecture.md")))) {
+	for line := range strings.Lines(string(testenv.Must(os.ReadFile("../docs/architecture.md")))) {
 		if names, ok := strings.CutPrefix(line, "| `"); ok {
 			names, _, _ = strings.Cut(names, "` |")
 			layers = append(layers, strings.Split(names, "`, `"))

@@ -16,12 +16,8 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/driver/sqldb"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
-
-func must[T any](value T, err error) T {
-	ok(err)
-	return value
-}
 
 func ok(err error) {
 	if err != nil {
@@ -30,7 +26,7 @@ func ok(err error) {
 }
 
 func open(t *testing.T, dsn string) *sql.DB {
-	db := must(sql.Open("ursus", dsn))
+	db := testenv.Must(sql.Open("ursus", dsn))
 	t.Cleanup(func() { ok(db.Close()) })
 	return db
 }
@@ -90,17 +86,17 @@ func TestResults(t *testing.T) {
 		"SELECT 'longer than an inline value'": "longer than an inline value",
 	} {
 		same(t, query, one(db, query), want)
-		rows := must(db.Query(query))
-		same(t, query, must(rows.ColumnTypes())[0].ScanType(), reflect.TypeOf(want))
+		rows := testenv.Must(db.Query(query))
+		same(t, query, testenv.Must(rows.ColumnTypes())[0].ScanType(), reflect.TypeOf(want))
 		ok(rows.Close())
 	}
 
-	must(db.Exec("CREATE TABLE t (price DECIMAL(9,2), day DATE, stamp TIMESTAMP, b BLOB)"))
+	testenv.Must(db.Exec("CREATE TABLE t (price DECIMAL(9,2), day DATE, stamp TIMESTAMP, b BLOB)"))
 	moment := time.Date(2024, 2, 29, 23, 0, 0, 0, time.UTC)
-	must(db.Exec("INSERT INTO t VALUES (?, ?, ?, ?), (?, NULL, NULL, NULL)", sqldb.Decimal("1.5"), moment, moment, []byte("abc"), "2.25"))
-	rows := must(db.Query("FROM t"))
+	testenv.Must(db.Exec("INSERT INTO t VALUES (?, ?, ?, ?), (?, NULL, NULL, NULL)", sqldb.Decimal("1.5"), moment, moment, []byte("abc"), "2.25"))
+	rows := testenv.Must(db.Query("FROM t"))
 	defer rows.Close()
-	column := must(rows.ColumnTypes())[0]
+	column := testenv.Must(rows.ColumnTypes())[0]
 	same(t, "type", column.DatabaseTypeName()+fmt.Sprint(column.DecimalSize()), "DECIMAL9 2 true")
 	var (
 		price      sqldb.Decimal
@@ -115,10 +111,10 @@ func TestResults(t *testing.T) {
 }
 
 func TestAPreparedStatementOutlivesItsRows(t *testing.T) {
-	stmt := must(open(t, "?ursus.batch_rows=3").Prepare("FROM range(?)"))
+	stmt := testenv.Must(open(t, "?ursus.batch_rows=3").Prepare("FROM range(?)"))
 	defer stmt.Close()
 	for want := range 9 {
-		rows, got := must(stmt.Query(want)), 0
+		rows, got := testenv.Must(stmt.Query(want)), 0
 		for ; rows.Next(); got++ {
 		}
 		ok(rows.Err())
@@ -129,15 +125,15 @@ func TestAPreparedStatementOutlivesItsRows(t *testing.T) {
 func TestTransactions(t *testing.T) {
 	dir := t.TempDir()
 	db := open(t, dir)
-	must(db.Exec("CREATE TABLE t AS SELECT 1 n"))
-	a, b := must(db.Begin()), must(db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelSnapshot}))
-	same(t, "affected", must(must(a.Exec("UPDATE t SET n = n + ?", 1)).RowsAffected()), int64(1))
-	must(b.Exec("UPDATE t SET n = n + 10"))
+	testenv.Must(db.Exec("CREATE TABLE t AS SELECT 1 n"))
+	a, b := testenv.Must(db.Begin()), testenv.Must(db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelSnapshot}))
+	same(t, "affected", testenv.Must(testenv.Must(a.Exec("UPDATE t SET n = n + ?", 1)).RowsAffected()), int64(1))
+	testenv.Must(b.Exec("UPDATE t SET n = n + 10"))
 	same(t, "outside", one(db, "FROM t"), int64(1))
 	ok(a.Commit())
 	same(t, "conflict", codeOf(b.Commit()), adbc.StatusInvalidState)
 
-	readOnly := must(db.BeginTx(t.Context(), &sql.TxOptions{ReadOnly: true}))
+	readOnly := testenv.Must(db.BeginTx(t.Context(), &sql.TxOptions{ReadOnly: true}))
 	_, err := readOnly.Exec("DELETE FROM t")
 	same(t, "read-only", codeOf(err), adbc.StatusUnauthorized)
 	ok(readOnly.Rollback())
@@ -145,7 +141,7 @@ func TestTransactions(t *testing.T) {
 	same(t, "serializable", codeOf(err), adbc.StatusNotImplemented)
 	ok(db.Close())
 
-	shared := must(driver.Open(map[string]string{"uri": dir}))
+	shared := testenv.Must(driver.Open(map[string]string{"uri": dir}))
 	pool := sqldb.OpenDB(shared)
 	same(t, "reopened", one(pool, "FROM t"), int64(2))
 	ok(errors.Join(pool.Close(), shared.Close()))

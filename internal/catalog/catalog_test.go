@@ -11,12 +11,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/kernel"
 	"github.com/ursusbridge/ursusbridge/internal/source"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
-
-func must[T any](value T, err error) T {
-	ok(err)
-	return value
-}
 
 func ok(err error) {
 	if err != nil {
@@ -42,9 +38,9 @@ func batchOf(rnd *rand.Rand, values []string) *column.Batch {
 }
 
 func valuesOf(t *testing.T, table Table) (values []string) {
-	scan := must(table.Scan(t.Context(), source.Request{Columns: []source.Path{{0}, {1}}, Output: 2, Limit: -1, BatchRows: 5}))
-	for part := must(scan.Next()); part != nil; part = must(scan.Next()) {
-		for b := must(part.Next()); b != nil; b = must(part.Next()) {
+	scan := testenv.Must(table.Scan(t.Context(), source.Request{Columns: []source.Path{{0}, {1}}, Output: 2, Limit: -1, BatchRows: 5}))
+	for part := testenv.Must(scan.Next()); part != nil; part = testenv.Must(scan.Next()) {
+		for b := testenv.Must(part.Next()); b != nil; b = testenv.Must(part.Next()) {
 			for i := range b.Len {
 				elems, at, _ := b.Cols[1].Span(i)
 				if b.Cols[0].Format(i) != elems.Format(at) {
@@ -64,7 +60,7 @@ func TestSegmentsAgreeWithAModel(t *testing.T) {
 	defer func(rows int, bytes int64) { segmentRows, segmentBytes = rows, bytes }(segmentRows, segmentBytes)
 	segmentRows, segmentBytes = 50, 2000
 	for seed := range uint64(40) {
-		rnd, txn := rand.New(rand.NewPCG(seed, 0)), must(InMemory().Begin())
+		rnd, txn := rand.New(rand.NewPCG(seed, 0)), testenv.Must(InMemory().Begin())
 		random := func(n int) (values []string) {
 			for range n {
 				length := []int{0, 3, 12, 13, 40, 3000}[rnd.IntN(5)+rnd.IntN(40)/39]
@@ -85,7 +81,7 @@ func TestSegmentsAgreeWithAModel(t *testing.T) {
 			case 0:
 				editor := txn.NewEditor(t.Context(), table, nil, 1)
 				ok(editor.Write(&column.Batch{Cols: []*column.Vector{idColumn}, Len: len(ids)}))
-				must(editor.Finish())
+				testenv.Must(editor.Finish())
 				for _, id := range slices.Backward(slices.Sorted(slices.Values(ids))) {
 					model = slices.Delete(model, int(id), int(id)+1)
 				}
@@ -96,7 +92,7 @@ func TestSegmentsAgreeWithAModel(t *testing.T) {
 				for lo := 0; lo < b.Len; lo += 7 {
 					ok(editor.Write(b.Slice(lo, min(b.Len, lo+7))))
 				}
-				must(editor.Finish())
+				testenv.Must(editor.Finish())
 				for i, id := range ids {
 					model[id] = values[i]
 				}
@@ -107,7 +103,7 @@ func TestSegmentsAgreeWithAModel(t *testing.T) {
 					ok(w.Write(batchOf(rnd, values)))
 					model = append(model, values...)
 				}
-				segments := must(w.Finish())
+				segments := testenv.Must(w.Finish())
 				for _, s := range segments {
 					if s.Rows() > segmentRows || s.Rows() > 1 && s.Bytes() > 2*segmentBytes {
 						t.Fatalf("a segment has %d rows and %d bytes", s.Rows(), s.Bytes())
@@ -121,7 +117,7 @@ func TestSegmentsAgreeWithAModel(t *testing.T) {
 			}
 		}
 		table, joined := Table{Entry: txn.Get(DefaultSchema, "t")}, []string(nil)
-		for _, share := range must(table.Split(&source.Request{}, 3)) {
+		for _, share := range testenv.Must(table.Split(&source.Request{}, 3)) {
 			joined = append(joined, valuesOf(t, table.Only(share))...)
 		}
 		if !slices.Equal(joined, model) {
@@ -171,7 +167,7 @@ func TestTablesInMemoryAreBounded(t *testing.T) {
 	number := column.Of(column.Int64)
 	values := column.New(number, make([]int64, segmentRows), nil) // 2 MiB
 	fill := func(segments int) (*Txn, error) {
-		txn := must(InMemory().Begin())
+		txn := testenv.Must(InMemory().Begin())
 		table := &Entry{Schema: DefaultSchema, Name: "t", Fields: []column.Field{{Name: "a", Type: number}, {Name: "b", Type: number}}}
 		w := txn.NewWriter(t.Context(), table, 1)
 		defer w.Close()
@@ -199,8 +195,8 @@ func TestTablesInMemoryAreBounded(t *testing.T) {
 			t.Fatalf("%d segments of 4 MiB: %v", segments, err)
 		}
 	}
-	must(fill(6)) // what failed has given its room back
-	txn := must(fill(4))
+	testenv.Must(fill(6)) // what failed has given its room back
+	txn := testenv.Must(fill(4))
 	if _, err := fill(4); errs.KindOf(err) != errs.Memory {
 		t.Fatalf("a second table of 16 MiB: %v", err)
 	}
@@ -231,9 +227,9 @@ func TestBoundsSkipSegmentsInMemory(t *testing.T) {
 			{source.Le, []int32{0}, 200}, {source.Lt, []int32{-1}, 100}, {source.Ge, []int32{99}, 200}, {source.Gt, []int32{100}, 100},
 		} {
 			bounds := []source.Bound{{Op: test.op, Values: numbers(test.values...)}}
-			scan, rows := must(table.Scan(t.Context(), source.Request{Columns: []source.Path{{0}}, Output: 1, Limit: -1, Bounds: bounds})), 0
-			for part := must(scan.Next()); part != nil; part = must(scan.Next()) {
-				if b := must(part.Next()); b != nil {
+			scan, rows := testenv.Must(table.Scan(t.Context(), source.Request{Columns: []source.Path{{0}}, Output: 1, Limit: -1, Bounds: bounds})), 0
+			for part := testenv.Must(scan.Next()); part != nil; part = testenv.Must(scan.Next()) {
+				if b := testenv.Must(part.Next()); b != nil {
 					rows += b.Len
 				}
 			}

@@ -16,22 +16,16 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // export converts batches, and has the records validated as if they came from outside.
 func export(t *testing.T, fields []Field, mode StringMode, batches ...*Batch) []arrow.RecordBatch {
 	t.Helper()
 	var recs []arrow.RecordBatch
 	for _, b := range batches {
-		for _, rec := range must(NewExporter(fields, mode).Records(b)) {
+		for _, rec := range testenv.Must(NewExporter(fields, mode).Records(b)) {
 			if err := seams.Validate(array.NewRecordBatch(rec.Schema(), rec.Columns(), rec.NumRows()), 0); err != nil {
 				t.Fatal(err)
 			}
@@ -42,7 +36,7 @@ func export(t *testing.T, fields []Field, mode StringMode, batches ...*Batch) []
 }
 
 func exportOne(v *Vector, mode StringMode) arrow.RecordBatch {
-	return must(NewExporter([]Field{{Name: "x", Type: v.Type}}, mode).Records(&Batch{Cols: []*Vector{v}, Len: v.Len}))[0]
+	return testenv.Must(NewExporter([]Field{{Name: "x", Type: v.Type}}, mode).Records(&Batch{Cols: []*Vector{v}, Len: v.Len}))[0]
 }
 
 func scribble(d arrow.ArrayData) {
@@ -66,8 +60,8 @@ func TestEveryLayoutKeepsItsValues(t *testing.T) {
 		if err := seams.Validate(rec, 0); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
-		fields, want, im := must(FromArrow(schema)), arrowtest.Rows(rec), Importer{Copy: seed%2 == 0}
-		b := must(im.Batch(rec, fields))
+		fields, want, im := testenv.Must(FromArrow(schema)), arrowtest.Rows(rec), Importer{Copy: seed%2 == 0}
+		b := testenv.Must(im.Batch(rec, fields))
 		for _, col := range rec.Columns() {
 			if im.Copy {
 				scribble(col.Data())
@@ -84,12 +78,12 @@ func TestRowMoversAgreeWithPlainLists(t *testing.T) {
 		g := arrowtest.New(seed)
 		g.Exotic = true
 		schema := g.Schema()
-		fields := must(FromArrow(schema))
+		fields := testenv.Must(FromArrow(schema))
 		var parts []*Batch
 		var want []string
 		for range 1 + g.IntN(4) {
 			rec := g.Record(schema, 1+g.IntN(30))
-			b, rows := must(new(Importer).Batch(rec, fields)), arrowtest.Rows(rec)
+			b, rows := testenv.Must(new(Importer).Batch(rec, fields)), arrowtest.Rows(rec)
 			lo := g.IntN(b.Len)
 			switch hi := lo + g.IntN(b.Len-lo+1); g.IntN(5) {
 			case 0:
@@ -154,7 +148,7 @@ func TestSeamBytesAtEveryDepth(t *testing.T) {
 			if got := hex.EncodeToString(arrowbuf.Bytes(data, 1)); got != c.want || seams.IsInt128(field) != (c.v.Type.Kind == Int128) {
 				t.Errorf("%s: got %s under %v, want %s", v.Type, got, field, c.want)
 			}
-			back := must(new(Importer).Batch(rec, must(FromArrow(rec.Schema())))).Cols[0]
+			back := testenv.Must(new(Importer).Batch(rec, testenv.Must(FromArrow(rec.Schema())))).Cols[0]
 			if !back.Type.Equal(v.Type) || back.Format(0) != v.Format(1) {
 				t.Errorf("%s came back as %s %s", v.Format(1), back.Type, back.Format(0))
 			}
@@ -192,8 +186,8 @@ func TestOnlySeamsCopy(t *testing.T) {
 	for seed := range uint64(400) {
 		g := arrowtest.New(seed)
 		schema := g.Schema()
-		fields := must(FromArrow(schema))
-		b := Store(must(new(Importer).Batch(g.Record(schema, 30), fields)))[0]
+		fields := testenv.Must(FromArrow(schema))
+		b := Store(testenv.Must(new(Importer).Batch(g.Record(schema, 30), fields)))[0]
 		for i, col := range export(t, fields, UTF8, b)[0].Columns() {
 			same(b.Cols[i], col.Data())
 		}
@@ -284,8 +278,8 @@ func TestExtensionsAndMetadataTravel(t *testing.T) {
 		{Name: "unknown", Type: storage.DataType(), Nullable: true,
 			Metadata: arrow.NewMetadata([]string{extensionNameKey, extensionMetaKey}, []string{"acme.id", "{}"})},
 	}, nil)
-	rec, fields := array.NewRecordBatch(schema, []arrow.Array{ids, storage}, 3), must(FromArrow(schema))
-	got := export(t, fields, ViewStrings, must(new(Importer).Batch(rec, fields)).Take([]int32{0, 1, 2}))[0]
+	rec, fields := array.NewRecordBatch(schema, []arrow.Array{ids, storage}, 3), testenv.Must(FromArrow(schema))
+	got := export(t, fields, ViewStrings, testenv.Must(new(Importer).Batch(rec, fields)).Take([]int32{0, 1, 2}))[0]
 	if !got.Schema().Equal(schema) || !array.RecordEqual(got, rec) {
 		t.Errorf("got %v, want %v", got, rec)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
 	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 func paths(n int) *Vector {
@@ -88,7 +89,7 @@ func TestAViewResultPinsAtMostTwiceItsLiveBytes(t *testing.T) {
 				}
 				taken := source.Take(rows)
 				rec := exportOne(taken, ViewStrings)
-				got := must(new(Importer).Vector(rec.Column(0).Data(), source.Type))
+				got := testenv.Must(new(Importer).Vector(rec.Column(0).Data(), source.Type))
 				if live, pinned := got.StringBytes(); live != int64(distinct) || pinned > 2*live {
 					t.Errorf("share %v, %d repeats: %d bytes pinned for %d live, want %d live", share, repeats, pinned, live, distinct)
 				}
@@ -130,7 +131,7 @@ func TestTextPastTheOffsetLimit(t *testing.T) {
 	large := exportOne(v, LargeUTF8).Column(0).Data()
 	defer func(old int) { maxLen = old }(maxLen)
 	maxLen = 5000
-	views := must(new(Importer).Vector(large, v.Type))
+	views := testenv.Must(new(Importer).Vector(large, v.Type))
 	arrowtest.SameRows(t, "imported", texts(views), texts(v))
 
 	sparse := views.Take(slices.DeleteFunc(Sequence(0, v.Len), func(i int32) bool { return i%3 != 0 }))

@@ -16,6 +16,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/mem"
 	"github.com/ursusbridge/ursusbridge/internal/plan"
 	"github.com/ursusbridge/ursusbridge/internal/source"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 var (
@@ -23,13 +24,6 @@ var (
 	boolean = column.Of(column.Bool)
 	varchar = column.Of(column.String)
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func each[T, U any](items []T, f func(T) U) (out []U) {
 	for _, item := range items {
@@ -79,7 +73,7 @@ func (m *maker) domain(n int) *column.Vector {
 		return column.Strings(varchar, each(make([]int, n), func(int) string { return m.Text() })...).Masked(m.validity(n))
 	}
 	field := m.Field("x", m.IntN(3))
-	return must(new(column.Importer).Vector(m.Data(field, n), must(column.TypeFromArrow(field))))
+	return testenv.Must(new(column.Importer).Vector(m.Data(field, n), testenv.Must(column.TypeFromArrow(field))))
 }
 
 func (m *maker) integers(n, spread int) *column.Vector {
@@ -163,7 +157,7 @@ func argsOf(args []expr.Expr) []function.Arg {
 }
 
 func call(name string, args ...expr.Expr) expr.Expr {
-	return &expr.Call{Fn: must(function.BindScalar(&function.Env{}, name, argsOf(args))), Args: args}
+	return &expr.Call{Fn: testenv.Must(function.BindScalar(&function.Env{}, name, argsOf(args))), Args: args}
 }
 
 // multiple is a condition that holds for one value in n.
@@ -174,11 +168,11 @@ func multiple(e expr.Expr, n int) expr.Expr {
 func (m *maker) aggregate(name string, args ...expr.Expr) plan.AggregateCall {
 	fn := fingerprint
 	if name != fn.Name {
-		fn = must(function.BindAggregate(&function.Env{}, name, argsOf(args)))
+		fn = testenv.Must(function.BindAggregate(&function.Env{}, name, argsOf(args)))
 	}
 	for i, arg := range args {
 		if !arg.Type().Equal(fn.Args[i]) {
-			args[i] = &expr.Call{Fn: must(function.BindCast(&function.Env{}, arg.Type(), fn.Args[i], false)), Args: []expr.Expr{arg}}
+			args[i] = &expr.Call{Fn: testenv.Must(function.BindCast(&function.Env{}, arg.Type(), fn.Args[i], false)), Args: []expr.Expr{arg}}
 		}
 	}
 	return plan.AggregateCall{Col: m.col(fn.Result), Fn: fn, Args: args}
@@ -247,7 +241,7 @@ func privateTemp(t *testing.T) func() int {
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
 	t.Setenv("TMP", dir)
-	return func() int { return len(must(os.ReadDir(dir))) }
+	return func() int { return len(testenv.Must(os.ReadDir(dir))) }
 }
 
 // property runs random plans under several configurations, and compares each with the reference.

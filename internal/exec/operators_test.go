@@ -11,6 +11,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/function"
 	"github.com/ursusbridge/ursusbridge/internal/plan"
 	"github.com/ursusbridge/ursusbridge/internal/source"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 // domains returns n domains of random types and sizes.
@@ -227,7 +228,7 @@ func TestSlidingFramesAreNotQuadratic(t *testing.T) {
 		steps, fn, inner := 0, *c.Fn, c.Fn.New
 		fn.New = func() function.Accumulator { return metered{inner(), &steps} }
 		c.Fn, c.Distinct = &fn, name == "count"
-		got := must(collect(&plan.Window{Input: scan, Calls: []plan.WindowCall{c}}, exec.Config{Threads: 1}))
+		got := testenv.Must(collect(&plan.Window{Input: scan, Calls: []plan.WindowCall{c}}, exec.Config{Threads: 1}))
 		if got.Len != rows || steps > 30*rows {
 			t.Errorf("%s took %d steps for %d rows", name, steps, got.Len)
 		}

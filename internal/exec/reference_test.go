@@ -9,6 +9,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/kernel"
 	"github.com/ursusbridge/ursusbridge/internal/plan"
 	"github.com/ursusbridge/ursusbridge/internal/source"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 // The reference runs a plan by its definition: whole tables, nested loops, and no hashing.
@@ -28,7 +29,7 @@ func (r relation) eval(e expr.Expr) *column.Vector {
 	if r.Len == 0 {
 		return column.Nulls(e.Type(), 0)
 	}
-	return must(expr.Compile(r.cols, e).Eval(r.Batch))[0]
+	return testenv.Must(expr.Compile(r.cols, e).Eval(r.Batch))[0]
 }
 
 func (r relation) ordered(rows []int32, order []plan.Order) []int32 {
@@ -157,9 +158,9 @@ func aggregator(c plan.AggregateCall, in relation) func(rows []int32) *column.Ve
 		state := c.Fn.New()
 		state.Grow(1)
 		if len(rows) > 0 {
-			must(0, state.Update(nil, args.Take(rows).Cols, len(rows)))
+			testenv.Must(0, state.Update(nil, args.Take(rows).Cols, len(rows)))
 		}
-		return must(state.Result(0, 1))
+		return testenv.Must(state.Result(0, 1))
 	}
 }
 

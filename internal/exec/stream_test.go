@@ -18,6 +18,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/mem"
 	"github.com/ursusbridge/ursusbridge/internal/plan"
 	"github.com/ursusbridge/ursusbridge/internal/source"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 // generator is a source of numbered rows that counts what is asked of it. It has two columns: the row's
@@ -172,7 +173,7 @@ func TestCloseHalfWayLeavesNothingBehind(t *testing.T) {
 		budget := mem.NewBudget(1 << 30)
 		stream := exec.Run(context.Background(), node, exec.Config{Threads: 3, BatchRows: 16, Memory: budget, SpillBytes: 30_000})
 		for range 5 {
-			must(stream.Next())
+			testenv.Must(stream.Next())
 		}
 		if spills := !slices.Contains([]string{"scan", "limit", "probe"}, name); spills != (leftovers() == 1) {
 			t.Errorf("%s: %d entries in the temporary directory", name, leftovers())
@@ -205,8 +206,8 @@ func TestUnreadResultHoldsFewBatches(t *testing.T) {
 	for _, batches := range []int{1, 1000} {
 		g := &generator{parts: 1000, batches: batches, rows: 5000, before: costly}
 		stream := exec.Run(context.Background(), newMaker(0).generate(g), exec.Config{Threads: 2})
-		must(stream.Next())
-		must(stream.Next())
+		testenv.Must(stream.Next())
+		testenv.Must(stream.Next())
 		time.Sleep(50 * time.Millisecond)
 		if made := g.made.Load(); made > 10 {
 			t.Errorf("%d batches were made for two that were read", made)
@@ -234,7 +235,7 @@ func TestDrainedResultReadsLargePartsAtOnce(t *testing.T) {
 	}
 	scan := newMaker(0).generate(g)
 	scan.Output = 1
-	got := must(collect(scan, exec.Config{Threads: 2}))
+	got := testenv.Must(collect(scan, exec.Config{Threads: 2}))
 	if !slices.Equal(got.Cols[0].Int64s(), counting(0, 1_000_000).Int64s()) {
 		t.Error("the rows are out of order")
 	}
@@ -246,7 +247,7 @@ func TestLimitStopsTheScan(t *testing.T) {
 	scan.Filter = multiple(scan.Cols[0], 2)
 	stream := exec.Run(context.Background(), &plan.Limit{Input: scan, Count: 10, Offset: 10_000}, exec.Config{Threads: 2})
 	defer stream.Close()
-	if b := must(stream.Next()); b.Len != 10 || b.Cols[0].Int64s()[0] != 20_000 || g.open.Load() != 0 {
+	if b := testenv.Must(stream.Next()); b.Len != 10 || b.Cols[0].Int64s()[0] != 20_000 || g.open.Load() != 0 {
 		t.Errorf("got %d rows from %s, with %d parts open", b.Len, b.Cols[0].Format(0), g.open.Load())
 	}
 }
@@ -261,7 +262,7 @@ func TestOnePartStartsNoGoroutine(t *testing.T) {
 			return costly(part, batch)
 		}
 		if name != "probe" && name != "limit" { // these have more parts than their input
-			must(collect(node, exec.Config{Threads: 4}))
+			testenv.Must(collect(node, exec.Config{Threads: 4}))
 		}
 	}
 }
@@ -272,7 +273,7 @@ func TestBareScanHandsOnItsBuffers(t *testing.T) {
 	src := &table{parts: []*column.Batch{{Len: 20_000, Cols: []*column.Vector{numbers, numbers, texts}}}}
 	scan := m.scanOf(src, bigint, bigint, varchar)
 	node := &plan.Project{Input: scan, Items: []plan.Binding{{Col: m.col(varchar), Expr: scan.Cols[2]}, {Col: m.col(bigint), Expr: scan.Cols[0]}}}
-	got := must(collect(node, exec.Config{}))
+	got := testenv.Must(collect(node, exec.Config{}))
 	if &got.Cols[0].Chars[0] != &texts.Chars[0] || &got.Cols[1].Data[0] != &numbers.Data[0] {
 		t.Error("the buffers were copied")
 	}
@@ -286,7 +287,7 @@ func TestJoinFiltersItsProbeScanAndCopiesNoMatchingRow(t *testing.T) {
 	numbers := counting(100, 200)
 	src := &table{parts: []*column.Batch{{Len: 100, Cols: []*column.Vector{numbers}}}}
 	left, right := m.scanOf(src, bigint), m.generate(&generator{parts: 1, batches: 1, rows: 1000})
-	got := must(collect(&plan.Join{Left: left, Right: right, Keys: []plan.JoinKey{{Left: left.Cols[0], Right: right.Cols[0]}}}, exec.Config{}))
+	got := testenv.Must(collect(&plan.Join{Left: left, Right: right, Keys: []plan.JoinKey{{Left: left.Cols[0], Right: right.Cols[0]}}}, exec.Config{}))
 	if &got.Cols[0].Data[0] != &numbers.Data[0] {
 		t.Error("the probe side was copied")
 	}
@@ -313,7 +314,7 @@ func TestSpillingWithinALimit(t *testing.T) {
 		if note := profile.Annotate(nodes[name]); !strings.Contains(note, "spilled=") {
 			t.Errorf("%s did not spill: %s", name, note)
 		}
-		want := must(collect(nodes[name], exec.Config{Threads: 2}))
+		want := testenv.Must(collect(nodes[name], exec.Config{Threads: 2}))
 		if got.Len != want.Len || checksum(got) != checksum(want) || name == "sort" && difference(got, want, true) != "" {
 			t.Errorf("%s: spilling changed the result", name)
 		}
@@ -360,7 +361,7 @@ func TestProfile(t *testing.T) {
 	filter := &plan.Filter{Input: scan, Cond: multiple(scan.Cols[1], 100)}
 	sort := &plan.Sort{Input: filter, Keys: m.order(scan.Cols[1]), Limit: -1}
 	profile := &exec.Profile{}
-	must(collect(sort, exec.Config{Profile: profile}))
+	testenv.Must(collect(sort, exec.Config{Profile: profile}))
 	for node, want := range map[plan.Node][]string{
 		scan:   {"rows=1000 time=", "c1: offsets live=100kB pinned=100kB"},
 		filter: {"rows=10 time=", "c1: views live=1.0kB pinned=100kB"},
@@ -378,7 +379,7 @@ func BenchmarkSelectOne(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		stream := exec.Run(context.Background(), node, exec.Config{Threads: 2})
-		for must(stream.Next()) != nil {
+		for testenv.Must(stream.Next()) != nil {
 		}
 	}
 }
@@ -393,7 +394,7 @@ func TestManyGroups(t *testing.T) {
 		Calls: []plan.AggregateCall{m.aggregate("count"), m.aggregate("max", scan.Cols[0])}}
 	want := &column.Batch{Len: groups, Cols: []*column.Vector{counting(0, groups), counting(2, 3).Repeat(0, groups), counting(groups, 2*groups)}}
 	for _, cfg := range []exec.Config{{Threads: 2}, {Threads: 1, SpillBytes: 24 << 20}} {
-		if got := must(collect(node, cfg)); got.Len != groups || checksum(got) != checksum(want) {
+		if got := testenv.Must(collect(node, cfg)); got.Len != groups || checksum(got) != checksum(want) {
 			t.Errorf("%+v: %d groups, or wrong values", cfg, got.Len)
 		}
 	}

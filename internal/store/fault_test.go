@@ -17,13 +17,9 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/errs"
 	"github.com/ursusbridge/ursusbridge/internal/plan"
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 	"github.com/ursusbridge/ursusbridge/internal/vfs/faultfs"
 )
-
-func must[T any](value T, err error) T {
-	ok(err)
-	return value
-}
 
 func ok(err error) {
 	if err != nil {
@@ -49,7 +45,7 @@ func step(s *Store) error {
 		table := t.Get("main", name)
 		w := t.NewWriter(ctx, table, 1)
 		ok(w.Write(&column.Batch{Cols: []*column.Vector{column.Scalar(fields[0].Type, table.Rows())}, Len: 1}))
-		segments := must(w.Finish())
+		segments := testenv.Must(w.Finish())
 		w.Close()
 		if err := t.Append(ctx, table, segments, 1); err != nil {
 			return err
@@ -61,7 +57,7 @@ func step(s *Store) error {
 // steps reads every row, and returns how many whole steps there are.
 func steps(t *testing.T, s *Store) int {
 	t.Helper()
-	txn := must(s.Catalog().Begin())
+	txn := testenv.Must(s.Catalog().Begin())
 	defer txn.Release()
 	var counts [2]int
 	for i, name := range tables {
@@ -69,7 +65,7 @@ func steps(t *testing.T, s *Store) int {
 			continue
 		}
 		for _, segment := range txn.Get("main", name).Segments {
-			for _, n := range column.Values[int64](must(segment.Read(t.Context(), []int{0}))[0]) {
+			for _, n := range column.Values[int64](testenv.Must(segment.Read(t.Context(), []int{0}))[0]) {
 				if n != int64(counts[i]) {
 					t.Fatalf("row %d of %s is %d", counts[i], name, n)
 				}
@@ -86,11 +82,11 @@ func steps(t *testing.T, s *Store) int {
 // reopened returns the steps that a directory holds, and checks that it takes another and keeps no stray file.
 func reopened(t *testing.T, dir string) int {
 	t.Helper()
-	s := must(Open(dir, Options{FS: faultfs.New(filepath.Dir(dir))})) // which only pretends to sync
+	s := testenv.Must(Open(dir, Options{FS: faultfs.New(filepath.Dir(dir))})) // which only pretends to sync
 	defer s.Close()
 	n := steps(t, s)
 	ok(step(s))
-	if files := must(os.ReadDir(filepath.Join(dir, dataDir))); len(files) != len(s.current.files) || steps(t, s) != n+1 {
+	if files := testenv.Must(os.ReadDir(filepath.Join(dir, dataDir))); len(files) != len(s.current.files) || steps(t, s) != n+1 {
 		t.Fatalf("%d files on disk, %d in the manifest", len(files), len(s.current.files))
 	}
 	return n
@@ -99,7 +95,7 @@ func reopened(t *testing.T, dir string) int {
 func TestAFaultAtEveryCall(t *testing.T) {
 	for _, before := range []int{0, 7} { // creating the database; and a commit that merges and deletes files
 		template := filepath.Join(t.TempDir(), "db")
-		s := must(Open(template, Options{}))
+		s := testenv.Must(Open(template, Options{}))
 		for range before {
 			ok(step(s))
 		}
@@ -126,7 +122,7 @@ func TestAFaultAtEveryCall(t *testing.T) {
 
 // failOnce opens, commits and closes with a fault at one call. It reports whether that call was reached.
 func failOnce(t *testing.T, template string, before, call int, fault faultfs.Fault, then string) bool {
-	root := must(filepath.EvalSymlinks(t.TempDir()))
+	root := testenv.Must(filepath.EvalSymlinks(t.TempDir()))
 	dir := filepath.Join(root, "db")
 	if before > 0 {
 		ok(os.CopyFS(dir, os.DirFS(template)))
@@ -166,7 +162,7 @@ const writerDir = "URSUSBRIDGE_TEST_WRITER"
 // TestMain doubles as a writer that prints a line for each commit, until it is killed.
 func TestMain(m *testing.M) {
 	if dir := os.Getenv(writerDir); dir != "" {
-		for s := must(Open(dir, Options{})); ; fmt.Println() {
+		for s := testenv.Must(Open(dir, Options{})); ; fmt.Println() {
 			ok(step(s))
 		}
 	}
@@ -176,9 +172,9 @@ func TestMain(m *testing.M) {
 func TestAWriterIsKilledAtRandom(t *testing.T) {
 	dir, have, rnd := filepath.Join(t.TempDir(), "db"), 0, rand.New(rand.NewPCG(1, 2))
 	for range 12 {
-		writer := exec.CommandContext(t.Context(), must(os.Executable()))
+		writer := exec.CommandContext(t.Context(), testenv.Must(os.Executable()))
 		writer.Env, writer.Stderr = append(os.Environ(), writerDir+"="+dir), os.Stderr
-		commits := bufio.NewScanner(must(writer.StdoutPipe()))
+		commits := bufio.NewScanner(testenv.Must(writer.StdoutPipe()))
 		ok(writer.Start())
 		if !commits.Scan() {
 			t.Fatal("the writer did not commit")
@@ -186,7 +182,7 @@ func TestAWriterIsKilledAtRandom(t *testing.T) {
 		if _, err := Open(dir, Options{}); err == nil || !strings.Contains(err.Error(), "another process has it open for writing") {
 			t.Fatalf("a second writer got %v", err)
 		}
-		reader, seen := must(Open(dir, Options{ReadOnly: true})), have+1
+		reader, seen := testenv.Must(Open(dir, Options{ReadOnly: true})), have+1
 		for range 1 + rnd.IntN(10) {
 			time.Sleep(time.Duration(rnd.IntN(4000)) * time.Microsecond)
 			if now := steps(t, reader); now < seen {

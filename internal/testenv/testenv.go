@@ -40,3 +40,11 @@ func Python(t testing.TB, args ...string) []byte {
 	}
 	return out
 }
+
+// Must returns value, and panics on an error. It is for the steps that only set a test up.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

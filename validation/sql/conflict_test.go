@@ -8,6 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 // Each row of parameters is a statement of its own, so it conflicts with the rows before it.
@@ -21,11 +23,11 @@ func TestConflictsAmongParameterRows(t *testing.T) {
 		s.mustRun("CREATE TABLE t (k BIGINT PRIMARY KEY, n BIGINT); INSERT INTO t VALUES (1, 10)")
 		rows, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema,
 			strings.NewReader(`[{"k": 2, "n": 20}, {"k": 1, "n": 5}, {"k": 2, "n": 30}]`))
-		stmt := must(s.conn.NewStatement())
+		stmt := testenv.Must(s.conn.NewStatement())
 		if err != nil || stmt.SetSqlQuery("INSERT INTO t VALUES (?, ?) ON CONFLICT "+action) != nil || stmt.Bind(t.Context(), rows) != nil {
 			t.Fatal("cannot prepare the statement")
 		}
-		must(stmt.ExecuteUpdate(t.Context()))
+		testenv.Must(stmt.ExecuteUpdate(t.Context()))
 		_ = stmt.Close()
 		if got := fmt.Sprint(s.mustRun("FROM t ORDER BY k").Rows); got != want {
 			t.Errorf("%s gave %s, want %s", action, got, want)

@@ -13,7 +13,7 @@ import (
 
 // statements reads a file with a statement on each line.
 func statements(path string) []string {
-	return slices.DeleteFunc(strings.Split(string(must(os.ReadFile(path))), "\n"), func(line string) bool {
+	return slices.DeleteFunc(strings.Split(string(testenv.Must(os.ReadFile(path))), "\n"), func(line string) bool {
 		return line == "" || strings.HasPrefix(line, "--")
 	})
 }
@@ -22,7 +22,7 @@ func statements(path string) []string {
 // any other must give the same names, types and rows.
 func TestWrittenQueries(t *testing.T) {
 	setup := statements("testdata/tables.sql")
-	for _, path := range must(filepath.Glob("testdata/duckdb/*.sql")) {
+	for _, path := range testenv.Must(filepath.Glob("testdata/duckdb/*.sql")) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			script := slices.Concat(setup, statements(path))
 			fails := make([]bool, len(script))
@@ -57,12 +57,12 @@ subprocess.run([tool, "parquet", "-s", "0.01", "--output-dir", sys.argv[1]], che
 	for table := range strings.FieldsSeq("customer lineitem nation orders part partsupp region supplier") {
 		script = append(script, fmt.Sprintf("CREATE VIEW %s AS FROM '%s'", table, filepath.Join(dir, table+".parquet")))
 	}
-	paths := must(filepath.Glob("tpch/q*.sql"))
+	paths := testenv.Must(filepath.Glob("tpch/q*.sql"))
 	if len(paths) != 22 {
 		t.Fatalf("found %d queries", len(paths))
 	}
 	for _, path := range paths {
-		script = append(script, string(must(os.ReadFile(path))))
+		script = append(script, string(testenv.Must(os.ReadFile(path))))
 	}
 	// At this scale no part is both of that brand and in that box, so one more query gives Q17's plan rows.
 	script = append(script, strings.Replace(script[8+16], "AND p_container = 'MED BOX'", "", 1))

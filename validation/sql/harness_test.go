@@ -34,16 +34,9 @@ type session struct {
 	conn adbc.Connection
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func connect(t testing.TB, options map[string]string) *session {
-	s := &session{t: t, db: must(driver.Open(options))}
-	s.conn = must(s.db.Open(t.Context()))
+	s := &session{t: t, db: testenv.Must(driver.Open(options))}
+	s.conn = testenv.Must(s.db.Open(t.Context()))
 	t.Cleanup(s.close)
 	return s
 }
@@ -77,7 +70,7 @@ func (s *session) mustRun(sql string) outcome {
 }
 
 func (s *session) query(sql string) (out outcome, err error) {
-	stmt := must(s.conn.NewStatement())
+	stmt := testenv.Must(s.conn.NewStatement())
 	defer stmt.Close()
 	if err := stmt.SetSqlQuery(sql); err != nil {
 		return out, err
@@ -87,12 +80,12 @@ func (s *session) query(sql string) (out outcome, err error) {
 		return out, err
 	}
 	defer reader.Release()
-	fields := must(column.FromArrow(reader.Schema()))
+	fields := testenv.Must(column.FromArrow(reader.Schema()))
 	for _, f := range fields {
 		out.Names, out.Types = append(out.Names, f.Name), append(out.Types, f.Type.String())
 	}
 	for reader.Next() {
-		batch := must(new(column.Importer).Batch(reader.RecordBatch(), fields))
+		batch := testenv.Must(new(column.Importer).Batch(reader.RecordBatch(), fields))
 		batch = batch.Map(batch.Len, function.Text)
 		for i := range batch.Len {
 			row := make([]string, len(fields))
@@ -110,7 +103,7 @@ func (s *session) query(sql string) (out outcome, err error) {
 // duckDB runs the statements in turn on one new database.
 func duckDB(t *testing.T, statements []string) (outcomes []outcome) {
 	path := filepath.Join(t.TempDir(), "statements.json")
-	if err := os.WriteFile(path, must(json.Marshal(statements)), 0o600); err != nil {
+	if err := os.WriteFile(path, testenv.Must(json.Marshal(statements)), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	if err := json.Unmarshal(testenv.Python(t, "testdata/oracle.py", path), &outcomes); err != nil {

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/datadriven"
+
+	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 func (o outcome) String() string {
@@ -71,7 +73,7 @@ func TestPlans(t *testing.T) {
 }
 
 func TestExamplesInTheDocs(t *testing.T) {
-	examples := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllSubmatch(must(os.ReadFile("../../docs/sql.md")), -1)
+	examples := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllSubmatch(testenv.Must(os.ReadFile("../../docs/sql.md")), -1)
 	s := connect(t, nil)
 	for _, example := range examples {
 		if len(s.mustRun(string(example[1])).Rows) == 0 {
