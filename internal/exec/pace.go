@@ -102,7 +102,6 @@ func (t *task) portioned(in operator) operator {
 // repeats returns about the bytes that writing out constants would take and, with text, the strings that rows
 // may share through views or a dictionary.
 func repeats(cols []*column.Vector, text bool) (size int64) {
-	const shortDictionary = 256 // bytes
 	for _, v := range cols {
 		switch {
 		case v.Len == 0 || !v.Type.IsNested() && (!text || !v.Type.IsBytes()):
@@ -113,10 +112,25 @@ func repeats(cols []*column.Vector, text bool) (size int64) {
 		case v.Layout == column.Flat:
 			size += repeats(v.Kids, text)
 		case v.Layout == column.Views && len(v.Blocks) == 0:
-		case v.Layout == column.Dict && (v.Type.Kind == column.Categorical || v.Base.Len < shortDictionary && ownSize(v.Base) < shortDictionary):
+		case v.Layout == column.Dict && (v.Type.Kind == column.Categorical || allShort(v.Base, v.Len/4)):
 		default:
 			size += catalog.Weigh(&column.Batch{Cols: []*column.Vector{v}})
 		}
 	}
 	return size
+}
+
+// allShort reports whether a dictionary has at most so many entries, and none long enough to make a batch large.
+func allShort(entries *column.Vector, most int) bool {
+	const short = 128
+	if entries.Layout != column.Flat || entries.Len > max(most, 256) {
+		return false
+	}
+	offsets := entries.Offsets()
+	for i, end := range offsets[1:] {
+		if end-offsets[i] > short {
+			return false
+		}
+	}
+	return true
 }
