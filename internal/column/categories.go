@@ -82,6 +82,18 @@ func AnyCategories(fields []Field) bool {
 	return slices.ContainsFunc(fields, func(f Field) bool { return f.Type.HasCategories() })
 }
 
+// WithoutUnusedCategories returns fields whose Categoricals have no list, so that an Exporter for AnyLayout
+// gives only the values that rows hold.
+func WithoutUnusedCategories(fields []Field) []Field {
+	return MapLeaves(fields, func(t *Type) *Type {
+		if t.Kind == Categorical {
+			t = new(*t)
+			t.Categories = nil
+		}
+		return t
+	})
+}
+
 // MapLeaves returns fields in which change has replaced each type that is not nested, depth first.
 func MapLeaves(fields []Field, change func(*Type) *Type) []Field {
 	return collect(fields, func(f Field) Field {

@@ -34,6 +34,7 @@ type Result struct {
 	unpin    func()
 	reserved int64 // of config.Memory
 	root     plan.Node
+	filed    []column.Field // the fields for a file, which must not name the values that a query left out
 	stream   *exec.Stream[exported]
 	ready    exported
 	late     *column.Exporter // for batches that were converted before AnyLayout was called
@@ -78,11 +79,11 @@ func (r *Result) newExporter() func(*column.Batch) (exported, error) {
 	)
 	return func(b *column.Batch) (exported, error) {
 		if now := r.anyLayout.Load(); exporter == nil || now != free {
-			mode := r.mode
 			if free = now; free {
-				mode = column.AnyLayout
+				exporter = column.NewExporter(r.filed, column.AnyLayout)
+			} else {
+				exporter = column.NewExporter(r.fields, r.mode)
 			}
-			exporter = column.NewExporter(r.fields, mode)
 		}
 		records, err := exporter.Records(b)
 		return exported{b, records, free}, err
@@ -109,6 +110,9 @@ func (r *Result) fill() (err error) {
 		}
 		if r.stream == nil {
 			r.config.Offsets = r.mode != column.ViewStrings && !r.anyLayout.Load() && bareFileScan(r.root)
+			if r.filed, r.late = r.fields, nil; !keepsEveryRow(r.root) {
+				r.filed = column.WithoutUnusedCategories(r.fields)
+			}
 			r.stream = exec.RunMapped(r.ctx, r.root, r.config, r.newExporter)
 		}
 		if r.ready, err = r.stream.Next(); err != nil {
@@ -159,6 +163,19 @@ func bareFileScan(node plan.Node) bool {
 	return false
 }
 
+func keepsEveryRow(node plan.Node) bool {
+	switch n := node.(type) {
+	case *plan.Scan:
+		return n.Filter == nil
+	case *plan.Sort:
+		return n.Limit < 0 && keepsEveryRow(n.Input)
+	case *plan.Project: // an expression could hide a value, as CASE does
+		computed := func(item plan.Binding) bool { return len(item.Expr.Inputs()) > 0 && item.Col.Type().HasCategories() }
+		return !slices.ContainsFunc(n.Items, computed) && keepsEveryRow(n.Input)
+	}
+	return false
+}
+
 func (r *Result) end() {
 	if r.nextPlan == nil {
 		return
@@ -195,7 +212,7 @@ func (r *Result) next() (rec arrow.RecordBatch, err error) {
 	// How far the workers had got must not show in a file's bytes.
 	if r.anyLayout.Load() && !r.ready.anyLayout && r.ready.batch != nil {
 		if r.late == nil {
-			r.late = column.NewExporter(r.fields, column.AnyLayout)
+			r.late = column.NewExporter(r.filed, column.AnyLayout)
 		}
 		if r.ready.records, err = r.late.Records(r.ready.batch); err != nil {
 			return nil, err

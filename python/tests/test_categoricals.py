@@ -67,8 +67,11 @@ def test_files(mem, tmp_path):
     for source in ("t", f"'{tmp_path}/in.parquet'", f"'{tmp_path}/in.arrow'"):
         check(mem, source, frame)
         out = tmp_path / "out.parquet"
+        mem.execute(f"COPY (FROM {source} ORDER BY i) TO '{out}' (OVERWRITE, VERIFY)")
+        assert_frame_equal(pd.read_parquet(out), frame)
         mem.execute(f"COPY (FROM {source} WHERE i > 2) TO '{out}' (OVERWRITE, VERIFY)")
-        assert_frame_equal(pd.read_parquet(out), frame[3:].reset_index(drop=True))
+        kept = frame[3:].reset_index(drop=True).assign(u=pd.Categorical(USED[3:], USED[3:]))
+        assert_frame_equal(pd.read_parquet(out), kept)
         assert pl.read_parquet(out)["o"].to_list() == USED[3:]
         assert duckdb.sql(f"SELECT count(DISTINCT o), max(u) FROM '{out}'").fetchall() == [(3, "mid")]
 
@@ -78,7 +81,8 @@ def test_partitioned(mem, tmp_path, key):
     frame = frame_of()
     mem.adbc_ingest("t", frame)
     for rows in ("i < 0", "i < 3", "i >= 3"):
-        mem.execute(f"COPY (FROM t WHERE {rows}) TO '{tmp_path}' (PARTITION_BY {key}, APPEND, VERIFY)")
+        mem.execute(f"CREATE OR REPLACE TABLE part AS FROM t WHERE {rows}")
+        mem.execute(f"COPY part TO '{tmp_path}' (PARTITION_BY {key}, APPEND, VERIFY)")
     check(mem, f"'{tmp_path}'", frame)
     mem.adbc_ingest("other", frame_of(levels=LEVELS[::-1]))
     with pytest.raises(Exception, match=r"ENUM\('low'.* there and .*ENUM\('it''s"):
@@ -114,6 +118,29 @@ def test_text_that_was_filtered_out_is_no_category(mem, tmp_path):
     query = f"SELECT s::CATEGORICAL c FROM '{tmp_path}/in.parquet' WHERE s = 'kept'"
     mem.execute(f"COPY ({query}) TO '{tmp_path}/out.parquet' (COMPRESSION none)")
     assert b"secret" not in (tmp_path / "out.parquet").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "FROM t WHERE c = 'kept'",
+        "FROM t WHERE false",
+        "FROM t LIMIT 1",
+        "FROM t ORDER BY c LIMIT 1",
+        "FROM t SEMI JOIN (SELECT 0 AS i) USING (i)",
+        "SELECT min(i) AS i, min(c) AS c FROM t",
+        "SELECT i, CASE WHEN i = 0 THEN c END AS c FROM t",
+        "SELECT i, [c] AS c FROM t WHERE i = 0",
+    ],
+)
+@pytest.mark.parametrize("options", ["", ", PARTITION_BY i"])
+def test_a_file_does_not_name_the_categories_that_a_query_left_out(mem, tmp_path, query, options):
+    mem.adbc_ingest("t", pd.DataFrame({"i": [0, 1], "c": pd.Categorical(["kept", "secret"])}))
+    mem.execute(f"COPY ({query}) TO '{tmp_path}/out' (FORMAT parquet, COMPRESSION none{options})")
+    written = [path for path in tmp_path.rglob("*") if path.is_file() and path.name != "_SUCCESS"]
+    assert written
+    for path in written:
+        assert b"secret" not in path.read_bytes() + pq.read_schema(path).serialize().to_pybytes()
 
 
 def test_appends(conn, cur):
