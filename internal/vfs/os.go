@@ -64,28 +64,8 @@ func (osFS) Create(name string) (Writer, error) {
 	} else if scratch {
 		return f, nil
 	}
-	return &osWriter{f: f}, nil
+	return &eagerWriter{Writer: f}, nil
 }
-
-// osWriter has the disk work while the file is still being written, so that Sync finds little left to do.
-type osWriter struct {
-	f                *os.File
-	written, started int64
-}
-
-const writebackBytes = 4 << 20
-
-func (w *osWriter) Write(p []byte) (int, error) {
-	n, err := w.f.Write(p)
-	if w.written += int64(n); w.written-w.started >= writebackBytes {
-		startWriteback(w.f, w.started, w.written-w.started)
-		w.started = w.written
-	}
-	return n, err
-}
-
-func (w *osWriter) Sync() error  { return w.f.Sync() }
-func (w *osWriter) Close() error { return w.f.Close() }
 
 func (osFS) Open(name string) (File, error) { return sized(os.OpenFile(name, readFlags, 0)) }
 
