@@ -11,16 +11,17 @@ const mb = 1 << 20
 
 func TestPercent(t *testing.T) {
 	for name, c := range map[string]struct {
-		live, scanned uint64
-		want          int
+		live, scanned, grown uint64
+		want                 int
 	}{
-		"nothing yet":         {0, 0, 1600},
-		"a streaming query":   {32 * mb, mb, 200},
-		"a table":             {1280 * mb, 8 * mb, 5},
-		"a huge table":        {100_000 * mb, 600 * mb, 3},
-		"pointers throughout": {1000 * mb, 900 * mb, 100},
+		"nothing yet":         {0, 0, 0, 1600},
+		"a streaming query":   {32 * mb, mb, 0, 200},
+		"a table":             {1280 * mb, 8 * mb, 0, 5},
+		"a table being built": {1280 * mb, 8 * mb, 200 * mb, 50},
+		"a huge table":        {100_000 * mb, 600 * mb, 0, 3},
+		"pointers throughout": {1000 * mb, 900 * mb, 0, 100},
 	} {
-		if got := percent(c.live, c.scanned); got != c.want {
+		if got := percent(c.live, c.scanned, c.grown); got != c.want {
 			t.Errorf("%s: %d%%, want %d%%", name, got, c.want)
 		}
 	}
