@@ -1,5 +1,6 @@
 """Writing Parquet from memory, and reading it into Arrow."""
 
+import os
 import re
 import statistics
 from collections.abc import Callable, Iterator
@@ -38,7 +39,7 @@ PEERS = ("Polars", "DuckDB", "pyarrow")
 
 def export() -> Iterator[Result]:
     """Export from memory"""
-    for name, path in data.tables():
+    for name, path in (*data.tables(), ("sensors", data.sensors())):
         yield from export_table(name, path)
 
 
@@ -56,6 +57,18 @@ def codec_alone(path: Path) -> dict[str, float]:
         URSUSBRIDGE_BENCH_FILE=str(path),
     )
     return {codec: float(ns) / 1e9 for codec, ns in re.findall(r"CodecAlone/([a-z]+)\S*\s+\d+\s+([\d.]+) ns/op", text)}
+
+
+def disk_alone(path: Path) -> float:
+    """Write and sync a file's bytes, with nothing to encode."""
+    content, copy = path.read_bytes(), WORK / "copy.parquet"
+
+    def write() -> None:
+        with copy.open("wb", buffering=0) as file:
+            file.write(content)
+            os.fsync(file.fileno())
+
+    return race({"disk": write}, lambda _, __: None, reset=lambda _: remove(copy))["disk"]
 
 
 def export_table(name: str, path: Path) -> Iterator[Result]:
@@ -77,14 +90,16 @@ def export_table(name: str, path: Path) -> Iterator[Result]:
                 reset=lambda who: remove(out[who]),
             )
             result = versus(f"{name}, {codec}", seconds, target, *PEERS)
-            result.measured += f"; the codec alone {duration(limits[codec])}"
+            result.measured += (
+                f"; the codec alone {duration(limits[codec])}, the disk alone {duration(disk_alone(out[US]))}"
+            )
             result.seconds = seconds
             yield result
             sizes = {who: file.stat().st_size / 1e6 for who, file in out.items()}
             ratio = sizes[US] / statistics.median(sizes[peer] for peer in PEERS)
             spelled = ", ".join(f"{who} {size:.1f} MB" for who, size in sizes.items())
             yield Result(f"{name}, {codec}: size to the median peer's", spelled, ratio, 1.05, at_most=True)
-            if codec == "snappy" and name != "nested":
+            if codec == "snappy" and name in ("flights", "lineitem"):
                 baseline = {US: seconds[US], "pqarrow": float(probe("pqarrow", path, out[US]))}
                 expect(fingerprint(literal(out[US])), want, "pqarrow")
                 yield versus(f"{name}, snappy, against pqarrow", baseline, 3, "pqarrow")

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
@@ -46,6 +47,7 @@ func medians(rounds int, runs ...func()) []time.Duration {
 	samples := make([][]time.Duration, len(runs))
 	for range rounds {
 		for i, run := range runs {
+			runtime.GC() // so that nobody pays for another's garbage, or for the heap's growth
 			start := time.Now()
 			run()
 			samples[i] = append(samples[i], time.Since(start))
