@@ -129,12 +129,12 @@ func sameHeads(views []column.View, c *column.View) (equal, tied uint64) {
 //
 //go:noinline
 func orderedPrefixes(views []column.View, c uint32) (below, tied uint64) {
-	for i := len(views) - 1; i >= 0; i-- {
+	for i := range views {
 		prefix := uint64(views[i].Prefix())
 		below = 2*below + (prefix-uint64(c))>>63
 		tied = 2*tied + ((prefix^uint64(c))-1)>>63
 	}
-	return below, tied
+	return bits.Reverse64(below) >> (64 - len(views)), bits.Reverse64(tied) >> (64 - len(views))
 }
 
 // orderedWords is orderedPrefixes for the first 16 bytes of some rows. Shorter values stay tied.

@@ -33,12 +33,12 @@ var snappyTables = func() (t unsnappyTables) {
 
 // Unsnappy expands the elements of a Snappy block, which follow its length, to exactly dst. It needs
 // AVX2 and 64 bytes of spare capacity in both slices. Without them, or for a malformed block,
-// it returns false, and the caller turns to a portable decoder.
-func Unsnappy(dst, src []byte) bool {
+// it returns false, and the caller turns to a portable decoder. words is a hint that dst holds values of eight bytes.
+func Unsnappy(dst, src []byte, words bool) bool {
 	const spare = 64
 	return hasAVX2 && len(dst) > 0 && len(src) > 0 && cap(dst)-len(dst) >= spare && cap(src)-len(src) >= spare &&
-		unsnappyAVX2(&dst[0], len(dst), &src[0], len(src), &snappyTables)
+		unsnappyAVX2(&dst[0], len(dst), &src[0], len(src), &snappyTables, words)
 }
 
 //go:noescape
-func unsnappyAVX2(dst *byte, dstLen int, src *byte, srcLen int, tables *unsnappyTables) bool
+func unsnappyAVX2(dst *byte, dstLen int, src *byte, srcLen int, tables *unsnappyTables, words bool) bool

@@ -6,11 +6,11 @@
 // Short literals and copies alternate in no order that a CPU can predict, so the main loop takes
 // both without a branch: it moves 32 bytes from a source that a conditional move picks.
 //
-// DI writes, from R8 up to R9. SI reads, up to R10. R11 is the tables.
+// DI writes, from R8 up to R9. SI reads, up to R10. R11 is the tables, and R14 is words.
 // Of an element, AX is the tag, CX the length, DX the offset and BX the source.
 
-// func unsnappyAVX2(dst *byte, dstLen int, src *byte, srcLen int, tables *unsnappyTables) bool
-TEXT ·unsnappyAVX2(SB), NOSPLIT, $0-41
+// func unsnappyAVX2(dst *byte, dstLen int, src *byte, srcLen int, tables *unsnappyTables, words bool) bool
+TEXT ·unsnappyAVX2(SB), NOSPLIT, $0-49
 	MOVQ dst+0(FP), DI
 	MOVQ DI, R8
 	MOVQ dstLen+8(FP), R9
@@ -19,6 +19,7 @@ TEXT ·unsnappyAVX2(SB), NOSPLIT, $0-41
 	MOVQ srcLen+24(FP), R10
 	ADDQ SI, R10
 	MOVQ tables+32(FP), R11
+	MOVBLZX words+40(FP), R14
 	PCALIGN $64
 
 element:
@@ -27,6 +28,10 @@ element:
 	CMPQ    DI, R9
 	JAE     fail
 	MOVBLZX (SI), AX
+	TESTL   R14, R14
+	JNZ     word
+
+any:
 	MOVWLZX (R11)(AX*8), CX
 	MOVWLZX 1(SI), DX
 	ANDL    4(R11)(AX*8), DX
@@ -51,6 +56,42 @@ element:
 	VMOVDQU (BX), Y0
 	VMOVDQU Y0, (DI)
 	ADDQ    CX, DI
+	JMP     element
+
+// A value of eight bytes is often a literal of up to four, and a copy of the rest from a value just before.
+// Stored as one word, it can be forwarded to the next one's load, which would wait for two stores to retire.
+word:
+	TESTL   $0xf3, AX
+	JNZ     any
+	MOVL    AX, CX
+	SHRL    $2, CX
+	LEAQ    2(SI)(CX*1), R12 // the copy
+	MOVBLZX (R12), R13
+	MOVWLZX (R11)(R13*8), BX
+	ADDL    CX, BX
+	CMPL    BX, $7
+	JNE     any
+	MOVWLZX 1(R12), DX
+	ANDL    4(R11)(R13*8), DX
+	MOVWLZX 2(R11)(R13*8), BX
+	ADDL    BX, DX           // 0 for the longest kind of copy
+	ANDL    $3, R13
+	JZ      any
+	CMPL    DX, $8
+	JB      any
+	MOVQ    DI, BX
+	SUBQ    DX, BX
+	CMPQ    BX, R8
+	JL      any
+	LEAL    8(CX*8), CX
+	MOVQ    (BX), BX
+	MOVL    1(SI), DX
+	XORQ    BX, DX
+	BZHIQ   CX, DX, DX
+	XORQ    BX, DX
+	MOVQ    DX, (DI)
+	LEAQ    1(R12)(R13*1), SI
+	ADDQ    $8, DI
 	JMP     element
 
 slow:
@@ -140,10 +181,10 @@ end:
 	CMPQ DI, R9
 	JNE  fail
 	VZEROUPPER
-	MOVB $1, ret+40(FP)
+	MOVB $1, ret+48(FP)
 	RET
 
 fail:
 	VZEROUPPER
-	MOVB $0, ret+40(FP)
+	MOVB $0, ret+48(FP)
 	RET

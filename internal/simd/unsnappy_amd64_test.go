@@ -15,7 +15,15 @@ import (
 func snappyElements(r *rand.Rand) (src []byte, size int) {
 	for range 1 + r.IntN(40) {
 		n, offset := 1+r.IntN(1<<r.IntN(7)), 1+r.IntN(max(1, min(size, 1<<r.IntN(12))))
-		switch kind := r.IntN(5); {
+		kind := r.IntN(5)
+		if low := 1 + r.IntN(5); r.IntN(2) == 0 { // the start of a word, which the next element may complete
+			src = append(append(src, byte(low-1)<<2), binary.LittleEndian.AppendUint64(nil, r.Uint64())[:low]...)
+			size, n = size+low, 8-low
+			if offset = 1 + r.IntN(min(size, 24)); kind == 2 {
+				n += 4
+			}
+		}
+		switch {
 		case size == 0 || kind < 2:
 			if extra := 1 + r.IntN(4); n > 60 || kind == 1 {
 				n += r.IntN(190)
@@ -41,7 +49,7 @@ func snappyElements(r *rand.Rand) (src []byte, size int) {
 
 func TestUnsnappyAgreesWithThePortableDecoder(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
-	for i := range 20_000 {
+	for i := range 40_000 {
 		src, size := snappyElements(r)
 		switch i % 4 {
 		case 1:
@@ -53,7 +61,7 @@ func TestUnsnappyAgreesWithThePortableDecoder(t *testing.T) {
 		}
 		guarded := bytes.Repeat([]byte{0xaa}, 64+size+128)
 		got := guarded[64 : 64+size : 64+size+64]
-		ok := Unsnappy(got, append(src, make([]byte, 64)...)[:len(src)])
+		ok := Unsnappy(got, append(src, make([]byte, 64)...)[:len(src)], i%8 < 4)
 		want, err := s2.Decode(nil, append(binary.AppendUvarint(nil, uint64(size)), src...))
 		if ok && (err != nil || !bytes.Equal(got, want)) || !ok && hasAVX2 && i%4 == 0 {
 			t.Fatalf("%x: ok is %v, and the other decoder gave %v", src, ok, err)

@@ -3,4 +3,4 @@
 package simd
 
 // Unsnappy returns false here, and the caller turns to a portable decoder.
-func Unsnappy(_, _ []byte) bool { return false }
+func Unsnappy(_, _ []byte, _ bool) bool { return false }

@@ -24,7 +24,8 @@ import (
 var errPageSize = errors.New("its size is not the one in its header")
 
 // Decompress expands src to exactly size bytes in *dst, a buffer of package pool.
-func Decompress(c format.Codec, dst *[]byte, src []byte, size int) error {
+// words is a hint that the page holds PLAIN integers of eight bytes.
+func Decompress(c format.Codec, dst *[]byte, src []byte, size int, words bool) error {
 	var err error
 	switch {
 	case size == 0:
@@ -34,7 +35,7 @@ func Decompress(c format.Codec, dst *[]byte, src []byte, size int) error {
 	case c == format.Uncompressed:
 		err = errPageSize
 	case c == format.Snappy:
-		err = decodeSnappy(dst, src, size)
+		err = decodeSnappy(dst, src, size, words)
 	case c == format.Zstd:
 		err = decodeZstd(dst, src, size)
 	case c == format.Gzip:
@@ -55,13 +56,13 @@ func Decompress(c format.Codec, dst *[]byte, src []byte, size int) error {
 // credible returns the size that a page may claim before its bytes have borne the claim out.
 func credible(compressed int) int { return max(4<<20, 32*compressed) }
 
-func decodeSnappy(dst *[]byte, src []byte, size int) error {
+func decodeSnappy(dst *[]byte, src []byte, size int, words bool) error {
 	// Snappy's densest element makes 64 bytes out of 3.
 	n, header := binary.Uvarint(src)
 	if n != uint64(size) || size > 22*len(src) {
 		return errPageSize
 	}
-	if simd.Unsnappy(pool.Resize(dst, size), src[header:]) {
+	if simd.Unsnappy(pool.Resize(dst, size), src[header:], words) {
 		return nil
 	}
 	_, err := s2.Decode(*dst, src)

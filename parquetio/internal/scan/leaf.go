@@ -200,7 +200,7 @@ func (c *leaf) loadDictionary() error {
 		h.UncompressedSize = len(data)
 	}
 	var values []byte
-	if err := codec.Decompress(c.chunk.Codec, &values, data, h.UncompressedSize); err != nil {
+	if err := codec.Decompress(c.chunk.Codec, &values, data, h.UncompressedSize, c.Element.Type == format.Int64); err != nil {
 		return err
 	}
 	c.dictionary = true
@@ -231,7 +231,7 @@ func (c *leaf) load(at int64, h *format.PageHeader) error {
 		if keeps {
 			pool.Free(&c.buffer) // it may be far larger than this page
 		}
-		if err := codec.Decompress(compression, &c.buffer, data, size); err != nil {
+		if err := codec.Decompress(compression, &c.buffer, data, size, h.Encoding == format.Plain && c.Element.Type == format.Int64); err != nil {
 			return err
 		}
 		data = c.buffer
