@@ -27,12 +27,13 @@ $(VENV)/.installed: requirements-dev.txt
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@
 
+# Go's test cache cannot see the Python scripts and the peers that these tests run.
 test: build $(VENV)/.installed
-	$(TOOLS) go test ./...
+	$(TOOLS) go test -count=1 ./...
 	$(TOOLS) $(VENV)/bin/pytest -q
 
 race: $(VENV)/.installed
-	$(TOOLS) go test -race -short ./...
+	$(TOOLS) go test -count=1 -race -short ./...
 
 # golangci-lint opens the files that cached results name. A shared cache, or -trimpath, gives it another checkout's paths.
 lint: $(VENV)/.installed
