@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/ursusbridge/ursusbridge/internal/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
@@ -16,13 +17,19 @@ const trialBytes = 16 << 10
 // high bytes with a value close by. Coding just that is faster than the library's search, which also misses
 // matches under six bytes. A trial decides between them.
 func (c Compressor) compressWords(scratch *[]byte, src []byte, n int) ([]byte, error) {
-	if c.ID != format.Snappy || 8*n < 4*trialBytes || len(src) > maxText {
+	fastestZstd := c == Compressor{format.Zstd, int(zstd.SpeedFastest)}
+	if c.ID != format.Snappy && !fastestZstd || 8*n < 4*trialBytes || len(src) > maxText {
 		return c.Compress(scratch, src)
 	}
 	levels, words := src[:len(src)-8*n], src[len(src)-8*n:]
 	dst, sample := slices.Grow((*scratch)[:0], s2.MaxEncodedLen(len(src))+n+64), words[n/2*8:][:trialBytes]
 	*scratch = dst
-	if own, _ := simd.AppendSnappyWords(dst, sample); len(own) > min(len(s2.EncodeSnappy(dst, sample))*51/50, trialBytes*15/16) {
+	coded, _ := simd.AppendSnappyWords(dst, sample)
+	own, library := len(coded), len(s2.EncodeSnappy(dst, sample))
+	if fastestZstd && own < library*9/10 { // that level misses the same matches, and the next one finds them
+		c.level = int(zstd.SpeedDefault)
+	}
+	if fastestZstd || own > min(library*51/50, trialBytes*15/16) {
 		return c.Compress(scratch, src)
 	}
 	// Snappy's elements follow one another, so those of the levels need only lose their own length.

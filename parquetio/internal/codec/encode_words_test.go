@@ -56,3 +56,15 @@ func TestWordsArePlainSnappy(t *testing.T) {
 		}
 	}
 }
+
+// The reference zstd takes 3.1 bytes for each of these times at level 1, and our library's fastest level 5.3.
+func TestZstdFindsTheHighBytesOfTimes(t *testing.T) {
+	const n = 32768
+	c, _ := New("zstd", 0)
+	page := makeWords("times", 1, 7, n)
+	got, _ := c.compressWords(new([]byte), page, n)
+	var back []byte
+	if err := Decompress(c.ID, &back, got, len(page), false); err != nil || !bytes.Equal(back, page) || len(got) > n*33/10 {
+		t.Errorf("%d values take %d bytes, error %v", n, len(got), err)
+	}
+}
