@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/rle"
 )
 
@@ -56,14 +58,14 @@ func newBitmap(n int) []byte { return make([]byte, (n+63)/64*8)[:(n+7)/8] }
 
 // bitmapAtLeast sets a bit for each level that reaches level.
 func bitmapAtLeast(levels []uint8, level int) []byte {
-	bitmap, lift := newBitmap(len(levels)), uint64(128-level)*lowBits
-	whole := len(levels) / 8
-	for i := range bitmap[:whole] {
-		// The product gathers the top bit of each byte in its own top byte.
-		bitmap[i] = byte((binary.LittleEndian.Uint64(levels[8*i:]) + lift) & highBits * 0x0002040810204081 >> 56)
+	bitmap := newBitmap(len(levels))
+	words := mem.Cast[uint64](bitmap[:cap(bitmap)])
+	for i := range len(levels) / 64 {
+		words[i] = simd.AtLeast((*[64]uint8)(levels[64*i:]), level)
 	}
-	for i, l := range levels[8*whole:] {
-		bitmap[whole] |= byte(one(int(l) >= level)) << i
+	var last [64]uint8
+	if n := copy(last[:], levels[len(levels)&^63:]); n > 0 {
+		words[len(levels)/64] = simd.AtLeast(&last, level) & (1<<n - 1)
 	}
 	return bitmap
 }
