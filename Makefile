@@ -46,7 +46,7 @@ lint: $(VENV)/.installed
 
 # The Go packages need no cgo and no assembly, and build for every platform that the docs name.
 portable:
-	go test -tags purego ./internal/simd ./seams
+	go test -tags purego ./internal/base/simd ./seams
 	for target in $(PLATFORMS); do \
 	  CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit 1; done
 

@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/partition"
-	"github.com/ursusbridge/ursusbridge/internal/publish"
+	"github.com/ursusbridge/ursusbridge/internal/export/partition"
+	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 	"github.com/ursusbridge/ursusbridge/seams"
 )

@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
-	"github.com/ursusbridge/ursusbridge/internal/vfs"
-	"github.com/ursusbridge/ursusbridge/internal/vfs/s3test"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/s3test"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 func testModes(s site) {
@@ -50,13 +50,13 @@ func testModes(s site) {
 func TestModes(t *testing.T) { everywhere(t, testModes) }
 
 func (s site) put(name, data string) {
-	if !vfs.IsS3(s.base) {
+	if !storage.IsS3(s.base) {
 		require.NoError(s, os.MkdirAll(filepath.Dir(s.base+name), 0o777))
 		require.NoError(s, os.WriteFile(s.base+name, []byte(data), 0o666))
 		return
 	}
 	bucket, key, _ := s.access.Bucket(s.base + name)
-	_, err := bucket.Put(s.Context(), key, []byte(data), vfs.Always)
+	_, err := bucket.Put(s.Context(), key, []byte(data), storage.Always)
 	require.NoError(s, err)
 }
 
@@ -79,7 +79,7 @@ func TestOtherFilesAreNeverDeleted(t *testing.T) {
 		s.export(pairs("a2"), "d0", byKey(bridge.ReplacePartitions))
 		require.Contains(s, s.names(), "d0/notes.txt")
 
-		s.put("d0/"+vfs.JournalName, string(vfs.Journal{Hidden: []string{"notes.txt", "../d5/text.parquet"}}.Bytes()))
+		s.put("d0/"+storage.JournalName, string(storage.Journal{Hidden: []string{"notes.txt", "../d5/text.parquet"}}.Bytes()))
 		s.export(pairs("a3"), "d0", byKey(bridge.Append))
 		require.Subset(s, s.names(), []string{"d0/notes.txt", "d5/text.parquet"})
 
@@ -247,7 +247,7 @@ func TestListingDuringExportsSeesOneVersion(t *testing.T) {
 			entries, err := s.access.List(s.Context(), s.base+"d/*/*.parquet")
 			require.NoError(s, err)
 			require.Len(s, entries, 6)
-			job := func(e vfs.Entry) string { return strings.Split(filepath.Base(e.Path), "-")[1] }
+			job := func(e storage.Entry) string { return strings.Split(filepath.Base(e.Path), "-")[1] }
 			for _, e := range entries {
 				require.Equal(s, job(entries[0]), job(e))
 			}
@@ -292,8 +292,8 @@ func TestRealS3(t *testing.T) {
 	}}, "d", byKey(bridge.Overwrite))
 
 	// Large enough to be uploaded, and then copied, in parts.
-	defer func(old int64) { vfs.CopyBytes = old }(vfs.CopyBytes)
-	vfs.CopyBytes = 5 << 20
+	defer func(old int64) { storage.CopyBytes = old }(storage.CopyBytes)
+	storage.CopyBytes = 5 << 20
 	s.export(noise(1_000_000, 3), "big.parquet", bridge.Options{Verify: true})
 	require.ErrorIs(t, s.try(pairs("a1"), "big.parquet", bridge.Options{}), fs.ErrExist)
 	require.Error(t, s.try(&hooked{RecordReader: noise(1_000_000, 3), end: func() error { return fs.ErrClosed }},

@@ -7,9 +7,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/publish"
-	"github.com/ursusbridge/ursusbridge/internal/vfs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/export/publish"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // Export writes src to dest, which is a local path or an s3:// address. It reads src on the calling goroutine,
@@ -45,9 +45,9 @@ func Export(ctx context.Context, src array.RecordReader, dest string, opts Optio
 
 func exportFile(ctx context.Context, src array.RecordReader, dest string, opts Options) (Result, error) {
 	var f *file
-	var check func(vfs.File) error
+	var check func(storage.File) error
 	if opts.Verify {
-		check = func(stored vfs.File) error { return f.sums.verify(ctx, stored, dest) }
+		check = func(stored storage.File) error { return f.sums.verify(ctx, stored, dest) }
 	}
 	fill := func(w io.Writer) error {
 		shape, err := newShape(src, opts, false)
@@ -64,7 +64,7 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 		}
 		return f.Close()
 	}
-	if err := publish.File(ctx, vfs.AccessFrom(ctx), dest, opts.Mode == Overwrite, fill, check); err != nil {
+	if err := publish.File(ctx, storage.AccessFrom(ctx), dest, opts.Mode == Overwrite, fill, check); err != nil {
 		return Result{}, err
 	}
 	return Result{Rows: f.rows, Bytes: f.stored.Load(), Files: 1}, nil

@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
-	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/vfs"
-	"github.com/ursusbridge/ursusbridge/internal/vfs/faultfs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/faultfs"
+	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 	"github.com/ursusbridge/ursusbridge/seams"
 	"github.com/ursusbridge/ursusbridge/ursustest"
@@ -201,11 +201,11 @@ func TestRandomRecords(t *testing.T) {
 
 // swapping stores another valid file than the one it is given, as a bug in the writer would.
 type swapping struct {
-	vfs.FS
+	storage.FS
 	stored []byte
 }
 
-func (s swapping) Open(name string) (vfs.File, error) {
+func (s swapping) Open(name string) (storage.File, error) {
 	if err := os.WriteFile(name, s.stored, 0o666); err != nil {
 		return nil, err
 	}
@@ -220,7 +220,7 @@ func TestVerifyRefusesWhatDiffers(t *testing.T) {
 		if words == "a1 b2" {
 			stored[bytes.IndexByte(stored, 'a')] = 'z' // a flipped byte in a page
 		}
-		s.access.FS = swapping{vfs.OS, stored}
+		s.access.FS = swapping{storage.OS, stored}
 		for _, dest := range []string{"f.parquet", "d/"} {
 			require.ErrorContains(t, s.try(pairs("a1 b2"), dest, bridge.Options{Verify: true}), message)
 			require.Empty(t, s.names())

@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
-	"github.com/ursusbridge/ursusbridge/internal/partition"
-	"github.com/ursusbridge/ursusbridge/internal/publish"
-	"github.com/ursusbridge/ursusbridge/internal/vfs/faultfs"
-	"github.com/ursusbridge/ursusbridge/internal/vfs/s3test"
+	"github.com/ursusbridge/ursusbridge/internal/export/partition"
+	"github.com/ursusbridge/ursusbridge/internal/export/publish"
+	"github.com/ursusbridge/ursusbridge/internal/storage/faultfs"
+	"github.com/ursusbridge/ursusbridge/internal/storage/s3test"
 )
 
 func TestMain(m *testing.M) {

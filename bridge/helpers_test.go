@@ -15,11 +15,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
-	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/hive"
-	"github.com/ursusbridge/ursusbridge/internal/vfs"
-	"github.com/ursusbridge/ursusbridge/internal/vfs/s3test"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/export/hive"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/s3test"
+	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
@@ -76,14 +76,14 @@ func byKey(mode bridge.Mode) bridge.Options {
 // site is a directory on disk or on S3.
 type site struct {
 	*testing.T
-	access vfs.Access
+	access storage.Access
 	base   string // ends in a slash
 }
 
 func onDisk(t *testing.T) site {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
-	return site{t, vfs.Access{}, dir + "/"}
+	return site{t, storage.Access{}, dir + "/"}
 }
 
 func everywhere(t *testing.T, test func(site)) {
@@ -91,7 +91,7 @@ func everywhere(t *testing.T, test func(site)) {
 	t.Run("s3", func(t *testing.T) { test(site{t, s3test.Fake(t, nil), "s3://lake/top/"}) })
 }
 
-func (s site) ctx() context.Context { return vfs.WithAccess(s.Context(), s.access) }
+func (s site) ctx() context.Context { return storage.WithAccess(s.Context(), s.access) }
 
 func (s site) try(src array.RecordReader, dest string, opts bridge.Options) error {
 	_, err := bridge.Export(s.ctx(), src, s.base+dest, opts)
@@ -175,10 +175,10 @@ func (s site) readFiles(paths []string) string {
 // names lists every file, hidden or not, and on disk every empty directory.
 func (s site) names() (names []string) {
 	s.Helper()
-	if vfs.IsS3(s.base) {
+	if storage.IsS3(s.base) {
 		bucket, prefix, err := s.access.Bucket(s.base)
 		require.NoError(s, err)
-		require.NoError(s, bucket.Walk(s.Context(), prefix, func(key string, _ vfs.Entry) bool {
+		require.NoError(s, bucket.Walk(s.Context(), prefix, func(key string, _ storage.Entry) bool {
 			names = append(names, key[len(prefix):])
 			return true
 		}))
@@ -189,7 +189,7 @@ func (s site) names() (names []string) {
 		return names
 	}
 	require.NoError(s, filepath.WalkDir(s.base, func(path string, d fs.DirEntry, err error) error {
-		if inside, _ := vfs.OS.ReadDir(path); err == nil && path != s.base && (!d.IsDir() || len(inside) == 0) {
+		if inside, _ := storage.OS.ReadDir(path); err == nil && path != s.base && (!d.IsDir() || len(inside) == 0) {
 			names = append(names, path[len(s.base):])
 		}
 		return err

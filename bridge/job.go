@@ -9,9 +9,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/publish"
-	"github.com/ursusbridge/ursusbridge/internal/vfs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/export/publish"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // Job is an export to a dataset whose files other goroutines, processes or machines write, each with [Stage].
@@ -36,7 +36,7 @@ func Begin(ctx context.Context, dest string, opts Options) (_ *Job, err error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
-	dataset, err := publish.Begin(ctx, vfs.AccessFrom(ctx), dest, publish.Mode(opts.Mode))
+	dataset, err := publish.Begin(ctx, storage.AccessFrom(ctx), dest, publish.Mode(opts.Mode))
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func Stage(ctx context.Context, src array.RecordReader, dest, ticket string, opt
 	if err != nil {
 		return "", Result{}, err
 	}
-	stage, err := publish.Attach(ctx, vfs.AccessFrom(ctx), dest, id)
+	stage, err := publish.Attach(ctx, storage.AccessFrom(ctx), dest, id)
 	if err != nil {
 		return "", Result{}, err
 	}

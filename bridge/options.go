@@ -4,8 +4,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/publish"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 

@@ -6,9 +6,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/zeebo/xxh3"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/vfs"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
@@ -40,7 +40,7 @@ func (c *checksums) add(rec arrow.RecordBatch) error {
 }
 
 // verify reads a stored file, and compares it with the records that were added.
-func (c *checksums) verify(ctx context.Context, stored vfs.File, name string) error {
+func (c *checksums) verify(ctx context.Context, stored storage.File, name string) error {
 	read := checksums{fields: c.fields, sums: make([]uint64, len(c.fields))}
 	if err := read.addFile(ctx, stored, name); err != nil {
 		return errs.New(errs.KindOf(err), "verification failed: %w", err)
@@ -56,7 +56,7 @@ func (c *checksums) verify(ctx context.Context, stored vfs.File, name string) er
 	return nil
 }
 
-func (c *checksums) addFile(ctx context.Context, stored vfs.File, name string) error {
+func (c *checksums) addFile(ctx context.Context, stored storage.File, name string) error {
 	f, err := parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: name})
 	if err != nil {
 		return err

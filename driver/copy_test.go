@@ -8,7 +8,7 @@ import (
 
 	"github.com/apache/arrow-adbc/go/adbc"
 
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 func TestCopyOptionsReachTheFile(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/driver"
-	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
-	"github.com/ursusbridge/ursusbridge/internal/store"
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
+	"github.com/ursusbridge/ursusbridge/internal/engine/store"
+	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 func dataFiles(dir string) []string {

@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow-adbc/go/adbc"
 	"github.com/mattn/go-runewidth"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
 var statuses = map[errs.Kind]struct {

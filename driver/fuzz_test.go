@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
 )
 
 func noBug(t *testing.T, err error) {

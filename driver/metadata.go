@@ -14,10 +14,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/version"
+	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
 	"github.com/ursusbridge/ursusbridge/internal/engine"
-	"github.com/ursusbridge/ursusbridge/internal/kernel"
-	"github.com/ursusbridge/ursusbridge/internal/plan"
-	"github.com/ursusbridge/ursusbridge/internal/version"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
 // row is a row, or a struct, of one of ADBC's fixed schemas. A union is a code and a value.

@@ -3,7 +3,7 @@ package driver
 import (
 	"strconv"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
 // typedOptions is adbc.GetSetOptions over options that are text.

@@ -14,8 +14,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/driver"
-	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
+	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 	"github.com/ursusbridge/ursusbridge/ursustest"
 )
 

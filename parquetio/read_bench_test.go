@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 // BenchmarkRead is for profiles. It reads URSUSBRIDGE_BENCH_FILE, or else the flights of the corpus.

@@ -15,9 +15,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
 

@@ -8,8 +8,8 @@ import (
 	"math"
 	"sync"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/version"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/version"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/chunk"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/layout"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"

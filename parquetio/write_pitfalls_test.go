@@ -16,9 +16,9 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/mem"
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 	"github.com/ursusbridge/ursusbridge/seams"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/decimal256"
 
-	"github.com/ursusbridge/ursusbridge/internal/arrowbuf"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
 // Check refuses a decimal beyond its precision and a time outside the day, at any depth. Null slots, and

@@ -3,8 +3,8 @@ package seams
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/ursusbridge/ursusbridge/internal/arrowbuf"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
 // MaxDepth is the deepest nesting of types that is taken. A column of integers has depth 1.

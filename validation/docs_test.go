@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
+	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 // example returns a page's first block of code in a language.

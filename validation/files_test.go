@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ursusbridge/ursusbridge/internal/arrowtest"
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
+	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 // text returns a query's rows on one line, or its error.

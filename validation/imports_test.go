@@ -2,38 +2,37 @@
 package validation
 
 import (
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
 )
 
 const module = "github.com/ursusbridge/ursusbridge/"
 
-// readLayers returns the rows of the table of packages in docs/architecture.md.
-func readLayers() (layers [][]string) {
-	for line := range strings.Lines(string(testenv.Must(os.ReadFile("../docs/architecture.md")))) {
-		if names, ok := strings.CutPrefix(line, "| `"); ok {
-			names, _, _ = strings.Cut(names, "` |")
-			layers = append(layers, strings.Split(names, "`, `"))
-		}
-	}
-	return layers
+// layers lists the groups of packages from the bottom up, as docs/architecture.md explains them.
+// A package imports its own group and the layers below it. Groups in one layer do not know each other.
+var layers = [][]string{
+	{"internal/base"},
+	{"seams"},
+	{"internal/scalar", "internal/column", "internal/storage", "parquetio"},
+	{"internal/export", "internal/compute"},
+	{"bridge", "internal/formats"},
+	{"internal/engine"},
+	{"driver"},
+	{"cmd"},
 }
 
-// locate returns the longest name in layers that a package is or lies under, and its layer.
-func locate(layers [][]string, pkg string) (name string, layer int) {
-	for i, names := range layers {
-		for _, n := range names {
-			if strings.HasPrefix(pkg+"/", n+"/") && len(n) > len(name) {
-				name, layer = n, i
+// locate returns the group that a package lies in, or "" if there is none, and that group's layer.
+func locate(pkg string) (group string, layer int) {
+	for layer, groups := range layers {
+		for _, group := range groups {
+			if strings.HasPrefix(pkg+"/", group+"/") {
+				return group, layer
 			}
 		}
 	}
-	return name, layer
+	return "", 0
 }
 
 func goList(t *testing.T, args ...string) []string {
@@ -46,7 +45,6 @@ func goList(t *testing.T, args ...string) []string {
 }
 
 func TestImportsGoOneWay(t *testing.T) {
-	layers := readLayers()
 	for _, line := range goList(t, "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../cmd/...", "../driver/...", "../bridge") {
 		words := strings.Fields(line)
 		pkg, ours := strings.CutPrefix(words[0], module)
@@ -56,13 +54,13 @@ func TestImportsGoOneWay(t *testing.T) {
 		if !ours {
 			continue
 		}
-		name, layer := locate(layers, pkg)
+		name, layer := locate(pkg)
 		if name == "" {
 			t.Errorf("%s has no layer", pkg)
 		}
 		for _, imported := range words[1:] {
 			if imported, ours := strings.CutPrefix(imported, module); ours {
-				if other, below := locate(layers, imported); other != name && below >= layer {
+				if other, below := locate(imported); other != name && below >= layer {
 					t.Errorf("%s imports %s, which is not below it", pkg, imported)
 				}
 			}
@@ -72,7 +70,7 @@ func TestImportsGoOneWay(t *testing.T) {
 
 func TestTheBridgeLinksNoEngine(t *testing.T) {
 	deps := goList(t, "-deps", "../bridge")
-	for _, pkg := range []string{module + "internal/kernel", module + "internal/function", "github.com/sqlc-dev/darkwing", "github.com/apache/arrow-adbc/go/adbc"} {
+	for _, pkg := range []string{module + "internal/compute", module + "internal/engine", "github.com/sqlc-dev/darkwing", "github.com/apache/arrow-adbc/go/adbc"} {
 		if slices.ContainsFunc(deps, func(dep string) bool { return strings.HasPrefix(dep, pkg) }) {
 			t.Errorf("bridge links %s", pkg)
 		}
@@ -80,7 +78,7 @@ func TestTheBridgeLinksNoEngine(t *testing.T) {
 }
 
 func TestNoLibraryTunesTheCollector(t *testing.T) {
-	if slices.Contains(goList(t, "-deps", "../driver/...", "../bridge", "../parquetio"), module+"internal/mem/collector") {
-		t.Error("a package that programs import links internal/mem/collector")
+	if slices.Contains(goList(t, "-deps", "../driver/...", "../bridge", "../parquetio"), module+"internal/base/mem/collector") {
+		t.Error("a package that programs import links internal/base/mem/collector")
 	}
 }

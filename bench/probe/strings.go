@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/kernel"
+	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 

@@ -3,7 +3,7 @@ package main
 
 import (
 	_ "github.com/ursusbridge/ursusbridge/driver/capi"
-	"github.com/ursusbridge/ursusbridge/internal/mem/collector"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
 )
 
 func init() { collector.Tune() }

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
-	"github.com/ursusbridge/ursusbridge/internal/version"
-	"github.com/ursusbridge/ursusbridge/internal/vfs/s3test"
+	"github.com/ursusbridge/ursusbridge/internal/base/version"
+	"github.com/ursusbridge/ursusbridge/internal/storage/s3test"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 // asProgram makes the test binary the CLI, for tests that need a process.

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ursusbridge/ursusbridge/driver"
-	"github.com/ursusbridge/ursusbridge/internal/mem/collector"
-	"github.com/ursusbridge/ursusbridge/internal/vfs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // databaseFlags are the built-in database's options.
@@ -74,10 +74,10 @@ func (a *app) options(flag string, list []string) (map[string]string, error) {
 }
 
 // openDatabase opens the built-in database, and returns what its SQL may reach.
-func (a *app) openDatabase() (*driver.Database, vfs.Access, error) {
+func (a *app) openDatabase() (*driver.Database, storage.Access, error) {
 	opts, err := a.options("option", a.database.extra)
 	if err != nil {
-		return nil, vfs.Access{}, err
+		return nil, storage.Access{}, err
 	}
 	for key, value := range a.database.named {
 		if *value != "" {
@@ -104,10 +104,10 @@ func (a *app) openDatabase() (*driver.Database, vfs.Access, error) {
 	return db, access, nil
 }
 
-func accessOf(opts map[string]string) (vfs.Access, error) {
-	access := vfs.Access{Root: opts["ursus.files.root"]}
+func accessOf(opts map[string]string) (storage.Access, error) {
+	access := storage.Access{Root: opts["ursus.files.root"]}
 	for key, value := range opts {
-		if strings.HasPrefix(key, vfs.S3Prefix) {
+		if strings.HasPrefix(key, storage.S3Prefix) {
 			if err := access.S3.Set(key, value); err != nil {
 				return access, usageError{err}
 			}

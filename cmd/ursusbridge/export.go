@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
-	"github.com/ursusbridge/ursusbridge/internal/vfs"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // uriVariable keeps a password out of the process list.
@@ -138,7 +138,7 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 	if dest == "" || dest == "-" {
 		return usagef("the destination must be a path or an s3:// address")
 	}
-	if vfs.NamesOtherFormat(dest) {
+	if storage.NamesOtherFormat(dest) {
 		return usagef("export writes Parquet, but %s names another format: see query --format", dest)
 	}
 	db, access, err := a.openDatabase()
@@ -163,7 +163,7 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 			db.Close()
 		}
 	}()
-	done, err := bridge.Export(vfs.WithAccess(ctx, access), src, dest, f.Options)
+	done, err := bridge.Export(storage.WithAccess(ctx, access), src, dest, f.Options)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/function"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 )
 
 // writeCSV quotes an empty string, which encoding/csv does not, to tell it from null.

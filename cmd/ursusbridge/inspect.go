@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/hive"
-	"github.com/ursusbridge/ursusbridge/internal/store"
-	"github.com/ursusbridge/ursusbridge/internal/vfs"
+	"github.com/ursusbridge/ursusbridge/internal/engine/store"
+	"github.com/ursusbridge/ursusbridge/internal/export/hive"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
@@ -35,7 +35,7 @@ For a dataset or a glob, list the files. For a database directory, list the tabl
 		if err != nil {
 			return err
 		}
-		var access vfs.Access
+		var access storage.Access
 		for key, value := range opts {
 			if err := access.S3.Set(key, value); err != nil {
 				return usageError{err}
@@ -47,8 +47,8 @@ For a dataset or a glob, list the files. For a database directory, list the tabl
 	return cmd
 }
 
-func (a *app) inspect(ctx context.Context, access vfs.Access, path string) error {
-	if !vfs.IsS3(path) && store.IsDatabase(path) {
+func (a *app) inspect(ctx context.Context, access storage.Access, path string) error {
+	if !storage.IsS3(path) && store.IsDatabase(path) {
 		return a.inspectDatabase(path)
 	}
 	entries, err := access.List(ctx, path)
@@ -77,7 +77,7 @@ func (a *app) inspect(ctx context.Context, access vfs.Access, path string) error
 
 func size(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }
 
-func (a *app) inspectFile(f *parquetio.File, entry vfs.Entry) error {
+func (a *app) inspectFile(f *parquetio.File, entry storage.Entry) error {
 	schema := grid{header: [][]string{{"column", "type", "Arrow type", "nullable"}}}
 	for _, field := range f.Schema().Fields() {
 		name := "(none)"
@@ -108,7 +108,7 @@ func (a *app) inspectFile(f *parquetio.File, entry vfs.Entry) error {
 	for _, section := range []struct {
 		title string
 		grid
-	}{{"Schema", schema}, {"Storage", storage(groups)}, {"Row groups", sizes}, {"Metadata", metadata}} {
+	}{{"Schema", schema}, {"Storage", columnStorage(groups)}, {"Row groups", sizes}, {"Metadata", metadata}} {
 		if len(section.rows) > 0 {
 			fmt.Fprintf(a.stdout, "\n%s\n", section.title)
 			if err := section.print(a.stdout); err != nil {
@@ -120,7 +120,7 @@ func (a *app) inspectFile(f *parquetio.File, entry vfs.Entry) error {
 }
 
 // storage sums each leaf column over the row groups.
-func storage(groups []parquetio.RowGroup) grid {
+func columnStorage(groups []parquetio.RowGroup) grid {
 	g := grid{
 		header: [][]string{{"column", "size", "share", "uncompressed", "stored as", "codec", "encodings", "indexes"}},
 		right:  []bool{false, true, true, true},

@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/mem/collector"
-	"github.com/ursusbridge/ursusbridge/internal/version"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
+	"github.com/ursusbridge/ursusbridge/internal/base/version"
 )
 
 // The exit codes, besides 0.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 // program returns the path of the CLI, under its own name.

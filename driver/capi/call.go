@@ -12,7 +12,7 @@ import (
 
 	"github.com/apache/arrow-adbc/go/adbc"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
 type (

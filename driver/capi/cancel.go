@@ -7,7 +7,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
 // running holds the calls and unfinished streams of a connection and its statements, for Cancel to find.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
 // result is an exported stream. Its operation lasts until it ends, whatever happens to its statement.

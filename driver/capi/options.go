@@ -11,7 +11,7 @@ import (
 
 	"github.com/apache/arrow-adbc/go/adbc"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
 // gauges are integer options that describe the whole library, for finding leaks from a client.

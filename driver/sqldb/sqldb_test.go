@@ -16,7 +16,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/driver/sqldb"
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 func ok(err error) {

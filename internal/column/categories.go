@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/ursusbridge/ursusbridge/internal/arrowbuf"
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 

@@ -3,7 +3,7 @@ package column
 import (
 	"slices"
 
-	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
 
 // Compact returns v pinning at most twice the bytes that its rows use, leaving aside characters that are

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
 
 // An encoded vector is its layout and length, its Valid, Data and Chars buffers, then its Base or Kids. Each

@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
 // Categories are distinct texts in a fixed order: all that an Enum may hold, or those with which every

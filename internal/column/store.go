@@ -1,7 +1,7 @@
 package column
 
 import (
-	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
 
 // Store returns a batch in ursus's layout, as a table keeps it: Flat, with offsets and 128-bit decimals,

@@ -3,7 +3,7 @@ package column
 import (
 	"slices"
 
-	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 

@@ -1,7 +1,7 @@
 package column
 
 import (
-	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 

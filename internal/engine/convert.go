@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ursusbridge/ursusbridge/internal/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/expr"
-	"github.com/ursusbridge/ursusbridge/internal/function"
-	"github.com/ursusbridge/ursusbridge/internal/kernel"
-	"github.com/ursusbridge/ursusbridge/internal/plan"
-	"github.com/ursusbridge/ursusbridge/internal/sql"
+	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
+	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
+	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
 )
 
 // converter gives appended values the type of their column.

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/function"
-	"github.com/ursusbridge/ursusbridge/internal/plan"
-	"github.com/ursusbridge/ursusbridge/internal/vfs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 func (sc *scope) copy(ctx context.Context, st *plan.Copy) (int64, error) {
@@ -22,7 +22,7 @@ func (sc *scope) copy(ctx context.Context, st *plan.Copy) (int64, error) {
 	}
 	rows := sc.forExport().query(ctx, st.Query)
 	defer rows.Release()
-	result, err := bridge.Export(vfs.WithAccess(ctx, sc.access), rows, st.Dest, opts)
+	result, err := bridge.Export(storage.WithAccess(ctx, sc.access), rows, st.Dest, opts)
 	return result.Rows, err
 }
 
@@ -36,7 +36,7 @@ func (sc *scope) forExport() *scope {
 func (sc *scope) exportOptions(st *plan.Copy) (bridge.Options, error) {
 	var opts bridge.Options
 	opts.Parquet.Threads = sc.Threads
-	if _, stated := st.Options["format"]; !stated && vfs.NamesOtherFormat(st.Dest) {
+	if _, stated := st.Options["format"]; !stated && storage.NamesOtherFormat(st.Dest) {
 		return opts, errs.New(errs.Unsupported, "COPY writes only Parquet: add (FORMAT parquet) to write it to %s", st.Dest)
 	}
 	for _, name := range slices.Sorted(maps.Keys(st.Options)) {

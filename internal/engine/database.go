@@ -13,12 +13,12 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
-	"github.com/ursusbridge/ursusbridge/internal/catalog"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/mem"
-	"github.com/ursusbridge/ursusbridge/internal/mem/machine"
-	"github.com/ursusbridge/ursusbridge/internal/store"
-	"github.com/ursusbridge/ursusbridge/internal/vfs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem/machine"
+	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/engine/store"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // The two catalogs: the database's, and each session's own.
@@ -46,7 +46,7 @@ type Database struct {
 
 	mu         sync.Mutex
 	settings   Settings
-	access     vfs.Access
+	access     storage.Access
 	registered map[catalog.Key]*registration // replaced, never changed
 	jobs       map[*bridge.Job]*Session      // exports that are begun, and not ended
 	sessions   int
@@ -57,7 +57,7 @@ func defaultMemoryLimit() int64 { return machine.Memory() / 2 }
 
 // Open opens a database. getenv may be nil.
 func Open(options map[string]string, getenv func(string) string) (db *Database, err error) {
-	db = &Database{id: rand.Uint64(), budget: mem.NewBudget(defaultMemoryLimit()), access: vfs.Access{Getenv: getenv}}
+	db = &Database{id: rand.Uint64(), budget: mem.NewBudget(defaultMemoryLimit()), access: storage.Access{Getenv: getenv}}
 	db.jobs = map[*bridge.Job]*Session{}
 	for key, value := range options {
 		switch key {
@@ -125,7 +125,7 @@ func (db *Database) Set(key, value string) error {
 		return db.setMemoryLimit(value)
 	case key == OptionFilesRoot:
 		return db.setRoot(value)
-	case strings.HasPrefix(key, vfs.S3Prefix):
+	case strings.HasPrefix(key, storage.S3Prefix):
 		return db.access.S3.Set(key, value)
 	}
 	return db.settings.Set(key, value)
@@ -153,7 +153,7 @@ func parseBytes(name, value string) (int64, error) {
 // setRoot fixes the directory now, so that a change of working directory cannot move it. An empty value is
 // refused: it is more likely an unset variable than a wish for no confinement.
 func (db *Database) setRoot(value string) error {
-	root, err := vfs.Access{}.Resolve(value)
+	root, err := storage.Access{}.Resolve(value)
 	if info, statErr := os.Stat(root); err != nil || statErr != nil || !info.IsDir() {
 		return errs.New(errs.Invalid, "%s must be a directory, and %q is none", OptionFilesRoot, value)
 	}
@@ -174,7 +174,7 @@ func (db *Database) Get(key string) (string, bool) {
 		return strconv.FormatInt(db.budget.Limit(), 10), true
 	case key == OptionFilesRoot:
 		return db.access.Root, true
-	case strings.HasPrefix(key, vfs.S3Prefix):
+	case strings.HasPrefix(key, storage.S3Prefix):
 		return db.access.S3.Get(key)
 	}
 	return db.effective().Get(key)

@@ -9,14 +9,14 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/ursusbridge/ursusbridge/internal/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/exec"
-	"github.com/ursusbridge/ursusbridge/internal/optimize"
-	"github.com/ursusbridge/ursusbridge/internal/plan"
-	"github.com/ursusbridge/ursusbridge/internal/source"
-	"github.com/ursusbridge/ursusbridge/internal/sql"
+	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/engine/exec"
+	"github.com/ursusbridge/ursusbridge/internal/engine/optimize"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
+	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
 // Command is SQL, and what it runs with.

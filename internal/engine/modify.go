@@ -3,11 +3,11 @@ package engine
 import (
 	"context"
 
-	"github.com/ursusbridge/ursusbridge/internal/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/exec"
-	"github.com/ursusbridge/ursusbridge/internal/optimize"
-	"github.com/ursusbridge/ursusbridge/internal/plan"
+	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/engine/exec"
+	"github.com/ursusbridge/ursusbridge/internal/engine/optimize"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
 // each optimises and runs a plan, and passes its batches to f in order.

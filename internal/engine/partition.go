@@ -10,14 +10,14 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
-	"github.com/ursusbridge/ursusbridge/internal/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/files"
-	"github.com/ursusbridge/ursusbridge/internal/optimize"
-	"github.com/ursusbridge/ursusbridge/internal/plan"
-	"github.com/ursusbridge/ursusbridge/internal/source"
-	"github.com/ursusbridge/ursusbridge/internal/sql"
+	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/engine/optimize"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
+	"github.com/ursusbridge/ursusbridge/internal/formats/files"
+	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
 const descriptorVersion = 1

@@ -11,15 +11,15 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
-	"github.com/ursusbridge/ursusbridge/internal/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/files"
-	"github.com/ursusbridge/ursusbridge/internal/optimize"
-	"github.com/ursusbridge/ursusbridge/internal/plan"
-	"github.com/ursusbridge/ursusbridge/internal/source"
-	"github.com/ursusbridge/ursusbridge/internal/store"
-	"github.com/ursusbridge/ursusbridge/internal/vfs"
+	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/engine/optimize"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/engine/store"
+	"github.com/ursusbridge/ursusbridge/internal/formats/files"
+	"github.com/ursusbridge/ursusbridge/internal/formats/source"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 const changedSince = "has changed since the partitions were made"
@@ -147,7 +147,7 @@ func (d *descriptor) open(ctx context.Context, sc *scope, function string, paths
 	if here, _ := os.Getwd(); cmp.Or(sc.access.Root, here) != d.WorkDir {
 		paths = slices.Clone(paths)
 		for i, path := range paths {
-			if !vfs.IsS3(path) && !filepath.IsAbs(path) {
+			if !storage.IsS3(path) && !filepath.IsAbs(path) {
 				paths[i] = d.WorkDir + string(filepath.Separator) + path
 			}
 		}

@@ -7,16 +7,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ursusbridge/ursusbridge/internal/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/exec"
-	"github.com/ursusbridge/ursusbridge/internal/files"
-	"github.com/ursusbridge/ursusbridge/internal/function"
-	"github.com/ursusbridge/ursusbridge/internal/plan"
-	"github.com/ursusbridge/ursusbridge/internal/source"
-	"github.com/ursusbridge/ursusbridge/internal/sql"
-	"github.com/ursusbridge/ursusbridge/internal/vfs"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
+	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/engine/exec"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
+	"github.com/ursusbridge/ursusbridge/internal/formats/files"
+	"github.com/ursusbridge/ursusbridge/internal/formats/source"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // scope is what one statement sees. It is the binder's sql.Catalog.
@@ -26,7 +26,7 @@ type scope struct {
 	txn        *txn
 	schema     string
 	readOnly   bool
-	access     vfs.Access
+	access     storage.Access
 	registered map[catalog.Key]*registration
 	funcs      *function.Env
 	watcher    watcher // may be nil

@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ursusbridge/ursusbridge/internal/chrono"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/vfs"
+	"github.com/ursusbridge/ursusbridge/internal/scalar/chrono"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // The options that a database, a connection and a statement each have.
@@ -118,7 +118,7 @@ func directory(uri string) (string, error) {
 	case !ours && otherScheme.MatchString(uri):
 		return "", errs.New(errs.Invalid, "uri must be ursus://, ursus:///dir or a path, not %s...", otherScheme.FindString(uri))
 	case strings.HasPrefix(uri, "~/"):
-		return "", vfs.HomeError(uri)
+		return "", storage.HomeError(uri)
 	case !ours || path == "":
 		return path, nil
 	}

@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
-	"github.com/ursusbridge/ursusbridge/internal/plan"
-	"github.com/ursusbridge/ursusbridge/internal/sql"
-	"github.com/ursusbridge/ursusbridge/internal/vfs"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // Export holds the statement options that turn a COPY into one step of an export by many processes.
@@ -131,7 +131,7 @@ func (s *Session) ExportStep(ctx context.Context, c Command, e *Export) (*Result
 			rows = sc.forExport().query(ctx, st.Query)
 			defer rows.Release()
 		}
-		receipt, done, err := e.run(vfs.WithAccess(ctx, sc.access), s, rows, st.Dest, opts)
+		receipt, done, err := e.run(storage.WithAccess(ctx, sc.access), s, rows, st.Dest, opts)
 		if err != nil {
 			return err
 		}

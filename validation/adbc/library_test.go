@@ -9,7 +9,7 @@ import (
 
 	"github.com/apache/arrow-adbc/go/adbc/drivermgr"
 
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 func TestCLibrary(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/suite"
 
 	"github.com/ursusbridge/ursusbridge/driver"
-	"github.com/ursusbridge/ursusbridge/internal/version"
+	"github.com/ursusbridge/ursusbridge/internal/base/version"
 )
 
 // quirks is also the suite's driver, so that it learns of the database in which to make sample tables.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 // statements reads a file with a statement on each line.

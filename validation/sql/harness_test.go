@@ -15,8 +15,8 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/function"
-	"github.com/ursusbridge/ursusbridge/internal/testenv"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 // outcome is what a statement gave, with its values as text.

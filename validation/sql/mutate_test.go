@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	parse "github.com/ursusbridge/ursusbridge/internal/sql"
+	parse "github.com/ursusbridge/ursusbridge/internal/engine/sql"
 )
 
 var (

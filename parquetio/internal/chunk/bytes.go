@@ -6,7 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/dict"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/layout"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"

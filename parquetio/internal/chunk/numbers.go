@@ -7,8 +7,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/ursusbridge/ursusbridge/internal/mem"
-	"github.com/ursusbridge/ursusbridge/internal/simd"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/dict"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/shred"

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/ursusbridge/ursusbridge/internal/mem"
-	"github.com/ursusbridge/ursusbridge/internal/simd"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/plain"
 )

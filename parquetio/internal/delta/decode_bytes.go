@@ -1,7 +1,7 @@
 package delta
 
 import (
-	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/plain"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"

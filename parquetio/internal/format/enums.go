@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
 // Type is a physical type.

@@ -3,7 +3,7 @@ package format
 import (
 	"encoding/binary"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/bloom"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/convert"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"

@@ -6,7 +6,7 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/ursusbridge/ursusbridge/internal/simd"
+	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
 

@@ -3,7 +3,7 @@ package scan
 import (
 	"slices"
 
-	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/alp"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/convert"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/delta"

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/ursusbridge/ursusbridge/internal/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/convert"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/plain"

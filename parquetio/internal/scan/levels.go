@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 
-	"github.com/ursusbridge/ursusbridge/internal/mem"
-	"github.com/ursusbridge/ursusbridge/internal/simd"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/rle"
 )
 

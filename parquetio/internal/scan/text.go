@@ -6,8 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/ursusbridge/ursusbridge/internal/mem"
-	"github.com/ursusbridge/ursusbridge/internal/simd"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/plain"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"

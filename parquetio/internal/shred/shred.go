@@ -11,8 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
-	"github.com/ursusbridge/ursusbridge/internal/arrowbuf"
-	"github.com/ursusbridge/ursusbridge/internal/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/layout"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 )

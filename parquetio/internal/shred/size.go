@@ -3,7 +3,7 @@ package shred
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/ursusbridge/ursusbridge/internal/arrowbuf"
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/layout"
 )
 

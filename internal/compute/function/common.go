@@ -1,0 +1,211 @@
+package function
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
+)
+
+// Common returns the type that the branches of a CASE, or the items of a list, all take.
+func Common(args ...Arg) (*typ, error) { return common(args, unifier{}) }
+
+// CommonOrText is Common for the columns of a set operation, where anything joins VARCHAR as text.
+func CommonOrText(args ...Arg) (*typ, error) { return common(args, unifier{text: true}) }
+
+// common settles the typed arguments first, so that literals can adapt to them.
+func common(args []Arg, u unifier) (*typ, error) {
+	t := tNull
+	for _, literals := range [...]bool{false, true} {
+		for _, a := range args {
+			if a.Literal != literals || a.isTextLiteral() || a.fitsAsLiteral(t) {
+				continue
+			}
+			next := u.unify(t, a.Type)
+			if next == nil {
+				return nil, errs.New(errs.Invalid, "cannot mix %s and %s without a cast", t, a.Type)
+			}
+			t = next
+		}
+	}
+	unlisted := func(a Arg) bool {
+		return a.isTextLiteral() && (t.Kind == column.Null || isEnum(t) && a.Const != nil && !a.Const.IsNull(0) && t.Categories.Code(a.Const.Text(0)) < 0)
+	}
+	if slices.ContainsFunc(args, unlisted) {
+		return tText, nil
+	}
+	return t, nil
+}
+
+// Widen returns the smallest type that holds the values of both a and b. Structs are matched by name.
+func Widen(a, b *typ) (*typ, bool) {
+	t := unifier{lossless: true}.unify(a, b)
+	return t, t != nil
+}
+
+type unifier struct {
+	text     bool // fall back on VARCHAR if one side is text
+	lossless bool // round nothing
+}
+
+// unify returns the type that both take, or nil.
+func (u unifier) unify(a, b *typ) *typ {
+	switch {
+	case b.Kind == column.Null || a.Equal(b):
+		return a
+	case a.Kind == column.Null:
+		return b
+	case a.IsNested() && b.IsNested():
+		return u.nested(a, b)
+	case isEnum(a) && isEnum(b) && a.Categories.Len() == 0: // of a file or a table with no rows
+		return b
+	case isEnum(a) && isEnum(b) && b.Categories.Len() == 0:
+		return a
+	case isTextual(a) && isTextual(b), u.text && (isTextual(a) || isTextual(b)):
+		return tText
+	}
+	if a.Kind > b.Kind {
+		a, b = b, a
+	}
+	t := unifyFlat(a, b)
+	if !u.lossless || t == nil {
+		return t
+	}
+	if t.Kind == column.Float32 && !Lossless(a, t) || t.Kind == column.Float32 && !Lossless(b, t) {
+		t = tDouble
+	}
+	// A finer unit has a shorter range, but a value outside it is an error rather than a loss.
+	if t.IsNumeric() && (!Lossless(a, t) || !Lossless(b, t)) || a.Kind == column.Bool || (a.Zone == "") != (b.Zone == "") {
+		return nil
+	}
+	return t
+}
+
+// unifyFlat takes two different types, in the order of their kinds.
+func unifyFlat(a, b *typ) *typ {
+	switch {
+	case a.Kind == column.Bool && b.IsInteger():
+		return b
+	case a.IsInteger() && b.IsInteger():
+		for _, t := range []*typ{a, b, tInt16, tInt32, tInt64} {
+			if Lossless(a, t) && Lossless(b, t) {
+				return t
+			}
+		}
+		return tInt128
+	case isExact(a) && isExact(b):
+		x, y := asDecimal(a), asDecimal(b)
+		whole, scale := max(x.Precision-x.Scale, y.Precision-y.Scale), max(x.Scale, y.Scale)
+		if a.Kind == column.Decimal {
+			scale = min(scale, int128.MaxDigits-whole)
+		}
+		return column.DecimalOf(min(whole+scale, int128.MaxDigits), scale)
+	case a.IsNumeric() && b.IsNumeric():
+		if a.Kind == column.Float64 || b.Kind == column.Float64 {
+			return tDouble
+		}
+		return tFloat
+	case a.Kind == column.Date && b.Kind == column.Timestamp, a.Kind == column.Duration && b.Kind == column.Interval:
+		return b
+	case a.Kind == b.Kind && hasUnit(a):
+		return &typ{Kind: a.Kind, Unit: max(a.Unit, b.Unit), Zone: cmp.Or(a.Zone, b.Zone)}
+	}
+	return nil
+}
+
+func hasUnit(t *typ) bool { return column.Time <= t.Kind && t.Kind <= column.Duration }
+
+// atLeast returns t in a unit no coarser than the one given.
+func atLeast(t *typ, unit arrow.TimeUnit) *typ {
+	return &typ{Kind: t.Kind, Unit: max(t.Unit, unit), Zone: t.Zone}
+}
+
+func mapKey(t *typ) *typ   { return t.Elem().Fields[0].Type }
+func mapValue(t *typ) *typ { return t.Elem().Fields[1].Type }
+
+// isTuple reports whether a struct has no field names, as one made by ROW.
+func isTuple(t *typ) bool { return len(t.Fields) > 0 && t.Fields[0].Name == "" }
+
+// fieldIndex finds a field, preferring a match in case.
+func fieldIndex(fields []column.Field, name string) int {
+	if i := slices.IndexFunc(fields, func(f column.Field) bool { return f.Name == name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(fields, func(f column.Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+func (u unifier) nested(a, b *typ) *typ {
+	switch {
+	case isList(a) && isList(b):
+		elem := u.unify(a.Elem(), b.Elem())
+		switch {
+		case elem == nil:
+			return nil
+		case a.Kind == column.Array && b.Kind == column.Array && a.Size == b.Size:
+			return column.ArrayOf(elem, a.Size)
+		}
+		return column.ListOf(elem)
+	case a.Kind != b.Kind:
+		return nil
+	case a.Kind == column.Map:
+		key, value := u.unify(mapKey(a), mapKey(b)), u.unify(mapValue(a), mapValue(b))
+		if key == nil || value == nil {
+			return nil
+		}
+		return column.MapOf(key, value)
+	}
+	positional := isTuple(a) || isTuple(b)
+	if positional && len(a.Fields) != len(b.Fields) {
+		return nil
+	}
+	fields := mapped(a.Fields, func(f column.Field) column.Field { return column.Field{Name: f.Name, Type: f.Type} })
+	for i, f := range b.Fields {
+		if !positional {
+			if i = fieldIndex(a.Fields, f.Name); i < 0 {
+				fields = append(fields, column.Field{Name: f.Name, Type: f.Type})
+				continue
+			}
+		}
+		fields[i] = column.Field{Name: cmp.Or(fields[i].Name, f.Name), Type: u.unify(fields[i].Type, f.Type)}
+		if fields[i].Type == nil {
+			return nil
+		}
+	}
+	return column.StructOf(fields...)
+}
+
+// Lossless reports whether a cast keeps every value distinct and in order. Only a cast of a date, timestamp
+// or duration to a finer unit can still fail, on a value far out of the ordinary.
+func Lossless(from, to *typ) bool {
+	switch {
+	case from.Kind == column.Null || from.Equal(to):
+		return true
+	case isExact(from) && isExact(to):
+		least, greatest := rangeOf(from)
+		least, okLeast := int128.Shift(least, int(to.Scale-from.Scale))
+		greatest, okGreatest := int128.Shift(greatest, int(to.Scale-from.Scale))
+		return to.Scale >= from.Scale && okLeast && okGreatest && inRange(least, to) && inRange(greatest, to)
+	case from.IsInteger() || from.Kind == column.Float32:
+		return to.IsFloat() && from.Width() < to.Width()
+	case isText(from):
+		return isText(to)
+	case from.Kind == column.Date:
+		return to.Kind == column.Timestamp && to.Zone == ""
+	case hasUnit(from):
+		return from.Kind == to.Kind && from.Unit <= to.Unit && (from.Zone == "") == (to.Zone == "")
+	case isList(from) && to.Kind == column.List, from.Kind == column.Map && to.Kind == column.Map,
+		from.Kind == column.Array && to.Kind == column.Array && from.Size == to.Size:
+		return Lossless(from.Elem(), to.Elem())
+	case from.Kind == column.Struct && to.Kind == column.Struct:
+		return !slices.ContainsFunc(from.Fields, func(f column.Field) bool {
+			i := fieldIndex(to.Fields, f.Name)
+			return i < 0 || !Lossless(f.Type, to.Fields[i].Type)
+		})
+	}
+	return false
+}

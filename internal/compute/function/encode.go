@@ -1,0 +1,94 @@
+package function
+
+import (
+	"encoding/binary"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
+)
+
+// Aggregates and sets keep values of any type as bytes, which pin no vector and are easy to measure.
+
+// keyEncoder writes rows as bytes that compare as the values do, with nulls last.
+func keyEncoder(v *vector) appender {
+	return func(dst []byte, i int) []byte { return kernel.AppendKey(dst, v, i) }
+}
+
+// appendValue writes row i so that readValue can restore it.
+func appendValue(dst []byte, v *vector, i int) []byte {
+	if v.Layout == column.Const {
+		v, i = v.Base, 0
+	}
+	if v.IsNull(i) {
+		return append(dst, 0)
+	}
+	dst = append(dst, 1)
+	switch v.Type.Physical() {
+	case column.Bool:
+		return append(dst, column.Bit(v.Bool(i)))
+	case column.String:
+		value := v.Bytes(i)
+		return append(binary.AppendUvarint(dst, uint64(len(value))), value...)
+	case column.List, column.Array:
+		elems, lo, hi := v.Span(i)
+		for dst = binary.AppendUvarint(dst, uint64(hi-lo)); lo < hi; lo++ {
+			dst = appendValue(dst, elems, lo)
+		}
+		return dst
+	case column.Struct:
+		for _, kid := range v.Kids {
+			dst = appendValue(dst, kid, i)
+		}
+		return dst
+	case column.Int128:
+		x := storedInteger(v, i)
+		return binary.NativeEndian.AppendUint64(binary.NativeEndian.AppendUint64(dst, uint64(x.Hi)), x.Lo)
+	}
+	width := v.Type.Width()
+	return append(dst, v.Data[i*width:][:width]...)
+}
+
+// readValue appends the first value of src to b, and returns the rest. No bytes at all stand for null.
+func readValue(b *column.Builder, t *typ, src []byte) []byte {
+	if len(src) == 0 || src[0] == 0 {
+		b.AppendNull()
+		return src[min(len(src), 1):]
+	}
+	src = src[1:]
+	switch t.Physical() {
+	case column.Bool:
+		b.AppendBool(src[0] != 0)
+		return src[1:]
+	case column.String:
+		size, n := binary.Uvarint(src)
+		b.AppendBytes(src[n:][:size])
+		return src[n:][size:]
+	case column.List, column.Array:
+		count, n := binary.Uvarint(src)
+		for src = src[n:]; count > 0; count-- {
+			src = readValue(b.Kid(0), t.Elem(), src)
+		}
+		b.EndRow()
+		return src
+	case column.Struct:
+		for i, f := range t.Fields {
+			src = readValue(b.Kid(i), f.Type, src)
+		}
+		b.EndRow()
+		return src
+	}
+	switch t.Width() {
+	case 1:
+		column.Append(b, src[0])
+	case 2:
+		column.Append(b, mem.Cast[[2]byte](src)[0])
+	case 4:
+		column.Append(b, mem.Cast[[4]byte](src)[0])
+	case 8:
+		column.Append(b, mem.Cast[[8]byte](src)[0])
+	default:
+		column.Append(b, mem.Cast[[16]byte](src)[0])
+	}
+	return src[t.Width():]
+}

@@ -1,0 +1,136 @@
+package function
+
+import (
+	"slices"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
+)
+
+// listAndItem gives the first argument's items and the last argument one type.
+func listAndItem(c *call) {
+	last := len(c.args) - 1
+	item := must(Common(Arg{Type: c.types[0].Elem()}, c.args[last]))
+	c.types[0], c.types[last] = column.ListOf(item), item
+}
+
+// commonList gives all arguments, and the result if it has none, one list type.
+func commonList(c *call) {
+	t := must(Common(append(slices.Clone(c.args), Arg{Type: column.ListOf(tNull)})...))
+	if c.castAllTo(t); c.result == nil {
+		c.result = t
+	}
+}
+
+// find returns, for each row, the first of its items that equals the row of wanted, or -1.
+func find(l listOperand, items, wanted *vector) []int32 {
+	compare := kernel.Comparer(items, wanted)
+	return tabulate(wanted.Len, func(i int) int32 {
+		for lo, hi := l.span(i); lo < hi; lo++ {
+			if compare(int(lo), i) == 0 {
+				return lo
+			}
+		}
+		return -1
+	})
+}
+
+func found(rows []int32, valid column.Bitmap) *vector {
+	return write(tBool, mapped(rows, func(r int32) bool { return r >= 0 }), valid)
+}
+
+func listContains() overload {
+	return sig(func(c *call) evaluator {
+		if list := c.constant(0); list != nil && !list.IsNull(0) && c.types[1].Kind != column.Null {
+			_, items := elements(list)
+			if items.Len == 0 {
+				return func(_ []*vector, n int) *vector { return write(tBool, make([]bool, n), nil) }
+			}
+			set := kernel.NewSet(items.Take(items.Valid.Rows(items.Len)))
+			return func(args []*vector, n int) *vector { return set.Contains(args[1]).Masked(allValid(args[1:], n)) }
+		}
+		return func(args []*vector, n int) *vector {
+			l := readLists(args[0])
+			rows := find(l, l.items, args[1])
+			return eachRow(tBool, nil, allValid(args[:1], n), n, func(i int) (bool, bool) {
+				lo, hi := l.span(i)
+				return rows[i] >= 0, lo == hi || !args[1].IsNull(i)
+			})
+		}
+	}, tBool, anyList, anyType).prepared(listAndItem).with(seesNulls | total)
+}
+
+func listPosition(args []*vector, n int) *vector {
+	l := readLists(args[0])
+	rows := find(l, l.items, args[1])
+	return eachRow(tInt32, nil, nil, n, func(i int) (int32, bool) {
+		lo, _ := l.span(i)
+		return rows[i] - lo + 1, rows[i] >= 0
+	})
+}
+
+// itemSet holds the items of one row of a list, leaving out nulls.
+type itemSet struct {
+	keys map[string]bool
+	key  []byte
+	row  int // the row that is loaded, plus one
+}
+
+func (s *itemSet) reset() { s.keys = map[string]bool{} }
+
+func (s *itemSet) load(l listOperand, i int) {
+	if s.row == i&l.mask+1 {
+		return
+	}
+	s.reset()
+	s.row = i&l.mask + 1
+	for lo, hi := l.span(i); lo < hi; lo++ {
+		s.add(l.items, lo)
+	}
+}
+
+func (s *itemSet) has(items *vector, row int32) bool {
+	s.key = kernel.AppendKey(s.key[:0], items, int(row))
+	return s.keys[string(s.key)]
+}
+
+// add reports whether the item is new.
+func (s *itemSet) add(items *vector, row int32) bool {
+	if items.IsNull(int(row)) || s.has(items, row) {
+		return false
+	}
+	s.keys[string(s.key)] = true
+	return true
+}
+
+func listOverlap(all bool) overload {
+	return rowwise(func(args []*vector) func(int) (bool, bool) {
+		a, b, set := readLists(args[0]), readLists(args[1]), itemSet{}
+		return func(i int) (bool, bool) {
+			set.load(a, i)
+			for lo, hi := b.span(i); lo < hi; lo++ {
+				if !b.items.IsNull(int(lo)) && set.has(b.items, lo) != all {
+					return !all, true
+				}
+			}
+			return all, true
+		}
+	}, anyList, anyList).prepared(commonList)
+}
+
+// distinctItems returns those of the first list, or of two those that the second holds too.
+func distinctItems(args []*vector, n int) *vector {
+	l, other := readLists(args[0]), readLists(args[len(args)-1])
+	var seen, allowed itemSet
+	return gatherLists(args[0].Type, l.items, args, allValid(args, n), n, func(rows []int32, i int) []int32 {
+		if seen.reset(); len(args) > 1 {
+			allowed.load(other, i)
+		}
+		for lo, hi := l.span(i); lo < hi; lo++ {
+			if seen.add(l.items, lo) && (len(args) == 1 || allowed.has(l.items, lo)) {
+				rows = append(rows, lo)
+			}
+		}
+		return rows
+	})
+}

@@ -1,0 +1,183 @@
+// Package kernel holds the loops over vectors that functions and operators share.
+package kernel
+
+import (
+	"math"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/simd"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/seams"
+)
+
+// Op is a comparison.
+type Op uint8
+
+// The comparisons. Distinct and NotDistinct take null as a value.
+const (
+	Eq Op = iota
+	Ne
+	Lt
+	Le
+	Gt
+	Ge
+	Distinct
+	NotDistinct
+)
+
+// Compare compares two vectors of one type, row by row. NaN equals itself and is above every number.
+// Inside a nested value, null does the same.
+func Compare(op Op, a, b *column.Vector) *column.Vector {
+	n, valid := a.Len, column.And(a.Valid, b.Valid, a.Len)
+	// Every comparison is = or <, with the operands swapped or the answer inverted.
+	if op == Gt || op == Le {
+		a, b = b, a
+	}
+	bits := compareBits(Lt <= op && op <= Ge, a, b)
+	if op >= Distinct && valid != nil {
+		bothNull := column.Or(a.Valid, b.Valid, n).Not(n)
+		bits, valid = column.Or(column.And(bits, valid, n), bothNull, n), nil
+	}
+	if op == Ne || op == Le || op == Ge || op == Distinct {
+		bits = bits.Not(n)
+	}
+	return column.NewBool(bits, n, valid)
+}
+
+// compareBits returns a < b, or a = b. Rows with a null are arbitrary.
+func compareBits(less bool, a, b *column.Vector) column.Bitmap {
+	out := column.NewBitmap(a.Len)
+	if a.Len == 0 || isNullConst(a) || isNullConst(b) {
+		return out
+	}
+	if a.Layout == column.Const && b.Layout == column.Const {
+		a = a.Expand()
+	}
+	if !less && a.Layout == column.Const {
+		a, b = b, a
+	}
+	switch a.Type.Physical() {
+	case column.Int8:
+		compareNumbers[int8](out, less, a, b)
+	case column.Int16:
+		compareNumbers[int16](out, less, a, b)
+	case column.Int32:
+		compareInts[int32](out, less, a, b, math.MinInt32, math.MaxInt32)
+	case column.Int64:
+		compareInts[int64](out, less, a, b, math.MinInt64, math.MaxInt64)
+	case column.Uint8:
+		compareNumbers[uint8](out, less, a, b)
+	case column.Uint16:
+		compareNumbers[uint16](out, less, a, b)
+	case column.Uint32:
+		compareNumbers[uint32](out, less, a, b)
+	case column.Uint64:
+		compareNumbers[uint64](out, less, a, b)
+	case column.Float32:
+		compareNumbers[float32](out, less, a, b)
+	case column.Float64:
+		compareNumbers[float64](out, less, a, b)
+	case column.Int128:
+		compareWide(out, less, a, b)
+	case column.String:
+		return compareStrings(out, less, a, b)
+	default:
+		order := Comparer(a, b)
+		for i := range a.Len {
+			c := order(i, i)
+			out.Put(i, less && c < 0 || !less && c == 0)
+		}
+	}
+	return out
+}
+
+func isNullConst(v *column.Vector) bool {
+	return v.Type.Kind == column.Null || v.Layout == column.Const && v.IsNull(0)
+}
+
+// compareInts turns a comparison with a constant into a range test, which has a vector version.
+func compareInts[T int32 | int64](out column.Bitmap, less bool, a, b *column.Vector, lowest, highest T) {
+	switch {
+	case b.Layout == column.Const && !less:
+		c := column.At[T](b, 0)
+		simd.Between(out.Words(), column.Values[T](a), c, c)
+	case b.Layout == column.Const:
+		if c := column.At[T](b, 0); c > lowest {
+			simd.Between(out.Words(), column.Values[T](a), lowest, c-1)
+		}
+	case a.Layout == column.Const:
+		if c := column.At[T](a, 0); c < highest {
+			simd.Between(out.Words(), column.Values[T](b), c+1, highest)
+		}
+	default:
+		compareNumbers[T](out, less, a, b)
+	}
+}
+
+type ordinal interface {
+	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64
+}
+
+// operand returns a vector's values and a mask for row numbers, which is 0 for a constant.
+func operand[T any](v *column.Vector) ([]T, int) {
+	if v.Layout == column.Const {
+		return column.Values[T](v.Base), 0
+	}
+	return column.Values[T](v), -1
+}
+
+// isNaN is constant false for integers, so the compiler drops it.
+func isNaN[T ordinal](x T) bool { return x != x } //nolint:staticcheck // only NaN differs from itself
+
+func compareNumbers[T ordinal](out column.Bitmap, less bool, a, b *column.Vector) {
+	xs, xm := operand[T](a)
+	ys, ym := operand[T](b)
+	for w, words := 0, out.Words(); w < len(words); w++ {
+		var word uint64
+		if lo, hi := w*64, min(w*64+64, a.Len); less {
+			for i := hi - 1; i >= lo; i-- {
+				x, y := xs[i&xm], ys[i&ym]
+				word = word<<1 | uint64(column.Bit(x < y)|column.Bit(isNaN(y))&^column.Bit(isNaN(x)))
+			}
+		} else {
+			for i := hi - 1; i >= lo; i-- {
+				x, y := xs[i&xm], ys[i&ym]
+				word = word<<1 | uint64(column.Bit(x == y)|column.Bit(isNaN(y))&column.Bit(isNaN(x)))
+			}
+		}
+		words[w] = word
+	}
+}
+
+// asInt64 views a Narrow vector, or a constant that fits, as BIGINT.
+func asInt64(v *column.Vector) *column.Vector {
+	switch v.Layout {
+	case column.Const:
+		if base := asInt64(v.Base.Narrowed()); base != nil {
+			return base.Repeat(0, v.Len)
+		}
+	case column.Narrow:
+		return column.New(column.Of(column.Int64), v.Int64s(), nil)
+	}
+	return nil
+}
+
+func compareWide(out column.Bitmap, less bool, a, b *column.Vector) {
+	if x, y := asInt64(a), asInt64(b); x != nil && y != nil {
+		compareInts[int64](out, less, x, y, math.MinInt64, math.MaxInt64)
+		return
+	}
+	xs, xm := operand[seams.Int128](a)
+	ys, ym := operand[seams.Int128](b)
+	for w, words := 0, out.Words(); w < len(words); w++ {
+		var word uint64
+		for i := min(w*64+64, a.Len) - 1; i >= w*64; i-- {
+			x, y := xs[i&xm], ys[i&ym]
+			bit := column.Bit(x.Hi == y.Hi) & column.Bit(x.Lo == y.Lo)
+			if less {
+				bit = column.Bit(x.Hi < y.Hi) | column.Bit(x.Hi == y.Hi)&column.Bit(x.Lo < y.Lo)
+			}
+			word = word<<1 | uint64(bit)
+		}
+		words[w] = word
+	}
+}

@@ -1,0 +1,121 @@
+// Package catalog holds schemas, tables and views as immutable snapshots, and the transactions that replace them.
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+)
+
+// DefaultSchema exists in every catalog.
+const DefaultSchema = "main"
+
+// Entry is a schema, a table or a view. It is never changed once a transaction has it.
+type Entry struct {
+	Kind         plan.Object
+	Schema, Name string // a schema has no Name
+	Fields       []column.Field
+	Defaults     []string
+	Constraints  []string
+	SQL          string // a view's query
+	Segments     []Segment
+	// ID lasts from CREATE to DROP. Epoch lasts while rows are only appended, so that every row keeps its position.
+	ID, Epoch uint64
+
+	estimate *estimate // may be nil
+}
+
+// Rows counts a table's rows.
+func (e *Entry) Rows() (n int64) {
+	for _, s := range e.Segments {
+		n += int64(s.Rows())
+	}
+	return n
+}
+
+// Key returns the entry's place in a State.
+func (e *Entry) Key() Key { return KeyOf(e.Schema, e.Name) }
+
+func (e *Entry) with(segments []Segment) *Entry {
+	next := *e
+	next.Segments = segments
+	return &next
+}
+
+// Key is a name without its case.
+type Key struct{ schema, name string }
+
+// KeyOf returns the key of a table or a view or, for an empty name, of a schema.
+func KeyOf(schema, name string) Key { return Key{strings.ToLower(schema), strings.ToLower(name)} }
+
+// State is the whole catalog at one commit. It is never changed once published.
+type State map[Key]*Entry
+
+// NewState returns the state of a new database.
+func NewState() State {
+	main := &Entry{Kind: plan.Schema, Schema: DefaultSchema, ID: rand.Uint64()}
+	return State{main.Key(): main}
+}
+
+// Sorted lists the entries by name, each schema before what it holds.
+func (s State) Sorted() []*Entry {
+	keys := slices.SortedFunc(maps.Keys(s), func(a, b Key) int {
+		return cmp.Or(strings.Compare(a.schema, b.schema), strings.Compare(a.name, b.name))
+	})
+	entries := make([]*Entry, len(keys))
+	for i, k := range keys {
+		entries[i] = s[k]
+	}
+	return entries
+}
+
+// Storage keeps the committed state. Its methods are safe for concurrent use.
+type Storage interface {
+	// Acquire returns the latest state, whose segments stay readable until release is called.
+	Acquire() (state State, release func(), err error)
+	// Publish makes a state the latest. Calls never overlap.
+	Publish(State) error
+}
+
+// Disk is a Storage whose states hold only segments that it has saved.
+type Disk interface {
+	Storage
+	// Save stores rows. The segment is discarded after release, unless a published state has it.
+	Save(ctx context.Context, fields []column.Field, rows Segment, threads int) (s Segment, release func(), err error)
+}
+
+type memory struct{ state atomic.Pointer[State] }
+
+func (m *memory) Acquire() (State, func(), error) { return *m.state.Load(), func() {}, nil }
+
+func (m *memory) Publish(s State) error {
+	m.state.Store(&s)
+	return nil
+}
+
+// Catalog orders the commits to one Storage.
+type Catalog struct {
+	storage Storage
+	disk    Disk          // nil in memory
+	turn    chan struct{} // a mutex whose wait can be cancelled
+}
+
+// New returns the catalog of a storage.
+func New(storage Storage) *Catalog {
+	disk, _ := storage.(Disk)
+	return &Catalog{storage: storage, disk: disk, turn: make(chan struct{}, 1)}
+}
+
+// InMemory returns a new, empty catalog.
+func InMemory() *Catalog {
+	m, state := &memory{}, NewState()
+	m.state.Store(&state)
+	return New(m)
+}

@@ -1,0 +1,153 @@
+package exec
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/source"
+)
+
+// input opens an operator for the task that will pull it, and may cancel it.
+type input = func(*task) operator
+
+// sink takes the batches that one worker reads. Parts are numbered in order.
+type sink = func(b *column.Batch, part int) error
+
+// cancellable returns the task with a context of its own.
+func (t *task) cancellable() (*task, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(t.ctx)
+	return &task{query: t.query, ctx: ctx, stats: t.stats}, cancel
+}
+
+// drain reads an input to its end, in no set order, and closes it. The caller is the first worker, and
+// another starts only when there is a part for it. Calls of newSink do not overlap.
+func (t *task) drain(open input, newSink func() sink) (err error) {
+	t, cancel := t.cancellable()
+	defer cancel()
+	d := &drainer{task: t, in: open(t), newSink: newSink, cancel: cancel}
+	defer func() { err = cmp.Or(err, d.in.Close()) }()
+	d.work(nil, 0)
+	d.helpers.Wait()
+	return d.err
+}
+
+type drainer struct {
+	*task
+	in      operator
+	newSink func() sink
+	cancel  context.CancelFunc
+	helpers sync.WaitGroup
+	failure sync.Once
+	err     error
+
+	claiming       sync.Mutex
+	parts, started int
+	ended          bool
+}
+
+// work reads p, if it is set, and then any part that it can claim.
+func (d *drainer) work(p part, number int) {
+	var err error
+	defer func() {
+		if err != nil {
+			d.failure.Do(func() { d.err = err })
+			d.cancel()
+		}
+	}()
+	defer errs.Recover(&err)
+	defer func() {
+		if p != nil {
+			p.Close()
+		}
+	}()
+	if p == nil {
+		if p, number, err = d.claim(); p == nil {
+			return
+		}
+	}
+	consume, err := d.enlist()
+	for err == nil && p != nil {
+		if err = d.read(p, number, consume); err == nil {
+			done := p
+			p = nil
+			done.Close()
+			p, number, err = d.claim()
+		}
+	}
+}
+
+func (d *drainer) claim() (part, int, error) {
+	d.claiming.Lock()
+	defer d.claiming.Unlock()
+	return d.nextPart()
+}
+
+func (d *drainer) nextPart() (part, int, error) {
+	if d.ended {
+		return nil, 0, nil
+	}
+	if err := d.cancelled(); err != nil {
+		return nil, 0, err
+	}
+	d.ended = true // and stays so after an error or a panic
+	p, err := d.in.Next()
+	if p == nil || err != nil {
+		return nil, 0, err
+	}
+	d.ended = false
+	d.parts++
+	return p, d.parts - 1, nil
+}
+
+// enlist makes a new worker's sink, and starts the next worker if there is a part for it.
+func (d *drainer) enlist() (sink, error) {
+	d.claiming.Lock()
+	defer d.claiming.Unlock()
+	consume := d.newSink()
+	if d.started++; d.started == d.Threads {
+		return consume, nil
+	}
+	p, number, err := d.nextPart()
+	if p != nil {
+		d.helpers.Go(func() { d.work(p, number) })
+	}
+	return consume, err
+}
+
+func (d *drainer) read(p part, number int, consume sink) error {
+	for {
+		if err := d.cancelled(); err != nil {
+			return err
+		}
+		b, err := p.Next()
+		if b == nil || err != nil {
+			return err
+		}
+		if b.Len > 0 {
+			start := d.stats.now()
+			if err := consume(b, number); err != nil {
+				return err
+			}
+			d.stats.since(start)
+		}
+	}
+}
+
+// parallel calls f for 0 to n-1 on the workers. rows is the size of the whole job: a small one stays on the caller.
+func (t *task) parallel(n, rows int, f func(i int) error) error {
+	if rows <= t.BatchRows {
+		for i := range n {
+			if err := f(i); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	jobs := source.Parts(n, func(i int) part {
+		return &funcPart{next: func() (*column.Batch, error) { return nil, f(i) }}
+	})
+	return t.drain(func(*task) operator { return jobs }, func() sink { return nil })
+}

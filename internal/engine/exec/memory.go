@@ -1,0 +1,108 @@
+package exec
+
+import (
+	"sync"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+)
+
+// account is the memory that one operator has reserved. Its workers share it. What an operator fails to
+// give back, the end of the query does.
+type account struct {
+	*task
+	operator string // for the error
+	mu       sync.Mutex
+	held     int64
+}
+
+func (t *task) account(operator string) *account { return &account{task: t, operator: operator} }
+
+// share returns the most that an operator which can spill may hold: half of what others have left, so that
+// there is always something for the next.
+func (t *task) share(held int64) int64 {
+	share := (t.Memory.Limit() - t.Memory.Used() + held) / 2
+	if t.SpillBytes > 0 {
+		return min(share, t.SpillBytes)
+	}
+	return share
+}
+
+// allow reserves n more bytes if they are within the operator's share.
+func (a *account) allow(n int64) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return (n <= 0 || a.held+n <= a.share(a.held)) && a.reserve(n)
+}
+
+// require reserves n more bytes that cannot be spilled.
+func (a *account) require(n int64) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.reserve(n) {
+		return nil
+	}
+	return errs.New(errs.Memory, "%s needs more memory than ursus.memory_limit (%s) leaves it, and cannot spill to disk",
+		a.operator, humanize.Bytes(uint64(a.Memory.Limit())))
+}
+
+// release gives back n bytes.
+func (a *account) release(n int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.reserve(-min(n, a.held))
+}
+
+// close gives back everything.
+func (a *account) close() { a.release(1 << 62) }
+
+func (a *account) reserve(n int64) bool {
+	if n <= 0 {
+		a.Memory.Release(-n)
+	} else if !a.Memory.Reserve(n) {
+		return false
+	}
+	a.held += n
+	a.reserved.Add(n)
+	a.stats.holding(n)
+	return true
+}
+
+// heldBytes is what b takes once it is joined to other batches, which writes out its nested constants.
+func heldBytes(b *column.Batch) int64 { return b.Size() + repeats(b.Cols, false) }
+
+// ownBytes estimates the bytes that a copy of b's rows would take, whatever b pins.
+func ownBytes(b *column.Batch) (size int64) {
+	for _, v := range b.Cols {
+		size += ownSize(v)
+	}
+	return size
+}
+
+func ownSize(v *column.Vector) int64 {
+	size := int64(len(v.Data) + len(v.Valid))
+	switch {
+	case v.Layout == column.Views:
+		for i, views := 0, v.Views(); i < len(views); i++ {
+			if n := views[i].Len(); n > column.InlineBytes {
+				size += int64(n)
+			}
+		}
+	case v.Layout == column.Dict:
+		sample := min(v.Base.Len, 64)
+		size += int64(v.Len) * (ownSize(v.Base.Slice(0, sample)) / int64(max(sample, 1)))
+	case v.Layout == column.Const:
+		size += int64(v.Len) * ownSize(v.Base)
+	case v.Layout == column.Flat && v.Type.IsBytes():
+		size += int64(v.Offsets()[v.Len] - v.Offsets()[0])
+	}
+	if v.Type.Physical() == column.List && v.Layout == column.Flat {
+		return size + ownSize(v.Kids[0].Slice(int(v.Offsets()[0]), int(v.Offsets()[v.Len])))
+	}
+	for _, kid := range v.Kids {
+		size += ownSize(kid)
+	}
+	return size
+}

@@ -1,0 +1,318 @@
+package exec
+
+import (
+	"cmp"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/formats/source"
+)
+
+type (
+	operator = source.Scan
+	part     = source.Part
+	// puller is the Next of a part.
+	puller = func() (*column.Batch, error)
+	// mapper turns a batch that has rows into another.
+	mapper = func(*column.Batch) (*column.Batch, error)
+)
+
+// noRows is the empty batch. It has no columns, so every operator passes it on untouched.
+var noRows = &column.Batch{}
+
+func hasRows(b *column.Batch, err error) bool { return err == nil && b != nil && b.Len > 0 }
+
+// funcPart is a part made of functions. close may be nil.
+type funcPart struct {
+	next  puller
+	close func()
+}
+
+func (p *funcPart) Next() (*column.Batch, error) { return p.next() }
+
+func (p *funcPart) Close() {
+	if p.close != nil {
+		p.close()
+	}
+}
+
+// funcOperator is an operator made of functions.
+type funcOperator struct {
+	next  func() (part, error)
+	close func() error
+}
+
+func (o *funcOperator) Next() (part, error) { return o.next() }
+func (o *funcOperator) Close() error        { return o.close() }
+
+// nothing returns an operator without rows.
+func nothing() operator { return source.Parts(0, nil) }
+
+// closing returns in, which also calls after when it is closed.
+func closing(in operator, after func()) operator {
+	return &funcOperator{in.Next, func() error {
+		defer after()
+		return in.Close()
+	}}
+}
+
+// lazily returns a part that calls start on the worker that reads it.
+func lazily(start func() (puller, error)) *funcPart {
+	var next puller
+	return &funcPart{next: func() (b *column.Batch, err error) {
+		if next == nil {
+			if next, err = start(); err != nil {
+				return nil, err
+			}
+		}
+		return next()
+	}}
+}
+
+// slicesOf returns a puller of rows lo to hi, which rows makes a batch at a time.
+func (t *task) slicesOf(lo, hi int, rows func(lo, hi int) (*column.Batch, error)) puller {
+	return t.slicesBy(t.BatchRows, lo, hi, rows)
+}
+
+func (t *task) slicesBy(step, lo, hi int, rows func(lo, hi int) (*column.Batch, error)) puller {
+	return func() (*column.Batch, error) {
+		if lo == hi {
+			return nil, nil
+		}
+		defer t.stats.since(t.stats.now())
+		from := lo
+		lo = min(lo+step, hi)
+		return rows(from, lo)
+	}
+}
+
+// partBatches is how many batches make up a part of an operator's own result.
+const partBatches = 2
+
+// ranges returns an operator of n rows, which rows makes a batch at a time on any worker.
+func (t *task) ranges(n int, rows func(lo, hi int) (*column.Batch, error)) operator {
+	step := partBatches * t.BatchRows
+	return source.Parts((n+step-1)/step, func(i int) part {
+		return &funcPart{next: t.slicesOf(i*step, min(i*step+step, n), rows)}
+	})
+}
+
+// serial returns an operator with a part for each batch that next makes.
+func serial(next puller, close func() error) operator {
+	return &funcOperator{close: close, next: func() (part, error) {
+		b, err := next()
+		if b == nil || err != nil {
+			return nil, err
+		}
+		return &funcPart{next: func() (out *column.Batch, _ error) {
+			out, b = b, nil
+			return out, nil
+		}}, nil
+	}}
+}
+
+// pool holds the states of an operator's workers between parts.
+type pool[S any] struct {
+	mu   sync.Mutex
+	idle []S
+}
+
+func (p *pool[S]) get() (state S, ok bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if n := len(p.idle); n > 0 {
+		state, p.idle = p.idle[n-1], p.idle[:n-1]
+		return state, true
+	}
+	return state, false
+}
+
+func (p *pool[S]) put(state S) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, state)
+}
+
+// wrapped returns in with each part read through wrap. A state serves one part at a time, and is used again.
+func wrapped[S any](in operator, newState func() S, wrap func(state S, in puller) puller) operator {
+	var states pool[S]
+	return &funcOperator{close: in.Close, next: func() (part, error) {
+		p, err := in.Next()
+		if p == nil || err != nil {
+			return nil, err
+		}
+		var (
+			state S
+			next  puller
+			held  bool
+		)
+		return &funcPart{
+			next: func() (*column.Batch, error) {
+				if next == nil {
+					if state, held = states.get(); !held {
+						state, held = newState(), true
+					}
+					next = wrap(state, p.Next)
+				}
+				return next()
+			},
+			close: func() {
+				if held {
+					states.put(state)
+				}
+				p.Close()
+			},
+		}, nil
+	}}
+}
+
+// piped is wrapped without a state.
+func piped(in operator, wrap func(in puller) puller) operator {
+	return wrapped(in, func() struct{} { return struct{}{} }, func(_ struct{}, in puller) puller { return wrap(in) })
+}
+
+// mapped passes each batch that has rows through a function, of which each worker has its own.
+func (t *task) mapped(in operator, newMapper func() mapper) operator {
+	return wrapped(in, newMapper, func(f mapper, in puller) puller {
+		return func() (*column.Batch, error) {
+			b, err := in()
+			if !hasRows(b, err) {
+				return b, err
+			}
+			defer t.stats.since(t.stats.now())
+			return f(b)
+		}
+	})
+}
+
+// picked returns the columns of in at the given positions.
+func picked(in operator, positions []int) operator {
+	return (&task{}).mapped(in, func() mapper {
+		return func(b *column.Batch) (*column.Batch, error) { return pickColumns(b, positions), nil }
+	})
+}
+
+// coalesced joins the small batches of each part, so that what follows a selective step still works on
+// vectors. It holds a few batches only, and not for long: they pin their pages, and a LIMIT may be waiting.
+func (t *task) coalesced(in operator) operator {
+	const patience = 32
+	return piped(in, func(in puller) puller {
+		var (
+			held         []*column.Batch
+			rows, waited int
+			size         int64
+			ended        bool
+			large        *column.Batch // goes out alone, after those held
+		)
+		return func() (*column.Batch, error) {
+			if b := large; ended || b != nil {
+				large = nil
+				return b, nil
+			}
+			b, err := in()
+			switch ended = b == nil; {
+			case err != nil || len(held) == 0 && (ended || b.Len == 0 || b.Len >= t.BatchRows/8):
+				return b, err
+			case !ended && b.Len > 0:
+				if len(held) == 0 {
+					size = 0
+				}
+				if size += ownBytes(b); size >= expr.PieceBytes && len(held) > 0 {
+					large = b
+				} else {
+					held, rows = append(held, b), rows+b.Len
+				}
+			}
+			if waited++; !ended && rows < t.BatchRows/2 && waited < patience && size < expr.PieceBytes {
+				return noRows, nil
+			}
+			defer t.stats.since(t.stats.now())
+			b = column.ConcatBatches(held)
+			held, rows, waited = nil, 0, 0
+			return b, nil
+		}
+	})
+}
+
+// deferred returns an operator that calls start when it is first asked for a part.
+func deferred(start func() (operator, error)) operator {
+	var in operator
+	return &funcOperator{
+		next: func() (part, error) {
+			if in == nil {
+				started, err := start()
+				if err != nil {
+					return nil, err
+				}
+				in = started
+			}
+			return in.Next()
+		},
+		close: func() error {
+			if in == nil {
+				return nil
+			}
+			return in.Close()
+		},
+	}
+}
+
+// chain gives the parts of n operators in turn. Each is opened when it is reached, and closed with its last part.
+type chain struct {
+	n, at   int
+	open    func(i int) (operator, error)
+	current *link
+	failed  atomic.Pointer[error] // from closing
+}
+
+type link struct {
+	in    operator
+	users atomic.Int32
+}
+
+func chained(n int, open func(i int) (operator, error)) operator { return &chain{n: n, open: open} }
+
+func (c *chain) Next() (part, error) {
+	for ; c.at < c.n; c.at++ {
+		if c.current == nil {
+			in, err := c.open(c.at)
+			if err != nil {
+				return nil, err
+			}
+			c.current = &link{in: in}
+			c.current.users.Add(1)
+		}
+		l := c.current
+		p, err := l.in.Next()
+		if err != nil {
+			return nil, err
+		}
+		if p != nil {
+			l.users.Add(1)
+			return &funcPart{p.Next, func() {
+				defer c.leave(l)
+				p.Close()
+			}}, nil
+		}
+		c.current = nil
+		c.leave(l)
+	}
+	return nil, nil
+}
+
+func (c *chain) leave(l *link) {
+	if l.users.Add(-1) == 0 {
+		if err := l.in.Close(); err != nil {
+			c.failed.CompareAndSwap(nil, &err)
+		}
+	}
+}
+
+func (c *chain) Close() error {
+	if c.current != nil {
+		c.leave(c.current)
+	}
+	return *cmp.Or(c.failed.Load(), new(error))
+}

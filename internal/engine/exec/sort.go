@@ -1,0 +1,206 @@
+package exec
+
+import (
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+)
+
+// sortKey is a plan.Order whose values are a column of the batch.
+type sortKey struct {
+	at               int
+	desc, nullsFirst bool
+}
+
+func (c *computed) addOrder(o plan.Order) sortKey {
+	return sortKey{c.add(o.Expr), o.Desc, o.NullsFirst}
+}
+
+func (t *task) sort(n *plan.Sort, d demand) operator {
+	var in computed
+	each(d.cols, in.addColumn)
+	keys := each(n.Keys, in.addOrder)
+	s := t.newSorter(keys, len(d.cols), n.Limit)
+	if n.Limit >= 0 {
+		d.sieves = nil
+		if len(keys) > 0 {
+			if col, ok := n.Keys[0].Expr.(*expr.Col); ok {
+				d.sieves = []sieve{{col, s.cutoff}}
+			}
+		}
+	}
+	return s.sorted(t.computing(n.Input, in.exprs, d.sieves))
+}
+
+// computing is compute for an operator that pulls its input itself, and keeps the rows.
+func (t *task) computing(node plan.Node, exprs []expr.Expr, sieves []sieve) input {
+	return func(t *task) operator { return t.portioned(t.compute(node, exprs, demand{sieves: sieves})) }
+}
+
+// newSorter returns a sorter that gives the first width columns: limit rows of them, or all for -1.
+func (t *task) newSorter(keys []sortKey, width int, limit int64) *sorter {
+	return &sorter{task: t, keys: keys, width: width, limit: limit, memory: t.account("ORDER BY"), cutoff: &cutoff{keys: keys}}
+}
+
+func (s *sorter) sorted(in input) operator {
+	return closing(deferred(func() (operator, error) {
+		if s.limit == 0 {
+			return nothing(), nil
+		}
+		if err := s.inOrder(in, func() mapper { return s.admit }, s.add); err != nil {
+			return nil, err
+		}
+		defer s.stats.since(s.stats.now())
+		return s.finish()
+	}), s.memory.close)
+}
+
+// sorter takes rows in their input order, which keeps the sort stable. It sorts them in runs when they
+// outgrow its memory, and merges the runs.
+type sorter struct {
+	*task
+	keys   []sortKey
+	width  int
+	limit  int64
+	memory *account
+	cutoff *cutoff
+
+	pending   []*column.Batch
+	rows      int
+	bytes     int64
+	runs      [][]block
+	runsInRAM int
+}
+
+// runRows bounds a run, so that no single step on it outlasts a cancellation by much.
+const runRows = 1 << 23
+
+// admit runs on the workers. It drops rows that cannot be among the first limit, and compacts the others.
+func (s *sorter) admit(b *column.Batch) (*column.Batch, error) {
+	if s.cutoff.last.Load() != nil {
+		if b = b.Filter(s.cutoff.Keep(b.Cols[s.keys[0].at], nil)); b.Len == 0 {
+			return noRows, nil
+		}
+	}
+	return b.Compact(), nil
+}
+
+func (s *sorter) add(b *column.Batch) error {
+	size := heldBytes(b) + kernel.SortRowBytes*int64(b.Len)
+	s.pending, s.rows, s.bytes = append(s.pending, b), s.rows+b.Len, s.bytes+size
+	fits := s.memory.allow(size)
+	switch {
+	case s.limit >= 0 && int64(s.rows/2) >= s.limit && s.runsInRAM == 0 && (s.rows >= s.BatchRows/8 || !fits):
+		return s.prune()
+	case !fits || s.rows >= runRows:
+		return s.endRun(!fits)
+	}
+	return nil
+}
+
+// prune keeps just the rows within the limit.
+func (s *sorter) prune() error {
+	all, order, err := s.sortPending()
+	if err != nil {
+		return err
+	}
+	best := all.Take(order).Compact()
+	if len(s.keys) > 0 {
+		s.cutoff.last.Store(best.Cols[s.keys[0].at].Slice(best.Len-1, best.Len))
+	}
+	s.memory.close()
+	return s.add(best)
+}
+
+func (s *sorter) sortPending() (all *column.Batch, order []int32, err error) {
+	pending, rows := s.pending, s.rows
+	s.pending, s.rows, s.bytes = nil, 0, 0
+	if all, err = s.concat(pending, rows); err != nil {
+		return nil, nil, err
+	}
+	order, err = s.order(all, s.keys, s.Threads)
+	if s.limit >= 0 && s.limit < int64(len(order)) {
+		order = order[:s.limit]
+	}
+	return all, order, err
+}
+
+func (t *task) order(b *column.Batch, keys []sortKey, threads int) ([]int32, error) {
+	return kernel.Sort(each(keys, func(k sortKey) kernel.SortKey {
+		return kernel.SortKey{Values: b.Cols[k.at], Desc: k.desc, NullsFirst: k.nullsFirst}
+	}), b.Len, threads, t.poll)
+}
+
+// concat joins batches that the caller has compacted, and so owns. It lets go of each column as it is
+// copied, so the rows are never held twice.
+func (t *task) concat(batches []*column.Batch, rows int) (*column.Batch, error) {
+	if len(batches) == 1 {
+		return batches[0], nil
+	}
+	out := &column.Batch{Cols: make([]*column.Vector, len(batches[0].Cols)), Len: rows}
+	return out, t.parallel(len(out.Cols), rows, func(i int) error {
+		typ := batches[0].Cols[i].Type
+		out.Cols[i] = column.ConcatPolling(typ, each(batches, func(b *column.Batch) (v *column.Vector) {
+			v, b.Cols[i] = b.Cols[i], nil
+			return v
+		}), t.poll)
+		return nil
+	})
+}
+
+// endRun sorts the pending rows into a run. With spill, that and every run before it go to disk.
+func (s *sorter) endRun(spill bool) error {
+	step := s.blockRows(s.rows, s.bytes)
+	all, order, err := s.sortPending()
+	if err != nil {
+		return err
+	}
+	run := make([]block, (len(order)+step-1)/step)
+	err = s.parallel(len(run), len(order), func(i int) (err error) {
+		run[i], err = s.keep(all.Take(order[i*step:min(i*step+step, len(order))]), spillIf(spill))
+		return err
+	})
+	if s.runs = append(s.runs, run); err != nil || !spill {
+		s.runsInRAM++
+		return err
+	}
+	for _, run := range s.runs[len(s.runs)-1-s.runsInRAM : len(s.runs)-1] {
+		err := s.parallel(len(run), runRows, func(i int) (err error) {
+			run[i], err = s.keep(run[i].batch, onDisk)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	s.runsInRAM = 0
+	s.memory.close()
+	return nil
+}
+
+// blockRows sizes the blocks of a run so that a merge, which holds a few of each run, stays small.
+func (s *sorter) blockRows(rows int, bytes int64) int {
+	blockBytes := min(max(s.Memory.Limit()/int64(8*mergeWidth*s.Threads), 16<<10), 1<<20)
+	return int(min(max(blockBytes*int64(rows)/max(bytes, 1), 1), int64(s.BatchRows)))
+}
+
+func (s *sorter) finish() (operator, error) {
+	if len(s.runs) > 0 {
+		if s.rows > 0 {
+			if err := s.endRun(len(s.runs) > s.runsInRAM); err != nil {
+				return nil, err
+			}
+		}
+		return s.mergeRuns()
+	}
+	if s.rows == 0 {
+		return nothing(), nil
+	}
+	all, order, err := s.sortPending()
+	if err != nil {
+		return nil, err
+	}
+	out := &column.Batch{Cols: all.Cols[:s.width]}
+	return s.ranges(len(order), func(lo, hi int) (*column.Batch, error) { return out.Take(order[lo:hi]), nil }), nil
+}

@@ -1,0 +1,18 @@
+package exec
+
+import (
+	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+)
+
+func (t *task) union(n *plan.Union, d demand) operator {
+	out := layoutOf(n.Cols)
+	return chained(len(n.All), func(i int) (operator, error) {
+		cols := n.All[i].Columns()
+		return t.open(n.All[i], demand{
+			cols:      pick(cols, out.positions(d.cols)),
+			sieves:    rename(d.sieves, func(c *expr.Col) expr.Expr { return cols[out.at(c)] }),
+			untouched: d.untouched,
+		}), nil
+	})
+}

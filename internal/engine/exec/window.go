@@ -1,0 +1,208 @@
+package exec
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+)
+
+// window sorts its input by partition and order, which can spill, and cuts it into chunks of whole
+// partitions. Each chunk is a part, and must fit in memory.
+type window struct {
+	*task
+	partition, order []sortKey
+	calls            []windowCall
+	output           []int // positions among the input's columns, then the calls
+	width            int
+
+	in      *gather[*column.Batch]
+	pending []*column.Batch
+	rows    int
+	memory  *account
+	last    *column.Batch // the batch before the one at hand
+}
+
+// windowCall is a plan.WindowCall over columns of the batch.
+type windowCall struct {
+	*plan.WindowCall
+	aggregateCall
+	startAt, endAt int
+}
+
+func (t *task) window(n *plan.Window, d demand) operator {
+	w := &window{task: t}
+	var in computed
+	wanted, results := layoutOf(d.cols), &layout{}
+	for i := range n.Calls {
+		if c := &n.Calls[i]; wanted.find(c.Col.ID) >= 0 {
+			results.add(c.Col)
+			w.calls = append(w.calls, t.bindWindowCall(c, &in))
+		}
+	}
+	w.partition = each(n.Partition, func(e expr.Expr) sortKey { return sortKey{at: in.add(e)} })
+	w.order = each(n.Order, in.addOrder)
+	for _, c := range d.cols {
+		if results.find(c.ID) < 0 {
+			in.add(c)
+		}
+	}
+	w.width = len(in.exprs)
+	w.output = each(d.cols, func(c *expr.Col) int {
+		if at := results.find(c.ID); at >= 0 {
+			return w.width + at
+		}
+		return in.add(c)
+	})
+	rows, keys := t.computing(n.Input, in.exprs, nil), slices.Concat(w.partition, w.order)
+	if len(keys) > 0 {
+		w.in = newGather(t, func(t *task) operator { return t.newSorter(keys, w.width, -1).sorted(rows) }, unmapped)
+	} else if slices.ContainsFunc(w.calls, func(c windowCall) bool { return c.Name != "row_number" }) {
+		w.in = newGather(t, rows, compacting)
+	} else {
+		return w.numbered(newGather(t, rows, unmapped))
+	}
+	w.memory = t.account(windowName)
+	return &funcOperator{next: w.nextChunk, close: w.in.close}
+}
+
+const windowName = "the window function"
+
+func (t *task) bindWindowCall(c *plan.WindowCall, in *computed) windowCall {
+	call := windowCall{WindowCall: c}
+	if c.Fn != nil {
+		call.aggregateCall = t.bindCall(c.AggregateCall, in)
+	} else {
+		call.args = each(c.Args, in.add)
+	}
+	if c.Start.Value != nil {
+		call.startAt = in.add(c.Start.Value)
+	}
+	if c.End.Value != nil {
+		call.endAt = in.add(c.End.Value)
+	}
+	return call
+}
+
+// numbered is row_number() OVER (), which streams.
+func (w *window) numbered(in *gather[*column.Batch]) operator {
+	var count int64
+	return serial(func() (*column.Batch, error) {
+		b, ok, err := in.next()
+		if !ok {
+			return nil, err
+		}
+		numbers := make([]int64, b.Len)
+		for i := range numbers {
+			count++
+			numbers[i] = count
+		}
+		v := column.New(column.Of(column.Int64), numbers, nil)
+		return w.result(b, slices.Repeat([]*column.Vector{v}, len(w.calls))), nil
+	}, in.close)
+}
+
+func (w *window) result(b *column.Batch, calls []*column.Vector) *column.Batch {
+	return &column.Batch{Cols: pick(slices.Concat(b.Cols, calls), w.output), Len: b.Len}
+}
+
+// nextChunk reads on until a partition ends and there is a batch's worth of rows.
+func (w *window) nextChunk() (part, error) {
+	for {
+		b, ok, err := w.in.next()
+		if !ok {
+			if err != nil || w.rows == 0 {
+				return nil, err
+			}
+			return w.cut(), nil
+		}
+		at := -1
+		if w.rows+b.Len >= w.BatchRows {
+			at = w.lastStart(b)
+		}
+		if w.last = b; at < 0 || w.rows+at == 0 {
+			if err := w.hold(b, 0, b.Len); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		if err := w.hold(b, 0, at); err != nil {
+			return nil, err
+		}
+		chunk := w.cut()
+		if err := w.hold(b, at, b.Len); err != nil {
+			return nil, err
+		}
+		return chunk, nil
+	}
+}
+
+// lastStart returns the last row of b that starts a partition, or -1.
+func (w *window) lastStart(b *column.Batch) int {
+	if starts := changes(b, w.partition, nil).Rows(b.Len - 1); len(starts) > 0 {
+		return int(starts[len(starts)-1]) + 1
+	}
+	if w.last != nil && slices.ContainsFunc(w.partition, func(k sortKey) bool {
+		return kernel.Comparer(w.last.Cols[k.at], b.Cols[k.at])(w.last.Len-1, 0) != 0
+	}) {
+		return 0
+	}
+	return -1
+}
+
+// changes has bit i set where rows i and i+1 differ in a key, or where it is set in also.
+func changes(b *column.Batch, keys []sortKey, also column.Bitmap) column.Bitmap {
+	n := b.Len - 1
+	if also == nil {
+		also = column.NewBitmap(n)
+	}
+	for _, k := range keys {
+		if v := b.Cols[k.at]; n > 0 {
+			also = column.Or(also, kernel.Compare(kernel.Distinct, v.Slice(0, n), v.Slice(1, n+1)).Bits(), n)
+		}
+	}
+	return also
+}
+
+func (w *window) hold(b *column.Batch, lo, hi int) error {
+	if lo == hi {
+		return nil
+	}
+	b = b.Slice(lo, hi)
+	if w.pending, w.rows = append(w.pending, b), w.rows+b.Len; w.rows >= math.MaxInt32/2 {
+		return errs.New(errs.Invalid, "a window's partition has more than %d rows", math.MaxInt32/2)
+	}
+	const perRow, perCall = 16, 24 // peers and partitions; frames and results
+	// Sorted rows share their characters with the sort, which counts what they pin.
+	return w.memory.require(ownBytes(b) + int64(b.Len*(perRow+perCall*len(w.calls))))
+}
+
+// cut returns the pending rows as a part.
+func (w *window) cut() part {
+	pending, rows, memory := w.pending, w.rows, w.memory
+	w.pending, w.rows, w.memory = nil, 0, w.account(windowName)
+	p := lazily(func() (puller, error) {
+		defer w.stats.since(w.stats.now())
+		b, err := w.concat(pending, rows)
+		if err != nil {
+			return nil, err
+		}
+		c := w.newChunk(b, memory)
+		results, rowBytes := make([]picks, len(w.calls)), int64(0)
+		for i, call := range w.calls {
+			if results[i], err = c.evaluate(call); err != nil {
+				return nil, err
+			}
+			rowBytes += results[i].rowBytes()
+		}
+		return w.slicesBy(w.rowsWithin(rowBytes), 0, rows, func(lo, hi int) (*column.Batch, error) {
+			return w.result(b.Slice(lo, hi), each(results, func(p picks) *column.Vector { return p.slice(lo, hi) })), nil
+		}), nil
+	})
+	p.close = memory.close
+	return p
+}

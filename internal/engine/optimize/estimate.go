@@ -1,0 +1,174 @@
+package optimize
+
+import (
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+)
+
+// The guesses for what statistics do not say.
+const (
+	unknownRows = 1e6
+	roundRows   = 100 // of a recursion
+	equalShare  = 0.1
+	rangeShare  = 0.3
+	otherShare  = 0.5
+	maxRows     = 1e30 // so that a product of estimates stays finite
+)
+
+// origin describes a column where it is made, before any filter.
+type origin struct {
+	rows     float64
+	distinct float64 // 0 when unknown
+}
+
+// values bounds the number of distinct values.
+func (o origin) values() float64 {
+	if o.distinct > 0 {
+		return o.distinct
+	}
+	return max(o.rows, 1)
+}
+
+type estimates struct {
+	counts  map[plan.Node]float64
+	origins map[expr.ID]origin
+}
+
+func newEstimates() estimates { return estimates{map[plan.Node]float64{}, map[expr.ID]origin{}} }
+
+// originOf takes an expression to have the values of its most varied column.
+func (s estimates) originOf(e expr.Expr) origin {
+	if c, ok := e.(*expr.Col); ok {
+		return s.origins[c.ID]
+	}
+	best := origin{1, 1}
+	for _, in := range e.Inputs() {
+		if o := s.originOf(in); o.values() > best.values() {
+			best = o
+		}
+	}
+	return best
+}
+
+// rows estimates the size of a plan's result.
+func (s estimates) rows(n plan.Node) float64 {
+	rows, ok := s.counts[n]
+	if !ok {
+		rows = min(max(s.measure(n), 1), maxRows)
+		s.counts[n] = rows
+		plan.Defines(n, func(c **expr.Col) {
+			if _, ok := s.origins[(*c).ID]; !ok {
+				s.origins[(*c).ID] = origin{rows: rows}
+			}
+		})
+	}
+	return rows
+}
+
+func (s estimates) measure(node plan.Node) (rows float64) {
+	for _, in := range node.Inputs() {
+		rows += s.rows(*in)
+	}
+	switch n := node.(type) {
+	case *plan.Scan:
+		stats := n.Source.Stats()
+		if rows = float64(stats.Rows); rows < 0 {
+			rows = unknownRows
+		}
+		for i, path := range n.Paths {
+			if len(path) == 1 && path[0] >= 0 && path[0] < len(stats.Distinct) {
+				s.origins[n.Cols[i].ID] = origin{rows, min(float64(stats.Distinct[path[0]]), rows)}
+			}
+		}
+	case *plan.Values:
+		return float64(len(n.Rows))
+	case *plan.Previous:
+		return roundRows
+	case *plan.Reuse:
+		rows = s.rows(n.Of.Root)
+		for i, c := range n.Of.Root.Columns() {
+			s.origins[n.Cols[i].ID] = s.origins[c.ID]
+		}
+	case *plan.Filter:
+		return rows * s.share(n.Cond)
+	case *plan.Project:
+		for _, item := range n.Items {
+			s.origins[item.Col.ID] = s.originOf(item.Expr)
+		}
+	case *plan.Unnest:
+		return 4 * rows
+	case *plan.Limit:
+		if n.Count >= 0 {
+			return min(rows, float64(n.Count))
+		}
+	case *plan.Aggregate:
+		groups := 1.0
+		for _, key := range n.Keys {
+			o := s.originOf(key.Expr)
+			s.origins[key.Col.ID], groups = o, min(groups*o.values(), rows)
+		}
+		return groups
+	case *plan.Join:
+		return s.joined(n)
+	}
+	return rows
+}
+
+// joined estimates a join that the ordering has not already.
+func (s estimates) joined(j *plan.Join) float64 {
+	left, right := s.rows(j.Left), s.rows(j.Right)
+	switch j.Kind {
+	case plan.Left, plan.Right, plan.Full:
+		return max(left, right)
+	case plan.RightSemi, plan.RightAnti:
+		return right
+	}
+	return left
+}
+
+// domain estimates how many values the sides of an equality are drawn from. The smaller table is taken to
+// hold them all, as when it has the primary key.
+func domain(a, b origin) float64 { return max(min(max(a.values(), b.values()), a.rows, b.rows), 1) }
+
+// share estimates the fraction of rows that pass a condition.
+func (s estimates) share(cond expr.Expr) float64 {
+	if l, ok := cond.(*expr.Lazy); ok && (l.Form == expr.And || l.Form == expr.Or) {
+		all, none := 1.0, 1.0
+		for _, c := range l.Args {
+			share := s.share(c)
+			all, none = all*share, none*(1-share)
+		}
+		if l.Form == expr.And {
+			return all
+		}
+		return 1 - none
+	}
+	c, ok := cond.(*expr.Call)
+	if !ok {
+		return otherShare
+	}
+	switch c.Fn.Name {
+	case "not":
+		return max(1-s.share(c.Args[0]), equalShare)
+	case "=", "is not distinct from", "in":
+		a, b := s.originOf(c.Args[0]), s.originOf(c.Args[1])
+		one := equalShare
+		switch {
+		case !plan.IsConst(c.Args[0]) && !plan.IsConst(c.Args[1]):
+			one = 1 / domain(a, b)
+		case a.distinct > 0 && b.distinct > 0:
+			one = 1 / max(a.distinct, b.distinct)
+		case c.Args[0].Type().Kind == column.Bool:
+			one = otherShare
+		}
+		return min(one*float64(len(c.Args)-1), 0.9)
+	case "<", "<=", ">", ">=":
+		return rangeShare
+	case "<>", "is not null", "is distinct from":
+		return 1 - equalShare
+	case "is null", "like", "ilike", "contains", "starts_with", "ends_with", "prefix", "suffix":
+		return equalShare
+	}
+	return otherShare
+}

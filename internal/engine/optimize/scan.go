@@ -1,0 +1,90 @@
+package optimize
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/formats/source"
+)
+
+// narrowScan returns a scan that applies cond, which may be nil, and gives only the columns needed.
+func narrowScan(scan *plan.Scan, cond expr.Expr, need plan.ColSet) *plan.Scan {
+	out := &plan.Scan{Name: scan.Name, Source: scan.Source, Limit: -1}
+	conds, tested, at := plan.Conjuncts(plan.And(scan.Filter, cond)), plan.ColSet{}, map[expr.ID]int{}
+	for _, c := range conds {
+		tested.Add(c)
+	}
+	add := func(wanted func(expr.ID) bool) {
+		for i, c := range scan.Cols {
+			if wanted(c.ID) {
+				at[c.ID], out.Cols, out.Paths = len(out.Cols), append(out.Cols, c), append(out.Paths, scan.Paths[i])
+			}
+		}
+	}
+	add(func(id expr.ID) bool { return need[id] })
+	out.Output = len(out.Cols)
+	add(func(id expr.ID) bool { return tested[id] && !need[id] })
+
+	slices.SortStableFunc(conds, func(a, b expr.Expr) int { return cmp.Compare(effort(a), effort(b)) })
+	out.Filter = plan.And(conds...)
+	for _, c := range conds {
+		if t, ok := testOf(c); ok && !t.col.T.IsNested() {
+			out.Bounds = append(out.Bounds, bounds(t, at[t.col.ID])...)
+		}
+	}
+	return out
+}
+
+// effort ranks a condition. Only simple comparisons, which cannot fail, go ahead of their written place.
+func effort(cond expr.Expr) int {
+	t, ok := testOf(cond)
+	if _, simple := boundOps[t.op]; !ok || !simple || t.col.T.IsNested() {
+		return 2
+	}
+	return int(column.Bit(t.col.T.IsBytes()))
+}
+
+var boundOps = map[string]source.Op{
+	"=": source.Eq, "in": source.Eq, "<": source.Lt, "<=": source.Le, ">": source.Gt, ">=": source.Ge,
+	"is null": source.IsNull, "is not null": source.NotNull,
+}
+
+// bounds returns what a source can check against its statistics.
+func bounds(t test, at int) []source.Bound {
+	var values []*column.Vector
+	for _, v := range t.values {
+		if !isNull(v) {
+			values = append(values, v.(*expr.Const).Value)
+		}
+	}
+	op, ok := boundOps[t.op]
+	switch {
+	case t.col.T.Kind == column.Enum && len(t.values) > 0 && op != source.Eq: // statistics order it as text
+		return nil
+	case ok && len(t.values) == 0:
+		return []source.Bound{{Column: at, Op: op}}
+	case len(values) == 0:
+		return nil
+	case ok:
+		return []source.Bound{{Column: at, Op: op, Values: column.Concat(t.col.T, values)}}
+	case len(t.values) != 1 || t.op != "like" && t.op != "starts_with":
+		return nil
+	}
+	// Text with a prefix lies between the prefix and its successor.
+	prefix := values[0].Text(0)
+	if i := strings.IndexAny(prefix, "%_"); i >= 0 && t.op == "like" {
+		prefix = prefix[:i]
+	}
+	if prefix == "" {
+		return nil
+	}
+	list := []source.Bound{{Column: at, Op: source.Ge, Values: column.Strings(t.col.T, prefix)}}
+	if last := prefix[len(prefix)-1]; last < 0x7f {
+		list = append(list, source.Bound{Column: at, Op: source.Lt, Values: column.Strings(t.col.T, prefix[:len(prefix)-1]+string(last+1))})
+	}
+	return list
+}

@@ -1,0 +1,79 @@
+package sql
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+)
+
+func indexColumns(info *ast.CreateIndexInfo) (names []string) {
+	for _, e := range info.Elements {
+		ref, ok := e.Expr.(*ast.ColumnRefExpression)
+		plain := ok && (len(ref.ColumnNames) == 1 || len(ref.ColumnNames) == 2 && strings.EqualFold(ref.ColumnNames[0], info.Table.Name))
+		refuseIf(!plain, e.Expr, "an index on an expression")
+		names = append(names, ref.ColumnNames[len(ref.ColumnNames)-1])
+	}
+	return names
+}
+
+// findIndex returns the table of a schema that has an index, and its place among the constraints.
+func (b *binder) findIndex(at ast.Node, schema, name string) (*Relation, int) {
+	for _, table := range b.relations(at) {
+		named := func(c constraint) bool { return strings.EqualFold(c.index, name) }
+		if i := slices.IndexFunc(b.constraintsOf(table), named); i >= 0 && strings.EqualFold(table.Name.Schema, schema) {
+			return table, i
+		}
+	}
+	return nil, 0
+}
+
+// createIndex keeps an index among its table's constraints. A unique one is enforced, and none is searched.
+func (b *binder) createIndex(info *ast.CreateIndexInfo) plan.Statement {
+	refuseIf(info.Name == "" || info.Schema != "" || len(info.Elements) == 0, info, "an index without a plain name and a list of columns")
+	refuseIf(info.Where != nil, info, "a partial index")
+	refuseIf(info.Concurrently || info.Temporary || info.Options != nil || info.IndexType != "" && fold(info.IndexType) != "art",
+		info, "this kind of index")
+	table := b.target(info, plan.Name{Catalog: info.Table.Catalog, Schema: info.Table.Schema, Table: info.Table.Name})
+	if owner, _ := b.findIndex(info, table.Name.Schema, info.Name); owner != nil {
+		if info.OnConflict == ast.CreateIgnore {
+			return &plan.Sequence{}
+		}
+		fail(info, errs.Exists, "index %q already exists", info.Name)
+	}
+	names := indexColumns(info)
+	key := b.places(info, table, names)
+	for i, name := range names {
+		names[i] = quote(name)
+	}
+	t, _ := b.replacement(table)
+	c := constraint{text: "INDEX " + quote(info.Name) + " ON " + quote(table.Name.Table) + " (" + strings.Join(names, ", ") + ")"}
+	if info.Unique {
+		c.text = "UNIQUE " + c.text
+		rows, _ := b.scanWithIDs(table)
+		checked := b.unique(table, c, key, rows.node, true)
+		t.From = b.project(checked, exprsOf(checked.Columns()[:len(t.Fields)])...)
+	}
+	t.Constraints = append(t.Constraints, "CREATE "+c.text)
+	return &plan.Sequence{Steps: []plan.Statement{t}}
+}
+
+func (b *binder) dropIndex(s *ast.DropStatement) plan.Statement {
+	refuseIf(len(s.Names) != 1 || s.Names[0].Catalog != "", s, "dropping several indexes, or one named with its catalog,")
+	table, i := b.findIndex(s, cmp.Or(s.Names[0].Schema, b.Catalog.Current().Schema), s.Names[0].Name)
+	if table == nil {
+		if !s.IfExists {
+			fail(s, errs.NotFound, "index %q does not exist", s.Names[0].Name)
+		}
+		return &plan.Sequence{}
+	}
+	t, _ := b.replacement(table)
+	if t.Constraints = slices.Delete(t.Constraints, i, i+1); len(t.Constraints) == 0 {
+		t.Constraints = nil
+	}
+	return &plan.Sequence{Steps: []plan.Statement{t}}
+}

@@ -1,0 +1,176 @@
+package sql
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/formats/source"
+)
+
+var joinKinds = map[ast.JoinType]plan.JoinKind{
+	ast.JoinInner: plan.Inner, ast.JoinLeft: plan.Left, ast.JoinRight: plan.Right, ast.JoinFull: plan.Full,
+	ast.JoinSemi: plan.Semi, ast.JoinAnti: plan.Anti,
+}
+
+func (b *binder) join(t *ast.JoinRef, env *environ) *relation {
+	r := b.joinTo(b.from(t.Left, env), t, env)
+	if t.Alias != "" {
+		r.entries = slices.DeleteFunc(r.entries, func(e entry) bool { return e.hidden || e.spare })
+		r.named(t, plan.Name{Table: t.Alias}, t.ColumnNameAlias)
+	}
+	return r
+}
+
+// joinTo joins t's right side to a relation, which it changes. As in DuckDB, the right side sees the left
+// without LATERAL.
+func (b *binder) joinTo(left *relation, t *ast.JoinRef, env *environ) *relation {
+	kind, ok := joinKinds[t.JoinType]
+	refuseIf(!ok, t, "a join of type "+string(t.JoinType))
+	refuseIf(t.RefType == ast.JoinRefPositional || t.RefType == ast.JoinRefNearest, t, "a "+string(t.RefType)+" join")
+	lateral := b.frame(env, left, "FROM").inner()
+	right := b.from(t.Right, lateral)
+	params, args := lateral.outer.used(right.node)
+	b.checkJoins(t.Right, left.node)
+	b.charge(t, len(left.entries)/64)
+
+	j, both := &plan.Join{Kind: kind, Left: left.node, Right: right.node}, left
+	var merged map[int]expr.Expr
+	if names := usingNames(t, left, right); names != nil {
+		merged, j.Cond = b.using(t, kind, names, left, right)
+	}
+	width := len(left.entries)
+	both.extend(right.entries)
+	both.merge(merged)
+	if t.Condition != nil {
+		j.Cond = b.frame(env, both, "a join condition").predicate(t.Condition)
+	}
+	switch {
+	case params != nil && (kind == plan.Right || kind == plan.Full || t.RefType == ast.JoinRefAsof):
+		fail(t.Right, errs.Invalid, "the right side of this kind of join cannot refer to its left side")
+	case t.RefType == ast.JoinRefAsof:
+		both.node = b.asOf(t, j)
+	case kind == plan.Inner:
+		cond := j.Cond
+		j.Cond = nil
+		both.node = b.filter(b.dependency(params, args).join(j), cond)
+	default:
+		both.node = b.outerJoin(t, j, params, args)
+	}
+	if kind == plan.Semi || kind == plan.Anti {
+		both.truncate(width)
+	} else if kind != plan.Inner {
+		for i := range both.entries {
+			both.entries[i].NotNull = false
+		}
+	}
+	return both
+}
+
+func usingNames(t *ast.JoinRef, left, right *relation) []string {
+	if t.RefType != ast.JoinRefNatural {
+		return t.UsingColumns
+	}
+	var names []string
+	for _, e := range left.entries {
+		if !e.hidden && !e.spare && right.find(t, nil, e.Name) >= 0 {
+			names = append(names, e.Name)
+		}
+	}
+	if names == nil {
+		fail(t, errs.Invalid, "the tables of the NATURAL join have no column in common")
+	}
+	return names
+}
+
+// using compares the named columns, and hides those of the right. It returns the values that replace the left's.
+func (b *binder) using(t *ast.JoinRef, kind plan.JoinKind, names []string, left, right *relation) (map[int]expr.Expr, expr.Expr) {
+	var conds []expr.Expr
+	merged, rights := map[int]expr.Expr{}, right.entries
+	for n, name := range names {
+		i, k := left.need(t, name, "the left side of the join"), right.need(t, name, "the right side of the join")
+		l, r, op := plain(left.entries[i].value), plain(rights[k].value), "="
+		if t.RefType == ast.JoinRefAsof && n == len(names)-1 {
+			op = ">="
+		}
+		conds, rights[k].hidden = append(conds, b.call(t, op, l, r)), true
+		switch kind {
+		case plan.Right:
+			merged[i] = r.Expr
+		case plan.Full:
+			values := []operand{l, r}
+			if before, ok := l.Expr.(*expr.Lazy); ok { // merged by an earlier full join
+				values = nil
+				for _, in := range append(slices.Clip(before.Args), r.Expr) {
+					values = append(values, plain(in))
+				}
+			}
+			merged[i] = b.coalesce(t, values...)
+		}
+	}
+	return merged, plan.And(conds...)
+}
+
+// merge puts a new value before each of some entries, which only a qualified name then reaches.
+func (r *relation) merge(values map[int]expr.Expr) {
+	for _, i := range slices.Backward(slices.Sorted(maps.Keys(values))) {
+		m := entry{Field: r.entries[i].Field, value: values[i]}
+		m.Type, r.entries[i].hidden = m.value.Type(), true
+		r.entries, r.byName = slices.Insert(r.entries, i, m), nil
+	}
+}
+
+// outerJoin plans a join whose condition cannot become a filter above it.
+func (b *binder) outerJoin(t *ast.JoinRef, j *plan.Join, params []*expr.Col, args []expr.Expr) plan.Node {
+	if j.Cond == nil || !b.hasSubquery(j.Cond) {
+		return b.dependency(params, args).join(j)
+	}
+	// The condition moves into the right side as a filter, with the left's columns as parameters.
+	refuseIf(j.Kind == plan.Full, t.Condition, "a subquery in the condition of a FULL join")
+	if j.Kind == plan.Right {
+		j.Kind, j.Left, j.Right = plan.Left, j.Right, j.Left
+	}
+	left := plan.SetOf(j.Left.Columns())
+	used := slices.DeleteFunc(expr.Columns(j.Cond), func(c *expr.Col) bool { return !left[c.ID] })
+	more := b.ids.Like(used)
+	j.Right, j.Cond = b.filter(j.Right, plan.Map(used, more).Apply(j.Cond)), nil
+	return b.dependency(append(params, more...), append(args, exprsOf(used)...)).join(j)
+}
+
+func (b *binder) asOf(t *ast.JoinRef, j *plan.Join) plan.Node {
+	refuseIf(j.Kind != plan.Inner && j.Kind != plan.Left, t, "an ASOF "+string(t.JoinType)+" join")
+	refuseIf(b.hasSubquery(j.Cond), t, "a subquery in the condition of an ASOF join")
+	left, right := plan.SetOf(j.Left.Columns()), plan.SetOf(j.Right.Columns())
+	ops := map[string][2]source.Op{
+		"<": {source.Lt, source.Gt}, "<=": {source.Le, source.Ge}, ">": {source.Gt, source.Lt}, ">=": {source.Ge, source.Le},
+	}
+	var rest []expr.Expr
+	for _, c := range plan.Conjuncts(j.Cond) {
+		var found *plan.AsOf
+		if call, ok := c.(*expr.Call); ok && len(call.Args) == 2 {
+			op, ok := ops[call.Fn.Name]
+			for i, l := range call.Args {
+				if r := call.Args[1-i]; ok && left.Touches(l) && left.Covers(l) && right.Touches(r) && right.Covers(r) {
+					found = &plan.AsOf{Left: l, Right: r, Op: op[i]}
+				}
+			}
+		}
+		switch {
+		case found == nil:
+			rest = append(rest, c)
+		case j.AsOf != nil:
+			fail(t, errs.Invalid, "an ASOF join takes only one inequality between its sides")
+		default:
+			j.AsOf = found
+		}
+	}
+	if j.AsOf == nil {
+		fail(t, errs.Invalid, "an ASOF join needs an inequality between its sides")
+	}
+	j.Cond = plan.And(rest...)
+	return j
+}

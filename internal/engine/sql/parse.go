@@ -1,0 +1,164 @@
+package sql
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/sqlc-dev/darkwing/ast"
+	"github.com/sqlc-dev/darkwing/lexer"
+	"github.com/sqlc-dev/darkwing/parser"
+	"github.com/sqlc-dev/darkwing/token"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+)
+
+// The limits on SQL text.
+const (
+	MaxLength = 16 << 20 // bytes
+	MaxDepth  = 128      // brackets, CASE and lambdas inside one another
+	MaxTokens = 200_000  // in one statement, not counting lists of plain literals after VALUES and IN
+	MaxParams = 1 << 16
+)
+
+// Script is parsed SQL: any number of statements. It is never changed, so it is shared freely.
+type Script struct {
+	text    string
+	stmts   []ast.Stmt
+	params  []string
+	slots   map[int]int          // positions in params, by offset in the text
+	runs    map[int][][]ast.Expr // what liftLiterals took out, by the offset of the item or row that it follows
+	columns bool                 // the text may use COLUMNS(...)
+}
+
+// Len returns the number of statements.
+func (s *Script) Len() int { return len(s.stmts) }
+
+// Params names the parameters of the whole script in binding order: "1", "2" and so on, or their names
+// in order of first use.
+func (s *Script) Params() []string { return s.params }
+
+// Parse parses a script.
+func Parse(text string) (s *Script, err error) {
+	defer errs.Recover(&err)
+	if len(text) > MaxLength {
+		return nil, errs.New(errs.Invalid, "the SQL text has %d bytes, and the limit is %d", len(text), MaxLength)
+	}
+	if s := scripts.get(text); s != nil {
+		return s, nil
+	}
+	if !utf8.ValidString(text) {
+		return nil, errs.New(errs.Syntax, "the SQL text is not valid UTF-8")
+	}
+	s = &Script{text: strings.Clone(text)}
+	tokens, err := lexer.Tokenize(s.text)
+	if err != nil {
+		return nil, syntaxError(err)
+	}
+	if err := s.findParams(tokens); err != nil {
+		return nil, err
+	}
+	rest, tokens := s.liftLiterals(tokens)
+	if err := screen(rest, tokens); err != nil {
+		return nil, err
+	}
+	s.columns = slices.ContainsFunc(tokens, func(t token.Token) bool { return is(t, "columns") })
+	if s.stmts, err = parser.Parse(context.Background(), strings.NewReader(rest)); err != nil {
+		return nil, syntaxError(err)
+	}
+	scripts.put(s)
+	return s, nil
+}
+
+// findParams numbers the parameters. The parser starts again at each statement, and we do not.
+func (s *Script) findParams(tokens []token.Token) error {
+	var named map[string]int
+	for i, t := range tokens {
+		if !is(t, "?") && !is(t, "$") {
+			continue
+		}
+		slot, next := len(s.params), tokens[i+1]
+		byName := t.Text == "$" && next.Kind != token.Number
+		if len(s.params) > 0 && byName != (named != nil) {
+			return errs.At(t.Span.Start, errs.Invalid, "named and positional parameters cannot be mixed")
+		}
+		switch {
+		case byName:
+			if named == nil {
+				named = map[string]int{}
+			}
+			name := strings.Trim(next.Text, `"`)
+			if at, ok := named[fold(name)]; ok {
+				slot = at
+			} else {
+				named[fold(name)], s.params = slot, append(s.params, name)
+			}
+		case next.Kind == token.Number:
+			n, err := strconv.Atoi(next.Text)
+			if err != nil || n < 1 {
+				return errs.At(t.Span.Start, errs.Syntax, "parameters are numbered from 1")
+			}
+			slot = n - 1
+		}
+		if slot >= MaxParams {
+			return errs.At(t.Span.Start, errs.Invalid, "the limit is %d parameters", MaxParams)
+		}
+		for len(s.params) <= slot {
+			s.params = append(s.params, strconv.Itoa(len(s.params)+1))
+		}
+		if s.slots == nil {
+			s.slots = map[int]int{}
+		}
+		s.slots[t.Span.Start] = slot
+	}
+	return nil
+}
+
+func syntaxError(err error) error {
+	if e, ok := errors.AsType[*parser.Error](err); ok {
+		return errs.At(e.Offset, errs.Syntax, "%s", e.Msg)
+	}
+	if e, ok := errors.AsType[*lexer.Error](err); ok {
+		return errs.At(e.Offset, errs.Syntax, "%s", e.Msg)
+	}
+	return errs.Default(errs.Syntax, err)
+}
+
+// cache keeps recent scripts in two generations, and drops the older when the newer is full.
+type cache struct {
+	mu         sync.Mutex
+	young, old map[string]*Script
+	bytes      int
+}
+
+const cacheBytes = 256 << 10 // of text in one generation; its trees take some fifty times as much
+
+var scripts cache
+
+func (c *cache) get(text string) *Script {
+	c.mu.Lock()
+	s, aged := c.young[text], c.old[text]
+	c.mu.Unlock()
+	if s == nil && aged != nil {
+		c.put(aged)
+		return aged
+	}
+	return s
+}
+
+func (c *cache) put(s *Script) {
+	size := len(s.text) + 64
+	if size > cacheBytes {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.bytes += size; c.young == nil || c.bytes > cacheBytes {
+		c.young, c.old, c.bytes = map[string]*Script{}, c.young, size
+	}
+	c.young[s.text] = s
+}

@@ -1,0 +1,161 @@
+package sql
+
+import (
+	"slices"
+
+	"github.com/sqlc-dev/darkwing/ast"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+)
+
+func (b *binder) setOperation(n *ast.SetOperationNode, env *environ) *relation {
+	inputs := make([]*relation, len(n.Inputs))
+	for i, in := range n.Inputs {
+		inputs[i] = b.query(in, env)
+	}
+	return b.combine(n, inputs, env)
+}
+
+func (b *binder) combine(n *ast.SetOperationNode, inputs []*relation, env *environ) *relation {
+	cols, nodes := b.align(n, inputs)
+	var node plan.Node = &plan.Union{Cols: cols, All: nodes}
+	if n.SetOpType == ast.SetOpExcept || n.SetOpType == ast.SetOpIntersect {
+		node = nodes[0]
+		for _, right := range nodes[1:] {
+			node = b.difference(n, node, right)
+		}
+	}
+	if !n.SetOpAll {
+		node = b.distinct(node)
+	}
+	out, m := relationOf(node), modifiersOf(n)
+	refuseIf(m.distinct != nil, n, "DISTINCT on a set operation")
+	if m.order == nil {
+		return out.over(b.limit(node, m.limit, env))
+	}
+	// ORDER BY sees the result's columns, and may also repeat an item of any input.
+	f, sort := b.frame(env, out, "ORDER BY"), &plan.Sort{Input: node, Limit: -1}
+	for _, o := range m.order {
+		for _, value := range f.setOrder(n, o.Expression, inputs) {
+			sort.Keys = append(sort.Keys, sortKey(o, value))
+		}
+	}
+	return out.over(&plan.Project{Input: b.limit(b.attach(sort), m.limit, env), Items: plan.Keep(node.Columns())})
+}
+
+func (f *frame) setOrder(n *ast.SetOperationNode, e ast.Expr, inputs []*relation) []expr.Expr {
+	cols := exprsOf(f.input.node.Columns())
+	if isAll(e) {
+		return cols
+	}
+	if i := ordinal(e, len(cols), "ORDER BY"); i >= 0 {
+		return cols[i : i+1]
+	}
+	name := f.render(e)
+	if ref, ok := e.(*ast.ColumnRefExpression); ok {
+		name = ref.ColumnNames[len(ref.ColumnNames)-1]
+	}
+	if n.SetOpType == ast.SetOpUnionByName {
+		inputs = []*relation{f.input}
+	}
+	for _, in := range inputs {
+		if found := in.matches(name); found != nil {
+			return cols[found[0] : found[0]+1]
+		}
+	}
+	return []expr.Expr{f.bind(e).Expr}
+}
+
+// align gives every input the same columns, of the same types.
+func (b *binder) align(n *ast.SetOperationNode, inputs []*relation) ([]*expr.Col, []plan.Node) {
+	var cols []*expr.Col
+	byName, places := map[string]int{}, make([][]int, len(inputs))
+	for k, in := range inputs {
+		if n.SetOpType == ast.SetOpUnionByName {
+			in.named(n, plan.Name{}, nil)
+		} else if len(in.entries) != len(inputs[0].entries) {
+			fail(n.Inputs[k], errs.Invalid, "the queries of %s have %d and %d columns", n.SetOpType, len(inputs[0].entries), len(in.entries))
+		}
+		for i, e := range in.entries {
+			if n.SetOpType == ast.SetOpUnionByName {
+				var seen bool
+				if i, seen = byName[fold(e.Name)]; !seen {
+					i, byName[fold(e.Name)] = len(cols), len(cols)
+				}
+			}
+			if i == len(cols) {
+				cols = append(cols, b.ids.New(e.Name, e.Type))
+			}
+			cols[i].T, places[k] = unionType(n.Inputs[k], cols[i].T, e.Type), append(places[k], i)
+		}
+	}
+	nodes := make([]plan.Node, len(inputs))
+	for k, in := range inputs {
+		items := make([]plan.Binding, len(cols))
+		for i, at := range places[k] {
+			items[at].Expr = b.cast(n.Inputs[k], in.entries[i].value, cols[at].T, false)
+		}
+		for i, c := range b.ids.Like(cols) {
+			if items[i].Col = c; items[i].Expr == nil {
+				items[i].Expr = plan.Null(c.T)
+			}
+		}
+		nodes[k] = &plan.Project{Input: in.node, Items: items}
+	}
+	return cols, nodes
+}
+
+func unionType(at ast.Node, a, b *column.Type) *column.Type {
+	if a.Equal(b) {
+		return a
+	}
+	t, err := function.CommonOrText(function.Arg{Type: a}, function.Arg{Type: b})
+	check(at, err)
+	return t
+}
+
+// difference plans INTERSECT or EXCEPT. With ALL, each copy of a row is numbered, and matches only its like.
+func (b *binder) difference(n *ast.SetOperationNode, left, right plan.Node) plan.Node {
+	cols := left.Columns()
+	if n.SetOpAll {
+		left, _ = b.numbered(left, exprsOf(cols), nil)
+		right, _ = b.numbered(right, exprsOf(right.Columns()), nil)
+	}
+	join := &plan.Join{Kind: plan.Semi, Left: left, Right: right}
+	if n.SetOpType == ast.SetOpExcept {
+		join.Kind = plan.Anti
+	}
+	join.Keys = sameValues(exprsOf(left.Columns()), right.Columns())
+	return &plan.Project{Input: join, Items: plan.Keep(cols)}
+}
+
+// sameValues returns join keys under which nulls match each other.
+func sameValues(left []expr.Expr, right []*expr.Col) []plan.JoinKey {
+	keys := make([]plan.JoinKey, len(left))
+	for i := range keys {
+		keys[i] = plan.JoinKey{Left: left[i], Right: right[i], NullsEqual: true}
+	}
+	return keys
+}
+
+func (b *binder) distinct(node plan.Node) *plan.Aggregate {
+	cols := node.Columns()
+	return &plan.Aggregate{Input: node, Keys: plan.Rename(nil, cols, b.ids.Like(cols)).Items}
+}
+
+// numbered adds each row's number within its partition.
+func (b *binder) numbered(node plan.Node, partition []expr.Expr, order []plan.Order) (plan.Node, *expr.Col) {
+	call := plan.WindowCall{Name: "row_number", Unit: plan.Range, Start: plan.Edge{Unbounded: true, Preceding: true}}
+	call.Col = b.ids.New("row_number", bigintType)
+	return &plan.Window{Input: node, Partition: partition, Order: slices.Clone(order), Calls: []plan.WindowCall{call}}, call.Col
+}
+
+// firstOfEach keeps one row of each partition.
+func (b *binder) firstOfEach(node plan.Node, partition []expr.Expr, order []plan.Order) plan.Node {
+	node, number := b.numbered(node, partition, order)
+	return plan.Where(node, b.call(nil, "=", plain(number), plain(bigint(1))))
+}

@@ -1,0 +1,99 @@
+package store
+
+import (
+	"container/list"
+	"sync"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
+)
+
+// cache keeps the decoded columns that were used last. It takes at most half of the memory limit, and gives
+// way to what running queries have reserved.
+type cache struct {
+	mu      sync.Mutex
+	budget  *mem.Budget // nil when nothing is kept
+	bytes   int64
+	recent  list.List // of *cached, newest first
+	entries map[cacheKey]*list.Element
+}
+
+type cacheKey struct {
+	path   string
+	column int
+}
+
+type cached struct {
+	key    cacheKey
+	vector *column.Vector
+	bytes  int64
+}
+
+func newCache(budget *mem.Budget) *cache {
+	return &cache{budget: budget, entries: map[cacheKey]*list.Element{}}
+}
+
+// get returns the columns that are there, and the positions of the others.
+func (c *cache) get(f *file, columns []int) (out []*column.Vector, missing []int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.shrink()
+	out = make([]*column.Vector, len(columns))
+	for i, col := range columns {
+		if e := c.entries[cacheKey{f.Path, col}]; e != nil {
+			c.recent.MoveToFront(e)
+			out[i] = e.Value.(*cached).vector
+		} else {
+			missing = append(missing, i)
+		}
+	}
+	return out, missing
+}
+
+// put returns the vector to use: v, unless another reader was quicker.
+func (c *cache) put(f *file, col int, v *column.Vector) *column.Vector {
+	const overhead = 400
+	entry := &cached{cacheKey{f.Path, col}, v, overhead + catalog.Weigh(&column.Batch{Cols: []*column.Vector{v}})}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e := c.entries[entry.key]; e != nil {
+		return e.Value.(*cached).vector
+	}
+	c.entries[entry.key], c.bytes = c.recent.PushFront(entry), c.bytes+entry.bytes
+	c.shrink()
+	return v
+}
+
+func (c *cache) shrink() {
+	var room int64
+	if c.budget != nil {
+		room = min(c.budget.Limit()/2, c.budget.Limit()-c.budget.Used())
+	}
+	for c.bytes > max(room, 0) {
+		c.remove(c.recent.Back())
+	}
+}
+
+func (c *cache) remove(e *list.Element) {
+	entry := c.recent.Remove(e).(*cached)
+	c.bytes -= entry.bytes
+	delete(c.entries, entry.key)
+}
+
+func (c *cache) forget(f *file) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for col := range f.fields {
+		if e := c.entries[cacheKey{f.Path, col}]; e != nil {
+			c.remove(e)
+		}
+	}
+}
+
+func (c *cache) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.budget = nil
+	c.shrink()
+}

@@ -1,0 +1,205 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"sync"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
+)
+
+const (
+	manifestName  = "manifest.json"
+	dataDir       = "data"
+	writeLockName = "write.lock"
+	readLockName  = "read.lock"
+)
+
+// Options say how to open a directory.
+type Options struct {
+	ReadOnly bool
+	Memory   *mem.Budget // bounds the cache of decoded columns; nil for no cache
+	FS       storage.FS  // nil for the real one
+}
+
+// writers lets the openings of one directory in this process share a store, and so its transactions.
+var writers = struct {
+	sync.Mutex
+	byDir map[string]*Store
+}{byDir: map[string]*Store{}}
+
+// Open opens a database directory. Unless it is to be read-only, a missing or empty one becomes a database.
+func Open(dir string, opts Options) (*Store, error) {
+	dir, err := storage.Access{}.Resolve(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{fs: cmp.Or(opts.FS, storage.OS), dir: dir, cache: newCache(opts.Memory)}
+	s.catalog = catalog.New(s)
+
+	// This first look touches nothing, so a directory that is refused stays as it was.
+	_, err = s.load()
+	switch {
+	case opts.ReadOnly && errors.Is(err, errVacant):
+		return nil, errs.New(errs.NotFound, "there is no database at %s", dir)
+	case err != nil && !errors.Is(err, errVacant):
+		return nil, err
+	case opts.ReadOnly:
+		return s, nil
+	}
+	writers.Lock()
+	defer writers.Unlock()
+	if open := writers.byDir[dir]; open != nil && err == nil {
+		open.opens++
+		return open, nil
+	}
+	if err := s.takeOver(); err != nil {
+		return nil, errs.Default(errs.IO, err)
+	}
+	writers.byDir[dir], s.opens = s, 1
+	return s, nil
+}
+
+var errVacant = errors.New("no database yet")
+
+// load reads the manifest, or fails with errVacant where a database may be created.
+func (s *Store) load() (*snapshot, error) {
+	if info, err := s.fs.Lstat(s.dir); errors.Is(err, fs.ErrNotExist) {
+		return nil, errVacant
+	} else if err != nil {
+		return nil, err
+	} else if !info.IsDir() {
+		return nil, errs.New(errs.Invalid, "%s is a file, and a database is a directory", s.dir)
+	}
+	entries, err := s.fs.ReadDir(s.dir)
+	if err != nil {
+		return nil, err
+	}
+	stranger := ""
+	for _, entry := range entries {
+		switch entry.Name() {
+		case manifestName:
+			data, err := storage.ReadFile(s.fs, s.path(manifestName))
+			if err != nil {
+				return nil, err
+			}
+			state, err := s.decode(data)
+			return hold(state, data), err
+		case writeLockName, manifestName + storage.TempSuffix, "lost+found": // a creation that died, or a new disk
+		default:
+			stranger = entry.Name()
+		}
+	}
+	if stranger != "" {
+		return nil, errs.New(errs.Invalid, "%s is not a database: it holds %s, but no %s", s.dir, stranger, manifestName)
+	}
+	return nil, errVacant
+}
+
+// takeOver makes this process the directory's writer.
+func (s *Store) takeOver() (err error) {
+	if err := storage.MkdirAll(s.fs, s.dir); err != nil {
+		return err
+	}
+	lock, err := s.fs.Lock(s.path(writeLockName))
+	if errors.Is(err, storage.ErrLocked) {
+		return errs.New(errs.IO, "%s is locked: another process has it open for writing. Set ursus.read_only to read it meanwhile", s.dir)
+	} else if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			_ = lock.Close()
+		}
+	}()
+	if s.current, err = s.load(); errors.Is(err, errVacant) {
+		s.current = hold(catalog.NewState(), nil)
+		if s.current.manifest, err = s.encode(s.current.state); err == nil {
+			err = storage.WriteAtomic(s.fs, s.path(manifestName), s.current.manifest)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := storage.MkdirAll(s.fs, s.path(dataDir)); err != nil {
+		return err
+	}
+	if _, err := s.fs.Lstat(s.path(readLockName)); err != nil {
+		err := storage.WriteFile(s.fs, s.path(readLockName), func(io.Writer) error { return nil })
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	// The last writer may have died before syncing, and what follows builds on the names that it left.
+	if err := s.fs.SyncDir(s.dir); err != nil {
+		return err
+	}
+	s.writeLock = lock
+	return s.sweep()
+}
+
+// sweep deletes the files that dead writers left. If the manifest names a file that is not there, then it
+// may not be the right manifest, and everything stays.
+func (s *Store) sweep() error {
+	entries, err := s.fs.ReadDir(s.dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if retiredName.MatchString(entry.Name()) {
+			s.retired = append(s.retired, stretch{name: entry.Name()})
+		}
+	}
+	if entries, err = s.fs.ReadDir(s.path(dataDir)); err != nil {
+		return err
+	}
+	unlisted := make(map[string]bool, len(entries))
+	for _, entry := range entries {
+		unlisted[path.Join(dataDir, entry.Name())] = true
+	}
+	for _, f := range s.current.files {
+		if !unlisted[f.Path] {
+			return nil
+		}
+		delete(unlisted, f.Path)
+	}
+	for name := range unlisted {
+		if dataName.MatchString(name) {
+			s.garbage = append(s.garbage, &file{fileRecord: fileRecord{Path: name}})
+		}
+	}
+	s.collect()
+	return nil
+}
+
+// Close ends one opening. Results that are still being read keep their files, as a reader elsewhere would.
+func (s *Store) Close() (err error) {
+	writers.Lock()
+	defer writers.Unlock()
+	if s.opens--; s.opens > 0 {
+		return nil
+	}
+	if writers.byDir[s.dir] == s {
+		delete(writers.byDir, s.dir)
+	}
+	s.cache.close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.writeLock == nil {
+		return nil
+	}
+	if s.collect(); s.pins > 0 {
+		s.lastLock = s.lockFile(readLockName, os.O_RDONLY)
+		err = s.lastLock.RLock()
+	}
+	err = errors.Join(err, s.writeLock.Close())
+	s.writeLock = nil
+	return errs.Default(errs.IO, err)
+}

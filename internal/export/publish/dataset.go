@@ -1,0 +1,320 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/export/hive"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
+)
+
+// Mode says what becomes of a dataset that is already there.
+type Mode uint8
+
+// The modes.
+const (
+	Create Mode = iota
+	Overwrite
+	Append
+	ReplacePartitions
+)
+
+// Names of a job's own files inside a dataset's directory.
+const (
+	lockName    = "_ursus.lock"
+	stageName   = "_ursus.stage"
+	successName = "_SUCCESS"
+)
+
+var (
+	jobID      = regexp.MustCompile(`^[0-9a-f]{24}$`)
+	stagedName = regexp.MustCompile(`^[0-9a-f]{24}\.tmp$`)
+	ownFile    = regexp.MustCompile(`^part-[0-9a-f]{24}-[0-9]+\.parquet$`)
+	dataName   = regexp.MustCompile(`(?i)^[^._].*\.(parquet(\.(gz|gzip|snappy|zst|zstd|brotli|lz4))?|parq|pq)$`)
+	// What Spark, Hadoop and Dask leave beside their data.
+	markerName = regexp.MustCompile(`^(_SUCCESS|_metadata|_common_metadata|_(started|committed)_[0-9]+|\..+\.crc)$`)
+)
+
+// Sink is a file being staged. Close makes it durable; Abort, which may follow Close, lets go of it.
+type Sink interface {
+	io.WriteCloser
+	Abort()
+}
+
+// Stage is where a job's files wait, out of readers' sight. It is safe for concurrent use.
+type Stage interface {
+	// Create starts a file under a name that is never used again.
+	Create(ctx context.Context) (name string, sink Sink, err error)
+	Open(ctx context.Context, name string) (storage.File, error)
+	// Scratch names a local file for the caller to create and remove.
+	Scratch() (storage.FS, string)
+}
+
+// Part is a staged file, and the partition directory that it is bound for.
+type Part struct {
+	Name string `json:"name"`
+	Dir  string `json:"dir"` // slash-separated; empty for the top
+	Size int64  `json:"size"`
+}
+
+// move is a part and its name in the dataset.
+type move struct {
+	Part
+	to string
+}
+
+// place is a dataset's directory, locked. Names are slash-separated, below that directory.
+type place interface {
+	// list returns all that is not a directory, apart from the job's own files, and whether each is a regular file.
+	list(ctx context.Context) (map[string]bool, error)
+	open(ctx context.Context, name string) (storage.File, error)
+	// swap replaces the whole directory in one step, and returns false if this place cannot.
+	swap(ctx context.Context, moves []move) (bool, error)
+	// hide durably replaces the journal's list of files that readers pass over.
+	hide(ctx context.Context, names []string) error
+	move(ctx context.Context, moves []move) error
+	remove(ctx context.Context, names []string) error
+	// mark sets the sign for other readers that the dataset is whole, where there is one.
+	mark(ctx context.Context, whole bool) error
+	// close drops the stage and unlocks.
+	close(ctx context.Context)
+}
+
+// Dataset is a job that holds a destination directory. It must be closed.
+type Dataset struct {
+	Stage
+	ID    string
+	dest  string
+	mode  Mode
+	place place
+	files map[string]bool
+}
+
+// Begin locks dest, clears what a dead job left, and refuses a directory that mode does not allow.
+func Begin(ctx context.Context, access storage.Access, dest string, mode Mode) (_ *Dataset, err error) {
+	d := &Dataset{ID: newID(), dest: dest, mode: mode}
+	begin := beginLocal
+	if storage.IsS3(dest) {
+		begin = beginS3
+	}
+	var hidden []string
+	if d.place, d.Stage, hidden, err = begin(ctx, access, dest, d.ID); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			d.Close(ctx)
+		}
+	}()
+	if len(hidden) > 0 {
+		if d.files, err = d.place.list(ctx); err != nil {
+			return nil, err
+		}
+		// Whoever wrote the journal, it can only have a dataset's files deleted.
+		hidden = slices.DeleteFunc(hidden, func(name string) bool {
+			return !fitsDataset(name) || !d.files[name] && !ownFile.MatchString(path.Base(name))
+		})
+		if err := d.purge(ctx, hidden); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := d.doomed(ctx, nil); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// Attach returns the stage of a job that another process may have begun.
+func Attach(ctx context.Context, access storage.Access, dest, id string) (Stage, error) {
+	if !jobID.MatchString(id) {
+		return nil, errs.New(errs.Invalid, "%.40q is not the ticket of an export", id)
+	}
+	if storage.IsS3(dest) {
+		return attachS3(ctx, access, dest, id)
+	}
+	return attachLocal(access, dest, id)
+}
+
+func notRunning(dest string) error {
+	return errs.New(errs.State, "the export to %s has ended, or this process does not see the same files", dest)
+}
+
+// Close drops what is staged, and unlocks the destination.
+func (d *Dataset) Close(ctx context.Context) {
+	ctx, cancel := storage.Cleanup(ctx)
+	defer cancel()
+	d.place.close(ctx)
+}
+
+// Existing returns the data files that the destination held at Begin, sorted.
+func (d *Dataset) Existing() []string {
+	var names []string
+	for name := range d.files {
+		if !isHidden(name) && dataName.MatchString(path.Base(name)) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// isHidden reports whether readers pass over the file, or a directory above it.
+func isHidden(name string) bool {
+	parts := strings.Split(name, "/")
+	for i, part := range parts {
+		if storage.Hidden(part, i < len(parts)-1) {
+			return true
+		}
+	}
+	return false
+}
+
+// OpenExisting opens one of the files that Existing named.
+func (d *Dataset) OpenExisting(ctx context.Context, name string) (storage.File, error) {
+	return d.place.open(ctx, name)
+}
+
+// fitsDataset reports whether a name is that of a data file or a marker, with only partition directories above it.
+func fitsDataset(name string) bool {
+	dir, base := path.Split(name)
+	return (dataName.MatchString(base) || markerName.MatchString(base)) &&
+		len(hive.Split(name)) == strings.Count(dir, "/") && !strings.ContainsAny(name, "\\\x00")
+}
+
+// partitionOf is the same for every spelling of a partition's directories.
+func partitionOf(name string) string { return fmt.Sprintf("%#v", hive.Split(name)) }
+
+// doomed lists the destination, and returns the files that publishing moves would replace.
+func (d *Dataset) doomed(ctx context.Context, moves []move) (names []string, err error) {
+	if d.files, err = d.place.list(ctx); err != nil {
+		return nil, err
+	}
+	if d.mode == Create && len(d.files) > 0 {
+		return nil, taken(d.dest)
+	}
+	written := map[string]bool{}
+	for _, m := range moves {
+		written[partitionOf(m.to)] = true
+	}
+	for name := range d.files {
+		// A summary of every footer would be stale, and would hide the new files from Dask.
+		if d.mode == Overwrite || name == "_metadata" || d.mode == ReplacePartitions && written[partitionOf(name)] && !isHidden(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, each(ctx, 16, names, func(ctx context.Context, name string) error {
+		ok, err := d.belongs(ctx, name)
+		if err == nil && !ok {
+			err = errs.New(errs.Exists, "%s is not replaced: it holds %q, which is not part of a Parquet dataset", d.dest, name)
+		}
+		return err
+	})
+}
+
+func (d *Dataset) belongs(ctx context.Context, name string) (bool, error) {
+	base := path.Base(name)
+	if fits := d.files[name] && fitsDataset(name); !fits || ownFile.MatchString(base) || markerName.MatchString(base) {
+		return fits, nil
+	}
+	f, err := d.place.open(ctx, name)
+	if err != nil {
+		return false, err
+	}
+	defer f.Close()
+	magic, err := io.ReadAll(io.NewSectionReader(f, 0, 4))
+	return string(magic) == "PAR1" || f.Size() == 0, err
+}
+
+// Commit publishes exactly these parts, named in this order, and also deletes the existing files in drop.
+// Any error but ErrPublished leaves the old dataset.
+func (d *Dataset) Commit(ctx context.Context, parts []Part, drop []string) error {
+	moves, added, seen := make([]move, len(parts)), make([]string, len(parts)), map[string]bool{}
+	digits := max(5, len(strconv.Itoa(len(parts))))
+	for i, part := range parts {
+		added[i] = fmt.Sprintf("part-%s-%0*d.parquet", d.ID, digits, i)
+		if part.Dir != "" {
+			added[i] = part.Dir + "/" + added[i]
+		}
+		if !stagedName.MatchString(part.Name) || !fitsDataset(added[i]) || isHidden(added[i]) || seen[part.Name] {
+			return errs.New(errs.Invalid, "the staged file %.40q for %.80q is not valid, or is named twice", part.Name, part.Dir)
+		}
+		moves[i], seen[part.Name] = move{part, added[i]}, true
+	}
+	removed, err := d.doomed(ctx, moves)
+	if err != nil {
+		return err
+	}
+	if d.mode <= Overwrite || len(d.files) == 0 {
+		if done, err := d.place.swap(ctx, moves); done || err != nil {
+			return err
+		}
+	}
+	return d.commitInPlace(ctx, moves, added, append(removed, drop...))
+}
+
+// commitInPlace moves the files in one by one, behind the journal.
+func (d *Dataset) commitInPlace(ctx context.Context, moves []move, added, removed []string) error {
+	late := context.WithoutCancel(ctx) // undoing and finishing both run to their end
+	undo := func(err error) error {
+		if d.purge(late, added) == nil && d.files[successName] {
+			_ = d.place.mark(late, true)
+		}
+		return err
+	}
+	err := d.place.hide(late, added)
+	if err == nil {
+		err = d.place.mark(ctx, false)
+	}
+	if err == nil {
+		err = d.place.move(ctx, moves)
+	}
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return undo(err)
+	}
+	if err := d.place.hide(late, removed); err != nil { // the step that publishes
+		if d.place.hide(late, added) != nil {
+			return errs.New(errs.IO, "%s holds either the old data or the new, and the next export tidies it: %w", d.dest, err)
+		}
+		return undo(err)
+	}
+	if err := d.purge(late, removed); err != nil {
+		return published("other programs see old files too, until the next export removes them", err)
+	}
+	return published(successName+" is missing", d.place.mark(late, true))
+}
+
+// purge deletes the files that the journal hides, and then empties it.
+func (d *Dataset) purge(ctx context.Context, names []string) error {
+	if err := d.place.remove(ctx, names); err != nil {
+		return err
+	}
+	_ = d.place.hide(ctx, nil) // to hide files that are gone is harmless
+	return nil
+}
+
+// each runs calls that mostly wait, several at a time. It lets those that have started finish.
+func each[T any](ctx context.Context, atOnce int, items []T, call func(context.Context, T) error) error {
+	group, failed := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for _, item := range items {
+		if failed.Err() != nil {
+			break
+		}
+		group.Go(func() (err error) {
+			defer errs.Recover(&err)
+			return call(context.WithoutCancel(ctx), item)
+		})
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
+}

@@ -1,0 +1,290 @@
+// Package faultfs is a file system for tests. It works on a real directory, fails the calls that it is told to,
+// and remembers what was synced, so that it can show what a power cut would leave.
+package faultfs
+
+import (
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/ursusbridge/ursusbridge/internal/storage"
+)
+
+// Fault is what happens at the chosen call.
+type Fault int
+
+// The faults.
+const (
+	Error      Fault = iota // the call fails and has no effect
+	ShortWrite              // as Error, but a write stores half of its bytes: a full disk
+	Crash                   // as ShortWrite, and every later call fails too: the process is dead
+)
+
+// Faults lists every Fault.
+var Faults = []Fault{Error, ShortWrite, Crash}
+
+func (f Fault) String() string { return [...]string{"error", "short write", "crash"}[f] }
+
+// FS is a storage.FS that is safe for concurrent use.
+type FS struct {
+	// NoExchange makes it a file system that cannot swap two names, as NFS is.
+	NoExchange bool
+
+	mu        sync.Mutex
+	dir       string
+	root      *node
+	calls, at int
+	fault     Fault
+	hit       string
+}
+
+// node mirrors a file or, when it has names, a directory.
+type node struct {
+	names, syncedNames map[string]*node
+	data, syncedData   []byte
+}
+
+// New returns a file system for paths below dir, whose present contents count as synced.
+func New(dir string) *FS {
+	dir, err := filepath.EvalSymlinks(dir)
+	must(err)
+	return &FS{dir: dir, root: load(dir), at: -1}
+}
+
+func load(path string) *node {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		data, _ := os.ReadFile(path)
+		return &node{data: data, syncedData: data}
+	}
+	n := &node{names: map[string]*node{}}
+	for _, entry := range entries {
+		n.names[entry.Name()] = load(filepath.Join(path, entry.Name()))
+	}
+	n.syncedNames = maps.Clone(n.names)
+	return n
+}
+
+// FailAt arms a fault for the nth call from now, counting from 0.
+func (f *FS) FailAt(n int, fault Fault) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.at, f.fault, f.hit = f.calls+n, fault, ""
+}
+
+// Hit describes the call that failed. It is empty until the fault is reached, which ends a loop over n.
+func (f *FS) Hit() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.hit
+}
+
+// PowerCut rewrites the directory without the file contents that were not synced and, unless keepNames is set,
+// without the changes to directories that were not. Every later call fails.
+func (f *FS) PowerCut(keepNames bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.at, f.fault = 0, Crash
+	f.calls++
+	must(os.RemoveAll(f.dir))
+	f.root.store(f.dir, keepNames)
+}
+
+func (n *node) store(path string, keepNames bool) {
+	if n.names == nil {
+		must(os.WriteFile(path, n.syncedData, 0o666))
+		return
+	}
+	must(os.Mkdir(path, 0o777))
+	names := n.syncedNames
+	if keepNames {
+		names = n.names
+	}
+	for name, child := range names {
+		child.store(filepath.Join(path, name), keepNames)
+	}
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// do runs one call, unless it is to fail.
+func (f *FS) do(op, path string, call func() error) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := f.inject(op, path); err != nil {
+		return err
+	}
+	return call()
+}
+
+func (f *FS) inject(op, path string) error {
+	n := f.calls
+	f.calls++
+	switch {
+	case n == f.at:
+		f.hit = op + " " + path
+	case f.at < 0 || n < f.at || f.fault != Crash:
+		return nil
+	}
+	if f.fault == ShortWrite {
+		return &fs.PathError{Op: op, Path: path, Err: syscall.ENOSPC}
+	}
+	return &fs.PathError{Op: op, Path: path, Err: syscall.EIO}
+}
+
+// find returns the mirror of a directory. What was made behind the file system's back gets one that is not kept.
+func (f *FS) find(dir string) *node {
+	below, _ := filepath.Rel(f.dir, dir)
+	n := f.root
+	for name := range strings.SplitSeq(below, string(filepath.Separator)) {
+		if name != "." {
+			n = n.names[name]
+		}
+		if n == nil || n.names == nil {
+			return &node{names: map[string]*node{}}
+		}
+	}
+	return n
+}
+
+// set points a name at n, or at nothing, and returns what was there.
+func (f *FS) set(path string, n *node) *node {
+	names, name := f.find(filepath.Dir(path)).names, filepath.Base(path)
+	old := names[name]
+	if names[name] = n; n == nil {
+		delete(names, name)
+	}
+	return old
+}
+
+// change runs a call and, if it succeeds, repeats it on the mirror.
+func (f *FS) change(op, path string, call func() error, mirror func()) error {
+	return f.do(op, path, func() error {
+		err := call()
+		if err == nil {
+			mirror()
+		}
+		return err
+	})
+}
+
+func (f *FS) Mkdir(name string) error {
+	return f.change("mkdir", name, func() error { return storage.OS.Mkdir(name) },
+		func() { f.set(name, &node{names: map[string]*node{}}) })
+}
+
+func (f *FS) Rename(from, to string) error {
+	return f.change("rename", to, func() error { return storage.OS.Rename(from, to) }, func() { f.set(to, f.set(from, nil)) })
+}
+
+func (f *FS) RenameNew(from, to string) error {
+	return f.change("rename", to, func() error { return storage.OS.RenameNew(from, to) }, func() { f.set(to, f.set(from, nil)) })
+}
+
+func (f *FS) Exchange(a, b string) error {
+	if f.NoExchange {
+		return &os.LinkError{Op: "exchange", Old: a, New: b, Err: syscall.ENOSYS}
+	}
+	return f.change("exchange", b, func() error { return storage.OS.Exchange(a, b) }, func() { f.set(a, f.set(b, f.set(a, nil))) })
+}
+
+func (f *FS) Remove(name string) error {
+	return f.change("remove", name, func() error { return storage.OS.Remove(name) }, func() { f.set(name, nil) })
+}
+
+func (f *FS) SyncDir(name string) error {
+	return f.change("sync", name, func() error { _, err := os.Stat(name); return err }, func() {
+		dir := f.find(name)
+		dir.syncedNames = maps.Clone(dir.names)
+	})
+}
+
+func (f *FS) Chmod(name string, mode fs.FileMode) error {
+	return f.do("chmod", name, func() error { return storage.OS.Chmod(name, mode) })
+}
+
+func query[T any](f *FS, op, name string, call func(string) (T, error)) (result T, err error) {
+	err = f.do(op, name, func() error { result, err = call(name); return err })
+	return result, err
+}
+
+func (f *FS) Lstat(name string) (fs.FileInfo, error) {
+	return query(f, "lstat", name, storage.OS.Lstat)
+}
+func (f *FS) Lock(name string) (io.Closer, error) { return query(f, "lock", name, storage.OS.Lock) }
+
+func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
+	return query(f, "readdir", name, storage.OS.ReadDir)
+}
+
+func (f *FS) Open(name string) (storage.File, error) {
+	file, err := query(f, "open", name, storage.OS.Open)
+	if err != nil {
+		return nil, err
+	}
+	return reader{file, f, name}, nil
+}
+
+type reader struct {
+	storage.File
+	fs   *FS
+	name string
+}
+
+func (r reader) ReadAt(p []byte, offset int64) (int, error) {
+	return query(r.fs, "read", r.name, func(string) (int, error) { return r.File.ReadAt(p, offset) })
+}
+
+func (f *FS) Create(name string) (storage.Writer, error) {
+	w := &writer{fs: f, name: name, node: &node{}}
+	err := f.change("create", name, func() (err error) { w.file, err = storage.OS.Create(name); return err },
+		func() { f.set(name, w.node) })
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+type writer struct {
+	file storage.Writer
+	fs   *FS
+	name string
+	node *node
+}
+
+func (w *writer) Write(p []byte) (int, error) {
+	f := w.fs
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	injected := f.inject("write", w.name)
+	if injected != nil {
+		if f.fault == Error || f.calls-1 != f.at {
+			return 0, injected
+		}
+		p = p[:len(p)/2]
+	}
+	n, err := w.file.Write(p)
+	w.node.data = append(w.node.data, p[:n]...)
+	if injected != nil {
+		return n, injected
+	}
+	return n, err
+}
+
+func (w *writer) Sync() error {
+	return w.fs.do("sync", w.name, func() error { w.node.syncedData = w.node.data; return nil })
+}
+
+func (w *writer) Close() error {
+	err := w.file.Close()
+	return w.fs.do("close", w.name, func() error { return err })
+}

@@ -1,0 +1,155 @@
+package storage
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"github.com/gofrs/flock"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+)
+
+// OS is the real file system.
+var OS FS = osFS{}
+
+type osFS struct{}
+
+func (osFS) Mkdir(name string) error                    { return os.Mkdir(name, 0o777) }
+func (osFS) Chmod(name string, mode fs.FileMode) error  { return os.Chmod(name, mode) }
+func (osFS) Remove(name string) error                   { return os.Remove(name) }
+func (osFS) Lstat(name string) (fs.FileInfo, error)     { return os.Lstat(name) }
+func (osFS) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(name) }
+
+func (osFS) Rename(from, to string) error { return errs.Default(errs.IO, os.Rename(from, to)) }
+func (osFS) Exchange(a, b string) error   { return renameError(a, b, exchange(a, b)) }
+
+func (o osFS) RenameNew(from, to string) error {
+	if err := renameNew(from, to); !errors.Is(err, errors.ErrUnsupported) {
+		return renameError(from, to, err)
+	}
+	// A link also refuses a name that is taken. Without links, only a look beforehand is left.
+	if os.Link(from, to) == nil {
+		_ = os.Remove(from)
+		return nil
+	}
+	if _, err := os.Lstat(to); err == nil {
+		return renameError(from, to, fs.ErrExist)
+	}
+	return o.Rename(from, to)
+}
+
+func renameError(from, to string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return errs.Default(errs.IO, &os.LinkError{Op: "rename", Old: from, New: to, Err: err})
+}
+
+// ScratchSuffix ends the name of a file that is private, and that need never reach the disk.
+const ScratchSuffix = ".spill"
+
+func (osFS) Create(name string) (Writer, error) {
+	scratch, mode := strings.HasSuffix(name, ScratchSuffix), fs.FileMode(0o666)
+	if scratch {
+		mode = 0o600
+	}
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return nil, err
+	} else if scratch {
+		return f, nil
+	}
+	return &eagerWriter{Writer: f}, nil
+}
+
+func (osFS) Open(name string) (File, error) { return sized(os.OpenFile(name, readFlags, 0)) }
+
+// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+const readFlags = os.O_RDONLY | syscall.O_NONBLOCK
+
+type osFile struct {
+	*os.File
+	size int64
+}
+
+func (f osFile) Size() int64 { return f.size }
+
+func sized(f *os.File, err error) (File, error) {
+	if err != nil {
+		return nil, err
+	}
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = errs.New(errs.Invalid, "%s is not a regular file", f.Name())
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return osFile{f, info.Size()}, nil
+}
+
+func (osFS) SyncDir(name string) error {
+	if runtime.GOOS == "windows" { // it has no such call
+		return nil
+	}
+	dir, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := dir.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil // some network and FUSE file systems have none either
+}
+
+func (osFS) Lock(name string) (io.Closer, error) {
+	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
+		return nil, errs.New(errs.IO, "the lock %s is not a regular file", name)
+	}
+	for {
+		lock := fileLock{flock.New(name, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))}
+		if ok, err := lock.TryLock(); err != nil {
+			return nil, errs.Default(errs.IO, err)
+		} else if !ok {
+			return nil, errs.New(errs.Conflict, "%s is %w", name, ErrLocked)
+		}
+		// The last holder may have deleted the file between our opening and our locking it.
+		current, err := lock.current()
+		if current {
+			return lock, nil
+		}
+		if err := errors.Join(IgnoreMissing(err), lock.Unlock()); err != nil {
+			return nil, err
+		}
+	}
+}
+
+type fileLock struct{ *flock.Flock }
+
+func (l fileLock) current() (bool, error) {
+	held, err := l.Stat()
+	if err != nil {
+		return false, err
+	}
+	named, err := os.Stat(l.Path())
+	return err == nil && os.SameFile(held, named), err
+}
+
+func (l fileLock) Close() error {
+	if !l.Locked() {
+		return nil
+	}
+	if runtime.GOOS == "windows" { // an open file cannot be deleted there, which also protects the next holder
+		defer os.Remove(l.Path())
+	} else if current, _ := l.current(); current {
+		_ = os.Remove(l.Path())
+	}
+	return l.Unlock()
+}
