@@ -5,6 +5,7 @@
 // Every record passes the same checks as a fetch from the driver, so a value that one refuses,
 // the other refuses with the same error.
 //
-// An error matches [io/fs.ErrExist] if the destination is taken, and [ErrPublished] if it came too late to undo.
+// An error matches [io/fs.ErrExist] if the destination is taken, [ErrPublished] if it came too late to undo,
+// and [ErrUncertain] if the store would not say whether the new data was published.
 // S3 is reached with AWS's usual environment variables and files.
 package bridge

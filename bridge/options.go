@@ -50,6 +50,10 @@ type Result struct {
 // Repeating an Append that failed so would add its rows twice.
 var ErrPublished = publish.ErrPublished
 
+// ErrUncertain marks a failure of the step that publishes, where the store would not say whether that step happened.
+// The destination holds the old data or the new, whole. Look at it before repeating an Append.
+var ErrUncertain = publish.ErrUncertain
+
 func (o Options) validate() error {
 	switch {
 	case o.Mode > ReplacePartitions:

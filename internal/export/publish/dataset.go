@@ -202,7 +202,7 @@ func (d *Dataset) commitInPlace(ctx context.Context, moves []move, added, remove
 	}
 	if err := d.place.hide(late, removed); err != nil { // the step that publishes
 		if d.place.hide(late, added) != nil {
-			return errs.New(errs.IO, "%s holds either the old data or the new, and the next export tidies it: %w", d.dest, err)
+			return uncertain(d.dest, err)
 		}
 		return undo(err)
 	}
