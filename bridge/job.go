@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/export/hive"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
@@ -36,7 +37,11 @@ func Begin(ctx context.Context, dest string, opts Options) (_ *Job, err error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
-	dataset, err := publish.Begin(ctx, storage.AccessFrom(ctx), dest, publish.Mode(opts.Mode))
+	access := storage.AccessFrom(ctx)
+	if err := access.CheckOutsideTables(ctx, dest); err != nil {
+		return nil, err
+	}
+	dataset, err := publish.Begin(ctx, access, dest, publish.Mode(opts.Mode))
 	if err != nil {
 		return nil, err
 	}
@@ -131,13 +136,15 @@ func (j *Job) commit(ctx context.Context, sig signature, parts []part) (Result, 
 	// A file without rows is kept only where nothing else would tell a reader the columns.
 	kept := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.Rows == 0 })
 	if len(kept) == 0 {
-		if placeholder = nil; j.mode < Append || len(j.dataset.Existing()) == 0 {
+		if placeholder = nil; j.mode < Append || len(j.names) == 0 {
 			kept = parts[:1]
 		}
 	}
 	staged := make([]publish.Part, len(kept))
+	spellings := hive.SpellingsOf(j.names, j.mode == ReplacePartitions)
 	for i, p := range kept {
 		staged[i] = p.Part
+		staged[i].Dir = spellings.Respell(p.Dir)
 	}
 	if err := j.dataset.Commit(ctx, staged, placeholder); err != nil {
 		return Result{}, err

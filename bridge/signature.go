@@ -14,6 +14,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
@@ -151,7 +152,13 @@ const footersAtOnce = 16
 
 // readExisting reads every file's footer. Files that agree share one description.
 func (j *Job) readExisting(ctx context.Context) error {
-	j.names = j.dataset.Existing()
+	files, err := storage.AccessFrom(ctx).DestinationMembers(ctx, j.dest)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		j.names = append(j.names, storage.NameBelow(j.dest, file))
+	}
 	j.existing = make([]*footer, len(j.names))
 	var distinct sync.Map
 	group, failed := errgroup.WithContext(ctx)
@@ -159,7 +166,7 @@ func (j *Job) readExisting(ctx context.Context) error {
 	for i := 0; i < len(j.names) && failed.Err() == nil; i++ {
 		group.Go(func() (err error) {
 			defer errs.Recover(&err)
-			f, err := j.readFooter(ctx, j.names[i])
+			f, err := j.readFooter(ctx, files[i])
 			if err == nil {
 				shared, _ := distinct.LoadOrStore(fmt.Sprintf("%q %q %t", f.Keys, f.Columns, f.empty), f)
 				j.existing[i] = shared.(*footer)
@@ -177,13 +184,14 @@ func (j *Job) readExisting(ctx context.Context) error {
 	return nil
 }
 
-func (j *Job) readFooter(ctx context.Context, name string) (*footer, error) {
-	stored, err := j.dataset.OpenExisting(ctx, name)
+func (j *Job) readFooter(ctx context.Context, file storage.Entry) (*footer, error) {
+	name := storage.NameBelow(j.dest, file)
+	stored, err := storage.AccessFrom(ctx).Open(ctx, file.Path)
 	if err != nil {
 		return nil, err
 	}
 	defer stored.Close()
-	f, err := parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: strings.TrimSuffix(j.dest, "/") + "/" + name})
+	f, err := parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: file.Path})
 	if err != nil {
 		return nil, err
 	}

@@ -51,10 +51,11 @@ func (a *app) inspect(ctx context.Context, access storage.Access, path string) e
 	if !storage.IsS3(path) && store.IsDatabase(path) {
 		return a.inspectDatabase(path)
 	}
-	entries, err := access.List(ctx, path)
+	members, err := access.Members(ctx, path, storage.NoFormat)
 	if err != nil {
 		return err
 	}
+	entries := members.Files
 	files := grid{header: [][]string{{"file", "rows", "row groups", "size"}}, right: []bool{false, true, true, true}}
 	var rows, bytes int64
 	for _, entry := range entries {
@@ -72,7 +73,15 @@ func (a *app) inspect(ctx context.Context, access storage.Access, path string) e
 		files.rows = append(files.rows, []string{printable(entry.Path, ""), humanize.Comma(f.NumRows()), fmt.Sprint(f.NumRowGroups()), size(entry.Size)})
 	}
 	fmt.Fprintf(a.stdout, "%s: %s, %s, %s\n", printable(path, ""), count(rows, "row"), count(int64(len(entries)), "file"), size(bytes))
-	return files.print(a.stdout)
+	if err := files.print(a.stdout); err != nil || len(members.Skipped) == 0 {
+		return err
+	}
+	skipped := grid{header: [][]string{{"not data", "size"}}, right: []bool{false, true}}
+	for _, entry := range members.Skipped {
+		skipped.rows = append(skipped.rows, []string{printable(entry.Path, ""), size(entry.Size)})
+	}
+	fmt.Fprintln(a.stdout)
+	return skipped.print(a.stdout)
 }
 
 func size(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }

@@ -2,7 +2,6 @@ package storage
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -33,15 +32,6 @@ func (j Journal) Bytes() []byte {
 	data, _ := json.Marshal(j) // strings and integers always encode
 	return data
 }
-
-// Hidden reports whether readers pass over a file or directory of this name.
-// As in Spark, a partition directory such as _id=1 is not hidden.
-func Hidden(name string, isDir bool) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && (!isDir || !strings.Contains(name, "="))
-}
-
-// exported matches the names that an export gives to a dataset's files. No such name is ever used twice.
-var exported = regexp.MustCompile(`(^|/)part-[0-9a-f]{24}-[0-9]+\.parquet$`)
 
 // datasetDirs strips the partition directories from a directory's path, which is empty or ends in a slash.
 // It returns every step of the way, since an export's destination may itself be named like a partition.

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -23,17 +24,25 @@ type Entry struct {
 // listing is one pass over a directory tree.
 type listing struct {
 	files    []Entry
-	journals []string // directories that hold a journal
+	journals []string          // directories that hold a journal
+	tables   map[string]*table // by the directories that lie in them
 }
 
 // List returns the file at pattern, or else the files below that directory, or else those that match it as a glob:
 // *, ? and [a-z] within a name, {a,b}, and ** for any number of directories. They are sorted by path.
 // Names that start with . or _ are passed over unless the pattern spells that character out.
 // A dataset that an export is changing is seen as it was or as it will be. No match is NotFound.
+// A directory or a glob that reaches into a Delta, Iceberg, Hudi or Paimon table is refused.
 func (a Access) List(ctx context.Context, pattern string) ([]Entry, error) {
+	files, _, err := a.list(ctx, pattern)
+	return files, err
+}
+
+// list is List, and also reports whether pattern is a directory.
+func (a Access) list(ctx context.Context, pattern string) (files []Entry, isDir bool, err error) {
 	tree, err := a.tree(pattern)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	if !IsS3(pattern) {
 		pattern = filepath.ToSlash(pattern)
@@ -42,29 +51,38 @@ func (a Access) List(ctx context.Context, pattern string) ([]Entry, error) {
 	var g glob
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case err == nil && !isDir:
-		return []Entry{entry}, nil
+		return []Entry{entry}, false, nil
 	case err == nil:
-		g = glob{base: strings.TrimSuffix(pattern, "/") + "/", parts: []string{"**"}}
+		g = everythingBelow(pattern)
 	case !hasMeta(pattern) && missing:
-		return nil, errs.New(errs.NotFound, "no such file or directory: %s", pattern)
+		return nil, false, errs.New(errs.NotFound, "no such file or directory: %s", pattern)
 	case !hasMeta(pattern) || errs.KindOf(err) == errs.Cancelled:
-		return nil, err
+		return nil, false, err
 	default:
 		if g, err = parseGlob(pattern); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 	}
-	files, err := a.snapshot(ctx, tree, g)
+	above, err := tree.enclosingTable(ctx, cmp.Or(g.base, "."))
+	if err != nil {
+		return nil, false, err
+	}
+	if above != nil {
+		return nil, false, above.readError(pattern)
+	}
+	files, err = a.snapshot(ctx, tree, g, pattern)
 	if err == nil && len(files) == 0 {
 		err = errs.New(errs.NotFound, "no file matches %s", pattern)
 	}
-	return files, err
+	return files, isDir, err
 }
 
 // tree is a place with files in it.
 type tree interface {
 	stat(ctx context.Context, path string) (entry Entry, isDir bool, err error)
 	walk(ctx context.Context, g glob) (listing, error)
+	// enclosingTable returns the table whose root is dir or lies above it, or nil.
+	enclosingTable(ctx context.Context, dir string) (*table, error)
 }
 
 func (a Access) tree(pattern string) (tree, error) {
@@ -78,7 +96,7 @@ func (a Access) tree(pattern string) (tree, error) {
 
 // snapshot lists until two passes agree on what the journals, read in between, do not hide. An exported file's
 // name is never used twice, so passes that agree show the directory as it was when the journals were read.
-func (a Access) snapshot(ctx context.Context, t tree, g glob) ([]Entry, error) {
+func (a Access) snapshot(ctx context.Context, t tree, g glob, pattern string) ([]Entry, error) {
 	const tries = 100
 	var last listing
 	var hidden map[string]bool
@@ -90,15 +108,19 @@ func (a Access) snapshot(ctx context.Context, t tree, g glob) ([]Entry, error) {
 		if err != nil {
 			return nil, err
 		}
+		if reached := now.reachedTable(); reached != nil {
+			return nil, reached.readError(pattern)
+		}
 		slices.SortFunc(now.files, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
-		if files := visible(now.files); try > 0 && slices.Equal(last.journals, now.journals) && slices.Equal(visible(last.files), files) {
+		files := visible(now.files)
+		if try > 0 && slices.Equal(last.journals, now.journals) && slices.Equal(visible(last.files), files) {
 			return files, nil
 		}
 		if hidden, err = a.hidden(ctx, slices.Concat(now.journals, datasetDirs(g.base))); err != nil {
 			return nil, err
 		}
 		// Other programs' files promise nothing, and may never hold still. An empty pass may have raced an exchange.
-		ours := slices.ContainsFunc(now.files, func(e Entry) bool { return exported.MatchString(e.Path) })
+		ours := slices.ContainsFunc(now.files, func(e Entry) bool { return IsPartName(e.Path) })
 		if len(hidden) == 0 && !ours && len(now.files) > 0 {
 			return now.files, nil
 		}

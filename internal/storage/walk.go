@@ -52,6 +52,7 @@ func (t localTree) walk(ctx context.Context, g glob) (listing, error) {
 			if name == JournalName {
 				found.journals = append(found.journals, dir)
 			}
+			found.noteLocalTable(dir, real, name)
 			inside, accepted := g.enter(s, name), g.accepts(s, name)
 			isLink := entry.Type()&fs.ModeSymlink != 0
 			if !accepted && (inside == nil || !entry.IsDir() && !isLink) {
@@ -62,6 +63,13 @@ func (t localTree) walk(ctx context.Context, g glob) (listing, error) {
 				if _, err := t.access.Resolve(dir + name); err != nil {
 					return err
 				}
+			}
+			if isLink && err == nil && info.IsDir() {
+				target, err := t.enclosingTable(ctx, dir+name)
+				if err != nil {
+					return err
+				}
+				found.addTable(dir+name+"/", target)
 			}
 			switch {
 			case err != nil && (!isLink || !accepted): // a broken link that matches is a missing file

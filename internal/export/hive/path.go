@@ -3,6 +3,7 @@
 package hive
 
 import (
+	"fmt"
 	"net/url"
 	"strings"
 	"unicode/utf8"
@@ -29,32 +30,61 @@ func meansNull(raw string) bool { return raw == nullText || strings.EqualFold(ra
 
 // Dir returns the name of v's directory.
 func (v Value) Dir() (string, error) {
-	text := nullText
+	name := escapeKey(v.Key) + "=" + nullText
 	if !v.Null {
-		text = escape(v.Text, meansNull(v.Text), false)
+		name = escapeKey(v.Key) + "=" + escapeText(v.Text)
 	}
-	// Readers pass over a directory that starts with . or _.
-	name := escape(v.Key, strings.HasPrefix(v.Key, ".") || strings.HasPrefix(v.Key, "_"), true) + "=" + text
 	if len(name) > maxName {
-		return "", errs.New(errs.Data, "partition column %q: the value %.40q... needs a directory name of %d bytes, and %d is the limit",
+		return "", errs.New(errs.Data,
+			"partition column %q: the value %.40q... needs a directory name of %d bytes, and %d is the limit",
 			v.Key, v.Text, len(name), maxName)
 	}
 	return name, nil
 }
 
-// escape always escapes the first byte if asked to. DuckDB and Polars do not unescape keys, so a key keeps its
-// spaces and accents.
-func escape(s string, first, isKey bool) string {
-	const hex = "0123456789ABCDEF"
-	out := make([]byte, 0, len(s))
-	for i, c := range []byte(s) {
-		plain := 'a' <= c|32 && c|32 <= 'z' || '0' <= c && c <= '9' || c == '-' || c == '_' || isKey && (c == ' ' || c >= utf8.RuneSelf) ||
-			c == '.' && i < len(s)-1 // Windows drops a final dot
-		if plain && (i > 0 || !first) {
-			out = append(out, c)
+// escapeKey also escapes a leading . or _, since readers pass over such a directory.
+func escapeKey(key string) string {
+	if strings.HasPrefix(key, ".") || strings.HasPrefix(key, "_") {
+		return percent(key[:1]) + escape(key[1:])
+	}
+	return escape(key)
+}
+
+func escapeText(text string) string {
+	if meansNull(text) {
+		return percent(text[:1]) + text[1:]
+	}
+	// Windows drops a final dot or space, and Spark passes over what Hadoop names while it copies.
+	if strings.HasSuffix(text, ".") || strings.HasSuffix(text, " ") || strings.HasSuffix(text, "._COPYING_") {
+		last := len(text) - 1
+		return escape(text[:last]) + percent(text[last:])
+	}
+	return escape(text)
+}
+
+// reserved is what Hive and Spark escape besides control characters, then what they add on Windows apart from
+// the space, and then two code points that the XML of S3's requests cannot carry.
+const reserved = "\"#%'*/:=?\\[]^{\x7f" + "<>|" + "\ufffe\uffff"
+
+// escape leaves all else as it is. That matters beyond ASCII, where Hive and Spark would take each escaped byte
+// for a character of its own, and in keys, which DuckDB and Polars do not unescape.
+func escape(s string) string {
+	var out strings.Builder
+	for _, r := range s {
+		if r < ' ' || strings.ContainsRune(reserved, r) {
+			out.WriteString(percent(string(r)))
 		} else {
-			out = append(out, '%', hex[c>>4], hex[c&15])
+			out.WriteRune(r)
 		}
+	}
+	return out.String()
+}
+
+// percent escapes every byte.
+func percent(s string) string {
+	var out []byte
+	for _, c := range []byte(s) {
+		out = fmt.Appendf(out, "%%%02X", c)
 	}
 	return string(out)
 }

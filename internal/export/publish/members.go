@@ -3,7 +3,7 @@ package publish
 import (
 	"context"
 	"fmt"
-	"io"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -13,64 +13,41 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
-// Existing returns the data files that the destination held at Begin, sorted.
-func (d *Dataset) Existing() []string {
-	var names []string
-	for name := range d.files {
-		if !isHidden(name) && dataName.MatchString(path.Base(name)) {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
+func isHidden(name string) bool { return storage.HiddenPath(name) }
 
-// isHidden reports whether readers pass over the file, or a directory above it.
-func isHidden(name string) bool {
-	parts := strings.Split(name, "/")
-	for i, part := range parts {
-		if storage.Hidden(part, i < len(parts)-1) {
-			return true
-		}
-	}
-	return false
-}
-
-// OpenExisting opens one of the files that Existing named.
-func (d *Dataset) OpenExisting(ctx context.Context, name string) (storage.File, error) {
-	return d.place.open(ctx, name)
-}
-
-// fitsDataset reports whether a name is that of a data file or a marker, with only partition directories above it.
+// fitsDataset reports whether a name may be that of a data file or a marker, with only partition directories above it.
 func fitsDataset(name string) bool {
 	dir, base := path.Split(name)
-	return (dataName.MatchString(base) || markerName.MatchString(base)) &&
+	return (storage.MayBeParquetMember(base) || storage.IsMarkerName(base)) &&
 		len(hive.Split(name)) == strings.Count(dir, "/") && !strings.ContainsAny(name, "\\\x00")
 }
 
 // partitionOf is the same for every spelling of a partition's directories.
-func partitionOf(name string) string { return fmt.Sprintf("%#v", hive.Split(name)) }
+func partitionOf(values []hive.Value) string { return fmt.Sprintf("%#v", values) }
 
 // doomed lists the destination, and returns the files that publishing moves would replace.
 func (d *Dataset) doomed(ctx context.Context, moves []move) (names []string, err error) {
 	if d.files, err = d.place.list(ctx); err != nil {
 		return nil, err
 	}
-	if d.mode == Create && len(d.files) > 0 {
+	all := slices.Sorted(maps.Keys(d.files))
+	for _, name := range all {
+		if err := storage.CheckNoTableFile(d.dest, name); err != nil {
+			return nil, err
+		}
+	}
+	if d.mode == Create && len(all) > 0 {
 		return nil, taken(d.dest)
 	}
-	written := map[string]bool{}
-	for _, m := range moves {
-		written[partitionOf(m.to)] = true
-	}
-	for name := range d.files {
+	replaced := d.replacedBy(moves)
+	for _, name := range all {
 		// A summary of every footer would be stale, and would hide the new files from Dask.
-		if d.mode == Overwrite || name == "_metadata" || d.mode == ReplacePartitions && written[partitionOf(name)] && !isHidden(name) {
+		if name == "_metadata" || replaced(name) {
 			names = append(names, name)
 		}
 	}
-	slices.Sort(names)
-	return names, each(ctx, 16, names, func(ctx context.Context, name string) error {
+	const atOnce = 16
+	return names, each(ctx, atOnce, names, func(ctx context.Context, name string) error {
 		ok, err := d.belongs(ctx, name)
 		if err == nil && !ok {
 			err = errs.New(errs.Exists, "%s is not replaced: it holds %q, which is not part of a Parquet dataset", d.dest, name)
@@ -79,16 +56,60 @@ func (d *Dataset) doomed(ctx context.Context, moves []move) (names []string, err
 	})
 }
 
+// replacedBy returns a test for the existing files that have to go when moves are published.
+func (d *Dataset) replacedBy(moves []move) func(name string) bool {
+	if d.mode != ReplacePartitions {
+		return func(string) bool { return d.mode == Overwrite }
+	}
+	written, onTheWay := map[string]bool{}, map[string]bool{}
+	for _, m := range moves {
+		values := hive.Split(m.to)
+		written[partitionOf(values)] = true
+		for i := range values {
+			onTheWay[partitionOf(values[:i+1])] = true
+		}
+	}
+	return func(name string) bool {
+		// Readers follow a link to a partition's directory, and would find the old rows there.
+		isPartitionLink := !d.files[name] && strings.Contains(path.Base(name), "=")
+		linksToOldRows := isPartitionLink && onTheWay[partitionOf(hive.Split(name+"/"))]
+		return !isHidden(name) && (written[partitionOf(hive.Split(name))] || linksToOldRows)
+	}
+}
+
+// belongs reports whether a listed file is part of the dataset, and so may be deleted.
 func (d *Dataset) belongs(ctx context.Context, name string) (bool, error) {
 	base := path.Base(name)
-	if fits := d.files[name] && fitsDataset(name); !fits || ownFile.MatchString(base) || markerName.MatchString(base) {
-		return fits, nil
+	if !d.files[name] || !fitsDataset(name) {
+		return false, nil
+	}
+	if storage.IsPartName(base) || storage.IsMarkerName(base) {
+		return true, nil
 	}
 	f, err := d.place.open(ctx, name)
 	if err != nil {
 		return false, err
 	}
 	defer f.Close()
-	magic, err := io.ReadAll(io.NewSectionReader(f, 0, 4))
-	return string(magic) == "PAR1" || f.Size() == 0, err
+	return storage.IsParquetMember(base, f)
+}
+
+// dropLeftovers deletes the files that a dead job's journal hides. Whoever wrote the journal, it can only have
+// a dataset's files deleted.
+func (d *Dataset) dropLeftovers(ctx context.Context, hidden []string) (err error) {
+	if d.files, err = d.place.list(ctx); err != nil {
+		return err
+	}
+	var names []string
+	for _, name := range hidden {
+		ok, err := d.belongs(ctx, name)
+		if err != nil {
+			return err
+		}
+		// A part that never arrived may have left an empty directory.
+		if ok || fitsDataset(name) && storage.IsPartName(name) {
+			names = append(names, name)
+		}
+	}
+	return d.purge(ctx, names)
 }

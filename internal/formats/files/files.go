@@ -4,10 +4,7 @@ package files
 import (
 	"context"
 	"fmt"
-	"path"
-	"regexp"
-	"slices"
-	"strings"
+	"io"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
@@ -26,41 +23,22 @@ const (
 	readArrow   = "read_arrow"
 )
 
-var byExtension = map[string]string{
-	".parquet": readParquet, ".parq": readParquet, ".pq": readParquet,
-	".csv": readCSV, ".tsv": readCSV, ".tab": readCSV, ".txt": readCSV, ".psv": readCSV,
-	".arrow": readArrow, ".arrows": readArrow, ".feather": readArrow, ".ipc": readArrow,
+var formatOfFunction = map[string]storage.Format{
+	readParquet: storage.Parquet, readCSV: storage.CSV, readArrow: storage.Arrow,
 }
 
-// namedCodec matches names such as x.parquet.gzip, which pandas's manual suggests.
-var namedCodec = regexp.MustCompile(`\.parquet\.(gzip|snappy|zstd|brotli|lz4)$`)
-
-func formatOf(name string) string {
-	name = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".zst")
-	if namedCodec.MatchString(name) {
-		return readParquet
-	}
-	return byExtension[path.Ext(name)]
+var functionOfFormat = map[storage.Format]string{
+	storage.Parquet: readParquet, storage.CSV: readCSV, storage.Arrow: readArrow,
 }
 
 // Open returns the files at paths as one source. function is read_parquet, read_csv or read_arrow, or empty
 // to go by the files' names. A file is open only while it is read.
 func Open(ctx context.Context, access storage.Access, function string, paths []string, given map[string]*column.Vector) (source.Source, error) {
-	var entries []storage.Entry
-	for _, pattern := range paths {
-		found, err := list(ctx, access, pattern, function)
-		if err != nil {
-			return nil, err
-		}
-		entries = append(entries, found...)
-	}
-	if len(entries) == 0 {
-		return nil, errs.New(errs.Invalid, "the list of files is empty")
-	}
-	function, err := commonFormat(ctx, access, function, entries)
+	entries, format, err := list(ctx, access, paths, formatOfFunction[function])
 	if err != nil {
 		return nil, err
 	}
+	function = functionOfFormat[format]
 	opts, err := parseOptions(function, given)
 	if err != nil {
 		return nil, err
@@ -77,63 +55,61 @@ func Open(ctx context.Context, access storage.Access, function string, paths []s
 	return s, err
 }
 
-// list gives a pattern's files. Of a directory's, it keeps those of the format, so that a README does no harm.
-func list(ctx context.Context, access storage.Access, pattern, function string) ([]storage.Entry, error) {
-	if isStdin(pattern) {
-		return []storage.Entry{{Path: pattern}}, nil
-	}
-	entries, err := access.List(ctx, pattern)
-	if err != nil || !strings.HasPrefix(path.Clean(entries[0].Path), path.Clean(pattern)+"/") && path.Clean(pattern) != "." {
-		return entries, err
-	}
-	for _, format := range []string{readParquet, readArrow, readCSV} {
-		if function != "" && format != function {
-			continue
-		}
-		// Hive and Impala write data files with no extension.
-		kept := slices.DeleteFunc(slices.Clone(entries), func(e storage.Entry) bool {
-			return formatOf(e.Path) != format && (path.Ext(e.Path) != "" || sniffFormat(ctx, access, e) != format || format == readCSV)
-		})
-		if len(kept) > 0 {
-			return kept, nil
-		}
-	}
-	return entries, nil
-}
-
-// sniffFormat tells formats apart by their first bytes, for a name that does not say.
-func sniffFormat(ctx context.Context, access storage.Access, e storage.Entry) string {
-	var head [4]byte
-	if r, err := openStream(ctx, access, e); err == nil {
-		defer r.Close()
-		_, _ = r.Read(head[:]) // opening the file proper reports the fault
-	}
-	switch string(head[:]) {
-	case "PAR1", "PARE":
-		return readParquet
-	case "ARRO", "\xff\xff\xff\xff":
-		return readArrow
-	}
-	return readCSV
-}
-
-func commonFormat(ctx context.Context, access storage.Access, function string, entries []storage.Entry) (string, error) {
-	if function != "" {
-		return function, nil
-	}
-	for _, e := range entries {
-		format := formatOf(e.Path)
-		if format == "" {
-			if format = sniffFormat(ctx, access, e); format == readCSV && !isStdin(e.Path) {
-				return "", errs.New(errs.Invalid, "%s: the name does not say its format; call read_parquet, read_csv or read_arrow", e.Path)
+// list returns the files of all the patterns, and their format: the one that is wanted, or else the one they share.
+func list(
+	ctx context.Context, access storage.Access, patterns []string, want storage.Format,
+) (entries []storage.Entry, shared storage.Format, err error) {
+	shared = want
+	for _, pattern := range patterns {
+		members := storage.Members{Files: []storage.Entry{{Path: pattern}}}
+		if !isStdin(pattern) {
+			if members, err = access.Members(ctx, pattern, want); err != nil {
+				return nil, "", err
 			}
 		}
-		if function != "" && format != function {
-			return "", errs.New(errs.Invalid, "%s and %s have different formats", entries[0].Path, e.Path)
+		entries = append(entries, members.Files...)
+		if want != storage.NoFormat {
+			continue
 		}
-		function = format
+		for _, e := range members.Files {
+			format := members.Format
+			if format == storage.NoFormat {
+				if format, err = formatOf(ctx, access, e); err != nil {
+					return nil, "", err
+				}
+			}
+			if shared != storage.NoFormat && format != shared {
+				return nil, "", errs.New(errs.Invalid, "%s and %s have different formats", entries[0].Path, e.Path)
+			}
+			shared = format
+		}
 	}
-	return function, nil
+	if len(entries) == 0 {
+		return nil, "", errs.New(errs.Invalid, "the list of files is empty")
+	}
+	return entries, shared, nil
+}
+
+// formatOf goes by a file's name, or else by its first bytes. Standard input has no name, so there text is CSV.
+func formatOf(ctx context.Context, access storage.Access, e storage.Entry) (storage.Format, error) {
+	if format := storage.FormatOfName(e.Path); format.Readable() {
+		return format, nil
+	}
+	r, err := openStream(ctx, access, e)
+	if err != nil {
+		return "", err
+	}
+	defer r.Close()
+	head, _ := io.ReadAll(io.LimitReader(r, storage.HeadBytes)) // opening the file proper reports the fault
+	switch format := storage.FormatOfHead(head); {
+	case format.Readable():
+		return format, nil
+	case format != storage.NoFormat:
+		return "", storage.UnsupportedFormatError(e.Path, format)
+	case isStdin(e.Path):
+		return storage.CSV, nil
+	}
+	return "", storage.UnknownFormatError(e.Path)
 }
 
 // openAtOnce hides the latency of a disk or of S3.

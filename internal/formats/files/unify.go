@@ -191,7 +191,7 @@ func unify(members []*member) ([]column.Field, error) {
 	return fields, nil
 }
 
-// agreed returns a with the type t, and with only the labels that b has too: extension types and metadata.
+// agreed returns a with the type t, and with only the labels that b has too: extension types, metadata and zones.
 // They say something of every value, so that one file's would be wrong for another's rows.
 func agreed(a, b column.Field, t *column.Type) column.Field {
 	switch {
@@ -207,6 +207,10 @@ func agreed(a, b column.Field, t *column.Type) column.Field {
 		a.Meta = arrow.MetadataFrom(shared)
 	}
 	x, y := a.Type, b.Type
+	if x.Zone != y.Zone {
+		// Days and hours are reckoned in a column's zone, so keeping either would make them depend on the files' order.
+		t = &column.Type{Kind: t.Kind, Unit: t.Unit, Zone: "UTC"}
+	}
 	same := x.Size == y.Size && (x.Extension == y.Extension || x.Extension != nil && y.Extension != nil && *x.Extension == *y.Extension)
 	if a.Type = t; !t.IsNested() && (same && t == x || t.Extension == nil) {
 		return a
