@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -9,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -18,6 +17,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/engine/store"
 	"github.com/ursusbridge/ursusbridge/internal/formats/files"
+	"github.com/ursusbridge/ursusbridge/internal/formats/ipcio"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
@@ -91,8 +91,11 @@ func (d *descriptor) params(ctx context.Context, s *Session) (_ *Params, err err
 	if d.Params == nil {
 		return nil, nil
 	}
-	size := int64(len(d.Params))
-	stream, err := ipc.NewReader(bytes.NewReader(d.Params), ipc.WithMetadataSizeLimit(size), ipc.WithBodySizeLimit(size))
+	schema, records, err := ipcio.ReadAll(d.Params)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := array.NewRecordReader(schema, records)
 	if err != nil {
 		return nil, err
 	}

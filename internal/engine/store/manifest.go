@@ -16,6 +16,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/formats/ipcio"
 )
 
 const (
@@ -149,11 +150,10 @@ func (s *Store) decodeObjects(data []byte) (_ catalog.State, err error) {
 }
 
 func decodeFields(stream []byte) ([]column.Field, error) {
-	r, err := ipc.NewReader(bytes.NewReader(stream), ipc.WithMetadataSizeLimit(int64(len(stream))), ipc.WithBodySizeLimit(1))
+	r, err := ipcio.NewReader(bytes.NewReader(stream), int64(len(stream)))
 	if err != nil {
 		return nil, err
 	}
-	defer r.Release()
 	fields, err := column.FromArrow(r.Schema())
 	for i := range fields {
 		fields[i].NotNull = !r.Schema().Field(i).Nullable

@@ -2,8 +2,10 @@ package ipcio
 
 import (
 	"bytes"
+	"slices"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -25,7 +27,30 @@ func readAll(data []byte, stream bool) (rows int64, err error) {
 			return rows, err
 		}
 		rows += rec.NumRows()
+		if err := convert(rec); err != nil {
+			return rows, err
+		}
 	}
+}
+
+// convert takes a record as far as a query does. It passes over a long one, since valid nulls and runs can stand
+// for far more memory than their bytes.
+func convert(rec arrow.RecordBatch) error {
+	if slices.ContainsFunc(rec.Columns(), func(c arrow.Array) bool { return isLong(c.Data()) }) {
+		return nil
+	}
+	fields, err := column.FromArrow(rec.Schema())
+	if err == nil {
+		_, err = new(column.Importer).Batch(rec, fields)
+	}
+	return err
+}
+
+func isLong(d arrow.ArrayData) bool {
+	if d.DataType().ID() == arrow.DICTIONARY && isLong(d.Dictionary()) {
+		return true
+	}
+	return d.Len() > 1<<16 || slices.ContainsFunc(d.Children(), isLong)
 }
 
 func TestDamageIsAnErrorAndNeverACrash(t *testing.T) {
@@ -50,11 +75,10 @@ func TestDamageIsAnErrorAndNeverACrash(t *testing.T) {
 		}
 		for range 100 {
 			damaged := bytes.Clone(whole)
-			copy(damaged[g.IntN(len(whole))&^3:], arrowtest.Pick(g, "\xff\xff\xff\x7f", "\xff\xff\xff\xff", "\x00\x00\x00\x00", "\x04"))
-			if _, err := readAll(damaged, seed%2 == 0); err != nil {
-				if refused++; errs.KindOf(err) == errs.Internal {
-					t.Fatalf("seed %d: %v", seed, err)
-				}
+			word := arrowtest.Pick(g, "\xff\xff\xff\x7f", "\xff\xff\xff\xff", "\x00\x00\x00\x00", "\x04")
+			copy(damaged[g.IntN(len(whole))&^3:], word)
+			if survive(t, damaged, seed%2 == 0) != nil {
+				refused++
 			}
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/flatbuf"
 )
 
 const (
@@ -13,20 +15,23 @@ const (
 
 // restoreFields applies to each node the hint of its name. Tools that rewrite a file may keep a
 // stored schema whose columns have since been dropped or moved.
+//
+// No hint serves twice, or many nodes of one name could each take a copy of its metadata.
 func restoreFields(nodes []*Node, hints []hint) {
-	var byName map[string]hint
+	inPlace := func(i int) bool { return i < len(nodes) && i < len(hints) && hints[i].name == nodes[i].Name }
+	moved := map[string]hint{}
+	for i, h := range hints {
+		if !inPlace(i) {
+			moved[h.name] = h
+		}
+	}
 	for i, n := range nodes {
-		if i < len(hints) && hints[i].name == n.Name {
+		if inPlace(i) {
 			n.restore(hints[i])
 			continue
 		}
-		if byName == nil {
-			byName = make(map[string]hint, len(hints))
-			for _, h := range hints {
-				byName[h.name] = h
-			}
-		}
-		n.restore(byName[n.Name])
+		n.restore(moved[n.Name])
+		delete(moved, n.Name)
 	}
 }
 
@@ -39,11 +44,11 @@ func (n *Node) restore(h hint) {
 		restoreFields(n.Children, h.children)
 	case List:
 		n.Children[0].restore(h.child(0))
-		if h.kind == arrowFixedList && h.param > 0 && n.Children[0].canRepeat(float64(h.param)) {
+		if h.kind == flatbuf.TypeFixedSizeList && h.param > 0 && n.Children[0].canRepeat(float64(h.param)) {
 			n.Kind, n.Size = FixedList, int32(h.param)
 		}
 	case Map:
-		n.Sorted = h.kind == arrowMap && h.param != 0
+		n.Sorted = h.kind == flatbuf.TypeMap && h.param != 0
 		for i, c := range n.Children[0].Children {
 			c.restore(h.child(0).child(i))
 		}
@@ -62,10 +67,12 @@ func (n *Node) restore(h hint) {
 // canRepeat reports whether it is credible that a fixed-size list holds the node that many times.
 // Even a null list takes that much memory, so a large size needs as many values in the file.
 func (n *Node) canRepeat(times float64) bool {
+	const alwaysCredible = 1 << 17
 	if n.Kind == Leaf {
-		return times <= float64(max(1<<17, n.entries))
+		return times <= float64(max(alwaysCredible, n.entries))
 	}
-	return !slices.ContainsFunc(n.Children, func(c *Node) bool { return !c.canRepeat(times * float64(max(n.Size, 1))) })
+	times *= float64(max(n.Size, 1))
+	return !slices.ContainsFunc(n.Children, func(c *Node) bool { return !c.canRepeat(times) })
 }
 
 func (h hint) child(i int) hint {
@@ -100,11 +107,11 @@ func restoreLeaf(n *Node, h hint) arrow.DataType {
 			return &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: t, Ordered: h.ordered}
 		}
 	case *arrow.Int64Type:
-		if h.kind == arrowDuration && unit >= arrow.Second && unit <= arrow.Nanosecond {
+		if h.kind == flatbuf.TypeDuration && unit >= arrow.Second && unit <= arrow.Nanosecond {
 			return &arrow.DurationType{Unit: unit}
 		}
 	case *arrow.TimestampType:
-		if h.kind != arrowTimestamp {
+		if h.kind != flatbuf.TypeTimestamp {
 			break
 		}
 		restored := &arrow.TimestampType{Unit: t.Unit, TimeZone: t.TimeZone}
@@ -116,20 +123,20 @@ func restoreLeaf(n *Node, h hint) arrow.DataType {
 		}
 		return restored
 	case *arrow.Time64Type:
-		if h.kind == arrowDuration {
+		if h.kind == flatbuf.TypeDuration {
 			return &arrow.DurationType{Unit: t.Unit}
 		}
 	case *arrow.Time32Type:
-		if h.kind == arrowTime && seconds {
+		if h.kind == flatbuf.TypeTime && seconds {
 			return arrow.FixedWidthTypes.Time32s
 		}
 	case *arrow.Date32Type:
-		if h.kind == arrowDate && h.original && h.param == 1 {
+		if h.kind == flatbuf.TypeDate && h.original && h.param == flatbuf.DateMilliseconds {
 			return arrow.FixedWidthTypes.Date64
 		}
 	case *arrow.Decimal128Type:
 		switch {
-		case h.kind != arrowDecimal:
+		case h.kind != flatbuf.TypeDecimal:
 		case h.param == 32 && t.Precision <= 9:
 			return &arrow.Decimal32Type{Precision: t.Precision, Scale: t.Scale}
 		case h.param == 64 && t.Precision <= 18:
@@ -137,10 +144,10 @@ func restoreLeaf(n *Node, h hint) arrow.DataType {
 		}
 	case *arrow.MonthDayNanoIntervalType:
 		switch {
-		case h.kind != arrowInterval:
-		case h.param == 0:
+		case h.kind != flatbuf.TypeInterval:
+		case h.param == flatbuf.IntervalYearMonth:
 			return arrow.FixedWidthTypes.MonthInterval
-		case h.param == 1:
+		case h.param == flatbuf.IntervalDayTime:
 			return arrow.FixedWidthTypes.DayTimeInterval
 		}
 	}

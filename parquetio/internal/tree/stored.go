@@ -1,8 +1,8 @@
 package tree
 
 import (
+	"bytes"
 	"encoding/base64"
-	"encoding/binary"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -21,20 +21,11 @@ const (
 	originalKey = "ursus:schema"
 )
 
-// arrowType is a member of the Type union in Arrow's Schema.fbs.
-type arrowType int
+// maxHintDepth only protects the stack. It is above the depth of any schema that can be read.
+const maxHintDepth = 2 * seams.MaxDepth
 
-const (
-	arrowDecimal   arrowType = 7
-	arrowDate      arrowType = 8
-	arrowTime      arrowType = 9
-	arrowTimestamp arrowType = 10
-	arrowInterval  arrowType = 11
-	arrowFixedList arrowType = 16
-	arrowMap       arrowType = 17
-	arrowDuration  arrowType = 18
-	arrowRunEnd    arrowType = 22
-)
+// unitAsStored is the unit of a duration whose hint leaves that to the Parquet schema.
+const unitAsStored = -1
 
 // hint is what a stored Arrow schema says about a field beyond the Parquet schema.
 //
@@ -42,7 +33,7 @@ const (
 // the whole schema for one type that it does not know.
 type hint struct {
 	name                string
-	kind                arrowType
+	kind                flatbuf.Type
 	param               int // the unit, the decimal's bits, the list's size, or whether keys are sorted
 	zone                string
 	dictionary, ordered bool
@@ -62,7 +53,9 @@ func storedSchema(f *format.Footer) (hint, arrow.Metadata) {
 	if i := slices.Index(f.Keys, "pandas"); i >= 0 && root.children == nil {
 		root.children = pandasHints(f.Values[i])
 	}
-	return root, merge(slices.Concat(f.Keys, root.keys), slices.Concat(f.Values, root.values), arrowKey, originalKey)
+	keys := slices.Concat(f.Keys, root.keys)
+	values := slices.Concat(f.Values, root.values)
+	return root, merge(keys, values, arrowKey, originalKey)
 }
 
 // zoneName leaves out what only Python can read, such as dateutil/Europe/Paris and tzutc().
@@ -82,9 +75,16 @@ func pandasHints(text string) (hints []hint) {
 	}
 	_ = json.Unmarshal([]byte(text), &frame) // it fills in what has the expected form
 	for _, c := range frame.Columns {
-		h := hint{name: c.Name, dictionary: c.Type == "categorical", ordered: c.Metadata.Ordered, zone: zoneName.FindString(c.Metadata.Timezone)}
-		if h.kind = arrowTimestamp; strings.HasPrefix(c.Type, "timedelta") {
-			h.kind, h.param = arrowDuration, -1 // in the unit that the Parquet schema gives
+		h := hint{
+			name:       c.Name,
+			kind:       flatbuf.TypeTimestamp,
+			zone:       zoneName.FindString(c.Metadata.Timezone),
+			dictionary: c.Type == "categorical",
+			ordered:    c.Metadata.Ordered,
+		}
+		if strings.HasPrefix(c.Type, "timedelta") {
+			h.kind = flatbuf.TypeDuration
+			h.param = unitAsStored
 		}
 		hints = append(hints, h)
 	}
@@ -97,26 +97,31 @@ func merge(keys, values []string, hidden ...string) arrow.Metadata {
 	seen := make(map[string]bool, len(keys))
 	for i, k := range keys {
 		if !seen[k] && !slices.Contains(hidden, k) {
-			seen[k], outKeys, outValues = true, append(outKeys, k), append(outValues, values[i])
+			seen[k] = true
+			outKeys = append(outKeys, k)
+			outValues = append(outValues, values[i])
 		}
 	}
 	return arrow.NewMetadata(outKeys, outValues)
 }
 
+// parseSchema reads an IPC message in base64. One that is damaged gives no hints.
 func parseSchema(encoded string, original bool) hint {
+	const lengthSize = 4 // of the length before the message
 	data, err := base64.StdEncoding.DecodeString(encoded)
-	if err != nil || len(data) < 12 {
+	data = bytes.TrimPrefix(data, []byte(flatbuf.Continuation))
+	if err != nil || len(data) < lengthSize {
 		return hint{}
 	}
-	if binary.LittleEndian.Uint32(data) == 0xffffffff { // the continuation mark, absent before Arrow 0.15
-		data = data[4:]
+	b := &flatbuffer{flatbuf.New(data[lengthSize:]), original}
+	message := b.Root()
+	if b.Int8(message, flatbuf.MessageHeaderType) != flatbuf.HeaderSchema {
+		return hint{}
 	}
-	b := &flatbuffer{flatbuf.New(data[4:]), original}
-	message := b.Follow(0)
-	schema := b.Child(message, 2)
-	root := hint{children: b.fields(schema, 1, 0)}
-	root.keys, root.values = b.Metadata(schema, 2)
-	if b.Failed() || b.Scalar(message, 1, 1, 0) != 1 {
+	schema := b.Child(message, flatbuf.MessageHeader)
+	root := hint{children: b.fields(schema, flatbuf.SchemaFields, 0)}
+	root.keys, root.values = b.Metadata(schema, flatbuf.SchemaMetadata)
+	if b.Failed() {
 		return hint{}
 	}
 	return root
@@ -127,42 +132,49 @@ type flatbuffer struct {
 	original bool
 }
 
-func (b *flatbuffer) fields(table, field, depth int) (hints []hint) {
-	if depth > 2*seams.MaxDepth {
+func (b *flatbuffer) fields(table int, vector flatbuf.Field, depth int) (hints []hint) {
+	if depth > maxHintDepth {
 		b.Fail()
 	}
-	start, n := b.Vector(table, field, 4, 128)
-	for i := 0; i < n && !b.Failed(); i++ {
-		hints = append(hints, b.field(b.Follow(start+4*i), depth))
+	for _, field := range b.Fields(table, vector) {
+		hints = append(hints, b.field(field, depth))
 	}
 	return hints
 }
 
 func (b *flatbuffer) field(table, depth int) hint {
-	params, dictionary := b.Child(table, 3), b.Child(table, 4)
+	const defaultDecimalBits = 128
+	params := b.Child(table, flatbuf.FieldType)
+	dictionary := b.Child(table, flatbuf.FieldDictionary)
 	h := hint{
-		kind: arrowType(b.Scalar(table, 2, 1, 0)), children: b.fields(table, 5, depth+1), original: b.original,
-		dictionary: dictionary != 0, ordered: b.Scalar(dictionary, 2, 1, 0) != 0,
+		kind:       flatbuf.Type(b.Int8(table, flatbuf.FieldTypeTag)),
+		children:   b.fields(table, flatbuf.FieldChildren, depth+1),
+		original:   b.original,
+		dictionary: dictionary != 0,
+		ordered:    b.Int8(dictionary, flatbuf.DictionaryEncodingOrdered) != 0,
 	}
 	switch h.kind {
-	case arrowDecimal:
-		h.param = b.Scalar(params, 2, 4, 128)
-	case arrowDate, arrowTime, arrowDuration:
-		h.param = b.Scalar(params, 0, 2, 1)
-	case arrowTimestamp:
-		h.param, h.zone = b.Scalar(params, 0, 2, 0), b.Text(params, 1)
-	case arrowInterval:
-		h.param = b.Scalar(params, 0, 2, 0)
-	case arrowFixedList:
-		h.param = b.Scalar(params, 0, 4, 0)
-	case arrowMap:
-		h.param = b.Scalar(params, 0, 1, 0)
-	case arrowRunEnd:
-		if len(h.children) == 2 {
+	case flatbuf.TypeDecimal:
+		h.param = b.Int32(params, flatbuf.DecimalBitWidth, defaultDecimalBits)
+	case flatbuf.TypeDate:
+		h.param = b.Int16(params, flatbuf.TemporalUnit, flatbuf.DateMilliseconds)
+	case flatbuf.TypeTime, flatbuf.TypeDuration:
+		h.param = b.Int16(params, flatbuf.TemporalUnit, int(arrow.Millisecond))
+	case flatbuf.TypeTimestamp:
+		h.param = b.Int16(params, flatbuf.TemporalUnit, int(arrow.Second))
+		h.zone = b.Text(params, flatbuf.TimestampZone)
+	case flatbuf.TypeInterval:
+		h.param = b.Int16(params, flatbuf.TemporalUnit, flatbuf.IntervalYearMonth)
+	case flatbuf.TypeFixedSizeList:
+		h.param = b.Int32(params, flatbuf.FixedSizeListSize, 0)
+	case flatbuf.TypeMap:
+		h.param = b.Int8(params, flatbuf.MapKeysSorted)
+	case flatbuf.TypeRunEndEncoded:
+		if len(h.children) == 2 { // the run ends, then the values
 			h = h.children[1]
 		}
 	}
-	h.name = b.Text(table, 0)
-	h.keys, h.values = b.Metadata(table, 6)
+	h.name = b.Text(table, flatbuf.FieldName)
+	h.keys, h.values = b.Metadata(table, flatbuf.FieldMetadata)
 	return h
 }
