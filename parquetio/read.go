@@ -103,8 +103,11 @@ func (f *File) scanOptions(opts ReadOptions) (o scan.Options, err error) {
 		return o, errs.New(errs.Invalid, "BatchRows and Threads cannot be negative")
 	}
 	o = scan.Options{
-		Name: f.name, Source: f.source, Parts: f.parts,
-		BatchRows: min(cmp.Or(opts.BatchRows, defaultBatchRows), maxBatchRows), Threads: cmp.Or(opts.Threads, runtime.GOMAXPROCS(0)),
+		Name:      f.name,
+		Source:    f.source,
+		Parts:     f.parts,
+		BatchRows: min(cmp.Or(opts.BatchRows, defaultBatchRows), maxBatchRows),
+		Threads:   cmp.Or(opts.Threads, runtime.GOMAXPROCS(0)),
 	}
 	if opts.RowGroups != nil {
 		o.Parts = make([]scan.Part, len(opts.RowGroups))
@@ -115,7 +118,8 @@ func (f *File) scanOptions(opts ReadOptions) (o scan.Options, err error) {
 		}
 		o.Parts[i] = f.parts[g]
 	}
-	if o.Where, err = f.compile(opts.Where); err != nil {
+	o.Where, err = f.compile(opts.Where)
+	if err != nil {
 		return o, err
 	}
 	o.Plan, err = scan.NewPlan(f.tree, opts.Columns, scan.Layout(opts.Strings), (*scan.Filter)(opts.Filter))

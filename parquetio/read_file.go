@@ -49,10 +49,12 @@ func Open(r io.ReaderAt, size int64, opts OpenOptions) (*File, error) {
 
 func (f *File) open(opts OpenOptions) (err error) {
 	defer errs.Recover(&err)
-	if f.footer, err = format.ReadFooter(f.source); err != nil {
+	f.footer, err = format.ReadFooter(f.source)
+	if err != nil {
 		return err
 	}
-	if f.tree, err = tree.Build(f.footer, opts.Int96Unit); err != nil {
+	f.tree, err = tree.Build(f.footer, opts.Int96Unit)
+	if err != nil {
 		return err
 	}
 	// Some writers leave the file's own row count at 0, so the row groups are added up.
@@ -63,7 +65,8 @@ func (f *File) open(opts OpenOptions) (err error) {
 		}
 		for k, leaf := range f.tree.Leaves {
 			if c := &g.Chunks[k]; !c.Encrypted && (c.Values < g.Rows || leaf.Rep == 0 && c.Values > g.Rows) {
-				return format.Damaged("row group %d has %d rows, but %d values of column %q", i, g.Rows, c.Values, strings.Join(leaf.Path(), "."))
+				name := strings.Join(leaf.Path(), ".")
+				return format.Damaged("row group %d has %d rows, but %d values of column %q", i, g.Rows, c.Values, name)
 			}
 		}
 		f.parts = append(f.parts, scan.Part{Group: g, FirstRow: f.rows})
@@ -173,7 +176,9 @@ func (f *File) Stats(column []string) ColumnStats {
 	}
 	total := prune.Total(leaf, f.footer)
 	stats := ColumnStats{Nulls: total.Nulls, Distinct: total.Distinct}
-	if t, ok := leaf.Storage.(arrow.FixedWidthDataType); ok && total.Min != nil && t.ID() != arrow.BOOL && t.ID() != arrow.DICTIONARY {
+	_, fixedWidth := leaf.Storage.(arrow.FixedWidthDataType)
+	id := leaf.Storage.ID()
+	if fixedWidth && id != arrow.BOOL && id != arrow.DICTIONARY && total.Min != nil {
 		values := seams.Inert(slices.Concat(total.Min, total.Max))
 		stats.Bounds = array.MakeFromData(array.NewData(leaf.Type(), 2, []*memory.Buffer{nil, values}, nil, 0, 0))
 	}

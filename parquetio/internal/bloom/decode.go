@@ -10,64 +10,80 @@ import (
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"
 )
 
-var probeSalts = [8]uint32{0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d, 0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31}
+// A filter is an array of blocks. A value sets one bit in each word of one block.
+const (
+	blockWords = 8
+	blockBytes = 4 * blockWords
+)
+
+var salts = [blockWords]uint32{
+	0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d, 0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31,
+}
+
+func blockOf(hash, blocks uint64) uint64 { return hash >> 32 * blocks >> 32 }
+
+func bitOf(hash uint64, salt uint32) uint32 { return uint32(hash) * salt >> 27 }
 
 // MayContain reports whether the filter at offset may hold any of values, which are in the plain
 // encoding without a length. For a few values it reads only their own blocks.
 func MayContain(s format.Source, offset int64, values [][]byte) (bool, error) {
-	const block, fewValues = 32, 4
+	const fewValues = 4
 	bits, err := locateBits(s, offset)
 	if err != nil || bits.Length == 0 {
 		return true, err
 	}
-	var whole []byte
+	readBlock := func(at int64) ([]byte, error) { return s.Bytes(bits.Offset+at, blockBytes) }
 	if len(values) > fewValues {
-		if whole, err = s.Bytes(bits.Offset, bits.Length); err != nil {
+		whole, err := s.Bytes(bits.Offset, bits.Length)
+		if err != nil {
 			return true, err
 		}
+		readBlock = func(at int64) ([]byte, error) { return whole[at:], nil }
 	}
+	blocks := uint64(bits.Length / blockBytes)
 	for _, v := range values {
 		hash := xxhash.Sum64(v)
-		at := int64(hash>>32*uint64(bits.Length/block)>>32) * block
-		var words []byte
-		if whole != nil {
-			words = whole[at:]
-		} else if words, err = s.Bytes(bits.Offset+at, block); err != nil {
+		block, err := readBlock(int64(blockOf(hash, blocks)) * blockBytes)
+		if err != nil || holds(block, hash) {
 			return true, err
-		}
-		found := uint32(1)
-		for i, salt := range probeSalts {
-			found &= binary.LittleEndian.Uint32(words[4*i:]) >> (uint32(hash) * salt >> 27)
-		}
-		if found == 1 {
-			return true, nil
 		}
 	}
 	return false, nil
 }
 
+func holds(block []byte, hash uint64) bool {
+	found := uint32(1)
+	for i, salt := range salts {
+		found &= binary.LittleEndian.Uint32(block[4*i:]) >> bitOf(hash, salt)
+	}
+	return found == 1
+}
+
 // locateBits reads a filter's header. It returns nothing for a kind of filter that it does not know.
 func locateBits(s format.Source, offset int64) (format.Extent, error) {
-	header, err := s.Bytes(offset, min(64, s.Size-offset))
+	const maxHeader = 64
+	header, err := s.Bytes(offset, min(maxHeader, s.Size-offset))
 	if err != nil {
 		return format.Extent{}, err
 	}
-	var size, known int64
+	var size int64
+	var splitBlock, xxHash, uncompressed bool
 	d := thrift.NewDecoder(header)
 	d.Struct(func(id int) {
 		switch id {
-		case 1:
+		case format.BloomNumBytes:
 			size = d.Int()
-		case 2, 3, 4: // the algorithm, the hash and the compression
-			d.Struct(func(member int) {
-				if member == 1 {
-					known++
-				}
-			})
+		case format.BloomAlgorithm:
+			d.Struct(func(member int) { splitBlock = member == format.BloomSplitBlock })
+		case format.BloomHash:
+			d.Struct(func(member int) { xxHash = member == format.BloomXXHash })
+		case format.BloomCompression:
+			d.Struct(func(member int) { uncompressed = member == format.BloomUncompressed })
 		}
 	})
+	known := splitBlock && xxHash && uncompressed
 	offset += int64(d.Consumed())
-	if d.Err() != nil || known != 3 || size%32 != 0 || !s.Holds(offset, size) {
+	if d.Err() != nil || !known || size%blockBytes != 0 || !s.Holds(offset, size) {
 		return format.Extent{}, nil
 	}
 	return format.Extent{Offset: offset, Length: size}, nil

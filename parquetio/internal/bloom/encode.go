@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"
 )
 
@@ -15,25 +16,25 @@ const (
 
 // Build returns the header and bitset of a filter over XXH64 hashes, sized for the distinct ones.
 func Build(hashes [][]uint64) []byte {
-	size := 32
+	size := blockBytes
 	for need := distinct(hashes) * bitsPerValue / 8; float64(size) < need && size < maxBuilt; {
 		size *= 2
 	}
-	blocks := make([][8]uint32, size/32)
+	blocks := make([][blockWords]uint32, size/blockBytes)
 	for _, part := range hashes {
 		for _, h := range part {
-			block := &blocks[(h>>32)*uint64(len(blocks))>>32]
-			for i, salt := range probeSalts {
-				block[i] |= 1 << (uint32(h) * salt >> 27)
+			block := &blocks[blockOf(h, uint64(len(blocks)))]
+			for i, salt := range salts {
+				block[i] |= 1 << bitOf(h, salt)
 			}
 		}
 	}
 	var e thrift.Encoder
 	e.Begin(thrift.Item)
-	e.I32(1, size)
-	e.Choice(2, 1) // split blocks
-	e.Choice(3, 1) // XXH64
-	e.Choice(4, 1) // uncompressed
+	e.I32(format.BloomNumBytes, size)
+	e.Choice(format.BloomAlgorithm, format.BloomSplitBlock)
+	e.Choice(format.BloomHash, format.BloomXXHash)
+	e.Choice(format.BloomCompression, format.BloomUncompressed)
 	e.End()
 	return append(e.Buf, mem.Bytes(blocks)...)
 }

@@ -21,6 +21,22 @@ import (
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 )
 
+// The most that each codec can expand by.
+const (
+	maxSnappyRatio = 22 // its densest element makes 64 bytes out of 3
+	maxLZ4Ratio    = 255
+	maxZstdRatio   = 1 << 15 // a block of 4 bytes makes at most 128 KiB
+)
+
+// A stream decoder allocates its window, so that is held to the one of zstd's highest level.
+// A frame that is decoded at once needs none.
+const (
+	maxStreamWindow = 128 << 20
+	maxFrameWindow  = 1 << 31
+)
+
+const lz4FrameMagic = "\x04\x22\x4d\x18"
+
 var errPageSize = errors.New("its size is not the one in its header")
 
 // Decompress expands src to exactly size bytes in *dst, a buffer of package pool.
@@ -54,12 +70,14 @@ func Decompress(c format.Codec, dst *[]byte, src []byte, size int, words bool) e
 }
 
 // credible returns the size that a page may claim before its bytes have borne the claim out.
-func credible(compressed int) int { return max(4<<20, 32*compressed) }
+func credible(compressed int) int {
+	const anySize, usualRatio = 4 << 20, 32
+	return max(anySize, usualRatio*compressed)
+}
 
 func decodeSnappy(dst *[]byte, src []byte, size int, words bool) error {
-	// Snappy's densest element makes 64 bytes out of 3.
 	n, header := binary.Uvarint(src)
-	if n != uint64(size) || size > 22*len(src) {
+	if n != uint64(size) || size > maxSnappyRatio*len(src) {
 		return errPageSize
 	}
 	if simd.Unsnappy(pool.Resize(dst, size), src[header:], words) {
@@ -71,17 +89,17 @@ func decodeSnappy(dst *[]byte, src []byte, size int, words bool) error {
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(runtime.GOMAXPROCS(0)),
-		zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxWindow(1<<31))
+		zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxWindow(maxFrameWindow))
 })
 
 func decodeZstd(dst *[]byte, src []byte, size int) error {
-	// A block of 4 bytes makes at most 128 KiB.
-	if size>>15 > len(src) {
+	if size/maxZstdRatio > len(src) {
 		return errPageSize
 	}
 	var frame zstd.Header
 	if size > credible(len(src)) && (frame.Decode(src) != nil || frame.FrameContentSize != uint64(size)) {
-		r, err := zstd.NewReader(bytes.NewReader(src), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+		r, err := zstd.NewReader(bytes.NewReader(src),
+			zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxStreamWindow))
 		if err != nil {
 			return err
 		}
@@ -138,7 +156,7 @@ func drain(dst *[]byte, r io.Reader, compressed, size int) error {
 
 // decodeLZ4 reads a bare block. Under the old codec, writers also used Hadoop's framing and LZ4's own.
 func decodeLZ4(dst *[]byte, src []byte, size int, old bool) error {
-	if size > 255*len(src) {
+	if size > maxLZ4Ratio*len(src) {
 		return errPageSize
 	}
 	buf := pool.Resize(dst, size)
@@ -149,7 +167,7 @@ func decodeLZ4(dst *[]byte, src []byte, size int, old bool) error {
 	switch {
 	case err == nil && n == size:
 		return nil
-	case old && bytes.HasPrefix(src, []byte{0x04, 0x22, 0x4d, 0x18}):
+	case old && bytes.HasPrefix(src, []byte(lz4FrameMagic)):
 		return drain(dst, lz4.NewReader(bytes.NewReader(src)), len(src), size)
 	case err == nil:
 		return errPageSize
@@ -181,7 +199,9 @@ func decodeHadoop(dst, src []byte) bool {
 			if err != nil {
 				return false
 			}
-			src, dst, want = src[size:], dst[n:], want-n
+			src = src[size:]
+			dst = dst[n:]
+			want -= n
 		}
 	}
 	return len(dst) == 0

@@ -14,6 +14,12 @@ import (
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
 
+const (
+	defaultGzipLevel = 6
+	defaultZstdLevel = 1
+	highestZstdLevel = 22
+)
+
 // Compressor is a codec at one level. It is safe for concurrent use.
 type Compressor struct {
 	ID    format.Codec
@@ -24,15 +30,18 @@ type Compressor struct {
 func New(name string, level int) (Compressor, error) {
 	var c Compressor
 	highest := 0
-	switch name = cmp.Or(name, "snappy"); strings.ToLower(name) {
+	name = cmp.Or(name, "snappy")
+	switch strings.ToLower(name) {
 	case "none", "uncompressed":
 		c.ID = format.Uncompressed
 	case "snappy":
 		c.ID = format.Snappy
 	case "gzip":
-		c, highest = Compressor{format.Gzip, cmp.Or(level, 6)}, gzip.BestCompression
+		c = Compressor{format.Gzip, cmp.Or(level, defaultGzipLevel)}
+		highest = gzip.BestCompression
 	case "zstd":
-		c, highest = Compressor{format.Zstd, int(zstd.EncoderLevelFromZstd(cmp.Or(level, 1)))}, 22
+		c = Compressor{format.Zstd, int(zstd.EncoderLevelFromZstd(cmp.Or(level, defaultZstdLevel)))}
+		highest = highestZstdLevel
 	default:
 		return c, errs.New(errs.Invalid, "unknown compression %q: use snappy, zstd, gzip or none", name)
 	}
@@ -101,10 +110,14 @@ func (c Compressor) gzip(dst, src []byte) (_ []byte, err error) {
 	enc, ok := gzips[c.level].Get().(*gzip.Writer)
 	if ok {
 		enc.Reset(out)
-	} else if enc, err = gzip.NewWriterLevel(out, c.level); err != nil {
-		return nil, err
+	} else {
+		enc, err = gzip.NewWriterLevel(out, c.level)
+		if err != nil {
+			return nil, err
+		}
 	}
-	if _, err = enc.Write(src); err == nil {
+	_, err = enc.Write(src)
+	if err == nil {
 		err = enc.Close()
 	}
 	gzips[c.level].Put(enc)

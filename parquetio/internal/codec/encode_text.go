@@ -29,13 +29,15 @@ func (c Compressor) compressText(scratch *[]byte, src []byte) ([]byte, error) {
 	defer matchers.Put(m)
 	defer m.Forget()
 	m.Reset(src)
-	if m.Advance(trialSteps); !manyShortMatches(m) {
+	m.Advance(trialSteps)
+	if !manyShortMatches(m) {
 		return c.Compress(scratch, src)
 	}
 	m.Advance(math.MaxInt)
 	// A literal before each match may take three bytes more than it holds, and the shortest match saves one.
 	dst := slices.Grow((*scratch)[:0], s2.MaxEncodedLen(len(src))+len(src)/16+64)
-	dst, done := binary.AppendUvarint(dst, uint64(len(src))), 0
+	dst = binary.AppendUvarint(dst, uint64(len(src)))
+	done := 0
 	for lane := range simd.MatchLanes {
 		dst, done = appendElements(dst, src, done, m.Found(lane))
 	}
@@ -47,10 +49,12 @@ func manyShortMatches(m *simd.Matcher) bool {
 	matches, bytes := 0, 0
 	for lane := range simd.MatchLanes {
 		for _, match := range m.Found(lane) {
-			matches, bytes = matches+1, bytes+int(match.Len)
+			matches++
+			bytes += int(match.Len)
 		}
 	}
-	return matches >= trialSteps*simd.MatchLanes/6 && bytes <= 12*matches
+	const stepsPerMatch, shortMatch = 6, 12
+	return matches >= trialSteps*simd.MatchLanes/stepsPerMatch && bytes <= shortMatch*matches
 }
 
 // appendElements writes each match as a Snappy copy, after a literal of what lies before it.
@@ -58,8 +62,11 @@ func appendElements(dst, src []byte, done int, matches []simd.Match) ([]byte, in
 	for len(matches) > 0 {
 		var taken, written int
 		taken, written, done = putShortElements(dst[len(dst):cap(dst)], src, done, matches)
-		if dst, matches = dst[:len(dst)+written], matches[taken:]; len(matches) > 0 {
-			dst, done = appendLiteral(dst, src[done:matches[0].At]), int(matches[0].At)
+		dst = dst[:len(dst)+written]
+		matches = matches[taken:]
+		if len(matches) > 0 {
+			dst = appendLiteral(dst, src[done:matches[0].At])
+			done = int(matches[0].At)
 		}
 	}
 	return dst, done
@@ -70,7 +77,8 @@ func appendElements(dst, src []byte, done int, matches []simd.Match) ([]byte, in
 func putShortElements(dst, src []byte, done int, matches []simd.Match) (taken, written, _ int) {
 	for i := range matches {
 		m := &matches[i]
-		literal, offset, n := uint(int(m.At)-done), uint32(m.Offset), uint32(m.Len)
+		literal := uint(int(m.At) - done)
+		offset, n := uint32(m.Offset), uint32(m.Len)
 		if offset == 0 {
 			continue
 		} else if literal > 16 {
@@ -78,24 +86,32 @@ func putShortElements(dst, src []byte, done int, matches []simd.Match) (taken, w
 		}
 		// The literal is written even when it is empty, and then not counted.
 		room := (*[64]byte)(dst[written : written+64])
-		room[0], *(*[16]byte)(room[1:]) = byte(literal-1)<<2, [16]byte(src[done:done+16])
+		room[0] = byte(literal-1) << 2
+		*(*[16]byte)(room[1:]) = [16]byte(src[done : done+16])
 		literal += (literal + 15) >> 4
 		// A copy takes two bytes if its offset is below 2048 and its length below 12, and else three.
 		isShort := uint32(int32((offset>>11|(n+4)>>4)-1) >> 31)
-		long, short := 2|(n-1)<<2|offset<<8, 1|(n-4)<<2|offset>>8<<5|offset<<8
+		long := 2 | (n-1)<<2 | offset<<8
+		short := 1 | (n-4)<<2 | offset>>8<<5 | offset<<8
 		binary.LittleEndian.PutUint32(room[literal&31:], long^(long^short)&isShort)
-		written, done = written+int(literal)+int(3+isShort), int(m.At+n)
+		written = written + int(literal) + int(3+isShort)
+		done = int(m.At + n)
 	}
 	return len(matches), written, done
 }
 
 func appendLiteral(dst, literal []byte) []byte {
-	switch n := len(literal) - 1; {
+	const (
+		maxInTag        = 60 // a length below this stands in the tag itself
+		threeByteLength = 62
+	)
+	n := len(literal) - 1
+	switch {
 	case n < 0:
-	case n < 60:
+	case n < maxInTag:
 		dst = append(dst, byte(n)<<2)
 	default:
-		dst = append(dst, 62<<2, byte(n), byte(n>>8), byte(n>>16))
+		dst = append(dst, threeByteLength<<2, byte(n), byte(n>>8), byte(n>>16))
 	}
 	return append(dst, literal...)
 }

@@ -22,7 +22,8 @@ func (c Compressor) compressWords(scratch *[]byte, src []byte, n int) ([]byte, e
 		return c.Compress(scratch, src)
 	}
 	levels, words := src[:len(src)-8*n], src[len(src)-8*n:]
-	dst, sample := slices.Grow((*scratch)[:0], s2.MaxEncodedLen(len(src))+n+64), words[n/2*8:][:trialBytes]
+	dst := slices.Grow((*scratch)[:0], s2.MaxEncodedLen(len(src))+n+64)
+	sample := words[n/2*8:][:trialBytes]
 	*scratch = dst
 	coded, _ := simd.AppendSnappyWords(dst, sample)
 	own, library := len(coded), len(s2.EncodeSnappy(dst, sample))
@@ -35,7 +36,9 @@ func (c Compressor) compressWords(scratch *[]byte, src []byte, n int) ([]byte, e
 	// Snappy's elements follow one another, so those of the levels need only lose their own length.
 	packed := s2.EncodeSnappy(nil, levels)
 	_, header := binary.Uvarint(packed)
-	dst, repeats := simd.AppendSnappyWords(append(binary.AppendUvarint(dst, uint64(len(src))), packed[header:]...), words)
+	dst = binary.AppendUvarint(dst, uint64(len(src)))
+	dst = append(dst, packed[header:]...)
+	dst, repeats := simd.AppendSnappyWords(dst, words)
 	if repeats > n/8 { // the library takes a whole run in one copy
 		return c.Compress(scratch, src)
 	}

@@ -71,7 +71,8 @@ func For(leaf *tree.Node) Converter {
 func Plain(leaf *tree.Node, value []byte) ([]byte, bool) {
 	e := leaf.Element
 	switch t := leaf.Storage.(type) {
-	case *arrow.BooleanType, *arrow.Date64Type, *arrow.MonthDayNanoIntervalType, *arrow.MonthIntervalType, *arrow.DayTimeIntervalType:
+	case *arrow.BooleanType, *arrow.Date64Type,
+		*arrow.MonthDayNanoIntervalType, *arrow.MonthIntervalType, *arrow.DayTimeIntervalType:
 		return nil, false
 	case *arrow.Int8Type, *arrow.Int16Type:
 		return resize(value, 4), true

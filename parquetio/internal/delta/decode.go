@@ -32,20 +32,27 @@ func NewInts[T uint32 | uint64](data []byte) (*Ints[T], error) {
 	if len(data) == 0 { // a page of nulls
 		return &Ints[T]{}, nil
 	}
-	var header [3]int
+	var header [3]int // the values in a block, the miniblocks in a block, and the values in the page
 	for i := range header {
 		v, n := binary.Uvarint(data)
 		if n <= 0 || v > math.MaxInt32 {
 			return nil, errBlock
 		}
-		header[i], data = int(v), data[n:]
+		header[i] = int(v)
+		data = data[n:]
 	}
 	first, n := binary.Varint(data)
 	block, miniblocks := header[0], header[1]
 	if n <= 0 || block == 0 || miniblocks == 0 || block%(8*miniblocks) != 0 {
 		return nil, errBlock
 	}
-	return &Ints[T]{data: data[n:], miniblocks: miniblocks, perMini: block / miniblocks, left: header[2], last: T(first)}, nil
+	return &Ints[T]{
+		data:       data[n:],
+		miniblocks: miniblocks,
+		perMini:    block / miniblocks,
+		left:       header[2],
+		last:       T(first),
+	}, nil
 }
 
 func (d *Ints[T]) nextMiniblock() error {
@@ -54,15 +61,20 @@ func (d *Ints[T]) nextMiniblock() error {
 		if n <= 0 || d.miniblocks > len(d.data)-n {
 			return errBlock
 		}
-		d.minDelta, d.widths, d.data = T(minDelta), d.data[n:n+d.miniblocks], d.data[n+d.miniblocks:]
+		d.minDelta = T(minDelta)
+		d.widths = d.data[n : n+d.miniblocks]
+		d.data = d.data[n+d.miniblocks:]
 	}
 	// Widths past 32 occur in INT32 columns, from writers that took their differences in 64 bits.
-	d.width, d.widths = int(d.widths[0]), d.widths[1:]
-	d.pos, d.count = 0, min(d.perMini, d.left)
+	d.width = int(d.widths[0])
+	d.widths = d.widths[1:]
+	d.pos = 0
+	d.count = min(d.perMini, d.left)
 	if d.width > 64 || d.count*d.width > 8*len(d.data) {
 		return errBlock
 	}
-	d.packed, d.data = d.data, d.data[min(len(d.data), d.perMini/8*d.width):]
+	d.packed = d.data
+	d.data = d.data[min(len(d.data), d.perMini/8*d.width):]
 	return nil
 }
 
@@ -74,7 +86,9 @@ func (d *Ints[T]) read(n int) ([]T, error) {
 	d.out = slices.Grow(d.out[:0], n)[:n]
 	dst := d.out
 	if !d.started && n > 0 {
-		dst[0], dst, d.started = d.last, dst[1:], true
+		dst[0] = d.last
+		dst = dst[1:]
+		d.started = true
 		d.left--
 	}
 	var narrow [128]uint32
@@ -84,7 +98,8 @@ func (d *Ints[T]) read(n int) ([]T, error) {
 				return nil, err
 			}
 		}
-		k, last, step := min(len(dst), d.count-d.pos, len(narrow)), d.last, d.minDelta
+		k := min(len(dst), d.count-d.pos, len(narrow))
+		last, step := d.last, d.minDelta
 		if d.width <= 32 {
 			simd.Unpack32(narrow[:k], d.packed, d.pos, d.width)
 			for i, delta := range narrow[:k] {
@@ -97,7 +112,10 @@ func (d *Ints[T]) read(n int) ([]T, error) {
 				dst[i] = last
 			}
 		}
-		dst, d.last, d.pos, d.left = dst[k:], last, d.pos+k, d.left-k
+		dst = dst[k:]
+		d.last = last
+		d.pos += k
+		d.left -= k
 	}
 	return d.out, nil
 }

@@ -57,28 +57,35 @@ const expansion = 1 << 20
 
 func (d *prefixDecoder) Next(spans []plain.Span) (buf []byte, n int, err error) {
 	if len(d.prefix) == 0 {
-		if d.prefix, err = d.prefixes.read(len(spans)); err != nil {
+		d.prefix, err = d.prefixes.read(len(spans))
+		if err != nil {
 			return nil, 0, err
 		}
-		if d.suffix, err = d.suffixes.read(len(spans)); err != nil {
+		d.suffix, err = d.suffixes.read(len(spans))
+		if err != nil {
 			return nil, 0, err
 		}
 	}
-	size, last, left := 0, len(d.previous), len(d.data)
+	size := 0
+	last := len(d.previous) // the length of the value before
+	left := len(d.data)     // the bytes of suffixes that remain
 	for ; n < min(len(spans), len(d.prefix)) && size < expansion; n++ {
 		prefix, suffix := int(d.prefix[n]), int(d.suffix[n])
 		if prefix > last || suffix > left {
 			return nil, 0, format.Damaged("a value's prefix or suffix is longer than its source")
 		}
-		last, left = prefix+suffix, left-suffix
+		last = prefix + suffix
+		left -= suffix
 		spans[n] = plain.Span{Start: uint32(size), Len: uint32(last)}
 		size += last
 	}
 	buf = mem.Raw[byte](size + pool.Slack)[:size]
 	for i, s := range spans[:n] {
 		value := buf[s.Start:][:s.Len]
-		k := copy(value, d.previous[:d.prefix[i]])
-		d.data, d.previous = d.data[copy(value[k:], d.data):], value
+		shared := copy(value, d.previous[:d.prefix[i]])
+		own := copy(value[shared:], d.data)
+		d.data = d.data[own:]
+		d.previous = value
 	}
 	d.prefix, d.suffix = d.prefix[n:], d.suffix[n:]
 	return buf, n, nil

@@ -17,14 +17,25 @@ func mix(a, b uint64) uint64 {
 	return (hi ^ lo) * 0x9e3779b97f4a7c15 >> 32
 }
 
+const (
+	minSlots            = 8
+	cachedSlots         = 1 << 14 // the largest table that stays in the cache
+	sparseSlotsPerEntry = 64
+	lookupsPerSlot      = 16
+)
+
 // tableSize returns a power of two. A collision costs a mispredicted branch, so a small table is kept sparse,
 // once it has seen enough lookups to be worth the memory.
 func tableSize(entries, seen int) int {
-	return 1 << bits.Len(uint(max(min(64*entries, seen/16, 1<<14-1), 2*entries, 7)))
+	sparse := min(sparseSlotsPerEntry*entries, seen/lookupsPerSlot, cachedSlots-1)
+	return 1 << bits.Len(uint(max(sparse, 2*entries, minSlots-1)))
 }
 
-// maxSpan is the widest range of values that is looked up by subtraction.
-const maxSpan = 1 << 19
+// A range of values is looked up by subtraction up to maxSpan, and up to spanPerValue for each value seen.
+const (
+	maxSpan      = 1 << 19
+	spanPerValue = 16
+)
 
 // Numbers is a dictionary of 32-bit or 64-bit patterns. While values only rise it needs no table;
 // while they lie close together it indexes one directly; after that it hashes.
@@ -48,14 +59,16 @@ func (d *Numbers[T]) Encode(ids []uint32, values []T, lo, hi T) {
 	if d.seen > 0 {
 		lo, hi = min(lo, d.lo), max(hi, d.hi)
 	}
-	d.lo, d.hi, d.seen = lo, hi, d.seen+len(values)
+	d.lo, d.hi = lo, hi
+	d.seen += len(values)
 	if d.direct == nil && d.slots == nil {
 		n := d.encodeRising(ids, values)
 		ids, values = ids[n:], values[n:]
 	}
-	switch span := uint64(int64(hi) - int64(lo)); {
+	span := uint64(int64(hi) - int64(lo))
+	switch {
 	case len(values) == 0:
-	case d.slots == nil && span < uint64(min(maxSpan, 16*d.seen)):
+	case d.slots == nil && span < uint64(min(maxSpan, spanPerValue*d.seen)):
 		d.cover(int(span))
 		d.encodeDirect(ids, values)
 	default:
@@ -85,7 +98,9 @@ func (d *Numbers[T]) encodeRising(ids []uint32, values []T) int {
 				step = 1
 			}
 			last += step
-			all[last], out[i], previous = v, uint32(last), v
+			all[last] = v
+			out[i] = uint32(last)
+			previous = v
 		}
 		d.Values = all[:last+1]
 	}
@@ -107,7 +122,9 @@ func (d *Numbers[T]) cover(span int) {
 func (d *Numbers[T]) encodeDirect(ids []uint32, values []T) {
 	count := len(d.Values)
 	pool.Extend(&d.Values, min(len(values), len(d.direct)-count))
-	table, base, all := d.direct, d.base, d.Values
+	table := d.direct
+	base := d.base
+	all := d.Values
 	ids = ids[:len(values)]
 	for i, v := range values {
 		id := table[v-base]

@@ -80,7 +80,8 @@ func (d *Strings) addAll(ids []uint32, keys []stringSlot, values [][]byte) {
 		var a, b, c uint64
 		if len(v) > short {
 			a = maphash.Bytes(stringSeed, v)
-		} else if m := &masks[len(v)]; cap(v) >= short {
+		} else if cap(v) >= short {
+			m := &masks[len(v)]
 			a, b, c = words((*[short]byte)(v[:short]))
 			a, b, c = a&m[0], b&m[1], c&m[2]
 		} else {
@@ -88,8 +89,11 @@ func (d *Strings) addAll(ids []uint32, keys []stringSlot, values [][]byte) {
 			copy(padded[:], v)
 			a, b, c = words(&padded)
 		}
-		key, size := &keys[i], uint32(len(v)+1)
-		key.a, key.b, key.c, key.size, key.id = a, b, c, size, uint32(hash(a, b, c, size))
+		key := &keys[i]
+		size := uint32(len(v) + 1)
+		key.a, key.b, key.c = a, b, c
+		key.size = size
+		key.id = uint32(hash(a, b, c, size))
 	}
 	for i := range keys {
 		ids[i] = slots[keys[i].id&mask].id
@@ -119,7 +123,9 @@ const block = 64
 
 // suitsLoops reports whether the loops over known values will seldom stop or wait: no value is longer than those
 // that they take, and the table is in the cache.
-func (d *Strings) suitsLoops(longest int) bool { return d.longest <= longest && len(d.slots) <= 1<<14 }
+func (d *Strings) suitsLoops(longest int) bool {
+	return d.longest <= longest && len(d.slots) <= cachedSlots
+}
 
 func (s *stringSlot) holds(a, b, c uint64, size uint32) bool {
 	return (s.a^a)|(s.b^b)|(s.c^c)|uint64(s.size^size) == 0
@@ -168,7 +174,8 @@ func EncodeOffsets[O int32 | int64](d *Strings, ids []uint32, offsets []O, chars
 	for i := 0; i < len(ids); {
 		n := block
 		if d.suitsLoops(short) {
-			if n = 1; d.longest <= 8 && picked.Pos == nil {
+			n = 1
+			if d.longest <= 8 && picked.Pos == nil {
 				i += knownWords(d.slots, ids[i:], offsets[picked.Base+i:], chars)
 			} else {
 				i = knownOffsets(d.slots, ids, i, offsets[picked.Base:], chars, picked.Pos)
@@ -231,7 +238,8 @@ func knownWords[O int32 | int64](slots []stringSlot, ids []uint32, offsets []O, 
 			at++
 			slot = &slots[at&uint64(len(slots)-1)]
 		}
-		ids[i], start = slot.id, int(end)
+		ids[i] = slot.id
+		start = int(end)
 	}
 	return len(ids)
 }
@@ -247,7 +255,8 @@ func (d *Strings) EncodeViews(ids []uint32, v shred.Values) {
 	for i := 0; i < len(ids); {
 		n := block
 		if d.suitsLoops(shred.MaxInline) {
-			i, n = knownViews(d.slots, ids, i, raw, v.Pos), 1
+			i = knownViews(d.slots, ids, i, raw, v.Pos)
+			n = 1
 		}
 		n = min(n, len(ids)-i)
 		for k := range n {

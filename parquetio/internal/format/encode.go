@@ -10,30 +10,31 @@ import (
 func (e *Element) Encode(out *thrift.Encoder, root bool) {
 	out.Begin(thrift.Item)
 	if e.Type != Group {
-		out.I32(1, int(e.Type))
+		out.I32(elementType, int(e.Type))
 	}
 	if e.Type == FixedLenByteArray {
-		out.I32(2, int(e.Length))
+		out.I32(elementTypeLength, int(e.Length))
 	}
 	if !root {
-		out.I32(3, int(e.Repetition))
+		out.I32(elementRepetition, int(e.Repetition))
 	}
-	out.String(4, e.Name)
+	out.String(elementName, e.Name)
 	if e.Type == Group {
-		out.I32(5, int(e.Children))
+		out.I32(elementNumChildren, int(e.Children))
 	}
 	// The format gives local times the converted type of their unit too.
 	old := e.Logical
-	old.UTC, old.Precision, old.Scale = old.Kind == Timestamp, 0, 0
+	old.UTC = old.Kind == Timestamp
+	old.Precision, old.Scale = 0, 0
 	if i := slices.Index(converted[:], old); i >= 0 {
-		out.I32(6, i)
+		out.I32(elementConvertedType, i)
 	}
 	if e.Logical.Kind == Decimal {
-		out.I32(7, int(e.Logical.Scale))
-		out.I32(8, int(e.Logical.Precision))
+		out.I32(elementScale, int(e.Logical.Scale))
+		out.I32(elementPrecision, int(e.Logical.Precision))
 	}
 	if e.HasFieldID {
-		out.I32(9, int(e.FieldID))
+		out.I32(elementFieldID, int(e.FieldID))
 	}
 	if e.Logical.Kind != None && e.Logical.Kind != Interval {
 		e.Logical.encode(out)
@@ -42,18 +43,18 @@ func (e *Element) Encode(out *thrift.Encoder, root bool) {
 }
 
 func (l Logical) encode(out *thrift.Encoder) {
-	out.Begin(10)
+	out.Begin(elementLogicalType)
 	out.Begin(int(l.Kind))
 	switch l.Kind {
 	case Decimal:
-		out.I32(1, int(l.Scale))
-		out.I32(2, int(l.Precision))
+		out.I32(decimalScale, int(l.Scale))
+		out.I32(decimalPrecision, int(l.Precision))
 	case Time, Timestamp:
-		out.Bool(1, l.UTC)
-		out.Choice(2, int(l.Unit))
+		out.Bool(timeAdjustedToUTC, l.UTC)
+		out.Choice(timeUnit, int(l.Unit))
 	case Integer:
-		out.Byte(1, byte(l.Bits))
-		out.Bool(2, l.Signed)
+		out.Byte(integerBitWidth, byte(l.Bits))
+		out.Bool(integerSigned, l.Signed)
 	}
 	out.End()
 	out.End()

@@ -46,41 +46,24 @@ type Statistics struct {
 	Nulls, NaNs, Distinct int64
 }
 
+// A file starts with the magic, and ends with its footer and a trailer: the footer's length and the magic again.
+const (
+	magic          = "PAR1"
+	encryptedMagic = "PARE"
+	magicSize      = 4
+	trailerSize    = 4 + magicSize
+)
+
 // tailGuess is read from the file's end at once, so that a small footer takes one request.
 const tailGuess = 8 << 10
 
 // ReadFooter finds and decodes the footer.
 func ReadFooter(s Source) (*Footer, error) {
-	if s.Size < 12 {
-		return nil, errs.New(errs.Data, "not a Parquet file: it has only %d bytes", s.Size)
-	}
-	n := min(s.Size, tailGuess)
-	tail, err := s.Bytes(s.Size-n, n)
+	data, err := footerBytes(s)
 	if err != nil {
 		return nil, err
 	}
-	switch string(tail[n-4:]) {
-	case "PAR1":
-	case "PARE":
-		return nil, errs.New(errs.Unsupported, "the file is encrypted, which is not supported")
-	default:
-		if head, err := s.Bytes(0, 4); err == nil && string(head) == "PAR1" {
-			return nil, Damaged("it has no footer, so it is truncated or still being written")
-		}
-		return nil, errs.New(errs.Data, "not a Parquet file: it does not end in PAR1")
-	}
-	length := int64(binary.LittleEndian.Uint32(tail[n-8:]))
-	if length > s.Size-12 {
-		return nil, Damaged("its footer claims %d of its %d bytes", length, s.Size)
-	}
-	if length+8 > n {
-		if tail, err = s.Bytes(s.Size-8-length, length); err != nil {
-			return nil, err
-		}
-	} else {
-		tail = tail[n-8-length : n-8]
-	}
-	d := thrift.NewDecoder(tail)
+	d := thrift.NewDecoder(data)
 	f := decodeFooter(&d)
 	if d.Err() != nil {
 		return nil, Damaged("its footer cannot be read: %v", d.Err())
@@ -88,28 +71,60 @@ func ReadFooter(s Source) (*Footer, error) {
 	return f, nil
 }
 
+func footerBytes(s Source) ([]byte, error) {
+	room := s.Size - magicSize - trailerSize
+	if room < 0 {
+		return nil, errs.New(errs.Data, "not a Parquet file: it has only %d bytes", s.Size)
+	}
+	n := min(s.Size, tailGuess)
+	tail, err := s.Bytes(s.Size-n, n)
+	if err != nil {
+		return nil, err
+	}
+	switch string(tail[n-magicSize:]) {
+	case magic:
+	case encryptedMagic:
+		return nil, errs.New(errs.Unsupported, "the file is encrypted, which is not supported")
+	default:
+		if head, err := s.Bytes(0, magicSize); err == nil && string(head) == magic {
+			return nil, Damaged("it has no footer, so it is truncated or still being written")
+		}
+		return nil, errs.New(errs.Data, "not a Parquet file: it does not end in %s", magic)
+	}
+	end := n - trailerSize
+	length := int64(binary.LittleEndian.Uint32(tail[end:]))
+	if length > room {
+		return nil, Damaged("its footer claims %d of its %d bytes", length, s.Size)
+	}
+	if length > end {
+		return s.Bytes(s.Size-trailerSize-length, length)
+	}
+	return tail[end-length : end], nil
+}
+
 func decodeFooter(d *thrift.Decoder) *Footer {
 	f := &Footer{}
 	var grouped bool
 	d.Struct(func(id int) {
 		switch id {
-		case 2:
+		case FileSchema:
 			d.List(func() { f.Schema = append(f.Schema, decodeElement(d)) })
-		case 4:
+		case FileRowGroups:
 			width := 0
 			d.List(func() {
 				g := decodeRowGroup(d, width)
-				f.RowGroups, width = append(f.RowGroups, g), len(g.Chunks)
+				f.RowGroups = append(f.RowGroups, g)
+				width = len(g.Chunks)
 			})
 			grouped = true
-		case 5:
+		case FileKeyValues:
 			d.List(func() { f.decodeKeyValue(d) })
-		case 6:
+		case FileCreatedBy:
 			f.CreatedBy = string(d.Bytes())
-		case 7:
+		case FileColumnOrders:
 			d.List(func() {
 				known := false
-				d.Struct(func(order int) { known = order == 1 || order == 2 })
+				d.Struct(func(order int) { known = order == OrderTypeDefined || order == OrderIEEE754 })
 				f.Ordered = append(f.Ordered, known)
 			})
 		}
@@ -122,23 +137,24 @@ func (f *Footer) decodeKeyValue(d *thrift.Decoder) {
 	var key, value []byte
 	d.Struct(func(id int) {
 		switch id {
-		case 1:
+		case KeyValueKey:
 			key = d.Bytes()
-		case 2:
+		case KeyValueValue:
 			value = d.Bytes()
 		}
 	})
 	d.Require(key != nil)
-	f.Keys, f.Values = append(f.Keys, string(key)), append(f.Values, string(value))
+	f.Keys = append(f.Keys, string(key))
+	f.Values = append(f.Values, string(value))
 }
 
 func decodeRowGroup(d *thrift.Decoder, width int) RowGroup {
 	g := RowGroup{Rows: -1, Chunks: make([]Chunk, 0, width)}
 	d.Struct(func(id int) {
 		switch id {
-		case 1:
+		case RowGroupColumns:
 			d.List(func() { g.Chunks = append(g.Chunks, decodeChunk(d)) })
-		case 3:
+		case RowGroupNumRows:
 			g.Rows = d.Int()
 		}
 	})
@@ -150,19 +166,19 @@ func decodeChunk(d *thrift.Decoder) Chunk {
 	c := Chunk{Values: -1, Stats: Statistics{Nulls: -1, NaNs: -1, Distinct: -1}}
 	d.Struct(func(id int) {
 		switch id {
-		case 1:
+		case ChunkFilePath:
 			c.External = len(d.Bytes()) > 0
-		case 3:
+		case ChunkMetadata:
 			c.decodeMetadata(d)
-		case 4:
+		case ChunkOffsetIndexOffset:
 			c.OffsetIndex.Offset = d.Int()
-		case 5:
+		case ChunkOffsetIndexLength:
 			c.OffsetIndex.Length = d.Int()
-		case 6:
+		case ChunkColumnIndexOffset:
 			c.ColumnIndex.Offset = d.Int()
-		case 7:
+		case ChunkColumnIndexLength:
 			c.ColumnIndex.Length = d.Int()
-		case 8, 9:
+		case ChunkCryptoMetadata, ChunkEncryptedMetadata:
 			c.Encrypted = true
 		}
 	})
@@ -175,27 +191,27 @@ func (c *Chunk) decodeMetadata(d *thrift.Decoder) {
 	c.Codec = -1
 	d.Struct(func(id int) {
 		switch id {
-		case 2:
+		case ColumnEncodings:
 			d.List(func() { c.Encodings |= 1 << uint64(d.Int()) })
-		case 4:
+		case ColumnCodec:
 			c.Codec = Codec(d.Int32())
-		case 5:
+		case ColumnNumValues:
 			c.Values = d.Int()
-		case 6:
+		case ColumnUncompressedSize:
 			c.UncompressedSize = d.Int()
-		case 7:
+		case ColumnCompressedSize:
 			c.Pages.Length = d.Int()
-		case 9:
+		case ColumnDataPageOffset:
 			data = d.Int()
-		case 11:
+		case ColumnDictionaryPageOffset:
 			dictionary = d.Int()
-		case 12:
+		case ColumnStatistics:
 			c.Stats.decode(d)
-		case 13:
+		case ColumnEncodingStats:
 			d.List(func() { c.decodeEncodingStats(d) })
-		case 14:
+		case ColumnBloomOffset:
 			c.Bloom.Offset = d.Int()
-		case 15:
+		case ColumnBloomLength:
 			c.Bloom.Length = d.Int()
 		}
 	})
@@ -214,9 +230,9 @@ func (c *Chunk) decodeEncodingStats(d *thrift.Decoder) {
 	)
 	d.Struct(func(id int) {
 		switch id {
-		case 1:
+		case EncodingStatsPageType:
 			page = PageType(d.Int32())
-		case 2:
+		case EncodingStatsEncoding:
 			encoding = Encoding(d.Int32())
 		}
 	})
@@ -227,25 +243,26 @@ func (s *Statistics) decode(d *thrift.Decoder) {
 	var oldMin, oldMax []byte
 	d.Struct(func(id int) {
 		switch id {
-		case 1:
+		case StatsLegacyMax:
 			oldMax = d.Bytes()
-		case 2:
+		case StatsLegacyMin:
 			oldMin = d.Bytes()
-		case 3:
+		case StatsNullCount:
 			s.Nulls = d.Int()
-		case 4:
+		case StatsDistinctCount:
 			s.Distinct = d.Int()
-		case 5:
+		case StatsMax:
 			s.Max = d.Bytes()
-		case 6:
+		case StatsMin:
 			s.Min = d.Bytes()
-		case 7:
+		case StatsMaxExact:
 			s.MaxExact = d.Bool()
-		case 9:
+		case StatsNaNCount:
 			s.NaNs = d.Int()
 		}
 	})
 	if s.Min == nil && s.Max == nil {
-		s.Min, s.Max, s.Legacy = oldMin, oldMax, true
+		s.Min, s.Max = oldMin, oldMax
+		s.Legacy = true
 	}
 }

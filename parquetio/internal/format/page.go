@@ -31,53 +31,82 @@ type PageHeader struct {
 func DecodePageHeader(data []byte) (PageHeader, error) {
 	h := PageHeader{Type: -1, Size: -1, UncompressedSize: -1}
 	d := thrift.NewDecoder(data)
-	body := IndexPage
+	described := false
 	d.Struct(func(id int) {
 		switch id {
-		case 1:
+		case HeaderType:
 			h.Type = PageType(d.Int32())
-		case 2:
+		case HeaderUncompressedSize:
 			h.UncompressedSize = int(d.Int32())
-		case 3:
+		case HeaderCompressedSize:
 			h.Size = int(d.Int32())
-		case 4:
+		case HeaderCRC:
 			h.HasCRC = d.IsInt()
 			h.CRC = uint32(d.Int())
-		case 5, 7, 8:
-			if body = PageType(id - 5); body == h.Type || h.Type < 0 {
-				h.decodeBody(&d, body)
+		case HeaderDataPage, HeaderDictionaryPage, HeaderDataPageV2:
+			if t := PageType(id - HeaderDataPage); t == h.Type || h.Type < 0 { // these fields are in the types' order
+				h.decodeBody(&d, t)
+				described = true
 			}
 		}
 	})
 	d.Require(h.Type >= 0 && h.Size >= 0 && h.UncompressedSize >= 0 && h.Values >= 0)
 	d.Require(h.DefSize >= 0 && h.RepSize >= 0 && h.DefSize+h.RepSize <= min(h.Size, h.UncompressedSize))
-	d.Require(body != IndexPage || h.Type == IndexPage || h.Type > DataPageV2)
+	d.Require(described || h.Type == IndexPage || h.Type > DataPageV2)
 	h.HeaderSize = d.Consumed()
 	return h, d.Err()
 }
 
 func (h *PageHeader) decodeBody(d *thrift.Decoder, t PageType) {
 	h.Values, h.Encoding = -1, -1
-	v2 := t == DataPageV2
 	d.Struct(func(id int) {
-		switch {
-		case id == 1:
-			h.Values = int(d.Int32())
-		case id == 2 && !v2, id == 4 && v2:
-			h.Encoding = Encoding(d.Int32())
-		case id == 3 && t == DataPage:
-			h.DefEncoding = Encoding(d.Int32())
-		case id == 4 && t == DataPage:
-			h.RepEncoding = Encoding(d.Int32())
-		case id == 5 && v2:
-			h.DefSize = int(d.Int32())
-		case id == 6 && v2:
-			h.RepSize = int(d.Int32())
-		case id == 7 && v2:
-			h.Raw = !d.Bool()
+		switch t {
+		case DataPage:
+			h.decodeDataField(d, id)
+		case DictionaryPage:
+			h.decodeDictionaryField(d, id)
+		case DataPageV2:
+			h.decodeDataV2Field(d, id)
 		}
 	})
 	d.Require(h.Encoding >= 0)
+}
+
+func (h *PageHeader) decodeDataField(d *thrift.Decoder, id int) {
+	switch id {
+	case DataPageNumValues:
+		h.Values = int(d.Int32())
+	case DataPageEncoding:
+		h.Encoding = Encoding(d.Int32())
+	case DataPageDefEncoding:
+		h.DefEncoding = Encoding(d.Int32())
+	case DataPageRepEncoding:
+		h.RepEncoding = Encoding(d.Int32())
+	}
+}
+
+func (h *PageHeader) decodeDictionaryField(d *thrift.Decoder, id int) {
+	switch id {
+	case DictionaryPageNumValues:
+		h.Values = int(d.Int32())
+	case DictionaryPageEncoding:
+		h.Encoding = Encoding(d.Int32())
+	}
+}
+
+func (h *PageHeader) decodeDataV2Field(d *thrift.Decoder, id int) {
+	switch id {
+	case DataPageV2NumValues:
+		h.Values = int(d.Int32())
+	case DataPageV2Encoding:
+		h.Encoding = Encoding(d.Int32())
+	case DataPageV2DefLength:
+		h.DefSize = int(d.Int32())
+	case DataPageV2RepLength:
+		h.RepSize = int(d.Int32())
+	case DataPageV2Compressed:
+		h.Raw = !d.Bool()
+	}
 }
 
 // Location places a data page in the file and in its row group.
@@ -90,15 +119,16 @@ type Location struct {
 func ReadOffsetIndex(s Source, c *Chunk, rows int64) ([]Location, error) {
 	var pages []Location
 	err := readIndex(s, c.OffsetIndex, "an offset index", func(d *thrift.Decoder, id int) {
-		if id != 1 {
+		if id != OffsetIndexLocations {
 			return
 		}
-		end, row := c.Pages.Offset, int64(0)
+		previous := Location{Extent: Extent{Offset: c.Pages.Offset - 1}}
 		d.List(func() {
 			p := decodeLocation(d)
-			d.Require(p.Offset >= end && p.Length > 0 && s.Holds(p.Offset, p.Length))
-			d.Require(p.FirstRow >= row && p.FirstRow <= rows && (pages != nil || p.FirstRow == 0))
-			pages, end, row = append(pages, p), p.Offset+1, p.FirstRow
+			d.Require(p.Offset > previous.Offset && p.Length > 0 && s.Holds(p.Offset, p.Length))
+			d.Require(p.FirstRow >= previous.FirstRow && p.FirstRow <= rows && (pages != nil || p.FirstRow == 0))
+			pages = append(pages, p)
+			previous = p
 		})
 	})
 	return pages, err
@@ -108,11 +138,11 @@ func decodeLocation(d *thrift.Decoder) Location {
 	p := Location{FirstRow: -1}
 	d.Struct(func(id int) {
 		switch id {
-		case 1:
+		case LocationOffset:
 			p.Offset = d.Int()
-		case 2:
+		case LocationCompressedSize:
 			p.Length = d.Int()
-		case 3:
+		case LocationFirstRow:
 			p.FirstRow = d.Int()
 		}
 	})
@@ -130,15 +160,15 @@ type ColumnIndex struct {
 func ReadColumnIndex(s Source, c *Chunk) (x ColumnIndex, err error) {
 	err = readIndex(s, c.ColumnIndex, "a column index", func(d *thrift.Decoder, id int) {
 		switch id {
-		case 1:
+		case ColumnIndexNullPages:
 			d.List(func() { x.AllNull = append(x.AllNull, d.Bool()) })
-		case 2:
+		case ColumnIndexMins:
 			d.List(func() { x.Min = append(x.Min, d.Bytes()) })
-		case 3:
+		case ColumnIndexMaxes:
 			d.List(func() { x.Max = append(x.Max, d.Bytes()) })
-		case 5:
+		case ColumnIndexNullCounts:
 			d.List(func() { x.Nulls = append(x.Nulls, d.Int()) })
-		case 8:
+		case ColumnIndexNaNCounts:
 			d.List(func() { x.NaNs = append(x.NaNs, d.Int()) })
 		}
 	})

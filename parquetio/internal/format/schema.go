@@ -53,7 +53,19 @@ type Element struct {
 
 // Width returns the bytes of one plain value, counting a boolean as one. It is 0 for a BYTE_ARRAY.
 func (e *Element) Width() int {
-	return [...]int{Boolean: 1, Int32: 4, Int64: 8, Int96: 12, Float: 4, Double: 8, FixedLenByteArray: int(e.Length)}[e.Type]
+	switch e.Type {
+	case Boolean:
+		return 1
+	case Int32, Float:
+		return 4
+	case Int64, Double:
+		return 8
+	case Int96:
+		return 12
+	case FixedLenByteArray:
+		return int(e.Length)
+	}
+	return 0
 }
 
 // converted maps each converted type to the logical type that replaced it.
@@ -76,27 +88,28 @@ func decodeElement(d *thrift.Decoder) Element {
 	)
 	d.Struct(func(id int) {
 		switch id {
-		case 1:
+		case elementType:
 			e.Type = Type(d.Int32())
-		case 2:
+		case elementTypeLength:
 			e.Length = d.Int32()
-		case 3:
+		case elementRepetition:
 			e.Repetition = Repetition(d.Int32())
-		case 4:
-			e.Name, named = string(d.Bytes()), true
-		case 5:
+		case elementName:
+			e.Name = string(d.Bytes())
+			named = true
+		case elementNumChildren:
 			e.Children = d.Int32()
-		case 6:
+		case elementConvertedType:
 			if i := d.Int(); i >= 0 && i < int64(len(converted)) {
 				old = converted[i]
 			}
-		case 7:
+		case elementScale:
 			scale = d.Int32()
-		case 8:
+		case elementPrecision:
 			precision = d.Int32()
-		case 9:
+		case elementFieldID:
 			e.FieldID, e.HasFieldID = d.Int32(), true
-		case 10:
+		case elementLogicalType:
 			e.Logical = decodeLogical(d)
 		}
 	})
@@ -117,17 +130,17 @@ func decodeLogical(d *thrift.Decoder) (l Logical) {
 		d.Struct(func(id int) {
 			timed := l.Kind == Time || l.Kind == Timestamp
 			switch {
-			case l.Kind == Decimal && id == 1:
+			case l.Kind == Decimal && id == decimalScale:
 				l.Scale = d.Int32()
-			case l.Kind == Decimal && id == 2:
+			case l.Kind == Decimal && id == decimalPrecision:
 				l.Precision = d.Int32()
-			case l.Kind == Integer && id == 1:
+			case l.Kind == Integer && id == integerBitWidth:
 				l.Bits = int(d.Int32())
-			case l.Kind == Integer && id == 2:
+			case l.Kind == Integer && id == integerSigned:
 				l.Signed = d.Bool()
-			case timed && id == 1:
+			case timed && id == timeAdjustedToUTC:
 				l.UTC = d.Bool()
-			case timed && id == 2:
+			case timed && id == timeUnit:
 				// The union's members are numbered as Arrow's units are, from milliseconds on.
 				d.Struct(func(unit int) { l.Unit = arrow.TimeUnit(unit) })
 			}

@@ -21,7 +21,8 @@ type column struct {
 }
 
 func newColumn(leaf *tree.Node, f *format.Footer) column {
-	c := column{Node: leaf, valueType: valueType(leaf.Storage), declared: leaf.Column < len(f.Ordered) && f.Ordered[leaf.Column]}
+	c := column{Node: leaf, valueType: valueType(leaf.Storage)}
+	c.declared = leaf.Column < len(f.Ordered) && f.Ordered[leaf.Column]
 	e := leaf.Element
 	switch e.Logical.Kind {
 	case format.Unknown, format.Null, format.Interval:
@@ -33,7 +34,8 @@ func newColumn(leaf *tree.Node, f *format.Footer) column {
 		}
 	}
 	c.ordered = e.Type != format.Int96
-	c.signed = e.Type != format.ByteArray && e.Type != format.FixedLenByteArray && !arrow.IsUnsignedInteger(c.valueType.ID())
+	storedAsBytes := e.Type == format.ByteArray || e.Type == format.FixedLenByteArray
+	c.signed = !storedAsBytes && !arrow.IsUnsignedInteger(c.valueType.ID())
 	if !isText(c.valueType) {
 		c.converter = convert.For(leaf)
 	}
@@ -94,7 +96,9 @@ func (c *column) summarize(s format.Statistics, rows int64) summary {
 	if bytes.Compare(lo, hi) > 0 || arrow.IsFloating(c.valueType.ID()) && bytes.Equal(hi, nanKey) {
 		return sum
 	}
-	sum.lo, sum.hi, sum.min, sum.max, sum.hiIsPrefix = lo, hi, lowest, highest, isText(c.valueType) && !s.MaxExact
+	sum.lo, sum.hi = lo, hi
+	sum.min, sum.max = lowest, highest
+	sum.hiIsPrefix = isText(c.valueType) && !s.MaxExact
 	return sum
 }
 
@@ -106,7 +110,8 @@ type Totals struct {
 
 // Total adds up the statistics of a leaf outside lists.
 func Total(leaf *tree.Node, f *format.Footer) Totals {
-	c, t := newColumn(leaf, f), Totals{Distinct: -1}
+	c := newColumn(leaf, f)
+	t := Totals{Distinct: -1}
 	var all summary
 	bounded := true
 	for _, g := range f.RowGroups {
@@ -124,7 +129,8 @@ func Total(leaf *tree.Node, f *format.Footer) Totals {
 		if !s.nonNil {
 			continue
 		}
-		if bounded = bounded && s.lo != nil && !s.nan && !s.hiIsPrefix; !bounded {
+		bounded = bounded && s.lo != nil && !s.nan && !s.hiIsPrefix
+		if !bounded {
 			continue
 		}
 		if all.lo == nil || bytes.Compare(s.lo, all.lo) < 0 {

@@ -19,14 +19,15 @@ var nanKey = bytes.Repeat([]byte{0xff}, 8)
 
 // keyOf returns the key of a value in Arrow's bytes.
 func keyOf(t arrow.DataType, value []byte) []byte {
-	switch id := t.ID(); {
+	id := t.ID()
+	switch {
 	case isText(t), id == arrow.FIXED_SIZE_BINARY, id == arrow.BOOL:
 		return value
 	case arrow.IsFloating(id):
 		return floatKey(toFloat(value))
 	}
 	// Every integer is widened to a decimal256, so decimals of different widths compare.
-	key := make([]byte, 32)
+	key := make([]byte, arrow.Decimal256SizeBytes)
 	for i := copy(key, value); i < len(key) && !arrow.IsUnsignedInteger(t.ID()); i++ {
 		key[i] = byte(int8(value[len(value)-1]) >> 7)
 	}

@@ -86,7 +86,8 @@ func (t *test) setValues(values arrow.Array) {
 			probing = f < 0 || f > 0 // zero and NaN have several encodings
 		}
 	}
-	if slices.SortFunc(t.keys, bytes.Compare); !probing {
+	slices.SortFunc(t.keys, bytes.Compare)
+	if !probing {
 		t.probes = nil
 	}
 }
@@ -151,7 +152,8 @@ func (ts Tests) Rows(src format.Source, g *format.RowGroup) ([]Range, error) {
 		if failed(err) {
 			return nil, err
 		}
-		if ranges = intersect(ranges, pages); len(ranges) == 0 {
+		ranges = intersect(ranges, pages)
+		if len(ranges) == 0 {
 			break
 		}
 	}

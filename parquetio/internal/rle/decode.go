@@ -12,6 +12,13 @@ import (
 
 var errRuns = format.Damaged("a page has fewer levels or indices than it claims")
 
+// A run starts with a varint. Its lowest bit says whether the run is bit-packed, and the others count its values,
+// or its groups of eight if it is.
+const packedFlag = 1
+
+// eachByte spreads a byte over a word, by multiplication.
+const eachByte = 0x0101010101010101
+
 // Decoder reads a stream of runs.
 type Decoder struct {
 	data   []byte // the runs after the current one
@@ -37,9 +44,12 @@ func (d *Decoder) nextRun() bool {
 		if n <= 0 || header > math.MaxUint32 {
 			return false
 		}
-		data, count := d.data[n:], int(header>>1)
-		d.packed, d.value, d.pos = nil, 0, 0
-		if header&1 == 0 {
+		data := d.data[n:]
+		count := int(header >> 1)
+		d.packed = nil
+		d.value = 0
+		d.pos = 0
+		if header&packedFlag == 0 {
 			size := (d.width + 7) / 8
 			if size > len(data) {
 				return false
@@ -50,15 +60,18 @@ func (d *Decoder) nextRun() bool {
 			if uint64(d.value)>>d.width != 0 {
 				return false
 			}
-			d.data, d.left = data[size:], count
+			d.data = data[size:]
+			d.left = count
 			continue
 		}
 		size := count * d.width
 		d.left = count * 8
 		if size > len(data) { // some writers leave out the padding of the last group
-			size, d.left = len(data), len(data)*8/d.width
+			size = len(data)
+			d.left = len(data) * 8 / d.width
 		}
-		if d.data = data[size:]; size > 0 {
+		d.data = data[size:]
+		if size > 0 {
 			d.packed = data
 		}
 	}
@@ -77,7 +90,9 @@ func (d *Decoder) Read(dst []uint32) error {
 		} else {
 			simd.Unpack32(dst[:n], d.packed, d.pos, d.width)
 		}
-		dst, d.pos, d.left = dst[n:], d.pos+n, d.left-n
+		dst = dst[n:]
+		d.pos += n
+		d.left -= n
 	}
 	return nil
 }
@@ -94,7 +109,9 @@ func (d *Decoder) ReadBytes(dst []uint8) error {
 		} else {
 			unpackBytes(dst, n, d.packed, d.pos, uint(d.width))
 		}
-		dst, d.pos, d.left = dst[n:], d.pos+n, d.left-n
+		dst = dst[n:]
+		d.pos += n
+		d.left -= n
 	}
 	return nil
 }
@@ -106,7 +123,9 @@ func (d *Decoder) Skip(n int) error {
 			return errRuns
 		}
 		k := min(d.left, n)
-		n, d.pos, d.left = n-k, d.pos+k, d.left-k
+		n -= k
+		d.pos += k
+		d.left -= k
 	}
 	return nil
 }
@@ -119,7 +138,8 @@ func (d *Decoder) SkipEqual(value uint32, n int) bool {
 			return false
 		}
 		k := min(ahead.left, n)
-		n, ahead.left = n-k, ahead.left-k
+		n -= k
+		ahead.left -= k
 	}
 	*d = ahead
 	return true
@@ -127,7 +147,8 @@ func (d *Decoder) SkipEqual(value uint32, n int) bool {
 
 // fillBytes sets the first n of dst, and may write to the rest.
 func fillBytes(dst []uint8, n int, value uint8) {
-	i, word := 0, uint64(value)*0x0101010101010101
+	i := 0
+	word := uint64(value) * eachByte
 	for ; i < n && i+8 <= len(dst); i += 8 {
 		binary.LittleEndian.PutUint64(dst[i:], word)
 	}

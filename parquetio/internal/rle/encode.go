@@ -17,13 +17,12 @@ func AppendRun(dst []byte, value uint32, n, width int) []byte {
 // AppendLevels appends repetition or definition levels of 1 to 8 bits.
 func AppendLevels(dst, levels []byte, width int) []byte {
 	// Runs start and end on groups of eight, so that a group is one word.
-	const ones = 0x0101010101010101
 	groups := mem.Cast[uint64](levels)
 	need := max(4/width, 1) // a shorter run saves less than its headers cost
 	packed := 0
 	for i := 0; i+need <= len(groups); {
 		word := groups[i]
-		if (word^(word&0xff)*ones)|(word^groups[i+need-1]) != 0 {
+		if (word^(word&0xff)*eachByte)|(word^groups[i+need-1]) != 0 {
 			i++
 			continue
 		}
@@ -45,7 +44,7 @@ func appendPackedLevels(dst, levels []byte, width int) []byte {
 	if len(levels) == 0 {
 		return dst
 	}
-	return AppendBytesPacked(binary.AppendUvarint(dst, uint64(len(levels)+7)/8<<1|1), levels, width)
+	return AppendBytesPacked(binary.AppendUvarint(dst, uint64(len(levels)+7)/8<<1|packedFlag), levels, width)
 }
 
 // AppendBytesPacked appends the low bits of each byte, with no header, padded to a group of eight.
@@ -75,7 +74,11 @@ func squeeze(x uint64, w uint) uint64 {
 
 // AppendIndices appends dictionary indices of 1 to 32 bits.
 func AppendIndices(dst []byte, ids []uint32, width int) []byte {
-	if runsBeatPacking(ids[:min(len(ids), 256)], width) && runsBeatPacking(ids, width) {
+	const (
+		sample      = 256 // indices that are tried before all are counted
+		runCostBits = 48  // what a run in the midst of packed groups costs, with the header that follows it
+	)
+	if runsBeatPacking(ids[:min(len(ids), sample)], width) && runsBeatPacking(ids, width) {
 		for i := 0; i < len(ids); {
 			end := runEnd(ids, i, i+1)
 			dst = AppendRun(dst, ids[i], end-i, width)
@@ -83,11 +86,13 @@ func AppendIndices(dst []byte, ids []uint32, width int) []byte {
 		}
 		return dst
 	}
-	need := max(48/width, 8)
+	need := max(runCostBits/width, 8)
 	packed := 0
 	for i := 0; i+need <= len(ids); {
 		group := (*[8]uint32)(ids[i:])
-		if v := group[0]; (v^group[1])|(v^group[2])|(v^group[3])|(v^group[5])|(v^group[7])|(v^ids[i+need-1]) != 0 {
+		v := group[0]
+		// Most groups are no run, and a few of their values show that without a branch for each.
+		if (v^group[1])|(v^group[2])|(v^group[3])|(v^group[5])|(v^group[7])|(v^ids[i+need-1]) != 0 {
 			i += 8
 			continue
 		}
@@ -135,7 +140,7 @@ func appendPackedIndices(dst []byte, ids []uint32, width int) []byte {
 		return dst
 	}
 	groups, whole := (len(ids)+7)/8, len(ids)&^7
-	dst = binary.AppendUvarint(dst, uint64(groups)<<1|1)
+	dst = binary.AppendUvarint(dst, uint64(groups)<<1|packedFlag)
 	at, end := len(dst), len(dst)+groups*width
 	dst = slices.Grow(dst, groups*width+simd.PackSlack)[:end+simd.PackSlack]
 	simd.Pack(dst[at:], ids[:whole], width)

@@ -34,6 +34,14 @@ const (
 
 const maxNesting = 32
 
+// A byte before a field or a list has the wire type in its low half. The high half is the step from the last field's
+// id, or the list's length. Where that does not fit, it follows as a varint.
+const (
+	typeMask = 0x0f
+	longList = 15
+	maxStep  = 15
+)
+
 // Decoder walks one struct. The first fault sticks, and every later call returns a zero value.
 // It allocates nothing, so no declared length can cost memory.
 type Decoder struct {
@@ -160,7 +168,7 @@ func (d *Decoder) Struct(field func(id int)) {
 	d.enter()
 	for id := 0; d.err == nil; {
 		b := d.byte()
-		if wire(b&15) == wireStop {
+		if wire(b&typeMask) == wireStop {
 			break
 		}
 		if b>>4 == 0 {
@@ -168,7 +176,7 @@ func (d *Decoder) Struct(field func(id int)) {
 		} else {
 			id += int(b >> 4)
 		}
-		d.next = wire(b & 15)
+		d.next = wire(b & typeMask)
 		d.Require(d.next < wireBool)
 		field(id)
 		d.skip()
@@ -183,12 +191,12 @@ func (d *Decoder) List(element func()) {
 	}
 	b := d.byte()
 	n := uint64(b >> 4)
-	if n == 15 {
+	if n == longList {
 		n = d.uvarint()
 	}
 	d.enter()
 	for ; n > 0 && d.err == nil; n-- {
-		d.element(b & 15)
+		d.element(b & typeMask)
 		element()
 		d.skip()
 	}
@@ -240,7 +248,7 @@ func (d *Decoder) skipMap() {
 	for ; n > 0 && d.err == nil; n-- {
 		d.element(types >> 4)
 		d.skip()
-		d.element(types & 15)
+		d.element(types & typeMask)
 		d.skip()
 	}
 	d.depth--

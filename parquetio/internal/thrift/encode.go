@@ -7,15 +7,15 @@ type Type byte
 
 // The wire types that Parquet uses.
 const (
-	Bool   Type = 1
-	I32    Type = 5
-	I64    Type = 6
-	Binary Type = 8
-	Struct Type = 12
+	Bool   = Type(wireTrue)
+	I32    = Type(wireI32)
+	I64    = Type(wireI64)
+	Binary = Type(wireBinary)
+	Struct = Type(wireStruct)
 
-	falseType Type = 2
-	byteType  Type = 3
-	listType  Type = 9
+	falseType = Type(wireFalse)
+	byteType  = Type(wireByte)
+	listType  = Type(wireList)
 )
 
 // Item stands in for the field id of a list's element, or of the outermost struct.
@@ -32,7 +32,7 @@ func (e *Encoder) field(id int, t Type) {
 	if id == Item {
 		return
 	}
-	if delta := id - e.last[e.depth]; delta <= 15 {
+	if delta := id - e.last[e.depth]; delta <= maxStep {
 		e.Buf = append(e.Buf, byte(delta<<4)|byte(t))
 	} else {
 		e.Buf = binary.AppendVarint(append(e.Buf, byte(t)), int64(id))
@@ -49,7 +49,7 @@ func (e *Encoder) Begin(id int) {
 
 // End closes a struct.
 func (e *Encoder) End() {
-	e.Buf = append(e.Buf, 0)
+	e.Buf = append(e.Buf, byte(wireStop))
 	e.depth--
 }
 
@@ -70,8 +70,8 @@ func (e *Encoder) Choice(id, member int) {
 // List opens a list, whose n items must follow.
 func (e *Encoder) List(id int, of Type, n int) {
 	e.field(id, listType)
-	e.Buf = append(e.Buf, byte(min(n, 15)<<4)|byte(of))
-	if n >= 15 {
+	e.Buf = append(e.Buf, byte(min(n, longList)<<4)|byte(of))
+	if n >= longList {
 		e.Buf = binary.AppendUvarint(e.Buf, uint64(n))
 	}
 }

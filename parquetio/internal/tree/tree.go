@@ -144,11 +144,14 @@ type builder struct {
 // Build reads a footer's schema. int96Unit is "s", "ms", "us" or "ns", or empty for the writer's unit.
 func Build(f *format.Footer, int96Unit string) (*Tree, error) {
 	b := &builder{rest: f.Schema, int96Unit: arrow.Nanosecond}
-	if b.spark = slices.ContainsFunc(f.Keys, func(k string) bool { return strings.HasPrefix(k, "org.apache.spark.") }); b.spark {
+	b.spark = slices.ContainsFunc(f.Keys, func(k string) bool { return strings.HasPrefix(k, "org.apache.spark.") })
+	if b.spark {
 		b.int96Unit = arrow.Microsecond
 	}
-	if b.chosen = int96Unit != ""; b.chosen {
-		if b.int96Unit = arrow.TimeUnit(slices.Index([]string{"s", "ms", "us", "ns"}, int96Unit)); b.int96Unit < 0 {
+	if int96Unit != "" {
+		b.chosen = true
+		b.int96Unit = arrow.TimeUnit(slices.Index([]string{"s", "ms", "us", "ns"}, int96Unit))
+		if b.int96Unit < 0 {
 			return nil, errs.New(errs.Invalid, "the INT96 unit is %q, but must be s, ms, us or ns", int96Unit)
 		}
 	}
@@ -178,7 +181,8 @@ func Build(f *format.Footer, int96Unit string) (*Tree, error) {
 	restoreFields(t.Columns, hint.children)
 	fields := make([]arrow.Field, len(t.Columns))
 	for i, c := range t.Columns {
-		fields[i], t.byName[c.Name] = c.Field(), append(t.byName[c.Name], c)
+		fields[i] = c.Field()
+		t.byName[c.Name] = append(t.byName[c.Name], c)
 	}
 	t.Schema = arrow.NewSchema(fields, &metadata)
 	return t, nil
@@ -204,7 +208,8 @@ func (b *builder) link(parent *element, depth int) (*element, error) {
 		e.Type < format.Group, e.Type > format.FixedLenByteArray, e.Type == format.FixedLenByteArray && e.Length <= 0:
 		return nil, format.Damaged("its schema does not give %q a valid type", e.Name)
 	case e.Type != format.Group:
-		e.column, b.leaves = len(b.leaves), append(b.leaves, nil)
+		e.column = len(b.leaves)
+		b.leaves = append(b.leaves, nil)
 	}
 	for range e.Children {
 		child, err := b.link(e, depth+1)
@@ -246,7 +251,10 @@ func (b *builder) field(e *element, def, rep int) *Node {
 func (b *builder) value(e *element, def, rep int) *Node {
 	n := &Node{Name: e.Name, Def: def, Rep: rep}
 	if e.Type != format.Group {
-		n.Element, n.Column, n.place, n.Wraps = e.Element, e.column, e, b.spark
+		n.Element = e.Element
+		n.Column = e.column
+		n.place = e
+		n.Wraps = b.spark
 		n.Storage, n.Extension = leafType(e.Element, b.int96Unit)
 		if t, ok := n.Storage.(*arrow.TimestampType); ok && e.Type == format.FixedLenByteArray && b.chosen {
 			t.Unit = b.int96Unit
@@ -265,9 +273,11 @@ func (b *builder) value(e *element, def, rep int) *Node {
 	n.Kind = List
 	switch {
 	case kind == format.Map && len(repeated.children) == 2:
-		child = &Node{Name: "entries", Kind: Struct, Def: def + 1, Rep: rep + 1, Children: b.fields(repeated, def+1, rep+1)}
+		child = &Node{Name: "entries", Kind: Struct, Def: def + 1, Rep: rep + 1}
+		child.Children = b.fields(repeated, def+1, rep+1)
 		// Presto and others declare keys optional. A key that is really null is an error when it is read.
-		n.Kind, child.Children[0].Nullable = Map, false
+		n.Kind = Map
+		child.Children[0].Nullable = false
 	case wrapper && (kind == format.Map || repeated.Name != "array" && repeated.Name != e.Name+"_tuple"):
 		child = b.field(repeated.children[0], def+1, rep+1)
 	default: // the two-level form: the repeated field is the element

@@ -52,7 +52,9 @@ var integers = map[integer]arrow.DataType{
 }
 
 func annotatedType(e *format.Element) arrow.DataType {
-	l, fixed := e.Logical, e.Type == format.FixedLenByteArray
+	l := e.Logical
+	fixed := e.Type == format.FixedLenByteArray
+	holdsDecimal := fixed || e.Type == format.ByteArray || e.Type == format.Int32 || e.Type == format.Int64
 	stamp := l.Kind == format.Timestamp && (e.Type == format.Int64 || fixed && e.Length == 12)
 	switch {
 	case l.Kind == format.Null:
@@ -61,7 +63,7 @@ func annotatedType(e *format.Element) arrow.DataType {
 		return integers[integer{e.Type, l.Bits, l.Signed}]
 	case (l.Kind == format.String || l.Kind == format.Enum || l.Kind == format.JSON) && e.Type == format.ByteArray:
 		return arrow.BinaryTypes.String
-	case l.Kind == format.Decimal && (fixed || e.Type == format.ByteArray || e.Type == format.Int32 || e.Type == format.Int64):
+	case l.Kind == format.Decimal && holdsDecimal:
 		return decimalType(l.Precision, l.Scale)
 	case l.Kind == format.Date && e.Type == format.Int32:
 		return arrow.FixedWidthTypes.Date32
