@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -15,17 +14,10 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testing/damage"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
-
-func allocated(f func()) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	f()
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
-}
 
 func everyThird(rec arrow.RecordBatch) (rows []int32, _ error) {
 	for i := int32(1); i < int32(rec.NumRows()); i += 3 {
@@ -35,7 +27,7 @@ func everyThird(rec arrow.RecordBatch) (rows []int32, _ error) {
 }
 
 // survive reads any bytes. It wants valid records, or an error that names the file and is no bug of ours.
-func survive(t testing.TB, data []byte, way int) {
+func survive(t testing.TB, data []byte, way int) error {
 	t.Helper()
 	f, err := openBytes(data)
 	if err == nil && f.NumRows() < 1<<20 {
@@ -54,10 +46,11 @@ func survive(t testing.TB, data []byte, way int) {
 	if err != nil && (errs.KindOf(err) == errs.Internal || !strings.HasPrefix(err.Error(), "test.parquet: ")) {
 		t.Fatalf("way %d: %v", way, err)
 	}
+	return err
 }
 
-// damage reads a file several times, each with a few bytes changed.
-func damage(t *testing.T, file []byte, times int) {
+// damageAtRandom reads a file several times, each with a few bytes changed.
+func damageAtRandom(t *testing.T, file []byte, times int) {
 	t.Helper()
 	r := rand.New(rand.NewPCG(uint64(len(file)), 7))
 	for way := range times {
@@ -66,7 +59,7 @@ func damage(t *testing.T, file []byte, times int) {
 			at := r.IntN(len(data))
 			data[at] = []byte{0, 0xff, 0x7f, data[at] + 1, data[at] ^ 1<<r.IntN(8)}[r.IntN(5)]
 		}
-		if size := allocated(func() { survive(t, data, way) }); size > 200<<20 {
+		if size := damage.Allocated(func() { _ = survive(t, data, way) }); size > 200<<20 {
 			t.Fatalf("a file of %d bytes took %d", len(data), size)
 		}
 	}
@@ -96,7 +89,25 @@ func FuzzRead(f *testing.F) {
 		data := writeRecords(f, WriterOptions{Compression: "none"}, g.Record(schema, 9))
 		f.Add(withoutChecksums(data), uint8(seed))
 	}
-	f.Fuzz(func(t *testing.T, data []byte, way uint8) { survive(t, data, int(way)) })
+	f.Fuzz(func(t *testing.T, data []byte, way uint8) { _ = survive(t, data, int(way)) })
+}
+
+func TestEveryFlippedBit(t *testing.T) {
+	for _, sample := range damage.Samples(t, "*.parquet") {
+		if sample.Name == "long.parquet" { // a seed for fuzzing, which would take as long as all the others
+			continue
+		}
+		t.Run(sample.Name, func(t *testing.T) {
+			if err := survive(t, sample.Data, 0); err != nil {
+				t.Fatal(err)
+			}
+			way := 0
+			for _, data := range damage.Flips(sample.Data) {
+				way++
+				_ = damage.Check(t, len(data)+damage.Decompressor, func() error { return survive(t, data, way) })
+			}
+		})
+	}
 }
 
 func TestReadRefusals(t *testing.T) {
@@ -154,7 +165,7 @@ func TestReadRefusals(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var err error
-			size := allocated(func() {
+			size := damage.Allocated(func() {
 				var f *File
 				if f, err = openBytes(c.data); err == nil {
 					_, err = tryRead(t, f, ReadOptions{})

@@ -67,7 +67,7 @@ func TestReadRandomSchemas(t *testing.T) {
 				t.Errorf("got %v, want %v", f.Schema(), schema)
 			}
 			sameInEveryWay(t, f, arrowtest.Rows(rec))
-			damage(t, withoutChecksums(data), 16)
+			damageAtRandom(t, withoutChecksums(data), 16)
 		})
 	}
 }

@@ -229,7 +229,7 @@ func TestReadQuirks(t *testing.T) {
 			}
 			sameInEveryWay(t, f, strings.Split(c.rows, ";"))
 			if data := c.file.bytes(); len(data) < 1000 {
-				damage(t, data, 60)
+				damageAtRandom(t, data, 60)
 			}
 		})
 	}
@@ -295,5 +295,5 @@ func TestReadALPFromArrowGo(t *testing.T) {
 		t.Fatalf("the column is %+v", c)
 	}
 	sameInEveryWay(t, f, want)
-	damage(t, out.Bytes(), 40)
+	damageAtRandom(t, out.Bytes(), 40)
 }

@@ -187,7 +187,7 @@ func TestReadWhatOthersWrite(t *testing.T) {
 	})
 	t.Run("damaged", func(t *testing.T) {
 		for _, path := range testenv.Must(filepath.Glob(filepath.Join(dir, "*.parquet"))) {
-			damage(t, testenv.Must(os.ReadFile(path)), 12)
+			damageAtRandom(t, testenv.Must(os.ReadFile(path)), 12)
 		}
 	})
 }
