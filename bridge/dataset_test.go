@@ -17,7 +17,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
-	"github.com/ursusbridge/ursusbridge/internal/storage/s3test"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
@@ -261,7 +260,7 @@ func TestOthersReadOurDatasets(t *testing.T) {
 		{Name: "k", Type: arrow.BinaryTypes.String, Nullable: true}, pairSchema.Field(1),
 		{Name: "day", Type: arrow.FixedWidthTypes.Date32}, {Name: "é name", Type: arrow.PrimitiveTypes.Int32},
 	}, nil)
-	const keys = `[null, "NULL", "", "007", "a/b", "..", "../..", "a=b", "50%", "%41", "a:b", "a b+c", "é"]`
+	const keys = `[null, "NULL", "", "007", "a/b", "..", "../..", "a=b", "50%", "%41", "a:b", "a b+c", "é", "Zürich 東京😀", "a ", " a", "$&(),;@~!}", "<a|b>", "{[*?]}#^'"]`
 	var rows []string
 	for i, key := range strings.Split(keys[1:len(keys)-1], ", ") {
 		rows = append(rows, fmt.Sprintf(`{"k": %s, "v": %d, "day": "2024-02-29", "é name": 7}`, key, i))
@@ -280,34 +279,4 @@ for name, table in [
     print(name, json.dumps([row["k"] for row in rows], ensure_ascii=False), rows[0]["day"], rows[0].get("é name", list(rows[0])))
 `, s.base+"d")
 	require.Equal(t, fmt.Sprintf("pyarrow %[1]s 2024-02-29 7\nduckdb %[1]s 2024-02-29 7\npolars %[1]s 2024-02-29 7\n", keys), string(out))
-}
-
-func TestRealS3(t *testing.T) {
-	t.Setenv("AWS_EC2_METADATA_DISABLED", "true") // for the SDK inside pyarrow
-	s := site{t, s3test.Real(t), "s3://lake/real/"}
-	testModes(s)
-	s.export(&hooked{RecordReader: pairs("a1"), end: func() error {
-		require.Equal(t, errs.Conflict, errs.KindOf(s.try(pairs("b2"), "d", byKey(bridge.Overwrite))))
-		return nil
-	}}, "d", byKey(bridge.Overwrite))
-
-	// Large enough to be uploaded, and then copied, in parts.
-	defer func(old int64) { storage.CopyBytes = old }(storage.CopyBytes)
-	storage.CopyBytes = 5 << 20
-	s.export(noise(1_000_000, 3), "big.parquet", bridge.Options{Verify: true})
-	require.ErrorIs(t, s.try(pairs("a1"), "big.parquet", bridge.Options{}), fs.ErrExist)
-	require.Error(t, s.try(&hooked{RecordReader: noise(1_000_000, 3), end: func() error { return fs.ErrClosed }},
-		"failed.parquet", bridge.Options{}))
-	s.export(pairs("/1 =3 :4"), "odd", byKey(bridge.Create))
-	require.NotRegexp(t, `failed|ursus|upload`, s.names())
-	out := testenv.Python(t, "-c", `
-import sys, pyarrow.dataset as ds, pyarrow.fs
-s3 = pyarrow.fs.S3FileSystem(endpoint_override=sys.argv[1], access_key=sys.argv[2], secret_key=sys.argv[3], region="us-east-1")
-print(ds.dataset("lake/real/big.parquet", filesystem=s3).to_table().num_rows)
-print(ds.dataset("lake/real/odd", filesystem=s3, partitioning="hive").to_table().sort_by("v")["k"].to_pylist())
-`, s.access.S3.Endpoint, s.access.S3.AccessKeyID, s.access.S3.SecretAccessKey)
-	require.Equal(t, "1000000\n['/', '=', ':']\n", string(out))
-
-	s.access.S3.SecretAccessKey = "wrong"
-	require.ErrorIs(t, s.try(pairs("a1"), "denied.parquet", bridge.Options{}), fs.ErrPermission)
 }

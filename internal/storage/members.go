@@ -104,8 +104,8 @@ type candidate struct {
 	format Format
 }
 
-// byName says what a file's name alone makes of it, and whether that is enough. A name is trusted to have
-// a file read, since reading checks it, but not to have one left out.
+// byName says what a file's name alone makes of it, and whether that is enough. An ending of data is
+// trusted to have a file read, since reading checks it, but not to have one left out.
 func byName(e Entry, want Format) (c candidate, settled bool) {
 	name := path.Base(e.Path)
 	format := FormatOfName(name)
@@ -211,23 +211,24 @@ func (c candidate) belongsTo(format Format, namedCSV bool) (bool, error) {
 }
 
 // onlyFormat returns the format that all the data has, or NoFormat if there is no data.
+// A .txt file or an empty file has a say only where there is nothing else.
 func onlyFormat(dir string, candidates []candidate) (Format, error) {
-	var first, text, unknown *candidate
+	var first, fallback, unknown *candidate
 	for i := range candidates {
 		switch c := &candidates[i]; {
+		case c.role == roleText && c.format == CSV, c.role == roleData && c.Size == 0:
+			fallback = cmp.Or(fallback, c)
 		case c.role == roleData && first != nil && c.format != first.format:
 			return NoFormat, errs.New(errs.Invalid,
 				"%s mixes formats: %s is %s and %s is %s; move one away, or read one format with a glob or its function",
 				dir, first.Path, first.format, c.Path, c.format)
 		case c.role == roleData:
 			first = cmp.Or(first, c)
-		case c.role == roleText && c.format == CSV:
-			text = cmp.Or(text, c)
 		case c.role == roleUnknown:
 			unknown = cmp.Or(unknown, c)
 		}
 	}
-	switch data := cmp.Or(first, text); {
+	switch data := cmp.Or(first, fallback); {
 	case data != nil && data.format.Readable():
 		return data.format, nil
 	case data != nil:

@@ -1,6 +1,7 @@
 """Reading, and adding to, the datasets of other programs."""
 
 import datetime as dt
+import itertools
 from decimal import Decimal
 
 import duckdb
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
+from support import ROOT, run
 
 
 def write(directory, keys):
@@ -48,6 +50,33 @@ def test_a_directory_includes_files_named_for_their_codec(mem, tmp_path):
     for name in ("a.parquet", "b.parquet.gzip", "c.snappy.parquet"):
         pq.write_table(pa.table({"v": [1]}), tmp_path / name)
     assert mem.execute(f"SELECT count(*) FROM '{tmp_path}'").fetchone() == (3,)
+
+
+def test_a_scan_and_inspect_agree_on_a_directory(mem, tmp_path):
+    for name in ("a.parquet", "part-00000.c000", "b.hive"):
+        pq.write_table(pa.table({"v": [1]}), tmp_path / name)
+    (tmp_path / "notes.txt").write_text("not data")
+    assert mem.execute(f"SELECT count(*) FROM '{tmp_path}'").fetchone() == (3,)
+    report = run(ROOT / "build" / "ursusbridge", "inspect", tmp_path)
+    assert "3 rows, 3 files" in report and "notes.txt" in report.split("not data")[1]
+
+
+def test_zones_that_differ_give_utc_in_any_order(mem, tmp_path):
+    instant = dt.datetime(2024, 1, 1, 20, tzinfo=dt.timezone.utc)
+    for name, unit, zone in (("a", "us", "Asia/Tokyo"), ("b", "ms", "America/Lima"), ("c", "us", "Asia/Tokyo")):
+        t = pa.array([instant], pa.timestamp(unit, zone))
+        nested = {"s": pa.StructArray.from_arrays([t], "t"), "l": pa.ListArray.from_arrays([0, 1], t)}
+        entries = pa.MapArray.from_arrays([0, 1], ["k"], t)
+        pq.write_table(pa.table({"t": t, "m": entries, **nested}), tmp_path / f"{name}.parquet")
+
+    def days(names):
+        paths = [f"{tmp_path}/{name}.parquet" for name in names]
+        query = f"SELECT DISTINCT t, t::DATE, s.t::DATE, l[1]::DATE, m['k']::DATE FROM read_parquet({paths})"
+        return mem.execute(query).fetchall()
+
+    for names in itertools.permutations("abc"):
+        assert days(names) == [(instant, *[dt.date(2024, 1, 1)] * 4)]
+    assert days("ac") == [(instant, *[dt.date(2024, 1, 2)] * 4)]
 
 
 WRITERS = {

@@ -5,7 +5,6 @@ import random
 import struct
 import uuid
 from decimal import Decimal
-from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -13,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-from type_matrix import FLAT, MATRIX, NANOS, shapes, values
+from type_matrix import FLAT, MATRIX, NANOS, documented_types, shapes, values
 
 INTERVAL = "month_day_nano_interval"
 COMPARISONS = {"=": operator.eq, "<": operator.lt, ">": operator.gt, "<>": operator.ne}
@@ -159,13 +158,13 @@ def test_pandas_gets_its_frame_back(parquetio):
 
 def test_the_table_in_the_docs(parquetio, duck):
     """Each row names a type of the matrix, and then the type that each reader makes of it."""
-    page = (Path(__file__).parents[2] / "docs" / "parquet.md").read_text()
-    lines = page.split("| Written | Read here | pyarrow | DuckDB | Polars |\n")[1].split("\n\n")[0].splitlines()[1:]
-    assert len(lines) > 20
-    for line in lines:
-        name, *claimed = (cell.strip() for cell in line.strip("|").split("|"))
+    for name, claims in documented_types().items():
         path = parquetio.write(pa.table({"v": MATRIX[name]}))
-        seen = [parquetio.read(path).schema[0].type, pq.read_schema(path)[0].type, duck.sql(f"FROM '{path}'").types[0]]
-        seen.append("not read" if name == INTERVAL else pl.read_parquet_schema(path)["v"])
-        for claim, kind in zip(claimed, seen, strict=True):
-            assert str(kind).startswith(name if claim == "same" else claim), line
+        seen = {
+            "Read here": parquetio.read(path).schema[0].type,
+            "pyarrow": pq.read_schema(path)[0].type,
+            "DuckDB": duck.sql(f"FROM '{path}'").types[0],
+            "Polars": "not read" if name == INTERVAL else pl.read_parquet_schema(path)["v"],
+        }
+        for reader, kind in seen.items():
+            assert str(kind).startswith(name if claims[reader] == "same" else claims[reader]), (name, reader)

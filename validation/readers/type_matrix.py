@@ -4,6 +4,7 @@ import math
 import uuid
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -82,6 +83,15 @@ def _nested() -> dict[str, pa.Array]:
 
 FLAT = _flat()
 MATRIX = FLAT | _encoded() | _nested()
+
+
+def documented_types() -> dict[str, dict[str, str]]:
+    """Returns the table in docs/parquet.md: for each type of the matrix that it names, what each reader makes of it."""
+    page = (Path(__file__).parents[2] / "docs" / "parquet.md").read_text()
+    lines = page[page.index("| Written |") :].split("\n\n")[0].splitlines()
+    (_, *readers), _, *rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in lines)
+    assert len(rows) > 20
+    return {name: dict(zip(readers, claims, strict=True)) for name, *claims in rows}
 
 
 def shapes(array: pa.Array) -> pa.Table:

@@ -110,7 +110,7 @@ func (s *set) encode(pieces []piece) ([][]byte, error) {
 
 func toIPC(fields []column.Field, row *column.Batch) ([]byte, error) {
 	var buf bytes.Buffer
-	exporter := column.NewExporter(column.Listed(fields), column.UTF8)
+	exporter := column.NewExporter(column.Listed(column.WithoutUnusedCategories(fields)), column.UTF8)
 	w := ipc.NewWriter(&buf, ipc.WithSchema(exporter.Schema()))
 	if row != nil {
 		recs, err := exporter.Records(row)

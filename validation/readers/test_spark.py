@@ -1,0 +1,222 @@
+"""Spark reads what we write, and we read what Spark writes: types, and the names of partitions."""
+
+import datetime as dt
+import subprocess
+import sys
+from decimal import Decimal
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+import pytest
+from tests.support import ROOT, need
+from type_matrix import FLAT, MATRIX, NANOS, documented_types, shapes, values
+
+# Spark opens no file with one of these.
+BEYOND_SPARK = [
+    *(name for name in MATRIX if "time32" in name or "time64" in name or name.startswith("timestamp[ns")),
+    *("halffloat", "month_day_nano_interval", "uuid"),
+]
+READABLE = [name for name in MATRIX if name not in BEYOND_SPARK]
+
+SETTINGS = {
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # starts faster
+    "spark.log.level": "OFF",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",  # compiling takes longer than a few rows do
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.sources.parallelPartitionDiscovery.threshold": "1000",  # or each directory is a task
+    "spark.sql.sources.partitionOverwriteMode": "dynamic",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+}
+
+pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "path", [*sys.path, need("URSUSBRIDGE_SPARK")])
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("LC_ALL", "C.UTF-8")  # Java takes the encoding of file names from the locale
+        patch.delenv("SPARK_HOME", raising=False)
+        from pyspark.sql import SparkSession
+
+        settings = SETTINGS | {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse"))}
+        with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as session:
+            yield session
+
+
+def cli(*arguments):
+    done = subprocess.run([ROOT / "build" / "ursusbridge", *arguments], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def side_by_side(names, rows=30):
+    """Returns every shape of these types as one table, since each of Spark's jobs is slow to start."""
+    columns = {}
+    for name in names:
+        table = pa.concat_tables([shapes(MATRIX[name])] * rows).slice(0, rows)
+        columns |= {f"{shape} {name}": table[shape] for shape in table.column_names}
+    return pa.table(columns)
+
+
+def as_seen_by_spark(column):
+    kind = MATRIX[column.split(" ", 1)[1]].type
+    return (lambda nanos: nanos // NANOS[kind.unit]) if pa.types.is_duration(kind) else (lambda v: v)
+
+
+@pytest.mark.parametrize("options", [{}, {"Compression": "zstd", "RowGroupRows": 7}])
+def test_spark_reads_our_values(spark, parquetio, options):
+    table = side_by_side(READABLE)
+    got = spark.read.parquet(str(parquetio.write(table, **options))).toArrow()
+    assert got.column_names == table.column_names
+    for column in table.column_names:
+        assert values(got[column]) == values(table[column], as_seen_by_spark(column)), column
+
+
+@pytest.mark.parametrize("name", BEYOND_SPARK)
+def test_spark_refuses_the_other_types(spark, parquetio, name):
+    with pytest.raises(Exception, match="PARQUET_TYPE_ILLEGAL|PARQUET_TYPE_NOT_SUPPORTED|UNSUPPORTED_TIME_TYPE"):
+        spark.read.parquet(str(parquetio.write(pa.table({"v": MATRIX[name]}))))
+
+
+def test_the_column_in_the_docs(spark, parquetio):
+    claims = {name: row["Spark"] for name, row in documented_types().items()}
+    table = side_by_side([name for name in claims if name in READABLE])
+    seen = dict(spark.read.parquet(str(parquetio.write(table))).dtypes)
+    for name, claim in claims.items():
+        kind = seen.get(f"plain {name}", "not read")
+        assert kind.split("(")[0].split("<")[0] == claim, name
+
+
+@pytest.mark.parametrize("name", ["int64", "uint32", "string", "binary", "decimal128(38, 20)", "date32[day]"])
+def test_spark_filters(spark, parquetio, name):
+    """Spark prunes by bounds, the page index and bloom filters, so a wrong one loses a row."""
+    table = pa.table({"row": range(len(FLAT[name])), "v": FLAT[name]})
+    frame = spark.read.parquet(str(parquetio.write(table, RowGroupRows=2, BloomFilters=["v"])))
+    bound = table["v"][3]
+    for theirs, right in [(frame.v == bound.as_py(), pc.equal), (frame.v > bound.as_py(), pc.greater)]:
+        got = [row.row for row in frame.filter(theirs).select("row").collect()]
+        assert got == table.filter(right(table["v"], bound))["row"].to_pylist()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"spark.sql.parquet.writeLegacyFormat": "true", "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS"},
+    ],
+)
+def test_we_read_sparks_values(spark, parquetio, tmp_path, settings):
+    frame = spark.read.parquet(str(parquetio.write(side_by_side(READABLE))))
+    for key, value in settings.items():
+        spark.conf.set(key, value)
+    frame.write.parquet(str(tmp_path / "d"))
+    for key in settings:
+        spark.conf.unset(key)
+    [file] = (tmp_path / "d").glob("*.parquet")
+    got, want = parquetio.read(file), frame.toArrow()
+    assert got.column_names == want.column_names
+    for column in want.column_names:
+        assert values(got[column]) == values(want[column]), column
+
+
+def test_sparks_own_types_are_read_as_they_are_stored(spark, parquetio, tmp_path):
+    query = """SELECT TIMESTAMP '2024-01-02 03:04:05+01:00' instant,
+        INTERVAL '1-2' YEAR TO MONTH months, INTERVAL '1 00:00:01' DAY TO SECOND micros"""
+    spark.sql(query).write.parquet(str(tmp_path / "d"))
+    [file] = (tmp_path / "d").glob("*.parquet")
+    want = {"instant": dt.datetime(2024, 1, 2, 2, 4, 5), "months": 14, "micros": 86_401_000_000}
+    assert parquetio.read(file).to_pylist() == [want]
+
+
+# Every character of ASCII that Spark can write, and some beyond.
+SPELLED_ALIKE = [
+    *("Zürich", "Zu\u0308rich", "東京", "😀", "\x85\xa0", "a b+c", " a", "%41", "Z%C3%BCrich", "../a", "a=b", None),
+    "".join(chr(c) for c in range(1, 32)),
+    "".join(chr(c) for c in range(32, 128) if chr(c) not in "<>|"),
+]
+SPELLED_OTHERWISE = ["<a|b>", "Inc.", "a ", "NULL", "a._COPYING_"]
+KEY = "größe (m²)"
+
+
+def keyed(keys):
+    return pa.table({"v": range(len(keys)), KEY: pa.array(keys, pa.string())})
+
+
+def export(table, directory, *flags):
+    source = directory.with_suffix(".parquet")
+    pq.write_table(table, source)
+    cli("export", f"FROM '{source}'", directory, "--partition-by", ",".join(table.column_names[1:]), *flags)
+
+
+def read_here(directory):
+    out = directory.with_suffix(".out.parquet")
+    cli("export", "--overwrite", f"FROM '{directory}' ORDER BY v", out)
+    return pq.read_table(out).to_pylist()
+
+
+def read_by_spark(spark, directory):
+    return spark.read.parquet(str(directory)).toArrow().sort_by("v").to_pylist()
+
+
+def partitions(directory):
+    return sorted(path.name for path in directory.iterdir() if path.is_dir())
+
+
+def test_all_four_read_our_partition_names(spark, tmp_path):
+    table, path = keyed(SPELLED_ALIKE + SPELLED_OTHERWISE), tmp_path / "d"
+    export(table, path)
+    assert read_by_spark(spark, path) == table.to_pylist()
+    for got in (
+        ds.dataset(path, partitioning="hive").to_table(),
+        duckdb.sql(f"FROM '{path}/**/*.parquet'").to_arrow_table(),
+        pl.read_parquet(path).to_arrow(),
+    ):
+        assert got.sort_by("v").to_pylist() == table.to_pylist()
+
+
+def test_we_read_and_spell_sparks_partition_names(spark, tmp_path):
+    table, ours, theirs = keyed(SPELLED_ALIKE), tmp_path / "ours", tmp_path / "theirs"
+    export(table, ours)
+    spark.read.parquet(str(ours.with_suffix(".parquet"))).write.partitionBy(KEY).parquet(str(theirs))
+    assert partitions(ours) == partitions(theirs)
+    assert read_here(theirs) == table.to_pylist()
+
+
+def test_we_and_spark_replace_each_others_partitions(spark, tmp_path):
+    path = tmp_path / "d"
+
+    def spark_replaces(rows):
+        frame = spark.sql(f"SELECT v::BIGINT v, k `{KEY}` FROM VALUES {rows} t(v, k)")
+        frame.write.mode("overwrite").partitionBy(KEY).parquet(str(path))
+
+    spark_replaces("(7, 'Zürich'), (8, 'Inc.')")
+    export(keyed(["Zürich", "Inc.", "São Paulo"]), path, "--replace-partitions")
+    assert read_by_spark(spark, path) == keyed(["Zürich", "Inc.", "São Paulo"]).to_pylist()
+    spark_replaces("(3, 'Inc.'), (4, 'São Paulo')")
+    assert [tuple(row.values()) for row in read_here(path)] == [(0, "Zürich"), (3, "Inc."), (4, "São Paulo")]
+
+
+def test_typed_partitions(spark, tmp_path):
+    row = {"v": 1, "n": -5, "day": dt.date(2024, 2, 29), "at": dt.datetime(2024, 1, 2, 3, 4, 5), "x": Decimal("1.50")}
+    ours, theirs = tmp_path / "ours", tmp_path / "theirs"
+    export(pa.Table.from_pylist([row]), ours)
+    assert read_by_spark(spark, ours) == [row | {"at": row["at"].replace(tzinfo=dt.timezone.utc), "x": 1.5}]
+    spark.read.parquet(str(ours.with_suffix(".parquet"))).write.partitionBy(*[*row][1:]).parquet(str(theirs))
+    assert read_here(theirs) == [row | {"x": "1.50"}]
+
+
+def test_spark_refuses_an_empty_partition_value(spark, tmp_path):
+    """No name gives Spark the empty string. This one at least fails, where Spark's own would read as null."""
+    export(keyed([""]), tmp_path / "d")
+    with pytest.raises(Exception, match="EMPTY_PARTITION_COLUMN_VALUE"):
+        spark.read.parquet(str(tmp_path / "d"))
