@@ -260,7 +260,8 @@ func TestOthersReadOurDatasets(t *testing.T) {
 		{Name: "k", Type: arrow.BinaryTypes.String, Nullable: true}, pairSchema.Field(1),
 		{Name: "day", Type: arrow.FixedWidthTypes.Date32}, {Name: "é name", Type: arrow.PrimitiveTypes.Int32},
 	}, nil)
-	const keys = `[null, "NULL", "", "007", "a/b", "..", "../..", "a=b", "50%", "%41", "a:b", "a b+c", "é", "Zürich 東京😀", "a ", " a", "$&(),;@~!}", "<a|b>", "{[*?]}#^'"]`
+	const keys = `[null, "NULL", "", "007", "a/b", "..", "../..", "a=b", "50%", "%41", "a:b", "a b+c", "é", ` +
+		`"Zürich 東京😀", "a ", " a", "$&(),;@~!}", "<a|b>", "{[*?]}#^'"]`
 	var rows []string
 	for i, key := range strings.Split(keys[1:len(keys)-1], ", ") {
 		rows = append(rows, fmt.Sprintf(`{"k": %s, "v": %d, "day": "2024-02-29", "é name": 7}`, key, i))

@@ -33,7 +33,9 @@ var functionOfFormat = map[storage.Format]string{
 
 // Open returns the files at paths as one source. function is read_parquet, read_csv or read_arrow, or empty
 // to go by the files' names. A file is open only while it is read.
-func Open(ctx context.Context, access storage.Access, function string, paths []string, given map[string]*column.Vector) (source.Source, error) {
+func Open(
+	ctx context.Context, access storage.Access, function string, paths []string, given map[string]*column.Vector,
+) (source.Source, error) {
 	entries, format, err := list(ctx, access, paths, formatOfFunction[function])
 	if err != nil {
 		return nil, err
@@ -115,7 +117,9 @@ func formatOf(ctx context.Context, access storage.Access, e storage.Entry) (stor
 // openAtOnce hides the latency of a disk or of S3.
 const openAtOnce = 8
 
-func openAll(ctx context.Context, access storage.Access, function string, entries []storage.Entry, opts options) ([]*member, error) {
+func openAll(
+	ctx context.Context, access storage.Access, function string, entries []storage.Entry, opts options,
+) ([]*member, error) {
 	members, failures := make([]*member, len(entries)), make([]error, len(entries))
 	open := func(i int) (err error) {
 		defer func() { failures[i] = err }()
