@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -41,7 +42,7 @@ func (a *app) exportCommand() *cobra.Command {
 DEST appears whole or not at all. It is a directory of files if it ends in a slash, or with
 --partition-by, --file-size, --append or --replace-partitions.
 
-Exit codes: 0 done, 1 failed, 2 bad usage, 3 published but not tidied up, 130 interrupted.`,
+Exit codes: 0 done, 1 failed, 2 bad usage, 3 published but a later step failed, 130 interrupted.`,
 		Example: `  ursusbridge export "SELECT * FROM 'flights.csv'" flights.parquet
   ursusbridge export "FROM 'flights.parquet'" s3://lake/flights --partition-by origin --overwrite --verify
   ursusbridge export --from-driver postgresql --from-uri postgresql://db/shop "SELECT * FROM orders" orders.parquet`,
@@ -117,6 +118,9 @@ func (f *exportFlags) complete() (err error) {
 }
 
 func (a *app) foreignQuery(f *exportFlags, sql string) (query, error) {
+	if err := checkKeepsTransaction(sql); err != nil {
+		return query{}, err
+	}
 	opts, err := a.options("from-option", f.fromOptions)
 	if err != nil {
 		return query{}, err
@@ -125,7 +129,7 @@ func (a *app) foreignQuery(f *exportFlags, sql string) (query, error) {
 		opts[adbc.OptionKeyURI] = uri
 		a.secrets = append(a.secrets, secretsIn(uri)...)
 	}
-	q := query{sql: sql, open: func() (adbc.Database, error) { return openForeign(f.fromDriver, opts) }}
+	q := query{sql: sql, open: func() (adbc.Database, error) { return openForeign(f.fromDriver, opts) }, foreign: true}
 	q.options, err = a.options("from-statement-option", f.fromStatement)
 	return q, err
 }
@@ -159,11 +163,15 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 	f.Progress = bar.update
 	src := q.result(ctx)
 	defer func() {
-		if src.Release(); src.done == nil || f.fromDriver != "" { // else the query has closed it
+		src.Release()
+		if src.done == nil || f.fromDriver != "" { // else the query has closed it
 			db.Close()
 		}
 	}()
 	done, err := bridge.Export(storage.WithAccess(ctx, access), src, dest, f.Options)
+	if f.fromDriver != "" {
+		err = settleSource(src, err)
+	}
 	if err != nil {
 		return err
 	}
@@ -174,6 +182,22 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 		_ = json.NewEncoder(a.stdout).Encode(summary{done.Rows, done.Bytes, done.Files, float64(elapsed.Milliseconds()) / 1000})
 	} else {
 		fmt.Fprintf(a.stdout, "Wrote %s to %s in %s\n", describeResult(done), printable(dest, ""), elapsed)
+	}
+	return nil
+}
+
+// settleSource commits in the other database if the export succeeded. After any failure its changes are left to be
+// rolled back, even if the data is in place: that data may not have reached the disk.
+func settleSource(src *result, exportErr error) error {
+	if errors.Is(exportErr, bridge.ErrPublished) {
+		return fmt.Errorf("%w; what the SQL changed in the source is not committed", exportErr)
+	}
+	if exportErr != nil {
+		return exportErr
+	}
+	if err := src.commit(); err != nil {
+		return fmt.Errorf("%w, but the source did not confirm the commit of what the SQL changed: %w",
+			bridge.ErrPublished, err)
 	}
 	return nil
 }

@@ -3,9 +3,7 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"os/user"
@@ -141,11 +139,6 @@ nothing|int16|None
 	for _, bad := range []string{strings.Replace(uri, "me:", "you:", 1), strings.Replace(uri, password, password+"%zz", 1), uri + "?nothing"} {
 		require.NotContains(t, fails(t, exitFailed, "", append(from, "--from-uri", bad, "SELECT 1", "f.parquet")...), password)
 	}
-
-	// The driver cannot be cancelled, and Ctrl-C does not wait for it.
-	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
-	defer cancel()
-	require.Equal(t, exitInterrupted, run(ctx, append(from, "SELECT pg_sleep(3600)::text", "f.parquet"), io.Discard, io.Discard))
 	require.Equal(t, want, inPyarrow(t, "f.parquet"))
 	require.Equal(t, []string{"d", "empty.parquet", "f.parquet"}, listing(t))
 }

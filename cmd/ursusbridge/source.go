@@ -9,7 +9,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
@@ -19,30 +18,32 @@ type query struct {
 	open      func() (adbc.Database, error)
 	options   map[string]string // of the statement
 	anyLayout bool              // the consumer takes the engine's dictionaries and views
+	foreign   bool              // the database is another, reached through the driver manager
 }
 
 // result is a query's records. The driver runs on a goroutine of its own, so that it works while the consumer
 // does, and so that Ctrl-C is not held up by a call that cannot be cancelled.
 type result struct {
-	query    query
-	ctx      context.Context
-	cancel   context.CancelFunc
-	records  chan arrow.RecordBatch
-	released chan struct{}
-	done     chan struct{}
-	schema   *arrow.Schema
-	current  arrow.RecordBatch
-	err      error
+	query   query
+	ctx     context.Context
+	cancel  context.CancelFunc
+	records chan arrow.RecordBatch
+	verdict chan bool // true commits in the source, and closing it rolls back
+	done    chan struct{}
+	schema  *arrow.Schema
+	current arrow.RecordBatch
+	err     error
 
 	// The producer's, until it has said that it is ready, or has closed records.
 	affected int64
 	failure  error
+	outcome  error // the producer's until done is closed
 }
 
 // result returns the query's stream, which the caller must release once. Nothing runs before it is asked for its
 // schema, so an export can look at its destination first.
 func (q query) result(ctx context.Context) *result {
-	r := &result{query: q, records: make(chan arrow.RecordBatch, 1), released: make(chan struct{})}
+	r := &result{query: q, records: make(chan arrow.RecordBatch, 1), verdict: make(chan bool, 1)}
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	return r
 }
@@ -53,40 +54,57 @@ func (r *result) Schema() *arrow.Schema {
 		return r.schema
 	}
 	r.done = make(chan struct{})
-	ready, failed := make(chan *arrow.Schema, 1), make(chan error, 1)
+	ready := make(chan *arrow.Schema, 1)
 	go func() {
-		var err error
 		defer close(r.done)
-		defer func() { failed <- err }()
-		defer errs.Recover(&err)
-		err = r.query.execute(r.ctx, func(reader array.RecordReader, affected int64) {
-			r.affected = affected
-			ready <- reader.Schema()
-			r.produce(reader)
-			<-r.released // a C driver's records must not outlive it
-		})
+		defer errs.Recover(&r.outcome)
+		r.outcome = plain(r.run(ready))
 	}()
 	select {
 	case r.schema = <-ready:
-	case err := <-failed:
-		r.err = plain(err)
+	case <-r.done:
+		r.err = r.outcome
 	case <-r.ctx.Done():
 		r.err = r.ctx.Err()
 	}
 	return r.schema
 }
 
-func (q query) execute(ctx context.Context, consume func(array.RecordReader, int64)) error {
-	db, err := q.open()
+// run is the producer. It has the database open from the start of the query until the consumer is finished.
+func (r *result) run(ready chan<- *arrow.Schema) error {
+	db, err := r.query.open()
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	conn, err := db.Open(ctx)
+	conn, err := db.Open(r.ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
+	var txn sourceTransaction
+	if r.query.foreign {
+		if txn, err = beginInSource(conn, r.query.sql); err != nil {
+			return err
+		}
+	}
+	defer txn.rollback()
+	err = r.query.execute(r.ctx, conn, func(reader array.RecordReader, affected int64) {
+		r.affected = affected
+		ready <- reader.Schema()
+		r.produce(reader)
+	})
+	if err != nil {
+		return err
+	}
+	// Waiting also keeps a C driver loaded for as long as its records are in use.
+	if published := <-r.verdict; published {
+		return txn.commit()
+	}
+	return nil
+}
+
+func (q query) execute(ctx context.Context, conn adbc.Connection, consume func(array.RecordReader, int64)) error {
 	stmt, err := conn.NewStatement()
 	if err != nil {
 		return err
@@ -100,6 +118,13 @@ func (q query) execute(ctx context.Context, consume func(array.RecordReader, int
 	if err := stmt.SetSqlQuery(q.sql); err != nil {
 		return err
 	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if q.foreign {
+		stop := cancelWhenDone(ctx, stmt)
+		defer stop()
+	}
 	reader, affected, err := stmt.ExecuteQuery(ctx)
 	if err != nil {
 		return err
@@ -108,7 +133,7 @@ func (q query) execute(ctx context.Context, consume func(array.RecordReader, int
 	if engine, ok := reader.(interface{ AnyLayout() }); ok && q.anyLayout {
 		engine.AnyLayout()
 	}
-	if _, ours := db.(*driver.Database); ours && reader.Schema().NumFields() == 0 && rollsBack(ctx, conn) {
+	if !q.foreign && reader.Schema().NumFields() == 0 && rollsBack(ctx, conn) {
 		return errors.New("the SQL ends inside a transaction, so its changes are rolled back: add COMMIT")
 	}
 	consume(reader, affected)
@@ -177,14 +202,27 @@ func (r *result) Next() (ok bool) {
 	return ok
 }
 
-// Release gives the driver a moment to close. One that is stuck is left to the end of the process.
+// commit makes the query's changes to another database last. The stream must have been read to its end.
+// A signal does not stop it, since the rows are published by then.
+func (r *result) commit() error {
+	r.verdict <- true
+	<-r.done
+	return r.outcome
+}
+
+// closeTimeout is how long a driver gets to cancel, roll back and close.
+const closeTimeout = 2 * time.Second
+
+// Release cancels the query, and rolls back what is not committed. A driver that is stuck is left to the end of the
+// process, which ends its transaction too.
 func (r *result) Release() {
-	if r.cancel(); r.done == nil {
+	r.cancel()
+	if r.done == nil {
 		return
 	}
-	close(r.released)
+	close(r.verdict)
 	select {
 	case <-r.done:
-	case <-time.After(2 * time.Second):
+	case <-time.After(closeTimeout):
 	}
 }
