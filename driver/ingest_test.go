@@ -23,7 +23,7 @@ func TestIngestModes(t *testing.T) {
 		equal(t, "rows", c.ingest("t", createAppend, one, one), 2)
 		c.ingest("T", createAppend, one)
 		fails(t, errOf(c.tryIngest("T", create, streamOf(one))), adbc.StatusAlreadyExists, `"t"`)
-		fails(t, errOf(c.tryIngest("t", appendTo, streamOf(other))), adbc.StatusInvalidArgument, `no column "b"`)
+		fails(t, errOf(c.tryIngest("t", appendTo, streamOf(other))), adbc.StatusAlreadyExists, `no column "b"`)
 		c.want("FROM t", "1; 1; 1")
 		c.ingest("t", replace, other)
 		c.want("FROM t", "x")
@@ -66,6 +66,7 @@ func TestAppendMatchesByNameAndRefusesLoss(t *testing.T) {
 	c.want("SELECT id, name, epoch_us(stamp), n FROM t", rows)
 	c.want("SELECT count(DISTINCT r) FROM t", "3")
 
+	zoned := arrow.FixedWidthTypes.Timestamp_us
 	for _, bad := range []struct {
 		rec  arrow.RecordBatch
 		code adbc.Status
@@ -75,15 +76,66 @@ func TestAppendMatchesByNameAndRefusesLoss(t *testing.T) {
 		{record("id", f64, "[1.5]"), adbc.StatusInvalidData, `column "id"`},
 		{record("id", i32, "[1]", "stamp", ns, "[1001]"), adbc.StatusInvalidData, `column "stamp"`},
 		{record("id", i32, "[1]", "n", i64, "[9007199254740993]"), adbc.StatusInvalidData, `column "n"`},
-		{record("id", i32, "[1]", "stamp", arrow.FixedWidthTypes.Timestamp_us, "[1]"), adbc.StatusInvalidArgument, `column "stamp"`},
-		{record("id", utf8, `["1"]`), adbc.StatusInvalidArgument, `column "id"`},
-		{record("id", i32, "[1]", "name", i32, "[1]"), adbc.StatusInvalidArgument, `column "name"`},
+		{record("id", i32, "[1]", "stamp", zoned, "[1]"), adbc.StatusAlreadyExists, `column "stamp"`},
+		{record("id", utf8, `["1"]`), adbc.StatusAlreadyExists, `column "id"`},
+		{record("id", i32, "[1]", "name", i32, "[1]"), adbc.StatusAlreadyExists, `column "name"`},
+		{record("id", i32, "[1, 2]", "name", f64, "[null, 1]"), adbc.StatusAlreadyExists, `column "name"`},
 		{record("id", i32, "[null]"), adbc.StatusIntegrity, "t.id"},
 		{record("name", utf8, `["x"]`), adbc.StatusIntegrity, "t.id"},
 	} {
 		fails(t, errOf(c.tryIngest("t", appendTo, streamOf(bad.rec))), bad.code, bad.says)
 	}
 	c.want("SELECT id, name, epoch_us(stamp), n FROM t", rows)
+}
+
+func TestAColumnOfNothingButNullsSuitsAnyType(t *testing.T) {
+	boolean := arrow.FixedWidthTypes.Boolean
+	blank, late := record("x", boolean, "[null, null]"), record("x", boolean, "[null, true]")
+	c := open(t, nil)
+	for _, sqlType := range []string{
+		"VARCHAR", "DATE", "TIME", "TIMESTAMPTZ", "INTERVAL", "BLOB", "INTEGER", "DECIMAL(9, 2)", "ENUM('a')",
+		"CATEGORICAL", "DATE[]", "STRUCT(a INTEGER)",
+	} {
+		c.exec("CREATE OR REPLACE TABLE t (x " + sqlType + ")")
+		c.ingest("t", appendTo, blank, blank)
+		c.ingest("t", appendTo, record("x", f64, "[null]"))
+		c.exec("INSERT INTO t VALUES (?)", blank)
+		c.exec("INSERT INTO t VALUES (?)", blank.NewSlice(0, 1))
+		c.exec("UPDATE t SET x = coalesce($1, x) WHERE x IS NOT DISTINCT FROM $1", blank)
+		fails(t, errOf(c.tryIngest("t", appendTo, streamOf(blank, late))), adbc.StatusAlreadyExists, `column "x"`)
+		c.want("SELECT count(*), count(x) FROM t", "8 0")
+	}
+}
+
+func TestAFieldThatIsNotNullableMakesANotNullColumn(t *testing.T) {
+	rows := record("strict", i64, "[1, 2]", "loose", i64, "[1, 2]", "untrue", i64, "[1, null]")
+	fields := rows.Schema().Fields()
+	fields[0].Nullable = false
+	fields[2].Nullable = false
+	rows = array.NewRecordBatch(arrow.NewSchema(fields, nil), rows.Columns(), rows.NumRows())
+	check := func(c *client, table string) {
+		c.want(`SELECT column_name, "null" FROM (DESCRIBE `+table+")", "strict NO; loose YES; untrue YES")
+		schema := testenv.Must(c.GetTableSchema(t.Context(), nil, nil, table))
+		equal(t, "nullable", schema.Field(0).Nullable, false)
+		null := streamOf(record("strict", i64, "[null]"))
+		fails(t, errOf(c.tryIngest(table, appendTo, null)), adbc.StatusIntegrity, table+".strict")
+	}
+	for _, opts := range []options{nil, {"uri": t.TempDir()}} {
+		c := open(t, opts)
+		for table, mode := range map[string]string{"a": create, "b": replace, "c": createAppend} {
+			c.ingest(table, mode, rows)
+			c.ingest(table, appendTo, record("strict", i64, "[3]")) // nullable, as every frame of pandas, Polars and R is
+			check(c, table)
+		}
+		if opts != nil {
+			c.shut()
+			c = open(t, opts)
+			check(c, "a")
+		}
+		c.exec("ALTER TABLE a ALTER strict DROP NOT NULL")
+		c.ingest("a", appendTo, record("strict", i64, "[null]"))
+		c.want("SELECT strict FROM a", "1; 2; 3; NULL")
+	}
 }
 
 func TestAppendKeepsKeysAndChecks(t *testing.T) {

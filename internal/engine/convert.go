@@ -30,7 +30,7 @@ func (sc *scope) lossless(from *column.Type, to column.Field) (converter, error)
 	safe := function.Lossless(from, to.Type)
 	forth, err := function.BindCast(sc.funcs, from, to.Type, !safe)
 	if err != nil || !safe && !alike(from, to.Type) {
-		return nil, errs.New(errs.Invalid, "column %q is %s, and %s cannot be appended to it without loss", to.Name, to.Type, from)
+		return nullsOnly(from, to)
 	}
 	if safe {
 		return func(v *column.Vector, _ int64) (*column.Vector, error) { return forth.Eval([]*column.Vector{v}, v.Len) }, nil
@@ -51,6 +51,25 @@ func (sc *scope) lossless(from *column.Type, to column.Field) (converter, error)
 		}
 		return out, nil
 	}, err
+}
+
+// nullsOnly returns the converter between types that do not match. A column without a single value is boolean
+// in R and float64 in pandas, whatever it was meant to hold, so those two are refused only once a value comes.
+func nullsOnly(from *column.Type, to column.Field) (converter, error) {
+	if from.Kind != column.Bool && from.Kind != column.Float64 {
+		return nil, errs.New(errs.Exists, "column %q: %w", to.Name, errMismatch(from, to.Type))
+	}
+	return func(v *column.Vector, _ int64) (*column.Vector, error) {
+		if v.NullCount() < v.Len {
+			return nil, errMismatch(from, to.Type)
+		}
+		return column.Nulls(to.Type, v.Len), nil
+	}, nil
+}
+
+// errMismatch has the status that ADBC gives to a table that exists with another schema.
+func errMismatch(from, to *column.Type) error {
+	return errs.New(errs.Exists, "it is %s in the table, and %s cannot be appended to it without loss", to, from)
 }
 
 // alike reports whether two types differ only in range, precision or the zone that they are shown in.
@@ -82,7 +101,8 @@ func withCategories(table *catalog.Entry, fields []column.Field) (*catalog.Entry
 		}
 		var ok bool
 		if next.Fields[i].Type, ok = joinCategories(f.Type, fields[at].Type, len(table.Segments) == 0); !ok {
-			return nil, errs.New(errs.Invalid, "column %q is %.1000s, and %.1000s puts its categories in another order", f.Name, f.Type, fields[at].Type)
+			return nil, errs.New(errs.Exists, "column %q is %.1000s, and %.1000s puts its categories in another order",
+				f.Name, f.Type, fields[at].Type)
 		}
 		if !next.Fields[i].Type.Equal(f.Type) {
 			next.Fields[i] = column.Opened(next.Fields[i])

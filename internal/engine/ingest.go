@@ -68,6 +68,7 @@ func (s *Session) Ingest(ctx context.Context, in Ingest, stream array.RecordRead
 	if err != nil {
 		return nil, err
 	}
+	schema := stream.Schema()
 	fields, stream = column.Peek(fields, stream)
 	var l *loader
 	err = s.statement(ctx, in.Settings, func(sc *scope) error {
@@ -97,12 +98,12 @@ func (s *Session) Ingest(ctx context.Context, in Ingest, stream array.RecordRead
 		if err != nil {
 			return err
 		}
-		if !slices.EqualFunc(table.Fields, added.Fields, func(a, b column.Field) bool {
-			return a.Name == b.Name && a.NotNull == b.NotNull && a.Type.Equal(b.Type)
-		}) {
+		if !l.fits(table) {
 			return errs.New(errs.Conflict, "write conflict: the columns of %q changed during the ingest", table.Name)
 		}
-		if t.Adopt(l.txn); !exists {
+		t.Adopt(l.txn)
+		if !exists {
+			table.Fields = l.withNotNull(table.Fields, schema)
 			table.Segments = segments
 			t.Create(table)
 			return nil
@@ -149,6 +150,33 @@ type loader struct {
 	threads int
 	inputs  []input
 	fillers []filler
+
+	hasNulls []bool // for each column of the table, whether a null has been loaded
+}
+
+// fits reports whether the loaded rows still suit a table, which may have changed while the stream was read.
+func (l *loader) fits(table *catalog.Entry) bool {
+	if len(table.Fields) != len(l.table.Fields) {
+		return false
+	}
+	for i, now := range table.Fields {
+		loaded := l.table.Fields[i]
+		if now.Name != loaded.Name || !now.Type.Equal(loaded.Type) || now.NotNull && l.hasNulls[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// withNotNull returns a new table's fields, NOT NULL where the stream's are not nullable. A field that held a null
+// all the same stays nullable: Go's arrow.Field is not nullable unless it says so, and many programs leave that out.
+func (l *loader) withNotNull(fields []column.Field, schema *arrow.Schema) []column.Field {
+	fields = slices.Clone(fields)
+	for i := range fields {
+		canHoldValues := fields[i].Type.Kind != column.Null
+		fields[i].NotNull = canHoldValues && !schema.Field(i).Nullable && !l.hasNulls[i]
+	}
+	return fields
 }
 
 // input is a column of the stream.
@@ -165,7 +193,7 @@ type filler struct {
 }
 
 func (sc *scope) newLoader(ctx context.Context, t *catalog.Txn, table *catalog.Entry, fields []column.Field) (*loader, error) {
-	l := &loader{ctx: ctx, txn: t, table: table, threads: sc.Threads}
+	l := &loader{ctx: ctx, txn: t, table: table, threads: sc.Threads, hasNulls: make([]bool, len(table.Fields))}
 	places := make(map[string]int, len(table.Fields))
 	for i, f := range table.Fields {
 		places[strings.ToLower(f.Name)] = i
@@ -173,7 +201,7 @@ func (sc *scope) newLoader(ctx context.Context, t *catalog.Txn, table *catalog.E
 	for _, f := range fields {
 		place, ok := places[strings.ToLower(f.Name)]
 		if !ok {
-			return nil, errs.New(errs.Invalid, "table %q has no column %q", table.Name, f.Name)
+			return nil, errs.New(errs.Exists, "table %q has no column %q", table.Name, f.Name)
 		}
 		delete(places, strings.ToLower(f.Name))
 		to := table.Fields[place]
@@ -267,6 +295,9 @@ func (l *loader) loadSlice(rec arrow.RecordBatch, lo, hi, firstRow int64) error 
 		if b.Cols[f.place], err = f.fill(b.Len); err != nil {
 			return err
 		}
+	}
+	for i, v := range b.Cols {
+		l.hasNulls[i] = l.hasNulls[i] || v.NullCount() > 0
 	}
 	return l.writer.Write(b)
 }

@@ -64,7 +64,15 @@ func (s *Session) ReadParams(ctx context.Context, stream array.RecordReader) (*P
 	if err != nil {
 		return nil, err
 	}
-	return &Params{fields: fields, rows: column.ConcatBatches(batches)}, nil
+	rows := column.ConcatBatches(batches)
+	for i, v := range rows.Cols {
+		// R's NA is a boolean, so a column of nothing else says as little about its type as SQL's NULL does.
+		if v.Type.Kind == column.Bool && v.NullCount() == v.Len {
+			fields[i].Type = column.Of(column.Null)
+			rows.Cols[i] = column.Nulls(fields[i].Type, v.Len)
+		}
+	}
+	return &Params{fields: fields, rows: rows}, nil
 }
 
 // eachRecord reads a stream from outside to its end.

@@ -23,6 +23,13 @@ stopifnot(as.character(species$Species) == levels(iris$Species), species$n == 50
 stopifnot(identical(query("SELECT text FROM t WHERE int = ?", bind = data.frame(x = c(3L, 2L, 1L)))$text, c("\u00e9", "a")))
 stopifnot(execute_adbc(con, "INSERT INTO t (int) VALUES (?)", bind = data.frame(x = 1:5)) == 5)
 
+# A column of nothing but NA is logical, whatever it is meant for.
+blank <- data.frame(text = c(NA, NA), day = NA, instant = NA)
+execute_adbc(con, "CREATE TABLE blank AS SELECT text, day, instant FROM t LIMIT 0")
+stopifnot(execute_adbc(con, "INSERT INTO blank VALUES (?, ?, ?)", bind = blank) == 2)
+stopifnot(execute_adbc(con, "UPDATE blank SET day = ?", bind = data.frame(day = NA)) == 2)
+stopifnot(all(is.na(query("SELECT * FROM blank"))))
+
 stopifnot(grepl("ALREADY_EXISTS", failure(write_adbc(frame, con, "t"))))
 stopifnot(grepl("NOT_FOUND.*missing", failure(query("SELECT * FROM missing"))))
 
