@@ -116,7 +116,7 @@ func numberCast(from, to *typ) converter {
 	return exactCast(from, to)
 }
 
-// floatValues converts numbers of any type.
+// floatValues converts numbers of any type, each to the nearest float.
 func floatValues[T float32 | float64](v *vector) []T {
 	switch v.Type.Kind {
 	case column.Float32:
@@ -124,32 +124,30 @@ func floatValues[T float32 | float64](v *vector) []T {
 	case column.Float64:
 		return kernel.Convert[T](column.Values[float64](v))
 	}
-	scale := v.Type.Scale
-	divisor, precise := T(math.Pow10(int(scale))), int64(1)<<53
-	if sqlType[T]() == tFloat {
-		precise = 1 << 24
-	}
-	// A decimal with more digits than the float has is converted in two parts, so that the whole part is exact.
-	inParts := func(x hugeint) T {
-		whole, fraction := int128.QuoRem(x, int128.Pow10[scale])
-		return T(int128.Float(whole)) + T(int128.Float(fraction))/divisor
-	}
+	scale := int(v.Type.Scale)
 	narrow, ok := narrowValues(v)
 	switch {
 	case !ok:
-		return mapped(wideValues(v), func(x hugeint) T {
-			if small, ok := int128.To[int64](x); ok && -precise <= small && small <= precise {
-				return T(small) / divisor
-			}
-			return inParts(x)
-		})
+		return mapped(wideValues(v), func(x hugeint) T { return int128.Nearest[T](x, scale) })
 	case scale == 0:
 		return kernel.Convert[T](narrow)
 	}
+
+	// A division rounds once, so its result is the nearest float if the float holds both operands exactly.
+	exactInteger, exactScale := int64(1)<<53, 22
+	if sqlType[T]() == tFloat {
+		exactInteger, exactScale = 1<<24, 10
+	}
+	if scale > exactScale {
+		exactInteger = 0
+	}
+	divisor := T(math.Pow10(scale))
 	out := mem.Raw[T](len(narrow))[:len(narrow)]
 	for i, x := range narrow {
-		if out[i] = T(x) / divisor; uint64(x+precise) > uint64(2*precise) {
-			out[i] = inParts(int128.From(x))
+		if -exactInteger <= x && x <= exactInteger {
+			out[i] = T(x) / divisor
+		} else {
+			out[i] = int128.Nearest[T](int128.From(x), scale)
 		}
 	}
 	return out
