@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/scalar/precise"
 )
 
 func statistics() []entry {
@@ -35,7 +36,7 @@ func statistics() []entry {
 				return s.n*s.m4/(s.m2*s.m2) - 3, s.n > 1 && s.m2 != 0
 			})),
 		def("geomean, geometric_mean", "round(geomean(n), 4)", "The geometric mean.",
-			compensated(math.Log, func(sum, n float64) float64 { return math.Exp(sum / n) })),
+			compensated(precise.Log, func(sum, n float64) float64 { return precise.Exp(sum / n) })),
 		def("fsum, kahan_sum, sumkahan", "fsum(x)", "A sum that carries its rounding errors along.",
 			compensated(identity, func(sum, _ float64) float64 { return sum })),
 		def("favg", "favg(x)", "The mean, by way of fsum.",
@@ -130,7 +131,14 @@ func (s *comoments) merge(o *comoments) {
 		s.xy + o.xy + dx*dy*weight}
 }
 
-func (s *comoments) correlation() float64 { return s.xy / (math.Sqrt(s.xx) * math.Sqrt(s.yy)) }
+func (s *comoments) correlation() float64 {
+	// One root rounds less than two, which makes the correlation of points on a line 1, but the product may not fit.
+	const smallestNormal = 0x1p-1022
+	if product := s.xx * s.yy; product >= smallestNormal && isFinite(product) {
+		return s.xy / math.Sqrt(product)
+	}
+	return s.xy / (math.Sqrt(s.xx) * math.Sqrt(s.yy))
+}
 
 func comomentsOf[R any](f func(*comoments) (R, bool)) overload {
 	return agg(func(c *call) reducer[comoments] {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
+	"github.com/ursusbridge/ursusbridge/internal/scalar/precise"
 )
 
 func maths() []entry {
@@ -27,26 +28,26 @@ func maths() []entry {
 		def("floor", "floor(-2.5)", "Rounds down.", wholeRounding(math.Floor, floorDivide)...),
 		def("ceil, ceiling", "ceil(2.1)", "Rounds up.", wholeRounding(math.Ceil, ceilDivide)...),
 		real("even", "2.5", "Rounds away from zero to an even number.", func(x float64) float64 {
-			return math.Copysign(math.Ceil(math.Abs(x)/2)*2, x)
+			return math.Copysign(math.Ceil(math.Ceil(math.Abs(x))/2)*2, x)
 		}),
-		def("pow, power, **, ^", "2 ** 10", "A power.", fn2(math.Pow).with(total)),
+		def("pow, power, **, ^", "2 ** 10", "A power.", fn2(precise.Pow).with(total)),
 		real("sqrt", "2", "The square root.", math.Sqrt),
 		real("cbrt", "27", "The cube root.", math.Cbrt),
-		real("exp", "0", "A power of e.", math.Exp),
-		real("ln", "1", "The natural logarithm.", math.Log),
-		real("log2", "8", "The logarithm to base 2.", math.Log2),
+		real("exp", "0", "A power of e.", precise.Exp),
+		real("ln", "1", "The natural logarithm.", precise.Log),
+		real("log2", "8", "The logarithm to base 2.", precise.Log2),
 		def("log, log10", "log(2, 8)", "The logarithm to base 10, or to the base given first.",
-			fn1(log10).with(total), fn2(func(base, x float64) float64 { return log10(x) / log10(base) }).with(total)),
+			fn1(precise.Log10).with(total), fn2(logToBase).with(total)),
 		real("sin", "0", "The sine.", math.Sin),
 		real("cos", "0", "The cosine.", math.Cos),
 		real("tan", "0", "The tangent.", math.Tan),
 		real("cot", "0", "The cotangent.", func(x float64) float64 { return 1 / math.Tan(x) }),
-		real("asin", "1", "The arc sine.", math.Asin),
-		real("acos", "1", "The arc cosine.", math.Acos),
+		real("asin", "1", "The arc sine.", precise.Asin),
+		real("acos", "1", "The arc cosine.", precise.Acos),
 		real("atan", "1", "The arc tangent.", math.Atan),
 		def("atan2", "atan2(1, 0)", "The angle of the point (y, x).", fn2(math.Atan2).with(total)),
-		real("sinh", "0", "The hyperbolic sine.", math.Sinh),
-		real("cosh", "0", "The hyperbolic cosine.", math.Cosh),
+		real("sinh", "0", "The hyperbolic sine.", precise.Sinh),
+		real("cosh", "0", "The hyperbolic cosine.", precise.Cosh),
 		real("tanh", "0", "The hyperbolic tangent.", math.Tanh),
 		real("asinh", "0", "The inverse of sinh.", math.Asinh),
 		real("acosh", "1", "The inverse of cosh.", math.Acosh),
@@ -54,16 +55,13 @@ func maths() []entry {
 		real("degrees", "pi()", "Radians as degrees.", func(x float64) float64 { return x * (180 / math.Pi) }),
 		real("radians", "180", "Degrees as radians.", func(x float64) float64 { return x * (math.Pi / 180) }),
 		real("gamma", "5", "The gamma function.", math.Gamma),
-		real("lgamma", "1", "The logarithm of gamma.", func(x float64) float64 {
-			y, _ := math.Lgamma(math.Max(x, -math.MaxFloat64))
-			return y
-		}),
+		real("lgamma", "1", "The logarithm of gamma.", precise.Lgamma),
 		def("pi", "pi()", "The constant π.", fn0(func(*call) *vector { return column.Scalar(tDouble, math.Pi) })),
 		def("factorial, !__postfix", "factorial(20)", "The product of 1 to n.", fn1(factorial)),
 		def("gcd, greatest_common_divisor", "gcd(12, 18)", "The greatest common divisor.", narrowOrWide(gcd)...),
 		def("lcm, least_common_multiple", "lcm(4, 6)", "The least common multiple.", narrowOrWide(lcm)...),
-		def("fdiv", "fdiv(-7, 2)", "Division, rounded down.", fn2(func(a, b float64) float64 { return math.Floor(a / b) })),
-		def("fmod", "fmod(-7, 2)", "The remainder of fdiv.", fn2(floorMod)),
+		def("fdiv", "fdiv(-7, 2)", "Division, rounded down.", fn2(floorQuotient[float64]), fn2(floorQuotient[float32])),
+		def("fmod", "fmod(-7, 2)", "The remainder of fdiv.", fn2(floorMod[float64]), fn2(floorMod[float32])),
 		def("isnan", "isnan(0 / 0)", "Whether a number is NaN.", fn1(math.IsNaN).with(total)),
 		def("isinf", "isinf(1 / 0)", "Whether a number is infinite.",
 			fn1(func(x float64) bool { return math.IsInf(x, 0) }).with(total), constantFor(anyTimestamp, false)),
@@ -105,22 +103,20 @@ func single32(f func(float64) float64) func(float32) float32 {
 	return func(x float32) float32 { return float32(f(float64(x))) }
 }
 
-func floorMod(a, b float64) float64 {
-	rest := math.Mod(a, b)
-	if rest != 0 && (rest < 0) != (b < 0) {
+func floorQuotient[T float32 | float64](a, b T) T { return T(math.Floor(float64(a / b))) }
+
+func floorMod[T float32 | float64](a, b T) T {
+	rest := modFloats(a, b)
+	switch {
+	case rest == 0:
+		return 0 // It may have been -0.
+	case (rest < 0) != (b < 0):
 		return rest + b
 	}
 	return rest
 }
 
-// log10 is exact at the powers of ten, which math.Log10 is not.
-func log10(x float64) float64 {
-	y := math.Log10(x)
-	if whole := math.Round(y); math.Abs(whole) < 300 && math.Pow10(int(whole)) == x {
-		return whole
-	}
-	return y
-}
+func logToBase(base, x float64) float64 { return precise.Log10(x) / precise.Log10(base) }
 
 // onStored applies f to the stored integers of the first and the last argument. A result out of range is an error.
 func onStored(t *typ, f func(a, b hugeint) (hugeint, bool)) evaluator {
