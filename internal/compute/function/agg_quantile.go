@@ -9,14 +9,17 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
+	"github.com/ursusbridge/ursusbridge/internal/scalar/chrono"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
 )
 
-func interpolates(t *typ) bool { return t.IsNumeric() || t.Kind == column.Date || hasUnit(t) }
+func interpolates(t *typ) bool {
+	return t.IsNumeric() || t.Kind == column.Date || t.Kind == column.Interval || hasUnit(t)
+}
 
 func bindDiscrete(c *call) reducer[pile] { return quantiles(c, false) }
 
-// fractionsOf reads the second argument of a quantile. A negative fraction counts from the top.
+// fractionsOf reads the second argument of a quantile. A negative fraction counts from the top, and so does -0.
 func fractionsOf(c *call) (fractions []float64, asList bool) {
 	if len(c.args) < 2 || c.args[1].Const == nil && c.isNull(1) {
 		return []float64{0.5}, false
@@ -89,7 +92,7 @@ func quantile(counts []int32, nth func([]int32) *vector, q float64, continuous b
 	at := func(rank func(n float64) float64) *vector {
 		return nth(mapped(counts, func(n int32) int32 {
 			k := max(int32(rank(float64(n))), 0)
-			if q < 0 {
+			if math.Signbit(q) {
 				return max(n-1-k, 0)
 			}
 			return k
@@ -110,6 +113,12 @@ func quantile(counts []int32, nth func([]int32) *vector, q float64, continuous b
 
 func interpolate(lower, upper *vector, shares []float64) *vector {
 	t := lower.Type
+	if t.Kind == column.Interval {
+		a, b := column.Values[interval](lower), column.Values[interval](upper)
+		return eachRow(t, nil, lower.Valid, lower.Len, func(i int) (interval, bool) {
+			return intervalBetween(a[i], b[i], shares[i]), true
+		})
+	}
 	if t.IsFloat() {
 		a, b := floatValues[float64](lower), floatValues[float64](upper)
 		return castTo(nil, column.New(tDouble, tabulate(lower.Len, func(i int) float64 {
@@ -137,6 +146,21 @@ func interpolate(lower, upper *vector, shares []float64) *vector {
 		whole, _ := int128.FromFloat(step)
 		return int128.Add(a[i], whole)
 	})
+}
+
+// intervalBetween goes a share of the way from a to b, to the microsecond. A month counts as 30 days.
+func intervalBetween(a, b interval, share float64) interval {
+	if share == 0 {
+		return a
+	}
+	// The nanoseconds of an interval take fewer than 90 bits, so nothing here overflows.
+	start := kernel.IntervalNanos(a)
+	gap, _ := int128.Sub(kernel.IntervalNanos(b), start)
+	step, _ := int128.FromFloat(math.Round(int128.Float(gap) / 1e3 * share))
+	step, _ = int128.Mul(step, int128.From(1e3))
+	nanos, _ := int128.Add(start, step)
+	days, rest := int128.QuoRem(nanos, int128.From(chrono.DayNanos))
+	return interval{Days: fit(int128.To[int32](days)), Nanoseconds: int64(rest.Lo)}
 }
 
 // placeNth moves the row of rank k to rows[k], in linear time unless the pivots keep turning out badly.

@@ -99,8 +99,20 @@ func (o overload) shortcut(fast func(result *typ, args []*vector, n int) *vector
 	return o
 }
 
+// intervalAdder returns what adds an interval to a timestamp of type t.
+func intervalAdder(t *typ) func(time.Time, interval) time.Time {
+	if t.Zone != "" {
+		return chrono.AddZoned
+	}
+	return chrono.Add
+}
+
 func moveTimestamp(sign int64) overload {
-	o := fn2(func(t time.Time, by interval) time.Time { return chrono.Add(t, scaleInterval(by, sign)) })
+	o := rowwise(func(args []*vector) func(int) (time.Time, bool) {
+		add := intervalAdder(args[0].Type)
+		times, distances := read[time.Time](args[0]), read[interval](args[1])
+		return func(i int) (time.Time, bool) { return add(times.at(i), scaleInterval(distances.at(i), sign)), true }
+	}, anyTimestamp, tInterval)
 	return o.shortcut(func(t *typ, args []*vector, n int) *vector {
 		if args[1].Layout != column.Const || args[1].IsNull(0) || !args[0].Type.Equal(t) {
 			return nil
@@ -208,10 +220,11 @@ func timestampDifference(end, start time.Time) interval {
 		return scaleInterval(timestampDifference(start, end), -1)
 	}
 	endDay, _ := chrono.Split(end)
-	startDay, nanos := chrono.Split(start)
+	startDay, _ := chrono.Split(start)
 	for days := endDay - startDay; days > 0; days-- {
-		if reached := chrono.Join(startDay+days, nanos, start.Location()); !reached.After(end) {
-			return interval{Days: toInt32(days), Nanoseconds: int64(end.Sub(reached))}
+		whole := interval{Days: toInt32(days)}
+		if reached := chrono.Add(start, whole); !reached.After(end) {
+			return interval{Days: whole.Days, Nanoseconds: int64(end.Sub(reached))}
 		}
 	}
 	return interval{Nanoseconds: int64(end.Sub(start))}

@@ -129,6 +129,8 @@ func coerce(env *Env, a Arg, param *typ) (*typ, int) {
 	case param == anyList && from.Kind == column.Array:
 		return column.ListOf(from.Elem()), 1
 	case isPattern:
+	case from.Kind == column.Array && param.Kind == column.List && from.Elem().Equal(param.Elem()):
+		return param, 1
 	case a.fitsAsLiteral(param):
 		return param, targetCost(param) - 90
 	case implicit(from, param):

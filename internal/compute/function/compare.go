@@ -70,8 +70,8 @@ func comparedAs(env *Env, args []Arg, equality bool) *typ {
 		})...)
 	}
 	if err != nil {
-		other := slices.IndexFunc(args, func(a Arg) bool { return !a.Type.Equal(args[0].Type) })
-		refuse("cannot compare %s with %s without a cast", args[0].Type, args[other].Type)
+		a, b := clashingTypes(args)
+		refuse("cannot compare %s with %s without a cast", a, b)
 	}
 	varies := func(a Arg) bool { return a.Const == nil }
 	if i := slices.IndexFunc(args, varies); i >= 0 && !args[i].Type.Equal(t) && !slices.ContainsFunc(args[i+1:], varies) {
@@ -87,6 +87,23 @@ func comparedAs(env *Env, args []Arg, equality bool) *typ {
 		}
 	}
 	return t
+}
+
+// clashingTypes returns the type of the leading arguments, and that of the first which does not mix with it.
+func clashingTypes(args []Arg) (leading, other *typ) {
+	leading = tNull
+	for _, a := range args {
+		if a.isTextLiteral() {
+			continue
+		}
+		other = a.Type
+		both := unifier{}.unify(leading, other)
+		if both == nil {
+			break
+		}
+		leading = both
+	}
+	return leading, other
 }
 
 // commonOrder is Common for values that are compared. Only its own categories have a place in an ENUM's order.

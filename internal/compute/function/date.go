@@ -25,7 +25,7 @@ func dates() []entry {
 		def("ago", "ago(INTERVAL 1 HOUR) < now()", "`now()` less an interval.", sig(func(c *call) evaluator {
 			givesInstant(c)
 			start := c.env.now().In(zoneOf(c.result))
-			return fn1(func(x interval) time.Time { return chrono.Add(start, scaleInterval(x, -1)) }).bind(c)
+			return fn1(func(x interval) time.Time { return chrono.AddZoned(start, scaleInterval(x, -1)) }).bind(c)
 		}, nil, tInterval)),
 		def("date_trunc, datetrunc", "date_trunc('month', DATE '2024-03-10')", "The start of the unit that holds a timestamp.",
 			sig(bindDateTrunc, nil, tText, anyTimestamp), fn2(truncateInterval)),
@@ -365,7 +365,8 @@ func makeDate(year, month, day int64) date {
 
 // makeClock returns nanoseconds since midnight, rounded to a microsecond.
 func makeClock(hour, minute int64, second float64) int64 {
-	nanos := (hour*60+minute)*60e9 + int64(math.Round(second*1e6))*1e3
+	whole, fraction := math.Modf(second)
+	nanos := (hour*3600+minute*60+int64(whole))*1e9 + int64(math.Round(fraction*1e6))*1e3
 	if uint64(hour) > 23 || uint64(minute) > 59 || !(0 <= second && second <= 60) || nanos >= chrono.DayNanos {
 		fail("there is no time %d:%d:%v", hour, minute, second)
 	}

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -78,8 +79,9 @@ func lists() []entry {
 			sig(always(selectItems), nil, anyList, column.ListOf(tBool)).prepared(sameAsFirst)),
 		def("list_resize, array_resize", "list_resize([1], 3, 0)", "Cuts, or pads with nulls or a value, to a length.",
 			sig(bindListResize, nil, anyList, tInt64, anyType).with(seesNulls).upTo(2)...),
-		def("list_zip, array_zip", "list_zip([1, 2], ['a'])[2][1]", "A list of tuples, as long as the longest list.",
-			sig(bindListZip, nil, anyList, anyList).with(variadic|seesNulls)),
+		def("list_zip, array_zip", "list_zip([1, 2], ['a'])[2][1]",
+			"A list of tuples, as long as the longest list or, with a last argument of `true`, the shortest.",
+			sig(bindListZip, nil, anyList, anyType).with(variadic|seesNulls)),
 		def("flatten", "flatten([[1], [2, 3]])", "Joins the lists in a list.", sig(bindFlatten, nil, anyList)),
 		def("range", "range(1, 10, 4)", "A list from a start up to a stop, in steps.", series(false)...),
 		def("generate_series", "generate_series(1, 9, 4)", "As range, including the stop.", series(true)...),
@@ -256,6 +258,9 @@ func listLength(result *typ, params ...*typ) overload {
 }
 
 func bindListConcat(c *call) evaluator {
+	if !slices.ContainsFunc(c.args, func(a Arg) bool { return a.Type.Kind != column.Null }) {
+		c.traits &^= seesNulls // Nulls of no type are no lists, so they give null.
+	}
 	commonList(c)
 	return func(args []*vector, n int) *vector {
 		var valid column.Bitmap
@@ -342,10 +347,14 @@ func selectItems(args []*vector, n int) *vector {
 }
 
 func bindListResize(c *call) evaluator {
-	if sameAsFirst(c); len(c.args) > 2 {
-		listAndItem(c)
-		sameAsFirst(c)
+	if len(c.args) > 2 {
+		// The filler takes the type of the items, unless they have none.
+		if c.types[0].Elem().Kind == column.Null {
+			listAndItem(c)
+		}
+		c.types[2] = c.types[0].Elem()
 	}
+	sameAsFirst(c)
 	return func(args []*vector, n int) *vector {
 		l, sizes := readLists(args[0]), read[int64](args[1])
 		items := column.Concat(c.result.Elem(), append([]*vector{l.items}, args[2:]...))
@@ -364,21 +373,48 @@ func bindListResize(c *call) evaluator {
 	}
 }
 
+// zipLengths returns the length of the longest list of each row, or of the shortest where truncate is true.
+func zipLengths(parts []listOperand, truncate *vector, n int) []int32 {
+	return tabulate(n, func(i int) int32 {
+		shortest, longest := int32(math.MaxInt32), int32(0)
+		for _, l := range parts {
+			lo, hi := l.span(i)
+			shortest, longest = min(shortest, hi-lo), max(longest, hi-lo)
+		}
+		if truncate != nil && !truncate.IsNull(i) && truncate.Bool(i) {
+			return shortest
+		}
+		return longest
+	})
+}
+
 func bindListZip(c *call) evaluator {
-	tuple := column.StructOf(mapped(c.types, func(t *typ) column.Field { return column.Field{Type: t.Elem()} })...)
+	count := len(c.args)
+	if c.types[count-1].Kind == column.Bool {
+		count--
+	}
+	fields := make([]column.Field, count)
+	for i := range fields {
+		list, _ := coerce(c.env, c.args[i], anyList)
+		if list == nil {
+			refuse("list_zip takes lists and then at most one BOOLEAN, not %s", c.args[i].Type)
+		}
+		c.types[i] = list
+		fields[i].Type = list.Elem()
+	}
+	tuple := column.StructOf(fields...)
 	c.result = column.ListOf(tuple)
 	return func(args []*vector, n int) *vector {
-		parts, longest := mapped(args, readLists), make([]int32, n)
-		for _, l := range parts {
-			for i := range longest {
-				lo, hi := l.span(i)
-				longest[i] = max(longest[i], hi-lo)
-			}
+		var truncate *vector
+		if len(args) > count {
+			truncate = args[count]
 		}
+		parts := mapped(args[:count], readLists)
+		lengths := zipLengths(parts, truncate, n)
 		var padded *vector
 		kids := mapped(parts, func(l listOperand) *vector {
 			padded = gatherLists(c.result, l.items, args, nil, n, func(rows []int32, i int) []int32 {
-				for k := range int64(longest[i]) {
+				for k := range int64(lengths[i]) {
 					rows = append(rows, l.at(i, k+1))
 				}
 				return rows

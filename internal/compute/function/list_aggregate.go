@@ -1,7 +1,6 @@
 package function
 
 import (
-	"math"
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -23,18 +22,19 @@ func listAggregates() []entry {
 				c.name = c.alias
 				return aggregateLists(c, strings.TrimPrefix(c.alias, "list_"), 1)
 			}, nil, anyList)),
-		def("array_to_string", "array_to_string([1, NULL, 2], '-')", "Joins the items that are not null.",
-			sig(always(joinItems), tText, anyList, tText).prepared(func(c *call) { c.types[0] = tTexts })),
+		def("array_to_string", "array_to_string([1, NULL, 2], '-')",
+			"Joins the items that are not null. A list of nothing but nulls gives null.",
+			sig(always(listToText), tText, anyList, tText).prepared(func(c *call) { c.types[0] = tTexts })),
 		def("list_dot_product, list_inner_product, array_dot_product, array_inner_product", "list_dot_product([1, 2], [3, 4])",
-			"The dot product.", geometry(func(s products) float64 { return s.ab })...),
+			"The dot product.", geometry(dotProduct)...),
 		def("list_distance, array_distance, <->", "list_distance([0, 0], [3, 4])", "The Euclidean distance.",
-			geometry(func(s products) float64 { return math.Sqrt(s.gaps) })...),
+			geometry(distance)...),
 		def("list_cosine_similarity, array_cosine_similarity", "list_cosine_similarity([1, 0], [0, 1])",
 			"The cosine of the angle.",
-			geometry(products.cosine)...),
+			geometry(cosine)...),
 		def("list_cosine_distance, array_cosine_distance, <=>", "list_cosine_distance([1, 0], [0, 1])",
 			"One minus that cosine.",
-			geometry(func(s products) float64 { return 1 - s.cosine() })...),
+			geometry(cosineDistance)...),
 	}
 }
 
@@ -63,6 +63,20 @@ func aggregateLists(c *call, name string, extra int) evaluator {
 	}
 }
 
+func listToText(args []*vector, n int) *vector {
+	l := readLists(args[0])
+	hasText := column.NewBitmap(n)
+	for i := range n {
+		lo, hi := l.span(i)
+		empty := lo == hi
+		for lo < hi && l.items.IsNull(int(lo)) {
+			lo++
+		}
+		hasText.Put(i, empty || lo < hi)
+	}
+	return joinItems(args, n).Masked(hasText)
+}
+
 func joinItems(args []*vector, n int) *vector {
 	l := readLists(args[0])
 	return appendRows(tText, args, allValid(args, n), n, func(dst []byte, i int) []byte {
@@ -75,37 +89,4 @@ func joinItems(args []*vector, n int) *vector {
 		}
 		return dst
 	})
-}
-
-// products holds sums over the pairs of two lists.
-type products struct{ aa, ab, bb, gaps float64 }
-
-func (s products) cosine() float64 { return max(-1, min(s.ab/math.Sqrt(s.aa*s.bb), 1)) }
-
-func geometry(f func(products) float64) []overload {
-	return []overload{listPairs[float64](f), listPairs[float32](f)}
-}
-
-func listPairs[T float32 | float64](f func(products) float64) overload {
-	t := column.ListOf(sqlType[T]())
-	return rowwise(func(args []*vector) func(int) (T, bool) {
-		a, b := readLists(args[0]), readLists(args[1])
-		xs, ys := column.Values[T](a.items), column.Values[T](b.items)
-		return func(i int) (T, bool) {
-			lo, hi := a.span(i)
-			other, end := b.span(i)
-			if hi-lo != end-other {
-				fail("lists of %d and %d items cannot be paired", hi-lo, end-other)
-			}
-			var s products
-			for ; lo < hi; lo, other = lo+1, other+1 {
-				if a.items.IsNull(int(lo)) || b.items.IsNull(int(other)) {
-					fail("a list of coordinates holds a null")
-				}
-				x, y := float64(xs[lo]), float64(ys[other])
-				s = products{s.aa + x*x, s.ab + x*y, s.bb + y*y, s.gaps + (x-y)*(x-y)}
-			}
-			return T(f(s)), true
-		}
-	}, t, t)
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
-	"github.com/ursusbridge/ursusbridge/internal/scalar/chrono"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
 )
 
@@ -28,6 +27,7 @@ func series(inclusive bool) []overload {
 	return append(numbers.upTo(1), sig(func(c *call) evaluator {
 		t := atLeast(unifier{}.unify(c.types[0], c.types[1]), tTimestamp.Unit)
 		c.types[0], c.types[1], c.result = t, t, column.ListOf(t)
+		add := intervalAdder(t)
 		return func(args []*vector, n int) *vector {
 			starts, stops, steps := read[time.Time](args[0]), read[time.Time](args[1]), read[interval](args[2])
 			return buildRows(c.result, args, n, func(b *column.Builder, i int) {
@@ -39,7 +39,7 @@ func series(inclusive bool) []overload {
 				if length := int128.Float(kernel.IntervalNanos(step)); length != 0 {
 					checkSize(int64(max(min(int128.Float(elapsed(starts.at(i), stops.at(i)))/length, far), 0)), 16)
 				}
-				for x := starts.at(i); rising || falling; x = chrono.Add(x, step) {
+				for x := starts.at(i); rising || falling; x = add(x, step) {
 					if order := x.Compare(stops.at(i)); order == 0 && !inclusive || order != 0 && (order > 0) == rising {
 						break
 					}

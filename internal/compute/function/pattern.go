@@ -31,8 +31,10 @@ func patterns() []entry {
 			"Replaces the first match, or all with option `g`.",
 			sig(bindRegexReplace, tText, tText, tText, tText, tText).upTo(3)...),
 		def("regexp_extract", `regexp_extract('a=1', '(\w)=(\d)', 2)`,
-			"The first match, a group of it, or a struct of groups under the names given. Empty if there is none.",
+			"The first match, a group of it, or a struct of groups under the names given. Empty if there is none, "+
+				"or with option `k` the whole text.",
 			slices.Concat(sig(bindRegexExtract, tText, tText, tText, tInt32, tText).upTo(2),
+				[]overload{sig(bindRegexExtract, tText, tText, tText, tText)},
 				sig(bindRegexStruct, nil, tText, tText, tTexts, tText).upTo(3))...),
 		def("regexp_extract_all", `regexp_extract_all('a1b22', '\d+')`, "Every match, or a group of each.",
 			sig(bindRegexExtractAll, tTexts, tText, tText, tInt32, tText).upTo(2)...),

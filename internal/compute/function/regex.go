@@ -28,7 +28,8 @@ func regexCompiler(c *call, i int, whole bool) func(string) *regexp.Regexp {
 			dotAll = "(?s)"
 		case ' ', '\t', '\n':
 		default:
-			if letter != 'g' || c.name != "regexp_replace" {
+			ownOption := letter == 'g' && c.name == "regexp_replace" || letter == 'k' && c.name == "regexp_extract"
+			if !ownOption {
 				refuse("%s has no option %q", c.name, letter)
 			}
 		}
@@ -131,15 +132,22 @@ func appendRewrite(dst []byte, rewrite, s string, match []int, free int) []byte 
 }
 
 func bindRegexExtract(c *call) evaluator {
-	g := int(option(c, 2, int32(0)))
+	g, optionsAt := 0, 2
+	if len(c.args) > 2 && !isText(c.types[2]) {
+		g, optionsAt = int(option(c, 2, int32(0))), 3
+	}
 	if g < 0 || g > 9 {
 		refuse("the group of regexp_extract must be from 0 to 9")
 	}
-	patterns := compiled(c, 1, regexCompiler(c, 3, false))
+	patterns := compiled(c, 1, regexCompiler(c, optionsAt, false))
+	keepUnmatched := strings.Contains(option(c, optionsAt, ""), "k")
 	return func(args []*vector, n int) *vector {
 		pattern := patterns(args)
 		return views(args, n, func(i int, value []byte) (lo, hi int) {
-			if match := pattern(i).FindSubmatchIndex(value); 2*g < len(match) && match[2*g] >= 0 {
+			switch match := pattern(i).FindSubmatchIndex(value); {
+			case 2*g >= len(match) && keepUnmatched:
+				return 0, len(value)
+			case 2*g < len(match) && match[2*g] >= 0:
 				return match[2*g], match[2*g+1]
 			}
 			return 0, 0
@@ -148,6 +156,9 @@ func bindRegexExtract(c *call) evaluator {
 }
 
 func bindRegexStruct(c *call) evaluator {
+	if strings.Contains(option(c, 3, ""), "k") {
+		refuse("regexp_extract with a list of names has no option 'k'")
+	}
 	names := fixedTexts(c, 2)
 	c.result = structOf(mapped(names, func(name string) column.Field { return column.Field{Name: name, Type: tText} }))
 	patterns := compiled(c, 1, regexCompiler(c, 3, false))

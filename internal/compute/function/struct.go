@@ -84,6 +84,7 @@ func bindStruct(c *call) evaluator {
 }
 
 func bindStructEdit(c *call) evaluator {
+	structOf(tabulate(len(c.args)-1, func(i int) column.Field { return c.field(i + 1) })) // No name may come twice.
 	fields, places := plainFields(c.types[0]), make([]int, len(c.args))
 	for i := 1; i < len(c.args); i++ {
 		if places[i] = fieldIndex(fields, c.args[i].Name); places[i] < 0 || c.name == "struct_insert" {
@@ -234,12 +235,15 @@ func bindMapConcat(c *call) evaluator {
 	}
 }
 
-// structOf refuses the structs that have no use: one with no fields, or with a name twice.
+// structOf refuses the structs that have no use: one with no fields, a name twice, or names for only some.
 func structOf(fields []column.Field) *typ {
 	seen := map[string]bool{}
 	for _, f := range fields {
 		if name := strings.ToLower(f.Name); name != "" && seen[name] {
 			refuse("a struct has two fields named %q", f.Name)
+		}
+		if (f.Name == "") != (fields[0].Name == "") {
+			refuse("a struct cannot mix fields that have names with fields that have none")
 		}
 		seen[strings.ToLower(f.Name)] = true
 	}

@@ -3,6 +3,7 @@ package function
 import (
 	"bytes"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"unicode"
@@ -87,8 +88,10 @@ func texts() []entry {
 			sig(bindTemplate(percentField), tText, tText, anyType).with(variadic)),
 		def("format_bytes, formatreadablesize", "format_bytes(1536)", "A size in KiB, MiB and so on.", fn1(formatBytes)),
 		def("parse_filename", "parse_filename('data/a.parquet', true)",
-			"The last part of a path, optionally without its extension.",
-			sig(always(fileName), tText, tText, tBool).with(total).upTo(1)...),
+			"The last part of a path, optionally without its extension. "+
+				"A last argument of `forward_slash`, `backslash` or `system` names the one separator.",
+			append(sig(always(fileName), tText, tText, tBool, tText).with(total).upTo(1),
+				sig(always(fileName), tText, tText, tText).with(total))...),
 		def("levenshtein, editdist3", "levenshtein('kitten', 'sitting')", "The characters to insert, delete or change.",
 			similarity(func(a, b []rune) int64 { return int64(editDistance(a, b, false)) })),
 		def("damerau_levenshtein", "damerau_levenshtein('ca', 'abc')",
@@ -352,7 +355,7 @@ func overlayRows(args []*vector) func(int) (string, bool) {
 	return func(i int) (string, bool) {
 		s, patch, start := args[0].Bytes(i), args[1].Text(i), near(column.At[int64](args[2], i))-1
 		length := int64(utf8.RuneCountInString(patch))
-		if len(args) > 3 {
+		if len(args) > 3 && column.At[int64](args[3], i) >= 0 {
 			length = near(column.At[int64](args[3], i))
 		}
 		return string(s[:boundary(s, max(start, 0))]) + patch + string(s[boundary(s, max(start+length, 0)):]), true
@@ -414,10 +417,31 @@ func splitPart(args []*vector, n int) *vector {
 	})
 }
 
+// pathSeparators returns the separators that an option of parse_filename names.
+func pathSeparators(option string) string {
+	switch option {
+	case "forward_slash":
+		return "/"
+	case "backslash":
+		return `\`
+	case "system":
+		return string(os.PathSeparator)
+	}
+	return `/\`
+}
+
 func fileName(args []*vector, n int) *vector {
 	return views(args, n, func(i int, s []byte) (lo, hi int) {
-		lo = bytes.LastIndexAny(s, `/\`) + 1
-		if dot := bytes.LastIndexByte(s, '.'); dot >= lo && len(args) > 1 && args[1].Bool(i) {
+		separators, dropExtension := "", false
+		for _, option := range args[1:] {
+			if option.Type.Kind == column.Bool {
+				dropExtension = option.Bool(i)
+			} else {
+				separators = option.Text(i)
+			}
+		}
+		lo = bytes.LastIndexAny(s, pathSeparators(separators)) + 1
+		if dot := bytes.LastIndexByte(s, '.'); dot >= lo && dropExtension {
 			return lo, dot
 		}
 		return lo, len(s)

@@ -26,8 +26,14 @@ type segment [][]byte
 // NewLike compiles a pattern. An escape of 0 means none. With fold, letter case is ignored.
 func NewLike(pattern string, escape rune, fold bool) (*Like, error) {
 	l := &Like{segments: []segment{{nil}}, fold: fold}
+	if fold {
+		escape = unicode.ToLower(escape)
+	}
 	escaped := false
 	for _, r := range pattern {
+		if fold {
+			r = unicode.ToLower(r)
+		}
 		last := &l.segments[len(l.segments)-1]
 		switch {
 		case !escaped && r == escape && escape != 0:
@@ -37,9 +43,7 @@ func NewLike(pattern string, escape rune, fold bool) (*Like, error) {
 		case !escaped && r == '_':
 			*last = append(*last, nil)
 		default:
-			if escaped = false; fold {
-				r = unicode.ToLower(r)
-			}
+			escaped = false
 			(*last)[len(*last)-1] = utf8.AppendRune((*last)[len(*last)-1], r)
 		}
 	}

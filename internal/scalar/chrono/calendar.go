@@ -142,6 +142,16 @@ func Add(t time.Time, by Interval) time.Time {
 	return t.Add(time.Duration(by.Nanoseconds))
 }
 
+// AddZoned is Add for a timestamp with a zone. As in DuckDB, an interval with any negative part moves by its elapsed
+// time first, so that subtracting an interval retraces the steps of adding it.
+func AddZoned(t time.Time, by Interval) time.Time {
+	if by.Months < 0 || by.Days < 0 || by.Nanoseconds < 0 {
+		t = t.Add(time.Duration(by.Nanoseconds))
+		by.Nanoseconds = 0
+	}
+	return Add(t, by)
+}
+
 // zones caches named zones, of which there are a few hundred.
 var zones sync.Map
 

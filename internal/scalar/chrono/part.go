@@ -42,7 +42,7 @@ var parts = [...]struct {
 	names string
 	size  Interval
 }{
-	Millennium:   {"millennium millennia millenniums mil mils", Interval{Months: 12000}},
+	Millennium:   {"millennium millennia millenniums millenium mil mils", Interval{Months: 12000}},
 	Century:      {"century centuries cent c", Interval{Months: 1200}},
 	Decade:       {"decade decades dec decs", Interval{Months: 120}},
 	Year:         {"year years yr yrs y", Interval{Months: 12}},
