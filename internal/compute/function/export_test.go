@@ -27,10 +27,11 @@ func (e *entry) rows() string {
 }
 
 // CompareSQL asks the engine and DuckDB each line, which is an expression with an optional " FROM (...)".
-func CompareSQL(t *testing.T, engine Engine, zone string, lines []string) {
+// With exact, floats must agree to the last digit.
+func CompareSQL(t *testing.T, engine Engine, zone string, exact bool, lines []string) {
 	t.Helper()
 	compareWithDuckDB(t, mapped(lines, func(line string) *question {
-		q := &question{Zone: zone}
+		q := &question{Zone: zone, exact: exact}
 		if at := strings.Index(line, " FROM ("); at >= 0 {
 			line, q.From = line[:at], line[at:]
 		}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,6 +53,8 @@ func answerOf(t *testing.T, v *vector, row int, err error) answer {
 type question struct {
 	Zone, From  string
 	Expressions []string
+	function    string // the name under which differences.txt may excuse a disagreement
+	exact       bool   // whether floats must agree to the last digit
 	ours        []answer
 }
 
@@ -65,8 +68,9 @@ var (
 	number    = regexp.MustCompile(`-?(\d+\.?\d*(e[-+]\d+)?|nan)`)
 )
 
-// agree compares types, and texts but for the last digits of floats. Null has no type worth comparing.
-func agree(ours, theirs answer) bool {
+// agree compares types, and texts but for the last digits of floats unless exact is set.
+// Null has no type worth comparing.
+func agree(ours, theirs answer, exact bool) bool {
 	if ours.Error != "" || theirs.Error != "" {
 		return ours.Error != "" && theirs.Error != ""
 	}
@@ -78,19 +82,22 @@ func agree(ours, theirs answer) bool {
 		return false
 	}
 	a, b := *ours.Text, strings.ReplaceAll(*theirs.Text, "-nan", "nan")
-	tolerance := 1e-12
+	tolerance, width := 1e-12, 64
 	if strings.Contains(ours.Type, "FLOAT") {
-		tolerance = 1e-6
+		tolerance, width = 1e-6, 32
 	} else if !strings.Contains(ours.Type, "DOUBLE") {
 		return a == b
+	}
+	if exact {
+		tolerance = 0
 	}
 	xs, ys := number.FindAllString(a, -1), number.FindAllString(b, -1)
 	if number.ReplaceAllString(a, "0") != number.ReplaceAllString(b, "0") {
 		return false
 	}
 	for i := range xs {
-		x, _ := strconv.ParseFloat(xs[i], 64)
-		y, _ := strconv.ParseFloat(ys[i], 64)
+		x, _ := strconv.ParseFloat(xs[i], width)
+		y, _ := strconv.ParseFloat(ys[i], width)
 		if xs[i] != ys[i] && !(math.Abs(x-y) <= tolerance*math.Abs(y)) {
 			return false
 		}
@@ -98,7 +105,8 @@ func agree(ours, theirs answer) bool {
 	return true
 }
 
-// compareWithDuckDB fails for each disagreement that testdata/differences.txt does not explain.
+// compareWithDuckDB fails for each disagreement that testdata/differences.txt does not explain, and for each
+// part of that file that explains none.
 func compareWithDuckDB(t *testing.T, questions []*question) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "questions.json")
@@ -109,30 +117,27 @@ func compareWithDuckDB(t *testing.T, questions []*question) {
 	if err := json.Unmarshal(testenv.Python(t, "testdata/oracle.py", path), &answers); err != nil {
 		t.Fatal(err)
 	}
-	var known []*regexp.Regexp
-	for line := range strings.Lines(string(must(os.ReadFile("testdata/differences.txt")))) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			known = append(known, regexp.MustCompile("(?s)"+line))
-		}
-	}
+	excuses := readExcuses(t)
 	var values, failures, explained int
 	for i, q := range questions {
-	expressions:
 		for k, ours := range q.ours {
-			theirs := answers[i][k]
-			if agree(ours, theirs) {
+			theirs, call := answers[i][k], q.Expressions[k]+q.From
+			switch {
+			case agree(ours, theirs, q.exact):
 				values += int(column.Bit(ours.Error == ""))
 				failures += int(column.Bit(ours.Error != ""))
-				continue
+			case slices.ContainsFunc(excuses, func(e *excuse) bool { return e.covers(q.function, call, ours, theirs) }):
+				explained++
+			default:
+				report := fmt.Sprintf("%s in %s: we give %s; DuckDB gives %s", call, q.Zone, ours, theirs)
+				t.Error(strings.ReplaceAll(report, "\n", `\n`))
 			}
-			report := fmt.Sprintf("%s%s in %s: we give %s; DuckDB gives %s", q.Expressions[k], q.From, q.Zone, ours, theirs)
-			for _, re := range known {
-				if re.MatchString(report) {
-					explained++
-					continue expressions
-				}
-			}
-			t.Error(strings.ReplaceAll(report, "\n", `\n`))
+		}
+	}
+	for _, e := range excuses {
+		// Another seed draws other cases, which need not reach every excuse.
+		if stale := e.stale(); len(stale) > 0 && *seed == usualSeed {
+			t.Errorf("differences.txt:%d: nothing needs %q any more", e.line, stale)
 		}
 	}
 	t.Logf("%d values and %d errors agree; %d differ for a stated reason", values, failures, explained)

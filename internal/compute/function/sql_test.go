@@ -4,6 +4,8 @@ import (
 	"database/sql"
 	"fmt"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,12 +50,61 @@ func lines(t *testing.T, name string) (all []string) {
 	return all
 }
 
-func TestExamples(t *testing.T) { function.CompareSQL(t, engine(t), "UTC", function.TableExamples()) }
+func TestExamples(t *testing.T) {
+	function.CompareSQL(t, engine(t), "UTC", false, function.TableExamples())
+}
 
 func TestDocs(t *testing.T) { function.CheckDocs(t, engine(t)) }
 
 func TestEdges(t *testing.T) {
-	function.CompareSQL(t, engine(t), "America/New_York", lines(t, "edges.txt"))
+	function.CompareSQL(t, engine(t), "America/New_York", false, lines(t, "edges.txt"))
+}
+
+// TestGrids asks each combination of the choices in a line, once with constants and once with columns.
+func TestGrids(t *testing.T) {
+	var expressions []string
+	for _, line := range lines(t, "grids.txt") {
+		expressions = append(expressions, combinations(line)...)
+	}
+	function.CompareSQL(t, engine(t), "America/New_York", true, expressions)
+}
+
+var choices = regexp.MustCompile(`«(.*?)»`)
+
+// combinations writes out a line of grids.txt.
+func combinations(line string) (expressions []string) {
+	rows := [][]string{nil}
+	for _, match := range choices.FindAllStringSubmatch(line, -1) {
+		var longer [][]string
+		for _, row := range rows {
+			for choice := range strings.SplitSeq(match[1], " ¦ ") {
+				longer = append(longer, append(slices.Clone(row), choice))
+			}
+		}
+		rows = longer
+	}
+	names := make([]string, len(rows[0]))
+	for i := range names {
+		names[i] = fmt.Sprint("c", i)
+	}
+	for _, row := range rows {
+		expressions = append(expressions, filled(line, row))
+		if len(row) > 0 && !strings.Contains(line, " FROM (") {
+			values := strings.Join(row, ", ")
+			from := fmt.Sprintf(" FROM (VALUES (%s), (%s)) t(%s)", values, values, strings.Join(names, ", "))
+			expressions = append(expressions, filled(line, names)+from)
+		}
+	}
+	return expressions
+}
+
+// filled puts a text in the place of each set of choices.
+func filled(line string, texts []string) string {
+	return choices.ReplaceAllStringFunc(line, func(string) string {
+		text := texts[0]
+		texts = texts[1:]
+		return text
+	})
 }
 
 // TestOwnRules covers what DuckDB cannot judge. Each line of the file has an expression and its answer.

@@ -13,7 +13,9 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
-var seed = flag.Uint64("seed", 1, "the seed of the random cases")
+const usualSeed = 1
+
+var seed = flag.Uint64("seed", usualSeed, "the seed of the random cases")
 
 // randomFor gives each function its own cases, which stay as they are when the table grows.
 func randomFor(name string) *rand.Rand {
@@ -158,6 +160,44 @@ func checkBatch(t *testing.T, env *Env, r *rand.Rand, name string, rows [][]valu
 	}
 }
 
+// checkConstants gives a call each choice of its arguments as columns, and wants the answer that constants give.
+func checkConstants(t *testing.T, env *Env, name string, row []value) {
+	t.Helper()
+	out, err := run(env, name, true, vectorsOf(row)...)
+	want := answerOf(t, out, 0, err)
+	for columns := 1; columns < 1<<len(row); columns++ {
+		args, vectors := make([]Arg, len(row)), make([]*vector, len(row))
+		for k, v := range vectorsOf(row) {
+			args[k], vectors[k] = Arg{Type: v.Type, Const: v}, v.Repeat(0, 2)
+			if columns>>k&1 == 1 {
+				args[k], vectors[k] = Arg{Type: v.Type}, column.Concat(v.Type, []*vector{v, v})
+			}
+		}
+		s, err := BindScalar(env, name, args)
+		if err != nil && strings.Contains(err.Error(), "must be a constant") {
+			continue
+		}
+		if err == nil {
+			out, err = evalBound(env, s, vectors)
+		}
+		if got := answerOf(t, out, 1, err); !sameAsWithConstants(name, got, want) {
+			t.Errorf("%s with the columns %b: %s, and with constants %s", sqlCall(name, row), columns, got, want)
+		}
+	}
+}
+
+func sameAsWithConstants(name string, got, want answer) bool {
+	switch {
+	case want.Error != "":
+		// A faulty constant is refused while binding, where a column is not read in a row that has a null.
+		return got.Text == nil
+	case name == "date_part" && got.Text != nil && got.Type == "DOUBLE" && want.Type == "BIGINT":
+		// As in DuckDB, a part that may vary by row makes the result a DOUBLE.
+		return want.Text != nil && *got.Text == *want.Text+".0"
+	}
+	return agree(got, want, true)
+}
+
 // TestScalars calls every overload of the table with random samples.
 func TestScalars(t *testing.T) {
 	t.Parallel()
@@ -180,7 +220,7 @@ func TestScalars(t *testing.T) {
 					continue
 				}
 				env := &Env{Zone: []string{"UTC", "America/New_York"}[r.IntN(2)]}
-				q := &question{Zone: env.Zone}
+				q := &question{Zone: env.Zone, function: name}
 				rows := tabulate(6+6*len(chosen)/kinds,
 					func(int) []value { return mapped(chosen, func(s sample) value { return s.draw(env, r) }) })
 				for _, row := range rows {
@@ -190,6 +230,9 @@ func TestScalars(t *testing.T) {
 					}
 				}
 				checkBatch(t, env, r, name, rows)
+				for _, row := range rows {
+					checkConstants(t, env, name, row)
+				}
 				questions = append(questions, q)
 			}
 		}
@@ -204,14 +247,15 @@ func TestResultTypes(t *testing.T) {
 	ordinary := func(s sample) value { return valueOf(env, s.typ, s.values[min(3, len(s.values)-1)]) }
 	for _, name := range words("+|-|*|/|//|%|<|greatest") {
 		for _, a := range samples {
-			q := &question{Zone: env.Zone}
+			q := &question{Zone: env.Zone, function: name}
 			for _, b := range samples {
 				args := []value{ordinary(a), ordinary(b)}
 				if out, err := run(env, name, false, vectorsOf(args)...); err == nil {
 					q.add(sqlCall(name, args), answerOf(t, out, 0, nil))
 				} else if a.typ.IsNumeric() && b.typ.IsNumeric() {
-					questions = append(questions,
-						&question{env.Zone, "", []string{sqlCall(name, args)}, []answer{answerOf(t, nil, 0, err)}})
+					refused := &question{Zone: env.Zone, function: name}
+					refused.add(sqlCall(name, args), answerOf(t, nil, 0, err))
+					questions = append(questions, refused)
 				}
 			}
 			if q.ours != nil {
@@ -236,7 +280,7 @@ func TestCasts(t *testing.T) {
 			if err != nil {
 				continue
 			}
-			q := &question{Zone: env.Zone}
+			q := &question{Zone: env.Zone, function: "try_cast", exact: true}
 			for i, v := range values {
 				got := answerOf(t, tried, i, nil)
 				q.add(fmt.Sprintf("TRY_CAST(%s AS %s)", v.sql, sqlName(target)), got)
@@ -305,7 +349,7 @@ func aggregateQuestion(t *testing.T, env *Env, r *rand.Rand, name string, chosen
 		lists = append(lists, fmt.Sprintf("unnest([%s]) c%d",
 			strings.Join(mapped(values, func(v value) string { return v.sql }), ", "), k))
 	}
-	q := &question{Zone: env.Zone, From: " FROM (SELECT " + strings.Join(lists, ", ") + ")"}
+	q := &question{Zone: env.Zone, function: name, From: " FROM (SELECT " + strings.Join(lists, ", ") + ")"}
 	a, err := BindAggregate(env, name, args)
 	if err == nil {
 		columns, err = castArgs(env, a.Args, columns)

@@ -14,9 +14,9 @@ def ask(expressions, source):
     try:
         row = db.execute(f"SELECT {shown} FROM (SELECT {named} {source})").fetchone()
     except (duckdb.Error, UnicodeError) as e:
-        if len(expressions) > 1 and not str(e).startswith("Binder Error: No function"):
+        if len(expressions) > 1:
             return [ask([x], source)[0] for x in expressions]
-        return [{"Error": str(e).splitlines()[0]}] * len(expressions)
+        return [{"Error": str(e).splitlines()[0]}]
     return [{"Type": t, "Text": text} for t, text in zip(row[::2], row[1::2], strict=True)]
 
 
