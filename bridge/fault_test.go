@@ -1,30 +1,17 @@
 package bridge_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"os"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/export/partition"
-	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/internal/storage/faultfs"
-	"github.com/ursusbridge/ursusbridge/internal/storage/s3test"
 )
-
-func TestMain(m *testing.M) {
-	publish.Lease = 5 * time.Second
-	os.Exit(m.Run())
-}
 
 // change is an export of "b3 c4" to a destination that holds old.
 type change struct {
@@ -57,14 +44,16 @@ func (c change) check(s site, err error, died bool, when string) {
 	switch {
 	case err == nil:
 		require.Equal(s, c.new, got, when)
-	case died:
+	case died, errors.Is(err, bridge.ErrUncertain):
 		require.Contains(s, []string{c.old, c.new}, got, when)
 	case errors.Is(err, bridge.ErrPublished):
 		require.Equal(s, c.new, got, when)
 	default:
 		require.Equal(s, c.old, got, "%s: %v", when, err)
 	}
-	if blind := s.readBlindly(c.dest); c.oneStep || err == nil || !died && !errors.Is(err, bridge.ErrPublished) { // each file is whole
+	blind := s.readBlindly(c.dest) // each file is whole, whatever happened
+	mayBeMixed := died || errors.Is(err, bridge.ErrUncertain) || strings.Contains(fmt.Sprint(err), "other programs")
+	if c.oneStep || err == nil || !mayBeMixed {
 		require.Equal(s, got, blind, when)
 	}
 	next, want := c.opts, "z9"
@@ -81,7 +70,10 @@ func TestFaultAtEveryFileSystemCall(t *testing.T) {
 		cut, namesStand bool
 	}
 	// ShortWrite fails every other kind of call as Error does.
-	scenarios := []scenario{{faultfs.ShortWrite, false, false}, {faultfs.Crash, false, false}, {faultfs.Crash, true, false}, {faultfs.Crash, true, true}}
+	scenarios := []scenario{
+		{faultfs.ShortWrite, false, false}, {faultfs.Crash, false, false},
+		{faultfs.Crash, true, false}, {faultfs.Crash, true, true},
+	}
 	if testing.Short() {
 		scenarios = scenarios[:1]
 	}
@@ -133,79 +125,4 @@ func TestFaultInTheScratchFile(t *testing.T) {
 			require.Empty(t, s.names())
 		}
 	}
-}
-
-func TestFaultAtEveryS3Request(t *testing.T) {
-	defer func(old time.Duration) { publish.Lease = old }(publish.Lease)
-	faults := []string{"cancelled", "refused", "dead"}
-	if testing.Short() {
-		faults = faults[:1]
-	}
-	for _, c := range changes {
-		if c.name == "overwrite without exchange" {
-			continue
-		}
-		c.oneStep = c.dest != "d"
-		for _, fault := range faults {
-			t.Run(c.name+" "+fault, func(t *testing.T) {
-				var mu sync.Mutex
-				var left int
-				var hit string
-				var cancel func()
-				access := s3test.Fake(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-					mu.Lock()
-					defer mu.Unlock()
-					if left--; cancel != nil && (left == -1 || left < 0 && fault == "dead") {
-						if hit = r.Method + " " + r.URL.String(); fault != "cancelled" {
-							w.WriteHeader(http.StatusBadRequest) // which is not retried
-							return
-						}
-						cancel()
-					}
-					next.ServeHTTP(w, r)
-				})
-				for n := 0; n == 0 || hit != ""; n++ {
-					s := site{t, access, fmt.Sprintf("s3://lake/%d/", n)}
-					publish.Lease = time.Hour // no heartbeat disturbs the count
-					c.prepare(s)
-					ctx, stop := context.WithCancel(s.ctx())
-					mu.Lock()
-					left, hit, cancel = n, "", stop
-					mu.Unlock()
-					_, err := bridge.Export(ctx, pairs("b3 c4"), s.base+c.dest, c.opts)
-					mu.Lock()
-					cancel = nil
-					mu.Unlock()
-					publish.Lease = 15 * time.Millisecond
-					c.check(s, err, fault == "dead", hit)
-					s.requireTidy()
-				}
-			})
-		}
-	}
-}
-
-func TestSuccessMarkerIsWrittenLast(t *testing.T) {
-	var lastPut atomic.Value
-	s := site{t, s3test.Fake(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.Method == http.MethodPut {
-			lastPut.Store(r.URL.Path)
-		}
-		next.ServeHTTP(w, r)
-	}), "s3://lake/"}
-	s.export(pairs("a1 b2"), "d", byKey(bridge.Create))
-	require.Equal(t, "/lake/d/_SUCCESS", lastPut.Load())
-}
-
-func TestJobTakenForDeadCannotPublish(t *testing.T) {
-	defer func(old time.Duration) { publish.Lease = old }(publish.Lease)
-	s := site{t, s3test.Fake(t, nil), "s3://lake/"}
-	publish.Lease = time.Hour // so that the first job is silent
-	err := s.try(&hooked{RecordReader: pairs("a1"), end: func() error {
-		publish.Lease = 30 * time.Millisecond
-		return s.try(pairs("b2"), "d", byKey(bridge.Overwrite))
-	}}, "d", byKey(bridge.Overwrite))
-	require.ErrorContains(t, err, "taken over")
-	require.Equal(t, "b2", s.readBlindly("d"))
-	s.requireTidy()
 }

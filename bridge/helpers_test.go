@@ -18,13 +18,15 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
 	"github.com/ursusbridge/ursusbridge/internal/storage/s3test"
 	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
 var pairSchema = arrow.NewSchema([]arrow.Field{
-	{Name: "k", Type: arrow.BinaryTypes.String, Nullable: true}, {Name: "v", Type: arrow.PrimitiveTypes.Int64, Nullable: true},
+	{Name: "k", Type: arrow.BinaryTypes.String, Nullable: true},
+	{Name: "v", Type: arrow.PrimitiveTypes.Int64, Nullable: true},
 }, nil)
 
 func fromJSON(schema *arrow.Schema, rows string) arrow.RecordBatch {
@@ -178,8 +180,8 @@ func (s site) names() (names []string) {
 	if storage.IsS3(s.base) {
 		bucket, prefix, err := s.access.Bucket(s.base)
 		require.NoError(s, err)
-		require.NoError(s, bucket.Walk(s.Context(), prefix, func(key string, _ storage.Entry) bool {
-			names = append(names, key[len(prefix):])
+		require.NoError(s, bucket.Walk(s.Context(), prefix, func(object s3.Object) bool {
+			names = append(names, object.Key[len(prefix):])
 			return true
 		}))
 		require.NoError(s, bucket.AbortUploads(s.Context(), prefix, func(key string) bool {

@@ -55,9 +55,9 @@ type Database struct {
 
 func defaultMemoryLimit() int64 { return machine.Memory() / 2 }
 
-// Open opens a database. getenv may be nil.
-func Open(options map[string]string, getenv func(string) string) (db *Database, err error) {
-	db = &Database{id: rand.Uint64(), budget: mem.NewBudget(defaultMemoryLimit()), access: storage.Access{Getenv: getenv}}
+// Open opens a database.
+func Open(options map[string]string, _ func(string) string) (db *Database, err error) {
+	db = &Database{id: rand.Uint64(), budget: mem.NewBudget(defaultMemoryLimit())}
 	db.jobs = map[*bridge.Job]*Session{}
 	for key, value := range options {
 		switch key {

@@ -8,15 +8,14 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
 )
 
 // Access is what SQL may reach. The zero value is unconfined.
 type Access struct {
 	// Root, when set, confines paths to this directory and turns S3 off. A relative path then starts there.
 	Root string
-	// Getenv reads the environment, for S3's settings. Nil means os.Getenv.
-	Getenv func(string) string
-	S3     S3Options
+	S3   s3.Options
 	// FS takes the local writes. Nil means OS.
 	FS FS
 }
@@ -28,7 +27,7 @@ func (a Access) Open(ctx context.Context, path string) (File, error) {
 		if err != nil {
 			return nil, err
 		}
-		return bucket.Open(ctx, key)
+		return OpenObject(ctx, bucket, key)
 	}
 	if a.Root == "" && !hasScheme(path) {
 		return OS.Open(path)

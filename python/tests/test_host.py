@@ -162,6 +162,10 @@ def test_credentials_set_after_loading_are_seen(s3, monkeypatch):
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
         with pytest.raises(dbapi.Error):
             cur.execute(sql)
+        monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+        with pytest.raises(dbapi.Error, match="only one is set"):
+            cur.execute(sql)
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", seaweed.KEY)
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", seaweed.SECRET)
         cur.execute(sql)
     assert client.get_file_info(f"{seaweed.BUCKET}/environment.parquet").size > 0

@@ -3,12 +3,10 @@ package publish
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"path"
 	"regexp"
-	"slices"
-	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
@@ -37,10 +35,6 @@ const (
 var (
 	jobID      = regexp.MustCompile(`^[0-9a-f]{24}$`)
 	stagedName = regexp.MustCompile(`^[0-9a-f]{24}\.tmp$`)
-	ownFile    = regexp.MustCompile(`^part-[0-9a-f]{24}-[0-9]+\.parquet$`)
-	dataName   = regexp.MustCompile(`(?i)^[^._].*\.(parquet(\.(gz|gzip|snappy|zst|zstd|brotli|lz4))?|parq|pq)$`)
-	// What Spark, Hadoop and Dask leave beside their data.
-	markerName = regexp.MustCompile(`^(_SUCCESS|_metadata|_common_metadata|_(started|committed)_[0-9]+|\..+\.crc)$`)
 )
 
 // Sink is a file being staged. Close makes it durable; Abort, which may follow Close, lets go of it.
@@ -115,14 +109,7 @@ func Begin(ctx context.Context, access storage.Access, dest string, mode Mode) (
 		}
 	}()
 	if len(hidden) > 0 {
-		if d.files, err = d.place.list(ctx); err != nil {
-			return nil, err
-		}
-		// Whoever wrote the journal, it can only have a dataset's files deleted.
-		hidden = slices.DeleteFunc(hidden, func(name string) bool {
-			return !fitsDataset(name) || !d.files[name] && !ownFile.MatchString(path.Base(name))
-		})
-		if err := d.purge(ctx, hidden); err != nil {
+		if err := d.dropLeftovers(ctx, hidden); err != nil {
 			return nil, err
 		}
 	}
@@ -155,19 +142,11 @@ func (d *Dataset) Close(ctx context.Context) {
 }
 
 // Commit publishes exactly these parts, named in this order, and also deletes the existing files in drop.
-// Any error but ErrPublished leaves the old dataset.
+// Any error but ErrPublished and ErrUncertain leaves the old dataset.
 func (d *Dataset) Commit(ctx context.Context, parts []Part, drop []string) error {
-	moves, added, seen := make([]move, len(parts)), make([]string, len(parts)), map[string]bool{}
-	digits := max(5, len(strconv.Itoa(len(parts))))
-	for i, part := range parts {
-		added[i] = fmt.Sprintf("part-%s-%0*d.parquet", d.ID, digits, i)
-		if part.Dir != "" {
-			added[i] = part.Dir + "/" + added[i]
-		}
-		if !stagedName.MatchString(part.Name) || !fitsDataset(added[i]) || isHidden(added[i]) || seen[part.Name] {
-			return errs.New(errs.Invalid, "the staged file %.40q for %.80q is not valid, or is named twice", part.Name, part.Dir)
-		}
-		moves[i], seen[part.Name] = move{part, added[i]}, true
+	moves, err := d.nameParts(parts)
+	if err != nil {
+		return err
 	}
 	removed, err := d.doomed(ctx, moves)
 	if err != nil {
@@ -178,17 +157,34 @@ func (d *Dataset) Commit(ctx context.Context, parts []Part, drop []string) error
 			return err
 		}
 	}
-	return d.commitInPlace(ctx, moves, added, append(removed, drop...))
+	return d.commitInPlace(ctx, moves, append(removed, drop...))
+}
+
+// nameParts gives each part its name in the dataset. The parts may come from other processes, so it checks them.
+func (d *Dataset) nameParts(parts []Part) ([]move, error) {
+	moves := make([]move, len(parts))
+	seen := map[string]bool{}
+	for i, part := range parts {
+		name := storage.PartName(d.ID, i, len(parts))
+		if part.Dir != "" {
+			name = part.Dir + "/" + name
+		}
+		if !stagedName.MatchString(part.Name) || !fitsDataset(name) || isHidden(name) || seen[part.Name] {
+			return nil, errs.New(errs.Invalid, "the staged file %.40q for %.80q is not valid, or is named twice",
+				part.Name, part.Dir)
+		}
+		moves[i] = move{part, name}
+		seen[part.Name] = true
+	}
+	return moves, nil
 }
 
 // commitInPlace moves the files in one by one, behind the journal.
-func (d *Dataset) commitInPlace(ctx context.Context, moves []move, added, removed []string) error {
+func (d *Dataset) commitInPlace(ctx context.Context, moves []move, removed []string) error {
 	late := context.WithoutCancel(ctx) // undoing and finishing both run to their end
-	undo := func(err error) error {
-		if d.purge(late, added) == nil && d.files[successName] {
-			_ = d.place.mark(late, true)
-		}
-		return err
+	added := make([]string, len(moves))
+	for i, m := range moves {
+		added[i] = m.to
 	}
 	err := d.place.hide(late, added)
 	if err == nil {
@@ -198,18 +194,31 @@ func (d *Dataset) commitInPlace(ctx context.Context, moves []move, added, remove
 		err = d.place.move(ctx, moves)
 	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
-		return undo(err)
+		return d.undo(late, added, err)
 	}
 	if err := d.place.hide(late, removed); err != nil { // the step that publishes
-		if d.place.hide(late, added) != nil {
+		// If the step may have happened, the new files may be all there is, until the journal hides them again.
+		_, unchanged := errors.AsType[journalUnchanged](err)
+		if !unchanged && d.place.hide(late, added) != nil {
 			return uncertain(d.dest, err)
 		}
-		return undo(err)
+		return d.undo(late, added, err)
 	}
 	if err := d.purge(late, removed); err != nil {
 		return published("other programs see old files too, until the next export removes them", err)
 	}
 	return published(successName+" is missing", d.place.mark(late, true))
+}
+
+// undo deletes the files that were being added, and returns the failure that called for it.
+func (d *Dataset) undo(ctx context.Context, added []string, cause error) error {
+	if d.purge(ctx, added) != nil {
+		return fmt.Errorf("%w; other programs may see some of the new files, until the next export removes them", cause)
+	}
+	if d.files[successName] {
+		_ = d.place.mark(ctx, true)
+	}
+	return cause
 }
 
 // purge deletes the files that the journal hides, and then empties it.

@@ -3,83 +3,165 @@ package publish
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
 )
 
-// s3File needs no lock: the server completes an upload in one step, and can refuse it if the key is taken.
-func s3File(ctx context.Context, access storage.Access, dest string, overwrite bool, fill func(io.Writer) error, check func(storage.File) error) error {
+// abandonedAfter is the age at which a hidden copy of a single file counts as a dead job's.
+// No lock says so sooner, and another export to the same key may be running.
+const abandonedAfter = 7 * 24 * time.Hour
+
+// object is a single file's destination on S3. It needs no lock: the store completes an upload in one step,
+// and can refuse it if the key is taken.
+type object struct {
+	bucket    *s3.Bucket
+	key       string
+	dest      string
+	overwrite bool
+}
+
+func s3File(
+	ctx context.Context, access storage.Access, dest string, overwrite bool,
+	fill func(io.Writer) error, check func(storage.File) error,
+) error {
 	bucket, key, err := access.Bucket(dest)
 	if err != nil {
 		return err
 	}
-	if key == "" {
-		return isDirectory(dest)
-	}
-	if err := checkKey(key, dest); err != nil {
+	o := object{bucket: bucket, key: key, dest: dest, overwrite: overwrite}
+	if err := o.checkDestination(ctx); err != nil {
 		return err
 	}
-	isDir := false
-	err = bucket.Walk(ctx, key+"/", func(string, storage.Entry) bool { isDir = true; return false })
+	if check == nil {
+		err = o.upload(ctx, fill)
+	} else {
+		err = o.uploadChecked(ctx, fill, check)
+	}
+	if err == nil {
+		o.clearAbandoned(ctx)
+	}
+	return err
+}
+
+func (o object) checkDestination(ctx context.Context) error {
+	if o.key == "" {
+		return isDirectory(o.dest)
+	}
+	if err := checkKey(o.key, o.dest); err != nil {
+		return err
+	}
+	isDir, err := o.bucket.HasPrefix(ctx, o.key+"/")
 	if isDir {
-		return isDirectory(dest)
-	} else if err != nil && errs.KindOf(err) != errs.Denied { // a writer need not be allowed to list
+		return isDirectory(o.dest)
+	}
+	if err != nil && errs.KindOf(err) != errs.Denied { // a writer need not be allowed to list
 		return err
 	}
-	vacant := func() error {
-		if _, err := bucket.Stat(ctx, key); err == nil && !overwrite {
-			return taken(dest)
-		}
+	return o.checkVacant(ctx)
+}
+
+// checkVacant backs up the condition on the last request, which some stores ignore.
+func (o object) checkVacant(ctx context.Context) error {
+	if o.overwrite {
 		return nil
 	}
-	if err := vacant(); err != nil {
-		return err
+	_, err := o.bucket.Stat(ctx, o.key)
+	if err == nil {
+		return taken(o.dest)
 	}
-	condition := storage.IfAbsent
-	if overwrite {
-		condition = storage.Always
+	return ignoreUnseen(err)
+}
+
+// ignoreUnseen returns err, unless it says that an object is missing, or that we may not look at it.
+func ignoreUnseen(err error) error {
+	if errs.KindOf(err) == errs.Denied {
+		return nil
 	}
-	// An upload cannot be read before it is complete, so one that is to be checked goes by way of a hidden key.
-	dir, name := path.Split(key)
-	hidden, target := dir+sibling(name, "."), key
-	if check != nil {
-		target = hidden + newID() + storage.TempSuffix
-		defer func() {
-			ctx, cancel := storage.Cleanup(ctx)
-			defer cancel()
-			_ = bucket.Remove(ctx, target)
-		}()
+	return storage.IgnoreMissing(err)
+}
+
+func (o object) condition() string {
+	if o.overwrite {
+		return s3.Always
 	}
-	upload := bucket.Create(ctx, target, condition)
+	return s3.IfAbsent
+}
+
+// outcome turns the error of the request that publishes into the export's.
+func (o object) outcome(err error) error {
+	switch {
+	case errors.Is(err, s3.ErrUncertain):
+		return uncertain(o.dest, err)
+	case errs.KindOf(err) == errs.Conflict && !o.overwrite:
+		return taken(o.dest)
+	}
+	return err
+}
+
+func (o object) upload(ctx context.Context, fill func(io.Writer) error) error {
+	upload := o.bucket.Create(ctx, o.key, o.condition())
 	defer upload.Abort()
 	if err := fill(upload); err != nil {
 		return err
 	}
-	if err = cmp.Or(vacant(), ctx.Err()); err == nil { // some servers ignore the condition
-		err = upload.Close()
-	}
-	if err == nil && check != nil {
-		err = checked(func(f storage.File) error {
-			if err := cmp.Or(check(f), vacant(), ctx.Err()); err != nil {
-				return err
-			}
-			return bucket.Copy(ctx, target, key, f.Size(), condition)
-		})(bucket.Open(ctx, target))
-	}
-	if errs.KindOf(err) == errs.Conflict && !overwrite {
-		return taken(dest)
-	} else if err != nil {
+	if err := o.checkVacant(ctx); err != nil {
 		return err
 	}
-	// What dead jobs left is invisible, so failing to clear it fails nothing.
-	_ = bucket.AbortUploads(ctx, key, func(k string) bool { return k == key })
-	_ = clearPrefix(ctx, bucket, hidden, func(k string) bool { return stagedName.MatchString(k[len(hidden):]) })
-	return nil
+	return o.outcome(upload.Close())
+}
+
+// uploadChecked goes by way of a hidden key, because an upload cannot be read before it is complete.
+func (o object) uploadChecked(ctx context.Context, fill func(io.Writer) error, check func(storage.File) error) error {
+	hidden := o.hiddenPrefix() + newID() + storage.TempSuffix
+	defer func() {
+		ctx, cancel := storage.Cleanup(ctx)
+		defer cancel()
+		_ = o.bucket.Remove(ctx, hidden)
+	}()
+	upload := o.bucket.Create(ctx, hidden, s3.Always)
+	defer upload.Abort()
+	if err := fill(upload); err != nil {
+		return err
+	}
+	if err := upload.Close(); err != nil {
+		return err
+	}
+	stored, err := o.bucket.Open(ctx, hidden)
+	if err != nil {
+		return err
+	}
+	if err := check(stored); err != nil {
+		return err
+	}
+	if err := cmp.Or(o.checkVacant(ctx), ctx.Err()); err != nil {
+		return err
+	}
+	return o.outcome(o.bucket.Copy(ctx, hidden, o.key, stored.Size(), o.condition()))
+}
+
+func (o object) hiddenPrefix() string {
+	dir, name := path.Split(o.key)
+	return dir + sibling(name, ".")
+}
+
+// clearAbandoned deletes the hidden copies that dead jobs left. They are invisible, so a failure fails nothing.
+// Unfinished uploads to the key itself stay: nothing tells a dead job's from those of a running program.
+func (o object) clearAbandoned(ctx context.Context) {
+	prefix := o.hiddenPrefix()
+	oldestLive := fmt.Sprintf("%014x", time.Now().Add(-abandonedAfter).UnixMicro()) // as newID starts
+	_ = clearPrefix(ctx, o.bucket, prefix, func(key string) bool {
+		name := key[len(prefix):]
+		return stagedName.MatchString(name) && name < oldestLive
+	})
 }
 
 // checkKey refuses what a server that stores keys as paths would take for another key.
@@ -91,15 +173,16 @@ func checkKey(key, dest string) error {
 }
 
 // clearPrefix deletes the matching objects and unfinished uploads.
-func clearPrefix(ctx context.Context, bucket *storage.Bucket, prefix string, match func(key string) bool) error {
+func clearPrefix(ctx context.Context, bucket *s3.Bucket, prefix string, match func(key string) bool) error {
 	_ = bucket.AbortUploads(ctx, prefix, match) // listing uploads takes a permission of its own
 	var keys []string
-	if err := bucket.Walk(ctx, prefix, func(key string, _ storage.Entry) bool {
-		if match(key) {
-			keys = append(keys, key)
+	err := bucket.Walk(ctx, prefix, func(object s3.Object) bool {
+		if match(object.Key) {
+			keys = append(keys, object.Key)
 		}
 		return true
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	return bucket.Remove(ctx, keys...)

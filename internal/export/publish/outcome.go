@@ -14,3 +14,8 @@ func uncertain(dest string, cause error) error {
 	return errs.New(errs.IO, "%w: %s holds the old data or the new, so look before you repeat the export: %s",
 		ErrUncertain, dest, cause.Error())
 }
+
+// journalUnchanged marks a failure to write the journal after which it is known to be as it was.
+type journalUnchanged struct{ error }
+
+func (e journalUnchanged) Unwrap() error { return e.error }

@@ -5,47 +5,33 @@ import (
 	"bytes"
 	"fmt"
 	"net"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
 
-	"github.com/johannesboyne/gofakes3"
-	"github.com/johannesboyne/gofakes3/backend/s3mem"
-	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 // Bucket is the name of the bucket.
 const Bucket = "lake"
 
+// access reaches a server with dummy keys, and with pauses too short to slow a test.
 func access(endpoint string) storage.Access {
-	return storage.Access{
-		Getenv: func(string) string { return "" },
-		S3:     storage.S3Options{Endpoint: endpoint, Region: "us-east-1", AccessKeyID: "test-key", SecretAccessKey: "test-secret"},
-	}
-}
-
-// Fake starts gofakes3. If intercept is not nil it gets every request, and may pass it on to next.
-func Fake(t testing.TB, intercept func(w http.ResponseWriter, r *http.Request, next http.Handler)) storage.Access {
-	t.Helper()
-	backend := s3mem.New()
-	if err := backend.CreateBucket(Bucket); err != nil {
-		t.Fatal(err)
-	}
-	handler := gofakes3.New(backend).Server()
-	if next := handler; intercept != nil {
-		handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { intercept(w, r, next) })
-	}
-	server := httptest.NewServer(handler)
-	t.Cleanup(server.Close)
-	return access(server.URL)
+	return storage.Access{S3: s3.Options{
+		Endpoint:        endpoint,
+		Region:          "us-east-1",
+		AccessKeyID:     "test-key",
+		SecretAccessKey: "test-secret",
+		Tuning:          s3.Tuning{Backoff: time.Microsecond, Lease: 5 * time.Second},
+	}}
 }
 
 // Real starts the SeaweedFS that URSUSBRIDGE_WEED names. It checks signatures, and reports to nobody.
@@ -79,23 +65,34 @@ func Real(t testing.TB) storage.Access {
 			t.Logf("the end of SeaweedFS's log:\n%s", log.Bytes()[max(log.Len()-3000, 0):])
 		}
 	})
-	host := net.JoinHostPort("127.0.0.1", fmt.Sprint(ports[0]))
-	a := access("http://" + host)
-	client, err := minio.New(host, &minio.Options{
-		Creds: credentials.NewStaticV4(a.S3.AccessKeyID, a.S3.SecretAccessKey, ""), Region: a.S3.Region, MaxRetries: 1,
+	a := access("http://" + net.JoinHostPort("127.0.0.1", fmt.Sprint(ports[0])))
+	a.S3.Backoff = 0 // a real server may need the real pauses
+	waitUntilItStores(t, a.S3)
+	return a
+}
+
+// waitUntilItStores makes the bucket. Storing data also needs the volume server, which joins last.
+func waitUntilItStores(t testing.TB, options s3.Options) {
+	t.Helper()
+	client := sdk.New(sdk.Options{
+		BaseEndpoint: &options.Endpoint,
+		UsePathStyle: true,
+		Region:       options.Region,
+		Credentials:  credentials.NewStaticCredentialsProvider(options.AccessKeyID, options.SecretAccessKey, ""),
+		Retryer:      aws.NopRetryer{},
 	})
+	options.Backoff = time.Millisecond
+	bucket, err := s3.NewBucket(Bucket, options)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
-		_ = client.MakeBucket(t.Context(), Bucket, minio.MakeBucketOptions{})
-		// Storing data needs the volume server, which joins last.
-		_, err := client.PutObject(t.Context(), Bucket, "ready", bytes.NewReader(make([]byte, 1<<16)), 1<<16, minio.PutObjectOptions{})
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		_, _ = client.CreateBucket(t.Context(), &sdk.CreateBucketInput{Bucket: aws.String(Bucket)})
+		_, err = bucket.Put(t.Context(), "ready", make([]byte, 1<<16), s3.Always)
 		if err == nil {
-			_ = client.RemoveObject(t.Context(), Bucket, "ready", minio.RemoveObjectOptions{})
-			return a
-		} else if time.Now().After(deadline) {
-			t.Fatalf("SeaweedFS did not start: %v", err)
+			_ = bucket.Remove(t.Context(), "ready")
+			return
 		}
 	}
+	t.Fatalf("SeaweedFS did not start: %v", err)
 }

@@ -1,0 +1,64 @@
+// Package s3 reads and writes objects in S3 and in stores that speak its protocol.
+// A call succeeds only once the store has confirmed it, and a write whose reply is lost is settled by looking.
+//
+// It uses the AWS SDK's client, and not minio-go. The SDK finds credentials as the AWS CLI does, and it sees an error
+// in the body of a 200 reply, which minio-go takes for a finished copy. The SDK's transfer manager is passed over
+// because it cannot settle a lost reply, and its retry loop because that hides what became of each attempt.
+package s3
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+)
+
+// Scheme starts every address.
+const Scheme = "s3://"
+
+// Bucket is one bucket. It is safe for concurrent use.
+type Bucket struct {
+	client    *client
+	name      string
+	tuning    Tuning
+	partSlots chan struct{} // holds a token for each part in flight
+}
+
+// Object describes a stored object.
+type Object struct {
+	Key  string
+	Size int64
+	ETag string // without its quotes
+
+	writeID string // names the write of ours that made it; a listing leaves it out
+}
+
+// bucketName is looser than AWS's rule for new buckets, since old buckets and other stores have such names.
+var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{1,253}[A-Za-z0-9]$`)
+
+// NewBucket returns the bucket of this name. It sends no request.
+func NewBucket(name string, options Options) (*Bucket, error) {
+	if !bucketName.MatchString(name) {
+		// The name is not shown, because it may hold user:password@.
+		return nil, errs.New(errs.Invalid, "an S3 address must read s3://bucket/key, with a valid bucket name")
+	}
+	options.Tuning = options.WithDefaults()
+	client, err := cachedClient(options)
+	if err != nil {
+		return nil, err
+	}
+	slots := make(chan struct{}, partsInFlight)
+	return &Bucket{client: client, name: name, tuning: options.Tuning, partSlots: slots}, nil
+}
+
+// Split cuts an address into a bucket's name and a key.
+func Split(path string) (bucket, key string) {
+	bucket, key, _ = strings.Cut(strings.TrimPrefix(path, Scheme), "/")
+	return bucket, key
+}
+
+// Path returns the address of a key.
+func (b *Bucket) Path(key string) string { return Scheme + b.name + "/" + key }
+
+// Tuning returns the sizes and times that are in force.
+func (b *Bucket) Tuning() Tuning { return b.tuning }

@@ -1,0 +1,136 @@
+package s3
+
+import (
+	"cmp"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+)
+
+// OptionPrefix starts the name of every option that Set takes.
+const OptionPrefix = "ursus.s3."
+
+const (
+	optionEndpoint         = OptionPrefix + "endpoint"
+	optionRegion           = OptionPrefix + "region"
+	optionAccessKeyID      = OptionPrefix + "access_key_id"
+	optionSecretAccessKey  = OptionPrefix + "secret_access_key"
+	optionSessionToken     = OptionPrefix + "session_token"
+	optionProfile          = OptionPrefix + "profile"
+	optionInstanceMetadata = OptionPrefix + "instance_metadata"
+	optionPartSize         = OptionPrefix + "part_size"
+)
+
+// S3's limits on a multipart upload.
+const (
+	minPartBytes = 5 << 20
+	maxPartBytes = 5 << 30
+	maxParts     = 10_000
+)
+
+// Options say how to reach S3. What is left empty comes from AWS's environment variables, then from its files.
+type Options struct {
+	Endpoint        string // such as http://localhost:9000
+	Region          string
+	AccessKeyID     string
+	SecretAccessKey string
+	SessionToken    string
+	Profile         string
+	// InstanceMetadata allows asking EC2, ECS or EKS for a role, if there are no other credentials.
+	InstanceMetadata bool
+	Tuning
+}
+
+// Tuning holds sizes and times. A zero field means its default.
+type Tuning struct {
+	PartBytes int64         // the size of every part of an upload but the last
+	CopyBytes int64         // the most that one request copies
+	Backoff   time.Duration // the longest pause before a second attempt; it doubles with each further one
+	Stall     time.Duration // how long a connection may move no byte
+	Lease     time.Duration // how long a lock must stand still before its holder counts as dead
+}
+
+// WithDefaults fills in the fields that are zero.
+func (t Tuning) WithDefaults() Tuning {
+	return Tuning{
+		PartBytes: cmp.Or(t.PartBytes, 16<<20),
+		CopyBytes: cmp.Or(t.CopyBytes, 4<<30),
+		Backoff:   cmp.Or(t.Backoff, 400*time.Millisecond),
+		Stall:     cmp.Or(t.Stall, time.Minute),
+		Lease:     cmp.Or(t.Lease, 15*time.Second),
+	}
+}
+
+// Set sets an option by its full name. An unknown name is Unsupported.
+func (o *Options) Set(key, value string) error {
+	switch key {
+	case optionEndpoint:
+		return o.setEndpoint(value)
+	case optionRegion:
+		o.Region = value
+	case optionAccessKeyID:
+		o.AccessKeyID = value
+	case optionSecretAccessKey:
+		o.SecretAccessKey = value
+	case optionSessionToken:
+		o.SessionToken = value
+	case optionProfile:
+		o.Profile = value
+	case optionInstanceMetadata:
+		on, err := strconv.ParseBool(value)
+		if err != nil {
+			return errs.New(errs.Invalid, "%s must be true or false, not %q", key, value)
+		}
+		o.InstanceMetadata = on
+	case optionPartSize:
+		size, err := humanize.ParseBytes(value)
+		if err != nil || size < minPartBytes || size > maxPartBytes {
+			return errs.New(errs.Invalid, "%s must be a size from 5MiB to 5GiB, not %q", key, value)
+		}
+		o.PartBytes = int64(size)
+	default:
+		return errs.New(errs.Unsupported, "unknown option %q", key)
+	}
+	return nil
+}
+
+func (o *Options) setEndpoint(value string) error {
+	if value != "" {
+		if _, err := parseEndpoint(value); err != nil {
+			return err
+		}
+	}
+	o.Endpoint = value
+	return nil
+}
+
+// Get returns an option by its full name. The secret key and the session token cannot be read back.
+func (o Options) Get(key string) (value string, ok bool) {
+	value, ok = map[string]string{
+		optionEndpoint:         o.Endpoint,
+		optionRegion:           o.Region,
+		optionProfile:          o.Profile,
+		optionAccessKeyID:      o.AccessKeyID,
+		optionInstanceMetadata: strconv.FormatBool(o.InstanceMetadata),
+		optionPartSize:         strconv.FormatInt(o.WithDefaults().PartBytes, 10),
+	}[key]
+	return value, ok
+}
+
+// parseEndpoint reads a bare host as https. Its error does not show the text, which may hold a password.
+func parseEndpoint(endpoint string) (*url.URL, error) {
+	if !strings.Contains(endpoint, "://") {
+		endpoint = "https://" + endpoint
+	}
+	u, err := url.Parse(strings.TrimSuffix(endpoint, "/"))
+	isHTTP := err == nil && (u.Scheme == "http" || u.Scheme == "https")
+	if !isHTTP || u.Host == "" || u.String() != u.Scheme+"://"+u.Host {
+		return nil, errs.New(errs.Invalid, "an S3 endpoint must read http[s]://host[:port]")
+	}
+	return u, nil
+}
