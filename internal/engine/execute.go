@@ -28,7 +28,7 @@ type Command struct {
 
 // parse returns the script, and its parameters in the script's order: a row for each time that it runs.
 func (c Command) parse() (*sql.Script, *column.Batch, error) {
-	script, err := sql.Parse(c.SQL)
+	script, err := sql.ParseWithout(c.SQL, c.Settings.Disabled)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -41,7 +41,9 @@ func (c Command) parse() (*sql.Script, *column.Batch, error) {
 
 // Execute runs a script, and returns the result of its last statement. ctx governs the result too.
 func (s *Session) Execute(ctx context.Context, c Command) (*Result, error) {
-	script, params, err := c.parse()
+	parsed := c
+	parsed.Settings = c.Settings.Over(s.Settings()) // for parsing only, since the script may SET others
+	script, params, err := parsed.parse()
 	if err != nil {
 		return nil, err
 	}
@@ -169,7 +171,7 @@ var explainFields = []column.Field{{Name: "plan", Type: column.Of(column.String)
 
 // explain gives a row for each line of the plan.
 func (sc *scope) explain(ctx context.Context, st *plan.Explain) (*Result, error) {
-	root, err := optimize.Plan(st.Query.Root)
+	root, err := optimize.PlanWithout(st.Query.Root, sc.Disabled)
 	if err != nil {
 		return nil, err
 	}
@@ -206,7 +208,7 @@ func (sc *scope) repeat(ctx context.Context, first *plan.Query, n int, bind func
 				return nil, errs.New(errs.Invalid, "row %d of the parameters gives the result other types than row 0 does", row)
 			}
 		}
-		return optimize.Plan(q.Root)
+		return optimize.PlanWithout(q.Root, sc.Disabled)
 	})
 }
 
@@ -219,7 +221,7 @@ var errNotOpened = errors.New("Prepare reads no data")
 // Prepare parses a script and, if it is one statement, checks that its tables exist. Plans are made at each
 // execution, for the catalog and the parameter types of that moment.
 func (s *Session) Prepare(ctx context.Context, text string) error {
-	script, err := sql.Parse(text)
+	script, err := sql.ParseWithout(text, s.Settings().Disabled)
 	if err != nil || script.Len() != 1 {
 		return err
 	}
@@ -234,16 +236,22 @@ func (s *Session) Prepare(ctx context.Context, text string) error {
 			return errNotOpened
 		}
 		_, _, err := sql.Bind(ctx, script, 0, env)
-		if metFile || len(script.Params()) > 0 && errs.KindOf(err) != errs.NotFound {
+		if metFile || len(script.Params()) > 0 && mayBindLater(err) && errs.KindOf(err) != errs.NotFound {
 			return nil
 		}
 		return err
 	})
 }
 
+// mayBindLater reports whether a statement that gave err without values for its parameters may yet bind with them.
+func mayBindLater(err error) bool {
+	kind := errs.KindOf(err)
+	return kind != errs.Internal && kind != errs.Cancelled
+}
+
 // ResultSchema returns the schema that Execute would give. It runs only the queries that the plan depends on.
 func (s *Session) ResultSchema(ctx context.Context, c Command) (schema *arrow.Schema, err error) {
-	script, err := sql.Parse(c.SQL)
+	script, err := sql.ParseWithout(c.SQL, c.Settings.Over(s.Settings()).Disabled)
 	if err != nil {
 		return nil, err
 	}
@@ -276,7 +284,7 @@ func (s *Session) ResultSchema(ctx context.Context, c Command) (schema *arrow.Sc
 // ParameterSchema returns a field for each parameter, of the null type where its use implies none.
 // Positional ones are named from "0", as ADBC has it.
 func (s *Session) ParameterSchema(ctx context.Context, text string) (*arrow.Schema, error) {
-	script, err := sql.Parse(text)
+	script, err := sql.ParseWithout(text, s.Settings().Disabled)
 	if err != nil {
 		return nil, err
 	}
@@ -291,7 +299,7 @@ func (s *Session) ParameterSchema(ctx context.Context, text string) (*arrow.Sche
 		for i := 0; i < script.Len() && len(fields) > 0; i++ {
 			_, types, err := sql.Bind(ctx, script, i, sc.env(nil))
 			// A later statement may need what an earlier one creates, and a file's name may be a parameter.
-			if err != nil && i == 0 && errs.KindOf(err) == errs.NotFound {
+			if err != nil && (!mayBindLater(err) || i == 0 && errs.KindOf(err) == errs.NotFound) {
 				return err
 			}
 			for p, t := range types {

@@ -12,7 +12,7 @@ import (
 
 // each optimises and runs a plan, and passes its batches to f in order.
 func (sc *scope) each(ctx context.Context, root plan.Node, f func(*column.Batch) error) error {
-	root, err := optimize.Plan(root)
+	root, err := optimize.PlanWithout(root, sc.Disabled)
 	if err != nil {
 		return err
 	}

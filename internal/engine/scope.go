@@ -40,7 +40,7 @@ type watcher interface {
 }
 
 func (sc *scope) env(params []*column.Vector) sql.Env {
-	return sql.Env{Catalog: sc, Func: sc.funcs, Params: params, Open: sc.openFiles, Run: sc.each}
+	return sql.Env{Catalog: sc, Func: sc.funcs, Params: params, Open: sc.openFiles, Run: sc.each, Disabled: sc.Disabled}
 }
 
 func (sc *scope) openFiles(ctx context.Context, function string, paths []string, options map[string]*column.Vector) (source.Source, error) {
@@ -51,7 +51,13 @@ func (sc *scope) openFiles(ctx context.Context, function string, paths []string,
 }
 
 func (sc *scope) config() exec.Config {
-	return exec.Config{Threads: sc.Threads, BatchRows: sc.BatchRows, SpillBytes: int64(sc.SpillBytes), Memory: sc.db.budget}
+	return exec.Config{
+		Threads:    sc.Threads,
+		BatchRows:  sc.BatchRows,
+		SpillBytes: int64(sc.SpillBytes),
+		Memory:     sc.db.budget,
+		Disabled:   sc.Disabled,
+	}
 }
 
 // frozen returns a scope that the session's later statements do not change.

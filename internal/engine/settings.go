@@ -11,6 +11,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/chrono"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
@@ -22,6 +23,7 @@ const (
 	OptionSpillBytes = "ursus.spill_bytes"
 	OptionStrings    = "ursus.result.strings"
 	OptionTimeZone   = "ursus.time_zone"
+	OptionDisabled   = "ursus.disabled_shortcuts"
 )
 
 const (
@@ -36,13 +38,18 @@ var stringModes = map[string]column.StringMode{"utf8": column.UTF8, "large_utf8"
 type Settings struct {
 	Threads, BatchRows, SpillBytes int
 	Strings, Zone                  string
+	Disabled                       shortcut.Set
 }
 
 // Over returns s with its zero fields taken from parent.
 func (s Settings) Over(parent Settings) Settings {
 	return Settings{
-		cmp.Or(s.Threads, parent.Threads), cmp.Or(s.BatchRows, parent.BatchRows), cmp.Or(s.SpillBytes, parent.SpillBytes),
-		cmp.Or(s.Strings, parent.Strings), cmp.Or(s.Zone, parent.Zone),
+		Threads:    cmp.Or(s.Threads, parent.Threads),
+		BatchRows:  cmp.Or(s.BatchRows, parent.BatchRows),
+		SpillBytes: cmp.Or(s.SpillBytes, parent.SpillBytes),
+		Strings:    cmp.Or(s.Strings, parent.Strings),
+		Zone:       cmp.Or(s.Zone, parent.Zone),
+		Disabled:   cmp.Or(s.Disabled, parent.Disabled),
 	}
 }
 
@@ -65,6 +72,12 @@ func (s *Settings) Set(key, value string) error {
 			return errs.New(errs.Invalid, "%s must be a zone such as Europe/Paris or +02:00, not %q", key, value)
 		}
 		s.Zone = value
+	case OptionDisabled:
+		disabled, err := shortcut.Parse(value)
+		if err != nil {
+			return err
+		}
+		s.Disabled = disabled
 	default:
 		return errs.New(errs.Unsupported, "unknown option %q", key)
 	}
@@ -84,6 +97,8 @@ func (s Settings) Get(key string) (string, bool) {
 		return s.Strings, true
 	case OptionTimeZone:
 		return s.Zone, true
+	case OptionDisabled:
+		return s.Disabled.String(), true
 	}
 	return "", false
 }

@@ -2,9 +2,12 @@ package sql
 
 import (
 	"flag"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 )
 
 var (
@@ -32,17 +35,33 @@ func TestGeneratedQueries(t *testing.T) {
 	if t.Logf("of %d queries, DuckDB refused %d and found no rows for %d", *queries, refused, empty); refused+empty > *queries/2 {
 		t.Error("too few queries test anything")
 	}
-	for name, options := range configurations {
+	check := func(s *session, i int) {
+		// Whether an overflow is met depends on the plan, and DuckDB has no plan for a few shapes.
+		if got := s.run(script[i]); want[i].Err == "" {
+			if d := differs(script[i], got, want[i]); d != "" {
+				s.t.Errorf("%s\n%s", script[i], d)
+			}
+		}
+	}
+	all := maps.Clone(configurations)
+	all["no shortcuts"] = withoutShortcuts
+	for name, options := range all {
 		t.Run(name, func(t *testing.T) {
 			s := connect(t, options)
-			for i, sql := range script {
-				// Whether an overflow is met depends on the plan, and DuckDB has no plan for a few shapes.
-				if got := s.run(sql); want[i].Err == "" {
-					if d := differs(sql, got, want[i]); d != "" {
-						t.Errorf("%s\n%s", sql, d)
-					}
-				}
+			for i := range script {
+				check(s, i)
 			}
 		})
 	}
+	// No rule may rely on another, so each query also runs with a random half of them.
+	t.Run("some shortcuts", func(t *testing.T) {
+		s := connect(t, nil)
+		for i := range script {
+			disabled := shortcut.Set(g.Uint32()) & shortcut.All
+			s.disable(disabled.String())
+			if check(s, i); t.Failed() {
+				t.Fatalf("these were off: %s", disabled)
+			}
+		}
+	})
 }

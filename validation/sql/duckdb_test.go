@@ -30,12 +30,13 @@ func TestWrittenQueries(t *testing.T) {
 				script[i], fails[i] = strings.CutPrefix(script[i], "! ")
 			}
 			want := duckDB(t, script)
-			for _, options := range []map[string]string{nil, {"uri": t.TempDir(), "ursus.batch_rows": "2", "ursus.spill_bytes": "1"}} {
+			onDisk := map[string]string{"uri": t.TempDir(), "ursus.batch_rows": "2", "ursus.spill_bytes": "1"}
+			for _, options := range []map[string]string{nil, onDisk, withoutShortcuts} {
 				s := connect(t, options)
 				for i, sql := range script {
 					got := s.run(sql)
 					if d := differs(sql, got, want[i]); d != "" {
-						t.Errorf("%s\n%s", sql, d)
+						t.Errorf("%s\nwith the options %v: %s", sql, options, d)
 					} else if fails[i] != (got.Err != "") {
 						t.Errorf("%s\nboth engines agree, but the file does not: %.200s", sql, got.Err)
 					}

@@ -16,6 +16,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
+	"github.com/ursusbridge/ursusbridge/internal/engine"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
@@ -168,6 +169,9 @@ func comparable(o outcome, ordered bool) [][]string {
 	}
 	return rows
 }
+
+// withoutShortcuts has every shortcut of the engine turned off.
+var withoutShortcuts = map[string]string{engine.OptionDisabled: "all"}
 
 // configurations are the ways of running a query that must all give one answer.
 var configurations = map[string]map[string]string{

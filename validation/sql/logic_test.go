@@ -64,6 +64,7 @@ func play(t *testing.T, path string, options map[string]string) {
 func TestLogic(t *testing.T) {
 	datadriven.Walk(t, "testdata/logic", func(t *testing.T, path string) {
 		play(t, path, nil)
+		play(t, path, withoutShortcuts)
 		play(t, path, map[string]string{"uri": t.TempDir()})
 	})
 }

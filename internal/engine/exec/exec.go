@@ -19,6 +19,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
@@ -31,7 +32,9 @@ type Config struct {
 	SpillBytes int64
 	// Offsets says that strings leave as offsets, so a bare scan had best give them so.
 	Offsets bool
-	Profile *Profile // filled in as the plan runs; may be nil
+	// Disabled turns off pruning and runtime filters, if it has them.
+	Disabled shortcut.Set
+	Profile  *Profile // filled in as the plan runs; may be nil
 }
 
 // Stream is a running plan's result. One goroutine at a time uses it; cancel its context to interrupt.

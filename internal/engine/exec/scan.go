@@ -6,6 +6,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
@@ -64,7 +65,8 @@ func (t *task) scan(n *plan.Scan, d demand) operator {
 
 func (t *task) request(n *plan.Scan, d demand) source.Request {
 	req := source.Request{Output: len(d.cols), Limit: n.Limit, BatchRows: t.BatchRows, Threads: t.Threads}
-	if n.Limit >= 0 {
+	prunes := !t.Disabled.Has(shortcut.Pruning)
+	if n.Limit >= 0 || t.Disabled.Has(shortcut.RuntimeFilters) {
 		d.sieves = nil
 	}
 	read, tested := layoutOf(d.cols), &layout{}
@@ -78,7 +80,7 @@ func (t *task) request(n *plan.Scan, d demand) source.Request {
 	for _, s := range d.sieves {
 		tested.add(s.col)
 		at, ends := read.add(s.col), s.set.Ends()
-		if ends == nil {
+		if ends == nil || !prunes {
 			continue
 		}
 		req.Bounds = append(req.Bounds,
@@ -87,9 +89,10 @@ func (t *task) request(n *plan.Scan, d demand) source.Request {
 	}
 	switch {
 	case n.Filter != nil || len(d.sieves) > 0:
+		// A source may test a partition's path in place of its rows, unless the filter is said to be volatile.
 		req.Filter = &source.Filter{
 			Columns:  each(tested.cols, read.add),
-			Volatile: n.Filter != nil && expr.Volatile(n.Filter),
+			Volatile: !prunes || n.Filter != nil && expr.Volatile(n.Filter),
 			New:      func() func(*column.Batch) ([]int32, error) { return newScanTest(n.Filter, d.sieves, tested).keep },
 		}
 	case d.untouched:

@@ -16,16 +16,30 @@ func fieldOf(e expr.Expr) (*expr.Col, int) {
 		return nil, 0
 	}
 	c, ok := args[0].(*expr.Col)
-	if !ok || c.T.Kind != column.Struct || args[1].Type().Kind != column.String {
+	if !ok || c.T.Kind != column.Struct {
 		return nil, 0
 	}
-	name := args[1].(*expr.Const).Value.Text(0)
-	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
-		if i := slices.IndexFunc(c.T.Fields, func(f column.Field) bool { return same(f.Name, name) }); i >= 0 {
-			return c, i
-		}
+	key := args[1].(*expr.Const).Value
+	position := -1
+	var name string
+	if key.Type.Kind == column.Int64 {
+		name = c.T.Fields[column.At[int64](key, 0)-1].Name
+	} else {
+		name = key.Text(0)
 	}
-	return nil, 0
+	for i, field := range c.T.Fields {
+		if !strings.EqualFold(field.Name, name) {
+			continue
+		}
+		if position >= 0 { // files are matched and pruned by name, so fields that share one are read together
+			return nil, 0
+		}
+		position = i
+	}
+	if position < 0 {
+		return nil, 0
+	}
+	return c, position
 }
 
 // pushFields has a scan read just the fields of a struct, when nothing needs it whole. Each round goes one

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 )
 
 // maxGrowth is how many nodes a predicate may have once a projection's expressions are written into it.
@@ -13,7 +14,10 @@ const maxGrowth = 200
 
 // pushFilters returns node filtered by conds, with every condition as far down as it can go. Conditions keep
 // their order, the innermost first, so that one still guards those after it.
-func pushFilters(node plan.Node, conds []expr.Expr) plan.Node {
+func (o *optimizer) pushFilters(node plan.Node, conds []expr.Expr) plan.Node {
+	if !o.applies(shortcut.FilterPushdown) {
+		return plan.Where(node, conds...)
+	}
 	conds = slices.DeleteFunc(conds, func(c expr.Expr) bool { return is(c, plan.True) })
 	if slices.ContainsFunc(conds, plan.IsConst) {
 		return &plan.Values{Cols: slices.Clone(node.Columns())}
@@ -21,21 +25,22 @@ func pushFilters(node plan.Node, conds []expr.Expr) plan.Node {
 	var down []expr.Expr
 	switch n := node.(type) {
 	case *plan.Filter:
-		down, conds = partition(slices.Insert(conds, 0, plan.Conjuncts(n.Cond)...), func(c expr.Expr) bool { return !expr.Volatile(c) })
-		return plan.Where(pushFilters(n.Input, down), conds...)
+		conds = slices.Insert(conds, 0, plan.Conjuncts(n.Cond)...)
+		down, conds = partition(conds, func(c expr.Expr) bool { return !expr.Volatile(c) })
+		return plan.Where(o.pushFilters(n.Input, down), conds...)
 	case *plan.Join:
-		return pushIntoJoin(n, conds)
+		return o.pushIntoJoin(n, conds)
 	case *plan.Union:
 		for i, in := range n.All {
-			down, _ = through(conds, plan.Map(n.Cols, in.Columns()))
-			n.All[i] = pushIntoProjection(in.(*plan.Project), down)
+			down, _ = o.through(conds, plan.Map(n.Cols, in.Columns()))
+			n.All[i] = o.pushIntoProjection(in.(*plan.Project), down)
 		}
 		return n
 	case *plan.Project:
-		down, conds = through(conds, definitions(n.Items))
+		down, conds = o.through(conds, definitions(n.Items))
 	case *plan.Aggregate:
 		if len(n.Keys) > 0 {
-			down, conds = through(conds, definitions(n.Keys))
+			down, conds = o.through(conds, definitions(n.Keys))
 		}
 	case *plan.Sort:
 		if n.Limit < 0 {
@@ -52,18 +57,18 @@ func pushFilters(node plan.Node, conds []expr.Expr) plan.Node {
 				keys[c.ID] = c
 			}
 		}
-		down, conds = through(conds, keys)
+		down, conds = o.through(conds, keys)
 	}
 	for _, in := range node.Inputs() {
-		*in = pushFilters(*in, down)
+		*in = o.pushFilters(*in, down)
 	}
 	return plan.Where(node, distinct(conds)...)
 }
 
 // pushIntoProjection is pushFilters for a projection that must stay on top.
-func pushIntoProjection(p *plan.Project, conds []expr.Expr) *plan.Project {
+func (o *optimizer) pushIntoProjection(p *plan.Project, conds []expr.Expr) *plan.Project {
 	cols := p.Columns()
-	node := pushFilters(p, conds)
+	node := o.pushFilters(p, conds)
 	if node == p {
 		return p
 	}
@@ -95,7 +100,7 @@ func distinct(conds []expr.Expr) []expr.Expr {
 }
 
 // through rewrites the conditions that can be stated over an operator's input, given what its columns are.
-func through(conds []expr.Expr, defs plan.Mapping) (down, stay []expr.Expr) {
+func (o *optimizer) through(conds []expr.Expr, defs plan.Mapping) (down, stay []expr.Expr) {
 	for _, c := range conds {
 		ok, grown := true, 0
 		expr.Walk(c, func(e expr.Expr) bool {
@@ -111,7 +116,7 @@ func through(conds []expr.Expr, defs plan.Mapping) (down, stay []expr.Expr) {
 		if ok && (grown == 0 || grown+plan.Size(c) <= maxGrowth) {
 			// What may fail must not overtake a condition that could be its guard.
 			if below := defs.Apply(c); stay == nil || expr.Total(below) {
-				down = append(down, plan.Conjuncts(simplify(below))...)
+				down = append(down, plan.Conjuncts(o.simplify(below))...)
 				continue
 			}
 		}
@@ -120,9 +125,11 @@ func through(conds []expr.Expr, defs plan.Mapping) (down, stay []expr.Expr) {
 	return down, stay
 }
 
-func pushIntoJoin(j *plan.Join, above []expr.Expr) plan.Node {
+func (o *optimizer) pushIntoJoin(j *plan.Join, above []expr.Expr) plan.Node {
 	left, right := j.Sides()
-	narrowJoin(j, above, left, right)
+	if o.applies(shortcut.JoinNarrowing) {
+		narrowJoin(j, above, left, right)
+	}
 	on := plan.Conjuncts(j.Cond)
 	var toLeft, toRight []expr.Expr
 	// move takes from conds those that one side can test, and adds what an OR among the rest implies for it.
@@ -132,7 +139,7 @@ func pushIntoJoin(j *plan.Join, above []expr.Expr) plan.Node {
 			own = append(*to, own...)
 		}
 		for _, c := range rest {
-			if !expr.Volatile(c) {
+			if o.applies(shortcut.Factoring) && !expr.Volatile(c) {
 				own = append(own, plan.Conjuncts(weakened(c, side))...)
 			}
 		}
@@ -153,6 +160,6 @@ func pushIntoJoin(j *plan.Join, above []expr.Expr) plan.Node {
 		move(&on, right, &toRight)
 		move(&above, left, &toLeft)
 	}
-	j.Left, j.Right, j.Cond = pushFilters(j.Left, toLeft), pushFilters(j.Right, toRight), plan.And(on...)
+	j.Left, j.Right, j.Cond = o.pushFilters(j.Left, toLeft), o.pushFilters(j.Right, toRight), plan.And(on...)
 	return plan.Where(j, above...)
 }

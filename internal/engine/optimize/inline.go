@@ -3,6 +3,7 @@ package optimize
 import (
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 )
 
 // inline puts a shared subplan in the place of its reader, where the other rules can see through it, if it
@@ -32,6 +33,9 @@ func (o *optimizer) inline(root plan.Node) plan.Node {
 			return n
 		}
 		body := r.Of.Root
+		if !o.applies(shortcut.Inlining) && !mayBeEndless(body) {
+			return n
+		}
 		if readers[r.Of] > 1 {
 			if budget := 16; !repeatable(body, &budget) {
 				return n
@@ -44,6 +48,16 @@ func (o *optimizer) inline(root plan.Node) plan.Node {
 		s.Root = expand(s.Root)
 	}
 	return expand(root)
+}
+
+// mayBeEndless reports whether a plan has a recursion. To inline that is no mere shortcut: a shared subplan runs to its
+// end, where an inlined one is stopped by a LIMIT above it.
+func mayBeEndless(root plan.Node) (found bool) {
+	plan.Walk(root, func(n plan.Node) {
+		_, recursive := n.(*plan.Recursive)
+		found = found || recursive
+	})
+	return found
 }
 
 // repeatable reports whether a plan is a few steps over scans, and gives the same rows every time.

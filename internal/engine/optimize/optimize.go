@@ -1,4 +1,5 @@
-// Package optimize rewrites a plan into a cheaper one with the same result. Each rule has a file.
+// Package optimize rewrites a plan into a cheaper one with the same result. Each rule has a file, and a name in
+// package shortcut by which it is turned off.
 package optimize
 
 import (
@@ -6,51 +7,93 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 )
 
 type optimizer struct {
-	ids plan.IDs
+	ids      plan.IDs
+	disabled shortcut.Set
 	estimates
 }
 
+func (o *optimizer) applies(rule shortcut.Set) bool { return !o.disabled.Has(rule) }
+
 // Plan optimises a plan, which it may change in place. It keeps the root's columns and their order.
-func Plan(root plan.Node) (_ plan.Node, err error) {
+func Plan(root plan.Node) (plan.Node, error) { return PlanWithout(root, 0) }
+
+// PlanWithout is Plan with some rules turned off. No rule needs another to give the right result.
+func PlanWithout(root plan.Node, disabled shortcut.Set) (_ plan.Node, err error) {
 	defer errs.Recover(&err)
 	if constantRows(root) {
 		return root, nil
 	}
-	o := &optimizer{ids: plan.IDsAfter(root), estimates: newEstimates()}
+	o := &optimizer{ids: plan.IDsAfter(root), disabled: disabled, estimates: newEstimates()}
 	root = o.inline(root)
 	for _, s := range plan.Subplans(root) {
 		s.Root = o.rewrite(s.Root)
 	}
-	root = prune(o.rewrite(root))
-	for _, s := range plan.Subplans(root) {
-		pushLimits(s.Root, -1)
+	root = o.rewrite(root)
+	if o.applies(shortcut.UnusedColumns) {
+		root = prune(root)
 	}
-	pushLimits(root, -1)
+	for _, s := range plan.Subplans(root) {
+		o.addHints(s.Root)
+	}
+	o.addHints(root)
 	return root, nil
 }
 
 // rewrite applies the rules that work within one tree. Its root stays a projection of the same columns.
 func (o *optimizer) rewrite(root plan.Node) plan.Node {
-	root = dropRenames(root, plan.Mapping{})
+	if o.applies(shortcut.Renames) {
+		root = dropRenames(root, plan.Mapping{})
+	} else {
+		root = fixPositions(root)
+	}
 	plan.Walk(root, func(n plan.Node) {
 		dissolveKeys(n)
-		dropSort(n)
-		plan.Exprs(n, func(e *expr.Expr) { *e = simplify(*e) })
+		if o.applies(shortcut.SortRemoval) {
+			dropSort(n)
+		}
+		plan.Exprs(n, func(e *expr.Expr) { *e = o.simplify(*e) })
 	})
-	o.pushFields(root)
-	root = pushFilters(root, nil)
-	for range 3 { // each round carries a predicate across one more join that lies below another
-		if !imply(root, facts{}) {
+	if o.applies(shortcut.FieldPushdown) {
+		o.pushFields(root)
+	}
+	root = o.placeFilters(root)
+	if o.applies(shortcut.JoinOrder) {
+		root = o.orderJoins(root)
+	}
+	if o.applies(shortcut.JoinKeys) {
+		plan.Walk(root, extractKeys)
+	}
+	if o.applies(shortcut.ScanFilters) {
+		root = filterScans(root)
+	}
+	return root
+}
+
+// placeFilters pushes down the conditions that were written, and then those that they imply.
+func (o *optimizer) placeFilters(root plan.Node) plan.Node {
+	const rounds = 3 // each carries a condition across one more join that lies below another
+	root = o.pushFilters(root, nil)
+	for range rounds {
+		if !o.applies(shortcut.ImpliedFilters) || !imply(root, facts{}) {
 			break
 		}
-		root = pushFilters(root, nil)
+		root = o.pushFilters(root, nil)
 	}
-	root = o.orderJoins(root)
-	plan.Walk(root, extractKeys)
 	return root
+}
+
+// addHints tells the scans and sorts of one tree what they may skip.
+func (o *optimizer) addHints(root plan.Node) {
+	if o.applies(shortcut.Pruning) {
+		plan.Walk(root, addBounds)
+	}
+	if o.applies(shortcut.LimitPushdown) {
+		pushLimits(root, -1)
+	}
 }
 
 // constantRows reports whether a plan reads nothing, so that no rule has anything to gain.

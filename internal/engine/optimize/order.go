@@ -168,7 +168,7 @@ func (g *graph) classify() {
 		c, r := &g.classes[root(i)], g.term(e).relations[0]
 		if k := c.in(r); k >= 0 {
 			rows := g.rows(g.trees[r])
-			g.trees[r] = pushFilters(g.trees[r], []expr.Expr{call("=", c.members[k].Expr, e)})
+			g.trees[r] = g.pushFilters(g.trees[r], []expr.Expr{call("=", c.members[k].Expr, e)})
 			g.counts[g.trees[r]] = rows
 			continue
 		}

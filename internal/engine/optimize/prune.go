@@ -52,11 +52,7 @@ func (p *pruner) needed(cols []*expr.Col) []bool {
 func (p *pruner) prune(node plan.Node) plan.Node {
 	switch n := node.(type) {
 	case *plan.Scan:
-		return narrowScan(n, nil, p.need)
-	case *plan.Filter:
-		if scan, ok := n.Input.(*plan.Scan); ok && !expr.Volatile(n.Cond) && !plan.ColSet(nil).Covers(n.Cond) {
-			return narrowScan(scan, n.Cond, p.need)
-		}
+		return narrowScan(n, p.need)
 	case *plan.Values:
 		if wanted := p.needed(n.Cols); slices.Contains(wanted, false) {
 			rows := make([][]expr.Expr, len(n.Rows))

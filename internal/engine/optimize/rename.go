@@ -22,6 +22,20 @@ func dropRenames(n plan.Node, renamed plan.Mapping) *plan.Project {
 	return top
 }
 
+// fixPositions does only what the other rules need of dropRenames: it puts a projection below every reader that takes
+// columns by position.
+func fixPositions(root plan.Node) plan.Node {
+	fixed := func(n plan.Node) plan.Node { return &plan.Project{Input: n, Items: plan.Keep(n.Columns())} }
+	plan.Walk(root, func(n plan.Node) {
+		if readsByPosition(n) {
+			for _, in := range n.Inputs() {
+				*in = fixed(*in)
+			}
+		}
+	})
+	return fixed(root)
+}
+
 func withoutRenames(n plan.Node, renamed plan.Mapping) plan.Node {
 	for _, in := range n.Inputs() {
 		if readsByPosition(n) {

@@ -11,32 +11,61 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
-// narrowScan returns a scan that applies cond, which may be nil, and gives only the columns needed.
-func narrowScan(scan *plan.Scan, cond expr.Expr, need plan.ColSet) *plan.Scan {
-	out := &plan.Scan{Name: scan.Name, Source: scan.Source, Limit: -1}
-	conds, tested, at := plan.Conjuncts(plan.And(scan.Filter, cond)), plan.ColSet{}, map[expr.ID]int{}
-	for _, c := range conds {
-		tested.Add(c)
+// filterScans has each scan apply the filter above it, the cheapest conditions first.
+func filterScans(node plan.Node) plan.Node {
+	for _, in := range node.Inputs() {
+		*in = filterScans(*in)
+	}
+	filter, ok := node.(*plan.Filter)
+	if !ok || expr.Volatile(filter.Cond) || plan.ColSet(nil).Covers(filter.Cond) {
+		return node
+	}
+	scan, ok := filter.Input.(*plan.Scan)
+	if !ok {
+		return node
+	}
+	conds := plan.Conjuncts(plan.And(scan.Filter, filter.Cond))
+	slices.SortStableFunc(conds, func(a, b expr.Expr) int { return cmp.Compare(effort(a), effort(b)) })
+	scan.Filter = plan.And(conds...)
+	return scan
+}
+
+// narrowScan returns a scan that gives only the columns needed, and reads besides only those that its filter tests.
+func narrowScan(scan *plan.Scan, need plan.ColSet) *plan.Scan {
+	out := &plan.Scan{Name: scan.Name, Source: scan.Source, Filter: scan.Filter, Limit: -1}
+	tested := plan.ColSet{}
+	if scan.Filter != nil {
+		tested.Add(scan.Filter)
 	}
 	add := func(wanted func(expr.ID) bool) {
 		for i, c := range scan.Cols {
 			if wanted(c.ID) {
-				at[c.ID], out.Cols, out.Paths = len(out.Cols), append(out.Cols, c), append(out.Paths, scan.Paths[i])
+				out.Cols = append(out.Cols, c)
+				out.Paths = append(out.Paths, scan.Paths[i])
 			}
 		}
 	}
 	add(func(id expr.ID) bool { return need[id] })
 	out.Output = len(out.Cols)
 	add(func(id expr.ID) bool { return tested[id] && !need[id] })
+	return out
+}
 
-	slices.SortStableFunc(conds, func(a, b expr.Expr) int { return cmp.Compare(effort(a), effort(b)) })
-	out.Filter = plan.And(conds...)
-	for _, c := range conds {
+// addBounds gives a scan those conditions of its filter by which a source can skip rows unread.
+func addBounds(node plan.Node) {
+	scan, ok := node.(*plan.Scan)
+	if !ok || scan.Filter == nil {
+		return
+	}
+	positions := make(map[expr.ID]int, len(scan.Cols))
+	for i, c := range scan.Cols {
+		positions[c.ID] = i
+	}
+	for _, c := range plan.Conjuncts(scan.Filter) {
 		if t, ok := testOf(c); ok && !t.col.T.IsNested() {
-			out.Bounds = append(out.Bounds, bounds(t, at[t.col.ID])...)
+			scan.Bounds = append(scan.Bounds, bounds(t, positions[t.col.ID])...)
 		}
 	}
-	return out
 }
 
 // effort ranks a condition. Only simple comparisons, which cannot fail, go ahead of their written place.

@@ -5,13 +5,19 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 )
 
 // simplify folds constants and drops the operands that they settle. It never evaluates an operand earlier
 // than the written expression would have, unless that operand cannot fail.
-func simplify(e expr.Expr) expr.Expr { return expr.Rewrite(e, simplifyNode) }
+func (o *optimizer) simplify(e expr.Expr) expr.Expr {
+	if !o.applies(shortcut.Simplification) {
+		return e
+	}
+	return expr.Rewrite(e, o.simplifyNode)
+}
 
-func simplifyNode(node expr.Expr) expr.Expr {
+func (o *optimizer) simplifyNode(node expr.Expr) expr.Expr {
 	switch e := node.(type) {
 	case *expr.Call:
 		switch {
@@ -27,7 +33,11 @@ func simplifyNode(node expr.Expr) expr.Expr {
 		case expr.And:
 			return plan.Fold(settle(plan.Conjuncts(e), plan.True, plan.False, plan.And))
 		case expr.Or:
-			return plan.Fold(factor(settle(plan.Disjuncts(e), plan.False, plan.True, plan.Or)))
+			or := settle(plan.Disjuncts(e), plan.False, plan.True, plan.Or)
+			if o.applies(shortcut.Factoring) {
+				or = factor(or)
+			}
+			return plan.Fold(or)
 		case expr.Coalesce:
 			return simplifyCoalesce(e)
 		case expr.Case:

@@ -91,7 +91,7 @@ func IsConst(e expr.Expr) bool {
 }
 
 // Fold evaluates e if its operands are constants. An expression that fails stays as it is, and so fails
-// only if a row reaches it.
+// only if a row reaches it. A bug in a function is not put off like that: Fold panics with it.
 func Fold(e expr.Expr) expr.Expr {
 	switch e := e.(type) {
 	case *expr.Col, *expr.Const:
@@ -104,8 +104,12 @@ func Fold(e expr.Expr) expr.Expr {
 	if slices.ContainsFunc(e.Inputs(), func(in expr.Expr) bool { return !IsConst(in) }) {
 		return e
 	}
-	if v, err := fold(e); err == nil {
+	v, err := fold(e)
+	if err == nil {
 		return &expr.Const{Value: v}
+	}
+	if errs.KindOf(err) == errs.Internal {
+		panic(errs.New(errs.Internal, "%w", err))
 	}
 	return e
 }

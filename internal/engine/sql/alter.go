@@ -27,9 +27,8 @@ func (b *binder) alter(s *ast.AlterStatement) plan.Statement {
 	t, old := b.replacement(table)
 	all := &plan.Sequence{Steps: []plan.Statement{t}}
 	action, values := s.Actions[0], exprsOf(old.node.Columns())
-	place := func(path []string, constrained bool) int {
+	place := func(path []string) int {
 		refuseIf(len(path) != 1, action, "altering a field of a struct")
-		refuseIf(constrained && table.Constraints != nil, action, "this change to a table with a key, an index or a CHECK")
 		return old.need(action, path[0], "the table")
 	}
 	unused := func(name string) {
@@ -51,20 +50,27 @@ func (b *binder) alter(s *ast.AlterStatement) plan.Statement {
 		if a.IfExists && old.find(a, nil, a.Column[0]) < 0 {
 			break
 		}
-		i := place(a.Column, true)
+		i := place(a.Column)
+		t.Constraints = b.constraintsWithout(a, table, old, i)
 		if len(values) == 1 {
 			fail(a, errs.Invalid, "a table's only column cannot be dropped")
 		}
 		t.Fields, t.Defaults, values = slices.Delete(t.Fields, i, i+1), slices.Delete(t.Defaults, i, i+1), slices.Delete(values, i, i+1)
 	case *ast.RenameColumnInfo:
-		i := place(a.Column, true)
+		i := place(a.Column)
 		if old.find(a, nil, a.NewName) != i {
 			unused(a.NewName)
 		}
+		t.Constraints = b.renameInConstraints(a, table, old, i, a.NewName)
 		t.Fields[i].Name = a.NewName
 	case *ast.AlterColumnTypeInfo:
 		refuseIf(a.Collation != "", a, "COLLATE")
-		i := place(a.Column, true)
+		i := place(a.Column)
+		for _, c := range b.constraintsOf(table) {
+			if slices.Contains(b.constrained(a, c, old), i) {
+				failConstrained(a, t.Fields[i].Name, c)
+			}
+		}
 		if a.Using != nil {
 			values[i] = b.frame(&environ{}, old, "USING").bind(a.Using).Expr
 		}
@@ -74,12 +80,16 @@ func (b *binder) alter(s *ast.AlterStatement) plan.Statement {
 		t.Fields[i] = column.Opened(t.Fields[i])
 		t.Fields[i].Type = values[i].Type()
 	case *ast.SetDefaultInfo:
-		i := place(a.Column, false)
+		i := place(a.Column)
 		if t.Defaults[i] = ""; a.Expr != nil {
 			t.Defaults[i] = b.storable(a.Expr, "DEFAULT", noInput, t.Fields[i].Type)
 		}
 	case *ast.SetNotNullInfo:
-		t.Fields[place(a.Column, a.Drop)].NotNull = !a.Drop
+		i := place(a.Column)
+		if a.Drop && b.keyKinds(table)[i] == "PRI" {
+			fail(a, errs.Invalid, "column %q is in the PRIMARY KEY, so it cannot take nulls", t.Fields[i].Name)
+		}
+		t.Fields[i].NotNull = !a.Drop
 	case *ast.RenameInfo:
 		t.Name.Table, t.OnConflict = a.NewName, plan.Fail
 		all.Steps = []plan.Statement{&plan.Drop{Object: plan.Table, Name: table.Name}, t}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/sqlc-dev/darkwing/ast"
@@ -38,6 +39,8 @@ type binder struct {
 	paramTypes []*column.Type
 	paramCols  []*expr.Col         // of Env.ParamRows
 	untyped    map[*expr.Const]int // the stand-ins for parameters whose types are still unknown
+
+	timeParams map[expr.Expr]time.Duration // the values of TimeParamExtension, each with its zone's offset
 
 	subqueries map[*function.Scalar]*subquery
 	views      map[plan.Name]*shared
@@ -89,6 +92,14 @@ func (b *binder) statement(stmt ast.Stmt) plan.Statement {
 		return b.drop(s)
 	case *ast.CopyStatement:
 		return b.copy(s.Info)
+	case *ast.AnalyzeStatement:
+		refuseIf(s.Verbose, s, "ANALYZE VERBOSE")
+		return b.analyze(s.Table, s.Columns)
+	case *ast.VacuumStatement:
+		for _, option := range s.Options {
+			refuseIf(fold(option) != "analyze", s, "VACUUM "+strings.ToUpper(option))
+		}
+		return b.analyze(s.Table, s.Columns)
 	case *ast.TransactionStatement:
 		verbs := map[ast.TransactionKind]plan.Verb{
 			ast.TransactionBegin: plan.Begin, ast.TransactionCommit: plan.Commit, ast.TransactionRollback: plan.Rollback,
@@ -225,9 +236,11 @@ func (b *binder) checkJoins(at ast.Node, top plan.Node) {
 	b.joins[top] = joins
 }
 
+func (b *binder) parse(text string) (*Script, error) { return ParseWithout(text, b.Disabled) }
+
 // stored binds a query that the catalog keeps as text. A failure inside it points at its use.
 func (b *binder) stored(at ast.Node, what, text string, bind func(ast.QueryNode)) {
-	script, err := Parse(text)
+	script, err := b.parse(text)
 	if err == nil {
 		outer := b.script
 		b.script, b.work = script, b.work+len(text)
@@ -242,8 +255,16 @@ func (b *binder) stored(at ast.Node, what, text string, bind func(ast.QueryNode)
 	}
 }
 
-func attempt(f func()) (err error) {
-	defer errs.Recover(&err)
-	f()
-	return nil
+// attempt returns the error with which f refuses the statement. A bug or a cancellation is no such answer, and goes on
+// to the entry point.
+func attempt(f func()) error {
+	err := func() (err error) {
+		defer errs.Recover(&err)
+		f()
+		return nil
+	}()
+	if err != nil && (errs.KindOf(err) == errs.Internal || errs.KindOf(err) == errs.Cancelled) {
+		fail(nil, errs.KindOf(err), "%w", err)
+	}
+	return err
 }

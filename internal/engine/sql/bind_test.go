@@ -12,6 +12,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/optimize"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 // oneTable is a catalog with t (a INTEGER, b VARCHAR, d DATE), and the view loop, which reads itself.
@@ -121,6 +122,33 @@ func BenchmarkSelectOne(b *testing.B) {
 		stmt, _, _ := bind("SELECT 1")
 		if _, err := optimize.Plan(stmt.(*plan.Query).Root); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+// faulty is a catalog that panics once it is asked for the current schema, which it takes an expression to do.
+type faulty struct {
+	oneTable
+	asked *bool
+}
+
+func (c faulty) Current() plan.Name {
+	if !*c.asked { // a second attempt would hide that the first was swallowed
+		*c.asked = true
+		panic("a bug")
+	}
+	return c.oneTable.Current()
+}
+
+func TestABugInTheBinderIsReported(t *testing.T) {
+	for text, rows := range map[string]source.Source{
+		"INSERT INTO t VALUES (?, ? || current_schema(), ?)": oneTable{},
+		"SELECT unnest([current_schema()])":                  nil,
+	} {
+		env := Env{Catalog: faulty{asked: new(bool)}, Func: &function.Env{}, ParamRows: rows}
+		_, _, err := Bind(t.Context(), testenv.Must(Parse(text)), 0, env)
+		if errs.KindOf(err) != errs.Internal || !strings.Contains(fmt.Sprint(err), "a bug") {
+			t.Errorf("%s: got %v", text, err)
 		}
 	}
 }

@@ -25,6 +25,7 @@ func describeArgs(values []operand) []function.Arg {
 
 // call binds an operator or a scalar function.
 func (b *binder) call(at ast.Node, name string, values ...operand) expr.Expr {
+	values = b.adaptCompared(at, name, values)
 	fn, err := function.BindScalar(b.Func, name, describeArgs(values))
 	check(at, err)
 	return plan.Fold(&expr.Call{Fn: fn, Args: b.castAll(at, values, fn.Args)})
@@ -45,6 +46,7 @@ type castKey struct {
 
 // cast converts a value to a type. It is also where a parameter learns the type that its use implies.
 func (b *binder) cast(at ast.Node, e expr.Expr, to *column.Type, try bool) expr.Expr {
+	e = b.localPart(e, to)
 	from := e.Type()
 	if from.Equal(to) {
 		return e
@@ -77,6 +79,7 @@ func (b *binder) common(at ast.Node, values ...operand) *column.Type {
 
 // unify casts values to their common type.
 func (b *binder) unify(at ast.Node, values ...operand) []expr.Expr {
+	values = b.adaptTimeParams(at, values)
 	t, out := b.common(at, values...), make([]expr.Expr, len(values))
 	for i, v := range values {
 		out[i] = b.cast(at, v.Expr, t, false)
@@ -145,7 +148,7 @@ func (f *frame) method(e *ast.FunctionExpression) *ast.FunctionExpression {
 }
 
 func (f *frame) scalar(e *ast.FunctionExpression, name string) expr.Expr {
-	if name == "unnest" {
+	if isUnnest(name) {
 		return f.unnest(e)
 	}
 	if len(e.Arguments) == 2 {

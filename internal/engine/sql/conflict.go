@@ -40,9 +40,8 @@ func (b *binder) conflictKeys(s *ast.InsertStatement, table *Relation) (keys [][
 // given lists the columns that the statement gave values for.
 func (b *binder) onConflict(s *ast.InsertStatement, table *Relation, given []int, rows plan.Node) plan.Statement {
 	keys, cols, c := b.conflictKeys(s, table), rows.Columns(), s.OnConflict
-	if b.ParamRows != nil && (len(keys) > 1 || c.Action != ast.OnConflictNothing) {
-		panic(ErrRowAtATime) // each row must see what those before it did
-	}
+	seesEarlierRows := len(keys) > 1 || c.Action != ast.OnConflictNothing
+	refuseIf(b.ParamRows != nil && seesEarlierRows, s, "this ON CONFLICT for many rows of parameters at once")
 	for _, key := range keys {
 		var values, kept []expr.Expr
 		for _, i := range key {

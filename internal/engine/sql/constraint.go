@@ -20,7 +20,8 @@ type constraint struct {
 	key     []string
 	primary bool
 	check   string
-	index   string // its name
+	index   string   // its name
+	indexed []string // the columns of an index
 }
 
 // constraintsOf reads the constraints of a table, which may be nil, back from their text.
@@ -33,14 +34,15 @@ func (b *binder) constraintsOf(table *Relation) (list []constraint) {
 		if cond, ok := strings.CutPrefix(text, "CHECK "); ok {
 			c.check = cond
 		} else if strings.HasPrefix(text, "CREATE ") {
-			script, err := Parse(text)
+			script, err := b.parse(text)
 			check(nil, err)
 			info := script.stmts[0].(*ast.CreateStatement).Info.(*ast.CreateIndexInfo)
-			if c.index = info.Name; info.Unique {
-				c.key = indexColumns(info)
+			c.index, c.indexed = info.Name, indexColumns(info)
+			if info.Unique {
+				c.key = c.indexed
 			}
 		} else {
-			script, err := Parse("CREATE TABLE t (c INTEGER, " + text + ")")
+			script, err := b.parse("CREATE TABLE t (c INTEGER, " + text + ")")
 			check(nil, err)
 			key := script.stmts[0].(*ast.CreateStatement).Info.(*ast.CreateTableInfo).Constraints[0].(*ast.UniqueConstraint)
 			c.key, c.primary = key.Columns, key.IsPrimaryKey

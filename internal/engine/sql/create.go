@@ -34,7 +34,7 @@ func (b *binder) create(s *ast.CreateStatement) plan.Statement {
 		return t
 	case *ast.CreateViewInfo:
 		refuseIf(info.Options != nil || info.Secure || info.Recursive, info, "a SECURE or RECURSIVE view, or one with options,")
-		if s.NamedParams != nil {
+		if b.script.hasParams(s) {
 			fail(info, errs.Invalid, "a view cannot have parameters")
 		}
 		if base.Schema != "" {

@@ -1,7 +1,9 @@
 package sql
 
 import (
+	"cmp"
 	"encoding/hex"
+	"strconv"
 	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
@@ -52,6 +54,9 @@ func (f *frame) bindAll(list []ast.Expr) []operand {
 func (f *frame) condition(e ast.Expr) expr.Expr { return f.cast(e, f.bind(e).Expr, boolType, false) }
 
 func (f *frame) dispatch(node ast.Expr) operand {
+	if f.inLambda && belongsToQuery(node) {
+		return plain(f.outsideLambda(node))
+	}
 	switch e := node.(type) {
 	case *ast.ConstantExpression:
 		return literal(e)
@@ -61,11 +66,7 @@ func (f *frame) dispatch(node ast.Expr) operand {
 		value, _ := f.reference(e)
 		return value
 	case *ast.PositionalReferenceExpression:
-		visible := f.expandStar(&ast.StarExpression{})
-		if e.Index > uint64(len(visible)) {
-			fail(e, errs.Invalid, "#%d is past the last column, which is #%d", e.Index, len(visible))
-		}
-		return plain(visible[e.Index-1].entry.value)
+		return plain(f.positional(e).value)
 	case *ast.ComparisonExpression:
 		return plain(f.compare(e, comparisons[e.Type], e.Left, e.Right))
 	case *ast.ConjunctionExpression:
@@ -100,8 +101,10 @@ func (f *frame) dispatch(node ast.Expr) operand {
 	case *ast.SubqueryExpression:
 		return plain(f.subquery(e, false))
 	case *ast.StarExpression:
-		if f.star == nil || !e.Columns {
-			fail(e, errs.Invalid, "* or COLUMNS cannot be used here")
+		refuseIf(e.Columns && f.star == nil, e, "COLUMNS in "+f.clause)
+		refuseIf(!e.Columns && e.RelationName != "", e, e.RelationName+".* as a value")
+		if !e.Columns {
+			fail(e, errs.Invalid, "* cannot be used here")
 		}
 		return plain(f.star.value)
 	case *ast.DefaultExpression:
@@ -142,6 +145,9 @@ func (f *frame) parameter(e *ast.ParameterExpression) operand {
 	case f.Params != nil:
 		v := f.Params[slot]
 		f.paramTypes[slot] = v.Type
+		if param := f.timeParam(e, v); param != nil {
+			return plain(param)
+		}
 		return operand{Expr: &expr.Const{Value: v}, literal: !v.IsNull(0) && (v.Type.IsInteger() || v.Type.Kind == column.String)}
 	}
 	if f.untyped == nil {
@@ -240,7 +246,7 @@ func (f *frame) operator(e *ast.OperatorExpression) expr.Expr {
 	case ast.OperatorCoalesce:
 		return f.coalesce(e, f.bindAll(e.Operands)...)
 	case ast.CompareIn:
-		return f.call(e, "in", append([]operand{f.bind(e.Operands[0])}, f.bindAll(f.script.items(e))...)...)
+		return f.call(e, "in", f.bindAll(e.Operands)...)
 	case ast.ArrayConstructor:
 		return f.call(e, "list_value", f.bindAll(e.Operands)...)
 	case ast.StructExtract:
@@ -275,6 +281,16 @@ func (b *binder) field(at ast.Node, value expr.Expr, name string) expr.Expr {
 	return b.call(at, "struct_extract", plain(value), key)
 }
 
+// fieldAt takes a field of a struct by its position, since fields may share a name or have none.
+func (b *binder) fieldAt(at ast.Node, value expr.Expr, i int) expr.Expr {
+	return b.call(at, "struct_extract", plain(value), plain(bigint(int64(i+1))))
+}
+
+// fieldName names the column that field i of a struct becomes.
+func fieldName(t *column.Type, i int) string {
+	return cmp.Or(t.Fields[i].Name, "element"+strconv.Itoa(i+1))
+}
+
 // openBound reports whether a bound of a slice was left out.
 func openBound(e ast.Expr) bool {
 	call, ok := e.(*ast.FunctionExpression)
@@ -288,16 +304,22 @@ func (f *frame) slice(e *ast.OperatorExpression) expr.Expr {
 			args[i] = f.bind(in)
 		}
 	}
-	open := [...]int64{1: 1, 2: -1, 3: 1}
-	if len(args) == 4 && args[3].Expr != nil {
-		if c, ok := f.cast(e, args[3].Expr, bigintType, false).(*expr.Const); ok && column.At[int64](c.Value, 0) < 0 {
-			open[1], open[2] = -1, 1
+	first, last := plain(bigint(1)), plain(bigint(-1))
+	begin, end := first, last // what an open bound stands for
+	if len(args) == 4 {
+		if args[3].Expr == nil {
+			args[3] = plain(bigint(1))
 		}
+		args[3] = f.repeated(e, plain(f.cast(e, args[3].Expr, bigintType, false)), 3)
+		backwards := []expr.Expr{f.call(e, "<", args[3], plain(bigint(0)))}
+		begin = plain(f.choose(e, backwards, last, first))
+		end = plain(f.choose(e, backwards, first, last))
 	}
-	for i := range args {
-		if args[i].Expr == nil {
-			args[i] = plain(bigint(open[i]))
-		}
+	if args[1].Expr == nil {
+		args[1] = begin
+	}
+	if args[2].Expr == nil {
+		args[2] = end
 	}
 	return f.call(e, "array_slice", args...)
 }

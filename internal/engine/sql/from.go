@@ -71,6 +71,9 @@ func (b *binder) table(t *ast.BaseTableRef, env *environ) (r *relation) {
 		switch written := spell(name); {
 		case found != nil && found.Source != nil:
 			r, name = b.scan(found.Name.Table, found.Source), found.Name
+			for i := range r.entries {
+				r.entries[i].origin = origin{found, i}
+			}
 		case found != nil:
 			r, name = b.view(t, found), found.Name
 		case fold(name.Schema) == "information_schema":
@@ -91,7 +94,7 @@ func (b *binder) table(t *ast.BaseTableRef, env *environ) (r *relation) {
 // quoted reports whether a name was written as a string, such as 'sales' for a directory or '-' for standard input.
 func (b *binder) quoted(t *ast.BaseTableRef) bool {
 	at := t.Pos()
-	return at >= 0 && at < len(b.script.text) && b.script.text[at] == '\''
+	return at >= 0 && at < len(b.script.text) && b.script.text[at] == '\'' || b.script.paths[t.TableName]
 }
 
 // isFile reports whether a name that no table has is meant as a path.
@@ -182,7 +185,10 @@ func (b *binder) sample(node plan.Node, s *ast.SampleOptions) plan.Node {
 	if s == nil {
 		return node
 	}
-	refuseIf(s.IsPercentage && fold(string(s.Method)) == "reservoir", s, "a reservoir sample of a percentage")
+	method := fold(string(s.Method))
+	if !slices.Contains([]string{"bernoulli", "reservoir", "system"}, method) {
+		fail(s, errs.Invalid, "the method of a sample is bernoulli, reservoir or system, not %q", method)
+	}
 	size := s.SampleSize.Float64
 	if s.SampleSize.Kind == ast.ValueInt64 {
 		size = float64(s.SampleSize.Int64)
@@ -195,10 +201,25 @@ func (b *binder) sample(node plan.Node, s *ast.SampleOptions) plan.Node {
 	if s.Seed >= 0 {
 		node, draw = b.seeded(node, uint64(s.Seed))
 	}
-	if s.IsPercentage {
-		return plan.Where(node, b.call(s, "<", plain(draw), plain(&expr.Const{Value: column.Scalar(doubleType, size/100)})))
+	share := plain(&expr.Const{Value: column.Scalar(doubleType, size/100)})
+	if s.IsPercentage && method != "reservoir" {
+		return plan.Where(node, b.call(s, "<", plain(draw), share))
 	}
 	key := plan.Binding{Col: b.column(draw), Expr: draw}
 	node = &plan.Project{Input: node, Items: append(plan.Keep(node.Columns()), key)}
+	if s.IsPercentage {
+		return b.firstShare(s, node, key.Col, share)
+	}
 	return &plan.Limit{Input: &plan.Sort{Input: node, Keys: []plan.Order{{Expr: key.Col}}, Limit: -1}, Count: int64(min(size, 1<<61))}
+}
+
+// firstShare keeps an exact share of the rows, rounded to a whole number: those with the least keys.
+func (b *binder) firstShare(at ast.Node, node plan.Node, key *expr.Col, share operand) plan.Node {
+	node, number := b.numbered(node, nil, []plan.Order{{Expr: key}})
+	total := plan.WindowCall{AggregateCall: b.builtin("count"), Unit: plan.Rows}
+	total.Start, total.End = plan.Edge{Unbounded: true, Preceding: true}, plan.Edge{Unbounded: true}
+	window := node.(*plan.Window)
+	window.Calls = append(window.Calls, total)
+	wanted := b.call(at, "round", plain(b.call(at, "*", plain(total.Col), share)))
+	return plan.Where(window, b.call(at, "<=", plain(number), plain(wanted)))
 }

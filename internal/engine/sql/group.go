@@ -8,6 +8,7 @@ import (
 	"github.com/sqlc-dev/darkwing/ast"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
@@ -16,7 +17,7 @@ import (
 // groupBy binds the keys, and returns the grouping sets as lists of them.
 func (f *frame) groupBy(n *ast.SelectNode) (sets [][]int) {
 	s, g := f.sel, f.in("GROUP BY", unnests)
-	written := f.script.keys(n)
+	written := n.GroupExpressions
 	keys := make([]int, len(written))
 	for k, e := range written {
 		i := ordinal(e, len(s.items), "GROUP BY")
@@ -37,7 +38,7 @@ func (f *frame) groupBy(n *ast.SelectNode) (sets [][]int) {
 		keys[k], _ = s.keys.Add(s.items[i].value)
 	}
 	for _, set := range n.GroupSets {
-		members := slices.Clone(keys[len(n.GroupExpressions):])
+		var members []int
 		for _, k := range set {
 			members = append(members, keys[k])
 		}
@@ -54,10 +55,8 @@ func (f *frame) groupByAll() {
 	for _, c := range s.calls {
 		made[c.Col.ID] = true
 	}
-	for _, lists := range s.unnests {
-		for _, l := range lists {
-			made[l.Col.ID] = true
-		}
+	for _, c := range s.unnested() {
+		made[c.ID] = true
 	}
 	for _, it := range s.items {
 		if input.Touches(it.value) && !made.Touches(it.value) {
@@ -108,11 +107,15 @@ func (b *binder) builtin(name string, args ...operand) plan.AggregateCall {
 
 func (f *frame) aggregate(e *ast.FunctionExpression, name string) expr.Expr {
 	g := f.in("the argument of an aggregate", 0)
-	args, order := g.arguments(e.Arguments), e.OrderBys
+	args := g.arguments(e.Arguments)
 	if withinGroup(e) {
-		args, order = g.withinGroup(e, args), nil
+		args = slices.Insert(args, 0, g.bind(e.OrderBys[0].Expression))
 	}
-	call := g.aggregateCall(e, name, args, e.Distinct, e.Filter, order)
+	isQuantile := name == "quantile" || name == "quantile_cont" || name == "quantile_disc"
+	if isQuantile && len(args) == 2 && len(e.OrderBys) == 1 && e.OrderBys[0].Type == ast.OrderDescending {
+		args[1] = g.fromTheTop(e, args[1].Expr)
+	}
+	call := g.aggregateCall(e, name, args, e.Distinct, e.Filter, e.OrderBys)
 	key := callSignature(name, call)
 	if owner := f.owner(key); owner != nil {
 		return owner.param(owner.frame.aggregate(e, name))
@@ -135,12 +138,19 @@ func withinGroup(e *ast.FunctionExpression) bool {
 	return len(e.OrderBys) == 1 && (quantile && len(e.Arguments) == 1 || e.FunctionName == "mode" && len(e.Arguments) == 0)
 }
 
-func (f *frame) withinGroup(e *ast.FunctionExpression, args []operand) []operand {
-	if e.OrderBys[0].Type == ast.OrderDescending {
-		refuseIf(len(args) == 0 || !args[0].Type().IsNumeric() || isZero(args[0].Expr), e, "this call WITHIN GROUP in descending order")
-		args[0] = plain(f.call(e, "-", args[0])) // a negative fraction counts from the top
+// fromTheTop turns the fraction of a quantile, or a list of them, into one that counts from the greatest value.
+func (f *frame) fromTheTop(at ast.Node, fraction expr.Expr) operand {
+	if c, ok := fraction.(*expr.Const); ok && c.Type().Kind == column.List && !c.Value.IsNull(0) {
+		var items []operand
+		for v, i, end := c.Value.Span(0); i < end; i++ {
+			items = append(items, f.fromTheTop(at, &expr.Const{Value: v.Slice(i, i+1)}))
+		}
+		return plain(f.call(at, "list_value", items...))
 	}
-	return append([]operand{f.bind(e.OrderBys[0].Expression)}, args...)
+	if isZero(fraction) { // it has no negative
+		return plain(integer(1))
+	}
+	return plain(f.call(at, "-", plain(fraction)))
 }
 
 // owner returns the outer query that an aggregate belongs to, as it does when it uses none but outer columns.
@@ -187,16 +197,24 @@ func (f *frame) grouping(e *ast.OperatorExpression) expr.Expr {
 	if f.allow&aggregates == 0 {
 		fail(e, errs.Invalid, "GROUPING is not allowed in %s", f.clause)
 	}
-	if len(e.Operands) == 0 || len(e.Operands) > 63 {
-		fail(e, errs.Invalid, "GROUPING takes from 1 to 63 keys")
-	}
 	call := groupingCall{at: e, col: f.ids.New("grouping", bigintType)}
+	if f.sel.trial {
+		return call.col
+	}
 	for _, in := range e.Operands {
 		key := f.sel.keys.Find(f.bind(in).Expr)
 		if key < 0 {
 			fail(in, errs.Invalid, "an argument of GROUPING must be a key of GROUP BY")
 		}
 		call.keys = append(call.keys, key)
+	}
+	if len(e.Operands) == 0 { // it stands for every key
+		for key := range f.sel.keys.List {
+			call.keys = append(call.keys, key)
+		}
+	}
+	if len(call.keys) == 0 || len(call.keys) > 63 {
+		fail(e, errs.Invalid, "GROUPING takes from 1 to 63 keys")
 	}
 	f.sel.masks = append(f.sel.masks, call)
 	return call.col

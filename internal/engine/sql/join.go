@@ -21,6 +21,9 @@ func (b *binder) join(t *ast.JoinRef, env *environ) *relation {
 	r := b.joinTo(b.from(t.Left, env), t, env)
 	if t.Alias != "" {
 		r.entries = slices.DeleteFunc(r.entries, func(e entry) bool { return e.hidden || e.spare })
+		for i := range r.entries {
+			r.entries[i].merged = false
+		}
 		r.named(t, plan.Name{Table: t.Alias}, t.ColumnNameAlias)
 	}
 	return r
@@ -73,7 +76,12 @@ func (b *binder) joinTo(left *relation, t *ast.JoinRef, env *environ) *relation 
 
 func usingNames(t *ast.JoinRef, left, right *relation) []string {
 	if t.RefType != ast.JoinRefNatural {
-		return t.UsingColumns
+		seen := map[string]bool{}
+		return slices.DeleteFunc(slices.Clone(t.UsingColumns), func(name string) bool {
+			repeated := seen[fold(name)]
+			seen[fold(name)] = true
+			return repeated
+		})
 	}
 	var names []string
 	for _, e := range left.entries {
@@ -118,7 +126,7 @@ func (b *binder) using(t *ast.JoinRef, kind plan.JoinKind, names []string, left,
 // merge puts a new value before each of some entries, which only a qualified name then reaches.
 func (r *relation) merge(values map[int]expr.Expr) {
 	for _, i := range slices.Backward(slices.Sorted(maps.Keys(values))) {
-		m := entry{Field: r.entries[i].Field, value: values[i]}
+		m := entry{Field: r.entries[i].Field, value: values[i], merged: true}
 		m.Type, r.entries[i].hidden = m.value.Type(), true
 		r.entries, r.byName = slices.Insert(r.entries, i, m), nil
 	}
@@ -142,7 +150,7 @@ func (b *binder) outerJoin(t *ast.JoinRef, j *plan.Join, params []*expr.Col, arg
 }
 
 func (b *binder) asOf(t *ast.JoinRef, j *plan.Join) plan.Node {
-	refuseIf(j.Kind != plan.Inner && j.Kind != plan.Left, t, "an ASOF "+string(t.JoinType)+" join")
+	refuseIf(j.Kind == plan.Right || j.Kind == plan.Full, t, "an ASOF "+string(t.JoinType)+" join")
 	refuseIf(b.hasSubquery(j.Cond), t, "a subquery in the condition of an ASOF join")
 	left, right := plan.SetOf(j.Left.Columns()), plan.SetOf(j.Right.Columns())
 	ops := map[string][2]source.Op{
@@ -170,6 +178,10 @@ func (b *binder) asOf(t *ast.JoinRef, j *plan.Join) plan.Node {
 	}
 	if j.AsOf == nil {
 		fail(t, errs.Invalid, "an ASOF join needs an inequality between its sides")
+	}
+	if j.Kind == plan.Semi || j.Kind == plan.Anti { // a row has a nearest match whenever it has any
+		j.AsOf = nil
+		return j
 	}
 	j.Cond = plan.And(rest...)
 	return j

@@ -42,8 +42,13 @@ func exprsOf(cols []*expr.Col) []expr.Expr {
 func (f *frame) try(e *ast.OperatorExpression) expr.Expr {
 	body := f.bind(e.Operands[0]).Expr
 	refuseIf(f.hasSubquery(body) || expr.Volatile(body), e, "TRY over a subquery or a volatile function")
+	body, keys := f.withoutKeys(body)
 	input := expr.Columns(body)
-	return f.closure("try", body.Type(), body, exprsOf(input), func(args []*column.Vector, rows int) (*column.Vector, error) {
+	var outside []expr.Expr
+	for _, c := range input {
+		outside = append(outside, keys.Apply(c))
+	}
+	return f.closure("try", body.Type(), body, outside, func(args []*column.Vector, rows int) (*column.Vector, error) {
 		var parts []*column.Vector
 		program := expr.Compile(input, body)
 		for pending := []*column.Batch{{Cols: args, Len: rows}}; len(pending) > 0; {
@@ -62,6 +67,59 @@ func (f *frame) try(e *ast.OperatorExpression) expr.Expr {
 		}
 		return column.Concat(body.Type(), parts), nil
 	})
+}
+
+// withoutKeys puts a column in the place of each computed key of GROUP BY, which a closure would hide from the grouping.
+// It also returns what those columns stand for.
+func (f *frame) withoutKeys(body expr.Expr) (expr.Expr, plan.Mapping) {
+	keys := plan.Mapping{}
+	var replace func(e expr.Expr) expr.Expr
+	replace = func(e expr.Expr) expr.Expr {
+		inputs := slices.Clone(e.Inputs())
+		if len(inputs) == 0 || f.sel == nil {
+			return e
+		}
+		if f.sel.keys.Find(e) >= 0 {
+			key := f.column(e)
+			keys[key.ID] = e
+			return key
+		}
+		for i, in := range inputs {
+			inputs[i] = replace(in)
+		}
+		return e.With(inputs)
+	}
+	return replace(body), keys
+}
+
+// belongsToQuery reports whether an expression in a lambda's body has its meaning in the query around the lambda.
+func belongsToQuery(node ast.Expr) bool {
+	switch e := node.(type) {
+	case *ast.PositionalReferenceExpression, *ast.StarExpression, *ast.WindowExpression:
+		return true
+	case *ast.OperatorExpression:
+		return e.Type == ast.GroupingFunction
+	case *ast.FunctionExpression:
+		return e.FunctionName == "count_star" || function.IsAggregate(e.FunctionName)
+	}
+	return false
+}
+
+// outsideLambda binds an expression of a lambda's body in the clause that the lambda stands in.
+func (f *frame) outsideLambda(e ast.Expr) expr.Expr {
+	var checkNames func(n ast.Node)
+	checkNames = func(n ast.Node) {
+		if ref, ok := n.(*ast.ColumnRefExpression); ok && f.input.matches(ref.ColumnNames[0]) != nil {
+			fail(ref, errs.Invalid, "an aggregate or a window function cannot use the parameter of a lambda")
+		}
+		for _, kid := range children(n) {
+			checkNames(kid)
+		}
+	}
+	if _, star := e.(*ast.StarExpression); !star {
+		checkNames(e)
+	}
+	return f.env.outer.param(f.env.outer.frame.bind(e).Expr)
 }
 
 // lambda binds list_transform and list_filter, which list comprehensions become too.
@@ -92,7 +150,9 @@ func (f *frame) lambda(call *ast.FunctionExpression, e *ast.LambdaExpression) ex
 		own[i].Name = ref.ColumnNames[0]
 	}
 	env := f.inner()
-	body := f.frame(env, relationOf(&plan.Values{Cols: own[:len(names)]}), "a lambda").bind(e.Expr).Expr
+	inside := f.frame(env, relationOf(&plan.Values{Cols: own[:len(names)]}), "a lambda")
+	inside.inLambda = true
+	body := inside.bind(e.Expr).Expr
 	refuseIf(f.hasSubquery(body), e, "a subquery in a lambda")
 	result := column.ListOf(body.Type())
 	if filter {

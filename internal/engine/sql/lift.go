@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
@@ -11,74 +10,105 @@ import (
 // minRun is the shortest list of literals that is worth keeping from the parser.
 const minRun = 4
 
-// liftLiterals reads long lists of plain literals after VALUES and IN, and of plain keys after GROUP BY, which
-// the parser is some hundred times slower at. It returns the text with all but the first of each run blanked out, and that text's tokens.
-func (s *Script) liftLiterals(tokens []token.Token) (string, []token.Token) {
-	var text []byte
-	var gaps [][2]int
-	lift := func(run [][]ast.Expr, from, to int) {
-		if len(run) < minRun {
-			return
-		}
-		if text == nil {
-			text, s.runs = []byte(s.text), map[int][][]ast.Expr{}
-		}
-		s.runs[run[0][0].Pos()], gaps = run[1:], append(gaps, [2]int{from, to})
-		for i := tokens[from].Span.Start; i < tokens[to-1].Span.End; i++ {
-			text[i] = ' '
+// run is a list of plain literals after VALUES or IN, or of plain keys after GROUP BY. The parser is some hundred
+// times slower at these than the code here, so it sees only the first item, and restoreRuns adds the others to its tree.
+type run struct {
+	items    [][]ast.Expr // the rows of VALUES, or else one expression each
+	from, to int          // the tokens that the parser does not see
+}
+
+// offset is where the run starts in the text.
+func (r *run) offset() int { return r.items[0][0].Pos() }
+
+// add takes in an item, which ends before the token end.
+func (r *run) add(end int, item ...ast.Expr) {
+	if r.items == nil {
+		r.from = end
+	}
+	r.items = append(r.items, item)
+	r.to = end
+}
+
+// findRuns returns, in order, the runs that are long enough and that lifts allows.
+func (s *Script) findRuns(tokens []token.Token, lifts func(offset int) bool) (runs []run) {
+	keep := func(r run) {
+		if len(r.items) >= minRun && lifts(r.offset()) {
+			runs = append(runs, r)
 		}
 	}
 	for i := 0; i < len(tokens); i++ {
 		switch {
 		case startsWith(tokens[i:], "in", "("):
-			if items, end := s.literalRow(tokens, i+1); items != nil {
-				run := make([][]ast.Expr, len(items))
-				for k := range items {
-					run[k] = items[k : k+1]
-				}
-				_, second := s.literalAt(tokens, i+2)
-				lift(run, second, end-1)
-			}
+			keep(s.itemRun(tokens, i+1))
 		case startsWith(tokens[i:], "group", "by"):
-			var run [][]ast.Expr
-			first, last := 0, i+1
-			for more := true; more; more = is(tokens[last], ",") {
-				key, end := s.plainKey(tokens, last+1)
-				if key == nil {
-					break
-				}
-				if run == nil {
-					first = end
-				}
-				run, last = append(run, []ast.Expr{key}), end
-			}
-			lift(run, first, last)
+			keep(s.keyRun(tokens, i+1))
 		case startsWith(tokens[i:], "values", "("):
-			var run [][]ast.Expr
-			first, last := 0, 0
-			for more := true; more && is(tokens[i+1], "("); more = is(tokens[i], ",") {
-				row, end := s.literalRow(tokens, i+1)
-				if row == nil || run != nil && len(row) != len(run[0]) {
-					lift(run, first, last)
-					run, i = nil, skipBrackets(tokens, i+1)
-					continue
-				}
-				if run == nil {
-					first = end
-				}
-				run, last, i = append(run, row), end, end
-			}
-			lift(run, first, last)
+			i = s.rowRuns(tokens, i, keep)
 		}
 	}
-	if text == nil {
-		return s.text, tokens
+	return runs
+}
+
+// itemRun reads the list of an IN from the parenthesis at i. The run is empty unless every item is a literal.
+func (s *Script) itemRun(tokens []token.Token, i int) (r run) {
+	items, end := s.literalRow(tokens, i)
+	if items == nil {
+		return r
 	}
-	kept, at := tokens[:0], 0
-	for _, gap := range gaps {
-		kept, at = append(kept, tokens[at:gap[0]]...), gap[1]
+	for k := range items {
+		r.items = append(r.items, items[k:k+1])
 	}
-	return string(text), append(kept, tokens[at:]...)
+	_, r.from = s.literalAt(tokens, i+1)
+	r.to = end - 1
+	return r
+}
+
+// keyRun reads the plain keys that follow the BY at i.
+func (s *Script) keyRun(tokens []token.Token, i int) (r run) {
+	for more := true; more; more = is(tokens[i], ",") {
+		key, end := s.plainKey(tokens, i+1)
+		if key == nil {
+			break
+		}
+		r.add(end, key)
+		i = end
+	}
+	return r
+}
+
+// rowRuns reads the rows that follow the VALUES at i, and returns the token after them. Any other row ends a run.
+func (s *Script) rowRuns(tokens []token.Token, i int, keep func(run)) int {
+	var r run
+	for more := true; more && is(tokens[i+1], "("); more = is(tokens[i], ",") {
+		row, end := s.literalRow(tokens, i+1)
+		if row == nil || r.items != nil && len(row) != len(r.items[0]) {
+			keep(r)
+			r = run{}
+			i = skipBrackets(tokens, i+1)
+			continue
+		}
+		r.add(end, row...)
+		i = end
+	}
+	keep(r)
+	return i
+}
+
+// withoutRuns blanks the runs out of the text, so that offsets stay as they are, and removes their tokens in place.
+func withoutRuns(text string, tokens []token.Token, runs []run) (string, []token.Token) {
+	if runs == nil {
+		return text, tokens
+	}
+	blanked, kept := []byte(text), tokens[:0]
+	next := 0
+	for _, r := range runs {
+		for i := tokens[r.from].Span.Start; i < tokens[r.to-1].Span.End; i++ {
+			blanked[i] = ' '
+		}
+		kept = append(kept, tokens[next:r.from]...)
+		next = r.to
+	}
+	return string(blanked), append(kept, tokens[next:]...)
 }
 
 // skipBrackets returns the token after the parenthesis that closes the one at i, or the last token.
@@ -125,25 +155,19 @@ func (s *Script) literalAt(tokens []token.Token, i int) (ast.Expr, int) {
 		}
 		return constant(ast.LiteralInteger, text)
 	}
-	plainString := func(t token.Token) bool {
-		return t.Kind == token.String && !t.Unterminated && s.text[t.Span.Start] == '\''
-	}
-	unquoted := func(t token.Token) ast.Expr {
-		return constant(ast.LiteralString, strings.ReplaceAll(t.Text[1:len(t.Text)-1], "''", "'"))
-	}
 	switch {
 	case t.Kind == token.Number:
 		return number(t.Text), i + 1
-	case plainString(t):
-		return unquoted(t), i + 1
+	case s.isPlainString(t):
+		return constant(ast.LiteralString, unquote(t)), i + 1
 	case is(t, "-") && tokens[i+1].Kind == token.Number:
 		return number("-" + tokens[i+1].Text), i + 2
 	case is(t, "null"):
 		return constant(ast.LiteralNull, ""), i + 1
 	case is(t, "true"), is(t, "false"):
 		return constant(ast.LiteralBoolean, fold(t.Text)), i + 1
-	case (is(t, "date") || is(t, "timestamp") || is(t, "time")) && plainString(tokens[i+1]):
-		c := &ast.CastExpression{Child: unquoted(tokens[i+1]), ResolvedType: t.Text}
+	case (is(t, "date") || is(t, "timestamp") || is(t, "time")) && s.isPlainString(tokens[i+1]):
+		c := &ast.CastExpression{Child: constant(ast.LiteralString, unquote(tokens[i+1])), ResolvedType: t.Text}
 		c.SetSpan(ast.Span(t.Span))
 		return c, i + 2
 	case is(t, "?"), is(t, "$") && tokens[i+1].Kind == token.Number:
@@ -184,36 +208,9 @@ func (s *Script) plainKey(tokens []token.Token, i int) (key ast.Expr, end int) {
 	return nil, 0
 }
 
-// keys returns the keys of a GROUP BY. Those that were lifted out come last, and belong to every grouping set.
-func (s *Script) keys(n *ast.SelectNode) []ast.Expr {
-	keys := slices.Clip(n.GroupExpressions)
-	if len(keys) > 0 {
-		for _, key := range s.runs[keys[0].Pos()] {
-			keys = append(keys, key[0])
-		}
-	}
-	return keys
+// isPlainString reports whether a token is a whole string in single quotes, with no prefix.
+func (s *Script) isPlainString(t token.Token) bool {
+	return t.Kind == token.String && !t.Unterminated && s.text[t.Span.Start] == '\''
 }
 
-// rows returns the rows of a VALUES list, with those that were lifted out.
-func (s *Script) rows(list *ast.ExpressionListRef) [][]ast.Expr {
-	if s.runs == nil {
-		return list.Values
-	}
-	var rows [][]ast.Expr
-	for _, row := range list.Values {
-		rows = append(append(rows, row), s.runs[row[0].Pos()]...)
-	}
-	return rows
-}
-
-// items returns the list of an IN, with the items that were lifted out.
-func (s *Script) items(in *ast.OperatorExpression) []ast.Expr {
-	items := in.Operands[1:len(in.Operands):len(in.Operands)]
-	if len(items) == 1 {
-		for _, item := range s.runs[items[0].Pos()] {
-			items = append(items, item[0])
-		}
-	}
-	return items
-}
+func unquote(t token.Token) string { return strings.ReplaceAll(t.Text[1:len(t.Text)-1], "''", "'") }

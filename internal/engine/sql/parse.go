@@ -15,6 +15,7 @@ import (
 	"github.com/sqlc-dev/darkwing/token"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 )
 
 // The limits on SQL text.
@@ -27,12 +28,11 @@ const (
 
 // Script is parsed SQL: any number of statements. It is never changed, so it is shared freely.
 type Script struct {
-	text    string
-	stmts   []ast.Stmt
-	params  []string
-	slots   map[int]int          // positions in params, by offset in the text
-	runs    map[int][][]ast.Expr // what liftLiterals took out, by the offset of the item or row that it follows
-	columns bool                 // the text may use COLUMNS(...)
+	text   string
+	stmts  []ast.Stmt
+	params []string
+	slots  map[int]int     // positions in params, by offset in the text
+	paths  map[string]bool // see findPaths
 }
 
 // Len returns the number of statements.
@@ -43,35 +43,93 @@ func (s *Script) Len() int { return len(s.stmts) }
 func (s *Script) Params() []string { return s.params }
 
 // Parse parses a script.
-func Parse(text string) (s *Script, err error) {
+func Parse(text string) (*Script, error) { return ParseWithout(text, 0) }
+
+// ParseWithout is Parse with the cache or literal lifting turned off, if disabled has them.
+func ParseWithout(text string, disabled shortcut.Set) (s *Script, err error) {
 	defer errs.Recover(&err)
 	if len(text) > MaxLength {
 		return nil, errs.New(errs.Invalid, "the SQL text has %d bytes, and the limit is %d", len(text), MaxLength)
 	}
-	if s := scripts.get(text); s != nil {
-		return s, nil
+	cached := !disabled.Has(shortcut.ParseCache | shortcut.LiteralLifting) // what the cache holds was lifted
+	if cached {
+		if s := scripts.get(text); s != nil {
+			return s, nil
+		}
 	}
 	if !utf8.ValidString(text) {
 		return nil, errs.New(errs.Syntax, "the SQL text is not valid UTF-8")
 	}
-	s = &Script{text: strings.Clone(text)}
-	tokens, err := lexer.Tokenize(s.text)
+	text = strings.Clone(text)
+	s, err = parse(text, func(int) bool { return !disabled.Has(shortcut.LiteralLifting) })
+	if unused, ok := errors.AsType[*unusedRuns](err); ok {
+		s, err = parse(text, func(offset int) bool { return !unused.offsets[offset] })
+	}
+	if err != nil {
+		return nil, err
+	}
+	if cached {
+		scripts.put(s)
+	}
+	return s, nil
+}
+
+// parse parses a text. lifts says whether the run of literals that starts at an offset may go past the parser.
+func parse(text string, lifts func(offset int) bool) (*Script, error) {
+	s := &Script{text: text}
+	tokens, err := lexer.Tokenize(text)
 	if err != nil {
 		return nil, syntaxError(err)
 	}
 	if err := s.findParams(tokens); err != nil {
 		return nil, err
 	}
-	rest, tokens := s.liftLiterals(tokens)
+	s.findPaths(tokens)
+	runs := s.findRuns(tokens, lifts)
+	rest, tokens := withoutRuns(text, tokens, runs)
 	if err := screen(rest, tokens); err != nil {
 		return nil, err
 	}
-	s.columns = slices.ContainsFunc(tokens, func(t token.Token) bool { return is(t, "columns") })
 	if s.stmts, err = parser.Parse(context.Background(), strings.NewReader(rest)); err != nil {
 		return nil, syntaxError(err)
 	}
-	scripts.put(s)
+	if err := restoreRuns(s.stmts, runs); err != nil {
+		return nil, err
+	}
 	return s, nil
+}
+
+// findPaths notes the strings that may stand for a table where the syntax tree does not say how its name was written,
+// as in DESCRIBE 'sales', TABLE 'sales' and FROM s: 'sales'.
+func (s *Script) findPaths(tokens []token.Token) {
+	leaders := []string{"describe", "desc", "show", "summarize", "table", "copy", ":"}
+	for i := 1; i < len(tokens); i++ {
+		if !s.isPlainString(tokens[i]) || !slices.ContainsFunc(leaders, func(w string) bool { return is(tokens[i-1], w) }) {
+			continue
+		}
+		if s.paths == nil {
+			s.paths = map[string]bool{}
+		}
+		s.paths[unquote(tokens[i])] = true
+	}
+}
+
+// words returns the text of a node without its white space, or "" for one that the parser made up.
+func (s *Script) words(n ast.Node) string {
+	if n.Pos() < 0 {
+		return ""
+	}
+	return strings.Join(strings.Fields(s.text[n.Pos():n.End()]), "")
+}
+
+// hasParams reports whether a part of the text has a parameter.
+func (s *Script) hasParams(n ast.Node) bool {
+	for offset := range s.slots {
+		if n.Pos() <= offset && offset < n.End() {
+			return true
+		}
+	}
+	return false
 }
 
 // findParams numbers the parameters. The parser starts again at each statement, and we do not.

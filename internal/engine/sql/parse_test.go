@@ -1,12 +1,15 @@
 package sql
 
 import (
+	"errors"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 // TestNestingIsBounded repeats the second and fourth parts of each text. However deep, the parser must
@@ -88,5 +91,45 @@ func TestCache(t *testing.T) {
 	}
 	if c.get("xxx") != nil {
 		t.Error("an unused script was kept")
+	}
+}
+
+func TestAnUnusedRunIsAnError(t *testing.T) {
+	for _, text := range []string{
+		"PIVOT t ON a IN (1, 2, 3, 4)",
+		"PIVOT t ON a GROUP BY b, c, d, e",
+		"FROM t UNPIVOT (v FOR k IN ('a', 'b', 'c', 'd'))",
+		"FROM t GROUP BY a IN (1, 2, 3, 4), a IN (1)",
+		"FROM t WINDOW unread AS (PARTITION BY a IN (1, 2, 3, 4))",
+	} {
+		_, err := parse(text, func(int) bool { return true })
+		if _, ok := errors.AsType[*unusedRuns](err); !ok {
+			t.Errorf("%s: with every run lifted, got %v", text, err)
+		}
+		// The other runs of the script are still lifted, or it would have too many tokens.
+		if _, err := Parse(text + "; SELECT 1 IN (1" + strings.Repeat(",1", MaxTokens/2) + ")"); err != nil {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
+
+func TestLiftingCanBeTurnedOff(t *testing.T) {
+	text := "SELECT 1 IN (1" + strings.Repeat(",1", MaxTokens/2) + ")"
+	if _, err := Parse(text); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := ParseWithout(text, shortcut.LiteralLifting); err == nil || !strings.Contains(err.Error(), "tokens") {
+		t.Errorf("the literals were kept from the parser: %v", err)
+	}
+}
+
+func TestTheCacheCanBeTurnedOff(t *testing.T) {
+	const text = "SELECT 'cached'"
+	first := testenv.Must(Parse(text))
+	if testenv.Must(Parse(text)) != first {
+		t.Error("the text was parsed again")
+	}
+	if testenv.Must(ParseWithout(text, shortcut.ParseCache)) == first {
+		t.Error("the script came from the cache")
 	}
 }

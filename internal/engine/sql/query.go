@@ -51,6 +51,9 @@ func (env *environ) with(clause ast.CTEMap) *environ {
 			panic(unsupported(e.CTE, nodeName(e.CTE.Query, "QueryNode")+" inside WITH"))
 		}
 		refuseIf(e.CTE.KeyTargets != nil, e.CTE, "USING KEY")
+		if byName[fold(e.Name)] != nil { // the parser makes one clause of WITH a AS ... (WITH a AS ...)
+			return upTo(i).with(ast.CTEMap{Entries: clause.Entries[i:]})
+		}
 		byName[fold(e.Name)] = &cte{CTEMapEntry: e, index: i, env: upTo(i)}
 	}
 	return upTo(len(clause.Entries))
@@ -95,6 +98,10 @@ func (b *binder) query(node ast.QueryNode, env *environ) (r *relation) {
 	default:
 		panic(unsupported(node, nodeName(node, "QueryNode")+" as a query"))
 	}
+	for m := modifiersOf(node).then; m != nil; m = m.then {
+		b.charge(node, len(r.entries))
+		r = b.orderResult(r, []*relation{r}, *m, env)
+	}
 	b.leave()
 	return r
 }
@@ -104,22 +111,27 @@ type modifiers struct {
 	distinct *ast.DistinctModifier
 	order    []ast.OrderByNode
 	limit    *ast.LimitModifier
+	then     *modifiers // those that follow the query's parentheses, as in (... LIMIT 3) ORDER BY a; may be nil
 }
 
-func modifiersOf(node ast.QueryNode) (m modifiers) {
+func modifiersOf(node ast.QueryNode) (first modifiers) {
+	m := &first
 	for _, modifier := range *node.ModifiersRef() {
+		_, isOrder := modifier.(*ast.OrderModifier)
+		if m.limit != nil || isOrder && m.order != nil {
+			m.then = &modifiers{}
+			m = m.then
+		}
 		switch x := modifier.(type) {
 		case *ast.DistinctModifier:
 			m.distinct = x
 		case *ast.OrderModifier:
-			refuseIf(m.order != nil || m.limit != nil, x, "a second ORDER BY on one query, or one after LIMIT,")
 			m.order = x.Orders
 		case *ast.LimitModifier:
-			refuseIf(m.limit != nil, x, "a second LIMIT on one query")
 			m.limit = x
 		}
 	}
-	return m
+	return first
 }
 
 func (b *binder) limit(node plan.Node, m *ast.LimitModifier, env *environ) plan.Node {
@@ -155,7 +167,7 @@ func oneRow() *plan.Values { return &plan.Values{Rows: [][]expr.Expr{{}}} }
 
 // values binds a VALUES list, giving each column the common type of its rows.
 func (b *binder) values(list *ast.ExpressionListRef, env *environ) *relation {
-	f, written := b.frame(env, noInput, "VALUES"), b.script.rows(list)
+	f, written := b.frame(env, noInput, "VALUES"), list.Values
 	cols, rows := make([]*expr.Col, len(written[0])), make([][]expr.Expr, len(written))
 	values := make([]operand, len(written))
 	for c := range cols {

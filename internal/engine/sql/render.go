@@ -28,8 +28,9 @@ func quote(name string) string {
 }
 
 type printer struct {
-	b   *binder
-	out strings.Builder
+	b    *binder
+	out  strings.Builder
+	star ast.Expr // what to write for COLUMNS(...); may be nil
 }
 
 // put writes strings, expressions, and lists of them with commas between.
@@ -140,6 +141,10 @@ func (p *printer) expr(node ast.Expr) {
 		p.subquery(e.Subquery.Node)
 		p.when(e.SubqueryType == ast.SubqueryAny, ")")
 	case *ast.StarExpression:
+		if e.Columns && p.star != nil {
+			p.put(p.b.render(p.star))
+			break
+		}
 		p.when(e.RelationName != "", e.RelationName, ".")
 		p.put("*")
 	default:
@@ -170,7 +175,7 @@ func (p *printer) operator(e *ast.OperatorExpression) {
 	case ast.OperatorIsNotNull:
 		p.put("(", in[0], " IS NOT NULL)")
 	case ast.CompareIn:
-		p.put("(", in[0], " IN (", p.b.script.items(e), "))")
+		p.put("(", in[0], " IN (", in[1:], "))")
 	case ast.ArrayConstructor:
 		p.put("(ARRAY[", in, "])")
 	case ast.StructExtract:
@@ -270,7 +275,7 @@ func (p *printer) query(node ast.QueryNode) {
 			p.table(n.FromTable)
 		}
 		p.when(n.Where != nil, " WHERE ", n.Where)
-		p.when(len(n.GroupExpressions) > 0, " GROUP BY ", p.b.script.keys(n))
+		p.when(len(n.GroupExpressions) > 0, " GROUP BY ", n.GroupExpressions)
 		p.when(n.AggregateHandling == ast.ForceAggregates, " GROUP BY ALL")
 		p.when(n.Having != nil, " HAVING ", n.Having)
 		p.when(n.Qualify != nil, " QUALIFY ", n.Qualify)
@@ -283,10 +288,12 @@ func (p *printer) query(node ast.QueryNode) {
 		}
 		each(p, op, n.Inputs, p.subquery)
 	}
-	p.when(m.order != nil, " ORDER BY ", m.order)
-	if m.limit != nil {
-		p.when(m.limit.Limit != nil, " LIMIT ", m.limit.Limit)
-		p.when(m.limit.Offset != nil, " OFFSET ", m.limit.Offset)
+	for m := &m; m != nil; m = m.then {
+		p.when(m.order != nil, " ORDER BY ", m.order)
+		if m.limit != nil {
+			p.when(m.limit.Limit != nil, " LIMIT ", m.limit.Limit)
+			p.when(m.limit.Offset != nil, " OFFSET ", m.limit.Offset)
+		}
 	}
 }
 
@@ -305,7 +312,7 @@ func (p *printer) table(ref ast.TableRef) {
 		alias = t.Alias
 	case *ast.ExpressionListRef:
 		p.put("(VALUES ")
-		each(p, ", ", p.b.script.rows(t), func(row []ast.Expr) { p.put("(", row, ")") })
+		each(p, ", ", t.Values, func(row []ast.Expr) { p.put("(", row, ")") })
 		p.put(")")
 		alias = t.Alias
 	case *ast.JoinRef:

@@ -20,6 +20,14 @@ type entry struct {
 	value  expr.Expr // a column, except for one merged by a full join
 	hidden bool      // USING has merged it, so only a qualified name reaches it
 	spare  bool      // a second name of a column, which * leaves out
+	merged bool      // a right or a full join made it of the columns that USING names
+	origin origin
+}
+
+// origin is the column of a table that an entry passes on unchanged. The zero value is none.
+type origin struct {
+	table    *Relation
+	position int
 }
 
 // relation is a plan with names for its columns. That of a query has an entry for each column, in order.
@@ -201,6 +209,8 @@ type frame struct {
 	aliases int
 	// star is what COLUMNS(...) stands for in this copy of an item.
 	star *entry
+	// inLambda says that the input is the parameters of a lambda.
+	inLambda bool
 }
 
 // allowed is a set of the calls that a clause may hold.
@@ -250,6 +260,20 @@ func (f *frame) reference(ref *ast.ColumnRefExpression) (operand, *entry) {
 	panic(errs.At(position(ref), errs.Invalid, "column %q does not exist%s", strings.Join(names, "."), suggest(last, f.input.names())))
 }
 
+// positional returns the column #n. It counts every column of each table, even those that USING has merged.
+func (f *frame) positional(e *ast.PositionalReferenceExpression) *entry {
+	var count uint64
+	for i := range f.input.entries {
+		if column := &f.input.entries[i]; !column.spare && !column.merged {
+			count++
+			if count == e.Index {
+				return column
+			}
+		}
+	}
+	panic(errs.At(position(e), errs.Invalid, "#%d is past the last column, which is #%d", e.Index, count))
+}
+
 // local resolves a name within one query: as a column, an alias or a whole row, then its fields.
 func (f *frame) local(ref *ast.ColumnRefExpression) (operand, *entry) {
 	names := ref.ColumnNames
@@ -278,6 +302,11 @@ func (f *frame) local(ref *ast.ColumnRefExpression) (operand, *entry) {
 	}
 	if value := f.alias(ref, names[0]); value.Expr != nil && (len(names) == 1 || value.Type().IsNested()) {
 		return fields(value, names[1:]), nil
+	}
+	if len(names) > 1 && fold(names[0]) == "alias" {
+		if value := f.alias(ref, names[1]); value.Expr != nil {
+			return fields(value, names[2:]), nil
+		}
 	}
 	var row []operand
 	for _, e := range f.input.entries {

@@ -17,7 +17,9 @@ type item struct {
 	column.Field          // an empty name is yet to be worked out
 	written      ast.Expr // nil for a plain column of a star
 	entry        *entry   // that column, or what COLUMNS(...) stands for
+	path         []int    // for unnest of a struct, the positions that lead to this field
 	value        expr.Expr
+	origin       origin
 }
 
 // selection gathers what a SELECT's clauses ask for. Every clause is first bound over the FROM clause's
@@ -34,9 +36,11 @@ type selection struct {
 	numbers []*expr.Col
 	counted plan.Index       // the signatures of the window calls that give numbers
 	unnests [][]plan.Binding // by how many unnests lie inside
+	ahead   [][]plan.Binding // the steps of recursive unnests that come before those
 	lists   plan.Index
 	elems   []expr.Expr // for each of lists
 	uses    []use
+	trial   bool // only types are wanted, and the keys are not bound yet
 }
 
 // use is a place where a column is named.
@@ -66,7 +70,8 @@ func (b *binder) selectNode(n *ast.SelectNode, env *environ) *relation {
 		node = b.filter(node, f.in("WHERE", 0).predicate(n.Where))
 	}
 	sets := f.groupBy(n)
-	node, s.unnests = b.expandLists(node, s.unnests), nil // those of GROUP BY come before it
+	node = b.expandLists(node, s.unnestSteps()) // those of GROUP BY come before it
+	s.ahead, s.unnests = nil, nil
 	f.bindItems()
 	if n.AggregateHandling == ast.ForceAggregates {
 		f.groupByAll()
@@ -103,12 +108,15 @@ func (b *binder) selectNode(n *ast.SelectNode, env *environ) *relation {
 		node = b.attach(w)
 	}
 	node = b.filter(node, qualify)
-	node = b.expandLists(node, s.unnests)
+	node = b.expandLists(node, s.unnestSteps())
 	result := &relation{node: b.finish(node, out, m, env), entries: make([]entry, out.width)}
 	for i, c := range result.node.Columns() {
 		field := s.items[i].Field
 		field.Type, field.NotNull = c.T, field.NotNull && len(sets) <= 1
 		result.entries[i] = entry{Field: field, value: c}
+		if !grouped() {
+			result.entries[i].origin = s.items[i].origin
+		}
 	}
 	return result
 }
@@ -119,7 +127,7 @@ func (s *selection) later(project *plan.Project, visit func(*expr.Expr)) {
 	for _, w := range s.windows {
 		plan.Exprs(w, visit)
 	}
-	for _, lists := range s.unnests {
+	for _, lists := range s.unnestSteps() {
 		plan.Exprs(&plan.Unnest{Lists: lists}, visit)
 	}
 }
@@ -127,10 +135,14 @@ func (s *selection) later(project *plan.Project, visit func(*expr.Expr)) {
 func (f *frame) listItems(n *ast.SelectNode) {
 	s := f.sel
 	for _, e := range n.SelectList {
-		expanded := f.in("SELECT", 0).expand(e)
+		var expanded []item
+		g := f.in("SELECT", 0)
+		for _, it := range g.expand(e) {
+			expanded = append(expanded, g.unnestStruct(it)...)
+		}
 		f.charge(e, len(expanded)/8)
 		for _, it := range expanded {
-			if it.written != nil && it.Name != "" {
+			if renamed := it.entry != nil && it.Name != it.entry.Name; renamed || it.written != nil && it.Name != "" {
 				if s.byAlias == nil {
 					s.byAlias = map[string][]int{}
 				}
@@ -151,6 +163,9 @@ func (f *frame) bindItem(i int) (operand, *entry) {
 		return plain(it.entry.value), it.entry
 	}
 	g.aliases, g.star, g.allow = i, it.entry, f.allow&^aliasesFirst
+	if it.path != nil {
+		return plain(g.unnestField(it)), nil
+	}
 	if ref, ok := it.written.(*ast.ColumnRefExpression); ok {
 		return g.reference(ref)
 	}
@@ -189,6 +204,7 @@ func (f *frame) bindItems() {
 		}
 		if source != nil {
 			it.Meta, it.NotNull = source.Meta, source.NotNull
+			it.origin = source.origin
 		}
 		switch e := it.written.(type) {
 		case *ast.ColumnRefExpression:
@@ -199,7 +215,7 @@ func (f *frame) bindItems() {
 			}
 		case *ast.PositionalReferenceExpression:
 			if it.Name == "" {
-				it.Name = f.expandStar(&ast.StarExpression{})[e.Index-1].Name
+				it.Name = f.positional(e).Name
 			}
 		default:
 			if it.Name == "" && e != nil {
@@ -250,13 +266,16 @@ func (f *frame) output(m modifiers) *output {
 		if i >= 0 {
 			return []expr.Expr{out.project.Items[i].Col}
 		}
-		value := f.bind(e).Expr
-		i, added := values.Add(value)
-		if added {
-			cols = append(cols, f.column(value))
-			out.project.Items = append(out.project.Items, plan.Binding{Col: cols[i].(*expr.Col), Expr: value})
+		var keys []expr.Expr
+		for _, value := range f.bindEach(e) {
+			i, added := values.Add(value)
+			if added {
+				cols = append(cols, f.column(value))
+				out.project.Items = append(out.project.Items, plan.Binding{Col: cols[i].(*expr.Col), Expr: value})
+			}
+			keys = append(keys, cols[i])
 		}
-		return cols[i : i+1]
+		return keys
 	}
 	for _, o := range m.order {
 		for _, value := range resolve(o.Expression) {
@@ -309,10 +328,11 @@ func (f *frame) sortKeys(list []ast.OrderByNode) (keys []plan.Order) {
 	return keys
 }
 
-// isAll reports whether a sort key is ALL.
+// isAll reports whether a sort key is ALL, or a star with no modifier, which means the same.
 func isAll(e ast.Expr) bool {
 	star, ok := e.(*ast.StarExpression)
-	return ok && star.Columns && star.Pos() < 0
+	return ok && star.Expr == nil && star.RelationName == "" &&
+		len(star.ExcludeList)+len(star.QualifiedExcludeList)+len(star.ReplaceList)+len(star.RenameList) == 0
 }
 
 // ordinal returns the item that a number stands for, or -1 for any other expression.
@@ -320,6 +340,9 @@ func ordinal(e ast.Expr, items int, clause string) int {
 	var n int
 	switch e := e.(type) {
 	case *ast.PositionalReferenceExpression:
+		if clause == "GROUP BY" { // there it is a column of the FROM clause
+			return -1
+		}
 		n = int(min(e.Index, 1<<30))
 	case *ast.ConstantExpression:
 		if e.Literal.Kind != ast.LiteralInteger {

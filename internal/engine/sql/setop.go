@@ -34,20 +34,28 @@ func (b *binder) combine(n *ast.SetOperationNode, inputs []*relation, env *envir
 	}
 	out, m := relationOf(node), modifiersOf(n)
 	refuseIf(m.distinct != nil, n, "DISTINCT on a set operation")
-	if m.order == nil {
-		return out.over(b.limit(node, m.limit, env))
+	if n.SetOpType == ast.SetOpUnionByName {
+		inputs = []*relation{out}
 	}
-	// ORDER BY sees the result's columns, and may also repeat an item of any input.
-	f, sort := b.frame(env, out, "ORDER BY"), &plan.Sort{Input: node, Limit: -1}
+	return b.orderResult(out, inputs, m, env)
+}
+
+// orderResult applies ORDER BY and LIMIT to a finished query. ORDER BY sees its columns, and may also repeat an item
+// of any of the inputs, whose columns match those by position.
+func (b *binder) orderResult(out *relation, inputs []*relation, m modifiers, env *environ) *relation {
+	if m.order == nil {
+		return out.over(b.limit(out.node, m.limit, env))
+	}
+	f, sort := b.frame(env, out, "ORDER BY"), &plan.Sort{Input: out.node, Limit: -1}
 	for _, o := range m.order {
-		for _, value := range f.setOrder(n, o.Expression, inputs) {
+		for _, value := range f.setOrder(o.Expression, inputs) {
 			sort.Keys = append(sort.Keys, sortKey(o, value))
 		}
 	}
-	return out.over(&plan.Project{Input: b.limit(b.attach(sort), m.limit, env), Items: plan.Keep(node.Columns())})
+	return out.over(&plan.Project{Input: b.limit(b.attach(sort), m.limit, env), Items: plan.Keep(out.node.Columns())})
 }
 
-func (f *frame) setOrder(n *ast.SetOperationNode, e ast.Expr, inputs []*relation) []expr.Expr {
+func (f *frame) setOrder(e ast.Expr, inputs []*relation) []expr.Expr {
 	cols := exprsOf(f.input.node.Columns())
 	if isAll(e) {
 		return cols
@@ -58,9 +66,6 @@ func (f *frame) setOrder(n *ast.SetOperationNode, e ast.Expr, inputs []*relation
 	name := f.render(e)
 	if ref, ok := e.(*ast.ColumnRefExpression); ok {
 		name = ref.ColumnNames[len(ref.ColumnNames)-1]
-	}
-	if n.SetOpType == ast.SetOpUnionByName {
-		inputs = []*relation{f.input}
 	}
 	for _, in := range inputs {
 		if found := in.matches(name); found != nil {

@@ -96,37 +96,50 @@ func (b *binder) show(t *ast.ShowRef, env *environ) *relation {
 		panic(unsupported(t, "SHOW "+strings.ToUpper(strings.Trim(t.TableName, `"`))))
 	}
 	var query *relation
-	var table *Relation
-	ref := &ast.BaseTableRef{TableName: t.TableName}
 	if t.Query == nil {
-		query = b.table(ref, env)
+		query = b.table(&ast.BaseTableRef{TableName: t.TableName}, env)
 	} else {
-		query, ref = b.query(t.Query, env), nil
-		if s, ok := t.Query.(*ast.SelectNode); ok && s.Pos() < 0 { // the parser made it of a name
-			ref, _ = s.FromTable.(*ast.BaseTableRef)
-		}
+		query = b.query(t.Query, env)
 	}
 	if t.ShowType == ast.ShowTypeSummary {
 		return b.summarize(t, query)
 	}
-	keys := map[string]string{}
-	if ref != nil {
-		table, _ = b.Catalog.Lookup(b.ctx, tableName(ref)) // binding it has reported any error
-		for _, c := range b.constraintsOf(table) {
-			for _, name := range c.key {
-				if keys[fold(name)] != "PRI" && c.index == "" {
-					keys[fold(name)] = map[bool]string{true: "PRI", false: "UNI"}[c.primary]
-				}
-			}
+	return b.describe(query)
+}
+
+// describe lists the columns of a query. One that comes straight from a table shows its key and its default.
+func (b *binder) describe(query *relation) *relation {
+	var rows [][]expr.Expr
+	keys := map[*Relation]map[int]string{}
+	for _, e := range query.entries {
+		table := e.origin.table
+		if keys[table] == nil {
+			keys[table] = b.keyKinds(table)
 		}
-	}
-	for i, e := range query.entries {
 		rows = append(rows, []expr.Expr{
-			text(e.Name), text(e.Type.String()), nullable(e.Field), textOrNull(keys[fold(e.Name)]),
-			textOrNull(table.defaultOf(i)), plan.Null(textType),
+			text(e.Name), text(e.Type.String()), nullable(e.Field), textOrNull(keys[table][e.origin.position]),
+			textOrNull(table.defaultOf(e.origin.position)), plan.Null(textType),
 		})
 	}
 	return b.listing("column_name column_type null key default extra", nil, rows)
+}
+
+// keyKinds gives PRI or UNI for the position of each column in a key of a table, which may be nil.
+func (b *binder) keyKinds(table *Relation) map[int]string {
+	kinds := map[int]string{}
+	for _, c := range b.constraintsOf(table) {
+		if c.key == nil || c.index != "" {
+			continue
+		}
+		for _, i := range b.places(nil, table, c.key) {
+			if c.primary {
+				kinds[i] = "PRI"
+			} else if kinds[i] == "" {
+				kinds[i] = "UNI"
+			}
+		}
+	}
+	return kinds
 }
 
 func (b *binder) showTables(t *ast.ShowRef) *relation {

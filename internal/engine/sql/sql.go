@@ -8,6 +8,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
@@ -47,6 +48,8 @@ type Env struct {
 	// ParamRows, in place of Params, has a field for each parameter and a row for each execution. Bind makes
 	// one plan of them all, or returns ErrRowAtATime.
 	ParamRows source.Source
+	// Disabled holds the shortcuts not to take when the text of a view, a default or a constraint is parsed.
+	Disabled shortcut.Set
 }
 
 // ErrRowAtATime says that a statement must be bound and run once for each row of Env.ParamRows.

@@ -1,27 +1,29 @@
 package sql
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 )
 
 // expand turns an element of a select list into its items.
 func (f *frame) expand(e ast.Expr) []item {
 	star, bare := e.(*ast.StarExpression)
-	if !bare && f.script.columns {
-		star = findColumns(e)
+	filtered := filteredStar(e)
+	switch {
+	case filtered != nil:
+		star, bare = filtered, true
+	case !bare:
+		star = f.findColumns(e)
 	}
 	if star == nil {
-		if fields := f.unnestStruct(e); fields != nil {
-			return fields
-		}
 		return []item{{Field: column.Field{Name: e.GetAlias()}, written: e}}
 	}
 	items := f.expandStar(star)
@@ -29,25 +31,123 @@ func (f *frame) expand(e ast.Expr) []item {
 		fail(star, errs.Invalid, "* needs a FROM clause")
 	}
 	var pattern *regexp.Regexp
-	if star.Expr != nil {
+	if filtered != nil {
+		items = f.pickMatching(e, star, items)
+	} else if star.Expr != nil {
 		items, pattern = f.pickColumns(star, items)
 	}
 	for i := range items {
 		it := &items[i]
 		if !bare {
-			refuseIf(it.written != nil, star, "REPLACE in COLUMNS inside an expression")
-			it.written = e
+			f.substitute(e, it)
 		}
-		if alias := e.GetAlias(); alias != "" {
-			groups := []string{it.Name}
-			if pattern != nil {
-				groups = pattern.FindStringSubmatch(it.Name)
-			}
-			for k, group := range groups {
-				alias = strings.ReplaceAll(alias, `\`+strconv.Itoa(k), group)
-			}
+		switch alias := e.GetAlias(); {
+		case alias == "":
+		case star.Columns || filtered != nil:
+			it.Name = expandAlias(e, it.entry.Name, pattern)
+		default:
 			it.Name = alias
 		}
+	}
+	return items
+}
+
+// substitute turns an item of COLUMNS(...) into the copy of e that uses it.
+func (f *frame) substitute(e ast.Expr, it *item) {
+	it.Name = it.entry.Name
+	if replacement := it.written; replacement != nil {
+		value := f.bind(replacement).Expr
+		it.entry = &entry{Field: column.Field{Name: it.Name, Type: value.Type()}, value: value}
+		p := printer{b: f.binder, star: replacement}
+		p.expr(e)
+		it.Name = p.out.String()
+	}
+	it.written = e
+}
+
+// bindEach binds an expression once for each column of the star or the COLUMNS(...) in it, or just once.
+func (f *frame) bindEach(e ast.Expr) (values []expr.Expr) {
+	for _, it := range f.expand(e) {
+		if it.written == nil {
+			values = append(values, it.entry.value)
+			continue
+		}
+		g := *f
+		g.star = it.entry
+		values = append(values, g.bind(it.written).Expr)
+	}
+	return values
+}
+
+// expandAlias names a column after the alias of COLUMNS(...), in which \0 is the column's name, \1 to \9 are the
+// groups of the pattern, and \\ is a backslash.
+func expandAlias(e ast.Expr, name string, pattern *regexp.Regexp) string {
+	var out strings.Builder
+	for rest := e.GetAlias(); ; rest = rest[1:] {
+		var before string
+		var found bool
+		before, rest, found = strings.Cut(rest, `\`)
+		out.WriteString(before)
+		switch {
+		case !found:
+			return cmp.Or(out.String(), name)
+		case strings.HasPrefix(rest, `\`):
+			out.WriteString(`\`)
+		case strings.HasPrefix(rest, "0"):
+			out.WriteString(name)
+		case pattern != nil && rest != "" && '1' <= rest[0] && rest[0] <= '9':
+			groups := pattern.FindStringSubmatch(name)
+			if group := int(rest[0] - '0'); group < len(groups) {
+				out.WriteString(groups[group])
+			}
+		default:
+			fail(e, errs.Invalid, `in the alias of COLUMNS, a backslash takes another, 0, or the number of a group`)
+		}
+	}
+}
+
+// nameTests are the parser's names for LIKE, ILIKE, GLOB and SIMILAR TO.
+var nameTests = []string{
+	"~~", "!~~", "~~*", "!~~*", "~~~", "like_escape", "not_like_escape", "ilike_escape", "not_ilike_escape",
+	"regexp_full_match",
+}
+
+// nameTest returns the call in an expression such as * LIKE 'a%', or nil, and whether NOT is applied to it.
+func nameTest(e ast.Expr) (call *ast.FunctionExpression, negated bool) {
+	if not, ok := e.(*ast.OperatorExpression); ok && not.Type == ast.OperatorNot {
+		e, negated = not.Operands[0], true
+	}
+	call, ok := e.(*ast.FunctionExpression)
+	if !ok || len(call.Arguments) < 2 || !slices.Contains(nameTests, call.FunctionName) {
+		return nil, false
+	}
+	return call, negated
+}
+
+// filteredStar returns the star of an expression such as * LIKE 'a%', or nil.
+func filteredStar(e ast.Expr) *ast.StarExpression {
+	if call, _ := nameTest(e); call != nil {
+		if star, ok := call.Arguments[0].Expr.(*ast.StarExpression); ok && !star.Columns {
+			return star
+		}
+	}
+	return nil
+}
+
+// pickMatching keeps the items whose names pass the test in an expression such as * LIKE 'a%'.
+func (f *frame) pickMatching(e ast.Expr, star *ast.StarExpression, items []item) []item {
+	if star.ReplaceList != nil || star.RenameList != nil {
+		fail(star, errs.Invalid, "* with a pattern takes no REPLACE or RENAME")
+	}
+	call, negated := nameTest(e)
+	items = slices.DeleteFunc(items, func(it item) bool {
+		test := *call
+		test.Arguments = append([]ast.FunctionArgument{{Expr: stringLiteral(it.Name)}}, call.Arguments[1:]...)
+		passes := f.constant(&test, boolType, "the pattern after *")
+		return passes.IsNull(0) || passes.Bool(0) == negated
+	})
+	if len(items) == 0 {
+		fail(star, errs.Invalid, "the pattern after * matches no column")
 	}
 	return items
 }
@@ -63,8 +163,8 @@ func children(n ast.Node) []ast.Node {
 	return kids
 }
 
-// findColumns returns the COLUMNS(...) of an expression, or nil.
-func findColumns(n ast.Node) (found *ast.StarExpression) {
+// findColumns returns the COLUMNS(...) of an expression, or nil. It may be there several times, written alike.
+func (b *binder) findColumns(n ast.Node) (found *ast.StarExpression) {
 	switch n := n.(type) {
 	case *ast.SelectStatement:
 		return nil
@@ -74,10 +174,14 @@ func findColumns(n ast.Node) (found *ast.StarExpression) {
 		}
 	}
 	for _, kid := range children(n) {
-		if star := findColumns(kid); star != nil {
-			refuseIf(found != nil, star, "a second COLUMNS in one expression")
-			found = star
+		star := b.findColumns(kid)
+		if star == nil {
+			continue
 		}
+		if found != nil && b.script.words(found) != b.script.words(star) {
+			fail(star, errs.Invalid, "an expression cannot have two different COLUMNS")
+		}
+		found = star
 	}
 	return found
 }
@@ -105,7 +209,9 @@ func (f *frame) pickColumns(star *ast.StarExpression, items []item) ([]item, *re
 	case v.Type.Equal(column.ListOf(textType)):
 		wanted := map[string]bool{}
 		for _, name := range texts(star, v) {
-			f.input.need(star, name, "the FROM clause")
+			if f.input.matches(name) == nil {
+				f.input.need(star, name, "the FROM clause")
+			}
 			wanted[fold(name)] = true
 		}
 		keep = func(name string) bool { return wanted[fold(name)] }
@@ -136,16 +242,16 @@ func texts(at ast.Node, v *column.Vector) (list []string) {
 
 // starEntries lists the columns of *, of t.* or of a struct's s.*.
 func (f *frame) starEntries(star *ast.StarExpression) (entries []*entry) {
-	var table []string
-	if star.RelationName != "" {
-		table = strings.Split(star.RelationName, ".")
+	if star.RelationName == "" {
+		return f.allEntries(star.QualifiedExcludeList)
 	}
+	table := strings.Split(star.RelationName, ".")
 	for i := range f.input.entries {
-		if e := &f.input.entries[i]; !e.spare && (e.in(table) || table != nil && e.in([]string{star.RelationName})) {
+		if e := &f.input.entries[i]; !e.spare && (e.in(table) || e.in([]string{star.RelationName})) {
 			entries = append(entries, e)
 		}
 	}
-	if table == nil || entries != nil {
+	if entries != nil {
 		return entries
 	}
 	ref := &ast.ColumnRefExpression{ColumnNames: table}
@@ -154,9 +260,43 @@ func (f *frame) starEntries(star *ast.StarExpression) (entries []*entry) {
 	if value.Expr == nil || value.Type().Kind != column.Struct {
 		fail(star, errs.Invalid, "%q is neither a table of the FROM clause nor a struct", star.RelationName)
 	}
-	for _, field := range value.Type().Fields {
+	for i, field := range value.Type().Fields {
+		field.Name = fieldName(value.Type(), i)
 		field.NotNull = false
-		entries = append(entries, &entry{Field: field, value: f.field(star, value.Expr, field.Name)})
+		entries = append(entries, &entry{Field: field, value: f.fieldAt(star, value.Expr, i)})
+	}
+	return entries
+}
+
+// allEntries lists the columns of a bare *. One that USING has merged comes once, in the place of the first of its
+// tables whose column is not excluded. The excluded ones are listed too, for the caller to check and remove.
+func (f *frame) allEntries(excluded []ast.QualifiedColumnName) (entries []*entry) {
+	isExcluded := func(e *entry) bool {
+		return slices.ContainsFunc(excluded, func(name ast.QualifiedColumnName) bool {
+			last := len(name.Path) - 1
+			return strings.EqualFold(name.Path[last], e.Name) && e.in(name.Path[:last])
+		})
+	}
+	waiting := map[string]*entry{} // the columns that have no place yet
+	for i := range f.input.entries {
+		e := &f.input.entries[i]
+		switch {
+		case e.spare || e.merged && e.hidden:
+		case e.merged:
+			waiting[fold(e.Name)] = e
+		case isExcluded(e):
+			entries = append(entries, e)
+			if !e.hidden {
+				waiting[fold(e.Name)] = e
+			}
+		case !e.hidden:
+			entries = append(entries, e)
+		case waiting[fold(e.Name)] != nil:
+			placed := *waiting[fold(e.Name)]
+			placed.table = e.table
+			entries = append(entries, &placed)
+			delete(waiting, fold(e.Name))
+		}
 	}
 	return entries
 }
@@ -191,7 +331,14 @@ func (f *frame) expandStar(star *ast.StarExpression) []item {
 		each("EXCLUDE", name.Path, exclude)
 	}
 	for _, r := range star.ReplaceList {
-		each("REPLACE", []string{r.Key}, func(it *item) { it.written, it.Name = r.Expr, r.Key })
+		replaced := false
+		each("REPLACE", []string{r.Key}, func(it *item) {
+			if replaced { // as in DuckDB, the columns that share a name have one replacement
+				exclude(it)
+			}
+			it.written, it.Name = r.Expr, r.Key
+			replaced = true
+		})
 	}
 	for _, r := range star.RenameList {
 		each("RENAME", r.Key.Path, func(it *item) { it.Name = r.Name })

@@ -80,13 +80,11 @@ func (c *capture) close(kind subqueryKind, root plan.Node, result *column.Type, 
 
 // predicate binds a condition for which null is as good as false.
 func (f *frame) predicate(e ast.Expr) expr.Expr {
-	if f.script.columns && f.star == nil {
-		if and, ok := e.(*ast.ConjunctionExpression); (!ok || and.Type != ast.ConjunctionAnd) && findColumns(e) != nil {
+	if f.star == nil {
+		if and, ok := e.(*ast.ConjunctionExpression); (!ok || and.Type != ast.ConjunctionAnd) && f.findColumns(e) != nil {
 			var conds []expr.Expr
-			for _, it := range f.expand(e) {
-				g := *f
-				g.star = it.entry
-				conds = append(conds, g.condition(e))
+			for _, value := range f.bindEach(e) {
+				conds = append(conds, f.cast(e, value, boolType, false))
 			}
 			return plan.And(conds...)
 		}
@@ -151,6 +149,7 @@ func (f *frame) compared(e *ast.SubqueryExpression, query *relation) []operand {
 
 // comparable casts two values as = would.
 func (b *binder) comparable(at ast.Node, pair ...operand) []expr.Expr {
+	pair = b.adaptTimeParams(at, pair)
 	fn, err := function.BindScalar(b.Func, "=", describeArgs(pair))
 	check(at, err)
 	return b.castAll(at, pair, fn.Args)

@@ -1,6 +1,10 @@
 package sql
 
 import (
+	"math"
+	"slices"
+	"strconv"
+
 	"github.com/sqlc-dev/darkwing/ast"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -9,30 +13,113 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
+func isUnnest(name string) bool { return name == "unnest" || name == "unlist" }
+
+func isList(t *column.Type) bool { return t.Kind == column.List || t.Kind == column.Array }
+
+// unnestCall is a call of unnest with its options read.
+type unnestCall struct {
+	args        []ast.FunctionArgument
+	depth       int // how many levels of lists, and then of structs, it takes apart
+	parentNames bool
+}
+
+func (f *frame) unnestOptions(e *ast.FunctionExpression) unnestCall {
+	call := unnestCall{depth: 1}
+	isTrue := func(option ast.Expr) bool {
+		v := f.constant(option, boolType, "unnest")
+		return !v.IsNull(0) && v.Bool(0)
+	}
+	for _, arg := range e.Arguments {
+		switch fold(arg.Name) {
+		case "recursive":
+			if isTrue(arg.Expr) {
+				call.depth = math.MaxInt32
+			}
+		case "max_depth":
+			v := f.constant(arg.Expr, intType, "unnest")
+			if v.IsNull(0) || column.At[int32](v, 0) < 1 {
+				fail(arg.Expr, errs.Invalid, "the max_depth of unnest must be at least 1")
+			}
+			call.depth = int(column.At[int32](v, 0))
+		case "keep_parent_names":
+			call.parentNames = isTrue(arg.Expr)
+		default:
+			call.args = append(call.args, arg)
+		}
+	}
+	return call
+}
+
 // unnest binds unnest(list) in a select list.
 func (f *frame) unnest(e *ast.FunctionExpression) expr.Expr {
-	args, recursive := f.unnestOptions(e)
-	value := f.unnestOnce(e, f.arguments(args)...)
-	for recursive && (value.Type().Kind == column.List || value.Type().Kind == column.Array) {
-		value = f.unnestOnce(e, plain(value))
+	value, structLevels := f.unnestLists(e, f.unnestOptions(e))
+	if structLevels > 0 {
+		fail(e, errs.Invalid, "unnest of a struct gives several columns, so it cannot stand inside an expression")
 	}
-	refuseIf(recursive && value.Type().Kind == column.Struct, e, "a recursive unnest of structs inside an expression")
 	return value
 }
 
-func (f *frame) unnestOptions(e *ast.FunctionExpression) (args []ast.FunctionArgument, recursive bool) {
-	if args = e.Arguments; len(args) != 2 || fold(args[1].Name) != "recursive" {
-		return args, false
+// unnestLists takes apart the lists of a call. If that leaves a struct, it also returns the depth that is left for it.
+func (f *frame) unnestLists(at ast.Node, call unnestCall) (value expr.Expr, structLevels int) {
+	args := f.arguments(call.args)
+	if len(args) == 1 && args[0].name == "" && args[0].Type().Kind == column.Struct {
+		return args[0].Expr, call.depth
 	}
-	v := f.constant(args[1].Expr, boolType, "unnest")
-	return args[:1], !v.IsNull(0) && v.Bool(0)
+	value = f.unnestArgument(at, args)
+	levels := 0
+	for t := value.Type(); levels < call.depth && isList(t); t = t.Elem() {
+		levels++
+	}
+	nested := f.sel != nil && plan.SetOf(f.sel.unnested()).Touches(value)
+	for later := levels - 1; later >= 0; later-- {
+		if later == 0 || nested {
+			value = f.unnestOnce(at, plain(value))
+		} else {
+			value = f.unnestAhead(at, value, later)
+		}
+	}
+	if value.Type().Kind == column.Struct {
+		structLevels = call.depth - levels
+	}
+	return value, structLevels
+}
+
+func (f *frame) checkUnnestAllowed(at ast.Node) {
+	if f.allow&unnests == 0 {
+		fail(at, errs.Invalid, "unnest is not allowed in %s", f.clause)
+	}
+}
+
+// unnestAhead is a step of a recursive unnest that has some later ones. As in DuckDB, unnests of different depths end
+// together: it is their innermost lists that go side by side.
+func (f *frame) unnestAhead(at ast.Node, value expr.Expr, later int) expr.Expr {
+	f.checkUnnestAllowed(at)
+	s, list := f.sel, f.unnestArgument(at, []operand{plain(value)})
+	if i, added := s.lists.Add(signature(strconv.Itoa(later), []expr.Expr{list}, nil)); !added {
+		return s.elems[i]
+	}
+	for len(s.ahead) < later {
+		s.ahead = slices.Insert(s.ahead, 0, nil)
+	}
+	col := f.ids.New("unnest", list.Type().Elem())
+	step := &s.ahead[len(s.ahead)-later]
+	*step = append(*step, plan.Binding{Col: col, Expr: list})
+	s.elems = append(s.elems, col)
+	return col
+}
+
+// unnestSteps returns the lists to take apart at each step, in order.
+func (s *selection) unnestSteps() [][]plan.Binding { return slices.Concat(s.ahead, s.unnests) }
+
+// unnested returns the columns that those steps make.
+func (s *selection) unnested() []*expr.Col {
+	return (&plan.Project{Items: slices.Concat(s.unnestSteps()...)}).Columns()
 }
 
 // unnestOnce returns the column of a list's elements. Lists that lie equally deep in unnests go side by side.
 func (f *frame) unnestOnce(at ast.Node, args ...operand) expr.Expr {
-	if f.allow&unnests == 0 {
-		fail(at, errs.Invalid, "unnest is not allowed in %s", f.clause)
-	}
+	f.checkUnnestAllowed(at)
 	s, list := f.sel, f.unnestArgument(at, args)
 	if i, added := s.lists.Add(list); !added {
 		return s.elems[i]
@@ -80,40 +167,47 @@ func stringLiteral(s string) ast.Expr {
 }
 
 // unnestStruct expands an item unnest(s) into the fields of s, if that is a struct or, recursively, a list of them.
-func (f *frame) unnestStruct(e ast.Expr) (items []item) {
-	call, ok := e.(*ast.FunctionExpression)
-	if !ok || call.FunctionName != "unnest" {
-		return nil
-	}
-	args, recursive := f.unnestOptions(call)
-	if len(args) != 1 {
-		return nil
+// It returns any other item as it is.
+func (f *frame) unnestStruct(whole item) (items []item) {
+	e, ok := whole.written.(*ast.FunctionExpression)
+	if !ok || !isUnnest(e.FunctionName) {
+		return []item{whole}
 	}
 	// Only the type is wanted, so what the argument asks for goes to a selection that is thrown away.
-	var t *column.Type
-	trial, nesting, value := f.in(f.clause, aggregates|windows|unnests), f.nesting, args[0].Expr
-	if trial.sel = (&selection{}); attempt(func() { t = trial.bind(value).Type() }) != nil {
-		f.nesting = nesting
-		return nil
+	trial := f.in(f.clause, aggregates|windows|unnests)
+	trial.sel = &selection{items: f.sel.items, byAlias: f.sel.byAlias, trial: true}
+	trial.aliases = len(f.sel.items)
+	trial.star = whole.entry
+	call := f.unnestOptions(e)
+	value, levels := trial.unnestLists(e, call)
+	if levels == 0 {
+		return []item{whole}
 	}
-	for ; recursive && (t.Kind == column.List || t.Kind == column.Array); t = t.Elem() {
-		outer := &ast.FunctionExpression{FunctionName: "unnest", Arguments: []ast.FunctionArgument{{Expr: value}}}
-		outer.SetSpan(call.Span)
-		value = outer
-	}
-	var spread func(value ast.Expr, t *column.Type)
-	spread = func(value ast.Expr, t *column.Type) {
-		for _, field := range t.Fields {
-			part := &ast.OperatorExpression{Type: ast.StructExtract, Operands: []ast.Expr{value, stringLiteral(field.Name)}}
-			if part.SetSpan(call.Span); recursive && field.Type.Kind == column.Struct {
-				spread(part, field.Type)
+	var spread func(t *column.Type, path []int, prefix string)
+	spread = func(t *column.Type, path []int, prefix string) {
+		for i, field := range t.Fields {
+			part := item{Field: column.Field{Name: fieldName(t, i)}, written: e, entry: whole.entry}
+			part.path = append(slices.Clip(path), i)
+			if call.parentNames && field.Name != "" {
+				part.Name = prefix + part.Name
+			}
+			if field.Type.Kind == column.Struct && len(part.path) < levels {
+				spread(field.Type, part.path, part.Name+".")
 			} else {
-				items = append(items, item{Field: column.Field{Name: field.Name}, written: part})
+				items = append(items, part)
 			}
 		}
 	}
-	if t.Kind == column.Struct {
-		spread(value, t)
-	}
+	spread(value.Type(), nil, "")
 	return items
+}
+
+// unnestField binds an item that unnestStruct made.
+func (f *frame) unnestField(it *item) expr.Expr {
+	e := it.written.(*ast.FunctionExpression)
+	value, _ := f.unnestLists(e, f.unnestOptions(e))
+	for _, i := range it.path {
+		value = f.fieldAt(e, value, i)
+	}
+	return value
 }

@@ -142,8 +142,17 @@ func (f *frame) rangeBound(e ast.Expr, key plan.Order, preceding bool) expr.Expr
 	if c, ok := offset.Expr.(*expr.Const); ok && !f.describing() && (c.Value.IsNull(0) || strings.HasPrefix(c.Value.Format(0), "-")) {
 		fail(e, errs.Invalid, "the offset of a RANGE frame cannot be null or negative")
 	}
+	op, wrongSide := "+", "<"
 	if preceding != key.Desc {
-		return f.call(e, "-", plain(value), offset)
+		op, wrongSide = "-", ">"
 	}
-	return f.call(e, "+", plain(value), offset)
+	bound := plain(f.call(e, op, plain(value), offset))
+	if plan.IsConst(offset.Expr) {
+		return bound.Expr
+	}
+	// Each row has its own offset. As in DuckDB, a null one makes the row's peers the bound.
+	f.charge(e, 3*plan.Size(bound.Expr))
+	negative := []expr.Expr{f.call(e, wrongSide, bound, plain(value))}
+	failure := f.call(e, "error", plain(text("the offset of a RANGE frame cannot be negative")))
+	return f.choose(e, negative, plain(failure), plain(f.coalesce(e, bound, plain(value))))
 }

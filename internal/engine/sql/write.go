@@ -82,9 +82,17 @@ func insertedValues(s *ast.InsertStatement) *ast.ExpressionListRef {
 // What does not bind so, such as a parameter that must be a constant, may still do so a row at a time.
 func (b *binder) insertParamRows(stmt ast.Stmt) (out plan.Statement, err error) {
 	s, ok := stmt.(*ast.InsertStatement)
-	if !ok || insertedValues(s) == nil || len(b.script.rows(insertedValues(s))) != 1 ||
-		len(b.ParamRows.Fields()) != len(b.script.params) || attempt(func() { out = b.insert(s) }) != nil || b.subqueries != nil {
-		return nil, ErrRowAtATime // a subquery would have to see the rows before
+	if !ok || len(b.ParamRows.Fields()) != len(b.script.params) {
+		return nil, ErrRowAtATime
+	}
+	if list := insertedValues(s); list == nil || len(list.Values) != 1 {
+		return nil, ErrRowAtATime
+	}
+	if refusal := attempt(func() { out = b.insert(s) }); refusal != nil {
+		return nil, ErrRowAtATime
+	}
+	if b.subqueries != nil { // a subquery would have to see the rows before
+		return nil, ErrRowAtATime
 	}
 	return out, nil
 }
@@ -111,7 +119,7 @@ func (b *binder) insert(s *ast.InsertStatement) plan.Statement {
 		params = b.scan("parameters", b.ParamRows)
 		b.paramCols = params.node.Columns()
 	}
-	f, places, written := b.frame(env, noInput, "VALUES"), b.places(s, table, s.Columns), b.script.rows(list)
+	f, places, written := b.frame(env, noInput, "VALUES"), b.places(s, table, s.Columns), list.Values
 	checkWidth(written[0][0], table, places, len(written[0]))
 	rows := make([][]expr.Expr, len(written))
 	for r, row := range written {
@@ -141,7 +149,8 @@ func (b *binder) insertRows(at ast.Node, table *Relation, places []int, query *r
 	values := make([]expr.Expr, len(fields))
 	for i, place := range places {
 		b.inferFrom(query.node, i, fields[place].Type)
-		values[place] = b.cast(at, query.entries[i].value, fields[place].Type, false)
+		value := b.selectedTimeParam(query.node, query.entries[i].value)
+		values[place] = b.cast(at, value, fields[place].Type, false)
 	}
 	for i := range values {
 		if values[i] == nil {

@@ -1,0 +1,149 @@
+-- Statements that change tables, and those that describe them.
+CREATE TABLE t (i INTEGER PRIMARY KEY, j INTEGER DEFAULT -1, k VARCHAR DEFAULT 'it''s' || 1)
+INSERT INTO t (i) VALUES (1), (2.5), ('4')
+INSERT INTO t BY POSITION (k, i) VALUES (DEFAULT, 5), (7, 6)
+INSERT INTO t BY NAME SELECT NULL AS J, 7 AS i
+INSERT INTO t SELECT i + 10, j, k FROM t
+FROM t
+INSERT OR REPLACE INTO t (i, k) VALUES (6, 'r'), (8, 's')
+INSERT OR IGNORE INTO t VALUES (1, 1, 'x'), (9, 1, 'x'), (9, 2, 'y')
+INSERT INTO t VALUES (1, 5, 'u'), (3, -5, 'u'), (20, -5, 'u') ON CONFLICT DO UPDATE SET j = j + excluded.j WHERE excluded.j > 0
+INSERT INTO t AS o (i) VALUES (4) ON CONFLICT (i) DO UPDATE SET j = o.i * excluded.j, k = DEFAULT
+INSERT INTO t VALUES (5, 0, 'q') ON CONFLICT DO UPDATE SET (j, k) = (excluded.i, excluded.k)
+FROM t
+INSERT INTO t VALUES (8, 0, 'q') ON CONFLICT DO UPDATE SET i = 88
+INSERT INTO t VALUES (9, 3, 'a'), (9, 4, 'b') ON CONFLICT DO UPDATE SET j = excluded.j
+INSERT INTO t VALUES (30, 3, 'a'), (30, 4, 'b') ON CONFLICT DO UPDATE SET j = excluded.j
+FROM t
+! INSERT INTO t DEFAULT VALUES
+! INSERT INTO t VALUES (40, 1, 'a'), (40, 2, 'b')
+! INSERT INTO t BY NAME SELECT 41 AS i, 1 AS absent
+UPDATE t SET i = i + 100, j = i
+UPDATE t SET (j, k) = (NULL, j) WHERE i > 110
+! UPDATE t SET (j, k) = (SELECT 1, 'z') WHERE i = 101
+UPDATE t SET j = DEFAULT WHERE j IS NULL AND i % 2 = 0
+UPDATE t AS o SET j = (SELECT sum(j) FROM t WHERE i < o.i) WHERE i < 106
+UPDATE t SET k = name FROM emp, dept WHERE id + 100 = i AND emp.dept = dept.dept
+UPDATE t SET j = n.j FROM t n WHERE n.i = t.i + 1
+FROM t
+! UPDATE t SET i = 1
+! UPDATE t SET j = 1, j = 2
+DELETE FROM t USING emp, dept WHERE id + 100 = i AND boss IS NOT NULL
+WITH c AS (SELECT 111 AS n) DELETE FROM t WHERE i IN (FROM c)
+DELETE FROM t WHERE j NOT IN (SELECT boss FROM emp)
+DELETE FROM t o WHERE EXISTS (FROM t WHERE i = o.i - 1 AND j > 0)
+FROM t
+DESCRIBE t
+ALTER TABLE t RENAME k TO kk
+ALTER TABLE t DROP j
+ALTER TABLE t ALTER kk TYPE BLOB
+TRUNCATE t
+FROM t
+CREATE TABLE a AS SELECT id AS i, boss AS j, name FROM emp
+ALTER TABLE a ADD COLUMN k INTEGER DEFAULT 2 + 3
+ALTER TABLE a ADD l INTEGER[] DEFAULT [1, NULL]
+ALTER TABLE a ALTER i SET DATA TYPE VARCHAR USING concat(i, '_', j)
+ALTER TABLE a ALTER k TYPE DECIMAL(4, 1)
+ALTER TABLE a ALTER j TYPE USING j / 2
+ALTER TABLE a ALTER j SET DEFAULT 1.5
+! ALTER TABLE a ALTER j SET NOT NULL
+! ALTER TABLE a ALTER name TYPE INTEGER
+ALTER TABLE a ALTER name SET NOT NULL
+ALTER TABLE a RENAME name TO "Full Name"
+INSERT INTO a ("full name") VALUES ('x')
+ALTER TABLE a ALTER k DROP DEFAULT
+ALTER TABLE a DROP COLUMN IF EXISTS absent
+INSERT INTO a ("full name") VALUES ('y')
+FROM a
+SELECT column_name, column_type, "null" FROM (DESCRIBE a)
+ALTER TABLE a RENAME TO A
+ALTER TABLE a RENAME TO b
+! ALTER TABLE b RENAME TO emp
+FROM b
+CREATE TABLE d (a INTEGER DEFAULT - -1, b INTEGER DEFAULT (2 - 1) * 3, c VARCHAR DEFAULT E'a\tb', e DOUBLE DEFAULT (-2) ^ 2, f INTERVAL DEFAULT INTERVAL 2 DAYS, g STRUCT(x INTEGER) DEFAULT {'x': 1}, h INTEGER DEFAULT ([1, 2, 3])[-1], i BOOLEAN DEFAULT ('a' NOT LIKE 'b'), j MAP(VARCHAR, INTEGER) DEFAULT MAP {'a': 1}, l BLOB DEFAULT '\xAA'::BLOB, m INTEGER[] DEFAULT ([1, 2, 3])[2:])
+INSERT INTO d DEFAULT VALUES
+FROM d
+CREATE TABLE u (a INTEGER, b INTEGER, c DOUBLE UNIQUE, UNIQUE (a, b), CONSTRAINT ordered CHECK (a < b))
+INSERT INTO u VALUES (1, NULL, NULL), (1, NULL, NULL), (1, 2, 0), (NULL, NULL, 'nan')
+! INSERT INTO u VALUES (1, 2, 1)
+! INSERT INTO u VALUES (2, 1, 1)
+! INSERT INTO u VALUES (5, 6, 'nan')
+! INSERT INTO u VALUES (5, 6, '-0.0')
+! UPDATE u SET b = 2
+! UPDATE u SET a = 5
+INSERT OR IGNORE INTO u VALUES (1, 2, 9), (3, 4, 0), (1, NULL, 8)
+INSERT OR IGNORE INTO u VALUES (1, 2, 20), (6, 7, 20)
+FROM u
+DESCRIBE u
+CREATE TABLE v (x, y) AS SELECT 1, 2, 3
+FROM v
+CREATE OR REPLACE TABLE v AS SELECT x, x, NULL AS n, x AS x_1 FROM v
+FROM v
+! CREATE TABLE IF NOT EXISTS v AS FROM absent
+CREATE TEMP TABLE v AS SELECT 'temp' AS x
+FROM v
+DROP TABLE v
+FROM v
+CREATE VIEW named (a, b) AS SELECT id, name, dept FROM emp ORDER BY id DESC LIMIT 2
+FROM named
+DESCRIBE named
+SHOW dept
+DESCRIBE TABLE dept
+DESCRIBE main.dept
+DESCRIBE 'dept'
+DESCRIBE SELECT i, i + 1 FROM t
+DESCRIBE FROM t
+DESCRIBE 'testdata/prices.csv'
+DESCRIBE TABLE 'testdata/prices.csv'
+SHOW TABLES
+SELECT column_name, column_type, min, max, avg, count, null_percentage FROM (SUMMARIZE dept)
+SELECT column_name, min, max, avg, std, q50, count, null_percentage FROM (SUMMARIZE nothing)
+SELECT column_name, min, max, avg, count FROM (SUMMARIZE SELECT id > 2 AS b, hired, l FROM emp JOIN nest USING (id))
+ANALYZE
+ANALYZE emp
+ANALYZE main.emp (id, name)
+! ANALYZE VERBOSE emp
+VACUUM
+VACUUM ANALYZE
+VACUUM emp
+VACUUM ANALYZE emp (id)
+VACUUM (ANALYZE) emp
+! VACUUM FULL
+! VACUUM FREEZE emp
+! ANALYZE absent
+! ANALYZE emp (absent)
+! ANALYZE emp (id, id)
+! ANALYZE named
+CREATE TABLE p AS FROM 'testdata/prices.csv' LIMIT 0
+COPY p FROM 'testdata/prices.csv' (HEADER)
+COPY p FROM 'testdata/prices.csv'
+COPY p FROM 'testdata/prices.csv' WITH DELIMITER ',' CSV HEADER
+COPY p FROM 'testdata/prices.csv' (FORMAT csv, HEADER 1, AUTO_DETECT true)
+FROM p
+CREATE TABLE st (s STRUCT(a INTEGER, b VARCHAR))
+INSERT INTO st VALUES ((1, 'x')), ({'b': 'y', 'a': 2}), ({'a': 3}), (NULL)
+FROM st
+CREATE TABLE c (i INTEGER PRIMARY KEY, j INTEGER DEFAULT 4, u INTEGER UNIQUE, abs INTEGER CHECK (abs(abs) > j), d INTEGER CHECK (d > 0), "a b" VARCHAR CHECK ("a b" <> 'a b'), free INTEGER)
+INSERT INTO c VALUES (1, 1, 1, -2, 1, 'x', 1)
+DESCRIBE SELECT i AS z, j, u, j + 1 FROM c WHERE j > 0
+DESCRIBE FROM (FROM c) a, c b
+ALTER TABLE c DROP d
+! ALTER TABLE c DROP j
+! ALTER TABLE c DROP u
+! ALTER TABLE c ALTER j TYPE BIGINT
+! ALTER TABLE c ALTER u TYPE BIGINT
+! ALTER TABLE c ALTER i DROP NOT NULL
+ALTER TABLE c ALTER free TYPE VARCHAR
+ALTER TABLE c RENAME i TO "the key"
+ALTER TABLE c RENAME ABS TO "order"
+ALTER TABLE c RENAME "a b" TO ab
+ALTER TABLE c RENAME u TO i
+! INSERT INTO c VALUES (1, 1, 2, 5, 'x', 'x')
+! INSERT INTO c VALUES (2, 1, 1, 5, 'x', 'x')
+! INSERT INTO c VALUES (2, 1, 2, -1, 'x', 'x')
+! INSERT INTO c VALUES (2, 1, 2, 5, 'a b', 'x')
+INSERT INTO c VALUES (2, 1, 2, -5, 'ab', 'x')
+FROM c
+DESCRIBE c
+CREATE VIEW keys AS SELECT "the key", j FROM c
+DESCRIBE keys
