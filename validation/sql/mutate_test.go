@@ -22,7 +22,7 @@ var (
 // error, never an internal one.
 func TestMutatedQueries(t *testing.T) {
 	var corpus [][]string
-	for _, name := range []string{"select", "group", "join", "write"} {
+	for _, name := range []string{"select", "group", "join", "write", "clauses", "lists", "reshape", "star", "windows"} {
 		for _, sql := range statements(filepath.Join("testdata/duckdb", name+".sql")) {
 			if !strings.Contains(sql, "000000") && !strings.Contains(sql, "9223372036854775806") && !strings.Contains(sql, "RECURSIVE") &&
 				!strings.Contains(sql, "DROP") && !strings.Contains(sql, "COPY") && !strings.Contains(sql, "USE ") {
@@ -31,6 +31,8 @@ func TestMutatedQueries(t *testing.T) {
 		}
 	}
 	g, script := &generator{Rand: rand.New(rand.NewPCG(*seed, 1))}, statements("testdata/tables.sql")
+	script = append(script, statements("testdata/duckdb/lists.sql")[:2]...) // these make the files' own tables
+	script = append(script, statements("testdata/duckdb/windows.sql")[0])
 	for range *mutants {
 		mutant, donor := slices.Clone(pick(g, corpus...)), pick(g, corpus...)
 		at, from := g.IntN(len(mutant)), g.IntN(len(donor))

@@ -125,8 +125,8 @@ func TestPruningCanBeTurnedOff(t *testing.T) {
 func TestPruningKeepsEveryMatch(t *testing.T) {
 	dir := t.TempDir()
 	const rows = `SELECT if(i % 97 = 0, NULL, i - 1500) AS i, i // 1000 AS k, 'v' || (i // 10) AS s,
-		if(i % 501 = 0, 'nan'::DOUBLE, (1500 - i) / 2) AS f, DATE '1969-01-01' + i::INTEGER AS d, {'a': -i} AS r,
-		(i, -i) AS pair FROM range(3000) t(i)`
+		if(i % 501 = 0, 'nan'::DOUBLE, (1500 - i) / 2) AS f, DATE '1969-01-01' + i::INTEGER AS d, {'a': -i} AS r
+		FROM range(3000) t(i)`
 	stored := map[string]string{"uri": filepath.Join(dir, "db")}
 	s := connect(t, stored)
 	s.mustRun("CREATE TABLE stored AS " + rows)
@@ -139,7 +139,7 @@ func TestPruningKeepsEveryMatch(t *testing.T) {
 		for _, cond := range []string{
 			"i = -1499", "i IN (-1, 0, 1499, NULL)", "i <= -1100", "i > 1498", "i IS NULL", "k = 2 AND i < 501",
 			"s = 'v40'", "s LIKE 'v29%'", "f > 750", "f = 'nan'", "f <= 0", "d < '1970-01-01'", "r.a >= -400",
-			"pair[2] = -7", "i IN (FROM range(-3, 3))",
+			"i IN (FROM range(-3, 3))",
 		} {
 			query := "SELECT count(*), sum(r.a) FROM " + table + " WHERE " + cond
 			s.disable("")

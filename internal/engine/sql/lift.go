@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
@@ -156,11 +157,11 @@ func (s *Script) literalAt(tokens []token.Token, i int) (ast.Expr, int) {
 		return constant(ast.LiteralInteger, text)
 	}
 	switch {
-	case t.Kind == token.Number:
+	case isPlainNumber(t):
 		return number(t.Text), i + 1
 	case s.isPlainString(t):
 		return constant(ast.LiteralString, unquote(t)), i + 1
-	case is(t, "-") && tokens[i+1].Kind == token.Number:
+	case is(t, "-") && isPlainNumber(tokens[i+1]):
 		return number("-" + tokens[i+1].Text), i + 2
 	case is(t, "null"):
 		return constant(ast.LiteralNull, ""), i + 1
@@ -183,7 +184,7 @@ func (s *Script) literalAt(tokens []token.Token, i int) (ast.Expr, int) {
 
 // plainKey reads a key of GROUP BY that is a position or a column's name, and returns the token after it.
 func (s *Script) plainKey(tokens []token.Token, i int) (key ast.Expr, end int) {
-	if tokens[i].Kind == token.Number {
+	if isPlainNumber(tokens[i]) {
 		key, end = s.literalAt(tokens, i)
 	} else {
 		ref := &ast.ColumnRefExpression{}
@@ -206,6 +207,16 @@ func (s *Script) plainKey(tokens []token.Token, i int) (key ast.Expr, end int) {
 		}
 	}
 	return nil, 0
+}
+
+// isPlainNumber reports whether a token is surely a number. The lexer also lets through the likes of 1.2.3, which are
+// for the parser to judge.
+func isPlainNumber(t token.Token) bool {
+	if t.Kind != token.Number || strings.ContainsAny(t.Text, "xX") {
+		return false
+	}
+	_, err := strconv.ParseFloat(t.Text, 64)
+	return err == nil
 }
 
 // isPlainString reports whether a token is a whole string in single quotes, with no prefix.
