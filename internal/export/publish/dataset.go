@@ -215,8 +215,8 @@ func (d *Dataset) undo(ctx context.Context, added []string, cause error) error {
 	if d.purge(ctx, added) != nil {
 		return fmt.Errorf("%w; other programs may see some of the new files, until the next export removes them", cause)
 	}
-	if d.files[successName] {
-		_ = d.place.mark(ctx, true)
+	if d.files[successName] && d.place.mark(ctx, true) != nil {
+		return fmt.Errorf("%w; the old data is whole, but its %s may be missing", cause, successName)
 	}
 	return cause
 }

@@ -153,6 +153,10 @@ func loadConfig(options Options, files sharedFiles, load ...loadOption) (aws.Con
 		return cfg, errs.New(errs.Invalid, "the AWS profile %q is in neither %s nor %s",
 			missing.Profile, files.credentials, files.config)
 	}
+	if errors.Is(err, config.AssumeRoleTokenProviderNotSetError{}) {
+		return cfg, errs.New(errs.Unsupported, "the AWS profile's role needs an MFA code: "+
+			"pass the keys that `aws configure export-credentials --format env` prints")
+	}
 	if err != nil {
 		return cfg, errs.New(errs.Invalid, "cannot load the AWS settings: %w", err)
 	}

@@ -186,6 +186,10 @@ sso_start_url = `+c.url+`
 [profile gone]
 role_arn = arn:aws:iam::123456789012:role/gone
 source_profile = bare
+[profile mfa]
+role_arn = arn:aws:iam::123456789012:role/admin
+source_profile = bare
+mfa_serial = arn:aws:iam::123456789012:mfa/me
 [profile garbled]
 credential_process = echo secret hunter2
 `)
@@ -206,9 +210,12 @@ credential_process = echo secret hunter2
 
 	for _, profile := range []string{"gone", "garbled"} {
 		_, err := c.identity(s3.Options{Profile: profile})
-		require.Equal(t, errs.Denied, errs.KindOf(err), "STS's 404 is not a missing object: %v", err)
+		require.Equal(t, errs.IO, errs.KindOf(err), "STS's 404 is not a missing object: %v", err)
 		require.NotContains(t, err.Error(), "hunter2")
 	}
+
+	_, err := c.identity(s3.Options{Profile: "mfa"})
+	require.ErrorContains(t, err, "needs an MFA code")
 
 	t.Setenv("AWS_ROLE_ARN", "arn:aws:iam::123456789012:role/eks")
 	t.Setenv("AWS_WEB_IDENTITY_TOKEN_FILE", filepath.Join(c.home, "token"))

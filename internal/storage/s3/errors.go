@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -116,7 +117,7 @@ func (b *Bucket) describe(key string, err error) error {
 // reason returns the store's own words for an error, or else the network's.
 func reason(err error) string {
 	if e, ok := errors.AsType[smithy.APIError](err); ok {
-		if e.ErrorMessage() == "" {
+		if e.ErrorMessage() == "" || strings.ReplaceAll(e.ErrorMessage(), " ", "") == e.ErrorCode() {
 			return e.ErrorCode()
 		}
 		return e.ErrorMessage() + " (" + e.ErrorCode() + ")"

@@ -29,7 +29,8 @@ func (b *Bucket) send(ctx context.Context, key string, try attempt) error {
 			return b.describe(key, ctx.Err())
 		}
 		if err != nil {
-			return errs.New(errs.Denied, "%s: cannot get AWS credentials: %s", b.Path(key), err.Error())
+			// This is not Denied, which callers take for the store's word on one key, and may pass over.
+			return errs.New(errs.IO, "%s: cannot get AWS credentials: %s", b.Path(key), err.Error())
 		}
 		err = try(ctx, route)
 		switch {
