@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"strings"
@@ -11,50 +10,20 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
+	"github.com/ursusbridge/ursusbridge/internal/formats/csvio"
 )
 
-// writeCSV quotes an empty string, which encoding/csv does not, to tell it from null.
 func writeCSV(w io.Writer, src array.RecordReader) error {
 	fields, err := column.FromArrow(src.Schema())
 	if err != nil {
 		return err
 	}
-	// The header waits for the first rows, so that a query that fails at once prints nothing.
-	var out []byte
-	for _, f := range fields {
-		out = append(appendCSV(out, []byte(f.Name)), ',')
-	}
-	out[len(out)-1] = '\n'
-	err = eachBatch(src, fields, func(b *column.Batch) error {
-		b = b.Map(b.Len, function.Text)
-		for row := range b.Len {
-			for _, v := range b.Cols {
-				if !v.IsNull(row) {
-					out = appendCSV(out, v.Bytes(row))
-				}
-				out = append(out, ',')
-			}
-			out[len(out)-1] = '\n'
-		}
-		_, err := w.Write(out)
-		out = out[:0]
+	writer := csvio.NewWriter(w, fields)
+	if err := eachBatch(src, fields, writer.Write); err != nil {
+		_ = writer.Flush() // The query's error matters more than that of the rows before it.
 		return err
-	})
-	if err == nil && len(out) > 0 {
-		_, err = w.Write(out)
 	}
-	return err
-}
-
-func appendCSV(out, value []byte) []byte {
-	quote := len(value) == 0
-	for _, c := range value {
-		quote = quote || c <= ',' && (c == ',' || c == '"' || c == '\n' || c == '\r')
-	}
-	if !quote {
-		return append(out, value...)
-	}
-	return append(append(append(out, '"'), bytes.ReplaceAll(value, []byte(`"`), []byte(`""`))...), '"')
+	return writer.Close()
 }
 
 func writeJSONLines(w io.Writer, src array.RecordReader) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
+	"github.com/ursusbridge/ursusbridge/internal/base/notice"
 	"github.com/ursusbridge/ursusbridge/internal/base/version"
 )
 
@@ -25,6 +26,7 @@ const (
 	exitFailed      = 1
 	exitUsage       = 2
 	exitPublished   = 3 // failed, but only after the new data was in place
+	exitUncertain   = 4 // failed, and the store would not say whether the new data is in place
 	exitInterrupted = 130
 )
 
@@ -69,7 +71,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
-	if ctx.Err() != nil && !errors.Is(err, bridge.ErrPublished) {
+	published := errors.Is(err, bridge.ErrPublished)
+	uncertain := errors.Is(err, bridge.ErrUncertain)
+	if ctx.Err() != nil && !published && !uncertain {
 		fmt.Fprintln(stderr, "ursusbridge: interrupted")
 		return exitInterrupted
 	}
@@ -78,11 +82,15 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		message = e.Msg
 	}
 	fmt.Fprintln(stderr, "ursusbridge:", printable(redact(message, a.secrets), "\n\t"))
-	if _, usage := errors.AsType[usageError](err); usage || !a.started {
+	_, usage := errors.AsType[usageError](err)
+	switch {
+	case usage || !a.started:
 		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return exitUsage
-	} else if errors.Is(err, bridge.ErrPublished) {
+	case published:
 		return exitPublished
+	case uncertain:
+		return exitUncertain
 	}
 	return exitFailed
 }
@@ -116,7 +124,9 @@ func (a *app) job(body func(ctx context.Context, args []string) error) func(*cob
 	return func(cmd *cobra.Command, args []string) (err error) {
 		defer errs.Recover(&err)
 		a.started = true
-		return body(cmd.Context(), args)
+		notes := a.newNotices()
+		defer notes.finish()
+		return body(notice.To(cmd.Context(), notes.add), args)
 	}
 }
 

@@ -3,6 +3,7 @@ package csvio
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -15,16 +16,26 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
-var (
-	chunkBytes = 1 << 20  // tests lower it
-	maxRecord  = 64 << 20 // an unclosed quote would otherwise swallow the file
-)
+// limits bound the memory that a file takes while it is read.
+type limits struct {
+	chunkBytes  int
+	chunkCells  int // short rows that are padded take far more memory than their text
+	recordBytes int // an unclosed quote would otherwise swallow the file
+}
+
+var defaultLimits = limits{chunkBytes: 1 << 20, chunkCells: 4 << 20, recordBytes: 64 << 20}
+
+// endOfFileMark is the Ctrl-Z with which Windows's copy command ends a text.
+const endOfFileMark = "\x1a"
 
 // chunk is a run of whole records, which one worker parses.
 type chunk struct {
 	text  []byte
 	line  int // of its first byte, from 1
 	cells []cell
+
+	separatorRows      int // the rows of nothing but separators that were passed over
+	firstSeparatorLine int
 }
 
 var chunkPool = sync.Pool{New: func() any { return new(chunk) }}
@@ -36,6 +47,15 @@ func lineBreaks(text []byte) int {
 	return bytes.Count(text, []byte{'\r'})
 }
 
+// firstLine returns the first line, with its line break.
+func firstLine(text []byte) []byte {
+	end := bytes.IndexAny(text, "\r\n")
+	if end < 0 {
+		return text
+	}
+	return text[:afterBreak(text, end)]
+}
+
 func (c *chunk) lineAt(offset int) int { return c.line + lineBreaks(c.text[:offset]) }
 
 // splitter cuts a file's text into chunks.
@@ -44,11 +64,12 @@ type splitter struct {
 	file   *File
 	source io.Closer
 	text   io.Reader
-	rest   []byte
+	rest   []byte // what has been read past the last chunk
 	line   int
 	ended  bool
 }
 
+// split opens the file at its first byte.
 func (f *File) split(ctx context.Context) (*splitter, error) {
 	decoder, err := f.opts.decoder()
 	if err != nil {
@@ -58,76 +79,132 @@ func (f *File) split(ctx context.Context) (*splitter, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := transform.NewReader(bufio.NewReaderSize(source, 1<<20), unicode.BOMOverride(decoder))
+	buffered := bufio.NewReaderSize(source, f.limits.chunkBytes)
+	text := transform.NewReader(buffered, unicode.BOMOverride(decoder))
 	return &splitter{ctx: ctx, file: f, source: source, text: text, line: 1}, nil
+}
+
+// splitRows opens the file at its first row, below the title and the header.
+func (f *File) splitRows(ctx context.Context) (*splitter, error) {
+	s, err := f.split(ctx)
+	if err != nil {
+		return nil, err
+	}
+	preamble, err := s.fill(nil, f.preamble)
+	if err != nil {
+		s.source.Close()
+		return nil, err
+	}
+	s.line += lineBreaks(preamble)
+	return s, nil
 }
 
 // fill reads n more bytes onto text, or to the end.
 func (s *splitter) fill(text []byte, n int) ([]byte, error) {
-	text = slices.Grow(text, n)
-	for want := len(text) + n; len(text) < want && !s.ended; {
+	want := len(text) + n
+	for len(text) < want && !s.ended {
+		text = slices.Grow(text, want-len(text))
 		got, err := s.text.Read(text[len(text):want])
-		if text, s.ended = text[:len(text)+got], err == io.EOF; err != nil && !s.ended {
+		text = text[:len(text)+got]
+		if err == io.EOF {
+			s.ended = true
+			text = bytes.TrimSuffix(text, []byte(endOfFileMark))
+		} else if err != nil {
 			return nil, errs.New(errs.KindOf(errs.Default(errs.Data, err)), "%s: %w", s.file.name, err)
 		}
-	}
-	if s.ended { // Windows's copy command ends a text with Ctrl-Z
-		text = bytes.TrimSuffix(text, []byte{0x1a})
 	}
 	return text, s.ctx.Err()
 }
 
-// skipPreamble passes over the title and the header.
-func (s *splitter) skipPreamble() error {
-	text, err := s.fill(nil, s.file.preamble)
-	s.line += lineBreaks(text)
-	return err
-}
-
 // next returns the next chunk, or nil at the end.
-func (s *splitter) next() (c *chunk, err error) {
-	c = chunkPool.Get().(*chunk)
-	c.text, c.line = append(c.text[:0], s.rest...), s.line
-	end := 0
-	for end == 0 {
-		if len(c.text) > maxRecord {
-			return nil, s.file.fault(s.line, "the row is longer than the limit of %d MB: is a quote left open?", maxRecord>>20)
-		}
-		if c.text, err = s.fill(c.text, max(chunkBytes, len(c.text))); err != nil || len(c.text) == 0 {
-			return nil, err
-		}
-		if end = len(c.text); !s.ended {
-			end = s.file.dialect.lastBoundary(c.text)
-		}
+func (s *splitter) next() (*chunk, error) {
+	c := chunkPool.Get().(*chunk)
+	text, end, err := s.readRecords(append(c.text[:0], s.rest...))
+	if err != nil || len(text) == 0 {
+		return nil, err
 	}
-	c.text, s.rest = c.text[:end], append(s.rest[:0], c.text[end:]...)
+	end = s.limitCells(text, end)
+	s.rest = append(s.rest[:0], text[end:]...)
+	*c = chunk{text: text[:end], line: s.line, cells: c.cells}
 	s.line += lineBreaks(c.text)
 	return c, nil
 }
 
-// checkText refuses what is not text. A decoder marks bytes that it cannot read with U+FFFD.
-func (f *File) checkText(c *chunk) error {
-	at, likely := -1, "windows-1252"
-	if c.line == 1 { // UTF-16 with no byte-order mark passes for UTF-8, but for its zero bytes
-		if at = bytes.IndexByte(firstLine(c.text), 0); at >= 0 {
-			likely = [...]string{"utf-16be", "utf-16le"}[at%2]
+// readRecords reads onto text until it holds a whole record, and returns where its last whole record ends.
+func (s *splitter) readRecords(text []byte) (_ []byte, end int, err error) {
+	limits := s.file.limits
+	more := max(limits.chunkBytes-len(text), 0)
+	for {
+		text, err = s.fill(text, more)
+		if err != nil || s.ended {
+			return text, len(text), err
 		}
+		end = s.file.dialect.lastBoundary(text)
+		if end > 0 {
+			return text, end, nil
+		}
+		if len(text) > limits.recordBytes {
+			return nil, 0, s.file.rowTooLong(s.line)
+		}
+		more = len(text)
 	}
-	if at < 0 && (!utf8.Valid(c.text) || f.opts.Encoding != "") {
-		for at = 0; at < len(c.text); {
-			r, size := utf8.DecodeRune(c.text[at:])
-			if r == utf8.RuneError && (size == 1 || f.opts.Encoding != "") {
-				break
+}
+
+func (f *File) rowTooLong(line int) error {
+	return f.fault(line, "the row is longer than the limit of %d MB: is a quote left open?", f.limits.recordBytes>>20)
+}
+
+// limitCells moves a chunk's end back, where padding its rows would make too many cells.
+func (s *splitter) limitCells(text []byte, end int) int {
+	f := s.file
+	if !f.opts.NullPadding && !f.opts.KeepEmptyRows && f.required == len(f.names) {
+		return end
+	}
+	maxRows := max(f.limits.chunkCells/max(len(f.names), 1), 1)
+	rows := 0
+	for i, c := range text[:end] {
+		if !isBreak(c) {
+			continue
+		}
+		rows++
+		// Line breaks inside quotes end no row, so there may be no boundary yet. Doubling keeps the search linear.
+		if rows > maxRows {
+			if boundary := f.dialect.lastBoundary(text[:min(i+2, end)]); boundary > 0 {
+				return boundary
 			}
-			at += size
+			maxRows *= 2
 		}
 	}
-	if at < 0 || at == len(c.text) {
-		return nil
+	return end
+}
+
+// checkText refuses what is not text.
+func (f *File) checkText(c *chunk) error {
+	encoding := cmp.Or(f.opts.Encoding, "UTF-8")
+	const message = "the bytes are not %s text: set the encoding option, as in read_csv(path, encoding = '%s')"
+	if c.line == 1 {
+		// UTF-16 with no byte-order mark passes for UTF-8, but for its zero bytes.
+		if at := bytes.IndexByte(firstLine(c.text), 0); at >= 0 {
+			return f.fault(1, message, encoding, [...]string{"utf-16be", "utf-16le"}[at%2])
+		}
 	}
-	name := f.opts.Encoding
-	if name == "" {
-		name = "UTF-8"
+	if at := firstBadByte(c.text, f.opts.Encoding != ""); at >= 0 {
+		return f.fault(c.lineAt(at), message, encoding, "windows-1252")
 	}
-	return f.fault(c.lineAt(at), "the bytes are not %s text: set the encoding option, as in read_csv(path, encoding = '%s')", name, likely)
+	return nil
+}
+
+// firstBadByte returns where text stops being UTF-8, or -1. A decoder marks bytes that it cannot read with U+FFFD.
+func firstBadByte(text []byte, decoded bool) int {
+	if !decoded && utf8.Valid(text) {
+		return -1
+	}
+	for at := 0; at < len(text); {
+		r, size := utf8.DecodeRune(text[at:])
+		if r == utf8.RuneError && (size == 1 || decoded) {
+			return at
+		}
+		at += size
+	}
+	return -1
 }

@@ -7,149 +7,295 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/column"
 )
+
+// The digits that each type always holds.
+const (
+	doubleDigits  = 15
+	int64Digits   = 18
+	decimalDigits = 38
+)
+
+const (
+	noMark       = -1 // the scale of a short number that has no decimal mark
+	groupDigits  = 3
+	numberBuffer = 48 // bytes that hold most numbers, so that parsing them allocates nothing
+)
+
+// trait is a set of facts about how a number is written.
+type trait uint16
+
+const (
+	marked   trait = 1 << iota // It has a decimal mark.
+	floating                   // It has an exponent, or is not finite.
+	rounded                    // A DOUBLE would change a digit.
+	wide                       // It is past 64 bits.
+
+	// The rest tell a number from a list such as 101,102,103 or 38,40.
+	grouped      // Commas, dots or plain spaces separate its thousands.
+	commaGrouped // They are commas.
+	typeset      // Apostrophes or no-break spaces separate its thousands, as they do in no list.
+	shortLead    // Its first group has fewer digits than the others: 1,234.
+	zeroGroup    // A later group starts with a zero: 100,050.
+	zeroFraction // Its fraction has several digits, and starts with a zero: 12,05.
+	bothMarks    // It has both thousands and a fraction: 1,234.5.
+)
+
+// numbers describes one number, or all those of a column.
+type numbers struct {
+	whole, scale int // the most digits before and after the mark
+	traits       trait
+}
+
+func (n *numbers) has(t trait) bool { return n.traits&t != 0 }
+
+func (n *numbers) merge(other numbers) {
+	n.whole = max(n.whole, other.whole)
+	n.scale = max(n.scale, other.scale)
+	n.traits |= other.traits
+}
+
+// typ returns the first type that holds every number without rounding, or nil.
+func (n *numbers) typ() *column.Type {
+	integers := !n.has(marked | floating)
+	switch {
+	case integers && !n.has(wide):
+		return column.Of(column.Int64)
+	case integers && n.whole <= decimalDigits:
+		return column.Of(column.Int128)
+	case !integers && !n.has(rounded):
+		return column.Of(column.Float64)
+	case !n.has(floating) && n.whole+n.scale <= decimalDigits:
+		return column.DecimalOf(decimalDigits, int32(n.scale))
+	}
+	return nil
+}
 
 func isDigit(c byte) bool { return c-'0' < 10 }
 
-func allDigits(b []byte) bool {
-	for _, c := range b {
-		if !isDigit(c) {
-			return false
-		}
+func isLetter(c byte) bool { return c|0x20-'a' < 26 }
+
+func leadingDigits(text []byte) int {
+	n := 0
+	for n < len(text) && isDigit(text[n]) {
+		n++
 	}
-	return true
+	return n
 }
 
-// shortNumber reads the common spelling: a minus, up to 18 digits and a decimal mark. scale is -1 with no mark.
+func allDigits(text []byte) bool { return leadingDigits(text) == len(text) }
+
+// shortNumber reads the common spelling: a minus, up to 18 digits and a decimal mark.
 // A leading zero makes a code such as 00501, which is no number.
-func shortNumber(b []byte, mark byte) (digits int64, scale int, ok bool) {
-	negative := b[0] == '-'
+func shortNumber(text []byte, mark byte) (digits int64, scale int, ok bool) {
+	negative := text[0] == '-'
 	if negative {
-		b = b[1:]
+		text = text[1:]
 	}
-	if len(b) == 0 || len(b) > 18 || len(b) > 1 && b[0] == '0' && b[1] != mark {
+	if len(text) == 0 || len(text) > int64Digits || len(text) > 1 && text[0] == '0' && text[1] != mark {
 		return 0, 0, false
 	}
-	scale = -1
-	for i, c := range b {
-		if isDigit(c) {
+	scale = noMark
+	for i, c := range text {
+		switch {
+		case isDigit(c):
 			digits = digits*10 + int64(c-'0')
-		} else if c == mark && scale < 0 && i > 0 && i < len(b)-1 {
-			scale = len(b) - 1 - i
-		} else {
+		case c == mark && scale == noMark && i > 0 && i < len(text)-1:
+			scale = len(text) - 1 - i
+		default:
 			return 0, 0, false
 		}
 	}
 	if negative {
-		return -digits, scale, digits != 0 || scale < 0 // -0.0 keeps its sign by the long way
+		return -digits, scale, digits != 0 || scale == noMark // Only parseNumber keeps the sign of -0.0.
 	}
 	return digits, scale, true
 }
 
 // number is any spelling of a number, with its marks made plain.
 type number struct {
-	text         []byte // as strconv reads it
-	whole, scale int    // digits before and after the mark
-	marked       bool   // it has a decimal mark
-	float        bool   // it has an exponent, or is not finite
+	numbers
+	text []byte // as strconv reads it
 }
 
-var groupMarks = []string{",", ".", " ", "'", "\u00a0", "\u202f", "\u2019"}
+// groupSeparators may separate thousands.
+var groupSeparators = []struct {
+	text   string
+	traits trait
+}{
+	{",", grouped | commaGrouped}, {".", grouped}, {" ", grouped},
+	{"'", typeset}, {"\u00a0", typeset}, {"\u202f", typeset}, {"\u2019", typeset},
+}
 
-// parseNumber reads a number whose decimal mark is given. Any other of groupMarks may separate thousands.
-func parseNumber(buf, b []byte, mark byte) (n number, ok bool) {
+// parseNumber reads a number whose decimal mark is given. Its plain text goes into buf, if that is long enough.
+func parseNumber(buf, text []byte, mark byte) (n number, ok bool) {
+	sign, text, accounting := cutSign(text)
 	n.text = buf[:0]
-	if last := len(b) - 1; last > 2 && (b[last] == '-' && isDigit(b[0]) || b[0] == '(' && b[last] == ')' && isDigit(b[1])) {
-		// Accounts write a loss as (12.50) or 12.50-. Without a decimal mark, that is more likely a label.
-		n, ok = parseNumber(buf, append([]byte{'-'}, bytes.TrimPrefix(b[:last], []byte{'('})...), mark)
-		return n, ok && n.marked
+	if sign != 0 {
+		n.text = append(n.text, sign)
 	}
-	if rest, minus := bytes.CutPrefix(b, []byte("\u2212")); minus {
-		n.text, b = append(n.text, '-'), rest
-	} else if b[0] == '-' || b[0] == '+' {
-		n.text, b = append(n.text, b[0]), b[1:]
+	word := mem.String(text)
+	infinite := strings.EqualFold(word, "inf") || strings.EqualFold(word, "infinity")
+	if infinite || sign == 0 && strings.EqualFold(word, "nan") {
+		n.text = append(n.text, text...)
+		n.traits = floating
+		return n, true
 	}
-	if word := mem.String(b); strings.EqualFold(word, "inf") || strings.EqualFold(word, "infinity") || strings.EqualFold(word, "nan") {
-		n.text, n.float = append(n.text, b...), true
-		return n, len(n.text) == 3 || word[0]|32 == 'i'
-	}
-	digits := func() int {
-		count := 0
-		for ; count < len(b) && isDigit(b[count]); count++ {
-		}
-		n.text, b = append(n.text, b[:count]...), b[count:]
-		return count
-	}
-	zero := len(b) > 0 && b[0] == '0'
-	if n.whole = digits(); zero && n.whole > 1 {
+	n, text, ok = readWhole(n, text, mark)
+	if !ok {
 		return n, false
 	}
-	for _, group := range groupMarks {
-		if n.whole < 1 || n.whole > 3 || zero || group[0] == mark {
-			continue
-		}
-		for bytes.HasPrefix(b, []byte(group)) {
-			if b, n.whole = b[len(group):], n.whole+3; digits() != 3 {
-				return n, false
-			}
-		}
+	if len(text) > 0 && text[0] == mark {
+		n, text = readFraction(n, text[1:])
 	}
-	if n.marked = len(b) > 0 && b[0] == mark; n.marked {
-		n.text, b = append(n.text, '.'), b[1:]
-		n.scale = digits()
+	if accounting && !n.has(marked) { // Without a decimal mark, (1) is more likely a label.
+		return n, false
 	}
-	// 12E3 is as likely a code as a number, so an exponent needs a mark or a sign beside it, or a small e.
-	if n.float = len(b) > 1 && b[0]|32 == 'e' && (n.marked || !isDigit(b[1]) || b[0] == 'e' && n.whole == 1); n.float {
-		n.text, b = append(n.text, b...), nil
+	if n.isExponent(text) {
+		n.text = append(n.text, text...)
+		n.traits |= floating
 		_, err := strconv.ParseFloat(mem.String(n.text), 64)
-		return n, err == nil && bytes.IndexByte(n.text, '_') < 0
+		return n, err == nil && bytes.IndexByte(text, '_') < 0
 	}
-	phone := len(n.text) > 0 && n.text[0] == '+' && !n.marked && n.whole > 6
-	return n, len(b) == 0 && n.whole+n.scale > 0 && !phone
+	const shortestPhoneNumber = 7
+	phone := sign == '+' && !n.has(marked) && n.whole >= shortestPhoneNumber
+	return n, len(text) == 0 && n.whole+n.scale > 0 && !phone
 }
 
-func (n number) double() float64 {
-	f, _ := strconv.ParseFloat(mem.String(n.text), 64)
-	return f
+// cutSign returns a number's sign or 0, and the rest. Accountants write a loss as (12.50) or 12.50-.
+func cutSign(text []byte) (sign byte, rest []byte, accounting bool) {
+	const typographicMinus = "\u2212"
+	last := len(text) - 1
+	switch {
+	case last > 2 && text[last] == '-' && isDigit(text[0]):
+		return '-', text[:last], true
+	case last > 2 && text[0] == '(' && text[last] == ')' && isDigit(text[1]):
+		return '-', text[1:last], true
+	case text[0] == '-' || text[0] == '+':
+		return text[0], text[1:], false
+	case bytes.HasPrefix(text, []byte(typographicMinus)):
+		return '-', text[len(typographicMinus):], false
+	}
+	return 0, text, false
+}
+
+// readWhole adds the digits before the decimal mark to n, and returns the text that follows them.
+func readWhole(n number, text []byte, mark byte) (_ number, rest []byte, ok bool) {
+	lead := leadingDigits(text)
+	n.whole = lead
+	n.text = append(n.text, text[:lead]...)
+	rest = text[lead:]
+	if lead > 0 && text[0] == '0' {
+		return n, rest, lead == 1
+	}
+	if lead == 0 || lead > groupDigits {
+		return n, rest, true
+	}
+	for _, separator := range groupSeparators {
+		if separator.text[0] == mark || !bytes.HasPrefix(rest, []byte(separator.text)) {
+			continue
+		}
+		n.traits |= separator.traits
+		if lead < groupDigits {
+			n.traits |= shortLead
+		}
+		for bytes.HasPrefix(rest, []byte(separator.text)) {
+			rest = rest[len(separator.text):]
+			if leadingDigits(rest) != groupDigits {
+				return n, rest, false
+			}
+			if rest[0] == '0' {
+				n.traits |= zeroGroup
+			}
+			n.whole += groupDigits
+			n.text = append(n.text, rest[:groupDigits]...)
+			rest = rest[groupDigits:]
+		}
+		break
+	}
+	return n, rest, true
+}
+
+// readFraction adds the digits after the decimal mark to n, and returns the text that follows them.
+func readFraction(n number, text []byte) (_ number, rest []byte) {
+	n.scale = leadingDigits(text)
+	n.text = append(n.text, '.')
+	n.text = append(n.text, text[:n.scale]...)
+	n.traits |= marked
+	if n.has(grouped | typeset) {
+		n.traits |= bothMarks
+	}
+	if n.scale > 1 && text[0] == '0' {
+		n.traits |= zeroFraction
+	}
+	return n, text[n.scale:]
+}
+
+// isExponent reports whether the text after n's digits is an exponent. 12E3 is as likely a code as a number,
+// so an exponent needs a mark or a sign beside it, or a small e after one digit.
+func (n *number) isExponent(text []byte) bool {
+	if len(text) < 2 || text[0] != 'e' && text[0] != 'E' {
+		return false
+	}
+	return n.has(marked) || !isDigit(text[1]) || text[0] == 'e' && n.whole == 1
+}
+
+func (n *number) double() float64 {
+	value, _ := strconv.ParseFloat(mem.String(n.text), 64)
+	return value
+}
+
+func (n *number) exceedsInt64() bool {
+	if n.whole <= int64Digits {
+		return false
+	}
+	_, err := strconv.ParseInt(mem.String(n.text), 10, 64)
+	return err != nil
 }
 
 // rounds reports whether a DOUBLE would give back other digits than these.
-func (n number) rounds() bool {
-	if n.float || n.whole+n.scale <= 15 {
+func (n *number) rounds() bool {
+	if n.has(floating) || n.whole+n.scale <= doubleDigits {
 		return false
 	}
+	const shortest = -1
 	var buf [64]byte
-	f, text := math.Abs(n.double()), bytes.TrimLeft(n.text, "+-")
-	same := func(printed []byte) bool {
-		return bytes.Equal(significant(printed), significant(text))
+	value := math.Abs(n.double())
+	digits := significant(bytes.TrimLeft(n.text, "+-"))
+	printsSame := func(precision int) bool {
+		return bytes.Equal(significant(strconv.AppendFloat(buf[:0], value, 'f', precision, 64)), digits)
 	}
-	return !same(strconv.AppendFloat(buf[:0], f, 'f', n.scale, 64)) && (n.scale == 0 || !same(strconv.AppendFloat(buf[:0], f, 'f', -1, 64)))
+	return !printsSame(n.scale) && (n.scale == 0 || !printsSame(shortest))
 }
 
+// significant drops the zeros that do not change a number.
 func significant(text []byte) []byte {
 	if bytes.IndexByte(text, '.') >= 0 {
-		text = bytes.TrimSuffix(bytes.TrimRight(text, "0"), []byte("."))
+		text = bytes.TrimRight(text, "0")
+		text = bytes.TrimSuffix(text, []byte("."))
 	}
 	return bytes.TrimLeft(text, "0")
 }
 
-// parseDouble reads a number that the survey accepted.
-func parseDouble(b []byte, mark byte) (float64, bool) {
+// parseDouble reads a number that the first pass accepted.
+func parseDouble(text []byte, mark byte) (float64, bool) {
 	// Two exact doubles divide to the nearest double.
-	if digits, scale, ok := shortNumber(b, mark); ok && max(digits, -digits) < 1<<53 {
+	const exactIntegers = 1 << 53
+	if digits, scale, ok := shortNumber(text, mark); ok && max(digits, -digits) < exactIntegers {
 		return float64(digits) / math.Pow10(max(scale, 0)), true
 	}
-	var buf [48]byte
-	n, ok := parseNumber(buf[:], b, mark)
+	var buf [numberBuffer]byte
+	n, ok := parseNumber(buf[:], text, mark)
 	return n.double(), ok
 }
 
-func parseInt(b []byte, mark byte) (int64, bool) {
-	if digits, scale, ok := shortNumber(b, mark); ok {
-		return digits, scale < 0
+func parseInt(text []byte, mark byte) (int64, bool) {
+	if digits, scale, ok := shortNumber(text, mark); ok {
+		return digits, scale == noMark
 	}
-	var buf [48]byte
-	n, ok := parseNumber(buf[:], b, mark)
-	v, err := strconv.ParseInt(mem.String(n.text), 10, 64)
-	return v, ok && err == nil
+	var buf [numberBuffer]byte
+	n, ok := parseNumber(buf[:], text, mark)
+	value, err := strconv.ParseInt(mem.String(n.text), 10, 64)
+	return value, ok && err == nil
 }

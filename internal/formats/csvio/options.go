@@ -1,5 +1,14 @@
-// Package csvio reads CSV as people save it. A first pass over the whole file settles each column's type,
-// so that no later value is rounded or dropped. A second pass streams the rows.
+// Package csvio reads CSV as people save it, and writes CSV that it reads back.
+//
+// A file is read in four steps:
+//
+//  1. Its start gives the dialect, the title and the header (sniff.go).
+//  2. A first pass gathers what every value of each column could be (survey.go).
+//  3. That evidence gives each column its reading and its type (reading.go and resolve.go).
+//  4. A second pass streams the rows (scan.go).
+//
+// A guess may not cost data. Where text has two readings, the reader takes the one that keeps every row and character,
+// or fails with the line, the value and the option that settles it.
 package csvio
 
 import (
@@ -14,7 +23,7 @@ import (
 
 // Options override what is otherwise detected. The zero value detects everything.
 type Options struct {
-	Delimiter       byte
+	Delimiter       *byte // pointing at 0 means none, so that each line is one value
 	Quote, Escape   *byte // pointing at 0 means none
 	Header          *bool
 	Skip            *int // lines before the header or the first row
@@ -35,36 +44,38 @@ func (o *Options) decoder() (transform.Transformer, error) {
 	if o.Encoding == "" {
 		return transform.Nop, nil
 	}
-	enc, err := htmlindex.Get(strings.Replace(strings.ToLower(o.Encoding), "latin-1", "latin1", 1))
+	name := strings.Replace(strings.ToLower(o.Encoding), "latin-1", "latin1", 1)
+	encoding, err := htmlindex.Get(name)
 	if err != nil {
-		return nil, errs.New(errs.Invalid, "encoding %q is not known: try 'windows-1252', 'utf-16' or 'shift_jis'", o.Encoding)
+		return nil, errs.New(errs.Invalid,
+			"encoding %q is not known: try 'windows-1252', 'utf-16' or 'shift_jis'", o.Encoding)
 	}
-	return enc.NewDecoder(), nil
+	return encoding.NewDecoder(), nil
 }
 
-var layoutPieces = map[byte]string{
-	'Y': "2006", 'y': "06", 'm': "1", 'd': "2", 'b': "Jan", 'B': "January", 'a': "Mon", 'A': "Monday",
-	'H': "15", 'I': "3", 'M': "04", 'S': "05", 'f': "999999999", 'p': "PM", 'z': "Z0700", '%': "%",
+// checkDialect refuses characters that would have two jobs.
+func (o *Options) checkDialect() error {
+	if o.Delimiter == nil || *o.Delimiter == 0 {
+		return nil
+	}
+	if *o.Delimiter == o.quote() || o.Escape != nil && *o.Delimiter == *o.Escape {
+		return errs.New(errs.Invalid, "delim %q must differ from the quote and the escape", *o.Delimiter)
+	}
+	return nil
 }
 
-// layout translates a strptime format for the time package.
-func layout(option, format string) (string, error) {
-	var out strings.Builder
-	format = strings.ReplaceAll(format, "%-", "%")
-	for i := 0; i < len(format); i++ {
-		if format[i] != '%' {
-			out.WriteByte(format[i])
-			continue
-		}
-		if i++; i == len(format) || layoutPieces[format[i]] == "" {
-			return "", errs.New(errs.Invalid, "%s %q: the specifiers are %%Y %%y %%m %%d %%b %%B %%a %%A %%H %%I %%M %%S %%f %%p and %%z", option, format)
-		}
-		// Where two numbers touch, only fixed widths can tell them apart.
-		touches := i >= 3 && format[i-3] == '%' || i+1 < len(format) && format[i+1] == '%'
-		if piece := layoutPieces[format[i]]; touches && len(piece) == 1 && piece != "%" {
-			out.WriteByte('0')
-		}
-		out.WriteString(layoutPieces[format[i]])
+func (o *Options) quote() byte {
+	if o.Quote == nil {
+		return '"'
 	}
-	return out.String(), nil
+	return *o.Quote
+}
+
+// typesByName returns the given types, under their columns' names in lower case.
+func (o *Options) typesByName() map[string]*column.Type {
+	types := make(map[string]*column.Type, len(o.Types))
+	for _, field := range o.Types {
+		types[strings.ToLower(field.Name)] = field.Type
+	}
+	return types
 }

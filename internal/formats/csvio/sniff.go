@@ -2,272 +2,404 @@ package csvio
 
 import (
 	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
+	"path"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
-const (
-	sniffRecords = 1000
-	titleRecords = 30 // the most that may stand above the header
-)
+// delimiters are those that are detected. The comma comes last, because it is the likeliest to be mere text.
+const delimiters = "\t;|,"
 
-// sample is the start of a file, read in one dialect. Empty rows are left out.
-type sample struct {
-	dialect dialect
-	records [][]string
-	starts  []int // of each record, and then where the last ends
-	broken  bool  // its quoting fails in this dialect
-	title   int   // the records above the table
-	width   int   // the usual number of fields
-	agree   int   // the records that have it
+func hasDelimiter(text string) bool { return strings.ContainsAny(text, delimiters) }
+
+// layout is where a file's rows are, and how they are split.
+type layout struct {
+	dialect  dialect
+	preamble int // bytes of text before the first row
+	names    []string
+	required int // the fields that a row must have; unnamed ones at the end may be left out
+
+	commaSeparated   bool // a comma in a value needs quotes, in a file of one column too
+	onlyHeaderQuoted bool // no spreadsheet does that, so a row of nothing but separators is a row of nulls
+	needlessQuotes   bool // the writer quotes freely, so quotes do not mark a value as text
+	titleNotice      string
 }
 
-func readSample(text []byte, from int, whole bool, d dialect) *sample {
-	s := &sample{dialect: d}
-	if text = bytes.Clone(text); !whole {
-		text = text[:max(d.lastBoundary(text), from)]
+// readLayout reads enough to hold the header and some rows, and finds the layout there.
+func (f *File) readLayout(ctx context.Context) error {
+	const firstRead = 128 << 10
+	s, err := f.split(ctx)
+	if err != nil {
+		return err
 	}
-	counts, i := map[int]int{}, from
-	for i < len(text) && len(s.records) < sniffRecords {
-		cells, next, problem := d.record(text, i, nil)
-		if s.broken = problem != ""; s.broken {
-			break
+	defer s.source.Close()
+	var text []byte
+	for len(f.names) == 0 && !s.ended && len(text) <= f.limits.recordBytes {
+		text, err = s.fill(text, max(len(text), min(firstRead, f.limits.recordBytes)))
+		if err != nil {
+			return err
 		}
-		if !blank(text, cells) {
-			fields := make([]string, len(cells))
-			for k, c := range cells {
-				fields[k] = string(c.in(text))
+		if s.ended || f.isEnoughToSniff(text) {
+			if err := f.sniff(text, s.ended); err != nil {
+				return err
 			}
-			s.records, s.starts = append(s.records, fields), append(s.starts, i)
-			if counts[len(cells)]++; counts[len(cells)] > s.agree || counts[len(cells)] == s.agree && len(cells) > s.width {
-				s.width, s.agree = len(cells), counts[len(cells)]
-			}
 		}
-		i = next
 	}
-	s.starts = append(s.starts, i)
-	return s
+	switch {
+	case len(f.names) == 0 && !s.ended:
+		return f.rowTooLong(1 + lineBreaks(text[:f.preamble]))
+	case len(f.opts.Names) > len(f.names):
+		return errs.New(errs.Invalid, "%s has %d columns, but %d names are given",
+			f.name, len(f.names), len(f.opts.Names))
+	}
+	return f.checkText(&chunk{text: text[:f.preamble], line: 1})
 }
 
-func filled(fields []string) (count, extent int) {
-	for i, f := range fields {
-		if strings.TrimSpace(f) != "" {
-			count, extent = count+1, i+1
-		}
-	}
-	return count, extent
-}
-
-// findTitle counts the short records above the first one that fills the table's width and starts with a name.
-func (s *sample) findTitle() {
-	extent := 0
-	for _, r := range s.records {
-		if _, e := filled(r); len(r) == s.width {
-			extent = max(extent, e)
-		}
-	}
-	for i, r := range s.records[:min(len(s.records), titleRecords)] {
-		count, e := filled(r)
-		switch {
-		case typed(r[0]):
-			return
-		case len(r) >= extent && 2*count > extent && (e >= extent || !slices.ContainsFunc(r, typed)),
-			e >= extent && count == e-1 && r[0] == "": // pandas leaves its index unnamed
-			s.title = i
-			return
-		}
-	}
-}
-
-// fits reports whether the records are a table of several columns in this dialect.
-func (s *sample) fits() bool { return s.width > 1 && len(s.records[s.title]) > 1 }
-
-// sniff settles the dialect, the names, and where the rows start.
-func (f *File) sniff(text []byte, whole bool) {
-	from, delimiters := 0, []byte("\t;|,") // in a tie, the comma is the likeliest to be mere text
-	if line := firstLine(text); len(bytes.Trim(line, "\"\r\n")) == 5 && bytes.HasPrefix(bytes.TrimLeft(line, `"`), []byte("sep=")) {
-		from, delimiters = len(line), bytes.TrimLeft(line, `"`)[4:5]
-	}
-	if bytes.HasPrefix(text, []byte("#TYPE ")) { // PowerShell's
-		from = len(firstLine(text))
-	}
+// isEnoughToSniff asks for more lines than a title can have, unless the lines are very long.
+func (f *File) isEnoughToSniff(text []byte) bool {
+	const plentyOfLines, fewestLines, plentyOfBytes = maxTitleRecords + 10, 3, 4 << 20
+	lines := lineBreaks(text)
 	if f.opts.Skip != nil {
+		lines -= *f.opts.Skip
+	}
+	return lines >= plentyOfLines || lines >= fewestLines && len(text) >= plentyOfBytes ||
+		len(text) > f.limits.recordBytes
+}
+
+var (
+	excelSeparator = regexp.MustCompile(`^(?:sep=([^"\r\n])|"sep=([^"\r\n])")[\r\n]*$`)
+	powerShellType = regexp.MustCompile(`^#TYPE \w+\.[^,;\t|]+$`)
+	jsonStart      = regexp.MustCompile(`^(\[\s*)*\{\s*"|^\[\s*[\r\n]`)
+	markupStart    = regexp.MustCompile(`(?i)^<(\?xml|!doctype|html)[\s>]`)
+)
+
+// otherFormat says what text is if it is plainly not CSV, and what to do about it.
+func (f *File) otherFormat(text []byte) string {
+	if bytes.HasPrefix(text, []byte("PK\x03\x04")) || bytes.HasPrefix(text, []byte("\xd0\xcf\x11\xe0")) {
+		return "a workbook or a zip archive, not text: save the sheet as CSV, or unzip it"
+	}
+	text = bytes.TrimLeft(text, " \t\r\n")
+	if f.opts.Delimiter != nil || f.opts.Skip != nil || len(text) == 0 {
+		return ""
+	}
+	const advice = ", not CSV: convert it, or read each line as one value with " +
+		"read_csv(path, delim = '', quote = '', header = false)"
+	switch {
+	case jsonStart.Match(text), (text[0] == '{' || text[0] == '[') && json.Valid(firstLine(text)):
+		return "JSON" + advice
+	case markupStart.Match(text):
+		return "XML or HTML" + advice
+	}
+	return ""
+}
+
+// sniffer finds the table in the start of a file.
+type sniffer struct {
+	file       *File
+	text       []byte // from the first line that may be a title, a header or a row
+	line       int    // of that text
+	whole      bool   // the text reaches the end of the file
+	candidates []byte // the delimiters to try
+}
+
+// sniff sets the file's layout. It leaves the names empty if text holds no record.
+func (f *File) sniff(text []byte, whole bool) error {
+	if other := f.otherFormat(text); other != "" {
+		return errs.New(errs.Data, "%s is %s", f.name, other)
+	}
+	s := sniffer{file: f, whole: whole, candidates: []byte(delimiters)}
+	from := s.skipDirectives(text)
+	s.text = text[from:]
+	s.line = 1 + lineBreaks(text[:from])
+	best, title, err := s.findTable()
+	if err != nil {
+		// Bytes that are not text explain any doubt about the layout.
+		return cmp.Or(f.checkText(&chunk{text: text[:bytes.LastIndexAny(text, "\r\n")+1], line: 1}), err)
+	}
+	f.layout = layout{dialect: best.dialect, preamble: from}
+	switch {
+	case len(best.records) > 0:
+		s.describe(best, title)
+	case best.broken:
+		f.names = []string{"column0"} // The first pass says what is wrong with the first row.
+	case whole:
+		f.names = uniqueNames(slices.Clone(f.opts.Names))
+		f.required = len(f.names)
+	}
+	return nil
+}
+
+// skipDirectives returns the length of the lines that the skip option names, or that Excel or PowerShell put first.
+// It also narrows the candidates to the delimiter that such a line or an option gives.
+func (s *sniffer) skipDirectives(text []byte) (from int) {
+	opts := &s.file.opts
+	line := firstLine(text)
+	if match := excelSeparator.FindSubmatch(line); match != nil {
+		separator := slices.Concat(match[1], match[2])
+		// In quotes, it may be the name of the only column.
+		if len(separator) == 1 && (line[0] != '"' || splits(firstLine(text[len(line):]), separator[0])) {
+			s.candidates = separator
+			from = len(line)
+		}
+	} else if powerShellType.Match(line) {
+		from = len(line)
+	}
+	if opts.Skip != nil {
 		from = 0
-		for i := 0; i < *f.opts.Skip && from < len(text); i++ {
+		for i := 0; i < *opts.Skip && from < len(text); i++ {
 			from += len(firstLine(text[from:]))
 		}
 	}
-	if f.opts.Delimiter != 0 {
-		delimiters = []byte{f.opts.Delimiter}
+	if opts.Delimiter != nil {
+		s.candidates = []byte{cmp.Or(*opts.Delimiter, noDelimiter)}
 	}
-	best := f.bestSample(text, from, whole, delimiters)
-	f.dialect, f.preamble = best.dialect, from
-	if len(best.records) == 0 {
-		f.names = f.opts.Names
-		f.required = len(f.names)
-		return
-	}
-	header := best.hasHeader()
-	if f.opts.Header != nil {
-		header = *f.opts.Header
-	} else if !header && best.title > 0 && len(best.records[best.title-1]) == best.width {
-		best.title, header = best.title-1, true // a header with few names, above rows that must not be taken for it
-	}
-	first := best.records[best.title]
-	f.dialect.padded = len(first) > 1 && !slices.ContainsFunc(first[1:], func(s string) bool { return !strings.HasPrefix(s, " ") })
-	if best.title > 0 {
-		f.preamble = best.starts[best.title]
-	}
-	names := make([]string, len(first))
-	if f.required = len(first); header {
-		_, f.preamble, _ = f.dialect.record(bytes.Clone(text), best.starts[best.title], nil)
-		_, f.required = filled(first)
-		copy(names, first)
-	}
-	if copy(names, f.opts.Names); len(f.opts.Names) > f.required {
-		f.required = min(len(f.opts.Names), len(names))
-	}
-	f.names = uniqueNames(names)
+	return from
 }
 
-func (f *File) bestSample(text []byte, from int, whole bool, delimiters []byte) (best *sample) {
-	d := dialect{quote: '"'}
-	if f.opts.Quote != nil {
-		d.quote = *f.opts.Quote
+// splits reports whether a delimiter stands between two fields of a line.
+func splits(line []byte, delimiter byte) bool {
+	return readSample(line, true, dialect{delimiter: delimiter, quote: '"', escape: '"'}).width > 0
+}
+
+// standardDelimiter returns the delimiter that the file's name promises, if it is a candidate.
+func (s *sniffer) standardDelimiter() byte {
+	if len(s.candidates) == 1 {
+		return s.candidates[0]
 	}
-	escapes := []byte{d.quote, '\\'}
-	if f.opts.Escape != nil && *f.opts.Escape != 0 {
-		escapes = []byte{*f.opts.Escape}
+	name := strings.ToLower(s.file.name)
+	name = strings.TrimSuffix(name, ".gz")
+	name = strings.TrimSuffix(name, ".zst")
+	switch path.Ext(name) {
+	case ".tsv", ".tab":
+		return '\t'
+	case ".psv":
+		return '|'
 	}
-	for _, d.delimiter = range delimiters {
-		var s *sample
-		for _, d.escape = range escapes {
-			if next := readSample(text, from, whole, d); s == nil || s.broken && !next.broken {
-				s = next
-			}
-			if !s.broken {
-				break
-			}
+	return ','
+}
+
+// sample reads the text with one delimiter, and the escapes that suit it.
+func (s *sniffer) sample(delimiter byte) *sample {
+	opts := &s.file.opts
+	d := dialect{delimiter: delimiter, quote: opts.quote(), escape: opts.quote()}
+	if opts.Escape == nil || *opts.Escape == 0 || *opts.Escape == d.quote {
+		doubled := readSample(s.text, s.whole, d)
+		if !doubled.broken || opts.Escape != nil {
+			return doubled
 		}
-		if f.opts.Skip == nil && (f.opts.Header == nil || *f.opts.Header) {
-			s.findTitle()
+		d.escape = '\\'
+		if escaped := readSample(s.text, s.whole, d); !escaped.broken {
+			return escaped
 		}
-		if len(delimiters) == 1 || s.fits() && (best == nil || s.agree > best.agree) {
-			best = s
+		return doubled
+	}
+	// Some writers escape only inside quotes, and leave C:\ as it is. Others escape a delimiter in place of quoting it.
+	d.escape = *opts.Escape
+	d.escapesMarks = true
+	d.escapesUnquoted = d.quote == 0
+	insideQuotes := readSample(s.text, s.whole, d)
+	if insideQuotes.width == 0 || !insideQuotes.broken && insideQuotes.agree == len(insideQuotes.records) {
+		return insideQuotes
+	}
+	d.escapesUnquoted = true
+	everywhere := readSample(s.text, s.whole, d)
+	if !everywhere.broken && (everywhere.width == 0 || everywhere.records.isRegular(false)) {
+		return everywhere
+	}
+	return insideQuotes
+}
+
+// findTable returns the text in the dialect that reads it best, and the number of its records that are a title.
+func (s *sniffer) findTable() (best *sample, title int, err error) {
+	var samples, regular []*sample
+	var standard *sample
+	for _, delimiter := range s.candidates {
+		next := s.sample(delimiter)
+		samples = append(samples, next)
+		if next.records.isRegular(s.file.opts.NullPadding) {
+			regular = append(regular, next)
+		}
+		if delimiter == s.standardDelimiter() {
+			standard = next
+		}
+	}
+
+	// 1. A dialect in which every line is a row beats any that needs a title.
+	if len(regular) > 0 {
+		best, err = s.chooseRegular(regular, standard)
+		if err != nil || best.records.quotesOnlyHeader() {
+			return best, 0, err
+		}
+		title, err = s.titleOf(best, standard)
+		return best, title, err
+	}
+
+	// 2. The table may start below a title.
+	best = slices.MinFunc(samples, func(a, b *sample) int {
+		if a.agree != b.agree {
+			return b.agree - a.agree
+		}
+		return compareSamples(a, b)
+	})
+	title, err = s.titleOf(best, standard)
+	if err != nil || title > 0 || len(samples) == 1 {
+		return best, title, err
+	}
+
+	// 3. If the first record has several fields, the rows are ragged, and the first pass says where.
+	best = nil
+	for _, next := range slices.Insert(samples, 0, standard) {
+		if len(next.records) == 0 || len(next.records[0].fields) == 1 {
+			continue
+		}
+		if best == nil || next.records.fitting() > best.records.fitting() {
+			best = next
 		}
 	}
 	if best != nil {
-		return best
+		return best, 0, nil
 	}
-	// One column, unless its first record has several fields: then the rows are ragged, and the error says so.
-	for _, d.delimiter = range []byte(",;\t|") {
-		d.escape = escapes[0]
-		if s := readSample(text, from, whole, d); len(s.records) > 0 && len(s.records[0]) > 1 {
-			return s
-		}
-	}
-	d.delimiter = 0
-	return readSample(text, from, whole, d)
+
+	// 4. Each line is one value.
+	return s.sample(noDelimiter), 0, nil
 }
 
-func firstLine(text []byte) []byte {
-	end := bytes.IndexAny(text, "\r\n") + 1
-	if end == 0 {
-		return text
-	}
-	if bytes.HasPrefix(text[end-1:], []byte("\r\n")) {
-		end++
-	}
-	return text[:end]
+// compareSamples is negative if a is the likelier reading of the same text, and 0 if nothing tells them apart.
+func compareSamples(a, b *sample) int {
+	isProse := func(s *sample) bool { return len(s.records) > 0 && s.records[:1].isPadded() }
+	return cmp.Or(
+		falseFirst(a.broken, b.broken),
+		cmp.Compare(a.strayQuotes(), b.strayQuotes()),
+		cmp.Compare(b.typedShare(), a.typedShare()),
+		falseFirst(isProse(a), isProse(b)),
+		falseFirst(a.dialect.delimiter != '\t', b.dialect.delimiter != '\t'),
+	)
 }
 
-// hasHeader reports whether the table's first record is all names, has a name or a date above a column of other
-// values, or names its columns by year.
-func (s *sample) hasHeader() bool {
-	first, rows := s.records[s.title], s.records[s.title+1:]
-	if !slices.ContainsFunc(first, typed) || byYear(first) && len(rows) > 0 && !slices.ContainsFunc(rows, allYears) {
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+// chooseRegular picks among delimiters that each split every line alike.
+func (s *sniffer) chooseRegular(regular []*sample, standard *sample) (*sample, error) {
+	slices.SortStableFunc(regular, compareSamples)
+	best := regular[0]
+	if len(regular) == 1 {
+		return best, nil
+	}
+	// The file's name is a promise, so another delimiter must do better than have a tab, or more numbers by chance.
+	rival := regular[1]
+	if slices.Contains(regular[1:], standard) {
+		rival = standard
+	}
+	if compareSamples(best, rival) != 0 && (rival != standard || outdoes(best, standard)) {
+		return best, nil
+	}
+	first := best.records[0]
+	return nil, s.file.fault(s.lineOf(first),
+		"%s may be separated by %q or by %q: set delim, as in read_csv(path, delim = ',')",
+		excerpt(s.text[first.start:first.end]), best.dialect.delimiter, rival.dialect.delimiter)
+}
+
+// outdoes reports whether a sample explains the standard delimiters as part of its text or its numbers.
+func outdoes(other, standard *sample) bool {
+	if standard.broken || standard.strayQuotes() > other.strayQuotes() {
 		return true
 	}
-	for k, name := range first {
-		own, unlike, like := formsOf(name), 0, 0
-		if own&^asDate != 0 || missing(trim([]byte(name))) {
-			continue
-		}
-		for _, r := range rows {
-			if k >= len(r) || missing(trim([]byte(r[k]))) {
-				continue
-			}
-			if below := formsOf(r[k]); below != 0 && (own == 0 || below&asDate == 0) {
-				unlike++
-			} else {
-				like++
-				break
-			}
-		}
-		if unlike > 0 && like == 0 {
-			return true
-		}
+	if standard.records[0].isPadded() && !other.records[0].isPadded() { // price, EUR
+		return true
 	}
-	return false
-}
-
-func yearOf(field string) (int, bool) {
-	year, _ := strconv.Atoi(strings.TrimSpace(field))
-	return year, 1800 <= year && year <= 2100
-}
-
-func allYears(record []string) bool {
-	return slices.ContainsFunc(record, typed) && !slices.ContainsFunc(record, func(field string) bool {
-		_, ok := yearOf(field)
-		return !ok && typed(field)
+	return slices.ContainsFunc(other.records, func(r record) bool {
+		return r.has(func(f field) bool {
+			return strings.IndexByte(f.text, standard.dialect.delimiter) >= 0 && f.isTyped()
+		})
 	})
 }
 
-// byYear reports whether all of a record's values, of which it has several, are years that rise or fall by one step.
-func byYear(record []string) bool {
-	var years []int
-	for _, field := range record {
-		if year, ok := yearOf(field); ok {
-			years = append(years, year)
-		}
+// titleOf returns the number of a sample's records that are a title.
+func (s *sniffer) titleOf(best, standard *sample) (int, error) {
+	opts := &s.file.opts
+	if opts.Skip != nil || opts.Header != nil && !*opts.Header {
+		return 0, nil
 	}
-	for i := 2; i < len(years); i++ {
-		if years[i]-years[i-1] != years[1]-years[0] {
-			return false
-		}
+	records, verdict := best.findTitle(standard, opts.NullPadding)
+	switch verdict {
+	case notTitle:
+		return 0, nil
+	case isTitle:
+		return records, nil
 	}
-	return allYears(record) && len(years) > 1 && years[0] != years[1] && (len(years) > 2 || max(years[0]-years[1], years[1]-years[0]) == 1)
+	first := best.records[0]
+	keep := "delim = '' to read each line as one value"
+	if len(first.fields) > 1 {
+		keep = fmt.Sprintf("skip = %d to keep it", s.lineOf(first)-1)
+	}
+	return 0, s.file.fault(s.lineOf(first), "%s may be a title or the header: set skip = %d to pass over it, or %s",
+		excerpt(s.text[first.start:first.end]), s.lineOf(best.records[records])-1, keep)
 }
 
-// formsOf returns the ways to read a field as something other than text.
-func formsOf(field string) form {
-	value := trim([]byte(field))
-	if missing(value) {
-		return 0
+func (s *sniffer) lineOf(r record) int { return s.line + lineBreaks(s.text[:r.start]) }
+
+// describe completes the file's layout from the table below a sample's title.
+func (s *sniffer) describe(best *sample, title int) {
+	f := s.file
+	body := best.records[title:]
+	first := body[0]
+	f.dialect.padded = body.isPadded()
+	f.commaSeparated = f.dialect.delimiter == ',' || f.dialect.delimiter == noDelimiter && s.sample(',').width == 0
+	f.onlyHeaderQuoted = f.commaSeparated && title == 0 && first.end < len(s.text) && body.quotesOnlyHeader()
+	f.needlessQuotes = !f.onlyHeaderQuoted && body.hasNeedlessQuotes()
+
+	var header bool
+	if f.opts.Header != nil {
+		header = *f.opts.Header
+	} else {
+		header = f.onlyHeaderQuoted || body.hasHeader()
 	}
-	e := evidence{possible: anyForm}
-	if e.add(value, &formats{}); allDigits(value) {
-		return e.possible | asNumber
+	names := make([]string, len(first.fields))
+	f.required = len(names)
+	if header {
+		for k, name := range first.fields {
+			names[k] = strings.Clone(name.text)
+		}
+		f.preamble += first.end
+		if !f.onlyHeaderQuoted {
+			f.required = first.extent()
+		}
+	} else if title > 0 {
+		f.preamble += first.start
 	}
-	return e.possible
+	given := copy(names, f.opts.Names)
+	f.required = max(f.required, given)
+	f.names = uniqueNames(names)
+	if title > 0 {
+		f.titleNotice = s.titleNotice(best.records[:title], first)
+	}
 }
 
-// typed reports whether a field is a number, a date, a time or a boolean.
-func typed(field string) bool { return formsOf(field) != 0 }
-
-// uniqueNames names the unnamed columns, and numbers those whose name is taken in any letter case.
-func uniqueNames(names []string) []string {
-	taken := map[string]int{}
-	for i, name := range names {
-		if name = strings.TrimSpace(name); name == "" {
-			name = fmt.Sprintf("column%0*d", len(fmt.Sprint(len(names)-1)), i)
-		}
-		for base := name; taken[strings.ToLower(name)] > 0; taken[strings.ToLower(base)]++ {
-			name = fmt.Sprint(base, "_", taken[strings.ToLower(base)])
-		}
-		names[i], taken[strings.ToLower(name)] = name, 1
+func (s *sniffer) titleNotice(title table, below record) string {
+	const shown = 3
+	var excerpts []string
+	for _, r := range title[:min(len(title), shown)] {
+		excerpts = append(excerpts, excerpt(s.text[r.start:r.end]))
 	}
-	return names
+	if len(title) > shown {
+		excerpts = append(excerpts, fmt.Sprintf("and %d more", len(title)-shown))
+	}
+	return s.file.at(s.lineOf(title[0]),
+		"passed over a title above line %d: %s; set skip to say where the table starts",
+		s.lineOf(below), strings.Join(excerpts, ", "))
 }

@@ -81,10 +81,7 @@ var commonOptions = map[string]setter{
 	},
 }
 
-func setDelimiter(s *options, o *option) {
-	s.csv.Delimiter = o.char()
-	o.expect(s.csv.Delimiter != 0, "one ASCII character")
-}
+func setDelimiter(s *options, o *option) { s.csv.Delimiter = new(o.char()) }
 
 func setTypes(s *options, o *option) { s.csv.Types = o.fields() }
 

@@ -62,6 +62,27 @@ func (l Layout) Has(verbs string) bool {
 	return false
 }
 
+// Order returns the order of the layout's day, month and year. It is false unless all three are numbers that could be
+// taken for each other, so also for a layout that starts with a year of four digits.
+func (l Layout) Order() (Order, bool) {
+	if !l.Has("d") || !l.Has("m") {
+		return 0, false
+	}
+	for _, d := range l {
+		switch d.verb {
+		case 'd':
+			return DayFirst, true
+		case 'm':
+			return MonthFirst, true
+		case 'y':
+			return YearFirst, true
+		case 'Y':
+			return 0, false
+		}
+	}
+	return 0, false
+}
+
 // Append writes t as the clocks of its zone show it. Unless zoned, the zone has no name.
 func (l Layout) Append(dst []byte, t time.Time, zoned bool) []byte {
 	days, nanos := Split(t)
@@ -203,7 +224,7 @@ func (l Layout) Parse(text string) (r Reading, ok bool) {
 			ok = err == nil && len(p.s) < before
 		case 'g', 'f', 'n':
 			x, ok = p.number(1, digits[d.verb])
-			for range 9 - (before - len(p.s)) {
+			for range fractionDigits - (before - len(p.s)) {
 				x *= 10
 			}
 			f.set('n', x)
@@ -223,7 +244,7 @@ func (l Layout) Parse(text string) (r Reading, ok bool) {
 func (f *fields) date() (int64, bool) {
 	year := f.get('Y', 1900)
 	if f.has('y') {
-		year = 1969 + (f.get('y', 0)+31)%100
+		year = fullYear(f.get('y', 0))
 	}
 	fromMonday, newYear := f.get('u', (f.get('w', 1)+6)%7+1)-1, Days(year, 1, 1)
 	okWeek := 0 <= fromMonday && fromMonday < 7 && f.get('w', 0) < 7 && max(f.get('U', 0), f.get('W', 0), f.get('V', 0)) <= 53

@@ -62,6 +62,17 @@ func (p *scanner) number(fewest, most int) (x int64, ok bool) {
 	return x, i >= fewest
 }
 
+// fractionDigits is the most digits of a second that a value keeps.
+const fractionDigits = 9
+
+// fullYear reads a year of two digits as strptime does: 69 to 99 are of the 1900s, and the rest of the 2000s.
+func fullYear(year int64) int64 {
+	if year < 69 {
+		return 2000 + year
+	}
+	return 1900 + year
+}
+
 // fraction reads the digits after a point as billionths.
 func (p *scanner) fraction() (nanos int64) {
 	weight := int64(1e8)
