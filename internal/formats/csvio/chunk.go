@@ -101,10 +101,11 @@ func (f *File) splitRows(ctx context.Context) (*splitter, error) {
 
 // fill reads n more bytes onto text, or to the end.
 func (s *splitter) fill(text []byte, n int) ([]byte, error) {
+	const leastGrowth = 4 << 10 // The buffer grows by steps, because most files are far smaller than a chunk.
 	want := len(text) + n
 	for len(text) < want && !s.ended {
-		text = slices.Grow(text, want-len(text))
-		got, err := s.text.Read(text[len(text):want])
+		text = slices.Grow(text, min(want-len(text), max(len(text), leastGrowth)))
+		got, err := s.text.Read(text[len(text):min(want, cap(text))])
 		text = text[:len(text)+got]
 		if err == io.EOF {
 			s.ended = true

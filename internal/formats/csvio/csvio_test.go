@@ -112,6 +112,7 @@ func TestFaultsNameTheLineAndTheWayOut(t *testing.T) {
 		"a,b\n1,2\n(1 row)\n":           {"line 3", `"(1 row)"`},
 		many + "1,2,3\n":                {"line 40002", "3 fields where 2"},
 		"a,b,c\n1,2\n3,4\n":             {"line 2", "null_padding"},
+		"a,\"b\n1,2\n":                  {"line 1", "never closed"},
 		"a,b\n1,2\n3,\"x\n4,5\n":        {"line 3", "never closed"},
 		"a,b\n\"x\ny\",1\n\"a\"b,2\n":   {"line 4", "follows a closing quote"},
 	} {
@@ -125,6 +126,7 @@ func TestLimits(t *testing.T) {
 		input{texts: []string{start + strings.Repeat("x\n", 1<<20)}, limits: small}.fails(t, "limit of 1 MB")
 	}
 	file("a,b\n"+strings.Repeat(",", maxFields), Options{}).fails(t, "line 2", "250,000 fields")
+	file(strings.Repeat("a;", maxFields), Options{}).fails(t, "line 1", "250,000 fields")
 
 	wide := strings.Repeat("c,", 49) + "c\n" + strings.Repeat("1\n", 500)
 	r, err := input{texts: []string{wide}, opts: Options{NullPadding: true}, limits: small}.read()

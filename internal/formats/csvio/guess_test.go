@@ -27,6 +27,7 @@ func TestNumbers(t *testing.T) {
 		{"x,v\n\"1,050\",2.5\n", "x VARCHAR, v DOUBLE / '1,050' 2.5"},
 		{"x,p\n\"101,102\",\"1,234.50\"\n", "x VARCHAR, p DOUBLE / '101,102' 1234.5"},
 		{"x\n\"104,205\"\n2.5\n", "x VARCHAR / '104,205' / '2.5'"},
+		{"x,y\n1e-400,0e-400\n", "x VARCHAR, y DOUBLE / '1e-400' 0"},
 		{"x\n\"1,234\"\n", "x VARCHAR / '1,234'"},
 		{"id,x\n1,\"2,3\"\n", "id BIGINT, x VARCHAR / 1 '2,3'"},
 		{"x\n\"2,3\"\n4\n", "x VARCHAR / '2,3' / '4'"},
@@ -150,6 +151,7 @@ func TestRowsAreNotTakenForATitle(t *testing.T) {
 	for _, text := range []string{
 		"name,city\nAda,Oslo\nCy,Pune,IN\nCy,Pune,IN\n",
 		"name,city\nAda,Oslo\nCy,Pune,IN\nDi,Rome,IT\nEd,Bonn,DE\n",
+		"# name,city\nAda,Oslo\nCy,Pune,IN\nDi,Rome,IT\n",
 		"name;city\nAda;Oslo\nCy;Pune;IN\nDi;Rome;IT\n",
 		"name, city\nAda, Oslo\nCy, Pune, IN\nDi, Rome, IT\n",
 		"name,age\nAda,36\nCy,old,x\nDi,40,y\nEd,41,z\n",
@@ -167,6 +169,7 @@ func TestRowsAreNotTakenForATitle(t *testing.T) {
 		"full name\n\nred|blue\ngreen|black\n",
 		"fruit\napple\npear\n\nred,blue\ngreen,black\n",
 		"name, city\nCy,Pune,IN\nDi,Rome,IT\n",
+		"home address\nMain St, Oslo\nHigh St, 12\nLow St, 13\n",
 		"Title\nx,1\ny,3\n",
 		"name,,\nAda,Oslo,x\nCy,Pune,y\n",
 	} {

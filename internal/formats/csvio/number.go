@@ -153,10 +153,12 @@ func parseNumber(buf, text []byte, mark byte) (n number, ok bool) {
 		return n, false
 	}
 	if n.isExponent(text) {
+		isZero := !bytes.ContainsAny(n.text, "123456789")
 		n.text = append(n.text, text...)
 		n.traits |= floating
-		_, err := strconv.ParseFloat(mem.String(n.text), 64)
-		return n, err == nil && bytes.IndexByte(text, '_') < 0
+		value, err := strconv.ParseFloat(mem.String(n.text), 64)
+		underflows := value == 0 && !isZero
+		return n, err == nil && !underflows && bytes.IndexByte(text, '_') < 0
 	}
 	const shortestPhoneNumber = 7
 	phone := sign == '+' && !n.has(marked) && n.whole >= shortestPhoneNumber

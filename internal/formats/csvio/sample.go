@@ -129,6 +129,7 @@ type sample struct {
 	text    []byte
 	records table
 	broken  bool // the records end at one that cannot be read in this dialect
+	tooWide bool // that record has too many fields
 	width   int  // the most common number of fields above one, or 0
 	agree   int  // the records that have it
 }
@@ -151,6 +152,7 @@ func readSample(text []byte, whole bool, d dialect) *sample {
 		cells, next, problem = d.record(text, start, cells[:0])
 		if problem != "" {
 			s.broken = true
+			s.tooWide = problem == tooManyFields
 			break
 		}
 		if isEmptyRow(text, cells, 0) {

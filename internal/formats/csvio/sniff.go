@@ -267,7 +267,12 @@ func (s *sniffer) findTable() (best *sample, title int, err error) {
 		return best, 0, nil
 	}
 
-	// 4. Each line is one value.
+	// 4. Each line is one value, unless the first could not be split at all. The first pass then says why.
+	for _, next := range samples {
+		if len(next.records) == 0 && (next.tooWide || next.broken && next == standard) {
+			return next, 0, nil
+		}
+	}
 	return s.sample(noDelimiter), 0, nil
 }
 

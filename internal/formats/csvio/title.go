@@ -40,8 +40,9 @@ func (s *sample) findTitle(standard *sample, nullPadding bool) (records int, _ v
 	}
 	signs := s.signsOf(title, body, standard)
 	evident := body.hasEvidentHeader()
+	labelled := strings.Contains(s.line(title[0]), ": ")
 	switch {
-	case signs.commented && (signs.tabular || evident || strings.Contains(s.line(title[0]), ": ")):
+	case signs.commented && (evident || labelled || signs.tabular && !slices.ContainsFunc(title, record.isList)):
 		return records, isTitle
 	case !regular && !signs.tabular && !evident:
 		return 0, notTitle
@@ -50,7 +51,7 @@ func (s *sample) findTitle(standard *sample, nullPadding bool) (records int, _ v
 	case slices.ContainsFunc(title, func(r record) bool { return s.looksLikeRow(r, body) }):
 		return records, judgeRows(title, body, signs, evident)
 	case evident:
-		return records, judgeAboveEvidentHeader(title, signs)
+		return records, judgeAboveEvidentHeader(title, body, signs)
 	}
 	return records, judgeAboveText(title, body, signs)
 }
@@ -85,7 +86,7 @@ func (s *sample) signsOf(title, body table, standard *sample) titleSigns {
 	}
 	for _, r := range title {
 		words := strings.Trim(s.line(r), ` "`+delimiters)
-		signs.commented = signs.commented && strings.HasPrefix(words, "#") && !s.isHeaderLike(r)
+		signs.commented = signs.commented && strings.HasPrefix(words, "#")
 		signs.phrases = signs.phrases && (words == "" || strings.Contains(words, " "))
 	}
 	if s.dialect.delimiter == standard.dialect.delimiter {
@@ -96,11 +97,8 @@ func (s *sample) signsOf(title, body table, standard *sample) titleSigns {
 	return signs
 }
 
-// isHeaderLike reports whether a line that starts with # is names, as #id,name is, and not a comment.
-func (s *sample) isHeaderLike(r record) bool {
-	line := s.line(r)
-	return len(r.fields) > 1 && !strings.HasPrefix(line, "# ") && r.filled() > 1 && !r.isPadded()
-}
+// isList reports whether a record is several fields, as #id,name is, and not a sentence with commas.
+func (r record) isList() bool { return r.filled() > 1 && !r.isPadded() }
 
 // looksLikeRow reports whether a line holds a value or several fields, where a title has words.
 func (s *sample) looksLikeRow(r record, body table) bool {
@@ -111,7 +109,7 @@ func (s *sample) looksLikeRow(r record, body table) bool {
 	case strings.HasSuffix(first.text, ":"): // Exported:,2024-01-31
 		return false
 	case r.filled() > 1:
-		return !r.isPadded() || body.isPadded()
+		return r.isList() || body.isPadded()
 	}
 	// The line may be a row in another dialect.
 	for i := 0; i+1 < len(first.text) && !first.quoted; i++ {
@@ -162,8 +160,8 @@ func sharesNames(a, b record) bool {
 	return a.filled() > 1 && !a.has(func(f field) bool { return !names[f.text] })
 }
 
-func judgeAboveEvidentHeader(title table, signs titleSigns) verdict {
-	if signs.setOff || signs.phrases || signs.tabular && len(title) == 1 {
+func judgeAboveEvidentHeader(title, body table, signs titleSigns) verdict {
+	if signs.setOff || signs.phrases && !body.isPadded() || signs.tabular && len(title) == 1 {
 		return isTitle
 	}
 	return maybeTitle
