@@ -58,17 +58,21 @@ type fileRecord struct {
 
 // encode returns a manifest. The entries that the last call saw are not encoded again. Calls never overlap.
 func (s *Store) encode(state catalog.State) (_ []byte, err error) {
-	objects, lines := []byte("["), make(map[*catalog.Entry][]byte, len(state))
+	objects := []byte("[")
+	lines := make(map[*catalog.Entry][]byte, len(state))
 	for i, e := range state.Sorted() {
-		if lines[e] = s.lines[e]; lines[e] == nil {
-			if lines[e], err = encodeEntry(e); err != nil {
+		line := s.lines[e]
+		if line == nil {
+			line, err = encodeEntry(e)
+			if err != nil {
 				return nil, err
 			}
 		}
+		lines[e] = line
 		if i > 0 {
 			objects = append(objects, ',')
 		}
-		objects = append(append(objects, '\n'), lines[e]...)
+		objects = append(append(objects, '\n'), line...)
 	}
 	s.lines = lines
 	objects = append(objects, "\n]"...)
@@ -78,13 +82,17 @@ func (s *Store) encode(state catalog.State) (_ []byte, err error) {
 }
 
 func encodeEntry(e *catalog.Entry) ([]byte, error) {
-	r := objectRecord{kindNames[e.Kind], e.Schema, e.Name, e.ID, e.Epoch, nil, e.Defaults, e.Constraints, e.SQL, nil}
+	r := objectRecord{
+		Kind: kindNames[e.Kind], Schema: e.Schema, Name: e.Name, ID: e.ID, Epoch: e.Epoch,
+		Defaults: e.Defaults, Constraints: e.Constraints, SQL: e.SQL,
+	}
 	for _, s := range e.Segments {
 		r.Files = append(r.Files, s.(*file).fileRecord)
 	}
 	if e.Kind != plan.Schema {
 		var stream bytes.Buffer
-		if err := ipc.NewWriter(&stream, ipc.WithSchema(column.ArrowSchema(column.Listed(e.Fields), column.UTF8))).Close(); err != nil {
+		schema := column.ArrowSchema(column.Listed(e.Fields), column.UTF8)
+		if err := ipc.NewWriter(&stream, ipc.WithSchema(schema)).Close(); err != nil {
 			return nil, err
 		}
 		r.Columns = stream.Bytes()
@@ -97,7 +105,8 @@ func (s *Store) decode(data []byte) (catalog.State, error) {
 	err := json.Unmarshal(data, &m)
 	switch {
 	case m.Format == formatName && m.Version > formatVersion:
-		return nil, errs.New(errs.Unsupported, "%s has format version %d, and this release reads up to version %d: use a newer ursusbridge",
+		return nil, errs.New(errs.Unsupported,
+			"%s has format version %d, and this release reads up to version %d: use a newer ursusbridge",
 			s.dir, m.Version, formatVersion)
 	case err != nil:
 	case m.Format != formatName || m.Version < 1:
@@ -106,11 +115,13 @@ func (s *Store) decode(data []byte) (catalog.State, error) {
 		err = errors.New("its checksum is wrong")
 	default:
 		var state catalog.State
-		if state, err = s.decodeObjects(m.Objects); err == nil {
+		state, err = s.decodeObjects(m.Objects)
+		if err == nil {
 			return state, nil
 		}
 	}
-	return nil, errs.New(errs.Data, "%s is damaged, or is not the manifest of a database: %s", s.path(manifestName), err.Error())
+	return nil, errs.New(errs.Data, "%s is damaged, or is not the manifest of a database: %s",
+		s.path(manifestName), err.Error())
 }
 
 func (s *Store) decodeObjects(data []byte) (_ catalog.State, err error) {
@@ -127,11 +138,14 @@ func (s *Store) decodeObjects(data []byte) (_ catalog.State, err error) {
 			Defaults: r.Defaults, Constraints: r.Constraints, SQL: r.SQL,
 		}
 		if kind >= 0 && e.Kind != plan.Schema {
-			if e.Fields, err = decodeFields(r.Columns); err != nil {
+			e.Fields, err = decodeFields(r.Columns)
+			if err != nil {
 				return nil, fmt.Errorf("the columns of %q: %w", r.Name, err)
 			}
 		}
-		if kind < 0 || state[e.Key()] != nil || (e.Kind == plan.Schema) != (e.Name == "") || e.Defaults != nil && len(e.Defaults) != len(e.Fields) {
+		nameFits := (e.Kind == plan.Schema) == (e.Name == "")
+		defaultsFit := e.Defaults == nil || len(e.Defaults) == len(e.Fields)
+		if kind < 0 || state[e.Key()] != nil || !nameFits || !defaultsFit {
 			return nil, fmt.Errorf("the entry of the %s %q is not valid", r.Kind, r.Name)
 		}
 		for _, f := range r.Files {

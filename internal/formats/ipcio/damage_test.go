@@ -30,9 +30,12 @@ func isStream(data []byte) bool { return !bytes.HasPrefix(data, []byte(Magic)) }
 
 func FuzzIPC(f *testing.F) {
 	for _, sample := range damage.Samples(f, "*.arrow*") {
-		f.Add(sample.Data)
+		f.Add(sample.Data, []byte{})
 	}
-	f.Fuzz(func(t *testing.T, data []byte) { _ = survive(t, data, isStream(data)) })
+	f.Fuzz(func(t *testing.T, data, edits []byte) {
+		data = damage.Edited(data, edits)
+		_ = survive(t, data, isStream(data))
+	})
 }
 
 func TestEveryFlippedBit(t *testing.T) {
@@ -123,11 +126,7 @@ func TestFalseClaims(t *testing.T) {
 	}{
 		{"a vtable whose size has its top bit set", damagedText, func() []byte {
 			data := sample(t, "five.arrows")
-			m := nthMessage(data, 0)
-			vtable := m.header - m.Number(m.header, 4)
-			m.metadata[vtable+1] ^= 0x80
-			start, _ := flatbuf.New(m.metadata).Vector(m.header, flatbuf.SchemaFields, 4)
-			binary.LittleEndian.PutUint32(m.metadata[start-4:], 1<<30)
+			data[37] ^= 0x80
 			return data
 		}},
 		{"fields that share their children", damagedText, func() []byte {

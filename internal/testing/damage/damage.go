@@ -4,6 +4,7 @@ package damage
 
 import (
 	"embed"
+	"encoding/binary"
 	"io/fs"
 	"iter"
 	"path"
@@ -56,6 +57,18 @@ func Flips(data []byte) iter.Seq2[int, []byte] {
 			changed[at] = data[at]
 		}
 	}
+}
+
+// Edited returns a copy of data in which each three bytes of edits have set one byte: two give its position, and one
+// its value. A fuzzer often inserts and deletes, which breaks every offset in a flatbuffer at once. It keeps them
+// whole when it changes the edits.
+func Edited(data, edits []byte) []byte {
+	const editSize = 3
+	data = slices.Clone(data)
+	for ; len(edits) >= editSize && len(data) > 0; edits = edits[editSize:] {
+		data[int(binary.LittleEndian.Uint16(edits))%len(data)] = edits[2]
+	}
+	return data
 }
 
 // Allocated returns the bytes that the process allocates while f runs. The runtime counts small objects a span

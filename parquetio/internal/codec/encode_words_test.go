@@ -47,7 +47,8 @@ func TestWordsArePlainSnappy(t *testing.T) {
 			page := makeWords(name, seed, int(seed*seed*seed), n)
 			got, _ := c.compressWords(new([]byte), page, n)
 			library := s2.EncodeSnappy(nil, page)
-			if back, err := snappy.DecodeStrict(nil, got); err != nil || !bytes.Equal(back, page) || len(got) > len(library)*21/20 {
+			back, err := snappy.DecodeStrict(nil, got)
+			if err != nil || !bytes.Equal(back, page) || len(got) > len(library)*21/20 {
 				t.Errorf("%s, seed %d: %d bytes against the library's %d, error %v", name, seed, len(got), len(library), err)
 			}
 			if shape.own && bytes.Equal(got, library) {
@@ -64,7 +65,8 @@ func TestZstdFindsTheHighBytesOfTimes(t *testing.T) {
 	page := makeWords("times", 1, 7, n)
 	got, _ := c.compressWords(new([]byte), page, n)
 	var back []byte
-	if err := Decompress(c.ID, &back, got, len(page), false); err != nil || !bytes.Equal(back, page) || len(got) > n*33/10 {
+	err := Decompress(c.ID, &back, got, len(page), false)
+	if err != nil || !bytes.Equal(back, page) || len(got) > n*33/10 {
 		t.Errorf("%d values take %d bytes, error %v", n, len(got), err)
 	}
 }

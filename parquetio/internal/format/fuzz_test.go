@@ -2,6 +2,7 @@ package format_test
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/binary"
 	"slices"
 	"testing"
@@ -24,6 +25,10 @@ func readFooter(data []byte) error {
 	if err != nil {
 		return err
 	}
+	return interpret(footer)
+}
+
+func interpret(footer *format.Footer) error {
 	schema, err := tree.Build(footer, "")
 	if err != nil {
 		return err
@@ -78,4 +83,32 @@ func FuzzThrift(f *testing.F) {
 		}
 	}
 	f.Fuzz(readAsEachStruct)
+}
+
+// FuzzStoredSchema changes the flatbuffer of a footer's Arrow schema. That is only a hint, so the file must still open.
+func FuzzStoredSchema(f *testing.F) {
+	const key = "ARROW:schema"
+	var footers []*format.Footer
+	for _, sample := range damage.Samples(f, "*.parquet") {
+		footer, err := format.ReadFooter(sourceOf(sample.Data))
+		if err != nil {
+			f.Fatal(err)
+		}
+		if i := slices.Index(footer.Keys, key); i >= 0 {
+			stored, err := base64.StdEncoding.DecodeString(footer.Values[i])
+			if err != nil {
+				f.Fatal(err)
+			}
+			f.Add(uint8(len(footers)), stored, []byte{})
+			footers = append(footers, footer)
+		}
+	}
+	f.Fuzz(func(t *testing.T, which uint8, stored, edits []byte) {
+		footer := *footers[int(which)%len(footers)]
+		footer.Keys = []string{key}
+		footer.Values = []string{base64.StdEncoding.EncodeToString(damage.Edited(stored, edits))}
+		if err := damage.Check(t, len(stored), func() error { return interpret(&footer) }); err != nil {
+			t.Fatal(err)
+		}
+	})
 }

@@ -53,7 +53,9 @@ view_deltas = [{"c": pa.DictionaryArray.from_arrays([0], text[:n].cast(pa.string
 list_views = pa.array([[1, None], None, [2]], pa.list_view(pa.int16()))
 list_deltas = [{"c": pa.DictionaryArray.from_arrays([0], list_views[:n])} for n in (1, 3)]
 
-ipc("five.arrows", {f"c{i}": pa.array([i]) for i in range(5)})
+five = pa.table({f"c{i}": [i] for i in range(5)})
+with pa.ipc.new_stream(HERE / "five.arrows", five.schema) as stream:
+    stream.write_table(five)
 ipc("nested.arrows", nested)
 ipc("typed.arrows", typed)
 ipc("rare.arrows", rare)
