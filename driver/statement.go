@@ -41,6 +41,7 @@ type statement struct {
 	bound      array.RecordReader // not yet read
 	params     *engine.Params     // read, but not yet used
 	byName     bool
+	mixedTypes bool
 	partitions int
 	export     engine.Export
 }
@@ -178,6 +179,8 @@ func (s *statement) execute(ctx context.Context) (*engine.Result, error) {
 		return nil, err
 	case s.export.Active():
 		return s.conn.engine.ExportStep(ctx, command, &s.export)
+	case s.mixedTypes:
+		return s.conn.engine.ExecuteMixed(ctx, command)
 	}
 	return s.conn.engine.Execute(ctx, command)
 }
@@ -252,6 +255,8 @@ func (s *statement) option(key string) (string, bool) {
 		return strconv.FormatBool(s.ingest.Temporary), true
 	case optionBindByName:
 		return strconv.FormatBool(s.byName), true
+	case engine.OptionMixedTypes:
+		return strconv.FormatBool(s.mixedTypes), true
 	case optionPartitions:
 		return strconv.Itoa(s.partitions), true
 	case adbc.OptionKeyIncremental:
@@ -286,6 +291,8 @@ func (s *statement) setOption(key, value string) error {
 			s.ingest.Temporary, err = engine.ParseBool(key, value)
 		case optionBindByName:
 			s.byName, err = engine.ParseBool(key, value)
+		case engine.OptionMixedTypes:
+			s.mixedTypes, err = engine.ParseBool(key, value)
 		case optionPartitions:
 			return engine.SetCount(&s.partitions, key, value, maxPartitions)
 		case adbc.OptionKeyIncremental:

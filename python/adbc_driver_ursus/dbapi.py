@@ -1,17 +1,17 @@
 """The DB-API 2.0 interface to ursusbridge."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any, cast
 
 import adbc_driver_manager
+import adbc_driver_manager.dbapi
 from adbc_driver_manager.dbapi import (
     BINARY,
     DATETIME,
     NUMBER,
     ROWID,
     STRING,
-    Connection,
-    Cursor,
     DatabaseError,
     DataError,
     Date,
@@ -33,6 +33,7 @@ from adbc_driver_manager.dbapi import (
 )
 
 import adbc_driver_ursus
+from adbc_driver_ursus import _parameters
 
 __all__ = [
     "BINARY",
@@ -67,6 +68,53 @@ __all__ = [
 
 paramstyle = "qmark"
 Binary = bytes
+
+_BIND_BY_NAME = "adbc.statement.bind_by_name"
+_MIXED_TYPES = "ursus.bind.mixed_types"
+
+
+class Cursor(adbc_driver_manager.dbapi.Cursor):
+    """The driver manager's cursor, whose ``executemany`` keeps the type of each value."""
+
+    def executemany(self, operation: bytes | str, seq_of_parameters: Any) -> None:
+        """Run a statement for each row of parameters, as ``execute`` would, and as one atomic change."""
+        if seq_of_parameters is None or _parameters.is_arrow(seq_of_parameters):
+            super().executemany(operation, seq_of_parameters)
+            return
+        bound = _parameters.convert(seq_of_parameters)
+        if bound is None:
+            super().executemany(operation, [])
+            return
+        with self._option(_BIND_BY_NAME, bound.by_name), self._option(_MIXED_TYPES, bound.mixed_types):
+            super().executemany(operation, bound.batch)
+
+    @contextlib.contextmanager
+    def _option(self, key: str, value: bool) -> Iterator[None]:
+        before = self.adbc_statement.get_option(key)
+        self.adbc_statement.set_options(**{key: str(value).lower()})
+        try:
+            yield
+        finally:
+            self.adbc_statement.set_options(**{key: before})
+
+
+class Connection(adbc_driver_manager.dbapi.Connection):
+    """The driver manager's connection, which makes this module's cursors.
+
+    The base class names the classes of what it creates, and tracks them in private, so they are changed afterwards.
+    """
+
+    def cursor(self, *args: Any, **kwargs: Any) -> Cursor:
+        """Create a cursor."""
+        cursor = super().cursor(*args, **kwargs)
+        cursor.__class__ = Cursor
+        return cast(Cursor, cursor)
+
+    def adbc_clone(self) -> "Connection":
+        """Open another connection to the same database."""
+        clone = super().adbc_clone()
+        clone.__class__ = Connection
+        return cast(Connection, clone)
 
 
 def connect(
