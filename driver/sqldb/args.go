@@ -1,6 +1,7 @@
 package sqldb
 
 import (
+	"cmp"
 	sqldriver "database/sql/driver"
 	"math/big"
 	"regexp"
@@ -11,9 +12,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/arrow/scalar"
 
+	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 
@@ -41,14 +44,33 @@ func record(args []sqldriver.NamedValue) (arrow.RecordBatch, error) {
 		if columns[i], err = scalar.MakeArrayFromScalar(value, 1, memory.NewGoAllocator()); err != nil {
 			return nil, err
 		}
-		if fields[i] = (arrow.Field{Name: arg.Name, Type: value.DataType(), Nullable: true}); arg.Name == "" {
-			fields[i].Name = strconv.Itoa(arg.Ordinal)
-		}
-		if n, _ := arg.Value.(*big.Int); n != nil {
-			fields[i] = seams.MarkInt128(fields[i])
-		}
+		fields[i] = fieldOf(arg, value.DataType())
 	}
 	return array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, 1), nil
+}
+
+// fieldOf describes an argument, with what its Arrow type alone does not say.
+func fieldOf(arg sqldriver.NamedValue, dt arrow.DataType) arrow.Field {
+	field := arrow.Field{Name: cmp.Or(arg.Name, strconv.Itoa(arg.Ordinal)), Type: dt, Nullable: true}
+	switch v := arg.Value.(type) {
+	case *big.Int:
+		if v != nil {
+			return seams.MarkInt128(field)
+		}
+	case time.Time:
+		_, offset := v.Zone()
+		field.Metadata = timeParamMetadata(offset)
+	case time.Duration:
+		field.Metadata = timeParamMetadata(0)
+	}
+	return field
+}
+
+// timeParamMetadata has the engine give a value the type of its use. offset is its zone's, in seconds.
+func timeParamMetadata(offset int) arrow.Metadata {
+	return arrow.NewMetadata(
+		[]string{ipc.ExtensionTypeKeyName, ipc.ExtensionMetadataKeyName},
+		[]string{sql.TimeParamExtension, strconv.Itoa(offset)})
 }
 
 func scalarOf(value any) (scalar.Scalar, error) {
