@@ -14,15 +14,12 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine"
 )
 
-// Driver is an [adbc.Driver]. The zero value works.
-type Driver struct {
-	// Getenv reads the environment, for S3's settings. Nil means os.Getenv.
-	Getenv func(string) string
-}
+// Driver is an [adbc.Driver].
+type Driver struct{}
 
 // NewDatabase opens a database, which is a *[Database].
-func (d Driver) NewDatabase(opts map[string]string) (adbc.Database, error) {
-	db, err := d.open(opts)
+func (Driver) NewDatabase(opts map[string]string) (adbc.Database, error) {
+	db, err := Open(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -30,11 +27,9 @@ func (d Driver) NewDatabase(opts map[string]string) (adbc.Database, error) {
 }
 
 // Open opens a database: in memory, or in the directory that the option "uri" names.
-func Open(opts map[string]string) (*Database, error) { return Driver{}.open(opts) }
-
-func (d Driver) open(opts map[string]string) (_ *Database, err error) {
+func Open(opts map[string]string) (_ *Database, err error) {
 	defer finish(&err, "")
-	db, err := engine.Open(opts, d.Getenv)
+	db, err := engine.Open(opts)
 	if err != nil {
 		return nil, err
 	}

@@ -217,12 +217,6 @@ func TestPanicInNextFailsOnlyThatStream(t *testing.T) {
 	require.Empty(t, s.running.ops)
 }
 
-func TestGetenvSeesLaterChanges(t *testing.T) {
-	t.Setenv("URSUSBRIDGE_TEST_VALUE", "set") // with cgo, this sets it in C too
-	require.Equal(t, "set", getenv("URSUSBRIDGE_TEST_VALUE"))
-	require.Empty(t, getenv("URSUSBRIDGE_TEST_UNSET"))
-}
-
 func FuzzFormat(f *testing.F) {
 	for _, seed := range []string{"vu", "d:38,0", "d:9,2,32", "d:0,0", "w:-1", "tsu:UTC", "ttn", "tDs", "+w:2", "+w:0", "+m", "+r", "+ud:1", ""} {
 		for children := range uint8(3) {

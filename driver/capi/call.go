@@ -131,10 +131,3 @@ func goBytes(p unsafe.Pointer, n C.size_t) ([]byte, error) {
 	}
 	return append([]byte{}, unsafe.Slice((*byte)(p), n)...), nil
 }
-
-func getenv(name string) string {
-	// Go copied the environment when it started, and misses what the host has set since.
-	key := C.CString(name)
-	defer C.free(unsafe.Pointer(key))
-	return C.GoString(C.getenv(key))
-}

@@ -55,7 +55,7 @@ func (d *database) init() error {
 	for _, o := range d.early {
 		opts[o.key] = o.text
 	}
-	opened, err := driver.Driver{Getenv: getenv}.NewDatabase(opts)
+	opened, err := driver.Driver{}.NewDatabase(opts)
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ type Database struct {
 func defaultMemoryLimit() int64 { return machine.Memory() / 2 }
 
 // Open opens a database.
-func Open(options map[string]string, _ func(string) string) (db *Database, err error) {
+func Open(options map[string]string) (db *Database, err error) {
 	db = &Database{id: rand.Uint64(), budget: mem.NewBudget(defaultMemoryLimit())}
 	db.jobs = map[*bridge.Job]*Session{}
 	for key, value := range options {
