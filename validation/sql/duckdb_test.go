@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ursusbridge/ursusbridge/internal/engine"
+	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
@@ -68,9 +70,16 @@ subprocess.run([tool, "parquet", "-s", "0.01", "--output-dir", sys.argv[1]], che
 	// At this scale no part is both of that brand and in that box, so one more query gives Q17's plan rows.
 	script = append(script, strings.Replace(script[8+16], "AND p_container = 'MED BOX'", "", 1))
 	want := duckDB(t, script)
-	for _, name := range []string{"default", "one thread", "spilling"} {
+	// Without these four, the queries would test every combination of their tables' rows.
+	const needed = shortcut.Factoring | shortcut.FilterPushdown | shortcut.JoinOrder | shortcut.JoinKeys
+	for name, options := range map[string]map[string]string{
+		"default":       configurations["default"],
+		"one thread":    configurations["one thread"],
+		"spilling":      configurations["spilling"],
+		"few shortcuts": {engine.OptionDisabled: (shortcut.All &^ needed).String()},
+	} {
 		t.Run(name, func(t *testing.T) {
-			s := connect(t, configurations[name])
+			s := connect(t, options)
 			for i, sql := range script {
 				if d := differs(sql, s.mustRun(sql), want[i]); d != "" {
 					t.Errorf("%s\n%s", sql, d)

@@ -44,7 +44,7 @@ type CreateView struct {
 	Temporary  bool
 	OnConflict OnConflict
 	SQL        string
-	Fields     []column.Field // their names replace the query's
+	Fields     []column.Field // its columns when it is created
 }
 
 // CreateSchema makes a schema.

@@ -92,6 +92,7 @@ func (b *binder) alter(s *ast.AlterStatement) plan.Statement {
 		t.Fields[i].NotNull = !a.Drop
 	case *ast.RenameInfo:
 		t.Name.Table, t.OnConflict = a.NewName, plan.Fail
+		t.Constraints = b.renameTableInChecks(a, table, old, t.Name)
 		all.Steps = []plan.Statement{&plan.Drop{Object: plan.Table, Name: table.Name}, t}
 	case *ast.GenericAlterInfo:
 		panic(unsupported(a, "ALTER TABLE "+a.Kind))

@@ -58,18 +58,34 @@ func (b *binder) renameInConstraints(at ast.Node, table *Relation, columns *rela
 			continue
 		}
 		texts[k] = renameWord(at, c.text, columns.entries[i].Name, name)
-		if c.check == "" {
-			continue
+		if c.check != "" {
+			refuseIf(!b.sameCheck(at, c, columns, texts[k], renamed), at, "renaming this column in "+c.text)
 		}
-		// The old name may also be that of a field or a type, so the new text must be seen to mean the same.
-		same := false
-		refusal := attempt(func() {
-			after := b.storedExpr(at, "CHECK", strings.TrimPrefix(texts[k], "CHECK "), renamed)
-			same = expr.Equal(after, b.storedExpr(at, "CHECK", c.check, columns))
-		})
-		refuseIf(refusal != nil || !same, at, "renaming this column in "+c.text)
 	}
 	return texts
+}
+
+// renameTableInChecks returns a table's constraints for its new name, since a CHECK may qualify columns by the old.
+func (b *binder) renameTableInChecks(at ast.Node, table *Relation, columns *relation, name plan.Name) []string {
+	renamed := (&relation{entries: slices.Clone(columns.entries)}).named(at, name, nil)
+	texts := slices.Clone(table.Constraints)
+	for k, c := range b.constraintsOf(table) {
+		if c.check != "" && !b.sameCheck(at, c, columns, c.text, renamed) {
+			texts[k] = renameWord(at, c.text, table.Name.Table, name.Table)
+			refuseIf(!b.sameCheck(at, c, columns, texts[k], renamed), at, "renaming this table in "+c.text)
+		}
+	}
+	return texts
+}
+
+// sameCheck reports whether a new text, over renamed columns, means what a CHECK did. It may not, since the word that
+// was replaced may also have been the name of a field or a type.
+func (b *binder) sameCheck(at ast.Node, c constraint, columns *relation, text string, renamed *relation) bool {
+	before, nesting := b.storedExpr(at, "CHECK", c.check, columns), b.nesting
+	var after expr.Expr
+	refusal := attempt(func() { after = b.storedExpr(at, "CHECK", strings.TrimPrefix(text, "CHECK "), renamed) })
+	b.nesting = nesting
+	return refusal == nil && expr.Equal(before, after)
 }
 
 // renameWord replaces a name inside the parentheses of a constraint's text, except where it is that of a function.

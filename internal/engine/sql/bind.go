@@ -43,6 +43,7 @@ type binder struct {
 	timeParams map[expr.Expr]time.Duration // the values of TimeParamExtension, each with its zone's offset
 
 	subqueries map[*function.Scalar]*subquery
+	bodies     plan.Index // of the closures
 	views      map[plan.Name]*shared
 	joins      map[plan.Node]int // what checkJoins has counted
 	casts      map[castKey]*function.Scalar

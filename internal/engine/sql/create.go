@@ -45,7 +45,11 @@ func (b *binder) create(s *ast.CreateStatement) plan.Statement {
 			b.views = map[plan.Name]*shared{old.Name: {}} // as if being bound, so that a cycle is caught now
 		}
 		fields := b.query(info.Query.Node, &environ{}).named(info, name, info.Aliases).fields()
-		return &plan.CreateView{Name: name, Temporary: base.Temporary, OnConflict: conflict, SQL: b.viewText(s), Fields: fields}
+		text := b.viewText(s)
+		if len(info.Aliases) == 0 {
+			text = namedByQuery + text
+		}
+		return &plan.CreateView{Name: name, Temporary: base.Temporary, OnConflict: conflict, SQL: text, Fields: fields}
 	case *ast.CreateIndexInfo:
 		return b.createIndex(info)
 	case *ast.CreateSchemaInfo:
@@ -54,6 +58,10 @@ func (b *binder) create(s *ast.CreateStatement) plan.Statement {
 	}
 	panic(unsupported(s.Info, nodeName(s.Info, "Info")))
 }
+
+// namedByQuery starts the text of a view that was given no list of names. Its columns are whatever its query has when
+// it is read. Names kept from its creation could land on other columns, once those behind a * have changed.
+const namedByQuery = "/* The query names the columns. */ "
 
 // viewText returns the query of CREATE VIEW as it was written: all that follows the first AS.
 func (b *binder) viewText(s *ast.CreateStatement) string {

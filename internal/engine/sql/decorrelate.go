@@ -97,9 +97,12 @@ func (d *dependency) graft(left, node plan.Node, anyRows bool) plan.Node {
 // scalar joins a query of one column to the input, and returns its value.
 func (d *dependency) scalar(input *plan.Node, root plan.Node) expr.Expr {
 	value := root.Columns()[0]
-	if node := d.graft(*input, root, false); node != nil {
-		*input = node
-		return value
+	// Grafted, (SELECT random()) would have a value for each row, where it has one for all.
+	if d.correlated(root) || !volatile(root) {
+		if node := d.graft(*input, root, false); node != nil {
+			*input = node
+			return value
+		}
 	}
 	top, total := root, root
 	if p, ok := root.(*plan.Project); ok {
@@ -128,6 +131,16 @@ func (d *dependency) scalar(input *plan.Node, root plan.Node) expr.Expr {
 	}
 	*input = d.join(join)
 	return value
+}
+
+// volatile reports whether a chain of projections calls a volatile function.
+func volatile(node plan.Node) bool {
+	p, ok := node.(*plan.Project)
+	if !ok {
+		return false
+	}
+	differs := func(b plan.Binding) bool { return expr.Volatile(b.Expr) }
+	return slices.ContainsFunc(p.Items, differs) || volatile(p.Input)
 }
 
 func atMostOneRow(node plan.Node) bool {

@@ -79,11 +79,7 @@ func (f *frame) dispatch(node ast.Expr) operand {
 		}
 		return plain(plan.Fold(plan.Or(conds...)))
 	case *ast.BetweenExpression:
-		value, low, high := f.repeated(e, f.bind(e.Input), 2), f.bind(e.Lower), f.bind(e.Upper)
-		if value.literal || value.Type().Kind == column.Null {
-			value = plain(f.cast(e, value.Expr, f.common(e, value, low, high), false))
-		}
-		return plain(plan.Fold(plan.And(f.call(e, ">=", value, low), f.call(e, "<=", value, high))))
+		return plain(f.between(e))
 	case *ast.CaseExpression:
 		return plain(f.caseOf(e))
 	case *ast.CastExpression:
@@ -99,7 +95,7 @@ func (f *frame) dispatch(node ast.Expr) operand {
 	case *ast.WindowExpression:
 		return plain(f.window(e))
 	case *ast.SubqueryExpression:
-		return plain(f.subquery(e, false))
+		return plain(f.subqueryOrKey(e))
 	case *ast.StarExpression:
 		refuseIf(e.Columns && f.star == nil, e, "COLUMNS in "+f.clause)
 		refuseIf(!e.Columns && e.RelationName != "", e, e.RelationName+".* as a value")
@@ -186,6 +182,25 @@ func arguments(args []ast.FunctionArgument) []ast.Expr {
 
 func (f *frame) compare(at ast.Node, op string, left, right ast.Expr) expr.Expr {
 	return f.call(at, op, f.bind(left), f.bind(right))
+}
+
+// between binds BETWEEN as two comparisons. A literal takes the type of all three operands, and not only of the one
+// that it is compared with.
+func (f *frame) between(e *ast.BetweenExpression) expr.Expr {
+	value := f.repeated(e, f.bind(e.Input), 2)
+	low, high := f.bind(e.Lower), f.bind(e.Upper)
+	adapted := func(v operand) operand { return plain(f.cast(e, v.Expr, f.common(e, value, low, high), false)) }
+	isText := func(v operand) bool { return v.literal && v.Type().Kind == column.String }
+	if value.literal || value.Type().Kind == column.Null {
+		value = adapted(value)
+	}
+	switch {
+	case isText(low) && !high.literal:
+		low = adapted(low)
+	case isText(high) && !low.literal:
+		high = adapted(high)
+	}
+	return plan.Fold(plan.And(f.call(e, ">=", value, low), f.call(e, "<=", value, high)))
 }
 
 // caseOperand returns x for CASE x WHEN ..., which the parser spells as comparisons that share it.

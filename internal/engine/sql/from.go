@@ -150,11 +150,8 @@ func (b *binder) view(at ast.Node, view *Relation) *relation {
 		b.Catalog = viewCatalog{outer, view.Name}
 		b.stored(at, "in view "+strconv.Quote(view.Name.Table)+": ", view.SQL, func(node ast.QueryNode) {
 			query := b.query(node, &environ{})
-			if len(query.entries) != len(view.Fields) {
-				fail(nil, errs.Invalid, "its query had %d columns and now has %d, so it must be created again", len(view.Fields), len(query.entries))
-			}
-			for i, f := range view.Fields {
-				query.entries[i].Name = f.Name
+			if !strings.HasPrefix(view.SQL, namedByQuery) {
+				nameAfter(view, query)
 			}
 			b.share(s, view.Name.Table, query)
 		})
@@ -166,10 +163,21 @@ func (b *binder) view(at ast.Node, view *Relation) *relation {
 	return b.read(s)
 }
 
+// nameAfter gives the columns of a view's query the names that the view was created with.
+func nameAfter(view *Relation, query *relation) {
+	if len(query.entries) != len(view.Fields) {
+		fail(nil, errs.Invalid, "its query had %d columns and now has %d, so it must be created again",
+			len(view.Fields), len(query.entries))
+	}
+	for i, f := range view.Fields {
+		query.entries[i].Name = f.Name
+	}
+}
+
 // seeded gives each row a number in [0, 1) that depends only on the seed and the row's position.
 func (b *binder) seeded(node plan.Node, seed uint64) (plan.Node, expr.Expr) {
 	node, number := b.numbered(node, nil, nil)
-	return node, b.closure("draw", doubleType, number, []expr.Expr{number}, func(args []*column.Vector, rows int) (*column.Vector, error) {
+	draw := func(args []*column.Vector, rows int) (*column.Vector, error) {
 		draws := make([]float64, rows)
 		var position [8]byte
 		for i := range draws {
@@ -177,7 +185,8 @@ func (b *binder) seeded(node plan.Node, seed uint64) (plan.Node, expr.Expr) {
 			draws[i] = float64(xxh3.HashSeed(position[:], seed)>>11) / (1 << 53)
 		}
 		return column.New(doubleType, draws, nil), nil
-	})
+	}
+	return node, b.closure(b.uniqueName("draw"), doubleType, number, []expr.Expr{number}, draw)
 }
 
 // sample plans USING SAMPLE and TABLESAMPLE.

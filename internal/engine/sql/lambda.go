@@ -2,6 +2,7 @@ package sql
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/sqlc-dev/darkwing/ast"
 
@@ -12,14 +13,24 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
-// closure returns a function that evaluates body for itself, from the columns in its arguments.
+// closure returns a function that evaluates body for itself. name comes from closureName, or is unique.
 func (b *binder) closure(name string, result *column.Type, body expr.Expr, args []expr.Expr, eval evaluator) expr.Expr {
-	// Calls with equal names count as equal, so the name must stand for the body.
-	fn := &function.Scalar{Name: b.uniqueName(name), Result: result, Volatile: expr.Volatile(body), Eval: eval}
+	fn := &function.Scalar{Name: name, Result: result, Volatile: expr.Volatile(body), Eval: eval}
 	for _, a := range args {
 		fn.Args = append(fn.Args, a.Type())
 	}
 	return plan.Fold(&expr.Call{Fn: fn, Args: args})
+}
+
+// closureName names a function of the columns input. Calls with equal names count as equal, as GROUP BY needs them to,
+// so two closures share a name just if they do the same to their arguments.
+func (b *binder) closureName(kind string, body expr.Expr, input []*expr.Col) string {
+	if expr.Volatile(body) {
+		return b.uniqueName(kind)
+	}
+	var positions plan.IDs
+	number, _ := b.bodies.Add(plan.Map(input, positions.Like(input)).Apply(body))
+	return kind + "@" + strconv.Itoa(number+1)
 }
 
 func evaluateOn(body expr.Expr, input []*expr.Col, batch *column.Batch) (*column.Vector, error) {
@@ -48,7 +59,8 @@ func (f *frame) try(e *ast.OperatorExpression) expr.Expr {
 	for _, c := range input {
 		outside = append(outside, keys.Apply(c))
 	}
-	return f.closure("try", body.Type(), body, outside, func(args []*column.Vector, rows int) (*column.Vector, error) {
+	name := f.closureName("try", body, input)
+	return f.closure(name, body.Type(), body, outside, func(args []*column.Vector, rows int) (*column.Vector, error) {
 		var parts []*column.Vector
 		program := expr.Compile(input, body)
 		for pending := []*column.Batch{{Cols: args, Len: rows}}; len(pending) > 0; {
@@ -69,8 +81,8 @@ func (f *frame) try(e *ast.OperatorExpression) expr.Expr {
 	})
 }
 
-// withoutKeys puts a column in the place of each computed key of GROUP BY, which a closure would hide from the grouping.
-// It also returns what those columns stand for.
+// withoutKeys puts a column in the place of each computed key of GROUP BY, which a closure would hide from the
+// grouping. It also returns what those columns stand for.
 func (f *frame) withoutKeys(body expr.Expr) (expr.Expr, plan.Mapping) {
 	keys := plan.Mapping{}
 	var replace func(e expr.Expr) expr.Expr
@@ -165,6 +177,7 @@ func (f *frame) lambda(call *ast.FunctionExpression, e *ast.LambdaExpression) ex
 		args = append(args, outer.Apply(c))
 	}
 	input := slices.Concat(own, free)
+	name = f.closureName(name, body, input)
 	return f.closure(name, result, body, args, inRuns(result, func(args []*column.Vector, rows int) (*column.Vector, error) {
 		batch, offsets := elements(args, rows)
 		out, err := evaluateOn(body, input, batch)

@@ -12,7 +12,8 @@ import (
 const minRun = 4
 
 // run is a list of plain literals after VALUES or IN, or of plain keys after GROUP BY. The parser is some hundred
-// times slower at these than the code here, so it sees only the first item, and restoreRuns adds the others to its tree.
+// times slower at these than the code here, so it sees only the first item, and restoreRuns adds the others to
+// its tree.
 type run struct {
 	items    [][]ast.Expr // the rows of VALUES, or else one expression each
 	from, to int          // the tokens that the parser does not see

@@ -114,12 +114,24 @@ func (s *Script) findPaths(tokens []token.Token) {
 	}
 }
 
-// words returns the text of a node without its white space, or "" for one that the parser made up.
+// words spells a node so that white space, comments and the case of words make no difference. It returns "" for a node
+// that the parser made up.
 func (s *Script) words(n ast.Node) string {
 	if n.Pos() < 0 {
 		return ""
 	}
-	return strings.Join(strings.Fields(s.text[n.Pos():n.End()]), "")
+	text := s.text[n.Pos():n.End()]
+	tokens, err := lexer.Tokenize(text)
+	check(n, err)
+	var words []string
+	for _, t := range tokens {
+		if t.Kind == token.String {
+			words = append(words, text[t.Span.Start:t.Span.End])
+		} else {
+			words = append(words, fold(t.Text))
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // hasParams reports whether a part of the text has a parameter.

@@ -25,22 +25,23 @@ type item struct {
 // selection gathers what a SELECT's clauses ask for. Every clause is first bound over the FROM clause's
 // columns, with a column of its own for each aggregate, window and unnest. Only then is the plan built.
 type selection struct {
-	items   []item
-	byAlias map[string][]int
-	keys    plan.Index
-	calls   []plan.AggregateCall
-	called  plan.Index // the signatures of calls
-	masks   []groupingCall
-	windows []*plan.Window
-	specs   plan.Index // the signatures of windows
-	numbers []*expr.Col
-	counted plan.Index       // the signatures of the window calls that give numbers
-	unnests [][]plan.Binding // by how many unnests lie inside
-	ahead   [][]plan.Binding // the steps of recursive unnests that come before those
-	lists   plan.Index
-	elems   []expr.Expr // for each of lists
-	uses    []use
-	trial   bool // only types are wanted, and the keys are not bound yet
+	items      []item
+	byAlias    map[string][]int
+	keys       plan.Index
+	calls      []plan.AggregateCall
+	called     plan.Index // the signatures of calls
+	masks      []groupingCall
+	windows    []*plan.Window
+	specs      plan.Index // the signatures of windows
+	numbers    []*expr.Col
+	counted    plan.Index       // the signatures of the window calls that give numbers
+	unnests    [][]plan.Binding // by how many unnests lie inside
+	ahead      [][]plan.Binding // the steps of recursive unnests that come before those
+	lists      plan.Index
+	elems      []expr.Expr // for each of lists
+	uses       []use
+	keyQueries map[string]expr.Expr // the subqueries of GROUP BY, by their words
+	trial      bool                 // only types are wanted, and the keys are not bound yet
 }
 
 // use is a place where a column is named.

@@ -104,6 +104,29 @@ func (f *frame) predicate(e ast.Expr) expr.Expr {
 	return f.condition(e)
 }
 
+// subqueryOrKey binds a subquery. One that repeats a subquery of GROUP BY is that same value.
+func (f *frame) subqueryOrKey(e *ast.SubqueryExpression) expr.Expr {
+	s, isKey := f.sel, f.clause == "GROUP BY"
+	if s == nil || !isKey && s.keyQueries == nil {
+		return f.subquery(e, false)
+	}
+	if e.Child != nil || e.Subquery.Pos() < 0 || f.script.hasParams(e.Subquery) { // its words do not say all of it
+		return f.subquery(e, false)
+	}
+	words := string(e.SubqueryType) + f.script.words(e.Subquery)
+	if value := s.keyQueries[words]; value != nil {
+		return value
+	}
+	value := f.subquery(e, false)
+	if isKey {
+		if s.keyQueries == nil {
+			s.keyQueries = map[string]expr.Expr{}
+		}
+		s.keyQueries[words] = value
+	}
+	return value
+}
+
 // subquery binds one in an expression. With twoValued, its result may be false in place of null.
 func (f *frame) subquery(e *ast.SubqueryExpression, twoValued bool) expr.Expr {
 	env := f.inner()
