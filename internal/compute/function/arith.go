@@ -17,9 +17,10 @@ type operator byte
 func arithmetic() []entry {
 	signed := slices.Concat(perInteger(unchanged), []overload{unchanged(tFloat), unchanged(tDouble), unchanged(anyDecimal)})
 	negated := mapped(signed, func(o overload) overload { return sig(bindNegate, nil, o.params...) })
+	joinLists := sig(bindListConcat, nil, anyList, anyList).with(seesNulls)
 	return []entry{
-		def("+, add", "1.5 + 2", "Addition. A time of day wraps at midnight.",
-			slices.Concat(numeric('+'), signed, temporalSums())...),
+		def("+, add", "1.5 + 2", "Addition. A time of day wraps at midnight. Lists are joined as by `list_concat`.",
+			slices.Concat(numeric('+'), signed, temporalSums(), []overload{joinLists})...),
 		def("-, subtract", "DATE '2024-03-01' - DATE '2024-02-01'", "Subtraction, or negation.",
 			slices.Concat(numeric('-'), negated, temporalDifferences())...),
 		def("*, multiply", "1.25 * 1.5", "Multiplication. The scales of decimals add up.",
