@@ -29,7 +29,13 @@ type FS interface {
 	Create(name string) (Writer, error)
 	Open(name string) (File, error)
 	Mkdir(name string) error
-	Chmod(name string, mode fs.FileMode) error
+	// Permissions returns those of a file or a directory, or of what a link leads to.
+	Permissions(name string) (*Permissions, error)
+	// Permit sets permissions, as far as the user may. Where the group cannot be set, its rights go to nobody.
+	Permit(name string, p *Permissions) error
+	// Like returns the same file system, in which Create, Mkdir and Lock give what they make these permissions.
+	// Until it has them, it is open to its maker alone. A directory always lets its owner in.
+	Like(p *Permissions) FS
 	// Rename replaces a file that is in the way.
 	Rename(from, to string) error
 	// RenameNew fails with fs.ErrExist if the name is taken.
@@ -76,9 +82,15 @@ func WriteFile(fsys FS, name string, fill func(io.Writer) error) (err error) {
 // ErrUnsynced marks a failure that came after the rename: the new file is in place, but a power cut may undo that.
 var ErrUnsynced = errors.New("in place, but not known to be on disk")
 
-// WriteAtomic replaces a file in one durable step, by way of name+TempSuffix.
+// WriteAtomic replaces a file in one durable step, by way of name+TempSuffix. It keeps the file's permissions.
 // The caller must be the only writer of name. Any error but ErrUnsynced leaves the old file.
 func WriteAtomic(fsys FS, name string, data []byte) error {
+	old, err := fsys.Permissions(name)
+	if err == nil {
+		fsys = fsys.Like(old)
+	} else if IgnoreMissing(err) != nil {
+		return err
+	}
 	temp := name + TempSuffix
 	if err := IgnoreMissing(fsys.Remove(temp)); err != nil {
 		return err
@@ -120,6 +132,17 @@ func MkdirAll(fsys FS, name string) error {
 		return err
 	}
 	return fsys.SyncDir(parent)
+}
+
+// MissingDirs returns the directories that MkdirAll would create, innermost first.
+func MissingDirs(fsys FS, name string) (missing []string, err error) {
+	for dir := name; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := fsys.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
+			return missing, err
+		}
+		missing = append(missing, dir)
+	}
+	return missing, nil
 }
 
 // RemoveAll deletes a tree, if it is there. It follows no symbolic link.

@@ -17,10 +17,28 @@ import (
 // OS is the real file system.
 var OS FS = osFS{}
 
-type osFS struct{}
+type osFS struct {
+	like *Permissions // of what it creates
+}
 
-func (osFS) Mkdir(name string) error                    { return os.Mkdir(name, 0o777) }
-func (osFS) Chmod(name string, mode fs.FileMode) error  { return os.Chmod(name, mode) }
+func (osFS) Like(p *Permissions) FS { return osFS{p} }
+
+func (o osFS) Mkdir(name string) error {
+	if o.like == nil {
+		return os.Mkdir(name, fs.ModePerm)
+	}
+	if err := os.Mkdir(name, ownerBits); err != nil {
+		return err
+	}
+	usable := *o.like
+	usable.mode |= ownerBits
+	err := o.Permit(name, &usable)
+	if err != nil {
+		_ = os.Remove(name)
+	}
+	return err
+}
+
 func (osFS) Remove(name string) error                   { return os.Remove(name) }
 func (osFS) Lstat(name string) (fs.FileInfo, error)     { return os.Lstat(name) }
 func (osFS) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(name) }
@@ -53,18 +71,42 @@ func renameError(from, to string, err error) error {
 // ScratchSuffix ends the name of a file that is private, and that need never reach the disk.
 const ScratchSuffix = ".spill"
 
-func (osFS) Create(name string) (Writer, error) {
-	scratch, mode := strings.HasSuffix(name, ScratchSuffix), fs.FileMode(0o666)
-	if scratch {
-		mode = 0o600
-	}
-	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return nil, err
-	} else if scratch {
+func (o osFS) Create(name string) (Writer, error) {
+	if strings.HasSuffix(name, ScratchSuffix) {
+		f, err := os.OpenFile(name, createFlags, privateMode)
+		if err != nil {
+			return nil, err
+		}
 		return f, nil
 	}
+	f, err := create(name, o.like)
+	if err != nil {
+		return nil, err
+	}
 	return &eagerWriter{Writer: f}, nil
+}
+
+const (
+	createFlags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	defaultMode = 0o666
+	privateMode = 0o600
+)
+
+// create starts a file as private, because whoever opens it while it is wider can go on reading after a chmod.
+func create(name string, p *Permissions) (*os.File, error) {
+	if p == nil {
+		return os.OpenFile(name, createFlags, defaultMode)
+	}
+	f, err := os.OpenFile(name, createFlags, privateMode)
+	if err != nil {
+		return nil, err
+	}
+	if err := permit(f, p); err != nil {
+		f.Close()
+		_ = os.Remove(name)
+		return nil, err
+	}
+	return f, nil
 }
 
 func (osFS) Open(name string) (File, error) { return sized(os.OpenFile(name, readFlags, 0)) }
@@ -109,15 +151,26 @@ func (osFS) SyncDir(name string) error {
 	return nil // some network and FUSE file systems have none either
 }
 
-func (osFS) Lock(name string) (io.Closer, error) {
-	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
-		return nil, errs.New(errs.IO, "the lock %s is not a regular file", name)
-	}
+// tryLock is a variable so that a test can stand in for a file system that has no locks.
+var tryLock = (*flock.Flock).TryLock
+
+func (o osFS) Lock(name string) (io.Closer, error) {
 	for {
-		lock := fileLock{flock.New(name, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))}
-		if ok, err := lock.TryLock(); err != nil {
+		created, err := createLock(name, o.like.ForLock())
+		if err != nil {
 			return nil, errs.Default(errs.IO, err)
-		} else if !ok {
+		}
+		lock := fileLock{flock.New(name, flock.SetFlag(os.O_RDWR))}
+		locked, err := tryLock(lock.Flock)
+		switch {
+		case errors.Is(err, fs.ErrNotExist): // its holder has just deleted it
+			continue
+		case err != nil:
+			if created {
+				_ = os.Remove(name)
+			}
+			return nil, errs.New(errs.IO, "cannot lock %s: %w", name, err)
+		case !locked:
 			return nil, errs.New(errs.Conflict, "%s is %w", name, ErrLocked)
 		}
 		// The last holder may have deleted the file between our opening and our locking it.
@@ -129,6 +182,23 @@ func (osFS) Lock(name string) (io.Closer, error) {
 			return nil, err
 		}
 	}
+}
+
+// createLock makes a lock file, unless there is one.
+func createLock(name string, p *Permissions) (created bool, err error) {
+	if info, err := os.Lstat(name); err == nil {
+		if !info.Mode().IsRegular() {
+			return false, errs.New(errs.IO, "the lock %s is not a regular file", name)
+		}
+		return false, nil
+	}
+	f, err := create(name, p)
+	if errors.Is(err, fs.ErrExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return true, f.Close()
 }
 
 type fileLock struct{ *flock.Flock }

@@ -46,7 +46,11 @@ func (s *Store) Save(ctx context.Context, fields []column.Field, rows catalog.Se
 	if f.Decoded <= cacheOnSave {
 		threads = 1
 	}
-	if err := storage.WriteFile(s.fs, s.path(f.Path), func(out io.Writer) error { return f.encode(out, b, threads) }); err != nil {
+	fsys, err := s.forData()
+	if err == nil {
+		err = storage.WriteFile(fsys, s.path(f.Path), func(out io.Writer) error { return f.encode(out, b, threads) })
+	}
+	if err != nil {
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, nil, errs.New(errs.IO, "the database's directory is gone: %w", err)
 		}

@@ -105,13 +105,8 @@ func (s *Store) load() (*snapshot, error) {
 
 // takeOver makes this process the directory's writer.
 func (s *Store) takeOver() (err error) {
-	if err := storage.MkdirAll(s.fs, s.dir); err != nil {
-		return err
-	}
-	lock, err := s.fs.Lock(s.path(writeLockName))
-	if errors.Is(err, storage.ErrLocked) {
-		return errs.New(errs.IO, "%s is locked: another process has it open for writing. Set ursus.read_only to read it meanwhile", s.dir)
-	} else if err != nil {
+	lock, err := s.lockDirectory()
+	if err != nil {
 		return err
 	}
 	defer func() {
@@ -131,11 +126,8 @@ func (s *Store) takeOver() (err error) {
 	if err := storage.MkdirAll(s.fs, s.path(dataDir)); err != nil {
 		return err
 	}
-	if _, err := s.fs.Lstat(s.path(readLockName)); err != nil {
-		err := storage.WriteFile(s.fs, s.path(readLockName), func(io.Writer) error { return nil })
-		if err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
-		}
+	if err := s.createReadLock(); err != nil {
+		return err
 	}
 	// The last writer may have died before syncing, and what follows builds on the names that it left.
 	if err := s.fs.SyncDir(s.dir); err != nil {
@@ -143,6 +135,28 @@ func (s *Store) takeOver() (err error) {
 	}
 	s.writeLock = lock
 	return s.sweep()
+}
+
+// lockDirectory takes the write lock. It creates the directory, and removes that again if it cannot be locked.
+func (s *Store) lockDirectory() (io.Closer, error) {
+	made, err := storage.MissingDirs(s.fs, s.dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := storage.MkdirAll(s.fs, s.dir); err != nil {
+		return nil, err
+	}
+	lock, err := s.forLocks().Lock(s.path(writeLockName))
+	if errors.Is(err, storage.ErrLocked) {
+		const advice = "Set ursus.read_only to read it meanwhile"
+		return nil, errs.New(errs.IO, "%s is locked: another process has it open for writing. %s", s.dir, advice)
+	}
+	if err != nil {
+		for _, dir := range made {
+			_ = s.fs.Remove(dir)
+		}
+	}
+	return lock, err
 }
 
 // sweep deletes the files that dead writers left. If the manifest names a file that is not there, then it
@@ -153,8 +167,11 @@ func (s *Store) sweep() error {
 		return err
 	}
 	for _, entry := range entries {
-		if retiredName.MatchString(entry.Name()) {
+		switch {
+		case retiredName.MatchString(entry.Name()):
 			s.retired = append(s.retired, stretch{name: entry.Name()})
+		case entry.Name() == manifestName+storage.TempSuffix:
+			_ = s.fs.Remove(s.path(entry.Name())) // or the next commit does
 		}
 	}
 	if entries, err = s.fs.ReadDir(s.path(dataDir)); err != nil {

@@ -3,6 +3,8 @@ package store
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
+	"io/fs"
 	"math"
 	"os"
 	"regexp"
@@ -34,6 +36,20 @@ func (s *Store) tick() int64 {
 
 func (s *Store) lockFile(name string, mode int) *flock.Flock {
 	return flock.New(s.path(name), flock.SetFlag(os.O_CREATE|mode), flock.SetPermissions(0o666))
+}
+
+func (s *Store) createReadLock() error {
+	name := s.path(readLockName)
+	if _, err := s.fs.Lstat(name); err == nil {
+		return nil
+	}
+	w, err := s.forLocks().Create(name)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return w.Close()
 }
 
 // readShared returns the manifest, and a lock that keeps its files in place.
@@ -85,7 +101,7 @@ func (s *Store) collect() {
 		} else if name := "read." + rand.Text() + ".lock"; s.fs.Rename(s.path(readLockName), s.path(name)) == nil {
 			s.retired = append(s.retired, stretch{name, s.since, s.tick()})
 			s.since = s.tick()
-			s.busy(readLockName)
+			_ = s.createReadLock() // or whoever needs it next does
 		}
 	}
 	held := append(slices.Clip(s.retired), stretch{readLockName, s.since, math.MaxInt64})

@@ -27,6 +27,8 @@ type Store struct {
 	lines   map[*catalog.Entry][]byte // of the last manifest encoded
 	opens   int                       // guarded by writers
 
+	permissions dataPermissions
+
 	mu           sync.Mutex
 	writeLock    io.Closer // nil when read-only, and once closed
 	current      *snapshot

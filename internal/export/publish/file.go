@@ -58,6 +58,15 @@ func beside(dest, suffix string) string {
 	return filepath.Join(filepath.Dir(dest), sibling(filepath.Base(dest), suffix))
 }
 
+// lockBeside locks a destination, which need not exist, by a file in the same directory.
+func lockBeside(fsys storage.FS, dest string) (io.Closer, error) {
+	permissions, err := fsys.Permissions(dest)
+	if storage.IgnoreMissing(err) != nil {
+		return nil, err
+	}
+	return fsys.Like(permissions).Lock(beside(dest, ".lock"))
+}
+
 func fileSystem(access storage.Access) storage.FS {
 	if access.FS == nil {
 		return storage.OS
@@ -107,7 +116,7 @@ func File(ctx context.Context, access storage.Access, dest string, overwrite boo
 	if _, err := replaced(fsys, real, dest, overwrite); err != nil {
 		return err
 	}
-	lock, err := fsys.Lock(beside(real, ".lock"))
+	lock, err := lockBeside(fsys, real)
 	switch {
 	case errors.Is(err, storage.ErrLocked):
 		return busy(dest)
@@ -121,19 +130,16 @@ func File(ctx context.Context, access storage.Access, dest string, overwrite boo
 	if err != nil {
 		return err
 	}
+	permissions, err := fsys.Permissions(real)
+	if storage.IgnoreMissing(err) != nil {
+		return err
+	}
 	temp := beside(real, storage.TempSuffix)
 	if err := storage.RemoveAll(fsys, temp); err != nil { // a dead job's
 		return err
 	}
 	defer func() { _ = fsys.Remove(temp) }()
-	err = storage.WriteFile(fsys, temp, func(w io.Writer) error {
-		if old != nil { // a private file stays private
-			if err := fsys.Chmod(temp, old.Mode().Perm()); err != nil && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, fs.ErrPermission) {
-				return err
-			}
-		}
-		return fill(w)
-	})
+	err = storage.WriteFile(fsys.Like(permissions), temp, fill)
 	if err == nil && check != nil {
 		err = checked(check)(fsys.Open(temp))
 	}

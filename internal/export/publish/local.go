@@ -28,14 +28,15 @@ type local struct {
 	work       string
 	stage      localStage
 	existing   fs.FileInfo // nil if dir was not there
+	found      survey
 	locks      []io.Closer
 	made       []string // the directories above dir that were missing, innermost first
 	oneStep    bool
 	hasJournal bool
 }
 
-func beginLocal(_ context.Context, access storage.Access, dest, id string) (_ place, _ Stage, hidden []string, err error) {
-	l := &local{fs: fileSystem(access), dest: dest}
+func beginLocal(ctx context.Context, access storage.Access, dest, id string) (_ place, _ Stage, hidden []string, err error) {
+	l := &local{fs: fileSystem(access), dest: dest, found: survey{}}
 	if l.dir, err = resolve(access, dest); err != nil {
 		return nil, nil, nil, err
 	}
@@ -49,11 +50,13 @@ func beginLocal(_ context.Context, access storage.Access, dest, id string) (_ pl
 	if err != nil {
 		return nil, nil, nil, err
 	}
+	if err := l.found.add(ctx, l.fs, l.dir, "."); err != nil {
+		return nil, nil, nil, err
+	}
 	if err := l.makeWork(outer); err != nil {
 		return nil, nil, nil, err
 	}
-	l.stage = localStage{l.fs, filepath.Join(l.work, id)}
-	if err := l.fs.Mkdir(l.stage.dir); err != nil {
+	if err := l.makeStage(id); err != nil {
 		return nil, nil, nil, err
 	}
 	if l.existing != nil {
@@ -69,8 +72,7 @@ func (l *local) path(name string) string { return filepath.Join(l.dir, filepath.
 // lock takes the lock beside the directory, if it may, and the one inside, if there is a directory.
 // Any two jobs therefore meet at one of them. It reports whether it has the first.
 func (l *local) lock(outer bool) (bool, error) {
-	take := func(name string) error {
-		lock, err := l.fs.Lock(name)
+	take := func(lock io.Closer, err error) error {
 		if errors.Is(err, storage.ErrLocked) {
 			return busy(l.dest)
 		} else if err == nil {
@@ -84,7 +86,7 @@ func (l *local) lock(outer bool) (bool, error) {
 		for range 5 {
 			err := l.makeParents()
 			if refused = err; err == nil {
-				refused = take(beside(l.dir, ".lock"))
+				refused = take(lockBeside(l.fs, l.dir))
 			}
 			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return false, err
@@ -106,19 +108,16 @@ func (l *local) lock(outer bool) (bool, error) {
 		return false, errs.New(errs.Exists, "%s already exists and is a file, but a dataset is a directory", l.dest)
 	}
 	l.existing = info
-	return outer && refused == nil, take(l.path(lockName))
+	permissions, err := l.fs.Permissions(l.dir)
+	if err != nil {
+		return false, err
+	}
+	return outer && refused == nil, take(l.fs.Like(permissions).Lock(l.path(lockName)))
 }
 
-func (l *local) makeParents() error {
-	l.made = nil
-	for dir := filepath.Dir(l.dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := l.fs.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
-			if err != nil {
-				return err
-			}
-			break
-		}
-		l.made = append(l.made, dir)
+func (l *local) makeParents() (err error) {
+	if l.made, err = storage.MissingDirs(l.fs, filepath.Dir(l.dir)); err != nil {
+		return err
 	}
 	return storage.MkdirAll(l.fs, filepath.Dir(l.dir))
 }
@@ -143,10 +142,10 @@ func (l *local) makeWork(outer bool) error {
 		l.oneStep = true
 		return l.fs.Mkdir(l.work)
 	}
-	if err := l.fs.Mkdir(inside); err != nil {
+	if err := l.makeWorkDir(inside); err != nil {
 		return err
 	}
-	// Made inside, the directory inherits the destination's group and default ACL.
+	// Moving it out shows whether the two places are on one file system.
 	if outer {
 		if err := l.fs.Rename(inside, l.work); err == nil {
 			return l.probeExchange()
@@ -159,13 +158,30 @@ func (l *local) makeWork(outer bool) error {
 	return nil
 }
 
+func (l *local) makeWorkDir(name string) error { return l.fs.Like(l.found.forWorkDir()).Mkdir(name) }
+
+// modelName is an empty file in a stage, whose permissions other processes give to the files that they stage.
+const modelName = "permissions"
+
+func (l *local) makeStage(id string) error {
+	l.stage = localStage{l.fs, filepath.Join(l.work, id), l.found.forStagedFile()}
+	if err := l.makeWorkDir(l.stage.dir); err != nil || l.stage.permissions == nil {
+		return err
+	}
+	model, err := l.fs.Like(l.stage.permissions).Create(filepath.Join(l.stage.dir, modelName))
+	if err != nil {
+		return err
+	}
+	return model.Close()
+}
+
 func (l *local) probeExchange() error {
 	// Swapping the current directory would strand the shell in the old one.
 	if here, err := os.Stat("."); err == nil && os.SameFile(here, l.existing) {
 		return nil
 	}
 	a, b := filepath.Join(l.work, "a"), filepath.Join(l.work, "b")
-	if err := errors.Join(l.fs.Mkdir(a), l.fs.Mkdir(b)); err != nil {
+	if err := errors.Join(l.makeWorkDir(a), l.makeWorkDir(b)); err != nil {
 		return err
 	}
 	l.oneStep = l.fs.Exchange(a, b) == nil
@@ -198,7 +214,8 @@ func attachLocal(access storage.Access, dest, id string) (Stage, error) {
 	for _, work := range []string{filepath.Join(dir, stageName), beside(dir, storage.TempSuffix)} {
 		if real, err := access.Resolve(filepath.Join(work, id)); err == nil {
 			if _, err := fileSystem(access).Lstat(real); err == nil {
-				return localStage{fileSystem(access), real}, nil
+				permissions, err := fileSystem(access).Permissions(filepath.Join(real, modelName))
+				return localStage{fileSystem(access), real, permissions}, storage.IgnoreMissing(err)
 			}
 		}
 	}
@@ -252,12 +269,12 @@ func (l *local) swap(ctx context.Context, moves []move) (bool, error) {
 		return false, nil
 	}
 	tree := filepath.Join(l.work, "tree")
-	err := l.fs.Mkdir(tree)
+	err := l.makeWorkDir(tree)
 	if err == nil {
 		err = l.moveInto(ctx, tree, moves)
 	}
 	if err == nil && l.existing != nil {
-		err = l.fs.Chmod(tree, l.existing.Mode())
+		err = l.fs.Permit(tree, l.found["."].own)
 	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return true, err
@@ -289,7 +306,7 @@ func (l *local) moveInto(ctx context.Context, root string, moves []move) error {
 	listed := map[string][]fs.DirEntry{}
 	for _, dir := range dirs[1:] {
 		name := filepath.Join(root, dir)
-		err := l.fs.Mkdir(name)
+		err := l.fs.Like(l.found.forDir(dir)).Mkdir(name)
 		if errors.Is(err, fs.ErrExist) {
 			err = l.checkSameDir(name, listed)
 		}
@@ -298,11 +315,22 @@ func (l *local) moveInto(ctx context.Context, root string, moves []move) error {
 		}
 	}
 	for _, m := range moves {
-		if err := cmp.Or(l.fs.Rename(filepath.Join(l.stage.dir, m.Name), filepath.Join(root, m.to)), ctx.Err()); err != nil {
+		if err := cmp.Or(l.moveFile(root, m), ctx.Err()); err != nil {
 			return err
 		}
 	}
 	return l.syncDirs(ctx, root, dirs)
+}
+
+// moveFile gives a staged file the permissions of its partition, where partitions differ, and moves it there.
+func (l *local) moveFile(root string, m move) error {
+	staged := filepath.Join(l.stage.dir, m.Name)
+	if final := l.found.forFile(path.Dir(m.to)); !final.Equal(l.stage.permissions) {
+		if err := l.fs.Permit(staged, final); err != nil {
+			return err
+		}
+	}
+	return l.fs.Rename(staged, filepath.Join(root, m.to))
 }
 
 // checkSameDir refuses a link, and a directory whose name differs in case: its rows would read back with another value.
@@ -372,7 +400,8 @@ func (l *local) hide(_ context.Context, names []string) error {
 	name := l.path(storage.JournalName)
 	if len(names) > 0 {
 		l.hasJournal = true
-		return storage.WriteAtomic(l.fs, name, storage.Journal{Job: filepath.Base(l.stage.dir), Hidden: names}.Bytes())
+		journal := storage.Journal{Job: filepath.Base(l.stage.dir), Hidden: names}
+		return storage.WriteAtomic(l.fs.Like(l.stage.permissions), name, journal.Bytes())
 	}
 	if !l.hasJournal {
 		return nil
@@ -386,13 +415,14 @@ func (l *local) hide(_ context.Context, names []string) error {
 func (l *local) mark(context.Context, bool) error { return nil }
 
 type localStage struct {
-	fs  storage.FS
-	dir string
+	fs          storage.FS
+	dir         string
+	permissions *storage.Permissions // of its files
 }
 
 func (s localStage) Create(context.Context) (string, Sink, error) {
 	name := newID() + storage.TempSuffix
-	w, err := s.fs.Create(filepath.Join(s.dir, name))
+	w, err := s.fs.Like(s.permissions).Create(filepath.Join(s.dir, name))
 	return name, localSink{w}, err
 }
 

@@ -177,8 +177,20 @@ func (f *FS) change(op, path string, call func() error, mirror func()) error {
 	})
 }
 
-func (f *FS) Mkdir(name string) error {
-	return f.change("mkdir", name, func() error { return storage.OS.Mkdir(name) },
+// creator is an FS that creates through real, which knows the permissions to give.
+type creator struct {
+	*FS
+	real storage.FS
+}
+
+func (f *FS) Like(p *storage.Permissions) storage.FS { return creator{f, storage.OS.Like(p)} }
+
+func (f *FS) Mkdir(name string) error                    { return f.Like(nil).Mkdir(name) }
+func (f *FS) Create(name string) (storage.Writer, error) { return f.Like(nil).Create(name) }
+func (f *FS) Lock(name string) (io.Closer, error)        { return f.Like(nil).Lock(name) }
+
+func (f creator) Mkdir(name string) error {
+	return f.change("mkdir", name, func() error { return f.real.Mkdir(name) },
 		func() { f.set(name, &node{names: map[string]*node{}}) })
 }
 
@@ -208,8 +220,12 @@ func (f *FS) SyncDir(name string) error {
 	})
 }
 
-func (f *FS) Chmod(name string, mode fs.FileMode) error {
-	return f.do("chmod", name, func() error { return storage.OS.Chmod(name, mode) })
+func (f *FS) Permissions(name string) (*storage.Permissions, error) {
+	return query(f, "stat", name, storage.OS.Permissions)
+}
+
+func (f *FS) Permit(name string, p *storage.Permissions) error {
+	return f.do("chmod", name, func() error { return storage.OS.Permit(name, p) })
 }
 
 func query[T any](f *FS, op, name string, call func(string) (T, error)) (result T, err error) {
@@ -220,7 +236,8 @@ func query[T any](f *FS, op, name string, call func(string) (T, error)) (result 
 func (f *FS) Lstat(name string) (fs.FileInfo, error) {
 	return query(f, "lstat", name, storage.OS.Lstat)
 }
-func (f *FS) Lock(name string) (io.Closer, error) { return query(f, "lock", name, storage.OS.Lock) }
+
+func (f creator) Lock(name string) (io.Closer, error) { return query(f.FS, "lock", name, f.real.Lock) }
 
 func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
 	return query(f, "readdir", name, storage.OS.ReadDir)
@@ -244,9 +261,9 @@ func (r reader) ReadAt(p []byte, offset int64) (int, error) {
 	return query(r.fs, "read", r.name, func(string) (int, error) { return r.File.ReadAt(p, offset) })
 }
 
-func (f *FS) Create(name string) (storage.Writer, error) {
-	w := &writer{fs: f, name: name, node: &node{}}
-	err := f.change("create", name, func() (err error) { w.file, err = storage.OS.Create(name); return err },
+func (f creator) Create(name string) (storage.Writer, error) {
+	w := &writer{fs: f.FS, name: name, node: &node{}}
+	err := f.change("create", name, func() (err error) { w.file, err = f.real.Create(name); return err },
 		func() { f.set(name, w.node) })
 	if err != nil {
 		return nil, err

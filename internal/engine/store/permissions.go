@@ -1,0 +1,60 @@
+package store
+
+import (
+	"sync"
+
+	"github.com/ursusbridge/ursusbridge/internal/storage"
+)
+
+// dataPermissions remembers the intersection of the permissions of the manifest and of all data files.
+type dataPermissions struct {
+	mu     sync.Mutex
+	sample *storage.Permissions // of the manifest and one file, when all were last looked at
+	all    *storage.Permissions
+}
+
+// forData returns the file system in which to create a data file. Its rows may come from any table, so it is no
+// more readable than any file of the database. All are looked at only when a sample has changed, as after a chmod.
+func (s *Store) forData() (storage.FS, error) {
+	s.mu.Lock()
+	files := s.current.files
+	s.mu.Unlock()
+
+	known := &s.permissions
+	known.mu.Lock()
+	defer known.mu.Unlock()
+	sample, err := s.intersection(files[:min(len(files), 1)])
+	if err != nil {
+		return nil, err
+	}
+	if !sample.Equal(known.sample) {
+		all, err := s.intersection(files)
+		if err != nil {
+			return nil, err
+		}
+		known.sample, known.all = sample, all
+	}
+	return s.fs.Like(known.all), nil
+}
+
+// intersection returns what the manifest and these files all permit.
+func (s *Store) intersection(files []*file) (*storage.Permissions, error) {
+	shared, err := s.fs.Permissions(s.path(manifestName))
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range files {
+		p, err := s.fs.Permissions(s.path(f.Path))
+		if storage.IgnoreMissing(err) != nil {
+			return nil, err
+		}
+		shared = shared.Intersect(p)
+	}
+	return shared, nil
+}
+
+// forLocks returns the file system in which to create a lock file, for those who may read the manifest.
+func (s *Store) forLocks() storage.FS {
+	manifest, _ := s.fs.Permissions(s.path(manifestName)) // a new database has none, and a lock file holds nothing
+	return s.fs.Like(manifest.ForLock())
+}
