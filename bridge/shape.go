@@ -17,9 +17,6 @@ import (
 // maxKeys keeps a partition's path within what systems allow.
 const maxKeys = 16
 
-// maxRepeatedBytes bounds the unordered categories that every partition's files list, whether or not they use them.
-const maxRepeatedBytes = 16 << 10
-
 // shape says which of a source's columns go into directory names, and which into files.
 type shape struct {
 	src        array.RecordReader // to be read in place of the caller's
@@ -78,16 +75,12 @@ func newShape(src array.RecordReader, opts Options, keysInFiles bool) (s *shape,
 	if len(s.rest) == 0 {
 		return nil, errs.New(errs.Invalid, "every column is a partition column, so none is left for the files")
 	}
-	s.fields = column.MapLeaves(s.fields, func(t *column.Type) *column.Type {
-		if t.Kind == column.Categorical && t.Categories.Bytes() > maxRepeatedBytes {
-			return column.Of(column.Categorical)
-		}
-		return t
-	})
 	s.schema = arrow.NewSchema(column.ArrowSchema(pick(s.fields, s.rest), column.UTF8).Fields(), &metadata)
 	columns := make([]hive.Column, len(s.keys))
+	// Every file describes the keys, and must not name the values that other partitions have.
+	keyFields := column.Listed(column.WithoutUnusedCategories(pick(s.fields, s.keys)))
 	for i, at := range s.keys {
-		columns[i] = hive.Column{Field: column.ArrowField(column.Listed(s.fields[at : at+1])[0], column.UTF8), Position: at}
+		columns[i] = hive.Column{Field: column.ArrowField(keyFields[i], column.UTF8), Position: at}
 		if columns[i].Field.Nullable = true; !hive.Supports(columns[i].Field.Type) {
 			return nil, errs.New(errs.Invalid, "cannot partition by %q: a directory's name cannot hold a %s", s.fields[at].Name, s.fields[at].Type)
 		}

@@ -62,6 +62,13 @@ func (f *fileOutput) buffer(write func(out *bufio.Writer, offset int64) error) e
 }
 
 func (f *fileOutput) writeRowGroup(chunks []*chunk.Chunk, rows int64) error {
+	s := writeScratch.Get().(*chunk.Scratch)
+	defer writeScratch.Put(s)
+	for _, c := range chunks {
+		if err := c.Renumber(s); err != nil {
+			return err
+		}
+	}
 	return f.buffer(func(out *bufio.Writer, offset int64) error {
 		group := writtenGroup{offset: offset, rows: rows, chunks: make([]chunk.Summary, len(chunks))}
 		filterOffset := offset

@@ -20,7 +20,8 @@ const (
 	categoriesKey = "_PL_CATEGORICAL2"
 )
 
-// maxCategoryBytes bounds the list of a Categorical. A larger dictionary is taken for an encoding.
+// maxCategoryBytes bounds the list by which a Categorical remembers its order, and which each commit writes anew.
+// A larger dictionary is taken for an encoding.
 const maxCategoryBytes = 8 << 20
 
 // Opened returns a field without Polars's claims about its categories.
@@ -82,8 +83,8 @@ func AnyCategories(fields []Field) bool {
 	return slices.ContainsFunc(fields, func(f Field) bool { return f.Type.HasCategories() })
 }
 
-// WithoutUnusedCategories returns fields whose Categoricals have no list, so that an Exporter for AnyLayout
-// gives only the values that rows hold.
+// WithoutUnusedCategories returns fields whose Categoricals have no list, so that Listed names none of their
+// values, and an Exporter only those that each record holds.
 func WithoutUnusedCategories(fields []Field) []Field {
 	return MapLeaves(fields, func(t *Type) *Type {
 		if t.Kind == Categorical {

@@ -142,10 +142,16 @@ func (v *Vector) compactViews() *Vector {
 	if v.Held || len(v.Blocks) == 0 {
 		return v
 	}
+	return v.repacked(func(block []byte, live int) bool { return 2*live >= cap(block) })
+}
+
+// repacked keeps the blocks that dense accepts, given the bytes of each that views use. It copies those of the others.
+func (v *Vector) repacked(dense func(block []byte, live int) bool) *Vector {
 	live, runs := v.usage()
 	p := packer{keep: make([]int, len(v.Blocks))}
 	for i, block := range v.Blocks {
-		if p.keep[i] = -1; live[i] > 0 && 2*live[i] >= cap(block) {
+		p.keep[i] = -1
+		if live[i] > 0 && dense(block, live[i]) {
 			p.keep[i], p.blocks = len(p.blocks), append(p.blocks, block)
 		} else {
 			p.left += live[i]

@@ -12,8 +12,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
-// Categories are distinct texts in a fixed order: all that an Enum may hold, or those with which every
-// dictionary of a Categorical starts, used or not. Nil is the empty list.
+// Categories are distinct texts in a fixed order: all that an Enum may hold, or the order in which a
+// Categorical lists its values, which Usage narrows to those that rows hold. Nil is the empty list.
 type Categories struct {
 	values func() *Vector
 	index  func() map[string]int32
@@ -112,10 +112,14 @@ func (c *Categories) Contradicts(d *Categories) bool {
 }
 
 // Union returns c, followed by the texts of d that it lacks. It is c itself if there are none, or too many.
+// It is d if that has all of c in the same order, as when c is what was in use of an earlier part of the same data.
 func (c *Categories) Union(d *Categories) *Categories {
 	added := slices.DeleteFunc(d.texts(), func(text string) bool { return c.Code(text) >= 0 })
-	if len(added) == 0 || c.Bytes()+d.Bytes() > maxCategoryBytes {
+	switch {
+	case len(added) == 0 || c.Bytes()+d.Bytes() > maxCategoryBytes:
 		return c
+	case c.Len()+len(added) == d.Len() && !c.Contradicts(d):
+		return d
 	}
 	return CategoriesOf(append(c.texts(), added...)...)
 }
@@ -126,7 +130,7 @@ func (c *Categories) Bytes() int { return len(c.Values().Data) + len(c.Values().
 // codes returns the code of each row of text, which is 0 for a null, and the rows that c does not list.
 func (c *Categories) codes(v *Vector) (codes, unlisted []int32) {
 	v = v.Expand()
-	if v.Layout == Dict && (v.Base == c.Values() || v.Base.Len <= 64*v.Len && c.startsWith(v.Base)) {
+	if v.Layout == Dict && (v.Base == c.Values() || v.Base.Len <= sparseDictionary*v.Len && c.startsWith(v.Base)) {
 		return v.Codes(), nil
 	}
 	code := func(i int) int32 { return c.Code(v.Text(i)) }
@@ -149,15 +153,21 @@ func (c *Categories) codes(v *Vector) (codes, unlisted []int32) {
 
 // categorized returns text as a dictionary of c, followed by the other values that its rows use.
 func (v *Vector) categorized(c *Categories) *Vector {
-	codes, unlisted := c.codes(v)
-	if unlisted == nil {
-		return NewDict(v.Type, codes, c.Values(), v.Valid)
+	if c.Len() == 0 {
+		return v.usedValues()
 	}
-	others := newInterner(Of(String))
-	for i, code := range others.codes(v.Take(unlisted)) {
+	codes, unlisted := c.codes(v)
+	switch {
+	case unlisted == nil:
+		return NewDict(v.Type, codes, c.Values(), v.Valid)
+	case c.Len() > sparseDictionary*v.Len: // a copy of the list would far outweigh the rows
+		return v.usedValues()
+	}
+	others := v.Take(unlisted).usedValues()
+	for i, code := range others.Codes() {
 		codes[unlisted[i]] = int32(c.Len()) + code
 	}
-	return NewDict(v.Type, codes, Concat(Of(String), []*Vector{c.Values(), others.values.Finish()}), v.Valid)
+	return NewDict(v.Type, codes, Concat(Of(String), []*Vector{c.Values(), others.Base}), v.Valid)
 }
 
 // ToEnum converts text to the Enum t. A value that t does not list becomes null.

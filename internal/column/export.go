@@ -13,7 +13,13 @@ import (
 )
 
 // Exporter converts batches to Arrow records, sharing their buffers except at the seams. It is for one goroutine.
+//
+// A Categorical's dictionary starts with all that its field lists, so the caller narrows that list by a Usage.
+// Apart from that, no buffer holds a value that the rows do not show, unless the mode is AnyLayout.
 type Exporter struct {
+	// ShareBlocks lets views keep blocks with gaps, for batches that between them show all that the blocks hold.
+	ShareBlocks bool
+
 	fields []Field
 	mode   StringMode
 	schema *arrow.Schema
@@ -53,7 +59,11 @@ func (e *Exporter) record(b *Batch) (arrow.RecordBatch, bool) {
 	e.dicts, e.oldDicts, e.inDoubt, e.tooLarge = nil, e.dicts, false, false
 	cols, schema := make([]arrow.Array, len(e.fields)), e.schema
 	for i, f := range e.fields {
-		data := e.data(b.Cols[i], f.Type, schema.Field(i).Type)
+		v := b.Cols[i]
+		if e.mode != AnyLayout {
+			v = v.Scrubbed()
+		}
+		data := e.data(v, f.Type, schema.Field(i).Type)
 		if e.tooLarge {
 			return nil, false
 		}
@@ -195,23 +205,20 @@ func (v *Vector) withoutNullKeys() *Vector {
 	if v.Valid == nil || v.elems().Field(0).NullCount() == 0 {
 		return v
 	}
-	rows := v.Valid.Rows(v.Len)
-	return Scatter(v.Type, v.Len, []*Vector{v.Take(rows)}, [][]int32{rows})
+	return v.withEmptyNulls()
 }
 
 func (e *Exporter) strings(v *Vector, t *Type, dt arrow.DataType) *array.Data {
 	storage := arrowbuf.Storage(dt)
 	switch free := e.mode == AnyLayout && t.Extension == nil; {
-	case t.Kind == Categorical && free: // a file keeps a dictionary whole, so values that a filter removed must go
-		return e.categories(v.categorized(t.Categories), t.Categories, dt)
 	case t.Kind == Categorical:
-		return e.categories(v.dictionaryOf(t.Categories), t.Categories, dt)
+		return e.categories(v.categorized(t.Categories), t.Categories, dt)
 	case free && v.Layout == Dict:
 		return e.dictionary(v, &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: dt}, dt)
 	case free && v.Layout == Views: // not compacted, since the consumer keeps no record for long
 		return arrayOf(bytesTypes[t.Kind][ViewStrings], v, nil, append([][]byte{v.Data}, v.Blocks...)...)
 	case storage.ID() == arrow.STRING_VIEW || storage.ID() == arrow.BINARY_VIEW:
-		v = v.denseViews()
+		v = e.views(v)
 		return arrayOf(dt, v, nil, append([][]byte{v.Data}, v.Blocks...)...)
 	case t.Size > 0:
 		return arrayOf(dt, v, nil, v.fixedBytes(int(t.Size)))
@@ -223,6 +230,13 @@ func (e *Exporter) strings(v *Vector, t *Type, dt arrow.DataType) *array.Data {
 		return arrayOf(dt, v, nil, mem.Bytes(collect(v.Offsets(), func(o int32) int64 { return int64(o) })), v.Chars)
 	}
 	return arrayOf(dt, v, nil, mem.Bytes(v.Offsets()), v.Chars)
+}
+
+func (e *Exporter) views(v *Vector) *Vector {
+	if e.ShareBlocks || v.isVouched() {
+		return v.denseViews()
+	}
+	return v.tightViews()
 }
 
 func (e *Exporter) offsets(v *Vector) *Vector {
@@ -277,7 +291,9 @@ func (v *Vector) fixedBytes(width int) []byte {
 	}
 	out := make([]byte, v.Len*width)
 	for i := range v.Len {
-		copy(out[i*width:][:width], v.Bytes(i))
+		if !v.IsNull(i) {
+			copy(out[i*width:][:width], v.Bytes(i))
+		}
 	}
 	return out
 }

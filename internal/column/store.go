@@ -5,18 +5,19 @@ import (
 )
 
 // Store returns a batch in ursus's layout, as a table keeps it: Flat, with offsets and 128-bit decimals,
-// a Categorical as a dictionary, and no more pinned than its rows need. Text past 2 GiB makes several batches.
+// a Categorical as a dictionary, nothing in null slots, and no more pinned than its rows need.
+// Text past 2 GiB makes several batches.
 func Store(b *Batch) []*Batch {
 	return fitting(b, func(b *Batch) (*Batch, bool) {
 		fits := true
-		return b.Map(b.Len, func(v *Vector) *Vector { return v.stored(&fits) }), fits
+		return b.Map(b.Len, func(v *Vector) *Vector { return v.Scrubbed().stored(&fits).Vouched() }), fits
 	})
 }
 
 func (v *Vector) stored(fits *bool) *Vector {
 	switch v = v.Expand(); {
 	case v.Type.Kind == Categorical:
-		if v = v.dictionaryOf(v.Type.Categories); v.Base.Layout == Flat && v.Base.Held {
+		if v = v.categorized(v.Type.Categories); v.Base.Layout == Flat && v.Base.Held {
 			return v
 		}
 		return NewDict(v.Type, v.Codes(), v.Base.As(Of(String)).stored(fits), v.Valid)
@@ -37,14 +38,6 @@ func (v *Vector) stored(fits *bool) *Vector {
 	out.Kids = mapKids(v, func(k *Vector) *Vector { return k.stored(fits) })
 	out.Data, out.Valid = unpinned(out.Data), unpinned(out.Valid)
 	return &out
-}
-
-// dictionaryOf returns a Categorical as a dictionary. Without categories it keeps the one that it has.
-func (v *Vector) dictionaryOf(c *Categories) *Vector {
-	if c.Len() == 0 {
-		return v.ToDict().Compact().ToDict()
-	}
-	return v.categorized(c)
 }
 
 // ToOffsets returns bytes of any layout as Flat. It fails if the characters pass 2 GiB.

@@ -33,6 +33,8 @@ type Vector struct {
 	Blocks [][]byte //
 	Base   *Vector
 	Kids   []*Vector
+
+	vouched *Vector // the vector itself, if it came from Vouched
 }
 
 // Batch is a run of rows. It has a length even with no columns.

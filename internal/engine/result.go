@@ -34,20 +34,14 @@ type Result struct {
 	unpin    func()
 	reserved int64 // of config.Memory
 	root     plan.Node
-	filed    []column.Field // the fields for a file, which must not name the values that a query left out
+	run      *conversions // of root
 	stream   *exec.Stream[exported]
+	ahead    []exported // read from stream, and not yet handed out
 	ready    exported
-	late     *column.Exporter // for batches that were converted before AnyLayout was called
+	late     recordMaker // for batches that a worker could not convert, or converted before AnyLayout was called
 	record   arrow.RecordBatch
 	rows     int64
 	err      error
-}
-
-// exported is a batch and its records, which a worker made.
-type exported struct {
-	batch     *column.Batch
-	records   []arrow.RecordBatch
-	anyLayout bool
 }
 
 var noColumns = arrow.NewSchema(nil, nil)
@@ -72,24 +66,6 @@ func (sc *scope) result(ctx context.Context, fields []column.Field, nextPlan fun
 // AnyLayout lets the records from here on keep their dictionaries and views, whatever the schema says.
 func (r *Result) AnyLayout() { r.anyLayout.Store(true) }
 
-func (r *Result) newExporter() func(*column.Batch) (exported, error) {
-	var (
-		exporter *column.Exporter
-		free     bool
-	)
-	return func(b *column.Batch) (exported, error) {
-		if now := r.anyLayout.Load(); exporter == nil || now != free {
-			if free = now; free {
-				exporter = column.NewExporter(r.filed, column.AnyLayout)
-			} else {
-				exporter = column.NewExporter(r.fields, r.mode)
-			}
-		}
-		records, err := exporter.Records(b)
-		return exported{b, records, free}, err
-	}
-}
-
 // plan moves on to the next plan if none is current, and ends the result after the last.
 func (r *Result) plan() (err error) {
 	defer errs.Recover(&err)
@@ -109,29 +85,94 @@ func (r *Result) fill() (err error) {
 			return err
 		}
 		if r.stream == nil {
-			r.config.Offsets = r.mode != column.ViewStrings && !r.anyLayout.Load() && bareFileScan(r.root)
-			if r.filed, r.late = r.fields, nil; !keepsEveryRow(r.root) {
-				r.filed = column.WithoutUnusedCategories(r.fields)
+			if err := r.start(); err != nil {
+				return err
 			}
-			r.stream = exec.RunMapped(r.ctx, r.root, r.config, r.newExporter)
 		}
-		if r.ready, err = r.stream.Next(); err != nil {
+		if r.ready, err = r.nextBatch(); err != nil {
 			return err
 		}
 		if r.ready.batch == nil {
 			r.root, r.stream = nil, nil
-			if r.rows == 0 && column.AnyCategories(r.fields) { // only a record can carry them
-				none := &column.Batch{}
-				for _, f := range r.fields {
-					none.Cols = append(none.Cols, column.Nulls(f.Type, 0))
-				}
-				if r.ready, err = r.newExporter()(none); err != nil {
-					return err
-				}
+			if r.rows > 0 || !column.AnyCategories(r.fields) {
+				continue
 			}
+			r.ready.batch = noRows(r.fields) // only a record can carry an ENUM's list
+		}
+		if err := r.convertReady(); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func noRows(fields []column.Field) *column.Batch {
+	none := &column.Batch{}
+	for _, f := range fields {
+		none.Cols = append(none.Cols, column.Nulls(f.Type, 0))
+	}
+	return none
+}
+
+// start runs the current plan.
+func (r *Result) start() error {
+	r.config.Offsets = r.mode != column.ViewStrings && !r.anyLayout.Load() && bareFileScan(r.root)
+	run := newConversions(r.fields, &r.anyLayout)
+	usage := column.NewUsage(r.fields)
+	forClient := conversion{fields: r.fields, mode: r.mode, shareBlocks: wholeFileScan(r.root)}
+	settled := usage.AllUsed() || r.anyLayout.Load()
+	if settled {
+		run.forClient.Store(&forClient)
+	}
+	r.run = run
+	r.stream = exec.RunMapped(r.ctx, r.root, r.config, run.newWorker)
+	if settled {
+		return nil
+	}
+	if err := r.readAhead(usage); err != nil {
+		return err
+	}
+	forClient.fields = usage.Fields()
+	run.forClient.Store(&forClient)
+	return nil
+}
+
+// maxAheadBytes bounds the batches that wait while a result finds out which categories it holds.
+const maxAheadBytes = 64 << 20
+
+// readAhead looks for the listed categories in the first batches. A client that joins records takes the order of
+// the categories from the first, which therefore names all that are found here. Any other comes with its rows.
+func (r *Result) readAhead(usage *column.Usage) error {
+	room := min(maxAheadBytes, r.config.Memory.Limit()/8)
+	for room > 0 && !usage.AllUsed() {
+		next, err := r.stream.Next()
+		if err != nil || next.batch == nil {
+			return err
+		}
+		usage.Add(next.batch)
+		r.ahead = append(r.ahead, next)
+		room -= next.batch.Size()
+	}
+	return nil
+}
+
+func (r *Result) nextBatch() (exported, error) {
+	if len(r.ahead) == 0 {
+		return r.stream.Next()
+	}
+	next := r.ahead[0]
+	r.ahead[0] = exported{}
+	r.ahead = r.ahead[1:]
+	return next, nil
+}
+
+// convertReady converts the next batch unless a worker has, and in the way that is wanted now.
+// How far the workers had got must not show in a file's bytes.
+func (r *Result) convertReady() (err error) {
+	if wanted := r.run.current(); r.ready.batch != nil && r.ready.by != wanted {
+		r.ready, err = r.late.convert(r.ready.batch, wanted)
+	}
+	return err
 }
 
 // started waits for the first record, so that most errors come from the call that ran the query. A bare scan
@@ -163,15 +204,13 @@ func bareFileScan(node plan.Node) bool {
 	return false
 }
 
-func keepsEveryRow(node plan.Node) bool {
+// wholeFileScan reports whether a result holds all the values of the pages that it is read from.
+func wholeFileScan(node plan.Node) bool {
 	switch n := node.(type) {
 	case *plan.Scan:
-		return n.Filter == nil
-	case *plan.Sort:
-		return n.Limit < 0 && keepsEveryRow(n.Input)
-	case *plan.Project: // an expression could hide a value, as CASE does
-		computed := func(item plan.Binding) bool { return len(item.Expr.Inputs()) > 0 && item.Col.Type().HasCategories() }
-		return !slices.ContainsFunc(n.Items, computed) && keepsEveryRow(n.Input)
+		return n.Limit < 0 && bareFileScan(n)
+	case *plan.Project:
+		return bareFileScan(n) && wholeFileScan(n.Input)
 	}
 	return false
 }
@@ -187,6 +226,7 @@ func (r *Result) end() {
 	r.unpin()
 	r.config.Memory.Release(r.reserved)
 	r.nextPlan, r.unpin, r.root, r.stream, r.ready = nil, nil, nil, nil, exported{}
+	r.ahead = nil
 }
 
 // Next implements array.RecordReader.
@@ -209,14 +249,8 @@ func (r *Result) next() (rec arrow.RecordBatch, err error) {
 	if err := r.fill(); err != nil || len(r.ready.records) == 0 {
 		return nil, err
 	}
-	// How far the workers had got must not show in a file's bytes.
-	if r.anyLayout.Load() && !r.ready.anyLayout && r.ready.batch != nil {
-		if r.late == nil {
-			r.late = column.NewExporter(r.filed, column.AnyLayout)
-		}
-		if r.ready.records, err = r.late.Records(r.ready.batch); err != nil {
-			return nil, err
-		}
+	if err := r.convertReady(); err != nil {
+		return nil, err
 	}
 	rec, r.ready = r.ready.records[0], exported{records: r.ready.records[1:]}
 	if err := seams.Check(rec, r.rows); err != nil {

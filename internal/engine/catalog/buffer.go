@@ -121,11 +121,13 @@ func (b *buffer) take() *column.Vector {
 		v := column.Concat(b.typ, b.parts)
 		return column.Store(&column.Batch{Cols: []*column.Vector{v}, Len: v.Len})[0].Cols[0]
 	}
-	v := &column.Vector{Type: b.typ, Len: b.rows, Held: true, Data: trim(b.data), Chars: trim(b.chars)}
+	v := &column.Vector{Type: b.typ, Len: b.rows, Data: trim(b.data), Chars: trim(b.chars)}
 	if b.valid != nil {
 		v.Valid = append(column.NewBitmap(b.rows)[:0], b.valid[:(b.rows+7)/8]...)
 	}
-	return v
+	v = v.Scrubbed()
+	v.Held = true
+	return v.Vouched()
 }
 
 // trim moves bytes that leave much of their allocation unused.

@@ -30,6 +30,7 @@ type Entry struct {
 	ID, Epoch uint64
 
 	estimate *estimate // may be nil
+	shedFrom *Entry    // the entry with the same rows that this one replaced, only to drop unused categories
 }
 
 // Rows counts a table's rows.
@@ -45,7 +46,7 @@ func (e *Entry) Key() Key { return KeyOf(e.Schema, e.Name) }
 
 func (e *Entry) with(segments []Segment) *Entry {
 	next := *e
-	next.Segments = segments
+	next.Segments, next.shedFrom = segments, nil
 	return &next
 }
 
@@ -89,6 +90,8 @@ type Disk interface {
 	Storage
 	// Save stores rows. The segment is discarded after release, unless a published state has it.
 	Save(ctx context.Context, fields []column.Field, rows Segment, threads int) (s Segment, release func(), err error)
+	// Unpruned reports whether a segment was saved in a form that may list categories which its rows do not hold.
+	Unpruned(Segment) (bool, error)
 }
 
 type memory struct{ state atomic.Pointer[State] }

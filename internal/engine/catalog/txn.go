@@ -101,6 +101,7 @@ func overlay(base, changes State) State {
 // Create adds an entry, in place of any that has its name.
 func (t *Txn) Create(e *Entry) {
 	e.ID, e.estimate = rand.Uint64(), &estimate{}
+	e.shedFrom = nil
 	t.set(e.Key(), e)
 }
 
@@ -164,8 +165,13 @@ func (t *Txn) Commit(ctx context.Context, threads int) error {
 	if err := checkSchemas(next, merged); err != nil {
 		return err
 	}
-	for key, e := range merged {
-		if e != nil && t.catalog.disk != nil {
+	if t.catalog.disk != nil {
+		if err := t.shedAll(ctx, latest, next, threads); err != nil {
+			return err
+		}
+	}
+	for key := range merged {
+		if e := next[key]; e != nil && t.catalog.disk != nil {
 			next[key] = e.with(slices.Clone(e.Segments))
 			if err := t.spill(ctx, next[key], 0, threads); err != nil {
 				return err
@@ -180,7 +186,7 @@ func (t *Txn) Commit(ctx context.Context, threads int) error {
 
 // reconcile combines our change to old with the one committed meanwhile. That works when either only appended.
 func (t *Txn) reconcile(ctx context.Context, old, theirs, mine *Entry, threads int) (*Entry, error) {
-	if theirs == old {
+	if theirs == old || theirs != nil && old != nil && theirs.shedFrom == old {
 		return mine, nil
 	}
 	sameTable := old != nil && theirs != nil && mine != nil && theirs.ID == old.ID && mine.ID == old.ID

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"sync/atomic"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -23,6 +24,7 @@ type file struct {
 	fileRecord
 	store  *Store
 	fields []column.Field
+	pruned atomic.Bool // it is known to have prunedKey
 
 	// Guarded by the store.
 	refs       int
@@ -33,6 +35,25 @@ type file struct {
 // cacheOnSave is the size up to which a new segment is cached at once, since it is likely to be merged soon.
 const cacheOnSave = 1 << 20
 
+// prunedKey in a footer says that the file lists no value of a Categorical but those that its rows hold.
+const prunedKey = "ursus:pruned"
+
+// Unpruned implements catalog.Disk.
+func (s *Store) Unpruned(segment catalog.Segment) (bool, error) {
+	f, saved := segment.(*file)
+	if !saved || f.pruned.Load() {
+		return false, nil
+	}
+	parquet, in, err := f.open()
+	if err != nil {
+		return false, err
+	}
+	defer in.Close()
+	_, pruned := parquet.Metadata()[prunedKey]
+	f.pruned.Store(pruned)
+	return !pruned, nil
+}
+
 // Save implements catalog.Disk.
 func (s *Store) Save(ctx context.Context, fields []column.Field, rows catalog.Segment, threads int) (catalog.Segment, func(), error) {
 	b, err := catalog.ReadAll(ctx, rows, len(fields))
@@ -42,6 +63,7 @@ func (s *Store) Save(ctx context.Context, fields []column.Field, rows catalog.Se
 	var id [16]byte
 	_, _ = rand.Read(id[:]) // it never fails
 	f := &file{store: s, fields: fields, refs: 1}
+	f.pruned.Store(true)
 	f.fileRecord = fileRecord{Path: fmt.Sprintf("%s/%x.parquet", dataDir, id), Count: b.Len, Decoded: rows.Bytes()}
 	if f.Decoded <= cacheOnSave {
 		threads = 1
@@ -80,7 +102,11 @@ func (f *file) encode(out io.Writer, b *column.Batch, threads int) error {
 	if err != nil {
 		return err
 	}
-	w, err := parquetio.NewWriter(out, exporter.Schema(), parquetio.WriterOptions{RowGroupBytes: math.MaxInt32, Threads: threads})
+	opts := parquetio.WriterOptions{RowGroupBytes: math.MaxInt32, Threads: threads}
+	if column.AnyCategorical(fields) {
+		opts.Metadata = map[string]string{prunedKey: "true"}
+	}
+	w, err := parquetio.NewWriter(out, exporter.Schema(), opts)
 	if err != nil {
 		return err
 	}

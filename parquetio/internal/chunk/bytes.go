@@ -22,6 +22,7 @@ type byteArrays struct {
 	extremes     [2][]uint32 // the ids of the least entries and of the greatest, the most extreme first
 	source       arrow.ArrayData
 	translations []uint32 // for each entry of source, an input's dictionary: our id plus one, once it is used
+	ranking      ranking
 }
 
 func newByteArrays(leaf *layout.Leaf) *byteArrays {
@@ -68,14 +69,18 @@ func addOffsets[O int32 | int64](b *byteArrays, c *Column, v shred.Values, offse
 }
 
 // addDictionary keeps the input's dictionary: each entry that is used is looked up once.
-// Unless they are categories, unused entries stay out of the file: they may be the very values that a filter removed.
+// Unused entries stay out of the file, since they may be the very values that a filter removed.
+// Only an ordered dictionary is written whole, because its list is its type.
 func (b *byteArrays) addDictionary(c *Column, v shred.Values, s *Scratch, immutable bool) {
 	source := v.Data.Dictionary()
 	known := immutable && source == b.source
-	whole := c.leaf.Ordered || c.leaf.Categorical && b.dict.Len() == 0
+	whole := c.leaf.Ordered
 	if !c.indexing || !known && !whole && source.Len() > 64*v.N {
 		pos := mem.Cast[int](pool.Resize(&s.offsets, v.N))
 		shred.Indices(pos, v.Data, v.Slots)
+		if c.indexing && c.leaf.Categorical {
+			b.admit(source, slices.Clone(pos))
+		}
 		slots := shred.Slots{Base: source.Offset(), N: v.N, Pos: pos}
 		b.addStrings(c, shred.Values{Data: source, Type: layout.Unwrap(source.DataType()), Slots: slots})
 		return
@@ -95,7 +100,11 @@ func (b *byteArrays) addDictionary(c *Column, v shred.Values, s *Scratch, immuta
 	ids := pool.Extend(&c.page.ids, v.N)
 	shred.Indices(ids, v.Data, v.Slots)
 	for i := translate(ids, 0, b.translations); i < len(ids); i = translate(ids, i, b.translations) {
-		b.translations[ids[i]] = b.dict.Add(shred.Bytes(source, source.Offset()+int(ids[i]))) + 1
+		if c.leaf.Categorical {
+			b.admitUntranslated(source, ids[i:])
+		} else {
+			b.translations[ids[i]] = b.dict.Add(shred.Bytes(source, source.Offset()+int(ids[i]))) + 1
+		}
 	}
 }
 

@@ -18,7 +18,8 @@ type Chunk struct {
 	codec      codec.Compressor
 	dictionary *page
 	pages      []*page
-	whole      bool // the dictionary began as an input's, and may have entries that no row uses
+	whole      bool     // the dictionary began as an input's, and may have entries that no row uses
+	newIDs     []uint32 // for each id in the pages, if the dictionary was sorted after they were made
 }
 
 // Summary is what a file keeps of a chunk until it writes its footer: three encoded structs.

@@ -121,7 +121,7 @@ func (c *Column) append(s *Scratch, column arrow.ArrayData, lo, hi int, immutabl
 	st.rows += hi - lo
 	st.entries += sh.Entries
 	if sh.N == 0 {
-		if b, ok := c.enc.(*byteArrays); ok && c.leaf.Categorical && c.indexing && b.dict.Len() == 0 &&
+		if b, ok := c.enc.(*byteArrays); ok && c.leaf.Ordered && c.indexing && b.dict.Len() == 0 &&
 			sh.Type.ID() == arrow.DICTIONARY && layout.Accepts(sh.Type, arrow.BinaryTypes.String) && sh.Data.Dictionary().NullN() == 0 {
 			b.addDictionary(c, shred.Values{Data: sh.Data, Type: sh.Type}, s, immutable) // nulls have categories too
 		}
@@ -155,10 +155,24 @@ func (c *Column) EndPage(s *Scratch, pages float64, last bool) Work {
 			c.chunk.dictionary = &page{entries: entries}
 			w.growth -= c.dictBytes
 		}
-		w.dictionary = c.enc.take()
+		w.dictionary = c.takeDictionary()
 		c.startChunk()
 	}
 	return w
+}
+
+// takeDictionary empties the dictionary, and returns its page with any categories in their order.
+func (c *Column) takeDictionary() []byte {
+	var sorted []byte
+	if b, ok := c.enc.(*byteArrays); ok {
+		sorted, c.chunk.newIDs = b.sorted()
+	}
+	unsorted := c.enc.take()
+	if sorted == nil {
+		return unsorted
+	}
+	pool.Put(unsorted)
+	return sorted
 }
 
 // Past softLimit bytes a dictionary must earn its growth. It never passes hardLimit by more than a page.

@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -25,6 +26,8 @@ type page struct {
 	rows, entries, nulls, nans int
 	indexed                    bool     // whether its values are dictionary indices
 	hashes                     []uint64 // for the bloom filter
+
+	levels, indices []byte // the body before compression, of a page that may have to be renumbered
 }
 
 func (p *page) encoding() int {
@@ -50,7 +53,7 @@ type Work struct {
 }
 
 // Encode finishes the pages, and returns about how many bytes they add to the file.
-// Over a whole chunk the sum is exact.
+// Over a whole chunk the sum is exact, unless its pages are renumbered.
 func (w *Work) Encode(s *Scratch) (int64, error) {
 	size := w.growth
 	if p, st := w.page, &w.staged; p != nil {
@@ -88,7 +91,12 @@ func (w *Work) body(s *Scratch) []byte {
 	body = appendLevels(body, st.def, w.leaf.MaxDef, st.values == st.entries)
 	switch {
 	case w.page.indexed:
-		body = rle.AppendIndices(append(body, byte(w.indexWidth)), st.ids, w.indexWidth)
+		levels := len(body)
+		body = appendIndices(body, st.ids, w.indexWidth)
+		if w.leaf.Categorical && !w.leaf.Ordered {
+			kept := slices.Clone(body)
+			w.page.levels, w.page.indices = kept[:levels], kept[levels:]
+		}
 	case w.leaf.Physical == format.Boolean:
 		body = rle.AppendBytesPacked(body, st.plain, 1)
 	case len(body) == 0:
@@ -98,6 +106,10 @@ func (w *Work) body(s *Scratch) []byte {
 	}
 	s.body = body
 	return body
+}
+
+func appendIndices(body []byte, ids []uint32, width int) []byte {
+	return rle.AppendIndices(append(body, byte(width)), ids, width)
 }
 
 func appendLevels(body, levels []byte, highest uint8, allHighest bool) []byte {

@@ -1,0 +1,153 @@
+package column
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/seams"
+)
+
+// A kernel makes a row null by clearing one bit, and the value stays in its slot. An Arrow stream carries whole
+// buffers, so such values are erased before a vector is stored or exported.
+
+// Vouched returns v marked as a table's whole column, which holds nothing to erase. Exporting it then reads none
+// of its rows. No vector that is derived from it has the mark.
+func (v *Vector) Vouched() *Vector {
+	out := *v
+	out.vouched = &out
+	return &out
+}
+
+func (v *Vector) isVouched() bool { return v.vouched == v }
+
+// Scrubbed returns v with no value in a null slot, or beneath a null row. That is v itself if it has none.
+func (v *Vector) Scrubbed() *Vector {
+	if v.isVouched() {
+		return v
+	}
+	v = v.Expand()
+	switch kind := v.Type.Physical(); {
+	case kind == Bool:
+		return v.scrubbedBools()
+	case kind == List:
+		return v.scrubbedList()
+	case kind == Struct || kind == Array:
+		return v.scrubbedKids()
+	case kind == Null || v.Valid == nil:
+		return v
+	case kind == String && v.Layout == Flat:
+		return v.scrubbedOffsets()
+	}
+	switch v.stride() {
+	case 1:
+		return zeroNulls[uint8](v)
+	case 2:
+		return zeroNulls[uint16](v)
+	case 4:
+		return zeroNulls[uint32](v)
+	case 8:
+		return zeroNulls[uint64](v)
+	}
+	return zeroNulls[seams.Int128](v)
+}
+
+// zeroNulls clears the null slots of a vector whose values, codes or views are as wide as T.
+func zeroNulls[T comparable](v *Vector) *Vector {
+	var zero T
+	slots := mem.Cast[T](v.Data)[:v.Len]
+	clean := cleanNulls(slots, v.Valid, func(slot T) bool { return slot == zero })
+	if v.Len == 0 || &clean[0] == &slots[0] {
+		return v
+	}
+	out := *v
+	out.Data = mem.Bytes(clean)
+	return &out
+}
+
+func (v *Vector) nullRows() []int32 {
+	if v.Valid == nil {
+		return nil
+	}
+	return v.Valid.Not(v.Len).Rows(v.Len)
+}
+
+// scrubbedBools also clears the bits after the last row, which belong to the rows that a slice left out.
+func (v *Vector) scrubbedBools() *Vector {
+	bits := append(NewBitmap(v.Len)[:0], And(v.Data, v.Valid, v.Len)[:(v.Len+7)/8]...)
+	if spare := -v.Len & 7; spare > 0 {
+		bits[len(bits)-1] &= 0xff >> spare
+	}
+	if bytes.Equal(bits, v.Data[:len(bits)]) {
+		return v
+	}
+	out := *v
+	out.Data = bits
+	return &out
+}
+
+// scrubbedOffsets lets a null keep a run of zeros, as it must where all values have one width.
+func (v *Vector) scrubbedOffsets() *Vector {
+	holdsValue := func(row int32) bool {
+		return slices.ContainsFunc(v.Bytes(int(row)), func(b byte) bool { return b != 0 })
+	}
+	if !slices.ContainsFunc(v.nullRows(), holdsValue) {
+		return v
+	}
+	flat, _ := v.ToViews().ToOffsets() // fewer characters than before always fit
+	return flat
+}
+
+func (v *Vector) scrubbedList() *Vector {
+	offsets := v.Offsets()
+	if slices.ContainsFunc(v.nullRows(), func(row int32) bool { return offsets[row] < offsets[row+1] }) {
+		v = v.withEmptyNulls()
+	}
+	elems := v.elems()
+	clean := elems.Scrubbed()
+	if clean == elems {
+		return v
+	}
+	return NewList(v.Type, rebased(v.Offsets()), clean, v.Valid)
+}
+
+// withEmptyNulls returns a list whose null rows span no elements.
+func (v *Vector) withEmptyNulls() *Vector {
+	rows := v.Valid.Rows(v.Len)
+	return Scatter(v.Type, v.Len, []*Vector{v.Take(rows)}, [][]int32{rows})
+}
+
+// scrubbedKids makes the children of a Struct or an Array null wherever it is.
+func (v *Vector) scrubbedKids() *Vector {
+	shown := v.Valid
+	if v.Type.Kind == Array && shown != nil {
+		size := int(v.Type.Size)
+		shown = FullBitmap(v.Len * size)
+		for _, row := range v.nullRows() {
+			for i := range size {
+				shown.Clear(int(row)*size + i)
+			}
+		}
+	}
+	kids := mapKids(v, func(kid *Vector) *Vector {
+		if masked := kid.Masked(shown); shown != nil && masked.NullCount() > kid.NullCount() {
+			kid = masked
+		}
+		return kid.Scrubbed()
+	})
+	if slices.Equal(kids, v.Kids) {
+		return v
+	}
+	out := *v
+	out.Kids = kids
+	return &out
+}
+
+// tightViews returns scrubbed bytes of any layout as views, over blocks that hold nothing but their values.
+func (v *Vector) tightViews() *Vector {
+	if v.Layout == Flat {
+		lo, hi := v.extent()
+		return NewStrings(v.Type, rebased(v.Offsets()), v.Chars[lo:hi], v.Valid).ToViews().Scrubbed()
+	}
+	return v.ToViews().Scrubbed().repacked(func(block []byte, live int) bool { return live == len(block) })
+}

@@ -1,0 +1,118 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+)
+
+// shedAll makes a state that is bound for a disk name only the categories that its rows hold. Tables that the commit
+// does not change are seen to as well, since a disk may have been written without this step.
+func (t *Txn) shedAll(ctx context.Context, latest, next State, threads int) error {
+	for key, e := range next {
+		if !column.AnyCategorical(e.Fields) {
+			continue
+		}
+		untouched := e == latest[key]
+		shed, err := t.shed(ctx, latest[key], e, threads)
+		switch {
+		case err != nil && untouched: // a damaged table must not stop the commits to others
+		case err != nil:
+			return err
+		case untouched && shed != e:
+			shed.shedFrom = e
+			fallthrough
+		default:
+			next[key] = shed
+		}
+	}
+	return nil
+}
+
+// shed returns e, which follows before, with no unused category in its fields or in its files.
+func (t *Txn) shed(ctx context.Context, before, e *Entry, threads int) (*Entry, error) {
+	segments, err := t.rewriteUnpruned(ctx, e, threads)
+	if err != nil {
+		return nil, err
+	}
+	rewritten := !slices.Equal(segments, e.Segments)
+	if e == before && !rewritten && len(segments) > 0 {
+		return e, nil
+	}
+	if rewritten || before == nil || before.ID != e.ID {
+		before = &Entry{}
+	}
+	next := e.with(segments)
+	usage := column.NewUsage(e.Fields)
+	if err := findUsage(ctx, usage, before, next); err != nil {
+		return nil, err
+	}
+	if usage.AllUsed() && !rewritten {
+		return e, nil
+	}
+	next.Fields = usage.Fields()
+	return next, nil
+}
+
+// rewriteUnpruned returns a table's segments, with a new one for each that may list values which it does not hold.
+func (t *Txn) rewriteUnpruned(ctx context.Context, table *Entry, threads int) ([]Segment, error) {
+	segments := slices.Clone(table.Segments)
+	for i, s := range segments {
+		unpruned, err := t.catalog.disk.Unpruned(s)
+		if unpruned {
+			segments[i], err = t.save(ctx, table, s, threads)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return segments, nil
+}
+
+// findUsage reads as little of a table as it can. All that before listed was in use, so the segments that
+// stayed are searched only for the values of those that went.
+func findUsage(ctx context.Context, usage *column.Usage, before, after *Entry) error {
+	added, kept := divide(after.Segments, before.Segments)
+	removed, _ := divide(before.Segments, after.Segments)
+	scan := func(segments []Segment, visit func(*column.Batch), needed func() bool) error {
+		for i := 0; i < len(segments) && needed(); i++ {
+			vectors, err := segments[i].Read(ctx, usage.Columns())
+			if err != nil {
+				return err
+			}
+			b := &column.Batch{Cols: make([]*column.Vector, len(after.Fields)), Len: segments[i].Rows()}
+			for k, c := range usage.Columns() {
+				b.Cols[c] = vectors[k]
+			}
+			visit(b)
+		}
+		return nil
+	}
+	if len(kept) > 0 && usage.Columns() != nil {
+		usage.Assume(before.Fields)
+		if err := scan(removed, usage.Doubt, func() bool { return true }); err != nil {
+			return err
+		}
+	}
+	if err := scan(added, usage.Add, func() bool { return !usage.AllUsed() }); err != nil {
+		return err
+	}
+	return scan(kept, usage.Add, usage.InDoubt)
+}
+
+// divide separates the segments that others lacks from those that it has too.
+func divide(segments, others []Segment) (own, shared []Segment) {
+	has := make(map[Segment]bool, len(others))
+	for _, s := range others {
+		has[s] = true
+	}
+	for _, s := range segments {
+		if has[s] {
+			shared = append(shared, s)
+		} else {
+			own = append(own, s)
+		}
+	}
+	return own, shared
+}
