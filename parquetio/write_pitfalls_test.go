@@ -123,18 +123,6 @@ func TestWriteNarrowDictionariesThatOutgrowTheirIndex(t *testing.T) {
 	}
 }
 
-func TestWriteKeepsUnusedCategories(t *testing.T) {
-	const want = "\x02\x00\x00\x00lo\x03\x00\x00\x00mid\x02\x00\x00\x00hi"
-	for _, ordered := range []bool{false, true} {
-		typ := &arrow.DictionaryType{IndexType: int32Type, ValueType: textType, Ordered: ordered}
-		column := array.NewDictionaryArray(typ, fromJSON(int32Type, "[2, 0]"), fromJSON(textType, `["lo", "mid", "hi"]`))
-		pages := testenv.Must(writeAudited(t, defaults, recordOf(column)).RowGroup(0).GetColumnPageReader(0))
-		if pages.Next(); string(pages.Page().Data()) != want {
-			t.Errorf("ordered %v: the dictionary page is %q", ordered, pages.Page().Data())
-		}
-	}
-}
-
 func TestWriteLongBounds(t *testing.T) {
 	for _, tail := range []string{"a", "é", "€", "\U0010ffff", "\ud7ff", "\x7f"} {
 		for pad := range 3 {

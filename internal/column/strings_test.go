@@ -103,9 +103,16 @@ func TestDenseAndHeldCharactersAreNotCopied(t *testing.T) {
 	v := paths(1000)
 	held := Store(&Batch{Cols: []*Vector{v}, Len: v.Len})[0].Cols[0]
 	for _, c := range []struct{ from, result *Vector }{{v, v.Take(Sequence(0, 900))}, {held, held.Take([]int32{1})}} {
-		if got := exportOne(c.result, ViewStrings).Column(0).Data().Buffers()[2].Bytes(); mem.Address(got) != mem.Address(c.from.Chars) {
+		if got := c.result.Compact().Blocks[0]; mem.Address(got) != mem.Address(c.from.Chars) {
 			t.Errorf("%d rows were copied", c.result.Len)
 		}
+		exported := exportOne(c.result, ViewStrings).Column(0).Data().Buffers()[2]
+		if live, _ := c.result.StringBytes(); int64(exported.Len()) != live {
+			t.Errorf("%d rows of %d bytes were exported with %d", c.result.Len, live, exported.Len())
+		}
+	}
+	if got := exportOne(held, ViewStrings).Column(0).Data().Buffers()[2]; mem.Address(got.Bytes()) != mem.Address(held.Chars) {
+		t.Error("a table's column was copied")
 	}
 	if size := v.Take([]int32{1}).Size(); size < int64(len(v.Chars)) || held.Take([]int32{1}).Size() != 16 {
 		t.Errorf("one view counts %d bytes, though it pins %d", size, len(v.Chars))

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -53,6 +54,11 @@ func Open(dir string, opts Options) (*Store, error) {
 		return nil, err
 	case opts.ReadOnly:
 		return s, nil
+	}
+	if errors.Is(err, errVacant) { // a lake table's vacuum would delete the database's files
+		if err := (storage.Access{}).CheckOutsideTables(context.Background(), dir); err != nil {
+			return nil, err
+		}
 	}
 	writers.Lock()
 	defer writers.Unlock()

@@ -104,6 +104,9 @@ func isDatabase(dir string) bool {
 
 // File publishes what fill writes at dest. If check is not nil, it sees the stored bytes first, and may refuse them.
 func File(ctx context.Context, access storage.Access, dest string, overwrite bool, fill func(io.Writer) error, check func(storage.File) error) error {
+	if err := access.CheckOutsideTables(ctx, dest); err != nil {
+		return err
+	}
 	if storage.IsS3(dest) {
 		return s3File(ctx, access, dest, overwrite, fill, check)
 	}

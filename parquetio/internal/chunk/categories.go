@@ -1,13 +1,16 @@
 package chunk
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/rle"
@@ -18,47 +21,79 @@ import (
 // the input's dictionary has. A value enters when a row first holds it, so that no other can reach the file. If one
 // turns up too late for its place, the dictionary is sorted when the chunk ends, and the pages are renumbered.
 
-// ranking remembers where the input listed each entry of a chunk's dictionary.
+// ranking remembers where the input listed each entry of a chunk's dictionary. The dictionaries of several records
+// count as one list for as long as they agree. Where they do not, each one's values follow those of the one before.
 type ranking struct {
-	ranks []int // by id
-	taken map[int]bool
+	ranks   []rank          // by id
+	source  arrow.ArrayData // the latest dictionary, which is only compared
+	sources int             // so far
+	agreed  int             // the position before which no two of them were seen to differ
 }
 
-// unranked sorts after the entries that have a place.
-const unranked = math.MaxInt
+// rank is a position in a list, which is 0 for the one that all sources share.
+type rank struct{ list, position int }
 
-// admit adds these entries of an input's dictionary. It returns their positions, once each, and their ids.
-func (b *byteArrays) admit(source arrow.ArrayData, positions []int) ([]int, []uint32) {
-	slices.Sort(positions)
-	positions = slices.Compact(positions)
-	r := &b.ranking
-	r.extend(b.dict.Len())
-	ids := make([]uint32, len(positions))
-	otherList := false // two values have one position, so what follows comes after all that is known
-	for i, position := range positions {
-		ids[i] = b.dict.Add(shred.Bytes(source, source.Offset()+position))
-		if int(ids[i]) < len(r.ranks) {
-			continue
-		}
-		otherList = otherList || r.taken[position]
-		if otherList {
-			r.ranks = append(r.ranks, unranked)
-		} else {
-			r.ranks = append(r.ranks, position)
-			r.taken[position] = true
-		}
-	}
-	return positions, ids
+// unranked is the rank of a value that came as a plain string.
+var unranked = rank{list: math.MaxInt}
+
+func (r rank) compare(s rank) int {
+	return cmp.Or(cmp.Compare(r.list, s.list), cmp.Compare(r.position, s.position))
 }
 
-// extend accounts for the entries that came from plain strings.
+// extend adds a rank for each of so many entries that lacks one.
 func (r *ranking) extend(entries int) {
-	if r.taken == nil {
-		r.taken = map[int]bool{}
-	}
 	for len(r.ranks) < entries {
 		r.ranks = append(r.ranks, unranked)
 	}
+}
+
+// follow makes source the latest dictionary, and finds out how far it agrees with the earlier ones.
+func (b *byteArrays) follow(source arrow.ArrayData) {
+	r := &b.ranking
+	if source == r.source {
+		return
+	}
+	if r.source == nil {
+		r.agreed = math.MaxInt
+	}
+	r.source = source
+	r.sources++
+	for id := 0; id < len(r.ranks) && r.agreed > 0; id++ {
+		known := r.ranks[id]
+		if known.list != 0 || known.position >= min(r.agreed, source.Len()) {
+			continue
+		}
+		if !bytes.Equal(b.dict.Value(uint32(id)), entryOf(source, known.position)) {
+			r.agreed = known.position
+		}
+	}
+}
+
+func entryOf(dictionary arrow.ArrayData, position int) []byte {
+	if valid := arrowbuf.Validity(dictionary); valid != nil && !bitutil.BitIsSet(valid, dictionary.Offset()+position) {
+		return nil // nothing has checked what a null's view points at
+	}
+	return shred.Bytes(dictionary, dictionary.Offset()+position)
+}
+
+// admit adds these entries of an input's dictionary. It returns their positions, once each, and their ids.
+func (b *byteArrays) admit(source arrow.ArrayData, positions []int) ([]int, []uint32) {
+	b.follow(source)
+	slices.Sort(positions)
+	positions = slices.Compact(positions)
+	r, ids := &b.ranking, make([]uint32, len(positions))
+	for i, position := range positions {
+		ids[i] = b.dict.Add(entryOf(source, position))
+		r.extend(b.dict.Len())
+		here := rank{position: position}
+		if position >= r.agreed {
+			here.list = r.sources
+		}
+		if here.compare(r.ranks[ids[i]]) < 0 {
+			r.ranks[ids[i]] = here
+		}
+	}
+	return positions, ids
 }
 
 // admitUntranslated gives a translation to each of these indices into source that lacks one.
@@ -81,7 +116,7 @@ func (b *byteArrays) admitUntranslated(source arrow.ArrayData, indices []uint32)
 // It returns nil if the order is right already.
 func (b *byteArrays) sorted() (page []byte, newIDs []uint32) {
 	r := &b.ranking
-	if slices.IsSorted(r.ranks) {
+	if slices.IsSortedFunc(r.ranks, rank.compare) {
 		return nil, nil
 	}
 	r.extend(b.dict.Len())
@@ -89,7 +124,7 @@ func (b *byteArrays) sorted() (page []byte, newIDs []uint32) {
 	for id := range order {
 		order[id] = uint32(id)
 	}
-	slices.SortStableFunc(order, func(x, y uint32) int { return cmp.Compare(r.ranks[x], r.ranks[y]) })
+	slices.SortStableFunc(order, func(x, y uint32) int { return r.ranks[x].compare(r.ranks[y]) })
 	page = pool.Get[byte](len(b.dict.Plain))[:0]
 	newIDs = make([]uint32, len(order))
 	for newID, id := range order {
