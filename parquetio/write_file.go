@@ -11,6 +11,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/version"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/chunk"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/layout"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"
 )
@@ -136,24 +137,24 @@ func (f *fileOutput) footer(at *indexOffsets, keys, values []string) []byte {
 	}
 	e := &thrift.Encoder{}
 	e.Begin(thrift.Item)
-	e.I32(1, 1) // the version that every reader takes
-	f.schema.Encode(e, 2)
-	e.I64(3, rows)
-	e.List(4, thrift.Struct, len(f.groups))
+	e.I32(format.FileVersion, 1) // the version that every reader takes
+	f.schema.Encode(e, format.FileSchema)
+	e.I64(format.FileNumRows, rows)
+	e.List(format.FileRowGroups, thrift.Struct, len(f.groups))
 	for _, group := range f.groups {
 		group.encode(e, at)
 	}
-	e.List(5, thrift.Struct, len(keys))
+	e.List(format.FileKeyValues, thrift.Struct, len(keys))
 	for i, key := range keys {
 		e.Begin(thrift.Item)
-		e.String(1, key)
-		e.String(2, values[i])
+		e.String(format.KeyValueKey, key)
+		e.String(format.KeyValueValue, values[i])
 		e.End()
 	}
-	e.String(6, "ursusbridge version "+version.Number)
-	e.List(7, thrift.Struct, len(f.schema.Leaves))
+	e.String(format.FileCreatedBy, "ursusbridge version "+version.Number)
+	e.List(format.FileColumnOrders, thrift.Struct, len(f.schema.Leaves))
 	for range f.schema.Leaves {
-		e.Choice(thrift.Item, 1) // bounds follow the order of the type
+		e.Choice(thrift.Item, format.OrderTypeDefined)
 	}
 	e.End()
 	return e.Buf
@@ -162,16 +163,16 @@ func (f *fileOutput) footer(at *indexOffsets, keys, values []string) []byte {
 func (g writtenGroup) encode(e *thrift.Encoder, at *indexOffsets) {
 	var compressed, uncompressed int64
 	e.Begin(thrift.Item)
-	e.List(1, thrift.Struct, len(g.chunks))
+	e.List(format.RowGroupColumns, thrift.Struct, len(g.chunks))
 	for _, c := range g.chunks {
 		e.Begin(thrift.Item)
-		e.I64(2, 0) // an offset that the format has retired, but still requires
-		e.Encoded(3, c.Metadata)
-		e.I64(4, at.offsets)
-		e.I32(5, len(c.OffsetIndex))
+		e.I64(format.ChunkFileOffset, 0) // an offset that the format has retired, but still requires
+		e.Encoded(format.ChunkMetadata, c.Metadata)
+		e.I64(format.ChunkOffsetIndexOffset, at.offsets)
+		e.I32(format.ChunkOffsetIndexLength, len(c.OffsetIndex))
 		if len(c.ColumnIndex) > 0 {
-			e.I64(6, at.columns)
-			e.I32(7, len(c.ColumnIndex))
+			e.I64(format.ChunkColumnIndexOffset, at.columns)
+			e.I32(format.ChunkColumnIndexLength, len(c.ColumnIndex))
 		}
 		e.End()
 		at.columns += int64(len(c.ColumnIndex))
@@ -179,9 +180,9 @@ func (g writtenGroup) encode(e *thrift.Encoder, at *indexOffsets) {
 		compressed += c.Compressed
 		uncompressed += c.Uncompressed
 	}
-	e.I64(2, uncompressed)
-	e.I64(3, g.rows)
-	e.I64(5, g.offset)
-	e.I64(6, compressed)
+	e.I64(format.RowGroupUncompressedSize, uncompressed)
+	e.I64(format.RowGroupNumRows, g.rows)
+	e.I64(format.RowGroupFileOffset, g.offset)
+	e.I64(format.RowGroupCompressedSize, compressed)
 	e.End()
 }

@@ -89,25 +89,25 @@ func (c *Chunk) Summarise(e *thrift.Encoder, offset, filterOffset int64, filterS
 
 	e.Buf = e.Buf[:0]
 	e.Begin(thrift.Item)
-	e.I32(1, int(c.leaf.Physical))
+	e.I32(format.ColumnType, int(c.leaf.Physical))
 	c.encodeEncodings(e)
-	e.List(3, thrift.Binary, len(c.leaf.Path))
+	e.List(format.ColumnPath, thrift.Binary, len(c.leaf.Path))
 	for _, name := range c.leaf.Path {
 		e.String(thrift.Item, name)
 	}
-	e.I32(4, int(c.codec.ID))
-	e.I64(5, entries)
-	e.I64(6, s.Uncompressed)
-	e.I64(7, s.Compressed)
-	e.I64(9, dataOffset)
+	e.I32(format.ColumnCodec, int(c.codec.ID))
+	e.I64(format.ColumnNumValues, entries)
+	e.I64(format.ColumnUncompressedSize, s.Uncompressed)
+	e.I64(format.ColumnCompressedSize, s.Compressed)
+	e.I64(format.ColumnDataPageOffset, dataOffset)
 	if c.dictionary != nil {
-		e.I64(11, offset)
+		e.I64(format.ColumnDictionaryPageOffset, offset)
 	}
 	c.encodeStatistics(e)
 	c.encodePageCounts(e)
 	if filterSize > 0 {
-		e.I64(14, filterOffset)
-		e.I32(15, filterSize)
+		e.I64(format.ColumnBloomOffset, filterOffset)
+		e.I32(format.ColumnBloomLength, filterSize)
 	}
 	e.End()
 	metadataEnd := len(e.Buf)
@@ -125,7 +125,7 @@ func (c *Chunk) encodeEncodings(e *thrift.Encoder) {
 	if c.dictionary == nil {
 		encodings = encodings[:2]
 	}
-	e.List(2, thrift.I32, len(encodings))
+	e.List(format.ColumnEncodings, thrift.I32, len(encodings))
 	for _, encoding := range encodings {
 		e.I32(thrift.Item, int(encoding))
 	}
@@ -147,12 +147,12 @@ func (c *Chunk) encodePageCounts(e *thrift.Encoder) {
 		}
 		counts[len(counts)-1].pages++
 	}
-	e.List(13, thrift.Struct, len(counts))
+	e.List(format.ColumnEncodingStats, thrift.Struct, len(counts))
 	for _, n := range counts {
 		e.Begin(thrift.Item)
-		e.I32(1, int(n.kind))
-		e.I32(2, n.encoding)
-		e.I32(3, n.pages)
+		e.I32(format.EncodingStatsPageType, int(n.kind))
+		e.I32(format.EncodingStatsEncoding, n.encoding)
+		e.I32(format.EncodingStatsCount, n.pages)
 		e.End()
 	}
 }
@@ -171,19 +171,19 @@ func (c *Chunk) encodeStatistics(e *thrift.Encoder) {
 		}
 		whole.bounded = whole.bounded || p.bounded
 	}
-	e.Begin(12)
-	e.I64(3, nulls)
+	e.Begin(format.ColumnStatistics)
+	e.I64(format.StatsNullCount, nulls)
 	if c.pages[len(c.pages)-1].indexed && !c.whole && c.leaf.Order != layout.Float {
-		e.I64(4, int64(c.dictionary.entries))
+		e.I64(format.StatsDistinctCount, int64(c.dictionary.entries))
 	}
 	if b := whole.shorten(c.leaf, chunkBoundLimit); b.bounded && nans == 0 {
-		e.Bytes(5, b.max)
-		e.Bytes(6, b.min)
-		e.Bool(7, len(whole.max) <= chunkBoundLimit)
-		e.Bool(8, len(whole.min) <= chunkBoundLimit)
+		e.Bytes(format.StatsMax, b.max)
+		e.Bytes(format.StatsMin, b.min)
+		e.Bool(format.StatsMaxExact, len(whole.max) <= chunkBoundLimit)
+		e.Bool(format.StatsMinExact, len(whole.min) <= chunkBoundLimit)
 	}
 	if c.leaf.Order == layout.Float {
-		e.I64(9, nans)
+		e.I64(format.StatsNaNCount, nans)
 	}
 	e.End()
 }
@@ -213,25 +213,25 @@ func (c *Chunk) encodeColumnIndex(e *thrift.Encoder) {
 	}
 
 	e.Begin(thrift.Item)
-	e.List(1, thrift.Bool, len(short))
+	e.List(format.ColumnIndexNullPages, thrift.Bool, len(short))
 	for _, b := range short {
 		e.Bool(thrift.Item, !b.bounded)
 	}
-	e.List(2, thrift.Binary, len(short))
+	e.List(format.ColumnIndexMins, thrift.Binary, len(short))
 	for _, b := range short {
 		e.Bytes(thrift.Item, b.min)
 	}
-	e.List(3, thrift.Binary, len(short))
+	e.List(format.ColumnIndexMaxes, thrift.Binary, len(short))
 	for _, b := range short {
 		e.Bytes(thrift.Item, b.max)
 	}
-	e.I32(4, order)
-	e.List(5, thrift.I64, len(short))
+	e.I32(format.ColumnIndexBoundaryOrder, order)
+	e.List(format.ColumnIndexNullCounts, thrift.I64, len(short))
 	for _, p := range c.pages {
 		e.I64(thrift.Item, int64(p.nulls))
 	}
 	if c.leaf.Order == layout.Float {
-		e.List(8, thrift.I64, len(short))
+		e.List(format.ColumnIndexNaNCounts, thrift.I64, len(short))
 		for _, p := range c.pages {
 			e.I64(thrift.Item, int64(p.nans))
 		}
@@ -242,12 +242,12 @@ func (c *Chunk) encodeColumnIndex(e *thrift.Encoder) {
 func (c *Chunk) encodeOffsetIndex(e *thrift.Encoder, offset int64) {
 	var row int64
 	e.Begin(thrift.Item)
-	e.List(1, thrift.Struct, len(c.pages))
+	e.List(format.OffsetIndexLocations, thrift.Struct, len(c.pages))
 	for _, p := range c.pages {
 		e.Begin(thrift.Item)
-		e.I64(1, offset)
-		e.I32(2, len(p.bytes))
-		e.I64(3, row)
+		e.I64(format.LocationOffset, offset)
+		e.I32(format.LocationCompressedSize, len(p.bytes))
+		e.I64(format.LocationFirstRow, row)
 		e.End()
 		offset += int64(len(p.bytes))
 		row += int64(p.rows)

@@ -143,20 +143,20 @@ func (w *Work) seal(p *page, kind format.PageType, body []byte, s *Scratch) (err
 	}
 	e := thrift.Encoder{Buf: pool.Get[byte](headerRoom + len(stored))[:0]}
 	e.Begin(thrift.Item)
-	e.I32(1, int(kind))
-	e.I32(2, len(body))
-	e.I32(3, len(stored))
-	e.I32(4, int(crc32.ChecksumIEEE(stored)))
+	e.I32(format.HeaderType, int(kind))
+	e.I32(format.HeaderUncompressedSize, len(body))
+	e.I32(format.HeaderCompressedSize, len(stored))
+	e.I32(format.HeaderCRC, int(crc32.ChecksumIEEE(stored)))
 	if kind == format.DataPage {
-		e.Begin(5)
-		e.I32(1, p.entries)
-		e.I32(2, p.encoding())
-		e.I32(3, int(format.RLE))
-		e.I32(4, int(format.RLE))
+		e.Begin(format.HeaderDataPage)
+		e.I32(format.DataPageNumValues, p.entries)
+		e.I32(format.DataPageEncoding, p.encoding())
+		e.I32(format.DataPageDefEncoding, int(format.RLE))
+		e.I32(format.DataPageRepEncoding, int(format.RLE))
 	} else {
-		e.Begin(7)
-		e.I32(1, p.entries)
-		e.I32(2, p.encoding())
+		e.Begin(format.HeaderDictionaryPage)
+		e.I32(format.DictionaryPageNumValues, p.entries)
+		e.I32(format.DictionaryPageEncoding, p.encoding())
 	}
 	e.End()
 	e.End()
