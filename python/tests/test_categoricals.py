@@ -26,9 +26,12 @@ def frame_of(values=USED, levels=LEVELS):
     )
 
 
-def in_use(frame):
-    """An unordered column keeps only the categories that its rows hold."""
-    return frame.reset_index(drop=True).assign(u=lambda f: f.u.cat.remove_unused_categories())
+def assert_in_use(got, frame, in_order=True):
+    """Compare with a frame whose unordered column keeps only the categories that its rows hold."""
+    want = frame.reset_index(drop=True)
+    categories, in_use = list(got.u.cat.categories), list(want.u.cat.remove_unused_categories().cat.categories)
+    assert categories == in_use if in_order else sorted(categories) == sorted(in_use)
+    assert_frame_equal(got.astype({"u": want.u.dtype}), want)
 
 
 def check(cur, source, frame, **options):
@@ -40,7 +43,7 @@ def check(cur, source, frame, **options):
         ("WHERE o <= 'mid' AND u = 'low' ORDER BY i", frame[frame.u == "low"]),
         ("ORDER BY o, i", frame.sort_values(["o", "i"])),
     ]:
-        assert_frame_equal(cur.execute(f"FROM {source} {rest}").fetch_df(), in_use(want), **options)
+        assert_in_use(cur.execute(f"FROM {source} {rest}").fetch_df(), want, **options)
 
 
 def test_tables(tmp_path):
@@ -73,9 +76,9 @@ def test_files(mem, tmp_path):
         check(mem, source, frame)
         out = tmp_path / "out.parquet"
         mem.execute(f"COPY (FROM {source} ORDER BY i) TO '{out}' (OVERWRITE, VERIFY)")
-        assert_frame_equal(pd.read_parquet(out), in_use(frame))
+        assert_in_use(pd.read_parquet(out), frame)
         mem.execute(f"COPY (FROM {source} WHERE i > 2) TO '{out}' (OVERWRITE, VERIFY)")
-        assert_frame_equal(pd.read_parquet(out), in_use(frame[3:]))
+        assert_in_use(pd.read_parquet(out), frame[3:])
         assert pl.read_parquet(out)["o"].to_list() == USED[3:]
         assert duckdb.sql(f"SELECT count(DISTINCT o), max(u) FROM '{out}'").fetchall() == [(3, "mid")]
 
@@ -87,7 +90,7 @@ def test_partitioned(mem, tmp_path, key):
     for rows in ("i < 0", "i < 3", "i >= 3"):
         mem.execute(f"CREATE OR REPLACE TABLE part AS FROM t WHERE {rows}")
         mem.execute(f"COPY part TO '{tmp_path}' (PARTITION_BY {key}, APPEND, VERIFY)")
-    check(mem, f"'{tmp_path}'", frame, check_category_order=False)  # no one file lists all of u
+    check(mem, f"'{tmp_path}'", frame, in_order=False)  # no one file lists all of u
     assert list(mem.execute(f"SELECT o FROM '{tmp_path}'").fetch_df().o.cat.categories) == LEVELS
     mem.adbc_ingest("other", frame_of(levels=LEVELS[::-1]))
     with pytest.raises(Exception, match=r"ENUM\('low'.* there and .*ENUM\('it''s"):
@@ -102,7 +105,7 @@ def test_partitions_of_a_query(mem, tmp_path):
     for descriptor in descriptors:
         mem.adbc_read_partition(descriptor)
         pieces.append(mem.fetch_arrow_table())
-    assert_frame_equal(pa.concat_tables(pieces).to_pandas(), in_use(frame[frame.o > "low"]), check_category_order=False)
+    assert_in_use(pa.concat_tables(pieces).to_pandas(), frame[frame.o > "low"], in_order=False)
 
 
 def test_files_without_one_order_are_not_ordered(mem, tmp_path):
@@ -166,7 +169,7 @@ def test_appends(conn, cur):
     ]:
         with pytest.raises(Exception, match=message):
             cur.adbc_ingest("t", pd.DataFrame({"o": values}), mode="append")
-    assert_frame_equal(cur.execute("FROM t").fetch_df(), in_use(pd.DataFrame(want)))
+    assert_in_use(cur.execute("FROM t").fetch_df(), pd.DataFrame(want))
 
 
 def test_nested(cur, tmp_path):

@@ -22,7 +22,7 @@ type byteArrays struct {
 	extremes     [2][]uint32 // the ids of the least entries and of the greatest, the most extreme first
 	source       arrow.ArrayData
 	translations []uint32 // for each entry of source, an input's dictionary: our id plus one, once it is used
-	ranking      ranking
+	listing      listing
 }
 
 func newByteArrays(leaf *layout.Leaf) *byteArrays {

@@ -21,35 +21,35 @@ import (
 // the input's dictionary has. A value enters when a row first holds it, so that no other can reach the file. If one
 // turns up too late for its place, the dictionary is sorted when the chunk ends, and the pages are renumbered.
 
-// ranking remembers where the input listed each entry of a chunk's dictionary. The dictionaries of several records
+// listing remembers where the input listed each entry of a chunk's dictionary. The dictionaries of several records
 // count as one list for as long as they agree. Where they do not, each one's values follow those of the one before.
-type ranking struct {
-	ranks   []rank          // by id
+type listing struct {
+	places  []place         // by id
 	source  arrow.ArrayData // the latest dictionary, which is only compared
 	sources int             // so far
 	agreed  int             // the position before which no two of them were seen to differ
 }
 
-// rank is a position in a list, which is 0 for the one that all sources share.
-type rank struct{ list, position int }
+// place is a position in a list, which is 0 for the one that all sources share.
+type place struct{ list, position int }
 
-// unranked is the rank of a value that came as a plain string.
-var unranked = rank{list: math.MaxInt}
+// unplaced is the place of a value that came as a plain string.
+var unplaced = place{list: math.MaxInt}
 
-func (r rank) compare(s rank) int {
+func (r place) compare(s place) int {
 	return cmp.Or(cmp.Compare(r.list, s.list), cmp.Compare(r.position, s.position))
 }
 
-// extend adds a rank for each of so many entries that lacks one.
-func (r *ranking) extend(entries int) {
-	for len(r.ranks) < entries {
-		r.ranks = append(r.ranks, unranked)
+// extend adds a place for each of so many entries that lacks one.
+func (r *listing) extend(entries int) {
+	for len(r.places) < entries {
+		r.places = append(r.places, unplaced)
 	}
 }
 
 // follow makes source the latest dictionary, and finds out how far it agrees with the earlier ones.
 func (b *byteArrays) follow(source arrow.ArrayData) {
-	r := &b.ranking
+	r := &b.listing
 	if source == r.source {
 		return
 	}
@@ -58,8 +58,8 @@ func (b *byteArrays) follow(source arrow.ArrayData) {
 	}
 	r.source = source
 	r.sources++
-	for id := 0; id < len(r.ranks) && r.agreed > 0; id++ {
-		known := r.ranks[id]
+	for id := 0; id < len(r.places) && r.agreed > 0; id++ {
+		known := r.places[id]
 		if known.list != 0 || known.position >= min(r.agreed, source.Len()) {
 			continue
 		}
@@ -81,16 +81,16 @@ func (b *byteArrays) admit(source arrow.ArrayData, positions []int) ([]int, []ui
 	b.follow(source)
 	slices.Sort(positions)
 	positions = slices.Compact(positions)
-	r, ids := &b.ranking, make([]uint32, len(positions))
+	r, ids := &b.listing, make([]uint32, len(positions))
 	for i, position := range positions {
 		ids[i] = b.dict.Add(entryOf(source, position))
 		r.extend(b.dict.Len())
-		here := rank{position: position}
+		here := place{position: position}
 		if position >= r.agreed {
 			here.list = r.sources
 		}
-		if here.compare(r.ranks[ids[i]]) < 0 {
-			r.ranks[ids[i]] = here
+		if here.compare(r.places[ids[i]]) < 0 {
+			r.places[ids[i]] = here
 		}
 	}
 	return positions, ids
@@ -115,16 +115,16 @@ func (b *byteArrays) admitUntranslated(source arrow.ArrayData, indices []uint32)
 // sorted returns the dictionary page in the input's order, in a buffer of the pool, and the new id of each entry.
 // It returns nil if the order is right already.
 func (b *byteArrays) sorted() (page []byte, newIDs []uint32) {
-	r := &b.ranking
-	if slices.IsSortedFunc(r.ranks, rank.compare) {
+	r := &b.listing
+	if slices.IsSortedFunc(r.places, place.compare) {
 		return nil, nil
 	}
 	r.extend(b.dict.Len())
-	order := make([]uint32, len(r.ranks))
+	order := make([]uint32, len(r.places))
 	for id := range order {
 		order[id] = uint32(id)
 	}
-	slices.SortStableFunc(order, func(x, y uint32) int { return r.ranks[x].compare(r.ranks[y]) })
+	slices.SortStableFunc(order, func(x, y uint32) int { return r.places[x].compare(r.places[y]) })
 	page = pool.Get[byte](len(b.dict.Plain))[:0]
 	newIDs = make([]uint32, len(order))
 	for newID, id := range order {
