@@ -101,6 +101,20 @@ def test_order_survives_where_values_come_late(conn, cur, tmp_path):
     assert b"SECRET" not in file_bytes(tmp_path)
 
 
+def test_a_result_too_large_to_look_through():
+    codes = [2] * 900_000 + [0]
+    frame = pd.DataFrame({"c": pd.Categorical.from_codes(codes, ["late", "SECRET", "early"])})
+    with dbapi.connect(db_kwargs={"ursus.memory_limit": "8MB"}) as conn, conn.cursor() as cur:
+        cur.adbc_ingest("t", frame)
+        got = cur.execute("FROM t").fetch_arrow_table()["c"]
+    assert got.chunks[0].dictionary.to_pylist() == ["early"]
+    assert got.chunks[-1].dictionary.to_pylist() == ["early", "late"]
+    assert got.cast("string").value_counts().to_pylist() == [
+        {"values": "early", "counts": 900_000},
+        {"values": "late", "counts": 1},
+    ]
+
+
 def test_order_survives_appends_in_chunks(conn, cur):
     frame = pd.DataFrame({"c": pd.Categorical(list("abc"), list("cab"))})
     for i in range(3):

@@ -154,8 +154,8 @@ func (s *Store) lockDirectory() (io.Closer, error) {
 	}
 	lock, err := s.forLocks().Lock(s.path(writeLockName))
 	if errors.Is(err, storage.ErrLocked) {
-		const advice = "Set ursus.read_only to read it meanwhile"
-		return nil, errs.New(errs.IO, "%s is locked: another process has it open for writing. %s", s.dir, advice)
+		return nil, errs.New(errs.IO,
+			"%s is locked: another process has it open for writing. Set ursus.read_only to read it meanwhile", s.dir)
 	}
 	if err != nil {
 		for _, dir := range made {
