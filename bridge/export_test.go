@@ -127,7 +127,7 @@ func TestRootConfinesExports(t *testing.T) {
 		require.ErrorIs(t, s.try(pairs("a1"), dest, overwrite), fs.ErrPermission, dest)
 		require.ErrorIs(t, s.try(pairs("a1"), dest, byKey(bridge.Overwrite)), fs.ErrPermission, dest)
 	}
-	require.ErrorContains(t, s.try(pairs("a1"), "root/d", byKey(bridge.Append)), "a link")
+	require.ErrorIs(t, s.try(pairs("a1"), "root/d", byKey(bridge.Append)), fs.ErrPermission)
 	require.Equal(t, []string{"out", "root/d/k=a", "root/dangling", "root/link"}, s.names())
 
 	// The root itself can be the destination, though nothing may be staged beside it.

@@ -111,7 +111,8 @@ func TestDenseAndHeldCharactersAreNotCopied(t *testing.T) {
 			t.Errorf("%d rows of %d bytes were exported with %d", c.result.Len, live, exported.Len())
 		}
 	}
-	if got := exportOne(held, ViewStrings).Column(0).Data().Buffers()[2]; mem.Address(got.Bytes()) != mem.Address(held.Chars) {
+	whole := exportOne(held, ViewStrings).Column(0).Data().Buffers()[2]
+	if mem.Address(whole.Bytes()) != mem.Address(held.Chars) {
 		t.Error("a table's column was copied")
 	}
 	if size := v.Take([]int32{1}).Size(); size < int64(len(v.Chars)) || held.Take([]int32{1}).Size() != 16 {

@@ -35,7 +35,9 @@ type local struct {
 	hasJournal bool
 }
 
-func beginLocal(ctx context.Context, access storage.Access, dest, id string) (_ place, _ Stage, hidden []string, err error) {
+func beginLocal(
+	ctx context.Context, access storage.Access, dest, id string,
+) (_ place, _ Stage, hidden []string, err error) {
 	l := &local{fs: fileSystem(access), dest: dest, found: survey{}}
 	if l.dir, err = resolve(access, dest); err != nil {
 		return nil, nil, nil, err
