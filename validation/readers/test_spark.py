@@ -2,7 +2,6 @@
 
 import datetime as dt
 import subprocess
-import sys
 from decimal import Decimal
 
 import duckdb
@@ -42,7 +41,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully suppo
 @pytest.fixture(scope="module")
 def spark(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sys, "path", [*sys.path, need("URSUSBRIDGE_SPARK")])
+        patch.syspath_prepend(need("URSUSBRIDGE_SPARK"))
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         patch.setenv("LC_ALL", "C.UTF-8")  # Java takes the encoding of file names from the locale
         patch.delenv("SPARK_HOME", raising=False)
