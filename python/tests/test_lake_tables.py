@@ -17,7 +17,7 @@ def make_delta(home):
     root = home / "lake" / "t"
     deltalake.write_deltalake(root, ROWS, partition_by=["k"])
     deltalake.DeltaTable(root).delete("v = 1")
-    return root, "a Delta", lambda: deltalake.DeltaTable(root).to_pyarrow_table()
+    return root, "a Delta", lambda: deltalake.DeltaTable(root).to_pyarrow_table(engine="datafusion")
 
 
 def make_iceberg(home):

@@ -169,7 +169,7 @@ func (d *Dataset) nameParts(parts []Part) ([]move, error) {
 		if part.Dir != "" {
 			name = part.Dir + "/" + name
 		}
-		if !stagedName.MatchString(part.Name) || !fitsDataset(name) || isHidden(name) || seen[part.Name] {
+		if !stagedName.MatchString(part.Name) || !fitsDataset(name) || storage.HiddenPath(name) || seen[part.Name] {
 			return nil, errs.New(errs.Invalid, "the staged file %.40q for %.80q is not valid, or is named twice",
 				part.Name, part.Dir)
 		}

@@ -13,8 +13,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
-func isHidden(name string) bool { return storage.HiddenPath(name) }
-
 // fitsDataset reports whether a name may be that of a data file or a marker, with only partition directories above it.
 func fitsDataset(name string) bool {
 	dir, base := path.Split(name)
@@ -73,7 +71,7 @@ func (d *Dataset) replacedBy(moves []move) func(name string) bool {
 		// Readers follow a link to a partition's directory, and would find the old rows there.
 		isPartitionLink := !d.files[name] && strings.Contains(path.Base(name), "=")
 		linksToOldRows := isPartitionLink && onTheWay[partitionOf(hive.Split(name+"/"))]
-		return !isHidden(name) && (written[partitionOf(hive.Split(name))] || linksToOldRows)
+		return !storage.HiddenPath(name) && (written[partitionOf(hive.Split(name))] || linksToOldRows)
 	}
 }
 
