@@ -9,10 +9,11 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/export/partition"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
+	"github.com/ursusbridge/ursusbridge/internal/export/split"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
@@ -119,12 +120,12 @@ func (s *stager) writeWhole(src array.RecordReader) error {
 func (s *stager) writePartitions(src array.RecordReader) error {
 	shape := s.shape
 	s.exporter = column.NewExporter(pick(shape.fields, shape.rest), column.AnyLayout)
-	splitter := partition.New(s.ctx, pick(shape.fields, shape.keys),
-		func(dir string) partition.Output { return &output{stager: s, dir: dir} }, s.stage.Scratch)
+	splitter := split.New(s.ctx, pick(shape.fields, shape.keys),
+		func(dir string) split.Output { return &output{stager: s, dir: dir} }, s.stage.Scratch)
 	defer splitter.Close()
 	var importer column.Importer
 	if err := s.pump(src, func(rec arrow.RecordBatch) error {
-		importer.Copy = !seams.Sealed(rec) // rows are held back, and the source may reuse its memory
+		importer.Copy = !arrowbuf.Sealed(rec) // rows are held back, and the source may reuse its memory
 		return inSlices(rec, func() int64 { return sliceRows }, func(rec arrow.RecordBatch) error {
 			b, err := importer.Batch(rec, shape.fields)
 			if err != nil {
@@ -145,8 +146,8 @@ func inSlices(rec arrow.RecordBatch, rows func() int64, visit func(arrow.RecordB
 			return visit(rec)
 		}
 		slice := rec.NewSlice(lo, hi)
-		if seams.Sealed(rec) {
-			slice = seams.Seal(slice)
+		if arrowbuf.Sealed(rec) {
+			slice = arrowbuf.Seal(slice)
 		}
 		err = visit(slice)
 		slice.Release()

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
-	"github.com/ursusbridge/ursusbridge/internal/export/partition"
+	"github.com/ursusbridge/ursusbridge/internal/export/split"
 	"github.com/ursusbridge/ursusbridge/internal/storage/faultfs"
 )
 
@@ -109,8 +109,8 @@ func TestFaultAtEveryFileSystemCall(t *testing.T) {
 }
 
 func TestFaultInTheScratchFile(t *testing.T) {
-	defer func(old int64) { partition.BufferBytes = old }(partition.BufferBytes)
-	partition.BufferBytes = 1
+	defer func(old int64) { split.BufferBytes = old }(split.BufferBytes)
+	split.BufferBytes = 1
 	for n, seen := 0, map[string]bool{}; !seen["read"]; n++ {
 		s := onDisk(t)
 		fsys := faultfs.New(s.base)

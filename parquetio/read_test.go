@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 	"github.com/ursusbridge/ursusbridge/seams"
@@ -37,8 +38,8 @@ func tryRead(t testing.TB, f *File, opts ReadOptions) ([]arrow.RecordBatch, erro
 		if err := seams.Validate(array.NewRecordBatch(rec.Schema(), rec.Columns(), rec.NumRows()), 0); err != nil {
 			t.Fatalf("an invalid record was returned: %v", err)
 		}
-		if !seams.Sealed(rec) || rec.NumRows() == 0 || opts.BatchRows > 0 && rec.NumRows() > int64(opts.BatchRows) {
-			t.Fatalf("a record has %d rows, and sealed is %v", rec.NumRows(), seams.Sealed(rec))
+		if !arrowbuf.Sealed(rec) || rec.NumRows() == 0 || opts.BatchRows > 0 && rec.NumRows() > int64(opts.BatchRows) {
+			t.Fatalf("a record has %d rows, and sealed is %v", rec.NumRows(), arrowbuf.Sealed(rec))
 		}
 		if opts.Strings != Native && !rec.Schema().Equal(schema) {
 			t.Fatalf("a record has %v, and its reader %v", rec.Schema(), schema)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/chunk"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/codec"
@@ -151,7 +152,7 @@ func (w *Writer) Write(rec arrow.RecordBatch) error {
 			if size > maxRowBytes {
 				return errs.New(errs.Invalid, "row %d is too large for Parquet's pages of 2 GiB", w.rows+int64(hi-1))
 			}
-			w.workers.add(writePiece{rec: rec, columns: columns, lo: lo, hi: hi, firstRow: w.rows, sealed: seams.Sealed(rec)}, size)
+			w.workers.add(writePiece{rec: rec, columns: columns, lo: lo, hi: hi, firstRow: w.rows, sealed: arrowbuf.Sealed(rec)}, size)
 			if err := w.workers.submit(w.cutter.cut(false)); err != nil {
 				return err
 			}

@@ -16,12 +16,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/parquet/file"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/codec"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
-	"github.com/ursusbridge/ursusbridge/seams"
 )
 
 // benchTable reads the Parquet file that URSUSBRIDGE_BENCH_FILE names, or else the flights of the corpus.
@@ -124,7 +124,7 @@ func BenchmarkWriteShapes(b *testing.B) {
 				for i := range columns {
 					columns[i] = part.Column(i % 2)
 				}
-				recs = append(recs, seams.Seal(array.NewRecordBatch(schema, columns, part.NumRows())))
+				recs = append(recs, arrowbuf.Seal(array.NewRecordBatch(schema, columns, part.NumRows())))
 			}
 			benchWrite(b, defaults, schema, recs)
 		})
@@ -145,5 +145,5 @@ func BenchmarkWriteNested(b *testing.B) {
 	}
 	rec := recordOf(fromJSON(arrow.ListOf(arrow.StructOf(
 		arrow.Field{Name: "k", Type: textType, Nullable: true}, arrow.Field{Name: "v", Type: int64Type, Nullable: true})), string(rows)+"]"))
-	benchWrite(b, defaults, rec.Schema(), slices.Repeat([]arrow.RecordBatch{seams.Seal(rec)}, 32))
+	benchWrite(b, defaults, rec.Schema(), slices.Repeat([]arrow.RecordBatch{arrowbuf.Seal(rec)}, 32))
 }

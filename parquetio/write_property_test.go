@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 	"github.com/ursusbridge/ursusbridge/parquetio"
@@ -205,7 +206,7 @@ func TestWriteStringsInAnyLayout(t *testing.T) {
 			for k := range batches {
 				layout := layouts[(k*shift+shift)%len(layouts)]
 				rec := recordOf(columnOf(layout, rows, func(i int) any { return value(k*rows + i) }))
-				recs = append(recs, seams.Seal(rec.NewSlice(0, 100)), seams.Seal(rec.NewSlice(100, 400)), rec.NewSlice(400, rows))
+				recs = append(recs, arrowbuf.Seal(rec.NewSlice(0, 100)), arrowbuf.Seal(rec.NewSlice(100, 400)), rec.NewSlice(400, rows))
 			}
 			schema := recordOf(columnOf(b.String, 0, nil)).Schema()
 			data := writeAll(t, parquetio.WriterOptions{RowGroupBytes: 2 << 20}, schema, recs...)

@@ -19,7 +19,7 @@ import (
 // whatever lies under a null parent, are not checked. The error names the column, the value and the row,
 // counted from 0, with firstRow as the number of the record's first.
 func Check(rec arrow.RecordBatch, firstRow int64) error {
-	if Sealed(rec) {
+	if arrowbuf.Validated(rec) {
 		return nil
 	}
 	return checker{}.record(rec, firstRow)

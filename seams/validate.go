@@ -15,7 +15,7 @@ import (
 // Validate is [Check] for a record from outside. It first makes sure that the types have a mapping and
 // that every offset, view and dictionary index stays inside its buffer, and it refuses text that is not UTF-8.
 func Validate(rec arrow.RecordBatch, firstRow int64) error {
-	if Sealed(rec) {
+	if arrowbuf.Validated(rec) {
 		return nil
 	}
 	for i, col := range rec.Columns() {

@@ -101,7 +101,7 @@ type run struct{ block, lo, hi, moved int }
 
 // usage returns the bytes of each block that views use, counting shared bytes once. If views overlap or are
 // out of order it also returns the stretches in use, sorted.
-func (v *Vector) usage() (live []int, runs []run) {
+func (v *Vector) blockUsage() (live []int, runs []run) {
 	live = make([]int, 2*len(v.Blocks))
 	live, ends := live[:len(v.Blocks)], live[len(v.Blocks):]
 	views, ordered := v.Views(), true
@@ -147,7 +147,7 @@ func (v *Vector) compactViews() *Vector {
 
 // repacked keeps the blocks that dense accepts, given the bytes of each that views use. It copies those of the others.
 func (v *Vector) repacked(dense func(block []byte, live int) bool) *Vector {
-	live, runs := v.usage()
+	live, runs := v.blockUsage()
 	p := packer{keep: make([]int, len(v.Blocks))}
 	for i, block := range v.Blocks {
 		p.keep[i] = -1
@@ -202,7 +202,7 @@ func (p *packer) stays(w *View, valid bool) bool {
 	}
 	block, offset := w.Place()
 	if p.keep[block] >= 0 {
-		w.move(p.keep[block], offset)
+		w.Move(p.keep[block], offset)
 	}
 	return p.keep[block] >= 0
 }
@@ -227,11 +227,11 @@ func (p *packer) moveValues(v *Vector, views []View) {
 		}
 		value := w.Bytes(v.Blocks)
 		if places == nil {
-			w.move(p.add(value))
+			w.Move(p.add(value))
 		} else if copied := places[mem.String(value)]; copied.Len() > 0 {
 			*w = copied
 		} else {
-			w.move(p.add(value))
+			w.Move(p.add(value))
 			places[mem.String(value)] = *w
 		}
 	}
@@ -264,70 +264,7 @@ func (p *packer) moveRuns(v *Vector, views []View, runs []run) {
 		if w := &views[i]; !p.stays(w, v.Valid.Has(i)) {
 			block, offset := w.Place()
 			at, _ := slices.BinarySearchFunc(runs, offset, func(r run, offset int) int { return (r.block-block)<<32 + r.hi - 1 - offset })
-			w.move(runs[at].moved>>32, runs[at].moved&(1<<32-1)+offset-runs[at].lo)
+			w.Move(runs[at].moved>>32, runs[at].moved&(1<<32-1)+offset-runs[at].lo)
 		}
 	}
-}
-
-// StringBytes returns the characters that the rows of a bytes vector use, counting shared ones once, and
-// the characters that it keeps alive. Values inside views count in neither.
-func (v *Vector) StringBytes() (live, pinned int64) {
-	switch v.Layout {
-	case Const:
-		return v.Base.StringBytes()
-	case Flat:
-		return int64(sumChars([]*Vector{v})), int64(cap(v.Chars))
-	case Dict:
-		if v.Base.Len == 0 {
-			return 0, 0
-		}
-		used := NewBitmap(v.Base.Len)
-		for _, c := range v.Codes() {
-			used.Set(int(c))
-		}
-		for _, c := range used.Rows(v.Base.Len) {
-			if n := len(v.Base.Bytes(int(c))); n > InlineBytes || v.Base.Layout == Flat {
-				live += int64(n)
-			}
-		}
-		return live, v.Base.charBytes()
-	}
-	used, _ := v.usage()
-	for _, n := range used {
-		live += int64(n)
-	}
-	return live, v.charBytes()
-}
-
-func (v *Vector) charBytes() int64 {
-	size := int64(cap(v.Chars))
-	for _, block := range v.Blocks {
-		size += int64(cap(block))
-	}
-	return size
-}
-
-// Size returns the bytes that v keeps alive, without the characters that are Held.
-func (v *Vector) Size() int64 {
-	size := int64(len(v.Data) + len(v.Valid))
-	if !v.Held {
-		size += v.charBytes()
-	}
-	if v.Base != nil && !v.Base.Held {
-		size += v.Base.Size()
-	}
-	for _, k := range v.Kids {
-		size += k.Size()
-	}
-	return size
-}
-
-// Size returns the bytes that the batch keeps alive.
-func (b *Batch) Size() int64 {
-	const header = 176 // of a Vector, which is most of a tiny batch
-	size := int64(header * len(b.Cols))
-	for _, c := range b.Cols {
-		size += c.Size()
-	}
-	return size
 }

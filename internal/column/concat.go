@@ -241,12 +241,12 @@ func concatViews(out *Vector, parts []*Vector, poll func()) {
 				}
 				renumbered[block], out.Held = at+1, out.Held && p.Held
 			}
-			w.move(renumbered[block]-1, offset)
+			w.Move(renumbered[block]-1, offset)
 		}
 	}
 	for _, i := range copied {
 		block, offset := views[i].Place()
-		views[i].move(len(out.Blocks)+block, offset)
+		views[i].Move(len(out.Blocks)+block, offset)
 	}
 	out.Layout, out.Data, out.Blocks = Views, mem.Bytes(views), append(out.Blocks, arena.Blocks...)
 	out.Held = out.Held && len(copied) == 0

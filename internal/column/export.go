@@ -38,7 +38,7 @@ func NewExporter(fields []Field, mode StringMode) *Exporter {
 func (e *Exporter) Schema() *arrow.Schema { return e.schema }
 
 // Records converts a batch to one record, or to several where its text passes 2 GiB. A record is sealed
-// unless a seam value is in doubt: whoever knows its first row's number calls seams.Check, then seams.Seal.
+// unless a seam value is in doubt: whoever knows its first row's number calls seams.Check, then arrowbuf.Seal.
 func (e *Exporter) Records(b *Batch) (recs []arrow.RecordBatch, err error) {
 	defer errs.Recover(&err)
 	return fitting(b, e.record), nil
@@ -76,7 +76,7 @@ func (e *Exporter) record(b *Batch) (arrow.RecordBatch, bool) {
 	if e.inDoubt {
 		return rec, true
 	}
-	return seams.Seal(rec), true
+	return arrowbuf.Seal(rec), true
 }
 
 func retyped(fields []arrow.Field, typeOf func(int) arrow.DataType) []arrow.Field {

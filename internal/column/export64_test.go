@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 
@@ -18,7 +19,7 @@ func TestNarrowDecimalsAreRefusedAlikeInAnyLayout(t *testing.T) {
 		narrow, err := NewExporter(fields, AnyLayout).Records(b)
 		require.NoError(t, err)
 		require.Equal(t, fits, narrow[0].Column(0).DataType().ID() == arrow.DECIMAL64)
-		require.Equal(t, fits, seams.Sealed(narrow[0]))
+		require.Equal(t, fits, arrowbuf.Sealed(narrow[0]))
 		require.Equal(t, seams.Check(wide[0], 0), seams.Check(narrow[0], 0))
 	}
 }

@@ -4,69 +4,18 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
 
-// InlineBytes is the longest value that a View holds in itself.
-const InlineBytes = 12
+// View is Arrow's 16-byte string header.
+type View = arrowbuf.View
 
-// View is Arrow's 16-byte string header: a length, then either the value padded with zeros, or its first
-// four bytes, a block index and an offset.
-type View [16]byte
+// InlineBytes is the longest value that a View holds in itself.
+const InlineBytes = arrowbuf.InlineBytes
 
 var le = binary.LittleEndian
-
-// Len returns the value's length.
-func (w *View) Len() int { return int(le.Uint32(w[:])) }
-
-// Head returns the length and the first four bytes as one word. Equal values have equal heads.
-func (w *View) Head() uint64 { return le.Uint64(w[:]) }
-
-// Tail returns the second word: the rest of an inline value, or the place of a long one.
-func (w *View) Tail() uint64 { return le.Uint64(w[8:]) }
-
-// Prefix returns the first four bytes, zero-padded, as a number that orders as they do.
-func (w *View) Prefix() uint32 { return binary.BigEndian.Uint32(w[4:]) }
-
-// Place returns where a value longer than InlineBytes lies.
-func (w *View) Place() (block, offset int) { return int(le.Uint32(w[8:])), int(le.Uint32(w[12:])) }
-
-func (w *View) move(block, offset int) { le.PutUint64(w[8:], uint64(block)|uint64(offset)<<32) }
-
-// Bytes returns the value.
-func (w *View) Bytes(blocks [][]byte) []byte {
-	n := le.Uint32(w[:])
-	if n <= InlineBytes {
-		return w[4 : 4+n]
-	}
-	return blocks[le.Uint32(w[8:])][le.Uint32(w[12:]):][:n]
-}
-
-// keepBytes[n] masks the first n bytes of twelve, as a word of four and a word of eight.
-var keepBytes = func() (masks [InlineBytes + 1][2]uint64) {
-	for n := range masks {
-		masks[n] = [2]uint64{1<<(8*min(n, 4)) - 1, 1<<(8*max(n-4, 0)) - 1}
-	}
-	return masks
-}()
-
-// Set points the view at the n bytes at offset in chars, which is block number block.
-func (w *View) Set(chars []byte, block, offset, n int) {
-	if offset+InlineBytes > len(chars) {
-		*w = View{byte(n)}
-		copy(w[4:], chars[offset:offset+n])
-		return
-	}
-	p := (*[InlineBytes]byte)(chars[offset:])
-	mask := &keepBytes[min(n, InlineBytes)]
-	tail := le.Uint64(p[4:]) & mask[1]
-	if n > InlineBytes {
-		tail = uint64(block) | uint64(offset)<<32
-	}
-	le.PutUint64(w[:], uint64(n)|(uint64(le.Uint32(p[:]))&mask[0])<<32)
-	le.PutUint64(w[8:], tail)
-}
 
 // Views returns the views of a vector in the Views layout.
 func (v *Vector) Views() []View { return mem.Cast[View](v.Data)[:v.Len] }

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
@@ -248,7 +249,7 @@ func (l *loader) load(rec arrow.RecordBatch, firstRow int64) error {
 // validate checks a large record's columns side by side.
 func (l *loader) validate(rec arrow.RecordBatch, firstRow int64) error {
 	cost := 4 * rec.NumRows() * rec.NumCols()
-	if seams.Sealed(rec) || cost < 1<<19 {
+	if arrowbuf.Sealed(rec) || cost < 1<<19 {
 		return seams.Validate(rec, firstRow)
 	}
 	err := catalog.Parallel(len(l.inputs), l.threads, cost, func(i int) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
@@ -183,7 +184,7 @@ func (s *streamScan) convert(rec arrow.RecordBatch, firstRow int64) (*column.Bat
 	}
 	narrow := array.NewRecordBatch(arrow.NewSchema(picked, nil), arrays, rec.NumRows())
 	defer narrow.Release()
-	if !seams.Sealed(rec) {
+	if !arrowbuf.Sealed(rec) {
 		if err := seams.Validate(narrow, firstRow); err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
@@ -257,7 +258,7 @@ func (r *Result) next() (rec arrow.RecordBatch, err error) {
 		return nil, err
 	}
 	r.rows += rec.NumRows()
-	return seams.Seal(rec), nil
+	return arrowbuf.Seal(rec), nil
 }
 
 // Drain reads and releases the result. It returns the rows changed or, for a query, given.

@@ -1,8 +1,12 @@
 package simd
 
-import "encoding/binary"
+import (
+	"encoding/binary"
 
-const inlineBytes = 12
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
+)
+
+const inlineBytes = arrowbuf.InlineBytes
 
 // Views makes Arrow's string views of spans of data, each a start and a length. The view of a long value points
 // into a buffer that starts at origin, and Views reports whether there is one. data holds 12 bytes from each start.

@@ -82,7 +82,7 @@ func (b *buffer) addValidity(v *column.Vector) {
 }
 
 func (b *buffer) addStrings(v *column.Vector, expect int) {
-	at, n := len(b.chars), int(charCount(v, 0, v.Len))
+	at, n := len(b.chars), int(v.CharCount())
 	b.data = grow(b.data, 4*(b.rows+v.Len+1)-len(b.data), max(b.lastData, 4*expect+4))
 	guess := max(b.lastChars, int(min(int64(n)*int64(expect)/int64(v.Len), segmentBytes)))
 	if expect > v.Len {

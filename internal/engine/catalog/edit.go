@@ -69,7 +69,7 @@ func (e *Editor) Write(b *column.Batch) error {
 		e.edits[s].values = append(e.edits[s].values, values.Filter(rows).Compact())
 	}
 	// An update moves no row, so it can be applied in steps.
-	if e.rows, e.waiting = e.rows+int64(b.Len), e.waiting+Weigh(values)+4*int64(b.Len*min(len(e.columns), 1)); e.waiting > 2*segmentBytes {
+	if e.rows, e.waiting = e.rows+int64(b.Len), e.waiting+values.StoredSize()+4*int64(b.Len*min(len(e.columns), 1)); e.waiting > 2*segmentBytes {
 		return e.apply()
 	}
 	return nil

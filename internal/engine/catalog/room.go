@@ -49,7 +49,7 @@ func (l *ledger) add(columns []*column.Vector) bool {
 	}
 	for _, v := range columns {
 		if key := weak.Make(v); l.columns[key] == 0 {
-			l.columns[key] = footprint(v)
+			l.columns[key] = v.TotalSize()
 			l.bytes += l.columns[key]
 		}
 	}
@@ -72,16 +72,4 @@ func (l *ledger) sweep() {
 		return gone
 	})
 	l.swept = len(l.columns)
-}
-
-// footprint is the size of a stored column.
-func footprint(v *column.Vector) int64 {
-	bytes := int64(len(v.Data) + len(v.Chars) + len(v.Valid))
-	if v.Base != nil {
-		bytes += footprint(v.Base)
-	}
-	for _, kid := range v.Kids {
-		bytes += footprint(kid)
-	}
-	return bytes
 }

@@ -36,7 +36,9 @@ type resident struct {
 	bytes int64
 }
 
-func newResident(b *column.Batch) *resident { return &resident{batch: b, bytes: max(1, Weigh(b))} }
+func newResident(b *column.Batch) *resident {
+	return &resident{batch: b, bytes: max(1, b.StoredSize())}
+}
 
 // Borrowed returns a table over a batch in any layout, which it neither copies nor cuts.
 func Borrowed(fields []column.Field, b *column.Batch) Table {
@@ -154,55 +156,3 @@ func mergeFrom(segments []Segment) int {
 }
 
 func small(s Segment) bool { return s.Rows() < segmentRows/4 && s.Bytes() < segmentBytes/4 }
-
-// Weigh returns about the bytes that a batch takes once stored, whatever it shares or repeats now.
-func Weigh(b *column.Batch) (n int64) {
-	for _, v := range b.Cols {
-		n += weighRows(v, 0, v.Len)
-	}
-	return n
-}
-
-func weighRows(v *column.Vector, lo, hi int) int64 {
-	rows := int64(hi - lo)
-	switch {
-	case rows == 0:
-		return 0
-	case v.Layout == column.Const:
-		return rows * weighRows(v.Base, 0, 1)
-	case v.Type.IsBytes():
-		return 4*rows + charCount(v, lo, hi)
-	case v.Type.Kind == column.Struct:
-		for _, kid := range v.Kids {
-			rows += weighRows(kid, lo, hi)
-		}
-		return rows
-	case v.Type.IsNested():
-		elems, first, _ := v.Span(lo)
-		_, _, last := v.Span(hi - 1)
-		return 4*rows + weighRows(elems, first, last)
-	}
-	return rows * int64(max(1, v.Type.Width()))
-}
-
-func charCount(v *column.Vector, lo, hi int) (n int64) {
-	switch {
-	case v.Layout == column.Flat:
-		return int64(v.Offsets()[hi] - v.Offsets()[lo])
-	case v.Layout == column.Views:
-		views := v.Views()[lo:hi]
-		for i := range views {
-			n += int64(views[i].Len())
-		}
-	case v.Layout == column.Dict && v.Base.Layout == column.Flat && v.Base.Len > 0:
-		offsets := v.Base.Offsets()
-		for _, code := range v.Codes()[lo:hi] {
-			n += int64(offsets[code+1] - offsets[code])
-		}
-	default:
-		for i := lo; i < hi; i++ {
-			n += int64(len(v.Bytes(i)))
-		}
-	}
-	return n
-}

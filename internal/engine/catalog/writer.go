@@ -49,8 +49,8 @@ func (w *Writer) Write(b *column.Batch) error {
 			return context.Cause(w.ctx)
 		}
 		piece := b.Slice(at, min(b.Len, at+segmentRows-w.rows))
-		bytes := Weigh(piece)
-		for room := segmentBytes - w.bytes; bytes > room+segmentBytes/8 && piece.Len > 1; bytes = Weigh(piece) {
+		bytes := piece.StoredSize()
+		for room := segmentBytes - w.bytes; bytes > room+segmentBytes/8 && piece.Len > 1; bytes = piece.StoredSize() {
 			piece = piece.Slice(0, max(1, int(float64(piece.Len)*float64(room)/float64(bytes))))
 		}
 		if bytes > segmentBytes && w.rows > 0 { // one huge row

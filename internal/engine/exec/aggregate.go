@@ -134,7 +134,7 @@ func (p *pass) newSink() sink {
 			return p.aside.add(p.task, b, p.keys, onDisk)
 		}
 		// The rows, and the tables that they will become, must fit.
-		if aside > 0 && p.memory.allow(3*ownBytes(b)) {
+		if aside > 0 && p.memory.allow(3*b.CopySize()) {
 			aside -= b.Len
 			return p.aside.add(p.task, b, p.keys, encoded)
 		}

@@ -72,37 +72,3 @@ func (a *account) reserve(n int64) bool {
 
 // heldBytes is what b takes once it is joined to other batches, which writes out its nested constants.
 func heldBytes(b *column.Batch) int64 { return b.Size() + repeats(b.Cols, false) }
-
-// ownBytes estimates the bytes that a copy of b's rows would take, whatever b pins.
-func ownBytes(b *column.Batch) (size int64) {
-	for _, v := range b.Cols {
-		size += ownSize(v)
-	}
-	return size
-}
-
-func ownSize(v *column.Vector) int64 {
-	size := int64(len(v.Data) + len(v.Valid))
-	switch {
-	case v.Layout == column.Views:
-		for i, views := 0, v.Views(); i < len(views); i++ {
-			if n := views[i].Len(); n > column.InlineBytes {
-				size += int64(n)
-			}
-		}
-	case v.Layout == column.Dict:
-		sample := min(v.Base.Len, 64)
-		size += int64(v.Len) * (ownSize(v.Base.Slice(0, sample)) / int64(max(sample, 1)))
-	case v.Layout == column.Const:
-		size += int64(v.Len) * ownSize(v.Base)
-	case v.Layout == column.Flat && v.Type.IsBytes():
-		size += int64(v.Offsets()[v.Len] - v.Offsets()[0])
-	}
-	if v.Type.Physical() == column.List && v.Layout == column.Flat {
-		return size + ownSize(v.Kids[0].Slice(int(v.Offsets()[0]), int(v.Offsets()[v.Len])))
-	}
-	for _, kid := range v.Kids {
-		size += ownSize(kid)
-	}
-	return size
-}

@@ -3,7 +3,6 @@ package exec
 import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
-	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 )
 
 func (t *task) rowsWithin(rowBytes int64) int {
@@ -72,7 +71,7 @@ func heaviest(cols []*column.Vector) (size int64) {
 			}
 			element := int64(16)
 			if kid := v.Kids[0]; kid.Type.IsNested() {
-				element += ownSize(kid) / int64(max(kid.Len, 1))
+				element += kid.CopySize() / int64(max(kid.Len, 1))
 			}
 			size += int64(longest) * element
 		}
@@ -106,7 +105,7 @@ func repeats(cols []*column.Vector, text bool) (size int64) {
 		switch {
 		case v.Len == 0 || !v.Type.IsNested() && (!text || !v.Type.IsBytes()):
 		case v.Layout == column.Const:
-			size += ownSize(v)
+			size += v.CopySize()
 		case v.Type.Physical() == column.List:
 			size += repeats([]*column.Vector{v.Kids[0].Slice(int(v.Offsets()[0]), int(v.Offsets()[v.Len]))}, text)
 		case v.Layout == column.Flat:
@@ -114,7 +113,7 @@ func repeats(cols []*column.Vector, text bool) (size int64) {
 		case v.Layout == column.Views && len(v.Blocks) == 0:
 		case v.Layout == column.Dict && (v.Type.Kind == column.Categorical || allShort(v.Base, v.Len/4)):
 		default:
-			size += catalog.Weigh(&column.Batch{Cols: []*column.Vector{v}})
+			size += v.StoredSize()
 		}
 	}
 	return size

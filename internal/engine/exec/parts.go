@@ -219,7 +219,7 @@ func (t *task) coalesced(in operator) operator {
 				if len(held) == 0 {
 					size = 0
 				}
-				if size += ownBytes(b); size >= expr.PieceBytes && len(held) > 0 {
+				if size += b.CopySize(); size >= expr.PieceBytes && len(held) > 0 {
 					large = b
 				} else {
 					held, rows = append(held, b), rows+b.Len

@@ -42,7 +42,7 @@ func (t *task) recursive(n *plan.Recursive, d demand) operator {
 				return nil
 			}
 			// A row cannot be spilled in parts, and the next round may build several times its size from it.
-			if row := max(ownBytes(b)/int64(b.Len), ownBytes(b.Slice(0, 1))); row > expr.PieceBytes {
+			if row := max(b.CopySize()/int64(b.Len), b.Slice(0, 1).CopySize()); row > expr.PieceBytes {
 				if err := memory.require(8 * row); err != nil {
 					return err
 				}

@@ -178,7 +178,7 @@ func (w *window) hold(b *column.Batch, lo, hi int) error {
 	}
 	const perRow, perCall = 16, 24 // peers and partitions; frames and results
 	// Sorted rows share their characters with the sort, which counts what they pin.
-	return w.memory.require(ownBytes(b) + int64(b.Len*(perRow+perCall*len(w.calls))))
+	return w.memory.require(b.CopySize() + int64(b.Len*(perRow+perCall*len(w.calls))))
 }
 
 // cut returns the pending rows as a part.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 )
 
 // cache keeps the decoded columns that were used last. It takes at most half of the memory limit, and gives
@@ -54,7 +53,7 @@ func (c *cache) get(f *file, columns []int) (out []*column.Vector, missing []int
 // put returns the vector to use: v, unless another reader was quicker.
 func (c *cache) put(f *file, col int, v *column.Vector) *column.Vector {
 	const overhead = 400
-	entry := &cached{cacheKey{f.Path, col}, v, overhead + catalog.Weigh(&column.Batch{Cols: []*column.Vector{v}})}
+	entry := &cached{cacheKey{f.Path, col}, v, overhead + v.StoredSize()}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e := c.entries[entry.key]; e != nil {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/invariants"
 )
 
 // limits bound the memory that a file takes while it is read.
@@ -39,6 +40,12 @@ type chunk struct {
 }
 
 var chunkPool = sync.Pool{New: func() any { return new(chunk) }}
+
+// release gives the chunk back to the pool. Nothing may read its text afterwards.
+func (c *chunk) release() {
+	invariants.Poison(c.text[:cap(c.text)])
+	chunkPool.Put(c)
+}
 
 func lineBreaks(text []byte) int {
 	if n := bytes.Count(text, []byte{'\n'}); n > 0 {

@@ -45,7 +45,7 @@ type part struct {
 
 func (p *part) Close() {
 	if p.chunk != nil {
-		chunkPool.Put(p.chunk)
+		p.chunk.release()
 		p.chunk = nil
 	}
 }

@@ -139,7 +139,7 @@ func (f *File) gather(ctx context.Context) error {
 			break
 		}
 		workers.Go(func() error {
-			defer chunkPool.Put(c)
+			defer c.release()
 			found, err := f.examine(c)
 			if !fault.add(c.line, err) {
 				merging.Lock()

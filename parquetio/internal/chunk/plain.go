@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/shred"
@@ -53,20 +54,21 @@ func appendOffsets[O int32 | int64](plain *[]byte, offsets []O, chars []byte, pi
 }
 
 func appendViews(plain *[]byte, v shred.Values) {
-	views, buffers, size := shred.Buffer[shred.View](v.Data, 1), v.Data.Buffers()[2:], 0
+	views, buffers, size := shred.Buffer[arrowbuf.View](v.Data, 1), v.Data.Buffers()[arrowbuf.FirstBlock:], 0
 	for i := range v.N {
-		size += int(views[v.At(i)].Len)
+		size += views[v.At(i)].Len()
 	}
-	dst, raw := room(plain, 4*v.N+size), mem.Cast[[16]byte](views)
+	dst := room(plain, 4*v.N+size)
 	for i := range v.N {
-		slot := v.At(i)
-		view := &views[slot]
-		if view.Len <= shred.MaxInline {
-			*(*[16]byte)(dst) = raw[slot] // an inline view is already a length and its bytes
+		view := &views[v.At(i)]
+		n := view.Len()
+		if n <= arrowbuf.InlineBytes {
+			*(*arrowbuf.View)(dst) = *view // an inline view is already a length and its bytes
 		} else {
-			putString(dst, buffers[view.Buffer].Bytes()[view.Offset:], int(view.Len))
+			block, offset := view.Place()
+			putString(dst, buffers[block].Bytes()[offset:], n)
 		}
-		dst = dst[4+view.Len:]
+		dst = dst[4+n:]
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/valuerange"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/tree"
 )
@@ -29,6 +30,9 @@ type Converter struct {
 func For(leaf *tree.Node) Converter {
 	e := leaf.Element
 	c := Converter{In: e.Width(), Out: max(1, leaf.Storage.(arrow.FixedWidthDataType).BitWidth()/8)}
+	if inRange := valuerange.For(leaf.Storage); inRange != nil {
+		c.Suspect = func(values []byte) bool { return !inRange(values) }
+	}
 	switch t := leaf.Storage.(type) {
 	case *arrow.Int8Type:
 		c.Run = narrow[uint8](t, math.MinInt8, math.MaxInt8)
@@ -41,12 +45,9 @@ func For(leaf *tree.Node) Converter {
 	case *arrow.Date64Type:
 		c.Run = widen(millisPerDay)
 	case *arrow.Time32Type:
-		c.Suspect = outside[int32](0, ticksPerDay(t.Unit)-1)
 		if t.Unit == arrow.Second {
 			c.Run = toSeconds[int32]
 		}
-	case *arrow.Time64Type:
-		c.Suspect = outside[int64](0, ticksPerDay(t.Unit)-1)
 	case *arrow.TimestampType:
 		if e.Type == format.Int96 {
 			c.Run = fromInt96(t.Unit, leaf.Wraps)
@@ -121,16 +122,5 @@ func widen(factor int64) func(dst, src []byte) error {
 			out[i] = int64(v) * factor
 		}
 		return nil
-	}
-}
-
-func outside[T int32 | int64](lo, hi int64) func([]byte) bool {
-	return func(values []byte) bool {
-		for _, v := range mem.Cast[T](values) {
-			if uint64(int64(v)-lo) > uint64(hi-lo) {
-				return true
-			}
-		}
-		return false
 	}
 }

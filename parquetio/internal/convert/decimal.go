@@ -2,12 +2,9 @@ package convert
 
 import (
 	"encoding/binary"
-	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
-	"github.com/apache/arrow-go/v18/arrow/decimal256"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
@@ -21,7 +18,6 @@ func (c *Converter) decimal(physical format.Type, t arrow.DecimalType) {
 		c.In = max(16, c.Out)
 	}
 	in, out := c.In, c.Out
-	c.Suspect = beyondPrecision(t.GetPrecision(), out)
 	switch {
 	case physical == format.ByteArray || physical == format.FixedLenByteArray:
 		c.Run = func(dst, src []byte) error { return fromBigEndian(dst, src, in, out) }
@@ -107,33 +103,6 @@ func SignExtend(dst, src []byte) error {
 	}
 	copy(dst[pad:], src)
 	return nil
-}
-
-func beyondPrecision(precision int32, width int) func([]byte) bool {
-	limit := int64(math.Pow10(int(min(precision, 18)))) - 1
-	switch width {
-	case 4:
-		return outside[int32](-limit, limit)
-	case 8:
-		return outside[int64](-limit, limit)
-	case 32:
-		most := decimal256.GetMaxValue(min(precision, decimal256.MaxPrecision))
-		return func(values []byte) bool {
-			return slices.ContainsFunc(mem.Cast[decimal256.Num](values), func(v decimal256.Num) bool { return v.Greater(most) || v.Less(most.Negate()) })
-		}
-	}
-	return func(values []byte) bool {
-		for _, v := range mem.Cast[decimal128.Num](values) {
-			low := int64(v.LowBits())
-			if v.HighBits() == low>>63 && uint64(low+limit) <= uint64(2*limit) {
-				continue
-			}
-			if v == decimal128.New(math.MinInt64, 0) || !v.FitsInPrecision(precision) {
-				return true
-			}
-		}
-		return false
-	}
 }
 
 func plainDecimal(e *format.Element, value []byte) ([]byte, bool) {

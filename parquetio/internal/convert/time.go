@@ -12,6 +12,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/valuerange"
 )
 
 const (
@@ -19,8 +20,6 @@ const (
 	nanosPerDay  = int64(24 * time.Hour)
 	julianEpoch  = 2_440_588 // the Julian day of 1970-01-01
 )
-
-func ticksPerDay(unit arrow.TimeUnit) int64 { return nanosPerDay / int64(unit.Multiplier()) }
 
 func toSeconds[T int32 | int64](dst, src []byte) error {
 	out := mem.Cast[T](dst)
@@ -34,7 +33,7 @@ func toSeconds[T int32 | int64](dst, src []byte) error {
 
 // fromInt96 converts nanoseconds of the day and a Julian day. A coarser unit floors.
 func fromInt96(unit arrow.TimeUnit, spark bool) func(dst, src []byte) error {
-	perDay, divisor := ticksPerDay(unit), int64(unit.Multiplier())
+	perDay, divisor := valuerange.TicksPerDay(unit), int64(unit.Multiplier())
 	return func(dst, src []byte) error {
 		out := mem.Cast[int64](dst)
 		for i := range out {

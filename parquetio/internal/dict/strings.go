@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/shred"
@@ -248,19 +249,19 @@ func knownWords[O int32 | int64](slots []stringSlot, ids []uint32, offsets []O, 
 func (d *Strings) EncodeViews(ids []uint32, v shred.Values) {
 	d.seen += len(ids)
 	d.reserve(0)
-	views := shred.Buffer[shred.View](v.Data, 1)
+	views := shred.Buffer[arrowbuf.View](v.Data, 1)
 	raw := mem.Cast[[2]uint64](views)[v.Base:]
 	var keys [block]stringSlot
 	var values [block][]byte
 	for i := 0; i < len(ids); {
 		n := block
-		if d.suitsLoops(shred.MaxInline) {
+		if d.suitsLoops(arrowbuf.InlineBytes) {
 			i = knownViews(d.slots, ids, i, raw, v.Pos)
 			n = 1
 		}
 		n = min(n, len(ids)-i)
 		for k := range n {
-			values[k] = shred.Viewed(v.Data, views, v.At(i+k))
+			values[k] = views[v.At(i+k)].In(v.Data)
 		}
 		d.addAll(ids[i:], keys[:], values[:n])
 		i += n
@@ -276,7 +277,7 @@ func knownViews(slots []stringSlot, ids []uint32, i int, views [][2]uint64, pos 
 		}
 		lo, hi := views[p][0], views[p][1]
 		n := uint32(lo)
-		if n > shred.MaxInline {
+		if n > arrowbuf.InlineBytes {
 			break
 		}
 		m := &masks[n]

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"sync"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/invariants"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
 
@@ -33,6 +34,7 @@ func Get[T any](n int) []T {
 		var index int
 		index, size = class(size)
 		if b, ok := classes[index].Get().(*[]byte); ok {
+			invariants.Poison(*b)
 			return mem.Cast[T](*b)[:n]
 		}
 	}
@@ -42,6 +44,7 @@ func Get[T any](n int) []T {
 // Put takes back a slice that came from Get, or nil.
 func Put[T any](s []T) {
 	b := mem.Bytes(s[:cap(s)])
+	invariants.Poison(b)
 	if len(b) < smallest || len(b) > largest {
 		return
 	}
@@ -69,6 +72,7 @@ func Resize[T any](s *[]T, n int) []T {
 		*s = Get[T](n)
 	}
 	*s = (*s)[:n]
+	invariants.Poison(mem.Bytes((*s)[:cap(*s)]))
 	return *s
 }
 

@@ -112,7 +112,7 @@ func (g *group) next(ctx context.Context) (arrow.RecordBatch, error) {
 			g.rows = min(2*g.rows, g.maxRows)
 		}
 		if rec != nil {
-			return seams.Seal(rec), nil
+			return arrowbuf.Seal(rec), nil
 		}
 	}
 	return nil, nil
@@ -152,7 +152,7 @@ func (g *group) batch(first int64, n int) (arrow.RecordBatch, error) {
 		if err := g.check(g.leaves[:p.testedLeaves], rec, first, sel); err != nil {
 			return nil, err
 		}
-		rows, err := p.keep(seams.Seal(rec))
+		rows, err := p.keep(arrowbuf.Seal(rec))
 		if err != nil || len(rows) == 0 {
 			return nil, err
 		}

@@ -4,14 +4,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/plain"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 )
-
-// view is Arrow's string header: the length and 12 bytes, or the length, 4 bytes, a buffer and an offset.
-type view = [2]uint64
 
 // Strings this short on average take less than half the room as offsets that they do as views.
 const shortBytes = 4
@@ -161,13 +159,14 @@ func copyValues(chars []byte, offsets []int32, data []byte, spans []plain.Span, 
 }
 
 // makeViews points views at spans of data, in a buffer that starts at origin. It reports whether any needs the buffer.
-func makeViews(views []view, data []byte, spans []plain.Span, buffer int, origin uint32) bool {
-	return simd.Views(views, data[:cap(data)], mem.Cast[[2]uint32](spans), uint32(buffer), origin)
+func makeViews(views []arrowbuf.View, data []byte, spans []plain.Span, buffer int, origin uint32) bool {
+	words := mem.Cast[[2]uint64](views)
+	return simd.Views(words, data[:cap(data)], mem.Cast[[2]uint32](spans), uint32(buffer), origin)
 }
 
 // toViews points into the pages themselves. Each batch gets only the part of a page that it uses.
 func (t *text) toViews(sh shape) *array.Data {
-	views := mem.Raw[view](sh.length)
+	views := mem.Raw[arrowbuf.View](sh.length)
 	buffers := [][]byte{mem.Bytes(views)}
 	each(t.spans, t.segments, func(s segment, first int, spans []plain.Span) {
 		if start, end := t.extent(s, spans); makeViews(views[first:], s.data, spans, len(buffers)-1, start) {
@@ -182,10 +181,10 @@ func (t *text) toViews(sh shape) *array.Data {
 func (t *text) dictionaryViews(sh shape) *array.Data {
 	w := &t.words
 	if w.views == nil && len(w.spans) > 0 {
-		w.views = pool.Get[view](len(w.spans))
+		w.views = pool.Get[arrowbuf.View](len(w.spans))
 		w.shared = makeViews(w.views, w.data, w.spans, 0, 0) || w.shared
 	}
-	views := mem.Raw[view](sh.length)
+	views := mem.Raw[arrowbuf.View](sh.length)
 	gatherAs(views, w.views, t.pending, 0)
 	buffers := [][]byte{mem.Bytes(views)}
 	if w.shared {

@@ -204,6 +204,7 @@ func (r *Reader) share(n int, task func(s *scratch, i int) error) error {
 	}
 	work = func() {
 		s := scratches.Get().(*scratch)
+		s.poison()
 		defer scratches.Put(s)
 		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
 			if i+1 < n && r.borrow() {

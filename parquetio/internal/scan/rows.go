@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/invariants"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/plain"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 )
@@ -30,6 +32,16 @@ type scratch struct {
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// poison spoils what the last user of a pooled scratch left in it, in a build that checks invariants.
+func (s *scratch) poison() {
+	invariants.Poison(mem.Bytes(s.indices[:]))
+	invariants.Poison(mem.Bytes(s.spans[:]))
+	invariants.Poison(mem.Bytes(s.picks[:]))
+	invariants.Poison(mem.Bytes(s.ranks[:]))
+	invariants.Poison(s.levels[:])
+	invariants.Poison(s.bytes[:cap(s.bytes)])
+}
 
 // selection lists the wanted positions of a run, each plus base, in ascending order.
 type selection struct {

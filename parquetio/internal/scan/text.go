@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
@@ -60,7 +61,7 @@ type words struct {
 	spans   []plain.Span
 	suspect bool
 	array   *array.Data // made once, so that users can tell that it is the same
-	views   []view
+	views   []arrowbuf.View
 }
 
 func newText(f *field, chunk *format.Chunk) *text {

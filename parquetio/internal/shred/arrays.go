@@ -28,23 +28,6 @@ func Buffer[T any](data arrow.ArrayData, i int) []T {
 	return mem.Cast[T](arrowbuf.Bytes(data, i))
 }
 
-// View is one slot of a string or binary view array.
-type View struct {
-	Len, Prefix, Buffer, Offset uint32
-}
-
-// MaxInline is the longest value that lies in its view.
-const MaxInline = 12
-
-// Viewed returns the value in a slot of a view array.
-func Viewed(data arrow.ArrayData, views []View, slot int) []byte {
-	v := &views[slot]
-	if v.Len <= MaxInline {
-		return mem.Bytes(views[slot : slot+1])[4 : 4+v.Len]
-	}
-	return data.Buffers()[2+v.Buffer].Bytes()[v.Offset:][:v.Len]
-}
-
 // Bytes returns the value in a slot of a string or binary array with offsets or views.
 func Bytes(data arrow.ArrayData, slot int) []byte {
 	switch arrowbuf.Storage(data.DataType()).ID() {
@@ -55,7 +38,7 @@ func Bytes(data arrow.ArrayData, slot int) []byte {
 		offsets := Buffer[int64](data, 1)
 		return Buffer[byte](data, 2)[offsets[slot]:offsets[slot+1]]
 	}
-	return Viewed(data, Buffer[View](data, 1), slot)
+	return Buffer[arrowbuf.View](data, 1)[slot].In(data)
 }
 
 // Integer is any type that Gather converts between.

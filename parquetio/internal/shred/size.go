@@ -34,7 +34,7 @@ func Size(data arrow.ArrayData, lo, hi int) int64 {
 		offsets := Buffer[int64](data, 1)
 		size = offsets[hi] - offsets[lo]
 	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
-		size = viewsSize(Buffer[View](data, 1)[lo:hi], arrowbuf.Validity(data), lo)
+		size = viewsSize(Buffer[arrowbuf.View](data, 1)[lo:hi], arrowbuf.Validity(data), lo)
 	case arrow.LIST, arrow.MAP:
 		offsets := Buffer[int32](data, 1)
 		size = Size(data.Children()[0], int(offsets[lo]), int(offsets[hi]))
@@ -65,15 +65,15 @@ func Size(data arrow.ArrayData, lo, hi int) int64 {
 	return size + lengthSize*rows
 }
 
-func viewsSize(views []View, bitmap []byte, first int) (size int64) {
+func viewsSize(views []arrowbuf.View, bitmap []byte, first int) (size int64) {
 	if bitmap == nil {
 		for i := range views {
-			size += int64(views[i].Len)
+			size += int64(views[i].Len())
 		}
 		return size
 	}
 	for i := range views {
-		size += int64(views[i].Len) & -int64(bit(bitmap, first+i))
+		size += int64(views[i].Len()) & -int64(bit(bitmap, first+i))
 	}
 	return size
 }
@@ -118,9 +118,9 @@ func pickedSize(values arrow.ArrayData, rows []int) (size int64) {
 	case id == arrow.LARGE_STRING || id == arrow.LARGE_BINARY:
 		return pickedOffsetsSize(Buffer[int64](values, 1)[values.Offset():], rows)
 	case (id == arrow.STRING_VIEW || id == arrow.BINARY_VIEW) && arrowbuf.Validity(values) == nil:
-		views := Buffer[View](values, 1)[values.Offset():]
+		views := Buffer[arrowbuf.View](values, 1)[values.Offset():]
 		for _, row := range rows {
-			size += lengthSize + int64(views[row].Len)
+			size += lengthSize + int64(views[row].Len())
 		}
 	default:
 		for i := 0; i < len(rows) && size < Huge; i++ {

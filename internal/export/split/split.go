@@ -1,9 +1,9 @@
-// Package partition sorts a stream's rows into Hive partitions, in bounded memory and with few files open.
+// Package split sorts a stream's rows into Hive partitions, in bounded memory and with few files open.
 //
 // A few partitions, or partitions that arrive one after another, are written as they come. Otherwise rows go
 // to buckets in a scratch file, and each bucket is then split in the same way. A partition keeps its rows'
 // order, and is opened at most twice.
-package partition
+package split
 
 import (
 	"context"
