@@ -37,7 +37,8 @@ func (bits optionBits) input(text string) input {
 	o.AllText = choose(&bits, false, false, true)
 	o.NullPadding = choose(&bits, false, true)
 	o.KeepEmptyRows = choose(&bits, false, true)
-	given := choose(&bits, nil, nil, nil, textType, column.Of(column.Int32), column.DecimalOf(9, 2), column.Of(column.Date))
+	given := choose(&bits, nil, nil, nil, textType,
+		column.Of(column.Int32), column.DecimalOf(9, 2), column.Of(column.Date))
 	if given != nil {
 		o.Types = []column.Field{{Name: "a", Type: given}}
 	}

@@ -74,7 +74,7 @@ func (f *File) isEnoughToSniff(text []byte) bool {
 }
 
 var (
-	excelSeparator = regexp.MustCompile(`^(?:sep=([^"\r\n])|"sep=([^"\r\n])")[\r\n]*$`)
+	excelSeparator = regexp.MustCompile(`^(?:sep=([^"\w\r\n])|"sep=([\t;|,])")[\r\n]*$`)
 	powerShellType = regexp.MustCompile(`^#TYPE \w+\.[^,;\t|]+$`)
 	jsonStart      = regexp.MustCompile(`^(\[\s*)*\{\s*"|^\[\s*[\r\n]`)
 	markupStart    = regexp.MustCompile(`(?i)^<(\?xml|!doctype|html)[\s>]`)
