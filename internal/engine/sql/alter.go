@@ -7,6 +7,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
@@ -17,90 +18,135 @@ func (b *binder) alter(s *ast.AlterStatement) plan.Statement {
 	refuseIf(s.Name.Qualification != nil, s, "a nested schema")
 	name := plan.Name{Catalog: s.Name.Catalog, Schema: s.Name.Schema, Table: s.Name.Name}
 	found, err := b.Catalog.Lookup(b.ctx, name)
-	switch check(s, err); {
+	check(s, err)
+	switch {
 	case found == nil && s.IfExists:
 		return &plan.Sequence{}
 	case found != nil && s.Entity == ast.AlterEntityView:
 		return renameView(s, found)
 	}
 	table := b.target(s, name)
-	t, old := b.replacement(table)
-	all := &plan.Sequence{Steps: []plan.Statement{t}}
-	action, values := s.Actions[0], exprsOf(old.node.Columns())
-	place := func(path []string) int {
-		refuseIf(len(path) != 1, action, "altering a field of a struct")
-		return old.need(action, path[0], "the table")
-	}
-	unused := func(name string) {
-		if old.find(action, nil, name) >= 0 {
-			fail(action, errs.Exists, "column %q already exists", name)
-		}
-	}
-	switch a := action.(type) {
+	create, old := b.replacement(table)
+	change := &alteration{binder: b, table: table, old: old, create: create, values: exprsOf(old.node.Columns())}
+	steps := []plan.Statement{create}
+	switch action := s.Actions[0].(type) {
 	case *ast.AddColumnInfo:
-		refuseIf(len(a.Column.Names) != 1, a, "adding a field to a struct")
-		if a.IfNotExists && old.find(a, nil, a.Column.Names[0]) >= 0 {
-			break
-		}
-		unused(a.Column.Names[0])
-		refuseIf(b.defineColumn(t, &a.Column) != nil, a, "adding a column with a key or a CHECK")
-		added := &Relation{Fields: t.Fields, Defaults: t.Defaults}
-		values = append(values, b.frame(nil, nil, "").assigned(added, len(values), nil))
+		change.addColumn(action)
 	case *ast.DropColumnInfo:
-		if a.IfExists && old.find(a, nil, a.Column[0]) < 0 {
-			break
-		}
-		i := place(a.Column)
-		t.Constraints = b.constraintsWithout(a, table, old, i)
-		if len(values) == 1 {
-			fail(a, errs.Invalid, "a table's only column cannot be dropped")
-		}
-		t.Fields, t.Defaults, values = slices.Delete(t.Fields, i, i+1), slices.Delete(t.Defaults, i, i+1), slices.Delete(values, i, i+1)
+		change.dropColumn(action)
 	case *ast.RenameColumnInfo:
-		i := place(a.Column)
-		if old.find(a, nil, a.NewName) != i {
-			unused(a.NewName)
-		}
-		t.Constraints = b.renameInConstraints(a, table, old, i, a.NewName)
-		t.Fields[i].Name = a.NewName
+		change.renameColumn(action)
 	case *ast.AlterColumnTypeInfo:
-		refuseIf(a.Collation != "", a, "COLLATE")
-		i := place(a.Column)
-		for _, c := range b.constraintsOf(table) {
-			if slices.Contains(b.constrained(a, c, old), i) {
-				failConstrained(a, t.Fields[i].Name, c)
-			}
-		}
-		if a.Using != nil {
-			values[i] = b.frame(&environ{}, old, "USING").bind(a.Using).Expr
-		}
-		if a.Type != nil {
-			values[i] = b.cast(a, values[i], b.typeOf(a.Type, 0), false)
-		}
-		t.Fields[i] = column.Opened(t.Fields[i])
-		t.Fields[i].Type = values[i].Type()
+		change.setType(action)
 	case *ast.SetDefaultInfo:
-		i := place(a.Column)
-		if t.Defaults[i] = ""; a.Expr != nil {
-			t.Defaults[i] = b.storable(a.Expr, "DEFAULT", noInput, t.Fields[i].Type)
-		}
+		change.setDefault(action)
 	case *ast.SetNotNullInfo:
-		i := place(a.Column)
-		if a.Drop && b.keyKinds(table)[i] == "PRI" {
-			fail(a, errs.Invalid, "column %q is in the PRIMARY KEY, so it cannot take nulls", t.Fields[i].Name)
-		}
-		t.Fields[i].NotNull = !a.Drop
+		change.setNotNull(action)
 	case *ast.RenameInfo:
-		t.Name.Table, t.OnConflict = a.NewName, plan.Fail
-		t.Constraints = b.renameTableInChecks(a, table, old, t.Name)
-		all.Steps = []plan.Statement{&plan.Drop{Object: plan.Table, Name: table.Name}, t}
+		create.Name.Table = action.NewName
+		create.OnConflict = plan.Fail
+		create.Constraints = b.renameTableInChecks(action, table, old, create.Name)
+		steps = []plan.Statement{&plan.Drop{Object: plan.Table, Name: table.Name}, create}
 	case *ast.GenericAlterInfo:
-		panic(unsupported(a, "ALTER TABLE "+a.Kind))
+		panic(unsupported(action, "ALTER TABLE "+action.Kind))
 	default:
-		panic(unsupported(a, "ALTER TABLE "+nodeName(a, "Info")))
+		panic(unsupported(action, "ALTER TABLE "+nodeName(action, "Info")))
 	}
-	t.From = b.attach(b.project(old.node, values...))
-	return all
+	create.From = b.attach(b.project(old.node, change.values...))
+	return &plan.Sequence{Steps: steps}
+}
+
+// alteration is an ALTER TABLE that is being bound.
+type alteration struct {
+	*binder
+	table  *Relation
+	old    *relation         // a scan of the table as it is
+	create *plan.CreateTable // the table as it will be
+	values []expr.Expr       // for each column of create, its value over old
+}
+
+// positionOf returns the position of the column that an action names.
+func (a *alteration) positionOf(at ast.Node, path []string) int {
+	refuseIf(len(path) != 1, at, "altering a field of a struct")
+	return a.old.mustFind(at, path[0], "the table")
+}
+
+func (a *alteration) checkNameIsFree(at ast.Node, name string) {
+	if a.old.find(at, nil, name) >= 0 {
+		fail(at, errs.Exists, "column %q already exists", name)
+	}
+}
+
+func (a *alteration) addColumn(action *ast.AddColumnInfo) {
+	refuseIf(len(action.Column.Names) != 1, action, "adding a field to a struct")
+	name := action.Column.Names[0]
+	if action.IfNotExists && a.old.find(action, nil, name) >= 0 {
+		return
+	}
+	a.checkNameIsFree(action, name)
+	constraints := a.defineColumn(a.create, &action.Column)
+	refuseIf(constraints != nil, action, "adding a column with a key or a CHECK")
+	widened := &Relation{Fields: a.create.Fields, Defaults: a.create.Defaults}
+	a.values = append(a.values, a.defaultValue(nil, widened, len(a.values)))
+}
+
+func (a *alteration) dropColumn(action *ast.DropColumnInfo) {
+	if action.IfExists && a.old.find(action, nil, action.Column[0]) < 0 {
+		return
+	}
+	i := a.positionOf(action, action.Column)
+	a.create.Constraints = a.constraintsWithout(action, a.table, a.old, i)
+	if len(a.values) == 1 {
+		fail(action, errs.Invalid, "a table's only column cannot be dropped")
+	}
+	a.create.Fields = slices.Delete(a.create.Fields, i, i+1)
+	a.create.Defaults = slices.Delete(a.create.Defaults, i, i+1)
+	a.values = slices.Delete(a.values, i, i+1)
+}
+
+func (a *alteration) renameColumn(action *ast.RenameColumnInfo) {
+	i := a.positionOf(action, action.Column)
+	if a.old.find(action, nil, action.NewName) != i { // a column may take its own name in another case
+		a.checkNameIsFree(action, action.NewName)
+	}
+	a.create.Constraints = a.renameInConstraints(action, a.table, a.old, i, action.NewName)
+	a.create.Fields[i].Name = action.NewName
+}
+
+func (a *alteration) setType(action *ast.AlterColumnTypeInfo) {
+	refuseIf(action.Collation != "", action, "COLLATE")
+	i := a.positionOf(action, action.Column)
+	field := &a.create.Fields[i]
+	for _, c := range a.constraintsOf(a.table) {
+		if slices.Contains(a.constrained(action, c, a.old), i) {
+			failConstrained(action, field.Name, c)
+		}
+	}
+	if action.Using != nil {
+		a.values[i] = a.scope(&queryEnv{}, a.old, "USING").bind(action.Using).Expr
+	}
+	if action.Type != nil {
+		a.values[i] = a.cast(action, a.values[i], a.typeOf(action.Type, 0), false)
+	}
+	*field = column.Opened(*field)
+	field.Type = a.values[i].Type()
+}
+
+func (a *alteration) setDefault(action *ast.SetDefaultInfo) {
+	i := a.positionOf(action, action.Column)
+	a.create.Defaults[i] = ""
+	if action.Expr != nil {
+		a.create.Defaults[i] = a.storable(action.Expr, "DEFAULT", noInput, a.create.Fields[i].Type)
+	}
+}
+
+func (a *alteration) setNotNull(action *ast.SetNotNullInfo) {
+	i := a.positionOf(action, action.Column)
+	field := &a.create.Fields[i]
+	if action.Drop && a.keyKinds(a.table)[i] == "PRI" {
+		fail(action, errs.Invalid, "column %q is in the PRIMARY KEY, so it cannot take nulls", field.Name)
+	}
+	field.NotNull = !action.Drop
 }
 
 func renameView(s *ast.AlterStatement, view *Relation) plan.Statement {
@@ -118,8 +164,13 @@ func renameView(s *ast.AlterStatement, view *Relation) plan.Statement {
 func (b *binder) replacement(table *Relation) (*plan.CreateTable, *relation) {
 	old := b.scan(table.Name.Table, table.Source).named(nil, table.Name, nil)
 	t := &plan.CreateTable{
-		Name: table.Name, Temporary: table.Name.Catalog == "temp", OnConflict: plan.Replace, From: old.node,
-		Fields: slices.Clone(table.fields()), Defaults: make([]string, len(old.entries)), Constraints: slices.Clone(table.Constraints),
+		Name:        table.Name,
+		Temporary:   table.Name.Catalog == "temp",
+		OnConflict:  plan.Replace,
+		From:        old.node,
+		Fields:      slices.Clone(table.fields()),
+		Defaults:    make([]string, len(old.entries)),
+		Constraints: slices.Clone(table.Constraints),
 	}
 	copy(t.Defaults, table.Defaults)
 	return t, old

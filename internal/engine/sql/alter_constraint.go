@@ -17,7 +17,7 @@ import (
 func (b *binder) constrained(at ast.Node, c constraint, columns *relation) (positions []int) {
 	if c.check == "" {
 		for _, name := range slices.Concat(c.key, c.indexed) {
-			positions = append(positions, columns.need(at, name, "the table"))
+			positions = append(positions, columns.mustFind(at, name, "the table"))
 		}
 		return positions
 	}
@@ -38,7 +38,8 @@ func failConstrained(at ast.Node, column string, c constraint) {
 // goes with it.
 func (b *binder) constraintsWithout(at ast.Node, table *Relation, columns *relation, i int) (kept []string) {
 	for _, c := range b.constraintsOf(table) {
-		switch used := b.constrained(at, c, columns); {
+		used := b.constrained(at, c, columns)
+		switch {
 		case !slices.Contains(used, i):
 			kept = append(kept, c.text)
 		case c.check == "" || len(used) > 1:
@@ -81,7 +82,8 @@ func (b *binder) renameTableInChecks(at ast.Node, table *Relation, columns *rela
 // sameCheck reports whether a new text, over renamed columns, means what a CHECK did. It may not, since the word that
 // was replaced may also have been the name of a field or a type.
 func (b *binder) sameCheck(at ast.Node, c constraint, columns *relation, text string, renamed *relation) bool {
-	before, nesting := b.storedExpr(at, "CHECK", c.check, columns), b.nesting
+	before := b.storedExpr(at, "CHECK", c.check, columns)
+	nesting := b.nesting // a refusal skips the calls of leave
 	var after expr.Expr
 	refusal := attempt(func() { after = b.storedExpr(at, "CHECK", strings.TrimPrefix(text, "CHECK "), renamed) })
 	b.nesting = nesting
@@ -94,7 +96,8 @@ func renameWord(at ast.Node, text, old, name string) string {
 	check(at, err)
 	var out strings.Builder
 	copied := 0
-	for i := slices.IndexFunc(tokens, func(t token.Token) bool { return is(t, "(") }); i < len(tokens)-1; i++ {
+	opening := slices.IndexFunc(tokens, func(t token.Token) bool { return is(t, "(") })
+	for i := opening; i < len(tokens)-1; i++ {
 		if is(tokens[i], quote(old)) && !is(tokens[i+1], "(") {
 			out.WriteString(text[copied:tokens[i].Span.Start] + quote(name))
 			copied = tokens[i].Span.End

@@ -19,7 +19,7 @@ func (b *binder) analyze(ref ast.TableRef, columns []string) plan.Statement {
 		if table.Source == nil {
 			fail(t, errs.Invalid, "%q is a view, and only a table can be analysed or vacuumed", table.Name.Table)
 		}
-		b.places(t, table, columns)
+		b.positionsOf(t, table, columns)
 	}
 	return &plan.Sequence{}
 }

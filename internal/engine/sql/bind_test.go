@@ -19,7 +19,9 @@ import (
 type oneTable struct{ source.Source }
 
 func (oneTable) Fields() []column.Field {
-	return []column.Field{{Name: "a", Type: intType}, {Name: "b", Type: textType}, {Name: "d", Type: column.Of(column.Date)}}
+	return []column.Field{
+		{Name: "a", Type: intType}, {Name: "b", Type: textType}, {Name: "d", Type: column.Of(column.Date)},
+	}
 }
 func (oneTable) Stats() source.Stats { return source.Stats{Rows: 10} }
 func (oneTable) Names() []plan.Name  { return []plan.Name{{Table: "t"}} }
@@ -72,10 +74,13 @@ func TestGrowthIsBounded(t *testing.T) {
 	for i := range 60 {
 		aliases += fmt.Sprintf(", x%d + x%[1]d AS x%d", i, i+1)
 	}
+	nested := func(before, after string) string {
+		return "SELECT " + strings.Repeat(before, 60) + "a" + strings.Repeat(after, 60) + " FROM t"
+	}
 	for text, want := range map[string]string{
-		aliases + " FROM t": "too large",
-		"SELECT " + strings.Repeat("(", 60) + "a" + strings.Repeat(" BETWEEN false AND true)", 60) + " FROM t":             "too large",
-		"SELECT " + strings.Repeat("CASE ", 60) + "a" + strings.Repeat(" WHEN 1 THEN 1 WHEN 2 THEN 2 END", 60) + " FROM t": "tokens",
+		aliases + " FROM t":                                                  "too large",
+		nested("(", " BETWEEN false AND true)"):                              "too large",
+		nested("CASE ", " WHEN 1 THEN 1 WHEN 2 THEN 2 END"):                  "tokens",
 		"FROM t" + strings.Repeat(", t", 2000):                               "joins",
 		"SELECT 1" + strings.Repeat(", (SELECT max(a) FROM t)", 2000):        "joins",
 		"FROM t GROUP BY a + 1" + strings.Repeat(", a", 300):                 "keys",
@@ -91,15 +96,25 @@ func TestGrowthIsBounded(t *testing.T) {
 
 func FuzzSQL(f *testing.F) {
 	for _, text := range []string{
-		"SELECT a + 1 AS x, count(*), max(b) FILTER (a > 1) FROM t WHERE d > '2020-01-01' GROUP BY ROLLUP (x) HAVING x > 0 ORDER BY 2 LIMIT 3",
-		"WITH c(x) AS (VALUES (1), (2), (-3), (4.5), (?)) FROM c, LATERAL (FROM t WHERE a > x LIMIT 1) FULL JOIN t u USING (a)",
-		"SELECT (SELECT count(*) FROM t WHERE a < o.a), (a, b) NOT IN (SELECT a, b FROM t), a > ALL (FROM range(3)) FROM t o",
-		"SELECT sum(a) OVER (PARTITION BY b ORDER BY d RANGE INTERVAL 1 DAY PRECEDING), lag(b, 1) OVER () FROM t QUALIFY true",
-		"SELECT * EXCLUDE (b) REPLACE (1 AS a), min(COLUMNS('a')), unnest([{'k': [a][1:]}]).k, [x FOR x IN [1]] FROM t GROUP BY ALL",
-		"SELECT DISTINCT ON (a) CASE a WHEN 1 THEN TRY(b::INT[2]) END FROM t ASOF JOIN t u USING (a) UNION BY NAME FROM (DESCRIBE t)",
+		"SELECT a + 1 AS x, count(*), max(b) FILTER (a > 1) FROM t WHERE d > '2020-01-01' " +
+			"GROUP BY ROLLUP (x) HAVING x > 0 ORDER BY 2 LIMIT 3",
+		"WITH c(x) AS (VALUES (1), (2), (-3), (4.5), (?)) " +
+			"FROM c, LATERAL (FROM t WHERE a > x LIMIT 1) FULL JOIN t u USING (a)",
+		"SELECT (SELECT count(*) FROM t WHERE a < o.a), (a, b) NOT IN (SELECT a, b FROM t), " +
+			"a > ALL (FROM range(3)) FROM t o",
+		"SELECT sum(a) OVER (PARTITION BY b ORDER BY d RANGE INTERVAL 1 DAY PRECEDING), " +
+			"lag(b, 1) OVER () FROM t QUALIFY true",
+		"SELECT * EXCLUDE (b) REPLACE (1 AS a), min(COLUMNS('a')), unnest([{'k': [a][1:]}]).k, " +
+			"[x FOR x IN [1]] FROM t GROUP BY ALL",
+		"SELECT DISTINCT ON (a) CASE a WHEN 1 THEN TRY(b::INT[2]) END FROM t ASOF JOIN t u USING (a) " +
+			"UNION BY NAME FROM (DESCRIBE t)",
 		"CREATE TABLE u (a DECIMAL(4, 1) PRIMARY KEY DEFAULT 1, s STRUCT(m MAP(INT, TEXT)) CHECK (a IN (1, 2)))",
-		"INSERT INTO t (b, a) VALUES (DEFAULT, $x)", "UPDATE t SET a = u.a FROM t u", "DELETE FROM t USING unnest([1])",
-		"CREATE VIEW v (x) AS FROM t", "ALTER TABLE t ADD e INT DEFAULT 1", "COPY t (a) TO 'f' (PARTITION_BY (a, b), X {a: 1})",
+		"INSERT INTO t (b, a) VALUES (DEFAULT, $x)",
+		"UPDATE t SET a = u.a FROM t u",
+		"DELETE FROM t USING unnest([1])",
+		"CREATE VIEW v (x) AS FROM t",
+		"ALTER TABLE t ADD e INT DEFAULT 1",
+		"COPY t (a) TO 'f' (PARTITION_BY (a, b), X {a: 1})",
 	} {
 		f.Add(text)
 	}
@@ -107,7 +122,8 @@ func FuzzSQL(f *testing.F) {
 		stmt, _, err := bind(text)
 		if q, ok := stmt.(*plan.Query); ok && err == nil {
 			var root plan.Node
-			if root, err = optimize.Plan(q.Root); err == nil && len(root.Columns()) != len(q.Fields) {
+			root, err = optimize.Plan(q.Root)
+			if err == nil && len(root.Columns()) != len(q.Fields) {
 				t.Errorf("the plan has %d columns for %d fields", len(root.Columns()), len(q.Fields))
 			}
 		}

@@ -16,7 +16,7 @@ func (b *binder) conflictKeys(s *ast.InsertStatement, table *Relation) (keys [][
 	c := s.OnConflict
 	refuseIf(c.ConstraintName != "", s, "ON CONFLICT ON CONSTRAINT")
 	refuseIf(c.TargetWhere != nil, s, "WHERE on the target of ON CONFLICT")
-	sorted := func(names []string) []int { return slices.Sorted(slices.Values(b.places(s, table, names))) }
+	sorted := func(names []string) []int { return slices.Sorted(slices.Values(b.positionsOf(s, table, names))) }
 	for _, constraint := range b.constraintsOf(table) {
 		if constraint.key == nil {
 			continue
@@ -29,7 +29,8 @@ func (b *binder) conflictKeys(s *ast.InsertStatement, table *Relation) (keys [][
 	}
 	switch {
 	case keys == nil:
-		fail(s, errs.Invalid, "table %q has no PRIMARY KEY, UNIQUE or unique index for the rows to conflict on", table.Name.Table)
+		fail(s, errs.Invalid, "table %q has no PRIMARY KEY, UNIQUE or unique index for the rows to conflict on",
+			table.Name.Table)
 	case len(keys) > 1 && c.Action != ast.OnConflictNothing:
 		fail(s, errs.Invalid, "table %q has several keys, so name one in ON CONFLICT (...) DO UPDATE", table.Name.Table)
 	}
@@ -39,53 +40,75 @@ func (b *binder) conflictKeys(s *ast.InsertStatement, table *Relation) (keys [][
 // onConflict inserts rows that have every column of the table. Of those that share a key, the first counts.
 // given lists the columns that the statement gave values for.
 func (b *binder) onConflict(s *ast.InsertStatement, table *Relation, given []int, rows plan.Node) plan.Statement {
-	keys, cols, c := b.conflictKeys(s, table), rows.Columns(), s.OnConflict
-	seesEarlierRows := len(keys) > 1 || c.Action != ast.OnConflictNothing
+	keys := b.conflictKeys(s, table)
+	doNothing := s.OnConflict.Action == ast.OnConflictNothing
+	seesEarlierRows := len(keys) > 1 || !doNothing
 	refuseIf(b.ParamRows != nil && seesEarlierRows, s, "this ON CONFLICT for many rows of parameters at once")
+	cols := rows.Columns()
 	for _, key := range keys {
-		var values, kept []expr.Expr
-		for _, i := range key {
-			values, kept = append(values, cols[i]), append(kept, b.call(s, "is null", plain(cols[i])))
-		}
-		node, number := b.numbered(rows, values, nil)
-		rows = plan.Where(node, plan.Or(append(kept, b.call(s, "=", plain(number), plain(bigint(1))))...))
+		rows = b.firstOfEachKey(s, rows, cols, key)
 	}
-	join := func(kind plan.JoinKind, key []int) (*relation, *expr.Col) {
-		stored, id := b.scanWithIDs(table)
-		j := &plan.Join{Kind: kind, Left: rows, Right: stored.node}
-		for _, i := range key {
-			j.Keys = append(j.Keys, plan.JoinKey{Left: cols[i], Right: stored.entries[i].value})
-		}
-		rows = j
-		return stored, id
+	if !doNothing {
+		return b.upsert(s, table, given, rows, cols, keys[0])
 	}
-	if c.Action == ast.OnConflictNothing {
-		for _, key := range keys {
-			join(plan.Anti, key)
-		}
-		return &plan.Insert{Table: table.Name, From: b.constrain(s, table, b.project(rows, exprsOf(cols)...), nil)}
+	for _, key := range keys {
+		stored, _ := b.scanWithIDs(table)
+		rows = joinOnKey(plan.Anti, rows, cols, stored, key)
 	}
-	both, id := join(plan.Left, keys[0])
+	return &plan.Insert{Table: table.Name, From: b.constrain(s, table, b.project(rows, exprsOf(cols)...), nil)}
+}
+
+// firstOfEachKey keeps the first of the rows that share a key. A key with a null in it equals no other.
+func (b *binder) firstOfEachKey(at ast.Node, rows plan.Node, cols []*expr.Col, key []int) plan.Node {
+	var values, keepIf []expr.Expr
+	for _, i := range key {
+		values = append(values, cols[i])
+		keepIf = append(keepIf, b.call(at, "is null", plain(cols[i])))
+	}
+	node, number := b.numbered(rows, values, nil)
+	keepIf = append(keepIf, b.call(at, "=", plain(number), plain(bigint(1))))
+	return plan.Where(node, plan.Or(keepIf...))
+}
+
+// joinOnKey joins new rows, whose values are in cols, to the stored rows with the same key.
+func joinOnKey(kind plan.JoinKind, rows plan.Node, cols []*expr.Col, stored *relation, key []int) plan.Node {
+	join := &plan.Join{Kind: kind, Left: rows, Right: stored.node}
+	for _, i := range key {
+		join.Keys = append(join.Keys, plan.JoinKey{Left: cols[i], Right: stored.entries[i].value})
+	}
+	return join
+}
+
+// upsert binds DO UPDATE and OR REPLACE. Each row of its plan ends with the identity of the stored row that it
+// updates, or with null if it is new.
+func (b *binder) upsert(
+	s *ast.InsertStatement, table *Relation, given []int, rows plan.Node, cols []*expr.Col, key []int,
+) plan.Statement {
+	both, id := b.scanWithIDs(table)
+	rows = joinOnKey(plan.Left, rows, cols, both, key)
 	both.named(s, plan.Name{Table: cmp.Or(s.TableAlias, table.Name.Table)}, nil)
 	values := exprsOf(both.node.Columns())
 	for i, field := range table.fields() {
 		both.extend([]entry{{Field: field, table: plan.Name{Table: "excluded"}, value: cols[i], hidden: true}})
 	}
-	isNew, changed := b.call(s, "is null", plain(id)), slices.Clone(given)
-	if f := b.frame(&environ{}, both, "DO UPDATE"); c.SetInfo == nil {
+	isNew := []expr.Expr{b.call(s, "is null", plain(id))}
+	var changed []int
+	if set := s.OnConflict.SetInfo; set == nil {
+		changed = slices.Sorted(slices.Values(given))
 		for _, i := range given {
 			values[i] = cols[i]
 		}
 	} else {
-		changed = f.assignments(table, c.SetInfo, values)
-		if cond := c.SetInfo.Condition; cond != nil {
-			rows = b.filter(rows, b.choose(cond, []expr.Expr{isNew}, plain(plan.True), plain(f.condition(cond))))
+		sc := b.scope(&queryEnv{}, both, "DO UPDATE")
+		changed = sc.assignments(table, set, values)
+		if cond := set.Condition; cond != nil {
+			rows = b.filter(rows, b.choose(cond, isNew, plain(plan.True), plain(sc.condition(cond))))
 		}
 	}
 	for i, col := range cols {
-		values[i] = b.choose(s, []expr.Expr{isNew}, plain(col), plain(values[i]))
+		values[i] = b.choose(s, isNew, plain(col), plain(values[i]))
 	}
-	slices.Sort(changed)
-	rows = b.constrain(s, table, b.attach(b.project(rows, values...)), b.places(s, table, nil))
+	rows = b.attach(b.project(rows, values...))
+	rows = b.constrain(s, table, rows, b.positionsOf(s, table, nil))
 	return &plan.Insert{Table: table.Name, From: rows, Updates: changed}
 }

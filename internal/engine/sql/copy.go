@@ -22,19 +22,10 @@ func (b *binder) copy(info *ast.CopyInfo) plan.Statement {
 	}
 	query := info.Query
 	if query == nil {
-		table := &ast.BaseTableRef{CatalogName: info.Catalog, SchemaName: info.Schema, TableName: info.Table}
-		table.SetSpan(info.Span)
-		s := &ast.SelectNode{FromTable: table}
-		for _, name := range info.Columns {
-			ref := &ast.ColumnRefExpression{ColumnNames: []string{name}}
-			ref.SetSpan(info.Span)
-			s.SelectList = append(s.SelectList, ref)
-		}
-		if query = s; s.SelectList == nil {
-			s.SelectList = []ast.Expr{&ast.StarExpression{}}
-		}
+		query = selectCopied(info)
 	}
-	out := &plan.Copy{Query: b.query(query, &environ{}).named(info, plan.Name{}, nil).result(), Dest: path, Options: map[string][]string{}}
+	result := b.query(query, &queryEnv{}).named(info, plan.Name{}, nil).result()
+	out := &plan.Copy{Query: result, Dest: path, Options: map[string][]string{}}
 	if info.FormatExplicit {
 		out.Options["format"] = []string{info.Format}
 	}
@@ -42,6 +33,22 @@ func (b *binder) copy(info *ast.CopyInfo) plan.Statement {
 		out.Options[fold(o.Name)] = b.optionTexts(info, o)
 	}
 	return out
+}
+
+// selectCopied returns the query that COPY table (columns) TO stands for.
+func selectCopied(info *ast.CopyInfo) ast.QueryNode {
+	table := &ast.BaseTableRef{CatalogName: info.Catalog, SchemaName: info.Schema, TableName: info.Table}
+	table.SetSpan(info.Span)
+	query := &ast.SelectNode{FromTable: table}
+	for _, name := range info.Columns {
+		ref := &ast.ColumnRefExpression{ColumnNames: []string{name}}
+		ref.SetSpan(info.Span)
+		query.SelectList = append(query.SelectList, ref)
+	}
+	if query.SelectList == nil {
+		query.SelectList = []ast.Expr{&ast.StarExpression{}}
+	}
+	return query
 }
 
 // optionTexts spells an option's values. A list gives its elements, and a struct its names and values in turn.
@@ -66,7 +73,8 @@ func (b *binder) optionTexts(at ast.Node, o ast.GenericOption) (list []string) {
 	if o.Expr == nil || items != nil {
 		return list
 	}
-	switch v := b.constant(o.Expr, nil, o.Name); {
+	v := b.constant(o.Expr, nil, o.Name)
+	switch {
 	case v.IsNull(0) && b.describing():
 	case v.Type.Kind == column.Struct:
 		for i, f := range v.Type.Fields {
@@ -92,11 +100,14 @@ func parsedValue(v ast.Value) *column.Vector {
 		return column.Scalar(doubleType, v.Float64)
 	case ast.ValueInt64:
 		if v.Type.ID == "DECIMAL" {
-			return column.Scalar(column.DecimalOf(int32(v.Type.Width), int32(v.Type.Scale)), seams.Int128{Hi: v.Int64 >> 63, Lo: uint64(v.Int64)})
+			t := column.DecimalOf(int32(v.Type.Width), int32(v.Type.Scale))
+			signBits := v.Int64 >> 63
+			return column.Scalar(t, seams.Int128{Hi: signBits, Lo: uint64(v.Int64)})
 		}
 		return bigint(v.Int64).Value
 	case ast.ValueHugeint:
-		return column.Scalar(column.DecimalOf(38, int32(v.Type.Scale)), seams.Int128{Hi: v.Hugeint.Upper, Lo: v.Hugeint.Lower})
+		t := column.DecimalOf(maxDecimalDigits, int32(v.Type.Scale))
+		return column.Scalar(t, seams.Int128{Hi: v.Hugeint.Upper, Lo: v.Hugeint.Lower})
 	}
 	return column.Nulls(nullType, 1)
 }
@@ -104,7 +115,8 @@ func parsedValue(v ast.Value) *column.Vector {
 // copyFrom binds COPY ... FROM as an INSERT from the file.
 func (b *binder) copyFrom(info *ast.CopyInfo, path string) plan.Statement {
 	table := b.target(info, plan.Name{Catalog: info.Catalog, Schema: info.Schema, Table: info.Table})
-	function, options := "", map[string]*column.Vector{}
+	function := "" // the reader; with none, Env.Open chooses one for the file
+	options := map[string]*column.Vector{}
 	if info.FormatExplicit {
 		function = readers["read_"+fold(info.Format)]
 		refuseIf(function == "", info, "the format "+info.Format)
@@ -122,13 +134,13 @@ func (b *binder) copyFrom(info *ast.CopyInfo, path string) plan.Statement {
 		function = "read_csv"
 	}
 	// The table says what the types are. A guess from the text would turn 1.10 into 1.1 on its way to a VARCHAR.
-	places := b.places(info, table, info.Columns)
+	positions := b.positionsOf(info, table, info.Columns)
 	if function == "read_csv" && options["columns"] == nil {
 		var fields []column.Field
-		for _, i := range places {
+		for _, i := range positions {
 			fields = append(fields, column.Field{Name: table.fields()[i].Name, Type: table.fields()[i].Type})
 		}
 		options["columns"] = column.Nulls(column.StructOf(fields...), 1)
 	}
-	return b.insertRows(info, table, places, b.files(info, function, []string{path}, options))
+	return b.insertRows(info, table, positions, b.files(info, function, []string{path}, options))
 }

@@ -7,31 +7,44 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
-// dependency turns a join whose right side has parameters into an ordinary one. It first tries to pull the
-// conditions that use them up into the join. Failing that, it runs the right side once for all their
-// distinct values (domain.go). The right side is never changed in place, so an attempt can be given up.
-type dependency struct {
+// decorrelator turns a join whose right side uses values of its left side into an ordinary join. The right side sees
+// those values as columns of its own, which are called its parameters here (see capture). There are three ways, and
+// the first that applies is taken:
+//
+//  1. A right side without FROM is computed directly over the left side (graft).
+//  2. The conditions that use parameters move up, to become the join's condition (pull).
+//  3. The right side runs once for all the distinct values of the parameters (overDomain, in domain.go).
+//
+// The right side is never changed in place, so an attempt can be given up.
+type decorrelator struct {
 	*binder
 	params []*expr.Col
-	args   []expr.Expr // their values, over the left side
-	set    plan.ColSet
+	args   []expr.Expr        // their values, over the left side
+	set    plan.ColSet        // of params
 	known  map[plan.Node]bool // whether each subplan uses a parameter
 
-	domain *plan.Shared
-	pushed map[*plan.Shared]*plan.Shared
+	domain *plan.Shared                  // the distinct values of the parameters
+	pushed map[*plan.Shared]*plan.Shared // each shared subplan as push has rewritten it
 }
 
-func (b *binder) dependency(params []*expr.Col, args []expr.Expr) *dependency {
-	return &dependency{binder: b, params: params, args: args[:len(params)], set: plan.SetOf(params), known: map[plan.Node]bool{}}
+func (b *binder) decorrelator(params []*expr.Col, args []expr.Expr) *decorrelator {
+	return &decorrelator{
+		binder: b,
+		params: params,
+		args:   args[:len(params)],
+		set:    plan.SetOf(params),
+		known:  map[plan.Node]bool{},
+	}
 }
 
-// usesItself reports whether an operator's own expressions use a parameter.
-func (d *dependency) usesItself(n plan.Node) (found bool) {
+// usesParamsDirectly reports whether an operator's own expressions use a parameter.
+func (d *decorrelator) usesParamsDirectly(n plan.Node) (found bool) {
 	plan.Exprs(n, func(e *expr.Expr) { found = found || d.set.Touches(*e) })
 	return found
 }
 
-func (d *dependency) correlated(n plan.Node) bool {
+// correlated reports whether an operator, or any below it, uses a parameter.
+func (d *decorrelator) correlated(n plan.Node) bool {
 	found, ok := d.known[n]
 	if ok || len(d.params) == 0 {
 		return found
@@ -39,16 +52,18 @@ func (d *dependency) correlated(n plan.Node) bool {
 	if r, ok := n.(*plan.Reuse); ok {
 		found = d.correlated(r.Of.Root)
 	} else {
-		found = d.usesItself(n) || slices.ContainsFunc(n.Inputs(), func(in *plan.Node) bool { return d.correlated(*in) })
+		inputIsCorrelated := func(in *plan.Node) bool { return d.correlated(*in) }
+		found = d.usesParamsDirectly(n) || slices.ContainsFunc(n.Inputs(), inputIsCorrelated)
 	}
 	d.known[n] = found
 	return found
 }
 
-func (d *dependency) outside(e expr.Expr) expr.Expr { return plan.Map(d.params, d.args).Apply(e) }
+// outside replaces the parameters in an expression by their values over the left side.
+func (d *decorrelator) outside(e expr.Expr) expr.Expr { return plan.Map(d.params, d.args).Apply(e) }
 
 // join returns a plan with the meaning of j, which is not a right or a full join.
-func (d *dependency) join(j *plan.Join) plan.Node {
+func (d *decorrelator) join(j *plan.Join) plan.Node {
 	if !d.correlated(j.Right) {
 		return j
 	}
@@ -58,7 +73,8 @@ func (d *dependency) join(j *plan.Join) plan.Node {
 		}
 	}
 	if right, conds, ok := d.pull(j.Right); ok {
-		j.Right, j.Cond = right, plan.And(d.outside(plan.And(conds...)), j.Cond)
+		j.Right = right
+		j.Cond = plan.And(d.outside(plan.And(conds...)), j.Cond)
 		return j
 	}
 	return d.overDomain(j)
@@ -66,7 +82,7 @@ func (d *dependency) join(j *plan.Join) plan.Node {
 
 // graft puts left in the place of the single row that a query without FROM starts from. It returns nil for
 // any other query, and for one that may not give exactly one row unless anyRows is set.
-func (d *dependency) graft(left, node plan.Node, anyRows bool) plan.Node {
+func (d *decorrelator) graft(left, node plan.Node, anyRows bool) plan.Node {
 	switch n := node.(type) {
 	case *plan.Values:
 		if len(n.Rows) == 1 && len(n.Cols) == 0 {
@@ -95,7 +111,7 @@ func (d *dependency) graft(left, node plan.Node, anyRows bool) plan.Node {
 }
 
 // scalar joins a query of one column to the input, and returns its value.
-func (d *dependency) scalar(input *plan.Node, root plan.Node) expr.Expr {
+func (d *decorrelator) scalar(input *plan.Node, root plan.Node) expr.Expr {
 	value := root.Columns()[0]
 	// Grafted, (SELECT random()) would have a value for each row, where it has one for all.
 	if d.correlated(root) || !volatile(root) {
@@ -104,26 +120,9 @@ func (d *dependency) scalar(input *plan.Node, root plan.Node) expr.Expr {
 			return value
 		}
 	}
-	top, total := root, root
-	if p, ok := root.(*plan.Project); ok {
-		total = p.Input
-	}
-	// An aggregate without keys gives a row even for no input, so what is computed from it goes above the join.
-	if agg, ok := total.(*plan.Aggregate); ok && len(agg.Keys) == 0 && top != total {
-		item := top.(*plan.Project).Items[0].Expr
-		join := &plan.Join{Kind: plan.Inner, Left: *input, Right: agg}
-		if d.correlated(agg) {
-			if grouped, conds, ok := d.pullGroups(agg); ok {
-				join.Kind, join.Right, join.Cond = plan.Left, grouped, d.outside(plan.And(conds...))
-				item = emptyResults(agg).Apply(item)
-			} else {
-				join = nil
-			}
-		}
-		if join != nil && !expr.Volatile(item) {
-			*input = join
-			return d.outside(item)
-		}
+	if node, total := d.joinTotal(*input, root); node != nil {
+		*input = node
+		return total
 	}
 	join := &plan.Join{Kind: plan.Single, Left: *input, Right: root}
 	if atMostOneRow(root) {
@@ -131,6 +130,34 @@ func (d *dependency) scalar(input *plan.Node, root plan.Node) expr.Expr {
 	}
 	*input = d.join(join)
 	return value
+}
+
+// joinTotal joins the input to a query that computes its value from an aggregate without keys, such as
+// SELECT count(*) + 1. That gives a row even for no input, so the value is computed above the join.
+// It returns nil for any other query, and where the conditions cannot be pulled through the aggregate.
+func (d *decorrelator) joinTotal(input, root plan.Node) (plan.Node, expr.Expr) {
+	project, ok := root.(*plan.Project)
+	if !ok {
+		return nil, nil
+	}
+	agg, ok := project.Input.(*plan.Aggregate)
+	if !ok || len(agg.Keys) > 0 {
+		return nil, nil
+	}
+	value := project.Items[0].Expr
+	join := &plan.Join{Kind: plan.Inner, Left: input, Right: agg}
+	if d.correlated(agg) {
+		grouped, conds, ok := d.pullGroups(agg)
+		if !ok {
+			return nil, nil
+		}
+		join = &plan.Join{Kind: plan.Left, Left: input, Right: grouped, Cond: d.outside(plan.And(conds...))}
+		value = emptyResults(agg).Apply(value)
+	}
+	if expr.Volatile(value) {
+		return nil, nil
+	}
+	return join, d.outside(value)
 }
 
 // volatile reports whether a chain of projections calls a volatile function.
@@ -165,7 +192,8 @@ func emptyResults(agg *plan.Aggregate) plan.Mapping {
 		state := c.Fn.New()
 		state.Grow(1)
 		v, err := state.Result(0, 1)
-		if check(nil, err); !v.IsNull(0) {
+		check(nil, err)
+		if !v.IsNull(0) {
 			m[c.Col.ID] = &expr.Lazy{Form: expr.Coalesce, Args: []expr.Expr{c.Col, &expr.Const{Value: v}}}
 		}
 	}
@@ -173,7 +201,7 @@ func emptyResults(agg *plan.Aggregate) plan.Mapping {
 }
 
 // pull splits a plan into one without parameters, and conditions over its columns and the parameters.
-func (d *dependency) pull(node plan.Node) (plan.Node, []expr.Expr, bool) {
+func (d *decorrelator) pull(node plan.Node) (plan.Node, []expr.Expr, bool) {
 	if !d.correlated(node) {
 		return node, nil, true
 	}
@@ -186,10 +214,12 @@ func (d *dependency) pull(node plan.Node) (plan.Node, []expr.Expr, bool) {
 		return d.pull(n.Input)
 	case *plan.Project:
 		input, conds, ok := d.pull(n.Input)
-		if !ok || d.usesItself(n) {
+		if !ok || d.usesParamsDirectly(n) {
 			break
 		}
-		items, have := slices.Clone(n.Items), plan.SetOf(n.Columns())
+		// The conditions move above the projection, so it must pass on the columns that they use.
+		items := slices.Clone(n.Items)
+		have := plan.SetOf(n.Columns())
 		own := plan.SetOf(input.Columns())
 		for _, c := range expr.Columns(conds...) {
 			if own[c.ID] && !have[c.ID] {
@@ -207,8 +237,8 @@ func (d *dependency) pull(node plan.Node) (plan.Node, []expr.Expr, bool) {
 	return nil, nil, false
 }
 
-// split parts the conjuncts that use no parameter from those that do.
-func (d *dependency) split(cond expr.Expr) (own, pulled []expr.Expr) {
+// split separates the conjuncts that use no parameter from those that do.
+func (d *decorrelator) split(cond expr.Expr) (own, pulled []expr.Expr) {
 	for _, c := range plan.Conjuncts(cond) {
 		if d.set.Touches(c) {
 			pulled = append(pulled, c)
@@ -219,12 +249,14 @@ func (d *dependency) split(cond expr.Expr) (own, pulled []expr.Expr) {
 	return own, pulled
 }
 
-func (d *dependency) pullJoin(n *plan.Join) (plan.Node, []expr.Expr, bool) {
+// pullJoin pulls conditions from the sides of a join that can be filtered above it just as well as below.
+func (d *decorrelator) pullJoin(n *plan.Join) (plan.Node, []expr.Expr, bool) {
 	j := plan.Clone(n).(*plan.Join)
 	var conds []expr.Expr
 	pull := func(side *plan.Node) bool {
 		node, more, ok := d.pull(*side)
-		*side, conds = node, append(conds, more...)
+		*side = node
+		conds = append(conds, more...)
 		return ok
 	}
 	ok := false
@@ -232,17 +264,18 @@ func (d *dependency) pullJoin(n *plan.Join) (plan.Node, []expr.Expr, bool) {
 	case j.Kind == plan.Inner && j.AsOf == nil:
 		ok = pull(&j.Left) && pull(&j.Right)
 		own, pulled := d.split(j.Cond)
-		j.Cond, conds = plan.And(own...), append(conds, pulled...)
+		j.Cond = plan.And(own...)
+		conds = append(conds, pulled...)
 	case j.Kind == plan.Right:
 		ok = !d.correlated(j.Left) && pull(&j.Right)
 	case j.Kind != plan.Full && j.Kind != plan.Single: // Single would fail for rows that no outer row wants
 		ok = !d.correlated(j.Right) && pull(&j.Left)
 	}
-	return j, conds, ok && !d.usesItself(j)
+	return j, conds, ok && !d.usesParamsDirectly(j)
 }
 
 // pullGroups pulls equalities through an aggregate, by grouping on their inner sides as well.
-func (d *dependency) pullGroups(n *plan.Aggregate) (plan.Node, []expr.Expr, bool) {
+func (d *decorrelator) pullGroups(n *plan.Aggregate) (plan.Node, []expr.Expr, bool) {
 	ordered := slices.ContainsFunc(n.Calls, func(c plan.AggregateCall) bool { return c.Fn.Ordered })
 	sorted := false
 	plan.Walk(n.Input, func(n plan.Node) {
@@ -250,7 +283,7 @@ func (d *dependency) pullGroups(n *plan.Aggregate) (plan.Node, []expr.Expr, bool
 		sorted = sorted || ok
 	})
 	input, conds, ok := d.pull(n.Input)
-	if !ok || d.usesItself(n) || ordered && sorted {
+	if !ok || d.usesParamsDirectly(n) || ordered && sorted {
 		return nil, nil, false
 	}
 	agg := &plan.Aggregate{Input: input, Keys: slices.Clone(n.Keys), Calls: n.Calls}
@@ -268,7 +301,8 @@ func (d *dependency) pullGroups(n *plan.Aggregate) (plan.Node, []expr.Expr, bool
 			return nil, nil, false
 		}
 		key := plan.Binding{Col: d.column(sides[inner]), Expr: sides[inner]}
-		agg.Keys, sides[inner] = append(agg.Keys, key), key.Col
+		agg.Keys = append(agg.Keys, key)
+		sides[inner] = key.Col
 		conds[i] = c.With(sides)
 	}
 	return agg, conds, true

@@ -9,23 +9,26 @@ import (
 
 // overDomain decorrelates any join, after Neumann and Kemper's "Unnesting Arbitrary Queries". The right side
 // is rewritten to run once over the distinct values of its parameters, and to give those values with each row.
-func (d *dependency) overDomain(j *plan.Join) plan.Node {
+// Those values are called the domain.
+func (d *decorrelator) overDomain(j *plan.Join) plan.Node {
 	cols := j.Left.Columns()
 	d.charge(nil, len(cols))
 	outer := &plan.Shared{Name: "outer", Root: j.Left}
 	reader := d.ids.Reuse(outer)
 	values := d.project(reader, d.args...)
 	plan.Map(cols, reader.Cols).Update(values)
-	d.domain, d.pushed = &plan.Shared{Name: "domain", Root: d.distinct(values)}, map[*plan.Shared]*plan.Shared{}
+	d.domain = &plan.Shared{Name: "domain", Root: d.distinct(values)}
+	d.pushed = map[*plan.Shared]*plan.Shared{}
 
 	right, params := d.push(j.Right)
-	j.Left, j.Right = &plan.Reuse{Of: outer, Cols: slices.Clone(cols)}, right
+	j.Left = &plan.Reuse{Of: outer, Cols: slices.Clone(cols)}
+	j.Right = right
 	j.Keys = append(j.Keys, sameValues(d.args, params)...)
 	return j
 }
 
 // push returns a plan that gives node's rows for every row of the domain, and the columns that say for which.
-func (d *dependency) push(node plan.Node) (plan.Node, []*expr.Col) {
+func (d *decorrelator) push(node plan.Node) (plan.Node, []*expr.Col) {
 	d.charge(nil, len(d.params))
 	if !d.correlated(node) {
 		domain := d.ids.Reuse(d.domain)
@@ -68,24 +71,27 @@ func (d *dependency) push(node plan.Node) (plan.Node, []*expr.Col) {
 }
 
 // pushInOrder is push for a reader that takes columns by position: node's own, then the parameters.
-func (d *dependency) pushInOrder(node plan.Node) plan.Node {
+func (d *decorrelator) pushInOrder(node plan.Node) plan.Node {
 	out, params := d.push(node)
 	return &plan.Project{Input: out, Items: plan.Keep(slices.Concat(node.Columns(), params))}
 }
 
-func (d *dependency) pushGroups(agg *plan.Aggregate, params []*expr.Col) (plan.Node, []*expr.Col) {
-	total, keys := len(agg.Keys) == 0, d.ids.Like(params)
+// pushGroups makes an aggregate group by the parameters as well.
+func (d *decorrelator) pushGroups(agg *plan.Aggregate, params []*expr.Col) (plan.Node, []*expr.Col) {
+	hadKeys := len(agg.Keys) > 0
+	keys := d.ids.Like(params)
 	agg.Keys = append(agg.Keys, plan.Rename(nil, params, keys).Items...)
-	if !total {
+	if hadKeys {
 		return agg, keys
 	}
-	// Without keys of its own it owes a row to every row of the domain, even one that selects nothing.
+	// An aggregate without keys gives a row even for no input, so every row of the domain must get one.
 	domain := d.ids.Reuse(d.domain)
 	join := &plan.Join{Kind: plan.Left, Left: domain, Right: agg, Keys: sameValues(exprsOf(domain.Cols), keys)}
 	project := &plan.Project{Input: join, Items: plan.Keep(domain.Cols)}
 	for i := range agg.Calls {
 		c := &agg.Calls[i]
-		project.Items, c.Col = append(project.Items, plan.Binding{Col: c.Col}), d.column(c.Col)
+		project.Items = append(project.Items, plan.Binding{Col: c.Col})
+		c.Col = d.column(c.Col)
 	}
 	empty := emptyResults(agg)
 	for i, c := range agg.Calls {
@@ -95,7 +101,7 @@ func (d *dependency) pushGroups(agg *plan.Aggregate, params []*expr.Col) (plan.N
 }
 
 // pushLimit numbers the rows of each row of the domain, in the order of the sort below, if there is one.
-func (d *dependency) pushLimit(n *plan.Limit) (plan.Node, []*expr.Col) {
+func (d *decorrelator) pushLimit(n *plan.Limit) (plan.Node, []*expr.Col) {
 	node, params := d.push(n.Input)
 	var order []plan.Order
 	if sort, ok := node.(*plan.Sort); ok {
@@ -109,7 +115,8 @@ func (d *dependency) pushLimit(n *plan.Limit) (plan.Node, []*expr.Col) {
 	return plan.Where(node, conds...), params
 }
 
-func (d *dependency) pushJoin(n *plan.Join) (plan.Node, []*expr.Col) {
+// pushJoin pushes the domain into the sides of a join that need it. If both do, they also join on it.
+func (d *decorrelator) pushJoin(n *plan.Join) (plan.Node, []*expr.Col) {
 	j := plan.Clone(n).(*plan.Join)
 	// A side whose rows survive without a match must know its row of the domain.
 	pushLeft, pushRight := d.correlated(j.Left), d.correlated(j.Right)
@@ -147,6 +154,7 @@ func (d *dependency) pushJoin(n *plan.Join) (plan.Node, []*expr.Col) {
 	if j.Kind != plan.Full {
 		return j, params
 	}
+	// A row of a full join may lack either side, so its parameters come from the side that it has.
 	project := &plan.Project{Input: j, Items: plan.Keep(n.Columns())}
 	params = d.ids.Like(params)
 	for i, p := range params {

@@ -17,92 +17,103 @@ import (
 // operand is a bound expression, with what overload resolution wants to know of how it was written.
 type operand struct {
 	expr.Expr
-	literal bool
-	name    string
+	literal bool   // it is a string or an integer whose type adapts to its use
+	name    string // that of a named argument
 }
 
+// plain makes an operand of an expression that is neither a literal nor named.
 func plain(e expr.Expr) operand { return operand{Expr: e} }
 
 func text(s string) *expr.Const { return &expr.Const{Value: column.Strings(textType, s)} }
 
 func bigint(n int64) *expr.Const { return &expr.Const{Value: column.Scalar(bigintType, n)} }
 
+func integer(n int) expr.Expr { return &expr.Const{Value: column.Scalar(intType, int32(n))} }
+
+// comparisons maps the parser's comparisons to their names in the function table.
 var comparisons = map[ast.ExpressionType]string{
-	ast.CompareEqual: "=", ast.CompareNotEqual: "<>", ast.CompareLessThan: "<", ast.CompareLessThanOrEqual: "<=",
-	ast.CompareGreaterThan: ">", ast.CompareGreaterThanOrEqual: ">=",
-	ast.CompareDistinctFrom: "is distinct from", ast.CompareNotDistinctFrom: "is not distinct from",
+	ast.CompareEqual:              "=",
+	ast.CompareNotEqual:           "<>",
+	ast.CompareLessThan:           "<",
+	ast.CompareLessThanOrEqual:    "<=",
+	ast.CompareGreaterThan:        ">",
+	ast.CompareGreaterThanOrEqual: ">=",
+	ast.CompareDistinctFrom:       "is distinct from",
+	ast.CompareNotDistinctFrom:    "is not distinct from",
 }
 
-func (f *frame) bind(e ast.Expr) operand {
-	f.enter(e)
-	value := f.dispatch(e)
+// bind binds any expression.
+func (sc *scope) bind(e ast.Expr) operand {
+	sc.enter(e)
+	value := sc.dispatch(e)
 	if _, named := e.(*ast.ColumnRefExpression); !named {
-		value.Expr = f.outerKey(value.Expr)
+		value.Expr = sc.outerKey(value.Expr)
 	}
-	f.leave()
+	sc.leave()
 	return value
 }
 
-func (f *frame) bindAll(list []ast.Expr) []operand {
+func (sc *scope) bindAll(list []ast.Expr) []operand {
 	values := make([]operand, len(list))
 	for i, e := range list {
-		values[i] = f.bind(e)
+		values[i] = sc.bind(e)
 	}
 	return values
 }
 
-func (f *frame) condition(e ast.Expr) expr.Expr { return f.cast(e, f.bind(e).Expr, boolType, false) }
+// condition binds an expression as a BOOLEAN.
+func (sc *scope) condition(e ast.Expr) expr.Expr { return sc.cast(e, sc.bind(e).Expr, boolType, false) }
 
-func (f *frame) dispatch(node ast.Expr) operand {
-	if f.inLambda && belongsToQuery(node) {
-		return plain(f.outsideLambda(node))
+func (sc *scope) dispatch(node ast.Expr) operand {
+	if sc.inLambda && belongsToQuery(node) {
+		return plain(sc.outsideLambda(node))
 	}
 	switch e := node.(type) {
 	case *ast.ConstantExpression:
 		return literal(e)
 	case *ast.ParameterExpression:
-		return f.parameter(e)
+		return sc.parameter(e)
 	case *ast.ColumnRefExpression:
-		value, _ := f.reference(e)
+		value, _ := sc.reference(e)
 		return value
 	case *ast.PositionalReferenceExpression:
-		return plain(f.positional(e).value)
+		return plain(sc.positional(e).value)
 	case *ast.ComparisonExpression:
-		return plain(f.compare(e, comparisons[e.Type], e.Left, e.Right))
+		return plain(sc.call(e, comparisons[e.Type], sc.bind(e.Left), sc.bind(e.Right)))
 	case *ast.ConjunctionExpression:
 		conds := make([]expr.Expr, len(e.Operands))
 		for i, in := range e.Operands {
-			conds[i] = f.condition(in)
+			conds[i] = sc.condition(in)
 		}
 		if e.Type == ast.ConjunctionAnd {
 			return plain(plan.Fold(plan.And(conds...)))
 		}
 		return plain(plan.Fold(plan.Or(conds...)))
 	case *ast.BetweenExpression:
-		return plain(f.between(e))
+		return plain(sc.between(e))
 	case *ast.CaseExpression:
-		return plain(f.caseOf(e))
+		return plain(sc.caseOf(e))
 	case *ast.CastExpression:
-		value := f.bind(e.Child).Expr
+		value := sc.bind(e.Child).Expr
 		if e.CastType == nil {
-			return plain(f.cast(e, value, f.namedType(e, e.ResolvedType), e.TryCast))
+			return plain(sc.cast(e, value, sc.namedType(e, e.ResolvedType), e.TryCast))
 		}
-		return plain(f.cast(e, value, f.typeOf(e.CastType, 0), e.TryCast))
+		return plain(sc.cast(e, value, sc.typeOf(e.CastType, 0), e.TryCast))
 	case *ast.OperatorExpression:
-		return plain(f.operator(e))
+		return plain(sc.operator(e))
 	case *ast.FunctionExpression:
-		return plain(f.function(e))
+		return plain(sc.function(e))
 	case *ast.WindowExpression:
-		return plain(f.window(e))
+		return plain(sc.window(e))
 	case *ast.SubqueryExpression:
-		return plain(f.subqueryOrKey(e))
+		return plain(sc.subqueryOrKey(e))
 	case *ast.StarExpression:
-		refuseIf(e.Columns && f.star == nil, e, "COLUMNS in "+f.clause)
+		refuseIf(e.Columns && sc.star == nil, e, "COLUMNS in "+sc.clause)
 		refuseIf(!e.Columns && e.RelationName != "", e, e.RelationName+".* as a value")
 		if !e.Columns {
 			fail(e, errs.Invalid, "* cannot be used here")
 		}
-		return plain(f.star.value)
+		return plain(sc.star.value)
 	case *ast.DefaultExpression:
 		fail(e, errs.Invalid, "DEFAULT is allowed only as a whole value of INSERT or UPDATE")
 	case *ast.LambdaExpression:
@@ -112,7 +123,8 @@ func (f *frame) dispatch(node ast.Expr) operand {
 }
 
 func literal(e *ast.ConstantExpression) operand {
-	switch l := e.Literal; l.Kind {
+	l := e.Literal
+	switch l.Kind {
 	case ast.LiteralNull:
 		return plain(plan.Null(nullType))
 	case ast.LiteralBoolean:
@@ -130,35 +142,36 @@ func literal(e *ast.ConstantExpression) operand {
 }
 
 // parameter binds a parameter to its value, which adapts to its use as a literal would.
-func (f *frame) parameter(e *ast.ParameterExpression) operand {
-	slot, ok := f.script.slots[e.Pos()]
-	if !ok || slot >= len(f.paramTypes) {
+func (sc *scope) parameter(e *ast.ParameterExpression) operand {
+	slot, ok := sc.script.slots[e.Pos()]
+	if !ok || slot >= len(sc.paramTypes) {
 		fail(e, errs.Invalid, "a parameter cannot be used here")
 	}
 	switch {
-	case f.paramCols != nil:
-		return plain(f.paramCols[slot])
-	case f.Params != nil:
-		v := f.Params[slot]
-		f.paramTypes[slot] = v.Type
-		if param := f.timeParam(e, v); param != nil {
+	case sc.paramCols != nil:
+		return plain(sc.paramCols[slot])
+	case sc.Params != nil:
+		v := sc.Params[slot]
+		sc.paramTypes[slot] = v.Type
+		if param := sc.timeParam(e, v); param != nil {
 			return plain(param)
 		}
-		return operand{Expr: &expr.Const{Value: v}, literal: !v.IsNull(0) && (v.Type.IsInteger() || v.Type.Kind == column.String)}
+		adapts := !v.IsNull(0) && (v.Type.IsInteger() || v.Type.Kind == column.String)
+		return operand{Expr: &expr.Const{Value: v}, literal: adapts}
 	}
-	if f.untyped == nil {
-		f.untyped = map[*expr.Const]int{}
+	if sc.untyped == nil {
+		sc.untyped = map[*expr.Const]int{}
 	}
-	null := plan.Null(f.paramTypes[slot])
-	f.untyped[null] = slot
+	null := plan.Null(sc.paramTypes[slot])
+	sc.untyped[null] = slot
 	return plain(null)
 }
 
 // repeated prepares a value that is about to be used several times, so that every use sees the same result.
-func (f *frame) repeated(at ast.Node, value operand, uses int) operand {
-	f.charge(at, (uses-1)*plan.Size(value.Expr))
+func (sc *scope) repeated(at ast.Node, value operand, uses int) operand {
+	sc.charge(at, (uses-1)*plan.Size(value.Expr))
 	if uses > 1 && expr.Volatile(value.Expr) {
-		return plain(f.placeholder(&subquery{kind: pinned}, value.Type(), []expr.Expr{value.Expr}))
+		return plain(sc.placeholder(&subquery{kind: evaluatedOnce}, value.Type(), []expr.Expr{value.Expr}))
 	}
 	return value
 }
@@ -180,16 +193,12 @@ func arguments(args []ast.FunctionArgument) []ast.Expr {
 	return list
 }
 
-func (f *frame) compare(at ast.Node, op string, left, right ast.Expr) expr.Expr {
-	return f.call(at, op, f.bind(left), f.bind(right))
-}
-
 // between binds BETWEEN as two comparisons. A literal takes the type of all three operands, and not only of the one
 // that it is compared with.
-func (f *frame) between(e *ast.BetweenExpression) expr.Expr {
-	value := f.repeated(e, f.bind(e.Input), 2)
-	low, high := f.bind(e.Lower), f.bind(e.Upper)
-	adapted := func(v operand) operand { return plain(f.cast(e, v.Expr, f.common(e, value, low, high), false)) }
+func (sc *scope) between(e *ast.BetweenExpression) expr.Expr {
+	value := sc.repeated(e, sc.bind(e.Input), 2)
+	low, high := sc.bind(e.Lower), sc.bind(e.Upper)
+	adapted := func(v operand) operand { return plain(sc.cast(e, v.Expr, sc.common(e, value, low, high), false)) }
 	isText := func(v operand) bool { return v.literal && v.Type().Kind == column.String }
 	if value.literal || value.Type().Kind == column.Null {
 		value = adapted(value)
@@ -200,35 +209,39 @@ func (f *frame) between(e *ast.BetweenExpression) expr.Expr {
 	case isText(high) && !low.literal:
 		high = adapted(high)
 	}
-	return plan.Fold(plan.And(f.call(e, ">=", value, low), f.call(e, "<=", value, high)))
+	return plan.Fold(plan.And(sc.call(e, ">=", value, low), sc.call(e, "<=", value, high)))
 }
 
 // caseOperand returns x for CASE x WHEN ..., which the parser spells as comparisons that share it.
 func caseOperand(e *ast.CaseExpression) ast.Expr {
-	if first, ok := e.CaseChecks[0].When.(*ast.ComparisonExpression); ok && len(e.CaseChecks) > 1 {
-		if second, ok := e.CaseChecks[1].When.(*ast.ComparisonExpression); ok && first.Left == second.Left {
-			return first.Left
-		}
+	if len(e.CaseChecks) < 2 {
+		return nil
+	}
+	first, firstCompares := e.CaseChecks[0].When.(*ast.ComparisonExpression)
+	second, secondCompares := e.CaseChecks[1].When.(*ast.ComparisonExpression)
+	if firstCompares && secondCompares && first.Left == second.Left {
+		return first.Left
 	}
 	return nil
 }
 
-func (f *frame) caseOf(e *ast.CaseExpression) expr.Expr {
+func (sc *scope) caseOf(e *ast.CaseExpression) expr.Expr {
 	var subject operand
 	if in := caseOperand(e); in != nil {
-		subject = f.repeated(e, f.bind(in), len(e.CaseChecks))
+		subject = sc.repeated(e, sc.bind(in), len(e.CaseChecks))
 	}
 	var conds []expr.Expr
 	var results []operand
 	for _, arm := range e.CaseChecks {
 		if subject.Expr != nil {
-			conds = append(conds, f.call(arm.When, "=", subject, f.bind(arm.When.(*ast.ComparisonExpression).Right)))
+			candidate := sc.bind(arm.When.(*ast.ComparisonExpression).Right)
+			conds = append(conds, sc.call(arm.When, "=", subject, candidate))
 		} else {
-			conds = append(conds, f.condition(arm.When))
+			conds = append(conds, sc.condition(arm.When))
 		}
-		results = append(results, f.bind(arm.Then))
+		results = append(results, sc.bind(arm.Then))
 	}
-	return f.choose(e, conds, append(results, f.bind(e.ElseExpr))...)
+	return sc.choose(e, conds, append(results, sc.bind(e.ElseExpr))...)
 }
 
 // choose makes a CASE. The last result is for ELSE.
@@ -250,40 +263,41 @@ func (b *binder) coalesce(at ast.Node, values ...operand) expr.Expr {
 	return plan.Fold(&expr.Lazy{Form: expr.Coalesce, Args: b.unify(at, values...)})
 }
 
-func (f *frame) operator(e *ast.OperatorExpression) expr.Expr {
+func (sc *scope) operator(e *ast.OperatorExpression) expr.Expr {
 	switch e.Type {
 	case ast.OperatorNot:
-		return f.not(f.condition(e.Operands[0]))
+		return sc.not(sc.condition(e.Operands[0]))
 	case ast.OperatorIsNull:
-		return f.call(e, "is null", f.bind(e.Operands[0]))
+		return sc.call(e, "is null", sc.bind(e.Operands[0]))
 	case ast.OperatorIsNotNull:
-		return f.call(e, "is not null", f.bind(e.Operands[0]))
+		return sc.call(e, "is not null", sc.bind(e.Operands[0]))
 	case ast.OperatorCoalesce:
-		return f.coalesce(e, f.bindAll(e.Operands)...)
+		return sc.coalesce(e, sc.bindAll(e.Operands)...)
 	case ast.CompareIn:
-		return f.call(e, "in", f.bindAll(e.Operands)...)
+		return sc.call(e, "in", sc.bindAll(e.Operands)...)
 	case ast.ArrayConstructor:
-		return f.call(e, "list_value", f.bindAll(e.Operands)...)
+		return sc.call(e, "list_value", sc.bindAll(e.Operands)...)
 	case ast.StructExtract:
-		return f.field(e, f.bind(e.Operands[0]).Expr, e.Operands[1].(*ast.ConstantExpression).Literal.Text)
+		return sc.field(e, sc.bind(e.Operands[0]).Expr, e.Operands[1].(*ast.ConstantExpression).Literal.Text)
 	case ast.ArrayExtract:
-		args := f.bindAll(e.Operands)
+		args := sc.bindAll(e.Operands)
 		if args[0].Type().Kind == column.Struct && args[1].Type().Kind == column.String {
-			return f.call(e, "struct_extract", args...)
+			return sc.call(e, "struct_extract", args...)
 		}
-		return f.call(e, "array_extract", args...)
+		return sc.call(e, "array_extract", args...)
 	case ast.ArraySlice:
-		return f.slice(e)
+		return sc.slice(e)
 	case ast.GroupingFunction:
-		return f.grouping(e)
+		return sc.grouping(e)
 	case ast.OperatorTry:
-		return f.try(e)
+		return sc.try(e)
 	}
 	panic(unsupported(e, strings.TrimPrefix(string(e.Type), "OPERATOR_")))
 }
 
 func (b *binder) not(cond expr.Expr) expr.Expr { return b.call(nil, "not", plain(cond)) }
 
+// field binds value.name, for a struct or a map.
 func (b *binder) field(at ast.Node, value expr.Expr, name string) expr.Expr {
 	key := operand{Expr: text(name), literal: true}
 	switch value.Type().Kind {
@@ -312,11 +326,12 @@ func openBound(e ast.Expr) bool {
 	return ok && call.FunctionName == "list_value" && len(call.Arguments) == 0
 }
 
-func (f *frame) slice(e *ast.OperatorExpression) expr.Expr {
+// slice binds list[begin:end:step], whose operands are those four in that order. The step may be absent.
+func (sc *scope) slice(e *ast.OperatorExpression) expr.Expr {
 	args := make([]operand, len(e.Operands))
 	for i, in := range e.Operands {
 		if i == 0 || !openBound(in) {
-			args[i] = f.bind(in)
+			args[i] = sc.bind(in)
 		}
 	}
 	first, last := plain(bigint(1)), plain(bigint(-1))
@@ -325,10 +340,10 @@ func (f *frame) slice(e *ast.OperatorExpression) expr.Expr {
 		if args[3].Expr == nil {
 			args[3] = plain(bigint(1))
 		}
-		args[3] = f.repeated(e, plain(f.cast(e, args[3].Expr, bigintType, false)), 3)
-		backwards := []expr.Expr{f.call(e, "<", args[3], plain(bigint(0)))}
-		begin = plain(f.choose(e, backwards, last, first))
-		end = plain(f.choose(e, backwards, first, last))
+		args[3] = sc.repeated(e, plain(sc.cast(e, args[3].Expr, bigintType, false)), 3)
+		backwards := []expr.Expr{sc.call(e, "<", args[3], plain(bigint(0)))}
+		begin = plain(sc.choose(e, backwards, last, first))
+		end = plain(sc.choose(e, backwards, first, last))
 	}
 	if args[1].Expr == nil {
 		args[1] = begin
@@ -336,43 +351,5 @@ func (f *frame) slice(e *ast.OperatorExpression) expr.Expr {
 	if args[2].Expr == nil {
 		args[2] = end
 	}
-	return f.call(e, "array_slice", args...)
+	return sc.call(e, "array_slice", args...)
 }
-
-// constant evaluates an expression that must not depend on any row. to may be nil.
-func (b *binder) constant(e ast.Expr, to *column.Type, clause string) *column.Vector {
-	value := b.frame(&environ{}, noInput, clause).bind(e).Expr
-	if to != nil {
-		value = b.cast(e, value, to, false)
-	}
-	return b.evaluate(e, value, clause)
-}
-
-func (b *binder) evaluate(at ast.Node, value expr.Expr, clause string) *column.Vector {
-	if c, ok := value.(*expr.Const); ok {
-		return c.Value
-	}
-	refuseIf(b.hasSubquery(value), at, "a subquery in "+clause)
-	refuseIf(len(expr.Columns(value)) > 0, at, "a column in "+clause)
-	v, err := expr.Fold(value)
-	check(at, err)
-	return v
-}
-
-// word gives the text of a setting or an option: a bare word or a constant.
-func (b *binder) word(e ast.Expr, clause string) string {
-	if ref, ok := e.(*ast.ColumnRefExpression); ok {
-		return strings.Join(ref.ColumnNames, ".")
-	}
-	v := b.constant(e, textType, clause)
-	if v.IsNull(0) {
-		if b.describing() {
-			return ""
-		}
-		fail(e, errs.Invalid, "%s cannot take NULL", clause)
-	}
-	return strings.Clone(v.Text(0))
-}
-
-// describing reports whether the statement has parameters and no values for them.
-func (b *binder) describing() bool { return b.untyped != nil }

@@ -14,8 +14,9 @@ import (
 func indexColumns(info *ast.CreateIndexInfo) (names []string) {
 	for _, e := range info.Elements {
 		ref, ok := e.Expr.(*ast.ColumnRefExpression)
-		plain := ok && (len(ref.ColumnNames) == 1 || len(ref.ColumnNames) == 2 && strings.EqualFold(ref.ColumnNames[0], info.Table.Name))
-		refuseIf(!plain, e.Expr, "an index on an expression")
+		refuseIf(!ok, e.Expr, "an index on an expression")
+		ownTable := len(ref.ColumnNames) == 2 && strings.EqualFold(ref.ColumnNames[0], info.Table.Name)
+		refuseIf(len(ref.ColumnNames) != 1 && !ownTable, e.Expr, "an index on an expression")
 		names = append(names, ref.ColumnNames[len(ref.ColumnNames)-1])
 	}
 	return names
@@ -25,7 +26,8 @@ func indexColumns(info *ast.CreateIndexInfo) (names []string) {
 func (b *binder) findIndex(at ast.Node, schema, name string) (*Relation, int) {
 	for _, table := range b.relations(at) {
 		named := func(c constraint) bool { return strings.EqualFold(c.index, name) }
-		if i := slices.IndexFunc(b.constraintsOf(table), named); i >= 0 && strings.EqualFold(table.Name.Schema, schema) {
+		i := slices.IndexFunc(b.constraintsOf(table), named)
+		if i >= 0 && strings.EqualFold(table.Name.Schema, schema) {
 			return table, i
 		}
 	}
@@ -34,10 +36,11 @@ func (b *binder) findIndex(at ast.Node, schema, name string) (*Relation, int) {
 
 // createIndex keeps an index among its table's constraints. A unique one is enforced, and none is searched.
 func (b *binder) createIndex(info *ast.CreateIndexInfo) plan.Statement {
-	refuseIf(info.Name == "" || info.Schema != "" || len(info.Elements) == 0, info, "an index without a plain name and a list of columns")
+	refuseIf(info.Name == "" || info.Schema != "" || len(info.Elements) == 0,
+		info, "an index without a plain name and a list of columns")
 	refuseIf(info.Where != nil, info, "a partial index")
-	refuseIf(info.Concurrently || info.Temporary || info.Options != nil || info.IndexType != "" && fold(info.IndexType) != "art",
-		info, "this kind of index")
+	otherType := info.IndexType != "" && fold(info.IndexType) != "art"
+	refuseIf(info.Concurrently || info.Temporary || info.Options != nil || otherType, info, "this kind of index")
 	table := b.target(info, plan.Name{Catalog: info.Table.Catalog, Schema: info.Table.Schema, Table: info.Table.Name})
 	if owner, _ := b.findIndex(info, table.Name.Schema, info.Name); owner != nil {
 		if info.OnConflict == ast.CreateIgnore {
@@ -46,12 +49,13 @@ func (b *binder) createIndex(info *ast.CreateIndexInfo) plan.Statement {
 		fail(info, errs.Exists, "index %q already exists", info.Name)
 	}
 	names := indexColumns(info)
-	key := b.places(info, table, names)
+	key := b.positionsOf(info, table, names)
 	for i, name := range names {
 		names[i] = quote(name)
 	}
 	t, _ := b.replacement(table)
-	c := constraint{text: "INDEX " + quote(info.Name) + " ON " + quote(table.Name.Table) + " (" + strings.Join(names, ", ") + ")"}
+	columnList := "(" + strings.Join(names, ", ") + ")"
+	c := constraint{text: "INDEX " + quote(info.Name) + " ON " + quote(table.Name.Table) + " " + columnList}
 	if info.Unique {
 		c.text = "UNIQUE " + c.text
 		rows, _ := b.scanWithIDs(table)
@@ -72,7 +76,8 @@ func (b *binder) dropIndex(s *ast.DropStatement) plan.Statement {
 		return &plan.Sequence{}
 	}
 	t, _ := b.replacement(table)
-	if t.Constraints = slices.Delete(t.Constraints, i, i+1); len(t.Constraints) == 0 {
+	t.Constraints = slices.Delete(t.Constraints, i, i+1)
+	if len(t.Constraints) == 0 {
 		t.Constraints = nil
 	}
 	return &plan.Sequence{Steps: []plan.Statement{t}}

@@ -101,7 +101,8 @@ func withoutRuns(text string, tokens []token.Token, runs []run) (string, []token
 	if runs == nil {
 		return text, tokens
 	}
-	blanked, kept := []byte(text), tokens[:0]
+	blanked := []byte(text)
+	kept := tokens[:0]
 	next := 0
 	for _, r := range runs {
 		for i := tokens[r.from].Span.Start; i < tokens[r.to-1].Span.End; i++ {
@@ -119,7 +120,8 @@ func skipBrackets(tokens []token.Token, i int) int {
 		if is(tokens[i], "(") {
 			depth++
 		} else if is(tokens[i], ")") {
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}
@@ -134,7 +136,8 @@ func (s *Script) literalRow(tokens []token.Token, i int) (row []ast.Expr, end in
 		if e == nil {
 			return nil, 0
 		}
-		row, i = append(row, e), next
+		row = append(row, e)
+		i = next
 		if is(tokens[i], ")") {
 			return row, i + 1
 		}
@@ -144,6 +147,8 @@ func (s *Script) literalRow(tokens []token.Token, i int) (row []ast.Expr, end in
 	}
 }
 
+// literalAt reads a literal or a positional parameter at token i, as the parser would, and returns the token after it.
+// It returns nil for anything else.
 func (s *Script) literalAt(tokens []token.Token, i int) (ast.Expr, int) {
 	t := tokens[i]
 	constant := func(kind ast.LiteralKind, text string) *ast.ConstantExpression {
@@ -188,26 +193,43 @@ func (s *Script) plainKey(tokens []token.Token, i int) (key ast.Expr, end int) {
 	if isPlainNumber(tokens[i]) {
 		key, end = s.literalAt(tokens, i)
 	} else {
-		ref := &ast.ColumnRefExpression{}
-		ref.SetSpan(ast.Span(tokens[i].Span))
-		for end = i - 1; end < i || is(tokens[end], "."); end += 2 {
-			t := tokens[end+1]
-			if t.Kind != token.Identifier && !token.Categories(fold(t.Text)).Has(token.KeywordUnreserved) || t.Unterminated || t.Text[0] == '`' || t.Text == `""` {
-				return nil, 0
-			}
-			if t.Text[0] == '"' {
-				t.Text = strings.ReplaceAll(t.Text[1:len(t.Text)-1], `""`, `"`)
-			}
-			ref.ColumnNames = append(ref.ColumnNames, t.Text)
-		}
-		key = ref
+		key, end = columnName(tokens, i)
 	}
-	for _, follower := range []string{",", ")", ";", "", "having", "window", "qualify", "order", "limit", "union"} {
+	if key == nil {
+		return nil, 0
+	}
+	for _, follower := range keyFollowers {
 		if is(tokens[end], follower) {
 			return key, end
 		}
 	}
 	return nil, 0
+}
+
+// keyFollowers are the tokens after which a key of GROUP BY is surely complete. "" is the end of the text.
+var keyFollowers = []string{",", ")", ";", "", "having", "window", "qualify", "order", "limit", "union"}
+
+// columnName reads names with dots between them from token i, and returns the token after them.
+func columnName(tokens []token.Token, i int) (name ast.Expr, end int) {
+	ref := &ast.ColumnRefExpression{}
+	ref.SetSpan(ast.Span(tokens[i].Span))
+	for ; isPlainName(tokens[i]); i += 2 {
+		part := tokens[i].Text
+		if part[0] == '"' {
+			part = strings.ReplaceAll(part[1:len(part)-1], `""`, `"`)
+		}
+		ref.ColumnNames = append(ref.ColumnNames, part)
+		if !is(tokens[i+1], ".") {
+			return ref, i + 1
+		}
+	}
+	return nil, 0
+}
+
+// isPlainName reports whether a token is surely a name, bare or in double quotes.
+func isPlainName(t token.Token) bool {
+	isWord := t.Kind == token.Identifier || token.Categories(fold(t.Text)).Has(token.KeywordUnreserved)
+	return isWord && !t.Unterminated && t.Text[0] != '`' && t.Text != `""`
 }
 
 // isPlainNumber reports whether a token is surely a number. The lexer also lets through the likes of 1.2.3, which are

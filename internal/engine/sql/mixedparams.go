@@ -38,28 +38,28 @@ func BindMixedInsert(ctx context.Context, script *Script, i int, env Env, params
 	b.paramTypes = make([]*column.Type, len(params))
 	b.paramCols = make([]*expr.Col, len(params))
 	table := b.target(s, plan.Name{Catalog: s.Catalog, Schema: s.Schema, Table: s.Table})
-	places := b.places(s, table, s.Columns)
+	positions := b.positionsOf(s, table, s.Columns)
 	written := list.Values[0]
-	checkWidth(written[0], table, places, len(written))
+	checkWidth(written[0], table, positions, len(written))
 	if s.OnConflict != nil && (s.OnConflict.Action != ast.OnConflictNothing || len(b.conflictKeys(s, table)) > 1) {
 		return nil, ErrRowAtATime // each row must see what those before it did
 	}
 
 	values := &column.Batch{Len: len(params[0].Variant)}
 	for c, e := range written {
-		v := b.mixedValue(table, places[c], e, params)
+		v := b.mixedValue(table, positions[c], e, params)
 		if v == nil {
 			return nil, ErrRowAtATime
 		}
 		values.Cols = append(values.Cols, v)
 	}
-	return b.insertRows(s, table, places, b.scan("parameters", asSource(values))), nil
+	return b.insertRows(s, table, positions, b.scan("parameters", asSource(values))), nil
 }
 
 // mixedValue computes one item of VALUES for every row. It binds the item once for each combination of types that
 // its own parameters have, so the types of the other items do not multiply the work. It returns nil if the
 // item must be bound a row at a time.
-func (b *binder) mixedValue(table *Relation, place int, e ast.Expr, params []MixedParam) *column.Vector {
+func (b *binder) mixedValue(table *Relation, pos int, e ast.Expr, params []MixedParam) *column.Vector {
 	slots := b.slotsIn(e)
 	groups := groupByVariant(params, slots)
 	parts := make([]*column.Vector, len(groups))
@@ -73,7 +73,7 @@ func (b *binder) mixedValue(table *Relation, place int, e ast.Expr, params []Mix
 			cols = append(cols, b.paramCols[slot])
 			input.Cols = append(input.Cols, values)
 		}
-		value := b.assignedOverColumns(table, place, e)
+		value := b.assignedOverColumns(table, pos, e)
 		if value == nil {
 			return nil
 		}
@@ -84,13 +84,13 @@ func (b *binder) mixedValue(table *Relation, place int, e ast.Expr, params []Mix
 	if len(parts) == 1 {
 		return parts[0]
 	}
-	return column.Scatter(table.fields()[place].Type, len(params[0].Variant), parts, groups)
+	return column.Scatter(table.fields()[pos].Type, len(params[0].Variant), parts, groups)
 }
 
 // assignedOverColumns binds a value whose parameters are columns, or returns nil. What does not bind so, such as a
 // parameter that must be a constant, may still bind a row at a time. A subquery must see the rows before its own.
-func (b *binder) assignedOverColumns(table *Relation, place int, e ast.Expr) (value expr.Expr) {
-	refusal := attempt(func() { value = b.frame(&environ{}, noInput, "VALUES").assigned(table, place, e) })
+func (b *binder) assignedOverColumns(table *Relation, pos int, e ast.Expr) (value expr.Expr) {
+	refusal := attempt(func() { value = b.scope(&queryEnv{}, noInput, "VALUES").assigned(table, pos, e) })
 	if refusal != nil || b.subqueries != nil {
 		return nil
 	}
@@ -100,7 +100,8 @@ func (b *binder) assignedOverColumns(table *Relation, place int, e ast.Expr) (va
 // slotsIn lists the parameters that an expression uses, each once.
 func (b *binder) slotsIn(e ast.Expr) (slots []int) {
 	seen := map[int]bool{}
-	for pending := []ast.Node{e}; len(pending) > 0; {
+	pending := []ast.Node{e}
+	for len(pending) > 0 {
 		last := len(pending) - 1
 		node := pending[last]
 		pending = append(pending[:last], node.Children()...)
@@ -115,22 +116,22 @@ func (b *binder) slotsIn(e ast.Expr) (slots []int) {
 	return slots
 }
 
-// groupByVariant parts the rows into groups, within which each of these parameters has one type.
+// groupByVariant splits the rows into groups, within which each of these parameters has one type.
 func groupByVariant(params []MixedParam, slots []int) [][]int32 {
 	groups := [][]int32{column.Sequence(0, len(params[0].Variant))}
 	for _, slot := range slots {
 		var finer [][]int32
 		for _, rows := range groups {
-			places := map[int32]int{} // in finer, by variant
+			positions := map[int32]int{} // in finer, by variant
 			for _, row := range rows {
 				variant := params[slot].Variant[row]
-				place, ok := places[variant]
+				pos, ok := positions[variant]
 				if !ok {
-					place = len(finer)
-					places[variant] = place
+					pos = len(finer)
+					positions[variant] = pos
 					finer = append(finer, nil)
 				}
-				finer[place] = append(finer[place], row)
+				finer[pos] = append(finer[pos], row)
 			}
 		}
 		groups = finer

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/sqlc-dev/darkwing/ast"
@@ -87,10 +86,11 @@ func parse(text string, lifts func(offset int) bool) (*Script, error) {
 	s.findPaths(tokens)
 	runs := s.findRuns(tokens, lifts)
 	rest, tokens := withoutRuns(text, tokens, runs)
-	if err := screen(rest, tokens); err != nil {
+	if err := checkTokens(rest, tokens); err != nil {
 		return nil, err
 	}
-	if s.stmts, err = parser.Parse(context.Background(), strings.NewReader(rest)); err != nil {
+	s.stmts, err = parser.Parse(context.Background(), strings.NewReader(rest))
+	if err != nil {
 		return nil, syntaxError(err)
 	}
 	if err := restoreRuns(s.stmts, runs); err != nil {
@@ -104,7 +104,8 @@ func parse(text string, lifts func(offset int) bool) (*Script, error) {
 func (s *Script) findPaths(tokens []token.Token) {
 	leaders := []string{"describe", "desc", "show", "summarize", "table", "copy", ":"}
 	for i := 1; i < len(tokens); i++ {
-		if !s.isPlainString(tokens[i]) || !slices.ContainsFunc(leaders, func(w string) bool { return is(tokens[i-1], w) }) {
+		followsLeader := func(word string) bool { return is(tokens[i-1], word) }
+		if !s.isPlainString(tokens[i]) || !slices.ContainsFunc(leaders, followsLeader) {
 			continue
 		}
 		if s.paths == nil {
@@ -144,14 +145,15 @@ func (s *Script) hasParams(n ast.Node) bool {
 	return false
 }
 
-// findParams numbers the parameters. The parser starts again at each statement, and we do not.
+// findParams numbers the parameters across the whole script. The parser's own numbers start again at each statement.
 func (s *Script) findParams(tokens []token.Token) error {
 	var named map[string]int
 	for i, t := range tokens {
 		if !is(t, "?") && !is(t, "$") {
 			continue
 		}
-		slot, next := len(s.params), tokens[i+1]
+		slot := len(s.params)
+		next := tokens[i+1]
 		byName := t.Text == "$" && next.Kind != token.Number
 		if len(s.params) > 0 && byName != (named != nil) {
 			return errs.At(t.Span.Start, errs.Invalid, "named and positional parameters cannot be mixed")
@@ -165,7 +167,8 @@ func (s *Script) findParams(tokens []token.Token) error {
 			if at, ok := named[fold(name)]; ok {
 				slot = at
 			} else {
-				named[fold(name)], s.params = slot, append(s.params, name)
+				named[fold(name)] = slot
+				s.params = append(s.params, name)
 			}
 		case next.Kind == token.Number:
 			n, err := strconv.Atoi(next.Text)
@@ -196,39 +199,4 @@ func syntaxError(err error) error {
 		return errs.At(e.Offset, errs.Syntax, "%s", e.Msg)
 	}
 	return errs.Default(errs.Syntax, err)
-}
-
-// cache keeps recent scripts in two generations, and drops the older when the newer is full.
-type cache struct {
-	mu         sync.Mutex
-	young, old map[string]*Script
-	bytes      int
-}
-
-const cacheBytes = 256 << 10 // of text in one generation; its trees take some fifty times as much
-
-var scripts cache
-
-func (c *cache) get(text string) *Script {
-	c.mu.Lock()
-	s, aged := c.young[text], c.old[text]
-	c.mu.Unlock()
-	if s == nil && aged != nil {
-		c.put(aged)
-		return aged
-	}
-	return s
-}
-
-func (c *cache) put(s *Script) {
-	size := len(s.text) + 64
-	if size > cacheBytes {
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.bytes += size; c.young == nil || c.bytes > cacheBytes {
-		c.young, c.old, c.bytes = map[string]*Script{}, c.young, size
-	}
-	c.young[s.text] = s
 }

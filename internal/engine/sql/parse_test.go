@@ -32,7 +32,9 @@ func TestNestingIsBounded(t *testing.T) {
 			runtime.ReadMemStats(&before)
 			_, err := Parse(text)
 			runtime.ReadMemStats(&after)
-			if used := after.TotalAlloc - before.TotalAlloc; used > 8e6+200*uint64(len(text)) {
+			const fixedBytes, bytesPerCharacter = 8e6, 200
+			used := after.TotalAlloc - before.TotalAlloc
+			if used > fixedBytes+bytesPerCharacter*uint64(len(text)) {
 				t.Fatalf("%q %d times over took %d MB", parts, n, used>>20)
 			}
 			if err != nil && errs.KindOf(err) == errs.Internal || err == nil && n > MaxDepth {

@@ -15,6 +15,7 @@ type recursion struct {
 	used bool
 }
 
+// previous reads the rows that the round before gave.
 func (r *recursion) previous(b *binder) *relation {
 	r.used = true
 	out := r.seed.over(&plan.Previous{Of: r.loop, Cols: b.ids.Like(r.seed.node.Columns())})
@@ -25,7 +26,11 @@ func (r *recursion) previous(b *binder) *relation {
 }
 
 func unionOf(n *ast.RecursiveCTENode) *ast.SetOperationNode {
-	return &ast.SetOperationNode{SetOpType: ast.SetOpUnion, SetOpAll: n.UnionAll, Inputs: []ast.QueryNode{n.Left, n.Right}}
+	return &ast.SetOperationNode{
+		SetOpType: ast.SetOpUnion,
+		SetOpAll:  n.UnionAll,
+		Inputs:    []ast.QueryNode{n.Left, n.Right},
+	}
 }
 
 // recursive binds a union of WITH RECURSIVE. Its columns have the types of the first query.
@@ -33,9 +38,11 @@ func (b *binder) recursive(c *cte, n *ast.RecursiveCTENode) *relation {
 	env := c.env.with(n.CTEs)
 	seed := b.query(n.Left, env).named(c.CTE, plan.Name{Table: c.Name}, c.CTE.Aliases)
 	r := &recursion{loop: &plan.Loop{Name: c.Name}, seed: seed}
-	c.recursion, b.recursions = r, b.recursions+1
+	c.recursion = r
+	b.recursions++
 	step := b.query(n.Right, env)
-	c.recursion, b.recursions = nil, b.recursions-1
+	c.recursion = nil
+	b.recursions--
 	if !r.used {
 		return b.combine(unionOf(n), []*relation{seed, step}, env)
 	}
@@ -45,7 +52,8 @@ func (b *binder) recursive(c *cte, n *ast.RecursiveCTENode) *relation {
 	node := &plan.Recursive{Loop: r.loop, Seed: seed.node, Distinct: !n.UnionAll}
 	var values []expr.Expr
 	for i, e := range seed.entries {
-		node.Cols, values = append(node.Cols, b.ids.New(e.Name, e.Type)), append(values, b.cast(n.Right, step.entries[i].value, e.Type, false))
+		node.Cols = append(node.Cols, b.ids.New(e.Name, e.Type))
+		values = append(values, b.cast(n.Right, step.entries[i].value, e.Type, false))
 	}
 	node.Step = b.project(step.node, values...)
 	return relationOf(node)

@@ -20,13 +20,19 @@ func (b *binder) render(e ast.Expr) string {
 
 // quote spells a name, in quotes if it needs them.
 func quote(name string) string {
-	odd := func(r rune) bool { return r != '_' && (r|32 < 'a' || r|32 > 'z') && (r < '0' || r > '9') }
-	if name != "" && name[0] > '9' && !strings.ContainsFunc(name, odd) && !token.IsKeyword(fold(name)) {
+	needsQuotes := func(r rune) bool {
+		isLetter := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+		isDigit := '0' <= r && r <= '9'
+		return !isLetter && !isDigit && r != '_'
+	}
+	startsWell := name != "" && name[0] > '9' // not with a digit
+	if startsWell && !strings.ContainsFunc(name, needsQuotes) && !token.IsKeyword(fold(name)) {
 		return name
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }
 
+// printer turns a syntax tree back into SQL.
 type printer struct {
 	b    *binder
 	out  strings.Builder
@@ -50,19 +56,23 @@ func (p *printer) put(parts ...any) {
 			})
 		case []ast.OrderByNode:
 			each(p, ", ", x, func(o ast.OrderByNode) {
-				p.put(o.Expression, map[ast.OrderType]string{ast.OrderAscending: " ASC", ast.OrderDescending: " DESC"}[o.Type])
+				p.put(o.Expression)
+				p.when(o.Type == ast.OrderAscending, " ASC")
+				p.when(o.Type == ast.OrderDescending, " DESC")
 				p.when(o.NullOrder == ast.NullsFirst || o.NullOrder == ast.NullsLast, " ", string(o.NullOrder))
 			})
 		}
 	}
 }
 
+// when is put, if cond holds.
 func (p *printer) when(cond bool, parts ...any) {
 	if cond {
 		p.put(parts...)
 	}
 }
 
+// each writes the items of a list with a separator between them.
 func each[T any](p *printer, separator string, list []T, write func(T)) {
 	for i, x := range list {
 		p.when(i > 0, separator)
@@ -86,7 +96,8 @@ func (p *printer) expr(node ast.Expr) {
 	defer p.b.leave()
 	switch e := node.(type) {
 	case *ast.ConstantExpression:
-		switch l := e.Literal; l.Kind {
+		l := e.Literal
+		switch l.Kind {
 		case ast.LiteralNull:
 			p.put("NULL")
 		case ast.LiteralString:
@@ -130,11 +141,7 @@ func (p *printer) expr(node ast.Expr) {
 	case *ast.WindowExpression:
 		p.window(e)
 	case *ast.LambdaExpression:
-		names := rowItems(e.LHS)
-		if names == nil {
-			names = []ast.Expr{e.LHS}
-		}
-		p.put("(lambda ", names, ": ", e.Expr, ")")
+		p.put("(lambda ", lambdaNames(e), ": ", e.Expr, ")")
 	case *ast.SubqueryExpression:
 		p.when(e.SubqueryType == ast.SubqueryAny, "(", e.Child, " ", comparisonText(e.ComparisonType), " ANY")
 		p.when(e.SubqueryType == ast.SubqueryExists, "EXISTS")
@@ -167,7 +174,8 @@ func (p *printer) typeName(t *ast.TypeExpression) {
 }
 
 func (p *printer) operator(e *ast.OperatorExpression) {
-	switch in := e.Operands; e.Type {
+	in := e.Operands
+	switch e.Type {
 	case ast.OperatorNot:
 		p.put("(NOT ", in[0], ")")
 	case ast.OperatorIsNull:
@@ -231,7 +239,10 @@ func (p *printer) window(e *ast.WindowExpression) {
 		p.put(space, "ORDER BY ", e.Orders)
 		space = " "
 	}
-	if e.FrameStart != ast.WindowUnboundedPreceding || e.FrameEnd != ast.WindowCurrentRowRange || exclusions[e.ExcludeClause] != 0 {
+	excludes := exclusions[e.ExcludeClause] != 0
+	defaultBounds := e.FrameStart == ast.WindowUnboundedPreceding && e.FrameEnd == ast.WindowCurrentRowRange
+	if !defaultBounds || excludes {
+		// The parser names bounds like UNBOUNDED_PRECEDING, CURRENT_ROW_RANGE and EXPR_FOLLOWING_ROWS.
 		unit := "ROWS"
 		bound := func(b ast.WindowBoundary) string {
 			words := strings.Split(string(b), "_")
@@ -242,7 +253,7 @@ func (p *printer) window(e *ast.WindowExpression) {
 		}
 		start, end := bound(e.FrameStart), bound(e.FrameEnd)
 		p.put(space, unit, " BETWEEN ", e.StartExpr, start, " AND ", e.EndExpr, end)
-		p.when(exclusions[e.ExcludeClause] != 0, " EXCLUDE ", strings.ReplaceAll(string(e.ExcludeClause), "_", " "))
+		p.when(excludes, " EXCLUDE ", strings.ReplaceAll(string(e.ExcludeClause), "_", " "))
 	}
 	p.put(")")
 }

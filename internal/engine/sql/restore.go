@@ -33,10 +33,11 @@ func restoreRuns(stmts []ast.Stmt, runs []run) error {
 	return nil
 }
 
+// restorer walks a syntax tree to put the lifted items back.
 type restorer struct {
 	lifted map[int][][]ast.Expr // by the offset of the item that they follow
-	unused map[int]bool
-	seen   map[any]bool // the parser shares nodes, such as the operand of a CASE
+	unused map[int]bool         // the offsets that the walk has not come to
+	seen   map[any]bool         // the parser shares nodes, such as the operand of a CASE
 }
 
 // walk restores the runs in every node below v. It uses reflection because the nodes' Children methods leave some out.

@@ -2,7 +2,6 @@ package sql
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/sqlc-dev/darkwing/ast"
 
@@ -14,34 +13,38 @@ import (
 
 // item is one column of a select list.
 type item struct {
-	column.Field          // an empty name is yet to be worked out
-	written      ast.Expr // nil for a plain column of a star
-	entry        *entry   // that column, or what COLUMNS(...) stands for
-	path         []int    // for unnest of a struct, the positions that lead to this field
-	value        expr.Expr
+	column.Field           // an empty name is yet to be worked out
+	written      ast.Expr  // nil for a plain column of a star
+	entry        *entry    // that column, or what COLUMNS(...) stands for
+	path         []int     // for unnest of a struct, the positions that lead to this field
+	value        expr.Expr // nil until it is bound
 	origin       origin
 }
 
 // selection gathers what a SELECT's clauses ask for. Every clause is first bound over the FROM clause's
 // columns, with a column of its own for each aggregate, window and unnest. Only then is the plan built.
 type selection struct {
-	items      []item
-	byAlias    map[string][]int
-	keys       plan.Index
-	calls      []plan.AggregateCall
-	called     plan.Index // the signatures of calls
-	masks      []groupingCall
-	windows    []*plan.Window
-	specs      plan.Index // the signatures of windows
-	numbers    []*expr.Col
-	counted    plan.Index       // the signatures of the window calls that give numbers
-	unnests    [][]plan.Binding // by how many unnests lie inside
-	ahead      [][]plan.Binding // the steps of recursive unnests that come before those
-	lists      plan.Index
-	elems      []expr.Expr // for each of lists
-	uses       []use
+	items   []item
+	byAlias map[string][]int // positions in items
+	uses    []use
+
+	keys       plan.Index           // of GROUP BY
 	keyQueries map[string]expr.Expr // the subqueries of GROUP BY, by their words
-	trial      bool                 // only types are wanted, and the keys are not bound yet
+	calls      []plan.AggregateCall
+	callIndex  plan.Index // the signatures of calls
+	groupings  []groupingCall
+
+	windows         []*plan.Window
+	windowIndex     plan.Index  // the signatures of windows
+	windowCols      []*expr.Col // the results of the window calls
+	windowCallIndex plan.Index  // the signatures of those calls
+
+	unnests      [][]plan.Binding // by how many unnests lie inside
+	earlyUnnests [][]plan.Binding // the steps of recursive unnests that come before those
+	lists        plan.Index       // all that are unnested
+	elems        []expr.Expr      // for each of lists, the column of its elements
+
+	trial bool // only types are wanted, and the keys are not bound yet
 }
 
 // use is a place where a column is named.
@@ -60,26 +63,30 @@ func (s *selection) noteUse(value expr.Expr, at ast.Node) expr.Expr {
 	return value
 }
 
-func (b *binder) selectNode(n *ast.SelectNode, env *environ) *relation {
-	from, s, m := b.from(n.FromTable, env), &selection{}, modifiersOf(n)
-	f := &frame{binder: b, env: env, input: from, sel: s}
-	f.listItems(n)
-	f.aliases = len(s.items)
+// selectNode binds a SELECT, and plans its clauses in the order in which SQL evaluates them: FROM, WHERE, GROUP BY,
+// HAVING, windows, QUALIFY, unnest, the select list, DISTINCT, ORDER BY and LIMIT.
+func (b *binder) selectNode(n *ast.SelectNode, env *queryEnv) *relation {
+	from := b.from(n.FromTable, env)
+	m := modifiersOf(n)
+	s := &selection{}
+	sc := &scope{binder: b, env: env, input: from, sel: s}
+	sc.listItems(n)
+	sc.aliases = len(s.items)
 
 	node := b.sample(from.node, n.Sample)
 	if n.Where != nil {
-		node = b.filter(node, f.in("WHERE", 0).predicate(n.Where))
+		node = b.filter(node, sc.in("WHERE", 0).predicate(n.Where))
 	}
-	sets := f.groupBy(n)
+	sets := sc.groupBy(n)
 	node = b.expandLists(node, s.unnestSteps()) // those of GROUP BY come before it
-	s.ahead, s.unnests = nil, nil
-	f.bindItems()
+	s.earlyUnnests, s.unnests = nil, nil
+	sc.bindItems()
 	if n.AggregateHandling == ast.ForceAggregates {
-		f.groupByAll()
+		sc.groupByAll()
 	}
 	var having, qualify expr.Expr
 	if n.Having != nil {
-		having = f.in("HAVING", aggregates|aliasesFirst).predicate(n.Having)
+		having = sc.in("HAVING", aggregates|aliasesFirst).predicate(n.Having)
 	}
 	grouped := func() bool { return having != nil || sets != nil || len(s.calls)+len(s.keys.List) > 0 }
 	late := aggregates | windows
@@ -87,21 +94,22 @@ func (b *binder) selectNode(n *ast.SelectNode, env *environ) *relation {
 		late |= aliasesFirst
 	}
 	if n.Qualify != nil {
-		if qualify = f.in("QUALIFY", late).predicate(n.Qualify); s.windows == nil {
+		qualify = sc.in("QUALIFY", late).predicate(n.Qualify)
+		if s.windows == nil {
 			fail(n.Qualify, errs.Invalid, "QUALIFY needs a window function in it or in the select list")
 		}
 	}
-	out := f.in("ORDER BY", late|unnests).output(m)
+	out := sc.in("ORDER BY", late|unnests).output(m)
 
 	if grouped() {
-		var lift func(*expr.Expr)
-		node, lift = f.group(node, sets)
-		s.later(out.project, lift)
-		lift(&having)
-		lift(&qualify)
+		var regroup func(*expr.Expr)
+		node, regroup = sc.group(node, sets)
+		s.visitAfterGrouping(out.project, regroup)
+		regroup(&having)
+		regroup(&qualify)
 		node = b.filter(node, having)
-	} else if s.masks != nil {
-		fail(s.masks[0].at, errs.Invalid, "GROUPING needs a GROUP BY clause")
+	} else if s.groupings != nil {
+		fail(s.groupings[0].at, errs.Invalid, "GROUPING needs a GROUP BY clause")
 	}
 	for _, w := range s.windows {
 		b.checkJoins(n, node)
@@ -110,20 +118,26 @@ func (b *binder) selectNode(n *ast.SelectNode, env *environ) *relation {
 	}
 	node = b.filter(node, qualify)
 	node = b.expandLists(node, s.unnestSteps())
-	result := &relation{node: b.finish(node, out, m, env), entries: make([]entry, out.width)}
-	for i, c := range result.node.Columns() {
+	return s.result(b.finish(node, out, m, env), grouped(), len(sets))
+}
+
+// result names the columns of the finished plan after the select list.
+func (s *selection) result(node plan.Node, grouped bool, groupingSets int) *relation {
+	result := &relation{node: node, entries: make([]entry, len(s.items))}
+	for i, c := range node.Columns() {
 		field := s.items[i].Field
-		field.Type, field.NotNull = c.T, field.NotNull && len(sets) <= 1
+		field.Type = c.T
+		field.NotNull = field.NotNull && groupingSets <= 1 // a set that leaves a key out gives null for it
 		result.entries[i] = entry{Field: field, value: c}
-		if !grouped() {
+		if !grouped {
 			result.entries[i].origin = s.items[i].origin
 		}
 	}
 	return result
 }
 
-// later visits the expressions that are evaluated after grouping.
-func (s *selection) later(project *plan.Project, visit func(*expr.Expr)) {
+// visitAfterGrouping visits the expressions that are evaluated after grouping.
+func (s *selection) visitAfterGrouping(project *plan.Project, visit func(*expr.Expr)) {
 	plan.Exprs(project, visit)
 	for _, w := range s.windows {
 		plan.Exprs(w, visit)
@@ -133,17 +147,20 @@ func (s *selection) later(project *plan.Project, visit func(*expr.Expr)) {
 	}
 }
 
-func (f *frame) listItems(n *ast.SelectNode) {
-	s := f.sel
+// listItems expands the stars of the select list and notes its aliases. The items are bound later.
+func (sc *scope) listItems(n *ast.SelectNode) {
+	s := sc.sel
 	for _, e := range n.SelectList {
 		var expanded []item
-		g := f.in("SELECT", 0)
-		for _, it := range g.expand(e) {
-			expanded = append(expanded, g.unnestStruct(it)...)
+		inSelect := sc.in("SELECT", 0)
+		for _, it := range inSelect.expand(e) {
+			expanded = append(expanded, inSelect.unnestStruct(it)...)
 		}
-		f.charge(e, len(expanded)/8)
+		sc.charge(e, len(expanded)/listedColumnsPerWork)
 		for _, it := range expanded {
-			if renamed := it.entry != nil && it.Name != it.entry.Name; renamed || it.written != nil && it.Name != "" {
+			renamed := it.entry != nil && it.Name != it.entry.Name
+			aliased := it.written != nil && it.Name != ""
+			if renamed || aliased {
 				if s.byAlias == nil {
 					s.byAlias = map[string][]int{}
 				}
@@ -157,32 +174,35 @@ func (f *frame) listItems(n *ast.SelectNode) {
 	}
 }
 
-// bindItem binds item i in the frame's clause. The item sees the aliases before it.
-func (f *frame) bindItem(i int) (operand, *entry) {
-	it, g := &f.sel.items[i], *f
+// bindItem binds item i in the scope's clause. The item sees the aliases before it. If it is just a column of the
+// FROM clause, that column's entry is returned too.
+func (sc *scope) bindItem(i int) (operand, *entry) {
+	it := &sc.sel.items[i]
 	if it.written == nil {
 		return plain(it.entry.value), it.entry
 	}
-	g.aliases, g.star, g.allow = i, it.entry, f.allow&^aliasesFirst
+	inItem := sc.withStar(it.entry)
+	inItem.aliases = i
+	inItem.allow &^= aliasesFirst
 	if it.path != nil {
-		return plain(g.unnestField(it)), nil
+		return plain(inItem.unnestField(it)), nil
 	}
 	if ref, ok := it.written.(*ast.ColumnRefExpression); ok {
-		return g.reference(ref)
+		return inItem.reference(ref)
 	}
-	return g.bind(it.written), nil
+	return inItem.bind(it.written), nil
 }
 
 // alias binds a name as an item of the select list, if one has it.
-func (f *frame) alias(at ast.Node, name string) (value operand) {
-	if f.sel == nil {
+func (sc *scope) alias(at ast.Node, name string) (value operand) {
+	if sc.sel == nil {
 		return value
 	}
-	for _, i := range slices.Backward(f.sel.byAlias[fold(name)]) {
-		if i < f.aliases {
-			f.enter(at)
-			value, _ = f.bindItem(i)
-			f.leave()
+	for _, i := range slices.Backward(sc.sel.byAlias[fold(name)]) {
+		if i < sc.aliases {
+			sc.enter(at)
+			value, _ = sc.bindItem(i)
+			sc.leave()
 			if expr.Volatile(value.Expr) {
 				fail(at, errs.Invalid, "the alias %q cannot be reused here, because its value differs each time", name)
 			}
@@ -192,172 +212,41 @@ func (f *frame) alias(at ast.Node, name string) (value operand) {
 	return value
 }
 
-func (f *frame) bindItems() {
-	s, g := f.sel, f.in("SELECT", aggregates|windows|unnests)
-	for i := range s.items {
-		it := &s.items[i]
-		value, source := operand{}, (*entry)(nil)
-		if _, named := it.written.(*ast.ColumnRefExpression); it.value == nil || named && it.Name == "" {
-			value, source = g.bindItem(i)
+// bindItems binds the items that GROUP BY has not bound already, and names those that have no alias.
+func (sc *scope) bindItems() {
+	inSelect := sc.in("SELECT", aggregates|windows|unnests)
+	for i := range sc.sel.items {
+		it := &sc.sel.items[i]
+		var value operand
+		var selected *entry
+		_, isName := it.written.(*ast.ColumnRefExpression)
+		if it.value == nil || isName && it.Name == "" {
+			value, selected = inSelect.bindItem(i)
 		}
 		if it.value == nil {
 			it.value = value.Expr
 		}
-		if source != nil {
-			it.Meta, it.NotNull = source.Meta, source.NotNull
-			it.origin = source.origin
+		if selected != nil {
+			it.Meta = selected.Meta
+			it.NotNull = selected.NotNull
+			it.origin = selected.origin
 		}
-		switch e := it.written.(type) {
-		case *ast.ColumnRefExpression:
-			if it.Name == "" {
-				if it.Name = e.ColumnNames[len(e.ColumnNames)-1]; source != nil {
-					it.Name = source.Name
-				}
-			}
-		case *ast.PositionalReferenceExpression:
-			if it.Name == "" {
-				it.Name = f.positional(e).Name
-			}
-		default:
-			if it.Name == "" && e != nil {
-				it.Name = f.render(e)
-			}
+		if it.Name == "" && it.written != nil {
+			it.Name = sc.defaultName(it.written, selected)
 		}
 	}
 }
 
-// output is the select list, followed by the values that only ORDER BY and DISTINCT ON need.
-type output struct {
-	project *plan.Project
-	width   int
-	order   []plan.Order
-	on      []expr.Expr
-}
-
-func (f *frame) output(m modifiers) *output {
-	s := f.sel
-	out := &output{project: &plan.Project{Items: make([]plan.Binding, len(s.items))}, width: len(s.items)}
-	for i, it := range s.items {
-		out.project.Items[i] = plan.Binding{Col: f.ids.New(it.Name, it.value.Type()), Expr: it.value}
-	}
-	if m.order == nil && m.distinct == nil {
-		return out
-	}
-	var values plan.Index
-	var cols []expr.Expr // for each of values
-	names := &relation{entries: make([]entry, len(s.items))}
-	for i, it := range out.project.Items {
-		if _, added := values.Add(it.Expr); added {
-			cols = append(cols, it.Col)
+// defaultName names an item that has no alias. selected is the column that it selects unchanged, or nil.
+func (sc *scope) defaultName(written ast.Expr, selected *entry) string {
+	switch e := written.(type) {
+	case *ast.ColumnRefExpression:
+		if selected != nil {
+			return selected.Name
 		}
-		names.entries[i].Name = it.Col.Name
-	}
-	resolve := func(e ast.Expr) []expr.Expr {
-		if isAll(e) {
-			return exprsOf(out.project.Columns()[:out.width])
-		}
-		i := ordinal(e, out.width, f.clause)
-		if ref, ok := e.(*ast.ColumnRefExpression); ok && len(ref.ColumnNames) == 1 {
-			if found := s.byAlias[fold(ref.ColumnNames[0])]; found != nil {
-				i = found[len(found)-1]
-			} else if found := names.matches(ref.ColumnNames[0]); len(found) == 1 {
-				i = found[0]
-			}
-		}
-		if i >= 0 {
-			return []expr.Expr{out.project.Items[i].Col}
-		}
-		var keys []expr.Expr
-		for _, value := range f.bindEach(e) {
-			i, added := values.Add(value)
-			if added {
-				cols = append(cols, f.column(value))
-				out.project.Items = append(out.project.Items, plan.Binding{Col: cols[i].(*expr.Col), Expr: value})
-			}
-			keys = append(keys, cols[i])
-		}
-		return keys
-	}
-	for _, o := range m.order {
-		for _, value := range resolve(o.Expression) {
-			out.order = append(out.order, sortKey(o, value))
-		}
-	}
-	if m.distinct != nil {
-		for _, e := range m.distinct.DistinctOnTargets {
-			out.on = append(out.on, resolve(e)...)
-		}
-	}
-	return out
-}
-
-// finish projects the output, then applies DISTINCT, ORDER BY and LIMIT.
-func (b *binder) finish(node plan.Node, out *output, m modifiers, env *environ) plan.Node {
-	out.project.Input = node
-	node = b.attach(out.project)
-	cols := node.Columns()
-	if m.distinct != nil {
-		if out.on == nil && len(cols) > out.width {
-			out.on = exprsOf(cols[:out.width])
-		}
-		if out.on != nil {
-			node = b.firstOfEach(node, out.on, out.order)
-		} else {
-			node = b.distinct(node)
-			rename := plan.Map(cols, node.Columns())
-			rename.Update(&plan.Sort{Keys: out.order})
-			cols = node.Columns()
-		}
-	}
-	if out.order != nil {
-		node = &plan.Sort{Input: node, Keys: out.order, Limit: -1}
-	}
-	if node = b.limit(node, m.limit, env); len(cols) > out.width || out.on != nil {
-		node = &plan.Project{Input: node, Items: plan.Keep(cols[:out.width])}
-	}
-	return node
-}
-
-func sortKey(o ast.OrderByNode, value expr.Expr) plan.Order {
-	return plan.Order{Expr: value, Desc: o.Type == ast.OrderDescending, NullsFirst: o.NullOrder == ast.NullsFirst}
-}
-
-func (f *frame) sortKeys(list []ast.OrderByNode) (keys []plan.Order) {
-	for _, o := range list {
-		keys = append(keys, sortKey(o, f.bind(o.Expression).Expr))
-	}
-	return keys
-}
-
-// isAll reports whether a sort key is ALL, or a star with no modifier, which means the same.
-func isAll(e ast.Expr) bool {
-	star, ok := e.(*ast.StarExpression)
-	return ok && star.Expr == nil && star.RelationName == "" &&
-		len(star.ExcludeList)+len(star.QualifiedExcludeList)+len(star.ReplaceList)+len(star.RenameList) == 0
-}
-
-// ordinal returns the item that a number stands for, or -1 for any other expression.
-func ordinal(e ast.Expr, items int, clause string) int {
-	var n int
-	switch e := e.(type) {
+		return e.ColumnNames[len(e.ColumnNames)-1]
 	case *ast.PositionalReferenceExpression:
-		if clause == "GROUP BY" { // there it is a column of the FROM clause
-			return -1
-		}
-		n = int(min(e.Index, 1<<30))
-	case *ast.ConstantExpression:
-		if e.Literal.Kind != ast.LiteralInteger {
-			if clause == "ORDER BY" && e.Literal.Kind != ast.LiteralNull {
-				fail(e, errs.Invalid, "ORDER BY a constant has no effect; a column's name takes double quotes")
-			}
-			return -1
-		}
-		n, _ = strconv.Atoi(e.Literal.Text)
-	default:
-		return -1
+		return sc.positional(e).Name
 	}
-	if n < 1 || n > items {
-		fail(e, errs.Invalid, "a position in %s must be from 1 to %d", clause, items)
-	}
-	return n - 1
+	return sc.render(written)
 }

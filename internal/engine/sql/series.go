@@ -12,13 +12,22 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
-// series is the source behind range() and generate_series(): evenly spaced ticks, or listed ones.
+const (
+	microsPerDay  = 86_400_000_000
+	nanosPerMicro = 1000
+	// maxEvenStepDays keeps a step in microseconds well inside an int64.
+	maxEvenStepDays = 1_000_000
+)
+
+// series is the source behind range() and generate_series(). Its values are evenly spaced or, where the calendar
+// decides them, listed.
 type series struct {
 	field             column.Field
 	start, step, rows int64
 	listed            *column.Vector
 }
 
+// series binds range() or generate_series() of constants.
 func (b *binder) series(at ast.Node, name string, args []operand) source.Source {
 	for _, a := range args {
 		refuseIf(a.name != "", at, "a named argument of "+name)
@@ -34,8 +43,9 @@ func (b *binder) series(at ast.Node, name string, args []operand) source.Source 
 		args = append(args, plain(bigint(1)))
 	}
 	stepType := bigintType
-	if t := args[2].Type(); t.Kind == column.Interval || t.Kind == column.String && !args[0].Type().IsInteger() {
-		stepType, s.field.Type = column.Of(column.Interval), typeNames["timestamp"]
+	if stepsThroughTime(args[0].Type(), args[2].Type()) {
+		stepType = column.Of(column.Interval)
+		s.field.Type = typeNames["timestamp"]
 		for _, a := range args[:2] {
 			if zone := a.Type().Zone; zone != "" {
 				s.field.Type = column.TimestampOf(arrow.Microsecond, zone)
@@ -44,43 +54,70 @@ func (b *binder) series(at ast.Node, name string, args []operand) source.Source 
 	}
 	var values [3]*column.Vector
 	for i, t := range []*column.Type{s.field.Type, s.field.Type, stepType} {
-		if from := args[i].Type(); t == bigintType && !from.IsInteger() && from.Kind != column.Null && !args[i].literal {
+		from := args[i].Type()
+		fitsInteger := from.IsInteger() || from.Kind == column.Null || args[i].literal
+		if t == bigintType && !fitsInteger {
 			fail(at, errs.Invalid, "%s takes integers, or two timestamps and an interval, and not %s", name, from)
 		}
 		args[i] = plain(b.cast(at, args[i].Expr, t, false))
 		values[i] = b.evaluate(at, args[i].Expr, name)
 	}
-	if values[0].IsNull(0) || values[1].IsNull(0) || values[2].IsNull(0) {
+	start, end := values[0], values[1]
+	step := values[2]
+	if start.IsNull(0) || end.IsNull(0) || step.IsNull(0) {
 		return s
 	}
 	if stepType == bigintType {
-		s.step = column.At[int64](values[2], 0)
+		s.step = column.At[int64](step, 0)
+	} else if micros, even := evenStep(column.At[arrow.MonthDayNanoInterval](step, 0), s.field.Type.Zone); even {
+		s.step = micros
 	} else {
-		const microsPerDay = 86_400_000_000
-		step := column.At[arrow.MonthDayNanoInterval](values[2], 0)
-		zone := s.field.Type.Zone
-		if step.Months != 0 || step.Days != 0 && zone != "" && zone != "UTC" || max(step.Days, -step.Days) > 1e6 || step.Nanoseconds%1000 != 0 {
-			list, lo, hi := b.evaluate(at, b.call(at, name, args...), name).Span(0) // the calendar decides
-			s.listed, s.rows, s.field.Type = list.Slice(lo, hi), int64(hi-lo), list.Type
-			return s
-		}
-		s.step = int64(step.Days)*microsPerDay + step.Nanoseconds/1000
+		list, lo, hi := b.evaluate(at, b.call(at, name, args...), name).Span(0)
+		s.listed = list.Slice(lo, hi)
+		s.rows = int64(hi - lo)
+		s.field.Type = list.Type
+		return s
 	}
 	if s.step == 0 {
 		fail(at, errs.Invalid, "the step of %s cannot be zero", name)
 	}
-	s.start = column.At[int64](values[0], 0)
-	span, step := big.NewInt(column.At[int64](values[1], 0)), big.NewInt(s.step)
-	if span.Sub(span, big.NewInt(s.start)); span.Sign()*step.Sign() >= 0 {
-		steps, rest := span.QuoRem(span, step, new(big.Int))
-		if name != "range" || rest.Sign() != 0 {
-			steps.Add(steps, big.NewInt(1))
-		}
-		if s.rows = steps.Int64(); !steps.IsInt64() {
-			fail(at, errs.Invalid, "%s would have too many rows", name)
-		}
+	s.start = column.At[int64](start, 0)
+	rows := countSteps(s.start, column.At[int64](end, 0), s.step, name != "range")
+	if !rows.IsInt64() {
+		fail(at, errs.Invalid, "%s would have too many rows", name)
 	}
+	s.rows = rows.Int64()
 	return s
+}
+
+// stepsThroughTime reports whether a series is one of timestamps. A step that is text counts as an interval, unless
+// the start is an integer.
+func stepsThroughTime(start, step *column.Type) bool {
+	return step.Kind == column.Interval || step.Kind == column.String && !start.IsInteger()
+}
+
+// evenStep returns an interval in microseconds, if it is the same whole number of them at every instant in the zone.
+func evenStep(step arrow.MonthDayNanoInterval, zone string) (micros int64, even bool) {
+	daysVary := step.Days != 0 && zone != "" && zone != "UTC"
+	tooLong := max(step.Days, -step.Days) > maxEvenStepDays
+	if step.Months != 0 || daysVary || tooLong || step.Nanoseconds%nanosPerMicro != 0 {
+		return 0, false
+	}
+	return int64(step.Days)*microsPerDay + step.Nanoseconds/nanosPerMicro, true
+}
+
+// countSteps returns how many values a series has. Both its span and that count may be too large for an int64.
+func countSteps(start, end, step int64, includeEnd bool) *big.Int {
+	span := new(big.Int).Sub(big.NewInt(end), big.NewInt(start))
+	stride := big.NewInt(step)
+	if span.Sign()*stride.Sign() < 0 {
+		return new(big.Int)
+	}
+	steps, rest := span.QuoRem(span, stride, new(big.Int))
+	if includeEnd || rest.Sign() != 0 {
+		steps.Add(steps, big.NewInt(1))
+	}
+	return steps
 }
 
 func (s *series) Fields() []column.Field { return []column.Field{s.field} }

@@ -1,8 +1,6 @@
 package sql
 
 import (
-	"slices"
-
 	"github.com/sqlc-dev/darkwing/ast"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -12,7 +10,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
-func (b *binder) setOperation(n *ast.SetOperationNode, env *environ) *relation {
+func (b *binder) setOperation(n *ast.SetOperationNode, env *queryEnv) *relation {
 	inputs := make([]*relation, len(n.Inputs))
 	for i, in := range n.Inputs {
 		inputs[i] = b.query(in, env)
@@ -20,7 +18,8 @@ func (b *binder) setOperation(n *ast.SetOperationNode, env *environ) *relation {
 	return b.combine(n, inputs, env)
 }
 
-func (b *binder) combine(n *ast.SetOperationNode, inputs []*relation, env *environ) *relation {
+// combine plans a set operation over inputs that are already bound.
+func (b *binder) combine(n *ast.SetOperationNode, inputs []*relation, env *queryEnv) *relation {
 	cols, nodes := b.align(n, inputs)
 	var node plan.Node = &plan.Union{Cols: cols, All: nodes}
 	if n.SetOpType == ast.SetOpExcept || n.SetOpType == ast.SetOpIntersect {
@@ -32,7 +31,8 @@ func (b *binder) combine(n *ast.SetOperationNode, inputs []*relation, env *envir
 	if !n.SetOpAll {
 		node = b.distinct(node)
 	}
-	out, m := relationOf(node), modifiersOf(n)
+	out := relationOf(node)
+	m := modifiersOf(n)
 	refuseIf(m.distinct != nil, n, "DISTINCT on a set operation")
 	if n.SetOpType == ast.SetOpUnionByName {
 		inputs = []*relation{out}
@@ -42,28 +42,31 @@ func (b *binder) combine(n *ast.SetOperationNode, inputs []*relation, env *envir
 
 // orderResult applies ORDER BY and LIMIT to a finished query. ORDER BY sees its columns, and may also repeat an item
 // of any of the inputs, whose columns match those by position.
-func (b *binder) orderResult(out *relation, inputs []*relation, m modifiers, env *environ) *relation {
+func (b *binder) orderResult(out *relation, inputs []*relation, m modifiers, env *queryEnv) *relation {
 	if m.order == nil {
 		return out.over(b.limit(out.node, m.limit, env))
 	}
-	f, sort := b.frame(env, out, "ORDER BY"), &plan.Sort{Input: out.node, Limit: -1}
+	sc := b.scope(env, out, "ORDER BY")
+	sort := &plan.Sort{Input: out.node, Limit: -1}
 	for _, o := range m.order {
-		for _, value := range f.setOrder(o.Expression, inputs) {
+		for _, value := range sc.setOrder(o.Expression, inputs) {
 			sort.Keys = append(sort.Keys, sortKey(o, value))
 		}
 	}
-	return out.over(&plan.Project{Input: b.limit(b.attach(sort), m.limit, env), Items: plan.Keep(out.node.Columns())})
+	limited := b.limit(b.attach(sort), m.limit, env)
+	return out.over(&plan.Project{Input: limited, Items: plan.Keep(out.node.Columns())})
 }
 
-func (f *frame) setOrder(e ast.Expr, inputs []*relation) []expr.Expr {
-	cols := exprsOf(f.input.node.Columns())
+// setOrder binds one key of orderResult.
+func (sc *scope) setOrder(e ast.Expr, inputs []*relation) []expr.Expr {
+	cols := exprsOf(sc.input.node.Columns())
 	if isAll(e) {
 		return cols
 	}
 	if i := ordinal(e, len(cols), "ORDER BY"); i >= 0 {
 		return cols[i : i+1]
 	}
-	name := f.render(e)
+	name := sc.render(e)
 	if ref, ok := e.(*ast.ColumnRefExpression); ok {
 		name = ref.ColumnNames[len(ref.ColumnNames)-1]
 	}
@@ -72,40 +75,45 @@ func (f *frame) setOrder(e ast.Expr, inputs []*relation) []expr.Expr {
 			return cols[found[0] : found[0]+1]
 		}
 	}
-	return []expr.Expr{f.bind(e).Expr}
+	return []expr.Expr{sc.bind(e).Expr}
 }
 
 // align gives every input the same columns, of the same types.
 func (b *binder) align(n *ast.SetOperationNode, inputs []*relation) ([]*expr.Col, []plan.Node) {
 	var cols []*expr.Col
-	byName, places := map[string]int{}, make([][]int, len(inputs))
+	byName := map[string]int{}
+	positions := make([][]int, len(inputs)) // for each column of each input, its position in cols
 	for k, in := range inputs {
 		if n.SetOpType == ast.SetOpUnionByName {
 			in.named(n, plan.Name{}, nil)
 		} else if len(in.entries) != len(inputs[0].entries) {
-			fail(n.Inputs[k], errs.Invalid, "the queries of %s have %d and %d columns", n.SetOpType, len(inputs[0].entries), len(in.entries))
+			fail(n.Inputs[k], errs.Invalid, "the queries of %s have %d and %d columns",
+				n.SetOpType, len(inputs[0].entries), len(in.entries))
 		}
 		for i, e := range in.entries {
 			if n.SetOpType == ast.SetOpUnionByName {
-				var seen bool
-				if i, seen = byName[fold(e.Name)]; !seen {
-					i, byName[fold(e.Name)] = len(cols), len(cols)
+				key := fold(e.Name)
+				if _, seen := byName[key]; !seen {
+					byName[key] = len(cols)
 				}
+				i = byName[key]
 			}
 			if i == len(cols) {
 				cols = append(cols, b.ids.New(e.Name, e.Type))
 			}
-			cols[i].T, places[k] = unionType(n.Inputs[k], cols[i].T, e.Type), append(places[k], i)
+			cols[i].T = unionType(n.Inputs[k], cols[i].T, e.Type)
+			positions[k] = append(positions[k], i)
 		}
 	}
 	nodes := make([]plan.Node, len(inputs))
 	for k, in := range inputs {
 		items := make([]plan.Binding, len(cols))
-		for i, at := range places[k] {
+		for i, at := range positions[k] {
 			items[at].Expr = b.cast(n.Inputs[k], in.entries[i].value, cols[at].T, false)
 		}
 		for i, c := range b.ids.Like(cols) {
-			if items[i].Col = c; items[i].Expr == nil {
+			items[i].Col = c
+			if items[i].Expr == nil {
 				items[i].Expr = plan.Null(c.T)
 			}
 		}
@@ -123,7 +131,8 @@ func unionType(at ast.Node, a, b *column.Type) *column.Type {
 	return t
 }
 
-// difference plans INTERSECT or EXCEPT. With ALL, each copy of a row is numbered, and matches only its like.
+// difference plans INTERSECT or EXCEPT. With ALL, the copies of a row are numbered on each side, and a copy matches
+// only the one with its number.
 func (b *binder) difference(n *ast.SetOperationNode, left, right plan.Node) plan.Node {
 	cols := left.Columns()
 	if n.SetOpAll {
@@ -136,31 +145,4 @@ func (b *binder) difference(n *ast.SetOperationNode, left, right plan.Node) plan
 	}
 	join.Keys = sameValues(exprsOf(left.Columns()), right.Columns())
 	return &plan.Project{Input: join, Items: plan.Keep(cols)}
-}
-
-// sameValues returns join keys under which nulls match each other.
-func sameValues(left []expr.Expr, right []*expr.Col) []plan.JoinKey {
-	keys := make([]plan.JoinKey, len(left))
-	for i := range keys {
-		keys[i] = plan.JoinKey{Left: left[i], Right: right[i], NullsEqual: true}
-	}
-	return keys
-}
-
-func (b *binder) distinct(node plan.Node) *plan.Aggregate {
-	cols := node.Columns()
-	return &plan.Aggregate{Input: node, Keys: plan.Rename(nil, cols, b.ids.Like(cols)).Items}
-}
-
-// numbered adds each row's number within its partition.
-func (b *binder) numbered(node plan.Node, partition []expr.Expr, order []plan.Order) (plan.Node, *expr.Col) {
-	call := plan.WindowCall{Name: "row_number", Unit: plan.Range, Start: plan.Edge{Unbounded: true, Preceding: true}}
-	call.Col = b.ids.New("row_number", bigintType)
-	return &plan.Window{Input: node, Partition: partition, Order: slices.Clone(order), Calls: []plan.WindowCall{call}}, call.Col
-}
-
-// firstOfEach keeps one row of each partition.
-func (b *binder) firstOfEach(node plan.Node, partition []expr.Expr, order []plan.Order) plan.Node {
-	node, number := b.numbered(node, partition, order)
-	return plan.Where(node, b.call(nil, "=", plain(number), plain(bigint(1))))
 }

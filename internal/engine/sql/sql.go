@@ -1,4 +1,3 @@
-// Package sql parses DuckDB's dialect and binds it to plans. The parser's syntax tree never leaves it.
 package sql
 
 import (
@@ -39,7 +38,9 @@ type Env struct {
 	Catalog Catalog
 	Func    *function.Env
 	// Open opens files, as files.Open does.
-	Open func(ctx context.Context, function string, paths []string, options map[string]*column.Vector) (source.Source, error)
+	Open func(
+		ctx context.Context, function string, paths []string, options map[string]*column.Vector,
+	) (source.Source, error)
 	// Run executes a plan, for a statement whose own plan depends on data. It may be nil.
 	Run func(ctx context.Context, root plan.Node, each func(*column.Batch) error) error
 	// Params has a vector of one row for each of Script.Params. With nil, parameters are nulls of the types
@@ -55,17 +56,17 @@ type Env struct {
 // ErrRowAtATime says that a statement must be bound and run once for each row of Env.ParamRows.
 var ErrRowAtATime = errors.New("the statement takes one row of parameters at a time")
 
-// viewCatalog looks for a bare name in a view's own schema first, so that the view means the same to everyone.
-type viewCatalog struct {
-	Catalog
-	view plan.Name
+func (r *Relation) fields() []column.Field {
+	if r.Source != nil {
+		return r.Source.Fields()
+	}
+	return r.Fields
 }
 
-func (c viewCatalog) Lookup(ctx context.Context, name plan.Name) (*Relation, error) {
-	if name.Schema == "" {
-		if r, err := c.Catalog.Lookup(ctx, plan.Name{Catalog: c.view.Catalog, Schema: c.view.Schema, Table: name.Table}); r != nil || err != nil {
-			return r, err
-		}
+// defaultOf returns the text of a column's DEFAULT, or "". The table may be nil.
+func (r *Relation) defaultOf(i int) string {
+	if r == nil || i >= len(r.Defaults) {
+		return ""
 	}
-	return c.Catalog.Lookup(ctx, name)
+	return r.Defaults[i]
 }

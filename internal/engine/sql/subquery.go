@@ -13,13 +13,14 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
+// subqueryKind says what value a subquery gives.
 type subqueryKind uint8
 
 const (
-	scalar subqueryKind = iota // the value of its one column
-	exists
-	member // whether the last argument is in its one column, with SQL's nulls
-	pinned // no query: its argument, evaluated once for each row
+	scalar        subqueryKind = iota // the value of its one column
+	exists                            // whether it has a row
+	member                            // whether the last argument is in its one column, with SQL's nulls
+	evaluatedOnce                     // no query: its argument, evaluated once for each row
 )
 
 // subquery is a plan that waits in an expression, as a call whose arguments are the values of its
@@ -30,10 +31,12 @@ type subquery struct {
 	params []*expr.Col
 }
 
+// uniqueName returns a function name that no other call has, so that the call equals no other.
 func (b *binder) uniqueName(name string) string {
 	return name + "#" + strconv.Itoa(int(b.ids.New("", nil).ID))
 }
 
+// placeholder returns the call that stands for a subquery until it is attached.
 func (b *binder) placeholder(s *subquery, result *column.Type, args []expr.Expr) expr.Expr {
 	fn := &function.Scalar{Name: b.uniqueName("subquery"), Result: result}
 	if b.subqueries == nil {
@@ -43,6 +46,7 @@ func (b *binder) placeholder(s *subquery, result *column.Type, args []expr.Expr)
 	return &expr.Call{Fn: fn, Args: args}
 }
 
+// subqueryOf returns the subquery that a placeholder stands for, or nil for any other expression.
 func (b *binder) subqueryOf(e expr.Expr) *subquery {
 	if c, ok := e.(*expr.Call); ok {
 		return b.subqueries[c.Fn]
@@ -67,57 +71,56 @@ func (c *capture) used(root plan.Node) (params []*expr.Col, args []expr.Expr) {
 	}
 	for i, p := range c.params {
 		if uses[p.ID] {
-			params, args = append(params, p), append(args, c.args.List[i])
+			params = append(params, p)
+			args = append(args, c.args.List[i])
 		}
 	}
 	return params, args
 }
 
+// close returns the placeholder of a finished subquery. Its arguments are the values of the parameters, then more.
 func (c *capture) close(kind subqueryKind, root plan.Node, result *column.Type, more ...expr.Expr) expr.Expr {
 	params, args := c.used(root)
-	return c.frame.placeholder(&subquery{kind, root, params}, result, append(args, more...))
+	return c.scope.placeholder(&subquery{kind, root, params}, result, append(args, more...))
 }
 
-// predicate binds a condition for which null is as good as false.
-func (f *frame) predicate(e ast.Expr) expr.Expr {
-	if f.star == nil {
-		if and, ok := e.(*ast.ConjunctionExpression); (!ok || and.Type != ast.ConjunctionAnd) && f.findColumns(e) != nil {
-			var conds []expr.Expr
-			for _, value := range f.bindEach(e) {
-				conds = append(conds, f.cast(e, value, boolType, false))
-			}
-			return plan.And(conds...)
+// predicate binds a condition for which null is as good as false. One with COLUMNS(...) must hold for each column.
+func (sc *scope) predicate(e ast.Expr) expr.Expr {
+	if and, ok := e.(*ast.ConjunctionExpression); ok && and.Type == ast.ConjunctionAnd {
+		conds := make([]expr.Expr, len(and.Operands))
+		for i, in := range and.Operands {
+			conds[i] = sc.predicate(in)
 		}
+		return plan.And(conds...)
 	}
-	switch e := e.(type) {
-	case *ast.SubqueryExpression:
-		return f.cast(e, f.subquery(e, true), boolType, false)
-	case *ast.ConjunctionExpression:
-		if e.Type == ast.ConjunctionAnd {
-			conds := make([]expr.Expr, len(e.Operands))
-			for i, in := range e.Operands {
-				conds[i] = f.predicate(in)
-			}
-			return plan.And(conds...)
+	if sc.star == nil && sc.findColumns(e) != nil {
+		var conds []expr.Expr
+		for _, value := range sc.bindEach(e) {
+			conds = append(conds, sc.cast(e, value, boolType, false))
 		}
+		return plan.And(conds...)
 	}
-	return f.condition(e)
+	if query, ok := e.(*ast.SubqueryExpression); ok {
+		return sc.cast(e, sc.subquery(query, true), boolType, false)
+	}
+	return sc.condition(e)
 }
 
 // subqueryOrKey binds a subquery. One that repeats a subquery of GROUP BY is that same value.
-func (f *frame) subqueryOrKey(e *ast.SubqueryExpression) expr.Expr {
-	s, isKey := f.sel, f.clause == "GROUP BY"
+func (sc *scope) subqueryOrKey(e *ast.SubqueryExpression) expr.Expr {
+	s := sc.sel
+	isKey := sc.clause == "GROUP BY"
 	if s == nil || !isKey && s.keyQueries == nil {
-		return f.subquery(e, false)
+		return sc.subquery(e, false)
 	}
-	if e.Child != nil || e.Subquery.Pos() < 0 || f.script.hasParams(e.Subquery) { // its words do not say all of it
-		return f.subquery(e, false)
+	if e.Child != nil || e.Subquery.Pos() < 0 || sc.script.hasParams(e.Subquery) { // its words do not say all of it
+		return sc.subquery(e, false)
 	}
-	words := string(e.SubqueryType) + f.script.words(e.Subquery)
+	words := string(e.SubqueryType) + sc.script.words(e.Subquery)
 	if value := s.keyQueries[words]; value != nil {
 		return value
 	}
-	value := f.subquery(e, false)
+	value := sc.subquery(e, false)
 	if isKey {
 		if s.keyQueries == nil {
 			s.keyQueries = map[string]expr.Expr{}
@@ -127,10 +130,10 @@ func (f *frame) subqueryOrKey(e *ast.SubqueryExpression) expr.Expr {
 	return value
 }
 
-// subquery binds one in an expression. With twoValued, its result may be false in place of null.
-func (f *frame) subquery(e *ast.SubqueryExpression, twoValued bool) expr.Expr {
-	env := f.inner()
-	query := f.query(e.Subquery.Node, env)
+// subquery binds a subquery in an expression. With twoValued, its result may be false in place of null.
+func (sc *scope) subquery(e *ast.SubqueryExpression, twoValued bool) expr.Expr {
+	env := sc.inner()
+	query := sc.query(e.Subquery.Node, env)
 	switch e.SubqueryType {
 	case ast.SubqueryExists:
 		return env.outer.close(exists, anyRow(query.node), boolType)
@@ -140,32 +143,34 @@ func (f *frame) subquery(e *ast.SubqueryExpression, twoValued bool) expr.Expr {
 		}
 		return env.outer.close(scalar, query.node, query.entries[0].Type)
 	}
-	op, values := comparisons[e.ComparisonType], f.compared(e, query)
+	op := comparisons[e.ComparisonType]
+	values := sc.compared(e, query)
 	switch {
 	case op != "=":
 		refuseIf(len(values) > 1, e, "ANY or ALL of several columns with "+op)
-		return f.quantified(e, env.outer, query, op, values[0])
+		return sc.quantified(e, env.outer, query, op, values[0])
 	case twoValued:
-		return f.matchExists(e, env.outer, query, values, nil)
+		return sc.matchExists(e, env.outer, query, values, nil)
 	case len(values) > 1:
-		return f.rowMember(e, env.outer, query, values)
+		return sc.rowMember(e, env.outer, query, values)
 	}
-	pair := f.comparable(e, values[0], plain(query.entries[0].value))
-	return env.outer.close(member, f.project(query.node, pair[1]), boolType, pair[0])
+	pair := sc.comparable(e, values[0], plain(query.entries[0].value))
+	return env.outer.close(member, sc.project(query.node, pair[1]), boolType, pair[0])
 }
 
 // compared binds the left side of IN or ANY, as a value for each column of the subquery.
-func (f *frame) compared(e *ast.SubqueryExpression, query *relation) []operand {
+func (sc *scope) compared(e *ast.SubqueryExpression, query *relation) []operand {
 	written := []ast.Expr{e.Child}
-	if items := rowItems(e.Child); items != nil && (len(query.entries) > 1 || query.entries[0].Type.Kind != column.Struct) {
+	isOneStruct := len(query.entries) == 1 && query.entries[0].Type.Kind == column.Struct
+	if items := rowItems(e.Child); items != nil && !isOneStruct {
 		written = items
 	}
 	if len(written) != len(query.entries) {
 		fail(e, errs.Invalid, "the subquery has %d columns, and is compared with %d", len(query.entries), len(written))
 	}
-	values := f.bindAll(written)
+	values := sc.bindAll(written)
 	for i, v := range values {
-		values[i] = f.repeated(e, v, 2)
+		values[i] = sc.repeated(e, v, 2)
 	}
 	return values
 }
@@ -198,15 +203,16 @@ func anyRow(node plan.Node) plan.Node {
 }
 
 // matchExists asks whether a row of the query equals the values. weaken, if set, changes that test.
-func (f *frame) matchExists(at ast.Node, c *capture, query *relation, values []operand,
+func (sc *scope) matchExists(at ast.Node, c *capture, query *relation, values []operand,
 	weaken func(equal expr.Expr, pairs [][]expr.Expr) expr.Expr,
 ) expr.Expr {
 	var conds []expr.Expr
 	var pairs [][]expr.Expr
 	for i, v := range values {
-		pair := f.comparable(at, v, plain(query.entries[i].value))
+		pair := sc.comparable(at, v, plain(query.entries[i].value))
 		pair[0] = c.param(pair[0])
-		conds, pairs = append(conds, f.call(at, "=", plain(pair[0]), plain(pair[1]))), append(pairs, pair)
+		conds = append(conds, sc.call(at, "=", plain(pair[0]), plain(pair[1])))
+		pairs = append(pairs, pair)
 	}
 	cond := plan.And(conds...)
 	if weaken != nil {
@@ -217,111 +223,50 @@ func (f *frame) matchExists(at ast.Node, c *capture, query *relation, values []o
 
 // rowMember binds (a, b) IN (query). The result is unknown when a row differs only where either side is
 // null. Each side's nulls get a join of their own, which costs next to nothing when there are none.
-func (f *frame) rowMember(e *ast.SubqueryExpression, c *capture, query *relation, values []operand) expr.Expr {
-	found := f.matchExists(e, c, query, values, nil)
+func (sc *scope) rowMember(e *ast.SubqueryExpression, c *capture, query *relation, values []operand) expr.Expr {
+	found := sc.matchExists(e, c, query, values, nil)
 	var unknown []expr.Expr
 	for side := range 2 {
-		env := f.inner()
-		again := f.query(e.Subquery.Node, env)
-		unknown = append(unknown, f.matchExists(e, env.outer, again, values, func(equal expr.Expr, pairs [][]expr.Expr) expr.Expr {
+		env := sc.inner()
+		again := sc.query(e.Subquery.Node, env)
+		undecided := func(equal expr.Expr, pairs [][]expr.Expr) expr.Expr {
 			var nulls []expr.Expr
 			for _, pair := range pairs {
-				nulls = append(nulls, f.call(e, "is null", plain(pair[side])))
+				nulls = append(nulls, sc.call(e, "is null", plain(pair[side])))
 			}
-			return plan.And(plan.Or(nulls...), f.call(e, "is null", plain(equal)))
-		}))
+			return plan.And(plan.Or(nulls...), sc.call(e, "is null", plain(equal)))
+		}
+		unknown = append(unknown, sc.matchExists(e, env.outer, again, values, undecided))
 	}
-	return f.choose(e, []expr.Expr{found, plan.Or(unknown...)}, plain(plan.True), plain(plan.Null(boolType)), plain(plan.False))
+	conds := []expr.Expr{found, plan.Or(unknown...)}
+	return sc.choose(e, conds, plain(plan.True), plain(plan.Null(boolType)), plain(plan.False))
+}
+
+// decidingExtremes names, for each operator, the aggregates whose values decide x op ANY (query).
+var decidingExtremes = map[string][]string{
+	"<":  {"max"},
+	"<=": {"max"},
+	">":  {"min"},
+	">=": {"min"},
+	"<>": {"min", "max"},
 }
 
 // quantified binds x op ANY (query) for an inequality, which the query's extremes decide.
-func (f *frame) quantified(at ast.Node, c *capture, query *relation, op string, value operand) expr.Expr {
-	pair := f.comparable(at, value, plain(query.entries[0].value))
+func (sc *scope) quantified(at ast.Node, c *capture, query *relation, op string, value operand) expr.Expr {
+	pair := sc.comparable(at, value, plain(query.entries[0].value))
 	x, y := plain(c.param(pair[0])), plain(pair[1])
-	rows, known := f.builtin("count"), f.builtin("count", y)
+	rows := sc.builtin("count")
+	known := sc.builtin("count", y)
 	agg := &plan.Aggregate{Input: query.node, Calls: []plan.AggregateCall{rows, known}}
 	var tests []expr.Expr
-	for _, extreme := range map[string][]string{"<": {"max"}, "<=": {"max"}, ">": {"min"}, ">=": {"min"}, "<>": {"min", "max"}}[op] {
-		call := f.builtin(extreme, y)
-		agg.Calls, tests = append(agg.Calls, call), append(tests, f.call(at, op, x, plain(call.Col)))
+	for _, extreme := range decidingExtremes[op] {
+		call := sc.builtin(extreme, y)
+		agg.Calls = append(agg.Calls, call)
+		tests = append(tests, sc.call(at, op, x, plain(call.Col)))
 	}
-	hasNull := f.call(at, ">", plain(rows.Col), plain(known.Col))
-	result := plan.And(f.call(at, ">", plain(rows.Col), plain(bigint(0))), plan.Or(append(tests, plan.And(hasNull, plan.Null(boolType)))...))
-	return c.close(scalar, f.project(agg, result), boolType)
-}
-
-// attach joins the subqueries in an operator's expressions to its one input. It returns the operator.
-func (b *binder) attach(n plan.Node) plan.Node {
-	if b.subqueries != nil {
-		input, done := n.Inputs()[0], map[*subquery]expr.Expr{}
-		plan.Exprs(n, func(e *expr.Expr) { *e = b.resolve(input, *e, done) })
-	}
-	return n
-}
-
-// resolve replaces the subqueries of e by values of the input, to which it joins them.
-func (b *binder) resolve(input *plan.Node, e expr.Expr, done map[*subquery]expr.Expr) expr.Expr {
-	return expr.Rewrite(e, func(e expr.Expr) expr.Expr {
-		s := b.subqueryOf(e)
-		if s == nil {
-			return e
-		}
-		if done[s] == nil {
-			b.checkJoins(nil, *input)
-			done[s] = b.apply(input, s, e.Inputs())
-		}
-		return done[s]
-	})
-}
-
-func (b *binder) apply(input *plan.Node, s *subquery, args []expr.Expr) expr.Expr {
-	if s.kind == pinned {
-		item := plan.Binding{Col: b.column(args[0]), Expr: args[0]}
-		*input = &plan.Project{Input: *input, Items: append(plan.Keep((*input).Columns()), item)}
-		return item.Col
-	}
-	d := b.dependency(s.params, args)
-	if s.kind == scalar {
-		return d.scalar(input, s.root)
-	}
-	join := &plan.Join{Kind: plan.Mark, Left: *input, Right: s.root, Mark: b.ids.New("mark", boolType)}
-	if s.kind == member {
-		join.In = &plan.JoinKey{Left: args[len(args)-1], Right: s.root.Columns()[0]}
-	}
-	*input = d.join(join)
-	return join.Mark
-}
-
-// filter keeps the rows for which cond, which may be nil, holds. Conditions without subqueries come first,
-// so that fewer rows meet the joins.
-func (b *binder) filter(node plan.Node, cond expr.Expr) plan.Node {
-	var simple, nested []expr.Expr
-	for _, c := range plan.Conjuncts(cond) {
-		if b.hasSubquery(c) {
-			nested = append(nested, c)
-		} else {
-			simple = append(simple, c)
-		}
-	}
-	node = plan.Where(node, simple...)
-	done := map[*subquery]expr.Expr{}
-	for _, c := range nested {
-		kind, test := plan.Semi, c
-		if negated := plan.Operands(c, "not"); negated != nil {
-			kind, test = plan.Anti, negated[0]
-		}
-		s := b.subqueryOf(test)
-		if s == nil || s.kind != exists || done[s] != nil {
-			c = b.resolve(&node, c, done)
-			node = plan.Where(node, c)
-			continue
-		}
-		b.checkJoins(nil, node)
-		args := slices.Clone(test.Inputs())
-		for i, a := range args {
-			args[i] = b.resolve(&node, a, done)
-		}
-		node = b.dependency(s.params, args).join(&plan.Join{Kind: kind, Left: node, Right: s.root})
-	}
-	return node
+	hasNull := sc.call(at, ">", plain(rows.Col), plain(known.Col))
+	tests = append(tests, plan.And(hasNull, plan.Null(boolType))) // a null leaves the answer unknown, unless it is true
+	hasRows := sc.call(at, ">", plain(rows.Col), plain(bigint(0)))
+	result := plan.And(hasRows, plan.Or(tests...))
+	return c.close(scalar, sc.project(agg, result), boolType)
 }

@@ -1,8 +1,6 @@
 package sql
 
 import (
-	"strings"
-
 	"github.com/sqlc-dev/darkwing/ast"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -12,44 +10,70 @@ import (
 
 // summarize aggregates every column of a query in one pass, and unnests the results into a row for each.
 func (b *binder) summarize(at ast.Node, query *relation) *relation {
-	names := strings.Fields("column_name column_type min max approx_unique avg std q25 q50 q75 count null_percentage")
-	agg, lists := &plan.Aggregate{Input: query.node}, make([][]operand, len(names))
-	of := func(name string, args ...operand) operand {
-		call := b.builtin(name, args...)
-		agg.Calls = append(agg.Calls, call)
-		return plain(call.Col)
-	}
-	spelled := func(value operand) expr.Expr { return b.cast(at, value.Expr, textType, false) }
-	rows, null := of("count"), plan.Null(textType)
-	quartiles := plain(&expr.Const{Value: column.NewList(column.ListOf(doubleType), []int32{0, 3},
-		column.New(doubleType, []float64{0.25, 0.5, 0.75}, nil), nil)})
+	agg := &plan.Aggregate{Input: query.node}
+	rows := b.addCall(agg, "count")
+	lists := make([][]operand, len(summaryColumns))
 	for _, e := range query.entries {
-		b.charge(at, len(names))
-		x := plain(e.value)
-		missing := b.call(at, "*", plain(b.call(at, "-", rows, of("count", x))), plain(bigint(100)))
-		share := b.call(at, "/", plain(missing), plain(b.call(at, "nullif", rows, plain(bigint(0)))))
-		row := []expr.Expr{
-			text(e.Name), text(e.Type.String()), spelled(of("min", x)), spelled(of("max", x)), of("approx_count_distinct", x).Expr,
-			null, null, null, null, null, rows.Expr, b.cast(at, share, column.DecimalOf(9, 2), false),
-		}
-		if e.Type.IsNumeric() {
-			row[6] = spelled(of("stddev", x))
-		}
-		if k := e.Type.Kind; e.Type.IsNumeric() || k == column.Date || k == column.Time || k == column.Timestamp {
-			row[5] = spelled(of("avg", x))
-			found := of("quantile_disc", x, quartiles)
-			for i := range 3 {
-				row[7+i] = spelled(plain(b.call(at, "array_extract", found, plain(bigint(int64(i+1))))))
+		b.charge(at, len(summaryColumns))
+		summary := b.summarizeColumn(at, agg, e, rows)
+		for i, name := range summaryColumns {
+			value, ok := summary[name]
+			if !ok {
+				value = plan.Null(textType)
 			}
-		}
-		for i, value := range row {
 			lists[i] = append(lists[i], plain(value))
 		}
 	}
 	node := &plan.Unnest{Input: agg}
-	for i, name := range names {
+	for i, name := range summaryColumns {
 		list := b.call(at, "list_value", lists[i]...)
 		node.Lists = append(node.Lists, plan.Binding{Col: b.ids.New(name, list.Type().Elem()), Expr: list})
 	}
 	return relationOf(&plan.Project{Input: node, Items: plan.Keep(node.Columns()[len(agg.Calls):])})
+}
+
+var summaryColumns = []string{
+	"column_name", "column_type", "min", "max", "approx_unique", "avg", "std", "q25", "q50", "q75", "count",
+	"null_percentage",
+}
+
+// summarizeColumn adds the calls for one column to agg. It returns those of summaryColumns that apply to its type.
+func (b *binder) summarizeColumn(at ast.Node, agg *plan.Aggregate, e entry, rows operand) map[string]expr.Expr {
+	x := plain(e.value)
+	asText := func(value operand) expr.Expr { return b.cast(at, value.Expr, textType, false) }
+	nulls := b.call(at, "-", rows, b.addCall(agg, "count", x))
+	hundredfold := b.call(at, "*", plain(nulls), plain(bigint(100)))
+	divisor := b.call(at, "nullif", rows, plain(bigint(0)))
+	percentage := b.call(at, "/", plain(hundredfold), plain(divisor))
+	summary := map[string]expr.Expr{
+		"column_name":     text(e.Name),
+		"column_type":     text(e.Type.String()),
+		"min":             asText(b.addCall(agg, "min", x)),
+		"max":             asText(b.addCall(agg, "max", x)),
+		"approx_unique":   b.addCall(agg, "approx_count_distinct", x).Expr,
+		"count":           rows.Expr,
+		"null_percentage": b.cast(at, percentage, column.DecimalOf(9, 2), false),
+	}
+	if e.Type.IsNumeric() {
+		summary["std"] = asText(b.addCall(agg, "stddev", x))
+	}
+	isTemporal := e.Type.Kind == column.Date || e.Type.Kind == column.Time || e.Type.Kind == column.Timestamp
+	if !e.Type.IsNumeric() && !isTemporal {
+		return summary
+	}
+	summary["avg"] = asText(b.addCall(agg, "avg", x))
+	fractions := column.New(doubleType, []float64{0.25, 0.5, 0.75}, nil)
+	fractionList := column.NewList(column.ListOf(doubleType), []int32{0, int32(fractions.Len)}, fractions, nil)
+	quartiles := b.addCall(agg, "quantile_disc", x, plain(&expr.Const{Value: fractionList}))
+	for i, name := range []string{"q25", "q50", "q75"} {
+		summary[name] = asText(plain(b.call(at, "array_extract", quartiles, plain(bigint(int64(i+1))))))
+	}
+	return summary
+}
+
+// addCall adds a call to an aggregation, and returns its result.
+func (b *binder) addCall(agg *plan.Aggregate, name string, args ...operand) operand {
+	call := b.builtin(name, args...)
+	agg.Calls = append(agg.Calls, call)
+	return plain(call.Col)
 }

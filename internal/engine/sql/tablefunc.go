@@ -19,19 +19,20 @@ var readers = map[string]string{
 	"read_csv": "read_csv", "read_csv_auto": "read_csv", "read_arrow": "read_arrow",
 }
 
-func (b *binder) tableFunction(t *ast.TableFunctionRef, env *environ) *relation {
+func (b *binder) tableFunction(t *ast.TableFunctionRef, env *queryEnv) *relation {
 	call, ok := t.Function.(*ast.FunctionExpression)
 	refuseIf(!ok || call.Schema != "" && fold(call.Schema) != "main", t, "this table function")
-	name, f := fold(call.FunctionName), b.frame(env, noInput, "the arguments of a table function")
+	name := fold(call.FunctionName)
+	sc := b.scope(env, noInput, "the arguments of a table function")
 	var r *relation
 	var list expr.Expr
 	switch {
 	case readers[name] != "":
 		r = b.readFiles(t, call, readers[name])
 	case name == "unnest":
-		list = b.unnestArgument(t, f.arguments(call.Arguments))
+		list = b.unnestArgument(t, sc.arguments(call.Arguments))
 	case name == "range" || name == "generate_series":
-		args := f.arguments(call.Arguments)
+		args := sc.arguments(call.Arguments)
 		if slices.ContainsFunc(args, func(a operand) bool { return !plan.IsConst(a.Expr) }) {
 			list = b.call(t, name, args...)
 		} else {
@@ -45,19 +46,23 @@ func (b *binder) tableFunction(t *ast.TableFunctionRef, env *environ) *relation 
 		r = b.unnestTable(t, name, list)
 	} else if t.WithOrdinality {
 		node, number := b.numbered(r.node, nil, nil)
-		r.node, r.entries = node, append(r.entries, entry{Field: column.Field{Name: "ordinality", Type: bigintType}, value: number})
+		r.node = node
+		r.entries = append(r.entries, entry{Field: column.Field{Name: "ordinality", Type: bigintType}, value: number})
 	}
 	if readers[name] == "" && t.Alias != "" && t.ColumnNameAlias == nil && !t.WithOrdinality {
 		r.entries = append(r.entries, r.entries[0]) // the only column takes the table's name, and keeps its own
-		r.entries[0].Name, r.entries[1].spare = t.Alias, true
+		r.entries[0].Name = t.Alias
+		r.entries[1].secondName = true
 	}
 	return r.named(t, plan.Name{Table: cmp.Or(t.Alias, name)}, t.ColumnNameAlias)
 }
 
+// unnestTable makes a table of a list's elements.
 func (b *binder) unnestTable(t *ast.TableFunctionRef, name string, list expr.Expr) *relation {
 	input := b.project(oneRow(), list)
 	list = input.Items[0].Col
-	node := &plan.Unnest{Input: b.attach(input), Lists: []plan.Binding{{Col: b.ids.New(name, list.Type().Elem()), Expr: list}}}
+	elements := plan.Binding{Col: b.ids.New(name, list.Type().Elem()), Expr: list}
+	node := &plan.Unnest{Input: b.attach(input), Lists: []plan.Binding{elements}}
 	if t.WithOrdinality {
 		positions := b.call(t, "generate_series", plain(bigint(1)), plain(b.call(t, "len", plain(list))))
 		node.Lists = append(node.Lists, plan.Binding{Col: b.ids.New("ordinality", bigintType), Expr: positions})
@@ -65,6 +70,7 @@ func (b *binder) unnestTable(t *ast.TableFunctionRef, name string, list expr.Exp
 	return relationOf(&plan.Project{Input: node, Items: plan.Keep(node.Columns()[1:])})
 }
 
+// readFiles binds a call such as read_csv('a.csv', header = true).
 func (b *binder) readFiles(at ast.Node, call *ast.FunctionExpression, function string) *relation {
 	var paths []string
 	options := map[string]*column.Vector{}
@@ -87,7 +93,8 @@ func (b *binder) readFiles(at ast.Node, call *ast.FunctionExpression, function s
 		case name == "" && i == 0:
 			paths = texts(value, v)
 		case name == "":
-			fail(value, errs.Invalid, "%s takes its files first, as a string or a list, and then options by name", function)
+			fail(value, errs.Invalid, "%s takes its files first, as a string or a list, and then options by name",
+				function)
 		case options[fold(name)] != nil:
 			fail(value, errs.Invalid, "the option %s is given twice", name)
 		default:
@@ -102,7 +109,8 @@ func (b *binder) readFiles(at ast.Node, call *ast.FunctionExpression, function s
 
 // fileOption turns an option that maps column names to type names into a null of the struct that it describes.
 func (b *binder) fileOption(at ast.Node, name string, v *column.Vector) *column.Vector {
-	if name != "types" && name != "dtypes" && name != "columns" && name != "column_types" || v.Type.Kind != column.Struct || v.IsNull(0) {
+	namesTypes := slices.Contains([]string{"types", "dtypes", "columns", "column_types"}, name)
+	if !namesTypes || v.Type.Kind != column.Struct || v.IsNull(0) {
 		return v
 	}
 	fields := slices.Clone(v.Type.Fields)
@@ -111,16 +119,23 @@ func (b *binder) fileOption(at ast.Node, name string, v *column.Vector) *column.
 		if len(written) != 1 {
 			fail(at, errs.Invalid, "%s takes one type name for each column", name)
 		}
-		b.stored(at, "in the type "+strconv.Quote(written[0])+": ", "SELECT CAST(NULL AS "+written[0]+")", func(node ast.QueryNode) {
-			var cast *ast.CastExpression
-			if s, ok := node.(*ast.SelectNode); ok && len(s.SelectList) == 1 && b.script.Len() == 1 {
-				cast, _ = s.SelectList[0].(*ast.CastExpression)
-			}
-			if cast == nil || cast.End() != len(b.script.text) || cast.Pos() != len("SELECT ") {
-				fail(nil, errs.Invalid, "it is not a type name")
-			}
-			fields[i].Type = b.typeOf(cast.CastType, 0)
-		})
+		fields[i].Type = b.parseType(at, written[0])
 	}
 	return column.Nulls(column.StructOf(fields...), 1)
+}
+
+// parseType reads the name of a type from a string. The parser reads only whole statements, so the name is put into a
+// cast, and the statement must then be that cast and nothing more.
+func (b *binder) parseType(at ast.Node, name string) (t *column.Type) {
+	b.bindStored(at, "in the type "+strconv.Quote(name)+": ", "SELECT CAST(NULL AS "+name+")", func(node ast.QueryNode) {
+		var cast *ast.CastExpression
+		if s, ok := node.(*ast.SelectNode); ok && len(s.SelectList) == 1 && b.script.Len() == 1 {
+			cast, _ = s.SelectList[0].(*ast.CastExpression)
+		}
+		if cast == nil || cast.End() != len(b.script.text) || cast.Pos() != len("SELECT ") {
+			fail(nil, errs.Invalid, "it is not a type name")
+		}
+		t = b.typeOf(cast.CastType, 0)
+	})
+	return t
 }

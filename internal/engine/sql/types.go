@@ -2,9 +2,8 @@ package sql
 
 import (
 	"maps"
-	"math/big"
+	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -13,6 +12,17 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/seams"
+)
+
+const (
+	floatMantissaBits  = 24
+	doubleMantissaBits = 53
+	maxDecimalDigits   = 38
+
+	// These are DuckDB's.
+	defaultDecimalPrecision = 18
+	defaultDecimalScale     = 3
+	maxArrayLength          = 100_000
 )
 
 var (
@@ -42,14 +52,16 @@ var typeNames = func() map[string]*column.Type {
 		}
 	}
 	for suffix, unit := range map[string]arrow.TimeUnit{
-		"_s": arrow.Second, "_ms": arrow.Millisecond, "": arrow.Microsecond, "_us": arrow.Microsecond, "_ns": arrow.Nanosecond,
+		"_s": arrow.Second, "_ms": arrow.Millisecond, "_us": arrow.Microsecond, "_ns": arrow.Nanosecond,
+		"": arrow.Microsecond,
 	} {
 		types["time"+suffix] = column.TimeOf(unit)
 		types["duration"+suffix] = column.DurationOf(unit)
 		types["timestamp"+suffix] = column.TimestampOf(unit, "")
 		types["timestamptz"+suffix] = column.TimestampOf(unit, "UTC")
 	}
-	types["datetime"], types["timestamp with time zone"] = types["timestamp"], types["timestamptz"]
+	types["datetime"] = types["timestamp"]
+	types["timestamp with time zone"] = types["timestamptz"]
 	return types
 }()
 
@@ -59,6 +71,7 @@ var missingTypes = []string{
 	"uhugeint", "uint128", "union", "uuid", "variant", "varint",
 }
 
+// namedType finds a type that takes no arguments. A timestamp with a zone gets the session's.
 func (b *binder) namedType(at ast.Node, name string) *column.Type {
 	t := typeNames[fold(name)]
 	if t == nil {
@@ -71,115 +84,107 @@ func (b *binder) namedType(at ast.Node, name string) *column.Type {
 	return t
 }
 
+// typeOf binds a type. depth is how many types it stands inside.
 func (b *binder) typeOf(t *ast.TypeExpression, depth int) *column.Type {
 	if depth > seams.MaxDepth {
 		fail(t, errs.Invalid, "the type nests deeper than the limit of %d", seams.MaxDepth)
 	}
 	refuseIf(t.Schema != "", t, "a qualified type name")
-	arity := func(least, most int) {
-		if len(t.Args) < least || len(t.Args) > most {
-			fail(t, errs.Invalid, "wrong number of arguments for the type %s", strings.ToUpper(t.TypeName))
-		}
-	}
-	child := func(i int) *column.Type {
-		kid, ok := t.Args[i].(*ast.TypeExpression)
-		if !ok {
-			fail(t, errs.Invalid, "%s takes types as its arguments", strings.ToUpper(t.TypeName))
-		}
-		return b.typeOf(kid, depth+1)
-	}
-	number := func(i int, least, most, absent int32) int32 {
-		if i >= len(t.Args) {
-			return absent
-		}
-		c, ok := t.Args[i].(*ast.ConstantExpression)
-		refuseIf(t.Args[i].GetAlias() != "", t, strings.ToUpper(t.Args[i].GetAlias()))
-		if !ok || c.Literal.Kind != ast.LiteralInteger || c.Value.Int64 < int64(least) || c.Value.Int64 > int64(most) {
-			fail(t, errs.Invalid, "argument %d of %s must be an integer from %d to %d", i+1, strings.ToUpper(t.TypeName), least, most)
-		}
-		return int32(c.Value.Int64)
-	}
 	switch fold(t.TypeName) {
 	case "decimal", "numeric", "dec":
-		if arity(0, 2); len(t.Args) == 0 {
-			return column.DecimalOf(18, 3)
+		checkTypeArity(t, 0, 2)
+		if len(t.Args) == 0 {
+			return column.DecimalOf(defaultDecimalPrecision, defaultDecimalScale)
 		}
-		precision := number(0, 1, 38, 0)
-		return column.DecimalOf(precision, number(1, 0, precision, 0))
+		precision := typeNumber(t, 0, 1, maxDecimalDigits)
+		return column.DecimalOf(precision, typeNumber(t, 1, 0, precision))
 	case "float":
-		if number(0, 1, 53, 1) > 24 {
+		if typeNumber(t, 0, 1, doubleMantissaBits) > floatMantissaBits {
 			return doubleType
 		}
 		return column.Of(column.Float32)
 	case "enum":
-		arity(1, len(t.Args))
-		texts := make([]string, len(t.Args))
-		for i, arg := range t.Args {
-			c, ok := arg.(*ast.ConstantExpression)
-			if !ok || c.Literal.Kind != ast.LiteralString {
-				fail(t, errs.Invalid, "ENUM takes strings as its arguments")
-			}
-			texts[i] = c.Literal.Text
-		}
-		categories := column.CategoriesOf(texts...)
-		if categories.Len() < len(texts) {
-			fail(t, errs.Invalid, "the ENUM lists a value twice")
-		}
-		return column.EnumOf(categories)
+		return enumType(t)
 	case "list":
-		arity(1, 1)
-		return column.ListOf(child(0))
+		checkTypeArity(t, 1, 1)
+		return column.ListOf(b.childType(t, 0, depth))
 	case "array":
-		arity(2, 2)
-		return column.ArrayOf(child(0), number(1, 1, 100_000, 0))
+		checkTypeArity(t, 2, 2)
+		return column.ArrayOf(b.childType(t, 0, depth), typeNumber(t, 1, 1, maxArrayLength))
 	case "map":
-		arity(2, 2)
-		return column.MapOf(child(0), child(1))
+		checkTypeArity(t, 2, 2)
+		return column.MapOf(b.childType(t, 0, depth), b.childType(t, 1, depth))
 	case "struct":
-		arity(1, len(t.Args))
-		fields, seen := make([]column.Field, len(t.Args)), map[string]bool{}
-		for i, arg := range t.Args {
-			if fields[i] = (column.Field{Name: arg.GetAlias(), Type: child(i)}); seen[fold(arg.GetAlias())] {
-				fail(arg, errs.Invalid, "the struct has two fields named %q", arg.GetAlias())
-			}
-			seen[fold(arg.GetAlias())] = true
-		}
-		return column.StructOf(fields...)
+		return b.structType(t, depth)
 	}
 	named := b.namedType(t, t.TypeName)
 	if named.Kind == column.String {
-		arity(0, 1)
-		number(0, 0, 1<<31-1, 0) // as in DuckDB, a length is no constraint
+		checkTypeArity(t, 0, 1)
+		typeNumber(t, 0, 0, math.MaxInt32) // as in DuckDB, a length is no constraint
 	} else {
-		arity(0, 0)
+		checkTypeArity(t, 0, 0)
 	}
 	return named
 }
 
-// numberValue gives a numeric literal the narrowest of DuckDB's literal types that holds it.
-func numberValue(at ast.Node, text string) *column.Vector {
-	text = strings.ReplaceAll(text, "_", "")
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-		if -1<<31 < n && n < 1<<31 {
-			return column.Scalar(intType, int32(n))
+func checkTypeArity(t *ast.TypeExpression, least, most int) {
+	if len(t.Args) < least || len(t.Args) > most {
+		fail(t, errs.Invalid, "wrong number of arguments for the type %s", strings.ToUpper(t.TypeName))
+	}
+}
+
+// childType binds argument i of a type as a type.
+func (b *binder) childType(t *ast.TypeExpression, i, depth int) *column.Type {
+	child, ok := t.Args[i].(*ast.TypeExpression)
+	if !ok {
+		fail(t, errs.Invalid, "%s takes types as its arguments", strings.ToUpper(t.TypeName))
+	}
+	return b.typeOf(child, depth+1)
+}
+
+// typeNumber returns argument i of a type, which must be an integer from least to most. Left out, it is least.
+func typeNumber(t *ast.TypeExpression, i int, least, most int32) int32 {
+	if i >= len(t.Args) {
+		return least
+	}
+	refuseIf(t.Args[i].GetAlias() != "", t, strings.ToUpper(t.Args[i].GetAlias()))
+	c, ok := t.Args[i].(*ast.ConstantExpression)
+	isInteger := ok && c.Literal.Kind == ast.LiteralInteger
+	if !isInteger || c.Value.Int64 < int64(least) || c.Value.Int64 > int64(most) {
+		fail(t, errs.Invalid, "argument %d of %s must be an integer from %d to %d",
+			i+1, strings.ToUpper(t.TypeName), least, most)
+	}
+	return int32(c.Value.Int64)
+}
+
+func enumType(t *ast.TypeExpression) *column.Type {
+	checkTypeArity(t, 1, len(t.Args))
+	texts := make([]string, len(t.Args))
+	for i, arg := range t.Args {
+		c, ok := arg.(*ast.ConstantExpression)
+		if !ok || c.Literal.Kind != ast.LiteralString {
+			fail(t, errs.Invalid, "ENUM takes strings as its arguments")
 		}
-		return column.Scalar(bigintType, n)
+		texts[i] = c.Literal.Text
 	}
-	whole, fraction, point := strings.Cut(text, ".")
-	digits := len(strings.TrimPrefix(whole, "-")) + len(fraction)
-	if point && digits <= 38 || !point && digits <= 64 {
-		if n, ok := new(big.Int).SetString(whole+fraction, 10); ok && n.BitLen() < 128 {
-			t := column.Of(column.Int128)
-			if point {
-				t = column.DecimalOf(int32(digits), int32(len(fraction)))
-			}
-			low := new(big.Int).And(n, new(big.Int).SetUint64(1<<64-1)).Uint64()
-			return column.Scalar(t, seams.Int128{Hi: n.Rsh(n, 64).Int64(), Lo: low})
+	categories := column.CategoriesOf(texts...)
+	if categories.Len() < len(texts) {
+		fail(t, errs.Invalid, "the ENUM lists a value twice")
+	}
+	return column.EnumOf(categories)
+}
+
+func (b *binder) structType(t *ast.TypeExpression, depth int) *column.Type {
+	checkTypeArity(t, 1, len(t.Args))
+	fields := make([]column.Field, len(t.Args))
+	seen := map[string]bool{}
+	for i, arg := range t.Args {
+		name := arg.GetAlias()
+		fields[i] = column.Field{Name: name, Type: b.childType(t, i, depth)}
+		if seen[fold(name)] {
+			fail(arg, errs.Invalid, "the struct has two fields named %q", name)
 		}
+		seen[fold(name)] = true
 	}
-	f, err := strconv.ParseFloat(text, 64)
-	if err != nil {
-		fail(at, errs.Invalid, "%s is not a number that a DOUBLE holds", text)
-	}
-	return column.Scalar(doubleType, f)
+	return column.StructOf(fields...)
 }

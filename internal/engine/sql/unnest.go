@@ -24,10 +24,10 @@ type unnestCall struct {
 	parentNames bool
 }
 
-func (f *frame) unnestOptions(e *ast.FunctionExpression) unnestCall {
+func (sc *scope) unnestOptions(e *ast.FunctionExpression) unnestCall {
 	call := unnestCall{depth: 1}
 	isTrue := func(option ast.Expr) bool {
-		v := f.constant(option, boolType, "unnest")
+		v := sc.constant(option, boolType, "unnest")
 		return !v.IsNull(0) && v.Bool(0)
 	}
 	for _, arg := range e.Arguments {
@@ -37,7 +37,7 @@ func (f *frame) unnestOptions(e *ast.FunctionExpression) unnestCall {
 				call.depth = math.MaxInt32
 			}
 		case "max_depth":
-			v := f.constant(arg.Expr, intType, "unnest")
+			v := sc.constant(arg.Expr, intType, "unnest")
 			if v.IsNull(0) || column.At[int32](v, 0) < 1 {
 				fail(arg.Expr, errs.Invalid, "the max_depth of unnest must be at least 1")
 			}
@@ -52,8 +52,8 @@ func (f *frame) unnestOptions(e *ast.FunctionExpression) unnestCall {
 }
 
 // unnest binds unnest(list) in a select list.
-func (f *frame) unnest(e *ast.FunctionExpression) expr.Expr {
-	value, structLevels := f.unnestLists(e, f.unnestOptions(e))
+func (sc *scope) unnest(e *ast.FunctionExpression) expr.Expr {
+	value, structLevels := sc.unnestLists(e, sc.unnestOptions(e))
 	if structLevels > 0 {
 		fail(e, errs.Invalid, "unnest of a struct gives several columns, so it cannot stand inside an expression")
 	}
@@ -61,22 +61,22 @@ func (f *frame) unnest(e *ast.FunctionExpression) expr.Expr {
 }
 
 // unnestLists takes apart the lists of a call. If that leaves a struct, it also returns the depth that is left for it.
-func (f *frame) unnestLists(at ast.Node, call unnestCall) (value expr.Expr, structLevels int) {
-	args := f.arguments(call.args)
+func (sc *scope) unnestLists(at ast.Node, call unnestCall) (value expr.Expr, structLevels int) {
+	args := sc.arguments(call.args)
 	if len(args) == 1 && args[0].name == "" && args[0].Type().Kind == column.Struct {
 		return args[0].Expr, call.depth
 	}
-	value = f.unnestArgument(at, args)
+	value = sc.unnestArgument(at, args)
 	levels := 0
 	for t := value.Type(); levels < call.depth && isList(t); t = t.Elem() {
 		levels++
 	}
-	nested := f.sel != nil && plan.SetOf(f.sel.unnested()).Touches(value)
+	nested := sc.sel != nil && plan.SetOf(sc.sel.unnested()).Touches(value)
 	for later := levels - 1; later >= 0; later-- {
 		if later == 0 || nested {
-			value = f.unnestOnce(at, plain(value))
+			value = sc.unnestOnce(at, plain(value))
 		} else {
-			value = f.unnestAhead(at, value, later)
+			value = sc.unnestAhead(at, value, later)
 		}
 	}
 	if value.Type().Kind == column.Struct {
@@ -85,57 +85,62 @@ func (f *frame) unnestLists(at ast.Node, call unnestCall) (value expr.Expr, stru
 	return value, structLevels
 }
 
-func (f *frame) checkUnnestAllowed(at ast.Node) {
-	if f.allow&unnests == 0 {
-		fail(at, errs.Invalid, "unnest is not allowed in %s", f.clause)
+func (sc *scope) checkUnnestAllowed(at ast.Node) {
+	if sc.allow&unnests == 0 {
+		fail(at, errs.Invalid, "unnest is not allowed in %s", sc.clause)
 	}
 }
 
-// unnestAhead is a step of a recursive unnest that has some later ones. As in DuckDB, unnests of different depths end
-// together: it is their innermost lists that go side by side.
-func (f *frame) unnestAhead(at ast.Node, value expr.Expr, later int) expr.Expr {
-	f.checkUnnestAllowed(at)
-	s, list := f.sel, f.unnestArgument(at, []operand{plain(value)})
+// unnestAhead plans a step of a recursive unnest, after which later more steps follow. As in DuckDB, unnests of
+// different depths end together: it is their innermost lists that go side by side.
+func (sc *scope) unnestAhead(at ast.Node, value expr.Expr, later int) expr.Expr {
+	sc.checkUnnestAllowed(at)
+	s := sc.sel
+	list := sc.unnestArgument(at, []operand{plain(value)})
 	if i, added := s.lists.Add(signature(strconv.Itoa(later), []expr.Expr{list}, nil)); !added {
 		return s.elems[i]
 	}
-	for len(s.ahead) < later {
-		s.ahead = slices.Insert(s.ahead, 0, nil)
+	for len(s.earlyUnnests) < later {
+		s.earlyUnnests = slices.Insert(s.earlyUnnests, 0, nil)
 	}
-	col := f.ids.New("unnest", list.Type().Elem())
-	step := &s.ahead[len(s.ahead)-later]
+	col := sc.ids.New("unnest", list.Type().Elem())
+	step := &s.earlyUnnests[len(s.earlyUnnests)-later]
 	*step = append(*step, plan.Binding{Col: col, Expr: list})
 	s.elems = append(s.elems, col)
 	return col
 }
 
 // unnestSteps returns the lists to take apart at each step, in order.
-func (s *selection) unnestSteps() [][]plan.Binding { return slices.Concat(s.ahead, s.unnests) }
+func (s *selection) unnestSteps() [][]plan.Binding { return slices.Concat(s.earlyUnnests, s.unnests) }
 
 // unnested returns the columns that those steps make.
-func (s *selection) unnested() []*expr.Col {
-	return (&plan.Project{Items: slices.Concat(s.unnestSteps()...)}).Columns()
-}
+func (s *selection) unnested() []*expr.Col { return columnsOf(slices.Concat(s.unnestSteps()...)) }
+
+func columnsOf(items []plan.Binding) []*expr.Col { return (&plan.Project{Items: items}).Columns() }
 
 // unnestOnce returns the column of a list's elements. Lists that lie equally deep in unnests go side by side.
-func (f *frame) unnestOnce(at ast.Node, args ...operand) expr.Expr {
-	f.checkUnnestAllowed(at)
-	s, list := f.sel, f.unnestArgument(at, args)
+func (sc *scope) unnestOnce(at ast.Node, args ...operand) expr.Expr {
+	sc.checkUnnestAllowed(at)
+	s := sc.sel
+	list := sc.unnestArgument(at, args)
 	if i, added := s.lists.Add(list); !added {
 		return s.elems[i]
 	}
+	// It belongs to the step after the last one whose elements it uses.
 	level := len(s.unnests)
-	for level > 0 && !plan.SetOf((&plan.Project{Items: s.unnests[level-1]}).Columns()).Touches(list) {
+	for level > 0 && !plan.SetOf(columnsOf(s.unnests[level-1])).Touches(list) {
 		level--
 	}
 	if level == len(s.unnests) {
 		s.unnests = append(s.unnests, nil)
 	}
-	col := f.ids.New("unnest", list.Type().Elem())
-	s.unnests[level], s.elems = append(s.unnests[level], plan.Binding{Col: col, Expr: list}), append(s.elems, col)
+	col := sc.ids.New("unnest", list.Type().Elem())
+	s.unnests[level] = append(s.unnests[level], plan.Binding{Col: col, Expr: list})
+	s.elems = append(s.elems, col)
 	return col
 }
 
+// expandLists plans the steps of unnesting.
 func (b *binder) expandLists(node plan.Node, levels [][]plan.Binding) plan.Node {
 	for _, lists := range levels {
 		node = b.attach(&plan.Unnest{Input: node, Lists: lists})
@@ -143,6 +148,7 @@ func (b *binder) expandLists(node plan.Node, levels [][]plan.Binding) plan.Node 
 	return node
 }
 
+// unnestArgument checks the arguments of unnest, and returns the one list.
 func (b *binder) unnestArgument(at ast.Node, args []operand) expr.Expr {
 	for _, a := range args {
 		refuseIf(a.name != "", at, "the option "+a.name+" of unnest")
@@ -150,7 +156,8 @@ func (b *binder) unnestArgument(at ast.Node, args []operand) expr.Expr {
 	if len(args) != 1 {
 		fail(at, errs.Invalid, "unnest takes one list")
 	}
-	switch t := args[0].Type(); t.Kind {
+	t := args[0].Type()
+	switch t.Kind {
 	case column.Null:
 		return plan.Null(column.ListOf(nullType))
 	case column.Array:
@@ -162,23 +169,19 @@ func (b *binder) unnestArgument(at ast.Node, args []operand) expr.Expr {
 	return args[0].Expr
 }
 
-func stringLiteral(s string) ast.Expr {
-	return &ast.ConstantExpression{Literal: ast.Literal{Kind: ast.LiteralString, Text: s}}
-}
-
 // unnestStruct expands an item unnest(s) into the fields of s, if that is a struct or, recursively, a list of them.
 // It returns any other item as it is.
-func (f *frame) unnestStruct(whole item) (items []item) {
+func (sc *scope) unnestStruct(whole item) (items []item) {
 	e, ok := whole.written.(*ast.FunctionExpression)
 	if !ok || !isUnnest(e.FunctionName) {
 		return []item{whole}
 	}
 	// Only the type is wanted, so what the argument asks for goes to a selection that is thrown away.
-	trial := f.in(f.clause, aggregates|windows|unnests)
-	trial.sel = &selection{items: f.sel.items, byAlias: f.sel.byAlias, trial: true}
-	trial.aliases = len(f.sel.items)
+	trial := sc.in(sc.clause, aggregates|windows|unnests)
+	trial.sel = &selection{items: sc.sel.items, byAlias: sc.sel.byAlias, trial: true}
+	trial.aliases = len(sc.sel.items)
 	trial.star = whole.entry
-	call := f.unnestOptions(e)
+	call := sc.unnestOptions(e)
 	value, levels := trial.unnestLists(e, call)
 	if levels == 0 {
 		return []item{whole}
@@ -203,11 +206,11 @@ func (f *frame) unnestStruct(whole item) (items []item) {
 }
 
 // unnestField binds an item that unnestStruct made.
-func (f *frame) unnestField(it *item) expr.Expr {
+func (sc *scope) unnestField(it *item) expr.Expr {
 	e := it.written.(*ast.FunctionExpression)
-	value, _ := f.unnestLists(e, f.unnestOptions(e))
+	value, _ := sc.unnestLists(e, sc.unnestOptions(e))
 	for _, i := range it.path {
-		value = f.fieldAt(e, value, i)
+		value = sc.fieldAt(e, value, i)
 	}
 	return value
 }

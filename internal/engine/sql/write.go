@@ -15,7 +15,8 @@ import (
 // target finds the table that a statement writes to.
 func (b *binder) target(at ast.Node, name plan.Name) *Relation {
 	table, err := b.Catalog.Lookup(b.ctx, name)
-	if check(at, err); table == nil {
+	check(at, err)
+	if table == nil {
 		b.noTable(at, name)
 	}
 	if !table.Stored {
@@ -26,145 +27,50 @@ func (b *binder) target(at ast.Node, name plan.Name) *Relation {
 
 // storedExpr binds an expression that the catalog keeps as text.
 func (b *binder) storedExpr(at ast.Node, clause, text string, input *relation) (value expr.Expr) {
-	b.stored(at, "in "+clause+": ", "SELECT "+text, func(node ast.QueryNode) {
-		value = b.frame(&environ{}, input, clause).bind(node.(*ast.SelectNode).SelectList[0]).Expr
+	b.bindStored(at, "in "+clause+": ", "SELECT "+text, func(node ast.QueryNode) {
+		value = b.scope(&queryEnv{}, input, clause).bind(node.(*ast.SelectNode).SelectList[0]).Expr
 		refuseIf(b.hasSubquery(value), nil, "a subquery")
 	})
 	return value
 }
 
 // assigned binds the value for column i of a table. A nil expression is DEFAULT.
-func (f *frame) assigned(table *Relation, i int, e ast.Expr) expr.Expr {
-	t := table.fields()[i].Type
-	if _, isDefault := e.(*ast.DefaultExpression); e != nil && !isDefault {
-		return f.cast(e, f.bind(e).Expr, t, false)
+func (sc *scope) assigned(table *Relation, i int, e ast.Expr) expr.Expr {
+	if _, isDefault := e.(*ast.DefaultExpression); e == nil || isDefault {
+		return sc.defaultValue(e, table, i)
 	}
+	return sc.cast(e, sc.bind(e).Expr, table.fields()[i].Type, false)
+}
+
+// defaultValue binds the DEFAULT of column i of a table, which is null if it has none.
+func (b *binder) defaultValue(at ast.Node, table *Relation, i int) expr.Expr {
+	t := table.fields()[i].Type
 	if text := table.defaultOf(i); text != "" {
-		return f.cast(e, f.storedExpr(e, "DEFAULT", text, noInput), t, false)
+		return b.cast(at, b.storedExpr(at, "DEFAULT", text, noInput), t, false)
 	}
 	return plan.Null(t)
 }
 
-// places returns the positions of named columns of a table. No names mean all columns.
-func (b *binder) places(at ast.Node, table *Relation, names []string) (places []int) {
+// positionsOf returns the positions of named columns of a table. No names mean all columns.
+func (b *binder) positionsOf(at ast.Node, table *Relation, names []string) (positions []int) {
 	fields := table.fields()
 	if names == nil {
 		for i := range fields {
-			places = append(places, i)
+			positions = append(positions, i)
 		}
-		return places
+		return positions
 	}
-	columns, taken := b.scan("", table.Source), make([]bool, len(fields))
+	columns := b.scan("", table.Source)
+	taken := make([]bool, len(fields))
 	for _, name := range names {
-		i := columns.need(at, name, "table "+strconv.Quote(table.Name.Table))
+		i := columns.mustFind(at, name, "table "+strconv.Quote(table.Name.Table))
 		if taken[i] {
 			fail(at, errs.Invalid, "column %q is given twice", name)
 		}
-		places, taken[i] = append(places, i), true
+		positions = append(positions, i)
+		taken[i] = true
 	}
-	return places
-}
-
-// insertedValues returns the list of INSERT ... VALUES, or nil if the statement has a query.
-func insertedValues(s *ast.InsertStatement) *ast.ExpressionListRef {
-	if s.Query == nil || s.ColumnOrder == ast.InsertByName {
-		return nil
-	}
-	n, ok := s.Query.Node.(*ast.SelectNode)
-	if !ok || len(n.Modifiers)+len(n.CTEs.Entries) > 0 {
-		return nil
-	}
-	list, _ := n.FromTable.(*ast.ExpressionListRef)
-	return list
-}
-
-// insertParamRows binds the insertion of one row, for many rows of parameters, as that of a query over them.
-// What does not bind so, such as a parameter that must be a constant, may still do so a row at a time.
-func (b *binder) insertParamRows(stmt ast.Stmt) (out plan.Statement, err error) {
-	s, ok := stmt.(*ast.InsertStatement)
-	if !ok || len(b.ParamRows.Fields()) != len(b.script.params) {
-		return nil, ErrRowAtATime
-	}
-	if list := insertedValues(s); list == nil || len(list.Values) != 1 {
-		return nil, ErrRowAtATime
-	}
-	if refusal := attempt(func() { out = b.insert(s) }); refusal != nil {
-		return nil, ErrRowAtATime
-	}
-	if b.subqueries != nil { // a subquery would have to see the rows before
-		return nil, ErrRowAtATime
-	}
-	return out, nil
-}
-
-func (b *binder) insert(s *ast.InsertStatement) plan.Statement {
-	refuseIf(s.Returning != nil, s, "RETURNING")
-	refuseIf(s.Overriding != "", s, "OVERRIDING")
-	table, env := b.target(s, plan.Name{Catalog: s.Catalog, Schema: s.Schema, Table: s.Table}), (&environ{}).with(s.CTEs)
-	if s.Query == nil {
-		return b.insertRows(s, table, nil, &relation{node: oneRow()})
-	}
-	list := insertedValues(s)
-	if list == nil {
-		query, names := b.query(s.Query.Node, env), s.Columns
-		if s.ColumnOrder == ast.InsertByName {
-			refuseIf(names != nil, s, "BY NAME with a list of columns")
-			names = query.names()
-		}
-		return b.insertRows(s, table, b.places(s, table, names), query)
-	}
-	// Each value is cast straight to its column's type, whatever the other rows hold.
-	var params *relation
-	if b.ParamRows != nil {
-		params = b.scan("parameters", b.ParamRows)
-		b.paramCols = params.node.Columns()
-	}
-	f, places, written := b.frame(env, noInput, "VALUES"), b.places(s, table, s.Columns), list.Values
-	checkWidth(written[0][0], table, places, len(written[0]))
-	rows := make([][]expr.Expr, len(written))
-	for r, row := range written {
-		rows[r] = make([]expr.Expr, len(row))
-		for c, e := range row {
-			rows[r][c] = f.assigned(table, places[c], e)
-		}
-	}
-	first := b.project(nil, rows[0]...)
-	if params != nil {
-		first.Input = params.node
-		return b.insertRows(s, table, places, relationOf(first))
-	}
-	return b.insertRows(s, table, places, relationOf(b.rowsOf(first.Columns(), rows)))
-}
-
-func checkWidth(at ast.Node, table *Relation, places []int, width int) {
-	if width != len(places) {
-		fail(at, errs.Invalid, "%d values are given for %d columns of table %q", width, len(places), table.Name.Table)
-	}
-}
-
-// insertRows inserts a query's columns at places, and defaults elsewhere.
-func (b *binder) insertRows(at ast.Node, table *Relation, places []int, query *relation) plan.Statement {
-	checkWidth(at, table, places, len(query.entries))
-	fields := table.fields()
-	values := make([]expr.Expr, len(fields))
-	for i, place := range places {
-		b.inferFrom(query.node, i, fields[place].Type)
-		value := b.selectedTimeParam(query.node, query.entries[i].value)
-		values[place] = b.cast(at, value, fields[place].Type, false)
-	}
-	for i := range values {
-		if values[i] == nil {
-			values[i] = b.frame(nil, nil, "").assigned(table, i, nil)
-		}
-	}
-	rows := b.project(query.node, values...)
-	if s, ok := at.(*ast.InsertStatement); ok && s.OnConflict != nil {
-		if places == nil {
-			places = b.places(at, table, nil)
-		}
-		return b.onConflict(s, table, places, rows)
-	}
-	return &plan.Insert{Table: table.Name, From: b.constrain(at, table, rows, nil)}
+	return positions
 }
 
 // writable scans a table for UPDATE or DELETE. It returns its columns, and the column of row identities.
@@ -179,20 +85,24 @@ func (b *binder) writable(ref ast.TableRef) (*Relation, *relation, *expr.Col) {
 	return table, rows.named(t, name, nil), id
 }
 
+// scanWithIDs scans a table, with one more column for the identity of each row.
 func (b *binder) scanWithIDs(table *Relation) (*relation, *expr.Col) {
-	rows, id := b.scan(table.Name.Table, table.Source), b.ids.New("rowid", bigintType)
+	rows := b.scan(table.Name.Table, table.Source)
+	id := b.ids.New("rowid", bigintType)
 	scan := rows.node.(*plan.Scan)
-	scan.Cols, scan.Paths, scan.Output = append(scan.Cols, id), append(scan.Paths, source.Path{source.RowID}), scan.Output+1
+	scan.Cols = append(scan.Cols, id)
+	scan.Paths = append(scan.Paths, source.Path{source.RowID})
+	scan.Output++
 	return rows, id
 }
 
 // matching joins a table's rows to those of FROM or USING, and filters them.
-func (b *binder) matching(rows *relation, others []ast.TableRef, where ast.Expr, env *environ) *relation {
+func (b *binder) matching(rows *relation, others []ast.TableRef, where ast.Expr, env *queryEnv) *relation {
 	for _, other := range others {
 		rows = b.joinTo(rows, &ast.JoinRef{Right: other, JoinType: ast.JoinInner}, env)
 	}
 	if where != nil {
-		rows.node = b.filter(rows.node, b.frame(env, rows, "WHERE").predicate(where))
+		rows.node = b.filter(rows.node, b.scope(env, rows, "WHERE").predicate(where))
 	}
 	return rows
 }
@@ -200,45 +110,49 @@ func (b *binder) matching(rows *relation, others []ast.TableRef, where ast.Expr,
 func (b *binder) delete(s *ast.DeleteStatement) plan.Statement {
 	refuseIf(s.Returning != nil, s, "RETURNING")
 	table, rows, id := b.writable(s.Table)
-	var node plan.Node = b.project(b.matching(rows, s.Using, s.Where, (&environ{}).with(s.CTEs)).node, id)
-	if s.Using != nil {
+	rows = b.matching(rows, s.Using, s.Where, (&queryEnv{}).with(s.CTEs))
+	var node plan.Node = b.project(rows.node, id)
+	if s.Using != nil { // a row may have several matches
 		node = b.distinct(node)
 	}
 	return &plan.Delete{Table: table.Name, From: node}
 }
 
-// assignments puts the values of SET in their columns' places, which it returns in ascending order.
-func (f *frame) assignments(table *Relation, set *ast.UpdateSetInfo, values []expr.Expr) []int {
+// assignments puts the values of SET at their columns' positions, which it returns in ascending order.
+func (sc *scope) assignments(table *Relation, set *ast.UpdateSetInfo, values []expr.Expr) []int {
 	var names []string
 	for _, path := range set.Columns {
 		refuseIf(len(path) != 1, set, "a qualified column in SET")
 		names = append(names, path[0])
 	}
-	places := f.places(set, table, names)
-	for i, place := range places {
-		values[place] = f.assigned(table, place, set.Expressions[i])
+	positions := sc.positionsOf(set, table, names)
+	for i, pos := range positions {
+		values[pos] = sc.assigned(table, pos, set.Expressions[i])
 	}
-	slices.Sort(places)
-	return places
+	slices.Sort(positions)
+	return positions
 }
 
 func (b *binder) update(s *ast.UpdateStatement) plan.Statement {
 	refuseIf(s.Returning != nil, s, "RETURNING")
 	table, rows, id := b.writable(s.Table)
-	env, values := (&environ{}).with(s.CTEs), exprsOf(rows.node.Columns())
+	env := (&queryEnv{}).with(s.CTEs)
+	values := exprsOf(rows.node.Columns())
 	var others []ast.TableRef
 	if s.From != nil {
 		others = append(others, s.From)
 	}
-	if rows = b.matching(rows, others, s.Where, env); s.From != nil {
+	rows = b.matching(rows, others, s.Where, env)
+	if s.From != nil { // a row may have several matches, and is updated once
 		rows.node = b.firstOfEach(rows.node, []expr.Expr{id}, nil)
 	}
-	places := b.frame(env, rows, "SET").assignments(table, s.SetInfo, values)
-	node := b.constrain(s, table, b.attach(b.project(rows.node, values...)), places)
+	positions := b.scope(env, rows, "SET").assignments(table, s.SetInfo, values)
+	node := b.constrain(s, table, b.attach(b.project(rows.node, values...)), positions)
 	cols := node.Columns()
 	var changed []expr.Expr
-	for _, place := range places {
-		changed = append(changed, cols[place])
+	for _, pos := range positions {
+		changed = append(changed, cols[pos])
 	}
-	return &plan.Update{Table: table.Name, Columns: places, From: b.project(node, append(changed, cols[len(cols)-1])...)}
+	id = cols[len(cols)-1]
+	return &plan.Update{Table: table.Name, Columns: positions, From: b.project(node, append(changed, id)...)}
 }

@@ -12,13 +12,15 @@ import (
 
 var errEnough = errors.New("no more rows are wanted")
 
-// run executes a query of one column, on whose result the statement's plan depends. take reports whether it
+// execute runs a query of one column, on whose result the statement's plan depends. take reports whether it
 // wants more.
-func (b *binder) run(at ast.Node, what string, node plan.Node, take func(*column.Vector) bool) {
+func (b *binder) execute(at ast.Node, what string, node plan.Node, take func(*column.Vector) bool) {
 	refuseIf(b.Run == nil, at, what)
 	refuseIf(b.recursions > 0, at, what+", inside a recursive CTE,")
-	used, made, copies := plan.ColSet{}, plan.ColSet{}, map[*plan.Shared]*plan.Shared{}
-	var copyOf func(plan.Node) plan.Node // the optimiser changes its plan, parts of which the statement may use again
+	// The optimiser changes the plan that it is given, and the statement may use parts of this one again.
+	used, made := plan.ColSet{}, plan.ColSet{}
+	copies := map[*plan.Shared]*plan.Shared{}
+	var copyOf func(plan.Node) plan.Node
 	copyOf = func(n plan.Node) plan.Node {
 		b.charge(at, 1)
 		n = plan.Clone(n)
