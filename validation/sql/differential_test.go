@@ -15,16 +15,21 @@ var (
 	queries = flag.Int("queries", 300, "how many queries TestGeneratedQueries tries")
 )
 
+// maxQueryLength is the length, in bytes, from which a generated query is passed over.
+const maxQueryLength = 1500
+
 func TestGeneratedQueries(t *testing.T) {
 	g := &generator{Rand: rand.New(rand.NewPCG(*seed, 0))}
 	setup := g.tables()
 	script := slices.Clone(setup)
 	for len(script) < len(setup)+*queries {
-		if sql := g.query([]kind{g.kind(), g.kind(), g.kind()}, nil, 1+g.IntN(3)); len(sql) < 1500 {
+		sql := g.query([]kind{g.kind(), g.kind(), g.kind()}, nil, 1+g.IntN(3))
+		if len(sql) < maxQueryLength {
 			script = append(script, sql)
 		}
 	}
-	want, refused, empty := duckDB(t, script), 0, 0
+	want := duckDB(t, script)
+	refused, empty := 0, 0
 	for _, w := range want[len(setup):] {
 		if w.Err != "" {
 			refused++
@@ -32,7 +37,8 @@ func TestGeneratedQueries(t *testing.T) {
 			empty++
 		}
 	}
-	if t.Logf("of %d queries, DuckDB refused %d and found no rows for %d", *queries, refused, empty); refused+empty > *queries/2 {
+	t.Logf("of %d queries, DuckDB refused %d and found no rows for %d", *queries, refused, empty)
+	if refused+empty > *queries/2 {
 		t.Error("too few queries test anything")
 	}
 	check := func(s *session, i int) {
@@ -59,7 +65,8 @@ func TestGeneratedQueries(t *testing.T) {
 		for i := range script {
 			disabled := shortcut.Set(g.Uint32()) & shortcut.All
 			s.disable(disabled.String())
-			if check(s, i); t.Failed() {
+			check(s, i)
+			if t.Failed() {
 				t.Fatalf("these were off: %s", disabled)
 			}
 		}

@@ -60,6 +60,7 @@ subprocess.run([tool, "parquet", "-s", "0.01", "--output-dir", sys.argv[1]], che
 	for table := range strings.FieldsSeq("customer lineitem nation orders part partsupp region supplier") {
 		script = append(script, fmt.Sprintf("CREATE VIEW %s AS FROM '%s'", table, filepath.Join(dir, table+".parquet")))
 	}
+	views := len(script)
 	paths := testenv.Must(filepath.Glob("tpch/q*.sql"))
 	if len(paths) != 22 {
 		t.Fatalf("found %d queries", len(paths))
@@ -68,7 +69,8 @@ subprocess.run([tool, "parquet", "-s", "0.01", "--output-dir", sys.argv[1]], che
 		script = append(script, string(testenv.Must(os.ReadFile(path))))
 	}
 	// At this scale no part is both of that brand and in that box, so one more query gives Q17's plan rows.
-	script = append(script, strings.Replace(script[8+16], "AND p_container = 'MED BOX'", "", 1))
+	q17 := script[views+16]
+	script = append(script, strings.Replace(q17, "AND p_container = 'MED BOX'", "", 1))
 	want := duckDB(t, script)
 	// Without these four, the queries would test every combination of their tables' rows.
 	const needed = shortcut.Factoring | shortcut.FilterPushdown | shortcut.JoinOrder | shortcut.JoinKeys

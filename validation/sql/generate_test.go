@@ -72,7 +72,8 @@ func (g *generator) tables() (script []string) {
 		for range n {
 			var row []string
 			for _, k := range []kind{small, extreme, decimal, double, text, date, boolean, small} {
-				if row = append(row, pick(g, valuesOf[k]...)); g.oneIn(6) {
+				row = append(row, pick(g, valuesOf[k]...))
+				if g.oneIn(6) {
 					row[len(row)-1] = "NULL"
 				}
 			}
@@ -111,7 +112,8 @@ func (g *generator) expr(k kind, scope []value, depth int) string {
 		from, inner := g.from(scope, depth-1, 2)
 		body := "FROM " + from + g.where(inner, scope, depth-1)
 		if g.oneIn(4) {
-			return fmt.Sprintf("(SELECT %s %s ORDER BY 1 %s LIMIT 1)", g.expr(k, slices.Concat(inner, scope), 1), body, pick(g, "", "DESC"))
+			item := g.expr(k, slices.Concat(inner, scope), 1)
+			return fmt.Sprintf("(SELECT %s %s ORDER BY 1 %s LIMIT 1)", item, body, pick(g, "", "DESC"))
 		}
 		return fmt.Sprintf("(SELECT %s %s)", g.aggregate(k, inner), body)
 	}
@@ -145,10 +147,13 @@ func (g *generator) condition(scope []value, depth int) string {
 	case 1:
 		return fmt.Sprintf("(%s %s (%s, %s, %s))", of(k), pick(g, "IN", "NOT IN"), g.leaf(k, nil), g.leaf(k, nil), of(k))
 	case 2:
-		return pick(g, fmt.Sprintf("(%s BETWEEN %s AND %s)", of(k), of(k), of(k)), "("+of(text)+pick(g, " LIKE 'a%')", " NOT LIKE '%l_ng%')"),
+		return pick(g,
+			fmt.Sprintf("(%s BETWEEN %s AND %s)", of(k), of(k), of(k)),
+			"("+of(text)+pick(g, " LIKE 'a%')", " NOT LIKE '%l_ng%')"),
 			"("+of(k)+pick(g, " IS DISTINCT FROM ", " IS NOT DISTINCT FROM ")+of(k)+")")
 	case 3:
-		return fmt.Sprintf("(%s %s %s)", of(pick(g, small, extreme, decimal)), g.operator(), of(pick(g, small, extreme, decimal, double)))
+		return fmt.Sprintf("(%s %s %s)",
+			of(pick(g, small, extreme, decimal)), g.operator(), of(pick(g, small, extreme, decimal, double)))
 	case 7, 8:
 		return "(" + of(boolean) + pick(g, " AND ", " OR ") + of(boolean) + ")"
 	case 9:
@@ -198,7 +203,8 @@ func (g *generator) table(outer []value, depth int, big bool) (sql string, scope
 	for k := range kinds {
 		scope = append(scope, value{fmt.Sprintf("%s.c%d", alias, k), k})
 	}
-	if sql = pick(g, pick(g, "t0", "t1", "t2"), "t2", "t3", "t3", "t4", "t4"); big {
+	sql = pick(g, pick(g, "t0", "t1", "t2"), "t2", "t3", "t3", "t4", "t4")
+	if big {
 		sql = "big"
 	}
 	return sql + " " + alias, append(scope, value{alias + ".k", small})
@@ -224,7 +230,8 @@ func (g *generator) from(outer []value, depth, most int) (string, []value) {
 		if g.oneIn(3) {
 			on += pick(g, " AND ", " AND ", " OR ") + g.condition(slices.Concat(scope, more), 1)
 		}
-		if sql += fmt.Sprintf(" %s JOIN %s ON %s", kind, right, on); kind != "SEMI" && kind != "ANTI" {
+		sql += fmt.Sprintf(" %s JOIN %s ON %s", kind, right, on)
+		if kind != "SEMI" && kind != "ANTI" {
 			scope = append(scope, more...)
 		}
 	}
@@ -251,11 +258,13 @@ func (g *generator) aggregate(k kind, scope []value) string {
 
 // window gives a call whose result does not depend on the order of peers.
 func (g *generator) window(k kind, scope []value) string {
-	over := pick(g, "", "PARTITION BY "+pick(g, scope...).sql) + " ORDER BY " + g.leaf(small, scope) + " + 0" + g.direction()
+	over := pick(g, "", "PARTITION BY "+pick(g, scope...).sql)
+	over += " ORDER BY " + g.leaf(small, scope) + " + 0" + g.direction()
 	if k == small && g.oneIn(2) {
 		return pick(g, "rank", "dense_rank") + "() OVER (" + over + ")"
 	}
-	frame := pick(g, "", " RANGE BETWEEN 1 PRECEDING AND 2 FOLLOWING", " GROUPS 1 PRECEDING", " RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING")
+	frame := pick(g, "", " RANGE BETWEEN 1 PRECEDING AND 2 FOLLOWING", " GROUPS 1 PRECEDING",
+		" RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING")
 	return g.aggregate(k, scope) + " OVER (" + over + frame + ")"
 }
 
@@ -281,13 +290,16 @@ func (g *generator) query(columns []kind, outer []value, depth int) string {
 		var grouped []value
 		for range g.IntN(3) {
 			key := pick(g, scope...)
-			keys, grouped = append(keys, key.sql), append(grouped, key)
+			keys = append(keys, key.sql)
+			grouped = append(grouped, key)
 		}
 		for _, k := range columns {
 			grouped = append(grouped, value{g.aggregate(k, scope), k})
 		}
-		if scope = grouped; keys != nil {
-			tail += fmt.Sprintf(pick(g, " GROUP BY %s", " GROUP BY %s", " GROUP BY %s", " GROUP BY ROLLUP (%s)"), strings.Join(keys, ", "))
+		scope = grouped
+		if keys != nil {
+			clause := pick(g, " GROUP BY %s", " GROUP BY %s", " GROUP BY %s", " GROUP BY ROLLUP (%s)")
+			tail += fmt.Sprintf(clause, strings.Join(keys, ", "))
 		}
 		tail += " HAVING " + pick(g, "count(*) >= 0", "count(*) >= 0", g.link(scope, scope))
 		depth = min(depth, 1) - 1 // an aggregate inside a subquery could be taken for that subquery's
@@ -298,7 +310,8 @@ func (g *generator) query(columns []kind, outer []value, depth int) string {
 		if !strings.Contains(tail, "HAVING") && g.oneIn(8) {
 			item = g.window(k, scope)
 		}
-		items, order = append(items, fmt.Sprintf("%s AS v%d", item, i)), append(order, fmt.Sprint(i+1, g.direction()))
+		items = append(items, fmt.Sprintf("%s AS v%d", item, i))
+		order = append(order, fmt.Sprint(i+1, g.direction()))
 	}
 	if g.oneIn(4) {
 		tail += " ORDER BY " + strings.Join(order, ", ") + pick(g, "", " LIMIT 3", " LIMIT 5 OFFSET 2")

@@ -52,7 +52,8 @@ func (s *session) run(sql string) outcome {
 	if err != nil {
 		out = outcome{Err: err.Error()}
 		if e, ok := err.(adbc.Error); ok { //nolint:errorlint // the driver returns it bare
-			out.Err, out.status = e.Msg, e.Code
+			out.Err = e.Msg
+			out.status = e.Code
 		}
 		if out.status == adbc.StatusInternal {
 			s.t.Errorf("%s\n%s", sql, out.Err)
@@ -83,7 +84,8 @@ func (s *session) query(sql string) (out outcome, err error) {
 	defer reader.Release()
 	fields := testenv.Must(column.FromArrow(reader.Schema()))
 	for _, f := range fields {
-		out.Names, out.Types = append(out.Names, f.Name), append(out.Types, f.Type.String())
+		out.Names = append(out.Names, f.Name)
+		out.Types = append(out.Types, f.Type.String())
 	}
 	for reader.Next() {
 		batch := testenv.Must(new(column.Importer).Batch(reader.RecordBatch(), fields))
@@ -91,7 +93,8 @@ func (s *session) query(sql string) (out outcome, err error) {
 		for i := range batch.Len {
 			row := make([]string, len(fields))
 			for c, v := range batch.Cols {
-				if row[c] = "NULL"; !v.IsNull(i) {
+				row[c] = "NULL"
+				if !v.IsNull(i) {
 					row[c] = string(v.Bytes(i))
 				}
 			}

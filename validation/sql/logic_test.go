@@ -18,7 +18,11 @@ func (o outcome) String() string {
 	}
 	var out strings.Builder
 	for i, name := range o.Names {
-		fmt.Fprintf(&out, "%s %s%s", name, o.Types[i], map[bool]string{false: " | ", true: "\n"}[i == len(o.Names)-1])
+		separator := " | "
+		if i == len(o.Names)-1 {
+			separator = "\n"
+		}
+		out.WriteString(name + " " + o.Types[i] + separator)
 	}
 	for _, row := range o.Rows {
 		out.WriteString(strings.Join(row, " | ") + "\n")
@@ -74,7 +78,8 @@ func TestPlans(t *testing.T) {
 }
 
 func TestExamplesInTheDocs(t *testing.T) {
-	examples := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllSubmatch(testenv.Must(os.ReadFile("../../docs/sql.md")), -1)
+	page := testenv.Must(os.ReadFile("../../docs/sql.md"))
+	examples := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllSubmatch(page, -1)
 	s := connect(t, nil)
 	for _, example := range examples {
 		if len(s.mustRun(string(example[1])).Rows) == 0 {

@@ -31,9 +31,11 @@ func TestRangeJoins(t *testing.T) {
 			}
 			values = append(values, fmt.Sprintf("(%d, %d, %s, %s, %s)", id, rnd.IntN(3), n(), n(), n()))
 		}
-		return fmt.Sprintf(`CREATE TABLE %s AS SELECT id, k, x, y, z::BIGINT z, x / 4 f, (y / 4)::DECIMAL(9, 2) n, z::VARCHAR s,
+		return fmt.Sprintf(`CREATE TABLE %s AS SELECT id, k, x, y, z::BIGINT z,
+			x / 4 f, (y / 4)::DECIMAL(9, 2) n, z::VARCHAR s,
 			CASE y WHEN 1 THEN 'nan'::DOUBLE WHEN 2 THEN 'inf' WHEN 3 THEN '-inf' ELSE y / 2 END g,
-			DATE '2020-01-01' + x d, TIMESTAMP '2020-01-01' + to_hours(y) t FROM (VALUES %s) v(id, k, x, y, z)`, name, strings.Join(values, ", "))
+			DATE '2020-01-01' + x d, TIMESTAMP '2020-01-01' + to_hours(y) t
+			FROM (VALUES %s) v(id, k, x, y, z)`, name, strings.Join(values, ", "))
 	}
 	term := func() string {
 		l, r := "a.", "b."
@@ -41,7 +43,8 @@ func TestRangeJoins(t *testing.T) {
 			l, r = r, l
 		}
 		number := func(side string) string { return side + pick("x", "y", "z", "f", "g", "n") }
-		op, other := pick(" < ", " <= ", " > ", " >= "), pick("s", "d", "t")
+		op := pick(" < ", " <= ", " > ", " >= ")
+		other := pick("s", "d", "t")
 		return pick(
 			number(l)+op+number(r), l+other+op+r+other, number(l)+op+number(r)+" + 3",
 			number(l)+" BETWEEN "+number(r)+" AND "+number(r), l+"x BETWEEN "+r+"y - 2 AND "+r+"y + 2",

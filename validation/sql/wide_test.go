@@ -26,23 +26,29 @@ func TestLargeStatements(t *testing.T) {
 		sql func(n int) string
 	}{
 		"columns": {5000, func(n int) string {
-			return fmt.Sprintf("CREATE OR REPLACE TABLE w AS FROM %s; SELECT c%d FROM (SELECT DISTINCT %s FROM w ORDER BY ALL)", wide(n), n, repeat(n, "c#", ", "))
+			return fmt.Sprintf("CREATE OR REPLACE TABLE w AS FROM %s; "+
+				"SELECT c%d FROM (SELECT DISTINCT %s FROM w ORDER BY ALL)",
+				wide(n), n, repeat(n, "c#", ", "))
 		}},
 		"definitions": {2000, func(n int) string {
-			return fmt.Sprintf("CREATE OR REPLACE TABLE w (%s); INSERT INTO w (%s) VALUES (%s); UPDATE w SET %s; SELECT c%d FROM w",
+			return fmt.Sprintf("CREATE OR REPLACE TABLE w (%s); INSERT INTO w (%s) VALUES (%s); "+
+				"UPDATE w SET %s; SELECT c%d FROM w",
 				repeat(n, "c# INTEGER", ", "), repeat(n, "c#", ", "), repeat(n, "@", ", "), repeat(n, "c# = c# + 1", ", "), n)
 		}},
 		"aggregates": {2000, func(n int) string {
-			return fmt.Sprintf("SELECT max(s%d) FROM (SELECT %s FROM range(1) r(i) GROUP BY ALL)", n, repeat(n, "i + # k#, sum(i + #) s#", ", "))
+			return fmt.Sprintf("SELECT max(s%d) FROM (SELECT %s FROM range(1) r(i) GROUP BY ALL)",
+				n, repeat(n, "i + # k#, sum(i + #) s#", ", "))
 		}},
 		"keys": {5000, func(n int) string {
 			return fmt.Sprintf("SELECT c%d FROM %s GROUP BY %s", n, wide(n), repeat(n, "c#", ", "))
 		}},
 		"values": {10000, func(n int) string {
-			return "SELECT count(DISTINCT col1) FROM (VALUES " + repeat(n, "(-#, 'v#', #.5, NULL, DATE '2020-01-01')", ", ") + ")"
+			return "SELECT count(DISTINCT col1) FROM (VALUES " +
+				repeat(n, "(-#, 'v#', #.5, NULL, DATE '2020-01-01')", ", ") + ")"
 		}},
 		"insert": {10000, func(n int) string {
-			return "CREATE OR REPLACE TABLE w (a BIGINT PRIMARY KEY, b TEXT); INSERT INTO w VALUES " + repeat(n, "(#, 'v')", ", ") + "; SELECT count(*) FROM w"
+			return "CREATE OR REPLACE TABLE w (a BIGINT PRIMARY KEY, b TEXT); INSERT INTO w VALUES " +
+				repeat(n, "(#, 'v')", ", ") + "; SELECT count(*) FROM w"
 		}},
 		"in": {10000, func(n int) string {
 			return "SELECT count(*) FROM range(20000) r(i) WHERE i IN (" + repeat(n, "#", ", ") + ")"
@@ -59,29 +65,36 @@ func TestLargeStatements(t *testing.T) {
 		"sum":   {800, func(n int) string { return "SELECT " + repeat(n, "i", " + ") + " FROM range(1, 2) r(i)" }},
 		"union": {1000, func(n int) string { return "SELECT count(*) FROM (" + repeat(n, "SELECT #", " UNION ") + ")" }},
 		"joins": {64, func(n int) string {
-			return fmt.Sprintf("SELECT t%d.a FROM ring t0, %s WHERE %s AND t0.a = 0", n, repeat(n, "ring t#", ", "), repeat(n, "t#.a = t@.b", " AND "))
+			return fmt.Sprintf("SELECT t%d.a FROM ring t0, %s WHERE %s AND t0.a = 0",
+				n, repeat(n, "ring t#", ", "), repeat(n, "t#.a = t@.b", " AND "))
 		}},
 		"stacked joins": {500, func(n int) string {
-			return fmt.Sprintf("SELECT t%d.a + %d FROM ring t0 %s WHERE t0.a = 0", n, n, repeat(n, "LEFT JOIN ring t# ON t#.a = t@.a", " "))
+			return fmt.Sprintf("SELECT t%d.a + %d FROM ring t0 %s WHERE t0.a = 0",
+				n, n, repeat(n, "LEFT JOIN ring t# ON t#.a = t@.a", " "))
 		}},
 		"ordered joins": {500, func(n int) string {
-			return fmt.Sprintf("SELECT t%d.a + %d FROM ring t0 %s WHERE t0.b < 2", n, n, repeat(n, "JOIN ring t# ON t#.a = t@.b - 1", " "))
+			return fmt.Sprintf("SELECT t%d.a + %d FROM ring t0 %s WHERE t0.b < 2",
+				n, n, repeat(n, "JOIN ring t# ON t#.a = t@.b - 1", " "))
 		}},
 		"joins on one key": {500, func(n int) string {
-			return fmt.Sprintf("SELECT t%d.a + %d FROM ring t0 %s WHERE a = 0", n, n, repeat(n, "JOIN ring t# USING (a)", " "))
+			return fmt.Sprintf("SELECT t%d.a + %d FROM ring t0 %s WHERE a = 0",
+				n, n, repeat(n, "JOIN ring t# USING (a)", " "))
 		}},
 		"doubling expressions": {200, func(n int) string {
-			return fmt.Sprintf("WITH c0 AS (SELECT a x FROM ring), %s SELECT min(x) FROM c%d WHERE x > 0", repeat(n, "c# AS (SELECT x + x - x + 1 x FROM c@)", ", "), n)
+			return fmt.Sprintf("WITH c0 AS (SELECT a x FROM ring), %s SELECT min(x) FROM c%d WHERE x > 0",
+				repeat(n, "c# AS (SELECT x + x - x + 1 x FROM c@)", ", "), n)
 		}},
 		"doubling CTEs": {100, func(n int) string {
-			return fmt.Sprintf("WITH c0 AS (SELECT 0 x), %s FROM c%d", repeat(n, "c# AS (SELECT a.x + 1 x FROM c@ a JOIN c@ b USING (x))", ", "), n)
+			return fmt.Sprintf("WITH c0 AS (SELECT 0 x), %s FROM c%d",
+				repeat(n, "c# AS (SELECT a.x + 1 x FROM c@ a JOIN c@ b USING (x))", ", "), n)
 		}},
 		"doubling views": {40, func(n int) string {
 			return fmt.Sprintf("CREATE OR REPLACE VIEW v0 AS SELECT 0 x; %s; FROM v%d",
 				repeat(n, "CREATE OR REPLACE VIEW v# AS SELECT max(x) + 1 x FROM (FROM v@ UNION ALL FROM v@)", "; "), n)
 		}},
 		"nested correlation": {32, func(n int) string {
-			return "SELECT " + repeat(n, "(SELECT 1 + max(", "") + "0" + repeat(n, " + 0 * a) FROM ring WHERE a < 1 + o.a)", "") + " FROM ring o WHERE a = 0"
+			return "SELECT " + repeat(n, "(SELECT 1 + max(", "") + "0" +
+				repeat(n, " + 0 * a) FROM ring WHERE a < 1 + o.a)", "") + " FROM ring o WHERE a = 0"
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
