@@ -9,25 +9,30 @@ import (
 
 // The arithmetic kernels take operands with a value for each of n rows, or with one value for all of them.
 
-// spread returns the mask that turns a row number into an index of the operand.
-func spread[T any](operand []T) int {
+// unboundedBits is the resultBits of a result that no integer type is sure to hold.
+const unboundedBits = 128
+
+// indexMask returns the mask that turns a row number into an index of the operand. It is 0 for a single value,
+// and all ones otherwise, so one loop serves both.
+func indexMask[T any](operand []T) int {
 	if len(operand) == 1 {
 		return 0
 	}
 	return -1
 }
 
-// bitsOf has the highest bit that the size of x needs, so that OR-ing many bounds them all.
-func bitsOf[T int128.Integer](x T) uint64 {
-	if ^T(0) > 0 {
+// magnitudeBits returns x, with its bits inverted if it is negative. The OR of many such words has a bit length
+// that bounds the magnitude of them all, and is cheaper to compute than an overflow check for each row.
+func magnitudeBits[T int128.Integer](x T) uint64 {
+	if ^T(0) > 0 { // T is unsigned.
 		return uint64(x)
 	}
 	return uint64(int64(x) ^ int64(x)>>63)
 }
 
-// AddInts adds, wrapping on overflow. No true result is further from zero than 2^reach, so the caller need
-// look at single rows only when that is out of range.
-func AddInts[T int128.Integer](a, b []T, n int) (out []T, reach int) {
+// AddInts adds, wrapping on overflow. No true result is further from zero than 2^resultBits, so the caller has
+// to check single rows only when that bound is outside the result's type.
+func AddInts[T int128.Integer](a, b []T, n int) (out []T, resultBits int) {
 	if len(a) == 1 {
 		a, b = b, a
 	}
@@ -39,47 +44,48 @@ func AddInts[T int128.Integer](a, b []T, n int) (out []T, reach int) {
 	a = a[:len(out)]
 	if len(b) == 1 {
 		y := b[0]
-		seen = bitsOf(y)
+		seen = magnitudeBits(y)
 		for i, x := range a {
 			out[i] = x + y
-			seen |= bitsOf(x)
+			seen |= magnitudeBits(x)
 		}
 	} else {
 		for i, y := range b[:len(out)] {
 			out[i] = a[i] + y
-			seen |= bitsOf(a[i]) | bitsOf(y)
+			seen |= magnitudeBits(a[i]) | magnitudeBits(y)
 		}
 	}
 	return out, bits.Len64(seen) + 1
 }
 
-// SubInts subtracts, as AddInts adds. An unsigned result below zero reaches past every range.
-func SubInts[T int128.Integer](a, b []T, n int) (out []T, reach int) {
+// SubInts subtracts, wrapping on overflow. See AddInts for resultBits.
+func SubInts[T int128.Integer](a, b []T, n int) (out []T, resultBits int) {
 	out = mem.Raw[T](n)
 	var seen uint64
 	if len(a) == 1 && len(b) == n {
 		x := a[0]
-		seen = bitsOf(x)
+		seen = magnitudeBits(x)
 		for i, y := range b[:len(out)] {
 			out[i] = x - y
-			seen |= bitsOf(y)
+			seen |= magnitudeBits(y)
 		}
 	} else {
-		ma, mb := spread(a), spread(b)
+		maskA, maskB := indexMask(a), indexMask(b)
 		for i := range out {
-			x, y := a[i&ma], b[i&mb]
+			x, y := a[i&maskA], b[i&maskB]
 			out[i] = x - y
-			seen |= bitsOf(x) | bitsOf(y)
+			seen |= magnitudeBits(x) | magnitudeBits(y)
 		}
 	}
 	if ^T(0) > 0 {
-		return out, 128
+		// T is unsigned, so even small operands can overflow, by going below zero.
+		return out, unboundedBits
 	}
 	return out, bits.Len64(seen) + 1
 }
 
-// MulInts multiplies, as AddInts adds.
-func MulInts[T int128.Integer](a, b []T, n int) (out []T, reach int) {
+// MulInts multiplies, wrapping on overflow. See AddInts for resultBits.
+func MulInts[T int128.Integer](a, b []T, n int) (out []T, resultBits int) {
 	if len(a) == 1 {
 		a, b = b, a
 	}
@@ -91,21 +97,22 @@ func MulInts[T int128.Integer](a, b []T, n int) (out []T, reach int) {
 	a = a[:len(out)]
 	if len(b) == 1 {
 		y := b[0]
-		seenB = bitsOf(y)
+		seenB = magnitudeBits(y)
 		for i, x := range a {
 			out[i] = x * y
-			seenA |= bitsOf(x)
+			seenA |= magnitudeBits(x)
 		}
 	} else {
 		for i, y := range b[:len(out)] {
 			out[i] = a[i] * y
-			seenA |= bitsOf(a[i])
-			seenB |= bitsOf(y)
+			seenA |= magnitudeBits(a[i])
+			seenB |= magnitudeBits(y)
 		}
 	}
 	return out, bits.Len64(seenA) + bits.Len64(seenB)
 }
 
+// broadcast returns n copies of x.
 func broadcast[T any](x T, n int) []T {
 	out := mem.Raw[T](n)
 	for i := range out {
@@ -114,16 +121,16 @@ func broadcast[T any](x T, n int) []T {
 	return out
 }
 
-// DivInts returns quotients, rounded towards zero, or remainders. It reports whether a slot divided by zero
-// or by -1, which are the divisors that can fail.
-func DivInts[T int128.Integer](a, b []T, n int, remainder bool) (out []T, doubtful bool) {
+// DivInts returns quotients, rounded towards zero, or remainders. It reports whether any row had a divisor of 0
+// or -1. Only those can fail, so only then does the caller have to check single rows.
+func DivInts[T int128.Integer](a, b []T, n int, remainder bool) (out []T, mayFail bool) {
 	out = mem.Raw[T](n)
-	ma, mb := spread(a), spread(b)
+	maskA, maskB := indexMask(a), indexMask(b)
 	for i := range out {
-		x, y := a[i&ma], b[i&mb]
+		x, y := a[i&maskA], b[i&maskB]
 		if y == 0 || y == ^T(0) {
-			doubtful = true
-			y |= 1
+			mayFail = true
+			y |= 1 // Go panics on a division by zero.
 		}
 		if remainder {
 			out[i] = x % y
@@ -131,29 +138,29 @@ func DivInts[T int128.Integer](a, b []T, n int, remainder bool) (out []T, doubtf
 			out[i] = x / y
 		}
 	}
-	return out, doubtful
+	return out, mayFail
 }
 
 // FloatArith applies one of + - * /.
 func FloatArith[T float32 | float64](op byte, a, b []T, n int) []T {
 	out := mem.Raw[T](n)
-	ma, mb := spread(a), spread(b)
+	maskA, maskB := indexMask(a), indexMask(b)
 	switch op {
 	case '+':
 		for i := range out {
-			out[i] = a[i&ma] + b[i&mb]
+			out[i] = a[i&maskA] + b[i&maskB]
 		}
 	case '-':
 		for i := range out {
-			out[i] = a[i&ma] - b[i&mb]
+			out[i] = a[i&maskA] - b[i&maskB]
 		}
 	case '*':
 		for i := range out {
-			out[i] = a[i&ma] * b[i&mb]
+			out[i] = a[i&maskA] * b[i&maskB]
 		}
 	default:
 		for i := range out {
-			out[i] = a[i&ma] / b[i&mb]
+			out[i] = a[i&maskA] / b[i&maskB]
 		}
 	}
 	return out

@@ -1,4 +1,3 @@
-// Package kernel holds the loops over vectors that functions and operators share.
 package kernel
 
 import (
@@ -27,15 +26,21 @@ const (
 // Compare compares two vectors of one type, row by row. NaN equals itself and is above every number.
 // Inside a nested value, null does the same.
 func Compare(op Op, a, b *column.Vector) *column.Vector {
-	n, valid := a.Len, column.And(a.Valid, b.Valid, a.Len)
+	n := a.Len
+	valid := column.And(a.Valid, b.Valid, n)
+
 	// Every comparison is = or <, with the operands swapped or the answer inverted.
 	if op == Gt || op == Le {
 		a, b = b, a
 	}
-	bits := compareBits(Lt <= op && op <= Ge, a, b)
-	if op >= Distinct && valid != nil {
+	less := Lt <= op && op <= Ge
+	bits := compareBits(less, a, b)
+	nullIsValue := op == Distinct || op == NotDistinct
+	if nullIsValue && valid != nil {
 		bothNull := column.Or(a.Valid, b.Valid, n).Not(n)
-		bits, valid = column.Or(column.And(bits, valid, n), bothNull, n), nil
+		equalValues := column.And(bits, valid, n)
+		bits = column.Or(equalValues, bothNull, n)
+		valid = nil
 	}
 	if op == Ne || op == Le || op == Ge || op == Distinct {
 		bits = bits.Not(n)
@@ -43,12 +48,13 @@ func Compare(op Op, a, b *column.Vector) *column.Vector {
 	return column.NewBool(bits, n, valid)
 }
 
-// compareBits returns a < b, or a = b. Rows with a null are arbitrary.
+// compareBits returns a < b if less is set, and otherwise a = b. The bits of rows with a null are arbitrary.
 func compareBits(less bool, a, b *column.Vector) column.Bitmap {
 	out := column.NewBitmap(a.Len)
 	if a.Len == 0 || isNullConst(a) || isNullConst(b) {
 		return out
 	}
+	// The kernels below expect at most one constant, which for = is on the right.
 	if a.Layout == column.Const && b.Layout == column.Const {
 		a = a.Expand()
 	}
@@ -77,7 +83,7 @@ func compareBits(less bool, a, b *column.Vector) column.Bitmap {
 	case column.Float64:
 		compareNumbers[float64](out, less, a, b)
 	case column.Int128:
-		compareWide(out, less, a, b)
+		compareInt128s(out, less, a, b)
 	case column.String:
 		return compareStrings(out, less, a, b)
 	default:
@@ -94,7 +100,7 @@ func isNullConst(v *column.Vector) bool {
 	return v.Type.Kind == column.Null || v.Layout == column.Const && v.IsNull(0)
 }
 
-// compareInts turns a comparison with a constant into a range test, which has a vector version.
+// compareInts turns a comparison with a constant into a range test, which has a SIMD version.
 func compareInts[T int32 | int64](out column.Bitmap, less bool, a, b *column.Vector, lowest, highest T) {
 	switch {
 	case b.Layout == column.Const && !less:
@@ -113,11 +119,13 @@ func compareInts[T int32 | int64](out column.Bitmap, less bool, a, b *column.Vec
 	}
 }
 
-type ordinal interface {
+// number is any Go type that holds a fixed-width number of up to 64 bits.
+type number interface {
 	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64
 }
 
-// operand returns a vector's values and a mask for row numbers, which is 0 for a constant.
+// operand returns a vector's values and the mask that turns a row number into an index of them.
+// The mask is 0 for a constant.
 func operand[T any](v *column.Vector) ([]T, int) {
 	if v.Layout == column.Const {
 		return column.Values[T](v.Base), 0
@@ -126,33 +134,38 @@ func operand[T any](v *column.Vector) ([]T, int) {
 }
 
 // isNaN is constant false for integers, so the compiler drops it.
-func isNaN[T ordinal](x T) bool { return x != x } //nolint:staticcheck // only NaN differs from itself
+func isNaN[T number](x T) bool { return x != x } //nolint:staticcheck // only NaN differs from itself
 
-func compareNumbers[T ordinal](out column.Bitmap, less bool, a, b *column.Vector) {
-	xs, xm := operand[T](a)
-	ys, ym := operand[T](b)
-	for w, words := 0, out.Words(); w < len(words); w++ {
+// compareNumbers fills each word of out from its last row to its first, shifting one bit in for each.
+func compareNumbers[T number](out column.Bitmap, less bool, a, b *column.Vector) {
+	xs, xMask := operand[T](a)
+	ys, yMask := operand[T](b)
+	words := out.Words()
+	for w := range words {
 		var word uint64
-		if lo, hi := w*64, min(w*64+64, a.Len); less {
+		lo, hi := w*64, min(w*64+64, a.Len)
+		if less {
 			for i := hi - 1; i >= lo; i-- {
-				x, y := xs[i&xm], ys[i&ym]
-				word = word<<1 | uint64(column.Bit(x < y)|column.Bit(isNaN(y))&^column.Bit(isNaN(x)))
+				x, y := xs[i&xMask], ys[i&yMask]
+				onlyYIsNaN := column.Bit(isNaN(y)) &^ column.Bit(isNaN(x))
+				word = word<<1 | uint64(column.Bit(x < y)|onlyYIsNaN)
 			}
 		} else {
 			for i := hi - 1; i >= lo; i-- {
-				x, y := xs[i&xm], ys[i&ym]
-				word = word<<1 | uint64(column.Bit(x == y)|column.Bit(isNaN(y))&column.Bit(isNaN(x)))
+				x, y := xs[i&xMask], ys[i&yMask]
+				bothNaN := column.Bit(isNaN(y)) & column.Bit(isNaN(x))
+				word = word<<1 | uint64(column.Bit(x == y)|bothNaN)
 			}
 		}
 		words[w] = word
 	}
 }
 
-// asInt64 views a Narrow vector, or a constant that fits, as BIGINT.
-func asInt64(v *column.Vector) *column.Vector {
+// asBigint returns a Narrow vector, or a constant that fits 64 bits, as BIGINT. For any other it returns nil.
+func asBigint(v *column.Vector) *column.Vector {
 	switch v.Layout {
 	case column.Const:
-		if base := asInt64(v.Base.Narrowed()); base != nil {
+		if base := asBigint(v.Base.Narrowed()); base != nil {
 			return base.Repeat(0, v.Len)
 		}
 	case column.Narrow:
@@ -161,17 +174,20 @@ func asInt64(v *column.Vector) *column.Vector {
 	return nil
 }
 
-func compareWide(out column.Bitmap, less bool, a, b *column.Vector) {
-	if x, y := asInt64(a), asInt64(b); x != nil && y != nil {
+// compareInt128s compares in 64 bits if both sides allow it, and otherwise in 128.
+func compareInt128s(out column.Bitmap, less bool, a, b *column.Vector) {
+	x, y := asBigint(a), asBigint(b)
+	if x != nil && y != nil {
 		compareInts[int64](out, less, x, y, math.MinInt64, math.MaxInt64)
 		return
 	}
-	xs, xm := operand[seams.Int128](a)
-	ys, ym := operand[seams.Int128](b)
-	for w, words := 0, out.Words(); w < len(words); w++ {
+	xs, xMask := operand[seams.Int128](a)
+	ys, yMask := operand[seams.Int128](b)
+	words := out.Words()
+	for w := range words {
 		var word uint64
 		for i := min(w*64+64, a.Len) - 1; i >= w*64; i-- {
-			x, y := xs[i&xm], ys[i&ym]
+			x, y := xs[i&xMask], ys[i&yMask]
 			bit := column.Bit(x.Hi == y.Hi) & column.Bit(x.Lo == y.Lo)
 			if less {
 				bit = column.Bit(x.Hi < y.Hi) | column.Bit(x.Hi == y.Hi)&column.Bit(x.Lo < y.Lo)

@@ -78,16 +78,21 @@ func TestComparisonsOfEveryType(t *testing.T) {
 		if g.IntN(2) == 0 {
 			a, b = b, a
 		}
-		order, ha, hb := kernel.Comparer(a, b), make([]uint64, n), make([]uint64, n)
+		order := kernel.Comparer(a, b)
+		ha, hb := make([]uint64, n), make([]uint64, n)
 		kernel.Hash(a, ha, true)
 		kernel.Hash(b, hb, true)
 		distinct := kernel.Compare(kernel.Distinct, a, b)
 		for op, want := range holds {
 			got := kernel.Compare(op, a, b)
 			for i := range n {
-				c, null := boxedOrder(a.Value(i), b.Value(i)), a.IsNull(i) || b.IsNull(i)
-				if got.IsNull(i) != null || !null && got.Bool(i) != want(c) || want(order(i, i)) != want(c) ||
-					distinct.Value(i) != (c != 0) || (ha[i] == hb[i]) != (c == 0) {
+				c := boxedOrder(a.Value(i), b.Value(i))
+				null := a.IsNull(i) || b.IsNull(i)
+				compareOK := got.IsNull(i) == null && (null || got.Bool(i) == want(c))
+				comparerOK := want(order(i, i)) == want(c)
+				distinctOK := distinct.Value(i) == (c != 0)
+				hashOK := (ha[i] == hb[i]) == (c == 0)
+				if !compareOK || !comparerOK || !distinctOK || !hashOK {
 					t.Fatalf("seed %d, op %d on %s: wrong for %s and %s", seed, op, typ, a.Format(i), b.Format(i))
 				}
 			}

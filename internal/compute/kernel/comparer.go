@@ -30,21 +30,26 @@ func Comparer(a, b *column.Vector) func(i, j int) int {
 		return order
 	}
 	return func(i, j int) int {
-		if x, y := a.IsNull(i), b.IsNull(j); x || y {
-			return int(column.Bit(x)) - int(column.Bit(y))
+		aNull, bNull := a.IsNull(i), b.IsNull(j)
+		if aNull || bNull {
+			return int(column.Bit(aNull)) - int(column.Bit(bNull))
 		}
 		return order(i, j)
 	}
 }
 
-func numberComparer[T ordinal](a, b *column.Vector) func(i, j int) int {
+// numberComparer puts NaN above every number. Two NaNs are each above the other, which cancels out.
+func numberComparer[T number](a, b *column.Vector) func(i, j int) int {
 	xs, ys := column.Values[T](a), column.Values[T](b)
 	return func(i, j int) int {
 		x, y := xs[i], ys[j]
-		return int(column.Bit(x > y)|column.Bit(isNaN(x))) - int(column.Bit(x < y)|column.Bit(isNaN(y)))
+		above := column.Bit(x > y) | column.Bit(isNaN(x))
+		below := column.Bit(x < y) | column.Bit(isNaN(y))
+		return int(above) - int(below)
 	}
 }
 
+// valueComparer is Comparer for rows that are not null, in vectors that are not constants.
 func valueComparer(a, b *column.Vector) func(i, j int) int {
 	switch a.Type.Physical() {
 	case column.Bool:
@@ -70,7 +75,7 @@ func valueComparer(a, b *column.Vector) func(i, j int) int {
 	case column.Float64:
 		return numberComparer[float64](a, b)
 	case column.Int128, column.Interval:
-		x, y := wideReader(a), wideReader(b)
+		x, y := int128Reader(a), int128Reader(b)
 		return func(i, j int) int {
 			p, q := x(i), y(j)
 			return cmp.Or(cmp.Compare(p.Hi, q.Hi), cmp.Compare(p.Lo, q.Lo))
@@ -87,8 +92,8 @@ func valueComparer(a, b *column.Vector) func(i, j int) int {
 	return listComparer(a, b)
 }
 
-// wideReader reads 128-bit values in either layout, and intervals as their length.
-func wideReader(v *column.Vector) func(int) seams.Int128 {
+// int128Reader reads 128-bit values in either layout, and intervals as their length.
+func int128Reader(v *column.Vector) func(int) seams.Int128 {
 	switch {
 	case v.Type.Kind == column.Interval:
 		xs := column.Values[arrow.MonthDayNanoInterval](v)
@@ -101,15 +106,23 @@ func wideReader(v *column.Vector) func(int) seams.Int128 {
 	return func(i int) seams.Int128 { return xs[i] }
 }
 
+// Intervals compare as if all months and all days were equally long.
+const (
+	daysPerMonth = 30
+	nanosPerDay  = 86_400_000_000_000
+)
+
 // IntervalNanos returns the length by which intervals compare, with 30 days to a month and 24 hours to a day.
 func IntervalNanos(x arrow.MonthDayNanoInterval) seams.Int128 {
-	const day = 86_400_000_000_000
-	days := int64(x.Months)*30 + int64(x.Days)
-	hi, lo := bits.Mul64(uint64(days), day)
+	days := int64(x.Months)*daysPerMonth + int64(x.Days)
+	hi, lo := bits.Mul64(uint64(days), nanosPerDay)
 	lo, carry := bits.Add64(lo, uint64(x.Nanoseconds), 0)
-	return seams.Int128{Hi: int64(hi+carry) - day&(days>>63) + x.Nanoseconds>>63, Lo: lo}
+	// Both steps took their operands as unsigned, which adds 2^64 to a negative one. The high word undoes that.
+	excess := nanosPerDay&(days>>63) - x.Nanoseconds>>63
+	return seams.Int128{Hi: int64(hi+carry) - excess, Lo: lo}
 }
 
+// structComparer lets the first field that differs decide.
 func structComparer(a, b *column.Vector) func(i, j int) int {
 	fields := make([]func(i, j int) int, len(a.Kids))
 	for k := range fields {
@@ -125,6 +138,7 @@ func structComparer(a, b *column.Vector) func(i, j int) int {
 	}
 }
 
+// listComparer lets the first element that differs decide. If there is none, the shorter list comes first.
 func listComparer(a, b *column.Vector) func(i, j int) int {
 	order := Comparer(a.Kids[0], b.Kids[0])
 	return func(i, j int) int {

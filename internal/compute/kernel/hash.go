@@ -10,16 +10,34 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
+// nullHash is the hash of every null. Its value is arbitrary.
 const nullHash = 0x2545f4914f6cdd1d
 
-// mixWord spreads a word over all 64 bits, by folding a 128-bit product twice.
-func mixWord(x uint64) uint64 {
-	hi, lo := bits.Mul64(x^0xa0761d6478bd642f, 0x9e3779b97f4a7c15)
-	hi, lo = bits.Mul64(hi^lo, 0xe7037ed1a0b428db)
+// The hash functions of this package multiply by odd constants whose bits look random.
+const (
+	goldenRatio = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio, as in Fibonacci hashing
+	wordFactor  = 0xe7037ed1a0b428db
+	pairFactor  = 0xd6e8feb86659fd93
+	wordSeed    = 0xa0761d6478bd642f // keeps the common value 0 from hashing to 0
+)
+
+// foldedProduct returns the XOR of the two halves of a 128-bit product.
+func foldedProduct(a, b uint64) uint64 {
+	hi, lo := bits.Mul64(a, b)
 	return hi ^ lo
 }
 
-func mixPair(a, b uint64) uint64 { return mixWord(bits.RotateLeft64(a, 23)*0xd6e8feb86659fd93 + b) }
+// mixWord spreads a word over all 64 bits. It is foldedProduct twice, spelled out so that its callers can inline.
+func mixWord(x uint64) uint64 {
+	hi, lo := bits.Mul64(x^wordSeed, goldenRatio)
+	hi, lo = bits.Mul64(hi^lo, wordFactor)
+	return hi ^ lo
+}
+
+// mixPair hashes two words, in a way that depends on their order. mixPair(0, b) equals mixWord(b).
+func mixPair(a, b uint64) uint64 {
+	return mixWord(bits.RotateLeft64(a, 23)*pairFactor + b)
+}
 
 // Hash sets hashes[i] from row i or, with combine, mixes row i into it. Values that compare equal hash
 // alike in every layout, and so do nulls.
@@ -44,6 +62,7 @@ func Hash(v *column.Vector, hashes []uint64, combine bool) {
 	}
 }
 
+// hashValues hashes every row, without regard to nulls.
 func hashValues(v *column.Vector, hashes []uint64) {
 	if v.Layout == column.Const {
 		Hash(v.Base, hashes, false)
@@ -71,7 +90,7 @@ func hashValues(v *column.Vector, hashes []uint64) {
 	case column.Float64:
 		hashFloats(column.Values[float64](v), hashes)
 	case column.Int128, column.Interval:
-		hashWide(v, hashes)
+		hashInt128s(v, hashes)
 	case column.String:
 		hashStrings(v, hashes)
 	case column.Struct:
@@ -84,12 +103,13 @@ func hashValues(v *column.Vector, hashes []uint64) {
 	}
 }
 
-func hashInts[T ordinal](values []T, hashes []uint64) {
+func hashInts[T number](values []T, hashes []uint64) {
 	for i, x := range values[:len(hashes)] {
 		hashes[i] = mixWord(uint64(x))
 	}
 }
 
+// hashFloats gives both zeros one hash, and all NaNs another, because they compare equal.
 func hashFloats[T float32 | float64](values []T, hashes []uint64) {
 	for i, x := range values {
 		word := math.Float64bits(float64(x))
@@ -102,20 +122,22 @@ func hashFloats[T float32 | float64](values []T, hashes []uint64) {
 	}
 }
 
-func hashWide(v *column.Vector, hashes []uint64) {
+func hashInt128s(v *column.Vector, hashes []uint64) {
 	if v.Layout == column.Narrow {
 		hashInts(v.Int64s(), hashes)
 		return
 	}
-	read := wideReader(v)
+	read := int128Reader(v)
 	for i := range hashes {
 		x := read(i)
-		hashes[i] = mixPair(uint64(x.Hi^int64(x.Lo)>>63), x.Lo) // as the Narrow layout, when it fits
+		// This is 0 for a value that fits 64 bits, which then hashes as it does in the Narrow layout.
+		high := uint64(x.Hi ^ int64(x.Lo)>>63)
+		hashes[i] = mixPair(high, x.Lo)
 	}
 }
 
 func hashStrings(v *column.Vector, hashes []uint64) {
-	if v.Layout == column.Dict && 0 < v.Base.Len && v.Base.Len <= v.Len {
+	if hasSmallDictionary(v) {
 		distinct := mem.Raw[uint64](v.Base.Len)
 		hashStrings(v.Base, distinct)
 		for i, c := range v.Codes() {
@@ -126,7 +148,8 @@ func hashStrings(v *column.Vector, hashes []uint64) {
 	v = v.ToViews()
 	views := v.Views()
 	for i := range views {
-		if w := &views[i]; w.Len() <= column.InlineBytes {
+		w := &views[i]
+		if w.Len() <= column.InlineBytes {
 			hashes[i] = mixPair(w.Head(), w.Tail())
 		} else {
 			hashes[i] = xxh3.Hash(w.Bytes(v.Blocks))
@@ -134,6 +157,7 @@ func hashStrings(v *column.Vector, hashes []uint64) {
 	}
 }
 
+// hashLists hashes all the elements at once, and then mixes each list's length with its elements' hashes.
 func hashLists(v *column.Vector, hashes []uint64) {
 	elems, first, _ := v.Span(0)
 	_, _, last := v.Span(v.Len - 1)

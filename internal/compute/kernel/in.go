@@ -11,21 +11,28 @@ import (
 type Set struct {
 	values  *column.Vector // without nulls
 	hasNull bool
-	hashes  []uint64
-	slots   []int32 // a row of values plus one, by open addressing; nil for a short list
+
+	// A list longer than shortList has a hash table with linear probing.
+	hashes []uint64 // for each row of values
+	slots  []int32  // a row of values plus one, or 0 for an empty slot
 }
 
 // shortList is the length up to which comparing with each value beats hashing.
 const shortList = 4
 
+// slotsPerValue keeps the table mostly empty, so that a search for an absent value ends soon.
+const slotsPerValue = 4
+
 // NewSet returns the set of a vector's rows.
 func NewSet(values *column.Vector) *Set {
-	s := &Set{values: values.Take(values.Valid.Rows(values.Len)).Plain(), hasNull: values.NullCount() > 0}
+	notNull := values.Take(values.Valid.Rows(values.Len))
+	s := &Set{values: notNull.Plain(), hasNull: values.NullCount() > 0}
 	n := s.values.Len
 	if n <= shortList {
 		return s
 	}
-	s.hashes, s.slots = make([]uint64, n), make([]int32, 1<<bits.Len(uint(4*n)))
+	s.hashes = make([]uint64, n)
+	s.slots = make([]int32, 1<<bits.Len(uint(slotsPerValue*n)))
 	Hash(s.values, s.hashes, false)
 	order := Comparer(s.values, s.values)
 	for i, h := range s.hashes {
@@ -36,10 +43,13 @@ func NewSet(values *column.Vector) *Set {
 	return s
 }
 
+// find returns the slot that holds a row's value, or the empty one where it belongs. order compares that row
+// with a row of s.values.
 func (s *Set) find(hash uint64, row int, order func(i, j int) int) (slot int, found bool) {
 	mask := len(s.slots) - 1
 	for slot = int(hash) & mask; s.slots[slot] != 0; slot = (slot + 1) & mask {
-		if j := int(s.slots[slot] - 1); s.hashes[j] == hash && order(row, j) == 0 {
+		j := int(s.slots[slot] - 1)
+		if s.hashes[j] == hash && order(row, j) == 0 {
 			return slot, true
 		}
 	}
@@ -48,25 +58,29 @@ func (s *Set) find(hash uint64, row int, order func(i, j int) int) (slot int, fo
 
 // Contains is SQL's IN: null for a null, and for a miss when the list has a null.
 func (s *Set) Contains(v *column.Vector) *column.Vector {
-	found, valid := s.members(v), v.Valid
+	found := s.members(v)
+	valid := v.Valid
 	if s.hasNull {
 		valid = column.And(valid, found, v.Len)
 	}
 	return column.NewBool(found, v.Len, valid)
 }
 
+// members marks the rows whose value is in the set. The bits of null rows are arbitrary.
 func (s *Set) members(v *column.Vector) column.Bitmap {
-	if found, ok := perDistinct(v, s.members); ok {
+	if found, ok := testDictionary(v, s.members); ok {
 		return found
 	}
 	found := column.NewBitmap(v.Len)
 	if s.slots == nil {
 		for j := range s.values.Len {
-			found = column.Or(found, compareBits(false, v, s.values.Repeat(j, v.Len)), v.Len)
+			equal := compareBits(false, v, s.values.Repeat(j, v.Len))
+			found = column.Or(found, equal, v.Len)
 		}
 		return found
 	}
-	hashes, order := mem.Raw[uint64](v.Len), Comparer(v, s.values)
+	order := Comparer(v, s.values)
+	hashes := mem.Raw[uint64](v.Len)
 	Hash(v, hashes, false)
 	for i, h := range hashes {
 		_, ok := s.find(h, i, order)

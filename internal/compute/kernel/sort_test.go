@@ -1,7 +1,6 @@
 package kernel_test
 
 import (
-	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -22,7 +21,9 @@ func keyColumn(t *testing.T, g *arrowtest.Gen, n, distinct int) *column.Vector {
 	case 0:
 		domain = arrowtest.Pick(g, everyLayout(randomTexts(g, distinct))...)
 	case 1:
-		values, base, shift := make([]int64, distinct), arrowtest.Pick[int64](g, 0, -50, 1<<63-50), g.IntN(64)
+		values := make([]int64, distinct)
+		base := arrowtest.Pick[int64](g, 0, -50, 1<<63-50)
+		shift := g.IntN(64)
 		for i := range values {
 			values[i] = base + g.Int64()>>shift
 		}
@@ -44,6 +45,7 @@ func keyColumn(t *testing.T, g *arrowtest.Gen, n, distinct int) *column.Vector {
 	return domain.Take(rows)
 }
 
+// plainSort is what Sort must agree with: a stable sort that compares rows.
 func plainSort(keys []kernel.SortKey, n int) []int32 {
 	var compares []func(i, j int) int
 	for _, k := range keys {
@@ -51,7 +53,8 @@ func plainSort(keys []kernel.SortKey, n int) []int32 {
 	}
 	return slices.SortedStableFunc(slices.Values(column.Sequence(0, n)), func(i, j int32) int {
 		for at, k := range keys {
-			c, null := compares[at](int(i), int(j)), k.Values.IsNull(int(i)) || k.Values.IsNull(int(j))
+			c := compares[at](int(i), int(j))
+			null := k.Values.IsNull(int(i)) || k.Values.IsNull(int(j))
 			if null && k.NullsFirst || !null && k.Desc {
 				c = -c
 			}
@@ -72,7 +75,11 @@ func TestSortAgreesWithComparing(t *testing.T) {
 		}
 		keys := make([]kernel.SortKey, 1+g.IntN(3))
 		for i := range keys {
-			keys[i] = kernel.SortKey{Values: keyColumn(t, g, n, arrowtest.Pick(g, 3, 50, 1000)), Desc: g.IntN(2) == 0, NullsFirst: g.IntN(2) == 0}
+			keys[i] = kernel.SortKey{
+				Values:     keyColumn(t, g, n, arrowtest.Pick(g, 3, 50, 1000)),
+				Desc:       g.IntN(2) == 0,
+				NullsFirst: g.IntN(2) == 0,
+			}
 		}
 		if got, err := kernel.Sort(keys, n, 3, neverStop); err != nil || !slices.Equal(got, plainSort(keys, n)) {
 			t.Fatalf("seed %d: wrong order of %s: %v", seed, keys[0].Values.Type, err)
@@ -99,35 +106,17 @@ func TestSortGivesUp(t *testing.T) {
 	}
 }
 
-func TestWavelet(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 2))
-	for range 100 {
-		values, limit := make([]int32, 1+r.IntN(200)), 1+r.Int32N(300)
-		for i := range values {
-			values[i] = r.Int32N(limit)
-		}
-		w := kernel.NewWavelet(slices.Clone(values), neverStop)
-		for range 20 {
-			lo := r.Int32N(int32(len(values)))
-			hi := lo + 1 + r.Int32N(int32(len(values))-lo)
-			sorted, n, below := slices.Sorted(slices.Values(values[lo:hi])), r.Int32N(hi-lo), r.Int32N(2*limit)
-			count, _ := slices.BinarySearch(sorted, below)
-			if w.Nth(lo, hi, n) != sorted[n] || int(w.CountBelow(lo, hi, below)) != count {
-				t.Fatalf("wrong answer for %v", values[lo:hi])
-			}
-		}
-	}
-}
-
 func BenchmarkSort(b *testing.B) {
 	const n = 1 << 21
 	g := arrowtest.New(1)
 	numbers, texts := make([]int64, n), make([]string, n)
 	for i := range numbers {
-		numbers[i], texts[i] = g.Int64N(1<<40), g.Text()
+		numbers[i] = g.Int64N(1 << 40)
+		texts[i] = g.Text()
 	}
 	for name, v := range map[string]*column.Vector{
-		"integers": column.New(column.Of(column.Int64), numbers, nil), "strings": column.Strings(column.Of(column.String), texts...),
+		"integers": column.New(column.Of(column.Int64), numbers, nil),
+		"strings":  column.Strings(column.Of(column.String), texts...),
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

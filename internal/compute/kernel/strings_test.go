@@ -24,17 +24,22 @@ func everyLayout(values []string) []*column.Vector {
 func randomTexts(g *arrowtest.Gen, n int) []string {
 	values := make([]string, n)
 	for i := range values {
-		if values[i] = g.Text(); i > 0 && g.IntN(3) == 0 {
+		values[i] = g.Text()
+		if i > 0 && g.IntN(3) == 0 {
 			values[i] = values[g.IntN(i)] + arrowtest.Pick(g, "", "", "\x00", "é")
 		}
 	}
 	return values
 }
 
+// holds says, for each comparison, which orders of two values satisfy it.
 var holds = map[kernel.Op]func(order int) bool{
-	kernel.Eq: func(c int) bool { return c == 0 }, kernel.Ne: func(c int) bool { return c != 0 },
-	kernel.Lt: func(c int) bool { return c < 0 }, kernel.Le: func(c int) bool { return c <= 0 },
-	kernel.Gt: func(c int) bool { return c > 0 }, kernel.Ge: func(c int) bool { return c >= 0 },
+	kernel.Eq: func(c int) bool { return c == 0 },
+	kernel.Ne: func(c int) bool { return c != 0 },
+	kernel.Lt: func(c int) bool { return c < 0 },
+	kernel.Le: func(c int) bool { return c <= 0 },
+	kernel.Gt: func(c int) bool { return c > 0 },
+	kernel.Ge: func(c int) bool { return c >= 0 },
 }
 
 func TestStringComparisonsInEveryLayout(t *testing.T) {
@@ -46,7 +51,8 @@ func TestStringComparisonsInEveryLayout(t *testing.T) {
 		lefts, rights := everyLayout(xs), everyLayout(ys)
 		for _, a := range append(lefts, lefts[1].Repeat(3, 100)) {
 			for _, b := range append(rights, rights[0].Repeat(7, 100)) {
-				order, ha, hb := kernel.Comparer(a, b), make([]uint64, 100), make([]uint64, 100)
+				order := kernel.Comparer(a, b)
+				ha, hb := make([]uint64, 100), make([]uint64, 100)
 				kernel.Hash(a, ha, false)
 				kernel.Hash(b, hb, false)
 				for op, want := range holds {
@@ -54,7 +60,8 @@ func TestStringComparisonsInEveryLayout(t *testing.T) {
 					for i := range xs {
 						c := strings.Compare(a.Text(i), b.Text(i))
 						if got.Bool(i) != want(c) || want(order(i, i)) != want(c) || (ha[i] == hb[i]) != (c == 0) {
-							t.Fatalf("seed %d, op %d, layouts %d and %d: wrong for %q and %q", seed, op, a.Layout, b.Layout, a.Text(i), b.Text(i))
+							t.Fatalf("seed %d, op %d, layouts %d and %d: wrong for %q and %q",
+								seed, op, a.Layout, b.Layout, a.Text(i), b.Text(i))
 						}
 					}
 				}
@@ -68,14 +75,17 @@ func TestInListInEveryLayout(t *testing.T) {
 		g := arrowtest.New(seed)
 		values := randomTexts(g, 100)
 		list := values[:1+g.IntN(12)]
-		items, withNull := column.Strings(column.Of(column.String), list...), seed%2 == 0
+		items := column.Strings(column.Of(column.String), list...)
+		withNull := seed%2 == 0
 		if withNull {
 			items = column.Concat(items.Type, []*column.Vector{items, column.Nulls(items.Type, 1)})
 		}
 		for _, v := range everyLayout(values) {
 			got := kernel.NewSet(items).Contains(v)
 			for i, s := range values {
-				if want := slices.Contains(list, s); got.IsNull(i) != (withNull && !want) || !got.IsNull(i) && got.Bool(i) != want {
+				want := slices.Contains(list, s)
+				wantNull := withNull && !want
+				if got.IsNull(i) != wantNull || !got.IsNull(i) && got.Bool(i) != want {
 					t.Fatalf("seed %d, layout %d: %q IN %q is %s", seed, v.Layout, s, list, got.Format(i))
 				}
 			}
@@ -93,7 +103,8 @@ func TestLikeInEveryLayout(t *testing.T) {
 			pattern += piece
 			re += strings.NewReplacer(`\%`, "%", `\_`, "_", "%", ".*", "_", ".").Replace(piece)
 		}
-		fold, flags := seed%4 == 0, "(?s)^"
+		fold := seed%4 == 0
+		flags := "(?s)^"
 		if fold {
 			flags = "(?is)^"
 		}
@@ -101,7 +112,8 @@ func TestLikeInEveryLayout(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		values, reference := randomTexts(g, 60), regexp.MustCompile(flags+re+"$")
+		values := randomTexts(g, 60)
+		reference := regexp.MustCompile(flags + re + "$")
 		for _, v := range everyLayout(values) {
 			got := like.Match(v.Slice(3, 60))
 			for i, s := range values[3:] {
@@ -117,7 +129,8 @@ func TestLikeInEveryLayout(t *testing.T) {
 	}
 }
 
-// Values that part from the constant at each byte, and at each length, cross every word that a comparison loads.
+// The values differ from the constant at each byte and at each length, so the difference falls into every word that
+// a comparison loads.
 func TestOrderAroundASharedPrefix(t *testing.T) {
 	const text = "https://\x80www.\x00example.org/path"
 	var values []string

@@ -10,33 +10,52 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
-// KeyTable numbers the distinct rows of some key columns from 0, in the order met. Nulls equal each other.
+// KeyTable is the hash table behind grouping and joins. It gives each distinct row of some key columns an id,
+// counting from 0 in the order met. Nulls equal each other. Callers keep whatever belongs to a key in their own
+// arrays, indexed by that id.
 //
-// Every column is first turned into lanes of integers. While the lanes' ranges fit 64 bits together, a row
-// is one packed word, which indexes an array if the range is dense and is hashed if not. Wider rows are
-// hashed and compared lane by lane. A value outside its lane's range makes the table choose again.
+// The table works on integers only. Each key column is first split into parts, which are columns of int64: one that
+// says whether the value is null, and one or two for the value (table_parts.go). A string is replaced by its number
+// in a table of strings. The parts of the distinct keys are stored by id, and an index leads from a key to its id.
+//
+// The index is of one of three kinds, depending on how many bits the ranges of the parts need together:
+//
+//   - Direct. The parts are packed into one word, and that word is small enough to index an array. For example, a
+//     year from 2000 to 2025 and a month need 5 + 4 bits, so the array has 512 entries. Nothing is hashed or compared.
+//   - Packed. The word fits 64 bits, but an array would be mostly empty. The word is hashed, and a slot holds the word
+//     itself, so a search reads nothing but slots.
+//   - Tagged. The parts need more than 64 bits. A slot holds half of the key's hash as a tag, and where the tag
+//     matches, the key is compared with the stored parts.
+//
+// Both kinds of hash table use linear probing. The ranges are learnt from the data. When a batch has a value outside
+// its part's range, or the hash table gets too full, the kind is chosen anew and the index is rebuilt from the stored
+// parts (table_rebuild.go). Ids never change.
 type KeyTable struct {
-	cols    []keyColumn
-	lanes   []keyLane
-	n, more int
-	poll    func()
-	own     KeyFinder
-	fresh   []int32
-	direct  []int32      // by packed word: the id plus one
-	packed  []packedSlot // one of these three is in use
-	tagged  []uint64     // half a hash, then the id plus one
+	cols     []keyColumn
+	parts    []keyPart
+	n        int // how many distinct keys there are
+	expected int // how many more keys the caller expects
+	poll     func()
+	batch    KeyFinder // holds the parts of the batch that is being inserted
+	newRows  []int32   // the rows of that batch that brought a new key
+
+	// Only one of the three indexes is in use. Each stores an id plus one, so that 0 marks an empty slot.
+	direct []int32
+	packed []packedSlot
+	tagged []uint64 // the low half of the hash in the high 32 bits, and the id plus one in the low 32
 }
 
-type keyLane struct {
+// keyPart is one int64 of every distinct key, and its place in a packed word.
+type keyPart struct {
 	values []int64 // by id; nil while every value is 0
-	needed laneSpan
-	// The span in use is the one needed, or wider if the words are hashed and have bits to spare.
-	laneSpan
-	shift uint8
+	needed bitSpan // covers every value met
+	// This is the span that packing uses. It is the one needed, or wider if a packed index has bits to spare.
+	bitSpan
+	shift uint8 // the part's lowest bit in a packed word
 }
 
-// laneSpan is the 2^bits integers from base on. It may wrap around.
-type laneSpan struct {
+// bitSpan is the 2^bits integers from base on. It may wrap around the end of int64.
+type bitSpan struct {
 	base int64
 	bits uint8
 }
@@ -46,24 +65,20 @@ type packedSlot struct {
 	id   int32 // plus one
 }
 
-const (
-	// directSparsity is how many array entries per key still beat hashing.
-	directSparsity = 24
-	// pollRows is how many rows a long kernel handles between two calls of its poll function.
-	pollRows  = 1 << 16
-	fibonacci = 0x9e3779b97f4a7c15
-)
+// packedSlotBytes is the size of a packedSlot, with its padding.
+const packedSlotBytes = 16
 
 // NewKeyTable returns an empty table. Long rebuilds call poll, which may panic to give up.
 func NewKeyTable(types []*column.Type, poll func()) *KeyTable {
 	t := &KeyTable{poll: poll}
-	lanes := 0
+	parts := 0
 	for _, typ := range types {
-		c := newKeyColumn(typ, lanes, poll)
-		t.cols, lanes = append(t.cols, c), lanes+c.width()
+		c := newKeyColumn(typ, parts, poll)
+		t.cols = append(t.cols, c)
+		parts += c.partCount()
 	}
-	t.lanes = make([]keyLane, lanes)
-	t.own = *t.NewFinder()
+	t.parts = make([]keyPart, parts)
+	t.batch = *t.NewFinder()
 	return t
 }
 
@@ -72,9 +87,9 @@ func (t *KeyTable) Len() int { return t.n }
 
 // Size returns the bytes held.
 func (t *KeyTable) Size() int64 {
-	size := int64(4*len(t.direct) + 16*len(t.packed) + 8*len(t.tagged))
-	for i := range t.lanes {
-		size += int64(8 * cap(t.lanes[i].values))
+	size := int64(4*len(t.direct) + packedSlotBytes*len(t.packed) + 8*len(t.tagged))
+	for i := range t.parts {
+		size += int64(8 * cap(t.parts[i].values))
 	}
 	for i := range t.cols {
 		size += t.cols[i].size()
@@ -82,261 +97,189 @@ func (t *KeyTable) Size() int64 {
 	return size
 }
 
-// Insert writes the number of each row's key to ids, adding the keys that are new. more is how many
-// further new keys are expected from later calls. It returns the rows that were new, until the next call.
-func (t *KeyTable) Insert(keys []*column.Vector, ids []int32, more int) (fresh []int32) {
-	if len(ids) == 0 {
-		return nil
+// Keys returns the keys with the given ids. Many goroutines may call it once inserting is over.
+func (t *KeyTable) Keys(ids []int32) []*column.Vector {
+	out := make([]*column.Vector, len(t.cols))
+	for i := range out {
+		out[i] = t.cols[i].decode(t.parts, ids)
 	}
-	if t.n+len(ids) >= math.MaxInt32 {
-		panic(errs.New(errs.Invalid, "more than %d distinct keys in one table", math.MaxInt32))
-	}
-	f := &t.own
-	t.more = more
-	f.encode(keys, len(ids), true)
-	slots := len(t.packed) + len(t.tagged)
-	full := t.direct == nil && (2*t.n > slots || 4*(t.n+len(ids)) > 3*slots)
-	if full || t.tagged == nil && !f.pack(len(ids)) {
-		t.replan(f.in, len(ids))
-		if t.tagged == nil {
-			f.pack(len(ids))
-		}
-	}
-	t.fresh = slices.Grow(t.fresh[:0], len(ids))
-	switch {
-	case t.direct != nil:
-		t.insertDirect(f.words, ids)
-	case t.packed != nil:
-		t.insertPacked(f.words, ids)
-	default:
-		f.hash(len(ids))
-		t.insertTagged(f.in, f.words, ids)
-		return t.fresh
-	}
-	t.store(f.in, t.fresh)
-	return t.fresh
+	return out
 }
 
+// Insert writes the id of each row's key to ids, adding the keys that are new. expected is how many further new keys
+// later calls are likely to bring. It returns the rows that brought a new key, in a slice that the next call reuses.
+func (t *KeyTable) Insert(keys []*column.Vector, ids []int32, expected int) (newRows []int32) {
+	rows := len(ids)
+	if rows == 0 {
+		return nil
+	}
+	if t.n+rows >= math.MaxInt32 {
+		panic(errs.New(errs.Invalid, "more than %d distinct keys in one table", math.MaxInt32))
+	}
+	t.expected = expected
+	batch := &t.batch
+	batch.encode(keys, rows, true)
+	t.prepareIndex(rows)
+
+	t.newRows = slices.Grow(t.newRows[:0], rows)
+	switch {
+	case t.direct != nil:
+		t.insertDirect(batch.words, ids)
+		t.store(batch.parts, t.newRows)
+	case t.packed != nil:
+		t.insertPacked(batch.words, ids)
+		t.store(batch.parts, t.newRows)
+	default:
+		batch.hash(rows)
+		t.insertTagged(batch.parts, batch.words, ids)
+	}
+	return t.newRows
+}
+
+// prepareIndex makes sure that the index can take every row of t.batch, so that the loops that insert need no checks.
+// Unless the index is tagged, it leaves the batch packed.
+func (t *KeyTable) prepareIndex(rows int) {
+	if !t.tooFull(rows) {
+		if t.tagged != nil {
+			return
+		}
+		if inRange := t.batch.pack(rows); inRange {
+			return
+		}
+	}
+	t.rebuild(t.batch.parts, rows)
+	if t.tagged == nil {
+		t.batch.pack(rows)
+	}
+}
+
+// tooFull reports whether the hash table is more than half full, or would be more than three quarters full if all the
+// rows were new keys. A table that has no index yet is too full, and a direct index never is.
+func (t *KeyTable) tooFull(rows int) bool {
+	if t.direct != nil {
+		return false
+	}
+	slots := len(t.packed) + len(t.tagged)
+	return 2*t.n > slots || 4*(t.n+rows) > 3*slots
+}
+
+// insertDirect gives ids to packed words in a direct index, and lists the new rows. The caller stores their keys.
 func (t *KeyTable) insertDirect(words []uint64, ids []int32) {
-	direct, fresh, n := t.direct, t.fresh, int32(t.n)
+	direct := t.direct
+	newRows := t.newRows
+	n := int32(t.n)
 	for i, w := range words[:len(ids)] {
 		id := direct[w]
 		if id == 0 {
 			n++
-			id, direct[w], fresh = n, n, append(fresh, int32(i))
+			id = n
+			direct[w] = n
+			newRows = append(newRows, int32(i))
 		}
 		ids[i] = id - 1
 	}
-	t.fresh = fresh
+	t.newRows = newRows
 }
 
-// home returns where a word's search begins in a table of 2^(64-shift) slots.
-func home(word uint64, shift int) int { return int((word ^ word>>32) * fibonacci >> (shift & 63)) }
+// homeSlot returns where the search for a word begins. It takes the top bits of a product, which depend on the most
+// bits of the word.
+func homeSlot(word uint64, shift int) int {
+	return int((word ^ word>>32) * goldenRatio >> (shift & 63))
+}
 
+// slotShift returns the shift that turns a hash into an index of that many slots, which is a power of two.
 func slotShift(slots int) int { return 64 - bits.TrailingZeros(uint(slots)) }
 
+// insertPacked is insertDirect for a packed index.
 func (t *KeyTable) insertPacked(words []uint64, ids []int32) {
-	slots, fresh, n := t.packed, t.fresh, int32(t.n)
-	shift, mask := slotShift(len(slots)), len(slots)-1
+	slots := t.packed
+	newRows := t.newRows
+	n := int32(t.n)
+	shift := slotShift(len(slots))
+	mask := len(slots) - 1
 	for i, w := range words[:len(ids)] {
-		at := home(w, shift)
+		at := homeSlot(w, shift)
 		for slots[at].id != 0 && slots[at].word != w {
 			at = (at + 1) & mask
 		}
 		if slots[at].id == 0 {
 			n++
-			slots[at], fresh = packedSlot{w, n}, append(fresh, int32(i))
+			slots[at] = packedSlot{word: w, id: n}
+			newRows = append(newRows, int32(i))
 		}
 		ids[i] = slots[at].id - 1
 	}
-	t.fresh = fresh
+	t.newRows = newRows
 }
 
-func (t *KeyTable) insertTagged(in [][]int64, hashes []uint64, ids []int32) {
+// insertTagged gives ids to rows in a tagged index. It stores each new key at once, because later rows of the batch
+// are compared with it.
+func (t *KeyTable) insertTagged(batch [][]int64, hashes []uint64, ids []int32) {
 	for i, h := range hashes[:len(ids)] {
-		at := t.searchTagged(in, i, h)
+		at := t.searchTagged(batch, i, h)
 		if t.tagged[at] == 0 {
-			t.fresh = append(t.fresh, int32(i))
-			t.store(in, t.fresh[len(t.fresh)-1:])
+			t.newRows = append(t.newRows, int32(i))
+			t.store(batch, t.newRows[len(t.newRows)-1:])
 			t.tagged[at] = h<<32 | uint64(t.n)
 		}
 		ids[i] = int32(t.tagged[at]) - 1
 	}
 }
 
-// searchTagged returns the slot that holds a row's key, or the empty one where it belongs.
-func (t *KeyTable) searchTagged(in [][]int64, row int, hash uint64) int {
+// searchTagged returns the slot that holds a row's key, or the empty one where it belongs. The high half of the hash
+// chooses the first slot, and the low half is the tag.
+func (t *KeyTable) searchTagged(batch [][]int64, row int, hash uint64) int {
 	mask := len(t.tagged) - 1
 	for at := int(hash>>32) & mask; ; at = (at + 1) & mask {
-		if s := t.tagged[at]; s == 0 || uint32(s>>32) == uint32(hash) && t.holds(int(int32(s))-1, in, row) {
+		slot := t.tagged[at]
+		if slot == 0 {
+			return at
+		}
+		if uint32(slot>>32) == uint32(hash) && t.keyEquals(int(int32(slot))-1, batch, row) {
 			return at
 		}
 	}
 }
 
-func (t *KeyTable) holds(id int, in [][]int64, row int) bool {
-	for l, lane := range in {
-		if laneAt(lane, row) != laneAt(t.lanes[l].values, id) {
+// keyEquals reports whether the stored key with an id equals a row of a batch.
+func (t *KeyTable) keyEquals(id int, batch [][]int64, row int) bool {
+	for p, values := range batch {
+		if partAt(values, row) != partAt(t.parts[p].values, id) {
 			return false
 		}
 	}
 	return true
 }
 
-func laneAt(lane []int64, i int) int64 {
-	if lane == nil {
+// partAt returns element i of a part's values, where nil stands for all zeros.
+func partAt(values []int64, i int) int64 {
+	if values == nil {
 		return 0
 	}
-	return lane[i]
+	return values[i]
 }
 
-// store appends rows of the input to the lanes.
-func (t *KeyTable) store(in [][]int64, rows []int32) {
+// store appends rows of a batch to the stored keys.
+func (t *KeyTable) store(batch [][]int64, rows []int32) {
 	if len(rows) == 0 {
 		return
 	}
 	end := t.n + len(rows)
-	for l, src := range in {
-		lane := &t.lanes[l]
-		if src == nil && lane.values == nil {
+	for p, src := range batch {
+		part := &t.parts[p]
+		if src == nil && part.values == nil {
 			continue
 		}
-		if cap(lane.values) < end {
-			grown := mem.Raw[int64](max(2*t.n, end+t.more))
-			clear(grown[copy(grown, lane.values):t.n])
-			lane.values = grown
+		if cap(part.values) < end {
+			grown := mem.Raw[int64](max(2*t.n, end+t.expected))
+			copied := copy(grown, part.values)
+			clear(grown[copied:t.n]) // If the part was nil, these are the zeros that it stood for.
+			part.values = grown
 		}
-		lane.values = lane.values[:end]
+		part.values = part.values[:end]
 		for k, r := range rows {
-			lane.values[t.n+k] = laneAt(src, int(r))
+			part.values[t.n+k] = partAt(src, int(r))
 		}
 	}
 	t.n = end
-}
-
-// replan fits the lanes' ranges to what is stored and what comes in, and rebuilds the index with room to spare.
-func (t *KeyTable) replan(in [][]int64, rows int) {
-	total, varying := 0, 0
-	for l := range t.lanes {
-		lane := &t.lanes[l]
-		lane.cover(in[l], t.n, t.poll)
-		total, varying = total+int(lane.needed.bits), varying+min(int(lane.needed.bits), 1)
-	}
-	t.direct, t.packed, t.tagged = nil, nil, nil
-	slots, spare := 1<<bits.Len(uint(max(2*t.n, 4*(t.n+rows+t.more)/3, 7))), 0
-	// The keys to come may lie anywhere, so they justify only so much of an array.
-	keys := t.n + rows + min(t.more, 3*(t.n+rows))
-	switch {
-	case total < 32 && 1<<total <= directSparsity*keys:
-		t.direct = emptySlots[int32](1<<total, t.poll)
-	case total <= 64:
-		t.packed, spare = emptySlots[packedSlot](slots, t.poll), (64-total)/max(varying, 1)
-	default:
-		t.tagged = emptySlots[uint64](slots, t.poll)
-	}
-	shift := 0
-	for l := range t.lanes {
-		lane := &t.lanes[l]
-		if lane.laneSpan = lane.needed; lane.bits > 0 && spare > 0 {
-			lane.base -= int64(1)<<(int(lane.bits)+spare-1) - int64(1)<<(lane.bits-1)
-			lane.bits += uint8(spare)
-		}
-		lane.shift, shift = uint8(min(shift, 64)), shift+int(lane.bits)
-	}
-	f := t.NewFinder()
-	for lo := 0; lo < t.n; lo += column.BatchRows {
-		t.poll()
-		hi := min(lo+column.BatchRows, t.n)
-		for l := range t.lanes {
-			if values := t.lanes[l].values; values != nil {
-				f.in[l] = values[lo:hi]
-			}
-		}
-		t.reindex(f, lo, hi)
-	}
-}
-
-func (t *KeyTable) reindex(f *KeyFinder, lo, hi int) {
-	if t.tagged != nil {
-		f.hash(hi - lo)
-		for i, h := range f.words {
-			at := int(h>>32) & (len(t.tagged) - 1)
-			for t.tagged[at] != 0 {
-				at = (at + 1) & (len(t.tagged) - 1)
-			}
-			t.tagged[at] = h<<32 | uint64(lo+i+1)
-		}
-		return
-	}
-	f.pack(hi - lo)
-	shift := slotShift(len(t.packed))
-	for i, w := range f.words {
-		if t.direct != nil {
-			t.direct[w] = int32(lo + i + 1)
-			continue
-		}
-		at := home(w, shift)
-		for t.packed[at].id != 0 {
-			at = (at + 1) & (len(t.packed) - 1)
-		}
-		t.packed[at] = packedSlot{w, int32(lo + i + 1)}
-	}
-}
-
-// cover widens the span needed to hold what is stored and what comes in. A span at least doubles when it
-// grows, so it grows rarely.
-func (l *keyLane) cover(in []int64, stored int, poll func()) {
-	lo, hi := laneRange(in)
-	if stored == 0 {
-		l.needed = laneSpan{lo, uint8(bits.Len64(uint64(hi - lo)))}
-		return
-	}
-	if l.values == nil {
-		lo, hi = min(lo, 0), max(hi, 0)
-	}
-	for run := range slices.Chunk(l.values, pollRows) {
-		poll()
-		least, most := laneRange(run)
-		lo, hi = min(lo, least), max(hi, most)
-	}
-	s := &l.needed
-	if s.bits == 64 || uint64(lo-s.base) <= uint64(hi-s.base) && uint64(hi-s.base)>>s.bits == 0 {
-		return
-	}
-	downwards := uint64(lo-s.base)>>s.bits != 0
-	s.base, s.bits = lo, max(uint8(bits.Len64(uint64(hi-lo))), s.bits+1)
-	if downwards {
-		s.base = hi - int64(^uint64(0)>>(64-s.bits))
-	}
-}
-
-func laneRange(lane []int64) (lo, hi int64) {
-	if len(lane) == 0 {
-		return 0, 0
-	}
-	lo, hi = lane[0], lane[0]
-	for _, x := range lane {
-		lo, hi = min(lo, x), max(hi, x)
-	}
-	return lo, hi
-}
-
-// Keys returns the keys with the given numbers. Many goroutines may call it once inserting is over.
-func (t *KeyTable) Keys(ids []int32) []*column.Vector {
-	out := make([]*column.Vector, len(t.cols))
-	for i := range out {
-		out[i] = t.cols[i].decode(t.lanes, ids)
-	}
-	return out
-}
-
-// emptySlots is make for a table that is read before it is written. A fresh page that is read first faults
-// twice, so they are all written here.
-func emptySlots[T any](n int, poll func()) []T {
-	slots := mem.Raw[T](n)
-	for run := range slices.Chunk(slots, pollRows) {
-		poll()
-		clear(run)
-	}
-	return slots
 }

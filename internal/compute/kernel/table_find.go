@@ -1,28 +1,31 @@
 package kernel
 
 import (
-	"math/bits"
-
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
-// KeyFinder looks keys up in a table that no longer changes. Each goroutine has its own.
+// KeyFinder looks keys up in a table that no longer changes. It holds the scratch space for one batch of rows, so
+// each goroutine needs its own.
 type KeyFinder struct {
-	t       *KeyTable
-	in      [][]int64 // the lanes of the rows at hand; nil for a lane of zeros
-	scratch [][]int64
-	words   []uint64
-	dicts   []dictNumbers
-	encoded []byte
+	t        *KeyTable
+	parts    [][]int64     // the parts of the batch; nil for a part that is all zeros
+	scratch  [][]int64     // memory for each part that is not a vector's own buffer
+	words    []uint64      // each row's packed word, or its hash for a tagged index
+	dicts    []dictNumbers // for each key column
+	keyBytes []byte        // the AppendKey of one value
 }
 
 // NewFinder returns a finder for one goroutine.
 func (t *KeyTable) NewFinder() *KeyFinder {
-	n := len(t.lanes)
-	return &KeyFinder{t: t, in: make([][]int64, n), scratch: make([][]int64, n), dicts: make([]dictNumbers, len(t.cols))}
+	return &KeyFinder{
+		t:       t,
+		parts:   make([][]int64, len(t.parts)),
+		scratch: make([][]int64, len(t.parts)),
+		dicts:   make([]dictNumbers, len(t.cols)),
+	}
 }
 
-// Find writes the number of each row's key to ids, or -1 where the table lacks it.
+// Find writes the id of each row's key to ids, or -1 where the table lacks it.
 func (f *KeyFinder) Find(keys []*column.Vector, ids []int32) {
 	t := f.t
 	if t.n == 0 {
@@ -31,25 +34,29 @@ func (f *KeyFinder) Find(keys []*column.Vector, ids []int32) {
 		}
 		return
 	}
+	// A slot holds an id plus one, so below, subtracting one also turns an empty slot into -1.
 	f.encode(keys, len(ids), false)
 	if t.tagged != nil {
 		f.hash(len(ids))
 		for i, h := range f.words {
-			ids[i] = int32(t.tagged[t.searchTagged(f.in, i, h)]) - 1
+			at := t.searchTagged(f.parts, i, h)
+			ids[i] = int32(t.tagged[at]) - 1
 		}
 		return
 	}
+
 	inRange := f.pack(len(ids))
 	if t.direct != nil {
-		mask := uint64(len(t.direct) - 1)
+		mask := uint64(len(t.direct) - 1) // It keeps the word of an outlier inside the array.
 		for i, w := range f.words {
 			ids[i] = t.direct[w&mask] - 1
 		}
 	} else {
 		slots := t.packed
-		shift, mask := slotShift(len(slots)), len(slots)-1
+		shift := slotShift(len(slots))
+		mask := len(slots) - 1
 		for i, w := range f.words {
-			at := home(w, shift)
+			at := homeSlot(w, shift)
 			for slots[at].id != 0 && slots[at].word != w {
 				at = (at + 1) & mask
 			}
@@ -61,81 +68,82 @@ func (f *KeyFinder) Find(keys []*column.Vector, ids []int32) {
 	}
 }
 
-// dropOutliers undoes the matches of rows whose packed word is meaningless.
+// dropOutliers sets the id to -1 for each row with a value outside its part's span. The table cannot hold such a key,
+// but its packed word is meaningless, and may have matched another.
 func (f *KeyFinder) dropOutliers(ids []int32) {
-	for l, in := range f.in {
-		lane := &f.t.lanes[l]
-		if in == nil && uint64(-lane.base)>>lane.bits == 0 {
-			continue
+	for p, values := range f.parts {
+		part := &f.t.parts[p]
+		if values == nil && uint64(-part.base)>>part.bits == 0 {
+			continue // All values are 0, which is in the span.
 		}
 		for i := range ids {
-			if uint64(laneAt(in, i)-lane.base)>>lane.bits != 0 {
+			if uint64(partAt(values, i)-part.base)>>part.bits != 0 {
 				ids[i] = -1
 			}
 		}
 	}
 }
 
-// pack sets words to the packed rows, and reports whether every value lay in its lane's range.
+// pack sets words to the packed keys of n rows, in which each part is its offset from the base of its span.
+// It reports whether every value lay in its span.
 func (f *KeyFinder) pack(n int) bool {
 	f.words = resized(f.words, n)
-	var fixed, outside uint64
-	for l, in := range f.in {
-		if lane := &f.t.lanes[l]; in == nil {
-			fixed |= uint64(-lane.base) << lane.shift
-			outside |= uint64(-lane.base) >> lane.bits
+	var common uint64   // what the parts that are all zeros put into every word
+	var overflow uint64 // the bits of any offset that lie beyond its span
+	for p, values := range f.parts {
+		if values == nil {
+			part := &f.t.parts[p]
+			common |= uint64(-part.base) << part.shift
+			overflow |= uint64(-part.base) >> part.bits
 		}
 	}
+
+	// The first part with values sets the words, which saves a pass to clear them. The others add their bits.
 	first := true
-	for l, in := range f.in {
-		if in == nil {
+	for p, values := range f.parts {
+		if values == nil {
 			continue
 		}
-		lane := &f.t.lanes[l]
-		base, shift, words := lane.base, lane.shift&63, f.words[:len(in)]
-		var seen uint64
+		part := &f.t.parts[p]
+		base := part.base
+		shift := part.shift & 63
+		words := f.words[:len(values)]
+		var allOffsets uint64
 		if first {
-			for i, x := range in {
-				seen |= uint64(x - base)
-				words[i] = fixed | uint64(x-base)<<shift
+			for i, x := range values {
+				offset := uint64(x - base)
+				allOffsets |= offset
+				words[i] = common | offset<<shift
 			}
 		} else {
-			for i, x := range in {
-				seen |= uint64(x - base)
-				words[i] |= uint64(x-base) << shift
+			for i, x := range values {
+				offset := uint64(x - base)
+				allOffsets |= offset
+				words[i] |= offset << shift
 			}
 		}
-		first, outside = false, outside|seen>>lane.bits
+		first = false
+		overflow |= allOffsets >> part.bits
 	}
 	if first {
 		for i := range f.words {
-			f.words[i] = fixed
+			f.words[i] = common
 		}
 	}
-	return outside == 0
+	return overflow == 0
 }
 
-// hash sets words to the rows' hashes. A lane adds nothing where it is 0, so absent lanes need no pass.
+// hash sets words to the hashes of n rows. A row's hash is the sum of a term for each part. The term of a 0 is 0, so
+// a key hashes alike whether a part is nil or holds zeros.
 func (f *KeyFinder) hash(n int) {
 	f.words = resized(f.words, n)
 	clear(f.words)
-	for l, in := range f.in {
-		salt, words := fibonacci*uint64(2*l+1), f.words[:len(in)]
-		for i, x := range in {
-			words[i] += foldedProduct(foldedProduct(uint64(x), salt), 0xd6e8feb86659fd93)
+	for p, values := range f.parts {
+		// Each part has its own odd factor, so that the keys (1, 2) and (2, 1) differ.
+		factor := goldenRatio * uint64(2*p+1)
+		words := f.words[:len(values)]
+		for i, x := range values {
+			words[i] += foldedProduct(foldedProduct(uint64(x), factor), pairFactor)
 		}
 	}
-}
-
-func foldedProduct(a, b uint64) uint64 {
-	hi, lo := bits.Mul64(a, b)
-	return hi ^ lo
-}
-
-// resized returns n elements of scratch space, whose contents are arbitrary.
-func resized[T any](s []T, n int) []T {
-	if cap(s) < n {
-		return make([]T, n, max(n, 2*cap(s)))
-	}
-	return s[:n]
 }

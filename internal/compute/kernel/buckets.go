@@ -2,12 +2,17 @@ package kernel
 
 import "github.com/ursusbridge/ursusbridge/internal/base/mem"
 
-// Buckets lists rows by a number that each has, keeping their order.
-type Buckets struct{ Starts, Rows []int32 }
+// Buckets is the result of a counting sort: it lists rows by a number that each has, such as the id of its key.
+type Buckets struct {
+	Starts []int32 // where each bucket starts in Rows, and at last where the final one ends
+	Rows   []int32 // bucket after bucket, ascending within each
+}
 
 // NewBuckets puts row i into bucket ids[i], of n buckets. It leaves out rows with a negative id.
 func NewBuckets(ids []int32, n int, poll func()) Buckets {
-	// Counting two places up leaves each bucket's start one place up, where filling moves it to its end.
+	// One array serves all three passes. The first counts bucket id in starts[id+2]. The second sums the counts,
+	// which leaves the bucket's start in starts[id+1]. The third advances that entry as it fills the bucket, until it
+	// is the bucket's end, and so the start of bucket id+1.
 	starts := make([]int32, n+2)
 	for i, id := range ids {
 		if i%pollRows == 0 {
@@ -30,7 +35,7 @@ func NewBuckets(ids []int32, n int, poll func()) Buckets {
 			starts[id+1]++
 		}
 	}
-	return Buckets{starts[:n+1], rows}
+	return Buckets{Starts: starts[:n+1], Rows: rows}
 }
 
 // Of returns the rows in a bucket.
