@@ -2,6 +2,10 @@
 
 #include "textflag.h"
 
+// matchAVX2 takes one or more steps in each of a Matcher's four lanes. It advances at, writes each lane's matches from
+// next on, and stores their number in count. The argument one is always 1: a conditional move takes no constant, and no
+// register is free. Its Go twin is Matcher.stepGo.
+
 // STEP always writes a Match at NEXT, but keeps it only if it is long enough.
 #define STEP(TABLE, AT, NEXT) \
 	MOVQ      (SI)(AT*1), AX       \

@@ -2,7 +2,4 @@
 
 package simd
 
-// Accelerated reports whether the AVX2 versions run.
-func Accelerated() bool { return false }
-
 func (*Matcher) stepFast(int) bool { return false }

@@ -21,10 +21,12 @@ func TestMatcherAgreesWithItsTwin(t *testing.T) {
 		fast.Advance(100)
 		fast.Advance(math.MaxInt)
 		for k := range MatchLanes {
-			if twin.stepGo(k, math.MaxInt); !slices.Equal(fast.Found(k), twin.Found(k)) || size >= 1000 && len(fast.Found(k)) == 0 {
-				t.Fatalf("%d bytes, lane %d: %d matches, and the twin has %d", size, k, len(fast.Found(k)), len(twin.Found(k)))
+			twin.stepGo(k, math.MaxInt)
+			got, want := fast.Found(k), twin.Found(k)
+			if !slices.Equal(got, want) || size >= 1000 && len(got) == 0 {
+				t.Fatalf("%d bytes, lane %d: %d matches, and the twin has %d", size, k, len(got), len(want))
 			}
-			for _, m := range fast.Found(k) {
+			for _, m := range got {
 				if !bytes.Equal(text[m.At:][:m.Len], text[m.At-uint32(m.Offset):][:m.Len]) {
 					t.Fatalf("%d bytes: %v is no match", size, m)
 				}

@@ -5,12 +5,15 @@ import "github.com/ursusbridge/ursusbridge/internal/base/mem"
 // MinMax returns the least and the greatest of value^flip, over one value or more.
 // A flip of the sign bit orders the values as unsigned.
 func MinMax[T int16 | int32 | int64](values []T, flip T) (lo, hi T) {
-	// The vector routine leaves each lane's bounds, which are among the flipped values.
-	var lanes [8]int64
-	done := minMaxLanes(&lanes, mem.Bytes(values), len(mem.Bytes(values[:1])), int64(flip))
-	lo, hi = minMaxGo(values[min(done, len(values)-1):], flip)
+	var bounds [8]int64
+	size := len(mem.Bytes(values[:1]))
+	done := minMaxFast(&bounds, mem.Bytes(values), size, int64(flip))
+	// The twin needs a value to start from, so if none is left, it takes the last one again.
+	rest := values[min(done, len(values)-1):]
+	lo, hi = minMaxGo(rest, flip)
 	if done > 0 {
-		least, most := minMaxGo(mem.Cast[T](lanes[:]), 0)
+		// Each of the bounds is one of the values, already flipped.
+		least, most := minMaxGo(mem.Cast[T](bounds[:]), 0)
 		lo, hi = min(lo, least), max(hi, most)
 	}
 	return lo, hi

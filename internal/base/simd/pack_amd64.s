@@ -2,6 +2,10 @@
 
 #include "textflag.h"
 
+// packNarrowAVX2 and packWideAVX2 pack one or more groups of eight values into width bytes each. The first takes
+// widths up to 16, and the second those above. Both store 16 bytes at a time, so they write past the packed bytes.
+// Their Go twin is packGo.
+
 // COUNT puts a shift count in every 64-bit lane.
 #define COUNT(r, x, y) VMOVQ r, x; VPBROADCASTQ x, y
 
@@ -96,59 +100,5 @@ loop:
 	ADDQ         DX, DI
 	DECQ         CX
 	JNZ          loop
-	VZEROUPPER
-	RET
-
-// func minMax32AVX2(lanes *[8]int64, values *byte, blocks int, flip int64)
-TEXT ·minMax32AVX2(SB), NOSPLIT, $0-32
-	MOVQ         lanes+0(FP), DI
-	MOVQ         values+8(FP), SI
-	MOVQ         blocks+16(FP), CX
-	MOVQ         flip+24(FP), AX
-	VMOVQ        AX, X8
-	VPBROADCASTD X8, Y8
-	VPXOR        (SI), Y8, Y0
-	VMOVDQA      Y0, Y1
-
-loop:
-	VPXOR   (SI), Y8, Y2
-	VPXOR   32(SI), Y8, Y3
-	VPMINSD Y2, Y3, Y4
-	VPMAXSD Y2, Y3, Y5
-	VPMINSD Y4, Y0, Y0
-	VPMAXSD Y5, Y1, Y1
-	ADDQ    $64, SI
-	DECQ    CX
-	JNZ     loop
-	VMOVDQU Y0, (DI)
-	VMOVDQU Y1, 32(DI)
-	VZEROUPPER
-	RET
-
-// func minMax64AVX2(lanes *[8]int64, values *byte, blocks int, flip int64)
-TEXT ·minMax64AVX2(SB), NOSPLIT, $0-32
-	MOVQ    lanes+0(FP), DI
-	MOVQ    values+8(FP), SI
-	MOVQ    blocks+16(FP), CX
-	MOVQ    flip+24(FP), AX
-	COUNT(AX, X8, Y8)
-	VPXOR   (SI), Y8, Y0
-	VMOVDQA Y0, Y1
-
-loop:
-	VPXOR     (SI), Y8, Y2
-	VPXOR     32(SI), Y8, Y3
-	VPCMPGTQ  Y3, Y2, Y6
-	VBLENDVPD Y6, Y3, Y2, Y4
-	VBLENDVPD Y6, Y2, Y3, Y5
-	VPCMPGTQ  Y4, Y0, Y6
-	VBLENDVPD Y6, Y4, Y0, Y0
-	VPCMPGTQ  Y1, Y5, Y7
-	VBLENDVPD Y7, Y5, Y1, Y1
-	ADDQ      $64, SI
-	DECQ      CX
-	JNZ       loop
-	VMOVDQU   Y0, (DI)
-	VMOVDQU   Y1, 32(DI)
 	VZEROUPPER
 	RET

@@ -2,6 +2,4 @@
 
 package simd
 
-func packGroups([]byte, []uint32, int) bool { return false }
-
-func minMaxLanes(*[8]int64, []byte, int, int64) int { return 0 }
+func packFast([]byte, []uint32, int) bool { return false }

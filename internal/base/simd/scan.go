@@ -12,6 +12,7 @@ func Between[T int32 | int64](out []uint64, values []T, lo, hi T) {
 }
 
 func betweenGo[T int32 | int64](out []uint64, values []T, lo, hi T) {
+	// As unsigned, the distance of a value below lo is huge, so one comparison tests both ends.
 	span := uint64(int64(hi) - int64(lo))
 	for w := 0; w*64 < len(values); w++ {
 		var word uint64
@@ -26,27 +27,41 @@ func betweenGo[T int32 | int64](out []uint64, values []T, lo, hi T) {
 	}
 }
 
-// AtLeast has a bit for each level that reaches a floor from 0 to 128.
+// AtLeast returns a word in which bit i is set if levels[i] >= floor. floor is from 0 to 128.
 func AtLeast(levels *[64]uint8, floor int) uint64 { return atLeastFast(levels, uint8(floor)) }
 
-// atLeastGo compares eight levels at once. The product gathers the top bit of each byte in its own top byte.
+// atLeastGo compares eight levels at once, as the bytes of a word. Adding 128-floor to the low seven bits of a level
+// sets its top bit if they reach the floor, and never carries into the next byte. A level whose own top bit is set
+// reaches every floor.
 func atLeastGo(levels *[64]uint8, floor uint8) (word uint64) {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	lift := uint64(128-floor) * ones
+	const (
+		eachByte = 0x0101010101010101
+		gather   = 0x0002040810204081 // Multiplying by it collects the topBits in the highest byte.
+	)
+	toTop := uint64(128-floor) * eachByte
 	for i := 0; i < 64; i += 8 {
 		eight := binary.LittleEndian.Uint64(levels[i:])
-		word |= (eight&^tops + lift | eight) & tops * 0x0002040810204081 >> 56 << i
+		reached := (eight&^topBits + toTop | eight) & topBits
+		word |= reached * gather >> 56 << i
 	}
 	return word
 }
 
-// Index is bytes.Index, for a long text in which the needle's first byte is common.
+// Index hands over to bytes.Index, whose worst case is linear, if it meets too many false candidates: more than
+// freeMisses, and one for each bytesPerMiss that it has passed.
+const (
+	freeMisses   = 8
+	bytesPerMiss = 32
+)
+
+// Index is bytes.Index, for a long text in which the needle's first byte is common. It compares the whole needle only
+// at candidates, where three of its bytes match.
 func Index(text, needle []byte) int {
 	at := 0
-	// After a few false candidates in a row, bytes.Index takes over: its worst case is linear.
-	for misses := 0; len(needle) > 1 && misses < 8+at/32; misses++ {
-		skip, found := candidate(text[at:], needle)
-		if at += skip; !found {
+	for misses := 0; len(needle) > 1 && misses < freeMisses+at/bytesPerMiss; misses++ {
+		skip, found := candidateFast(text[at:], needle)
+		at += skip
+		if !found {
 			break
 		}
 		if bytes.HasPrefix(text[at:], needle) {

@@ -11,6 +11,7 @@ func between64AVX2(out *uint64, values *int64, words int, lo, hi int64)
 //go:noescape
 func candidateAVX2(text *byte, blocks int, needle *byte, middle, last int) int
 
+// betweenFast fills the whole words of out, and returns how many values they cover.
 func betweenFast[T int32 | int64](out []uint64, values []T, lo, hi T) (done int) {
 	words := len(values) / 64
 	if !hasAVX2 || words == 0 {
@@ -25,26 +26,18 @@ func betweenFast[T int32 | int64](out []uint64, values []T, lo, hi T) (done int)
 	return words * 64
 }
 
-// candidate skips the places where the needle's first, middle or last byte differs. It stops at one where
+// candidateBlock is how many positions candidateAVX2 tests at a time.
+const candidateBlock = 32
+
+// candidateFast skips the places where the needle's first, middle or last byte differs. It stops at one where
 // all three agree, or near the end of the text.
-func candidate(text, needle []byte) (skip int, found bool) {
-	blocks := (len(text) - len(needle) + 1) / 32
+func candidateFast(text, needle []byte) (skip int, found bool) {
+	blocks := (len(text) - len(needle) + 1) / candidateBlock
 	if !hasAVX2 || blocks <= 0 {
 		return 0, false
 	}
 	skip = candidateAVX2(&text[0], blocks, &needle[0], len(needle)/2, len(needle)-1)
-	return skip, skip < blocks*32
-}
-
-//go:noescape
-func asciiAVX2(text *byte, blocks int) int
-
-// asciiPrefix skips blocks of 128 bytes for as long as they are ASCII.
-func asciiPrefix(text []byte) int {
-	if !hasAVX2 || len(text) < 128 {
-		return 0
-	}
-	return asciiAVX2(&text[0], len(text)/128)
+	return skip, skip < blocks*candidateBlock
 }
 
 //go:noescape

@@ -2,6 +2,14 @@
 
 #include "textflag.h"
 
+// between32AVX2 and between64AVX2 fill one or more words of out, with a bit for each value from lo to hi. Their Go
+// twin is betweenGo.
+//
+// candidateAVX2 tests blocks of 32 positions. It returns the first at which the text has the needle's first, middle and
+// last byte, or else the end of the last block. It has no twin: without it, Index uses bytes.Index.
+//
+// atLeastAVX2 returns a bit for each of 64 levels that reaches the floor. Its Go twin is atLeastGo.
+
 // OUTSIDE leaves in Y a lane mask of the values at off(SI) that are below Y0 or above Y1.
 #define OUTSIDE(GT, off, Y) \
 	VMOVDQU off(SI), Y2 \
@@ -94,29 +102,6 @@ found:
 
 done:
 	MOVQ BX, ret+40(FP)
-	VZEROUPPER
-	RET
-
-// func asciiAVX2(text *byte, blocks int) int
-TEXT ·asciiAVX2(SB), NOSPLIT, $0-24
-	MOVQ text+0(FP), SI
-	MOVQ blocks+8(FP), CX
-	XORQ BX, BX
-
-loop:
-	VMOVDQU   (SI)(BX*1), Y0
-	VPOR      32(SI)(BX*1), Y0, Y0
-	VPOR      64(SI)(BX*1), Y0, Y0
-	VPOR      96(SI)(BX*1), Y0, Y0
-	VPMOVMSKB Y0, AX
-	TESTL     AX, AX
-	JNZ       done
-	ADDQ      $128, BX
-	DECQ      CX
-	JNZ       loop
-
-done:
-	MOVQ BX, ret+16(FP)
 	VZEROUPPER
 	RET
 

@@ -17,7 +17,8 @@ func checkBetween[T int32 | int64](t *testing.T, pool []T) {
 		lo, hi := min(a, b), max(a, b)
 		want := make([]uint64, (n+63)/64)
 		for i := range values {
-			if values[i] = pick(); lo <= values[i] && values[i] <= hi {
+			values[i] = pick()
+			if lo <= values[i] && values[i] <= hi {
 				want[i/64] |= 1 << (i % 64)
 			}
 		}
@@ -52,32 +53,19 @@ func TestIndex(t *testing.T) {
 	}
 }
 
-func TestIsASCII(t *testing.T) {
-	for n := range 400 {
-		text := bytes.Repeat([]byte{0x7f}, n+1)
-		if text[n] = 0x80; !IsASCII(text[:n]) || !isASCIIGo(text[:n]) {
-			t.Fatalf("%d bytes of ASCII are refused", n)
-		}
-		for i := range n {
-			if text[i] = 0x80; IsASCII(text[:n]) || isASCIIGo(text[:n]) {
-				t.Fatalf("byte %d of %d is missed", i, n)
-			}
-			text[i] = 0x7f
-		}
-	}
-}
-
 func TestAtLeast(t *testing.T) {
 	rng := rand.New(rand.NewPCG(9, 10))
 	for floor := range 129 {
 		var levels [64]uint8
 		var want uint64
 		for i := range levels {
-			if levels[i] = uint8(floor + rng.IntN(3) - 1 + 128*rng.IntN(2)); int(levels[i]) >= floor {
+			levels[i] = uint8(floor + rng.IntN(3) - 1 + 128*rng.IntN(2))
+			if int(levels[i]) >= floor {
 				want |= 1 << i
 			}
 		}
-		if got, twin := AtLeast(&levels, floor), atLeastGo(&levels, uint8(floor)); got != want || twin != want {
+		got, twin := AtLeast(&levels, floor), atLeastGo(&levels, uint8(floor))
+		if got != want || twin != want {
 			t.Fatalf("%v from %d: got %x, twin %x, want %x", levels, floor, got, twin, want)
 		}
 	}

@@ -2,6 +2,12 @@
 
 #include "textflag.h"
 
+// swapWordsAVX2 swaps the pairs in one or more blocks of four words. It stores two pairs in bound, whose OR is the
+// result of SwapWords. Its Go twin is swapWordsGo.
+//
+// narrowAVX2 keeps the low halves in one or more blocks of four values. For each of the four positions in a block, it
+// stores the greatest low half and the greatest high half in top. Its Go twin is narrowGo.
+
 // func swapWordsAVX2(dst, src *uint64, blocks int, bound *[4]uint64)
 TEXT ·swapWordsAVX2(SB), NOSPLIT, $0-32
 	MOVQ  dst+0(FP), DI

@@ -9,31 +9,39 @@ func Unpack32(dst []uint32, src []byte, pos, width int) {
 		clear(dst)
 		return
 	}
-	// Every eighth value starts a byte.
-	head := min(-pos&7, len(dst))
+	// The assembly must start at a whole byte, so the twin takes the values up to the next group.
+	head := min(-pos&(groupValues-1), len(dst))
 	unpack32Go(dst[:head], src, pos, width)
 	if head < len(dst) {
-		dst, src = dst[head:], src[(pos+head)/8*width:]
-		done := unpack32Groups(dst, src, width)
+		dst = dst[head:]
+		src = src[(pos+head)/groupValues*width:]
+		done := unpack32Fast(dst, src, width)
 		unpack32Go(dst[done:], src, done, width)
 	}
 }
 
 func unpack32Go(dst []uint32, src []byte, pos, width int) {
-	i, bit, mask := 0, uint(pos*width), uint64(1)<<width-1
-	for ; i < len(dst) && int(bit/8)+8 <= len(src); i, bit = i+1, bit+uint(width) {
-		dst[i] = uint32(binary.LittleEndian.Uint64(src[bit/8:]) >> (bit % 8) & mask)
+	mask := uint64(1)<<width - 1
+	bit := uint(pos * width)
+	i := 0
+	for ; i < len(dst) && int(bit/8)+8 <= len(src); i++ {
+		word := binary.LittleEndian.Uint64(src[bit/8:])
+		dst[i] = uint32(word >> (bit % 8) & mask)
+		bit += uint(width)
 	}
-	for ; i < len(dst); i, bit = i+1, bit+uint(width) {
+	// Near the end of src, there is no whole word left to load.
+	for ; i < len(dst); i++ {
 		dst[i] = uint32(BitsAt(src, int(bit), width))
+		bit += uint(width)
 	}
 }
 
 // BitsAt returns width bits of src, 0 to 64, from a bit position on. Bits past its end are 0.
 func BitsAt(src []byte, bit, width int) uint64 {
+	const maxBytes = 9 // that 64 bits can touch
 	src = src[bit/8:]
-	if len(src) < 9 {
-		var padded [9]byte
+	if len(src) < maxBytes {
+		var padded [maxBytes]byte
 		copy(padded[:], src)
 		src = padded[:]
 	}
@@ -43,7 +51,9 @@ func BitsAt(src []byte, bit, width int) uint64 {
 
 // Fill32 sets every element of dst to value.
 func Fill32(dst []uint32, value uint32) {
-	n := min(len(dst), 32)
+	// A loop fills the start, and copies then double it.
+	const byLoop = 32
+	n := min(len(dst), byLoop)
 	for i := range dst[:n] {
 		dst[i] = value
 	}
@@ -54,7 +64,7 @@ func Fill32(dst []uint32, value uint32) {
 
 // AllBelow reports whether every value is less than limit.
 func AllBelow(values []uint32, limit uint32) bool {
-	top, done := highest32Groups(values)
+	top, done := highest32Fast(values)
 	return len(values) == 0 || max(top, highest32Go(values[done:])) < limit
 }
 

@@ -2,18 +2,29 @@
 
 package simd
 
-// unpackPlan moves eight packed values into their lanes. Each half of the register is loaded
-// from the byte where its first value starts.
+const (
+	// maxFastWidth is the greatest width at which a value lies within four bytes, wherever it starts.
+	maxFastWidth = 25
+	// unpackReach bounds how far unpack32AVX2 reads from the start of a group.
+	unpackReach = 32
+	// highestBlock is how many values highest32AVX2 reads at a time.
+	highestBlock = 16
+)
+
+// unpackPlan moves eight packed values into the eight 32-bit lanes of a register. A shuffle cannot cross the middle of
+// the register, so each half is loaded from the byte where its first value starts.
 type unpackPlan struct {
-	shuffle [32]byte
-	shift   [8]uint32
+	shuffle [32]byte  // for each lane, the four bytes of its half that hold its value
+	shift   [8]uint32 // for each lane, the bit of those bytes where the value starts
 }
 
-// A value of up to 25 bits lies within four bytes, wherever it starts.
-var unpackPlans = func() (plans [26]unpackPlan) {
+// unpackPlans has a plan for each width.
+var unpackPlans = func() (plans [maxFastWidth + 1]unpackPlan) {
 	for width := range plans {
-		for lane := range 8 {
-			bit := lane*width - lane/4*(width/2*8)
+		for lane := range groupValues {
+			half := lane / 4
+			halfStart := half * (width / 2) // in bytes
+			bit := lane*width - 8*halfStart
 			plans[width].shift[lane] = uint32(bit % 8)
 			for b := range 4 {
 				plans[width].shuffle[4*lane+b] = byte(bit/8 + b)
@@ -23,24 +34,25 @@ var unpackPlans = func() (plans [26]unpackPlan) {
 	return plans
 }()
 
-// unpack32Groups unpacks whole groups of eight for as long as its loads stay inside src, and returns how many values it did.
-func unpack32Groups(dst []uint32, src []byte, width int) int {
-	if !hasAVX2 || width >= len(unpackPlans) || len(dst) < 8 || len(src) < 32 {
+// unpack32Fast unpacks whole groups for as long as its loads stay inside src. It returns how many values it did.
+func unpack32Fast(dst []uint32, src []byte, width int) int {
+	if !hasAVX2 || width >= len(unpackPlans) || len(dst) < groupValues || len(src) < unpackReach {
 		return 0
 	}
-	groups := len(dst) / 8
-	if groups*width+32 > len(src) {
-		groups = min(groups, (len(src)-32)/width+1)
+	groups := len(dst) / groupValues
+	if groups*width+unpackReach > len(src) {
+		groups = min(groups, (len(src)-unpackReach)/width+1)
 	}
 	unpack32AVX2(&dst[0], &src[0], groups, width, &unpackPlans[width])
-	return 8 * groups
+	return groupValues * groups
 }
 
-func highest32Groups(values []uint32) (top uint32, done int) {
-	if !hasAVX2 || len(values) < 16 {
+// highest32Fast returns the greatest value in the whole blocks, and how many values those hold.
+func highest32Fast(values []uint32) (top uint32, done int) {
+	if !hasAVX2 || len(values) < highestBlock {
 		return 0, 0
 	}
-	return highest32AVX2(&values[0], len(values)/16), len(values) &^ 15
+	return highest32AVX2(&values[0], len(values)/highestBlock), len(values) &^ (highestBlock - 1)
 }
 
 //go:noescape

@@ -2,6 +2,10 @@
 
 #include "textflag.h"
 
+// unpack32AVX2 unpacks one or more groups of eight values, as an unpackPlan directs. Its Go twin is unpack32Go.
+//
+// highest32AVX2 returns the greatest value in one or more groups of sixteen. Its Go twin is highest32Go.
+
 // func unpack32AVX2(dst *uint32, src *byte, groups, width int, plan *unpackPlan)
 TEXT ·unpack32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DI

@@ -2,6 +2,6 @@
 
 package simd
 
-func unpack32Groups([]uint32, []byte, int) int { return 0 }
+func unpack32Fast([]uint32, []byte, int) int { return 0 }
 
-func highest32Groups([]uint32) (top uint32, done int) { return 0, 0 }
+func highest32Fast([]uint32) (top uint32, done int) { return 0, 0 }

@@ -10,12 +10,14 @@ func TestUnpack32AgreesWithItsTwinAndWithSingleBits(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for width := range 33 {
 		for range 60 {
-			pos, n := r.IntN(20), r.IntN(200)
+			pos := r.IntN(20)
+			n := r.IntN(200)
 			src := make([]byte, ((pos+n)*width+7)/8+r.IntN(2)*r.IntN(40))
 			for i := range src {
 				src[i] = byte(r.Uint32())
 			}
-			want, got, twin := make([]uint32, n), make([]uint32, n), make([]uint32, n)
+			want := make([]uint32, n)
+			got, twin := make([]uint32, n), make([]uint32, n)
 			for bit := range n * width {
 				at := pos*width + bit
 				want[bit/width] |= uint32(src[at/8]>>(at%8)&1) << (bit % width)

@@ -3,11 +3,15 @@
 #include "go_asm.h"
 #include "textflag.h"
 
+// unsnappyAVX2 expands the elements of a Snappy block, and reports whether they were well formed and filled dst
+// exactly. It has no Go twin: callers fall back to a library's decoder, with which the test compares it.
+//
 // Short literals and copies alternate in no order that a CPU can predict, so the main loop takes
 // both without a branch: it moves 32 bytes from a source that a conditional move picks.
 //
-// DI writes, from R8 up to R9. SI reads, up to R10. R11 is the tables, and R14 is words.
-// Of an element, AX is the tag, CX the length, DX the offset and BX the source.
+// DI is the next byte to write, in an output that runs from R8 to R9. SI is the next byte to read, and R10 the end of
+// the input. R11 points to the tables, and R14 holds the argument words. For the current element, AX is the tag, CX
+// the length, DX the offset and BX the source.
 
 // func unsnappyAVX2(dst *byte, dstLen int, src *byte, srcLen int, tables *unsnappyTables, words bool) bool
 TEXT ·unsnappyAVX2(SB), NOSPLIT, $0-49

@@ -15,25 +15,40 @@ func Views(views [][2]uint64, data []byte, spans [][2]uint32, buffer, origin uin
 	return viewsGo(views[done:], data, spans[done:], buffer, origin) || long
 }
 
-// viewMasks keeps, for each length up to 13, the bits of a view that hold its first bytes and its reference.
-var viewMasks = func() (masks [16]struct{ prefix, rest, reference uint64 }) {
+// viewMask says which bits of a view come from where.
+type viewMask struct {
+	prefix    uint64 // in the first word, the value's first four bytes
+	rest      uint64 // in the second word, the other bytes of an inline value
+	reference uint64 // in the second word, the buffer and the offset of a long value
+}
+
+// viewMasks has a mask for each inline length, and then one for all longer values. Its size is a power of two, so that
+// a masked index needs no bounds check.
+var viewMasks = func() (masks [16]viewMask) {
 	for n := range inlineBytes + 1 {
-		masks[n].prefix, masks[n].rest = (1<<(8*min(n, 4))-1)<<32, 1<<(8*max(n-4, 0))-1
+		masks[n].prefix = (1<<(8*min(n, 4)) - 1) << 32
+		masks[n].rest = 1<<(8*max(n-4, 0)) - 1
 	}
-	masks[inlineBytes+1].prefix, masks[inlineBytes+1].reference = 0xffffffff<<32, 1<<64-1
+	masks[inlineBytes+1] = viewMask{prefix: 0xffffffff << 32, reference: 1<<64 - 1}
 	return masks
 }()
 
+// viewsGo computes both forms of each view, and lets the masks choose, so that it has no branch on the length.
 func viewsGo(views [][2]uint64, data []byte, spans [][2]uint32, buffer, origin uint32) bool {
-	var references uint64
+	var anyLong uint64
 	views = views[:len(spans)]
-	for i, s := range spans {
-		m, value := &viewMasks[min(s[1], inlineBytes+1)&15], (*[inlineBytes]byte)(data[s[0]:])
+	for i, span := range spans {
+		start, length := span[0], span[1]
+		mask := &viewMasks[min(length, inlineBytes+1)&15]
+		value := (*[inlineBytes]byte)(data[start:])
+		prefix := binary.LittleEndian.Uint64(value[:]) << 32
+		rest := binary.LittleEndian.Uint64(value[4:])
+		reference := uint64(buffer) | uint64(start-origin)<<32
 		views[i] = [2]uint64{
-			uint64(s[1]) | binary.LittleEndian.Uint64(value[:])<<32&m.prefix,
-			binary.LittleEndian.Uint64(value[4:])&m.rest | (uint64(buffer)|uint64(s[0]-origin)<<32)&m.reference,
+			uint64(length) | prefix&mask.prefix,
+			rest&mask.rest | reference&mask.reference,
 		}
-		references |= m.reference
+		anyLong |= mask.reference
 	}
-	return references != 0
+	return anyLong != 0
 }

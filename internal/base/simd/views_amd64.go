@@ -2,35 +2,53 @@
 
 package simd
 
-// viewShuffles has, for each length up to 13, the shuffles that pick a view's bytes from its value,
-// and from the four words offset, length, buffer and zero.
-var viewShuffles = func() (t [inlineBytes + 2]struct{ value, header [16]byte }) {
-	const none = 0x80
-	for n := range t {
+// viewLoad is how many bytes the assembly reads from the start of each value.
+const viewLoad = 16
+
+// viewShuffles has two shuffles for each inline length, and then two for all longer values. One picks a view's bytes
+// from its value. The other picks them from a header of four 32-bit words: the offset, the length, the buffer and 0.
+var viewShuffles = func() (shuffles [inlineBytes + 2]struct{ value, header [16]byte }) {
+	const (
+		zero = 0x80 // the index for which a shuffle gives 0
+
+		// These are where the header's words start.
+		headerOffset = 0
+		headerLength = 4
+		headerBuffer = 8
+	)
+	for n := range shuffles {
+		s := &shuffles[n]
+		long := n > inlineBytes
 		for i := range byte(16) {
-			t[n].value[i], t[n].header[i] = none, none
+			s.value[i] = zero
+			s.header[i] = zero
 			switch {
 			case i < 4:
-				t[n].header[i] = 4 + i
-			case n > inlineBytes && i >= 8:
-				t[n].header[i] = i % 12
+				s.header[i] = headerLength + i
+			case long && i >= 12:
+				s.header[i] = headerOffset + i - 12
+			case long && i >= 8:
+				s.header[i] = headerBuffer + i - 8
 			case int(i-4) < n:
-				t[n].value[i] = i - 4
+				s.value[i] = i - 4
 			}
 		}
 	}
-	return t
+	return shuffles
 }()
 
-// viewsAVX2 stops at a span that starts after last.
-//
 //go:noescape
-func viewsAVX2(views *[2]uint64, data *byte, last int, spans *[2]uint32, n int, base *[4]uint32, shuffles *[16]byte) (done int, longest uint32)
+func viewsAVX2(
+	views *[2]uint64, data *byte, last int, spans *[2]uint32, n int, base *[4]uint32, shuffles *[16]byte,
+) (done int, longest uint32)
 
+// viewsFast makes views until it meets a span too near the end of data to load. It returns how many it made.
 func viewsFast(views [][2]uint64, data []byte, spans [][2]uint32, buffer, origin uint32) (done int, long bool) {
-	if !hasAVX2 || len(spans) == 0 || len(data) < 16 {
+	if !hasAVX2 || len(spans) == 0 || len(data) < viewLoad {
 		return 0, false
 	}
-	done, longest := viewsAVX2(&views[0], &data[0], len(data)-16, &spans[0], len(spans), &[4]uint32{-origin, 0, buffer}, &viewShuffles[0].value)
+	lastStart := len(data) - viewLoad
+	base := [4]uint32{-origin, 0, buffer} // Added to a span, this gives the header.
+	done, longest := viewsAVX2(&views[0], &data[0], lastStart, &spans[0], len(spans), &base, &viewShuffles[0].value)
 	return done, longest > inlineBytes
 }

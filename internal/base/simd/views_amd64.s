@@ -2,7 +2,11 @@
 
 #include "textflag.h"
 
-// func viewsAVX2(views *[2]uint64, data *byte, last int, spans *[2]uint32, n int, base *[4]uint32, shuffles *[16]byte) (done int, longest uint32)
+// viewsAVX2 makes the views of n spans, with the two viewShuffles for each one's length. It stops early at a span that
+// starts after last. It returns how many views it made, and their greatest length. Its Go twin is viewsGo.
+
+// func viewsAVX2(views *[2]uint64, data *byte, last int, spans *[2]uint32, n int, base *[4]uint32,
+//	shuffles *[16]byte) (done int, longest uint32)
 TEXT ·viewsAVX2(SB), NOSPLIT, $0-68
 	MOVQ    views+0(FP), DI
 	MOVQ    data+8(FP), SI

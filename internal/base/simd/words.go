@@ -8,25 +8,49 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
 
+// Numbers in a column often share their high bytes with an earlier one. So each value of eight bytes is written as a
+// Snappy literal of the low bytes that differ, and a copy of the rest from that earlier value.
+
 const (
-	wordReach  = 255 // values, in a Snappy copy that takes two bytes
-	wordFactor = 0x9e3779b97f4a7c15
+	// wordReach is how many values back a snappyCopy1 can reach, with its offset of eleven bits.
+	wordReach = 255
+	// wordLiteralTag starts a literal of a whole value, which takes maxWordCode bytes with it. No code is longer.
+	wordLiteralTag = (8-1)<<snappyKindBits | snappyLiteral
+	maxWordCode    = 1 + 8
+	// copy1Bytes is the size of a snappyCopy1. The coders always store one, even where they don't keep it.
+	copy1Bytes = 2
+
+	// A hash table remembers the last value with the same six high bytes. The assembly has these values built in.
+	wordFactor    = 0x9e3779b97f4a7c15
+	wordTableBits = 10
 )
 
-// wordCode writes a value as a literal of its low bytes, and then a copy of the others from an earlier value.
-type wordCode struct{ literalTag, literal, copyTag, size uint8 }
+// wordTable holds, for each hash, the index of the last value that had it.
+type wordTable = [1 << wordTableBits]uint32
 
-// wordCodes has a code for each number of leading bits that the values share. Snappy's shortest copy has four bytes.
+// wordCode says how to write a value. The assembly loads it as one 32-bit word.
+type wordCode struct {
+	literalTag  uint8
+	literalSize uint8 // with its tag, or 0 if there is no literal
+	copyTag     uint8 // without the offset
+	size        uint8 // of the literal and the copy together
+}
+
+// wordCodes has a code for each number of leading bits that a value shares with the earlier one.
 var wordCodes = func() (codes [65]wordCode) {
-	for shared := range codes {
-		switch n := 8 - uint8(shared/8); {
-		case n == 0:
-			codes[shared] = wordCode{0, 0, 1 | 4<<2, 2}
-		case n <= 4:
-			codes[shared] = wordCode{(n - 1) << 2, 1 + n, 1 | (4-n)<<2, 3 + n}
-		default:
-			codes[shared] = wordCode{7 << 2, 9, 0, 9}
+	for sharedBits := range codes {
+		code := &codes[sharedBits]
+		copied := uint8(sharedBits / 8)
+		if copied < minCopy1Length {
+			*code = wordCode{literalTag: wordLiteralTag, literalSize: maxWordCode, size: maxWordCode}
+			continue
 		}
+		if differing := 8 - copied; differing > 0 {
+			code.literalTag = (differing-1)<<snappyKindBits | snappyLiteral
+			code.literalSize = 1 + differing
+		}
+		code.copyTag = (copied-minCopy1Length)<<snappyKindBits | snappyCopy1
+		code.size = code.literalSize + copy1Bytes
 	}
 	return codes
 }()
@@ -38,21 +62,26 @@ func AppendSnappyWords(dst, page []byte) (_ []byte, repeats int) {
 	return appendWords(dst, page, wordsFast)
 }
 
+// appendWords writes the first value as a literal, and has code write the others.
 func appendWords(dst, page []byte, code func(dst []byte, words []uint64) (written, repeats int)) ([]byte, int) {
 	words := mem.Cast[uint64](page)
-	dst = append(append(slices.Grow(dst, 9*len(words)+2), 7<<2), page[:8]...)
+	dst = slices.Grow(dst, maxWordCode*len(words)+copy1Bytes)
+	dst = append(dst, wordLiteralTag)
+	dst = append(dst, page[:8]...)
 	written, repeats := code(dst[len(dst):cap(dst)], words)
 	return dst[:len(dst)+written], repeats
 }
 
-// wordsGo codes all values but the first. It may write two bytes past the end.
+// wordsGo codes all values but the first. It may write copy1Bytes past the end.
 func wordsGo(dst []byte, words []uint64) (written, repeats int) {
-	var seen [1024]uint32
+	var seen wordTable
 	for i := 1; i < len(words); i++ {
 		v := words[i]
-		slot := &seen[v>>16*wordFactor>>54]
+		slot := &seen[v>>16*wordFactor>>(64-wordTableBits)]
 		back := min(i-int(*slot), wordReach)
 		*slot = uint32(i)
+
+		// The smaller difference has more leading bits in common with v.
 		near, far := v^words[i-1], v^words[i-back]
 		if near == 0 {
 			repeats++
@@ -60,10 +89,15 @@ func wordsGo(dst []byte, words []uint64) (written, repeats int) {
 		if near <= far {
 			back = 1
 		}
-		code, room := wordCodes[bits.LeadingZeros64(min(near, far))], dst[written:written+11]
-		room[0] = code.literalTag
-		binary.LittleEndian.PutUint64(room[1:], v)
-		binary.LittleEndian.PutUint16(room[code.literal:], uint16(back&^31|back<<11)|uint16(code.copyTag))
+		code := wordCodes[bits.LeadingZeros64(min(near, far))]
+
+		// The whole value is stored, and the copy then overwrites the bytes that the literal leaves out.
+		out := dst[written : written+maxWordCode+copy1Bytes]
+		out[0] = code.literalTag
+		binary.LittleEndian.PutUint64(out[1:], v)
+		// The offset is 8*back. Its top three bits go into the top of the tag, and its low eight into the next byte.
+		offsetBits := uint16(back&^31 | back<<11)
+		binary.LittleEndian.PutUint16(out[code.literalSize:], offsetBits|uint16(code.copyTag))
 		written += int(code.size)
 	}
 	return written, repeats

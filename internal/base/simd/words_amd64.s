@@ -3,9 +3,13 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// Every processor with AVX2 has LZCNT. CX counts the values; AX is one, and R11 the one before.
+// wordsAVX2 writes the Snappy elements for all of n values but the first, where n is at least 2. It uses no vector
+// register, but it needs LZCNT, which every processor with AVX2 has. Its Go twin is wordsGo, whose names the comments
+// use.
+//
+// CX is the index of the current value, AX is that value, and R11 is the one before.
 
-// func wordsAVX2(dst *byte, words *uint64, n int, seen *[1024]uint32, codes *wordCode) (written, repeats int)
+// func wordsAVX2(dst *byte, words *uint64, n int, seen *wordTable, codes *wordCode) (written, repeats int)
 TEXT ·wordsAVX2(SB), NOSPLIT, $0-56
 	MOVQ    dst+0(FP), DI
 	MOVQ    words+8(FP), SI

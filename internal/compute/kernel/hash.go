@@ -27,7 +27,7 @@ func foldedProduct(a, b uint64) uint64 {
 	return hi ^ lo
 }
 
-// mixWord spreads a word over all 64 bits. It is foldedProduct twice, spelled out so that its callers can inline.
+// mixWord spreads a word over all 64 bits. It is foldedProduct, applied twice.
 func mixWord(x uint64) uint64 {
 	hi, lo := bits.Mul64(x^wordSeed, goldenRatio)
 	hi, lo = bits.Mul64(hi^lo, wordFactor)

@@ -50,6 +50,7 @@ func Nearest[T float32 | float64](x Int, scale int) T {
 	return T(math.Copysign(size, float64(x.Hi)))
 }
 
+// nearestByText is the slow form of Nearest, for the inputs that its one division cannot take.
 func nearestByText[T float32 | float64](x Int, scale int) T {
 	width := 64
 	if _, single := any(T(0)).(float32); single {
@@ -58,4 +59,33 @@ func nearestByText[T float32 | float64](x Int, scale int) T {
 	// The text is a well-formed number, and even a float32 has the range for every Int.
 	nearest, _ := strconv.ParseFloat(string(Append(nil, x, scale, false)), width)
 	return T(nearest)
+}
+
+// Float returns the nearest float64.
+func Float(x Int) float64 {
+	hi, lo := magnitude(x)
+	f := float64(lo)
+	if n := bits.Len64(hi); n > 0 {
+		// The top 64 bits are more than a float keeps, so converting them rounds correctly.
+		top := hi<<(64-n) | lo>>n
+		if lo<<(64-n) != 0 {
+			top |= 1 // The bits cut off still break a tie.
+		}
+		f = math.Ldexp(float64(top), n)
+	}
+	return math.Copysign(f, float64(x.Hi))
+}
+
+// FromFloat converts a whole number, and reports whether it fits.
+func FromFloat(f float64) (Int, bool) {
+	size := math.Abs(f)
+	switch {
+	case size < 0x1p63:
+		return From(int64(f)), true
+	case size <= 0x1p127:
+		hi := uint64(size / 0x1p64)
+		lo := uint64(math.Mod(size, 0x1p64))
+		return withSign(hi, lo, f < 0)
+	}
+	return Int{}, false
 }

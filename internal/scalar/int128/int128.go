@@ -1,4 +1,7 @@
 // Package int128 is checked arithmetic on the 128-bit integers that hold HUGEINT and DECIMAL values.
+//
+// int128.go has the arithmetic, float.go converts to and from floats, and parse.go and format.go read and write
+// decimal text.
 package int128
 
 import (
@@ -6,7 +9,6 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
-	"strconv"
 
 	"github.com/ursusbridge/ursusbridge/seams"
 )
@@ -63,6 +65,7 @@ func Cmp(a, b Int) int {
 func Add(a, b Int) (Int, bool) {
 	lo, carry := bits.Add64(a.Lo, b.Lo, 0)
 	hi := a.Hi + b.Hi + int64(carry)
+	// A sum has overflowed if its sign differs from those of both operands.
 	return Int{Hi: hi, Lo: lo}, (a.Hi^hi)&(b.Hi^hi) >= 0
 }
 
@@ -70,6 +73,7 @@ func Add(a, b Int) (Int, bool) {
 func Sub(a, b Int) (Int, bool) {
 	lo, borrow := bits.Sub64(a.Lo, b.Lo, 0)
 	hi := a.Hi - b.Hi - int64(borrow)
+	// A difference has overflowed if a's sign differs from both b's and the result's.
 	return Int{Hi: hi, Lo: lo}, (a.Hi^b.Hi)&(a.Hi^hi) >= 0
 }
 
@@ -87,6 +91,7 @@ func magnitude(x Int) (hi, lo uint64) {
 	return uint64(x.Hi), x.Lo
 }
 
+// withSign undoes magnitude, and reports whether the result fits.
 func withSign(hi, lo uint64, negative bool) (Int, bool) {
 	x := Int{Hi: int64(hi), Lo: lo}
 	if negative {
@@ -99,13 +104,16 @@ func withSign(hi, lo uint64, negative bool) (Int, bool) {
 func Mul(a, b Int) (Int, bool) {
 	aHi, aLo := magnitude(a)
 	bHi, bLo := magnitude(b)
+	// The product can fit only if one factor fits 64 bits. If there is one, it becomes b.
 	if bHi != 0 {
-		aHi, aLo, bHi, bLo = bHi, bLo, aHi, aLo
+		aHi, bHi = bHi, aHi
+		aLo, bLo = bLo, aLo
 	}
 	hi, lo := bits.Mul64(aLo, bLo)
 	lost, cross := bits.Mul64(aHi, bLo)
 	hi, carry := bits.Add64(hi, cross, 0)
-	x, ok := withSign(hi, lo, a.Hi^b.Hi < 0)
+	negative := a.Hi^b.Hi < 0
+	x, ok := withSign(hi, lo, negative)
 	return x, ok && bHi|lost|carry == 0
 }
 
@@ -117,6 +125,7 @@ func QuoRem(a, b Int) (quo, rem Int) {
 		q, r := new(big.Int).QuoRem(Big(a), Big(b), new(big.Int))
 		return fromBig(q), fromBig(r)
 	}
+	// With a divisor of one word, this is long division in two steps.
 	lo, r := bits.Div64(aHi%bLo, aLo, bLo)
 	quo, _ = withSign(aHi/bLo, lo, a.Hi^b.Hi < 0)
 	rem, _ = withSign(0, r, a.Hi < 0)
@@ -128,15 +137,18 @@ func DivRound(a, b Int) Int {
 	quo, rem := QuoRem(a, b)
 	step := From(1)
 	if rem.Hi < 0 {
-		rem, step = Neg(rem), From(-1)
+		rem = Neg(rem)
+		step = From(-1)
 	}
-	if rest, _ := Sub(b, rem); Cmp(rem, rest) >= 0 {
+	// This asks whether rem is at least half of b. Doubling rem could overflow.
+	rest, _ := Sub(b, rem)
+	if Cmp(rem, rest) >= 0 {
 		quo, _ = Add(quo, step)
 	}
 	return quo
 }
 
-// Shift multiplies x by a power of ten, rounding when it is negative. It reports whether the result fits.
+// Shift multiplies x by 10^digits, and rounds if digits is negative. It reports whether the result fits.
 func Shift(x Int, digits int) (Int, bool) {
 	switch {
 	case digits == 0:
@@ -158,65 +170,14 @@ func Fits(x Int, digits int32) bool {
 	return hi < uint64(limit.Hi) || hi == uint64(limit.Hi) && lo < limit.Lo
 }
 
-// Float returns the nearest float64.
-func Float(x Int) float64 {
-	hi, lo := magnitude(x)
-	f := float64(lo)
-	if n := bits.Len64(hi); n > 0 {
-		top := hi<<(64-n) | lo>>n
-		if lo<<(64-n) != 0 {
-			top |= 1 // the bits cut off still break a tie
-		}
-		f = math.Ldexp(float64(top), n)
-	}
-	return math.Copysign(f, float64(x.Hi))
-}
-
-// FromFloat converts a whole number, and reports whether it fits.
-func FromFloat(f float64) (Int, bool) {
-	size := math.Abs(f)
-	switch {
-	case size < 0x1p63:
-		return From(int64(f)), true
-	case size <= 0x1p127:
-		return withSign(uint64(size/0x1p64), uint64(math.Mod(size, 0x1p64)), f < 0)
-	}
-	return Int{}, false
-}
-
 // Big returns x as a big.Int.
 func Big(x Int) *big.Int {
 	z := big.NewInt(x.Hi)
 	return z.Add(z.Lsh(z, 64), new(big.Int).SetUint64(x.Lo))
 }
 
+// fromBig returns the low 128 bits of z.
 func fromBig(z *big.Int) Int {
 	lo := new(big.Int).And(z, new(big.Int).SetUint64(math.MaxUint64))
 	return Int{Hi: new(big.Int).Rsh(z, 64).Int64(), Lo: lo.Uint64()}
-}
-
-// Append writes x with scale digits after the point. With bare set, a lone zero before the point is left out.
-func Append(dst []byte, x Int, scale int, bare bool) []byte {
-	if x.Hi < 0 {
-		dst = append(dst, '-')
-	}
-	var room [MaxDigits + 2]byte
-	var digits []byte
-	if hi, lo := magnitude(x); hi == 0 {
-		digits = strconv.AppendUint(room[:0], lo, 10)
-	} else {
-		digits = []byte(new(big.Int).Abs(Big(x)).String())
-	}
-	whole := max(len(digits)-scale, 0)
-	if dst = append(dst, digits[:whole]...); scale == 0 {
-		return dst
-	}
-	if whole == 0 && !bare {
-		dst = append(dst, '0')
-	}
-	dst = append(dst, '.')
-	for range scale - len(digits) {
-		dst = append(dst, '0')
-	}
-	return append(dst, digits[whole:]...)
 }
