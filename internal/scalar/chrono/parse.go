@@ -219,11 +219,7 @@ func AddProduct(sum int128.Int, a, b int64) int128.Int {
 func (s *Span) add(unit Part, whole, fraction int64) bool {
 	switch size := unit.Size(); {
 	case size.Months != 0:
-		months := int64(size.Months)
-		s.Months = AddProduct(AddProduct(s.Months, whole, months), fraction*months/1e9, 1)
-		if months < 12 {
-			s.Days = AddProduct(s.Days, fraction*months%1e9*30/1e9, 1)
-		}
+		s.addMonths(int64(size.Months), whole, fraction)
 	case size.Days != 0:
 		days := int64(size.Days)
 		s.Days = AddProduct(AddProduct(s.Days, whole, days), fraction*days/1e9, 1)
