@@ -12,8 +12,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/internal/export/split"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
@@ -27,7 +27,7 @@ const (
 
 // part is a staged file.
 type part struct {
-	publish.Part
+	storage.Part
 	Rows int64 `json:"rows"`
 }
 
@@ -42,7 +42,7 @@ func total(parts []part) Result {
 // stager writes one source as the staged files of a dataset.
 type stager struct {
 	ctx      context.Context
-	stage    publish.Stage
+	stage    storage.Stage
 	shape    *shape
 	opts     Options
 	exporter *column.Exporter
@@ -54,7 +54,7 @@ type stager struct {
 }
 
 // stageFiles returns at least one file. For an empty source that is one with every column and no rows.
-func stageFiles(ctx context.Context, stage publish.Stage, shape *shape, opts Options) ([]part, error) {
+func stageFiles(ctx context.Context, stage storage.Stage, shape *shape, opts Options) ([]part, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	s := &stager{stage: stage, shape: shape, opts: opts, room: semaphore.NewWeighted(closingBytes)}
 	s.closing, s.ctx = errgroup.WithContext(ctx)
@@ -178,7 +178,7 @@ type output struct {
 	*stager
 	dir  string
 	file *file
-	sink publish.Sink
+	sink storage.Sink
 	part *part
 
 	measured bool // a row group of the open file has ended
@@ -194,7 +194,7 @@ func (o *output) start(schema *arrow.Schema, opts parquetio.WriterOptions) error
 		sink.Abort()
 		return err
 	}
-	o.file, o.sink, o.part = f, sink, &part{Part: publish.Part{Name: name, Dir: o.dir}}
+	o.file, o.sink, o.part = f, sink, &part{Part: storage.Part{Name: name, Dir: o.dir}}
 	o.measured = false
 	o.open, o.parts = append(o.open, o), append(o.parts, o.part)
 	return nil

@@ -17,6 +17,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
+	"github.com/ursusbridge/ursusbridge/internal/storage/s3test"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
@@ -49,13 +51,13 @@ func testModes(s site) {
 func TestModes(t *testing.T) { everywhere(t, testModes) }
 
 func (s site) put(name, data string) {
-	if !storage.IsS3(s.base) {
+	if !s.isS3() {
 		require.NoError(s, os.MkdirAll(filepath.Dir(s.base+name), 0o777))
 		require.NoError(s, os.WriteFile(s.base+name, []byte(data), 0o666))
 		return
 	}
-	bucket, key, _ := s.access.Bucket(s.base + name)
-	_, err := bucket.Put(s.Context(), key, []byte(data), storage.Always)
+	bucket, key := s3test.Locate(s, s.config, s.base+name)
+	_, err := bucket.Put(s.Context(), key, []byte(data), s3.Always)
 	require.NoError(s, err)
 }
 
@@ -127,13 +129,13 @@ func TestAppendChecksEveryFile(t *testing.T) {
 func TestStagedFilesHoldTheKeysIfTheDatasetsDo(t *testing.T) {
 	everywhere(t, func(s site) {
 		s.export(pairs("a1"), "d/k=a/", bridge.Options{})
-		job, err := bridge.Begin(s.ctx(), s.base+"d", byKey(bridge.Append))
+		job, err := bridge.Begin(s.Context(), s.base+"d", s.options(byKey(bridge.Append)))
 		require.NoError(s, err)
-		receipt, _, err := bridge.Stage(s.ctx(), pairs("b2"), s.base+"d", job.Ticket(), byKey(bridge.Append))
+		receipt, _, err := bridge.Stage(s.Context(), pairs("b2"), s.base+"d", job.Ticket(), s.options(byKey(bridge.Append)))
 		require.NoError(s, err)
 		_, err = job.Publish(s.Context(), []string{receipt})
 		require.NoError(s, err)
-		added, err := s.access.List(s.Context(), s.base+"d/k=b")
+		added, err := s.config.Access().List(s.Context(), s.base+"d/k=b")
 		require.NoError(s, err)
 		recs, err := s.records(added[0].Path)
 		require.NoError(s, err)
@@ -179,7 +181,7 @@ func TestFilesRollOverNearTheTargetSize(t *testing.T) {
 	for _, keys := range [][]string{nil, {"k"}} {
 		s := onDisk(t)
 		result := s.export(noise(200_000, 2), "d", bridge.Options{FileBytes: target, PartitionBy: keys})
-		entries, _ := s.access.List(t.Context(), s.base+"d")
+		entries, _ := s.config.Access().List(t.Context(), s.base+"d")
 		var bytes int64
 		for i, e := range entries {
 			if bytes += e.Size; i+1 < len(entries) && filepath.Dir(e.Path) == filepath.Dir(entries[i+1].Path) {
@@ -194,10 +196,10 @@ func TestStagedJob(t *testing.T) {
 	everywhere(t, func(s site) {
 		opts, dest := byKey(bridge.Overwrite), s.base+"d"
 		begin := func() (*bridge.Job, func(array.RecordReader) string) {
-			job, err := bridge.Begin(s.ctx(), dest, opts)
+			job, err := bridge.Begin(s.Context(), dest, s.options(opts))
 			require.NoError(s, err)
 			return job, func(src array.RecordReader) string {
-				receipt, _, err := bridge.Stage(s.ctx(), src, dest, job.Ticket(), opts)
+				receipt, _, err := bridge.Stage(s.Context(), src, dest, job.Ticket(), s.options(opts))
 				require.NoError(s, err)
 				return receipt
 			}
@@ -209,7 +211,7 @@ func TestStagedJob(t *testing.T) {
 		result, err := job.Publish(s.Context(), receipts)
 		require.NoError(s, err)
 		require.Equal(s, 3, result.Files)
-		_, _, err = bridge.Stage(s.ctx(), pairs("a1"), dest, job.Ticket(), opts)
+		_, _, err = bridge.Stage(s.Context(), pairs("a1"), dest, job.Ticket(), s.options(opts))
 		require.ErrorContains(s, err, "has ended")
 
 		other := arrow.NewSchema([]arrow.Field{pairSchema.Field(0), {Name: "w", Type: arrow.Null, Nullable: true}}, nil)
@@ -243,7 +245,7 @@ func TestListingDuringExportsSeesOneVersion(t *testing.T) {
 		}()
 		defer func() { require.NoError(s, <-done) }()
 		for range 200 {
-			entries, err := s.access.List(s.Context(), s.base+"d/*/*.parquet")
+			entries, err := s.config.Access().List(s.Context(), s.base+"d/*/*.parquet")
 			require.NoError(s, err)
 			require.Len(s, entries, 6)
 			job := func(e storage.Entry) string { return strings.Split(filepath.Base(e.Path), "-")[1] }

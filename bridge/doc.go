@@ -7,5 +7,5 @@
 //
 // An error matches [io/fs.ErrExist] if the destination is taken, [ErrPublished] if it came too late to undo,
 // and [ErrUncertain] if the store would not say whether the new data was published.
-// S3 is reached with AWS's usual environment variables and files.
+// S3 is reached with [Options.S3], and with AWS's usual environment variables and files.
 package bridge

@@ -64,8 +64,10 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 		}
 		return f.Close()
 	}
-	if err := publish.File(ctx, storage.AccessFrom(ctx), dest, opts.Mode == Overwrite, fill, check); err != nil {
-		return Result{}, err
+	caller := opts.caller()
+	pending := storage.NewFile{Overwrite: opts.Mode == Overwrite, Fill: fill, Check: check}
+	if err := publish.File(ctx, caller.Access, dest, pending); err != nil {
+		return Result{}, caller.Advise(err)
 	}
 	return Result{Rows: f.rows, Bytes: f.stored.Load(), Files: 1}, nil
 }

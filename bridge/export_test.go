@@ -17,6 +17,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/faultfs"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 	"github.com/ursusbridge/ursusbridge/seams"
@@ -28,7 +29,7 @@ var overwrite = bridge.Options{Mode: bridge.Overwrite}
 func TestFileIsReplacedOnlyWhenAsked(t *testing.T) {
 	everywhere(t, func(s site) {
 		result := s.export(pairs("a1 b2"), "f.parquet", bridge.Options{})
-		entries, _ := s.access.List(s.Context(), s.base+"f.parquet")
+		entries, _ := s.config.Access().List(s.Context(), s.base+"f.parquet")
 		require.Equal(s, bridge.Result{Rows: 2, Bytes: entries[0].Size, Files: 1}, result)
 		require.ErrorIs(s, s.try(pairs("c3"), "f.parquet", bridge.Options{}), fs.ErrExist)
 		require.ErrorContains(s, s.try(pairs("c3"), "f.parquet", byKey(bridge.Overwrite)), "is a file")
@@ -37,7 +38,7 @@ func TestFileIsReplacedOnlyWhenAsked(t *testing.T) {
 		require.Equal(s, "c3", s.read("f.parquet"))
 
 		// The source may be the destination.
-		stored, err := s.access.Open(s.Context(), s.base+"f.parquet")
+		stored, err := s.config.Access().Open(s.Context(), s.base+"f.parquet")
 		require.NoError(s, err)
 		defer stored.Close()
 		f, err := parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{})
@@ -55,7 +56,7 @@ func TestFailedSourceLeavesTheOldData(t *testing.T) {
 	everywhere(t, func(s site) {
 		for dest, opts := range map[string]bridge.Options{"f.parquet": overwrite, "d": byKey(bridge.Overwrite), "e/": {Mode: bridge.Append}} {
 			for _, want := range []string{"absent", "a1"} {
-				ctx, cancel := context.WithCancel(s.ctx())
+				ctx, cancel := context.WithCancel(s.Context())
 				for _, c := range []struct {
 					end     func() error
 					message string
@@ -64,7 +65,7 @@ func TestFailedSourceLeavesTheOldData(t *testing.T) {
 					{func() error { panic("boom") }, "boom"},
 					{func() error { cancel(); return nil }, "canceled"},
 				} {
-					_, err := bridge.Export(ctx, &hooked{RecordReader: pairs("b2 c3"), end: c.end}, s.base+dest, opts)
+					_, err := bridge.Export(ctx, &hooked{RecordReader: pairs("b2 c3"), end: c.end}, s.base+dest, s.options(opts))
 					require.ErrorContains(s, err, c.message)
 					require.Equal(s, want, s.read(dest))
 					s.requireTidy()
@@ -122,7 +123,7 @@ func TestRootConfinesExports(t *testing.T) {
 	s := onDisk(t)
 	require.NoError(t, errors.Join(os.MkdirAll(s.base+"root/d", 0o777), os.Mkdir(s.base+"out", 0o777),
 		os.Symlink("../out", s.base+"root/link"), os.Symlink("../out/new", s.base+"root/dangling"), os.Symlink("../../out", s.base+"root/d/k=a")))
-	s.access.Root = s.base + "root"
+	s.config.Root = s.base + "root"
 	for _, dest := range []string{"out/x", "root/../out/x", "root/link/x", "root/dangling"} {
 		require.ErrorIs(t, s.try(pairs("a1"), dest, overwrite), fs.ErrPermission, dest)
 		require.ErrorIs(t, s.try(pairs("a1"), dest, byKey(bridge.Overwrite)), fs.ErrPermission, dest)
@@ -131,7 +132,7 @@ func TestRootConfinesExports(t *testing.T) {
 	require.Equal(t, []string{"out", "root/d/k=a", "root/dangling", "root/link"}, s.names())
 
 	// The root itself can be the destination, though nothing may be staged beside it.
-	s.access.Root = s.base + "out"
+	s.config.Root = s.base + "out"
 	s.export(&hooked{RecordReader: pairs("a1"), end: func() error {
 		beside, _ := os.ReadDir(s.base)
 		require.Len(t, beside, 2)
@@ -143,7 +144,7 @@ func TestRootConfinesExports(t *testing.T) {
 // Whatever the destination, a bad value gives the error that a fetch gives, and good ones come back.
 func TestRandomRecords(t *testing.T) {
 	s, refused := onDisk(t), 0
-	s.access.FS = faultfs.New(s.base) // for not syncing
+	s.config.FS = faultfs.New(s.base) // for not syncing
 	for seed := range uint64(90) {
 		g := arrowtest.New(seed)
 		g.Exotic, g.BadRate = seed%2 == 0, float64(seed%3/2)*0.01
@@ -184,7 +185,7 @@ func TestRandomRecords(t *testing.T) {
 				}
 			}
 			for path, rows := range expected {
-				entries, err := s.access.List(t.Context(), s.base+path)
+				entries, err := s.config.Access().List(t.Context(), s.base+path)
 				require.NoError(t, err)
 				var got []string
 				for _, e := range entries {
@@ -201,7 +202,7 @@ func TestRandomRecords(t *testing.T) {
 
 // swapping stores another valid file than the one it is given, as a bug in the writer would.
 type swapping struct {
-	storage.FS
+	localfs.FS
 	stored []byte
 }
 
@@ -220,7 +221,7 @@ func TestVerifyRefusesWhatDiffers(t *testing.T) {
 		if words == "a1 b2" {
 			stored[bytes.IndexByte(stored, 'a')] = 'z' // a flipped byte in a page
 		}
-		s.access.FS = swapping{storage.OS, stored}
+		s.config.FS = swapping{localfs.OS, stored}
 		for _, dest := range []string{"f.parquet", "d/"} {
 			require.ErrorContains(t, s.try(pairs("a1 b2"), dest, bridge.Options{Verify: true}), message)
 			require.Empty(t, s.names())

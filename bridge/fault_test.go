@@ -84,10 +84,10 @@ func TestFaultAtEveryFileSystemCall(t *testing.T) {
 				for n, hit := 0, true; hit; n++ {
 					// Only the job under test needs to sync, and it does so in the model.
 					s := onDisk(t)
-					s.access.FS = faultfs.New(s.base)
+					s.config.FS = faultfs.New(s.base)
 					c.prepare(s)
 					fsys := faultfs.New(s.base)
-					fsys.NoExchange, s.access.FS = !c.oneStep, fsys
+					fsys.NoExchange, s.config.FS = !c.oneStep, fsys
 					fsys.FailAt(n, sc.fault)
 					err := s.try(pairs("b3 c4"), c.dest, c.opts)
 					if hit = fsys.Hit() != ""; !hit {
@@ -97,7 +97,7 @@ func TestFaultAtEveryFileSystemCall(t *testing.T) {
 					if sc.cut {
 						fsys.PowerCut(sc.namesStand)
 					}
-					s.access.FS = faultfs.New(s.base)
+					s.config.FS = faultfs.New(s.base)
 					one := c
 					one.oneStep = c.oneStep && !strings.HasPrefix(fsys.Hit(), "exchange") // the probe fails, so it goes in place
 					one.check(s, err, sc.fault == faultfs.Crash, fsys.Hit())
@@ -114,7 +114,7 @@ func TestFaultInTheScratchFile(t *testing.T) {
 	for n, seen := 0, map[string]bool{}; !seen["read"]; n++ {
 		s := onDisk(t)
 		fsys := faultfs.New(s.base)
-		s.access.FS = fsys
+		s.config.FS = fsys
 		fsys.FailAt(n, faultfs.ShortWrite)
 		err := s.try(noise(100, 20), "d", byKey(bridge.Create))
 		op, path, _ := strings.Cut(fsys.Hit(), " ")

@@ -1,7 +1,6 @@
 package bridge_test
 
 import (
-	"context"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -17,9 +16,11 @@ import (
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
-	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/export/publish"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
 	"github.com/ursusbridge/ursusbridge/internal/storage/s3test"
+	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
 	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
@@ -78,14 +79,14 @@ func byKey(mode bridge.Mode) bridge.Options {
 // site is a directory on disk or on S3.
 type site struct {
 	*testing.T
-	access storage.Access
+	config stores.Config
 	base   string // ends in a slash
 }
 
 func onDisk(t *testing.T) site {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
-	return site{t, storage.Access{}, dir + "/"}
+	return site{t, stores.Config{}, dir + "/"}
 }
 
 func everywhere(t *testing.T, test func(site)) {
@@ -93,22 +94,27 @@ func everywhere(t *testing.T, test func(site)) {
 	t.Run("s3", func(t *testing.T) { test(site{t, s3test.Fake(t, nil), "s3://lake/top/"}) })
 }
 
-func (s site) ctx() context.Context { return storage.WithAccess(s.Context(), s.access) }
+func (s site) isS3() bool { return strings.HasPrefix(s.base, s3.Scheme) }
+
+// options makes an export use the site's file system or server.
+func (s site) options(opts bridge.Options) bridge.Options {
+	return opts.OnBehalfOf(publish.Caller{Access: s.config.Access(), Overwrite: "overwriting", PartitionBy: "keys"})
+}
 
 func (s site) try(src array.RecordReader, dest string, opts bridge.Options) error {
-	_, err := bridge.Export(s.ctx(), src, s.base+dest, opts)
+	_, err := bridge.Export(s.Context(), src, s.base+dest, s.options(opts))
 	return err
 }
 
 func (s site) export(src array.RecordReader, dest string, opts bridge.Options) bridge.Result {
 	s.Helper()
-	result, err := bridge.Export(s.ctx(), src, s.base+dest, opts)
+	result, err := bridge.Export(s.Context(), src, s.base+dest, s.options(opts))
 	require.NoError(s, err)
 	return result
 }
 
 func (s site) records(path string) ([]arrow.RecordBatch, error) {
-	stored, err := s.access.Open(s.Context(), path)
+	stored, err := s.config.Access().Open(s.Context(), path)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +133,7 @@ func (s site) records(path string) ([]arrow.RecordBatch, error) {
 // read returns what our reader sees of a destination of pairs, sorted, or "absent".
 func (s site) read(dest string) string {
 	s.Helper()
-	entries, err := s.access.List(s.Context(), s.base+dest)
+	entries, err := s.config.Access().List(s.Context(), s.base+dest)
 	if errs.KindOf(err) == errs.NotFound {
 		return "absent"
 	}
@@ -177,9 +183,8 @@ func (s site) readFiles(paths []string) string {
 // names lists every file, hidden or not, and on disk every empty directory.
 func (s site) names() (names []string) {
 	s.Helper()
-	if storage.IsS3(s.base) {
-		bucket, prefix, err := s.access.Bucket(s.base)
-		require.NoError(s, err)
+	if s.isS3() {
+		bucket, prefix := s3test.Locate(s, s.config, s.base)
 		require.NoError(s, bucket.Walk(s.Context(), prefix, func(object s3.Object) bool {
 			names = append(names, object.Key[len(prefix):])
 			return true
@@ -191,7 +196,7 @@ func (s site) names() (names []string) {
 		return names
 	}
 	require.NoError(s, filepath.WalkDir(s.base, func(path string, d fs.DirEntry, err error) error {
-		if inside, _ := storage.OS.ReadDir(path); err == nil && path != s.base && (!d.IsDir() || len(inside) == 0) {
+		if inside, _ := localfs.OS.ReadDir(path); err == nil && path != s.base && (!d.IsDir() || len(inside) == 0) {
 			names = append(names, path[len(s.base):])
 		}
 		return err

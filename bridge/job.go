@@ -20,6 +20,7 @@ import (
 type Job struct {
 	dest    string
 	mode    Mode
+	caller  publish.Caller
 	dataset *publish.Dataset
 
 	// Of the files that the job adds to.
@@ -37,15 +38,12 @@ func Begin(ctx context.Context, dest string, opts Options) (_ *Job, err error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
-	access := storage.AccessFrom(ctx)
-	if err := access.CheckOutsideTables(ctx, dest); err != nil {
-		return nil, err
-	}
-	dataset, err := publish.Begin(ctx, access, dest, publish.Mode(opts.Mode))
+	caller := opts.caller()
+	dataset, err := publish.Begin(ctx, caller.Access, dest, publish.Mode(opts.Mode))
 	if err != nil {
-		return nil, err
+		return nil, caller.Advise(err)
 	}
-	j := &Job{dest: dest, mode: opts.Mode, dataset: dataset}
+	j := &Job{dest: dest, mode: opts.Mode, caller: caller, dataset: dataset}
 	if j.mode >= Append {
 		if err := j.readExisting(ctx); err != nil {
 			j.Abort()
@@ -77,12 +75,15 @@ type receipt struct {
 // for them. It may be retried: only the files of the receipts given to Publish are kept.
 func Stage(ctx context.Context, src array.RecordReader, dest, ticket string, opts Options) (_ string, _ Result, err error) {
 	defer errs.Recover(&err)
+	if err := opts.S3.internal().CheckPartBytes(); err != nil {
+		return "", Result{}, err
+	}
 	id, keysInFiles := strings.CutSuffix(ticket, keysMark)
 	shape, err := newShape(src, opts, keysInFiles)
 	if err != nil {
 		return "", Result{}, err
 	}
-	stage, err := publish.Attach(ctx, storage.AccessFrom(ctx), dest, id)
+	stage, err := publish.Attach(ctx, opts.caller().Access, dest, id)
 	if err != nil {
 		return "", Result{}, err
 	}
@@ -140,14 +141,14 @@ func (j *Job) commit(ctx context.Context, sig signature, parts []part) (Result, 
 			kept = parts[:1]
 		}
 	}
-	staged := make([]publish.Part, len(kept))
+	staged := make([]storage.Part, len(kept))
 	spellings := hive.SpellingsOf(j.names, j.mode == ReplacePartitions)
 	for i, p := range kept {
 		staged[i] = p.Part
 		staged[i].Dir = spellings.Respell(p.Dir)
 	}
 	if err := j.dataset.Commit(ctx, staged, placeholder); err != nil {
-		return Result{}, err
+		return Result{}, j.caller.Advise(err)
 	}
 	return total(kept), nil
 }

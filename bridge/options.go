@@ -1,11 +1,15 @@
 package bridge
 
 import (
+	"cmp"
 	"os"
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
+	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
@@ -38,6 +42,60 @@ type Options struct {
 	Verify bool
 	// Progress, if set, is called after each record, on the goroutine that called Export.
 	Progress func(Result)
+	// S3 says how to reach an s3:// destination.
+	S3 S3Options
+
+	onBehalfOf *publish.Caller // nil for a Go program
+}
+
+// S3Options say how to reach S3, or a store that speaks its protocol.
+// What is left empty comes from AWS's environment variables, and then from its files.
+type S3Options struct {
+	// Endpoint is the address of another store, such as http://localhost:9000.
+	Endpoint string
+	Region   string
+	// AccessKeyID and SecretAccessKey are set together. Temporary keys also have a SessionToken.
+	AccessKeyID, SecretAccessKey, SessionToken string
+	// Profile names a profile in AWS's files.
+	Profile string
+	// InstanceMetadata allows asking EC2, ECS or EKS for a role, if there are no other credentials.
+	InstanceMetadata bool
+	// PartBytes is the size of an upload's parts, from 5 MiB to 5 GiB. The default is 16 MiB.
+	// A file can have 10,000 parts.
+	PartBytes int64
+}
+
+func (o S3Options) internal() s3.Options {
+	return s3.Options{
+		Endpoint:         o.Endpoint,
+		Region:           o.Region,
+		AccessKeyID:      o.AccessKeyID,
+		SecretAccessKey:  o.SecretAccessKey,
+		SessionToken:     o.SessionToken,
+		Profile:          o.Profile,
+		InstanceMetadata: o.InstanceMetadata,
+		Tuning:           s3.Tuning{PartBytes: o.PartBytes},
+		Names:            s3.OptionNames{InstanceMetadata: "Options.S3.InstanceMetadata", PartSize: "Options.S3.PartBytes"},
+	}
+}
+
+// OnBehalfOf is for this module's engine and CLI, and other programs cannot name its argument. It returns the options
+// of an export that reaches only what the caller may, whatever S3 says, and whose messages use the caller's words.
+func (o Options) OnBehalfOf(caller publish.Caller) Options {
+	o.onBehalfOf = &caller
+	return o
+}
+
+// caller returns who asked for the export. A Go program reaches whatever its process can.
+func (o Options) caller() publish.Caller {
+	if o.onBehalfOf != nil {
+		return *o.onBehalfOf
+	}
+	return publish.Caller{
+		Access:      stores.Config{S3: o.S3.internal()}.Access(),
+		Overwrite:   "bridge.Overwrite as Options.Mode",
+		PartitionBy: "Options.PartitionBy",
+	}
 }
 
 // Result counts what an export wrote.
@@ -48,11 +106,11 @@ type Result struct {
 
 // ErrPublished marks a failure that came after the new data was in place, such as a failed sync or cleanup.
 // Repeating an Append that failed so would add its rows twice.
-var ErrPublished = publish.ErrPublished
+var ErrPublished = storage.ErrPublished
 
 // ErrUncertain marks a failure of the step that publishes, where the store would not say whether that step happened.
 // The destination holds the old data or the new, whole. Look at it before repeating an Append.
-var ErrUncertain = publish.ErrUncertain
+var ErrUncertain = storage.ErrUncertain
 
 func (o Options) validate() error {
 	switch {
@@ -61,9 +119,9 @@ func (o Options) validate() error {
 	case o.FileBytes < 0:
 		return errs.New(errs.Invalid, "the file size cannot be negative")
 	case o.Mode == ReplacePartitions && len(o.PartitionBy) == 0:
-		return errs.New(errs.Invalid, "replacing partitions needs partition columns (--partition-by, PARTITION_BY)")
+		return errs.New(errs.Invalid, "replacing partitions needs partition columns: use %s", o.caller().PartitionBy)
 	}
-	return o.Parquet.Validate()
+	return cmp.Or(o.Parquet.Validate(), o.S3.internal().CheckPartBytes())
 }
 
 func (o Options) isDataset(dest string) bool {

@@ -139,7 +139,7 @@ func (f *faultyStore) export(s site, c change, objects map[string][]byte, n int)
 	for key, data := range objects {
 		store.Do(http.MethodPut, "/lake/"+key, data)
 	}
-	ctx, cancel := context.WithCancel(s.ctx())
+	ctx, cancel := context.WithCancel(s.Context())
 	defer cancel()
 	f.mu.Lock()
 	f.store = store
@@ -149,7 +149,7 @@ func (f *faultyStore) export(s site, c change, objects map[string][]byte, n int)
 	f.retried = map[string]bool{}
 	f.mu.Unlock()
 
-	_, err = bridge.Export(ctx, pairs("b3 c4"), s.base+c.dest, c.opts)
+	_, err = bridge.Export(ctx, pairs("b3 c4"), s.base+c.dest, s.options(c.opts))
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -249,16 +249,16 @@ func TestFaultAtEveryS3Request(t *testing.T) {
 func testS3Faults(t *testing.T, c change) {
 	f := &faultyStore{store: s3test.NewStore(t)}
 	s := site{t, s3test.Fake(t, f.serve), "s3://lake/"}
-	s.access.S3.Lease = time.Hour // no heartbeat disturbs the count
+	s.config.S3.Lease = time.Hour // no heartbeat disturbs the count
 	next := s
-	next.access.S3.Lease = 30 * time.Millisecond
+	next.config.S3.Lease = 30 * time.Millisecond
 	c.prepare(s)
 	old := f.objects(t)
 	inParts := strings.HasSuffix(c.name, "in parts")
 	if inParts {
 		const partBytes = 300 // less than a file of two rows
-		s.access.S3.PartBytes = partBytes
-		s.access.S3.CopyBytes = partBytes
+		s.config.S3.PartBytes = partBytes
+		s.config.S3.CopyBytes = partBytes
 	}
 	checked := map[string]bool{} // most faults end alike, and reading costs more than exporting
 	hitSecondPart := false

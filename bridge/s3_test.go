@@ -39,9 +39,9 @@ func TestSuccessMarkerIsWrittenLast(t *testing.T) {
 
 func TestJobTakenForDeadCannotPublish(t *testing.T) {
 	silent := onS3(t, nil)
-	silent.access.S3.Lease = time.Hour
+	silent.config.S3.Lease = time.Hour
 	impatient := silent
-	impatient.access.S3.Lease = 30 * time.Millisecond
+	impatient.config.S3.Lease = 30 * time.Millisecond
 	err := silent.try(&hooked{RecordReader: pairs("a1"), end: func() error {
 		return impatient.try(pairs("b2"), "d", byKey(bridge.Overwrite))
 	}}, "d", byKey(bridge.Overwrite))
@@ -68,9 +68,9 @@ func TestJobTakenOverAfterALostReplyKeepsItsFiles(t *testing.T) {
 		appended <- impatient.try(pairs("c3"), "d", byKey(bridge.Append))
 		s3test.Cut(w)
 	})
-	s.access.S3.Lease = time.Hour
+	s.config.S3.Lease = time.Hour
 	impatient = s
-	impatient.access.S3.Lease = 30 * time.Millisecond
+	impatient.config.S3.Lease = 30 * time.Millisecond
 	s.export(pairs("a1"), "d", byKey(bridge.Create))
 	require.ErrorIs(t, s.try(pairs("b2"), "d", byKey(bridge.Overwrite)), bridge.ErrUncertain)
 	require.NoError(t, <-appended)
@@ -113,7 +113,7 @@ func TestLaterOfTwoOverwritesWins(t *testing.T) {
 			}
 			next.ServeHTTP(w, r)
 		})
-		s.access.S3.PartBytes = 100
+		s.config.S3.PartBytes = 100
 		s.export(pairs("b2"), "f.parquet", opts)
 		require.NoError(t, <-inner)
 		require.Equal(t, "b2", s.read("f.parquet"))
@@ -158,8 +158,8 @@ func TestAgainstSeaweedFS(t *testing.T) {
 	}}, "d", byKey(bridge.Overwrite))
 
 	// The file is large enough to be uploaded, and then copied, in parts.
-	s.access.S3.PartBytes = 5 << 20
-	s.access.S3.CopyBytes = 5 << 20
+	s.config.S3.PartBytes = 5 << 20
+	s.config.S3.CopyBytes = 5 << 20
 	s.export(noise(1_000_000, 3), "big.parquet", bridge.Options{Verify: true})
 	require.ErrorIs(t, s.try(pairs("a1"), "big.parquet", bridge.Options{}), fs.ErrExist)
 	failing := &hooked{RecordReader: noise(1_000_000, 3), end: func() error { return fs.ErrClosed }}
@@ -173,24 +173,24 @@ endpoint, key, secret = sys.argv[1:]
 s3 = pyarrow.fs.S3FileSystem(endpoint_override=endpoint, access_key=key, secret_key=secret, region="us-east-1")
 print(ds.dataset("lake/real/big.parquet", filesystem=s3).to_table().num_rows)
 print(ds.dataset("lake/real/odd é+", filesystem=s3, partitioning="hive").to_table().sort_by("v")["k"].to_pylist())
-`, s.access.S3.Endpoint, s.access.S3.AccessKeyID, s.access.S3.SecretAccessKey)
+`, s.config.S3.Endpoint, s.config.S3.AccessKeyID, s.config.S3.SecretAccessKey)
 	require.Equal(t, "1000000\n['/', '=', ':', '+']\n", string(out))
 
 	testDirectoryMarkers(s)
 	testLostReplies(s)
 
-	s.access.S3.SecretAccessKey = "wrong"
+	s.config.S3.SecretAccessKey = "wrong"
 	require.ErrorIs(t, s.try(pairs("a1"), "denied.parquet", bridge.Options{}), fs.ErrPermission)
 }
 
 // testLostReplies puts a proxy before the store, which loses the reply to every request that makes an object appear.
 func testLostReplies(s site) {
-	store, err := url.Parse(s.access.S3.Endpoint)
+	store, err := url.Parse(s.config.S3.Endpoint)
 	require.NoError(s, err)
 	proxy := httputil.NewSingleHostReverseProxy(store)
 	var lost atomic.Int32
-	s.access.S3.Backoff = time.Millisecond
-	s.access.S3.Endpoint = s3test.Fake(s, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+	s.config.S3.Backoff = time.Millisecond
+	s.config.S3.Endpoint = s3test.Fake(s, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 		isWrite := r.Method == http.MethodPut && !r.URL.Query().Has("uploadId")
 		isCompletion := r.Method == http.MethodPost && r.URL.Query().Has("uploadId")
 		if !isWrite && !isCompletion {

@@ -152,7 +152,7 @@ const footersAtOnce = 16
 
 // readExisting reads every file's footer. Files that agree share one description.
 func (j *Job) readExisting(ctx context.Context) error {
-	files, err := storage.AccessFrom(ctx).DestinationMembers(ctx, j.dest)
+	files, err := j.caller.Access.DestinationMembers(ctx, j.dest)
 	if err != nil {
 		return err
 	}
@@ -186,7 +186,7 @@ func (j *Job) readExisting(ctx context.Context) error {
 
 func (j *Job) readFooter(ctx context.Context, file storage.Entry) (*footer, error) {
 	name := storage.NameBelow(j.dest, file)
-	stored, err := storage.AccessFrom(ctx).Open(ctx, file.Path)
+	stored, err := j.caller.Access.Open(ctx, file.Path)
 	if err != nil {
 		return nil, err
 	}

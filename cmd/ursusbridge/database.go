@@ -10,6 +10,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
+	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
 )
 
 // databaseFlags are the built-in database's options.
@@ -105,13 +107,13 @@ func (a *app) openDatabase() (*driver.Database, storage.Access, error) {
 }
 
 func accessOf(opts map[string]string) (storage.Access, error) {
-	access := storage.Access{Root: opts["ursus.files.root"]}
+	config := stores.Config{Root: opts["ursus.files.root"]}
 	for key, value := range opts {
-		if strings.HasPrefix(key, storage.S3Prefix) {
-			if err := access.S3.Set(key, value); err != nil {
-				return access, usageError{err}
+		if strings.HasPrefix(key, s3.OptionPrefix) {
+			if err := config.S3.Set(key, value); err != nil {
+				return storage.Access{}, usageError{err}
 			}
 		}
 	}
-	return access, nil
+	return config.Access(), nil
 }

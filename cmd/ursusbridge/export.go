@@ -17,7 +17,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
-	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/export/publish"
+	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
 
 // uriVariable keeps a password out of the process list.
@@ -142,7 +143,7 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 	if dest == "" || dest == "-" {
 		return usagef("the destination must be a path or an s3:// address")
 	}
-	if storage.NamesOtherFormat(dest) {
+	if filetype.NamesOtherFormat(dest) {
 		return usagef("export writes Parquet, but %s names another format: see query --format", dest)
 	}
 	db, access, err := a.openDatabase()
@@ -168,7 +169,8 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 			db.Close()
 		}
 	}()
-	done, err := bridge.Export(storage.WithAccess(ctx, access), src, dest, f.Options)
+	caller := publish.Caller{Access: access, Overwrite: "--overwrite", PartitionBy: "--partition-by"}
+	done, err := bridge.Export(ctx, src, dest, f.OnBehalfOf(caller))
 	if f.fromDriver != "" {
 		err = settleSource(src, err)
 	}

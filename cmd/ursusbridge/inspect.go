@@ -15,6 +15,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/store"
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
+	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
@@ -35,23 +37,23 @@ For a dataset or a glob, list the files. For a database directory, list the tabl
 		if err != nil {
 			return err
 		}
-		var access storage.Access
+		var config stores.Config
 		for key, value := range opts {
-			if err := access.S3.Set(key, value); err != nil {
+			if err := config.S3.Set(key, value); err != nil {
 				return usageError{err}
 			}
 		}
-		return a.inspect(ctx, access, args[0])
+		return a.inspect(ctx, config.Access(), args[0])
 	})
 	cmd.Flags().StringArrayVarP(&options, "option", "o", nil, "set an S3 option as `KEY=VALUE`, such as ursus.s3.region=eu-west-1")
 	return cmd
 }
 
 func (a *app) inspect(ctx context.Context, access storage.Access, path string) error {
-	if !storage.IsS3(path) && store.IsDatabase(path) {
+	if store.IsDatabase(path) {
 		return a.inspectDatabase(path)
 	}
-	members, err := access.Members(ctx, path, storage.NoFormat)
+	members, err := access.Members(ctx, path, filetype.None)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
-	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/export/publish"
+	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
 
 func (sc *scope) copy(ctx context.Context, st *plan.Copy) (int64, error) {
@@ -22,7 +23,7 @@ func (sc *scope) copy(ctx context.Context, st *plan.Copy) (int64, error) {
 	}
 	rows := sc.forExport().query(ctx, st.Query)
 	defer rows.Release()
-	result, err := bridge.Export(storage.WithAccess(ctx, sc.access), rows, st.Dest, opts)
+	result, err := bridge.Export(ctx, rows, st.Dest, opts)
 	return result.Rows, err
 }
 
@@ -34,9 +35,10 @@ func (sc *scope) forExport() *scope {
 }
 
 func (sc *scope) exportOptions(st *plan.Copy) (bridge.Options, error) {
-	var opts bridge.Options
+	caller := publish.Caller{Access: sc.access, Overwrite: "OVERWRITE", PartitionBy: "PARTITION_BY"}
+	opts := bridge.Options{}.OnBehalfOf(caller)
 	opts.Parquet.Threads = sc.Threads
-	if _, stated := st.Options["format"]; !stated && storage.NamesOtherFormat(st.Dest) {
+	if _, stated := st.Options["format"]; !stated && filetype.NamesOtherFormat(st.Dest) {
 		return opts, errs.New(errs.Unsupported, "COPY writes only Parquet: add (FORMAT parquet) to write it to %s", st.Dest)
 	}
 	for _, name := range slices.Sorted(maps.Keys(st.Options)) {

@@ -18,7 +18,9 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/machine"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/engine/store"
-	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/disk"
+	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
+	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
 )
 
 // The two catalogs: the database's, and each session's own.
@@ -46,7 +48,7 @@ type Database struct {
 
 	mu         sync.Mutex
 	settings   Settings
-	access     storage.Access
+	stores     stores.Config
 	registered map[catalog.Key]*registration // replaced, never changed
 	jobs       map[*bridge.Job]*Session      // exports that are begun, and not ended
 	sessions   int
@@ -125,8 +127,8 @@ func (db *Database) Set(key, value string) error {
 		return db.setMemoryLimit(value)
 	case key == OptionFilesRoot:
 		return db.setRoot(value)
-	case strings.HasPrefix(key, storage.S3Prefix):
-		return db.access.S3.Set(key, value)
+	case strings.HasPrefix(key, s3.OptionPrefix):
+		return db.stores.S3.Set(key, value)
 	}
 	return db.settings.Set(key, value)
 }
@@ -153,11 +155,11 @@ func parseBytes(name, value string) (int64, error) {
 // setRoot fixes the directory now, so that a change of working directory cannot move it. An empty value is
 // refused: it is more likely an unset variable than a wish for no confinement.
 func (db *Database) setRoot(value string) error {
-	root, err := storage.Access{}.Resolve(value)
+	root, err := disk.Resolve(value)
 	if info, statErr := os.Stat(root); err != nil || statErr != nil || !info.IsDir() {
 		return errs.New(errs.Invalid, "%s must be a directory, and %q is none", OptionFilesRoot, value)
 	}
-	db.access.Root = root
+	db.stores.Root = root
 	return nil
 }
 
@@ -173,9 +175,9 @@ func (db *Database) Get(key string) (string, bool) {
 	case key == OptionMemoryLimit:
 		return strconv.FormatInt(db.budget.Limit(), 10), true
 	case key == OptionFilesRoot:
-		return db.access.Root, true
-	case strings.HasPrefix(key, storage.S3Prefix):
-		return db.access.S3.Get(key)
+		return db.stores.Root, true
+	case strings.HasPrefix(key, s3.OptionPrefix):
+		return db.stores.S3.Get(key)
 	}
 	return db.effective().Get(key)
 }

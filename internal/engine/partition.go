@@ -65,7 +65,7 @@ func (r *recorder) open(ctx context.Context, sc *scope, function string, paths [
 		return nil, errs.New(errs.Invalid, "%s can be read only once, so it cannot be in a partition", paths[0])
 	}
 	r.Files[version], r.opened = true, append(r.opened, src)
-	if r.WorkDir = sc.access.Root; r.WorkDir == "" {
+	if r.WorkDir = sc.access.WorkDir; r.WorkDir == "" {
 		r.WorkDir, _ = os.Getwd()
 	}
 	return src, nil

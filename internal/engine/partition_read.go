@@ -57,7 +57,7 @@ func (s *Session) partition(ctx context.Context, data []byte, settings Settings)
 		case d.Dir == "" && d.Database != s.db.id:
 			return errs.New(errs.NotFound, "the partition reads a table in the memory of another database or process: use files or a database directory")
 		case d.Dir != "" && (s.db.store == nil || s.db.store.Dir() != d.Dir):
-			dir, err := sc.access.Resolve(d.Dir)
+			dir, err := sc.access.Canonical(d.Dir)
 			if err != nil {
 				return err
 			}
@@ -147,10 +147,10 @@ func (d *descriptor) open(ctx context.Context, sc *scope, function string, paths
 	if d.FilePart != nil {
 		return files.OpenPart(ctx, sc.access, d.FilePart)
 	}
-	if here, _ := os.Getwd(); cmp.Or(sc.access.Root, here) != d.WorkDir {
+	if here, _ := os.Getwd(); cmp.Or(sc.access.WorkDir, here) != d.WorkDir {
 		paths = slices.Clone(paths)
 		for i, path := range paths {
-			if !storage.IsS3(path) && !filepath.IsAbs(path) {
+			if storage.IsRelative(path) {
 				paths[i] = d.WorkDir + string(filepath.Separator) + path
 			}
 		}

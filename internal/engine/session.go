@@ -113,7 +113,7 @@ func (s *Session) scope(ctx context.Context, t *txn, settings Settings) *scope {
 	sc.schema, sc.readOnly = s.schema, s.readOnly || t.readOnly
 	s.mu.Unlock()
 	s.db.mu.Lock()
-	sc.access, sc.registered = s.db.access, s.db.registered
+	sc.access, sc.registered = s.db.stores.Access(), s.db.registered
 	s.db.mu.Unlock()
 	sc.funcs = &function.Env{Now: t.start, Zone: sc.Zone, Cancelled: ctx.Err}
 	return sc

@@ -13,7 +13,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/chrono"
-	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/disk"
 )
 
 // The options that a database, a connection and a statement each have.
@@ -133,7 +133,7 @@ func directory(uri string) (string, error) {
 	case !ours && otherScheme.MatchString(uri):
 		return "", errs.New(errs.Invalid, "uri must be ursus://, ursus:///dir or a path, not %s...", otherScheme.FindString(uri))
 	case strings.HasPrefix(uri, "~/"):
-		return "", storage.HomeError(uri)
+		return "", disk.HomeError(uri)
 	case !ours || path == "":
 		return path, nil
 	}

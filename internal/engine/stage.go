@@ -10,7 +10,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
-	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // Export holds the statement options that turn a COPY into one step of an export by many processes.
@@ -131,7 +130,7 @@ func (s *Session) ExportStep(ctx context.Context, c Command, e *Export) (*Result
 			rows = sc.forExport().query(ctx, st.Query)
 			defer rows.Release()
 		}
-		receipt, done, err := e.run(storage.WithAccess(ctx, sc.access), s, rows, st.Dest, opts)
+		receipt, done, err := e.run(ctx, s, rows, st.Dest, opts)
 		if err != nil {
 			return err
 		}

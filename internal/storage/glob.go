@@ -9,9 +9,9 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
-// glob is a pattern, matched one name at a time so that a walk enters only directories that can match.
-type glob struct {
-	base  string   // the literal directory in front: empty, or ending in a slash
+// Glob is a pattern, matched one name at a time so that a walk enters only directories that can match.
+type Glob struct {
+	Base  string   // the literal directory in front: empty, or ending in a slash
 	parts []string // one for each name below base
 }
 
@@ -19,12 +19,21 @@ const globMeta = "*?[{"
 
 func hasMeta(pattern string) bool { return strings.ContainsAny(pattern, globMeta) }
 
-func parseGlob(pattern string) (glob, error) {
-	const maxLength, maxGroups = 4096, 8 // each group of alternatives multiplies the work
+const (
+	maxGlobBytes = 4096
+	maxGroups    = 8 // each group of alternatives multiplies the work
+)
+
+// everythingBelow matches all the files of a directory that are not hidden.
+func everythingBelow(dir string) Glob {
+	return Glob{Base: strings.TrimSuffix(withSlashes(dir), "/") + "/", parts: []string{"**"}}
+}
+
+func parseGlob(pattern string) (Glob, error) {
 	base, _ := splitPath(pattern[:strings.IndexAny(pattern, globMeta)])
-	g := glob{base: base, parts: strings.FieldsFunc(pattern[len(base):], func(r rune) bool { return r == '/' })}
-	if len(pattern) > maxLength || strings.Count(pattern, "{") > maxGroups {
-		return g, errs.New(errs.Invalid, "a glob may have %d bytes and %d groups in braces", maxLength, maxGroups)
+	g := Glob{Base: base, parts: strings.FieldsFunc(pattern[len(base):], func(r rune) bool { return r == '/' })}
+	if len(pattern) > maxGlobBytes || strings.Count(pattern, "{") > maxGroups {
+		return g, errs.New(errs.Invalid, "a glob may have %d bytes and %d groups in braces", maxGlobBytes, maxGroups)
 	}
 	for _, part := range g.parts {
 		if part == "." || part == ".." || !doublestar.ValidatePattern(part) {
@@ -37,24 +46,35 @@ func parseGlob(pattern string) (glob, error) {
 	return g, nil
 }
 
-// states are the indices of the parts that the next name may match; len(parts) means that all have matched.
-type states []int
+// States are the indices of the parts that the next name may match; len(parts) means that all have matched.
+type States []int
 
-func (g glob) start() states { return g.reach(nil, 0) }
+// LiteralPrefix returns the text that every match has directly after Base.
+func (g Glob) LiteralPrefix() string {
+	first := g.parts[0]
+	if i := strings.IndexAny(first, globMeta+`\`); i >= 0 {
+		return first[:i]
+	}
+	return first
+}
+
+// Start returns the states inside Base.
+func (g Glob) Start() States { return g.reach(nil, 0) }
 
 // reach adds state i and, since ** may match no directory, those behind it.
-func (g glob) reach(s states, i int) states {
+func (g Glob) reach(s States, i int) States {
 	for ; !slices.Contains(s, i); i++ {
-		if s = append(s, i); i == len(g.parts) || g.parts[i] != "**" {
+		s = append(s, i)
+		if i == len(g.parts) || g.parts[i] != "**" {
 			break
 		}
 	}
 	return s
 }
 
-// enter returns the states inside a directory; none means that nothing in it matches.
-func (g glob) enter(s states, name string) states {
-	var next states
+// Enter returns the states inside a directory; none means that nothing in it matches.
+func (g Glob) Enter(s States, name string) States {
+	var next States
 	for _, i := range s {
 		switch {
 		case i == len(g.parts) || !g.matchName(i, name, true):
@@ -67,15 +87,19 @@ func (g glob) enter(s states, name string) states {
 	return next
 }
 
-// accepts reports whether a file matches.
-func (g glob) accepts(s states, name string) bool {
+// Accepts reports whether a file matches.
+func (g Glob) Accepts(s States, name string) bool {
 	last := len(g.parts) - 1
 	return slices.Contains(s, last) && g.matchName(last, name, false)
 }
 
-func (g glob) matchName(i int, name string, isDir bool) bool {
+func (g Glob) matchName(i int, name string, isDir bool) bool {
 	part := g.parts[i]
-	if name == "" || Hidden(name, isDir) && part[0] != name[0] {
+	if name == "" {
+		return false
+	}
+	spelledOut := part[0] == name[0]
+	if Hidden(name, isDir) && !spelledOut {
 		return false
 	}
 	return part == "**" || doublestar.MatchUnvalidated(part, name)

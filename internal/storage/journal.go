@@ -47,9 +47,3 @@ func datasetDirs(dir string) []string {
 	}
 	return dirs
 }
-
-// splitPath cuts after the last slash.
-func splitPath(path string) (dir, name string) {
-	i := strings.LastIndexByte(path, '/') + 1
-	return path[:i], path[i:]
-}

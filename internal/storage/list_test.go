@@ -16,15 +16,17 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/faultfs"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
+	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
 	"github.com/ursusbridge/ursusbridge/internal/storage/s3test"
+	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
 )
 
-func put(t *testing.T, a storage.Access, path, data string) {
+func put(t *testing.T, a stores.Config, path, data string) {
 	t.Helper()
-	if storage.IsS3(path) {
-		bucket, key, err := a.Bucket(path)
-		require.NoError(t, err)
-		_, err = bucket.Put(t.Context(), key, []byte(data), storage.Always)
+	if strings.HasPrefix(path, s3.Scheme) {
+		bucket, key := s3test.Locate(t, a, path)
+		_, err := bucket.Put(t.Context(), key, []byte(data), s3.Always)
 		require.NoError(t, err)
 		return
 	}
@@ -32,9 +34,9 @@ func put(t *testing.T, a storage.Access, path, data string) {
 	require.NoError(t, os.WriteFile(path, []byte(data), 0o666))
 }
 
-func list(t *testing.T, a storage.Access, base, pattern string) string {
+func list(t *testing.T, a stores.Config, base, pattern string) string {
 	t.Helper()
-	entries, err := a.List(t.Context(), base+pattern)
+	entries, err := a.Access().List(t.Context(), base+pattern)
 	require.NoError(t, err, pattern)
 	var names []string
 	for _, e := range entries {
@@ -43,13 +45,13 @@ func list(t *testing.T, a storage.Access, base, pattern string) string {
 	return strings.Join(names, " ")
 }
 
-func onDiskAndS3(t *testing.T, test func(t *testing.T, a storage.Access, base string)) {
-	t.Run("disk", func(t *testing.T) { test(t, storage.Access{}, t.TempDir()+"/") })
+func onDiskAndS3(t *testing.T, test func(t *testing.T, a stores.Config, base string)) {
+	t.Run("disk", func(t *testing.T) { test(t, stores.Config{}, t.TempDir()+"/") })
 	t.Run("s3", func(t *testing.T) { test(t, s3test.Fake(t, nil), "s3://lake/top/") })
 }
 
 func TestList(t *testing.T) {
-	onDiskAndS3(t, func(t *testing.T, a storage.Access, base string) {
+	onDiskAndS3(t, func(t *testing.T, a stores.Config, base string) {
 		for _, name := range strings.Fields("a.pq b.pq c.csv .h.pq _u.pq x[1].pq x1.pq d/e.pq d/_t/f.pq d/.g/h.pq d/_k=1/i.pq d/j/k/l.pq dd/m.pq") {
 			put(t, a, base+name, "data")
 		}
@@ -73,19 +75,19 @@ func TestList(t *testing.T) {
 			require.Equal(t, want, list(t, a, base, pattern), pattern)
 		}
 		for pattern, kind := range map[string]errs.Kind{"none": errs.NotFound, "*.txt": errs.NotFound, "no/*": errs.NotFound, "[a": errs.Invalid} {
-			_, err := a.List(t.Context(), base+pattern)
+			_, err := a.Access().List(t.Context(), base+pattern)
 			require.Equal(t, kind, errs.KindOf(err), "%s: %v", pattern, err)
 		}
-		before, _ := a.List(t.Context(), base+"a.pq")
+		before, _ := a.Access().List(t.Context(), base+"a.pq")
 		put(t, a, base+"a.pq", "other")
-		after, _ := a.List(t.Context(), base+"a.p?")
+		after, _ := a.Access().List(t.Context(), base+"a.p?")
 		require.NotEqual(t, before[0].Version, after[0].Version)
 		require.EqualValues(t, 5, after[0].Size)
 	})
 }
 
 func TestListObeysTheJournalFromAboveAndBelow(t *testing.T) {
-	onDiskAndS3(t, func(t *testing.T, a storage.Access, base string) {
+	onDiskAndS3(t, func(t *testing.T, a stores.Config, base string) {
 		put(t, a, base+"set/k=1/old.pq", "data")
 		put(t, a, base+"set/k=1/new.pq", "data")
 		put(t, a, base+"set/"+storage.JournalName, string(storage.Journal{Hidden: []string{"k=1/new.pq"}}.Bytes()))
@@ -97,17 +99,17 @@ func TestListObeysTheJournalFromAboveAndBelow(t *testing.T) {
 
 func TestListSurvivesLinkCyclesAndPipes(t *testing.T) {
 	dir := t.TempDir() + "/"
-	put(t, storage.Access{}, dir+"d/a.pq", "data")
+	put(t, stores.Config{}, dir+"d/a.pq", "data")
 	require.NoError(t, os.Symlink("..", dir+"d/up"))
 	require.NoError(t, syscall.Mkfifo(dir+"pipe.pq", 0o600))
-	require.Equal(t, "d/a.pq", list(t, storage.Access{}, dir, "**/*.pq"))
-	_, err := storage.Access{}.Open(t.Context(), dir+"pipe.pq")
+	require.Equal(t, "d/a.pq", list(t, stores.Config{}, dir, "**/*.pq"))
+	_, err := stores.Config{}.Access().Open(t.Context(), dir+"pipe.pq")
 	require.ErrorContains(t, err, "not a regular file")
 }
 
 func TestRootConfines(t *testing.T) {
 	dir := t.TempDir() + "/"
-	a := storage.Access{Root: dir + "root"}
+	a := stores.Config{Root: dir + "root"}
 	for _, name := range []string{"root/in/a.pq", "root2/b.pq", "out/c.pq"} {
 		put(t, a, dir+name, "data")
 	}
@@ -119,40 +121,40 @@ func TestRootConfines(t *testing.T) {
 		dir + "out/c.pq", dir + "out/missing", dir + "root2/b.pq", "../out/c.pq", "in/../../out/c.pq", "none/../../out/c.pq",
 		"links/dir/c.pq", "links/file.pq", "links/dangling", "links/dir/../root2/b.pq",
 	} {
-		_, err := a.Open(t.Context(), path)
+		_, err := a.Access().Open(t.Context(), path)
 		require.ErrorIs(t, err, fs.ErrPermission, path)
-		_, err = a.List(t.Context(), path)
+		_, err = a.Access().List(t.Context(), path)
 		require.ErrorIs(t, err, fs.ErrPermission, path)
-		_, err = a.Resolve(path)
+		_, err = a.Access().Canonical(path)
 		require.ErrorIs(t, err, fs.ErrPermission, path)
 	}
 	for _, pattern := range []string{"../*/*.pq", dir + "*/c.pq", "links/*.pq", "links/*/c.pq", "links", dir + "*/../root/in/a.pq"} {
-		_, err := a.List(t.Context(), pattern)
+		_, err := a.Access().List(t.Context(), pattern)
 		require.Error(t, err, pattern)
 		require.NotErrorIs(t, err, fs.ErrNotExist, pattern)
 	}
 	for _, path := range []string{"in/a.pq", dir + "root/in/a.pq", "links/good/a.pq", "in/../in/a.pq"} {
 		require.Equal(t, path, list(t, a, "", path))
-		f, err := a.Open(t.Context(), path)
+		f, err := a.Access().Open(t.Context(), path)
 		require.NoError(t, err, path)
 		require.EqualValues(t, 4, f.Size())
 		f.Close()
 	}
 	require.Equal(t, "in/a.pq", list(t, a, "", "i*/*.pq"))
 
-	s3 := s3test.Fake(t, nil)
-	put(t, s3, "s3://lake/a.pq", "data")
-	s3.Root = a.Root
-	_, err := s3.Open(t.Context(), "s3://lake/a.pq")
+	remote := s3test.Fake(t, nil)
+	put(t, remote, "s3://lake/a.pq", "data")
+	remote.Root = a.Root
+	_, err := remote.Access().Open(t.Context(), "s3://lake/a.pq")
 	require.ErrorContains(t, err, "turned off")
 }
 
 func TestLock(t *testing.T) {
 	name := filepath.Join(t.TempDir(), "lock")
-	lock, err := storage.OS.Lock(name)
+	lock, err := localfs.OS.Lock(name)
 	require.NoError(t, err)
-	_, err = storage.OS.Lock(name)
-	require.ErrorIs(t, err, storage.ErrLocked)
+	_, err = localfs.OS.Lock(name)
+	require.ErrorIs(t, err, localfs.ErrLocked)
 	require.NoError(t, lock.Close())
 	require.NoFileExists(t, name)
 }
@@ -162,15 +164,15 @@ func TestWriteAtomicLeavesOldOrNew(t *testing.T) {
 		for n, hit := 0, true; hit; n++ {
 			for _, keepNames := range []bool{false, true} {
 				name := filepath.Join(t.TempDir(), "file")
-				put(t, storage.Access{}, name, "old")
+				put(t, stores.Config{}, name, "old")
 				fsys := faultfs.New(filepath.Dir(name))
 				fsys.FailAt(n, fault)
-				err := storage.WriteAtomic(fsys, name, []byte("new"))
+				err := localfs.WriteAtomic(fsys, name, []byte("new"))
 				hit = fsys.Hit() != ""
 				require.Equal(t, hit, err != nil)
 				fsys.PowerCut(keepNames)
 				want := "old"
-				if err == nil || keepNames && errors.Is(err, storage.ErrUnsynced) {
+				if err == nil || keepNames && errors.Is(err, localfs.ErrUnsynced) {
 					want = "new"
 				}
 				got, _ := os.ReadFile(name)

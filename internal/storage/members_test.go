@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
+	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
 )
 
 // contents has what a file holds, by the word after the colon in its name.
@@ -21,7 +23,7 @@ var contents = map[string]string{
 func TestMembers(t *testing.T) {
 	cases := []struct {
 		files   string
-		want    storage.Format
+		want    filetype.Format
 		members string
 		refusal string
 	}{
@@ -48,19 +50,19 @@ func TestMembers(t *testing.T) {
 		{files: "000000_0:text", refusal: "does not say its format"},
 		{files: "README.md:text", refusal: "has no data files"},
 
-		{files: "a.parquet:parquet b.csv:text c.csv:parquet d.orc:orc", want: storage.Parquet, members: "a.parquet c.csv"},
-		{files: "a.parquet:parquet b.csv:text", want: storage.CSV, members: "b.csv"},
-		{files: "a.dat:text b:text README:text", want: storage.CSV, members: "a.dat b"},
-		{files: "a.csv:text", want: storage.Parquet, refusal: "has no Parquet files"},
+		{files: "a.parquet:parquet b.csv:text c.csv:parquet d.orc:orc", want: filetype.Parquet, members: "a.parquet c.csv"},
+		{files: "a.parquet:parquet b.csv:text", want: filetype.CSV, members: "b.csv"},
+		{files: "a.dat:text b:text README:text", want: filetype.CSV, members: "a.dat b"},
+		{files: "a.csv:text", want: filetype.Parquet, refusal: "has no Parquet files"},
 	}
-	onDiskAndS3(t, func(t *testing.T, a storage.Access, base string) {
+	onDiskAndS3(t, func(t *testing.T, a stores.Config, base string) {
 		for i, c := range cases {
 			dir := fmt.Sprint(base, i)
 			for _, file := range strings.Fields(c.files) {
 				name, content, _ := strings.Cut(file, ":")
 				put(t, a, dir+"/"+name, contents[content])
 			}
-			members, err := a.Members(t.Context(), dir, c.want)
+			members, err := a.Access().Members(t.Context(), dir, c.want)
 			if c.refusal != "" {
 				require.ErrorContains(t, err, c.refusal, c.files)
 				continue
@@ -77,9 +79,9 @@ func TestMembers(t *testing.T) {
 
 func TestNamesOtherFormat(t *testing.T) {
 	for _, dest := range strings.Fields("a.csv a.CSV.gz a.tsv.zst a.gz a.json a.xlsx s3://b/a.feather a.txt a.orc") {
-		require.True(t, storage.NamesOtherFormat(dest), dest)
+		require.True(t, filetype.NamesOtherFormat(dest), dest)
 	}
 	for _, dest := range strings.Fields("a a.parquet a.parquet.gz a.pq a.csv/ a.csv/b v1.2") {
-		require.False(t, storage.NamesOtherFormat(dest), dest)
+		require.False(t, filetype.NamesOtherFormat(dest), dest)
 	}
 }

@@ -1,11 +1,55 @@
 package storage
 
 import (
+	"crypto/rand"
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
+
+// The names of the files in a dataset's directory that hold no rows. See also JournalName.
+const (
+	LockName    = "_ursus.lock"
+	StageName   = "_ursus.stage"
+	SuccessName = "_SUCCESS"  // tells other programs that the dataset is whole
+	SummaryName = "_metadata" // the footers of all files, as Spark and Dask write them
+)
+
+// NewID returns 24 hex digits that are never used twice and sort by time. They name a job or a staged file.
+func NewID() string {
+	var random [5]byte
+	rand.Read(random[:])
+	return fmt.Sprintf("%s%x", IDPrefix(time.Now()), random)
+}
+
+// IDPrefix returns how the IDs that are made at a time start.
+func IDPrefix(t time.Time) string { return fmt.Sprintf("%014x", t.UnixMicro()) }
+
+// IsID reports whether NewID could have given this text.
+func IsID(text string) bool { return id.MatchString(text) }
+
+// NewStagedName returns a name for a file that is not yet published.
+func NewStagedName() string { return NewID() + stagedSuffix }
+
+// IsStagedName reports whether NewStagedName could have given this name.
+func IsStagedName(name string) bool {
+	stem, found := strings.CutSuffix(name, stagedSuffix)
+	return found && IsID(stem)
+}
+
+const stagedSuffix = ".tmp"
+
+// SiblingName names a hidden working file that belongs to the destination called name.
+func SiblingName(name, suffix string) string {
+	const maxKeptBytes = 200 // with what is added, the name must still fit the usual 255
+	if len(name) > maxKeptBytes {
+		name = fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
+	}
+	return "." + name + ".ursus" + suffix
+}
 
 // Hidden reports whether readers pass over a file or directory of this name.
 // As in Spark, a partition directory such as _id=1 is not hidden.
@@ -38,8 +82,11 @@ func IsPartName(path string) bool { return partName.MatchString(path) }
 // IsMarkerName reports whether a name is that of a file which Spark, Hadoop or Dask leave beside their data.
 func IsMarkerName(name string) bool { return sparkMarkerName.MatchString(name) }
 
+const idPattern = `[0-9a-f]{24}`
+
 var (
-	partName        = regexp.MustCompile(`(^|/)part-[0-9a-f]{24}-[0-9]+\.parquet$`)
+	id              = regexp.MustCompile(`^` + idPattern + `$`)
+	partName        = regexp.MustCompile(`(^|/)part-` + idPattern + `-[0-9]+\.parquet$`)
 	sparkMarkerName = regexp.MustCompile(`^(_SUCCESS|_metadata|_common_metadata|_(started|committed)_[0-9]+|\..+\.crc)$`)
 
 	// taskOutputName matches how Spark, Hadoop, Hive and Trino start the names of their data files.

@@ -14,7 +14,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
-	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
@@ -70,7 +70,7 @@ func (s *Store) Save(ctx context.Context, fields []column.Field, rows catalog.Se
 	}
 	fsys, err := s.forData()
 	if err == nil {
-		err = storage.WriteFile(fsys, s.path(f.Path), func(out io.Writer) error { return f.encode(out, b, threads) })
+		err = localfs.WriteFile(fsys, s.path(f.Path), func(out io.Writer) error { return f.encode(out, b, threads) })
 	}
 	if err != nil {
 		if errors.Is(err, fs.ErrNotExist) {

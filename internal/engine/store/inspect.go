@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/storage/disk"
 )
 
 // TableInfo describes a table of a database directory.
@@ -20,9 +21,13 @@ type FileInfo struct {
 	Rows, Bytes int64
 }
 
-// IsDatabase reports whether dir holds a manifest.
+// IsDatabase reports whether dir is a local directory that holds a manifest.
 func IsDatabase(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, manifestName))
+	real, err := disk.Resolve(dir)
+	if err != nil {
+		return false
+	}
+	_, err = os.Stat(filepath.Join(real, manifestName))
 	return err == nil
 }
 

@@ -17,10 +17,11 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/formats/ipcio"
+	"github.com/ursusbridge/ursusbridge/internal/storage/disk"
 )
 
 const (
-	formatName    = "ursusbridge"
+	formatName    = disk.DatabaseFormat
 	formatVersion = 1
 )
 

@@ -13,12 +13,14 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
-	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/disk"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
+	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
 )
 
 const (
-	manifestName  = "manifest.json"
-	dataDir       = "data"
+	manifestName  = disk.DatabaseManifest
+	dataDir       = disk.DatabaseDataDir
 	writeLockName = "write.lock"
 	readLockName  = "read.lock"
 )
@@ -27,7 +29,7 @@ const (
 type Options struct {
 	ReadOnly bool
 	Memory   *mem.Budget // bounds the cache of decoded columns; nil for no cache
-	FS       storage.FS  // nil for the real one
+	FS       localfs.FS  // nil for the real one
 }
 
 // writers lets the openings of one directory in this process share a store, and so its transactions.
@@ -38,11 +40,11 @@ var writers = struct {
 
 // Open opens a database directory. Unless it is to be read-only, a missing or empty one becomes a database.
 func Open(dir string, opts Options) (*Store, error) {
-	dir, err := storage.Access{}.Resolve(dir)
+	dir, err := disk.Resolve(dir)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{fs: cmp.Or(opts.FS, storage.OS), dir: dir, cache: newCache(opts.Memory)}
+	s := &Store{fs: cmp.Or(opts.FS, localfs.OS), dir: dir, cache: newCache(opts.Memory)}
 	s.catalog = catalog.New(s)
 
 	// This first look touches nothing, so a directory that is refused stays as it was.
@@ -56,7 +58,7 @@ func Open(dir string, opts Options) (*Store, error) {
 		return s, nil
 	}
 	if errors.Is(err, errVacant) { // a lake table's vacuum would delete the database's files
-		if err := (storage.Access{}).CheckOutsideTables(context.Background(), dir); err != nil {
+		if err := (stores.Config{}).Access().CheckOutsideTables(context.Background(), dir); err != nil {
 			return nil, err
 		}
 	}
@@ -92,13 +94,13 @@ func (s *Store) load() (*snapshot, error) {
 	for _, entry := range entries {
 		switch entry.Name() {
 		case manifestName:
-			data, err := storage.ReadFile(s.fs, s.path(manifestName))
+			data, err := localfs.ReadFile(s.fs, s.path(manifestName))
 			if err != nil {
 				return nil, err
 			}
 			state, err := s.decode(data)
 			return hold(state, data), err
-		case writeLockName, manifestName + storage.TempSuffix, "lost+found": // a creation that died, or a new disk
+		case writeLockName, manifestName + localfs.TempSuffix, "lost+found": // a creation that died, or a new disk
 		default:
 			stranger = entry.Name()
 		}
@@ -123,13 +125,13 @@ func (s *Store) takeOver() (err error) {
 	if s.current, err = s.load(); errors.Is(err, errVacant) {
 		s.current = hold(catalog.NewState(), nil)
 		if s.current.manifest, err = s.encode(s.current.state); err == nil {
-			err = storage.WriteAtomic(s.fs, s.path(manifestName), s.current.manifest)
+			err = localfs.WriteAtomic(s.fs, s.path(manifestName), s.current.manifest)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	if err := storage.MkdirAll(s.fs, s.path(dataDir)); err != nil {
+	if err := localfs.MkdirAll(s.fs, s.path(dataDir)); err != nil {
 		return err
 	}
 	if err := s.createReadLock(); err != nil {
@@ -145,15 +147,15 @@ func (s *Store) takeOver() (err error) {
 
 // lockDirectory takes the write lock. It creates the directory, and removes that again if it cannot be locked.
 func (s *Store) lockDirectory() (io.Closer, error) {
-	made, err := storage.MissingDirs(s.fs, s.dir)
+	made, err := localfs.MissingDirs(s.fs, s.dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := storage.MkdirAll(s.fs, s.dir); err != nil {
+	if err := localfs.MkdirAll(s.fs, s.dir); err != nil {
 		return nil, err
 	}
 	lock, err := s.forLocks().Lock(s.path(writeLockName))
-	if errors.Is(err, storage.ErrLocked) {
+	if errors.Is(err, localfs.ErrLocked) {
 		return nil, errs.New(errs.IO,
 			"%s is locked: another process has it open for writing. Set ursus.read_only to read it meanwhile", s.dir)
 	}
@@ -176,7 +178,7 @@ func (s *Store) sweep() error {
 		switch {
 		case retiredName.MatchString(entry.Name()):
 			s.retired = append(s.retired, stretch{name: entry.Name()})
-		case entry.Name() == manifestName+storage.TempSuffix:
+		case entry.Name() == manifestName+localfs.TempSuffix:
 			_ = s.fs.Remove(s.path(entry.Name())) // or the next commit does
 		}
 	}

@@ -3,19 +3,19 @@ package store
 import (
 	"sync"
 
-	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
 
 // dataPermissions remembers the intersection of the permissions of the manifest and of all data files.
 type dataPermissions struct {
 	mu     sync.Mutex
-	sample *storage.Permissions // of the manifest and one file, when all were last looked at
-	all    *storage.Permissions
+	sample *localfs.Permissions // of the manifest and one file, when all were last looked at
+	all    *localfs.Permissions
 }
 
 // forData returns the file system in which to create a data file. Its rows may come from any table, so it is no
 // more readable than any file of the database. All are looked at only when a sample has changed, as after a chmod.
-func (s *Store) forData() (storage.FS, error) {
+func (s *Store) forData() (localfs.FS, error) {
 	s.mu.Lock()
 	files := s.current.files
 	s.mu.Unlock()
@@ -38,14 +38,14 @@ func (s *Store) forData() (storage.FS, error) {
 }
 
 // intersection returns what the manifest and these files all permit.
-func (s *Store) intersection(files []*file) (*storage.Permissions, error) {
+func (s *Store) intersection(files []*file) (*localfs.Permissions, error) {
 	shared, err := s.fs.Permissions(s.path(manifestName))
 	if err != nil {
 		return nil, err
 	}
 	for _, f := range files {
 		p, err := s.fs.Permissions(s.path(f.Path))
-		if storage.IgnoreMissing(err) != nil {
+		if localfs.IgnoreMissing(err) != nil {
 			return nil, err
 		}
 		shared = shared.Intersect(p)
@@ -54,7 +54,7 @@ func (s *Store) intersection(files []*file) (*storage.Permissions, error) {
 }
 
 // forLocks returns the file system in which to create a lock file, for those who may read the manifest.
-func (s *Store) forLocks() storage.FS {
+func (s *Store) forLocks() localfs.FS {
 	manifest, _ := s.fs.Permissions(s.path(manifestName)) // a new database has none, and a lock file holds nothing
 	return s.fs.Like(manifest.ForLock())
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
-	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
 
 // A reader in another process holds a shared lock on read.lock for as long as it uses a manifest. When that
@@ -63,14 +63,14 @@ func (s *Store) readShared() (manifest []byte, lock *flock.Flock, err error) {
 			}
 		}
 		// With no lock and no writer, this is a copy on a read-only disk.
-		if manifest, err = storage.ReadFile(s.fs, s.path(manifestName)); err == nil && (!lock.RLocked() || stillNamed(lock)) {
+		if manifest, err = localfs.ReadFile(s.fs, s.path(manifestName)); err == nil && (!lock.RLocked() || stillNamed(lock)) {
 			return manifest, lock, nil
 		}
 		if _ = lock.Unlock(); err != nil {
 			break
 		}
 	}
-	return nil, nil, errs.New(errs.IO, "cannot read the database %s: %w", s.dir, cmp.Or(err, storage.ErrLocked))
+	return nil, nil, errs.New(errs.IO, "cannot read the database %s: %w", s.dir, cmp.Or(err, localfs.ErrLocked))
 }
 
 func stillNamed(lock *flock.Flock) bool {
@@ -93,7 +93,7 @@ func (s *Store) collect() {
 		return
 	}
 	s.retired = slices.DeleteFunc(s.retired, func(old stretch) bool {
-		return !s.busy(old.name) && storage.IgnoreMissing(s.fs.Remove(s.path(old.name))) == nil
+		return !s.busy(old.name) && localfs.IgnoreMissing(s.fs.Remove(s.path(old.name))) == nil
 	})
 	if s.garbage[len(s.garbage)-1].died >= s.since {
 		if !s.busy(readLockName) {

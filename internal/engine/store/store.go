@@ -12,7 +12,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
-	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
 
 // Store is an open database directory. It is a catalog.Disk.
@@ -20,7 +20,7 @@ import (
 // A snapshot is counted while it is current or a transaction reads it, and a file while a snapshot or the
 // transaction that wrote it has it. Other processes cannot be counted: readers.go deals with them.
 type Store struct {
-	fs      storage.FS
+	fs      localfs.FS
 	dir     string
 	catalog *catalog.Catalog
 	cache   *cache
@@ -149,10 +149,10 @@ func (s *Store) Publish(state catalog.State) error {
 		err = s.fs.SyncDir(s.path(dataDir))
 	}
 	if err == nil {
-		err = storage.WriteAtomic(s.fs, s.path(manifestName), manifest)
+		err = localfs.WriteAtomic(s.fs, s.path(manifestName), manifest)
 	}
 	// A commit that is reported as failed should not turn up later, so the old manifest is put back.
-	inDoubt := errors.Is(err, storage.ErrUnsynced) && storage.WriteAtomic(s.fs, s.path(manifestName), old.manifest) != nil
+	inDoubt := errors.Is(err, localfs.ErrUnsynced) && localfs.WriteAtomic(s.fs, s.path(manifestName), old.manifest) != nil
 
 	s.mu.Lock()
 	defer s.mu.Unlock()

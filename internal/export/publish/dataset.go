@@ -5,10 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"regexp"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
@@ -17,7 +13,7 @@ import (
 // Mode says what becomes of a dataset that is already there.
 type Mode uint8
 
-// The modes.
+// The modes, which package bridge documents.
 const (
 	Create Mode = iota
 	Overwrite
@@ -25,84 +21,28 @@ const (
 	ReplacePartitions
 )
 
-// Names of a job's own files inside a dataset's directory.
-const (
-	lockName    = "_ursus.lock"
-	stageName   = "_ursus.stage"
-	successName = "_SUCCESS"
-)
-
-var (
-	jobID      = regexp.MustCompile(`^[0-9a-f]{24}$`)
-	stagedName = regexp.MustCompile(`^[0-9a-f]{24}\.tmp$`)
-)
-
-// Sink is a file being staged. Close makes it durable; Abort, which may follow Close, lets go of it.
-type Sink interface {
-	io.WriteCloser
-	Abort()
-}
-
-// Stage is where a job's files wait, out of readers' sight. It is safe for concurrent use.
-type Stage interface {
-	// Create starts a file under a name that is never used again.
-	Create(ctx context.Context) (name string, sink Sink, err error)
-	Open(ctx context.Context, name string) (storage.File, error)
-	// Scratch names a local file for the caller to create and remove.
-	Scratch() (storage.FS, string)
-}
-
-// Part is a staged file, and the partition directory that it is bound for.
-type Part struct {
-	Name string `json:"name"`
-	Dir  string `json:"dir"` // slash-separated; empty for the top
-	Size int64  `json:"size"`
-}
-
-// move is a part and its name in the dataset.
-type move struct {
-	Part
-	to string
-}
-
-// place is a dataset's directory, locked. Names are slash-separated, below that directory.
-type place interface {
-	// list returns all that is not a directory, apart from the job's own files, and whether each is a regular file.
-	list(ctx context.Context) (map[string]bool, error)
-	open(ctx context.Context, name string) (storage.File, error)
-	// swap replaces the whole directory in one step, and returns false if this place cannot.
-	swap(ctx context.Context, moves []move) (bool, error)
-	// hide durably replaces the journal's list of files that readers pass over.
-	hide(ctx context.Context, names []string) error
-	move(ctx context.Context, moves []move) error
-	remove(ctx context.Context, names []string) error
-	// mark sets the sign for other readers that the dataset is whole, where there is one.
-	mark(ctx context.Context, whole bool) error
-	// close drops the stage and unlocks.
-	close(ctx context.Context)
-}
-
 // Dataset is a job that holds a destination directory. It must be closed.
 type Dataset struct {
-	Stage
+	storage.Stage
 	ID    string
 	dest  string
 	mode  Mode
-	place place
-	files map[string]bool
+	dir   storage.Directory
+	files map[string]bool // as dir last listed them
 }
 
 // Begin locks dest, clears what a dead job left, and refuses a directory that mode does not allow.
 func Begin(ctx context.Context, access storage.Access, dest string, mode Mode) (_ *Dataset, err error) {
-	d := &Dataset{ID: newID(), dest: dest, mode: mode}
-	begin := beginLocal
-	if storage.IsS3(dest) {
-		begin = beginS3
-	}
-	var hidden []string
-	if d.place, d.Stage, hidden, err = begin(ctx, access, dest, d.ID); err != nil {
+	store, err := storeFor(ctx, access, dest)
+	if err != nil {
 		return nil, err
 	}
+	id := storage.NewID()
+	dir, hidden, err := store.LockDirectory(ctx, dest, id)
+	if err != nil {
+		return nil, err
+	}
+	d := &Dataset{Stage: dir.Stage(), ID: id, dest: dest, mode: mode, dir: dir}
 	defer func() {
 		if err != nil {
 			d.Close(ctx)
@@ -113,47 +53,45 @@ func Begin(ctx context.Context, access storage.Access, dest string, mode Mode) (
 			return nil, err
 		}
 	}
-	if _, err := d.doomed(ctx, nil); err != nil {
+	if _, err := d.filesToReplace(ctx, nil); err != nil {
 		return nil, err
 	}
 	return d, nil
 }
 
 // Attach returns the stage of a job that another process may have begun.
-func Attach(ctx context.Context, access storage.Access, dest, id string) (Stage, error) {
-	if !jobID.MatchString(id) {
+func Attach(ctx context.Context, access storage.Access, dest, id string) (storage.Stage, error) {
+	if !storage.IsID(id) {
 		return nil, errs.New(errs.Invalid, "%.40q is not the ticket of an export", id)
 	}
-	if storage.IsS3(dest) {
-		return attachS3(ctx, access, dest, id)
+	store, err := access.StoreOf(dest)
+	if err != nil {
+		return nil, err
 	}
-	return attachLocal(access, dest, id)
-}
-
-func notRunning(dest string) error {
-	return errs.New(errs.State, "the export to %s has ended, or this process does not see the same files", dest)
+	return store.AttachStage(ctx, dest, id)
 }
 
 // Close drops what is staged, and unlocks the destination.
 func (d *Dataset) Close(ctx context.Context) {
 	ctx, cancel := storage.Cleanup(ctx)
 	defer cancel()
-	d.place.close(ctx)
+	d.dir.Close(ctx)
 }
 
 // Commit publishes exactly these parts, named in this order, and also deletes the existing files in drop.
-// Any error but ErrPublished and ErrUncertain leaves the old dataset.
-func (d *Dataset) Commit(ctx context.Context, parts []Part, drop []string) error {
+// Any error but storage.ErrPublished and storage.ErrUncertain leaves the old dataset.
+func (d *Dataset) Commit(ctx context.Context, parts []storage.Part, drop []string) error {
 	moves, err := d.nameParts(parts)
 	if err != nil {
 		return err
 	}
-	removed, err := d.doomed(ctx, moves)
+	removed, err := d.filesToReplace(ctx, moves)
 	if err != nil {
 		return err
 	}
-	if d.mode <= Overwrite || len(d.files) == 0 {
-		if done, err := d.place.swap(ctx, moves); done || err != nil {
+	keepsNothing := d.mode == Create || d.mode == Overwrite || len(d.files) == 0
+	if keepsNothing {
+		if done, err := d.dir.Swap(ctx, moves); done || err != nil {
 			return err
 		}
 	}
@@ -161,53 +99,55 @@ func (d *Dataset) Commit(ctx context.Context, parts []Part, drop []string) error
 }
 
 // nameParts gives each part its name in the dataset. The parts may come from other processes, so it checks them.
-func (d *Dataset) nameParts(parts []Part) ([]move, error) {
-	moves := make([]move, len(parts))
+func (d *Dataset) nameParts(parts []storage.Part) ([]storage.Move, error) {
+	moves := make([]storage.Move, len(parts))
 	seen := map[string]bool{}
 	for i, part := range parts {
 		name := storage.PartName(d.ID, i, len(parts))
 		if part.Dir != "" {
 			name = part.Dir + "/" + name
 		}
-		if !stagedName.MatchString(part.Name) || !fitsDataset(name) || storage.HiddenPath(name) || seen[part.Name] {
+		isValid := storage.IsStagedName(part.Name) && fitsDataset(name) && !storage.HiddenPath(name)
+		if !isValid || seen[part.Name] {
 			return nil, errs.New(errs.Invalid, "the staged file %.40q for %.80q is not valid, or is named twice",
 				part.Name, part.Dir)
 		}
-		moves[i] = move{part, name}
+		moves[i] = storage.Move{Part: part, To: name}
 		seen[part.Name] = true
 	}
 	return moves, nil
 }
 
-// commitInPlace moves the files in one by one, behind the journal.
-func (d *Dataset) commitInPlace(ctx context.Context, moves []move, removed []string) error {
+// commitInPlace moves the files in one by one, behind the journal:
+//
+//  1. The journal hides the new names, and the new files are moved in.
+//  2. The journal hides the old files instead. This is the step that publishes.
+//  3. The old files are deleted, and the journal is emptied.
+func (d *Dataset) commitInPlace(ctx context.Context, moves []storage.Move, removed []string) error {
 	late := context.WithoutCancel(ctx) // undoing and finishing both run to their end
-	added := make([]string, len(moves))
-	for i, m := range moves {
-		added[i] = m.to
-	}
-	err := d.place.hide(late, added)
+	added := storage.Targets(moves)
+	err := d.dir.Hide(late, added)
 	if err == nil {
-		err = d.place.mark(ctx, false)
+		err = d.dir.Mark(ctx, false)
 	}
 	if err == nil {
-		err = d.place.move(ctx, moves)
+		err = d.dir.Move(ctx, moves)
 	}
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return d.undo(late, added, err)
 	}
-	if err := d.place.hide(late, removed); err != nil { // the step that publishes
+	if err := d.dir.Hide(late, removed); err != nil { // the step that publishes
 		// If the step may have happened, the new files may be all there is, until the journal hides them again.
-		_, unchanged := errors.AsType[journalUnchanged](err)
-		if !unchanged && d.place.hide(late, added) != nil {
-			return uncertain(d.dest, err)
+		_, unchanged := errors.AsType[storage.JournalUnchanged](err)
+		if !unchanged && d.dir.Hide(late, added) != nil {
+			return storage.UncertainError(d.dest, err)
 		}
 		return d.undo(late, added, err)
 	}
 	if err := d.purge(late, removed); err != nil {
-		return published("other programs see old files too, until the next export removes them", err)
+		return storage.PublishedError("other programs see old files too, until the next export removes them", err)
 	}
-	return published(successName+" is missing", d.place.mark(late, true))
+	return storage.PublishedError(storage.SuccessName+" is missing", d.dir.Mark(late, true))
 }
 
 // undo deletes the files that were being added, and returns the failure that called for it.
@@ -215,33 +155,17 @@ func (d *Dataset) undo(ctx context.Context, added []string, cause error) error {
 	if d.purge(ctx, added) != nil {
 		return fmt.Errorf("%w; other programs may see some of the new files, until the next export removes them", cause)
 	}
-	if d.files[successName] && d.place.mark(ctx, true) != nil {
-		return fmt.Errorf("%w; the old data is whole, but its %s may be missing", cause, successName)
+	if d.files[storage.SuccessName] && d.dir.Mark(ctx, true) != nil {
+		return fmt.Errorf("%w; the old data is whole, but its %s may be missing", cause, storage.SuccessName)
 	}
 	return cause
 }
 
 // purge deletes the files that the journal hides, and then empties it.
 func (d *Dataset) purge(ctx context.Context, names []string) error {
-	if err := d.place.remove(ctx, names); err != nil {
+	if err := d.dir.Remove(ctx, names); err != nil {
 		return err
 	}
-	_ = d.place.hide(ctx, nil) // to hide files that are gone is harmless
+	_ = d.dir.Hide(ctx, nil) // to hide files that are gone is harmless
 	return nil
-}
-
-// each runs calls that mostly wait, several at a time. It lets those that have started finish.
-func each[T any](ctx context.Context, atOnce int, items []T, call func(context.Context, T) error) error {
-	group, failed := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
-	for _, item := range items {
-		if failed.Err() != nil {
-			break
-		}
-		group.Go(func() (err error) {
-			defer errs.Recover(&err)
-			return call(context.WithoutCancel(ctx), item)
-		})
-	}
-	return cmp.Or(group.Wait(), ctx.Err())
 }

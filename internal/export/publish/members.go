@@ -23,9 +23,10 @@ func fitsDataset(name string) bool {
 // partitionOf is the same for every spelling of a partition's directories.
 func partitionOf(values []hive.Value) string { return fmt.Sprintf("%#v", values) }
 
-// doomed lists the destination, and returns the files that publishing moves would replace.
-func (d *Dataset) doomed(ctx context.Context, moves []move) (names []string, err error) {
-	if d.files, err = d.place.list(ctx); err != nil {
+// filesToReplace lists the destination, and returns the files that publishing moves would replace.
+func (d *Dataset) filesToReplace(ctx context.Context, moves []storage.Move) (names []string, err error) {
+	d.files, err = d.dir.List(ctx)
+	if err != nil {
 		return nil, err
 	}
 	all := slices.Sorted(maps.Keys(d.files))
@@ -35,33 +36,33 @@ func (d *Dataset) doomed(ctx context.Context, moves []move) (names []string, err
 		}
 	}
 	if d.mode == Create && len(all) > 0 {
-		return nil, taken(d.dest)
+		return nil, storage.TakenError(d.dest)
 	}
 	replaced := d.replacedBy(moves)
 	for _, name := range all {
 		// A summary of every footer would be stale, and would hide the new files from Dask.
-		if name == "_metadata" || replaced(name) {
+		if name == storage.SummaryName || replaced(name) {
 			names = append(names, name)
 		}
 	}
-	const atOnce = 16
-	return names, each(ctx, atOnce, names, func(ctx context.Context, name string) error {
+	return names, storage.Each(ctx, storage.CallsAtOnce, names, func(ctx context.Context, name string) error {
 		ok, err := d.belongs(ctx, name)
 		if err == nil && !ok {
-			err = errs.New(errs.Exists, "%s is not replaced: it holds %q, which is not part of a Parquet dataset", d.dest, name)
+			err = errs.New(errs.Exists,
+				"%s is not replaced: it holds %q, which is not part of a Parquet dataset", d.dest, name)
 		}
 		return err
 	})
 }
 
 // replacedBy returns a test for the existing files that have to go when moves are published.
-func (d *Dataset) replacedBy(moves []move) func(name string) bool {
+func (d *Dataset) replacedBy(moves []storage.Move) func(name string) bool {
 	if d.mode != ReplacePartitions {
 		return func(string) bool { return d.mode == Overwrite }
 	}
 	written, onTheWay := map[string]bool{}, map[string]bool{}
 	for _, m := range moves {
-		values := hive.Split(m.to)
+		values := hive.Split(m.To)
 		written[partitionOf(values)] = true
 		for i := range values {
 			onTheWay[partitionOf(values[:i+1])] = true
@@ -84,7 +85,7 @@ func (d *Dataset) belongs(ctx context.Context, name string) (bool, error) {
 	if storage.IsPartName(base) || storage.IsMarkerName(base) {
 		return true, nil
 	}
-	f, err := d.place.open(ctx, name)
+	f, err := d.dir.Open(ctx, name)
 	if err != nil {
 		return false, err
 	}
@@ -95,7 +96,8 @@ func (d *Dataset) belongs(ctx context.Context, name string) (bool, error) {
 // dropLeftovers deletes the files that a dead job's journal hides. Whoever wrote the journal, it can only have
 // a dataset's files deleted.
 func (d *Dataset) dropLeftovers(ctx context.Context, hidden []string) (err error) {
-	if d.files, err = d.place.list(ctx); err != nil {
+	d.files, err = d.dir.List(ctx)
+	if err != nil {
 		return err
 	}
 	var names []string

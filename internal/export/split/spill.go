@@ -8,13 +8,14 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
 
 // spill is a scratch file of batches, each of which belongs to a bucket.
 type spill struct {
-	fs      storage.FS
+	fs      localfs.FS
 	name    string
-	file    storage.Writer
+	file    localfs.Writer
 	w       *bufio.Writer
 	r       storage.File
 	size    int64
@@ -31,7 +32,7 @@ type segment struct {
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func newSpill(fsys storage.FS, name string) (*spill, error) {
+func newSpill(fsys localfs.FS, name string) (*spill, error) {
 	file, err := fsys.Create(name)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
 
 // Output takes the rows of one partition.
@@ -32,7 +32,7 @@ type Splitter struct {
 	ctx     context.Context
 	keys    *keys
 	create  func(dir string) Output
-	scratch func() (storage.FS, string)
+	scratch func() (localfs.FS, string)
 	top     level
 	states  []state // by partition
 	open    []int32 // least recently written first
@@ -57,7 +57,7 @@ type level struct {
 }
 
 // New returns a splitter by these key columns. create starts the output for a directory.
-func New(ctx context.Context, keyFields []column.Field, create func(dir string) Output, scratch func() (storage.FS, string)) *Splitter {
+func New(ctx context.Context, keyFields []column.Field, create func(dir string) Output, scratch func() (localfs.FS, string)) *Splitter {
 	return &Splitter{ctx: ctx, keys: newKeys(keyFields), create: create, scratch: scratch}
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
 
 // recorder checks that each partition gets exactly its rows, in order.
@@ -72,7 +72,7 @@ func TestEveryOrderIsSplitWithFewFilesOpen(t *testing.T) {
 			dir, spills := t.TempDir(), 0
 			r := &recorder{t: t, want: map[string][]int64{}, opened: map[string]int{}}
 			s := New(t.Context(), []column.Field{{Name: "a", Type: column.Of(column.Int64)}, {Name: "b", Type: column.Of(column.String)}},
-				r.create, func() (storage.FS, string) { spills++; return storage.OS, filepath.Join(dir, fmt.Sprint(spills)) })
+				r.create, func() (localfs.FS, string) { spills++; return localfs.OS, filepath.Join(dir, fmt.Sprint(spills)) })
 			for lo := 0; lo < rows; lo += 1000 {
 				var as, numbers []int64
 				var bs, labels []string

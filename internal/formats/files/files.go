@@ -14,6 +14,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/formats/csvio"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
 
 // The table functions, one for each format.
@@ -23,12 +24,12 @@ const (
 	readArrow   = "read_arrow"
 )
 
-var formatOfFunction = map[string]storage.Format{
-	readParquet: storage.Parquet, readCSV: storage.CSV, readArrow: storage.Arrow,
+var formatOfFunction = map[string]filetype.Format{
+	readParquet: filetype.Parquet, readCSV: filetype.CSV, readArrow: filetype.Arrow,
 }
 
-var functionOfFormat = map[storage.Format]string{
-	storage.Parquet: readParquet, storage.CSV: readCSV, storage.Arrow: readArrow,
+var functionOfFormat = map[filetype.Format]string{
+	filetype.Parquet: readParquet, filetype.CSV: readCSV, filetype.Arrow: readArrow,
 }
 
 // Open returns the files at paths as one source. function is read_parquet, read_csv or read_arrow, or empty
@@ -59,8 +60,8 @@ func Open(
 
 // list returns the files of all the patterns, and their format: the one that is wanted, or else the one they share.
 func list(
-	ctx context.Context, access storage.Access, patterns []string, want storage.Format,
-) (entries []storage.Entry, shared storage.Format, err error) {
+	ctx context.Context, access storage.Access, patterns []string, want filetype.Format,
+) (entries []storage.Entry, shared filetype.Format, err error) {
 	shared = want
 	for _, pattern := range patterns {
 		members := storage.Members{Files: []storage.Entry{{Path: pattern}}}
@@ -70,17 +71,17 @@ func list(
 			}
 		}
 		entries = append(entries, members.Files...)
-		if want != storage.NoFormat {
+		if want != filetype.None {
 			continue
 		}
 		for _, e := range members.Files {
 			format := members.Format
-			if format == storage.NoFormat {
+			if format == filetype.None {
 				if format, err = formatOf(ctx, access, e); err != nil {
 					return nil, "", err
 				}
 			}
-			if shared != storage.NoFormat && format != shared {
+			if shared != filetype.None && format != shared {
 				return nil, "", errs.New(errs.Invalid, "%s and %s have different formats", entries[0].Path, e.Path)
 			}
 			shared = format
@@ -93,8 +94,8 @@ func list(
 }
 
 // formatOf goes by a file's name, or else by its first bytes. Standard input has no name, so there text is CSV.
-func formatOf(ctx context.Context, access storage.Access, e storage.Entry) (storage.Format, error) {
-	if format := storage.FormatOfName(e.Path); format.Readable() {
+func formatOf(ctx context.Context, access storage.Access, e storage.Entry) (filetype.Format, error) {
+	if format := filetype.OfName(e.Path); format.Readable() {
 		return format, nil
 	}
 	r, err := openStream(ctx, access, e)
@@ -102,16 +103,16 @@ func formatOf(ctx context.Context, access storage.Access, e storage.Entry) (stor
 		return "", err
 	}
 	defer r.Close()
-	head, _ := io.ReadAll(io.LimitReader(r, storage.HeadBytes)) // opening the file proper reports the fault
-	switch format := storage.FormatOfHead(head); {
+	head, _ := io.ReadAll(io.LimitReader(r, filetype.HeadBytes)) // opening the file proper reports the fault
+	switch format := filetype.OfHead(head); {
 	case format.Readable():
 		return format, nil
-	case format != storage.NoFormat:
-		return "", storage.UnsupportedFormatError(e.Path, format)
+	case format != filetype.None:
+		return "", filetype.UnsupportedError(e.Path, format)
 	case isStdin(e.Path):
-		return storage.CSV, nil
+		return filetype.CSV, nil
 	}
-	return "", storage.UnknownFormatError(e.Path)
+	return "", filetype.UnknownError(e.Path)
 }
 
 // openAtOnce hides the latency of a disk or of S3.
@@ -184,7 +185,7 @@ func Version(src source.Source) (string, bool) {
 			return "", false
 		}
 		path := m.Path
-		if real, err := s.access.Resolve(path); err == nil { // the same from any working directory
+		if real, err := s.access.Canonical(path); err == nil { // the same from any working directory
 			path = real
 		}
 		fmt.Fprintf(h, "%q %d %q\n", path, m.Size, m.Version)

@@ -80,10 +80,10 @@ func Split(_ context.Context, src source.Source, columns []source.Path, bounds [
 }
 
 func (s *set) describe(m *member) (f pieceFile, err error) {
-	if f.Path, f.Version = m.Path, m.Version; !storage.IsS3(m.Path) {
-		if f.Path, err = s.access.Resolve(m.Path); err != nil {
-			return f, err
-		}
+	f.Version = m.Version
+	f.Path, err = s.access.Canonical(m.Path)
+	if err != nil {
+		return f, err
 	}
 	var fields []column.Field
 	row := &column.Batch{Len: 1}

@@ -42,7 +42,7 @@ func openEntry(ctx context.Context, access storage.Access, e storage.Entry) (sto
 		}
 		return f, err
 	}
-	if access.Root != "" {
+	if !access.Stdin {
 		return nil, errs.New(errs.Denied, "standard input is outside ursus.files.root")
 	}
 	done := make(chan struct{})

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
 
 // Fault is what happens at the chosen call.
@@ -30,7 +30,7 @@ var Faults = []Fault{Error, ShortWrite, Crash}
 
 func (f Fault) String() string { return [...]string{"error", "short write", "crash"}[f] }
 
-// FS is a storage.FS that is safe for concurrent use.
+// FS is a localfs.FS that is safe for concurrent use.
 type FS struct {
 	// NoExchange makes it a file system that cannot swap two names, as NFS is.
 	NoExchange bool
@@ -180,13 +180,13 @@ func (f *FS) change(op, path string, call func() error, mirror func()) error {
 // creator is an FS that creates through real, which knows the permissions to give.
 type creator struct {
 	*FS
-	real storage.FS
+	real localfs.FS
 }
 
-func (f *FS) Like(p *storage.Permissions) storage.FS { return creator{f, storage.OS.Like(p)} }
+func (f *FS) Like(p *localfs.Permissions) localfs.FS { return creator{f, localfs.OS.Like(p)} }
 
 func (f *FS) Mkdir(name string) error                    { return f.Like(nil).Mkdir(name) }
-func (f *FS) Create(name string) (storage.Writer, error) { return f.Like(nil).Create(name) }
+func (f *FS) Create(name string) (localfs.Writer, error) { return f.Like(nil).Create(name) }
 func (f *FS) Lock(name string) (io.Closer, error)        { return f.Like(nil).Lock(name) }
 
 func (f creator) Mkdir(name string) error {
@@ -195,22 +195,22 @@ func (f creator) Mkdir(name string) error {
 }
 
 func (f *FS) Rename(from, to string) error {
-	return f.change("rename", to, func() error { return storage.OS.Rename(from, to) }, func() { f.set(to, f.set(from, nil)) })
+	return f.change("rename", to, func() error { return localfs.OS.Rename(from, to) }, func() { f.set(to, f.set(from, nil)) })
 }
 
 func (f *FS) RenameNew(from, to string) error {
-	return f.change("rename", to, func() error { return storage.OS.RenameNew(from, to) }, func() { f.set(to, f.set(from, nil)) })
+	return f.change("rename", to, func() error { return localfs.OS.RenameNew(from, to) }, func() { f.set(to, f.set(from, nil)) })
 }
 
 func (f *FS) Exchange(a, b string) error {
 	if f.NoExchange {
 		return &os.LinkError{Op: "exchange", Old: a, New: b, Err: syscall.ENOSYS}
 	}
-	return f.change("exchange", b, func() error { return storage.OS.Exchange(a, b) }, func() { f.set(a, f.set(b, f.set(a, nil))) })
+	return f.change("exchange", b, func() error { return localfs.OS.Exchange(a, b) }, func() { f.set(a, f.set(b, f.set(a, nil))) })
 }
 
 func (f *FS) Remove(name string) error {
-	return f.change("remove", name, func() error { return storage.OS.Remove(name) }, func() { f.set(name, nil) })
+	return f.change("remove", name, func() error { return localfs.OS.Remove(name) }, func() { f.set(name, nil) })
 }
 
 func (f *FS) SyncDir(name string) error {
@@ -220,12 +220,12 @@ func (f *FS) SyncDir(name string) error {
 	})
 }
 
-func (f *FS) Permissions(name string) (*storage.Permissions, error) {
-	return query(f, "stat", name, storage.OS.Permissions)
+func (f *FS) Permissions(name string) (*localfs.Permissions, error) {
+	return query(f, "stat", name, localfs.OS.Permissions)
 }
 
-func (f *FS) Permit(name string, p *storage.Permissions) error {
-	return f.do("chmod", name, func() error { return storage.OS.Permit(name, p) })
+func (f *FS) Permit(name string, p *localfs.Permissions) error {
+	return f.do("chmod", name, func() error { return localfs.OS.Permit(name, p) })
 }
 
 func query[T any](f *FS, op, name string, call func(string) (T, error)) (result T, err error) {
@@ -234,17 +234,17 @@ func query[T any](f *FS, op, name string, call func(string) (T, error)) (result 
 }
 
 func (f *FS) Lstat(name string) (fs.FileInfo, error) {
-	return query(f, "lstat", name, storage.OS.Lstat)
+	return query(f, "lstat", name, localfs.OS.Lstat)
 }
 
 func (f creator) Lock(name string) (io.Closer, error) { return query(f.FS, "lock", name, f.real.Lock) }
 
 func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
-	return query(f, "readdir", name, storage.OS.ReadDir)
+	return query(f, "readdir", name, localfs.OS.ReadDir)
 }
 
-func (f *FS) Open(name string) (storage.File, error) {
-	file, err := query(f, "open", name, storage.OS.Open)
+func (f *FS) Open(name string) (localfs.File, error) {
+	file, err := query(f, "open", name, localfs.OS.Open)
 	if err != nil {
 		return nil, err
 	}
@@ -252,7 +252,7 @@ func (f *FS) Open(name string) (storage.File, error) {
 }
 
 type reader struct {
-	storage.File
+	localfs.File
 	fs   *FS
 	name string
 }
@@ -261,7 +261,7 @@ func (r reader) ReadAt(p []byte, offset int64) (int, error) {
 	return query(r.fs, "read", r.name, func(string) (int, error) { return r.File.ReadAt(p, offset) })
 }
 
-func (f creator) Create(name string) (storage.Writer, error) {
+func (f creator) Create(name string) (localfs.Writer, error) {
 	w := &writer{fs: f.FS, name: name, node: &node{}}
 	err := f.change("create", name, func() (err error) { w.file, err = f.real.Create(name); return err },
 		func() { f.set(name, w.node) })
@@ -272,7 +272,7 @@ func (f creator) Create(name string) (storage.Writer, error) {
 }
 
 type writer struct {
-	file storage.Writer
+	file localfs.Writer
 	fs   *FS
 	name string
 	node *node

@@ -1,6 +1,10 @@
 // Package s3 reads and writes objects in S3 and in stores that speak its protocol.
 // A call succeeds only once the store has confirmed it, and a write whose reply is lost is settled by looking.
 //
+// [Bucket] makes the requests: read.go, list.go, write.go, upload.go and remove.go, all through request.go.
+// client.go and credentials.go set it up. [Store] builds the storage interface on a Bucket: store.go and table.go read,
+// file.go publishes a single file, and directory.go and journal.go publish a dataset.
+//
 // It uses the AWS SDK's client, and not minio-go. The SDK finds credentials as the AWS CLI does, and it sees an error
 // in the body of a 200 reply, which minio-go takes for a finished copy. The SDK's transfer manager is passed over
 // because it cannot settle a lost reply, and its retry loop because that hides what became of each attempt.
@@ -21,6 +25,7 @@ type Bucket struct {
 	client    *client
 	name      string
 	tuning    Tuning
+	names     OptionNames
 	partSlots chan struct{} // holds a token for each part in flight
 }
 
@@ -48,7 +53,7 @@ func NewBucket(name string, options Options) (*Bucket, error) {
 		return nil, err
 	}
 	slots := make(chan struct{}, partsInFlight)
-	return &Bucket{client: client, name: name, tuning: options.Tuning, partSlots: slots}, nil
+	return &Bucket{client: client, name: name, tuning: options.Tuning, names: options.names(), partSlots: slots}, nil
 }
 
 // Split cuts an address into a bucket's name and a key.

@@ -86,15 +86,14 @@ func (s credentialSource) adjustRole(role *stscreds.AssumeRoleOptions) {
 	switch {
 	case s.isForbidden(options.Credentials):
 		options.Credentials = aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
-			return aws.Credentials{}, errors.New("the profile's role has no keys to assume it with; " + metadataHint)
+			hint := s.options.names().metadataHint()
+			return aws.Credentials{}, errors.New("the profile's role has no keys to assume it with; " + hint)
 		})
 	case isProcess(options.Credentials):
 		options.Credentials = s.process()
 	}
 	role.Client = sts.New(options, s.endpoint.forSTS)
 }
-
-const metadataHint = "to use the role of this instance, task or pod, set " + optionInstanceMetadata + "=true"
 
 // isForbidden reports whether a provider would ask a metadata service that the options leave off.
 func (s credentialSource) isForbidden(provider aws.CredentialsProvider) bool {

@@ -103,7 +103,7 @@ func (b *Bucket) describe(key string, err error) error {
 		return errs.New(errs.NotFound, "%s: %s", path, text)
 	case status == http.StatusForbidden && b.client.credentials == nil:
 		return errs.New(errs.Denied, "%s: %s. No AWS credentials were found, so the request was anonymous; %s",
-			path, text, metadataHint)
+			path, text, b.names.metadataHint())
 	case status == http.StatusForbidden:
 		return errs.New(errs.Denied, "%s: %s", path, text)
 	case status == http.StatusPreconditionFailed, code == "PreconditionFailed", code == "ConditionalRequestConflict":

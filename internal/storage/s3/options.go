@@ -44,6 +44,30 @@ type Options struct {
 	// InstanceMetadata allows asking EC2, ECS or EKS for a role, if there are no other credentials.
 	InstanceMetadata bool
 	Tuning
+	// Names is how the caller spells the options that messages advise. Left empty, they are the database's.
+	Names OptionNames
+}
+
+// OptionNames holds the words for the options that messages advise.
+type OptionNames struct {
+	InstanceMetadata string
+	PartSize         string
+}
+
+func (o Options) names() OptionNames {
+	return cmp.Or(o.Names, OptionNames{InstanceMetadata: optionInstanceMetadata + "=true", PartSize: optionPartSize})
+}
+
+func (n OptionNames) metadataHint() string {
+	return "to use the role of this instance, task or pod, set " + n.InstanceMetadata
+}
+
+// CheckPartBytes refuses a size of part that S3 does not take. Zero stands for the default.
+func (o Options) CheckPartBytes() error {
+	if o.PartBytes != 0 && (o.PartBytes < minPartBytes || o.PartBytes > maxPartBytes) {
+		return errs.New(errs.Invalid, "%s must be a size from 5MiB to 5GiB, not %d", o.names().PartSize, o.PartBytes)
+	}
+	return nil
 }
 
 // Tuning holds sizes and times. A zero field means its default.
@@ -55,14 +79,22 @@ type Tuning struct {
 	Lease     time.Duration // how long a lock must stand still before its holder counts as dead
 }
 
+const (
+	defaultPartBytes = 16 << 20
+	defaultCopyBytes = 4 << 30 // below the 5 GiB that S3 copies in one request
+	defaultBackoff   = 400 * time.Millisecond
+	defaultStall     = time.Minute
+	defaultLease     = 15 * time.Second
+)
+
 // WithDefaults fills in the fields that are zero.
 func (t Tuning) WithDefaults() Tuning {
 	return Tuning{
-		PartBytes: cmp.Or(t.PartBytes, 16<<20),
-		CopyBytes: cmp.Or(t.CopyBytes, 4<<30),
-		Backoff:   cmp.Or(t.Backoff, 400*time.Millisecond),
-		Stall:     cmp.Or(t.Stall, time.Minute),
-		Lease:     cmp.Or(t.Lease, 15*time.Second),
+		PartBytes: cmp.Or(t.PartBytes, defaultPartBytes),
+		CopyBytes: cmp.Or(t.CopyBytes, defaultCopyBytes),
+		Backoff:   cmp.Or(t.Backoff, defaultBackoff),
+		Stall:     cmp.Or(t.Stall, defaultStall),
+		Lease:     cmp.Or(t.Lease, defaultLease),
 	}
 }
 

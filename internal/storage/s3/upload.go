@@ -98,7 +98,7 @@ func (u *Upload) startPart(try partAttempt) error {
 	if len(u.parts) == maxParts {
 		return errs.New(errs.Invalid, "%s is larger than %d parts of %s, the most that S3 takes: "+
 			"raise %s, or export several files", b.Path(u.write.key), maxParts,
-			humanize.IBytes(uint64(b.tuning.PartBytes)), optionPartSize)
+			humanize.IBytes(uint64(b.tuning.PartBytes)), b.names.PartSize)
 	}
 	if u.uploadID == "" {
 		if err := u.begin(); err != nil {

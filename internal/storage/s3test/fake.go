@@ -12,11 +12,11 @@ import (
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
-	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
 )
 
 // Fake serves a new Store. If intercept is not nil it gets every request, and may pass it on to next.
-func Fake(t testing.TB, intercept func(w http.ResponseWriter, r *http.Request, next http.Handler)) storage.Access {
+func Fake(t testing.TB, intercept func(w http.ResponseWriter, r *http.Request, next http.Handler)) stores.Config {
 	t.Helper()
 	store := NewStore(t)
 	var handler http.Handler = store
@@ -25,7 +25,7 @@ func Fake(t testing.TB, intercept func(w http.ResponseWriter, r *http.Request, n
 	}
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return access(server.URL)
+	return configFor(server.URL)
 }
 
 // Store is gofakes3 in memory, with the UploadPartCopy that it lacks.

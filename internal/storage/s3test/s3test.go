@@ -15,17 +15,17 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
+	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
 // Bucket is the name of the bucket.
 const Bucket = "lake"
 
-// access reaches a server with dummy keys, and with pauses too short to slow a test.
-func access(endpoint string) storage.Access {
-	return storage.Access{S3: s3.Options{
+// configFor reaches a server with dummy keys, and with pauses too short to slow a test.
+func configFor(endpoint string) stores.Config {
+	return stores.Config{S3: s3.Options{
 		Endpoint:        endpoint,
 		Region:          "us-east-1",
 		AccessKeyID:     "test-key",
@@ -35,7 +35,7 @@ func access(endpoint string) storage.Access {
 }
 
 // Real starts the SeaweedFS that URSUSBRIDGE_WEED names. It checks signatures, and reports to nobody.
-func Real(t testing.TB) storage.Access {
+func Real(t testing.TB) stores.Config {
 	t.Helper()
 	weed, dir := testenv.Need(t, "URSUSBRIDGE_WEED"), t.TempDir()
 	const identities = `{"identities": [{"name": "test", "actions": ["Admin", "Read", "Write", "List"],
@@ -65,7 +65,7 @@ func Real(t testing.TB) storage.Access {
 			t.Logf("the end of SeaweedFS's log:\n%s", log.Bytes()[max(log.Len()-3000, 0):])
 		}
 	})
-	a := access("http://" + net.JoinHostPort("127.0.0.1", fmt.Sprint(ports[0])))
+	a := configFor("http://" + net.JoinHostPort("127.0.0.1", fmt.Sprint(ports[0])))
 	a.S3.Backoff = 0 // a real server may need the real pauses
 	waitUntilItStores(t, a.S3)
 	return a
@@ -95,4 +95,15 @@ func waitUntilItStores(t testing.TB, options s3.Options) {
 		}
 	}
 	t.Fatalf("SeaweedFS did not start: %v", err)
+}
+
+// Locate returns the bucket and the key of an address, for a test that looks behind the storage interface.
+func Locate(t testing.TB, config stores.Config, address string) (*s3.Bucket, string) {
+	t.Helper()
+	name, key := s3.Split(address)
+	bucket, err := s3.NewBucket(name, config.S3)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return bucket, key
 }

@@ -1,0 +1,47 @@
+// Package publish makes a file or a dataset appear whole or not at all, on any store.
+// It moves bytes, and knows nothing of what is in them.
+//
+// A store can publish a single file by itself. For a dataset it offers only steps, which dataset.go puts in the order
+// that makes a commit atomic. members.go decides which of the files that are there a commit may delete.
+package publish
+
+import (
+	"context"
+	"errors"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
+)
+
+// Caller is whoever asked for an export: a Go program, a SQL statement or the CLI.
+type Caller struct {
+	// Access is what the caller may reach.
+	Access storage.Access
+	// Overwrite and PartitionBy are the caller's own words for those options, which messages use.
+	Overwrite, PartitionBy string
+}
+
+// Advise adds the way out to the refusal of a destination that exists. It returns any other error as it is.
+func (c Caller) Advise(err error) error {
+	if !errors.Is(err, storage.ErrTaken) {
+		return err
+	}
+	return errs.New(errs.Exists, "%w; to replace it, use %s", err, c.Overwrite)
+}
+
+// File publishes a single file at dest.
+func File(ctx context.Context, access storage.Access, dest string, file storage.NewFile) error {
+	store, err := storeFor(ctx, access, dest)
+	if err != nil {
+		return err
+	}
+	return store.PublishFile(ctx, dest, file)
+}
+
+// storeFor returns the store of a destination that does not lie in a lake table.
+func storeFor(ctx context.Context, access storage.Access, dest string) (storage.Store, error) {
+	if err := access.CheckOutsideTables(ctx, dest); err != nil {
+		return nil, err
+	}
+	return access.StoreOf(dest)
+}

@@ -1,0 +1,139 @@
+// Package filetype tells what a file holds, from its name or its first bytes. It is the one home of file endings.
+//
+// Its table is the lower half of the table of formats. The upper half, in internal/formats, adds the readers.
+// They are apart because an export must recognise every format in its destination, but links none of the readers.
+package filetype
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+)
+
+// Format is what a file holds, as far as its name or its first bytes say. Its value is its name in messages.
+type Format string
+
+// The formats that other packages name.
+const (
+	None    Format = ""
+	Parquet Format = "Parquet"
+	Arrow   Format = "Arrow"
+	CSV     Format = "CSV"
+)
+
+// Endings that are data in some directories, and a note beside the data in others.
+const (
+	TextEnding = ".txt"
+	JSONEnding = ".json"
+)
+
+// signs is how a format is recognised.
+type signs struct {
+	format   Format
+	endings  []string // in lower case
+	magics   []string // what a file starts with; a text format has none
+	function string   // the table function that reads it; empty for a format that is only recognised
+}
+
+var known = []signs{
+	{Parquet, []string{".parquet", ".parq", ".pq"}, []string{"PAR1", "PARE"}, "read_parquet"},
+	{CSV, []string{".csv", ".tsv", ".tab", ".psv", TextEnding}, nil, "read_csv"},
+	{Arrow, []string{".arrow", ".arrows", ".feather", ".ipc"}, []string{"ARROW1", "\xff\xff\xff\xff"}, "read_arrow"},
+	{"JSON", []string{".jsonl", ".ndjson", JSONEnding}, nil, ""},
+	{"Avro", []string{".avro"}, []string{"Obj\x01"}, ""},
+	{"ORC", []string{".orc"}, []string{"ORC"}, ""},
+	{"Excel", []string{".xlsx"}, nil, ""},
+}
+
+// codecEnding matches gzip and zstd around any file, and the codec in a name such as x.parquet.snappy,
+// which pandas's manual suggests.
+var codecEnding = regexp.MustCompile(`(\.parquet)\.(gzip|snappy|zstd|brotli|lz4)$|\.(gz|zst)$`)
+
+// Ending returns a name's ending in lower case, without that of a codec.
+func Ending(name string) string {
+	return path.Ext(codecEnding.ReplaceAllString(strings.ToLower(name), "$1"))
+}
+
+// OfName returns the format that a name's ending promises.
+func OfName(name string) Format {
+	ending := Ending(name)
+	for _, s := range known {
+		if slices.Contains(s.endings, ending) {
+			return s.format
+		}
+	}
+	return None
+}
+
+// Function returns the name of the table function that reads this format, or "" if there is none.
+func (f Format) Function() string {
+	for _, s := range known {
+		if s.format == f {
+			return s.function
+		}
+	}
+	return ""
+}
+
+// Readable reports whether a query can read files of this format.
+func (f Format) Readable() bool { return f.Function() != "" }
+
+// Functions returns the names of the table functions that read files.
+func Functions() []string {
+	var names []string
+	for _, s := range known {
+		if s.function != "" {
+			names = append(names, s.function)
+		}
+	}
+	return names
+}
+
+// NamesOtherFormat reports whether a destination's ending promises something other than Parquet.
+func NamesOtherFormat(dest string) bool {
+	lower := strings.ToLower(dest)
+	if strings.Contains(path.Base(lower), ".parquet.") {
+		return false
+	}
+	format := OfName(dest)
+	return format != Parquet && (format != None || path.Ext(lower) == ".gz")
+}
+
+// HeadBytes is how much of a file's start OfHead wants.
+const HeadBytes = 512
+
+// OfHead returns the binary format that a file starts like. Text that happens to start with the same
+// letters has none.
+func OfHead(head []byte) Format {
+	for _, s := range known {
+		for _, magic := range s.magics {
+			if bytes.HasPrefix(head, []byte(magic)) && (len(head) == len(magic) || !IsText(head)) {
+				return s.format
+			}
+		}
+	}
+	return None
+}
+
+// IsText reports whether head lacks the control characters that binary formats have in their first bytes.
+// Those below 9 may be Hive's delimiters.
+func IsText(head []byte) bool {
+	return !bytes.ContainsFunc(head, func(r rune) bool { return r == 0 || 0x0e <= r && r <= 0x19 })
+}
+
+// UnsupportedError refuses a file of a format that is only recognised.
+func UnsupportedError(path string, format Format) error {
+	return errs.New(errs.Unsupported, "%s is %s, which is not supported", path, format)
+}
+
+// UnknownError asks for the format of a file that does not give it away.
+func UnknownError(path string) error {
+	functions := Functions()
+	last := len(functions) - 1
+	return errs.New(errs.Invalid, "%s: the name does not say its format; call %s or %s",
+		path, strings.Join(functions[:last], ", "), functions[last])
+}

@@ -1,0 +1,128 @@
+// Package storage reads and publishes files, wherever they are kept.
+//
+// [Store] is the one interface to a place that keeps files. Packages disk and s3 implement it, and package stores
+// picks one by a path's scheme. An [Access] carries that choice to whoever reads or writes, and no caller asks which
+// kind of store it has.
+//
+// The rest of this package is what holds on every store:
+//
+//   - list.go and glob.go find the files that a pattern names, as of one moment.
+//   - members.go decides which files of a directory make up its dataset.
+//   - table.go recognises lake tables, which must not be taken for plain directories.
+//   - names.go and journal.go name and describe the files that an export writes.
+//   - errors.go has the failures that every store reports in the same words.
+package storage
+
+import (
+	"context"
+	"io"
+
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
+)
+
+// Store is a place that keeps files. Its methods take whole paths, as the user wrote them.
+type Store interface {
+	// Canonical returns the spelling of a path that means the same in any process. The file need not exist.
+	// It refuses a path that the store may not reach, and sends no request.
+	Canonical(path string) (string, error)
+
+	// Open opens a file. Reads that go over a network end with ctx.
+	Open(ctx context.Context, path string) (File, error)
+	// ReadFile returns one version of a small file, even if the file is being replaced.
+	ReadFile(ctx context.Context, path string) ([]byte, error)
+	// Stat describes a file, or reports a directory. If there is neither, its error matches fs.ErrNotExist.
+	Stat(ctx context.Context, path string) (entry Entry, isDir bool, err error)
+	// Walk makes one pass over the files that a glob can match.
+	Walk(ctx context.Context, g Glob) (Listing, error)
+	// EnclosingTable returns the lake table whose root is dir or lies above it, or nil.
+	EnclosingTable(ctx context.Context, dir string) (*Table, error)
+
+	// PublishFile makes one file appear at dest, whole or not at all.
+	PublishFile(ctx context.Context, dest string, file NewFile) error
+	// LockDirectory gives a job the directory of a dataset, which need not exist, and clears a dead job's stage.
+	// It also returns the files that a dead job's journal hides.
+	LockDirectory(ctx context.Context, dest, job string) (dir Directory, hidden []string, err error)
+	// AttachStage returns the stage of a job that holds dest, which another process may have begun.
+	AttachStage(ctx context.Context, dest, job string) (Stage, error)
+}
+
+// File is an open file of any store. ReadAt is safe for concurrent use.
+type File = localfs.File
+
+// Entry is a file that a listing found.
+type Entry struct {
+	Path    string // starts as the pattern did, with forward slashes; Open takes it
+	Size    int64
+	Version string // changes when the file does
+}
+
+// NewFile is a single file that is to be published.
+type NewFile struct {
+	// Overwrite allows replacing a file that is there.
+	Overwrite bool
+	// Fill writes the content. It is called only once the destination is known to be free.
+	Fill func(io.Writer) error
+	// Check, if it is set, sees the stored bytes before they are published, and may refuse them.
+	Check func(File) error
+}
+
+// Directory is a dataset's directory, which one job has locked. Package publish calls these steps in the order that
+// makes a commit atomic. Names are slash-separated, below the directory.
+type Directory interface {
+	// Stage returns the place where the job's files wait.
+	Stage() Stage
+	// List returns all that is not a directory, apart from the job's own files, and whether each is a regular file.
+	List(ctx context.Context) (map[string]bool, error)
+	// Open opens a regular file that List gave.
+	Open(ctx context.Context, name string) (File, error)
+	// Swap replaces the whole directory in one step, or returns false if it cannot try.
+	Swap(ctx context.Context, moves []Move) (bool, error)
+	// Hide durably replaces the journal's list of files that readers pass over.
+	// After a failure the journal may be the old one or the new, unless the error is a [JournalUnchanged].
+	Hide(ctx context.Context, names []string) error
+	// Move durably puts staged files in their places.
+	Move(ctx context.Context, moves []Move) error
+	// Remove durably deletes files. Those that are missing are no error.
+	Remove(ctx context.Context, names []string) error
+	// Mark sets or clears the sign for other programs that the dataset is whole, on stores that have one.
+	Mark(ctx context.Context, whole bool) error
+	// Close drops the stage and unlocks.
+	Close(ctx context.Context)
+}
+
+// Stage is where a job's files wait, out of readers' sight. It is safe for concurrent use.
+type Stage interface {
+	// Create starts a file under a name that is never used again.
+	Create(ctx context.Context) (name string, sink Sink, err error)
+	Open(ctx context.Context, name string) (File, error)
+	// Scratch names a local file for the caller to create and remove.
+	Scratch() (localfs.FS, string)
+}
+
+// Sink is a file being staged. Close makes it durable; Abort, which may follow Close, lets go of it.
+type Sink interface {
+	io.WriteCloser
+	Abort()
+}
+
+// Part is a staged file, and the partition directory that it is bound for.
+type Part struct {
+	Name string `json:"name"`
+	Dir  string `json:"dir"` // slash-separated; empty for the top
+	Size int64  `json:"size"`
+}
+
+// Move is a staged file, and the name that it gets in the dataset.
+type Move struct {
+	Part
+	To string
+}
+
+// Targets returns the names that moves give.
+func Targets(moves []Move) []string {
+	names := make([]string, len(moves))
+	for i, m := range moves {
+		names[i] = m.To
+	}
+	return names
+}
