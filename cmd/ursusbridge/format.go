@@ -10,48 +10,8 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
-	"github.com/ursusbridge/ursusbridge/internal/formats/csvio"
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 )
-
-func writeCSV(w io.Writer, src array.RecordReader) error {
-	fields, err := column.FromArrow(src.Schema())
-	if err != nil {
-		return err
-	}
-	writer := csvio.NewWriter(w, fields)
-	if err := eachBatch(src, fields, writer.Write); err != nil {
-		_ = writer.Flush() // The query's error matters more than that of the rows before it.
-		return err
-	}
-	return writer.Close()
-}
-
-func writeJSONLines(w io.Writer, src array.RecordReader) error {
-	fields, err := column.FromArrow(src.Schema())
-	if err != nil {
-		return err
-	}
-	keys, seen := make([][]byte, len(fields)), map[string]bool{}
-	for i, f := range fields {
-		if seen[f.Name] { // a JSON parser would drop one of them
-			return fmt.Errorf("two columns are named %q, and JSON needs distinct keys: rename one with AS", f.Name)
-		}
-		keys[i], seen[f.Name] = function.AppendJSON(nil, column.Strings(column.Of(column.String), f.Name), 0), true
-	}
-	var out []byte
-	return eachBatch(src, fields, func(b *column.Batch) error {
-		out = out[:0]
-		for row := range b.Len {
-			out = append(out, '{')
-			for i, v := range b.Cols {
-				out = append(function.AppendJSON(append(append(out, keys[i]...), ':'), v, row), ',')
-			}
-			out = append(out[:len(out)-1], "}\n"...)
-		}
-		_, err := w.Write(out)
-		return err
-	})
-}
 
 // writeTable shows the first rows and counts the rest. On a terminal, of this width, it cuts the table to fit.
 func writeTable(w io.Writer, src array.RecordReader, maxRows uint, width int) error {
@@ -70,7 +30,7 @@ func writeTable(w io.Writer, src array.RecordReader, maxRows uint, width int) er
 		keep, width = "\n", 0
 	}
 	var rows int64
-	if err := eachBatch(src, fields, func(b *column.Batch) error {
+	if err := fileio.EachBatch(src, fields, func(b *column.Batch) error {
 		if rows += int64(b.Len); maxRows > 0 {
 			b = b.Slice(0, int(min(uint(b.Len), maxRows-uint(len(g.rows)))))
 		}

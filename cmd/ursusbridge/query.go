@@ -3,18 +3,19 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/apache/arrow-adbc/go/adbc"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats"
 )
 
-var formats = []string{"table", "csv", "jsonl", "arrow"}
+// outputFormats returns the values of --format.
+func outputFormats() []string { return append([]string{"table"}, formats.Written()...) }
+
+func outputFormatList() string { return english.WordSeries(outputFormats(), "or") }
 
 func (a *app) queryCommand() *cobra.Command {
 	var format string
@@ -41,18 +42,19 @@ func (a *app) queryCommand() *cobra.Command {
 		return a.query(ctx, args[0], format, maxRows)
 	})
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVar(&format, "format", "", "print in this `FORMAT`: table, csv, jsonl or arrow (default: table on a terminal, else csv)")
+	cmd.Flags().StringVar(&format, "format", "",
+		"print in this `FORMAT`: "+outputFormatList()+" (default: table on a terminal, else csv)")
 	cmd.Flags().UintVar(&maxRows, "max-rows", 100, "show at most `N` rows of a table; 0 shows all")
 	a.database.register(cmd)
-	completeWith(cmd, "format", formats...)
+	completeWith(cmd, "format", outputFormats()...)
 	return cmd
 }
 
 func (a *app) query(ctx context.Context, sql, format string, maxRows uint) error {
 	out, width := a.stdout, terminalWidth(a.stdout)
 	switch {
-	case !slices.Contains(formats, format):
-		return usagef("unknown format %q: use table, csv, jsonl or arrow", format)
+	case !slices.Contains(outputFormats(), format):
+		return usagef("unknown format %q: use %s", format, outputFormatList())
 	case format == "arrow" && width > 0:
 		return usagef("--format arrow is binary: send it to a file or a pipe")
 	case width > 0:
@@ -67,9 +69,7 @@ func (a *app) query(ctx context.Context, sql, format string, maxRows uint) error
 	switch {
 	case src.Schema() == nil:
 		return src.Err()
-	case format == "arrow":
-		return writeArrow(out, src)
-	case src.Schema().NumFields() == 0:
+	case src.Schema().NumFields() == 0 && format != "arrow":
 		for src.Next() {
 		}
 		if format == "table" && src.affected > 0 && src.Err() == nil {
@@ -78,39 +78,6 @@ func (a *app) query(ctx context.Context, sql, format string, maxRows uint) error
 		return src.Err()
 	case format == "table":
 		return writeTable(out, src, maxRows, width)
-	case format == "csv":
-		return writeCSV(out, src)
 	}
-	return writeJSONLines(out, src)
-}
-
-// writeArrow writes an IPC stream. Its end marker is optional, so after a failure it ends inside a message,
-// which no reader takes for a whole stream.
-func writeArrow(w io.Writer, src array.RecordReader) error {
-	writer := ipc.NewWriter(w, ipc.WithSchema(src.Schema()))
-	for src.Next() {
-		if err := writer.Write(src.RecordBatch()); err != nil {
-			return err
-		}
-	}
-	if err := src.Err(); err != nil {
-		_, _ = io.WriteString(w, "\xff\xff\xff\xff\x08\x00\x00\x00\x00") // one byte of the eight that it announces
-		return err
-	}
-	return writer.Close()
-}
-
-// eachBatch calls visit with each record of src as columns.
-func eachBatch(src array.RecordReader, fields []column.Field, visit func(*column.Batch) error) error {
-	var importer column.Importer
-	for src.Next() {
-		b, err := importer.Batch(src.RecordBatch(), fields)
-		for lo := 0; err == nil && lo < b.Len; lo += column.BatchRows {
-			err = visit(b.Slice(lo, min(lo+column.BatchRows, b.Len)))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return src.Err()
+	return formats.ByName(format).Write(out, src)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/formats/parquetfile"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 	"github.com/ursusbridge/ursusbridge/parquetio"
@@ -150,31 +151,16 @@ func (f *file) Read(ctx context.Context, columns []int) ([]*column.Vector, error
 	return out, nil
 }
 
-var pruneOps = map[source.Op]parquetio.Op{
-	source.Eq: parquetio.Eq, source.Lt: parquetio.Lt, source.Le: parquetio.Le, source.Gt: parquetio.Gt,
-	source.Ge: parquetio.Ge, source.IsNull: parquetio.IsNull, source.NotNull: parquetio.NotNull,
-}
-
 func (f *file) MayMatch(req *source.Request) (bool, error) {
 	var where []parquetio.Predicate
 	for _, bound := range req.Bounds {
 		path := req.Columns[bound.Column]
-		t := path.Type(f.fields)
-		if path[0] == source.RowID || t.IsNested() || t.Kind == column.Interval {
+		if path.Type(f.fields).Kind == column.Interval { // it is stored as a struct
 			continue
 		}
-		p, fields := parquetio.Predicate{Op: pruneOps[bound.Op]}, f.fields
-		for _, i := range path {
-			p.Column, fields = append(p.Column, fields[i].Name), fields[i].Type.Fields
+		if predicate, ok := parquetfile.Predicate(f.fields, path, bound); ok {
+			where = append(where, predicate)
 		}
-		if v := bound.Values; v != nil {
-			recs, err := column.NewExporter([]column.Field{{Type: t}}, column.UTF8).Records(&column.Batch{Cols: []*column.Vector{v}, Len: v.Len})
-			if err != nil || len(recs) != 1 {
-				continue
-			}
-			p.Values = recs[0].Column(0)
-		}
-		where = append(where, p)
 	}
 	if where == nil {
 		return true, nil

@@ -1,57 +1,52 @@
-// Package files turns paths, globs and directories of Parquet, CSV and Arrow files into one source to scan.
+// Package files turns paths, globs and directories into one source to scan. The table of formats reads each file.
+//
+// files.go lists and opens the files, and pathcolumns.go adds the columns that their paths give. unify.go finds the
+// fields that hold them all. set.go scans them one after another, and fit.go adapts each to those fields.
+// split.go cuts a set into shares that other processes read.
 package files
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"maps"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/formats/csvio"
+	"github.com/ursusbridge/ursusbridge/internal/formats"
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
 
-// The table functions, one for each format.
-const (
-	readParquet = "read_parquet"
-	readCSV     = "read_csv"
-	readArrow   = "read_arrow"
-)
-
-var formatOfFunction = map[string]filetype.Format{
-	readParquet: filetype.Parquet, readCSV: filetype.CSV, readArrow: filetype.Arrow,
-}
-
-var functionOfFormat = map[filetype.Format]string{
-	filetype.Parquet: readParquet, filetype.CSV: readCSV, filetype.Arrow: readArrow,
-}
-
-// Open returns the files at paths as one source. function is read_parquet, read_csv or read_arrow, or empty
-// to go by the files' names. A file is open only while it is read.
+// Open returns the files at paths as one source. tableFunction is a name such as read_parquet, or empty
+// to go by the files themselves. A file is open only while it is read.
 func Open(
-	ctx context.Context, access storage.Access, function string, paths []string, given map[string]*column.Vector,
+	ctx context.Context, access storage.Access, tableFunction string, paths []string, given map[string]*column.Vector,
 ) (source.Source, error) {
-	entries, format, err := list(ctx, access, paths, formatOfFunction[function])
+	entries, format, err := list(ctx, access, paths, formats.ByFunction(tableFunction).Type)
 	if err != nil {
 		return nil, err
 	}
-	function = functionOfFormat[format]
-	opts, err := parseOptions(function, given)
-	if err != nil {
+	s := &set{access: access, reader: formats.ByType(format).NewReader()}
+	var fromPaths pathOptions
+	known := fromPaths.options()
+	known["union_by_name"] = func(o *fileio.Option) { o.Expect(o.Flag(), "true: files are always unified by name") }
+	maps.Copy(known, s.reader.Options())
+	if err := known.Parse(format.Function(), given); err != nil {
 		return nil, err
 	}
-	s := &set{access: access, opts: opts}
-	if s.members, err = openAll(ctx, access, function, entries, opts); err != nil {
+	s.members, err = s.openAll(ctx, entries)
+	if err != nil {
 		return nil, err
 	}
 	oneFile := len(entries) == 1 && entries[0].Path == paths[0]
-	if err := addPathColumns(s.members, opts, !oneFile); err != nil {
+	if err := addPathColumns(s.members, fromPaths, !oneFile); err != nil {
 		return nil, err
 	}
 	s.fields, err = unify(s.members)
@@ -64,11 +59,9 @@ func list(
 ) (entries []storage.Entry, shared filetype.Format, err error) {
 	shared = want
 	for _, pattern := range patterns {
-		members := storage.Members{Files: []storage.Entry{{Path: pattern}}}
-		if !isStdin(pattern) {
-			if members, err = access.Members(ctx, pattern, want); err != nil {
-				return nil, "", err
-			}
+		members, err := membersOf(ctx, access, pattern, want)
+		if err != nil {
+			return nil, filetype.None, err
 		}
 		entries = append(entries, members.Files...)
 		if want != filetype.None {
@@ -77,63 +70,66 @@ func list(
 		for _, e := range members.Files {
 			format := members.Format
 			if format == filetype.None {
-				if format, err = formatOf(ctx, access, e); err != nil {
-					return nil, "", err
-				}
+				format, err = formatOf(ctx, fileio.File{Entry: e, Access: access})
 			}
-			if shared != filetype.None && format != shared {
-				return nil, "", errs.New(errs.Invalid, "%s and %s have different formats", entries[0].Path, e.Path)
+			if err == nil && shared != filetype.None && format != shared {
+				err = errs.New(errs.Invalid, "%s and %s have different formats", entries[0].Path, e.Path)
+			}
+			if err != nil {
+				return nil, filetype.None, err
 			}
 			shared = format
 		}
 	}
 	if len(entries) == 0 {
-		return nil, "", errs.New(errs.Invalid, "the list of files is empty")
+		return nil, filetype.None, errs.New(errs.Invalid, "the list of files is empty")
 	}
 	return entries, shared, nil
 }
 
+func membersOf(
+	ctx context.Context, access storage.Access, pattern string, want filetype.Format,
+) (storage.Members, error) {
+	if fileio.IsStdin(pattern) {
+		return storage.Members{Files: []storage.Entry{{Path: pattern}}}, nil
+	}
+	return access.Members(ctx, pattern, want)
+}
+
 // formatOf goes by a file's name, or else by its first bytes. Standard input has no name, so there text is CSV.
-func formatOf(ctx context.Context, access storage.Access, e storage.Entry) (filetype.Format, error) {
-	if format := filetype.OfName(e.Path); format.Readable() {
+func formatOf(ctx context.Context, file fileio.File) (filetype.Format, error) {
+	if format := filetype.OfName(file.Path); format.Readable() {
 		return format, nil
 	}
-	r, err := openStream(ctx, access, e)
+	stream, err := file.Stream(ctx)
 	if err != nil {
-		return "", err
+		return filetype.None, err
 	}
-	defer r.Close()
-	head, _ := io.ReadAll(io.LimitReader(r, filetype.HeadBytes)) // opening the file proper reports the fault
-	switch format := filetype.OfHead(head); {
+	defer stream.Close()
+	head, _ := io.ReadAll(io.LimitReader(stream, filetype.HeadBytes)) // the format's reader reports a fault
+	format := filetype.OfHead(head)
+	switch {
 	case format.Readable():
 		return format, nil
 	case format != filetype.None:
-		return "", filetype.UnsupportedError(e.Path, format)
-	case isStdin(e.Path):
+		return filetype.None, filetype.UnsupportedError(file.Path, format)
+	case fileio.IsStdin(file.Path):
 		return filetype.CSV, nil
 	}
-	return "", filetype.UnknownError(e.Path)
+	return filetype.None, filetype.UnknownError(file.Path)
 }
 
 // openAtOnce hides the latency of a disk or of S3.
 const openAtOnce = 8
 
-func openAll(
-	ctx context.Context, access storage.Access, function string, entries []storage.Entry, opts options,
-) ([]*member, error) {
-	members, failures := make([]*member, len(entries)), make([]error, len(entries))
+// openAll opens files with the set's reader. If several fail, it reports the first in their order.
+func (s *set) openAll(ctx context.Context, entries []storage.Entry) ([]*member, error) {
+	sources := make([]source.Source, len(entries))
+	failures := make([]error, len(entries))
 	open := func(i int) (err error) {
 		defer func() { failures[i] = err }()
 		defer errs.Recover(&err)
-		m := &member{Entry: entries[i]}
-		switch members[i] = m; function {
-		case readParquet:
-			m.src, err = openParquet(ctx, access, m.Entry, opts.int96Unit)
-		case readCSV:
-			m.src, err = csvio.Survey(ctx, m.Path, streamOf(access, m.Entry), opts.csv)
-		default:
-			m.src, err = openArrow(ctx, access, m.Entry)
-		}
+		sources[i], err = s.reader.Open(ctx, fileio.File{Entry: entries[i], Access: s.access})
 		return err
 	}
 	group, failed := errgroup.WithContext(ctx)
@@ -141,35 +137,19 @@ func openAll(
 	for i := 1; i < len(entries) && failed.Err() == nil; i++ {
 		group.Go(func() error { return open(i) })
 	}
-	_, _ = open(0), group.Wait() // failures keeps the files' order
-	for _, err := range append(failures, ctx.Err()) {
-		if err != nil {
-			return nil, err
-		}
+	_ = open(0) // on this goroutine, so that a single file needs no other
+	_ = group.Wait()
+	if err := cmp.Or(cmp.Or(failures...), ctx.Err()); err != nil {
+		return nil, err
 	}
-	if function == readCSV {
-		if err := resolveCSV(members); err != nil {
-			return nil, err
-		}
+	if err := s.reader.Reconcile(sources); err != nil {
+		return nil, err
 	}
-	for _, m := range members {
-		taken := map[string]int{}
-		for i, f := range m.src.Fields() {
-			if taken[f.Name]++; taken[f.Name] > 1 {
-				f.Name = fmt.Sprint(f.Name, "_", taken[f.Name]-1)
-			}
-			m.columns = append(m.columns, memberColumn{Field: f, index: i})
-		}
+	members := make([]*member, len(entries))
+	for i, src := range sources {
+		members[i] = newMember(entries[i], src)
 	}
 	return members, nil
-}
-
-func resolveCSV(members []*member) error {
-	files := make([]*csvio.File, len(members))
-	for i, m := range members {
-		files[i] = m.src.(*csvio.File)
-	}
-	return csvio.Resolve(files)
 }
 
 // Version identifies the files behind a source and their contents. It is false for standard input, and for
@@ -181,7 +161,7 @@ func Version(src source.Source) (string, bool) {
 	}
 	h := xxh3.New()
 	for _, m := range s.members {
-		if isStdin(m.Path) {
+		if fileio.IsStdin(m.Path) {
 			return "", false
 		}
 		path := m.Path

@@ -5,81 +5,126 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 	"github.com/ursusbridge/ursusbridge/internal/formats/ipcio"
+	"github.com/ursusbridge/ursusbridge/internal/formats/parquetfile"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
-// piece is some row groups of a set. It holds what the other files contributed, so it is read without them.
-type piece struct {
+// share is some row groups of a set. It holds what the other files contributed, so it is read without them.
+type share struct {
 	Schema []byte      `json:"schema"` // an IPC stream with no records
 	Int96  string      `json:"int96,omitempty"`
-	Files  []pieceFile `json:"files"`
+	Files  []shareFile `json:"files"`
 }
 
-type pieceFile struct {
+type shareFile struct {
 	Path    string `json:"path"`
 	Version string `json:"version"`
 	Groups  []int  `json:"groups"`
 	Values  []byte `json:"values,omitempty"` // the columns that its path gives, as an IPC stream of one row
 }
 
-// Split cuts a Parquet source into at most n parts of similar size, after pruning, and at least one.
-// It returns nil for a source that cannot be cut.
-func Split(_ context.Context, src source.Source, columns []source.Path, bounds []source.Bound, n int) ([][]byte, error) {
+// Split cuts a Parquet source into at most n shares of similar size, after pruning, and at least one.
+// It returns each share encoded for OpenPart, or nil for a source that cannot be cut.
+func Split(
+	_ context.Context, src source.Source, columns []source.Path, bounds []source.Bound, n int,
+) ([][]byte, error) {
 	s, ok := src.(*set)
 	if !ok {
 		return nil, nil
 	}
-	kept, total := make([][]int, len(s.members)), int64(0)
-	for i, m := range s.members {
-		p, ok := m.src.(*parquetFile)
-		if !ok || isStdin(m.Path) {
-			return nil, nil
-		}
-		f, err := s.fit(m, source.Request{Columns: columns, Bounds: bounds})
+	reader, ok := s.reader.(*parquetfile.Reader)
+	if !ok || slices.ContainsFunc(s.members, func(m *member) bool { return fileio.IsStdin(m.Path) }) {
+		return nil, nil
+	}
+	groups, err := s.matchingGroups(source.Request{Columns: columns, Bounds: bounds})
+	if err != nil {
+		return nil, err
+	}
+	shares, err := s.divide(groups, n)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := toIPC(s.fields, nil)
+	if err != nil {
+		return nil, err
+	}
+	encoded := make([][]byte, len(shares))
+	for i, files := range shares {
+		encoded[i], err = json.Marshal(share{Schema: schema, Int96: reader.Int96Unit, Files: files})
 		if err != nil {
 			return nil, err
 		}
-		if !f.skip {
-			kept[i], _ = p.matching(f.inner)
-		}
-		for _, g := range kept[i] {
-			total += p.file.RowGroupRows(g)
-		}
 	}
-	pieces, before, share := []piece{{}}, int64(0), -1
-	for i, m := range s.members {
-		var file *pieceFile
-		for _, g := range kept[i] {
-			// A row group goes to the share that its middle row falls in.
-			rows := m.src.(*parquetFile).file.RowGroupRows(g)
-			next := int(float64(before+rows/2) / float64(total+1) * float64(n))
-			if share >= 0 && next != share {
-				pieces, file = append(pieces, piece{}), nil
-			}
-			if share, before = next, before+rows; file == nil {
-				described, err := s.describe(m)
-				if err != nil {
-					return nil, err
-				}
-				last := &pieces[len(pieces)-1]
-				last.Files = append(last.Files, described)
-				file = &last.Files[len(last.Files)-1]
-			}
-			file.Groups = append(file.Groups, g)
-		}
-	}
-	return s.encode(pieces)
+	return encoded, nil
 }
 
-func (s *set) describe(m *member) (f pieceFile, err error) {
+// rowGroup is one row group of a member.
+type rowGroup struct {
+	member *member
+	index  int
+	rows   int64
+}
+
+// matchingGroups returns the row groups that a request's bounds leave, in order.
+func (s *set) matchingGroups(req source.Request) ([]rowGroup, error) {
+	var groups []rowGroup
+	for _, m := range s.members {
+		f, err := s.fit(m, req)
+		if err != nil {
+			return nil, err
+		}
+		if f.skip {
+			continue
+		}
+		matching, _ := m.parquet().Matching(f.inner)
+		for _, g := range matching {
+			groups = append(groups, rowGroup{m, g, m.parquet().Footer().RowGroupRows(g)})
+		}
+	}
+	return groups, nil
+}
+
+// divide returns the files of each share. It cuts the rows into n equal ranges, and a row group goes to the range
+// that its middle row falls in. A range that gets none makes no share.
+func (s *set) divide(groups []rowGroup, n int) ([][]shareFile, error) {
+	var total int64
+	for _, g := range groups {
+		total += g.rows
+	}
+	var shares [][]shareFile
+	var files []shareFile // of the share that is being filled
+	var before int64
+	lastRange := 0
+	for i, g := range groups {
+		thisRange := int(float64(before+g.rows/2) / float64(total+1) * float64(n))
+		if thisRange != lastRange && files != nil {
+			shares = append(shares, files)
+			files = nil
+		}
+		if files == nil || g.member != groups[i-1].member {
+			file, err := s.describe(g.member)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, file)
+		}
+		file := &files[len(files)-1]
+		file.Groups = append(file.Groups, g.index)
+		before += g.rows
+		lastRange = thisRange
+	}
+	return append(shares, files), nil
+}
+
+func (s *set) describe(m *member) (f shareFile, err error) {
 	f.Version = m.Version
 	f.Path, err = s.access.Canonical(m.Path)
 	if err != nil {
@@ -89,23 +134,14 @@ func (s *set) describe(m *member) (f pieceFile, err error) {
 	row := &column.Batch{Len: 1}
 	for _, c := range m.columns {
 		if c.value != nil {
-			fields, row.Cols = append(fields, c.Field), append(row.Cols, c.value)
+			fields = append(fields, c.Field)
+			row.Cols = append(row.Cols, c.value)
 		}
 	}
 	if fields != nil {
 		f.Values, err = toIPC(fields, row)
 	}
 	return f, err
-}
-
-func (s *set) encode(pieces []piece) ([][]byte, error) {
-	schema, err := toIPC(s.fields, nil)
-	parts := make([][]byte, len(pieces))
-	for i := 0; i < len(pieces) && err == nil; i++ {
-		pieces[i].Schema, pieces[i].Int96 = schema, s.opts.int96Unit
-		parts[i], err = json.Marshal(pieces[i])
-	}
-	return parts, err
 }
 
 func toIPC(fields []column.Field, row *column.Batch) ([]byte, error) {
@@ -130,7 +166,8 @@ func fromIPC(data []byte) (fields []column.Field, row *column.Batch, err error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	if fields, err = column.FromArrow(r.Schema()); err != nil {
+	fields, err = column.FromArrow(r.Schema())
+	if err != nil {
 		return nil, nil, err
 	}
 	rec, err := r.Read()
@@ -140,11 +177,11 @@ func fromIPC(data []byte) (fields []column.Field, row *column.Batch, err error) 
 	return fields, row, err
 }
 
-// OpenPart opens one of Split's parts, which may come from another process.
+// OpenPart opens one of Split's shares, which may come from another process.
 func OpenPart(ctx context.Context, access storage.Access, part []byte) (source.Source, error) {
-	var p piece
+	var p share
 	err := json.Unmarshal(part, &p)
-	s := &set{access: access, opts: options{int96Unit: p.Int96}}
+	s := &set{access: access, reader: &parquetfile.Reader{Int96Unit: p.Int96}}
 	if err == nil {
 		s.fields, _, err = fromIPC(p.Schema)
 	}
@@ -153,7 +190,7 @@ func OpenPart(ctx context.Context, access storage.Access, part []byte) (source.S
 	}
 	index := fieldIndex{}
 	for i, f := range s.fields {
-		index[strings.ToLower(f.Name)] = append(index[strings.ToLower(f.Name)], i)
+		index.add(f.Name, i)
 	}
 	for _, f := range p.Files {
 		m, err := s.reopen(ctx, f)
@@ -171,21 +208,22 @@ func OpenPart(ctx context.Context, access storage.Access, part []byte) (source.S
 	return s, nil
 }
 
-func (s *set) reopen(ctx context.Context, f pieceFile) (*member, error) {
+// reopen opens a file of a share, if it is still the version that was split.
+func (s *set) reopen(ctx context.Context, f shareFile) (*member, error) {
 	entries, err := s.access.List(ctx, f.Path)
 	if err != nil {
 		return nil, err
 	}
 	if len(entries) != 1 || entries[0].Version != f.Version {
-		return nil, changed(f.Path)
+		return nil, fileio.ChangedError(f.Path)
 	}
-	members, err := openAll(ctx, s.access, readParquet, entries, s.opts)
+	members, err := s.openAll(ctx, entries)
 	if err != nil {
 		return nil, err
 	}
-	m, p := members[0], members[0].src.(*parquetFile)
-	damaged := slices.ContainsFunc(f.Groups, func(g int) bool { return g < 0 || g >= len(p.groups) })
-	if p.groups = f.Groups; f.Values != nil {
+	m := members[0]
+	damaged := !m.parquet().Restrict(f.Groups)
+	if f.Values != nil {
 		fields, row, err := fromIPC(f.Values)
 		damaged = damaged || err != nil || row == nil || row.Len != 1
 		for i := 0; i < len(fields) && !damaged; i++ {

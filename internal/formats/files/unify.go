@@ -2,8 +2,8 @@ package files
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,7 +12,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
-	"github.com/ursusbridge/ursusbridge/internal/export/hive"
+	"github.com/ursusbridge/ursusbridge/internal/formats/parquetfile"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
@@ -28,126 +28,34 @@ type member struct {
 // memberColumn is a field of the file, or a value that its path gives to every row.
 type memberColumn struct {
 	column.Field
-	index int
-	value *column.Vector
+	index int            // among the file's fields
+	value *column.Vector // of one row; nil for a field
+}
+
+// newMember lists a file's columns. A name that is repeated gets a number, as in a, a_1.
+func newMember(entry storage.Entry, src source.Source) *member {
+	m := &member{Entry: entry, src: src}
+	seen := map[string]int{}
+	for i, f := range src.Fields() {
+		earlier := seen[f.Name]
+		seen[f.Name]++
+		if earlier > 0 {
+			f.Name = fmt.Sprint(f.Name, "_", earlier)
+		}
+		m.columns = append(m.columns, memberColumn{Field: f, index: i})
+	}
+	return m
+}
+
+// parquet returns the member as a Parquet file, or nil. Only that format has a footer with partition columns and
+// statistics, and row groups at which it can be split.
+func (m *member) parquet() *parquetfile.File {
+	p, _ := m.src.(*parquetfile.File)
+	return p
 }
 
 func (m *member) has(name string) bool {
 	return slices.ContainsFunc(m.columns, func(c memberColumn) bool { return strings.EqualFold(c.Name, name) })
-}
-
-// addPathColumns adds the key=value directories, and the column of file names. A file that we partitioned
-// states its keys, with their types and places. For other files, detect says whether to look.
-func addPathColumns(members []*member, opts options, detect bool) error {
-	foreign, byKey := make([][]hive.Value, len(members)), map[string][]hive.Value{}
-	declared := map[string][]hive.Column{}
-	for i, m := range members {
-		var stated string
-		if p, ok := m.src.(*parquetFile); ok {
-			stated = p.file.Metadata()[hive.MetadataKey]
-		}
-		switch {
-		case opts.hive != nil && !*opts.hive:
-		case stated != "":
-			if err := m.addStated(stated, declared); err != nil {
-				return named(m.Path, err)
-			}
-		case detect || opts.hive != nil:
-			foreign[i] = hive.Split(m.Path)
-			for _, v := range foreign[i] {
-				byKey[v.Key] = append(byKey[v.Key], v)
-			}
-		}
-	}
-	types := map[string]arrow.DataType{}
-	for key, values := range byKey {
-		types[key] = hive.Infer(values)
-	}
-	// Where we have added to another program's dataset, our files know the type.
-	for _, stated := range slices.Sorted(maps.Keys(declared)) {
-		for _, key := range declared[stated] {
-			if _, err := hive.Parse(key.Field.Type, byKey[key.Field.Name]); err == nil {
-				types[key.Field.Name] = key.Field.Type
-			}
-		}
-	}
-	for i, m := range members {
-		for k, v := range foreign[i] {
-			if slices.ContainsFunc(foreign[i][k+1:], func(inner hive.Value) bool { return inner.Key == v.Key }) {
-				continue
-			}
-			if v.Doubtful() && types[v.Key].ID() == arrow.STRING && !m.spellsNullBare() {
-				v.Null = false
-			}
-			if err := m.addKey(arrow.Field{Name: v.Key, Type: types[v.Key]}, v, len(m.columns)); err != nil {
-				return named(m.Path, err)
-			}
-		}
-		if err := m.addFilename(opts.filename, m.Path); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// spellsNullBare reports whether the file's writer names a null's directory key=NULL.
-func (m *member) spellsNullBare() bool {
-	p, ok := m.src.(*parquetFile)
-	return ok && oldDuckDB.MatchString(p.file.CreatedBy())
-}
-
-var oldDuckDB = regexp.MustCompile(`^DuckDB($| version v?[01]\.)`)
-
-func (m *member) addFilename(name, path string) error {
-	if name == "" {
-		return nil
-	}
-	if m.has(name) {
-		return errs.New(errs.Invalid, "%s has a column %q: give the filename option another name", m.Path, name)
-	}
-	t := column.Of(column.String)
-	m.columns = append(m.columns, memberColumn{Field: column.Field{Name: name, Type: t}, value: column.Strings(t, strings.ToValidUTF8(path, "\ufffd"))})
-	return nil
-}
-
-func (m *member) addStated(stated string, decoded map[string][]hive.Column) error {
-	if decoded[stated] == nil {
-		keys, err := hive.Decode(stated)
-		if err != nil {
-			return err
-		}
-		slices.SortFunc(keys, func(a, b hive.Column) int { return a.Position - b.Position })
-		decoded[stated] = keys
-	}
-	values := hive.Split(m.Path)
-	slices.Reverse(values)
-	for _, key := range decoded[stated] {
-		// A file that was moved out of its directories has lost the column.
-		if at := slices.IndexFunc(values, func(v hive.Value) bool { return v.Key == key.Field.Name }); at >= 0 {
-			if err := m.addKey(key.Field, values[at], key.Position); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// addKey inserts a partition column, unless the file stores that column too.
-func (m *member) addKey(f arrow.Field, v hive.Value, position int) error {
-	if m.has(f.Name) {
-		return nil
-	}
-	fields, err := column.FromArrow(arrow.NewSchema([]arrow.Field{f}, nil))
-	if err != nil {
-		return err
-	}
-	parsed, err := hive.Parse(f.Type, []hive.Value{v})
-	if err != nil {
-		return err
-	}
-	value, err := new(column.Importer).Vector(parsed.Data(), fields[0].Type)
-	m.columns = slices.Insert(m.columns, min(position, len(m.columns)), memberColumn{Field: fields[0], value: value})
-	return err
 }
 
 // fieldIndex finds fields by name: in the same letter case if there is one, and else in any.
@@ -157,11 +65,22 @@ type fieldIndex map[string][]int
 func (x fieldIndex) find(fields []column.Field, name string, m *member) int {
 	found := -1
 	for _, i := range x[strings.ToLower(name)] {
-		if m.holds[i] == nil && (found < 0 || fields[i].Name == name && fields[found].Name != name) {
+		if m.holds[i] != nil {
+			continue
+		}
+		if fields[i].Name == name {
+			return i
+		}
+		if found < 0 {
 			found = i
 		}
 	}
 	return found
+}
+
+func (x fieldIndex) add(name string, field int) {
+	lower := strings.ToLower(name)
+	x[lower] = append(x[lower], field)
 }
 
 // unify matches the members' columns by name, and widens each to a type that holds all its values.
@@ -174,15 +93,16 @@ func unify(members []*member) ([]column.Field, error) {
 			c := &m.columns[k]
 			i := index.find(fields, c.Name, m)
 			if i < 0 {
-				i, fields = len(fields), append(fields, c.Field)
-				index[strings.ToLower(c.Name)] = append(index[strings.ToLower(c.Name)], i)
+				i = len(fields)
+				fields = append(fields, c.Field)
+				index.add(c.Name, i)
 			}
 			m.holds[i] = c
 			wider, ok := function.Widen(fields[i].Type, c.Type)
 			if !ok {
 				return nil, conflict(members, m, i)
 			}
-			fields[i] = agreed(fields[i], c.Field, wider)
+			fields[i] = merge(fields[i], c.Field, wider)
 		}
 	}
 	if len(fields) == 0 {
@@ -191,44 +111,59 @@ func unify(members []*member) ([]column.Field, error) {
 	return fields, nil
 }
 
-// agreed returns a with the type t, and with only the labels that b has too: extension types, metadata and zones.
-// They say something of every value, so that one file's would be wrong for another's rows.
-func agreed(a, b column.Field, t *column.Type) column.Field {
+// merge returns a with the type t, and keeps its extension type, metadata and zone only where b has the same.
+// These describe every value of a column, so one file's would be wrong for another file's rows.
+func merge(a, b column.Field, t *column.Type) column.Field {
 	switch {
 	case b.Type.Kind == column.Null:
 		return a
 	case a.Type.Kind == column.Null:
-		b.Name, b.NotNull = a.Name, a.NotNull
+		b.Name = a.Name
+		b.NotNull = a.NotNull
 		return b
 	}
-	if !a.Meta.Equal(b.Meta) {
-		shared, other := a.Meta.ToMap(), b.Meta.ToMap()
-		maps.DeleteFunc(shared, func(key, value string) bool { v, ok := other[key]; return !ok || v != value })
-		a.Meta = arrow.MetadataFrom(shared)
-	}
+	a.Meta = sharedMetadata(a.Meta, b.Meta)
 	x, y := a.Type, b.Type
 	if x.Zone != y.Zone {
 		// Days and hours are reckoned in a column's zone, so keeping either would make them depend on the files' order.
 		t = &column.Type{Kind: t.Kind, Unit: t.Unit, Zone: "UTC"}
 	}
-	same := x.Size == y.Size && (x.Extension == y.Extension || x.Extension != nil && y.Extension != nil && *x.Extension == *y.Extension)
-	if a.Type = t; !t.IsNested() && (same && t == x || t.Extension == nil) {
+	same := x.Size == y.Size && sameExtension(x.Extension, y.Extension)
+	a.Type = t
+	nothingToDrop := same && t == x || t.Extension == nil
+	if !t.IsNested() && nothingToDrop {
 		return a
 	}
 	a.Type = new(*t)
 	if !same || !t.Equal(x) || !t.Equal(y) {
-		if a.Type.Extension = nil; t.Kind != column.Array {
+		a.Type.Extension = nil
+		if t.Kind != column.Array {
 			a.Type.Size = 0
 		}
 	}
 	a.Type.Fields = slices.Clone(t.Fields)
 	for i, f := range t.Fields {
-		if p, q := childOf(x, i, f.Name), childOf(y, i, f.Name); p != nil && q != nil {
-			a.Type.Fields[i] = agreed(*p, *q, f.Type)
+		p, q := childOf(x, i, f.Name), childOf(y, i, f.Name)
+		if p != nil && q != nil {
+			a.Type.Fields[i] = merge(*p, *q, f.Type)
 		}
 	}
 	return a
 }
+
+func sharedMetadata(a, b arrow.Metadata) arrow.Metadata {
+	if a.Equal(b) {
+		return a
+	}
+	shared, other := a.ToMap(), b.ToMap()
+	maps.DeleteFunc(shared, func(key, value string) bool {
+		there, ok := other[key]
+		return !ok || there != value
+	})
+	return arrow.MetadataFrom(shared)
+}
+
+func sameExtension(a, b *column.Extension) bool { return a == b || a != nil && b != nil && *a == *b }
 
 // childOf returns the child of a list, or a struct's field by name, which is likely to be at i.
 func childOf(t *column.Type, i int, name string) *column.Field {

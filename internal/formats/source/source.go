@@ -95,6 +95,16 @@ func (p Path) Type(fields []column.Field) *column.Type {
 	return t
 }
 
+// Names returns the names of the fields along a path.
+func (p Path) Names(fields []column.Field) []string {
+	names := make([]string, len(p))
+	for i, index := range p {
+		names[i] = fields[index].Name
+		fields = fields[index].Type.Fields
+	}
+	return names
+}
+
 // Within follows the rest of the path into v, the vector of its first element.
 func (p Path) Within(v *column.Vector) *column.Vector {
 	for _, i := range p[1:] {
@@ -124,7 +134,8 @@ func (p *wholePart) Next() (*column.Batch, error) {
 		return nil, nil
 	}
 	if p.batch == nil {
-		p.batch, p.keep = &column.Batch{Len: p.rows}, p.req.Keeper()
+		p.batch = &column.Batch{Len: p.rows}
+		p.keep = p.req.Keeper()
 		for _, path := range p.req.Columns {
 			v, err := p.field(path[0])
 			if err != nil {
@@ -134,7 +145,8 @@ func (p *wholePart) Next() (*column.Batch, error) {
 		}
 	}
 	lo := p.at
-	if p.at = p.rows; p.req.BatchRows > 0 {
+	p.at = p.rows
+	if p.req.BatchRows > 0 {
 		p.at = min(p.rows, lo+p.req.BatchRows)
 	}
 	return p.keep(p.batch.Slice(lo, p.at))

@@ -23,6 +23,7 @@ const (
 	Parquet Format = "Parquet"
 	Arrow   Format = "Arrow"
 	CSV     Format = "CSV"
+	JSON    Format = "JSON"
 )
 
 // Endings that are data in some directories, and a note beside the data in others.
@@ -43,7 +44,7 @@ var known = []signs{
 	{Parquet, []string{".parquet", ".parq", ".pq"}, []string{"PAR1", "PARE"}, "read_parquet"},
 	{CSV, []string{".csv", ".tsv", ".tab", ".psv", TextEnding}, nil, "read_csv"},
 	{Arrow, []string{".arrow", ".arrows", ".feather", ".ipc"}, []string{"ARROW1", "\xff\xff\xff\xff"}, "read_arrow"},
-	{"JSON", []string{".jsonl", ".ndjson", JSONEnding}, nil, ""},
+	{JSON, []string{".jsonl", ".ndjson", JSONEnding}, nil, ""},
 	{"Avro", []string{".avro"}, []string{"Obj\x01"}, ""},
 	{"ORC", []string{".orc"}, []string{"ORC"}, ""},
 	{"Excel", []string{".xlsx"}, nil, ""},

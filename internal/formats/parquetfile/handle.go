@@ -1,4 +1,4 @@
-package files
+package parquetfile
 
 import (
 	"context"
@@ -9,23 +9,24 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // handle keeps a file open only while someone reads it, so that a glob of any size needs few descriptors.
 // A footer outlives the descriptor, so each reopening checks that the file still ends as it did.
 type handle struct {
-	access storage.Access
-	entry  storage.Entry
+	in fileio.File
 
 	mu     sync.RWMutex
 	users  int
 	file   storage.File
 	cancel context.CancelFunc
 	size   int64
-	tail   *uint64
+	tail   *uint64 // the hash of the file's end at the first opening
 }
 
+// tailBytes is how much of a file's end is compared.
 const tailBytes = 8 << 10
 
 // acquire opens the file until release is called or ctx ends.
@@ -33,10 +34,12 @@ func (h *handle) acquire(ctx context.Context) (release func(), err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.users == 0 {
+		// Later users share the file, so only the opening itself may end with this ctx.
 		shared, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		stop := context.AfterFunc(ctx, cancel)
 		err := h.open(shared)
-		if stop(); err != nil {
+		stop()
+		if err != nil {
 			cancel()
 			return nil, err
 		}
@@ -45,11 +48,14 @@ func (h *handle) acquire(ctx context.Context) (release func(), err error) {
 	h.users++
 	once := sync.OnceFunc(h.release)
 	stop := context.AfterFunc(ctx, once)
-	return func() { stop(); once() }, nil
+	return func() {
+		stop()
+		once()
+	}, nil
 }
 
 func (h *handle) open(ctx context.Context) error {
-	f, err := openEntry(ctx, h.access, h.entry)
+	f, err := h.in.Open(ctx)
 	if err != nil {
 		return err
 	}
@@ -61,10 +67,12 @@ func (h *handle) open(ctx context.Context) error {
 	sum := xxh3.Hash(tail)
 	if h.tail != nil && *h.tail != sum {
 		f.Close()
-		return changed(h.entry.Path)
+		return fileio.ChangedError(h.in.Path)
 	}
-	if h.file = f; h.tail == nil {
-		h.size, h.tail = f.Size(), &sum
+	h.file = f
+	if h.tail == nil {
+		h.size = f.Size()
+		h.tail = &sum
 	}
 	return nil
 }
@@ -72,7 +80,8 @@ func (h *handle) open(ctx context.Context) error {
 func (h *handle) release() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.users--; h.users == 0 {
+	h.users--
+	if h.users == 0 {
 		h.cancel()
 		h.file.Close()
 		h.file = nil

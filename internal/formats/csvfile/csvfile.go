@@ -1,0 +1,90 @@
+// Package csvfile is CSV's row in the table of formats: the options of read_csv, and the calls into csvio.
+package csvfile
+
+import (
+	"context"
+	"io"
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/csvio"
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
+	"github.com/ursusbridge/ursusbridge/internal/formats/source"
+)
+
+type reader struct{ opts csvio.Options }
+
+// NewReader returns a reader that detects everything.
+func NewReader() fileio.Reader { return &reader{} }
+
+func (r *reader) Options() fileio.Options {
+	opts := &r.opts
+	setDelimiter := func(o *fileio.Option) { opts.Delimiter = new(o.Char()) }
+	setTypes := func(o *fileio.Option) { opts.Types = o.Fields() }
+	return fileio.Options{
+		"delim":           setDelimiter,
+		"sep":             setDelimiter,
+		"delimiter":       setDelimiter,
+		"types":           setTypes,
+		"dtypes":          setTypes,
+		"quote":           func(o *fileio.Option) { opts.Quote = new(o.Char()) },
+		"escape":          func(o *fileio.Option) { opts.Escape = new(o.Char()) },
+		"header":          func(o *fileio.Option) { opts.Header = new(o.Flag()) },
+		"names":           func(o *fileio.Option) { opts.Names = o.Texts() },
+		"nullstr":         func(o *fileio.Option) { opts.Nulls = o.Texts() },
+		"dateformat":      func(o *fileio.Option) { opts.DateFormat = o.Text() },
+		"timestampformat": func(o *fileio.Option) { opts.TimestampFormat = o.Text() },
+		"encoding":        func(o *fileio.Option) { opts.Encoding = o.Text() },
+		"all_varchar":     func(o *fileio.Option) { opts.AllText = o.Flag() },
+		"null_padding":    func(o *fileio.Option) { opts.NullPadding = o.Flag() },
+		"keep_empty_rows": func(o *fileio.Option) { opts.KeepEmptyRows = o.Flag() },
+		"auto_detect":     func(o *fileio.Option) { o.Expect(o.Flag(), "true: what no option states is detected") },
+		"decimal_separator": func(o *fileio.Option) {
+			opts.Decimal = o.Char()
+			o.Expect(opts.Decimal == '.' || opts.Decimal == ',', "'.' or ','")
+		},
+		"skip": func(o *fileio.Option) {
+			const bits = 31 // fits an int on every platform
+			lines, err := strconv.ParseUint(o.Text(), 10, bits)
+			o.Expect(err == nil, "a number of lines")
+			opts.Skip = new(int(lines))
+		},
+		"columns": func(o *fileio.Option) {
+			opts.Types = o.Fields()
+			opts.Names = nil
+			for _, f := range opts.Types {
+				opts.Names = append(opts.Names, f.Name)
+			}
+		},
+	}
+}
+
+func (r *reader) Open(ctx context.Context, file fileio.File) (source.Source, error) {
+	open := func(ctx context.Context) (io.ReadCloser, error) { return file.Stream(ctx) }
+	return csvio.Survey(ctx, file.Path, open, r.opts)
+}
+
+// Reconcile gives each column the type that fits its values in all the files.
+func (r *reader) Reconcile(sources []source.Source) error {
+	files := make([]*csvio.File, len(sources))
+	for i, src := range sources {
+		files[i] = src.(*csvio.File)
+	}
+	return csvio.Resolve(files)
+}
+
+// Write writes a header and the rows.
+func Write(w io.Writer, src array.RecordReader) error {
+	fields, err := column.FromArrow(src.Schema())
+	if err != nil {
+		return err
+	}
+	writer := csvio.NewWriter(w, fields)
+	if err := fileio.EachBatch(src, fields, writer.Write); err != nil {
+		_ = writer.Flush() // The query's error matters more than that of the rows before it.
+		return err
+	}
+	return writer.Close()
+}

@@ -1,0 +1,89 @@
+package fileio
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
+)
+
+// File is a file that a listing found, and the means to open it.
+type File struct {
+	storage.Entry
+	Access storage.Access
+}
+
+// Open opens the file, and makes sure that its size is still what was listed.
+func (f File) Open(ctx context.Context) (storage.File, error) {
+	if IsStdin(f.Path) {
+		return openStdin(ctx, f.Access)
+	}
+	stored, err := f.Access.Open(ctx, f.Path)
+	if err == nil && stored.Size() != f.Size {
+		stored.Close()
+		return nil, ChangedError(f.Path)
+	}
+	return stored, err
+}
+
+// ChangedError refuses a file that is no longer the one whose columns the query was planned with.
+func ChangedError(path string) error {
+	return errs.New(errs.IO, "%s changed after the query was planned: run it again", path)
+}
+
+// Stream is a file's content from its start, decompressed.
+type Stream struct {
+	io.ReadCloser
+	// Stored is the file as it is stored, for a format that needs to seek.
+	Stored storage.File
+}
+
+// Close closes the file too.
+func (s *Stream) Close() error {
+	s.ReadCloser.Close()
+	return s.Stored.Close()
+}
+
+const (
+	gzipMagic = "\x1f\x8b"
+	zstdMagic = "\x28\xb5\x2f\xfd"
+
+	// readAheadBytes is large because each read from a remote store is a request.
+	readAheadBytes = 4 << 20
+)
+
+// Stream reads the file from its start, through gzip or zstd if it begins as they do.
+func (f File) Stream(ctx context.Context) (*Stream, error) {
+	stored, err := f.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	whole := io.NewSectionReader(stored, 0, stored.Size())
+	content, err := decompress(bufio.NewReaderSize(whole, int(min(stored.Size(), readAheadBytes))))
+	if err != nil {
+		stored.Close()
+		return nil, errs.New(errs.Data, "%s: %w", f.Path, err)
+	}
+	return &Stream{content, stored}, nil
+}
+
+func decompress(raw *bufio.Reader) (io.ReadCloser, error) {
+	head, _ := raw.Peek(len(zstdMagic)) // a fault shows again when the content is read
+	switch {
+	case bytes.HasPrefix(head, []byte(gzipMagic)):
+		return gzip.NewReader(raw)
+	case string(head) == zstdMagic:
+		decoder, err := zstd.NewReader(raw, zstd.WithDecoderConcurrency(1))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}
+	return io.NopCloser(raw), nil
+}
