@@ -17,7 +17,8 @@ func ExampleNewFrame() {
 	b := array.NewRecordBuilder(memory.DefaultAllocator, schema)
 	b.Field(0).(*array.Int64Builder).AppendValues([]int64{1, 2, 3}, nil)
 
-	for rec, err := range ursustest.NewFrame(schema, b.NewRecordBatch()).Lazy().Head(2).CollectRecords(context.Background()) {
+	frame := ursustest.NewFrame(schema, b.NewRecordBatch())
+	for rec, err := range frame.Lazy().Head(2).CollectRecords(context.Background()) {
 		if err != nil {
 			log.Fatal(err)
 		}

@@ -24,7 +24,7 @@ func NewFrame(schema *arrow.Schema, records ...arrow.RecordBatch) *DataFrame {
 	for _, rec := range records {
 		rec.Retain()
 	}
-	return &DataFrame{schema, records}
+	return &DataFrame{schema: schema, records: records}
 }
 
 // ArrowSchema returns the frame's schema.
@@ -45,32 +45,38 @@ func (f *DataFrame) Record() (arrow.RecordBatch, error) {
 		for _, rec := range f.records {
 			parts = append(parts, rec.Column(i))
 		}
-		var err error
-		if columns[i], err = array.Concatenate(parts, memory.NewGoAllocator()); err != nil {
+		whole, err := array.Concatenate(parts, memory.NewGoAllocator())
+		if err != nil {
 			return nil, err
 		}
+		columns[i] = whole
 	}
 	return array.NewRecordBatch(f.records[0].Schema(), columns, -1), nil
 }
 
 // Lazy returns a query that yields the frame's records one by one.
 func (f *DataFrame) Lazy() *LazyFrame {
-	return ScanArrow(func() (array.RecordReader, error) { return &replay{DataFrame: f}, nil })
+	return ScanArrow(func() (array.RecordReader, error) { return &frameReader{DataFrame: f}, nil })
 }
 
-// replay, unlike arrow-go's own reader, takes records whose layouts differ from the schema's.
-type replay struct {
+// frameReader reads a frame's records. Unlike arrow-go's own reader, it takes records whose layouts differ from the
+// schema's.
+type frameReader struct {
 	*DataFrame
-	read int
+	read int // how often Next was called
 }
 
-func (r *replay) Retain()                        {}
-func (r *replay) Release()                       {}
-func (r *replay) Err() error                     { return nil }
-func (r *replay) Schema() *arrow.Schema          { return r.schema }
-func (r *replay) Next() bool                     { r.read++; return r.read <= len(r.records) }
-func (r *replay) RecordBatch() arrow.RecordBatch { return r.records[r.read-1] }
-func (r *replay) Record() arrow.RecordBatch      { return r.RecordBatch() }
+func (r *frameReader) Retain()                        {}
+func (r *frameReader) Release()                       {}
+func (r *frameReader) Err() error                     { return nil }
+func (r *frameReader) Schema() *arrow.Schema          { return r.schema }
+func (r *frameReader) RecordBatch() arrow.RecordBatch { return r.records[r.read-1] }
+func (r *frameReader) Record() arrow.RecordBatch      { return r.RecordBatch() }
+
+func (r *frameReader) Next() bool {
+	r.read++
+	return r.read <= len(r.records)
+}
 
 // LazyFrame stands in for ursus.LazyFrame.
 type LazyFrame struct {
@@ -121,6 +127,7 @@ func (l *LazyFrame) CollectRecords(ctx context.Context, _ ...CollectOption) iter
 	}
 }
 
+// scan yields records until the limit is reached, the input ends, or yield returns false.
 func (l *LazyFrame) scan(ctx context.Context, yield func(arrow.RecordBatch, error) bool) error {
 	if l.err != nil || l.limit == 0 {
 		return l.err
@@ -135,10 +142,12 @@ func (l *LazyFrame) scan(ctx context.Context, yield func(arrow.RecordBatch, erro
 			return err
 		}
 		rec := reader.RecordBatch()
-		if rec.Retain(); rec.NumRows() > left {
+		rec.Retain()
+		if rec.NumRows() > left {
 			rec = rec.NewSlice(0, left)
 		}
-		if left -= rec.NumRows(); !yield(rec, nil) {
+		left -= rec.NumRows()
+		if !yield(rec, nil) {
 			return nil
 		}
 	}

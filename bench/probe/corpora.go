@@ -16,6 +16,7 @@ type corpus struct {
 	values       *column.Vector
 }
 
+// word returns a made-up word of two to six syllables.
 func word(rng *rand.Rand) string {
 	var b strings.Builder
 	for range 2 + rng.IntN(3) + rng.IntN(3) {
@@ -28,6 +29,7 @@ func word(rng *rand.Rand) string {
 	return b.String()
 }
 
+// corpora returns the same columns on every run. The last has only values that fit inside a view.
 func corpora() []corpus {
 	rng := rand.New(rand.NewPCG(1, 2))
 	generate := func(name, needle string, value func() string) corpus {
@@ -35,7 +37,7 @@ func corpora() []corpus {
 		for i := range values {
 			values[i] = value()
 		}
-		return corpus{name, needle, column.Strings(column.Of(column.String), values...)}
+		return corpus{name: name, needle: needle, values: column.Strings(column.Of(column.String), values...)}
 	}
 	roots := []string{"/usr/share", "/usr/lib", "/var/lib", "/home/data", "/opt/apps", "/srv/files"}
 	return []corpus{
@@ -46,6 +48,8 @@ func corpora() []corpus {
 		generate("URLs", "/ran", func() string {
 			return fmt.Sprintf("https://www.%s.example/%s/%s?session=%016x", word(rng), word(rng), word(rng), rng.Uint64())
 		}),
-		generate("country codes", "E", func() string { return string([]byte{'A' + byte(rng.IntN(15)), 'A' + byte(rng.IntN(15))}) }),
+		generate("country codes", "E", func() string {
+			return string([]byte{'A' + byte(rng.IntN(15)), 'A' + byte(rng.IntN(15))})
+		}),
 	}
 }

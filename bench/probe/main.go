@@ -2,6 +2,9 @@
 //
 //	probe pqarrow IN OUT   seconds for pqarrow to write IN's rows from memory, with snappy
 //	probe strings          string layouts against each other, as Markdown
+//
+// main.go has the timing and the first command. strings.go has the second, which generates its input with corpora.go
+// and prints with markdown.go.
 package main
 
 import (
@@ -21,7 +24,8 @@ import (
 )
 
 func main() {
-	switch args := os.Args[1:]; {
+	args := os.Args[1:]
+	switch {
 	case len(args) == 3 && args[0] == "pqarrow":
 		fmt.Println(timePqarrow(args[1], args[2]).Seconds())
 	case len(args) == 1 && args[0] == "strings":
@@ -42,12 +46,13 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// medians times each function in turn, round after round.
+// medians returns the median time of each function. They take turns, so that a drift in the machine's speed affects
+// all alike.
 func medians(rounds int, runs ...func()) []time.Duration {
 	samples := make([][]time.Duration, len(runs))
 	for range rounds {
 		for i, run := range runs {
-			runtime.GC() // so that nobody pays for another's garbage, or for the heap's growth
+			runtime.GC() // No run should pay for another's garbage, or for the heap's growth.
 			start := time.Now()
 			run()
 			samples[i] = append(samples[i], time.Since(start))
@@ -62,13 +67,21 @@ func medians(rounds int, runs ...func()) []time.Duration {
 }
 
 func timePqarrow(in, out string) time.Duration {
-	table := must(pqarrow.ReadTable(context.Background(), must(os.Open(in)), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator))
+	const (
+		rounds       = 3
+		bufferBytes  = 1 << 20
+		rowGroupRows = 1 << 20
+	)
+	ctx := context.Background()
+	source := must(os.Open(in))
+	table := must(pqarrow.ReadTable(ctx, source, nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator))
 	props := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy))
-	return medians(3, func() {
+	write := func() {
 		f := must(os.Create(out))
-		w := bufio.NewWriterSize(f, 1<<20)
-		check(pqarrow.WriteTable(table, w, 1<<20, props, pqarrow.DefaultWriterProps()))
+		w := bufio.NewWriterSize(f, bufferBytes)
+		check(pqarrow.WriteTable(table, w, rowGroupRows, props, pqarrow.DefaultWriterProps()))
 		check(w.Flush())
 		check(f.Close())
-	})[0]
+	}
+	return medians(rounds, write)[0]
 }

@@ -7,24 +7,28 @@ import (
 	"testing"
 )
 
+// quotation matches a link to an example and the block of code that follows it. It captures the path and the code.
+var quotation = regexp.MustCompile("(?s)\\(\\.\\./examples/go/(\\w+/main\\.go)\\):\n\n```go\n(.*?)\n```")
+
 // The manual quotes the examples without their error handling. Each of its lines must be in the one it names.
 func TestTheManualQuotesTheExamples(t *testing.T) {
 	page, err := os.ReadFile("../../docs/go.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	quotes := regexp.MustCompile("(?s)\\(\\.\\./examples/go/(\\w+/main\\.go)\\):\n\n```go\n(.*?)\n```").FindAllStringSubmatch(string(page), -1)
+	quotes := quotation.FindAllStringSubmatch(string(page), -1)
 	if len(quotes) == 0 || len(quotes) != strings.Count(string(page), "```go") {
 		t.Fatalf("only %d blocks name their example", len(quotes))
 	}
 	for _, quote := range quotes {
-		program, err := os.ReadFile(quote[1])
+		path, code := quote[1], quote[2]
+		program, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for line := range strings.SplitSeq(quote[2], "\n") {
+		for line := range strings.SplitSeq(code, "\n") {
 			if !strings.Contains(string(program), line) {
-				t.Errorf("%s lacks %q", quote[1], line)
+				t.Errorf("%s lacks %q", path, line)
 			}
 		}
 	}

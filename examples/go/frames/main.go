@@ -24,7 +24,8 @@ func main() {
 
 func run(ctx context.Context) error {
 	schema := arrow.NewSchema([]arrow.Field{{Name: "departs", Type: arrow.FixedWidthTypes.Time32s}}, nil)
-	rec, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(`[{"departs": "08:30:00"}, {"departs": "23:00:00"}]`))
+	const rows = `[{"departs": "08:30:00"}, {"departs": "23:00:00"}]`
+	rec, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(rows))
 	if err != nil {
 		return err
 	}

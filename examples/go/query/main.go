@@ -46,7 +46,8 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	ingested, err := adbc.IngestStream(ctx, conn, flights, "flights", adbc.OptionValueIngestModeCreate, adbc.IngestStreamOptions{})
+	const mode = adbc.OptionValueIngestModeCreate
+	ingested, err := adbc.IngestStream(ctx, conn, flights, "flights", mode, adbc.IngestStreamOptions{})
 	if err != nil {
 		return err
 	}

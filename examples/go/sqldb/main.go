@@ -35,7 +35,8 @@ func run() error {
 		return err
 	}
 	var total sqldb.Decimal
-	err = db.QueryRow("SELECT sum(total) FROM orders WHERE placed > $since", sql.Named("since", time.Now().Add(-time.Hour))).Scan(&total)
+	since := sql.Named("since", time.Now().Add(-time.Hour))
+	err = db.QueryRow("SELECT sum(total) FROM orders WHERE placed > $since", since).Scan(&total)
 	if err != nil {
 		return err
 	}

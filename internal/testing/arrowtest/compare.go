@@ -8,10 +8,11 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/float16"
 )
 
-// Value spells row i in a way that depends on its value, and not on its layout. It reads through
-// arrow-go's accessors, so it shares no mistake with the code under test.
+// Value returns row i as text, in a way that depends on its value, and not on its layout. It reads
+// through arrow-go's accessors, so it shares no mistake with the code under test.
 func Value(a arrow.Array, i int) string {
 	if a.DataType().ID() == arrow.NULL || a.IsNull(i) {
 		return "null"
@@ -31,8 +32,9 @@ func Value(a arrow.Array, i int) string {
 		return "{" + strings.Join(fields, " ") + "}"
 	case array.ListLike:
 		var items []string
-		for lo, hi := a.ValueOffsets(i); lo < hi; lo++ {
-			items = append(items, Value(a.ListValues(), int(lo)))
+		lo, hi := a.ValueOffsets(i)
+		for k := lo; k < hi; k++ {
+			items = append(items, Value(a.ListValues(), int(k)))
 		}
 		return "[" + strings.Join(items, " ") + "]"
 	}
@@ -55,11 +57,7 @@ func flatValue(a arrow.Array, i int) string {
 	case *array.Decimal256:
 		v = a.Value(i).BigInt()
 	case *array.Float16:
-		f, bits := a.Value(i).Float32(), a.Value(i).Uint16()
-		if bits&0x7c00 == 0 { // arrow-go misreads subnormals
-			f = float32(math.Copysign(math.Ldexp(float64(bits&0x3ff), -24), float64(f)))
-		}
-		v = f
+		v = halfToFloat(a.Value(i))
 	case *array.Float32:
 		v = a.Value(i)
 	case *array.Float64:
@@ -67,7 +65,7 @@ func flatValue(a arrow.Array, i int) string {
 	case *array.Date32:
 		v = int64(a.Value(i))
 	case *array.Date64:
-		v = int64(a.Value(i)) / 86_400_000
+		v = int64(a.Value(i)) / millisPerDay
 	case *array.Time32:
 		v = int64(a.Value(i))
 	case *array.Time64:
@@ -86,7 +84,22 @@ func flatValue(a arrow.Array, i int) string {
 	return fmt.Sprint(v)
 }
 
-// Rows spells each row of the records.
+// halfToFloat converts a 16-bit float. It does the subnormal numbers itself, because arrow-go misreads them.
+func halfToFloat(half float16.Num) float32 {
+	const (
+		exponentMask      = 0x7c00
+		fractionMask      = 0x03ff
+		subnormalExponent = -24
+	)
+	f := half.Float32()
+	if half.Uint16()&exponentMask != 0 {
+		return f
+	}
+	size := math.Ldexp(float64(half.Uint16()&fractionMask), subnormalExponent)
+	return float32(math.Copysign(size, float64(f)))
+}
+
+// Rows returns each row of the records as text, with " | " between the values.
 func Rows(recs ...arrow.RecordBatch) []string {
 	var rows []string
 	for _, rec := range recs {

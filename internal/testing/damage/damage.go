@@ -37,7 +37,7 @@ func Samples(t testing.TB, pattern string) []Sample {
 		if err != nil {
 			t.Fatal(err)
 		}
-		out = append(out, Sample{path.Base(name), data})
+		out = append(out, Sample{Name: path.Base(name), Data: data})
 	}
 	return out
 }
@@ -59,14 +59,15 @@ func Flips(data []byte) iter.Seq2[int, []byte] {
 	}
 }
 
-// Edited returns a copy of data in which each three bytes of edits have set one byte: two give its position, and one
-// its value. A fuzzer often inserts and deletes, which breaks every offset in a flatbuffer at once. It keeps them
-// whole when it changes the edits.
+// Edited returns a copy of data with some bytes replaced. Each edit has three bytes: two give a position, and one its
+// new value. A fuzzer that changes a file directly often inserts or deletes bytes, which breaks every offset in a
+// flatbuffer at once. One that changes the edits leaves all bytes in their places.
 func Edited(data, edits []byte) []byte {
 	const editSize = 3
 	data = slices.Clone(data)
 	for ; len(edits) >= editSize && len(data) > 0; edits = edits[editSize:] {
-		data[int(binary.LittleEndian.Uint16(edits))%len(data)] = edits[2]
+		at := int(binary.LittleEndian.Uint16(edits)) % len(data)
+		data[at] = edits[2]
 	}
 	return data
 }
