@@ -14,8 +14,11 @@ import (
 
 // example returns a page's first block of code in a language.
 func example(page, language string) string {
-	return regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(string(testenv.Must(os.ReadFile(page))))[1]
+	block := regexp.MustCompile("(?s)```" + language + "\n(.*?)```")
+	return block.FindStringSubmatch(readPage(page))[1]
 }
+
+func readPage(path string) string { return string(testenv.Must(os.ReadFile(path))) }
 
 func TestTheREADMEsGoProgram(t *testing.T) {
 	dir := t.TempDir()
@@ -39,12 +42,15 @@ func TestTheExampleOfReadingFiles(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	arrowtest.SameRows(t, script, arrowtest.Rows(recs...), []string{strings.ReplaceAll(strings.TrimSpace(want), ", ", " | ")})
+	wantRow := strings.ReplaceAll(strings.TrimSpace(want), ", ", " | ")
+	arrowtest.SameRows(t, script, arrowtest.Rows(recs...), []string{wantRow})
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	for _, page := range append(testenv.Must(filepath.Glob("../docs/*.md")), testenv.Must(filepath.Glob("../*.md"))...) {
-		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)[)#]`).FindAllStringSubmatch(string(testenv.Must(os.ReadFile(page))), -1) {
+	localLink := regexp.MustCompile(`\]\(([\w./-]+)[)#]`)
+	pages := append(testenv.Must(filepath.Glob("../docs/*.md")), testenv.Must(filepath.Glob("../*.md"))...)
+	for _, page := range pages {
+		for _, link := range localLink.FindAllStringSubmatch(readPage(page), -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
 				t.Errorf("%s links to %s: %v", page, link[1], err)
 			}

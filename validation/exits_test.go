@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/apache/arrow-adbc/go/adbc"
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -20,67 +19,51 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
-type session struct {
-	db   *driver.Database
-	conn adbc.Connection
-}
+var seamMessage = regexp.MustCompile(`column "[^"]*", row \d+: .*`)
 
-func connect(t *testing.T, opts map[string]string) session {
-	db := testenv.Must(driver.Open(opts))
-	conn := testenv.Must(db.Open(t.Context()))
-	t.Cleanup(func() { conn.Close(); db.Close() })
-	return session{db, conn}
-}
-
-func (s session) fetch(sql string) (*arrow.Schema, []arrow.RecordBatch, error) {
-	stmt := testenv.Must(s.conn.NewStatement())
-	defer stmt.Close()
-	if err := stmt.SetSqlQuery(sql); err != nil {
-		return nil, nil, err
-	}
-	r, _, err := stmt.ExecuteQuery(context.Background())
-	if err != nil {
-		return nil, nil, err
-	}
-	schema := r.Schema()
-	recs, err := arrowtest.Drain(r)
-	return schema, recs, err
-}
-
-// refusal is the part of an error that the seams wrote.
+// refusal returns the part of an error that the seams wrote, without the SQLSTATE that the driver adds.
 func refusal(err error) string {
-	return strings.TrimSuffix(regexp.MustCompile(`column "[^"]*", row \d+: .*`).FindString(fmt.Sprint(err)), " (22000)")
+	return strings.TrimSuffix(seamMessage.FindString(fmt.Sprint(err)), " (22000)")
 }
 
 // What is fetched equals what is exported, to our reader and to pyarrow, and both exits refuse the same values.
 func TestBothExitsAgree(t *testing.T) {
-	dir, seeds, refused := t.TempDir(), uint64(400), 0
+	dir := t.TempDir()
+	seeds := uint64(400)
 	if testing.Short() {
 		seeds = 60
 	}
+	refused := 0
 	for seed := range seeds {
 		g := arrowtest.New(seed)
-		g.Exotic, g.BadRate = seed%2 == 0, arrowtest.Pick(g, 0, 0, 0.05)
+		g.Exotic = seed%2 == 0
+		g.BadRate = arrowtest.Pick(g, 0, 0, 0.05)
 		schema := g.Schema()
 		var input []arrow.RecordBatch
 		for range g.IntN(4) {
 			rec := g.Record(schema, g.IntN(60))
 			input = append(input, rec.NewSlice(min(g.Int64N(10), rec.NumRows()), rec.NumRows()))
 		}
-		s := connect(t, map[string]string{"ursus.threads": fmt.Sprint(1 + seed%3), "ursus.batch_rows": arrowtest.Pick(g, "7", "8192")})
+		s := connect(t, map[string]string{
+			"ursus.threads":    fmt.Sprint(1 + seed%3),
+			"ursus.batch_rows": arrowtest.Pick(g, "7", "8192"),
+		})
 		err := s.db.RegisterStream("t", schema, func(context.Context, driver.Request) (array.RecordReader, error) {
 			return array.NewRecordReader(schema, input)
 		})
 		if err != nil {
 			t.Fatal(err)
 		}
-		what, path := fmt.Sprint("seed ", seed), filepath.Join(dir, fmt.Sprint(seed))
+		what := fmt.Sprint("seed ", seed)
+		path := filepath.Join(dir, fmt.Sprint(seed))
 		from := arrowtest.Pick(g, "FROM t", "FROM t WHERE random() < 2", "FROM t ORDER BY random() > 2")
 		fetched, recs, fetchErr := s.fetch(from)
 		_, _, copyErr := s.fetch(fmt.Sprintf("COPY (%s) TO '%s.parquet' (ROW_GROUP_SIZE 40)", from, path))
-		_, bridgeErr := bridge.Export(t.Context(), testenv.Must(array.NewRecordReader(schema, input)), path+"-direct.parquet", bridge.Options{})
+		stream := testenv.Must(array.NewRecordReader(schema, input))
+		_, bridgeErr := bridge.Export(t.Context(), stream, path+"-direct.parquet", bridge.Options{})
 		if fetchErr != nil || copyErr != nil || bridgeErr != nil {
-			if want := refusal(fetchErr); want == "" || refusal(copyErr) != want || refusal(bridgeErr) != want {
+			want := refusal(fetchErr)
+			if want == "" || refusal(copyErr) != want || refusal(bridgeErr) != want {
 				t.Fatalf("%s:\nfetch:  %v\nCOPY:   %v\nbridge: %v", what, fetchErr, copyErr, bridgeErr)
 			}
 			if left := testenv.Must(filepath.Glob(path + "[.\\-]*")); len(left) > 0 {
@@ -109,24 +92,6 @@ func TestBothExitsAgree(t *testing.T) {
 	}
 }
 
-// typeNames spells the types with their Int128 marks, and without the names of lists' children.
-func typeNames(schema *arrow.Schema) string {
-	var spell func(f arrow.Field) string
-	spell = func(f arrow.Field) string {
-		mark, _ := f.Metadata.GetValue("ursus:type")
-		nested, ok := f.Type.(arrow.NestedType)
-		if !ok {
-			return f.Type.String() + mark
-		}
-		name := f.Type.Name() + "<"
-		for _, child := range nested.Fields() {
-			name += spell(child) + " "
-		}
-		return name + ">"
-	}
-	return spell(arrow.Field{Type: arrow.StructOf(schema.Fields()...)})
-}
-
 func writeStream(t *testing.T, path string, schema *arrow.Schema, recs []arrow.RecordBatch) {
 	f := testenv.Must(os.Create(path))
 	defer f.Close()
@@ -143,27 +108,33 @@ func writeStream(t *testing.T, path string, schema *arrow.Schema, recs []arrow.R
 
 // A HUGEINT of 39 digits is a fine value inside a query, so only the exits can refuse it.
 func TestBothExitsRefuseAComputedValue(t *testing.T) {
-	s, path := connect(t, nil), filepath.Join(t.TempDir(), "out.parquet")
+	s := connect(t, nil)
+	path := filepath.Join(t.TempDir(), "out.parquet")
 	const big = "CASE WHEN i = 70000 THEN 100000000000000000000000000000000000000 ELSE i END"
 	for value, name := range map[string]string{big: "x", "[" + big + "]": "x", "{'a': [{'b': " + big + "}]}": "x.a.b"} {
 		query := "SELECT " + value + " AS x FROM range(100000) t(i)"
 		_, _, fetchErr := s.fetch(query)
 		_, _, copyErr := s.fetch("COPY (" + query + ") TO '" + path + "'")
 		want := `column "` + name + `", row 70000: 100000000000000000000000000000000000000 does not fit DECIMAL(38,0)`
-		if _, err := os.Stat(path); !strings.HasPrefix(refusal(fetchErr), want) || refusal(copyErr) != refusal(fetchErr) || err == nil {
-			t.Errorf("fetch: %v\nCOPY: %v\nfile: %v", fetchErr, copyErr, err)
+		_, statErr := os.Stat(path)
+		got := refusal(fetchErr)
+		if !strings.HasPrefix(got, want) || refusal(copyErr) != got || statErr == nil {
+			t.Errorf("fetch: %v\nCOPY: %v\nfile: %v", fetchErr, copyErr, statErr)
 		}
 	}
 }
 
 func TestTheMainJob(t *testing.T) {
-	s, out := connect(t, nil), filepath.Join(t.TempDir(), "out.parquet")
+	s := connect(t, nil)
+	out := filepath.Join(t.TempDir(), "out.parquet")
 	query := "SELECT origin, count(*) n, sum(delay) s FROM '" + testenv.Corpus(t, "flights/flights-3m.parquet") +
 		"' WHERE delay > 15 GROUP BY origin ORDER BY n DESC"
 	if _, _, err := s.fetch("COPY (" + query + ") TO '" + out + "'"); err != nil {
 		t.Fatal(err)
 	}
-	got := testenv.Python(t, "-c", "import sys, pyarrow.parquet as p\nfor r in p.read_table(sys.argv[1]).to_pylist()[:2]: print(*r.values())", out)
+	const firstTwoRows = "import sys, pyarrow.parquet as p\n" +
+		"for r in p.read_table(sys.argv[1]).to_pylist()[:2]: print(*r.values())"
+	got := testenv.Python(t, "-c", firstTwoRows, out)
 	if want := "ORD 41079 2298634\nDFW 34012 1717405\n"; string(got) != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

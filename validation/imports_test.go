@@ -35,6 +35,7 @@ func locate(pkg string) (group string, layer int) {
 	return "", 0
 }
 
+// goList returns the lines that `go list` prints.
 func goList(t *testing.T, args ...string) []string {
 	t.Helper()
 	out, err := exec.Command("go", append([]string{"list"}, args...)...).Output()
@@ -45,7 +46,8 @@ func goList(t *testing.T, args ...string) []string {
 }
 
 func TestImportsGoOneWay(t *testing.T) {
-	for _, line := range goList(t, "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../cmd/...", "../driver/...", "../bridge") {
+	const packageAndImports = `{{.ImportPath}} {{join .Imports " "}}`
+	for _, line := range goList(t, "-deps", "-f", packageAndImports, "../cmd/...", "../driver/...", "../bridge") {
 		words := strings.Fields(line)
 		pkg, ours := strings.CutPrefix(words[0], module)
 		if strings.Contains(pkg, "pqarrow") || strings.Contains(pkg, "google.golang.org/grpc") {
@@ -54,15 +56,18 @@ func TestImportsGoOneWay(t *testing.T) {
 		if !ours {
 			continue
 		}
-		name, layer := locate(pkg)
-		if name == "" {
+		group, layer := locate(pkg)
+		if group == "" {
 			t.Errorf("%s has no layer", pkg)
 		}
 		for _, imported := range words[1:] {
-			if imported, ours := strings.CutPrefix(imported, module); ours {
-				if other, below := locate(imported); other != name && below >= layer {
-					t.Errorf("%s imports %s, which is not below it", pkg, imported)
-				}
+			imported, ours := strings.CutPrefix(imported, module)
+			if !ours {
+				continue
+			}
+			importedGroup, importedLayer := locate(imported)
+			if importedGroup != group && importedLayer >= layer {
+				t.Errorf("%s imports %s, which is not below it", pkg, imported)
 			}
 		}
 	}
@@ -70,7 +75,12 @@ func TestImportsGoOneWay(t *testing.T) {
 
 func TestTheBridgeLinksNoEngine(t *testing.T) {
 	deps := goList(t, "-deps", "../bridge")
-	for _, pkg := range []string{module + "internal/compute", module + "internal/engine", "github.com/sqlc-dev/darkwing", "github.com/apache/arrow-adbc/go/adbc"} {
+	for _, pkg := range []string{
+		module + "internal/compute",
+		module + "internal/engine",
+		"github.com/sqlc-dev/darkwing",
+		"github.com/apache/arrow-adbc/go/adbc",
+	} {
 		if slices.ContainsFunc(deps, func(dep string) bool { return strings.HasPrefix(dep, pkg) }) {
 			t.Errorf("bridge links %s", pkg)
 		}
@@ -78,7 +88,8 @@ func TestTheBridgeLinksNoEngine(t *testing.T) {
 }
 
 func TestNoLibraryTunesTheCollector(t *testing.T) {
-	if slices.Contains(goList(t, "-deps", "../driver/...", "../bridge", "../parquetio"), module+"internal/base/mem/collector") {
+	deps := goList(t, "-deps", "../driver/...", "../bridge", "../parquetio")
+	if slices.Contains(deps, module+"internal/base/mem/collector") {
 		t.Error("a package that programs import links internal/base/mem/collector")
 	}
 }

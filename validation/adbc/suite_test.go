@@ -18,12 +18,13 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/version"
 )
 
-// quirks is also the suite's driver, so that it learns of the database in which to make sample tables.
+// quirks describes our driver to the suite. It also poses as the driver, and so learns of the database in which to
+// make sample tables.
 type quirks struct {
 	driver    adbc.Driver
-	base      map[string]string
-	directory bool
-	wrapped   bool // by drivermgr, which lacks options, statistics and partitions
+	base      map[string]string // options that every database needs
+	directory bool              // whether the database is stored, or only in memory
+	wrapped   bool              // through drivermgr, which lacks options, statistics and result partitions
 
 	options map[string]string
 	db      adbc.Database
@@ -36,8 +37,10 @@ func (q *quirks) NewDatabase(opts map[string]string) (_ adbc.Database, err error
 }
 
 func (q *quirks) SetupDriver(t *testing.T) adbc.Driver {
-	q.options, q.alloc = map[string]string{}, memory.NewCheckedAllocator(memory.NewGoAllocator())
-	if maps.Copy(q.options, q.base); q.directory {
+	q.alloc = memory.NewCheckedAllocator(memory.NewGoAllocator())
+	q.options = map[string]string{}
+	maps.Copy(q.options, q.base)
+	if q.directory {
 		q.options[adbc.OptionKeyURI] = t.TempDir()
 	}
 	return q
@@ -69,9 +72,13 @@ func (*quirks) SampleTableSchemaMetadata(string, arrow.DataType) arrow.Metadata 
 
 func (*quirks) GetMetadata(code adbc.InfoCode) any {
 	return map[adbc.InfoCode]any{
-		adbc.InfoVendorName: "ursus", adbc.InfoVendorVersion: version.Number, adbc.InfoVendorArrowVersion: "v" + arrow.PkgVersion,
-		adbc.InfoDriverName: "ursusbridge", adbc.InfoDriverVersion: version.Number, adbc.InfoDriverArrowVersion: "v" + arrow.PkgVersion,
-		adbc.InfoDriverADBCVersion: adbc.AdbcVersion1_1_0,
+		adbc.InfoVendorName:         "ursus",
+		adbc.InfoVendorVersion:      version.Number,
+		adbc.InfoVendorArrowVersion: "v" + arrow.PkgVersion,
+		adbc.InfoDriverName:         "ursusbridge",
+		adbc.InfoDriverVersion:      version.Number,
+		adbc.InfoDriverArrowVersion: "v" + arrow.PkgVersion,
+		adbc.InfoDriverADBCVersion:  adbc.AdbcVersion1_1_0,
 	}[code]
 }
 
@@ -86,7 +93,8 @@ func (q *quirks) CreateSampleTable(name string, rec arrow.RecordBatch) error {
 		return err
 	}
 	defer stream.Release()
-	_, err = adbc.IngestStream(context.Background(), conn, stream, name, adbc.OptionValueIngestModeCreate, adbc.IngestStreamOptions{})
+	const mode = adbc.OptionValueIngestModeCreate
+	_, err = adbc.IngestStream(context.Background(), conn, stream, name, mode, adbc.IngestStreamOptions{})
 	return err
 }
 
@@ -103,8 +111,9 @@ func (*quirks) DropTable(conn adbc.Connection, name string) error {
 	return err
 }
 
-// withinReach hides the tests of calls that drivermgr does not pass on.
-type withinReach struct {
+// managerTests leaves out the tests of calls that drivermgr does not pass on. Its fields hide the methods of those
+// names.
+type managerTests struct {
 	*validation.StatementTests
 	TestSqlExecuteSchema, TestSqlPartitionedInts struct{}
 }
@@ -115,8 +124,9 @@ func run(t *testing.T, q quirks) {
 		t.Run(name, func(t *testing.T) {
 			suite.Run(t, &validation.DatabaseTests{Quirks: &q})
 			suite.Run(t, &validation.ConnectionTests{Quirks: &q})
-			if statements := (&validation.StatementTests{Quirks: &q}); q.wrapped {
-				suite.Run(t, &withinReach{StatementTests: statements})
+			statements := &validation.StatementTests{Quirks: &q}
+			if q.wrapped {
+				suite.Run(t, &managerTests{StatementTests: statements})
 			} else {
 				suite.Run(t, statements)
 			}

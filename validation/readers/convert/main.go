@@ -24,7 +24,8 @@ import (
 
 func main() {
 	err := errors.New("usage: convert write OPTIONS, or convert read")
-	switch args := os.Args[1:]; {
+	args := os.Args[1:]
+	switch {
 	case len(args) == 2 && args[0] == "write":
 		err = write(args[1])
 	case len(args) == 1 && args[0] == "read":
@@ -48,7 +49,7 @@ func write(options string) error {
 	if err != nil {
 		return err
 	}
-	return pour(w, records)
+	return writeAll(w, records)
 }
 
 func read() error {
@@ -64,7 +65,7 @@ func read() error {
 	if err != nil {
 		return err
 	}
-	return pour(ipc.NewWriter(os.Stdout, ipc.WithSchema(f.Schema())), records)
+	return writeAll(ipc.NewWriter(os.Stdout, ipc.WithSchema(f.Schema())), records)
 }
 
 type recordWriter interface {
@@ -72,7 +73,8 @@ type recordWriter interface {
 	Close() error
 }
 
-func pour(w recordWriter, records array.RecordReader) error {
+// writeAll writes every record, and closes the writer.
+func writeAll(w recordWriter, records array.RecordReader) error {
 	defer records.Release()
 	for records.Next() {
 		if err := w.Write(records.RecordBatch()); err != nil {
