@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
@@ -213,7 +214,7 @@ func (j *Job) readFooter(ctx context.Context, file storage.Entry) (*footer, erro
 		return nil, errs.New(errs.KindOf(err), "cannot add to %s, whose file %s does not match: %w", j.dest, name, err)
 	}
 	fields = column.Categorize(fields, f.Schema(), func(leaf int) arrow.ArrayData {
-		values, failure := f.Categories(leaf)
+		values, failure := parquetprivate.Categories(f, leaf)
 		err = cmp.Or(err, failure)
 		return values
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/prune"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/scan"
 )
@@ -77,8 +78,18 @@ type RowFilter struct {
 	// Keep returns the ascending positions of the rows to keep. Nil keeps none.
 	// With more than one thread it is called concurrently. It may be given a row twice.
 	Keep func(arrow.RecordBatch) ([]int32, error)
-	// Discard lists positions in the output that only Keep needs. They are returned with the null type.
-	Discard []int
+
+	privateSettings
+}
+
+// privateSettings gives the embedded field an unexported name.
+type privateSettings = parquetprivate.FilterSettings
+
+func (f *RowFilter) forScan() *scan.Filter {
+	if f == nil {
+		return nil
+	}
+	return &scan.Filter{Columns: f.Columns, Keep: f.Keep, Discard: parquetprivate.Discarded(f)}
 }
 
 const (
@@ -100,7 +111,7 @@ func (f *File) Read(ctx context.Context, opts ReadOptions) (array.RecordReader, 
 func (f *File) scanOptions(opts ReadOptions) (o scan.Options, err error) {
 	defer errs.Recover(&err)
 	if opts.BatchRows < 0 || opts.Threads < 0 {
-		return o, errs.New(errs.Invalid, "BatchRows and Threads cannot be negative")
+		return o, errs.New(errs.Invalid, "ReadOptions.BatchRows and ReadOptions.Threads cannot be negative")
 	}
 	o = scan.Options{
 		Name:      f.name,
@@ -122,7 +133,7 @@ func (f *File) scanOptions(opts ReadOptions) (o scan.Options, err error) {
 	if err != nil {
 		return o, err
 	}
-	o.Plan, err = scan.NewPlan(f.tree, opts.Columns, scan.Layout(opts.Strings), (*scan.Filter)(opts.Filter))
+	o.Plan, err = scan.NewPlan(f.tree, opts.Columns, scan.Layout(opts.Strings), opts.Filter.forScan())
 	return o, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/prune"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/scan"
@@ -36,11 +37,17 @@ type File struct {
 	tree   *tree.Tree
 	parts  []scan.Part
 	rows   int64
+
+	privateHooks
 }
+
+// privateHooks gives the embedded field an unexported name.
+type privateHooks = parquetprivate.FileHooks
 
 // Open reads the footer of the size bytes in r, which must stay readable while the File is in use.
 func Open(r io.ReaderAt, size int64, opts OpenOptions) (*File, error) {
 	f := &File{name: opts.Name, source: format.Source{R: r, Size: size}}
+	f.privateHooks = parquetprivate.NewFileHooks(f.categories)
 	if err := f.open(opts); err != nil {
 		return nil, f.named(err)
 	}
@@ -146,10 +153,8 @@ func describeChunk(leaf *tree.Node, c *format.Chunk) ColumnChunk {
 	return out
 }
 
-// Categories returns the values of a leaf that the schema calls a dictionary, used or not, in their order. Leaves
-// count as in [RowGroup.Columns]. It reads the first dictionary page; for an ordered leaf it reads them all, and
-// returns nil unless they are the same and hold every value.
-func (f *File) Categories(leaf int) (_ arrow.ArrayData, err error) {
+// categories is the function behind [parquetprivate.Categories].
+func (f *File) categories(leaf int) (_ arrow.ArrayData, err error) {
 	defer errs.Recover(&err)
 	if leaf < 0 || leaf >= len(f.tree.Leaves) || f.tree.Leaves[leaf].Storage.ID() != arrow.DICTIONARY {
 		return nil, f.named(errs.New(errs.Invalid, "leaf %d is not a dictionary", leaf))

@@ -16,6 +16,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
@@ -82,7 +83,8 @@ func TestReadDecodesOnlyWhatIsAskedFor(t *testing.T) {
 
 	none := &RowFilter{Keep: func(arrow.RecordBatch) ([]int32, error) { return nil, nil }}
 	arrowtest.SameRows(t, "no rows kept", readRows(t, f, ReadOptions{Filter: none}), nil)
-	discard := &RowFilter{Keep: everyThird, Discard: []int{0}}
+	discard := &RowFilter{Keep: everyThird}
+	parquetprivate.Discard(discard, 0)
 	arrowtest.SameRows(t, "discarded", readRows(t, f, ReadOptions{Filter: discard}), []string{"null"})
 
 	if _, err := tryRead(t, f, ReadOptions{Columns: [][]string{{"s", "a"}, {"s"}}}); err == nil || !strings.Contains(err.Error(), `"s.broken"`) {

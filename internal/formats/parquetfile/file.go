@@ -13,6 +13,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
@@ -81,7 +82,7 @@ func (p *File) categorize(ctx context.Context) error {
 			}
 			defer release()
 		}
-		values, err := p.file.Categories(leaf)
+		values, err := parquetprivate.Categories(p.file, leaf)
 		if !later && errs.KindOf(err) == errs.IO { // damage is left to a query that reads the column
 			failure = err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/parquetio"
@@ -134,7 +135,7 @@ func (s *scan) filter() *parquetio.RowFilter {
 		at[i] = len(out.Columns)
 		out.Columns = append(out.Columns, output)
 		if !slices.Contains(s.outputs[:s.req.Output], output) {
-			out.Discard = append(out.Discard, output)
+			parquetprivate.Discard(out, output)
 		}
 	}
 	var (
