@@ -32,7 +32,7 @@ func (t *task) bindCall(c plan.AggregateCall, in *computed) aggregateCall {
 	if c.Fn.Ordered && len(c.Order) > 0 {
 		var keys []sortKey
 		for _, o := range c.Order {
-			keys = append(keys, sortKey{len(call.args), o.Desc, o.NullsFirst})
+			keys = append(keys, sortKey{at: len(call.args), desc: o.Desc, nullsFirst: o.NullsFirst})
 			call.args = append(call.args, in.add(o.Expr))
 		}
 		inner := call.new
@@ -52,7 +52,8 @@ func (c aggregateCall) update(state function.Accumulator, ids []int32, b *column
 		}
 	} else if c.filter >= 0 {
 		rows := b.Cols[c.filter].TrueRows()
-		if args = args.Filter(rows); len(rows) == 0 {
+		args = args.Filter(rows)
+		if len(rows) == 0 {
 			return nil
 		}
 		if ids != nil {
@@ -62,6 +63,7 @@ func (c aggregateCall) update(state function.Accumulator, ids []int32, b *column
 	return state.Update(ids, args.Cols, args.Len)
 }
 
+// gatherIDs returns the elements of ids at the rows.
 func gatherIDs(ids, rows []int32) []int32 {
 	out := make([]int32, len(rows))
 	for i, r := range rows {
@@ -70,6 +72,7 @@ func gatherIDs(ids, rows []int32) []int32 {
 	return out
 }
 
+// orZeros spells out nil ids, which stand for group 0 in each of n rows.
 func orZeros(ids []int32, n int) []int32 {
 	if ids == nil {
 		return make([]int32, n)
@@ -77,11 +80,12 @@ func orZeros(ids []int32, n int) []int32 {
 	return ids
 }
 
-// spread lists the members of the buckets from, each with the matching element of into.
+// spread lists the rows of the groups from, each with the element of into that matches its group.
 func spread(b kernel.Buckets, from, into []int32) (members, targets []int32) {
 	for i, id := range from {
 		for _, m := range b.Of(int(id)) {
-			members, targets = append(members, m), append(targets, into[i])
+			members = append(members, m)
+			targets = append(targets, into[i])
 		}
 	}
 	return members, targets
@@ -109,7 +113,8 @@ func (s *distinctState) Size() int64 {
 }
 
 func (s *distinctState) Update(groups []int32, args []*column.Vector, rows int) error {
-	groups, s.ids = orZeros(groups, rows)[:rows], sized(s.ids, rows)
+	groups = orZeros(groups, rows)[:rows]
+	s.ids = sized(s.ids, rows)
 	keys := append([]*column.Vector{column.New(column.Of(column.Int32), groups, nil)}, args...)
 	fresh := s.seen.Insert(keys, s.ids, 0)
 	if len(fresh) == 0 {
@@ -117,7 +122,8 @@ func (s *distinctState) Update(groups []int32, args []*column.Vector, rows int) 
 	}
 	groups = gatherIDs(groups, fresh)
 	s.owners = append(s.owners, groups...)
-	return s.Accumulator.Update(groups, (&column.Batch{Cols: args, Len: rows}).Filter(fresh).Cols, len(fresh))
+	all := &column.Batch{Cols: args, Len: rows}
+	return s.Accumulator.Update(groups, all.Filter(fresh).Cols, len(fresh))
 }
 
 func (s *distinctState) Merge(other function.Accumulator, from, into []int32) error {
@@ -154,7 +160,8 @@ func (s *sortedState) Size() int64 { return s.size }
 
 func (s *sortedState) Update(groups []int32, args []*column.Vector, rows int) error {
 	b := (&column.Batch{Cols: args, Len: rows}).Compact()
-	s.batches, s.owners = append(s.batches, b), append(s.owners, orZeros(groups, rows)[:rows]...)
+	s.batches = append(s.batches, b)
+	s.owners = append(s.owners, orZeros(groups, rows)[:rows]...)
 	s.size += heldBytes(b) + kernel.SortRowBytes*int64(rows)
 	return nil
 }

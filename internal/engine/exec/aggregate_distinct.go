@@ -24,33 +24,42 @@ func isSet(c plan.AggregateCall) bool { return c.Distinct && !c.Fn.Ordered && le
 
 // bindCalls returns the sets that the calls need.
 func (a *aggregation) bindCalls(calls []plan.AggregateCall, in *computed) (sets []distinctSet) {
-	mixed := slices.ContainsFunc(calls, isSet)
+	hasSets := slices.ContainsFunc(calls, isSet)
 	for _, c := range calls {
 		if !isSet(c) {
-			filter := c.Filter
-			if mixed {
-				c.Filter = nil
-			}
-			call := a.bindCall(c, in)
-			if mixed { // a column of its own, so that it is null in the rows of the sets
-				call.filter = in.addOwn(cmp.Or(filter, expr.Expr(plan.True)))
-			}
-			a.calls, a.ordered = append(a.calls, call), a.ordered || c.Fn.Ordered
+			a.bindPlainCall(c, in, hasSets)
 			continue
 		}
 		at := slices.IndexFunc(sets, func(s distinctSet) bool {
 			return slices.EqualFunc(c.Args, s.call.Args, expr.Equal) && c.Filter == nil && s.filter < 0
 		})
 		if at < 0 {
-			s := distinctSet{call: c, cols: slices.Concat(a.keys, each(c.Args, in.add)), filter: -1, flag: in.addOwn(plan.False)}
+			s := distinctSet{call: c, cols: slices.Concat(a.keys, each(c.Args, in.add)), filter: -1}
+			s.flag = in.addOwn(plan.False)
 			if c.Filter != nil {
 				s.filter = in.add(c.Filter)
 			}
-			at, sets = len(sets), append(sets, s)
+			at = len(sets)
+			sets = append(sets, s)
 		}
 		a.calls = append(a.calls, aggregateCall{new: c.Fn.New, args: sets[at].cols[len(a.keys):], filter: sets[at].flag})
 	}
 	return sets
+}
+
+// bindPlainCall adds a call that needs no set. Beside sets, it gets a filter column of its own, which is null in the
+// rows of the sets.
+func (a *aggregation) bindPlainCall(c plan.AggregateCall, in *computed, hasSets bool) {
+	filter := c.Filter
+	if hasSets {
+		c.Filter = nil
+	}
+	call := a.bindCall(c, in)
+	if hasSets {
+		call.filter = in.addOwn(cmp.Or(filter, expr.Expr(plan.True)))
+	}
+	a.calls = append(a.calls, call)
+	a.ordered = a.ordered || c.Fn.Ordered
 }
 
 // distinctRows returns an aggregation that gives each row of such columns once.
@@ -59,24 +68,27 @@ func (t *task) distinctRows(cols []expr.Expr) *aggregation {
 	return &aggregation{task: t, keys: all, keyTypes: each(cols, expr.Expr.Type), output: all}
 }
 
-// runSets is run for an aggregation with sets. plain says whether the input's rows count for anything else.
-func (a *aggregation) runSets(open input, in []expr.Expr, sets []distinctSet, plain bool) (operator, error) {
+// runSets is run for an aggregation with sets. It reads the input once, into the sets and, if needsInput, into the
+// groups. It then reads each set's distinct rows into the groups.
+func (a *aggregation) runSets(open input, in []expr.Expr, sets []distinctSet, needsInput bool) (operator, error) {
 	p := a.newPass(a.newGroups(), 0)
 	passes := each(sets, func(s distinctSet) *pass {
 		first := a.distinctRows(pick(in, s.cols))
 		return first.newPass(first.newGroups(), 0)
 	})
-	var sinks []sink // of p, which every reading shares
-	workerSink := func(worker int) sink {
-		if worker == len(sinks) {
+	// Every reading uses the same sinks of p, so that a worker keeps one table.
+	var sinks []sink
+	workers := 0 // of the reading at hand
+	nextSink := func() sink {
+		if workers == len(sinks) {
 			sinks = append(sinks, p.newSink())
 		}
-		return sinks[worker]
-	}
-	workers := 0
-	err := a.read(open, func() sink {
-		own, others := workerSink(workers), each(passes, (*pass).newSink)
 		workers++
+		return sinks[workers-1]
+	}
+	err := a.read(open, func() sink {
+		own := nextSink()
+		others := each(passes, (*pass).newSink)
 		return func(b *column.Batch, part int) error {
 			for i, s := range sets {
 				if rows := filtered(b, s.cols, s.filter); rows.Len > 0 {
@@ -85,7 +97,7 @@ func (a *aggregation) runSets(open input, in []expr.Expr, sets []distinctSet, pl
 					}
 				}
 			}
-			if !plain {
+			if !needsInput {
 				return nil
 			}
 			return own(b, part)
@@ -93,11 +105,12 @@ func (a *aggregation) runSets(open input, in []expr.Expr, sets []distinctSet, pl
 	})
 	nulls := &column.Batch{Cols: each(in, func(e expr.Expr) *column.Vector { return column.Nulls(e.Type(), 1) })}
 	for i := 0; err == nil && i < len(sets); i++ {
-		s, rows := sets[i], deferred(passes[i].result)
-		workers, passes[i] = 0, nil
+		s := sets[i]
+		rows := deferred(passes[i].result)
+		passes[i] = nil // lets the set's tables go once they are read
+		workers = 0
 		err = a.read(func(*task) operator { return rows }, func() sink {
-			own := workerSink(workers)
-			workers++
+			own := nextSink()
 			return func(b *column.Batch, part int) error {
 				wide := nulls.Map(b.Len, func(v *column.Vector) *column.Vector { return v.Repeat(0, b.Len) })
 				for k, at := range s.cols {

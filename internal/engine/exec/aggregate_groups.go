@@ -42,7 +42,8 @@ func (g *groups) grow() {
 
 // number returns the group of each of n keys, making those that are new.
 func (g *groups) number(keys []*column.Vector, n int) []int32 {
-	g.ids, g.expected = sized(g.ids, n), max(g.expected-n, 0)
+	g.ids = sized(g.ids, n)
+	g.expected = max(g.expected-n, 0)
 	if len(g.table.Insert(keys, g.ids, g.expected)) > 0 {
 		g.grow()
 	}
@@ -88,7 +89,7 @@ func (g *groups) account(memory *account, level int) (full bool, err error) {
 	if g.table != nil {
 		size += g.table.Size()
 	}
-	if g.len() == 1 || level == maxLevel {
+	if g.len() == 1 || level == maxSpillLevel {
 		if size > g.reserved {
 			err = memory.require(size - g.reserved)
 			g.reserved = size
@@ -96,13 +97,15 @@ func (g *groups) account(memory *account, level int) (full bool, err error) {
 		return false, err
 	}
 	// Arrays double as they grow, and one batch can make them all do so.
-	if size *= 2; !memory.allow(size - g.reserved) {
+	size *= 2
+	if !memory.allow(size - g.reserved) {
 		return true, nil
 	}
 	g.reserved = size
 	return false, nil
 }
 
+// result returns the output for the groups from lo up to hi.
 func (g *groups) result(lo, hi int) (*column.Batch, error) {
 	cols := make([]*column.Vector, len(g.keys), len(g.keys)+len(g.states))
 	if slices.ContainsFunc(g.output, func(at int) bool { return at < len(g.keys) }) {

@@ -34,6 +34,7 @@ func (t *task) drain(open input, newSink func() sink) (err error) {
 	return d.err
 }
 
+// drainer is the state that the workers of one drain share.
 type drainer struct {
 	*task
 	in      operator
@@ -64,18 +65,21 @@ func (d *drainer) work(p part, number int) {
 		}
 	}()
 	if p == nil {
-		if p, number, err = d.claim(); p == nil {
+		p, number, err = d.claim()
+		if p == nil {
 			return
 		}
 	}
-	consume, err := d.enlist()
+	consume, err := d.addWorker()
 	for err == nil && p != nil {
-		if err = d.read(p, number, consume); err == nil {
-			done := p
-			p = nil
-			done.Close()
-			p, number, err = d.claim()
+		err = d.read(p, number, consume)
+		if err != nil {
+			return
 		}
+		done := p
+		p = nil // so that a panic in Close does not close it again
+		done.Close()
+		p, number, err = d.claim()
 	}
 }
 
@@ -102,12 +106,13 @@ func (d *drainer) nextPart() (part, int, error) {
 	return p, d.parts - 1, nil
 }
 
-// enlist makes a new worker's sink, and starts the next worker if there is a part for it.
-func (d *drainer) enlist() (sink, error) {
+// addWorker makes a new worker's sink, and starts the next worker if there is a part for it.
+func (d *drainer) addWorker() (sink, error) {
 	d.claiming.Lock()
 	defer d.claiming.Unlock()
 	consume := d.newSink()
-	if d.started++; d.started == d.Threads {
+	d.started++
+	if d.started == d.Threads {
 		return consume, nil
 	}
 	p, number, err := d.nextPart()

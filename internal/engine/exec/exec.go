@@ -6,9 +6,20 @@
 //
 // A part does a bounded amount of work in each call, and returns an empty batch if that found no rows. So
 // the loops, and the checks for cancellation, are in the two places that pull: drain and gather.
+//
+// The files, in an order for reading:
+//
+//   - exec.go starts a run. open.go turns each plan node into its operator, and layout.go places columns in batches.
+//   - parts.go and chain.go build operators out of functions. drain.go reads an input in any order, and gather.go
+//     reads it in order. batch_size.go keeps batches from growing too large or too small.
+//   - memory.go reserves memory. spill.go keeps batches on disk, and spill_bucket.go divides them by hash.
+//   - Each operator has a file of its name. The larger ones have several, and begin in aggregate.go, join.go, sort.go
+//     and window.go.
+//   - runtime_filter.go lets a join or a top-k filter the scans below it. profile.go serves EXPLAIN ANALYZE.
 package exec
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"runtime"
@@ -50,7 +61,9 @@ func Run(ctx context.Context, node plan.Node, cfg Config) *Stream[*column.Batch]
 }
 
 // RunMapped is Run with each batch mapped on the worker that made it. Each worker calls newMap once.
-func RunMapped[T any](ctx context.Context, node plan.Node, cfg Config, newMap func() func(*column.Batch) (T, error)) *Stream[T] {
+func RunMapped[T any](
+	ctx context.Context, node plan.Node, cfg Config, newMap func() func(*column.Batch) (T, error),
+) *Stream[T] {
 	if cfg.Threads <= 0 {
 		cfg.Threads = runtime.GOMAXPROCS(0)
 	}
@@ -63,7 +76,7 @@ func RunMapped[T any](ctx context.Context, node plan.Node, cfg Config, newMap fu
 	q := &query{Config: cfg}
 	out := newGather(&task{query: q, ctx: ctx}, func(t *task) operator {
 		q.root = t.ctx
-		return t.portioned(t.open(node, demand{cols: node.Columns(), untouched: true}))
+		return t.splitBeforeExpansion(t.open(node, demand{cols: node.Columns(), untouched: true}))
 	}, newMap)
 	out.writesOut = true
 	return &Stream[T]{query: q, out: out}
@@ -79,10 +92,10 @@ func (s *Stream[T]) Next() (T, error) {
 	if s.out == nil {
 		return item, s.err
 	}
-	if item, ok, s.err = s.out.next(); !ok {
-		if err := s.finish(); s.err == nil {
-			s.err = err
-		}
+	item, ok, s.err = s.out.next()
+	if !ok {
+		closeErr := s.finish()
+		s.err = cmp.Or(s.err, closeErr)
 	}
 	return item, s.err
 }

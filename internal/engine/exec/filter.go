@@ -6,9 +6,10 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
+// filter reads the wanted columns first, so that it can drop those that only the condition uses.
 func (t *task) filter(n *plan.Filter, d demand) operator {
 	cols := layoutOf(d.cols, expr.Columns(n.Cond)).cols
-	in := t.open(n.Input, demand{cols: cols, sieves: d.sieves})
+	in := t.open(n.Input, demand{cols: cols, filters: d.filters})
 	return t.coalesced(t.mapped(in, func() mapper {
 		cond := expr.Compile(cols, n.Cond)
 		return func(b *column.Batch) (*column.Batch, error) {
@@ -16,7 +17,8 @@ func (t *task) filter(n *plan.Filter, d demand) operator {
 			if len(rows) == 0 || err != nil {
 				return noRows, err
 			}
-			return (&column.Batch{Cols: b.Cols[:len(d.cols)], Len: b.Len}).Filter(rows), nil
+			wanted := &column.Batch{Cols: b.Cols[:len(d.cols)], Len: b.Len}
+			return wanted.Filter(rows), nil
 		}
 	}))
 }

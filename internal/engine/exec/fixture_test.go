@@ -102,7 +102,8 @@ func (m *maker) draw(domain *column.Vector, n int) *column.Vector {
 	case v.Type.IsBytes() && m.chance(3):
 		return v.ToDict()
 	case v.Type.IsBytes() && m.chance(2):
-		return column.Strings(v.Type, each(column.Sequence(0, n), func(i int32) string { return v.Text(int(i)) })...).Masked(v.Valid)
+		texts := each(column.Sequence(0, n), func(i int32) string { return v.Text(int(i)) })
+		return column.Strings(v.Type, texts...).Masked(v.Valid)
 	case m.chance(2):
 		return v.Narrowed()
 	}
@@ -116,9 +117,11 @@ func (m *maker) scan(rows int, domains ...*column.Vector) *plan.Scan {
 		b := &column.Batch{Len: 1 + m.IntN(rows/2+1)}
 		b.Cols = each(domains, func(d *column.Vector) *column.Vector { return m.draw(d, b.Len) })
 		b.Cols = append(b.Cols, counting(done, done+b.Len))
-		parts, done = append(parts, b), done+b.Len
+		parts = append(parts, b)
+		done += b.Len
 	}
-	return m.scanOf(&table{parts: parts}, append(each(domains, func(d *column.Vector) *column.Type { return d.Type }), bigint)...)
+	types := each(domains, func(d *column.Vector) *column.Type { return d.Type })
+	return m.scanOf(&table{parts: parts}, append(types, bigint)...)
 }
 
 func counting(lo, hi int) *column.Vector {
@@ -134,7 +137,9 @@ func (m *maker) scanOf(src source.Source, types ...*column.Type) *plan.Scan {
 }
 
 func (m *maker) order(cols ...*expr.Col) []plan.Order {
-	return each(cols, func(c *expr.Col) plan.Order { return plan.Order{Expr: c, Desc: m.chance(2), NullsFirst: m.chance(2)} })
+	return each(cols, func(c *expr.Col) plan.Order {
+		return plan.Order{Expr: c, Desc: m.chance(2), NullsFirst: m.chance(2)}
+	})
 }
 
 // some projects a random choice of a node's columns, so that operators see demands of every shape.
@@ -172,7 +177,8 @@ func (m *maker) aggregate(name string, args ...expr.Expr) plan.AggregateCall {
 	}
 	for i, arg := range args {
 		if !arg.Type().Equal(fn.Args[i]) {
-			args[i] = &expr.Call{Fn: testenv.Must(function.BindCast(&function.Env{}, arg.Type(), fn.Args[i], false)), Args: []expr.Expr{arg}}
+			cast := testenv.Must(function.BindCast(&function.Env{}, arg.Type(), fn.Args[i], false))
+			args[i] = &expr.Call{Fn: cast, Args: []expr.Expr{arg}}
 		}
 	}
 	return plan.AggregateCall{Col: m.col(fn.Result), Fn: fn, Args: args}
@@ -209,7 +215,8 @@ func (f *fingerprints) Update(groups []int32, args []*column.Vector, rows int) e
 }
 
 func (f *fingerprints) Merge(other function.Accumulator, from, into []int32) error {
-	for i, o := 0, other.(*fingerprints); i < len(from); i++ {
+	o := other.(*fingerprints)
+	for i := range from {
 		f.add(into[i], o.hashes[from[i]], o.scales[from[i]])
 	}
 	return nil
@@ -280,13 +287,15 @@ func difference(got, want *column.Batch, inOrder bool) string {
 		return fmt.Sprintf("%d rows, want %d", got.Len, want.Len)
 	}
 	if !inOrder {
-		got, want = got.Take(sortRows(allRows(got), got.Cols, nil)), want.Take(sortRows(allRows(want), want.Cols, nil))
+		got = got.Take(sortRows(allRows(got), got.Cols, nil))
+		want = want.Take(sortRows(allRows(want), want.Cols, nil))
 	}
 	compare := rowComparer(got.Cols, want.Cols, nil)
 	for i := range got.Len {
 		if compare(i, i) != 0 {
 			spell := func(v *column.Vector) string { return v.Format(i) }
-			return fmt.Sprintf("row %d is\n%s, want\n%s", i, strings.Join(each(got.Cols, spell), " | "), strings.Join(each(want.Cols, spell), " | "))
+			spellRow := func(b *column.Batch) string { return strings.Join(each(b.Cols, spell), " | ") }
+			return fmt.Sprintf("row %d is\n%s, want\n%s", i, spellRow(got), spellRow(want))
 		}
 	}
 	return ""

@@ -38,30 +38,41 @@ type gather[T any] struct {
 	started  bool
 
 	mu                  sync.Mutex
-	ready, room         sync.Cond
+	ready               sync.Cond    // wakes the consumer
+	hasSpace            sync.Cond    // wakes the workers
 	queue               []*outbox[T] // one for each part that is claimed and not yet consumed
 	working             int
 	buffered, allowance int64
 	closed              bool
 }
 
+// outbox holds the output of one part until the consumer takes it.
 type outbox[T any] struct {
-	items []parcel[T]
+	items []sizedItem[T]
 	done  bool
 	err   error
 }
 
-type parcel[T any] struct {
+type sizedItem[T any] struct {
 	value T
 	size  int64
 }
 
 const (
-	handOffCost   = 30 * time.Microsecond // a batch that takes less is not worth passing between goroutines
-	handOffRows   = 4096
-	aheadBytes    = 64 << 20 // the greatest allowance for each worker beyond the first
-	aheadParts    = 4        // for each worker
-	headroomItems = 2        // the part that the consumer is reading may always hold these
+	// handOffCost is the time below which a batch is not worth passing between goroutines.
+	handOffCost = 30 * time.Microsecond
+	// handOffRows is how many rows a first batch must have for its time alone to start the workers.
+	handOffRows = 4096
+	// aheadBytes is the greatest allowance for each worker beyond the first.
+	aheadBytes = 64 << 20
+	// aheadMemoryDivisor keeps the allowance within a fraction of the memory limit.
+	aheadMemoryDivisor = 8
+	// aheadParts is how many parts may be claimed and not yet consumed, for each worker.
+	aheadParts = 4
+	// headroomItems is how many items the part that the consumer is reading may always hold.
+	headroomItems = 2
+	// itemOverheadBytes is added to each item's size, so that a batch without columns counts too.
+	itemOverheadBytes = 64
 )
 
 func unmapped() mapper { return func(b *column.Batch) (*column.Batch, error) { return b, nil } }
@@ -69,7 +80,8 @@ func unmapped() mapper { return func(b *column.Batch) (*column.Batch, error) { r
 func newGather[T any](t *task, open input, newMap func() func(*column.Batch) (T, error)) *gather[T] {
 	g := &gather[T]{open: open, newMap: newMap}
 	g.task, g.cancel = t.cancellable()
-	g.ready.L, g.room.L = &g.mu, &g.mu
+	g.ready.L = &g.mu
+	g.hasSpace.L = &g.mu
 	return g
 }
 
@@ -147,13 +159,17 @@ func (g *gather[T]) pull() (item T, ok bool, err error) {
 		}
 		item, err = g.mapping(b)
 	}
-	g.pulls, g.rows, g.spent = g.pulls+1, g.rows+b.Len, g.spent+time.Since(start)
+	g.pulls++
+	g.rows += b.Len
+	g.spent += time.Since(start)
 	return item, b.Len > 0 && err == nil, err
 }
 
+// worthWorkers reports whether the batches so far have been slow enough to gain by other goroutines.
 func (g *gather[T]) worthWorkers() bool {
-	return g.Threads > 1 && !g.ended && (g.pulls > 1 || g.rows >= handOffRows) &&
-		g.spent > time.Duration(g.pulls)*handOffCost
+	seenEnough := g.pulls > 1 || g.rows >= handOffRows
+	slow := g.spent > time.Duration(g.pulls)*handOffCost
+	return g.Threads > 1 && !g.ended && seenEnough && slow
 }
 
 // mayBlock reports whether asking for a part could wait on a producer outside the engine.
@@ -176,7 +192,9 @@ func (g *gather[T]) start() error {
 		}
 		parts = append(parts, p)
 	}
-	g.current, g.started, g.working = nil, true, g.Threads
+	g.current = nil
+	g.started = true
+	g.working = g.Threads
 	boxes := each(parts, func(part) *outbox[T] { return &outbox[T]{} })
 	g.queue = slices.Clone(boxes)
 	for i := range g.Threads {
@@ -192,30 +210,29 @@ func (g *gather[T]) start() error {
 	return nil
 }
 
+// receive takes the next item that the workers have made.
 func (g *gather[T]) receive() (item T, ok bool, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for starved := false; len(g.queue) > 0 || g.working > 0; {
+	starved := false
+	for len(g.queue) > 0 || g.working > 0 {
 		if len(g.queue) > 0 {
 			head := g.queue[0]
 			switch {
 			case len(head.items) > 0:
 				p := head.items[0]
-				head.items[0], head.items = parcel[T]{}, head.items[1:]
+				head.items[0] = sizedItem[T]{}
+				head.items = head.items[1:]
 				g.buffered -= p.size
-				if starved {
-					most := min(aheadBytes*int64(g.Threads-1), g.Memory.Limit()/8)
-					g.allowance = min(g.allowance+2*p.size, most)
-				} else if g.buffered+p.size > g.allowance { // the workers are waiting, so more lead gains nothing
-					g.allowance = max(g.allowance-p.size/2, 0)
-				}
-				g.room.Broadcast()
+				g.adjustAllowance(p.size, starved)
+				g.hasSpace.Broadcast()
 				return p.value, true, nil
 			case head.err != nil:
 				return item, false, head.err
 			case head.done:
-				g.queue[0], g.queue = nil, g.queue[1:]
-				g.room.Broadcast()
+				g.queue[0] = nil
+				g.queue = g.queue[1:]
+				g.hasSpace.Broadcast()
 				continue
 			}
 		}
@@ -223,6 +240,16 @@ func (g *gather[T]) receive() (item T, ok bool, err error) {
 		g.ready.Wait()
 	}
 	return item, false, nil
+}
+
+// adjustAllowance follows the taking of an item of that size. starved says that the consumer had to wait for it.
+func (g *gather[T]) adjustAllowance(size int64, starved bool) {
+	if starved {
+		most := min(aheadBytes*int64(g.Threads-1), g.Memory.Limit()/aheadMemoryDivisor)
+		g.allowance = min(g.allowance+2*size, most)
+	} else if g.buffered+size > g.allowance { // the workers are waiting, so more lead gains nothing
+		g.allowance = max(g.allowance-size/2, 0)
+	}
 }
 
 // close stops the workers, waits for them, and closes the input. It may be called again.
@@ -233,7 +260,7 @@ func (g *gather[T]) close() error {
 	g.cancel()
 	g.mu.Lock()
 	g.closed = true
-	g.room.Broadcast()
+	g.hasSpace.Broadcast()
 	g.mu.Unlock()
 	g.workers.Wait()
 	g.queue = nil
@@ -244,102 +271,4 @@ func (g *gather[T]) close() error {
 		return nil
 	}
 	return g.in.Close()
-}
-
-type gatherWorker[T any] struct {
-	*gather[T]
-	part    part
-	box     *outbox[T]
-	mapping func(*column.Batch) (T, error)
-}
-
-func (w *gatherWorker[T]) run() {
-	for more := true; more; {
-		err := w.readPart()
-		more = w.box != nil && err == nil
-		w.mu.Lock()
-		if w.box == nil && err != nil {
-			w.box = &outbox[T]{}
-			w.queue = append(w.queue, w.box)
-		}
-		if w.box != nil {
-			w.box.done, w.box.err = true, err
-		}
-		if !more {
-			w.working--
-		}
-		w.part, w.box = nil, nil
-		w.ready.Signal()
-		w.mu.Unlock()
-	}
-}
-
-// readPart claims a part if the worker has none, and empties it into its outbox.
-func (w *gatherWorker[T]) readPart() (err error) {
-	defer errs.Recover(&err)
-	if w.part == nil {
-		if err := w.claim(); w.part == nil {
-			return err
-		}
-	}
-	defer w.part.Close()
-	for {
-		if err := w.cancelled(); err != nil {
-			return err
-		}
-		b, err := w.part.Next()
-		if b == nil || err != nil {
-			return err
-		}
-		if b.Len == 0 {
-			continue
-		}
-		if w.mapping == nil {
-			w.mapping = w.newMap()
-		}
-		value, err := w.mapping(b)
-		if err != nil {
-			return err
-		}
-		size := b.Size()
-		if w.writesOut {
-			size = max(size, repeats(b.Cols, true))
-		}
-		w.send(parcel[T]{value, size + 64})
-	}
-}
-
-func (w *gatherWorker[T]) claim() error {
-	w.mu.Lock()
-	for !w.closed && len(w.queue) >= aheadParts*w.Threads {
-		w.room.Wait()
-	}
-	w.mu.Unlock()
-	w.claiming.Lock()
-	defer w.claiming.Unlock()
-	if err := w.cancelled(); err != nil || w.ended {
-		return err
-	}
-	p, err := w.nextPart()
-	if p != nil {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.part, w.box = p, &outbox[T]{}
-		w.queue = append(w.queue, w.box)
-	}
-	return err
-}
-
-// send delivers a parcel, and waits until there is room for another.
-func (w *gatherWorker[T]) send(p parcel[T]) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.box.items = append(w.box.items, p)
-	w.buffered += p.size
-	if w.queue[0] == w.box {
-		w.ready.Signal()
-	}
-	for !w.closed && w.buffered > w.allowance && (w.queue[0] != w.box || len(w.box.items) >= headroomItems) {
-		w.room.Wait()
-	}
 }

@@ -4,13 +4,19 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
-// join holds its right input in a table, and streams the left one past it. Without keys the table has one
-// bucket, which makes it a nested loop, unless inequalities let it search the bucket.
+// join holds its right input in a table, and streams the left one past it.
+//
+//  1. The right input is collected (join_buffer.go). If it outgrows the memory, a spilledJoin divides both inputs,
+//     and starts again here for each bucket.
+//  2. The algorithm that chooseAlgorithm picks indexes the table (join_table.go).
+//  3. The table's keys become runtime filters for the scans below the left input.
+//  4. For each left batch, the algorithm finds the right rows that each row may match. A probe tests those candidates
+//     and gives the rows that the kind of join asks for (join_probe.go).
+//  5. A join that gives right rows by whether they have matched gives them last.
 type join struct {
 	*task
 	*plan.Join
@@ -18,11 +24,40 @@ type join struct {
 	nullsEqual  []bool // for each key
 	hashedIn    bool   // In is the last key; else it is tested pair by pair
 	output      []joinColumn
-	condCols    []*expr.Col
-	condInput   []joinColumn
+	condCols    []*expr.Col  // the columns that Cond uses
+	condInput   []joinColumn // where each of those is
 	bounds      *bounds
 
-	rightSeen, nullSeen atomic.Bool // of In.Right, across all partitions
+	rightSeen, nullSeen atomic.Bool // In.Right has had a row, and a null, in any bucket
+}
+
+// joinAlgorithm is a way to find the right rows that a left row may match. A value serves one table.
+type joinAlgorithm interface {
+	// name is what an error calls the join.
+	name() string
+	// build indexes the table, once it has its rows.
+	build() error
+	// newMatcher returns a matcher for one worker's probe.
+	newMatcher(p *probe) matcher
+}
+
+// matcher starts on its probe's batch. It either settles each row in probe.match, or lists the row's candidates in
+// probe.waiting.
+type matcher = func() error
+
+// chooseAlgorithm is the one place that decides how a table is searched.
+func chooseAlgorithm(t *joinTable) joinAlgorithm {
+	if t.AsOf != nil {
+		return &asOfJoin{t}
+	}
+	var algorithm joinAlgorithm = &nestedLoopJoin{t}
+	if len(t.right.keys) > 0 {
+		algorithm = &hashJoin{joinTable: t}
+	}
+	if len(t.bounds.list) > 0 || t.retires() && t.Cond != nil {
+		return &rangeJoin{joinTable: t, base: algorithm}
+	}
+	return algorithm
 }
 
 // joinSide says where a join finds what it needs in the batches of one input.
@@ -33,6 +68,7 @@ type joinSide struct {
 	asOf, in int
 }
 
+// joinColumn is a position in the batches of one input, or the mark.
 type joinColumn struct {
 	from side
 	at   int
@@ -48,25 +84,7 @@ const (
 
 func (t *task) join(n *plan.Join, d demand) operator {
 	j := &join{task: t, Join: n, bounds: &bounds{}}
-	keys := n.Keys
-	if j.hashedIn = n.In != nil && n.Cond == nil; j.hashedIn {
-		keys = append(slices.Clip(keys), plan.JoinKey{Left: n.In.Left, Right: n.In.Right})
-	}
-	for _, k := range keys {
-		j.left.keys, j.right.keys = append(j.left.keys, j.left.add(k.Left)), append(j.right.keys, j.right.add(k.Right))
-		j.nullsEqual = append(j.nullsEqual, k.NullsEqual)
-	}
-	// The rows that one three-valued mark depends on must spill together.
-	by := min(max(len(n.Keys), 1), len(keys))
-	j.left.spillBy, j.right.spillBy = j.left.keys[:by], j.right.keys[:by]
-	switch {
-	case n.AsOf != nil:
-		j.left.asOf, j.right.asOf = j.left.add(n.AsOf.Left), j.right.add(n.AsOf.Right)
-	case j.hashedIn:
-		j.left.in, j.right.in = j.left.keys[len(n.Keys)], j.right.keys[len(n.Keys)]
-	case n.In != nil:
-		j.left.in, j.right.in = j.left.add(n.In.Left), j.right.add(n.In.Right)
-	}
+	j.bindKeys()
 	leftCols, rightCols := n.Sides()
 	place := func(c *expr.Col) joinColumn {
 		switch {
@@ -85,23 +103,52 @@ func (t *task) join(n *plan.Join, d demand) operator {
 			j.bounds = boundsOf(n)
 		}
 	}
-	// A sieve may go to an input whose rows are never padded with nulls, and never stand in for each other.
-	var leftSieves, rightSieves []sieve
-	sievesOf := func(input plan.Side) []sieve {
-		return slices.DeleteFunc(slices.Clone(d.sieves), func(s sieve) bool { return !input.Has(s.col) })
+	// A runtime filter may go to an input whose rows are never padded with nulls, and never stand in for each other.
+	var leftFilters, rightFilters []runtimeFilter
+	filtersOf := func(input plan.Side) []runtimeFilter {
+		return slices.DeleteFunc(slices.Clone(d.filters), func(s runtimeFilter) bool { return !input.Has(s.col) })
 	}
 	if !j.is(plan.Right, plan.Full) {
-		leftSieves = sievesOf(leftCols)
+		leftFilters = filtersOf(leftCols)
 	}
 	if j.is(plan.Inner, plan.Right, plan.RightSemi, plan.RightAnti) && n.AsOf == nil {
-		rightSieves = sievesOf(rightCols)
+		rightFilters = filtersOf(rightCols)
 	}
-	left := func(t *task, more []sieve) operator {
-		return t.compute(n.Left, j.left.exprs, demand{sieves: append(more, leftSieves...)})
+	left := func(t *task, more []runtimeFilter) operator {
+		return t.compute(n.Left, j.left.exprs, demand{filters: append(more, leftFilters...)})
 	}
 	return deferred(func() (operator, error) {
-		return j.run(left, t.computing(n.Right, j.right.exprs, rightSieves), 0, true)
+		return j.run(left, t.computing(n.Right, j.right.exprs, rightFilters), 0, true)
 	})
+}
+
+// bindKeys places the keys, and the operands of AsOf or In, in the batches of each input.
+func (j *join) bindKeys() {
+	keys := j.Keys
+	j.hashedIn = j.In != nil && j.Cond == nil
+	if j.hashedIn {
+		keys = append(slices.Clip(keys), plan.JoinKey{Left: j.In.Left, Right: j.In.Right})
+	}
+	for _, k := range keys {
+		j.left.keys = append(j.left.keys, j.left.add(k.Left))
+		j.right.keys = append(j.right.keys, j.right.add(k.Right))
+		j.nullsEqual = append(j.nullsEqual, k.NullsEqual)
+	}
+	// The rows that one three-valued mark depends on must spill together, so In divides them only if it is the sole key.
+	spillKeys := min(max(len(j.Keys), 1), len(keys))
+	j.left.spillBy = j.left.keys[:spillKeys]
+	j.right.spillBy = j.right.keys[:spillKeys]
+	switch {
+	case j.AsOf != nil:
+		j.left.asOf = j.left.add(j.AsOf.Left)
+		j.right.asOf = j.right.add(j.AsOf.Right)
+	case j.hashedIn:
+		j.left.in = j.left.keys[len(j.Keys)]
+		j.right.in = j.right.keys[len(j.Keys)]
+	case j.In != nil:
+		j.left.in = j.left.add(j.In.Left)
+		j.right.in = j.right.add(j.In.Right)
+	}
 }
 
 func (j *join) is(kinds ...plan.JoinKind) bool { return slices.Contains(kinds, j.Kind) }
@@ -114,91 +161,60 @@ func (j *join) needsMatch() bool {
 // marksRight reports whether the join ends by giving right rows, by whether they have matched.
 func (j *join) marksRight() bool { return j.is(plan.Right, plan.Full, plan.RightSemi, plan.RightAnti) }
 
-func (j *join) name() string {
-	switch {
-	case j.AsOf != nil:
-		return "the as-of join"
-	case len(j.right.keys) > 0:
-		return "the hash join"
-	case len(j.bounds.list) > 0:
-		return "the range join"
-	case j.Cond == nil && j.Kind == plan.Inner:
-		return "the cross join"
-	}
-	return "the nested-loop join"
-}
+// testsExistence reports whether the join asks only whether a left row has a match.
+func (j *join) testsExistence() bool { return j.is(plan.Semi, plan.Anti, plan.Mark) }
 
-// leftInput opens the left input, which may leave out rows that fail the sieves.
-type leftInput = func(t *task, sieves []sieve) operator
+// onlyKeysCount reports whether the result depends on nothing of the right input but which keys occur in it.
+func (j *join) onlyKeysCount() bool { return j.Cond == nil && j.testsExistence() }
 
-// run joins two inputs, or two partitions of them.
+// retires reports whether a right row that has matched needs no further match.
+func (j *join) retires() bool { return j.is(plan.RightSemi, plan.RightAnti) }
+
+// leftInput opens the left input, which may leave out rows that fail the filters.
+type leftInput = func(t *task, filters []runtimeFilter) operator
+
+// run joins two inputs, or two buckets of them that have been spilled level times.
 func (j *join) run(left leftInput, right input, level int, maySpill bool) (operator, error) {
-	held := &joinBuffer{join: j, memory: j.account(j.name()), level: level, maySpill: maySpill}
-	err := j.drain(right, func() sink { return held.add })
-	if err != nil {
+	table := &joinTable{join: j}
+	algorithm := chooseAlgorithm(table)
+	held := &joinBuffer{join: j, memory: j.account(algorithm.name()), level: level, maySpill: maySpill}
+	if err := j.drain(right, func() sink { return held.add }); err != nil {
 		return nil, err
 	}
 	if held.spilled != nil {
-		return j.partitioned(left, held.spilled)
+		return (&spilledJoin{j}).run(left, held.spilled)
 	}
 	if held.rows == 0 && j.needsMatch() {
 		return nothing(), nil
 	}
-	if held.rows == 0 && level == 0 { // a key that is compared with nothing must not fail
-		for i, e := range j.left.exprs {
-			if _, isCol := e.(*expr.Col); !isCol {
-				j.left.exprs[i] = plan.Null(e.Type())
-			}
-		}
+	if held.rows == 0 && level == 0 {
+		j.skipLeftExprs()
 	}
+
 	start := j.stats.now()
-	table, err := j.build(held)
-	if err != nil {
+	if err := table.takeRows(held); err != nil {
 		return nil, err
 	}
-	sieves := table.sieves()
+	if err := algorithm.build(); err != nil {
+		return nil, err
+	}
+	filters := table.runtimeFilters()
 	j.stats.since(start)
-	out := j.coalesced(wrapped(left(j.task, sieves), table.newProbe, (*probe).reading))
+
+	newProbe := func() *probe { return table.newProbe(algorithm) }
+	out := j.coalesced(wrapped(left(j.task, filters), newProbe, (*probe).reading))
 	if j.marksRight() {
 		out = table.thenRightRows(out)
 	}
 	return closing(out, held.memory.close), nil
 }
 
-// partitioned spills the left input as the right one was, and joins the partitions in turn.
-func (j *join) partitioned(left leftInput, rights *partitions) (operator, error) {
-	lefts := &partitions{partitioner: rights.partitioner}
-	err := j.drain(func(t *task) operator { return left(t, nil) }, func() sink {
-		return func(b *column.Batch, _ int) error { return lefts.add(j.task, b, j.left.spillBy, onDisk) }
-	})
-	return chained(fanOut, func(i int) (operator, error) {
-		right := &rights.spools[i]
-		return j.spools(&lefts.spools[i], right, rights.level+1, right.rows < rights.rows())
-	}), err
-}
-
-// spools joins two partitions. divisible is false if hashing has just failed to divide the right one.
-func (j *join) spools(left, right *spool, level int, divisible bool) (operator, error) {
-	if left.rows == 0 && !j.marksRight() {
-		return nothing(), nil
-	}
-	// A small partition is not worth spilling again, whatever the share of memory.
-	large := right.bytes() > min(256<<10, j.Memory.Limit()/32)
-	divisible = divisible && level < maxLevel
-	// Where left rows give nothing by themselves, the rows of one key may be joined a piece at a time.
-	if large && !divisible && j.needsMatch() && j.Kind != plan.Semi && j.AsOf == nil &&
-		len(right.blocks) > 1 && 4*right.bytes()+j.indexBytes(right.rows) > j.share(0) {
-		half := len(right.blocks) / 2
-		halves := [][]block{right.blocks[:half], right.blocks[half:]}
-		return chained(2, func(i int) (operator, error) {
-			return j.spools(left, spoolOf(halves[i]), level, false)
-		}), nil
-	}
-	rights := right.read
-	if large && !divisible && j.Cond == nil && j.is(plan.Semi, plan.Anti, plan.Mark) { // only which keys occur counts
-		rights = func(t *task) operator {
-			return deferred(func() (operator, error) { return t.distinctRows(j.right.exprs).run(right.read, nil, 0) })
+// skipLeftExprs puts nulls in the place of the left input's computed keys. It serves an empty right input: a key that
+// is compared with nothing must not fail.
+func (j *join) skipLeftExprs() {
+	for i, e := range j.left.exprs {
+		if _, isCol := e.(*expr.Col); !isCol {
+			j.left.exprs[i] = plan.Null(e.Type())
 		}
 	}
-	return j.run(func(t *task, _ []sieve) operator { return left.read(t) }, rights, level, large && divisible)
 }

@@ -30,11 +30,14 @@ type bounds struct {
 // maxAxes limits the orders in which a join keeps its right rows.
 const maxAxes = 4
 
+var inequalities = []string{"<", "<=", ">", ">="}
+
+// boundsOf finds the bounds among the conjuncts of a join's condition.
 func boundsOf(n *plan.Join) *bounds {
 	s := &bounds{right: plan.SetOf(n.Right.Columns())}
 	for _, cond := range plan.Conjuncts(n.Cond) {
 		c, ok := cond.(*expr.Call)
-		if !ok || !slices.Contains([]string{"<", "<=", ">", ">="}, c.Fn.Name) || expr.Volatile(c) || expr.MayGrow(c) {
+		if !ok || !slices.Contains(inequalities, c.Fn.Name) || expr.Volatile(c) || expr.MayGrow(c) {
 			continue
 		}
 		less := c.Fn.Name[0] == '<'
@@ -55,7 +58,8 @@ func (s *bounds) through(c *expr.Call, small [2]bool) []bound {
 	if at < 0 || slices.ContainsFunc(c.Args[at+1:], s.right.Touches) {
 		return nil
 	}
-	list, args := s.below(c.Args[at], small[at]), slices.Clone(c.Args)
+	list := s.below(c.Args[at], small[at])
+	args := slices.Clone(c.Args)
 	if len(list) > 0 && len(args) == 2 {
 		s.operands = append(s.operands, args[1-at])
 		args[1-at] = operand(len(s.operands), args[1-at])
@@ -67,6 +71,7 @@ func (s *bounds) through(c *expr.Call, small [2]bool) []bound {
 	return list
 }
 
+// operand stands for e, as column at of the batch on which a bound's test runs.
 func operand(at int, e expr.Expr) *expr.Col { return &expr.Col{ID: expr.ID(at), T: e.Type()} }
 
 // below follows e down to the right value, through steps that keep or reverse the order.
@@ -78,16 +83,20 @@ func (s *bounds) below(e expr.Expr, small bool) (list []bound) {
 	if !ok {
 		return nil
 	}
-	numeric := c.Type().IsNumeric() && !slices.ContainsFunc(c.Args, func(e expr.Expr) bool { return !e.Type().IsNumeric() })
-	switch name := c.Fn.Name; {
+	name := c.Fn.Name
+	notNumeric := func(e expr.Expr) bool { return !e.Type().IsNumeric() }
+	numeric := c.Type().IsNumeric() && !slices.ContainsFunc(c.Args, notNumeric)
+	switch {
 	case name == "cast" && numeric:
 		return s.through(c, [2]bool{small})
 	case name == "abs" && numeric && small && !c.Type().IsUnsigned():
+		// abs(x) is small when x is small and -x is small too.
 		minus, err := function.BindScalar(&function.Env{}, "-", []function.Arg{{Type: c.Args[0].Type()}})
 		if err == nil && minus.Result.Equal(c.Type()) && minus.Args[0].Equal(c.Args[0].Type()) {
 			return append(s.below(c.Args[0], true), s.through(&expr.Call{Fn: minus, Args: c.Args}, [2]bool{false})...)
 		}
 	case len(c.Args) != 2 || !slices.ContainsFunc(c.Args, s.right.Covers):
+		// Arithmetic is followed only where one of its two operands is the right value itself.
 	case (name == "+" || name == "-") && numeric, name == "-" && onOneClock(c.Args[0].Type(), c.Args[1].Type()):
 		list = s.through(c, [2]bool{small, small == (name == "+")})
 		// A second sum could meet an infinity from the first, and give a NaN out of order.

@@ -7,9 +7,10 @@ import (
 
 // limit counts rows in their order, and closes its input as soon as it has enough.
 func (t *task) limit(n *plan.Limit, d demand) operator {
-	d.sieves = nil
+	d.filters = nil
 	in := newGather(t, func(t *task) operator { return t.open(n.Input, d) }, unmapped)
-	skip, left := n.Offset, n.Count
+	skip := n.Offset
+	left := n.Count // negative for no limit
 	return serial(func() (*column.Batch, error) {
 		for left != 0 {
 			b, ok, err := in.next()
@@ -17,7 +18,8 @@ func (t *task) limit(n *plan.Limit, d demand) operator {
 				return nil, err
 			}
 			lo, hi := min(skip, int64(b.Len)), int64(b.Len)
-			if skip -= lo; left > 0 {
+			skip -= lo
+			if left > 0 {
 				hi = lo + min(hi-lo, left)
 				left -= hi - lo
 			}

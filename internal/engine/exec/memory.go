@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"math"
 	"sync"
 
 	"github.com/dustin/go-humanize"
@@ -56,8 +57,9 @@ func (a *account) release(n int64) {
 }
 
 // close gives back everything.
-func (a *account) close() { a.release(1 << 62) }
+func (a *account) close() { a.release(math.MaxInt64) }
 
+// reserve takes n bytes from the budget, or gives them back if n is negative. The caller holds mu.
 func (a *account) reserve(n int64) bool {
 	if n <= 0 {
 		a.Memory.Release(-n)
@@ -71,4 +73,4 @@ func (a *account) reserve(n int64) bool {
 }
 
 // heldBytes is what b takes once it is joined to other batches, which writes out its nested constants.
-func heldBytes(b *column.Batch) int64 { return b.Size() + repeats(b.Cols, false) }
+func heldBytes(b *column.Batch) int64 { return b.Size() + expandedBytes(b.Cols, false) }

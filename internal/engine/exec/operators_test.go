@@ -31,17 +31,21 @@ func TestStreamingOperatorsKeepOrder(t *testing.T) {
 		shared := &plan.Shared{Root: m.scan(m.rows(200), domains...)}
 		fresh := func() []*expr.Col { return each(scan.Cols, func(c *expr.Col) *expr.Col { return m.col(c.T) }) }
 		var n plan.Node = &plan.Union{Cols: fresh(), All: []plan.Node{
-			&plan.Limit{Input: &plan.Reuse{Of: shared, Cols: fresh()}, Count: int64(m.IntN(20))}, scan, &plan.Reuse{Of: shared, Cols: fresh()},
+			&plan.Limit{Input: &plan.Reuse{Of: shared, Cols: fresh()}, Count: int64(m.IntN(20))},
+			scan,
+			&plan.Reuse{Of: shared, Cols: fresh()},
 		}}
 		n = &plan.Filter{Input: n, Cond: multiple(last(n), 1+m.IntN(20))}
-		return m.some(&plan.Limit{Input: n, Count: arrowtest.Pick[int64](m.Gen, -1, -1, 0, 1, 30), Offset: int64(m.IntN(10))})
+		count := arrowtest.Pick[int64](m.Gen, -1, -1, 0, 1, 30)
+		return m.some(&plan.Limit{Input: n, Count: count, Offset: int64(m.IntN(10))})
 	})
 }
 
 func TestUnnest(t *testing.T) {
 	property(t, 100, true, func(m *maker) plan.Node {
 		lists := each(m.domains(2), func(elems *column.Vector) *column.Vector {
-			offsets := slices.Sorted(slices.Values(each(make([]int, 6), func(int) int32 { return m.Int32N(int32(elems.Len + 1)) })))
+			offsets := each(make([]int, 6), func(int) int32 { return m.Int32N(int32(elems.Len + 1)) })
+			slices.Sort(offsets)
 			return column.NewList(column.ListOf(elems.Type), offsets, elems, m.validity(5))
 		})
 		scan := m.scan(m.rows(30), lists...)
@@ -62,13 +66,15 @@ func TestSortIsStable(t *testing.T) {
 // aggregateOf returns a random call over a column of any type, one of integers, and the row numbers.
 func (m *maker) aggregateOf(anything, integers, numbers *expr.Col) plan.AggregateCall {
 	c := arrowtest.Pick(m.Gen, m.aggregate("count"), m.aggregate("count", anything), m.aggregate("count", integers),
-		m.aggregate("sum", integers), m.aggregate("max", integers), m.aggregate("median", integers), m.aggregate("fingerprint", integers))
+		m.aggregate("sum", integers), m.aggregate("max", integers), m.aggregate("median", integers),
+		m.aggregate("fingerprint", integers))
 	c.Distinct = len(c.Args) > 0 && m.chance(3)
 	if m.chance(4) {
 		c.Filter = multiple(numbers, 3)
 	}
 	if c.Fn.Ordered && m.chance(2) {
-		if c.Order = m.order(anything); c.Distinct {
+		c.Order = m.order(anything)
+		if c.Distinct {
 			c.Order = m.order(integers)
 		}
 	}
@@ -99,7 +105,8 @@ func (m *maker) join(left, right plan.Node, kind plan.JoinKind) *plan.Join {
 		n.Cond = multiple(call("+", last(left), last(right)), arrowtest.Pick(m.Gen, 2, 7, 50))
 	}
 	if kind == plan.Mark {
-		if n.Mark = m.col(boolean); !m.chance(4) {
+		n.Mark = m.col(boolean)
+		if !m.chance(4) {
 			n.In = &plan.JoinKey{Left: l[2], Right: r[2]}
 		}
 	}
@@ -109,30 +116,34 @@ func (m *maker) join(left, right plan.Node, kind plan.JoinKind) *plan.Join {
 func TestJoins(t *testing.T) {
 	property(t, 700, false, func(m *maker) plan.Node {
 		domains := m.domains(3)
-		return m.some(m.join(m.scan(m.rows(50), domains...), m.scan(m.rows(40), domains...), plan.JoinKind(m.IntN(int(plan.Mark)+1))))
+		left, right := m.scan(m.rows(50), domains...), m.scan(m.rows(40), domains...)
+		return m.some(m.join(left, right, plan.JoinKind(m.IntN(int(plan.Mark)+1))))
 	})
 }
 
 func TestAsOfJoin(t *testing.T) {
 	property(t, 150, false, func(m *maker) plan.Node {
 		domains := m.domains(3)
-		n := m.join(m.scan(m.rows(50), domains...), m.scan(m.rows(50), domains...), arrowtest.Pick(m.Gen, plan.Inner, plan.Left))
+		left, right := m.scan(m.rows(50), domains...), m.scan(m.rows(50), domains...)
+		n := m.join(left, right, arrowtest.Pick(m.Gen, plan.Inner, plan.Left))
 		n.AsOf = &plan.AsOf{Left: n.Left.Columns()[2], Right: n.Right.Columns()[2], Op: source.Lt + source.Op(m.IntN(4))}
 		// Which of several equally near rows is chosen is not defined, so the last column is left out.
 		cols := n.Columns()
-		return &plan.Project{Input: n, Items: each(append(cols[:4:4], cols[6]), func(c *expr.Col) plan.Binding { return plan.Binding{Col: c, Expr: c} })}
+		return &plan.Project{Input: n, Items: plan.Keep(append(cols[:4:4], cols[6]))}
 	})
 }
 
-// Each join's sieves pass through the operators below it, on their way to a scan.
-func TestSievesKeepResults(t *testing.T) {
+// Each join's runtime filters pass through the operators below it, on their way to a scan.
+func TestRuntimeFiltersKeepResults(t *testing.T) {
 	property(t, 400, false, func(m *maker) plan.Node {
 		domains := []*column.Vector{m.integers(8, 1), m.integers(8, arrowtest.Pick(m.Gen, 3, 1<<40)), m.integers(8, 1)}
 		scan := func() plan.Node { return m.scan(m.rows(24), domains...) }
 		n := scan()
-		switch first := n.Columns()[0]; m.IntN(8) {
+		first := n.Columns()[0]
+		switch m.IntN(8) {
 		case 0:
-			n = &plan.Aggregate{Input: n, Keys: []plan.Binding{{Col: m.col(bigint), Expr: first}}, Calls: []plan.AggregateCall{m.aggregate("count")}}
+			keys := []plan.Binding{{Col: m.col(bigint), Expr: first}}
+			n = &plan.Aggregate{Input: n, Keys: keys, Calls: []plan.AggregateCall{m.aggregate("count")}}
 		case 1:
 			n = &plan.Sort{Input: n, Keys: m.order(first), Limit: arrowtest.Pick[int64](m.Gen, -1, 5)}
 		case 2:
@@ -140,20 +151,28 @@ func TestSievesKeepResults(t *testing.T) {
 		case 3:
 			n = &plan.Union{All: []plan.Node{n, scan()}, Cols: each([]*column.Type{bigint, bigint, bigint, bigint}, m.col)}
 		default:
-			n = m.join(n, scan(), arrowtest.Pick(m.Gen, plan.Inner, plan.Left, plan.Right, plan.Full, plan.Semi, plan.Anti, plan.RightSemi, plan.RightAnti))
+			n = m.join(n, scan(), arrowtest.Pick(m.Gen,
+				plan.Inner, plan.Left, plan.Right, plan.Full, plan.Semi, plan.Anti, plan.RightSemi, plan.RightAnti))
 		}
 		small := m.scan(3, domains...)
 		if m.chance(4) {
-			return &plan.Sort{Input: n, Keys: m.order(append([]*expr.Col{arrowtest.Pick(m.Gen, n.Columns()...)}, n.Columns()...)...), Limit: 2}
+			keys := append([]*expr.Col{arrowtest.Pick(m.Gen, n.Columns()...)}, n.Columns()...)
+			return &plan.Sort{Input: n, Keys: m.order(keys...), Limit: 2}
 		}
-		key := plan.JoinKey{Left: arrowtest.Pick(m.Gen, n.Columns()...), Right: small.Cols[m.IntN(2)], NullsEqual: m.chance(3)}
-		return &plan.Join{Kind: arrowtest.Pick(m.Gen, plan.Inner, plan.Right, plan.Semi, plan.RightAnti), Left: n, Right: small, Keys: []plan.JoinKey{key}}
+		key := plan.JoinKey{
+			Left:       arrowtest.Pick(m.Gen, n.Columns()...),
+			Right:      small.Cols[m.IntN(2)],
+			NullsEqual: m.chance(3),
+		}
+		kind := arrowtest.Pick(m.Gen, plan.Inner, plan.Right, plan.Semi, plan.RightAnti)
+		return &plan.Join{Kind: kind, Left: n, Right: small, Keys: []plan.JoinKey{key}}
 	})
 }
 
 func (m *maker) edge(unit plan.FrameUnit, order []plan.Order, numbers *expr.Col) plan.Edge {
 	e := plan.Edge{Unbounded: m.chance(4), Preceding: m.chance(2)}
-	switch offset := constant(arrowtest.Pick[int64](m.Gen, 0, 1, 3, 25, 1000)); {
+	offset := constant(arrowtest.Pick[int64](m.Gen, 0, 1, 3, 25, 1000))
+	switch {
 	case e.Unbounded || m.chance(4):
 	case unit != plan.Range:
 		e.Value = arrowtest.Pick(m.Gen, offset, offset, call("%", numbers, constant(30)))
@@ -165,27 +184,41 @@ func (m *maker) edge(unit plan.FrameUnit, order []plan.Order, numbers *expr.Col)
 
 func TestWindows(t *testing.T) {
 	property(t, 300, false, func(m *maker) plan.Node {
-		scan := m.scan(m.rows(90), m.domain(arrowtest.Pick(m.Gen, 2, 20)), m.integers(30, 1), m.domain(10), m.integers(20, 1))
-		anything, integers, numbers := scan.Cols[2], scan.Cols[3], scan.Cols[4]
-		n := &plan.Window{Input: scan, Partition: []expr.Expr{scan.Cols[0]}[:m.IntN(2)], Order: m.order(scan.Cols[1 : 1+m.IntN(3)]...)}
+		scan := m.scan(m.rows(90),
+			m.domain(arrowtest.Pick(m.Gen, 2, 20)), m.integers(30, 1), m.domain(10), m.integers(20, 1))
+		anything := scan.Cols[2]
+		integers := scan.Cols[3]
+		numbers := scan.Cols[4]
+		n := &plan.Window{
+			Input:     scan,
+			Partition: []expr.Expr{scan.Cols[0]}[:m.IntN(2)],
+			Order:     m.order(scan.Cols[1 : 1+m.IntN(3)]...),
+		}
 		for range 1 + m.IntN(3) {
 			c := plan.WindowCall{Unit: plan.FrameUnit(m.IntN(3))}
 			c.Start, c.End = m.edge(c.Unit, n.Order, numbers), m.edge(c.Unit, n.Order, numbers)
-			c.Name = arrowtest.Pick(m.Gen, "row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "lag", "lead",
-				"first_value", "last_value", "nth_value")
-			switch c.Col = m.col(bigint); {
+			c.Name = arrowtest.Pick(m.Gen, "row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile",
+				"lag", "lead", "first_value", "last_value", "nth_value")
+			c.Col = m.col(bigint)
+			switch {
 			case m.chance(2):
-				c.Name, c.AggregateCall = "", m.aggregateOf(anything, integers, numbers)
+				c.Name = ""
+				c.AggregateCall = m.aggregateOf(anything, integers, numbers)
 			case c.Name == "percent_rank" || c.Name == "cume_dist":
 				c.Col.T = column.Of(column.Float64)
 			case c.Name == "ntile":
 				c.Args = []expr.Expr{constant(int64(1 + m.IntN(12)))}
 			case c.Name == "lag" || c.Name == "lead":
-				c.Args, c.IgnoreNulls = []expr.Expr{integers, constant(int64(m.IntN(7) - 2)), numbers}, m.chance(2)
+				c.Args = []expr.Expr{integers, constant(int64(m.IntN(7) - 2)), numbers}
+				c.IgnoreNulls = m.chance(2)
 			case c.Name == "nth_value":
-				c.Args, c.Col.T, c.IgnoreNulls = []expr.Expr{anything, constant(int64(m.IntN(4)))}, anything.T, m.chance(2)
+				c.Args = []expr.Expr{anything, constant(int64(m.IntN(4)))}
+				c.Col.T = anything.T
+				c.IgnoreNulls = m.chance(2)
 			case c.Name == "first_value" || c.Name == "last_value":
-				c.Args, c.Col.T, c.IgnoreNulls = []expr.Expr{anything}, anything.T, m.chance(2)
+				c.Args = []expr.Expr{anything}
+				c.Col.T = anything.T
+				c.IgnoreNulls = m.chance(2)
 			}
 			n.Calls = append(n.Calls, c)
 		}
@@ -198,7 +231,8 @@ func TestLongNestedLoops(t *testing.T) {
 		domains := m.domains(3)
 		kind := plan.JoinKind(m.IntN(int(plan.Mark) + 1))
 		n := m.join(m.scan(2, domains...), m.scan(2500, domains...), kind)
-		n.Keys, n.Cond = nil, multiple(call("+", last(n.Left), last(n.Right)), arrowtest.Pick(m.Gen, 20, 2400))
+		n.Keys = nil
+		n.Cond = multiple(call("+", last(n.Left), last(n.Right)), arrowtest.Pick(m.Gen, 20, 2400))
 		return n
 	})
 }
@@ -224,10 +258,16 @@ func TestSlidingFramesAreNotQuadratic(t *testing.T) {
 	m := newMaker(0)
 	scan := m.generate(&generator{parts: 1, batches: 1, rows: rows})
 	for _, name := range []string{"fingerprint", "max", "median", "count"} {
-		c := plan.WindowCall{AggregateCall: m.aggregate(name, scan.Cols[1]), Start: plan.Edge{Preceding: true, Value: constant(rows / 2)}}
-		steps, fn, inner := 0, *c.Fn, c.Fn.New
+		c := plan.WindowCall{
+			AggregateCall: m.aggregate(name, scan.Cols[1]),
+			Start:         plan.Edge{Preceding: true, Value: constant(rows / 2)},
+		}
+		steps := 0
+		fn := *c.Fn
+		inner := fn.New
 		fn.New = func() function.Accumulator { return metered{inner(), &steps} }
-		c.Fn, c.Distinct = &fn, name == "count"
+		c.Fn = &fn
+		c.Distinct = name == "count"
 		got := testenv.Must(collect(&plan.Window{Input: scan, Calls: []plan.WindowCall{c}}, exec.Config{Threads: 1}))
 		if got.Len != rows || steps > 30*rows {
 			t.Errorf("%s took %d steps for %d rows", name, steps, got.Len)

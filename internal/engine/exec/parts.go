@@ -1,12 +1,9 @@
 package exec
 
 import (
-	"cmp"
 	"sync"
-	"sync/atomic"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
@@ -63,7 +60,8 @@ func lazily(start func() (puller, error)) *funcPart {
 	var next puller
 	return &funcPart{next: func() (b *column.Batch, err error) {
 		if next == nil {
-			if next, err = start(); err != nil {
+			next, err = start()
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -76,6 +74,7 @@ func (t *task) slicesOf(lo, hi int, rows func(lo, hi int) (*column.Batch, error)
 	return t.slicesBy(t.BatchRows, lo, hi, rows)
 }
 
+// slicesBy is slicesOf with batches of step rows.
 func (t *task) slicesBy(step, lo, hi int, rows func(lo, hi int) (*column.Batch, error)) puller {
 	return func() (*column.Batch, error) {
 		if lo == hi {
@@ -106,8 +105,9 @@ func serial(next puller, close func() error) operator {
 		if b == nil || err != nil {
 			return nil, err
 		}
-		return &funcPart{next: func() (out *column.Batch, _ error) {
-			out, b = b, nil
+		return &funcPart{next: func() (*column.Batch, error) {
+			out := b
+			b = nil
 			return out, nil
 		}}, nil
 	}}
@@ -123,7 +123,8 @@ func (p *pool[S]) get() (state S, ok bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if n := len(p.idle); n > 0 {
-		state, p.idle = p.idle[n-1], p.idle[:n-1]
+		state = p.idle[n-1]
+		p.idle = p.idle[:n-1]
 		return state, true
 	}
 	return state, false
@@ -151,8 +152,10 @@ func wrapped[S any](in operator, newState func() S, wrap func(state S, in puller
 		return &funcPart{
 			next: func() (*column.Batch, error) {
 				if next == nil {
-					if state, held = states.get(); !held {
-						state, held = newState(), true
+					state, held = states.get()
+					if !held {
+						state = newState()
+						held = true
 					}
 					next = wrap(state, p.Next)
 				}
@@ -194,48 +197,6 @@ func picked(in operator, positions []int) operator {
 	})
 }
 
-// coalesced joins the small batches of each part, so that what follows a selective step still works on
-// vectors. It holds a few batches only, and not for long: they pin their pages, and a LIMIT may be waiting.
-func (t *task) coalesced(in operator) operator {
-	const patience = 32
-	return piped(in, func(in puller) puller {
-		var (
-			held         []*column.Batch
-			rows, waited int
-			size         int64
-			ended        bool
-			large        *column.Batch // goes out alone, after those held
-		)
-		return func() (*column.Batch, error) {
-			if b := large; ended || b != nil {
-				large = nil
-				return b, nil
-			}
-			b, err := in()
-			switch ended = b == nil; {
-			case err != nil || len(held) == 0 && (ended || b.Len == 0 || b.Len >= t.BatchRows/8):
-				return b, err
-			case !ended && b.Len > 0:
-				if len(held) == 0 {
-					size = 0
-				}
-				if size += b.CopySize(); size >= expr.PieceBytes && len(held) > 0 {
-					large = b
-				} else {
-					held, rows = append(held, b), rows+b.Len
-				}
-			}
-			if waited++; !ended && rows < t.BatchRows/2 && waited < patience && size < expr.PieceBytes {
-				return noRows, nil
-			}
-			defer t.stats.since(t.stats.now())
-			b = column.ConcatBatches(held)
-			held, rows, waited = nil, 0, 0
-			return b, nil
-		}
-	})
-}
-
 // deferred returns an operator that calls start when it is first asked for a part.
 func deferred(start func() (operator, error)) operator {
 	var in operator
@@ -257,62 +218,4 @@ func deferred(start func() (operator, error)) operator {
 			return in.Close()
 		},
 	}
-}
-
-// chain gives the parts of n operators in turn. Each is opened when it is reached, and closed with its last part.
-type chain struct {
-	n, at   int
-	open    func(i int) (operator, error)
-	current *link
-	failed  atomic.Pointer[error] // from closing
-}
-
-type link struct {
-	in    operator
-	users atomic.Int32
-}
-
-func chained(n int, open func(i int) (operator, error)) operator { return &chain{n: n, open: open} }
-
-func (c *chain) Next() (part, error) {
-	for ; c.at < c.n; c.at++ {
-		if c.current == nil {
-			in, err := c.open(c.at)
-			if err != nil {
-				return nil, err
-			}
-			c.current = &link{in: in}
-			c.current.users.Add(1)
-		}
-		l := c.current
-		p, err := l.in.Next()
-		if err != nil {
-			return nil, err
-		}
-		if p != nil {
-			l.users.Add(1)
-			return &funcPart{p.Next, func() {
-				defer c.leave(l)
-				p.Close()
-			}}, nil
-		}
-		c.current = nil
-		c.leave(l)
-	}
-	return nil, nil
-}
-
-func (c *chain) leave(l *link) {
-	if l.users.Add(-1) == 0 {
-		if err := l.in.Close(); err != nil {
-			c.failed.CompareAndSwap(nil, &err)
-		}
-	}
-}
-
-func (c *chain) Close() error {
-	if c.current != nil {
-		c.leave(c.current)
-	}
-	return *cmp.Or(c.failed.Load(), new(error))
 }

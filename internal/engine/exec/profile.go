@@ -36,7 +36,12 @@ type stringStats struct {
 	live, pinned int64
 }
 
-var layoutNames = [...]string{column.Flat: "offsets", column.Const: "constant", column.Dict: "dictionary", column.Views: "views"}
+var layoutNames = [...]string{
+	column.Flat:  "offsets",
+	column.Const: "constant",
+	column.Dict:  "dictionary",
+	column.Views: "views",
+}
 
 // Annotate describes what a node did: its rows, the time of its own work summed over the workers, its
 // memory, and for each string column that it gave, the layouts and the live and pinned bytes summed over
@@ -148,5 +153,6 @@ func (c *stringStats) add(v *column.Vector) {
 		c.layouts = append(c.layouts, name)
 	}
 	live, pinned := v.StringBytes()
-	c.live, c.pinned = c.live+live, c.pinned+pinned
+	c.live += live
+	c.pinned += pinned
 }

@@ -18,22 +18,35 @@ func (t *task) project(n *plan.Project, d demand) operator {
 		}
 	}
 	definition := func(c *expr.Col) expr.Expr { return items[out.at(c)].Expr }
-	d.sieves = rename(d.sieves, definition)
+	d.filters = renameFilters(d.filters, definition)
 	return t.compute(n.Input, each(d.cols, definition), d)
 }
 
 // compute opens a node, and gives the values of expressions over its columns. They replace d.cols.
 func (t *task) compute(node plan.Node, exprs []expr.Expr, d demand) operator {
-	if !slices.ContainsFunc(exprs, func(e expr.Expr) bool { _, isCol := e.(*expr.Col); return !isCol }) {
+	isComputed := func(e expr.Expr) bool {
+		_, isCol := e.(*expr.Col)
+		return !isCol
+	}
+	if !slices.ContainsFunc(exprs, isComputed) {
 		d.cols = each(exprs, func(e expr.Expr) *expr.Col { return e.(*expr.Col) })
 		return t.open(node, d)
 	}
-	d.cols, d.untouched = expr.Columns(exprs...), false
-	return t.mapped(t.paced(t.open(node, d), d.cols, exprs...), func() mapper {
+	d.cols = expr.Columns(exprs...)
+	d.untouched = false
+	in := t.splitBeforeEval(t.open(node, d), d.cols, exprs...)
+	return t.mapped(in, func() mapper {
 		program := expr.Compile(d.cols, exprs...)
 		return func(b *column.Batch) (*column.Batch, error) {
 			cols, err := program.Eval(b)
 			return &column.Batch{Cols: cols, Len: b.Len}, err
 		}
 	})
+}
+
+// computing is compute for an operator that pulls its input itself, and keeps the rows.
+func (t *task) computing(node plan.Node, exprs []expr.Expr, filters []runtimeFilter) input {
+	return func(t *task) operator {
+		return t.splitBeforeExpansion(t.compute(node, exprs, demand{filters: filters}))
+	}
 }

@@ -86,7 +86,8 @@ func reference(node plan.Node) relation {
 	case *plan.Filter:
 		out.Batch = inputs[0].Take(inputs[0].eval(n.Cond).TrueRows())
 	case *plan.Project:
-		out.Batch = &column.Batch{Len: inputs[0].Len, Cols: each(n.Items, func(b plan.Binding) *column.Vector { return inputs[0].eval(b.Expr) })}
+		cols := each(n.Items, func(b plan.Binding) *column.Vector { return inputs[0].eval(b.Expr) })
+		out.Batch = &column.Batch{Len: inputs[0].Len, Cols: cols}
 	case *plan.Sort:
 		out.Batch = limited(inputs[0].Take(inputs[0].ordered(allRows(inputs[0].Batch), n.Keys)), 0, n.Limit)
 	case *plan.Limit:
@@ -127,7 +128,8 @@ func referenceUnnest(n *plan.Unnest, in relation) *column.Batch {
 		for k := 0; slices.ContainsFunc(lists, func(l *column.Vector) bool { return has(l, k) }); k++ {
 			rows = append(rows, int32(row))
 			for l, list := range lists {
-				if elems, lo, _ := list.Span(row); has(list, k) {
+				elems, lo, _ := list.Span(row)
+				if has(list, k) {
 					builders[l].AppendFrom(elems, lo+k)
 				} else {
 					builders[l].AppendNull()
@@ -149,7 +151,10 @@ func aggregator(c plan.AggregateCall, in relation) func(rows []int32) *column.Ve
 		passes = in.eval(c.Filter).TrueRows()
 	}
 	return func(rows []int32) *column.Vector {
-		rows = slices.DeleteFunc(slices.Clone(rows), func(r int32) bool { _, ok := slices.BinarySearch(passes, r); return !ok })
+		rows = slices.DeleteFunc(slices.Clone(rows), func(r int32) bool {
+			_, ok := slices.BinarySearch(passes, r)
+			return !ok
+		})
 		rows = sortRows(rows, keys, c.Order)
 		if c.Distinct {
 			firsts := each(groupRows(rows, args.Cols), func(g []int32) int32 { return g[0] })
@@ -184,7 +189,8 @@ func referenceMatches(n *plan.Join, left, right relation) [][]int32 {
 		lefts, rights = append(lefts, slices.Repeat([]int32{l}, right.Len)...), append(rights, allRows(right.Batch)...)
 	}
 	keep := func(rows []int32) {
-		lefts, rights = each(rows, func(i int32) int32 { return lefts[i] }), each(rows, func(i int32) int32 { return rights[i] })
+		lefts = each(rows, func(i int32) int32 { return lefts[i] })
+		rights = each(rows, func(i int32) int32 { return rights[i] })
 	}
 	test := func(op kernel.Op, l, r expr.Expr) {
 		keep(kernel.Compare(op, left.eval(l).Take(lefts), right.eval(r).Take(rights)).TrueRows())
@@ -197,7 +203,9 @@ func referenceMatches(n *plan.Join, left, right relation) [][]int32 {
 		keep(relation{both, slices.Concat(left.cols, right.cols)}.eval(n.Cond).TrueRows())
 	}
 	if n.AsOf != nil {
-		ops := map[source.Op]kernel.Op{source.Lt: kernel.Lt, source.Le: kernel.Le, source.Gt: kernel.Gt, source.Ge: kernel.Ge}
+		ops := map[source.Op]kernel.Op{
+			source.Lt: kernel.Lt, source.Le: kernel.Le, source.Gt: kernel.Gt, source.Ge: kernel.Ge,
+		}
 		test(ops[n.AsOf.Op], n.AsOf.Left, n.AsOf.Right)
 	}
 	matches := make([][]int32, left.Len)
@@ -215,21 +223,26 @@ func referenceJoin(n *plan.Join, left, right relation) *column.Batch {
 	var lefts, rights []int32
 	give := func(l int, r int32) { lefts, rights = append(lefts, int32(l)), append(rights, r) }
 	marks, matched := column.NewBuilder(boolean, 0), map[int32]bool{}
+	givesUnmatchedLeft := slices.Contains([]plan.JoinKind{plan.Left, plan.Full, plan.Single, plan.Anti}, n.Kind)
+	givesUnmatchedRight := slices.Contains([]plan.JoinKind{plan.Right, plan.Full, plan.RightAnti}, n.Kind)
 	for l, matches := range referenceMatches(n, left, right) {
 		for _, r := range matches {
-			if matched[r] = true; n.Kind <= plan.Single {
+			matched[r] = true
+			if n.Kind <= plan.Single {
 				give(l, r)
 			}
 		}
-		switch none := len(matches) == 0; {
+		none := len(matches) == 0
+		switch {
 		case n.Kind == plan.Single && len(matches) > 1:
 			panic(errs.New(errs.Data, "two rows"))
-		case none && slices.Contains([]plan.JoinKind{plan.Left, plan.Full, plan.Single, plan.Anti}, n.Kind), !none && n.Kind == plan.Semi:
+		case none && givesUnmatchedLeft, !none && n.Kind == plan.Semi:
 			give(l, -1)
 		case n.In == nil || none:
 			marks.AppendBool(!none)
 		default:
-			equal := kernel.Compare(kernel.Eq, left.eval(n.In.Left).Repeat(l, len(matches)), right.eval(n.In.Right).Take(matches))
+			needle := left.eval(n.In.Left).Repeat(l, len(matches))
+			equal := kernel.Compare(kernel.Eq, needle, right.eval(n.In.Right).Take(matches))
 			if found := len(equal.TrueRows()) > 0; found || equal.NullCount() == 0 {
 				marks.AppendBool(found)
 			} else {
@@ -238,7 +251,7 @@ func referenceJoin(n *plan.Join, left, right relation) *column.Batch {
 		}
 	}
 	for _, r := range allRows(right.Batch) {
-		if matched[r] && n.Kind == plan.RightSemi || !matched[r] && (n.Kind == plan.Right || n.Kind == plan.Full || n.Kind == plan.RightAnti) {
+		if matched[r] && n.Kind == plan.RightSemi || !matched[r] && givesUnmatchedRight {
 			give(-1, r)
 		}
 	}
@@ -296,7 +309,9 @@ func windowFunction(order []plan.Order, c plan.WindowCall, in relation) func(row
 	}
 	start, end := beyond(c.Start), beyond(c.End)
 	where := func(test func(j int) bool) []int32 {
-		return slices.DeleteFunc(allRows(in.Batch), func(j int32) bool { return !test(int(j)) || c.IgnoreNulls && args[0].IsNull(int(j)) })
+		return slices.DeleteFunc(allRows(in.Batch), func(j int32) bool {
+			return !test(int(j)) || c.IgnoreNulls && args[0].IsNull(int(j))
+		})
 	}
 	frame := func(i int) []int32 {
 		return where(func(j int) bool {
@@ -323,7 +338,8 @@ func windowFunction(order []plan.Order, c plan.WindowCall, in relation) func(row
 		case "percent_rank":
 			return column.Scalar(c.Col.T, float64(earlier)/float64(max(in.Len-1, 1)))
 		case "cume_dist":
-			return column.Scalar(c.Col.T, float64(len(where(func(j int) bool { return peers[j] <= peers[i] })))/float64(in.Len))
+			upToPeers := where(func(j int) bool { return peers[j] <= peers[i] })
+			return column.Scalar(c.Col.T, float64(len(upToPeers))/float64(in.Len))
 		case "ntile":
 			dealt := each(allRows(in.Batch), func(j int32) int { return int(j) % int(column.At[int64](args[0], i)) })
 			return integer(slices.Sorted(slices.Values(dealt))[i] + 1)
@@ -332,7 +348,8 @@ func windowFunction(order []plan.Order, c plan.WindowCall, in relation) func(row
 			if c.Name == "lag" {
 				k = -k
 			}
-			if before := where(func(j int) bool { return j < i }); k < 0 {
+			if k < 0 {
+				before := where(func(j int) bool { return j < i })
 				return nth(before, len(before)+k, otherwise)
 			}
 			return nth(append([]int32{int32(i)}, where(func(j int) bool { return j > i })...), k, otherwise)

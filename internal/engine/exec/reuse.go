@@ -33,7 +33,8 @@ func (t *task) sharedRows(s *plan.Shared) *sharedRows {
 		// A LIMIT above the first reader must not cancel what the others need.
 		whole := &task{query: t.query, ctx: t.root, stats: t.stats}
 		memory := whole.account("WITH " + s.Name)
-		t.shared[s] = &sharedRows{sync.OnceValues(func() (*spool, error) { return whole.materialise(s, memory) }), memory}
+		get := sync.OnceValues(func() (*spool, error) { return whole.materialise(s, memory) })
+		t.shared[s] = &sharedRows{get: get, memory: memory}
 	}
 	return t.shared[s]
 }

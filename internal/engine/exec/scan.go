@@ -1,48 +1,12 @@
 package exec
 
 import (
-	"slices"
-
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
-
-// sieve is a filter made at run time, by an operator above that will drop the rows which fail it: a join,
-// or a sort with a limit.
-type sieve struct {
-	col *expr.Col
-	set valueSet
-}
-
-// valueSet is the values that pass a sieve.
-type valueSet interface {
-	// Keep returns those of the rows that may pass, never as nil. It may reuse rows, where nil stands for all.
-	Keep(v *column.Vector, rows []int32) []int32
-	// Ends returns the least and the greatest value, or nil if they are not known.
-	Ends() *column.Vector
-}
-
-// rename returns the sieves on those columns that to finds in an operator's input.
-func rename(sieves []sieve, to func(*expr.Col) expr.Expr) (renamed []sieve) {
-	for _, s := range sieves {
-		if col, ok := to(s.col).(*expr.Col); ok {
-			renamed = append(renamed, sieve{col, s.set})
-		}
-	}
-	return renamed
-}
-
-// within returns the sieves on any of the columns.
-func within(sieves []sieve, cols []*expr.Col) []sieve {
-	if len(sieves) == 0 {
-		return nil
-	}
-	l := layoutOf(cols)
-	return slices.DeleteFunc(slices.Clone(sieves), func(s sieve) bool { return l.find(s.col.ID) < 0 })
-}
 
 func (t *task) scan(n *plan.Scan, d demand) operator {
 	t.mu.Lock()
@@ -56,20 +20,23 @@ func (t *task) scan(n *plan.Scan, d demand) operator {
 			return nil, err
 		}
 		t.stats.since(start)
-		if in = t.stats.timed(in); req.Filter != nil {
+		in = t.stats.timed(in)
+		if req.Filter != nil {
 			in = t.coalesced(in)
 		}
 		return in, nil
 	})
 }
 
+// request says what to ask of the source: the wanted columns first, then those that only bounds and filters use.
 func (t *task) request(n *plan.Scan, d demand) source.Request {
 	req := source.Request{Output: len(d.cols), Limit: n.Limit, BatchRows: t.BatchRows, Threads: t.Threads}
 	prunes := !t.Disabled.Has(shortcut.Pruning)
 	if n.Limit >= 0 || t.Disabled.Has(shortcut.RuntimeFilters) {
-		d.sieves = nil
+		d.filters = nil
 	}
-	read, tested := layoutOf(d.cols), &layout{}
+	read := layoutOf(d.cols)
+	tested := &layout{}
 	if n.Filter != nil {
 		tested = layoutOf(expr.Columns(n.Filter))
 	}
@@ -77,9 +44,10 @@ func (t *task) request(n *plan.Scan, d demand) source.Request {
 		b.Column = read.add(n.Cols[b.Column])
 		req.Bounds = append(req.Bounds, b)
 	}
-	for _, s := range d.sieves {
+	for _, s := range d.filters {
 		tested.add(s.col)
-		at, ends := read.add(s.col), s.set.Ends()
+		at := read.add(s.col)
+		ends := s.set.Ends()
 		if ends == nil || !prunes {
 			continue
 		}
@@ -88,12 +56,12 @@ func (t *task) request(n *plan.Scan, d demand) source.Request {
 			source.Bound{Column: at, Op: source.Le, Values: ends.Slice(1, 2)})
 	}
 	switch {
-	case n.Filter != nil || len(d.sieves) > 0:
+	case n.Filter != nil || len(d.filters) > 0:
 		// A source may test a partition's path in place of its rows, unless the filter is said to be volatile.
 		req.Filter = &source.Filter{
 			Columns:  each(tested.cols, read.add),
 			Volatile: !prunes || n.Filter != nil && expr.Volatile(n.Filter),
-			New:      func() func(*column.Batch) ([]int32, error) { return newScanTest(n.Filter, d.sieves, tested).keep },
+			New:      func() func(*column.Batch) ([]int32, error) { return newScanTest(n.Filter, d.filters, tested).keep },
 		}
 	case d.untouched:
 		req.BatchRows, req.Offsets = 0, t.Offsets
@@ -102,20 +70,26 @@ func (t *task) request(n *plan.Scan, d demand) source.Request {
 	return req
 }
 
-// scanTest is one worker's filter for a scan: the condition, then the sieves.
+// scanTest is one worker's filter for a scan: the condition, then the runtime filters.
 type scanTest struct {
-	cond   *expr.Program
-	sieves []sieveUse
+	cond    *expr.Program
+	filters []filterUse
 }
 
-type sieveUse struct {
-	set  valueSet
-	at   int
-	rest int // batches to leave alone, after one that the sieve hardly thinned
+// filterUse is one worker's use of a runtime filter.
+type filterUse struct {
+	set   valueSet
+	at    int
+	pause int // how many batches are still to pass untested
 }
 
-func newScanTest(cond expr.Expr, sieves []sieve, cols *layout) *scanTest {
-	s := &scanTest{sieves: each(sieves, func(s sieve) sieveUse { return sieveUse{set: s.set, at: cols.at(s.col)} })}
+// pausedBatches is how many batches a runtime filter skips, after one of which it dropped less than a quarter.
+const pausedBatches = 15
+
+func newScanTest(cond expr.Expr, filters []runtimeFilter, cols *layout) *scanTest {
+	s := &scanTest{filters: each(filters, func(f runtimeFilter) filterUse {
+		return filterUse{set: f.set, at: cols.at(f.col)}
+	})}
 	if cond != nil {
 		s.cond = expr.Compile(cols.cols, cond)
 	}
@@ -123,24 +97,26 @@ func newScanTest(cond expr.Expr, sieves []sieve, cols *layout) *scanTest {
 }
 
 func (s *scanTest) keep(b *column.Batch) (rows []int32, err error) {
-	const restBatches = 15
 	if b.Len == 0 {
 		return []int32{}, nil
 	}
 	kept := b.Len
 	if s.cond != nil {
-		if rows, err = s.cond.Select(b); err != nil || len(rows) == 0 {
+		rows, err = s.cond.Select(b)
+		if err != nil || len(rows) == 0 {
 			return rows, err
 		}
 		kept = len(rows)
 	}
-	for i := range s.sieves {
-		use := &s.sieves[i]
-		if use.rest--; use.rest >= 0 {
+	for i := range s.filters {
+		use := &s.filters[i]
+		if use.pause > 0 {
+			use.pause--
 			continue
 		}
-		if rows = use.set.Keep(b.Cols[use.at], rows); len(rows) > kept-kept/4 {
-			use.rest = restBatches
+		rows = use.set.Keep(b.Cols[use.at], rows)
+		if len(rows) > kept-kept/4 {
+			use.pause = pausedBatches
 		}
 		kept = len(rows)
 	}

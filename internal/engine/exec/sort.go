@@ -19,28 +19,32 @@ func (c *computed) addOrder(o plan.Order) sortKey {
 
 func (t *task) sort(n *plan.Sort, d demand) operator {
 	var in computed
-	each(d.cols, in.addColumn)
+	for _, c := range d.cols {
+		in.add(c)
+	}
 	keys := each(n.Keys, in.addOrder)
 	s := t.newSorter(keys, len(d.cols), n.Limit)
 	if n.Limit >= 0 {
-		d.sieves = nil
+		d.filters = nil
 		if len(keys) > 0 {
 			if col, ok := n.Keys[0].Expr.(*expr.Col); ok {
-				d.sieves = []sieve{{col, s.cutoff}}
+				d.filters = []runtimeFilter{{col, s.cutoff}}
 			}
 		}
 	}
-	return s.sorted(t.computing(n.Input, in.exprs, d.sieves))
-}
-
-// computing is compute for an operator that pulls its input itself, and keeps the rows.
-func (t *task) computing(node plan.Node, exprs []expr.Expr, sieves []sieve) input {
-	return func(t *task) operator { return t.portioned(t.compute(node, exprs, demand{sieves: sieves})) }
+	return s.sorted(t.computing(n.Input, in.exprs, d.filters))
 }
 
 // newSorter returns a sorter that gives the first width columns: limit rows of them, or all for -1.
 func (t *task) newSorter(keys []sortKey, width int, limit int64) *sorter {
-	return &sorter{task: t, keys: keys, width: width, limit: limit, memory: t.account("ORDER BY"), cutoff: &cutoff{keys: keys}}
+	return &sorter{
+		task:   t,
+		keys:   keys,
+		width:  width,
+		limit:  limit,
+		memory: t.account("ORDER BY"),
+		cutoff: &cutoff{keys: keys},
+	}
 }
 
 func (s *sorter) sorted(in input) operator {
@@ -66,20 +70,27 @@ type sorter struct {
 	memory *account
 	cutoff *cutoff
 
-	pending   []*column.Batch
-	rows      int
-	bytes     int64
+	pending   []*column.Batch // the rows that are in no run yet
+	rows      int             // of pending
+	bytes     int64           // of pending
 	runs      [][]block
-	runsInRAM int
+	runsInRAM int // how many of the last runs have not been spilled
 }
 
-// runRows bounds a run, so that no single step on it outlasts a cancellation by much.
-const runRows = 1 << 23
+const (
+	// runRows bounds a run, so that no single step on it outlasts a cancellation by much.
+	runRows = 1 << 23
+	// The blocks of a run are sized for mergeBlocks of each run and worker to fit in memory, within these limits.
+	mergeBlocks   = 8
+	minBlockBytes = 16 << 10
+	maxBlockBytes = 1 << 20
+)
 
 // admit runs on the workers. It drops rows that cannot be among the first limit, and compacts the others.
 func (s *sorter) admit(b *column.Batch) (*column.Batch, error) {
 	if s.cutoff.last.Load() != nil {
-		if b = b.Filter(s.cutoff.Keep(b.Cols[s.keys[0].at], nil)); b.Len == 0 {
+		b = b.Filter(s.cutoff.Keep(b.Cols[s.keys[0].at], nil))
+		if b.Len == 0 {
 			return noRows, nil
 		}
 	}
@@ -88,10 +99,14 @@ func (s *sorter) admit(b *column.Batch) (*column.Batch, error) {
 
 func (s *sorter) add(b *column.Batch) error {
 	size := heldBytes(b) + kernel.SortRowBytes*int64(b.Len)
-	s.pending, s.rows, s.bytes = append(s.pending, b), s.rows+b.Len, s.bytes+size
+	s.pending = append(s.pending, b)
+	s.rows += b.Len
+	s.bytes += size
 	fits := s.memory.allow(size)
+	twiceTheLimit := s.limit >= 0 && int64(s.rows/2) >= s.limit
+	worthSorting := s.rows >= s.BatchRows/smallBatchDivisor || !fits
 	switch {
-	case s.limit >= 0 && int64(s.rows/2) >= s.limit && s.runsInRAM == 0 && (s.rows >= s.BatchRows/8 || !fits):
+	case twiceTheLimit && worthSorting && s.runsInRAM == 0:
 		return s.prune()
 	case !fits || s.rows >= runRows:
 		return s.endRun(!fits)
@@ -113,10 +128,13 @@ func (s *sorter) prune() error {
 	return s.add(best)
 }
 
+// sortPending takes the pending rows, and returns them with the order of those within the limit.
 func (s *sorter) sortPending() (all *column.Batch, order []int32, err error) {
 	pending, rows := s.pending, s.rows
-	s.pending, s.rows, s.bytes = nil, 0, 0
-	if all, err = s.concat(pending, rows); err != nil {
+	s.pending = nil
+	s.rows, s.bytes = 0, 0
+	all, err = s.concat(pending, rows)
+	if err != nil {
 		return nil, nil, err
 	}
 	order, err = s.order(all, s.keys, s.Threads)
@@ -126,6 +144,7 @@ func (s *sorter) sortPending() (all *column.Batch, order []int32, err error) {
 	return all, order, err
 }
 
+// order returns the rows of b in sorted order.
 func (t *task) order(b *column.Batch, keys []sortKey, threads int) ([]int32, error) {
 	return kernel.Sort(each(keys, func(k sortKey) kernel.SortKey {
 		return kernel.SortKey{Values: b.Cols[k.at], Desc: k.desc, NullsFirst: k.nullsFirst}
@@ -141,10 +160,12 @@ func (t *task) concat(batches []*column.Batch, rows int) (*column.Batch, error) 
 	out := &column.Batch{Cols: make([]*column.Vector, len(batches[0].Cols)), Len: rows}
 	return out, t.parallel(len(out.Cols), rows, func(i int) error {
 		typ := batches[0].Cols[i].Type
-		out.Cols[i] = column.ConcatPolling(typ, each(batches, func(b *column.Batch) (v *column.Vector) {
-			v, b.Cols[i] = b.Cols[i], nil
+		pieces := each(batches, func(b *column.Batch) *column.Vector {
+			v := b.Cols[i]
+			b.Cols[i] = nil
 			return v
-		}), t.poll)
+		})
+		out.Cols[i] = column.ConcatPolling(typ, pieces, t.poll)
 		return nil
 	})
 }
@@ -158,14 +179,17 @@ func (s *sorter) endRun(spill bool) error {
 	}
 	run := make([]block, (len(order)+step-1)/step)
 	err = s.parallel(len(run), len(order), func(i int) (err error) {
-		run[i], err = s.keep(all.Take(order[i*step:min(i*step+step, len(order))]), spillIf(spill))
+		rows := order[i*step : min(i*step+step, len(order))]
+		run[i], err = s.keep(all.Take(rows), spillIf(spill))
 		return err
 	})
-	if s.runs = append(s.runs, run); err != nil || !spill {
+	s.runs = append(s.runs, run)
+	if err != nil || !spill {
 		s.runsInRAM++
 		return err
 	}
-	for _, run := range s.runs[len(s.runs)-1-s.runsInRAM : len(s.runs)-1] {
+	last := len(s.runs) - 1
+	for _, run := range s.runs[last-s.runsInRAM : last] {
 		err := s.parallel(len(run), runRows, func(i int) (err error) {
 			run[i], err = s.keep(run[i].batch, onDisk)
 			return err
@@ -181,7 +205,8 @@ func (s *sorter) endRun(spill bool) error {
 
 // blockRows sizes the blocks of a run so that a merge, which holds a few of each run, stays small.
 func (s *sorter) blockRows(rows int, bytes int64) int {
-	blockBytes := min(max(s.Memory.Limit()/int64(8*mergeWidth*s.Threads), 16<<10), 1<<20)
+	blockBytes := s.Memory.Limit() / int64(mergeBlocks*mergeWidth*s.Threads)
+	blockBytes = min(max(blockBytes, minBlockBytes), maxBlockBytes)
 	return int(min(max(blockBytes*int64(rows)/max(bytes, 1), 1), int64(s.BatchRows)))
 }
 

@@ -36,13 +36,30 @@ func (c *cutoff) contenders(v, last *column.Vector) column.Bitmap {
 	before := column.NewBitmap(v.Len)
 	switch {
 	case !last.IsNull(0):
-		op := [2][2]kernel.Op{{kernel.Lt, kernel.Le}, {kernel.Gt, kernel.Ge}}[column.Bit(key.desc)][column.Bit(ties)]
-		before = column.And(kernel.Compare(op, v, last.Repeat(0, v.Len)).Bits(), v.Valid, v.Len)
+		compared := kernel.Compare(precedes(key.desc, ties), v, last.Repeat(0, v.Len))
+		before = column.And(compared.Bits(), v.Valid, v.Len)
 	case !key.nullsFirst:
 		before = v.Valid
 	}
-	if v.Valid != nil && (last.IsNull(0) && ties || !last.IsNull(0) && key.nullsFirst) {
+	nullsContend := key.nullsFirst
+	if last.IsNull(0) {
+		nullsContend = ties
+	}
+	if v.Valid != nil && nullsContend {
 		before = column.Or(before, v.Valid.Not(v.Len), v.Len)
 	}
 	return before
+}
+
+// precedes returns the comparison that holds when its left operand sorts first.
+func precedes(desc, orEqual bool) kernel.Op {
+	switch {
+	case desc && orEqual:
+		return kernel.Ge
+	case desc:
+		return kernel.Gt
+	case orEqual:
+		return kernel.Le
+	}
+	return kernel.Lt
 }

@@ -11,9 +11,11 @@ import (
 // mergeWidth is the most runs that are merged at once.
 const mergeWidth = 32
 
+// mergeRuns merges the runs into longer ones, until few enough are left to be merged into the result.
 func (s *sorter) mergeRuns() (operator, error) {
 	runs := s.runs
-	for s.runs = nil; len(runs) > mergeWidth; {
+	s.runs = nil
+	for len(runs) > mergeWidth {
 		var longer [][]block
 		for group := range slices.Chunk(runs, mergeWidth) {
 			run, err := s.mergeToDisk(group)
@@ -71,7 +73,8 @@ func (s *sorter) merge(t *task, runs [][]block, width int) operator {
 			defer t.stats.since(t.stats.now())
 			all := column.ConcatBatches(pieces)
 			order, err := t.order(all, s.keys, 1)
-			if pieces = nil; width >= 0 {
+			pieces = nil
+			if width >= 0 {
 				all = &column.Batch{Cols: all.Cols[:width]}
 			}
 			return t.slicesOf(0, rows, func(lo, hi int) (*column.Batch, error) { return all.Take(order[lo:hi]), nil }), err
@@ -92,8 +95,10 @@ func (c *runCursor) fill(t *task) error {
 		if err != nil {
 			return err
 		}
-		c.blocks[0], c.blocks = block{}, c.blocks[1:]
-		c.loaded, c.rows = append(c.loaded, b), c.rows+b.Len
+		c.blocks[0] = block{}
+		c.blocks = c.blocks[1:]
+		c.loaded = append(c.loaded, b)
+		c.rows += b.Len
 	}
 	return nil
 }
@@ -111,13 +116,16 @@ func (s *sorter) cut(cursors []*runCursor) (pieces []*column.Batch, rows int) {
 	}
 	for i, c := range cursors {
 		for len(c.loaded) > 0 {
-			b, compare := c.loaded[0], s.comparer(c.loaded[0], bound)
+			b := c.loaded[0]
+			compare := s.comparer(b, bound)
 			n := sort.Search(b.Len, func(row int) bool {
 				order := compare(row, bound.Len-1)
 				return order > 0 || order == 0 && i > owner
 			})
 			if n > 0 {
-				pieces, rows, c.rows = append(pieces, b.Slice(0, n)), rows+n, c.rows-n
+				pieces = append(pieces, b.Slice(0, n))
+				rows += n
+				c.rows -= n
 			}
 			if n < b.Len {
 				c.loaded[0] = b.Slice(n, b.Len)

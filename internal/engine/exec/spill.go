@@ -28,19 +28,22 @@ func (s *spillFile) extend(ctx context.Context, n int) (at int64, err error) {
 	defer s.mu.Unlock()
 	if s.file == nil {
 		if s.dir == "" {
-			if s.dir, err = os.MkdirTemp("", "ursus-spill-"); err != nil {
+			s.dir, err = os.MkdirTemp("", "ursus-spill-")
+			if err != nil {
 				return 0, err
 			}
 		}
 		name := filepath.Join(s.dir, "rows")
-		if s.file, err = os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+		s.file, err = os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
 			return 0, err
 		}
 		_ = os.Remove(name) // where an open file can be unlinked, not even a killed process leaves it behind
 		s.unwatch = context.AfterFunc(ctx, s.remove)
 	}
+	at = s.size
 	s.size += int64(n)
-	return s.size - int64(n), nil
+	return at, nil
 }
 
 func (s *spillFile) remove() {
@@ -66,17 +69,22 @@ type block struct {
 	rows  int
 }
 
-// storage is where and how a block is kept.
-type storage uint8
+// placement is where and how a block is kept.
+type placement uint8
 
 const (
-	asItIs  storage = iota
-	encoded         // in memory, contiguous and pinning nothing
+	asItIs  placement = iota
+	encoded           // in memory, contiguous and pinning nothing
 	onDisk
 )
 
 // spillIf returns onDisk or asItIs.
-func spillIf(spill bool) storage { return onDisk * storage(column.Bit(spill)) }
+func spillIf(spill bool) placement {
+	if spill {
+		return onDisk
+	}
+	return asItIs
+}
 
 func (t *task) spillError(err error) error {
 	if cancelled := t.cancelled(); cancelled != nil {
@@ -86,7 +94,7 @@ func (t *task) spillError(err error) error {
 }
 
 // keep returns a block of b.
-func (t *task) keep(b *column.Batch, where storage) (block, error) {
+func (t *task) keep(b *column.Batch, where placement) (block, error) {
 	if where == asItIs {
 		return block{batch: b, rows: b.Len}, nil
 	}
@@ -96,13 +104,15 @@ func (t *task) keep(b *column.Batch, where storage) (block, error) {
 		data = column.AppendEncoded(data, v)
 	}
 	defer t.disk.buffers.put(data)
-	out := block{types: each(b.Cols, func(v *column.Vector) *column.Type { return v.Type }), size: len(data), rows: b.Len}
+	types := each(b.Cols, func(v *column.Vector) *column.Type { return v.Type })
+	out := block{types: types, size: len(data), rows: b.Len}
 	if where == encoded {
 		out.data = append(alignedBytes(len(data))[:0], data...)
 		return out, nil
 	}
 	var err error
-	if out.at, err = t.disk.extend(t.root, len(data)); err == nil {
+	out.at, err = t.disk.extend(t.root, len(data))
+	if err == nil {
 		_, err = t.disk.file.WriteAt(data, out.at)
 	}
 	if err != nil {
@@ -112,6 +122,7 @@ func (t *task) keep(b *column.Batch, where storage) (block, error) {
 	return out, nil
 }
 
+// alignedBytes returns n bytes, a multiple of 8, that are aligned for 64-bit values.
 func alignedBytes(n int) []byte { return mem.Bytes(mem.Raw[uint64](n / 8)) }
 
 // load returns a block's batch.
@@ -144,7 +155,7 @@ func spoolOf(blocks []block) *spool {
 	return s
 }
 
-func (s *spool) add(t *task, b *column.Batch, where storage) error {
+func (s *spool) add(t *task, b *column.Batch, where placement) error {
 	kept, err := t.keep(b, where)
 	if err != nil {
 		return err
@@ -152,9 +163,10 @@ func (s *spool) add(t *task, b *column.Batch, where storage) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if n := len(s.blocks); n > 0 && s.blocks[n-1].types != nil {
-		kept.types = s.blocks[n-1].types
+		kept.types = s.blocks[n-1].types // one list serves all the blocks
 	}
-	s.blocks, s.rows = append(s.blocks, kept), s.rows+b.Len
+	s.blocks = append(s.blocks, kept)
+	s.rows += b.Len
 	return nil
 }
 
@@ -168,10 +180,13 @@ func (s *spool) bytes() (n int64) {
 
 // read returns an operator of the spool's rows, in order.
 func (s *spool) read(t *task) operator {
-	starts, rows := []int{0}, 0
+	starts := []int{0} // the first block of each part, then the end
+	rows := 0
 	for i, b := range s.blocks {
-		if rows += b.rows; rows >= partBatches*t.BatchRows || i == len(s.blocks)-1 {
-			starts, rows = append(starts, i+1), 0
+		rows += b.rows
+		if rows >= partBatches*t.BatchRows || i == len(s.blocks)-1 {
+			starts = append(starts, i+1)
+			rows = 0
 		}
 	}
 	return t.coalesced(source.Parts(len(starts)-1, func(i int) part {

@@ -21,68 +21,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
-// generator is a source of numbered rows that counts what is asked of it. It has two columns: the row's
-// number, and that number scrambled.
-type generator struct {
-	parts, batches, rows int                         // of the scan, of a part, of a batch
-	before               func(part, batch int) error // may be nil
-	made, open           atomic.Int64                // batches; scans and parts
-}
-
-type generatorScan struct {
-	source.Scan
-	*generator
-}
-
-type generatorPart struct {
-	*generator
-	keep        func(*column.Batch) (*column.Batch, error)
-	paths       []source.Path
-	part, batch int
-}
-
-func (g *generator) Fields() []column.Field { return nil }
-func (g *generator) Stats() source.Stats    { return source.Stats{} }
-func (s generatorScan) Close() error        { s.open.Add(-1); return nil }
-func (p *generatorPart) Close()             { p.open.Add(-1) }
-
-func (g *generator) Scan(_ context.Context, req source.Request) (source.Scan, error) {
-	g.open.Add(1)
-	return generatorScan{source.Parts(g.parts, func(i int) source.Part {
-		g.open.Add(1)
-		return &generatorPart{generator: g, keep: req.Keeper(), paths: req.Columns, part: i}
-	}), g}, nil
-}
-
-func (p *generatorPart) Next() (*column.Batch, error) {
-	if p.batch == p.batches {
-		return nil, nil
-	}
-	if p.before != nil {
-		if err := p.before(p.part, p.batch); err != nil {
-			return nil, err
-		}
-	}
-	first := (p.part*p.batches + p.batch) * p.rows
-	p.batch++
-	p.made.Add(1)
-	return p.keep(&column.Batch{Len: p.rows, Cols: each(p.paths, func(path source.Path) *column.Vector {
-		values := make([]int64, p.rows)
-		for i := range values {
-			values[i] = int64(first+i) * [2]int64{1, 2654435761}[path[0]] % (1 << 32)
-		}
-		return column.New(bigint, values, nil)
-	})})
-}
-
-// costly makes each batch dear enough for the executor to start its workers.
-func costly(int, int) error {
-	time.Sleep(200 * time.Microsecond)
-	return nil
-}
-
-func (m *maker) generate(g *generator) *plan.Scan { return m.scanOf(g, bigint, bigint) }
-
 // workers counts the goroutines that the executor has started and that are still running.
 func workers() int {
 	// One that has been waited for may still be on its way out.
@@ -117,10 +55,12 @@ func (m *maker) blocking(g *generator) map[string]plan.Node {
 		"limit":     &plan.Limit{Input: scan, Count: -1, Offset: 1},
 		"sort":      &plan.Sort{Input: scan, Keys: m.order(scrambled), Limit: -1},
 		"aggregate": &plan.Aggregate{Input: scan, Keys: keys},
-		"ordered":   &plan.Aggregate{Input: scan, Keys: keys, Calls: []plan.AggregateCall{m.aggregate("fingerprint", number)}},
-		"build":     &plan.Join{Left: small, Right: scan, Keys: []plan.JoinKey{{Left: small.Cols[1], Right: scrambled}}},
-		"probe":     &plan.Join{Kind: plan.Full, Left: scan, Right: small, Keys: []plan.JoinKey{{Left: scrambled, Right: small.Cols[1]}}},
-		"reuse":     &plan.Reuse{Of: &plan.Shared{Root: scan}, Cols: []*expr.Col{m.col(bigint), m.col(bigint)}},
+		"ordered": &plan.Aggregate{Input: scan, Keys: keys,
+			Calls: []plan.AggregateCall{m.aggregate("fingerprint", number)}},
+		"build": &plan.Join{Left: small, Right: scan, Keys: []plan.JoinKey{{Left: small.Cols[1], Right: scrambled}}},
+		"probe": &plan.Join{Kind: plan.Full, Left: scan, Right: small,
+			Keys: []plan.JoinKey{{Left: scrambled, Right: small.Cols[1]}}},
+		"reuse": &plan.Reuse{Of: &plan.Shared{Root: scan}, Cols: []*expr.Col{m.col(bigint), m.col(bigint)}},
 		"window": &plan.Window{Input: scan, Partition: []expr.Expr{scrambled},
 			Calls: []plan.WindowCall{{Name: "rank", AggregateCall: plan.AggregateCall{Col: m.col(bigint)}}}},
 	}
@@ -157,7 +97,8 @@ func TestFailureLeavesNothingBehind(t *testing.T) {
 				if _, again := stream.Next(); !errors.Is(again, err) {
 					t.Errorf("%s: the error changed to %v", name, again)
 				}
-				if left := []int64{g.open.Load(), budget.Used(), int64(leftovers()), int64(workers())}; slices.Max(left) != 0 {
+				left := []int64{g.open.Load(), budget.Used(), int64(leftovers()), int64(workers())}
+				if slices.Max(left) != 0 {
 					t.Fatalf("%s, kind %d: parts, bytes, files and workers left: %v", name, kind, left)
 				}
 				cancel()
@@ -171,7 +112,8 @@ func TestCloseHalfWayLeavesNothingBehind(t *testing.T) {
 	g := &generator{parts: 10, batches: 2, rows: 300, before: costly}
 	for name, node := range newMaker(0).blocking(g) {
 		budget := mem.NewBudget(1 << 30)
-		stream := exec.Run(context.Background(), node, exec.Config{Threads: 3, BatchRows: 16, Memory: budget, SpillBytes: 30_000})
+		cfg := exec.Config{Threads: 3, BatchRows: 16, Memory: budget, SpillBytes: 30_000}
+		stream := exec.Run(context.Background(), node, cfg)
 		for range 5 {
 			testenv.Must(stream.Next())
 		}
@@ -269,10 +211,14 @@ func TestOnePartStartsNoGoroutine(t *testing.T) {
 
 func TestBareScanHandsOnItsBuffers(t *testing.T) {
 	m := newMaker(0)
-	numbers, texts := counting(0, 20_000), column.Strings(varchar, slices.Repeat([]string{"longer than a view holds"}, 20_000)...)
+	numbers := counting(0, 20_000)
+	texts := column.Strings(varchar, slices.Repeat([]string{"longer than a view holds"}, 20_000)...)
 	src := &table{parts: []*column.Batch{{Len: 20_000, Cols: []*column.Vector{numbers, numbers, texts}}}}
 	scan := m.scanOf(src, bigint, bigint, varchar)
-	node := &plan.Project{Input: scan, Items: []plan.Binding{{Col: m.col(varchar), Expr: scan.Cols[2]}, {Col: m.col(bigint), Expr: scan.Cols[0]}}}
+	node := &plan.Project{Input: scan, Items: []plan.Binding{
+		{Col: m.col(varchar), Expr: scan.Cols[2]},
+		{Col: m.col(bigint), Expr: scan.Cols[0]},
+	}}
 	got := testenv.Must(collect(node, exec.Config{}))
 	if &got.Cols[0].Chars[0] != &texts.Chars[0] || &got.Cols[1].Data[0] != &numbers.Data[0] {
 		t.Error("the buffers were copied")
@@ -287,115 +233,14 @@ func TestJoinFiltersItsProbeScanAndCopiesNoMatchingRow(t *testing.T) {
 	numbers := counting(100, 200)
 	src := &table{parts: []*column.Batch{{Len: 100, Cols: []*column.Vector{numbers}}}}
 	left, right := m.scanOf(src, bigint), m.generate(&generator{parts: 1, batches: 1, rows: 1000})
-	got := testenv.Must(collect(&plan.Join{Left: left, Right: right, Keys: []plan.JoinKey{{Left: left.Cols[0], Right: right.Cols[0]}}}, exec.Config{}))
+	keys := []plan.JoinKey{{Left: left.Cols[0], Right: right.Cols[0]}}
+	got := testenv.Must(collect(&plan.Join{Left: left, Right: right, Keys: keys}, exec.Config{}))
 	if &got.Cols[0].Data[0] != &numbers.Data[0] {
 		t.Error("the probe side was copied")
 	}
 	req := src.requests[0]
-	if bounds := each(req.Bounds, func(b source.Bound) string { return b.Values.Format(0) }); !slices.Equal(bounds, []string{"0", "999"}) || req.Filter == nil {
+	bounds := each(req.Bounds, func(b source.Bound) string { return b.Values.Format(0) })
+	if !slices.Equal(bounds, []string{"0", "999"}) || req.Filter == nil {
 		t.Errorf("the scan was asked for %+v", req)
-	}
-}
-
-func TestSpillingWithinALimit(t *testing.T) {
-	privateTemp(t)
-	m := newMaker(0)
-	g := &generator{parts: 25, batches: 2, rows: 4000}
-	nodes := m.blocking(g)
-	// Every right row has the same key, so hashing cannot divide them.
-	left, right := m.generate(&generator{parts: 1, batches: 1, rows: 2}), m.generate(g)
-	nodes["skew"] = &plan.Join{Left: left, Right: right, Keys: []plan.JoinKey{{Left: left.Cols[0], Right: constant(1)}}}
-	for _, name := range []string{"sort", "aggregate", "ordered", "build", "reuse", "window", "skew"} {
-		profile := &exec.Profile{}
-		got, err := collect(nodes[name], exec.Config{Threads: 2, Memory: mem.NewBudget(4 << 20), Profile: profile})
-		if err != nil {
-			t.Fatalf("%s: %v", name, err)
-		}
-		if note := profile.Annotate(nodes[name]); !strings.Contains(note, "spilled=") {
-			t.Errorf("%s did not spill: %s", name, note)
-		}
-		want := testenv.Must(collect(nodes[name], exec.Config{Threads: 2}))
-		if got.Len != want.Len || checksum(got) != checksum(want) || name == "sort" && difference(got, want, true) != "" {
-			t.Errorf("%s: spilling changed the result", name)
-		}
-	}
-}
-
-// checksum sums a hash of each row of integers.
-func checksum(b *column.Batch) (sum int64) {
-	cols := each(b.Cols, column.Values[int64])
-	for i := range b.Len {
-		var hash int64
-		for _, c := range cols {
-			hash = (hash ^ hash>>29 ^ c[i]) * 0x5851f42d4c957f2d
-		}
-		sum += hash
-	}
-	return sum
-}
-
-func TestWhatCannotSpillNamesItself(t *testing.T) {
-	privateTemp(t)
-	m := newMaker(0)
-	scan, small := m.generate(&generator{parts: 50, batches: 1, rows: 4000}), m.generate(&generator{parts: 1, batches: 1, rows: 1})
-	sorted := m.aggregate("fingerprint", scan.Cols[0])
-	sorted.Order = m.order(scan.Cols[1])
-	for name, node := range map[string]plan.Node{
-		"window":           &plan.Window{Input: scan, Calls: []plan.WindowCall{{AggregateCall: m.aggregate("count")}}},
-		"aggregation":      &plan.Aggregate{Input: scan, Calls: []plan.AggregateCall{sorted}},
-		"nested-loop join": &plan.Join{Kind: plan.Left, Left: small, Right: scan},
-	} {
-		budget := mem.NewBudget(1 << 20)
-		_, err := collect(node, exec.Config{Memory: budget})
-		if errs.KindOf(err) != errs.Memory || !strings.Contains(err.Error(), name) || !strings.Contains(err.Error(), "ursus.memory_limit") || budget.Used() != 0 {
-			t.Errorf("%s: got %v, with %d bytes reserved", name, err, budget.Used())
-		}
-	}
-}
-
-func TestProfile(t *testing.T) {
-	m := newMaker(0)
-	texts := column.Strings(varchar, slices.Repeat([]string{strings.Repeat("x", 100)}, 1000)...)
-	texts.Chars = slices.Clip(texts.Chars)
-	scan := m.scanOf(&table{parts: []*column.Batch{{Len: 1000, Cols: []*column.Vector{texts, counting(0, 1000)}}}}, varchar, bigint)
-	filter := &plan.Filter{Input: scan, Cond: multiple(scan.Cols[1], 100)}
-	sort := &plan.Sort{Input: filter, Keys: m.order(scan.Cols[1]), Limit: -1}
-	profile := &exec.Profile{}
-	testenv.Must(collect(sort, exec.Config{Profile: profile}))
-	for node, want := range map[plan.Node][]string{
-		scan:   {"rows=1000 time=", "c1: offsets live=100kB pinned=100kB"},
-		filter: {"rows=10 time=", "c1: views live=1.0kB pinned=100kB"},
-		sort:   {"rows=10 time=", "memory=", "c1: views live=1.0kB pinned=1.0kB"},
-	} {
-		if got := profile.Annotate(node); slices.ContainsFunc(want, func(s string) bool { return !strings.Contains(got, s) }) {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
-}
-
-func BenchmarkSelectOne(b *testing.B) {
-	m := newMaker(0)
-	node := &plan.Project{Input: &plan.Values{Rows: [][]expr.Expr{{}}}, Items: []plan.Binding{{Col: m.col(bigint), Expr: constant(1)}}}
-	b.ReportAllocs()
-	for b.Loop() {
-		stream := exec.Run(context.Background(), node, exec.Config{Threads: 2})
-		for testenv.Must(stream.Next()) != nil {
-		}
-	}
-}
-
-// The first rows all make new groups, so the workers set the others aside: in memory, or past a limit on disk.
-func TestManyGroups(t *testing.T) {
-	privateTemp(t)
-	const groups = 300_000
-	m := newMaker(0)
-	scan := m.generate(&generator{parts: 20, batches: 6, rows: groups / 60})
-	node := &plan.Aggregate{Input: scan, Keys: []plan.Binding{{Col: m.col(bigint), Expr: call("%", scan.Cols[0], constant(groups))}},
-		Calls: []plan.AggregateCall{m.aggregate("count"), m.aggregate("max", scan.Cols[0])}}
-	want := &column.Batch{Len: groups, Cols: []*column.Vector{counting(0, groups), counting(2, 3).Repeat(0, groups), counting(groups, 2*groups)}}
-	for _, cfg := range []exec.Config{{Threads: 2}, {Threads: 1, SpillBytes: 24 << 20}} {
-		if got := testenv.Must(collect(node, cfg)); got.Len != groups || checksum(got) != checksum(want) {
-			t.Errorf("%+v: %d groups, or wrong values", cfg, got.Len)
-		}
 	}
 }

@@ -11,7 +11,7 @@ func (t *task) union(n *plan.Union, d demand) operator {
 		cols := n.All[i].Columns()
 		return t.open(n.All[i], demand{
 			cols:      pick(cols, out.positions(d.cols)),
-			sieves:    rename(d.sieves, func(c *expr.Col) expr.Expr { return cols[out.at(c)] }),
+			filters:   renameFilters(d.filters, func(c *expr.Col) expr.Expr { return cols[out.at(c)] }),
 			untouched: d.untouched,
 		}), nil
 	})

@@ -16,7 +16,7 @@ func (t *task) unnest(n *plan.Unnest, d demand) operator {
 		exprs = append(exprs, c)
 		return len(exprs) - 1
 	})
-	in := t.compute(n.Input, exprs, demand{sieves: within(d.sieves, n.Input.Columns())})
+	in := t.compute(n.Input, exprs, demand{filters: filtersOn(d.filters, n.Input.Columns())})
 	return piped(in, func(in puller) puller {
 		return (&unnester{task: t, in: in, lists: len(n.Lists), positions: positions}).next
 	})
@@ -39,12 +39,32 @@ func (u *unnester) next() (*column.Batch, error) {
 		if !hasRows(b, err) {
 			return b, err
 		}
-		u.batch, u.row, u.most = b, 0, u.repeatable(b.Cols[u.lists:])
+		u.batch = b
+		u.row = 0
+		u.most = u.maxRepeats(b.Cols[u.lists:])
 	}
 	defer u.stats.since(u.stats.now())
+	rows, elems := u.advance()
+	if len(rows) == 0 {
+		return noRows, nil
+	}
+	return &column.Batch{Len: len(rows), Cols: each(u.positions, func(at int) *column.Vector {
+		v := u.batch.Cols[at]
+		switch {
+		case at >= u.lists:
+			return v.Take(rows)
+		case v.Type.Kind == column.Null:
+			return column.Nulls(v.Type, len(rows))
+		}
+		child, _, _ := v.Span(0)
+		return child.TakeOrNull(elems[at])
+	})}, nil
+}
+
+// advance returns, for each row of the next output batch, its input row and its element of each list, or -1.
+func (u *unnester) advance() (rows []int32, elems [][]int32) {
 	lists := u.batch.Cols[:u.lists]
-	var rows []int32
-	elems := make([][]int32, len(lists))
+	elems = make([][]int32, len(lists))
 	for u.row < u.batch.Len && len(rows) < u.most {
 		longest := 0
 		for _, list := range lists {
@@ -55,32 +75,22 @@ func (u *unnester) next() (*column.Batch, error) {
 		for l, list := range lists {
 			lo, hi := listSpan(list, u.row)
 			for e := lo + u.done; e < lo+end; e++ {
-				elems[l] = append(elems[l], int32(e)|-int32(column.Bit(e >= hi)))
+				pastEnd := -int32(column.Bit(e >= hi)) // -1 or 0, without a branch
+				elems[l] = append(elems[l], int32(e)|pastEnd)
 			}
 		}
 		for ; u.done < end; u.done++ {
 			rows = append(rows, int32(u.row))
 		}
 		if end == longest {
-			u.row, u.done = u.row+1, 0
+			u.row++
+			u.done = 0
 		}
 	}
-	if len(rows) == 0 {
-		return noRows, nil
-	}
-	return &column.Batch{Len: len(rows), Cols: each(u.positions, func(at int) *column.Vector {
-		v := u.batch.Cols[at]
-		switch {
-		case at >= len(lists):
-			return v.Take(rows)
-		case v.Type.Kind == column.Null:
-			return column.Nulls(v.Type, len(rows))
-		}
-		child, _, _ := v.Span(0)
-		return child.TakeOrNull(elems[at])
-	})}, nil
+	return rows, elems
 }
 
+// listSpan returns the places of a row's elements. A null has none.
 func listSpan(list *column.Vector, row int) (lo, hi int) {
 	if !list.IsNull(row) {
 		_, lo, hi = list.Span(row)

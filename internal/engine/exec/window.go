@@ -11,8 +11,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
-// window sorts its input by partition and order, which can spill, and cuts it into chunks of whole
-// partitions. Each chunk is a part, and must fit in memory.
+// window sorts its input by window partition and order, which can spill, and cuts it into chunks of whole
+// window partitions. Each chunk is a part, and must fit in memory.
 type window struct {
 	*task
 	partition, order []sortKey
@@ -37,7 +37,8 @@ type windowCall struct {
 func (t *task) window(n *plan.Window, d demand) operator {
 	w := &window{task: t}
 	var in computed
-	wanted, results := layoutOf(d.cols), &layout{}
+	wanted := layoutOf(d.cols)
+	results := &layout{}
 	for i := range n.Calls {
 		if c := &n.Calls[i]; wanted.find(c.Col.ID) >= 0 {
 			results.add(c.Col)
@@ -58,19 +59,29 @@ func (t *task) window(n *plan.Window, d demand) operator {
 		}
 		return in.add(c)
 	})
-	rows, keys := t.computing(n.Input, in.exprs, nil), slices.Concat(w.partition, w.order)
-	if len(keys) > 0 {
+	rows := t.computing(n.Input, in.exprs, nil)
+	keys := slices.Concat(w.partition, w.order)
+	switch {
+	case len(keys) > 0:
 		w.in = newGather(t, func(t *task) operator { return t.newSorter(keys, w.width, -1).sorted(rows) }, unmapped)
-	} else if slices.ContainsFunc(w.calls, func(c windowCall) bool { return c.Name != "row_number" }) {
+	case slices.ContainsFunc(w.calls, func(c windowCall) bool { return c.Name != "row_number" }):
 		w.in = newGather(t, rows, compacting)
-	} else {
+	default:
 		return w.numbered(newGather(t, rows, unmapped))
 	}
 	w.memory = t.account(windowName)
 	return &funcOperator{next: w.nextChunk, close: w.in.close}
 }
 
-const windowName = "the window function"
+const (
+	windowName = "the window function"
+	// maxChunkRows leaves space in 32 bits for lag and lead, which number their defaults after the rows.
+	maxChunkRows = math.MaxInt32 / 2
+	// Besides its values, a row takes chunkRowBytes for its peers and window partition, and callRowBytes for the frame
+	// and the result of each call.
+	chunkRowBytes = 16
+	callRowBytes  = 24
+)
 
 func (t *task) bindWindowCall(c *plan.WindowCall, in *computed) windowCall {
 	call := windowCall{WindowCall: c}
@@ -110,7 +121,7 @@ func (w *window) result(b *column.Batch, calls []*column.Vector) *column.Batch {
 	return &column.Batch{Cols: pick(slices.Concat(b.Cols, calls), w.output), Len: b.Len}
 }
 
-// nextChunk reads on until a partition ends and there is a batch's worth of rows.
+// nextChunk reads on until a window partition ends and there is a batch's worth of rows.
 func (w *window) nextChunk() (part, error) {
 	for {
 		b, ok, err := w.in.next()
@@ -124,7 +135,8 @@ func (w *window) nextChunk() (part, error) {
 		if w.rows+b.Len >= w.BatchRows {
 			at = w.lastStart(b)
 		}
-		if w.last = b; at < 0 || w.rows+at == 0 {
+		w.last = b
+		if at < 0 || w.rows+at == 0 {
 			if err := w.hold(b, 0, b.Len); err != nil {
 				return nil, err
 			}
@@ -141,14 +153,15 @@ func (w *window) nextChunk() (part, error) {
 	}
 }
 
-// lastStart returns the last row of b that starts a partition, or -1.
+// lastStart returns the last row of b that starts a window partition, or -1.
 func (w *window) lastStart(b *column.Batch) int {
 	if starts := changes(b, w.partition, nil).Rows(b.Len - 1); len(starts) > 0 {
 		return int(starts[len(starts)-1]) + 1
 	}
-	if w.last != nil && slices.ContainsFunc(w.partition, func(k sortKey) bool {
+	differsFromLast := func(k sortKey) bool {
 		return kernel.Comparer(w.last.Cols[k.at], b.Cols[k.at])(w.last.Len-1, 0) != 0
-	}) {
+	}
+	if w.last != nil && slices.ContainsFunc(w.partition, differsFromLast) {
 		return 0
 	}
 	return -1
@@ -160,31 +173,38 @@ func changes(b *column.Batch, keys []sortKey, also column.Bitmap) column.Bitmap 
 	if also == nil {
 		also = column.NewBitmap(n)
 	}
+	if n <= 0 {
+		return also
+	}
 	for _, k := range keys {
-		if v := b.Cols[k.at]; n > 0 {
-			also = column.Or(also, kernel.Compare(kernel.Distinct, v.Slice(0, n), v.Slice(1, n+1)).Bits(), n)
-		}
+		v := b.Cols[k.at]
+		differs := kernel.Compare(kernel.Distinct, v.Slice(0, n), v.Slice(1, n+1))
+		also = column.Or(also, differs.Bits(), n)
 	}
 	return also
 }
 
+// hold adds the rows of b from lo up to hi to the pending ones.
 func (w *window) hold(b *column.Batch, lo, hi int) error {
 	if lo == hi {
 		return nil
 	}
 	b = b.Slice(lo, hi)
-	if w.pending, w.rows = append(w.pending, b), w.rows+b.Len; w.rows >= math.MaxInt32/2 {
-		return errs.New(errs.Invalid, "a window's partition has more than %d rows", math.MaxInt32/2)
+	w.pending = append(w.pending, b)
+	w.rows += b.Len
+	if w.rows >= maxChunkRows {
+		return errs.New(errs.Invalid, "a window's partition has more than %d rows", maxChunkRows)
 	}
-	const perRow, perCall = 16, 24 // peers and partitions; frames and results
 	// Sorted rows share their characters with the sort, which counts what they pin.
-	return w.memory.require(b.CopySize() + int64(b.Len*(perRow+perCall*len(w.calls))))
+	return w.memory.require(b.CopySize() + int64(b.Len*(chunkRowBytes+callRowBytes*len(w.calls))))
 }
 
 // cut returns the pending rows as a part.
 func (w *window) cut() part {
-	pending, rows, memory := w.pending, w.rows, w.memory
-	w.pending, w.rows, w.memory = nil, 0, w.account(windowName)
+	pending, rows := w.pending, w.rows
+	memory := w.memory
+	w.pending, w.rows = nil, 0
+	w.memory = w.account(windowName)
 	p := lazily(func() (puller, error) {
 		defer w.stats.since(w.stats.now())
 		b, err := w.concat(pending, rows)
@@ -192,9 +212,11 @@ func (w *window) cut() part {
 			return nil, err
 		}
 		c := w.newChunk(b, memory)
-		results, rowBytes := make([]picks, len(w.calls)), int64(0)
+		results := make([]picks, len(w.calls))
+		var rowBytes int64
 		for i, call := range w.calls {
-			if results[i], err = c.evaluate(call); err != nil {
+			results[i], err = c.evaluate(call)
+			if err != nil {
 				return nil, err
 			}
 			rowBytes += results[i].rowBytes()

@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"slices"
-
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
@@ -25,14 +23,16 @@ func (c *chunk) aggregate(call windowCall) (picks, error) {
 	}
 	distinct := call.Distinct && len(call.Args) > 0 && call.Fn.Name != "min" && call.Fn.Name != "max"
 	sorted := call.Fn.Ordered && len(call.Order) > 0
-	whole := len(runs) == 1
+	whole := len(runs) == 1 // no frame has a gap
 	ranked := whole && call.Fn.FromRanks != nil && !distinct
 	counting := whole && distinct && call.Fn.Name == "count" && len(call.Args) == 1
 	if call.IgnoreNulls && len(args.Cols) > 0 || ranked || counting {
 		members = column.And(members, args.Cols[0].Valid, c.Len)
 	}
 	if whole && distinct && call.Start.Unbounded && !sorted {
-		members, distinct, counting, ranked = c.firstOfEach(call, args, members, runs[0]), false, false, call.Fn.FromRanks != nil
+		members = c.firstOfEach(call, args, members, runs[0])
+		distinct, counting = false, false
+		ranked = call.Fn.FromRanks != nil
 	}
 	if !distinct && !sorted {
 		call.new = call.Fn.New
@@ -43,13 +43,15 @@ func (c *chunk) aggregate(call windowCall) (picks, error) {
 	}
 	which, total := distinctFrames(runs, kept)
 	var values *column.Vector
-	switch short := total <= shortFrame*args.Len; {
+	short := total <= shortFrame*args.Len
+	switch {
 	case !short && counting:
 		values = c.distinctCounts(call, args, runs[0])
 	case !short && ranked:
 		values, err = c.fromRanks(call, args, runs[0])
 	case short || distinct || sorted:
-		values, err = c.inBlocks(call, runs, func(state function.Accumulator, f frames) error { return c.feed(state, args, f) })
+		feed := func(state function.Accumulator, f frames) error { return c.feed(state, args, f) }
+		values, err = c.inBlocks(call, runs, feed)
 	default:
 		values, err = c.throughTree(call, args, runs)
 	}
@@ -68,15 +70,18 @@ func distinctFrames(runs []frames, kept subset) (which []int32, total int) {
 	which = mem.Raw[int32](len(runs[0].lo))
 	n := 0
 	for i := range which {
-		fresh, length := n == 0, 0
+		fresh := n == 0
+		length := 0
 		for k := range runs {
 			f := &runs[k]
 			lo, hi := int32(kept.rank(int(f.lo[i]))), int32(kept.rank(int(f.hi[i])))
 			fresh = fresh || lo != f.lo[n-1] || hi != f.hi[n-1]
-			f.lo[n], f.hi[n], length = lo, hi, length+int(hi-lo)
+			f.lo[n], f.hi[n] = lo, hi
+			length += int(hi - lo)
 		}
 		if fresh {
-			n, total = n+1, total+length
+			n++
+			total += length
 		}
 		which[i] = int32(n - 1)
 	}
@@ -98,15 +103,16 @@ func (c *chunk) previous(call windowCall, args *column.Batch, members column.Bit
 	}
 	last := make([]int32, table.Len())
 	for i, id := range ids {
-		if ids[i] = last[id]; members.Has(i) {
+		ids[i] = last[id]
+		if members.Has(i) {
 			last[id] = int32(i + 1)
 		}
 	}
 	return ids
 }
 
-// firstOfEach keeps the members that are the first with their arguments in a partition. For frames that
-// begin with the partition, that is all there is to DISTINCT.
+// firstOfEach keeps the members that are the first with their arguments in a window partition. For frames that
+// begin with the window partition, that is all there is to DISTINCT.
 func (c *chunk) firstOfEach(call windowCall, args *column.Batch, members column.Bitmap, f frames) column.Bitmap {
 	first := column.NewBitmap(c.Len)
 	for i, before := range c.previous(call, args, members) {
@@ -120,7 +126,8 @@ func (c *chunk) firstOfEach(call windowCall, args *column.Batch, members column.
 
 // distinctCounts counts the rows of each frame whose value last occurred before it.
 func (c *chunk) distinctCounts(call windowCall, args *column.Batch, f frames) *column.Vector {
-	matrix, counts := kernel.NewWavelet(c.previous(call, args, nil), c.poll), mem.Raw[int64](len(f.lo))
+	matrix := kernel.NewWavelet(c.previous(call, args, nil), c.poll)
+	counts := mem.Raw[int64](len(f.lo))
 	for i, lo := range f.lo {
 		c.pollAt(i)
 		counts[i] = int64(matrix.CountBelow(lo, f.hi[i], lo+1))
@@ -134,7 +141,8 @@ func (c *chunk) fromRanks(call windowCall, args *column.Batch, f frames) (*colum
 	if err != nil {
 		return nil, err
 	}
-	ranks, counts := mem.Raw[int32](args.Len), mem.Raw[int32](len(f.lo))
+	ranks := mem.Raw[int32](args.Len)
+	counts := mem.Raw[int32](len(f.lo))
 	for rank, row := range order {
 		ranks[row] = int32(rank)
 	}
@@ -146,7 +154,8 @@ func (c *chunk) fromRanks(call windowCall, args *column.Batch, f frames) (*colum
 		rows := mem.Raw[int32](len(nth))
 		for i := range rows {
 			c.pollAt(i)
-			if rows[i] = -1; counts[i] > 0 {
+			rows[i] = -1
+			if counts[i] > 0 {
 				rows[i] = order[matrix.Nth(f.lo[i], f.hi[i], nth[i])]
 			}
 		}
@@ -155,12 +164,20 @@ func (c *chunk) fromRanks(call windowCall, args *column.Batch, f frames) (*colum
 }
 
 // inBlocks has fill compute the frames a block at a time. Blocks shrink if states grow with their frames.
-func (c *chunk) inBlocks(call windowCall, runs []frames, fill func(function.Accumulator, frames) error) (*column.Vector, error) {
-	const blockBytes = 1 << 20
+func (c *chunk) inBlocks(
+	call windowCall, runs []frames, fill func(function.Accumulator, frames) error,
+) (*column.Vector, error) {
+	const (
+		firstBlockFrames = 4
+		blockBytes       = 1 << 20
+		reservedRowBytes = 16 // of a result, which the chunk has reserved already
+	)
 	var results []*column.Vector
-	for lo, step := 0, 4; lo < len(runs[0].lo); {
+	step := firstBlockFrames
+	for lo := 0; lo < len(runs[0].lo); {
 		c.poll()
-		hi, state := min(lo+step, len(runs[0].lo)), call.new()
+		hi := min(lo+step, len(runs[0].lo))
+		state := call.new()
 		state.Grow(hi - lo)
 		for _, f := range runs {
 			if err := fill(state, frames{f.lo[lo:hi], f.hi[lo:hi]}); err != nil {
@@ -168,15 +185,17 @@ func (c *chunk) inBlocks(call windowCall, runs []frames, fill func(function.Accu
 			}
 		}
 		v, err := state.Result(0, hi-lo)
-		if err == nil {
-			v = v.Compact()
-			err = c.memory.require(max(v.Size()-16*int64(v.Len), 0)) // the chunk has reserved the rest
-		}
 		if err != nil {
 			return nil, err
 		}
-		results, lo = append(results, v), hi
-		if step = min(2*step, column.BatchRows); state.Size() > blockBytes {
+		v = v.Compact()
+		if err := c.memory.require(max(v.Size()-reservedRowBytes*int64(v.Len), 0)); err != nil {
+			return nil, err
+		}
+		results = append(results, v)
+		lo = hi
+		step = min(2*step, column.BatchRows)
+		if state.Size() > blockBytes {
 			step = max(step/4, 1)
 		}
 	}
@@ -195,7 +214,9 @@ func (c *chunk) members(lo, hi []int32, use func(members, owners []int32) error)
 	members, owners := c.scratch[0][:0], c.scratch[1][:0]
 	for i := range lo {
 		for m := lo[i]; m < hi[i]; m++ {
-			if members, owners = append(members, m), append(owners, int32(i)); len(members) < column.BatchRows {
+			members = append(members, m)
+			owners = append(owners, int32(i))
+			if len(members) < column.BatchRows {
 				continue
 			}
 			c.poll()
@@ -205,68 +226,9 @@ func (c *chunk) members(lo, hi []int32, use func(members, owners []int32) error)
 			members, owners = members[:0], owners[:0]
 		}
 	}
-	if c.scratch = [2][]int32{members, owners}; len(members) == 0 {
+	c.scratch = [2][]int32{members, owners}
+	if len(members) == 0 {
 		return nil
 	}
 	return use(members, owners)
-}
-
-// treeFan is how many nodes of one level of the tree make a node of the next.
-const treeFan = 4
-
-// throughTree merges each frame from a few nodes of each level of a segment tree.
-func (c *chunk) throughTree(call windowCall, args *column.Batch, runs []frames) (*column.Vector, error) {
-	longest := int32(0)
-	for _, f := range runs {
-		for i, lo := range f.lo {
-			longest = max(longest, f.hi[i]-lo)
-		}
-	}
-	// Level 0 is the rows themselves.
-	levels := []function.Accumulator{nil}
-	add := func(state function.Accumulator, level int, lo, hi []int32) error {
-		if level == 0 {
-			return c.feed(state, args, frames{lo, hi})
-		}
-		return c.members(lo, hi, func(nodes, groups []int32) error { return state.Merge(levels[level], nodes, groups) })
-	}
-	var held int64
-	defer func() { c.memory.release(held) }()
-	for nodes := args.Len / treeFan; longest >= treeFan; nodes, longest = nodes/treeFan, longest/treeFan {
-		starts, state := column.Sequence(0, nodes+1), call.new()
-		for i := range starts {
-			starts[i] *= treeFan
-		}
-		state.Grow(nodes)
-		if err := add(state, len(levels)-1, starts[:nodes], starts[1:]); err != nil {
-			return nil, err
-		}
-		if err := c.memory.require(state.Size()); err != nil {
-			return nil, err
-		}
-		levels, held = append(levels, state), held+state.Size()
-	}
-	// A frame's left edge goes in on the way up, and its right edge on the way down, so rows keep their order.
-	var climb func(state function.Accumulator, level int, f frames) error
-	climb = func(state function.Accumulator, level int, f frames) error {
-		if level == len(levels)-1 {
-			return add(state, level, f.lo, f.hi)
-		}
-		inner := frames{slices.Clone(f.lo), slices.Clone(f.hi)}
-		above := frames{make([]int32, len(f.lo)), make([]int32, len(f.lo))}
-		for i, lo := range f.lo {
-			first, last := (lo+treeFan-1)/treeFan, f.hi[i]/treeFan
-			if inner.lo[i] = f.hi[i]; first < last {
-				above.lo[i], above.hi[i], inner.lo[i], inner.hi[i] = first, last, first*treeFan, last*treeFan
-			}
-		}
-		if err := add(state, level, f.lo, inner.lo); err != nil {
-			return err
-		}
-		if err := climb(state, level+1, above); err != nil {
-			return err
-		}
-		return add(state, level, inner.hi, f.hi)
-	}
-	return c.inBlocks(call, runs, func(state function.Accumulator, f frames) error { return climb(state, 0, f) })
 }

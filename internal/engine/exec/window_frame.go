@@ -11,14 +11,14 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
-// chunk is some whole partitions of a window's input, in order.
+// chunk is some whole window partitions, in order. Peers are rows of one of them that tie in the window's order.
 type chunk struct {
 	*task
 	*column.Batch
 	order  []sortKey
 	memory *account
 	peers  []int32 // where each group of peers starts, then the end
-	parts  []int32 // the group of peers that starts each partition, then the end
+	parts  []int32 // the group of peers that starts each window partition, then the end
 
 	scratch [2][]int32
 }
@@ -36,16 +36,17 @@ func (w *window) newChunk(b *column.Batch, memory *account) *chunk {
 			c.peers = append(c.peers, int32(lo)+i+1)
 		}
 	}
-	c.parts, c.peers = append(c.parts, int32(len(c.peers))), append(c.peers, int32(b.Len))
+	c.parts = append(c.parts, int32(len(c.peers)))
+	c.peers = append(c.peers, int32(b.Len))
 	return c
 }
 
 // position is where a row stands.
 type position struct {
 	row                   int
-	lo, hi                int // the rows of its partition
+	lo, hi                int // the rows of its window partition
 	group                 int // its group of peers
-	firstGroup, lastGroup int // those of its partition, the last one exclusive
+	firstGroup, lastGroup int // those of its window partition, the last one exclusive
 }
 
 // positions visits the rows in order.
@@ -74,10 +75,12 @@ type frames struct{ lo, hi []int32 }
 // frames returns each row's frame as one run of rows or, with EXCLUDE, as several in order.
 func (c *chunk) frames(call windowCall) (runs []frames, err error) {
 	var f frames
-	if f.lo, err = c.edges(call.Unit, call.Start, call.startAt, 0); err != nil {
+	f.lo, err = c.edges(call.Unit, call.Start, call.startAt, frameStart)
+	if err != nil {
 		return nil, err
 	}
-	if f.hi, err = c.edges(call.Unit, call.End, call.endAt, 1); err != nil {
+	f.hi, err = c.edges(call.Unit, call.End, call.endAt, frameEnd)
+	if err != nil {
 		return nil, err
 	}
 	for i, lo := range f.lo {
@@ -86,7 +89,9 @@ func (c *chunk) frames(call windowCall) (runs []frames, err error) {
 	if call.Exclude == 0 {
 		return []frames{f}, nil
 	}
-	own, after := frames{make([]int32, c.Len), make([]int32, c.Len)}, frames{mem.Raw[int32](c.Len), slices.Clone(f.hi)}
+	// f becomes the rows before the gap. own is the current row, which EXCLUDE TIES keeps.
+	own := frames{make([]int32, c.Len), make([]int32, c.Len)}
+	after := frames{mem.Raw[int32](c.Len), slices.Clone(f.hi)}
 	for p := range c.positions() {
 		within := func(row int32) int32 { return min(max(row, f.lo[p.row]), after.hi[p.row]) }
 		lo, hi := within(int32(p.row)), within(int32(p.row+1))
@@ -101,7 +106,13 @@ func (c *chunk) frames(call windowCall) (runs []frames, err error) {
 	return []frames{f, own, after}, nil
 }
 
-// edges returns one edge of each row's frame. end is 0 for the start, and 1 for the end, which is exclusive.
+// The edges of a frame. The end is exclusive, so each value is also what that edge adds to a position.
+const (
+	frameStart = 0
+	frameEnd   = 1
+)
+
+// edges returns one edge of each row's frame. end is frameStart or frameEnd, and at is the column of e.Value.
 func (c *chunk) edges(unit plan.FrameUnit, e plan.Edge, at, end int) ([]int32, error) {
 	out := mem.Raw[int32](c.Len)
 	if e.Value != nil && !e.Unbounded && unit == plan.Range {
@@ -110,7 +121,8 @@ func (c *chunk) edges(unit plan.FrameUnit, e plan.Edge, at, end int) ([]int32, e
 	}
 	var offsets []int64
 	if e.Value != nil && !e.Unbounded {
-		if offsets = column.Values[int64](c.Cols[at]); c.Cols[at].NullCount() > 0 {
+		offsets = column.Values[int64](c.Cols[at])
+		if c.Cols[at].NullCount() > 0 {
 			return nil, errs.New(errs.Data, "the offset of a window frame must not be null")
 		}
 	}
@@ -121,12 +133,13 @@ func (c *chunk) edges(unit plan.FrameUnit, e plan.Edge, at, end int) ([]int32, e
 			if offset < 0 {
 				return nil, errs.New(errs.Data, "the offset of a window frame must not be negative, and is %d", offset)
 			}
-			if step += offset; e.Preceding {
-				step = end - offset
+			if e.Preceding {
+				offset = -offset
 			}
+			step += offset
 		}
 		switch {
-		case e.Unbounded && end == 0:
+		case e.Unbounded && end == frameStart:
 			out[p.row] = int32(p.lo)
 		case e.Unbounded:
 			out[p.row] = int32(p.hi)

@@ -30,9 +30,10 @@ func (p picks) rowBytes() int64 {
 	if p.rows == nil || p.values.Len == 1 && slices.Min(p.rows) == 0 {
 		return 0
 	}
-	return heaviest([]*column.Vector{p.values})
+	return largestRowBytes([]*column.Vector{p.values})
 }
 
+// evaluate computes one call for every row of the chunk.
 func (c *chunk) evaluate(call windowCall) (picks, error) {
 	if call.Fn != nil {
 		return c.aggregate(call)
@@ -109,13 +110,17 @@ func (c *chunk) integers(args []*column.Vector, at int) (get func(row int) int, 
 	if at >= len(args) {
 		return func(int) int { return 1 }, nil
 	}
-	values, limit := column.Values[int64](args[at]), int64(c.Len+1)
+	values := column.Values[int64](args[at])
+	limit := int64(c.Len + 1)
 	return func(row int) int { return int(min(max(values[row], -limit), limit)) }, args[at].Valid
 }
 
 // shifted is lag and lead.
 func (c *chunk) shifted(call windowCall, args []*column.Vector) picks {
-	values, counted, rows := args[0], c.counted(call, args[0]), mem.Raw[int32](c.Len)
+	values := args[0]
+	counted := c.counted(call, values)
+	rows := mem.Raw[int32](c.Len)
+	hasDefault := len(args) > 2 // the defaults are appended to the values
 	offset, known := c.integers(args, 1)
 	sign := 1
 	if call.Name == "lag" {
@@ -128,25 +133,28 @@ func (c *chunk) shifted(call windowCall, args []*column.Vector) picks {
 		} else if step > 0 {
 			row = counted.row(counted.rank(p.row+1)+step-1, p.lo, p.hi)
 		}
-		if row < 0 && len(args) > 2 {
+		if row < 0 && hasDefault {
 			row = int32(c.Len + p.row)
 		}
-		if rows[p.row] = row; !known.Has(p.row) {
-			rows[p.row] = -1
+		if !known.Has(p.row) {
+			row = -1
 		}
+		rows[p.row] = row
 	}
-	if len(args) > 2 {
+	if hasDefault {
 		values = column.Concat(values.Type, []*column.Vector{values, args[2]})
 	}
 	return picks{values, rows}
 }
 
+// nthValue is first_value, last_value and nth_value.
 func (c *chunk) nthValue(call windowCall, args []*column.Vector) (picks, error) {
 	runs, err := c.frames(call)
 	if err != nil {
 		return picks{}, err
 	}
-	counted, rows := c.counted(call, args[0]), mem.Raw[int32](c.Len)
+	counted := c.counted(call, args[0])
+	rows := mem.Raw[int32](c.Len)
 	nth, known := c.integers(args, 1)
 	last := call.Name == "last_value"
 	if last {
@@ -155,13 +163,15 @@ func (c *chunk) nthValue(call windowCall, args []*column.Vector) (picks, error) 
 	for i := range rows {
 		c.pollAt(i)
 		rows[i] = -1
-		for k, skip := 0, nth(i)-1; k < len(runs) && skip >= 0 && known.Has(i); k++ {
+		skip := nth(i) - 1 // counted rows still to pass; negative once the row is found
+		for k := 0; k < len(runs) && skip >= 0 && known.Has(i); k++ {
 			lo, hi := int(runs[k].lo[i]), int(runs[k].hi[i])
 			rank := counted.rank(lo) + skip
 			if last {
 				rank = counted.rank(hi) - 1
 			}
-			rows[i], skip = counted.row(rank, lo, hi), skip-(counted.rank(hi)-counted.rank(lo))
+			rows[i] = counted.row(rank, lo, hi)
+			skip -= counted.rank(hi) - counted.rank(lo)
 		}
 	}
 	return picks{args[0], rows}, nil

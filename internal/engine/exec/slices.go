@@ -1,0 +1,34 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+)
+
+// each returns the result of f for every item.
+func each[T, U any](items []T, f func(T) U) []U {
+	out := make([]U, len(items))
+	for i, item := range items {
+		out[i] = f(item)
+	}
+	return out
+}
+
+// pick returns the items at the positions.
+func pick[T any](items []T, positions []int) []T {
+	return each(positions, func(at int) T { return items[at] })
+}
+
+func pickColumns(b *column.Batch, positions []int) *column.Batch {
+	return &column.Batch{Cols: pick(b.Cols, positions), Len: b.Len}
+}
+
+func fill(s []int32, value int32) {
+	for i := range s {
+		s[i] = value
+	}
+}
+
+// sized returns n elements of scratch space, whose contents are arbitrary.
+func sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
