@@ -8,12 +8,16 @@ import (
 
 // The guesses for what statistics do not say.
 const (
-	unknownRows = 1e6
-	roundRows   = 100 // of a recursion
-	equalShare  = 0.1
-	rangeShare  = 0.3
-	otherShare  = 0.5
+	unknownRows = 1e6  // of a source that does not know its size
+	roundRows   = 100  // of a recursion
+	listLength  = 4    // of a list that is unnested
 	maxRows     = 1e30 // so that a product of estimates stays finite
+
+	// The shares of rows that pass a condition.
+	equalShare = 0.1
+	rangeShare = 0.3
+	otherShare = 0.5
+	maxShare   = 0.9 // of an IN, a semi join or an anti join
 )
 
 // origin describes a column where it is made, before any filter.
@@ -30,6 +34,7 @@ func (o origin) values() float64 {
 	return max(o.rows, 1)
 }
 
+// estimates remembers the guesses made so far.
 type estimates struct {
 	counts  map[plan.Node]float64
 	origins map[expr.ID]origin
@@ -42,7 +47,7 @@ func (s estimates) originOf(e expr.Expr) origin {
 	if c, ok := e.(*expr.Col); ok {
 		return s.origins[c.ID]
 	}
-	best := origin{1, 1}
+	best := origin{rows: 1, distinct: 1}
 	for _, in := range e.Inputs() {
 		if o := s.originOf(in); o.values() > best.values() {
 			best = o
@@ -66,6 +71,7 @@ func (s estimates) rows(n plan.Node) float64 {
 	return rows
 }
 
+// measure estimates one operator's rows, and notes the origins of its columns.
 func (s estimates) measure(node plan.Node) (rows float64) {
 	for _, in := range node.Inputs() {
 		rows += s.rows(*in)
@@ -73,12 +79,13 @@ func (s estimates) measure(node plan.Node) (rows float64) {
 	switch n := node.(type) {
 	case *plan.Scan:
 		stats := n.Source.Stats()
-		if rows = float64(stats.Rows); rows < 0 {
+		rows = float64(stats.Rows)
+		if rows < 0 {
 			rows = unknownRows
 		}
 		for i, path := range n.Paths {
 			if len(path) == 1 && path[0] >= 0 && path[0] < len(stats.Distinct) {
-				s.origins[n.Cols[i].ID] = origin{rows, min(float64(stats.Distinct[path[0]]), rows)}
+				s.origins[n.Cols[i].ID] = origin{rows: rows, distinct: min(float64(stats.Distinct[path[0]]), rows)}
 			}
 		}
 	case *plan.Values:
@@ -97,7 +104,7 @@ func (s estimates) measure(node plan.Node) (rows float64) {
 			s.origins[item.Col.ID] = s.originOf(item.Expr)
 		}
 	case *plan.Unnest:
-		return 4 * rows
+		return listLength * rows
 	case *plan.Limit:
 		if n.Count >= 0 {
 			return min(rows, float64(n.Count))
@@ -106,7 +113,8 @@ func (s estimates) measure(node plan.Node) (rows float64) {
 		groups := 1.0
 		for _, key := range n.Keys {
 			o := s.originOf(key.Expr)
-			s.origins[key.Col.ID], groups = o, min(groups*o.values(), rows)
+			s.origins[key.Col.ID] = o
+			groups = min(groups*o.values(), rows)
 		}
 		return groups
 	case *plan.Join:
@@ -115,7 +123,7 @@ func (s estimates) measure(node plan.Node) (rows float64) {
 	return rows
 }
 
-// joined estimates a join that the ordering has not already.
+// joined estimates a join for which the join ordering has made no estimate.
 func (s estimates) joined(j *plan.Join) float64 {
 	left, right := s.rows(j.Left), s.rows(j.Right)
 	switch j.Kind {
@@ -137,7 +145,8 @@ func (s estimates) share(cond expr.Expr) float64 {
 		all, none := 1.0, 1.0
 		for _, c := range l.Args {
 			share := s.share(c)
-			all, none = all*share, none*(1-share)
+			all *= share
+			none *= 1 - share
 		}
 		if l.Form == expr.And {
 			return all
@@ -152,17 +161,7 @@ func (s estimates) share(cond expr.Expr) float64 {
 	case "not":
 		return max(1-s.share(c.Args[0]), equalShare)
 	case "=", "is not distinct from", "in":
-		a, b := s.originOf(c.Args[0]), s.originOf(c.Args[1])
-		one := equalShare
-		switch {
-		case !plan.IsConst(c.Args[0]) && !plan.IsConst(c.Args[1]):
-			one = 1 / domain(a, b)
-		case a.distinct > 0 && b.distinct > 0:
-			one = 1 / max(a.distinct, b.distinct)
-		case c.Args[0].Type().Kind == column.Bool:
-			one = otherShare
-		}
-		return min(one*float64(len(c.Args)-1), 0.9)
+		return min(s.oneValueShare(c.Args[0], c.Args[1])*float64(len(c.Args)-1), maxShare)
 	case "<", "<=", ">", ">=":
 		return rangeShare
 	case "<>", "is not null", "is distinct from":
@@ -171,4 +170,18 @@ func (s estimates) share(cond expr.Expr) float64 {
 		return equalShare
 	}
 	return otherShare
+}
+
+// oneValueShare estimates the fraction of rows in which two expressions are equal.
+func (s estimates) oneValueShare(left, right expr.Expr) float64 {
+	a, b := s.originOf(left), s.originOf(right)
+	switch {
+	case !plan.IsConst(left) && !plan.IsConst(right):
+		return 1 / domain(a, b)
+	case a.distinct > 0 && b.distinct > 0:
+		return 1 / max(a.distinct, b.distinct)
+	case left.Type().Kind == column.Bool:
+		return otherShare
+	}
+	return equalShare
 }

@@ -17,6 +17,24 @@ func factor(or expr.Expr) expr.Expr {
 	if in := asIn(branches); in != nil {
 		return in
 	}
+	shared := sharedConjuncts(branches)
+	if len(shared.List) == 0 {
+		return or
+	}
+	for i, branch := range branches {
+		rest := slices.DeleteFunc(plan.Conjuncts(branch), func(c expr.Expr) bool {
+			return shared.Find(c) >= 0 || shared.Find(mirrored(c)) >= 0
+		})
+		if len(rest) == 0 {
+			return plan.And(shared.List...)
+		}
+		branches[i] = plan.And(rest...)
+	}
+	return plan.And(append(shared.List, plan.Or(branches...))...)
+}
+
+// sharedConjuncts returns the conditions that every branch has, and that are safe to test first.
+func sharedConjuncts(branches []expr.Expr) plan.Index {
 	var shared plan.Index
 	for _, c := range plan.Conjuncts(branches[0]) {
 		if expr.Total(c) && !expr.Volatile(c) {
@@ -30,20 +48,12 @@ func factor(or expr.Expr) expr.Expr {
 				still.Add(c)
 			}
 		}
-		if shared = still; len(shared.List) == 0 {
-			return or
+		shared = still
+		if len(shared.List) == 0 {
+			break
 		}
 	}
-	for i, branch := range branches {
-		rest := slices.DeleteFunc(plan.Conjuncts(branch), func(c expr.Expr) bool {
-			return shared.Find(c) >= 0 || shared.Find(mirrored(c)) >= 0
-		})
-		if len(rest) == 0 {
-			return plan.And(shared.List...)
-		}
-		branches[i] = plan.And(rest...)
-	}
-	return plan.And(append(shared.List, plan.Or(branches...))...)
+	return shared
 }
 
 // mirrored returns b = a for a = b, and anything else as it is.
@@ -59,11 +69,13 @@ func asIn(branches []expr.Expr) expr.Expr {
 	var args []expr.Expr
 	for _, branch := range branches {
 		t, ok := testOf(branch)
-		if !ok || t.op != "=" && t.op != "in" || args != nil && args[0].(*expr.Col).ID != t.col.ID {
+		if !ok || t.op != "=" && t.op != "in" {
 			return nil
 		}
 		if args == nil {
 			args = append(args, t.col)
+		} else if args[0].(*expr.Col).ID != t.col.ID {
+			return nil
 		}
 		args = append(args, t.values...)
 	}
@@ -77,8 +89,10 @@ type test struct {
 	values []expr.Expr
 }
 
+// flipped gives the comparison that holds when the operands change places.
 var flipped = map[string]string{"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
+// testOf returns the test that e is, if it is one.
 func testOf(e expr.Expr) (t test, ok bool) {
 	c, ok := e.(*expr.Call)
 	if !ok || len(c.Args) == 0 {
@@ -87,7 +101,8 @@ func testOf(e expr.Expr) (t test, ok bool) {
 	subject := c.Args[0]
 	t = test{op: c.Fn.Name, values: c.Args[1:]}
 	if flipped[t.op] != "" && plan.IsConst(subject) {
-		subject, t = c.Args[1], test{op: flipped[t.op], values: c.Args[:1]}
+		subject = c.Args[1]
+		t = test{op: flipped[t.op], values: c.Args[:1]}
 	}
 	t.col, ok = subject.(*expr.Col)
 	return t, ok && !slices.ContainsFunc(t.values, func(v expr.Expr) bool { return !plan.IsConst(v) })
@@ -101,7 +116,9 @@ func weakened(or expr.Expr, side plan.Side) expr.Expr {
 	}
 	branches := plan.Disjuncts(or)
 	for i, branch := range branches {
-		own := slices.DeleteFunc(plan.Conjuncts(branch), func(c expr.Expr) bool { return !side.Covers(c) || !expr.Total(c) })
+		own := slices.DeleteFunc(plan.Conjuncts(branch), func(c expr.Expr) bool {
+			return !side.Covers(c) || !expr.Total(c)
+		})
 		if len(own) == 0 {
 			return nil
 		}

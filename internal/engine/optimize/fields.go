@@ -50,74 +50,114 @@ func (o *optimizer) pushFields(root plan.Node) {
 }
 
 func (o *optimizer) pushFieldsOnce(root plan.Node) bool {
-	type place struct {
-		scan *plan.Scan
-		at   int
+	p := &fieldPusher{
+		ids:        &o.ids,
+		structs:    map[expr.ID]scanColumn{},
+		byPosition: map[plan.Node]bool{root: true},
 	}
-	structs := map[expr.ID]place{}
-	anchors := map[plan.Node]bool{root: true} // their readers take columns by position
-	plan.Walk(root, func(node plan.Node) {
-		switch n := node.(type) {
-		case *plan.Scan:
-			for i, c := range n.Columns() {
-				if c.T.Kind == column.Struct && n.Output == len(n.Cols) {
-					structs[c.ID] = place{n, i}
-				}
-			}
-		case *plan.Union, *plan.Recursive:
-			for _, in := range n.Inputs() {
-				anchors[*in] = true
-			}
-		}
-	})
-	if len(structs) == 0 {
+	plan.Walk(root, p.findStructs)
+	if len(p.structs) == 0 {
 		return false
 	}
-	passes := func(n plan.Node, item plan.Binding) bool {
-		c, ok := item.Expr.(*expr.Col)
-		return ok && c.ID == item.Col.ID && !anchors[n]
-	}
+	plan.Walk(root, p.dropWholeUses)
+	p.made = map[structField]*expr.Col{}
+	p.fields = map[expr.ID][]*expr.Col{}
 	plan.Walk(root, func(n plan.Node) {
-		if p, ok := n.(*plan.Project); ok {
-			n = &plan.Project{Items: slices.DeleteFunc(slices.Clone(p.Items), func(b plan.Binding) bool { return passes(p, b) })}
-		}
-		plan.Exprs(n, func(e *expr.Expr) {
-			expr.Walk(*e, func(e expr.Expr) bool {
-				if whole, ok := e.(*expr.Col); ok {
-					delete(structs, whole.ID)
-				}
-				c, _ := fieldOf(e)
-				return c == nil
-			})
-		})
+		plan.Exprs(n, func(e *expr.Expr) { *e = expr.Rewrite(*e, p.replace) })
 	})
-	type key struct {
-		id    expr.ID
-		field int
-	}
-	made, fields := map[key]*expr.Col{}, map[expr.ID][]*expr.Col{}
-	replace := func(e expr.Expr) expr.Expr {
-		c, i := fieldOf(e)
-		if c == nil || structs[c.ID].scan == nil {
-			return e
-		}
-		if made[key{c.ID, i}] == nil {
-			scan, field := structs[c.ID].scan, o.ids.New(c.Name+"."+c.T.Fields[i].Name, e.Type())
-			scan.Cols, scan.Paths = append(scan.Cols, field), append(scan.Paths, append(slices.Clip(scan.Paths[structs[c.ID].at]), i))
-			scan.Output++
-			made[key{c.ID, i}], fields[c.ID] = field, append(fields[c.ID], field)
-		}
-		return made[key{c.ID, i}]
-	}
-	plan.Walk(root, func(n plan.Node) { plan.Exprs(n, func(e *expr.Expr) { *e = expr.Rewrite(*e, replace) }) })
-	plan.Walk(root, func(n plan.Node) {
-		if p, ok := n.(*plan.Project); ok {
-			for _, item := range p.Items {
-				if passes(p, item) {
-					p.Items = append(p.Items, plan.Keep(fields[item.Col.ID])...)
-				}
+	plan.Walk(root, p.passFields)
+	return len(p.made) > 0
+}
+
+// fieldPusher is the state of one round of pushFields.
+type fieldPusher struct {
+	ids        *plan.IDs
+	structs    map[expr.ID]scanColumn // the struct columns that may be read by field
+	byPosition map[plan.Node]bool     // the operators whose readers take columns by position
+	made       map[structField]*expr.Col
+	fields     map[expr.ID][]*expr.Col // the values of made for each struct, in order
+}
+
+type scanColumn struct {
+	scan *plan.Scan
+	at   int
+}
+
+type structField struct {
+	id    expr.ID
+	field int
+}
+
+func (p *fieldPusher) findStructs(node plan.Node) {
+	switch n := node.(type) {
+	case *plan.Scan:
+		for i, c := range n.Columns() {
+			if c.T.Kind == column.Struct && n.Output == len(n.Cols) {
+				p.structs[c.ID] = scanColumn{n, i}
 			}
 		}
+	case *plan.Union, *plan.Recursive:
+		for _, in := range n.Inputs() {
+			p.byPosition[*in] = true
+		}
+	}
+}
+
+// passes reports whether an item only hands a column on, in a projection that may gain other columns.
+func (p *fieldPusher) passes(n *plan.Project, item plan.Binding) bool {
+	c, ok := item.Expr.(*expr.Col)
+	return ok && c.ID == item.Col.ID && !p.byPosition[n]
+}
+
+// dropWholeUses forgets the structs that an operator uses for more than to take a field.
+func (p *fieldPusher) dropWholeUses(n plan.Node) {
+	if project, ok := n.(*plan.Project); ok {
+		passed := func(b plan.Binding) bool { return p.passes(project, b) }
+		n = &plan.Project{Items: slices.DeleteFunc(slices.Clone(project.Items), passed)}
+	}
+	plan.Exprs(n, func(e *expr.Expr) {
+		expr.Walk(*e, func(e expr.Expr) bool {
+			if whole, ok := e.(*expr.Col); ok {
+				delete(p.structs, whole.ID)
+			}
+			c, _ := fieldOf(e)
+			return c == nil
+		})
 	})
-	return len(made) > 0
+}
+
+// replace returns a column of the scan in place of an expression that takes a field.
+func (p *fieldPusher) replace(e expr.Expr) expr.Expr {
+	c, i := fieldOf(e)
+	if c == nil {
+		return e
+	}
+	from, ok := p.structs[c.ID]
+	if !ok {
+		return e
+	}
+	key := structField{c.ID, i}
+	if p.made[key] == nil {
+		field := p.ids.New(c.Name+"."+c.T.Fields[i].Name, e.Type())
+		scan := from.scan
+		scan.Cols = append(scan.Cols, field)
+		scan.Paths = append(scan.Paths, append(slices.Clip(scan.Paths[from.at]), i))
+		scan.Output++
+		p.made[key] = field
+		p.fields[c.ID] = append(p.fields[c.ID], field)
+	}
+	return p.made[key]
+}
+
+// passFields has a projection that hands a struct on do the same for its new fields.
+func (p *fieldPusher) passFields(n plan.Node) {
+	project, ok := n.(*plan.Project)
+	if !ok {
+		return
+	}
+	for _, item := range project.Items {
+		if p.passes(project, item) {
+			project.Items = append(project.Items, plan.Keep(p.fields[item.Col.ID])...)
+		}
+	}
 }

@@ -19,14 +19,14 @@ func (o *optimizer) pushFilters(node plan.Node, conds []expr.Expr) plan.Node {
 		return plan.Where(node, conds...)
 	}
 	conds = slices.DeleteFunc(conds, func(c expr.Expr) bool { return is(c, plan.True) })
-	if slices.ContainsFunc(conds, plan.IsConst) {
+	if slices.ContainsFunc(conds, plan.IsConst) { // a constant that is left is false or null
 		return &plan.Values{Cols: slices.Clone(node.Columns())}
 	}
 	var down []expr.Expr
 	switch n := node.(type) {
 	case *plan.Filter:
 		conds = slices.Insert(conds, 0, plan.Conjuncts(n.Cond)...)
-		down, conds = partition(conds, func(c expr.Expr) bool { return !expr.Volatile(c) })
+		down, conds = splitBy(conds, func(c expr.Expr) bool { return !expr.Volatile(c) })
 		return plan.Where(o.pushFilters(n.Input, down), conds...)
 	case *plan.Join:
 		return o.pushIntoJoin(n, conds)
@@ -48,7 +48,7 @@ func (o *optimizer) pushFilters(node plan.Node, conds []expr.Expr) plan.Node {
 		}
 	case *plan.Unnest:
 		if len(conds) > 0 {
-			down, conds = partition(conds, plan.SetOf(n.Input.Columns()).Covers)
+			down, conds = splitBy(conds, plan.SetOf(n.Input.Columns()).Covers)
 		}
 	case *plan.Window:
 		keys := plan.Mapping{}
@@ -75,8 +75,8 @@ func (o *optimizer) pushIntoProjection(p *plan.Project, conds []expr.Expr) *plan
 	return &plan.Project{Input: node, Items: plan.Keep(cols)}
 }
 
-// partition reuses conds for those that pass.
-func partition(conds []expr.Expr, test func(expr.Expr) bool) (yes, no []expr.Expr) {
+// splitBy divides conditions into those that pass a test, for which it reuses conds, and the others.
+func splitBy(conds []expr.Expr, test func(expr.Expr) bool) (yes, no []expr.Expr) {
 	yes = conds[:0]
 	for _, c := range conds {
 		if test(c) {
@@ -102,20 +102,10 @@ func distinct(conds []expr.Expr) []expr.Expr {
 // through rewrites the conditions that can be stated over an operator's input, given what its columns are.
 func (o *optimizer) through(conds []expr.Expr, defs plan.Mapping) (down, stay []expr.Expr) {
 	for _, c := range conds {
-		ok, grown := true, 0
-		expr.Walk(c, func(e expr.Expr) bool {
-			if col, isCol := e.(*expr.Col); isCol && ok {
-				if def := defs[col.ID]; def == nil || expr.Volatile(def) {
-					ok = false
-				} else {
-					grown += plan.Size(def) - 1
-				}
-			}
-			return ok
-		})
-		if ok && (grown == 0 || grown+plan.Size(c) <= maxGrowth) {
+		if substitutable(c, defs) {
 			// What may fail must not overtake a condition that could be its guard.
-			if below := defs.Apply(c); stay == nil || expr.Total(below) {
+			below := defs.Apply(c)
+			if stay == nil || expr.Total(below) {
 				down = append(down, plan.Conjuncts(o.simplify(below))...)
 				continue
 			}
@@ -125,6 +115,25 @@ func (o *optimizer) through(conds []expr.Expr, defs plan.Mapping) (down, stay []
 	return down, stay
 }
 
+// substitutable reports whether defs may be written into a condition: they define all its columns, none of them is
+// volatile, and the result is not too large.
+func substitutable(cond expr.Expr, defs plan.Mapping) bool {
+	ok := true
+	grown := 0
+	expr.Walk(cond, func(e expr.Expr) bool {
+		if col, isCol := e.(*expr.Col); isCol && ok {
+			if def := defs[col.ID]; def == nil || expr.Volatile(def) {
+				ok = false
+			} else {
+				grown += plan.Size(def) - 1
+			}
+		}
+		return ok
+	})
+	return ok && (grown == 0 || grown+plan.Size(cond) <= maxGrowth)
+}
+
+// pushIntoJoin moves the join's own conditions, and those above it, to the inputs where its kind allows that.
 func (o *optimizer) pushIntoJoin(j *plan.Join, above []expr.Expr) plan.Node {
 	left, right := j.Sides()
 	if o.applies(shortcut.JoinNarrowing) {
@@ -134,8 +143,9 @@ func (o *optimizer) pushIntoJoin(j *plan.Join, above []expr.Expr) plan.Node {
 	var toLeft, toRight []expr.Expr
 	// move takes from conds those that one side can test, and adds what an OR among the rest implies for it.
 	move := func(conds *[]expr.Expr, side plan.Side, to *[]expr.Expr) {
-		own, rest := partition(*conds, func(c expr.Expr) bool { return side.Covers(c) && !expr.Volatile(c) })
-		if *conds = rest; *to != nil {
+		own, rest := splitBy(*conds, func(c expr.Expr) bool { return side.Covers(c) && !expr.Volatile(c) })
+		*conds = rest
+		if *to != nil {
 			own = append(*to, own...)
 		}
 		for _, c := range rest {
@@ -147,7 +157,8 @@ func (o *optimizer) pushIntoJoin(j *plan.Join, above []expr.Expr) plan.Node {
 	}
 	switch {
 	case j.Kind == plan.Inner && j.AsOf == nil:
-		on, above = slices.Insert(above, 0, on...), nil
+		on = slices.Insert(above, 0, on...)
+		above = nil
 		move(&on, left, &toLeft)
 		move(&on, right, &toRight)
 	case j.Kind == plan.Right:
@@ -160,6 +171,8 @@ func (o *optimizer) pushIntoJoin(j *plan.Join, above []expr.Expr) plan.Node {
 		move(&on, right, &toRight)
 		move(&above, left, &toLeft)
 	}
-	j.Left, j.Right, j.Cond = o.pushFilters(j.Left, toLeft), o.pushFilters(j.Right, toRight), plan.And(on...)
+	j.Left = o.pushFilters(j.Left, toLeft)
+	j.Right = o.pushFilters(j.Right, toRight)
+	j.Cond = plan.And(on...)
 	return plan.Where(j, above...)
 }

@@ -6,6 +6,12 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 )
 
+// A subplan with several readers is repeated only if it has at most so many operators, and rows in a VALUES.
+const (
+	maxRepeatedOperators = 16
+	maxRepeatedRows      = 64
+)
+
 // inline puts a shared subplan in the place of its reader, where the other rules can see through it, if it
 // has only one reader or is cheaper to repeat than to keep.
 func (o *optimizer) inline(root plan.Node) plan.Node {
@@ -37,7 +43,8 @@ func (o *optimizer) inline(root plan.Node) plan.Node {
 			return n
 		}
 		if readers[r.Of] > 1 {
-			if budget := 16; !repeatable(body, &budget) {
+			budget := maxRepeatedOperators
+			if !repeatable(body, &budget) {
 				return n
 			}
 			body = o.copyOf(body, plan.Mapping{})
@@ -60,9 +67,11 @@ func mayBeEndless(root plan.Node) (found bool) {
 	return found
 }
 
-// repeatable reports whether a plan is a few steps over scans, and gives the same rows every time.
+// repeatable reports whether a plan is a few steps over scans, and gives the same rows every time. Each operator takes
+// one from the budget.
 func repeatable(node plan.Node, budget *int) bool {
-	if *budget--; *budget < 0 {
+	*budget--
+	if *budget < 0 {
 		return false
 	}
 	ok := true
@@ -70,7 +79,7 @@ func repeatable(node plan.Node, budget *int) bool {
 	case *plan.Scan:
 		ok = n.Source.Stats().Rows >= 0 // a source of unknown size is a text or a stream, and slow to read again
 	case *plan.Values:
-		ok = len(n.Rows) <= 64
+		ok = len(n.Rows) <= maxRepeatedRows
 	case *plan.Filter, *plan.Project, *plan.Union:
 	default:
 		return false

@@ -19,13 +19,16 @@ func dissolveKeys(n plan.Node) {
 			conds = append(conds, call("=", k.Left, k.Right))
 		}
 	}
-	j.Keys, j.Cond = nil, plan.And(append(conds, j.Cond)...)
+	j.Cond = plan.And(append(conds, j.Cond)...)
+	j.Keys = nil
 }
 
 // equality returns the sides of a condition that a hash table can test, or nil.
 func equality(cond expr.Expr) (sides []expr.Expr, nullsEqual bool) {
-	if sides = plan.Operands(cond, "="); sides == nil {
-		sides, nullsEqual = plan.Operands(cond, "is not distinct from"), true
+	sides = plan.Operands(cond, "=")
+	if sides == nil {
+		sides = plan.Operands(cond, "is not distinct from")
+		nullsEqual = true
 	}
 	if sides == nil || expr.Volatile(cond) {
 		return nil, false
@@ -40,7 +43,7 @@ func extractKeys(n plan.Node) {
 		return
 	}
 	left, right := j.Sides()
-	_, rest := partition(plan.Conjuncts(j.Cond), func(c expr.Expr) bool {
+	_, rest := splitBy(plan.Conjuncts(j.Cond), func(c expr.Expr) bool {
 		sides, nullsEqual := equality(c)
 		for i, l := range sides {
 			if r := sides[1-i]; left.Covers(l) && right.Covers(r) {
@@ -50,8 +53,9 @@ func extractKeys(n plan.Node) {
 		}
 		return false
 	})
-	if j.Keys == nil { // a test of the left row alone then saves a pass over the right side
-		_, rest = partition(rest, func(c expr.Expr) bool {
+	// Without other keys, a test of the left row alone becomes one: a row that fails it skips the whole right side.
+	if j.Keys == nil {
+		_, rest = splitBy(rest, func(c expr.Expr) bool {
 			own := left.Covers(c) && expr.Total(c) && !expr.Volatile(c)
 			if own {
 				j.Keys = append(j.Keys, plan.JoinKey{Left: c, Right: plan.True})

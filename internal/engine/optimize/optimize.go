@@ -1,5 +1,15 @@
-// Package optimize rewrites a plan into a cheaper one with the same result. Each rule has a file, and a name in
-// package shortcut by which it is turned off.
+// Package optimize rewrites a plan into a cheaper one with the same result. Each rule has a name in package shortcut,
+// by which it is turned off. optimize.go applies them in this order:
+//
+//  1. inline.go puts shared subplans in the place of their readers.
+//  2. rename.go removes projections that compute nothing, and sort.go sorts that have no effect.
+//  3. simplify.go folds constants, and factor.go takes out what the branches of an OR share.
+//  4. fields.go has scans read single fields of structs.
+//  5. filter.go moves conditions down. On the way outer.go narrows outer joins, and imply.go adds what keys imply.
+//  6. order.go orders joins, from the graph of order_graph.go and the sizes of estimate.go.
+//  7. keys.go turns equalities into join keys, and scan.go hands filters to scans.
+//  8. prune.go removes unused columns.
+//  9. scan.go and limit.go tell scans and sorts what they may skip.
 package optimize
 
 import (
@@ -109,8 +119,9 @@ func constantRows(n plan.Node) bool {
 func call(name string, args ...expr.Expr) expr.Expr {
 	described := make([]function.Arg, len(args))
 	for i, a := range args {
-		if described[i].Type = a.Type(); plan.IsConst(a) {
-			described[i].Const = a.(*expr.Const).Value
+		described[i].Type = a.Type()
+		if c, ok := a.(*expr.Const); ok {
+			described[i].Const = c.Value
 		}
 	}
 	fn, err := function.BindScalar(&function.Env{}, name, described)

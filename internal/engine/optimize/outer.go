@@ -15,7 +15,8 @@ func narrowJoin(j *plan.Join, above []expr.Expr, left, right plan.Side) {
 	rejects := func(side plan.Side) bool {
 		return slices.ContainsFunc(above, func(c expr.Expr) bool { return rejectsNulls(c, side) })
 	}
-	keepsLeft, keepsRight := j.Kind != plan.Right && !rejects(right), j.Kind != plan.Left && !rejects(left)
+	keepsLeft := j.Kind != plan.Right && !rejects(right)
+	keepsRight := j.Kind != plan.Left && !rejects(left)
 	switch {
 	case keepsLeft && keepsRight:
 	case keepsLeft:
@@ -43,6 +44,7 @@ func rejectsNulls(cond expr.Expr, cols plan.Side) bool {
 	return becomesNull(cond, cols)
 }
 
+// becomesNull reports whether an expression is sure to be null when all the columns are.
 func becomesNull(node expr.Expr, cols plan.Side) bool {
 	switch e := node.(type) {
 	case *expr.Col:

@@ -10,7 +10,11 @@ import (
 // prune removes the columns that nothing reads, and the work that made them.
 func prune(root plan.Node) plan.Node {
 	subplans := plan.Subplans(root)
-	p := &pruner{need: plan.SetOf(root.Columns()), readers: map[*plan.Shared][]*plan.Reuse{}, wanted: map[*plan.Shared][]bool{}}
+	p := &pruner{
+		need:    plan.SetOf(root.Columns()),
+		readers: map[*plan.Shared][]*plan.Reuse{},
+		wanted:  map[*plan.Shared][]bool{},
+	}
 	root = p.prune(root)
 	for _, s := range slices.Backward(subplans) { // all of a subplan's readers come before it
 		wanted := p.wanted[s]
@@ -66,7 +70,8 @@ func (p *pruner) prune(node plan.Node) plan.Node {
 		for i, other := range p.wanted[n.Of] {
 			wanted[i] = wanted[i] || other
 		}
-		p.wanted[n.Of], p.readers[n.Of] = wanted, append(p.readers[n.Of], n)
+		p.wanted[n.Of] = wanted
+		p.readers[n.Of] = append(p.readers[n.Of], n)
 	case *plan.Union:
 		wanted := p.needed(n.Cols)
 		n.Cols = pick(n.Cols, wanted)
@@ -87,7 +92,8 @@ func (p *pruner) prune(node plan.Node) plan.Node {
 			return &plan.Values{Rows: [][]expr.Expr{{}}}
 		}
 	case *plan.Window:
-		if n.Calls = slices.DeleteFunc(n.Calls, func(c plan.WindowCall) bool { return !p.need[c.Col.ID] }); len(n.Calls) == 0 {
+		n.Calls = slices.DeleteFunc(n.Calls, func(c plan.WindowCall) bool { return !p.need[c.Col.ID] })
+		if len(n.Calls) == 0 {
 			return p.prune(n.Input)
 		}
 	case *plan.Join:

@@ -14,8 +14,8 @@ func dropRenames(n plan.Node, renamed plan.Mapping) *plan.Project {
 	top := &plan.Project{Items: plan.Keep(n.Columns())}
 	top.Input = withoutRenames(n, renamed)
 	renamed.Update(top)
-	if below, ok := top.Input.(*plan.Project); ok &&
-		!slices.ContainsFunc(below.Items, func(b plan.Binding) bool { return expr.Volatile(b.Expr) }) {
+	volatile := func(b plan.Binding) bool { return expr.Volatile(b.Expr) }
+	if below, ok := top.Input.(*plan.Project); ok && !slices.ContainsFunc(below.Items, volatile) {
 		definitions(below.Items).Update(top)
 		top.Input = below.Input
 	}
@@ -49,21 +49,26 @@ func withoutRenames(n plan.Node, renamed plan.Mapping) plan.Node {
 	if !ok {
 		return n
 	}
-	items, passed, computes := p.Items[:0], plan.ColSet{}, false
+	items := p.Items[:0]
+	passed := plan.ColSet{}
+	computes := false
 	for _, item := range p.Items {
 		c, ok := item.Expr.(*expr.Col)
 		if !ok {
-			items, computes = append(items, item), true
+			items = append(items, item)
+			computes = true
 			continue
 		}
 		if c.ID != item.Col.ID {
 			renamed[item.Col.ID] = c
 		}
 		if !passed[c.ID] {
-			items, passed[c.ID] = append(items, plan.Binding{Col: c, Expr: c}), true
+			items = append(items, plan.Binding{Col: c, Expr: c})
+			passed[c.ID] = true
 		}
 	}
-	if p.Items = items; !computes {
+	p.Items = items
+	if !computes {
 		return p.Input
 	}
 	return p

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
@@ -17,7 +18,7 @@ func filterScans(node plan.Node) plan.Node {
 		*in = filterScans(*in)
 	}
 	filter, ok := node.(*plan.Filter)
-	if !ok || expr.Volatile(filter.Cond) || plan.ColSet(nil).Covers(filter.Cond) {
+	if !ok || expr.Volatile(filter.Cond) || usesNoColumn(filter.Cond) {
 		return node
 	}
 	scan, ok := filter.Input.(*plan.Scan)
@@ -29,6 +30,8 @@ func filterScans(node plan.Node) plan.Node {
 	scan.Filter = plan.And(conds...)
 	return scan
 }
+
+func usesNoColumn(e expr.Expr) bool { return plan.ColSet(nil).Covers(e) }
 
 // narrowScan returns a scan that gives only the columns needed, and reads besides only those that its filter tests.
 func narrowScan(scan *plan.Scan, need plan.ColSet) *plan.Scan {
@@ -68,13 +71,24 @@ func addBounds(node plan.Node) {
 	}
 }
 
+// The ranks of conditions, in the order in which a scan tests them.
+const (
+	fixedWidthEffort = iota
+	textEffort
+	otherEffort
+)
+
 // effort ranks a condition. Only simple comparisons, which cannot fail, go ahead of their written place.
 func effort(cond expr.Expr) int {
 	t, ok := testOf(cond)
-	if _, simple := boundOps[t.op]; !ok || !simple || t.col.T.IsNested() {
-		return 2
+	_, simple := boundOps[t.op]
+	switch {
+	case !ok || !simple || t.col.T.IsNested():
+		return otherEffort
+	case t.col.T.IsBytes():
+		return textEffort
 	}
-	return int(column.Bit(t.col.T.IsBytes()))
+	return fixedWidthEffort
 }
 
 var boundOps = map[string]source.Op{
@@ -103,8 +117,11 @@ func bounds(t test, at int) []source.Bound {
 	case len(t.values) != 1 || t.op != "like" && t.op != "starts_with":
 		return nil
 	}
-	// Text with a prefix lies between the prefix and its successor.
-	prefix := values[0].Text(0)
+	return prefixBounds(t, at, values[0].Text(0))
+}
+
+// prefixBounds is bounds for LIKE and starts_with. Text with a prefix lies between the prefix and its successor.
+func prefixBounds(t test, at int, prefix string) []source.Bound {
 	if i := strings.IndexAny(prefix, "%_"); i >= 0 && t.op == "like" {
 		prefix = prefix[:i]
 	}
@@ -112,8 +129,9 @@ func bounds(t test, at int) []source.Bound {
 		return nil
 	}
 	list := []source.Bound{{Column: at, Op: source.Ge, Values: column.Strings(t.col.T, prefix)}}
-	if last := prefix[len(prefix)-1]; last < 0x7f {
-		list = append(list, source.Bound{Column: at, Op: source.Lt, Values: column.Strings(t.col.T, prefix[:len(prefix)-1]+string(last+1))})
+	if last := prefix[len(prefix)-1]; last < unicode.MaxASCII {
+		successor := prefix[:len(prefix)-1] + string(last+1)
+		list = append(list, source.Bound{Column: at, Op: source.Lt, Values: column.Strings(t.col.T, successor)})
 	}
 	return list
 }

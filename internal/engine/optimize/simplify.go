@@ -63,7 +63,8 @@ func settle(operands []expr.Expr, neutral, decisive *expr.Const, join func(...ex
 	if slices.ContainsFunc(operands, func(e expr.Expr) bool { return is(e, decisive) }) {
 		return decisive
 	}
-	if operands = slices.DeleteFunc(operands, func(e expr.Expr) bool { return is(e, neutral) }); len(operands) == 0 {
+	operands = slices.DeleteFunc(operands, func(e expr.Expr) bool { return is(e, neutral) })
+	if len(operands) == 0 {
 		return neutral
 	}
 	return join(operands...)

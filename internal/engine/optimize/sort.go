@@ -9,7 +9,8 @@ import (
 // dropSort removes a sort below an aggregation that gives one row, whatever the order of its input.
 func dropSort(n plan.Node) {
 	agg, ok := n.(*plan.Aggregate)
-	if !ok || len(agg.Keys) > 0 || slices.ContainsFunc(agg.Calls, func(c plan.AggregateCall) bool { return c.Fn.Ordered }) {
+	ordered := func(c plan.AggregateCall) bool { return c.Fn.Ordered }
+	if !ok || len(agg.Keys) > 0 || slices.ContainsFunc(agg.Calls, ordered) {
 		return
 	}
 	if sort, ok := agg.Input.(*plan.Sort); ok && sort.Limit < 0 {

@@ -20,10 +20,12 @@ func Format(root Node, annotate func(Node) string) string {
 	numbers := map[*Shared]int{}
 	var draw func(n Node, depth int)
 	draw = func(n Node, depth int) {
-		line, inputs := describe(n), n.Inputs()
+		line := describe(n)
+		inputs := n.Inputs()
 		if r, ok := n.(*Reuse); ok {
-			if numbers[r.Of] == 0 {
-				numbers[r.Of], inputs = len(numbers)+1, []*Node{&r.Of.Root}
+			if numbers[r.Of] == 0 { // a shared subplan is drawn below its first reader
+				numbers[r.Of] = len(numbers) + 1
+				inputs = []*Node{&r.Of.Root}
 			}
 			line = fmt.Sprintf("Shared #%d %s", numbers[r.Of], r.Of.Name)
 		}
@@ -90,10 +92,12 @@ func (c AggregateCall) text(name string) string {
 	if c.Fn != nil {
 		name = c.Fn.Name
 	}
-	if name += "("; c.Distinct {
-		name += "distinct "
+	s := name + "("
+	if c.Distinct {
+		s += "distinct "
 	}
-	return name + list("", c.Args, expr.String) + list(" order by ", c.Order, Order.String) + ")" + clause(" filter ", c.Filter)
+	s += list("", c.Args, expr.String) + list(" order by ", c.Order, Order.String) + ")"
+	return s + clause(" filter ", c.Filter)
 }
 
 func describe(node Node) string {

@@ -1,4 +1,9 @@
 // Package plan holds the statements and operator trees that the binder makes and the executor runs.
+//
+// statement.go and node.go define them, and shape.go gives each operator's columns and inputs. walk.go visits and
+// copies trees, and format.go draws them for EXPLAIN. The rest serves those who rewrite plans: expr.go builds
+// conditions, columns.go has mappings and sets of columns, side.go tells a join's inputs apart, and index.go finds
+// equal expressions.
 package plan
 
 import (

@@ -6,7 +6,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 )
 
-func bound(cols []*expr.Col, items []Binding) []*expr.Col {
+// appendBound returns cols, which it leaves unchanged, followed by the columns of the bindings.
+func appendBound(cols []*expr.Col, items []Binding) []*expr.Col {
 	cols = slices.Clip(cols)
 	for _, b := range items {
 		cols = append(cols, b.Col)
@@ -17,11 +18,11 @@ func bound(cols []*expr.Col, items []Binding) []*expr.Col {
 func (n *Scan) Columns() []*expr.Col    { return n.Cols[:n.Output] }
 func (n *Values) Columns() []*expr.Col  { return n.Cols }
 func (n *Filter) Columns() []*expr.Col  { return n.Input.Columns() }
-func (n *Project) Columns() []*expr.Col { return bound(nil, n.Items) }
+func (n *Project) Columns() []*expr.Col { return appendBound(nil, n.Items) }
 func (n *Sort) Columns() []*expr.Col    { return n.Input.Columns() }
 func (n *Limit) Columns() []*expr.Col   { return n.Input.Columns() }
 func (n *Union) Columns() []*expr.Col   { return n.Cols }
-func (n *Unnest) Columns() []*expr.Col  { return bound(n.Input.Columns(), n.Lists) }
+func (n *Unnest) Columns() []*expr.Col  { return appendBound(n.Input.Columns(), n.Lists) }
 func (n *Reuse) Columns() []*expr.Col   { return n.Cols }
 
 func (n *Recursive) Columns() []*expr.Col { return n.Cols }
@@ -30,7 +31,7 @@ func (n *Recursive) Inputs() []*Node      { return []*Node{&n.Seed, &n.Step} }
 func (n *Previous) Inputs() []*Node       { return nil }
 
 func (n *Aggregate) Columns() []*expr.Col {
-	cols := bound(nil, n.Keys)
+	cols := appendBound(nil, n.Keys)
 	for _, c := range n.Calls {
 		cols = append(cols, c.Col)
 	}

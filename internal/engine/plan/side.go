@@ -25,6 +25,8 @@ func (n *Join) Sides() (left, right Side) {
 	return Side{listed, false}, Side{listed, true}
 }
 
+// fewerOperators reports whether a is about the smaller tree. It counts up to a limit that doubles, so its cost is that
+// of the smaller one.
 func fewerOperators(a, b Node) bool {
 	for limit := 4; ; limit *= 2 {
 		if spare(b, limit) >= 0 {
@@ -38,10 +40,12 @@ func fewerOperators(a, b Node) bool {
 
 // spare returns what is left of a budget of one for each operator. It stops once that is negative.
 func spare(n Node, budget int) int {
-	if budget--; budget >= 0 {
-		for _, in := range n.Inputs() {
-			budget = spare(*in, budget)
-		}
+	budget--
+	if budget < 0 {
+		return budget
+	}
+	for _, in := range n.Inputs() {
+		budget = spare(*in, budget)
 	}
 	return budget
 }

@@ -150,11 +150,16 @@ func Defines(node Node, visit func(**expr.Col)) {
 
 // Clone returns a copy of one operator whose places can be changed. Its inputs are shared.
 func Clone(node Node) Node {
-	call := func(c *AggregateCall) { c.Args, c.Order = slices.Clone(c.Args), slices.Clone(c.Order) }
+	call := func(c *AggregateCall) {
+		c.Args = slices.Clone(c.Args)
+		c.Order = slices.Clone(c.Order)
+	}
 	switch n := node.(type) {
 	case *Scan:
 		n = new(*n)
-		n.Cols, n.Paths, n.Bounds = slices.Clone(n.Cols), slices.Clone(n.Paths), slices.Clone(n.Bounds)
+		n.Cols = slices.Clone(n.Cols)
+		n.Paths = slices.Clone(n.Paths)
+		n.Bounds = slices.Clone(n.Bounds)
 		return n
 	case *Values:
 		n = &Values{slices.Clone(n.Cols), slices.Clone(n.Rows)}
