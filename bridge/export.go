@@ -16,7 +16,7 @@ import (
 // only once dest is known to be free, and does not release it.
 // After an error or a cancellation dest is as it was, unless the error is [ErrPublished].
 func Export(ctx context.Context, src array.RecordReader, dest string, opts Options) (_ Result, err error) {
-	defer errs.Recover(&err)
+	defer errs.Finish(&err)
 	if err := opts.validate(); err != nil {
 		return Result{}, err
 	}

@@ -34,7 +34,7 @@ type Job struct {
 
 // Begin starts a job, and refuses a destination that opts.Mode does not allow. ctx covers only this call.
 func Begin(ctx context.Context, dest string, opts Options) (_ *Job, err error) {
-	defer errs.Recover(&err)
+	defer errs.Finish(&err)
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ type receipt struct {
 // Stage writes src as hidden files of the job with this destination and ticket, and returns a one-line receipt
 // for them. It may be retried: only the files of the receipts given to Publish are kept.
 func Stage(ctx context.Context, src array.RecordReader, dest, ticket string, opts Options) (_ string, _ Result, err error) {
-	defer errs.Recover(&err)
+	defer errs.Finish(&err)
 	if err := opts.S3.internal().CheckPartBytes(); err != nil {
 		return "", Result{}, err
 	}
@@ -98,7 +98,7 @@ func Stage(ctx context.Context, src array.RecordReader, dest, ticket string, opt
 // Publish makes the files of these receipts, in this order, the job's result, by the same rules as [Export].
 // It ends the job, whether or not it succeeds.
 func (j *Job) Publish(ctx context.Context, receipts []string) (_ Result, err error) {
-	defer errs.Recover(&err)
+	defer errs.Finish(&err)
 	defer j.Abort()
 	var first signature
 	var parts []part

@@ -29,14 +29,6 @@ const (
 	TempCatalog = "temp"
 )
 
-// The options that only a database has.
-const (
-	OptionURI         = "uri"
-	OptionReadOnly    = "ursus.read_only"
-	OptionMemoryLimit = "ursus.memory_limit"
-	OptionFilesRoot   = "ursus.files.root"
-)
-
 // Database is a catalog, in memory or in a directory, and what its sessions share. It is safe for concurrent use.
 type Database struct {
 	id       uint64

@@ -10,9 +10,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
 )
 
-// OptionMixedTypes says that the bound values are packed as ExecuteMixed takes them.
-const OptionMixedTypes = "ursus.bind.mixed_types"
-
 // ExecuteMixed runs one statement for many rows of parameters whose types differ from row to row, as one atomic
 // change. The result has no rows.
 //

@@ -16,16 +16,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/storage/disk"
 )
 
-// The options that a database, a connection and a statement each have.
-const (
-	OptionThreads    = "ursus.threads"
-	OptionBatchRows  = "ursus.batch_rows"
-	OptionSpillBytes = "ursus.spill_bytes"
-	OptionStrings    = "ursus.result.strings"
-	OptionTimeZone   = "ursus.time_zone"
-	OptionDisabled   = "ursus.disabled_shortcuts"
-)
-
 const (
 	defaultBatchRows = column.BatchRows
 	maxBatchRows     = 1 << 20

@@ -22,13 +22,13 @@ type Export struct {
 
 func (e *Export) option(key string) *string {
 	switch key {
-	case "ursus.export.step":
+	case OptionExportStep:
 		return &e.step
-	case "ursus.export.job":
+	case OptionExportJob:
 		return &e.ticket
-	case "ursus.export.partition":
+	case OptionExportPartition:
 		return &e.partition
-	case "ursus.export.receipts":
+	case OptionExportReceipts:
 		return &e.receipts
 	}
 	return nil
@@ -45,7 +45,7 @@ func (e *Export) Get(key string) (string, bool) {
 // Set sets an option that Get knows.
 func (e *Export) Set(key, value string) error {
 	into := e.option(key)
-	if into == &e.step && !slices.Contains([]string{"", "begin", "stage", "publish", "discard"}, value) {
+	if into == &e.step && !slices.Contains([]string{"", StepBegin, StepStage, StepPublish, StepDiscard}, value) {
 		return errs.New(errs.Invalid, "%s must be begin, stage, publish or discard, not %q", key, value)
 	}
 	*into = value
@@ -104,8 +104,8 @@ func (s *Session) ExportStep(ctx context.Context, c Command, e *Export) (*Result
 		return nil, err
 	}
 	var rows *Result
-	if e.step == "stage" && e.partition != "" {
-		if rows, err = s.partition(ctx, []byte(e.partition), Settings{Strings: "utf8"}.Over(c.Settings)); err != nil {
+	if e.step == StepStage && e.partition != "" {
+		if rows, err = s.partition(ctx, []byte(e.partition), Settings{Strings: StringsUTF8}.Over(c.Settings)); err != nil {
 			return nil, err
 		}
 		defer rows.Release()
@@ -126,7 +126,7 @@ func (s *Session) ExportStep(ctx context.Context, c Command, e *Export) (*Result
 		if err != nil {
 			return err
 		}
-		if e.step == "stage" && rows == nil {
+		if e.step == StepStage && rows == nil {
 			rows = sc.forExport().query(ctx, st.Query)
 			defer rows.Release()
 		}
@@ -147,13 +147,13 @@ func (s *Session) ExportStep(ctx context.Context, c Command, e *Export) (*Result
 
 func (e *Export) run(ctx context.Context, s *Session, rows *Result, dest string, opts bridge.Options) (receipt string, done bridge.Result, err error) {
 	switch {
-	case e.step == "stage":
+	case e.step == StepStage:
 		return bridge.Stage(ctx, rows, dest, e.ticket, opts)
-	case e.step == "discard":
+	case e.step == StepDiscard:
 		e.Close()
-	case e.step == "begin" && e.job != nil:
+	case e.step == StepBegin && e.job != nil:
 		err = errs.New(errs.State, "this statement has already begun an export")
-	case e.step == "begin":
+	case e.step == StepBegin:
 		receipt, err = e.begin(ctx, s, dest, opts)
 	case e.job == nil:
 		err = errs.New(errs.State, "an export is published by the statement that began it")

@@ -1,4 +1,7 @@
-// Package errs holds the project's one error type.
+// Package errs holds the project's one error type, and the kinds that classify it.
+//
+// errs.go makes and classifies errors. sentinels.go has the values by which users test for a kind with errors.Is;
+// the public packages export them under the same names. recover.go turns panics into errors.
 package errs
 
 import (
@@ -6,7 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"runtime/debug"
+	"os"
 )
 
 // Kind classifies an error. The driver maps it to an ADBC status and a SQLSTATE.
@@ -20,7 +23,7 @@ const (
 	NotFound                // a missing table or file
 	Exists                  // a duplicate table, or a destination that is taken
 	Data                    // a bad value, an overflow or a damaged file
-	Constraint              // a null in a NOT NULL column
+	Constraint              // a null in a NOT NULL column, a duplicate key or a failed check
 	IO                      // a disk or network fault, or a failed source
 	Unsupported             // valid, but not implemented
 	Cancelled               // the caller gave up
@@ -30,6 +33,9 @@ const (
 	Denied                  // outside ursus.files.root, or read-only
 )
 
+// noPosition is the position of an error that does not point into SQL text.
+const noPosition = -1
+
 // Error is a failure with a kind and, for SQL, a place.
 type Error struct {
 	Kind Kind
@@ -37,9 +43,12 @@ type Error struct {
 	err  error
 }
 
+func (e *Error) Error() string { return e.err.Error() }
+func (e *Error) Unwrap() error { return e.err }
+
 // New formats an error as fmt.Errorf does, %w included.
 func New(kind Kind, format string, args ...any) error {
-	return At(-1, kind, format, args...)
+	return At(noPosition, kind, format, args...)
 }
 
 // At is New for a fault at a byte offset of the SQL text.
@@ -49,23 +58,22 @@ func At(pos int, kind Kind, format string, args ...any) error {
 
 // Default gives err a kind, unless it is nil or has one.
 func Default(kind Kind, err error) error {
-	if _, known := classify(err); err == nil || known {
+	if err == nil {
+		return nil
+	}
+	if _, known := classify(err); known {
+		return markSystemError(err)
+	}
+	return &Error{Kind: kind, Pos: noPosition, err: err}
+}
+
+// markSystemError makes a fault of the operating system match ErrIO. Any other error that has a kind matches its
+// sentinel already, and is returned as it is.
+func markSystemError(err error) error {
+	if KindOf(err) != IO || errors.Is(err, ErrIO) {
 		return err
 	}
-	return &Error{Kind: kind, Pos: -1, err: err}
-}
-
-func (e *Error) Error() string { return e.err.Error() }
-func (e *Error) Unwrap() error { return e.err }
-
-// Is lets users of the public packages test for the standard library's sentinels.
-func (e *Error) Is(target error) bool {
-	sentinel, ok := sentinels[e.Kind]
-	return ok && target == sentinel
-}
-
-var sentinels = map[Kind]error{
-	NotFound: fs.ErrNotExist, Exists: fs.ErrExist, Unsupported: errors.ErrUnsupported, Denied: fs.ErrPermission,
+	return &Error{Kind: IO, Pos: noPosition, err: err}
 }
 
 // KindOf returns the kind of err, which may be wrapped or come from the standard library.
@@ -74,23 +82,28 @@ func KindOf(err error) Kind {
 	return kind
 }
 
-func classify(err error) (Kind, bool) {
+func classify(err error) (kind Kind, known bool) {
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return Cancelled, true
 	}
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e.Kind, true
 	}
-	_, isPath := errors.AsType[*fs.PathError](err)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return NotFound, true
 	case errors.Is(err, fs.ErrExist):
 		return Exists, true
-	case isPath:
+	case isFileSystemError(err):
 		return IO, true
 	}
 	return Internal, false
+}
+
+func isFileSystemError(err error) bool {
+	_, onePath := errors.AsType[*fs.PathError](err)
+	_, twoPaths := errors.AsType[*os.LinkError](err)
+	return onePath || twoPaths
 }
 
 // Position returns the byte offset into the SQL text that err points at, or -1.
@@ -100,17 +113,5 @@ func Position(err error) int {
 			return e.Pos
 		}
 	}
-	return -1
-}
-
-// Recover turns a panic into an Internal error. Defer it at every entry point and in every goroutine.
-// Kernels with no error result panic with an *Error at a size limit, and that error keeps its kind.
-func Recover(err *error) {
-	switch r := recover().(type) {
-	case nil:
-	case *Error:
-		*err = r
-	default:
-		*err = New(Internal, "internal error: %v\n%s", r, debug.Stack())
-	}
+	return noPosition
 }

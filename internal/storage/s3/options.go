@@ -15,15 +15,16 @@ import (
 // OptionPrefix starts the name of every option that Set takes.
 const OptionPrefix = "ursus.s3."
 
+// The names of the options. Package driver exports and documents them.
 const (
-	optionEndpoint         = OptionPrefix + "endpoint"
-	optionRegion           = OptionPrefix + "region"
-	optionAccessKeyID      = OptionPrefix + "access_key_id"
-	optionSecretAccessKey  = OptionPrefix + "secret_access_key"
-	optionSessionToken     = OptionPrefix + "session_token"
-	optionProfile          = OptionPrefix + "profile"
-	optionInstanceMetadata = OptionPrefix + "instance_metadata"
-	optionPartSize         = OptionPrefix + "part_size"
+	OptionEndpoint         = OptionPrefix + "endpoint"
+	OptionRegion           = OptionPrefix + "region"
+	OptionAccessKeyID      = OptionPrefix + "access_key_id"
+	OptionSecretAccessKey  = OptionPrefix + "secret_access_key"
+	OptionSessionToken     = OptionPrefix + "session_token"
+	OptionProfile          = OptionPrefix + "profile"
+	OptionInstanceMetadata = OptionPrefix + "instance_metadata"
+	OptionPartSize         = OptionPrefix + "part_size"
 )
 
 // S3's limits on a multipart upload.
@@ -55,7 +56,7 @@ type OptionNames struct {
 }
 
 func (o Options) names() OptionNames {
-	return cmp.Or(o.Names, OptionNames{InstanceMetadata: optionInstanceMetadata + "=true", PartSize: optionPartSize})
+	return cmp.Or(o.Names, OptionNames{InstanceMetadata: OptionInstanceMetadata + "=true", PartSize: OptionPartSize})
 }
 
 func (n OptionNames) metadataHint() string {
@@ -101,25 +102,25 @@ func (t Tuning) WithDefaults() Tuning {
 // Set sets an option by its full name. An unknown name is Unsupported.
 func (o *Options) Set(key, value string) error {
 	switch key {
-	case optionEndpoint:
+	case OptionEndpoint:
 		return o.setEndpoint(value)
-	case optionRegion:
+	case OptionRegion:
 		o.Region = value
-	case optionAccessKeyID:
+	case OptionAccessKeyID:
 		o.AccessKeyID = value
-	case optionSecretAccessKey:
+	case OptionSecretAccessKey:
 		o.SecretAccessKey = value
-	case optionSessionToken:
+	case OptionSessionToken:
 		o.SessionToken = value
-	case optionProfile:
+	case OptionProfile:
 		o.Profile = value
-	case optionInstanceMetadata:
+	case OptionInstanceMetadata:
 		on, err := strconv.ParseBool(value)
 		if err != nil {
 			return errs.New(errs.Invalid, "%s must be true or false, not %q", key, value)
 		}
 		o.InstanceMetadata = on
-	case optionPartSize:
+	case OptionPartSize:
 		size, err := humanize.ParseBytes(value)
 		if err != nil || size < minPartBytes || size > maxPartBytes {
 			return errs.New(errs.Invalid, "%s must be a size from 5MiB to 5GiB, not %q", key, value)
@@ -144,12 +145,12 @@ func (o *Options) setEndpoint(value string) error {
 // Get returns an option by its full name. The secret key and the session token cannot be read back.
 func (o Options) Get(key string) (value string, ok bool) {
 	value, ok = map[string]string{
-		optionEndpoint:         o.Endpoint,
-		optionRegion:           o.Region,
-		optionProfile:          o.Profile,
-		optionAccessKeyID:      o.AccessKeyID,
-		optionInstanceMetadata: strconv.FormatBool(o.InstanceMetadata),
-		optionPartSize:         strconv.FormatInt(o.WithDefaults().PartBytes, 10),
+		OptionEndpoint:         o.Endpoint,
+		OptionRegion:           o.Region,
+		OptionProfile:          o.Profile,
+		OptionAccessKeyID:      o.AccessKeyID,
+		OptionInstanceMetadata: strconv.FormatBool(o.InstanceMetadata),
+		OptionPartSize:         strconv.FormatInt(o.WithDefaults().PartBytes, 10),
 	}[key]
 	return value, ok
 }
