@@ -63,7 +63,9 @@ func (s site) put(name, data string) {
 
 func TestOtherFilesAreNeverDeleted(t *testing.T) {
 	everywhere(t, func(s site) {
-		for i, name := range []string{"notes.txt", "k=a/notes.txt", ".env", "_private/x.parquet", "sales/x.parquet", "text.parquet"} {
+		for i, name := range []string{
+			"notes.txt", "k=a/notes.txt", ".env", "_private/x.parquet", "sales/x.parquet", "text.parquet",
+		} {
 			dest := fmt.Sprint("d", i)
 			s.export(pairs("a1"), dest, byKey(bridge.Create))
 			// It appears while the job runs.
@@ -84,7 +86,9 @@ func TestOtherFilesAreNeverDeleted(t *testing.T) {
 		s.export(pairs("a3"), "d0", byKey(bridge.Append))
 		require.Subset(s, s.names(), []string{"d0/notes.txt", "d5/text.parquet"})
 
-		for _, name := range []string{"_SUCCESS", "._SUCCESS.crc", "k=1/part-0.snappy.parquet", "k=1/.part-0.snappy.parquet.crc"} {
+		for _, name := range []string{
+			"_SUCCESS", "._SUCCESS.crc", "k=1/part-0.snappy.parquet", "k=1/.part-0.snappy.parquet.crc",
+		} {
 			s.put("spark/"+name, "PAR1")
 		}
 		s.export(pairs("a1"), "spark", byKey(bridge.Overwrite))
@@ -104,7 +108,8 @@ func TestAppendChecksTheSchema(t *testing.T) {
 		`"k" VARCHAR there and "k" BIGINT here`: {{Name: "k", Type: v.Type}, v},
 	} {
 		require.ErrorContains(t, s.try(stream(arrow.NewSchema(fields, nil)), "d", byKey(bridge.Append)), message)
-		require.ErrorContains(t, s.try(stream(arrow.NewSchema(fields, nil)), "empty", byKey(bridge.ReplacePartitions)), "does not match")
+		require.ErrorContains(t, s.try(stream(arrow.NewSchema(fields, nil)), "empty", byKey(bridge.ReplacePartitions)),
+			"does not match")
 	}
 	require.ErrorContains(t, s.try(pairs("a1"), "d", bridge.Options{Mode: bridge.Append}), `["k"] there and [] here`)
 	views := arrow.NewSchema([]arrow.Field{{Name: "k", Type: arrow.BinaryTypes.StringView}, v}, nil)
@@ -146,7 +151,8 @@ func TestStagedFilesHoldTheKeysIfTheDatasetsDo(t *testing.T) {
 func TestFailedExportLeavesNoDirectoryOfItsOwn(t *testing.T) {
 	s := onDisk(t)
 	require.NoError(t, os.Mkdir(s.base+"old", 0o777))
-	require.Error(t, s.try(&hooked{RecordReader: pairs("a1"), end: func() error { return os.ErrClosed }}, "old/x/y/d", byKey(bridge.Create)))
+	require.Error(t, s.try(&hooked{RecordReader: pairs("a1"), end: func() error { return os.ErrClosed }},
+		"old/x/y/d", byKey(bridge.Create)))
 	require.Error(t, s.try(pairs("a1"), "old/x/y/d", bridge.Options{PartitionBy: []string{"absent"}}))
 	require.Equal(t, []string{"old"}, s.names())
 	neighbour := func() error { s.export(pairs("b2"), "old/x/other", byKey(bridge.Create)); return os.ErrClosed }
@@ -158,7 +164,9 @@ func TestFailedExportLeavesNoDirectoryOfItsOwn(t *testing.T) {
 func TestBadPartitionColumns(t *testing.T) {
 	s := onDisk(t)
 	schema := arrow.NewSchema(append(pairSchema.Fields(), arrow.Field{Name: "l", Type: arrow.ListOf(arrow.Null)}), nil)
-	for keys, message := range map[string]string{"x": "no such column", "k,K": "named twice", "l": "cannot hold a NULL[]", "k,v,l": "none is left"} {
+	for keys, message := range map[string]string{
+		"x": "no such column", "k,K": "named twice", "l": "cannot hold a NULL[]", "k,v,l": "none is left",
+	} {
 		err := s.try(stream(schema), "d", bridge.Options{PartitionBy: strings.Split(keys, ",")})
 		require.ErrorContains(t, err, message)
 		require.Equal(t, errs.Invalid, errs.KindOf(err))
@@ -268,7 +276,8 @@ func TestOthersReadOurDatasets(t *testing.T) {
 	for i, key := range strings.Split(keys[1:len(keys)-1], ", ") {
 		rows = append(rows, fmt.Sprintf(`{"k": %s, "v": %d, "day": "2024-02-29", "é name": 7}`, key, i))
 	}
-	s.export(stream(schema, fromJSON(schema, "["+strings.Join(rows, ",")+"]")), "d", bridge.Options{PartitionBy: []string{"k", "day", "é name"}})
+	s.export(stream(schema, fromJSON(schema, "["+strings.Join(rows, ",")+"]")), "d",
+		bridge.Options{PartitionBy: []string{"k", "day", "é name"}})
 	s.requireTidy()
 	out := testenv.Python(t, "-c", `
 import json, sys, duckdb, polars, pyarrow.dataset
@@ -279,7 +288,9 @@ for name, table in [
     ("polars", polars.read_parquet(d).to_arrow()),
 ]:
     rows = sorted(table.to_pylist(), key=lambda row: row["v"])
-    print(name, json.dumps([row["k"] for row in rows], ensure_ascii=False), rows[0]["day"], rows[0].get("é name", list(rows[0])))
+    print(name, json.dumps([row["k"] for row in rows], ensure_ascii=False),
+          rows[0]["day"], rows[0].get("é name", list(rows[0])))
 `, s.base+"d")
-	require.Equal(t, fmt.Sprintf("pyarrow %[1]s 2024-02-29 7\nduckdb %[1]s 2024-02-29 7\npolars %[1]s 2024-02-29 7\n", keys), string(out))
+	want := fmt.Sprintf("pyarrow %[1]s 2024-02-29 7\nduckdb %[1]s 2024-02-29 7\npolars %[1]s 2024-02-29 7\n", keys)
+	require.Equal(t, want, string(out))
 }

@@ -8,4 +8,7 @@
 // An error matches [io/fs.ErrExist] if the destination is taken, [ErrPublished] if it came too late to undo,
 // and [ErrUncertain] if the store would not say whether the new data was published.
 // S3 is reached with [Options.S3], and with AWS's usual environment variables and files.
+//
+// In the source, export.go and job.go are the entry points. signature.go says what the files of a dataset must agree
+// on, and existing.go checks that against the dataset that a job adds to.
 package bridge

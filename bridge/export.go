@@ -14,7 +14,7 @@ import (
 
 // Export writes src to dest, which is a local path or an s3:// address. It reads src on the calling goroutine,
 // only once dest is known to be free, and does not release it.
-// After an error or a cancellation dest is as it was, unless the error is [ErrPublished].
+// After an error or a cancellation dest is as it was, unless the error is [ErrPublished] or [ErrUncertain].
 func Export(ctx context.Context, src array.RecordReader, dest string, opts Options) (_ Result, err error) {
 	defer errs.Finish(&err)
 	if err := opts.validate(); err != nil {
@@ -54,12 +54,14 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 		if err != nil {
 			return err
 		}
-		if f, err = newFile(ctx, w, shape.whole, opts.Parquet, opts.Verify); err != nil {
+		f, err = newFile(ctx, w, shape.whole, opts.Parquet, opts.Verify)
+		if err != nil {
 			return err
 		}
 		defer f.Abort()
 		progress := func() (int64, int) { return f.stored.Load(), 1 }
-		if err := pump(ctx, shape.src, opts.Progress, progress, func(rec arrow.RecordBatch, _ int64) error { return f.write(rec) }); err != nil {
+		write := func(rec arrow.RecordBatch, _ int64) error { return f.write(rec) }
+		if err := pump(ctx, shape.src, opts.Progress, progress, write); err != nil {
 			return err
 		}
 		return f.Close()
@@ -76,18 +78,19 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 func pump(ctx context.Context, src array.RecordReader, report func(Result), written func() (int64, int),
 	write func(arrow.RecordBatch, int64) error,
 ) error {
-	var sofar Result
+	var soFar Result
 	for ctx.Err() == nil && src.Next() {
 		rec := src.RecordBatch()
 		if rec == nil {
 			return errs.New(errs.Invalid, "the source gave a nil record")
 		}
-		if err := write(rec, sofar.Rows); err != nil {
+		if err := write(rec, soFar.Rows); err != nil {
 			return err
 		}
-		if sofar.Rows += rec.NumRows(); report != nil {
-			sofar.Bytes, sofar.Files = written()
-			report(sofar)
+		soFar.Rows += rec.NumRows()
+		if report != nil {
+			soFar.Bytes, soFar.Files = written()
+			report(soFar)
 		}
 	}
 	if err := ctx.Err(); err != nil {

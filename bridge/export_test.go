@@ -54,7 +54,9 @@ func TestFileIsReplacedOnlyWhenAsked(t *testing.T) {
 
 func TestFailedSourceLeavesTheOldData(t *testing.T) {
 	everywhere(t, func(s site) {
-		for dest, opts := range map[string]bridge.Options{"f.parquet": overwrite, "d": byKey(bridge.Overwrite), "e/": {Mode: bridge.Append}} {
+		for dest, opts := range map[string]bridge.Options{
+			"f.parquet": overwrite, "d": byKey(bridge.Overwrite), "e/": {Mode: bridge.Append},
+		} {
 			for _, want := range []string{"absent", "a1"} {
 				ctx, cancel := context.WithCancel(s.Context())
 				for _, c := range []struct {
@@ -122,7 +124,8 @@ func TestLocalDestinations(t *testing.T) {
 func TestRootConfinesExports(t *testing.T) {
 	s := onDisk(t)
 	require.NoError(t, errors.Join(os.MkdirAll(s.base+"root/d", 0o777), os.Mkdir(s.base+"out", 0o777),
-		os.Symlink("../out", s.base+"root/link"), os.Symlink("../out/new", s.base+"root/dangling"), os.Symlink("../../out", s.base+"root/d/k=a")))
+		os.Symlink("../out", s.base+"root/link"), os.Symlink("../out/new", s.base+"root/dangling"),
+		os.Symlink("../../out", s.base+"root/d/k=a")))
 	s.config.Root = s.base + "root"
 	for _, dest := range []string{"out/x", "root/../out/x", "root/link/x", "root/dangling"} {
 		require.ErrorIs(t, s.try(pairs("a1"), dest, overwrite), fs.ErrPermission, dest)
@@ -149,7 +152,8 @@ func TestRandomRecords(t *testing.T) {
 		g := arrowtest.New(seed)
 		g.Exotic, g.BadRate = seed%2 == 0, float64(seed%3/2)*0.01
 		data := g.Schema()
-		schema := arrow.NewSchema(append(data.Fields(), arrow.Field{Name: "the key", Type: arrow.FixedWidthTypes.Boolean, Nullable: true}), nil)
+		keyField := arrow.Field{Name: "the key", Type: arrow.FixedWidthTypes.Boolean, Nullable: true}
+		schema := arrow.NewSchema(append(data.Fields(), keyField), nil)
 		var recs []arrow.RecordBatch
 		var want error
 		var rows int64
@@ -166,7 +170,9 @@ func TestRandomRecords(t *testing.T) {
 				byValue[key] = append(byValue[key], row)
 			}
 		}
-		for dest, opts := range map[string]bridge.Options{"f.parquet": {}, "rolled": {FileBytes: 4000}, "split": {PartitionBy: []string{"THE KEY"}}} {
+		for dest, opts := range map[string]bridge.Options{
+			"f.parquet": {}, "rolled": {FileBytes: 4000}, "split": {PartitionBy: []string{"THE KEY"}},
+		} {
 			opts.Mode, opts.Verify = bridge.Overwrite, true
 			err := s.try(stream(schema, recs...), dest, opts)
 			if err != nil && strings.Contains(err.Error(), "INTERVAL") { // Parquet holds only some
@@ -214,7 +220,9 @@ func (s swapping) Open(name string) (storage.File, error) {
 }
 
 func TestVerifyRefusesWhatDiffers(t *testing.T) {
-	for words, message := range map[string]string{"a1 b3": `column "v"`, "b2 a1": `column "k"`, "a1": "has 1 rows, but 2", "a1 b2": "verification failed"} {
+	for words, message := range map[string]string{
+		"a1 b3": `column "v"`, "b2 a1": `column "k"`, "a1": "has 1 rows, but 2", "a1 b2": "verification failed",
+	} {
 		other, s := onDisk(t), onDisk(t)
 		other.export(pairs(words), "f", bridge.Options{})
 		stored, _ := os.ReadFile(other.base + "f")
@@ -231,7 +239,9 @@ func TestVerifyRefusesWhatDiffers(t *testing.T) {
 
 func TestFrames(t *testing.T) {
 	s := onDisk(t)
-	large := arrow.NewSchema([]arrow.Field{{Name: "k", Type: arrow.BinaryTypes.LargeString, Nullable: true}, pairSchema.Field(1)}, nil)
+	large := arrow.NewSchema([]arrow.Field{
+		{Name: "k", Type: arrow.BinaryTypes.LargeString, Nullable: true}, pairSchema.Field(1),
+	}, nil)
 	small := fromJSON(pairSchema, `[{"k": "a", "v": 1}]`)
 	lazy := ursustest.NewFrame(pairSchema, small, fromJSON(large, `[{"k": "b", "v": 2}]`)).Lazy()
 	for dest, opts := range map[string]bridge.Options{"f.parquet": {Verify: true}, "d": byKey(bridge.Create)} {

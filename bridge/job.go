@@ -23,10 +23,10 @@ type Job struct {
 	caller  publish.Caller
 	dataset *publish.Dataset
 
-	// Of the files that the job adds to.
-	names       []string
-	existing    []*footer
-	keysInFiles bool // as Polars writes a dataset
+	// These describe the dataset that the job adds to, if there is one.
+	names       []string  // of its files, below dest
+	existing    []*footer // one for each name
+	keysInFiles bool      // its files hold their partition columns, as those of Polars do
 
 	mu    sync.Mutex
 	ended bool
@@ -44,7 +44,7 @@ func Begin(ctx context.Context, dest string, opts Options) (_ *Job, err error) {
 		return nil, caller.Advise(err)
 	}
 	j := &Job{dest: dest, mode: opts.Mode, caller: caller, dataset: dataset}
-	if j.mode >= Append {
+	if j.mode.keepsFiles() {
 		if err := j.readExisting(ctx); err != nil {
 			j.Abort()
 			return nil, err
@@ -73,7 +73,9 @@ type receipt struct {
 
 // Stage writes src as hidden files of the job with this destination and ticket, and returns a one-line receipt
 // for them. It may be retried: only the files of the receipts given to Publish are kept.
-func Stage(ctx context.Context, src array.RecordReader, dest, ticket string, opts Options) (_ string, _ Result, err error) {
+func Stage(
+	ctx context.Context, src array.RecordReader, dest, ticket string, opts Options,
+) (_ string, _ Result, err error) {
 	defer errs.Finish(&err)
 	if err := opts.S3.internal().CheckPartBytes(); err != nil {
 		return "", Result{}, err
@@ -137,7 +139,8 @@ func (j *Job) commit(ctx context.Context, sig signature, parts []part) (Result, 
 	// A file without rows is kept only where nothing else would tell a reader the columns.
 	kept := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.Rows == 0 })
 	if len(kept) == 0 {
-		if placeholder = nil; j.mode < Append || len(j.names) == 0 {
+		placeholder = nil // nothing replaces it, so it stays
+		if !j.mode.keepsFiles() || len(j.names) == 0 {
 			kept = parts[:1]
 		}
 	}

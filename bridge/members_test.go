@@ -80,7 +80,8 @@ func TestNoModeWritesIntoOrOverATable(t *testing.T) {
 		s.export(pairs("a1"), "lake/t", byKey(bridge.Create))
 		job, err := bridge.Begin(s.Context(), s.base+"lake/t", s.options(byKey(bridge.Append)))
 		require.NoError(s, err)
-		receipt, _, err := bridge.Stage(s.Context(), pairs("b2"), s.base+"lake/t", job.Ticket(), s.options(byKey(bridge.Append)))
+		receipt, _, err := bridge.Stage(s.Context(), pairs("b2"), s.base+"lake/t", job.Ticket(),
+			s.options(byKey(bridge.Append)))
 		require.NoError(s, err)
 		s.put("lake/t/_delta_log/00000000000000000000.json", "{}") // it is converted while the job runs
 		_, err = job.Publish(s.Context(), []string{receipt})

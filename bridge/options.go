@@ -27,6 +27,9 @@ const (
 	ReplacePartitions = Mode(publish.ReplacePartitions)
 )
 
+// keepsFiles reports whether the mode adds to the files that are there.
+func (m Mode) keepsFiles() bool { return m == Append || m == ReplacePartitions }
+
 // Options configure an export. The zero value writes one new file.
 //
 // The destination is a dataset, which is a directory of files, if it ends in a slash,
@@ -125,6 +128,6 @@ func (o Options) validate() error {
 }
 
 func (o Options) isDataset(dest string) bool {
-	return len(o.PartitionBy) > 0 || o.FileBytes > 0 || o.Mode >= Append ||
+	return len(o.PartitionBy) > 0 || o.FileBytes > 0 || o.Mode.keepsFiles() ||
 		strings.HasSuffix(dest, "/") || strings.HasSuffix(dest, string(os.PathSeparator))
 }

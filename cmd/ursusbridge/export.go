@@ -43,7 +43,8 @@ func (a *app) exportCommand() *cobra.Command {
 DEST appears whole or not at all. It is a directory of files if it ends in a slash, or with
 --partition-by, --file-size, --append or --replace-partitions.
 
-Exit codes: 0 done, 1 failed, 2 bad usage, 3 published but a later step failed, 130 interrupted.`,
+Exit codes: 0 done, 1 failed, 2 bad usage, 3 published but a later step failed,
+4 not known whether it was published, 130 interrupted.`,
 		Example: `  ursusbridge export "SELECT * FROM 'flights.csv'" flights.parquet
   ursusbridge export "FROM 'flights.parquet'" s3://lake/flights --partition-by origin --overwrite --verify
   ursusbridge export --from-driver postgresql --from-uri postgresql://db/shop "SELECT * FROM orders" orders.parquet`,

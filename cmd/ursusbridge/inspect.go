@@ -45,7 +45,8 @@ For a dataset or a glob, list the files. For a database directory, list the tabl
 		}
 		return a.inspect(ctx, config.Access(), args[0])
 	})
-	cmd.Flags().StringArrayVarP(&options, "option", "o", nil, "set an S3 option as `KEY=VALUE`, such as ursus.s3.region=eu-west-1")
+	cmd.Flags().StringArrayVarP(&options, "option", "o", nil,
+		"set an S3 option as `KEY=VALUE`, such as ursus.s3.region=eu-west-1")
 	return cmd
 }
 
@@ -57,24 +58,43 @@ func (a *app) inspect(ctx context.Context, access storage.Access, path string) e
 	if err != nil {
 		return err
 	}
-	entries := members.Files
+	isOneFile := len(members.Files) == 1 && members.Files[0].Path == path
+	if !isOneFile {
+		return a.inspectDataset(ctx, access, path, members)
+	}
+	f, err := readFooter(ctx, access, path)
+	if err != nil {
+		return err
+	}
+	return a.inspectFile(f, members.Files[0])
+}
+
+// readFooter returns a Parquet file that is closed again, so that only its description can be used.
+func readFooter(ctx context.Context, access storage.Access, path string) (*parquetio.File, error) {
+	stored, err := access.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer stored.Close()
+	return parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: path})
+}
+
+func (a *app) inspectDataset(ctx context.Context, access storage.Access, path string, members storage.Members) error {
 	files := grid{header: [][]string{{"file", "rows", "row groups", "size"}}, right: []bool{false, true, true, true}}
 	var rows, bytes int64
-	for _, entry := range entries {
-		stored, err := access.Open(ctx, entry.Path)
+	for _, entry := range members.Files {
+		f, err := readFooter(ctx, access, entry.Path)
 		if err != nil {
 			return err
 		}
-		f, err := parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: entry.Path})
-		if stored.Close(); err != nil {
-			return err
-		} else if entry.Path == path {
-			return a.inspectFile(f, entry)
-		}
-		rows, bytes = rows+f.NumRows(), bytes+entry.Size
-		files.rows = append(files.rows, []string{printable(entry.Path, ""), humanize.Comma(f.NumRows()), fmt.Sprint(f.NumRowGroups()), size(entry.Size)})
+		rows += f.NumRows()
+		bytes += entry.Size
+		files.rows = append(files.rows, []string{
+			printable(entry.Path, ""), humanize.Comma(f.NumRows()), fmt.Sprint(f.NumRowGroups()), size(entry.Size),
+		})
 	}
-	fmt.Fprintf(a.stdout, "%s: %s, %s, %s\n", printable(path, ""), count(rows, "row"), count(int64(len(entries)), "file"), size(bytes))
+	fmt.Fprintf(a.stdout, "%s: %s, %s, %s\n",
+		printable(path, ""), count(rows, "row"), count(int64(len(members.Files)), "file"), size(bytes))
 	if err := files.print(a.stdout); err != nil || len(members.Skipped) == 0 {
 		return err
 	}
@@ -89,49 +109,80 @@ func (a *app) inspect(ctx context.Context, access storage.Access, path string) e
 func size(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }
 
 func (a *app) inspectFile(f *parquetio.File, entry storage.Entry) error {
-	schema := grid{header: [][]string{{"column", "type", "Arrow type", "nullable"}}}
-	for _, field := range f.Schema().Fields() {
-		name := "(none)"
-		if t, err := column.TypeFromArrow(field); err == nil {
-			name = t.String()
-		}
-		schema.rows = append(schema.rows, []string{printable(field.Name, ""), printable(name, ""), printable(field.Type.String(), ""), fmt.Sprint(field.Nullable)})
-	}
 	groups := f.RowGroups()
-	sizes := grid{header: [][]string{{"row group", "rows", "size"}}, right: []bool{true, true, true}}
-	for i, g := range groups {
-		sizes.rows = append(sizes.rows, []string{fmt.Sprint(i), humanize.Comma(g.Rows), size(g.Bytes)})
-	}
-	metadata := grid{header: [][]string{{"key", "value"}}}
-	stored := f.Metadata()
-	for _, key := range slices.Sorted(maps.Keys(stored)) {
-		value := stored[key]
-		if columns, err := hive.Decode(value); key == hive.MetadataKey && err == nil {
-			var names []string
-			for _, c := range columns {
-				names = append(names, c.Field.Name+" "+c.Field.Type.String())
-			}
-			value = strings.Join(names, ", ")
-		}
-		metadata.rows = append(metadata.rows, []string{printable(key, ""), text.Snip(printable(value, ""), 80, "…")})
-	}
-	fmt.Fprintf(a.stdout, "%s: %s, %s, %s\n", printable(entry.Path, ""), count(f.NumRows(), "row"), count(int64(len(groups)), "row group"), size(entry.Size))
-	for _, section := range []struct {
+	fmt.Fprintf(a.stdout, "%s: %s, %s, %s\n",
+		printable(entry.Path, ""), count(f.NumRows(), "row"), count(int64(len(groups)), "row group"), size(entry.Size))
+	sections := []struct {
 		title string
 		grid
-	}{{"Schema", schema}, {"Storage", columnStorage(groups)}, {"Row groups", sizes}, {"Metadata", metadata}} {
-		if len(section.rows) > 0 {
-			fmt.Fprintf(a.stdout, "\n%s\n", section.title)
-			if err := section.print(a.stdout); err != nil {
-				return err
-			}
+	}{
+		{"Schema", schemaGrid(f)},
+		{"Storage", storageGrid(groups)},
+		{"Row groups", rowGroupGrid(groups)},
+		{"Metadata", metadataGrid(f.Metadata())},
+	}
+	for _, section := range sections {
+		if len(section.rows) == 0 {
+			continue
+		}
+		fmt.Fprintf(a.stdout, "\n%s\n", section.title)
+		if err := section.print(a.stdout); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// storage sums each leaf column over the row groups.
-func columnStorage(groups []parquetio.RowGroup) grid {
+func schemaGrid(f *parquetio.File) grid {
+	g := grid{header: [][]string{{"column", "type", "Arrow type", "nullable"}}}
+	for _, field := range f.Schema().Fields() {
+		sqlType := "(none)"
+		if t, err := column.TypeFromArrow(field); err == nil {
+			sqlType = t.String()
+		}
+		g.rows = append(g.rows, []string{
+			printable(field.Name, ""), printable(sqlType, ""), printable(field.Type.String(), ""), fmt.Sprint(field.Nullable),
+		})
+	}
+	return g
+}
+
+func rowGroupGrid(groups []parquetio.RowGroup) grid {
+	g := grid{header: [][]string{{"row group", "rows", "size"}}, right: []bool{true, true, true}}
+	for i, group := range groups {
+		g.rows = append(g.rows, []string{fmt.Sprint(i), humanize.Comma(group.Rows), size(group.Bytes)})
+	}
+	return g
+}
+
+func metadataGrid(metadata map[string]string) grid {
+	const maxValueWidth = 80
+	g := grid{header: [][]string{{"key", "value"}}}
+	for _, key := range slices.Sorted(maps.Keys(metadata)) {
+		value := metadata[key]
+		if key == hive.MetadataKey {
+			value = describePartitionColumns(value)
+		}
+		g.rows = append(g.rows, []string{printable(key, ""), text.Snip(printable(value, ""), maxValueWidth, "…")})
+	}
+	return g
+}
+
+// describePartitionColumns lists the columns of our footer entry. An entry that is damaged is shown as it is.
+func describePartitionColumns(entry string) string {
+	columns, err := hive.Decode(entry)
+	if err != nil {
+		return entry
+	}
+	var names []string
+	for _, c := range columns {
+		names = append(names, c.Field.Name+" "+c.Field.Type.String())
+	}
+	return strings.Join(names, ", ")
+}
+
+// storageGrid sums each leaf column over the row groups.
+func storageGrid(groups []parquetio.RowGroup) grid {
 	g := grid{
 		header: [][]string{{"column", "size", "share", "uncompressed", "stored as", "codec", "encodings", "indexes"}},
 		right:  []bool{false, true, true, true},
@@ -145,8 +196,10 @@ func columnStorage(groups []parquetio.RowGroup) grid {
 		var codecs, encodings, indexes []string
 		for _, group := range groups {
 			c := group.Columns[i]
-			bytes, plain = bytes+c.Bytes, plain+c.UncompressedBytes
-			codecs, encodings = append(codecs, c.Codec), append(encodings, c.Encodings...)
+			bytes += c.Bytes
+			plain += c.UncompressedBytes
+			codecs = append(codecs, c.Codec)
+			encodings = append(encodings, c.Encodings...)
 			if c.PageIndex {
 				indexes = append(indexes, "pages")
 			}
@@ -155,8 +208,9 @@ func columnStorage(groups []parquetio.RowGroup) grid {
 			}
 		}
 		first := groups[0].Columns[i]
+		share := fmt.Sprintf("%.1f%%", 100*float64(bytes)/float64(max(all, 1)))
 		g.rows = append(g.rows, []string{
-			printable(strings.Join(first.Path, "."), ""), size(bytes), fmt.Sprintf("%.1f%%", 100*float64(bytes)/float64(max(all, 1))),
+			printable(strings.Join(first.Path, "."), ""), size(bytes), share,
 			size(plain), first.Type, distinct(codecs), distinct(encodings), distinct(indexes),
 		})
 	}
@@ -181,7 +235,9 @@ func (a *app) inspectDatabase(dir string) error {
 			bytes += f.Bytes
 			files = append(files, []string{"", printable(f.Path, ""), humanize.Comma(f.Rows), size(f.Bytes)})
 		}
-		g.rows = append(g.rows, []string{printable(t.Schema+"."+t.Name, ""), count(int64(len(files)), "file"), humanize.Comma(t.Rows), size(bytes)})
+		g.rows = append(g.rows, []string{
+			printable(t.Schema+"."+t.Name, ""), count(int64(len(files)), "file"), humanize.Comma(t.Rows), size(bytes),
+		})
 		g.rows = append(g.rows, files...)
 	}
 	fmt.Fprintf(a.stdout, "%s: a database of %s\n", printable(dir, ""), count(int64(len(tables)), "table"))

@@ -52,7 +52,9 @@ func onDiskAndS3(t *testing.T, test func(t *testing.T, a stores.Config, base str
 
 func TestList(t *testing.T) {
 	onDiskAndS3(t, func(t *testing.T, a stores.Config, base string) {
-		for _, name := range strings.Fields("a.pq b.pq c.csv .h.pq _u.pq x[1].pq x1.pq d/e.pq d/_t/f.pq d/.g/h.pq d/_k=1/i.pq d/j/k/l.pq dd/m.pq") {
+		const names = "a.pq b.pq c.csv .h.pq _u.pq x[1].pq x1.pq " +
+			"d/e.pq d/_t/f.pq d/.g/h.pq d/_k=1/i.pq d/j/k/l.pq dd/m.pq"
+		for _, name := range strings.Fields(names) {
 			put(t, a, base+name, "data")
 		}
 		for pattern, want := range map[string]string{
@@ -74,7 +76,9 @@ func TestList(t *testing.T) {
 		} {
 			require.Equal(t, want, list(t, a, base, pattern), pattern)
 		}
-		for pattern, kind := range map[string]errs.Kind{"none": errs.NotFound, "*.txt": errs.NotFound, "no/*": errs.NotFound, "[a": errs.Invalid} {
+		for pattern, kind := range map[string]errs.Kind{
+			"none": errs.NotFound, "*.txt": errs.NotFound, "no/*": errs.NotFound, "[a": errs.Invalid,
+		} {
 			_, err := a.Access().List(t.Context(), base+pattern)
 			require.Equal(t, kind, errs.KindOf(err), "%s: %v", pattern, err)
 		}
@@ -114,7 +118,9 @@ func TestRootConfines(t *testing.T) {
 		put(t, a, dir+name, "data")
 	}
 	require.NoError(t, os.Mkdir(dir+"root/links", 0o777))
-	for link, target := range map[string]string{"dir": dir + "out", "file.pq": "../../out/c.pq", "dangling": dir + "out/new", "good": dir + "root/in"} {
+	for link, target := range map[string]string{
+		"dir": dir + "out", "file.pq": "../../out/c.pq", "dangling": dir + "out/new", "good": dir + "root/in",
+	} {
 		require.NoError(t, os.Symlink(target, dir+"root/links/"+link))
 	}
 	for _, path := range []string{
@@ -128,7 +134,9 @@ func TestRootConfines(t *testing.T) {
 		_, err = a.Access().Canonical(path)
 		require.ErrorIs(t, err, fs.ErrPermission, path)
 	}
-	for _, pattern := range []string{"../*/*.pq", dir + "*/c.pq", "links/*.pq", "links/*/c.pq", "links", dir + "*/../root/in/a.pq"} {
+	for _, pattern := range []string{
+		"../*/*.pq", dir + "*/c.pq", "links/*.pq", "links/*/c.pq", "links", dir + "*/../root/in/a.pq",
+	} {
 		_, err := a.Access().List(t.Context(), pattern)
 		require.Error(t, err, pattern)
 		require.NotErrorIs(t, err, fs.ErrNotExist, pattern)

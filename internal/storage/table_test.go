@@ -47,7 +47,8 @@ func TestTablesAreNotFolders(t *testing.T) {
 				require.ErrorIs(t, err, errors.ErrUnsupported)
 			}
 			for _, dest := range strings.Fields("t t/ t/x.parquet t/data/ t/data/k=1/a.parquet t/new/deep/er") {
-				require.ErrorContains(t, a.Access().CheckOutsideTables(t.Context(), base+"lake/"+dest), named, "%s, with %s", dest, marker)
+				err := a.Access().CheckOutsideTables(t.Context(), base+"lake/"+dest)
+				require.ErrorContains(t, err, named, "%s, with %s", dest, marker)
 			}
 			require.ErrorContains(t, storage.CheckNoTableFile(base+"lake", "t/"+marker), named)
 

@@ -52,24 +52,26 @@ func (c *cache) get(f *file, columns []int) (out []*column.Vector, missing []int
 
 // put returns the vector to use: v, unless another reader was quicker.
 func (c *cache) put(f *file, col int, v *column.Vector) *column.Vector {
-	const overhead = 400
+	const overhead = 400 // the bytes that an entry is charged besides its values
 	entry := &cached{cacheKey{f.Path, col}, v, overhead + v.StoredSize()}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e := c.entries[entry.key]; e != nil {
 		return e.Value.(*cached).vector
 	}
-	c.entries[entry.key], c.bytes = c.recent.PushFront(entry), c.bytes+entry.bytes
+	c.entries[entry.key] = c.recent.PushFront(entry)
+	c.bytes += entry.bytes
 	c.shrink()
 	return v
 }
 
+// shrink drops the columns that were used longest ago, until the rest fit.
 func (c *cache) shrink() {
-	var room int64
+	var capacity int64
 	if c.budget != nil {
-		room = min(c.budget.Limit()/2, c.budget.Limit()-c.budget.Used())
+		capacity = min(c.budget.Limit()/2, c.budget.Limit()-c.budget.Used())
 	}
-	for c.bytes > max(room, 0) {
+	for c.bytes > max(capacity, 0) {
 		c.remove(c.recent.Back())
 	}
 }

@@ -86,7 +86,8 @@ func reopened(t *testing.T, dir string) int {
 	defer s.Close()
 	n := steps(t, s)
 	ok(step(s))
-	if files := testenv.Must(os.ReadDir(filepath.Join(dir, dataDir))); len(files) != len(s.current.files) || steps(t, s) != n+1 {
+	files := testenv.Must(os.ReadDir(filepath.Join(dir, dataDir)))
+	if len(files) != len(s.current.files) || steps(t, s) != n+1 {
 		t.Fatalf("%d files on disk, %d in the manifest", len(files), len(s.current.files))
 	}
 	return n
@@ -179,7 +180,8 @@ func TestAWriterIsKilledAtRandom(t *testing.T) {
 		if !commits.Scan() {
 			t.Fatal("the writer did not commit")
 		}
-		if _, err := Open(dir, Options{}); err == nil || !strings.Contains(err.Error(), "another process has it open for writing") {
+		const locked = "another process has it open for writing"
+		if _, err := Open(dir, Options{}); err == nil || !strings.Contains(err.Error(), locked) {
 			t.Fatalf("a second writer got %v", err)
 		}
 		reader, seen := testenv.Must(Open(dir, Options{ReadOnly: true})), have+1

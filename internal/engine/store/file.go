@@ -2,12 +2,9 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"sync/atomic"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -28,98 +25,10 @@ type file struct {
 	pruned atomic.Bool // it is known to have prunedKey
 
 	// Guarded by the store.
-	refs       int
-	published  bool  // a manifest has named it, so another process may be reading it
-	born, died int64 // by the store's clock: before the first manifest that named it, and after the last
-}
-
-// cacheOnSave is the size up to which a new segment is cached at once, since it is likely to be merged soon.
-const cacheOnSave = 1 << 20
-
-// prunedKey in a footer says that the file lists no value of a Categorical but those that its rows hold.
-const prunedKey = "ursus:pruned"
-
-// Unpruned implements catalog.Disk.
-func (s *Store) Unpruned(segment catalog.Segment) (bool, error) {
-	f, saved := segment.(*file)
-	if !saved || f.pruned.Load() {
-		return false, nil
-	}
-	parquet, in, err := f.open()
-	if err != nil {
-		return false, err
-	}
-	defer in.Close()
-	_, pruned := parquet.Metadata()[prunedKey]
-	f.pruned.Store(pruned)
-	return !pruned, nil
-}
-
-// Save implements catalog.Disk.
-func (s *Store) Save(ctx context.Context, fields []column.Field, rows catalog.Segment, threads int) (catalog.Segment, func(), error) {
-	b, err := catalog.ReadAll(ctx, rows, len(fields))
-	if err = errors.Join(err, ctx.Err()); err != nil {
-		return nil, nil, err
-	}
-	var id [16]byte
-	_, _ = rand.Read(id[:]) // it never fails
-	f := &file{store: s, fields: fields, refs: 1}
-	f.pruned.Store(true)
-	f.fileRecord = fileRecord{Path: fmt.Sprintf("%s/%x.parquet", dataDir, id), Count: b.Len, Decoded: rows.Bytes()}
-	if f.Decoded <= cacheOnSave {
-		threads = 1
-	}
-	fsys, err := s.forData()
-	if err == nil {
-		err = localfs.WriteFile(fsys, s.path(f.Path), func(out io.Writer) error { return f.encode(out, b, threads) })
-	}
-	if err != nil {
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, nil, errs.New(errs.IO, "the database's directory is gone: %w", err)
-		}
-		return nil, nil, errs.Default(errs.IO, err)
-	}
-	if f.Decoded <= cacheOnSave {
-		for i, v := range b.Cols {
-			s.cache.put(f, i, v)
-		}
-	}
-	return f, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.dropFile(f)
-		s.collect()
-	}, nil
-}
-
-func (f *file) encode(out io.Writer, b *column.Batch, threads int) error {
-	fields, plain := make([]column.Field, len(f.fields)), &column.Batch{Len: b.Len}
-	for i, field := range f.fields {
-		field.Type = diskType(field.Type)
-		fields[i], plain.Cols = field, append(plain.Cols, retype(b.Cols[i], field.Type))
-	}
-	exporter := column.NewExporter(fields, column.UTF8)
-	records, err := exporter.Records(plain)
-	if err != nil {
-		return err
-	}
-	opts := parquetio.WriterOptions{RowGroupBytes: math.MaxInt32, Threads: threads}
-	if column.AnyCategorical(fields) {
-		opts.Metadata = map[string]string{prunedKey: "true"}
-	}
-	w, err := parquetio.NewWriter(out, exporter.Schema(), opts)
-	if err != nil {
-		return err
-	}
-	for _, rec := range records {
-		if err := w.Write(rec); err != nil {
-			w.Abort()
-			return err
-		}
-	}
-	err = w.Close()
-	f.Size = w.Size()
-	return err
+	refs      int
+	published bool  // a manifest has named it, so another process may be reading it
+	born      int64 // the store's clock just before the first manifest that named it
+	died      int64 // the store's clock after the last snapshot that listed it
 }
 
 func (f *file) Rows() int    { return f.Count }
@@ -178,25 +87,35 @@ func (f *file) MayMatch(req *source.Request) (bool, error) {
 	return false, nil
 }
 
-// open reads the footer, and checks the file against the manifest.
-func (f *file) open() (parquet *parquetio.File, _ io.Closer, err error) {
+// open reads the footer. The caller must close the file.
+func (f *file) open() (*parquetio.File, io.Closer, error) {
 	name := f.store.path(f.Path)
 	in, err := f.store.fs.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, errs.New(errs.IO, "the database's file %s is missing", name)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, nil, err
 	}
-	if in.Size() != f.Size {
-		err = errs.New(errs.Data, "%s is damaged: it has %d bytes, and the manifest says %d", name, in.Size(), f.Size)
-	} else if parquet, err = parquetio.Open(in, in.Size(), parquetio.OpenOptions{Name: name}); err == nil && parquet.NumRows() != int64(f.Count) {
-		err = errs.New(errs.Data, "%s is damaged: it has %d rows, and the manifest says %d", name, parquet.NumRows(), f.Count)
-	}
+	parquet, err := f.readFooter(in, name)
 	if err != nil {
 		in.Close()
 		return nil, nil, err
 	}
 	return parquet, in, nil
+}
+
+// readFooter also checks the file against the manifest.
+func (f *file) readFooter(in localfs.File, name string) (*parquetio.File, error) {
+	const damaged = "%s is damaged: it has %d %s, and the manifest says %d"
+	if in.Size() != f.Size {
+		return nil, errs.New(errs.Data, damaged, name, in.Size(), "bytes", f.Size)
+	}
+	parquet, err := parquetio.Open(in, in.Size(), parquetio.OpenOptions{Name: name})
+	if err == nil && parquet.NumRows() != int64(f.Count) {
+		return nil, errs.New(errs.Data, damaged, name, parquet.NumRows(), "rows", f.Count)
+	}
+	return parquet, err
 }
 
 func (f *file) decode(ctx context.Context, fields []column.Field) (*column.Batch, error) {
@@ -205,9 +124,11 @@ func (f *file) decode(ctx context.Context, fields []column.Field) (*column.Batch
 		return nil, err
 	}
 	defer in.Close()
-	opts, onDisk := parquetio.ReadOptions{BatchRows: f.Count, Threads: 1}, make([]column.Field, len(fields))
+	opts := parquetio.ReadOptions{BatchRows: f.Count, Threads: 1}
+	onDisk := make([]column.Field, len(fields))
 	for i, field := range fields {
-		opts.Columns, onDisk[i] = append(opts.Columns, []string{field.Name}), column.Field{Name: field.Name, Type: diskType(field.Type)}
+		opts.Columns = append(opts.Columns, []string{field.Name})
+		onDisk[i] = column.Field{Name: field.Name, Type: diskType(field.Type)}
 	}
 	records, err := parquet.Read(ctx, opts)
 	if err != nil {

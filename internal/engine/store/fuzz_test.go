@@ -56,7 +56,7 @@ func loadManifest(t testing.TB, data []byte) error {
 		if err != nil {
 			return err
 		}
-		hold(state, data)
+		newSnapshot(state, data)
 		again, err := s.encode(state)
 		if err == nil {
 			_, err = s.decode(again)

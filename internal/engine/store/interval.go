@@ -38,15 +38,24 @@ func retype(v *column.Vector, t *column.Type) *column.Vector {
 	case v.Type.Equal(t):
 		return v
 	case v.Type.Kind == column.Interval:
-		months, days, nanos := make([]int32, v.Len), make([]int32, v.Len), make([]int64, v.Len)
+		months := make([]int32, v.Len)
+		days := make([]int32, v.Len)
+		nanos := make([]int64, v.Len)
 		for i, x := range column.Values[arrow.MonthDayNanoInterval](v) {
-			months[i], days[i], nanos[i] = x.Months, x.Days, x.Nanoseconds
+			months[i] = x.Months
+			days[i] = x.Days
+			nanos[i] = x.Nanoseconds
 		}
-		int32s, int64s := column.Of(column.Int32), column.Of(column.Int64)
-		kids := []*column.Vector{column.New(int32s, months, nil), column.New(int32s, days, nil), column.New(int64s, nanos, nil)}
+		kids := []*column.Vector{
+			column.New(column.Of(column.Int32), months, nil),
+			column.New(column.Of(column.Int32), days, nil),
+			column.New(column.Of(column.Int64), nanos, nil),
+		}
 		return column.NewNested(t, v.Len, kids, v.Valid)
 	case t.Kind == column.Interval:
-		months, days, nanos := column.Values[int32](v.Kids[0]), column.Values[int32](v.Kids[1]), column.Values[int64](v.Kids[2])
+		months := column.Values[int32](v.Kids[0])
+		days := column.Values[int32](v.Kids[1])
+		nanos := column.Values[int64](v.Kids[2])
 		values := make([]arrow.MonthDayNanoInterval, v.Len)
 		for i := range values {
 			values[i] = arrow.MonthDayNanoInterval{Months: months[i], Days: days[i], Nanoseconds: nanos[i]}
@@ -54,7 +63,8 @@ func retype(v *column.Vector, t *column.Type) *column.Vector {
 		return column.New(t, values, v.Valid)
 	}
 	out := *v
-	out.Type, out.Kids = t, make([]*column.Vector, len(v.Kids))
+	out.Type = t
+	out.Kids = make([]*column.Vector, len(v.Kids))
 	for i, kid := range v.Kids {
 		out.Kids[i] = retype(kid, t.Fields[i].Type)
 	}

@@ -73,7 +73,8 @@ func (s *Store) encode(state catalog.State) (_ []byte, err error) {
 		if i > 0 {
 			objects = append(objects, ',')
 		}
-		objects = append(append(objects, '\n'), line...)
+		objects = append(objects, '\n')
+		objects = append(objects, line...)
 	}
 	s.lines = lines
 	objects = append(objects, "\n]"...)
@@ -131,7 +132,8 @@ func (s *Store) decodeObjects(data []byte) (_ catalog.State, err error) {
 	if err := json.Unmarshal(data, &records); err != nil {
 		return nil, err
 	}
-	state, seen := catalog.State{}, map[string]bool{}
+	state := catalog.State{}
+	seen := map[string]bool{}
 	for _, r := range records {
 		kind := slices.Index(kindNames, r.Kind)
 		e := &catalog.Entry{
@@ -150,7 +152,8 @@ func (s *Store) decodeObjects(data []byte) (_ catalog.State, err error) {
 			return nil, fmt.Errorf("the entry of the %s %q is not valid", r.Kind, r.Name)
 		}
 		for _, f := range r.Files {
-			if !dataName.MatchString(f.Path) || seen[f.Path] || f.Count < 1 || f.Count > math.MaxInt32 || f.Decoded < 1 {
+			sizesFit := f.Count >= 1 && f.Count <= math.MaxInt32 && f.Decoded >= 1
+			if !dataName.MatchString(f.Path) || seen[f.Path] || !sizesFit {
 				return nil, fmt.Errorf("the entry of the file %q is not valid", f.Path)
 			}
 			seen[f.Path] = true

@@ -50,14 +50,14 @@ func Open(dir string, opts Options) (*Store, error) {
 	// This first look touches nothing, so a directory that is refused stays as it was.
 	_, err = s.load()
 	switch {
-	case opts.ReadOnly && errors.Is(err, errVacant):
+	case opts.ReadOnly && errors.Is(err, errNoDatabase):
 		return nil, errs.New(errs.NotFound, "there is no database at %s", dir)
-	case err != nil && !errors.Is(err, errVacant):
+	case err != nil && !errors.Is(err, errNoDatabase):
 		return nil, err
 	case opts.ReadOnly:
 		return s, nil
 	}
-	if errors.Is(err, errVacant) { // a lake table's vacuum would delete the database's files
+	if errors.Is(err, errNoDatabase) { // a lake table's vacuum would delete the database's files
 		if err := (stores.Config{}).Access().CheckOutsideTables(context.Background(), dir); err != nil {
 			return nil, err
 		}
@@ -71,26 +71,29 @@ func Open(dir string, opts Options) (*Store, error) {
 	if err := s.takeOver(); err != nil {
 		return nil, errs.Default(errs.IO, err)
 	}
-	writers.byDir[dir], s.opens = s, 1
+	writers.byDir[dir] = s
+	s.opens = 1
 	return s, nil
 }
 
-var errVacant = errors.New("no database yet")
+var errNoDatabase = errors.New("no database yet")
 
-// load reads the manifest, or fails with errVacant where a database may be created.
+// load reads the manifest, or fails with errNoDatabase where a database may be created.
 func (s *Store) load() (*snapshot, error) {
-	if info, err := s.fs.Lstat(s.dir); errors.Is(err, fs.ErrNotExist) {
-		return nil, errVacant
-	} else if err != nil {
+	info, err := s.fs.Lstat(s.dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, errNoDatabase
+	case err != nil:
 		return nil, err
-	} else if !info.IsDir() {
+	case !info.IsDir():
 		return nil, errs.New(errs.Invalid, "%s is a file, and a database is a directory", s.dir)
 	}
 	entries, err := s.fs.ReadDir(s.dir)
 	if err != nil {
 		return nil, err
 	}
-	stranger := ""
+	foreign := ""
 	for _, entry := range entries {
 		switch entry.Name() {
 		case manifestName:
@@ -99,16 +102,16 @@ func (s *Store) load() (*snapshot, error) {
 				return nil, err
 			}
 			state, err := s.decode(data)
-			return hold(state, data), err
+			return newSnapshot(state, data), err
 		case writeLockName, manifestName + localfs.TempSuffix, "lost+found": // a creation that died, or a new disk
 		default:
-			stranger = entry.Name()
+			foreign = entry.Name()
 		}
 	}
-	if stranger != "" {
-		return nil, errs.New(errs.Invalid, "%s is not a database: it holds %s, but no %s", s.dir, stranger, manifestName)
+	if foreign != "" {
+		return nil, errs.New(errs.Invalid, "%s is not a database: it holds %s, but no %s", s.dir, foreign, manifestName)
 	}
-	return nil, errVacant
+	return nil, errNoDatabase
 }
 
 // takeOver makes this process the directory's writer.
@@ -122,9 +125,11 @@ func (s *Store) takeOver() (err error) {
 			_ = lock.Close()
 		}
 	}()
-	if s.current, err = s.load(); errors.Is(err, errVacant) {
-		s.current = hold(catalog.NewState(), nil)
-		if s.current.manifest, err = s.encode(s.current.state); err == nil {
+	s.current, err = s.load()
+	if errors.Is(err, errNoDatabase) {
+		s.current = newSnapshot(catalog.NewState(), nil)
+		s.current.manifest, err = s.encode(s.current.state)
+		if err == nil {
 			err = localfs.WriteAtomic(s.fs, s.path(manifestName), s.current.manifest)
 		}
 	}
@@ -142,7 +147,7 @@ func (s *Store) takeOver() (err error) {
 		return err
 	}
 	s.writeLock = lock
-	return s.sweep()
+	return s.removeOrphans()
 }
 
 // lockDirectory takes the write lock. It creates the directory, and removes that again if it cannot be locked.
@@ -167,9 +172,9 @@ func (s *Store) lockDirectory() (io.Closer, error) {
 	return lock, err
 }
 
-// sweep deletes the files that dead writers left. If the manifest names a file that is not there, then it
+// removeOrphans deletes the files that dead writers left. If the manifest names a file that is not there, then it
 // may not be the right manifest, and everything stays.
-func (s *Store) sweep() error {
+func (s *Store) removeOrphans() error {
 	entries, err := s.fs.ReadDir(s.dir)
 	if err != nil {
 		return err
@@ -177,12 +182,13 @@ func (s *Store) sweep() error {
 	for _, entry := range entries {
 		switch {
 		case retiredName.MatchString(entry.Name()):
-			s.retired = append(s.retired, stretch{name: entry.Name()})
+			s.retired = append(s.retired, lockPeriod{name: entry.Name()})
 		case entry.Name() == manifestName+localfs.TempSuffix:
 			_ = s.fs.Remove(s.path(entry.Name())) // or the next commit does
 		}
 	}
-	if entries, err = s.fs.ReadDir(s.path(dataDir)); err != nil {
+	entries, err = s.fs.ReadDir(s.path(dataDir))
+	if err != nil {
 		return err
 	}
 	unlisted := make(map[string]bool, len(entries))
@@ -208,7 +214,8 @@ func (s *Store) sweep() error {
 func (s *Store) Close() (err error) {
 	writers.Lock()
 	defer writers.Unlock()
-	if s.opens--; s.opens > 0 {
+	s.opens--
+	if s.opens > 0 {
 		return nil
 	}
 	if writers.byDir[s.dir] == s {
@@ -220,7 +227,8 @@ func (s *Store) Close() (err error) {
 	if s.writeLock == nil {
 		return nil
 	}
-	if s.collect(); s.pins > 0 {
+	s.collect()
+	if s.pins > 0 {
 		s.lastLock = s.lockFile(readLockName, os.O_RDONLY)
 		err = s.lastLock.RLock()
 	}

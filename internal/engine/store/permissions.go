@@ -32,7 +32,8 @@ func (s *Store) forData() (localfs.FS, error) {
 		if err != nil {
 			return nil, err
 		}
-		known.sample, known.all = sample, all
+		known.sample = sample
+		known.all = all
 	}
 	return s.fs.Like(known.all), nil
 }

@@ -19,16 +19,17 @@ import (
 
 // A reader in another process holds a shared lock on read.lock for as long as it uses a manifest. When that
 // stands in the way of deleting, the writer renames the file and lets later readers lock a new one. So each lock
-// file covers a stretch of time, and protects only the files that a manifest named within it.
+// file covers a period of time, and protects only the files that a manifest named within it.
 
 var retiredName = regexp.MustCompile(`^read\.[A-Z2-7]+\.lock$`)
 
-// stretch is a lock file, and the ticks of the store's clock between which its holders read their manifests.
-type stretch struct {
+// lockPeriod is a lock file's name, and the ticks of the store's clock between which its holders read their manifests.
+type lockPeriod struct {
 	name     string
 	from, to int64
 }
 
+// tick advances the store's clock, and returns the new time.
 func (s *Store) tick() int64 {
 	s.clock++
 	return s.clock
@@ -46,33 +47,44 @@ func (s *Store) createReadLock() error {
 	w, err := s.forLocks().Create(name)
 	if errors.Is(err, fs.ErrExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return w.Close()
 }
 
+// maxLockTries bounds the wait for a writer that is replacing read.lock.
+const maxLockTries = 1000
+
 // readShared returns the manifest, and a lock that keeps its files in place.
 func (s *Store) readShared() (manifest []byte, lock *flock.Flock, err error) {
-	for tries := 0; tries < 1000; tries++ {
+	for range maxLockTries {
 		lock = s.lockFile(readLockName, os.O_RDONLY)
-		if err = lock.RLock(); err != nil {
-			if _, noWriter := s.fs.Lstat(s.path(writeLockName)); noWriter == nil {
-				time.Sleep(time.Millisecond) // it is between two lock files, and we may not create one
-				continue
-			}
+		err = lock.RLock()
+		if err != nil && s.hasWriter() {
+			time.Sleep(time.Millisecond) // the writer is between two lock files, and we may not create one
+			continue
 		}
-		// With no lock and no writer, this is a copy on a read-only disk.
-		if manifest, err = localfs.ReadFile(s.fs, s.path(manifestName)); err == nil && (!lock.RLocked() || stillNamed(lock)) {
+		// With no lock and no writer, this is a copy on a read-only disk, and nothing deletes its files.
+		manifest, err = localfs.ReadFile(s.fs, s.path(manifestName))
+		if err == nil && (!lock.RLocked() || stillNamed(lock)) {
 			return manifest, lock, nil
 		}
-		if _ = lock.Unlock(); err != nil {
+		_ = lock.Unlock()
+		if err != nil {
 			break
 		}
 	}
 	return nil, nil, errs.New(errs.IO, "cannot read the database %s: %w", s.dir, cmp.Or(err, localfs.ErrLocked))
 }
 
+func (s *Store) hasWriter() bool {
+	_, err := s.fs.Lstat(s.path(writeLockName))
+	return err == nil
+}
+
+// stillNamed reports whether the writer has not renamed a lock file since it was opened.
 func stillNamed(lock *flock.Flock) bool {
 	held, err := lock.Stat()
 	named, nameErr := os.Stat(lock.Path())
@@ -92,24 +104,35 @@ func (s *Store) collect() {
 	if len(s.garbage) == 0 || s.writeLock == nil {
 		return
 	}
-	s.retired = slices.DeleteFunc(s.retired, func(old stretch) bool {
+	s.retired = slices.DeleteFunc(s.retired, func(old lockPeriod) bool {
 		return !s.busy(old.name) && localfs.IgnoreMissing(s.fs.Remove(s.path(old.name))) == nil
 	})
-	if s.garbage[len(s.garbage)-1].died >= s.since {
-		if !s.busy(readLockName) {
-			s.since = s.tick()
-		} else if name := "read." + rand.Text() + ".lock"; s.fs.Rename(s.path(readLockName), s.path(name)) == nil {
-			s.retired = append(s.retired, stretch{name, s.since, s.tick()})
-			s.since = s.tick()
-			_ = s.createReadLock() // or whoever needs it next does
-		}
+	newest := s.garbage[len(s.garbage)-1]
+	if newest.died >= s.periodStart {
+		s.startPeriod()
 	}
-	held := append(slices.Clip(s.retired), stretch{readLockName, s.since, math.MaxInt64})
+	held := append(slices.Clip(s.retired), lockPeriod{readLockName, s.periodStart, math.MaxInt64})
 	s.garbage = slices.DeleteFunc(s.garbage, func(f *file) bool {
-		needed := slices.ContainsFunc(held, func(l stretch) bool { return f.born <= l.to && f.died >= l.from })
+		needed := slices.ContainsFunc(held, func(p lockPeriod) bool { return f.born <= p.to && f.died >= p.from })
 		if !needed {
-			_ = s.fs.Remove(s.path(f.Path)) // or the next opening sweeps it up
+			_ = s.fs.Remove(s.path(f.Path)) // or the next opening deletes it
 		}
 		return !needed
 	})
+}
+
+// startPeriod makes read.lock cover only the time from now on. If a reader holds it, it is renamed, and goes on
+// protecting the files of its own period.
+func (s *Store) startPeriod() {
+	if !s.busy(readLockName) {
+		s.periodStart = s.tick()
+		return
+	}
+	name := "read." + rand.Text() + ".lock"
+	if s.fs.Rename(s.path(readLockName), s.path(name)) != nil { // Windows cannot rename an open file
+		return
+	}
+	s.retired = append(s.retired, lockPeriod{name, s.periodStart, s.tick()})
+	s.periodStart = s.tick()
+	_ = s.createReadLock() // or whoever needs it next does
 }

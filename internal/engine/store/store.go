@@ -1,4 +1,9 @@
 // Package store keeps a catalog in a directory, as Parquet files and a manifest. docs/storage.md has the format.
+//
+// open.go opens and closes a directory, store.go hands out snapshots and commits, and manifest.go encodes the manifest.
+// save.go writes a segment as a Parquet file and file.go reads it, through cache.go. interval.go converts the one type
+// that Parquet cannot hold. readers.go deletes replaced files once no other process needs them, and permissions.go
+// keeps new files as private as the old.
 package store
 
 import (
@@ -17,8 +22,9 @@ import (
 
 // Store is an open database directory. It is a catalog.Disk.
 //
-// A snapshot is counted while it is current or a transaction reads it, and a file while a snapshot or the
-// transaction that wrote it has it. Other processes cannot be counted: readers.go deals with them.
+// Snapshots and files have reference counts. A snapshot is referenced while it is current, and by each transaction that
+// reads it. A file is referenced by each snapshot that lists it, and by the transaction that wrote it.
+// Readers in other processes hold no references, so readers.go tracks them by lock files.
 type Store struct {
 	fs      localfs.FS
 	dir     string
@@ -29,17 +35,19 @@ type Store struct {
 
 	permissions dataPermissions
 
-	mu           sync.Mutex
-	writeLock    io.Closer // nil when read-only, and once closed
-	current      *snapshot
-	pins         int          // transactions and results that began before Close
-	lastLock     *flock.Flock // protects those after it
-	garbage      []*file      // in the order of death
-	retired      []stretch
-	clock, since int64       // since is when the stretch of read.lock began
-	doubtful     []*snapshot // of failed commits whose manifest may be the one on disk
+	mu          sync.Mutex
+	writeLock   io.Closer // nil when read-only, and once closed
+	current     *snapshot
+	pins        int          // the transactions and results that hold a snapshot
+	lastLock    *flock.Flock // keeps the files of those that outlast Close
+	garbage     []*file      // files that no snapshot lists any more, oldest first
+	retired     []lockPeriod // renamed lock files that a reader may still hold
+	clock       int64        // a logical clock, which tick advances
+	periodStart int64        // when the period of the present read.lock began
+	doubtful    []*snapshot  // of failed commits whose manifest may be the one on disk
 }
 
+// snapshot is the catalog as one manifest describes it.
 type snapshot struct {
 	state    catalog.State
 	manifest []byte
@@ -60,7 +68,7 @@ func (s *Store) Acquire() (catalog.State, func(), error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.writeLock == nil {
-		return s.follow()
+		return s.acquireShared()
 	}
 	held := s.current
 	held.refs++
@@ -68,7 +76,8 @@ func (s *Store) Acquire() (catalog.State, func(), error) {
 	return held.state, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.pins--; s.pins == 0 && s.lastLock != nil {
+		s.pins--
+		if s.pins == 0 && s.lastLock != nil {
 			_ = s.lastLock.Unlock()
 		}
 		s.drop(held)
@@ -76,8 +85,8 @@ func (s *Store) Acquire() (catalog.State, func(), error) {
 	}, nil
 }
 
-// follow is Acquire when the writer is elsewhere.
-func (s *Store) follow() (catalog.State, func(), error) {
+// acquireShared is Acquire for a store that is not the writer. It reads the latest manifest.
+func (s *Store) acquireShared() (catalog.State, func(), error) {
 	data, lock, err := s.readShared()
 	if err != nil {
 		return nil, nil, err
@@ -89,13 +98,13 @@ func (s *Store) follow() (catalog.State, func(), error) {
 			release()
 			return nil, nil, err
 		}
-		s.current = hold(state, data)
+		s.current = newSnapshot(state, data)
 	}
 	return s.current.state, release, nil
 }
 
-// hold returns a snapshot with one reference.
-func hold(state catalog.State, manifest []byte) *snapshot {
+// newSnapshot returns a snapshot with one reference.
+func newSnapshot(state catalog.State, manifest []byte) *snapshot {
 	snap := &snapshot{state: state, manifest: manifest, refs: 1}
 	for _, e := range state {
 		for _, segment := range e.Segments {
@@ -108,21 +117,26 @@ func hold(state catalog.State, manifest []byte) *snapshot {
 }
 
 func (s *Store) drop(snap *snapshot) {
-	if snap.refs--; snap.refs == 0 {
+	snap.refs--
+	if snap.refs == 0 {
 		for _, f := range snap.files {
 			s.dropFile(f)
 		}
 	}
 }
 
+// dropFile gives up a reference. After the last, a file that no manifest has named is deleted at once.
 func (s *Store) dropFile(f *file) {
-	if f.refs--; f.refs > 0 || s.writeLock == nil {
+	f.refs--
+	if f.refs > 0 || s.writeLock == nil {
 		return
 	}
-	if s.cache.forget(f); f.published {
-		f.died, s.garbage = s.tick(), append(s.garbage, f)
+	s.cache.forget(f)
+	if f.published {
+		f.died = s.tick()
+		s.garbage = append(s.garbage, f)
 	} else {
-		_ = s.fs.Remove(s.path(f.Path)) // or the next opening sweeps it up
+		_ = s.fs.Remove(s.path(f.Path)) // or the next opening deletes it
 	}
 }
 
@@ -137,10 +151,14 @@ func (s *Store) Publish(state catalog.State) error {
 		s.mu.Unlock()
 		return errs.New(errs.Denied, "the database is read-only")
 	}
-	old, next, added := s.current, hold(state, manifest), false
+	old := s.current
+	next := newSnapshot(state, manifest)
+	added := false
 	for _, f := range next.files {
 		if !f.published {
-			added, f.published, f.born = true, true, s.tick()
+			added = true
+			f.published = true
+			f.born = s.tick()
 		}
 	}
 	s.mu.Unlock()
@@ -152,7 +170,10 @@ func (s *Store) Publish(state catalog.State) error {
 		err = localfs.WriteAtomic(s.fs, s.path(manifestName), manifest)
 	}
 	// A commit that is reported as failed should not turn up later, so the old manifest is put back.
-	inDoubt := errors.Is(err, localfs.ErrUnsynced) && localfs.WriteAtomic(s.fs, s.path(manifestName), old.manifest) != nil
+	inDoubt := false
+	if errors.Is(err, localfs.ErrUnsynced) {
+		inDoubt = localfs.WriteAtomic(s.fs, s.path(manifestName), old.manifest) != nil
+	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -167,6 +188,7 @@ func (s *Store) Publish(state catalog.State) error {
 	for _, snap := range append(s.doubtful, old) {
 		s.drop(snap)
 	}
-	s.current, s.doubtful = next, nil
+	s.current = next
+	s.doubtful = nil
 	return nil
 }

@@ -44,7 +44,17 @@ func Encode(columns []Column) (string, error) {
 			return "", err
 		}
 		t := fields[0].Type
-		entries[i] = entry{c.Field.Name, c.Position, t.Kind.String(), t.Precision, t.Scale, "", t.Zone, t.Size, t.Extension, column.Listed(fields)[0].Meta.ToMap()}
+		entries[i] = entry{
+			Name:      c.Field.Name,
+			Position:  c.Position,
+			Type:      t.Kind.String(),
+			Precision: t.Precision,
+			Scale:     t.Scale,
+			Zone:      t.Zone,
+			Size:      t.Size,
+			Extension: t.Extension,
+			Metadata:  column.Listed(fields)[0].Meta.ToMap(),
+		}
 		if t.Kind == column.Time || t.Kind == column.Timestamp || t.Kind == column.Duration {
 			entries[i].Unit = units[t.Unit]
 		}
@@ -64,21 +74,36 @@ func Decode(value string) ([]Column, error) {
 	if json.Unmarshal([]byte(value), &entries) != nil {
 		return nil, damaged
 	}
-	columns, seen := make([]Column, len(entries)), map[int]bool{}
+	columns := make([]Column, len(entries))
+	seen := map[int]bool{}
 	for i, e := range entries {
-		unit := slices.Index(units, e.Unit)
-		t := &column.Type{Precision: e.Precision, Scale: e.Scale, Unit: arrow.TimeUnit(max(unit, 0)), Zone: e.Zone, Size: e.Size, Extension: e.Extension}
-		for t.Kind.String() != e.Type && !t.IsNested() {
-			t.Kind++
-		}
-		if t.IsNested() || unit < 0 && e.Unit != "" || e.Position < 0 || seen[e.Position] {
+		field, ok := e.field()
+		if !ok || e.Position < 0 || seen[e.Position] {
 			return nil, damaged
 		}
-		field := column.ArrowField(column.Field{Name: e.Name, Type: t, Meta: arrow.MetadataFrom(e.Metadata)}, column.UTF8)
-		if !Supports(field.Type) {
-			return nil, damaged
-		}
-		columns[i], seen[e.Position] = Column{field, e.Position}, true
+		columns[i] = Column{field, e.Position}
+		seen[e.Position] = true
 	}
 	return columns, nil
+}
+
+// field returns the column that an entry describes, if it can be a partition column.
+func (e entry) field() (arrow.Field, bool) {
+	t := &column.Type{Precision: e.Precision, Scale: e.Scale, Zone: e.Zone, Size: e.Size, Extension: e.Extension}
+	if e.Unit != "" {
+		unit := slices.Index(units, e.Unit)
+		if unit < 0 {
+			return arrow.Field{}, false
+		}
+		t.Unit = arrow.TimeUnit(unit)
+	}
+	// The nested kinds come last, so a name that is not known ends at the first of them.
+	for t.Kind.String() != e.Type && !t.IsNested() {
+		t.Kind++
+	}
+	if t.IsNested() {
+		return arrow.Field{}, false
+	}
+	field := column.ArrowField(column.Field{Name: e.Name, Type: t, Meta: arrow.MetadataFrom(e.Metadata)}, column.UTF8)
+	return field, Supports(field.Type)
 }

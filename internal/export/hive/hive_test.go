@@ -27,8 +27,10 @@ func TestValuesHaveTheseDirectoriesAndComeBack(t *testing.T) {
 		{arrow.PrimitiveTypes.Int8, `[-128]`, "k=-128"},
 		{arrow.PrimitiveTypes.Float32, `[0.1, 1e30]`, "k=0.1 k=1e+30"},
 		{arrow.PrimitiveTypes.Float64, `[0.30000000000000004, "-Inf"]`, "k=0.30000000000000004 k=-Inf"},
-		{&arrow.Decimal128Type{Precision: 38, Scale: 2}, `["-0.50", "123456789012345678901234567890.12"]`, "k=-0.50 k=123456789012345678901234567890.12"},
-		{arrow.FixedWidthTypes.Date32, `["0001-01-01", "1969-12-31", "9999-12-31"]`, "k=0001-01-01 k=1969-12-31 k=9999-12-31"},
+		{&arrow.Decimal128Type{Precision: 38, Scale: 2}, `["-0.50", "123456789012345678901234567890.12"]`,
+			"k=-0.50 k=123456789012345678901234567890.12"},
+		{arrow.FixedWidthTypes.Date32, `["0001-01-01", "1969-12-31", "9999-12-31"]`,
+			"k=0001-01-01 k=1969-12-31 k=9999-12-31"},
 		{arrow.FixedWidthTypes.Time32ms, `["23:59:59.5"]`, "k=23%3A59%3A59.5"},
 		{arrow.FixedWidthTypes.Time64ns, `["00:00:00.000000001"]`, "k=00%3A00%3A00.000000001"},
 		{&arrow.TimestampType{Unit: arrow.Nanosecond}, `[-1]`, "k=1969-12-31 23%3A59%3A59.999999999"},
@@ -62,7 +64,9 @@ func TestValuesHaveTheseDirectoriesAndComeBack(t *testing.T) {
 }
 
 func TestNewFilesTakeTheSpellingsThatAreThere(t *testing.T) {
-	there := []string{"k=Z%C3%BCrich/a%28b%29=x%20y/f", "k=Gen%C3%A8ve/a%28b%29=1/f", "k=Genève/a%28b%29=1/f", "k=NULL/a%28b%29=1/f"}
+	there := []string{
+		"k=Z%C3%BCrich/a%28b%29=x%20y/f", "k=Gen%C3%A8ve/a%28b%29=1/f", "k=Genève/a%28b%29=1/f", "k=NULL/a%28b%29=1/f",
+	}
 	for _, c := range []struct{ ours, appended, replaced string }{
 		{"k=Zürich/a(b)=x y", "k=Z%C3%BCrich/a%28b%29=x%20y", "k=Zürich/a%28b%29=x%20y"},
 		{"k=Bern/a(b)=x y", "k=Bern/a%28b%29=x y", "k=Bern/a%28b%29=x y"},
@@ -78,7 +82,8 @@ func TestNewFilesTakeTheSpellingsThatAreThere(t *testing.T) {
 
 func TestInfer(t *testing.T) {
 	for path, want := range map[string]string{
-		"k=1/k=-2/k=NULL/": "int64", "k=1/k=007/": "utf8", "k=+1/": "utf8", "k=99999999999999999999/": "utf8", "k=1/k=/": "utf8",
+		"k=1/k=-2/k=NULL/": "int64", "k=1/k=007/": "utf8", "k=+1/": "utf8",
+		"k=99999999999999999999/": "utf8", "k=1/k=/": "utf8",
 		"k=2024-02-29/": "date32", "k=2023-02-29/": "utf8", "k=NULL/": "utf8", "k=100%/": "utf8",
 		"k=2024-01-01 10%3A00%3A00.5/": "timestamp[us]", "k=2024-01-01 10%3A00%3A00%2B02/": "timestamp[us, tz=UTC]",
 	} {

@@ -1,5 +1,8 @@
 // Package hive writes and parses the key=value directories of a partitioned dataset,
 // and the footer entry that restores the partition columns' types and positions.
+//
+// path.go escapes a directory's name, and text.go turns a column's values into its text and back. spelling.go follows
+// the escaping of a dataset that exists. columns.go encodes the footer entry.
 package hive
 
 import (

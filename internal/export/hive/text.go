@@ -23,6 +23,9 @@ import (
 const (
 	clockLayout = "15:04:05.999999999"
 	stampLayout = time.DateOnly + " " + clockLayout
+
+	secondsPerDay = 24 * 60 * 60
+	maxYear       = 9999 // the last that the layouts can be parsed with
 )
 
 // Supports reports whether a column of this type can be a partition column.
@@ -61,7 +64,7 @@ func Format(key string, a arrow.Array, i int) (Value, error) {
 		v.Text = uuid.UUID(a.Value(i)).String()
 	case *array.Decimal128:
 		scale := a.DataType().(*arrow.Decimal128Type).Scale
-		v.Text = new(big.Rat).SetFrac(a.Value(i).BigInt(), decimal128.GetScaleMultiplier(int(scale)).BigInt()).FloatString(int(scale))
+		v.Text = new(big.Rat).SetFrac(a.Value(i).BigInt(), powerOfTen(scale)).FloatString(int(scale))
 	case *array.Duration:
 		v.Text = strconv.FormatInt(int64(a.Value(i)), 10)
 	case *array.Time32:
@@ -69,21 +72,24 @@ func Format(key string, a arrow.Array, i int) (Value, error) {
 	case *array.Time64:
 		v.Text = a.Value(i).ToTime(unitOf(a.DataType())).Format(clockLayout)
 	case *array.Date32:
-		day = time.Unix(int64(a.Value(i))*86400, 0).UTC()
+		day = time.Unix(int64(a.Value(i))*secondsPerDay, 0).UTC()
 		v.Text = day.Format(time.DateOnly)
 	case *array.Timestamp:
 		day = a.Value(i).ToTime(unitOf(a.DataType()))
-		if v.Text = day.Format(stampLayout); a.DataType().(*arrow.TimestampType).TimeZone != "" {
+		v.Text = day.Format(stampLayout)
+		if a.DataType().(*arrow.TimestampType).TimeZone != "" {
 			v.Text += "Z"
 		}
 	default:
 		v.Text = strings.Clone(a.ValueStr(i))
 	}
-	if day.Year() < 0 || day.Year() > 9999 {
+	if day.Year() < 0 || day.Year() > maxYear {
 		return v, errs.New(errs.Data, "partition column %q: %s is outside the years 0 to 9999", key, v.Text)
 	}
 	return v, nil
 }
+
+func powerOfTen(n int32) *big.Int { return decimal128.GetScaleMultiplier(int(n)).BigInt() }
 
 func unitOf(t arrow.DataType) arrow.TimeUnit { return t.(arrow.TemporalWithUnit).TimeUnit() }
 
@@ -115,7 +121,7 @@ var (
 	plainNumber = regexp.MustCompile(`^-?[0-9]+(\.[0-9]+)?$`)
 )
 
-// appendText may append a wrong value when it fails.
+// appendText parses a value and appends it. After a failure the builder may hold a wrong value.
 func appendText(b array.Builder, text string) error {
 	switch b := b.(type) {
 	case *array.StringBuilder:
@@ -141,7 +147,7 @@ func appendText(b array.Builder, text string) error {
 		return err
 	case *array.Date32Builder:
 		value, err := time.Parse(time.DateOnly, text)
-		b.Append(arrow.Date32(value.Unix() / 86400))
+		b.Append(arrow.Date32(value.Unix() / secondsPerDay))
 		return err
 	case *array.Time32Builder:
 		value, err := parseTicks("1970-01-01 "+text, unitOf(b.Type()), stampLayout)
@@ -183,8 +189,8 @@ func parseDecimal(text string, t *arrow.Decimal128Type) (decimal128.Num, error) 
 		return decimal128.Num{}, errInexact
 	}
 	r, _ := new(big.Rat).SetString(text)
-	r.Mul(r, new(big.Rat).SetInt(decimal128.GetScaleMultiplier(int(t.Scale)).BigInt()))
-	if !r.IsInt() || r.Num().CmpAbs(decimal128.GetScaleMultiplier(int(t.Precision)).BigInt()) >= 0 {
+	r.Mul(r, new(big.Rat).SetInt(powerOfTen(t.Scale)))
+	if !r.IsInt() || r.Num().CmpAbs(powerOfTen(t.Precision)) >= 0 {
 		return decimal128.Num{}, errInexact
 	}
 	return decimal128.FromBigInt(r.Num()), nil
@@ -200,7 +206,8 @@ func Infer(values []Value) arrow.DataType {
 	}
 	if len(present) == 0 {
 		return arrow.BinaryTypes.String
-	} else if !slices.ContainsFunc(present, notInteger) {
+	}
+	if !slices.ContainsFunc(present, notInteger) {
 		return arrow.PrimitiveTypes.Int64
 	}
 	for _, t := range []arrow.DataType{

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -35,18 +34,13 @@ type FS struct {
 	// NoExchange makes it a file system that cannot swap two names, as NFS is.
 	NoExchange bool
 
-	mu        sync.Mutex
-	dir       string
-	root      *node
-	calls, at int
-	fault     Fault
-	hit       string
-}
-
-// node mirrors a file or, when it has names, a directory.
-type node struct {
-	names, syncedNames map[string]*node
-	data, syncedData   []byte
+	mu    sync.Mutex
+	dir   string
+	root  *node
+	calls int // so far
+	at    int // the call that fails, or -1
+	fault Fault
+	hit   string
 }
 
 // New returns a file system for paths below dir, whose present contents count as synced.
@@ -56,25 +50,13 @@ func New(dir string) *FS {
 	return &FS{dir: dir, root: load(dir), at: -1}
 }
 
-func load(path string) *node {
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		data, _ := os.ReadFile(path)
-		return &node{data: data, syncedData: data}
-	}
-	n := &node{names: map[string]*node{}}
-	for _, entry := range entries {
-		n.names[entry.Name()] = load(filepath.Join(path, entry.Name()))
-	}
-	n.syncedNames = maps.Clone(n.names)
-	return n
-}
-
 // FailAt arms a fault for the nth call from now, counting from 0.
 func (f *FS) FailAt(n int, fault Fault) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.at, f.fault, f.hit = f.calls+n, fault, ""
+	f.at = f.calls + n
+	f.fault = fault
+	f.hit = ""
 }
 
 // Hit describes the call that failed. It is empty until the fault is reached, which ends a loop over n.
@@ -89,25 +71,11 @@ func (f *FS) Hit() string {
 func (f *FS) PowerCut(keepNames bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.at, f.fault = 0, Crash
+	f.at = 0
+	f.fault = Crash
 	f.calls++
 	must(os.RemoveAll(f.dir))
 	f.root.store(f.dir, keepNames)
-}
-
-func (n *node) store(path string, keepNames bool) {
-	if n.names == nil {
-		must(os.WriteFile(path, n.syncedData, 0o666))
-		return
-	}
-	must(os.Mkdir(path, 0o777))
-	names := n.syncedNames
-	if keepNames {
-		names = n.names
-	}
-	for name, child := range names {
-		child.store(filepath.Join(path, name), keepNames)
-	}
 }
 
 func must(err error) {
@@ -141,31 +109,6 @@ func (f *FS) inject(op, path string) error {
 	return &fs.PathError{Op: op, Path: path, Err: syscall.EIO}
 }
 
-// find returns the mirror of a directory. What was made behind the file system's back gets one that is not kept.
-func (f *FS) find(dir string) *node {
-	below, _ := filepath.Rel(f.dir, dir)
-	n := f.root
-	for name := range strings.SplitSeq(below, string(filepath.Separator)) {
-		if name != "." {
-			n = n.names[name]
-		}
-		if n == nil || n.names == nil {
-			return &node{names: map[string]*node{}}
-		}
-	}
-	return n
-}
-
-// set points a name at n, or at nothing, and returns what was there.
-func (f *FS) set(path string, n *node) *node {
-	names, name := f.find(filepath.Dir(path)).names, filepath.Base(path)
-	old := names[name]
-	if names[name] = n; n == nil {
-		delete(names, name)
-	}
-	return old
-}
-
 // change runs a call and, if it succeeds, repeats it on the mirror.
 func (f *FS) change(op, path string, call func() error, mirror func()) error {
 	return f.do(op, path, func() error {
@@ -195,18 +138,21 @@ func (f creator) Mkdir(name string) error {
 }
 
 func (f *FS) Rename(from, to string) error {
-	return f.change("rename", to, func() error { return localfs.OS.Rename(from, to) }, func() { f.set(to, f.set(from, nil)) })
+	return f.change("rename", to, func() error { return localfs.OS.Rename(from, to) },
+		func() { f.set(to, f.set(from, nil)) })
 }
 
 func (f *FS) RenameNew(from, to string) error {
-	return f.change("rename", to, func() error { return localfs.OS.RenameNew(from, to) }, func() { f.set(to, f.set(from, nil)) })
+	return f.change("rename", to, func() error { return localfs.OS.RenameNew(from, to) },
+		func() { f.set(to, f.set(from, nil)) })
 }
 
 func (f *FS) Exchange(a, b string) error {
 	if f.NoExchange {
 		return &os.LinkError{Op: "exchange", Old: a, New: b, Err: syscall.ENOSYS}
 	}
-	return f.change("exchange", b, func() error { return localfs.OS.Exchange(a, b) }, func() { f.set(a, f.set(b, f.set(a, nil))) })
+	return f.change("exchange", b, func() error { return localfs.OS.Exchange(a, b) },
+		func() { f.set(a, f.set(b, f.set(a, nil))) })
 }
 
 func (f *FS) Remove(name string) error {
@@ -214,7 +160,11 @@ func (f *FS) Remove(name string) error {
 }
 
 func (f *FS) SyncDir(name string) error {
-	return f.change("sync", name, func() error { _, err := os.Stat(name); return err }, func() {
+	exists := func() error {
+		_, err := os.Stat(name)
+		return err
+	}
+	return f.change("sync", name, exists, func() {
 		dir := f.find(name)
 		dir.syncedNames = maps.Clone(dir.names)
 	})
@@ -229,7 +179,10 @@ func (f *FS) Permit(name string, p *localfs.Permissions) error {
 }
 
 func query[T any](f *FS, op, name string, call func(string) (T, error)) (result T, err error) {
-	err = f.do(op, name, func() error { result, err = call(name); return err })
+	err = f.do(op, name, func() error {
+		result, err = call(name)
+		return err
+	})
 	return result, err
 }
 
@@ -263,8 +216,11 @@ func (r reader) ReadAt(p []byte, offset int64) (int, error) {
 
 func (f creator) Create(name string) (localfs.Writer, error) {
 	w := &writer{fs: f.FS, name: name, node: &node{}}
-	err := f.change("create", name, func() (err error) { w.file, err = f.real.Create(name); return err },
-		func() { f.set(name, w.node) })
+	create := func() (err error) {
+		w.file, err = f.real.Create(name)
+		return err
+	}
+	err := f.change("create", name, create, func() { f.set(name, w.node) })
 	if err != nil {
 		return nil, err
 	}
@@ -284,7 +240,8 @@ func (w *writer) Write(p []byte) (int, error) {
 	defer f.mu.Unlock()
 	injected := f.inject("write", w.name)
 	if injected != nil {
-		if f.fault == Error || f.calls-1 != f.at {
+		isChosenCall := f.calls-1 == f.at // the calls after a crash store nothing
+		if f.fault == Error || !isChosenCall {
 			return 0, injected
 		}
 		p = p[:len(p)/2]
@@ -298,7 +255,10 @@ func (w *writer) Write(p []byte) (int, error) {
 }
 
 func (w *writer) Sync() error {
-	return w.fs.do("sync", w.name, func() error { w.node.syncedData = w.node.data; return nil })
+	return w.fs.do("sync", w.name, func() error {
+		w.node.syncedData = w.node.data
+		return nil
+	})
 }
 
 func (w *writer) Close() error {

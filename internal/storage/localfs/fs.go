@@ -68,7 +68,8 @@ func WriteFile(fsys FS, name string, fill func(io.Writer) error) (err error) {
 	}
 	whole := false
 	defer func() {
-		if closeErr := w.Close(); err == nil {
+		closeErr := w.Close()
+		if err == nil {
 			err = closeErr
 		}
 		if err != nil || !whole {

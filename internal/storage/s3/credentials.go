@@ -123,7 +123,7 @@ func (s credentialSource) rotating(keys aws.Credentials) aws.CredentialsProvider
 	// The cache makes one call at a time.
 	return aws.NewCredentialsCache(aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
 		profile, err := loadProfile(ctx)
-		if err == nil && profile.Credentials.HasKeys() { // else the file is being rewritten
+		if err == nil && profile.Credentials.HasKeys() { // a file without them is being rewritten
 			keys = profile.Credentials
 		}
 		keys.CanExpire = true

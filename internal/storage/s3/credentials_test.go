@@ -80,7 +80,8 @@ func (c *cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, `{"accessToken": "LOGIN", "expiresIn": 3600}`)
 	case r.URL.Path == "/federation/credentials":
 		_, _ = fmt.Fprintf(w, `{"roleCredentials": {"accessKeyId": "%s-by-%s", "secretAccessKey": "s",
-			"sessionToken": "t", "expiration": 4102444800000}}`, r.FormValue("role_name"), r.Header.Get("X-Amz-Sso_bearer_token"))
+			"sessionToken": "t", "expiration": 4102444800000}}`,
+			r.FormValue("role_name"), r.Header.Get("X-Amz-Sso_bearer_token"))
 	case role == "" || role == "gone":
 		w.WriteHeader(http.StatusNotFound)
 	default:
@@ -141,7 +142,8 @@ aws_secret_access_key = s
 	t.Setenv("AWS_REGION", "r3")
 	c.requireIdentity("ENV r3", s3.Options{})
 	c.requireIdentity("NIGHT r3", s3.Options{Profile: "night"})
-	c.requireIdentity("OPTION r4 t", s3.Options{AccessKeyID: "OPTION", SecretAccessKey: "s", SessionToken: "t", Region: "r4"})
+	c.requireIdentity("OPTION r4 t",
+		s3.Options{AccessKeyID: "OPTION", SecretAccessKey: "s", SessionToken: "t", Region: "r4"})
 	_, err = c.identity(s3.Options{Profile: "day"})
 	require.ErrorContains(t, err, `the AWS profile "day" is in neither`)
 }
@@ -237,12 +239,14 @@ func TestMetadataIsAskedOnlyWhenTurnedOn(t *testing.T) {
 	c := newCloud(t)
 	_, _, err := open(t, s3.Options{}).Get(t.Context(), "private")
 	require.Equal(t, errs.Denied, errs.KindOf(err))
-	require.ErrorContains(t, err, "anonymous; to use the role of this instance, task or pod, set ursus.s3.instance_metadata=true")
+	require.ErrorContains(t, err,
+		"anonymous; to use the role of this instance, task or pod, set ursus.s3.instance_metadata=true")
 	_, err = c.identity(s3.Options{InstanceMetadata: true})
 	require.ErrorContains(t, err, "AWS_EC2_METADATA_DISABLED")
 
 	t.Setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", c.url+"/container")
-	c.write(".aws/config", "[profile job]\nrole_arn = arn:aws:iam::123456789012:role/job\ncredential_source = EcsContainer\n")
+	c.write(".aws/config",
+		"[profile job]\nrole_arn = arn:aws:iam::123456789012:role/job\ncredential_source = EcsContainer\n")
 	c.requireIdentity("anonymous", s3.Options{})
 	_, err = c.identity(s3.Options{Profile: "job"})
 	require.ErrorContains(t, err, "ursus.s3.instance_metadata=true")

@@ -46,22 +46,27 @@ func Real(t testing.TB) stores.Config {
 	}
 	args := []string{
 		"server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none",
-		"-master.volumeSizeLimitMB=64", "-volume.max=100", "-volume.minFreeSpace=0", "-s3", "-s3.config=" + config, "-s3.port.iceberg=0",
+		"-master.volumeSizeLimitMB=64", "-volume.max=100", "-volume.minFreeSpace=0",
+		"-s3", "-s3.config=" + config, "-s3.port.iceberg=0",
 		"-filer.localSocket=" + filepath.Join(dir, "f.sock"), "-s3.localSocket=" + filepath.Join(dir, "s.sock"),
 	}
 	ports := testenv.FreePorts(t, 8)
 	for i, service := range []string{"s3", "master", "volume", "filer"} {
-		args = append(args, fmt.Sprintf("-%s.port=%d", service, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", service, ports[2*i+1]))
+		args = append(args, fmt.Sprintf("-%s.port=%d", service, ports[2*i]))
+		args = append(args, fmt.Sprintf("-%s.port.grpc=%d", service, ports[2*i+1]))
 	}
 	var log bytes.Buffer
 	cmd := exec.Command(weed, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &log, &log
+	cmd.Dir = dir
+	cmd.Stdout = &log
+	cmd.Stderr = &log
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
-		if _ = cmd.Wait(); t.Failed() {
+		_ = cmd.Wait()
+		if t.Failed() {
 			t.Logf("the end of SeaweedFS's log:\n%s", log.Bytes()[max(log.Len()-3000, 0):])
 		}
 	})
