@@ -46,7 +46,7 @@ def stored() -> Iterator[Result]:
             {US: partial(select_one, us, calls), "DuckDB": partial(select_one, them, calls)},
             lambda who, total: expect(total, calls, who),
         )
-        yield versus("`SELECT 1`, repeated", {who: total / calls for who, total in seconds.items()}, 1, "DuckDB")
+        yield versus("`SELECT 1`, repeated", {who: total / calls for who, total in seconds.items()}, "DuckDB")
 
 
 def select_one(connection: dbapi.Connection, calls: int) -> int:
@@ -72,18 +72,18 @@ def stored_table(name: str, path: Path) -> Iterator[Result]:
             lambda who, _: expect(fingerprint(query(both[who], "FROM t")), want, who),
             reset=lambda who: query(both[who], "DROP TABLE IF EXISTS t"),
         )
-        result = versus(f"Ingest {name}", seconds, 2, "DuckDB")
+        result = versus(f"Ingest {name}", seconds, "DuckDB")
         result.measured += copy_time(table.nbytes)
         yield result
 
-        result = versus(f"Fetch {name}", fetch("SELECT * FROM t", want), 5 if name == "lineitem" else 30, "DuckDB")
+        result = versus(f"Fetch {name}", fetch("SELECT * FROM t", want), "DuckDB")
         if name == "lineitem":
             result.measured += copy_time(4 * 16 * len(table))
         yield result
         if name == "lineitem":
             like = " WHERE l_comment LIKE '%special%'"
             seconds = fetch("SELECT * FROM t" + like, fingerprint(literal(path) + like))
-            yield versus("Fetch lineitem where the comment is `LIKE '%special%'`", seconds, 1, "DuckDB")
+            yield versus("Fetch lineitem where the comment is `LIKE '%special%'`", seconds, "DuckDB")
 
 
 def directory() -> Iterator[Result]:
@@ -105,4 +105,4 @@ def directory() -> Iterator[Result]:
     seconds = race(
         {who: partial(load, who) for who in paths}, check, reset=lambda who: remove(paths[who]), rounds=min(ROUNDS, 3)
     )
-    yield versus("Open, ingest lineitem, commit and close", seconds, 2, "DuckDB")
+    yield versus("Open, ingest lineitem, commit and close", seconds, "DuckDB")

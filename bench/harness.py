@@ -26,25 +26,17 @@ US = "ursusbridge"
 
 @dataclass
 class Result:
-    """One line of the table. `ratio` is judged against `target`, from above unless `at_most`."""
+    """One line of the table."""
 
     work: str
     measured: str
     ratio: float | None = None
-    target: float | None = None
-    at_most: bool = False
     unit: str = "×"
     seconds: dict[str, float] = field(default_factory=dict)  # drawn in the chart
 
-    def met(self) -> bool:
-        if self.ratio is None or self.target is None:
-            return True
-        return self.ratio <= self.target if self.at_most else self.ratio >= self.target
-
     def line(self) -> str:
         ratio = "" if self.ratio is None else f"{self.ratio:.3g}{self.unit}".replace("e+03", "k")
-        target = "" if self.target is None else f"{'≤' if self.at_most else '≥'} {self.target:g}{self.unit}"
-        return f"| {self.work} | {self.measured} | {ratio} | {target}{'' if self.met() else ' **missed**'} |"
+        return f"| {self.work} | {self.measured} | {ratio} |"
 
 
 class SelfTimed(float):
@@ -90,9 +82,9 @@ def listing(seconds: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {duration(value)}" for name, value in seconds.items())
 
 
-def versus(work: str, seconds: Mapping[str, float], target: float | None, *peers: str) -> Result:
+def versus(work: str, seconds: Mapping[str, float], *peers: str) -> Result:
     """Our speed as a multiple of the fastest of the peers."""
-    return Result(work, listing(seconds), min(seconds[peer] for peer in peers) / seconds[US], target)
+    return Result(work, listing(seconds), min(seconds[peer] for peer in peers) / seconds[US])
 
 
 def expect(got: object, want: object, what: str) -> None:

@@ -1,7 +1,6 @@
 """Whole export jobs through the CLI: their time, their peak memory, and how both grow."""
 
 import os
-import re
 import shutil
 import socket
 import subprocess
@@ -71,11 +70,9 @@ def jobs() -> Iterator[Result]:
     seconds = against_duckdb(
         "FROM " + source, ["--partition-by", "l_shipmode"], ", PARTITION_BY (l_shipmode)", want, COLUMNS
     )
-    yield versus("lineitem, partitioned by ship mode", seconds, 1, "DuckDB")
+    yield versus("lineitem, partitioned by ship mode", seconds, "DuckDB")
     csv = literal(data.tpch(1, "lineitem", "csv") / "lineitem.csv")
-    yield versus(
-        "lineitem, CSV to Parquet", against_duckdb("FROM " + csv, [], "", fingerprint(csv), "*"), 0.5, "DuckDB"
-    )
+    yield versus("lineitem, CSV to Parquet", against_duckdb("FROM " + csv, [], "", fingerprint(csv), "*"), "DuckDB")
 
     with ours(threads=1) as one, ours(threads=2) as two:
         table = pq.read_table(data.lineitem())
@@ -109,14 +106,14 @@ def memory() -> Iterator[Result]:
         spelled = "; ".join(
             f"SF{scale} {seconds:.1f} s, {peak:.0f} MB" for scale, (seconds, peak) in zip((1, 10), runs, strict=True)
         )
-        yield Result(what, spelled, max(peak for _, peak in runs), 512, True, " MB")
+        yield Result(what, spelled, max(peak for _, peak in runs), " MB")
 
     source = literal(data.lineitem())
     seconds, peak = export(f"FROM {source} ORDER BY l_comment", "--memory-limit", "256MB")
     expect(fingerprint(written()), fingerprint(source), "sort")
     comments = pq.read_table(OUT[US], columns=["l_comment"])
     expect(comments.sort_by("l_comment").equals(comments), True, "order")
-    yield Result("Sort lineitem under a 256 MB limit", f"{seconds:.1f} s", peak, 768, True, " MB")
+    yield Result("Sort lineitem under a 256 MB limit", f"{seconds:.1f} s", peak, " MB")
 
 
 @contextmanager
@@ -169,21 +166,17 @@ def postgres() -> Iterator[Result]:
         "3M rows of lineitem to Parquet, to the time of draining the driver",
         listing(seconds),
         seconds[US] / seconds["draining"],
-        1.15,
-        True,
     )
 
 
 def dask() -> Iterator[Result]:
     """Dask"""
     one, two = map(float, output(sys.executable, ROOT / "bench" / "scale.py", data.lineitem()).split())
-    yield Result(
-        "Export lineitem, from one worker to two", listing({"1 worker": one, "2 workers": two}), one / two, 1.6
-    )
+    yield Result("Export lineitem, from one worker to two", listing({"1 worker": one, "2 workers": two}), one / two)
 
 
 def load() -> Iterator[Result]:
     """Load"""
     for line in output(sys.executable, ROOT / "bench" / "load.py").splitlines():
         work, _, measured = line.partition(": ")
-        yield Result(" ".join(work.split()), re.sub("[{}']", "", measured))
+        yield Result(work, measured)

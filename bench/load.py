@@ -118,6 +118,10 @@ def growth(before: dict[str, int], after: dict[str, int], megabytes: int) -> lis
     return [f"{k} grew from {before[k]} to {after[k]}" for k in after if after[k] > before[k] + allowed.get(k, 0)]
 
 
+def changes(before: dict[str, int], after: dict[str, int]) -> str:
+    return ", ".join(f"{name} from {before[name]} to {after[name]}" for name in after)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=16)
@@ -137,13 +141,16 @@ def main() -> None:
         for start in range(0, 5 * step, step):
             small_queries(conn, range(start, start + step))
             samples.append(resources(conn))
-            print(f"after {start + step:>7,} queries: {samples[-1]}", flush=True)
+        print(f"{args.queries:,} small queries in a row: {changes(samples[0], samples[-1])}", flush=True)
         faults = growth(samples[0], samples[-1], megabytes=48)  # the collector's own swing
 
         counts = mix(conn, args.threads, args.seconds)
         after = resources(conn)
-        print(f"{args.threads} threads for {args.seconds:g} s: {dict(counts)}, then {after}")
         del after["MB"]  # the threads' tables remain, and the heap shrinks slowly
+        work = (
+            f"{args.threads} threads for {args.seconds:g} s, {counts.total():,} actions ({', '.join(sorted(counts))})"
+        )
+        print(f"{work}: {changes(samples[-1], after)}")
         faults += growth(samples[-1], after, megabytes=0)
     if faults:
         sys.exit("; ".join(faults))

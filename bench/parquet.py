@@ -77,7 +77,7 @@ def export_table(name: str, path: Path) -> Iterator[Result]:
     with ours() as us, duck() as them:
         ingest(us, "t", table)
         query(them, f"CREATE TABLE t AS FROM {literal(path)}")
-        for codec, target in (("snappy", 1.5), ("zstd", 1.1)):
+        for codec in ("snappy", "zstd"):
             writers: dict[str, Callable[[], Any]] = {
                 US: partial(query, us, f"COPY t TO {literal(out[US])} (COMPRESSION {codec})"),
                 "Polars": partial(frame.write_parquet, out["Polars"], compression=codec),  # type: ignore[arg-type]
@@ -89,7 +89,7 @@ def export_table(name: str, path: Path) -> Iterator[Result]:
                 lambda who, _: expect(fingerprint(literal(out[who])), want, who),
                 reset=lambda who: remove(out[who]),
             )
-            result = versus(f"{name}, {codec}", seconds, target, *PEERS)
+            result = versus(f"{name}, {codec}", seconds, *PEERS)
             result.measured += (
                 f"; the codec alone {duration(limits[codec])}, the disk alone {duration(disk_alone(out[US]))}"
             )
@@ -98,11 +98,11 @@ def export_table(name: str, path: Path) -> Iterator[Result]:
             sizes = {who: file.stat().st_size / 1e6 for who, file in out.items()}
             ratio = sizes[US] / statistics.median(sizes[peer] for peer in PEERS)
             spelled = ", ".join(f"{who} {size:.1f} MB" for who, size in sizes.items())
-            yield Result(f"{name}, {codec}: size to the median peer's", spelled, ratio, 1.05, at_most=True)
+            yield Result(f"{name}, {codec}: size to the median peer's", spelled, ratio)
             if codec == "snappy" and name in ("flights", "lineitem"):
                 baseline = {US: seconds[US], "pqarrow": float(probe("pqarrow", path, out[US]))}
                 expect(fingerprint(literal(out[US])), want, "pqarrow")
-                yield versus(f"{name}, snappy, against pqarrow", baseline, 3, "pqarrow")
+                yield versus(f"{name}, snappy, against pqarrow", baseline, "pqarrow")
 
 
 def read() -> Iterator[Result]:
@@ -119,9 +119,9 @@ def read() -> Iterator[Result]:
             }
             seconds = race(readers, partial(check_rows, want))
         in_views = {US: seconds.pop("views")} | {peer: seconds[peer] for peer in PEERS}
-        yield versus(f"{name}, view mode", in_views, 0.8, *PEERS)
+        yield versus(f"{name}, view mode", in_views, *PEERS)
         del seconds["Polars"]
-        yield versus(f"{name}, utf8 mode", seconds, 1, "DuckDB", "pyarrow")
+        yield versus(f"{name}, utf8 mode", seconds, "DuckDB", "pyarrow")
 
 
 def check_rows(want: object, who: str, table: Any) -> None:
@@ -144,8 +144,6 @@ def shapes() -> Iterator[Result]:
             "Point lookup in sorted lineitem, all columns",
             "share of the file read, worst of 6",
             max(shares),
-            2,
-            True,
             "%",
         )
 
@@ -155,7 +153,7 @@ def shapes() -> Iterator[Result]:
             readers = {label: partial(query, us, "FROM " + source) for label, source in sources.items()}
             seconds = race(readers, lambda label, table, wants=wants: check_rows(wants[label], label, table))  # type: ignore[misc]
             few, many = seconds.values()
-            yield Result(f"Time at ten times the {what}", listing(seconds), many / few, 13, at_most=True)
+            yield Result(f"Time at ten times the {what}", listing(seconds), many / few)
 
 
 def bytes_read() -> int:

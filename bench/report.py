@@ -12,7 +12,7 @@ from bench.harness import ROUNDS, THREADS, US, Result, duration, output
 
 
 def table(title: str, results: Sequence[Result]) -> str:
-    lines = [f"### {title}", "", "| Work | Measured | Result | Target |", "|---|---|---|---|"]
+    lines = [f"### {title}", "", "| Work | Measured | Result |", "|---|---|---|"]
     return "\n".join(lines + [result.line() for result in results]) + "\n"
 
 

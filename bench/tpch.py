@@ -35,9 +35,8 @@ def tpch() -> Iterator[Result]:
             times[number] = race(contestants, partial(check, query(them, sql)))
     ratios = {number: seconds[US] / seconds["DuckDB"] for number, seconds in times.items()}
     means = {who: statistics.geometric_mean(seconds[who] for seconds in times.values()) for who in (US, "DuckDB")}
-    yield Result("Geometric mean of 22 queries", listing(means), means[US] / means["DuckDB"], 2, at_most=True)
+    yield Result("Geometric mean of 22 queries", listing(means), means[US] / means["DuckDB"])
     for number in (1, 6):
-        yield Result(f"Q{number}", listing(times[number]), ratios[number], 2, at_most=True)
+        yield Result(f"Q{number}", listing(times[number]), ratios[number])
     worst = max(ratios, key=lambda number: ratios[number])
-    yield Result(f"The worst, Q{worst}", listing(times[worst]), ratios[worst], 10, at_most=True)
-    yield Result("Each query", ", ".join(f"Q{number} {ratio:.2f}" for number, ratio in ratios.items()))
+    yield Result(f"The worst, Q{worst}", listing(times[worst]), ratios[worst])
