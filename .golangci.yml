@@ -1,10 +1,12 @@
 version: "2"
 linters:
   default: standard
-  enable: [copyloopvar, errorlint, misspell, unconvert]
+  enable: [copyloopvar, errorlint, lll, misspell, unconvert]
   settings:
     errorlint:
       comparison: false # io.EOF ends a stream, and is never wrapped
+    lll:
+      line-length: 120
     misspell:
       locale: ""
   exclusions:

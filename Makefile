@@ -4,7 +4,11 @@ GOLANGCI ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 TOOLS := URSUSBRIDGE_PYTHON=$(VENV)/bin/python PATH="$(VENV)/bin:$$PATH"
 
-.PHONY: build cli lib demo test race lint portable bench install dist clean
+FUZZTIME ?= 10m
+FUZZ ?= internal/formats/ipcio:FuzzIPC parquetio/internal/format:FuzzThrift parquetio/internal/scan:FuzzPages \
+  internal/engine/store:FuzzManifest internal/formats/csvio:FuzzRead
+
+.PHONY: build cli lib demo test race fuzz lint portable bench install dist clean
 
 build: cli lib
 
@@ -32,8 +36,18 @@ test: build $(VENV)/.installed
 	$(TOOLS) go test -count=1 ./...
 	$(TOOLS) $(VENV)/bin/pytest -q
 
+# The invariants tag poisons fresh and freed buffers, and makes vectors and sealed records check themselves.
 race: $(VENV)/.installed
-	$(TOOLS) go test -count=1 -race -short ./...
+	$(TOOLS) go test -count=1 -race -tags invariants -short ./...
+
+# Each parser in turn, in 2 GB of memory. An input that fails is saved in its package's testdata, where it is a test.
+# Only our own packages are instrumented: `go test -fuzz` would spend most of its coverage map on arrow-go.
+fuzz:
+	@set -e; for target in $(FUZZ); do \
+	  go test -c -o build/fuzz.test -gcflags='github.com/ursusbridge/ursusbridge/...=-d=libfuzzer' ./$${target%:*}; \
+	  (cd $${target%:*} && ulimit -d 2000000 && $(CURDIR)/build/fuzz.test -test.run '^$$' -test.fuzz "^$${target#*:}$$" \
+	    -test.fuzztime $(FUZZTIME) -test.fuzzminimizetime 20x -test.fuzzcachedir $(CURDIR)/build/fuzz); \
+	done
 
 # golangci-lint opens the files that cached results name. A shared cache, or -trimpath, gives it another checkout's paths.
 lint: $(VENV)/.installed
