@@ -1,14 +1,13 @@
 package sql
 
 import (
-	"slices"
-
 	"github.com/sqlc-dev/darkwing/ast"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 
@@ -130,12 +129,14 @@ func (b *binder) copyFrom(info *ast.CopyInfo, path string) plan.Statement {
 		}
 		options[fold(o.Name)] = v
 	}
-	if !info.FormatExplicit && slices.Contains([]string{"csv", "tsv", "txt", "tbl"}, fold(info.Format)) {
-		function = "read_csv"
+	// Without FORMAT, the parser puts the file's ending there. TPC-H's generators end their CSV files in .tbl.
+	endsLikeCSV := filetype.OfName("."+info.Format) == filetype.CSV || fold(info.Format) == "tbl"
+	if !info.FormatExplicit && endsLikeCSV {
+		function = filetype.CSV.Function()
 	}
 	// The table says what the types are. A guess from the text would turn 1.10 into 1.1 on its way to a VARCHAR.
 	positions := b.positionsOf(info, table, info.Columns)
-	if function == "read_csv" && options["columns"] == nil {
+	if function == filetype.CSV.Function() && options["columns"] == nil {
 		var fields []column.Field
 		for _, i := range positions {
 			fields = append(fields, column.Field{Name: table.fields()[i].Name, Type: table.fields()[i].Type})

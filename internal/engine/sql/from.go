@@ -14,6 +14,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
+	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
 
 // from binds one item of a FROM clause.
@@ -113,7 +114,7 @@ func isFile(name plan.Name) bool {
 	if name.Schema == "" {
 		return strings.ContainsAny(name.Table, `./\*`)
 	}
-	return slices.Contains([]string{"parquet", "csv", "tsv", "arrow", "arrows", "feather"}, fold(name.Table))
+	return filetype.OfName("." + name.Table).Readable() // such as flights.parquet without quotes
 }
 
 // noTable fails for a table that does not exist.

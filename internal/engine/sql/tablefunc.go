@@ -11,13 +11,17 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
 
 // readers maps the functions that read files to the names that Env.Open knows them by.
-var readers = map[string]string{
-	"read_parquet": "read_parquet", "parquet_scan": "read_parquet",
-	"read_csv": "read_csv", "read_csv_auto": "read_csv", "read_arrow": "read_arrow",
-}
+var readers = func() map[string]string {
+	names := map[string]string{"parquet_scan": filetype.Parquet.Function(), "read_csv_auto": filetype.CSV.Function()}
+	for _, name := range filetype.Functions() {
+		names[name] = name
+	}
+	return names
+}()
 
 func (b *binder) tableFunction(t *ast.TableFunctionRef, env *queryEnv) *relation {
 	call, ok := t.Function.(*ast.FunctionExpression)
@@ -39,7 +43,7 @@ func (b *binder) tableFunction(t *ast.TableFunctionRef, env *queryEnv) *relation
 			r = b.scan(name, b.series(t, name, args))
 		}
 	default:
-		known := []string{"generate_series", "range", "read_arrow", "read_csv", "read_parquet", "unnest"}
+		known := append(filetype.Functions(), "generate_series", "range", "unnest")
 		fail(t, errs.Invalid, "table function %q does not exist%s", name, suggest(name, known))
 	}
 	if list != nil {
