@@ -25,18 +25,25 @@ func export(t *testing.T, fields []Field, mode StringMode, batches ...*Batch) []
 	t.Helper()
 	var recs []arrow.RecordBatch
 	for _, b := range batches {
-		for _, rec := range testenv.Must(NewExporter(fields, mode).Records(b)) {
-			if err := seams.Validate(array.NewRecordBatch(rec.Schema(), rec.Columns(), rec.NumRows()), 0); err != nil {
-				t.Fatal(err)
-			}
-			recs = append(recs, rec)
+		recs = append(recs, exportBy(t, NewExporter(fields, mode), b)...)
+	}
+	return recs
+}
+
+func exportBy(t *testing.T, e *Exporter, b *Batch) []arrow.RecordBatch {
+	t.Helper()
+	recs := testenv.Must(e.Records(b))
+	for _, rec := range recs {
+		if err := seams.Validate(array.NewRecordBatch(rec.Schema(), rec.Columns(), rec.NumRows()), 0); err != nil {
+			t.Fatal(err)
 		}
 	}
 	return recs
 }
 
 func exportOne(v *Vector, mode StringMode) arrow.RecordBatch {
-	return testenv.Must(NewExporter([]Field{{Name: "x", Type: v.Type}}, mode).Records(&Batch{Cols: []*Vector{v}, Len: v.Len}))[0]
+	e := NewExporter([]Field{{Name: "x", Type: v.Type}}, mode)
+	return testenv.Must(e.Records(&Batch{Cols: []*Vector{v}, Len: v.Len}))[0]
 }
 
 func scribble(d arrow.ArrayData) {
@@ -60,7 +67,9 @@ func TestEveryLayoutKeepsItsValues(t *testing.T) {
 		if err := seams.Validate(rec, 0); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
-		fields, want, im := testenv.Must(FromArrow(schema)), arrowtest.Rows(rec), Importer{Copy: seed%2 == 0}
+		fields := testenv.Must(FromArrow(schema))
+		want := arrowtest.Rows(rec)
+		im := Importer{Copy: seed%2 == 0, KeepArrow: seed%3 == 0}
 		b := testenv.Must(im.Batch(rec, fields))
 		for _, col := range rec.Columns() {
 			if im.Copy {
@@ -70,6 +79,7 @@ func TestEveryLayoutKeepsItsValues(t *testing.T) {
 		mode, what := StringMode(g.IntN(4)), fmt.Sprint("seed ", seed)
 		arrowtest.SameRows(t, what, arrowtest.Rows(export(t, fields, mode, b)...), want)
 		arrowtest.SameRows(t, what+" stored", arrowtest.Rows(export(t, fields, mode, Store(b)...)...), want)
+		arrowtest.SameRows(t, what+" conformed", arrowtest.Rows(export(t, fields, mode, Conform(b, fields))...), want)
 	}
 }
 
@@ -83,13 +93,17 @@ func TestRowMoversAgreeWithPlainLists(t *testing.T) {
 		var want []string
 		for range 1 + g.IntN(4) {
 			rec := g.Record(schema, 1+g.IntN(30))
-			b, rows := testenv.Must(new(Importer).Batch(rec, fields)), arrowtest.Rows(rec)
+			im := Importer{KeepArrow: (int(seed)+len(parts))%3 == 0}
+			b := testenv.Must(im.Batch(rec, fields))
+			rows := arrowtest.Rows(rec)
 			lo := g.IntN(b.Len)
-			switch hi := lo + g.IntN(b.Len-lo+1); g.IntN(5) {
+			hi := lo + g.IntN(b.Len-lo+1)
+			switch g.IntN(5) {
 			case 0:
 				b, want = b.Slice(lo, hi), append(want, rows[lo:hi]...)
 			case 1:
-				b, want = b.Map(2, func(v *Vector) *Vector { return v.Repeat(lo, 2) }), append(want, rows[lo], rows[lo])
+				b = b.Map(2, func(v *Vector) *Vector { return v.Repeat(lo, 2) })
+				want = append(want, rows[lo], rows[lo])
 			case 2:
 				b, want = b.Map(b.Len, rebuilt), append(want, rows...)
 			default:
@@ -105,13 +119,17 @@ func TestRowMoversAgreeWithPlainLists(t *testing.T) {
 			}
 			parts = append(parts, b)
 		}
-		mode, what, whole := StringMode(g.IntN(4)), fmt.Sprint("seed ", seed), ConcatBatches(parts)
+		mode := StringMode(g.IntN(4))
+		what := fmt.Sprint("seed ", seed)
+		whole := ConcatBatches(parts)
 		arrowtest.SameRows(t, what, arrowtest.Rows(export(t, fields, mode, parts...)...), want)
 		arrowtest.SameRows(t, what+" joined", arrowtest.Rows(export(t, fields, mode, whole)...), want)
 		if whole.Len > 0 {
-			padded := whole.Map(3, func(v *Vector) *Vector { return v.TakeOrNull([]int32{-1, int32(whole.Len - 1), -1}) })
+			picks := []int32{-1, int32(whole.Len - 1), -1}
+			padded := whole.Map(3, func(v *Vector) *Vector { return v.TakeOrNull(picks) })
 			nulls := strings.Repeat(" | null", len(fields))[3:]
-			arrowtest.SameRows(t, what+" padded", arrowtest.Rows(export(t, fields, mode, padded)...), []string{nulls, want[whole.Len-1], nulls})
+			got := arrowtest.Rows(export(t, fields, mode, padded)...)
+			arrowtest.SameRows(t, what+" padded", got, []string{nulls, want[whole.Len-1], nulls})
 		}
 	}
 }
@@ -145,14 +163,16 @@ func TestSeamBytesAtEveryDepth(t *testing.T) {
 				last := len(data.Children()) - 1
 				data, field = data.Children()[last], field.Type.(arrow.NestedType).Fields()[last]
 			}
-			if got := hex.EncodeToString(arrowbuf.Bytes(data, 1)); got != c.want || seams.IsInt128(field) != (c.v.Type.Kind == Int128) {
+			got := hex.EncodeToString(arrowbuf.Bytes(data, 1))
+			if got != c.want || seams.IsInt128(field) != (c.v.Type.Kind == Int128) {
 				t.Errorf("%s: got %s under %v, want %s", v.Type, got, field, c.want)
 			}
 			back := testenv.Must(new(Importer).Batch(rec, testenv.Must(FromArrow(rec.Schema())))).Cols[0]
 			if !back.Type.Equal(v.Type) || back.Format(0) != v.Format(1) {
 				t.Errorf("%s came back as %s %s", v.Format(1), back.Type, back.Format(0))
 			}
-			switch offsets := []int32{0, 1, 2, 3}; depth {
+			offsets := []int32{0, 1, 2, 3}
+			switch depth {
 			case 0:
 				v = NewList(ListOf(v.Type), offsets, v, nil)
 			case 1:
@@ -161,7 +181,8 @@ func TestSeamBytesAtEveryDepth(t *testing.T) {
 				v = NewNested(ArrayOf(v.Type, 1), 3, []*Vector{v}, nil)
 			case 3:
 				m := MapOf(Of(String), v.Type)
-				v = NewList(m, offsets, NewNested(m.Elem(), 3, []*Vector{Strings(Of(String), "a", "b", "c"), v}, nil), nil)
+				keys := Strings(Of(String), "a", "b", "c")
+				v = NewList(m, offsets, NewNested(m.Elem(), 3, []*Vector{keys, v}, nil), nil)
 			}
 		}
 	}
@@ -172,8 +193,10 @@ func TestOnlySeamsCopy(t *testing.T) {
 	same = func(v *Vector, d arrow.ArrayData) {
 		seam := v.Type.Physical() == Int128 || v.Type.Kind == Time && v.Type.Unit <= arrow.Millisecond
 		for i, own := range [][]byte{v.Valid, v.Data, v.Chars} {
-			if got := arrowbuf.Bytes(d, i); len(got) > 0 && (mem.Address(got) == mem.Address(own)) == (seam && i == 1) {
-				t.Fatalf("%s: buffer %d is at %x, and the column's at %x", v.Type, i, mem.Address(got), mem.Address(own))
+			got := arrowbuf.Bytes(d, i)
+			if len(got) > 0 && (mem.Address(got) == mem.Address(own)) == (seam && i == 1) {
+				t.Fatalf("%s: buffer %d is at %x, and the column's at %x",
+					v.Type, i, mem.Address(got), mem.Address(own))
 			}
 		}
 		for i, kid := range v.Kids {
@@ -218,9 +241,18 @@ func TestExportLeavesBadValuesToCheck(t *testing.T) {
 		{New(TimeOf(arrow.Millisecond), []int64{0, 1 << 32}, nil), "ms is outside the day"},
 		{New(TimeOf(arrow.Nanosecond), []int64{0, -1}, nil), "the time -1 ns is outside the day"},
 		{New(DecimalOf(5, 2), []int64{0, -100000}, nil), "-1000.00 does not fit DECIMAL(5,2)"},
-		{New(Of(Int128), []seams.Int128{{}, {Hi: 1<<63 - 1}}, nil), "170141183460469231713240559642174554112 does not fit DECIMAL(38,0)"},
+		{
+			New(Of(Int128), []seams.Int128{{}, {Hi: 1<<63 - 1}}, nil),
+			"170141183460469231713240559642174554112 does not fit DECIMAL(38,0)",
+		},
 	} {
-		if err := seams.Check(exportOne(c.v, UTF8), 10); err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), `"x", row 11`) {
+		err := seams.Check(exportOne(c.v, UTF8), 10)
+		fields := []Field{{Name: "x", Type: c.v.Type}}
+		b := Conform(&Batch{Cols: []*Vector{c.v}, Len: c.v.Len}, fields)
+		if streamed := b.Check(fields, 10); b.InRange() || fmt.Sprint(streamed) != fmt.Sprint(err) {
+			t.Errorf("a fetch says %v, and a stream %v", err, streamed)
+		}
+		if err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), `"x", row 11`) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 		if err := seams.Check(exportOne(c.v.Masked(Bitmap{1}), UTF8), 0); err != nil {
@@ -233,22 +265,53 @@ func TestEveryArrowTypeIsMappedOrRefusedByName(t *testing.T) {
 	p, f, b := arrow.PrimitiveTypes, arrow.FixedWidthTypes, arrow.BinaryTypes
 	one := []arrow.Field{{Name: "a", Type: p.Int8}}
 	want := map[arrow.DataType]string{
-		arrow.Null: "NULL", f.Boolean: "BOOLEAN", p.Uint8: "UTINYINT", p.Int8: "TINYINT", p.Uint16: "USMALLINT",
-		p.Int16: "SMALLINT", p.Uint32: "UINTEGER", p.Int32: "INTEGER", p.Uint64: "UBIGINT", p.Int64: "BIGINT",
-		f.Float16: "FLOAT", p.Float32: "FLOAT", p.Float64: "DOUBLE", b.String: "VARCHAR", b.LargeString: "VARCHAR",
-		b.StringView: "VARCHAR", b.Binary: "BLOB", b.LargeBinary: "BLOB", b.BinaryView: "BLOB",
-		&arrow.FixedSizeBinaryType{ByteWidth: 3}: "BLOB", f.Date32: "DATE", f.Date64: "DATE",
-		f.Timestamp_s: "TIMESTAMP_S WITH TIME ZONE", f.Time32ms: "TIME_MS", f.Time64us: "TIME", f.Duration_ns: "DURATION_NS",
-		f.MonthInterval: "INTERVAL", f.DayTimeInterval: "INTERVAL", f.MonthDayNanoInterval: "INTERVAL",
-		&arrow.Decimal32Type{Precision: 4, Scale: 1}: "DECIMAL(4,1)", &arrow.Decimal64Type{Precision: 12}: "DECIMAL(12,0)",
-		&arrow.Decimal128Type{Precision: 38}: "DECIMAL(38,0)", &arrow.Decimal256Type{Precision: 20}: "DECIMAL(20,0)",
-		&arrow.Decimal256Type{Precision: 39}: "", &arrow.Decimal128Type{Precision: 5, Scale: -1}: "",
-		arrow.ListOf(p.Int8): "TINYINT[]", arrow.LargeListOf(p.Int8): "TINYINT[]", arrow.ListViewOf(p.Int8): "TINYINT[]",
-		arrow.LargeListViewOf(p.Int8): "TINYINT[]", arrow.FixedSizeListOf(2, p.Int8): "TINYINT[2]",
-		arrow.StructOf(one...): "STRUCT(a TINYINT)", arrow.MapOf(b.String, p.Int8): "MAP(VARCHAR, TINYINT)",
-		arrow.SparseUnionOf(one, []int8{0}): "", arrow.DenseUnionOf(one, []int8{0}): "",
+		arrow.Null:                               "NULL",
+		f.Boolean:                                "BOOLEAN",
+		p.Uint8:                                  "UTINYINT",
+		p.Int8:                                   "TINYINT",
+		p.Uint16:                                 "USMALLINT",
+		p.Int16:                                  "SMALLINT",
+		p.Uint32:                                 "UINTEGER",
+		p.Int32:                                  "INTEGER",
+		p.Uint64:                                 "UBIGINT",
+		p.Int64:                                  "BIGINT",
+		f.Float16:                                "FLOAT",
+		p.Float32:                                "FLOAT",
+		p.Float64:                                "DOUBLE",
+		b.String:                                 "VARCHAR",
+		b.LargeString:                            "VARCHAR",
+		b.StringView:                             "VARCHAR",
+		b.Binary:                                 "BLOB",
+		b.LargeBinary:                            "BLOB",
+		b.BinaryView:                             "BLOB",
+		&arrow.FixedSizeBinaryType{ByteWidth: 3}: "BLOB",
+		f.Date32:                                 "DATE",
+		f.Date64:                                 "DATE",
+		f.Timestamp_s:                            "TIMESTAMP_S WITH TIME ZONE",
+		f.Time32ms:                               "TIME_MS",
+		f.Time64us:                               "TIME",
+		f.Duration_ns:                            "DURATION_NS",
+		f.MonthInterval:                          "INTERVAL",
+		f.DayTimeInterval:                        "INTERVAL",
+		f.MonthDayNanoInterval:                   "INTERVAL",
+		&arrow.Decimal32Type{Precision: 4, Scale: 1}:                       "DECIMAL(4,1)",
+		&arrow.Decimal64Type{Precision: 12}:                                "DECIMAL(12,0)",
+		&arrow.Decimal128Type{Precision: 38}:                               "DECIMAL(38,0)",
+		&arrow.Decimal256Type{Precision: 20}:                               "DECIMAL(20,0)",
+		&arrow.Decimal256Type{Precision: 39}:                               "",
+		&arrow.Decimal128Type{Precision: 5, Scale: -1}:                     "",
+		arrow.ListOf(p.Int8):                                               "TINYINT[]",
+		arrow.LargeListOf(p.Int8):                                          "TINYINT[]",
+		arrow.ListViewOf(p.Int8):                                           "TINYINT[]",
+		arrow.LargeListViewOf(p.Int8):                                      "TINYINT[]",
+		arrow.FixedSizeListOf(2, p.Int8):                                   "TINYINT[2]",
+		arrow.StructOf(one...):                                             "STRUCT(a TINYINT)",
+		arrow.MapOf(b.String, p.Int8):                                      "MAP(VARCHAR, TINYINT)",
+		arrow.SparseUnionOf(one, []int8{0}):                                "",
+		arrow.DenseUnionOf(one, []int8{0}):                                 "",
 		&arrow.DictionaryType{IndexType: p.Uint8, ValueType: b.StringView}: "CATEGORICAL",
-		arrow.RunEndEncodedOf(p.Int32, p.Int8):                             "TINYINT", extensions.NewUUIDType(): "BLOB",
+		arrow.RunEndEncodedOf(p.Int32, p.Int8):                             "TINYINT",
+		extensions.NewUUIDType():                                           "BLOB",
 	}
 	seen := map[arrow.Type]bool{}
 	for dt, name := range want {

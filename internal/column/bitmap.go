@@ -16,6 +16,15 @@ type Bitmap []byte
 // NewBitmap returns n clear bits, with capacity up to a whole 64-bit word.
 func NewBitmap(n int) Bitmap { return mem.Bytes(make([]uint64, n/64+1))[:(n+7)/8] }
 
+func bitmapBytes(n int) int { return (n + 7) / 8 }
+
+// Clone returns a copy of the bytes that hold the first n bits, with the capacity that NewBitmap gives.
+func (b Bitmap) Clone(n int) Bitmap {
+	out := NewBitmap(n)
+	copy(out, b[:len(out)])
+	return out
+}
+
 // FullBitmap returns n set bits.
 func FullBitmap(n int) Bitmap {
 	b := NewBitmap(n)
@@ -66,7 +75,7 @@ func (b Bitmap) Slice(lo, hi int) Bitmap {
 	case b == nil:
 		return nil
 	case lo%8 == 0:
-		return b[lo/8 : (hi+7)/8]
+		return b[lo/8 : bitmapBytes(hi)]
 	}
 	out := NewBitmap(hi - lo)
 	bitutil.CopyBitmap(b, lo, hi-lo, out, 0)
@@ -102,7 +111,7 @@ func (b Bitmap) Not(n int) Bitmap {
 		return NewBitmap(n)
 	}
 	out := FullBitmap(n)
-	subtle.XORBytes(out, out, b[:len(out)])
+	subtle.XORBytes(out, out, b[:len(out)]) // the standard library's vectorised XOR
 	return out
 }
 
@@ -120,13 +129,21 @@ func (b Bitmap) Rows(n int) []int32 {
 			k++
 		}
 	}
-	for i := n &^ 63; i < n; i++ {
+	for i := len(whole) * 64; i < n; i++ {
 		if b.Get(i) {
 			rows[k] = int32(i)
 			k++
 		}
 	}
 	return rows
+}
+
+// nullRows lists the clear bits among the first n of a validity bitmap.
+func (b Bitmap) nullRows(n int) []int32 {
+	if b == nil {
+		return nil
+	}
+	return b.Not(n).Rows(n)
 }
 
 // Sequence returns the row numbers from lo up to hi.

@@ -1,6 +1,7 @@
 package column
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
@@ -22,11 +23,12 @@ func NewBuilder(t *Type, rows int) *Builder {
 	b := &Builder{typ: t}
 	switch t.Physical() {
 	case String:
-		b.data = rawBytes(rows * 16)[:0]
+		b.data = mem.RawBytes(rows * viewBytes)[:0]
 	case List:
-		b.data = le.AppendUint32(rawBytes(rows*4 + 4)[:0], 0)
+		b.data = mem.RawBytes((rows + 1) * offsetBytes)[:0]
+		b.appendOffset(0)
 	default:
-		b.data = rawBytes(rows * t.Width())[:0]
+		b.data = mem.RawBytes(rows * t.Width())[:0]
 	}
 	for _, f := range t.Fields {
 		b.kids = append(b.kids, NewBuilder(f.Type, rows))
@@ -43,10 +45,11 @@ func Append[T any](b *Builder, value T) {
 	mem.Cast[T](b.data)[b.n-1] = value
 }
 
+// extend adds a row, and returns its bytes, which are not cleared.
 func (b *Builder) extend(width int) []byte {
 	at := len(b.data)
 	if cap(b.data)-at < width {
-		b.data = append(rawBytes(2*at + 4*width)[:0], b.data...)
+		b.data = append(mem.RawBytes(2*at + 4*width)[:0], b.data...)
 	}
 	b.data = b.data[:at+width]
 	b.n++
@@ -63,7 +66,7 @@ func (b *Builder) AppendBool(value bool) {
 }
 
 // AppendBytes adds a copy of a String, Blob or Categorical value.
-func (b *Builder) AppendBytes(value []byte) { b.arena.Add((*View)(b.extend(16)), value) }
+func (b *Builder) AppendBytes(value []byte) { b.arena.Add((*View)(b.extend(viewBytes)), value) }
 
 // AppendString is AppendBytes for a string.
 func (b *Builder) AppendString(value string) { b.AppendBytes([]byte(value)) }
@@ -74,9 +77,13 @@ func (b *Builder) Kid(i int) *Builder { return b.kids[i] }
 // EndRow adds a nested row, made of what its children have gained.
 func (b *Builder) EndRow() {
 	if b.typ.Physical() == List {
-		b.data = le.AppendUint32(b.data, uint32(checkedLen(b.kids[0].n)))
+		b.appendOffset(checkedLen(b.kids[0].n))
 	}
 	b.n++
+}
+
+func (b *Builder) appendOffset(offset int) {
+	b.data = binary.LittleEndian.AppendUint32(b.data, uint32(offset))
 }
 
 // AppendNull adds a null.
@@ -86,7 +93,7 @@ func (b *Builder) AppendNull() {
 	case Bool:
 		b.AppendBool(false)
 	case String:
-		clear(b.extend(16))
+		clear(b.extend(viewBytes))
 	case Array:
 		for range b.typ.Size {
 			b.kids[0].AppendNull()
@@ -112,6 +119,9 @@ func (b *Builder) AppendFrom(v *Vector, i int) {
 	}
 	if v.Layout == Const {
 		v, i = v.Base, 0
+	}
+	if v.Layout == AsArrow {
+		v, i = v.Slice(i, i+1).Plain(), 0
 	}
 	switch b.typ.Physical() {
 	case Bool:
@@ -141,9 +151,10 @@ func (b *Builder) Finish() *Vector {
 	v := &Vector{Type: b.typ, Len: b.n, Data: b.data, Kids: collect(b.kids, (*Builder).Finish)}
 	switch b.typ.Physical() {
 	case String:
-		v.Layout, v.Blocks = Views, slices.Clone(b.arena.Blocks)
+		v.Layout = Views
+		v.Blocks = slices.Clone(b.arena.Blocks)
 	case Bool:
-		v.Data = append(NewBitmap(b.n)[:0], b.data...)
+		v.Data = Bitmap(b.data).Clone(b.n) // the builder may yet change the last byte
 	}
 	if len(b.nulls) > 0 {
 		v.Valid = FullBitmap(b.n)
@@ -162,56 +173,11 @@ func BoolScalar(value bool) *Vector { return NewBool(Bitmap{Bit(value)}, 1, nil)
 
 // Strings returns the values as a Flat vector of a bytes type.
 func Strings(t *Type, values ...string) *Vector {
-	offsets, chars := make([]int32, len(values)+1), []byte{}
+	offsets := make([]int32, len(values)+1)
+	chars := []byte{}
 	for i, s := range values {
 		chars = append(chars, s...)
 		offsets[i+1] = int32(checkedLen(len(chars)))
 	}
 	return NewStrings(t, offsets, chars, nil)
-}
-
-// interner numbers distinct byte strings in the order met.
-type interner struct {
-	index  map[string]int32
-	values *Builder
-}
-
-func newInterner(t *Type) *interner { return &interner{map[string]int32{}, NewBuilder(t, 0)} }
-
-// codes returns the number of each row of v, and 0 for nulls.
-func (d *interner) codes(v *Vector) []int32 {
-	codes := make([]int32, v.Len)
-	var known []int32 // for each entry of a small dictionary, its number plus one
-	if v.Layout == Dict && v.Base.Len < v.Len {
-		known = make([]int32, v.Base.Len)
-	}
-	for i := range codes {
-		if v.IsNull(i) {
-			continue
-		}
-		if known != nil && known[v.Codes()[i]] > 0 {
-			codes[i] = known[v.Codes()[i]] - 1
-			continue
-		}
-		code, ok := d.index[v.Text(i)]
-		if !ok {
-			code = int32(len(d.index))
-			d.index[v.Text(i)] = code
-			d.values.AppendBytes(v.Bytes(i))
-		}
-		if codes[i] = code; known != nil {
-			known[v.Codes()[i]] = code + 1
-		}
-	}
-	return codes
-}
-
-// ToDict returns bytes of any layout in the Dict layout.
-func (v *Vector) ToDict() *Vector {
-	if v = v.Expand(); v.Layout == Dict {
-		return v
-	}
-	d := newInterner(v.Type)
-	codes := d.codes(v)
-	return NewDict(v.Type, codes, d.values.Finish(), v.Valid)
 }

@@ -1,257 +1,180 @@
 package column
 
 import (
+	"bytes"
 	"slices"
-	"strconv"
-	"strings"
+	"sync"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-
-	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
-	"github.com/ursusbridge/ursusbridge/seams"
 )
 
-// An Arrow schema does not list a dictionary's categories. They come from its data, or from field metadata in
-// which each follows its length and a semicolon.
-const (
-	listKey       = "ursus:categories"
-	enumKey       = "_PL_ENUM_VALUES2" // Polars reads a value that this does not list as null
-	categoriesKey = "_PL_CATEGORICAL2"
-)
-
-// maxCategoryBytes bounds the list by which a Categorical remembers its order, and which each commit writes anew.
-// A larger dictionary is taken for an encoding.
-const maxCategoryBytes = 8 << 20
-
-// Opened returns a field without Polars's claims about its categories.
-func Opened(f Field) Field {
-	if f.Meta.FindKey(enumKey) >= 0 || f.Meta.FindKey(categoriesKey) >= 0 {
-		f.Meta = without(f.Meta, enumKey, categoriesKey)
-	}
-	return f
+// Categories are distinct texts in a fixed order: all that an Enum may hold, or the order in which a
+// Categorical lists its values, which Usage narrows to those that rows hold. Nil is the empty list.
+type Categories struct {
+	values func() *Vector
+	index  func() map[string]int32
+	data   func() *array.Data // one for all exporters, so that a writer can tell that it has seen it
 }
 
-// listedType returns the type of a dictionary field whose metadata may list its categories.
-func listedType(f arrow.Field) *Type {
-	list, ours := f.Metadata.GetValue(listKey)
-	if !ours {
-		var ok bool
-		if list, ok = f.Metadata.GetValue(enumKey); !ok {
-			return Of(Categorical)
+// NewCategories returns the texts that load gives, which may be nil. It is called once, when they are first needed.
+func NewCategories(load func() *Vector) *Categories {
+	c := &Categories{values: sync.OnceValue(func() *Vector { return distinctTexts(load()) })}
+	c.index = sync.OnceValue(func() map[string]int32 {
+		values := c.values()
+		index := make(map[string]int32, values.Len)
+		for i := range values.Len {
+			index[values.Text(i)] = int32(i)
 		}
-	}
-	var texts []string
-	for list != "" {
-		digits, rest, _ := strings.Cut(list, ";")
-		n, err := strconv.Atoi(digits)
-		if err != nil || n < 0 || n > len(rest) {
-			return Of(Categorical)
-		}
-		texts, list = append(texts, rest[:n]), rest[n:]
-	}
-	if ours && !isOrdered(leafTypes(nil, f.Type)[0]) {
-		return &Type{Kind: Categorical, Categories: CategoriesOf(texts...)}
-	}
-	return EnumOf(CategoriesOf(texts...))
-}
-
-// Listed returns fields whose metadata lists their categories, so that FromArrow needs no data to restore them.
-func Listed(fields []Field) []Field {
-	return collect(fields, func(f Field) Field {
-		if t := f.Type; t.IsNested() && t.HasCategories() {
-			f.Type = new(*t)
-			f.Type.Fields = Listed(t.Fields)
-		} else if t.Kind == Enum || t.Categories.Len() > 0 {
-			var list []byte
-			for _, text := range t.Categories.texts() {
-				list = append(append(strconv.AppendInt(list, int64(len(text)), 10), ';'), text...)
-			}
-			f.Meta = arrow.NewMetadata(append(slices.Clip(f.Meta.Keys()), listKey), append(slices.Clip(f.Meta.Values()), string(list)))
-		}
-		return f
+		return index
 	})
-}
-
-// HasCategories reports whether t is a Categorical or an Enum, or holds one.
-func (t *Type) HasCategories() bool {
-	return t.Kind == Categorical || t.Kind == Enum || AnyCategories(t.Fields)
-}
-
-// AnyCategories is HasCategories for fields.
-func AnyCategories(fields []Field) bool {
-	return slices.ContainsFunc(fields, func(f Field) bool { return f.Type.HasCategories() })
-}
-
-// WithoutUnusedCategories returns fields whose Categoricals have no list, so that Listed names none of their
-// values, and an Exporter only those that each record holds.
-func WithoutUnusedCategories(fields []Field) []Field {
-	return MapLeaves(fields, func(t *Type) *Type {
-		if t.Kind == Categorical {
-			t = new(*t)
-			t.Categories = nil
-		}
-		return t
+	c.data = sync.OnceValue(func() *array.Data {
+		values := c.values()
+		return arrayOf(arrow.BinaryTypes.String, values, nil, values.Data, values.Chars)
 	})
+	return c
 }
 
-// MapLeaves returns fields in which change has replaced each type that is not nested, depth first.
-func MapLeaves(fields []Field, change func(*Type) *Type) []Field {
-	return collect(fields, func(f Field) Field {
-		if t := f.Type; !t.IsNested() {
-			f.Type = change(t)
-		} else if kids := MapLeaves(t.Fields, change); !slices.EqualFunc(kids, t.Fields, func(a, b Field) bool { return a.Type == b.Type }) {
-			f.Type = new(*t)
-			f.Type.Fields = kids
-		}
-		return f
-	})
+// CategoriesOf returns these texts as categories.
+func CategoriesOf(texts ...string) *Categories {
+	return NewCategories(func() *Vector { return Strings(Of(String), texts...) })
 }
 
-// leafTypes appends the Arrow type behind each type that MapLeaves visits.
-func leafTypes(leaves []arrow.DataType, dt arrow.DataType) []arrow.DataType {
-	switch dt := arrowbuf.Storage(dt).(type) {
-	case *arrow.RunEndEncodedType:
-		return leafTypes(leaves, dt.Encoded())
-	case *arrow.DictionaryType:
-		if _, text := dt.ValueType.(arrow.BinaryDataType); !text {
-			return leafTypes(leaves, dt.ValueType)
-		}
-	case arrow.NestedType:
-		for _, f := range dt.Fields() {
-			leaves = leafTypes(leaves, f.Type)
-		}
-		return leaves
+var noTexts = Strings(Of(String))
+
+func distinctTexts(v *Vector) *Vector {
+	if v == nil {
+		return noTexts
 	}
-	return append(leaves, dt)
+	texts := make([]string, 0, v.Len)
+	seen := make(map[string]bool, v.Len)
+	for i := range v.Len {
+		if text := v.Text(i); !v.IsNull(i) && !seen[text] && utf8.ValidString(text) {
+			texts = append(texts, text)
+			seen[text] = true
+		}
+	}
+	out := Strings(Of(String), texts...)
+	out.Held = true
+	return out
 }
 
-// dictionaries appends the dictionary of each of leafTypes, or nil.
-func dictionaries(leaves []arrow.ArrayData, d arrow.ArrayData) []arrow.ArrayData {
-	switch dt := arrowbuf.Storage(d.DataType()).(type) {
-	case *arrow.RunEndEncodedType:
-		return dictionaries(leaves, d.Children()[1])
-	case *arrow.DictionaryType:
-		values, _ := d.Dictionary().(*array.Data)
-		if _, text := dt.ValueType.(arrow.BinaryDataType); !text && values != nil {
-			return dictionaries(leaves, values)
-		} else if values != nil {
-			return append(leaves, values)
-		}
-	case arrow.NestedType:
-		for _, child := range d.Children() {
-			leaves = dictionaries(leaves, child)
-		}
-		return leaves
+// Values returns the categories as Flat text.
+func (c *Categories) Values() *Vector {
+	if c == nil {
+		return noTexts
 	}
-	return append(leaves, nil)
+	return c.values()
 }
 
-func isOrdered(dt arrow.DataType) bool {
-	d, ok := arrowbuf.Storage(dt).(*arrow.DictionaryType)
-	return ok && d.Ordered
+// Len counts the categories.
+func (c *Categories) Len() int { return c.Values().Len }
+
+// Code returns the position of a text, or -1.
+func (c *Categories) Code(text string) int32 {
+	if c != nil {
+		if code, ok := c.index()[text]; ok {
+			return code
+		}
+	}
+	return -1
 }
 
-// Categorize gives the Categoricals among the fields of a schema their categories, and makes Enums of the ordered
-// ones. dictionary returns those of a leaf, counted depth first, or nil if it has no one list. It is called at
-// once for an ordered leaf, and for another when the list is needed.
-func Categorize(fields []Field, schema *arrow.Schema, dictionary func(leaf int) arrow.ArrayData) []Field {
-	if !AnyCategories(fields) {
-		return fields
-	}
-	leaves, next := leafTypes(nil, arrow.StructOf(schema.Fields()...)), 0
-	load := func(leaf int) *Vector {
-		d := dictionary(leaf)
-		if d == nil {
-			return nil
-		}
-		v, _ := (&Importer{Copy: true}).Vector(d, Of(String)) // whoever reads the column reports its fault
-		return v
-	}
-	return MapLeaves(fields, func(t *Type) *Type {
-		leaf := next
-		if next++; t.Kind != Categorical || t.Categories != nil {
-			return t
-		}
-		if isOrdered(leaves[leaf]) {
-			if v := load(leaf); v != nil {
-				return EnumOf(NewCategories(func() *Vector { return v }))
-			}
-		}
-		return &Type{Kind: Categorical, Categories: NewCategories(func() *Vector {
-			if v := load(leaf); v != nil && v.Size() <= maxCategoryBytes {
-				return v
-			}
-			return nil
-		})}
-	})
+func (c *Categories) texts() []string {
+	values := c.Values()
+	return collect(Sequence(0, values.Len), func(i int32) string { return values.Text(int(i)) })
 }
 
-// CategorizeBy is Categorize with the dictionaries of a record, which may be nil. It keeps none of its memory.
-func CategorizeBy(fields []Field, schema *arrow.Schema, rec arrow.RecordBatch) []Field {
-	if !AnyCategories(fields) {
-		return fields
-	}
-	var found []arrow.ArrayData
-	for i, f := range schema.Fields() {
-		leaves := make([]arrow.ArrayData, len(leafTypes(nil, f.Type)))
-		if rec == nil {
-			for k := range leaves {
-				leaves[k] = array.NewData(arrow.Null, 0, nil, nil, 0, 0)
-			}
-		} else if i < int(rec.NumCols()) && fields[i].Type.HasCategories() {
-			copy(leaves, soundDictionaries(rec.Column(i)))
-		}
-		found = append(found, leaves...)
-	}
-	return MapLeaves(Categorize(fields, schema, func(leaf int) arrow.ArrayData { return found[leaf] }), func(t *Type) *Type {
-		t.Categories.Values()
-		return t
-	})
+func (c *Categories) equal(d *Categories) bool {
+	return c == d || c.Len() == d.Len() && c.startsWith(d.Values())
 }
 
-// soundDictionaries returns the dictionaries in an array that nobody has checked yet, with nil for a malformed one.
-func soundDictionaries(col arrow.Array) []arrow.ArrayData {
-	found := dictionaries(nil, col.Data())
-	for i, d := range found {
-		if d == nil {
+// startsWith reports whether codes into base are also codes into c.
+func (c *Categories) startsWith(base *Vector) bool {
+	values := c.Values()
+	if base == values || base.Len == 0 {
+		return true
+	}
+	if base.Layout != Flat || base.Len > values.Len {
+		return false
+	}
+	_, end := base.extent()
+	sameOffsets := slices.Equal(base.Offsets(), values.Offsets()[:base.Len+1])
+	return sameOffsets && bytes.Equal(base.Chars[:end], values.Chars[:end])
+}
+
+// Contradicts reports whether two lists put some pair of texts in opposite orders.
+func (c *Categories) Contradicts(d *Categories) bool {
+	return !slices.IsSorted(onlyListed(collect(d.texts(), c.Code)))
+}
+
+// onlyListed drops what Code returned for texts that are not categories.
+func onlyListed(codes []int32) []int32 {
+	return slices.DeleteFunc(codes, func(code int32) bool { return code < 0 })
+}
+
+// Union returns c, followed by the texts of d that it lacks. It is c itself if there are none, or too many.
+// It is d if that has all of c in the same order, as when c is what was in use of an earlier part of the same data.
+func (c *Categories) Union(d *Categories) *Categories {
+	added := slices.DeleteFunc(d.texts(), func(text string) bool { return c.Code(text) >= 0 })
+	switch {
+	case len(added) == 0 || c.Bytes()+d.Bytes() > maxCategoryBytes:
+		return c
+	case c.Len()+len(added) == d.Len() && !c.Contradicts(d):
+		return d
+	}
+	return CategoriesOf(append(c.texts(), added...)...)
+}
+
+// Bytes returns the size of the list.
+func (c *Categories) Bytes() int { return len(c.Values().Data) + len(c.Values().Chars) }
+
+// codes returns the code of each row of text, which is 0 for a null, and the rows that c does not list.
+func (c *Categories) codes(v *Vector) (codes, unlisted []int32) {
+	v = v.Expand()
+	if v.Layout == Dict {
+		worthComparing := v.Base.Len <= sparseDictionary*v.Len
+		if v.Base == c.Values() || worthComparing && c.startsWith(v.Base) {
+			return v.Codes(), nil
+		}
+	}
+	code := func(i int) int32 { return c.Code(v.Text(i)) }
+	if v.Layout == Dict && v.Base.Len < v.Len {
+		table := collect(Sequence(0, v.Base.Len), func(i int32) int32 { return c.Code(v.Base.Text(int(i))) })
+		old := v.Codes()
+		code = func(i int) int32 { return table[old[i]] }
+	}
+	codes = make([]int32, v.Len)
+	for i := range codes {
+		if v.IsNull(i) {
 			continue
 		}
-		values := array.MakeFromData(d)
-		rec := array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Type: d.DataType()}}, nil), []arrow.Array{values}, int64(d.Len()))
-		if seams.Validate(rec, 0) != nil {
-			found[i] = nil
-		}
-		rec.Release()
-		values.Release()
-	}
-	return found
-}
-
-// Peek is CategorizeBy for the first record of a stream, which the reader that it returns still gives.
-// It reads nothing unless a field has categories.
-func Peek(fields []Field, stream array.RecordReader) ([]Field, array.RecordReader) {
-	if !AnyCategories(fields) {
-		return fields, stream
-	}
-	learnt, p := CategorizeBy(fields, stream.Schema(), nil), &peeked{RecordReader: stream, waiting: true}
-	for p.more = stream.Next(); p.more && stream.RecordBatch() != nil; p.more = stream.Next() {
-		if learnt = CategorizeBy(fields, stream.Schema(), stream.RecordBatch()); stream.RecordBatch().NumRows() > 0 {
-			break
+		if found := code(i); found >= 0 {
+			codes[i] = found
+		} else {
+			unlisted = append(unlisted, int32(i))
 		}
 	}
-	return learnt, p
+	return codes, unlisted
 }
 
-type peeked struct {
-	array.RecordReader
-	waiting, more bool
-}
-
-func (p *peeked) Next() bool {
-	if !p.waiting && p.more {
-		p.more = p.RecordReader.Next()
+// categorized returns text as a dictionary of c, followed by the other values that its rows use.
+func (v *Vector) categorized(c *Categories) *Vector {
+	if c.Len() == 0 {
+		return v.usedValues()
 	}
-	p.waiting = false
-	return p.more
+	codes, unlisted := c.codes(v)
+	switch {
+	case unlisted == nil:
+		return NewDict(v.Type, codes, c.Values(), v.Valid)
+	case c.Len() > sparseDictionary*v.Len: // a copy of the list would far outweigh the rows
+		return v.usedValues()
+	}
+	others := v.Take(unlisted).usedValues()
+	for i, code := range others.Codes() {
+		codes[unlisted[i]] = int32(c.Len()) + code
+	}
+	values := Concat(Of(String), []*Vector{c.Values(), others.Base})
+	return NewDict(v.Type, codes, values, v.Valid)
 }

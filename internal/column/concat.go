@@ -41,17 +41,18 @@ func ConcatPolling(t *Type, parts []*Vector, poll func()) *Vector {
 		out.Kids = []*Vector{ConcatPolling(t.Elem(), collect(parts, (*Vector).elems), poll)}
 	case Array, Struct:
 		for i, f := range t.Fields {
-			out.Kids = append(out.Kids, ConcatPolling(f.Type, collect(parts, func(v *Vector) *Vector { return v.Kids[i] }), poll))
+			kids := collect(parts, func(v *Vector) *Vector { return v.Kids[i] })
+			out.Kids = append(out.Kids, ConcatPolling(f.Type, kids, poll))
 		}
 	default:
-		if t.Physical() == Int128 {
-			parts = sameWidth(parts)
-		}
-		out.Layout, out.Data = parts[0].Layout, concatData(parts, n, poll)
+		parts = sameLayout(parts)
+		out.Layout = parts[0].Layout
+		out.Data = concatData(parts, n, poll)
 	}
 	if slices.ContainsFunc(parts, func(v *Vector) bool { return v.Valid != nil }) {
 		out.Valid = concatBits(parts, n, func(v *Vector) Bitmap { return v.Valid })
 	}
+	out.Verify()
 	return out
 }
 
@@ -64,16 +65,9 @@ func ConcatBatches(batches []*Batch) *Batch {
 	for _, b := range batches {
 		out.Len += b.Len
 	}
-	for i, c := range batches[0].Cols {
-		out.Cols[i] = Concat(c.Type, collect(batches, func(b *Batch) *Vector { return b.Cols[i] }))
-	}
-	return out
-}
-
-func collect[T, U any](items []T, f func(T) U) []U {
-	out := make([]U, len(items))
-	for i, item := range items {
-		out[i] = f(item)
+	for i, first := range batches[0].Cols {
+		parts := collect(batches, func(b *Batch) *Vector { return b.Cols[i] })
+		out.Cols[i] = Concat(first.Type, parts)
 	}
 	return out
 }
@@ -82,31 +76,30 @@ func all(parts []*Vector, ok func(*Vector) bool) bool {
 	return !slices.ContainsFunc(parts, func(v *Vector) bool { return !ok(v) })
 }
 
-// sameWidth keeps 128-bit parts Narrow if any is and the others fit, and else widens them all.
-func sameWidth(parts []*Vector) []*Vector {
-	narrow := func(v *Vector) bool { return v.Layout == Narrow }
-	if slices.ContainsFunc(parts, narrow) {
-		if narrowed := collect(parts, (*Vector).Narrowed); all(narrowed, narrow) {
+func allIn(parts []*Vector, layout Layout) bool {
+	return all(parts, func(v *Vector) bool { return v.Layout == layout })
+}
+
+// sameLayout keeps fixed-width parts Narrow if any is and the others fit, and else makes them all Flat.
+func sameLayout(parts []*Vector) []*Vector {
+	if allIn(parts, Flat) {
+		return parts
+	}
+	if slices.ContainsFunc(parts, func(v *Vector) bool { return v.Layout == Narrow }) {
+		if narrowed := collect(parts, (*Vector).Narrowed); allIn(narrowed, Narrow) {
 			return narrowed
 		}
 	}
 	return collect(parts, (*Vector).Plain)
 }
 
-// extent returns the first and the last offset of Flat bytes or of a list.
-func (v *Vector) extent() (lo, hi int) {
-	offsets := v.Offsets()
-	return int(offsets[0]), int(offsets[v.Len])
-}
-
-// elems returns the part of a list's child that its rows span.
-func (v *Vector) elems() *Vector { return v.Kids[0].Slice(v.extent()) }
-
-func concatBits(parts []*Vector, n int, bits func(*Vector) Bitmap) Bitmap {
-	out, at := FullBitmap(n), 0
+// concatBits joins a bitmap of each part, where nil stands for set bits.
+func concatBits(parts []*Vector, n int, bitsOf func(*Vector) Bitmap) Bitmap {
+	out := FullBitmap(n)
+	at := 0
 	for _, p := range parts {
-		if b := bits(p); b != nil {
-			bitutil.CopyBitmap(b, 0, p.Len, out, at)
+		if bits := bitsOf(p); bits != nil {
+			bitutil.CopyBitmap(bits, 0, p.Len, out, at)
 		}
 		at += p.Len
 	}
@@ -115,7 +108,7 @@ func concatBits(parts []*Vector, n int, bits func(*Vector) Bitmap) Bitmap {
 
 func concatData(parts []*Vector, n int, poll func()) []byte {
 	stride := parts[0].stride()
-	out := rawBytes(n * stride)[:0]
+	out := mem.RawBytes(n * stride)[:0]
 	for _, p := range parts {
 		poll()
 		out = append(out, p.Data[:p.Len*stride]...)
@@ -123,45 +116,41 @@ func concatData(parts []*Vector, n int, poll func()) []byte {
 	return out
 }
 
-// rawBytes returns uncleared bytes, aligned for any value.
-func rawBytes(n int) []byte { return mem.Bytes(mem.Raw[uint64]((n + 7) / 8))[:n] }
-
 func concatOffsets(parts []*Vector, n int) []byte {
-	out, end := append(mem.Raw[int32](n + 1)[:0], 0), 0
+	out := append(mem.Raw[int32](n + 1)[:0], 0)
+	end := 0
 	for _, p := range parts {
 		lo, hi := p.extent()
 		shift := int32(end - lo)
-		for _, o := range p.Offsets()[1:] {
-			out = append(out, o+shift)
+		for _, offset := range p.Offsets()[1:] {
+			out = append(out, offset+shift)
 		}
 		end = checkedLen(end + hi - lo)
 	}
 	return mem.Bytes(out)
 }
 
+// concatStrings keeps dictionaries where it can, and offsets for values that are short on average.
 func concatStrings(out *Vector, parts []*Vector, poll func()) {
-	if all(parts, func(v *Vector) bool { return v.Layout == Dict }) && concatDicts(out, parts, poll) {
+	if allIn(parts, Dict) && concatDicts(out, parts, poll) {
 		return
 	}
-	if all(parts, func(v *Vector) bool { return v.Layout == Flat }) {
-		if total := sumChars(parts); total <= min(InlineBytes*out.Len, maxLen) {
-			concatFlat(out, parts, total)
+	if allIn(parts, Flat) {
+		chars := 0
+		for _, p := range parts {
+			chars += int(p.CharCount())
+		}
+		if chars <= min(InlineBytes*out.Len, maxLen) {
+			concatFlat(out, parts, chars)
 			return
 		}
 	}
 	concatViews(out, parts, poll)
 }
 
-func sumChars(parts []*Vector) (total int) {
-	for _, p := range parts {
-		lo, hi := p.extent()
-		total += hi - lo
-	}
-	return total
-}
-
-func concatFlat(out *Vector, parts []*Vector, total int) {
-	out.Data, out.Chars = concatOffsets(parts, out.Len), mem.Raw[byte](total)[:0]
+func concatFlat(out *Vector, parts []*Vector, chars int) {
+	out.Data = concatOffsets(parts, out.Len)
+	out.Chars = mem.Raw[byte](chars)[:0]
 	for _, p := range parts {
 		lo, hi := p.extent()
 		out.Chars = append(out.Chars, p.Chars[lo:hi]...)
@@ -169,85 +158,113 @@ func concatFlat(out *Vector, parts []*Vector, total int) {
 }
 
 // concatDicts keeps the Dict layout where the parts share one dictionary, or theirs are small beside the rows.
+// It reports whether it did.
 func concatDicts(out *Vector, parts []*Vector, poll func()) bool {
-	recoded, entries := map[*Vector][]int32{}, 0
+	newCodes := map[*Vector][]int32{} // of the entries of each dictionary
+	entries := 0
 	for _, p := range parts {
-		if _, seen := recoded[p.Base]; !seen {
-			recoded[p.Base] = nil
+		if _, seen := newCodes[p.Base]; !seen {
+			newCodes[p.Base] = nil
 			entries += p.Base.Len
 		}
 	}
-	if len(recoded) == 1 {
-		out.Layout, out.Base, out.Data = Dict, parts[0].Base, concatData(parts, out.Len, poll)
+	if len(newCodes) == 1 {
+		out.Layout = Dict
+		out.Base = parts[0].Base
+		out.Data = concatData(parts, out.Len, poll)
 		return true
 	}
 	if entries*2 > out.Len {
 		return false
 	}
-	merged, codes := newInterner(out.Type), mem.Raw[int32](out.Len)[:0]
+	merged := newInterner(out.Type)
+	codes := mem.Raw[int32](out.Len)[:0]
 	for _, p := range parts {
 		poll()
-		if recoded[p.Base] == nil {
-			recoded[p.Base] = merged.codes(p.Base)
-		}
-		if table := recoded[p.Base]; len(table) == 0 {
+		if p.Base.Len == 0 { // every row is null
 			codes = append(codes, make([]int32, p.Len)...)
-		} else {
-			for _, c := range p.Codes() {
-				codes = append(codes, table[c])
-			}
+			continue
+		}
+		table := newCodes[p.Base]
+		if table == nil {
+			table = merged.codes(p.Base)
+			newCodes[p.Base] = table
+		}
+		for _, code := range p.Codes() {
+			codes = append(codes, table[code])
 		}
 	}
-	out.Layout, out.Base, out.Data = Dict, merged.values.Finish(), mem.Bytes(codes)
+	out.Layout = Dict
+	out.Base = merged.values.Finish()
+	out.Data = mem.Bytes(codes)
 	return true
 }
 
-// concatViews lists each large block once. Values in small blocks are copied, or every concatenation of
-// short vectors would add a block.
+// smallBlockBytes is the size below which a block's values are copied when views are joined.
+// Otherwise every concatenation of short vectors would add a block.
+const smallBlockBytes = firstBlockBytes / 2
+
 func concatViews(out *Vector, parts []*Vector, poll func()) {
-	var (
-		views  = mem.Raw[View](out.Len)[:0]
-		listed = map[uintptr]int{}
-		arena  Arena
-		copied []int32
-	)
-	out.Held = true
+	j := viewJoiner{views: mem.Raw[View](out.Len)[:0], listed: map[uintptr]int{}, held: true}
 	for _, p := range parts {
 		poll()
-		p = p.ToViews()
-		start := len(views)
-		views = append(views, p.Views()...)
-		renumbered := make([]int, len(p.Blocks)) // the new index plus one, once the block is met
-		for i := start; i < len(views); i++ {
-			w := &views[i]
-			if w.Len() <= InlineBytes {
-				continue
-			}
-			block, offset := w.Place()
-			chars := p.Blocks[block]
-			if len(chars) < firstBlock/2 {
-				arena.Add(w, w.Bytes(p.Blocks))
-				copied = append(copied, int32(i))
-				continue
-			}
-			if renumbered[block] == 0 {
-				at, ok := listed[mem.Address(chars)]
-				if !ok {
-					at, out.Blocks = len(out.Blocks), append(out.Blocks, nil)
-					listed[mem.Address(chars)] = at
-				}
-				if len(chars) > len(out.Blocks[at]) {
-					out.Blocks[at] = chars
-				}
-				renumbered[block], out.Held = at+1, out.Held && p.Held
-			}
-			w.Move(renumbered[block]-1, offset)
+		j.add(p.ToViews())
+	}
+	for _, i := range j.copied { // the arena's blocks go after the shared ones
+		block, offset := j.views[i].Place()
+		j.views[i].Move(len(j.shared)+block, offset)
+	}
+	out.Layout = Views
+	out.Data = mem.Bytes(j.views)
+	out.Blocks = append(j.shared, j.arena.Blocks...)
+	out.Held = j.held && len(j.copied) == 0
+}
+
+// viewJoiner gathers the views of several vectors, and lists each of their large blocks once.
+type viewJoiner struct {
+	views  []View
+	shared [][]byte
+	listed map[uintptr]int // the index in shared, by a block's address
+	held   bool            // every shared block is Held
+	arena  Arena
+	copied []int32 // the views that point into the arena
+}
+
+func (j *viewJoiner) add(part *Vector) {
+	start := len(j.views)
+	j.views = append(j.views, part.Views()...)
+	views := j.views
+	newIndex := make([]int, len(part.Blocks)) // plus one, so that zero is a block that no view has used yet
+	for i := start; i < len(views); i++ {
+		w := &views[i]
+		if w.Len() <= InlineBytes {
+			continue
 		}
+		block, offset := w.Place()
+		chars := part.Blocks[block]
+		if len(chars) < smallBlockBytes {
+			j.arena.Add(w, w.Bytes(part.Blocks))
+			j.copied = append(j.copied, int32(i))
+			continue
+		}
+		if newIndex[block] == 0 {
+			newIndex[block] = j.share(chars) + 1
+			j.held = j.held && part.Held
+		}
+		w.Move(newIndex[block]-1, offset)
 	}
-	for _, i := range copied {
-		block, offset := views[i].Place()
-		views[i].Move(len(out.Blocks)+block, offset)
+}
+
+// share returns a block's index. Of blocks that start at the same address, it keeps the longest.
+func (j *viewJoiner) share(block []byte) int {
+	at, ok := j.listed[mem.Address(block)]
+	if !ok {
+		at = len(j.shared)
+		j.listed[mem.Address(block)] = at
+		j.shared = append(j.shared, nil)
 	}
-	out.Layout, out.Data, out.Blocks = Views, mem.Bytes(views), append(out.Blocks, arena.Blocks...)
-	out.Held = out.Held && len(copied) == 0
+	if len(block) > len(j.shared[at]) {
+		j.shared[at] = block
+	}
+	return at
 }

@@ -2,7 +2,6 @@ package column
 
 import (
 	"encoding/binary"
-	"math"
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -12,60 +11,72 @@ import (
 // An encoded vector is its layout and length, its Valid, Data and Chars buffers, then its Base or Kids. Each
 // piece is padded to eight bytes, so that reading it back copies nothing. Only the process that wrote it reads it.
 
+const (
+	wordBytes  = 8
+	layoutBits = 8 // the low bits of the first word; the others hold the length
+)
+
 func appendWord(dst []byte, n int) []byte { return binary.LittleEndian.AppendUint64(dst, uint64(n)) }
 
-func padded(dst []byte) []byte { return append(dst, make([]byte, -len(dst)&7)...) }
+// padding returns the bytes that fill up n to whole words.
+func padding(n int) int { return -n & (wordBytes - 1) }
+
+func padded(dst []byte) []byte { return append(dst, make([]byte, padding(len(dst)))...) }
 
 func appendBuffer(dst, data []byte) []byte {
-	return padded(append(appendWord(dst, len(data)), data...))
+	dst = appendWord(dst, len(data))
+	return padded(append(dst, data...))
 }
 
 // AppendEncoded appends v in the form that scratch files hold.
 func AppendEncoded(dst []byte, v *Vector) []byte {
-	if v.Layout == Dict && 2*v.Base.Len > v.Len {
-		v = v.Plain()
-	}
-	if v.Type.Physical() == List && v.Layout == Flat {
-		if offsets := v.Offsets(); int(offsets[v.Len]-offsets[0]) < v.Kids[0].Len {
-			v = v.Take(Sequence(0, v.Len))
-		}
-	}
-	if v.Type.Physical() == Int128 {
-		v = v.Narrowed()
-	}
-	strings := v.Type.IsBytes() && (v.Layout == Flat || v.Layout == Views)
+	v = v.smallest()
+	isStrings := v.Type.IsBytes() && (v.Layout == Flat || v.Layout == Views)
 	layout := v.Layout
-	if strings {
+	if isStrings {
 		layout = Flat
 	}
-	dst = appendBuffer(appendWord(dst, v.Len<<8|int(layout)), v.Valid.Slice(0, v.Len))
-	switch {
-	case strings:
+	dst = appendWord(dst, v.Len<<layoutBits|int(layout))
+	dst = appendBuffer(dst, v.Valid.Slice(0, v.Len))
+	if isStrings {
 		return appendStrings(dst, v)
-	case v.Base != nil:
-		return AppendEncoded(appendBuffer(appendBuffer(dst, v.Data), nil), v.Base)
 	}
-	dst = appendBuffer(appendBuffer(dst, v.Data), nil)
+	dst = appendBuffer(dst, v.Data)
+	dst = appendBuffer(dst, nil) // no Chars
+	if v.Base != nil {
+		return AppendEncoded(dst, v.Base)
+	}
 	for _, kid := range v.Kids {
 		dst = AppendEncoded(dst, kid)
 	}
 	return dst
 }
 
+// smallest returns v in the layout that takes least room in a file, where nothing is shared.
+func (v *Vector) smallest() *Vector {
+	switch {
+	case v.Layout == Dict && 2*v.Base.Len > v.Len:
+		return v.Plain()
+	case v.Type.Physical() == List && v.Layout == Flat:
+		if lo, hi := v.extent(); hi-lo < v.Kids[0].Len {
+			return v.Take(Sequence(0, v.Len))
+		}
+	}
+	return v.Narrowed()
+}
+
 // appendStrings writes offsets, and just the characters in use.
 func appendStrings(dst []byte, v *Vector) []byte {
 	v = v.ToViews()
-	views, offsets, total := v.Views(), make([]int32, v.Len+1), 0
-	for i := range views {
-		if v.Valid.Has(i) {
-			total += views[i].Len()
-		}
-		offsets[i+1] = int32(total)
+	offsets, total := v.viewOffsets()
+	if total > maxLen {
+		panic(errs.New(errs.Memory, "%d rows with %d bytes of text are too large to spill: raise ursus.memory_limit",
+			v.Len, total))
 	}
-	if total > math.MaxInt32 {
-		panic(errs.New(errs.Memory, "%d rows with %d bytes of text are too large to spill: raise ursus.memory_limit", v.Len, total))
-	}
-	dst = slices.Grow(appendWord(appendBuffer(dst, mem.Bytes(offsets)), total), total)
+	dst = appendBuffer(dst, mem.Bytes(offsets))
+	dst = appendWord(dst, total)
+	dst = slices.Grow(dst, total)
+	views := v.Views()
 	for i := range views {
 		if v.Valid.Has(i) {
 			dst = append(dst, views[i].Bytes(v.Blocks)...)
@@ -79,7 +90,7 @@ type Decoder []byte
 
 func (s *Decoder) word() int {
 	n := binary.LittleEndian.Uint64(*s)
-	*s = (*s)[8:]
+	*s = (*s)[wordBytes:]
 	return int(n)
 }
 
@@ -88,17 +99,19 @@ func (s *Decoder) buffer() []byte {
 	if n == 0 {
 		return nil
 	}
-	room := (n + 7) &^ 7
-	data := (*s)[:n:room]
-	*s = (*s)[room:]
+	end := n + padding(n)
+	data := (*s)[:n:end]
+	*s = (*s)[end:]
 	return data
 }
 
 // Vector decodes the next vector, which shares the bytes.
 func (s *Decoder) Vector(t *Type) *Vector {
 	head := s.word()
-	v := &Vector{Type: t, Len: head >> 8, Layout: Layout(head & 0xff)}
-	v.Valid, v.Data, v.Chars = s.buffer(), s.buffer(), s.buffer()
+	v := &Vector{Type: t, Len: head >> layoutBits, Layout: Layout(head & (1<<layoutBits - 1))}
+	v.Valid = s.buffer()
+	v.Data = s.buffer()
+	v.Chars = s.buffer()
 	if v.Layout == Const || v.Layout == Dict {
 		v.Base = s.Vector(t)
 		return v

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/seams"
@@ -18,8 +19,19 @@ const (
 	UTF8        StringMode = iota // utf8 and binary
 	LargeUTF8                     // large_utf8 and large_binary
 	ViewStrings                   // string_view and binary_view
-	AnyLayout                     // the schema of UTF8, while records keep their dictionaries, views and 64-bit decimals
+
+	// AnyLayout is for records that go straight to the Parquet writer, and through no array.RecordReader.
+	// They keep their dictionaries, views and 64-bit decimals, so each has a schema of its own.
+	AnyLayout
 )
+
+// inSchema returns the mode that the schema of a whole result or file has.
+func (m StringMode) inSchema() StringMode {
+	if m == AnyLayout {
+		return UTF8
+	}
+	return m
+}
 
 const (
 	extensionNameKey = "ARROW:extension:name"
@@ -28,23 +40,47 @@ const (
 
 // plainArrow holds the Arrow type of each kind that has no parameters.
 var plainArrow = [len(kindNames)]arrow.DataType{
-	Null: arrow.Null, Bool: arrow.FixedWidthTypes.Boolean,
-	Int8: arrow.PrimitiveTypes.Int8, Int16: arrow.PrimitiveTypes.Int16,
-	Int32: arrow.PrimitiveTypes.Int32, Int64: arrow.PrimitiveTypes.Int64,
-	Uint8: arrow.PrimitiveTypes.Uint8, Uint16: arrow.PrimitiveTypes.Uint16,
-	Uint32: arrow.PrimitiveTypes.Uint32, Uint64: arrow.PrimitiveTypes.Uint64,
-	Float32: arrow.PrimitiveTypes.Float32, Float64: arrow.PrimitiveTypes.Float64,
-	Date: arrow.FixedWidthTypes.Date32, Interval: arrow.FixedWidthTypes.MonthDayNanoInterval,
-	Int128:      &arrow.Decimal128Type{Precision: 38},
-	Categorical: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String},
-	Enum:        &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String, Ordered: true},
+	Null:        arrow.Null,
+	Bool:        arrow.FixedWidthTypes.Boolean,
+	Int8:        arrow.PrimitiveTypes.Int8,
+	Int16:       arrow.PrimitiveTypes.Int16,
+	Int32:       arrow.PrimitiveTypes.Int32,
+	Int64:       arrow.PrimitiveTypes.Int64,
+	Uint8:       arrow.PrimitiveTypes.Uint8,
+	Uint16:      arrow.PrimitiveTypes.Uint16,
+	Uint32:      arrow.PrimitiveTypes.Uint32,
+	Uint64:      arrow.PrimitiveTypes.Uint64,
+	Float32:     arrow.PrimitiveTypes.Float32,
+	Float64:     arrow.PrimitiveTypes.Float64,
+	Date:        arrow.FixedWidthTypes.Date32,
+	Interval:    arrow.FixedWidthTypes.MonthDayNanoInterval,
+	Int128:      &arrow.Decimal128Type{Precision: decimal128.MaxPrecision},
+	Categorical: textDictionary(false),
+	Enum:        textDictionary(true),
 }
 
+func textDictionary(ordered bool) arrow.DataType {
+	return &arrow.DictionaryType{
+		IndexType: arrow.PrimitiveTypes.Int32,
+		ValueType: arrow.BinaryTypes.String,
+		Ordered:   ordered,
+	}
+}
+
+// plainKinds is the reverse of plainArrow, with the Arrow types that come in but never go out as themselves.
 var plainKinds = func() map[arrow.Type]Kind {
 	kinds := map[arrow.Type]Kind{
-		arrow.FLOAT16: Float32, arrow.DATE64: Date, arrow.INTERVAL_MONTHS: Interval, arrow.INTERVAL_DAY_TIME: Interval,
-		arrow.STRING: String, arrow.LARGE_STRING: String, arrow.STRING_VIEW: String,
-		arrow.BINARY: Blob, arrow.LARGE_BINARY: Blob, arrow.BINARY_VIEW: Blob, arrow.FIXED_SIZE_BINARY: Blob,
+		arrow.FLOAT16:           Float32,
+		arrow.DATE64:            Date,
+		arrow.INTERVAL_MONTHS:   Interval,
+		arrow.INTERVAL_DAY_TIME: Interval,
+		arrow.STRING:            String,
+		arrow.LARGE_STRING:      String,
+		arrow.STRING_VIEW:       String,
+		arrow.BINARY:            Blob,
+		arrow.LARGE_BINARY:      Blob,
+		arrow.BINARY_VIEW:       Blob,
+		arrow.FIXED_SIZE_BINARY: Blob,
 	}
 	for kind, dt := range plainArrow {
 		if dt != nil {
@@ -72,12 +108,17 @@ func FromParquet(schema *arrow.Schema) ([]Field, error) {
 	return fields, seams.CheckSchema(ArrowSchema(fields, UTF8))
 }
 
+// nearestDecimal returns DECIMAL(precision, scale) if SQL has it, and otherwise the closest type that it has.
 func nearestDecimal(precision, scale int32) *Type {
-	const digits = 38
-	if scale > digits || scale == digits && precision > digits { // keep room for whole numbers
-		scale = 18
+	const (
+		digits        = decimal128.MaxPrecision
+		fallbackScale = 18
+	)
+	if scale > digits || scale == digits && precision > digits { // keep some digits for whole numbers
+		scale = fallbackScale
 	}
-	return DecimalOf(min(max(precision, scale, 1), digits), max(scale, 0))
+	precision = min(max(precision, scale, 1), digits)
+	return DecimalOf(precision, max(scale, 0))
 }
 
 // TypeFromArrow is FromArrow for the type of one field.
@@ -93,22 +134,27 @@ func TypeFromArrow(f arrow.Field) (*Type, error) {
 }
 
 func fieldFromArrow(f arrow.Field) Field {
-	t, meta := typeFromArrow(f.Type), f.Metadata
+	out := Field{Name: f.Name, Type: typeFromArrow(f.Type), Meta: f.Metadata}
+	// Metadata that describes the type moves into the type.
 	if seams.IsInt128(f) {
-		t, meta = Of(Int128), without(meta, seams.TypeKey)
+		out.Type = Of(Int128)
+		out.Meta = without(out.Meta, seams.TypeKey)
 	}
-	if t.Kind == Categorical && t.Extension == nil {
-		if t = listedType(f); meta.FindKey(listKey) >= 0 {
-			meta = without(meta, listKey)
+	if out.Type.Kind == Categorical && out.Type.Extension == nil {
+		out.Type = listedType(f)
+		if out.Meta.FindKey(listKey) >= 0 {
+			out.Meta = without(out.Meta, listKey)
 		}
 	}
-	if name, ok := meta.GetValue(extensionNameKey); ok {
-		serialised, _ := meta.GetValue(extensionMetaKey)
-		t, meta = extended(t, f.Type, name, serialised), without(meta, extensionNameKey, extensionMetaKey)
+	if name, ok := out.Meta.GetValue(extensionNameKey); ok {
+		serialised, _ := out.Meta.GetValue(extensionMetaKey)
+		out.Type = extended(out.Type, f.Type, name, serialised)
+		out.Meta = without(out.Meta, extensionNameKey, extensionMetaKey)
 	}
-	return Field{Name: f.Name, Type: t, Meta: meta}
+	return out
 }
 
+// extended returns t under an extension type.
 func extended(t *Type, storage arrow.DataType, name, serialised string) *Type {
 	out := *t
 	out.Extension = &Extension{name, serialised}
@@ -122,9 +168,16 @@ func without(meta arrow.Metadata, drop ...string) arrow.Metadata {
 	var keys, values []string
 	for i, key := range meta.Keys() {
 		if !slices.Contains(drop, key) {
-			keys, values = append(keys, key), append(values, meta.Values()[i])
+			keys = append(keys, key)
+			values = append(values, meta.Values()[i])
 		}
 	}
+	return arrow.NewMetadata(keys, values)
+}
+
+func with(meta arrow.Metadata, key, value string) arrow.Metadata {
+	keys := append(slices.Clip(meta.Keys()), key)
+	values := append(slices.Clip(meta.Values()), value)
 	return arrow.NewMetadata(keys, values)
 }
 
@@ -155,9 +208,12 @@ func typeFromArrow(dt arrow.DataType) *Type {
 	case *arrow.StructType:
 		return StructOf(collect(dt.Fields(), innerField)...)
 	case *arrow.MapType:
-		key, value := innerField(dt.KeyField()), innerField(dt.ItemField())
+		key := innerField(dt.KeyField())
+		value := innerField(dt.ItemField())
 		t := MapOf(key.Type, value.Type)
-		t.Elem().Fields[0].Meta, t.Elem().Fields[1].Meta = key.Meta, value.Meta
+		entry := t.Elem().Fields
+		entry[0].Meta = key.Meta
+		entry[1].Meta = value.Meta
 		return t
 	case *arrow.FixedSizeListType:
 		return &Type{Kind: Array, Size: dt.Len(), Fields: []Field{innerField(dt.ElemField())}}
@@ -188,18 +244,19 @@ func ArrowField(f Field, mode StringMode) arrow.Field {
 		return out
 	}
 	if known := arrow.GetExtensionType(t.Extension.Name); known != nil {
-		if ext, err := known.Deserialize(out.Type, t.Extension.Metadata); err == nil && arrow.TypeEqual(ext.StorageType(), out.Type) {
+		ext, err := known.Deserialize(out.Type, t.Extension.Metadata)
+		if err == nil && arrow.TypeEqual(ext.StorageType(), out.Type) {
 			out.Type = ext
 			return out
 		}
 	}
-	out.Metadata = arrow.NewMetadata(
-		slices.Concat(out.Metadata.Keys(), []string{extensionNameKey, extensionMetaKey}),
-		slices.Concat(out.Metadata.Values(), []string{t.Extension.Name, t.Extension.Metadata}))
+	out.Metadata = with(out.Metadata, extensionNameKey, t.Extension.Name)
+	out.Metadata = with(out.Metadata, extensionMetaKey, t.Extension.Metadata)
 	return out
 }
 
-var bytesTypes = map[Kind][3]arrow.DataType{
+// bytesTypes holds the Arrow type of text and of binary in each StringMode.
+var bytesTypes = map[Kind][AnyLayout]arrow.DataType{
 	String: {arrow.BinaryTypes.String, arrow.BinaryTypes.LargeString, arrow.BinaryTypes.StringView},
 	Blob:   {arrow.BinaryTypes.Binary, arrow.BinaryTypes.LargeBinary, arrow.BinaryTypes.BinaryView},
 }
@@ -210,11 +267,11 @@ func storageType(t *Type, mode StringMode) arrow.DataType {
 		if t.Size > 0 {
 			return &arrow.FixedSizeBinaryType{ByteWidth: int(t.Size)}
 		}
-		return bytesTypes[t.Kind][mode%AnyLayout]
+		return bytesTypes[t.Kind][mode.inSchema()]
 	case Decimal:
 		return &arrow.Decimal128Type{Precision: t.Precision, Scale: t.Scale}
 	case Time:
-		if t.Unit <= arrow.Millisecond {
+		if t.isTime32() {
 			return &arrow.Time32Type{Unit: t.Unit}
 		}
 		return &arrow.Time64Type{Unit: t.Unit}

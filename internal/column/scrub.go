@@ -12,7 +12,7 @@ import (
 // buffers, so such values are erased before a vector is stored or exported.
 
 // Vouched returns v marked as a table's whole column, which holds nothing to erase. Exporting it then reads none
-// of its rows. No vector that is derived from it has the mark.
+// of its rows. The mark is the vector's own address, so no vector that is derived from it by copying has the mark.
 func (v *Vector) Vouched() *Vector {
 	out := *v
 	out.vouched = &out
@@ -27,7 +27,8 @@ func (v *Vector) Scrubbed() *Vector {
 		return v
 	}
 	v = v.Expand()
-	switch kind := v.Type.Physical(); {
+	kind := v.Type.Physical()
+	switch {
 	case kind == Bool:
 		return v.scrubbedBools()
 	case kind == List:
@@ -60,30 +61,32 @@ func zeroNulls[T comparable](v *Vector) *Vector {
 	if v.Len == 0 || &clean[0] == &slots[0] {
 		return v
 	}
-	out := *v
-	out.Data = mem.Bytes(clean)
-	return &out
+	return v.withData(mem.Bytes(clean))
 }
 
-func (v *Vector) nullRows() []int32 {
-	if v.Valid == nil {
-		return nil
+// cleanNulls zeroes the null slots, in a copy, if any holds something that may not stay.
+func cleanNulls[T any](slots []T, valid Bitmap, mayStay func(T) bool) []T {
+	nulls := valid.nullRows(len(slots))
+	if !slices.ContainsFunc(nulls, func(i int32) bool { return !mayStay(slots[i]) }) {
+		return slots
 	}
-	return v.Valid.Not(v.Len).Rows(v.Len)
+	slots = slices.Clone(slots)
+	for _, i := range nulls {
+		clear(slots[i : i+1])
+	}
+	return slots
 }
 
 // scrubbedBools also clears the bits after the last row, which belong to the rows that a slice left out.
 func (v *Vector) scrubbedBools() *Vector {
-	bits := append(NewBitmap(v.Len)[:0], And(v.Data, v.Valid, v.Len)[:(v.Len+7)/8]...)
-	if spare := -v.Len & 7; spare > 0 {
-		bits[len(bits)-1] &= 0xff >> spare
+	bits := And(v.Data, v.Valid, v.Len).Clone(v.Len)
+	if unused := -v.Len & 7; unused > 0 {
+		bits[len(bits)-1] &= 0xff >> unused
 	}
 	if bytes.Equal(bits, v.Data[:len(bits)]) {
 		return v
 	}
-	out := *v
-	out.Data = bits
-	return &out
+	return v.withData(bits)
 }
 
 // scrubbedOffsets lets a null keep a run of zeros, as it must where all values have one width.
@@ -91,7 +94,7 @@ func (v *Vector) scrubbedOffsets() *Vector {
 	holdsValue := func(row int32) bool {
 		return slices.ContainsFunc(v.Bytes(int(row)), func(b byte) bool { return b != 0 })
 	}
-	if !slices.ContainsFunc(v.nullRows(), holdsValue) {
+	if !slices.ContainsFunc(v.Valid.nullRows(v.Len), holdsValue) {
 		return v
 	}
 	flat, _ := v.ToViews().ToOffsets() // fewer characters than before always fit
@@ -100,7 +103,8 @@ func (v *Vector) scrubbedOffsets() *Vector {
 
 func (v *Vector) scrubbedList() *Vector {
 	offsets := v.Offsets()
-	if slices.ContainsFunc(v.nullRows(), func(row int32) bool { return offsets[row] < offsets[row+1] }) {
+	hasElements := func(row int32) bool { return offsets[row] < offsets[row+1] }
+	if slices.ContainsFunc(v.Valid.nullRows(v.Len), hasElements) {
 		v = v.withEmptyNulls()
 	}
 	elems := v.elems()
@@ -123,31 +127,27 @@ func (v *Vector) scrubbedKids() *Vector {
 	if v.Type.Kind == Array && shown != nil {
 		size := int(v.Type.Size)
 		shown = FullBitmap(v.Len * size)
-		for _, row := range v.nullRows() {
+		for _, row := range v.Valid.nullRows(v.Len) {
 			for i := range size {
 				shown.Clear(int(row)*size + i)
 			}
 		}
 	}
-	kids := mapKids(v, func(kid *Vector) *Vector {
+	return v.mapKids(func(kid *Vector) *Vector {
 		if masked := kid.Masked(shown); shown != nil && masked.NullCount() > kid.NullCount() {
 			kid = masked
 		}
 		return kid.Scrubbed()
 	})
-	if slices.Equal(kids, v.Kids) {
-		return v
-	}
-	out := *v
-	out.Kids = kids
-	return &out
 }
 
 // tightViews returns scrubbed bytes of any layout as views, over blocks that hold nothing but their values.
 func (v *Vector) tightViews() *Vector {
 	if v.Layout == Flat {
 		lo, hi := v.extent()
-		return NewStrings(v.Type, rebased(v.Offsets()), v.Chars[lo:hi], v.Valid).ToViews().Scrubbed()
+		own := NewStrings(v.Type, rebased(v.Offsets()), v.Chars[lo:hi], v.Valid)
+		return own.ToViews().Scrubbed()
 	}
-	return v.ToViews().Scrubbed().repacked(func(block []byte, live int) bool { return live == len(block) })
+	full := func(block []byte, live int) bool { return live == len(block) }
+	return v.ToViews().Scrubbed().repacked(full, maxBlockBytes)
 }

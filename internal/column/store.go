@@ -1,77 +1,77 @@
 package column
 
-import (
-	"github.com/ursusbridge/ursusbridge/internal/base/mem"
-)
+import "github.com/ursusbridge/ursusbridge/internal/base/errs"
 
 // Store returns a batch in ursus's layout, as a table keeps it: Flat, with offsets and 128-bit decimals,
 // a Categorical as a dictionary, nothing in null slots, and no more pinned than its rows need.
 // Text past 2 GiB makes several batches.
-func Store(b *Batch) []*Batch {
-	return fitting(b, func(b *Batch) (*Batch, bool) {
-		fits := true
-		return b.Map(b.Len, func(v *Vector) *Vector { return v.Scrubbed().stored(&fits).Vouched() }), fits
+func Store(b *Batch) []*Batch { return store(b, maxLen) }
+
+func store(b *Batch, maxChars int) []*Batch {
+	return splitToFit(b, func(b *Batch) (*Batch, bool) {
+		s := storer{maxChars: maxChars}
+		out := b.Map(b.Len, func(v *Vector) *Vector {
+			v.Verify()
+			return s.vector(v.Scrubbed()).Vouched()
+		})
+		return out, !s.tooLarge
 	})
 }
 
-func (v *Vector) stored(fits *bool) *Vector {
-	switch v = v.Expand(); {
+// splitToFit converts b, in halves for as long as convert says that a part is too large.
+func splitToFit[T any](b *Batch, convert func(*Batch) (T, bool)) []T {
+	if out, ok := convert(b); ok {
+		return []T{out}
+	}
+	if b.Len <= 1 {
+		panic(errs.New(errs.Invalid, "one row holds more than %d bytes of text or binary in one column", maxLen))
+	}
+	first := splitToFit(b.Slice(0, b.Len/2), convert)
+	second := splitToFit(b.Slice(b.Len/2, b.Len), convert)
+	return append(first, second...)
+}
+
+// storer lays out the vectors of one batch.
+type storer struct {
+	maxChars int
+	tooLarge bool // some vector has more characters than that, so the result is of no use
+}
+
+func (s *storer) vector(v *Vector) *Vector {
+	v = v.Expand()
+	switch {
 	case v.Type.Kind == Categorical:
-		if v = v.categorized(v.Type.Categories); v.Base.Layout == Flat && v.Base.Held {
-			return v
-		}
-		return NewDict(v.Type, v.Codes(), v.Base.As(Of(String)).stored(fits), v.Valid)
+		return s.categorical(v)
 	case v.Type.IsBytes():
-		flat, ok := v.ToOffsets()
-		if *fits = *fits && ok; !ok {
-			return v
-		}
-		flat = flat.As(v.Type)
-		flat.Held = false // the table that held them may be dropped
-		flat = flat.Compact().As(v.Type)
-		flat.Held = true
-		return flat
+		return s.strings(v)
 	case v.Type.Physical() == List:
 		v = v.trimmed()
 	}
 	out := *v.Plain()
-	out.Kids = mapKids(v, func(k *Vector) *Vector { return k.stored(fits) })
-	out.Data, out.Valid = unpinned(out.Data), unpinned(out.Valid)
+	out.Kids = collect(v.Kids, s.vector)
+	out.Data = unpinned(out.Data)
+	out.Valid = unpinned(out.Valid)
 	return &out
 }
 
-// ToOffsets returns bytes of any layout as Flat. It fails if the characters pass 2 GiB.
-func (v *Vector) ToOffsets() (*Vector, bool) {
-	switch v = v.Expand(); {
-	case v.Layout == Flat:
-		return v, true
-	case v.Layout == Dict && v.Base.Layout == Flat && v.Base.Len > 0 && v.Valid == nil:
-		out, ok := v.Base.copyStrings(v.Codes(), maxLen)
-		if ok {
-			out.Type = v.Type
-		}
-		return out, ok
+func (s *storer) categorical(v *Vector) *Vector {
+	v = v.categorized(v.Type.Categories)
+	if v.Base.Layout == Flat && v.Base.Held {
+		return v
 	}
-	v = v.ToViews()
-	views, offsets, total := v.Views(), mem.Raw[int32](v.Len+1), 0
-	offsets[0] = 0
-	for i := range views {
-		if v.Valid.Has(i) {
-			total += views[i].Len()
-		}
-		offsets[i+1] = int32(total)
+	values := s.vector(v.Base.As(Of(String)))
+	return NewDict(v.Type, v.Codes(), values, v.Valid)
+}
+
+func (s *storer) strings(v *Vector) *Vector {
+	flat, ok := v.toOffsets(s.maxChars)
+	if !ok {
+		s.tooLarge = true
+		return v
 	}
-	if total > maxLen {
-		return nil, false
-	}
-	chars := mem.Raw[byte](total + copySlack)
-	for i := range views {
-		w, dst := &views[i], chars[offsets[i]:]
-		if w.Len() <= InlineBytes {
-			*(*[InlineBytes]byte)(dst) = [InlineBytes]byte(w[4:])
-		} else {
-			copy(dst[:offsets[i+1]-offsets[i]], w.Bytes(v.Blocks))
-		}
-	}
-	return NewStrings(v.Type, offsets, chars[:total], v.Valid), true
+	unheld := *flat
+	unheld.Held = false // the table that held the characters may be dropped
+	out := *unheld.Compact()
+	out.Held = true
+	return &out
 }

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
@@ -18,7 +18,8 @@ import (
 func paths(n int) *Vector {
 	values := make([]string, n)
 	for i := range values {
-		if values[i] = fmt.Sprintf("/usr/share/doc/package-%06d/changelog", i); i%5 == 0 {
+		values[i] = fmt.Sprintf("/usr/share/doc/package-%06d/changelog", i)
+		if i%5 == 0 {
 			values[i] = fmt.Sprint(i)
 		}
 	}
@@ -91,7 +92,8 @@ func TestAViewResultPinsAtMostTwiceItsLiveBytes(t *testing.T) {
 				rec := exportOne(taken, ViewStrings)
 				got := testenv.Must(new(Importer).Vector(rec.Column(0).Data(), source.Type))
 				if live, pinned := got.StringBytes(); live != int64(distinct) || pinned > 2*live {
-					t.Errorf("share %v, %d repeats: %d bytes pinned for %d live, want %d live", share, repeats, pinned, live, distinct)
+					t.Errorf("share %v, %d repeats: %d bytes pinned for %d live, want %d live",
+						share, repeats, pinned, live, distinct)
 				}
 				arrowtest.SameRows(t, "compacted", texts(got), texts(taken))
 			}
@@ -137,22 +139,25 @@ func TestCompactionSharesRepeatedValues(t *testing.T) {
 func TestTextPastTheOffsetLimit(t *testing.T) {
 	v := paths(3000)
 	large := exportOne(v, LargeUTF8).Column(0).Data()
-	defer func(old int) { maxLen = old }(maxLen)
-	maxLen = 5000
-	views := testenv.Must(new(Importer).Vector(large, v.Type))
+	const limit = 5000
+	views := &Vector{Type: v.Type, Len: v.Len}
+	new(Importer).largeStrings(views, arrowbuf.Offsets[int64](large), arrowbuf.Bytes(large, 2), limit)
 	arrowtest.SameRows(t, "imported", texts(views), texts(v))
 
 	sparse := views.Take(slices.DeleteFunc(Sequence(0, v.Len), func(i int32) bool { return i%3 != 0 }))
-	compacted := sparse.Compact()
+	compacted := sparse.repacked(halfUsed, limit)
 	arrowtest.SameRows(t, "compacted", texts(compacted), texts(sparse))
 	if len(compacted.Blocks) < 2 {
 		t.Errorf("compacted into %d blocks", len(compacted.Blocks))
 	}
 
-	fields, b := []Field{{Name: "x", Type: v.Type}}, &Batch{Cols: []*Vector{views}, Len: v.Len}
-	for _, recs := range [][]arrow.RecordBatch{export(t, fields, UTF8, b), export(t, fields, UTF8, Store(b)...)} {
-		arrowtest.SameRows(t, "split", arrowtest.Rows(recs...), arrowtest.Rows(array.NewRecordBatch(
-			arrow.NewSchema([]arrow.Field{{Name: "x", Type: large.DataType()}}, nil), []arrow.Array{array.MakeFromData(large)}, 3000)))
+	fields := []Field{{Name: "x", Type: v.Type}}
+	b := &Batch{Cols: []*Vector{views}, Len: v.Len}
+	exporter := NewExporter(fields, UTF8)
+	exporter.maxChars = limit
+	want := arrowtest.Rows(exportOne(v, LargeUTF8))
+	for _, recs := range [][]arrow.RecordBatch{exportBy(t, exporter, b), export(t, fields, UTF8, store(b, limit)...)} {
+		arrowtest.SameRows(t, "split", arrowtest.Rows(recs...), want)
 		if len(recs) < 2 {
 			t.Errorf("%d records", len(recs))
 		}

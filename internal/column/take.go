@@ -13,19 +13,23 @@ func (v *Vector) Slice(lo, hi int) *Vector {
 		return v
 	}
 	out := *v
-	out.Len, out.Valid = hi-lo, v.Valid.Slice(lo, hi)
-	switch kind := v.Type.Physical(); {
+	out.Len = hi - lo
+	out.Valid = v.Valid.Slice(lo, hi)
+	kind := v.Type.Physical()
+	switch {
 	case v.Layout == Const:
 	case kind == Bool:
 		out.Data = Bitmap(v.Data).Slice(lo, hi)
-	case kind == List || kind == String && v.Layout == Flat:
-		out.Data = v.Data[lo*4 : hi*4+4]
+	case v.hasOffsets():
+		out.Data = v.Data[lo*offsetBytes : (hi+1)*offsetBytes]
 	case kind == Array:
-		out.Kids = []*Vector{v.Kids[0].Slice(lo*int(v.Type.Size), hi*int(v.Type.Size))}
+		size := int(v.Type.Size)
+		out.Kids = []*Vector{v.Kids[0].Slice(lo*size, hi*size)}
 	case kind == Struct:
-		out.Kids = mapKids(v, func(k *Vector) *Vector { return k.Slice(lo, hi) })
+		out.Kids = collect(v.Kids, func(kid *Vector) *Vector { return kid.Slice(lo, hi) })
 	default:
-		out.Data = v.Data[lo*v.stride() : hi*v.stride()]
+		stride := v.stride()
+		out.Data = v.Data[lo*stride : hi*stride]
 	}
 	return &out
 }
@@ -33,27 +37,6 @@ func (v *Vector) Slice(lo, hi int) *Vector {
 // Slice returns rows lo to hi.
 func (b *Batch) Slice(lo, hi int) *Batch {
 	return b.Map(hi-lo, func(v *Vector) *Vector { return v.Slice(lo, hi) })
-}
-
-// stride returns the bytes of Data per row, for the layouts in which that is fixed.
-func (v *Vector) stride() int {
-	switch v.Layout {
-	case Dict:
-		return 4
-	case Views:
-		return 16
-	case Narrow:
-		return 8
-	}
-	return v.Type.Width()
-}
-
-func mapKids(v *Vector, f func(*Vector) *Vector) []*Vector {
-	kids := make([]*Vector, len(v.Kids))
-	for i, k := range v.Kids {
-		kids[i] = f(k)
-	}
-	return kids
 }
 
 // shortString is the mean length up to which offsets beat views: four bytes and a one-word copy, against sixteen.
@@ -66,7 +49,8 @@ func (v *Vector) Take(rows []int32) *Vector {
 		return v.Base.Repeat(0, len(rows))
 	}
 	out := *v
-	switch kind := v.Type.Physical(); {
+	kind := v.Type.Physical()
+	switch {
 	case kind == Null:
 	case kind == Bool:
 		out.Data = Bitmap(v.Data).take(rows)
@@ -74,7 +58,8 @@ func (v *Vector) Take(rows []int32) *Vector {
 		out = *v.takeStrings(rows)
 	case kind == List:
 		offsets, elems := takeSpans(v.Offsets(), rows)
-		out.Data, out.Kids = mem.Bytes(offsets), []*Vector{v.Kids[0].Take(elems)}
+		out.Data = mem.Bytes(offsets)
+		out.Kids = []*Vector{v.Kids[0].Take(elems)}
 	case kind == Array:
 		size := int(v.Type.Size)
 		elems := mem.Raw[int32](checkedLen(len(rows) * size))
@@ -83,11 +68,12 @@ func (v *Vector) Take(rows []int32) *Vector {
 		}
 		out.Kids = []*Vector{v.Kids[0].Take(elems)}
 	case kind == Struct:
-		out.Kids = mapKids(v, func(k *Vector) *Vector { return k.Take(rows) })
+		out.Kids = collect(v.Kids, func(kid *Vector) *Vector { return kid.Take(rows) })
 	default:
 		out.Data = gatherBytes(v.Data, v.stride(), rows)
 	}
-	out.Len, out.Valid = len(rows), v.Valid.take(rows)
+	out.Len = len(rows)
+	out.Valid = v.Valid.take(rows)
 	return &out
 }
 
@@ -106,8 +92,7 @@ func (b *Batch) Filter(rows []int32) *Batch {
 
 // TakeOrNull is Take where a negative row stands for null.
 func (v *Vector) TakeOrNull(rows []int32) *Vector {
-	first := slices.IndexFunc(rows, func(r int32) bool { return r >= 0 })
-	if first < 0 {
+	if !slices.ContainsFunc(rows, func(r int32) bool { return r >= 0 }) {
 		return Nulls(v.Type, 1).Repeat(0, len(rows))
 	}
 	if slices.Min(rows) >= 0 {
@@ -118,9 +103,10 @@ func (v *Vector) TakeOrNull(rows []int32) *Vector {
 		valid.Put(i, r >= 0)
 	}
 	if v.Type.IsNested() {
-		// A stand-in row could be a long list, copied once per null.
-		present := v.Take(gather(rows, valid.Rows(len(rows))))
-		return Scatter(v.Type, len(rows), []*Vector{present}, [][]int32{valid.Rows(len(rows))})
+		// Taking row 0 in place of each null, as below, could copy a long list many times.
+		places := valid.Rows(len(rows))
+		present := v.Take(gather(rows, places))
+		return Scatter(v.Type, len(rows), []*Vector{present}, [][]int32{places})
 	}
 	safe := mem.Raw[int32](len(rows))
 	for i, r := range rows {
@@ -136,7 +122,7 @@ func Scatter(t *Type, n int, parts []*Vector, rows [][]int32) *Vector {
 	for _, r := range rows {
 		total += len(r)
 	}
-	if total < n {
+	if total < n { // every row starts out as a null that follows the parts
 		parts = append(slices.Clip(parts), Nulls(t, 1))
 		for i := range order {
 			order[i] = int32(total)
@@ -153,9 +139,9 @@ func Scatter(t *Type, n int, parts []*Vector, rows [][]int32) *Vector {
 }
 
 func (v *Vector) takeStrings(rows []int32) *Vector {
-	offsets := v.Offsets()
-	if int(offsets[v.Len]-offsets[0]) <= shortString*v.Len {
-		if out, ok := v.copyStrings(rows, 2*shortString*len(rows)); ok {
+	if lo, hi := v.extent(); hi-lo <= shortString*v.Len {
+		limit := 2 * shortString * len(rows) // the rows that are taken may be the long ones
+		if out, ok := v.copyStrings(rows, limit); ok {
 			return out
 		}
 	}
@@ -164,7 +150,8 @@ func (v *Vector) takeStrings(rows []int32) *Vector {
 
 // copyStrings gathers rows of Flat bytes into new offsets and characters, unless they pass limit bytes.
 func (v *Vector) copyStrings(rows []int32, limit int) (*Vector, bool) {
-	src, offsets := v.Offsets(), mem.Raw[int32](len(rows)+1)
+	src := v.Offsets()
+	offsets := mem.Raw[int32](len(rows) + 1)
 	total := 0
 	offsets[0] = 0
 	for i, r := range rows {
@@ -181,6 +168,7 @@ func (v *Vector) copyStrings(rows []int32, limit int) (*Vector, bool) {
 	return NewStrings(v.Type, offsets, chars[:total], nil), true
 }
 
+// copySlack is the room after characters that lets a short value be copied by one move of a fixed size.
 const copySlack = 16
 
 // copyShort copies n bytes, as one 16-byte move where it can. dst has copySlack bytes to spare.

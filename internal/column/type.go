@@ -1,4 +1,3 @@
-// Package column holds vectors in ursus's layout, moves their rows, and converts them from and to Arrow.
 package column
 
 import (
@@ -7,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/valuerange"
 )
 
 // Kind names a logical type, without its parameters.
@@ -14,33 +16,33 @@ type Kind uint8
 
 // The kinds, with the Go type of one value.
 const (
-	Null        Kind = iota // the type of a bare NULL
-	Bool                    // one bit
-	Int8                    // int8, and so on
-	Int16                   //
-	Int32                   //
-	Int64                   //
-	Int128                  // seams.Int128
-	Uint8                   //
-	Uint16                  //
-	Uint32                  //
-	Uint64                  //
-	Float32                 //
-	Float64                 //
-	Decimal                 // seams.Int128
-	String                  // UTF-8 bytes
-	Blob                    // bytes
-	Categorical             // as String, but stored and exported as a dictionary
-	Date                    // int32 days since 1970
-	Time                    // int64 ticks since midnight
-	Timestamp               // int64 ticks since 1970
-	Duration                // int64 ticks
-	Interval                // arrow.MonthDayNanoInterval
-	Enum                    // int32 positions in Categories, which is how they sort
-	List                    // offsets into one child
-	Array                   // Size rows of one child
-	Struct                  // one child per field
-	Map                     // a List of STRUCT(key, value)
+	Null Kind = iota // the type of a bare NULL
+	Bool             // one bit
+	Int8             // int8, and so on
+	Int16
+	Int32
+	Int64
+	Int128 // seams.Int128
+	Uint8
+	Uint16
+	Uint32
+	Uint64
+	Float32
+	Float64
+	Decimal     // seams.Int128
+	String      // UTF-8 bytes
+	Blob        // bytes
+	Categorical // as String, but stored and exported as a dictionary
+	Date        // int32 days since 1970
+	Time        // int64 ticks since midnight
+	Timestamp   // int64 ticks since 1970
+	Duration    // int64 ticks
+	Interval    // arrow.MonthDayNanoInterval
+	Enum        // int32 positions in Categories, which is how they sort
+	List        // offsets into one child
+	Array       // Size rows of one child
+	Struct      // one child per field
+	Map         // a List of STRUCT(key, value)
 )
 
 // Type is a logical type. It is never changed once made.
@@ -149,6 +151,20 @@ func (t *Type) IsBytes() bool { return String <= t.Kind && t.Kind <= Categorical
 // IsNested reports whether t has children.
 func (t *Type) IsNested() bool { return t.Kind >= List }
 
+// isTime32 reports whether t is a time that Arrow holds in 32 bits.
+func (t *Type) isTime32() bool { return t.Kind == Time && t.Unit <= arrow.Millisecond }
+
+// isDecimal64 reports whether t is a decimal whose values all fit 64 bits.
+func (t *Type) isDecimal64() bool { return t.Kind == Decimal && t.Precision <= valuerange.Int64Digits }
+
+// arrowPrecision returns the precision that a Decimal or an Int128 has in Arrow.
+func (t *Type) arrowPrecision() int32 {
+	if t.Kind == Int128 {
+		return decimal128.MaxPrecision
+	}
+	return t.Precision
+}
+
 // Physical returns the kind whose kernels serve t: an integer for temporal types and Enum, Int128 for Decimal,
 // String for all bytes, and List for Map.
 func (t *Type) Physical() Kind {
@@ -173,12 +189,21 @@ func (t *Type) Equal(u *Type) bool {
 	if t == u {
 		return true
 	}
-	return t.Kind == u.Kind && t.Precision == u.Precision && t.Scale == u.Scale && t.Unit == u.Unit &&
-		t.Zone == u.Zone && (t.Kind != Array || t.Size == u.Size) && (t.Kind != Enum || t.Categories.equal(u.Categories)) &&
-		slices.EqualFunc(t.Fields, u.Fields, func(a, b Field) bool {
-			return a.Type.Equal(b.Type) && (t.Kind != Struct || a.Name == b.Name)
-		})
+	if t.Kind != u.Kind || t.Precision != u.Precision || t.Scale != u.Scale || t.Unit != u.Unit || t.Zone != u.Zone {
+		return false
+	}
+	if t.Kind == Array && t.Size != u.Size {
+		return false
+	}
+	if t.Kind == Enum && !t.Categories.equal(u.Categories) {
+		return false
+	}
+	return slices.EqualFunc(t.Fields, u.Fields, func(a, b Field) bool {
+		return a.Type.Equal(b.Type) && (t.Kind != Struct || a.Name == b.Name)
+	})
 }
+
+var unitSuffixes = [...]string{arrow.Second: "_S", arrow.Millisecond: "_MS", arrow.Nanosecond: "_NS"}
 
 // String returns the type's name in SQL.
 func (t *Type) String() string {
@@ -186,7 +211,7 @@ func (t *Type) String() string {
 	case Decimal:
 		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
 	case Time, Timestamp, Duration:
-		name := t.Kind.String() + [...]string{"_S", "_MS", "", "_NS"}[t.Unit]
+		name := t.Kind.String() + unitSuffixes[t.Unit]
 		switch t.Zone {
 		case "":
 			return name
@@ -201,7 +226,8 @@ func (t *Type) String() string {
 	case Array:
 		return fmt.Sprintf("%s[%d]", t.Elem(), t.Size)
 	case Map:
-		return fmt.Sprintf("MAP(%s, %s)", t.Elem().Fields[0].Type, t.Elem().Fields[1].Type)
+		entry := t.Elem().Fields
+		return fmt.Sprintf("MAP(%s, %s)", entry[0].Type, entry[1].Type)
 	case Struct:
 		parts := make([]string, len(t.Fields))
 		for i, f := range t.Fields {
@@ -214,9 +240,12 @@ func (t *Type) String() string {
 
 func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
+// quoteName quotes a name unless it is ASCII letters, digits and underscores, and does not start with a digit.
 func quoteName(name string) string {
-	odd := func(r rune) bool { return r != '_' && (r|32 < 'a' || r|32 > 'z') && (r < '0' || r > '9') }
-	if name != "" && name[0] > '9' && !strings.ContainsFunc(name, odd) {
+	isDigit := func(r rune) bool { return '0' <= r && r <= '9' }
+	isLetter := func(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
+	needsQuotes := func(r rune) bool { return r != '_' && !isLetter(r) && !isDigit(r) }
+	if name != "" && !isDigit(rune(name[0])) && !strings.ContainsFunc(name, needsQuotes) {
 		return name
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`

@@ -11,13 +11,14 @@ type Usage struct {
 	counts  [statuses]int
 }
 
+// status is what is known of one category.
 type status uint8
 
 const (
-	unused status = iota
-	doubted
-	used
-	statuses
+	unused   status = iota
+	doubted         // rows that held it are gone, and others may still hold it
+	used            // a row holds it
+	statuses        // counts the others
 )
 
 // NewUsage starts with every category unused.
@@ -155,7 +156,7 @@ func (c *Categories) heldBy(v *Vector) []int32 {
 		return held
 	}
 	codes := collect(held, func(entry int32) int32 { return c.Code(v.Base.Text(int(entry))) })
-	return slices.DeleteFunc(codes, func(code int32) bool { return code < 0 })
+	return onlyListed(codes)
 }
 
 // sparseDictionary is the number of entries for each row past which a pass over a dictionary is avoided.
@@ -169,7 +170,8 @@ func (v *Vector) usedCodes() []int32 {
 		slices.Sort(held)
 		return slices.Compact(held)
 	}
-	seen, missing := NewBitmap(v.Base.Len), v.Base.Len
+	seen := NewBitmap(v.Base.Len)
+	missing := v.Base.Len
 	for i := 0; i < len(codes) && missing > 0; i++ {
 		if code := int(codes[i]); !seen.Get(code) && v.Valid.Has(i) {
 			seen.Set(code)
@@ -187,7 +189,7 @@ func (v *Vector) usedValues() *Vector {
 		return v
 	}
 	distinct := newInterner(Of(String))
-	distinct.codes(v.Base.Take(held))
+	distinct.codes(v.Base.Take(held)) // numbers the values in the dictionary's order
 	codes := distinct.codes(v)
 	return NewDict(v.Type, codes, distinct.values.Finish(), v.Valid)
 }

@@ -2,7 +2,6 @@ package column
 
 import (
 	"fmt"
-	"math/big"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -28,11 +27,20 @@ func (v *Vector) Value(i int) any {
 func box[T any](v *Vector, i int) any { return At[T](v, i) }
 
 var boxers = [len(kindNames)]func(*Vector, int) any{
-	Bool:   func(v *Vector, i int) any { return v.Bool(i) },
-	String: func(v *Vector, i int) any { return string(v.Bytes(i)) },
-	Int8:   box[int8], Int16: box[int16], Int32: box[int32], Int64: box[int64], Int128: box[seams.Int128],
-	Uint8: box[uint8], Uint16: box[uint16], Uint32: box[uint32], Uint64: box[uint64],
-	Float32: box[float32], Float64: box[float64], Interval: box[arrow.MonthDayNanoInterval],
+	Bool:     func(v *Vector, i int) any { return v.Bool(i) },
+	String:   func(v *Vector, i int) any { return string(v.Bytes(i)) },
+	Int8:     box[int8],
+	Int16:    box[int16],
+	Int32:    box[int32],
+	Int64:    box[int64],
+	Int128:   box[seams.Int128],
+	Uint8:    box[uint8],
+	Uint16:   box[uint16],
+	Uint32:   box[uint32],
+	Uint64:   box[uint64],
+	Float32:  box[float32],
+	Float64:  box[float64],
+	Interval: box[arrow.MonthDayNanoInterval],
 }
 
 // eachItem visits the fields or the elements of row i.
@@ -53,7 +61,8 @@ func (v *Vector) eachItem(i int, visit func(kid *Vector, row int)) {
 
 // Format returns row i for a plan or an error message. A cast to VARCHAR is what users get.
 func (v *Vector) Format(i int) string {
-	switch t := v.Type; {
+	t := v.Type
+	switch {
 	case v.IsNull(i):
 		return "NULL"
 	case t.IsNested():
@@ -69,8 +78,7 @@ func (v *Vector) Format(i int) string {
 		return quoteText(v.Category(i))
 	case t.Physical() == Int128:
 		x := At[seams.Int128](v, i)
-		scale := decimal128.GetScaleMultiplier(int(t.Scale)).BigInt()
-		return new(big.Rat).SetFrac(decimal128.New(x.Hi, x.Lo).BigInt(), scale).FloatString(int(t.Scale))
+		return decimalText(decimal128.New(x.Hi, x.Lo).BigInt(), t.Scale)
 	case t.Kind == Date:
 		return At[arrow.Date32](v, i).FormattedString()
 	case t.Kind == Time:

@@ -1,20 +1,31 @@
 package column
 
 import (
+	"math"
+	"slices"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
-	"github.com/ursusbridge/ursusbridge/seams"
 )
 
 // Layout says how a vector holds its values. Tables store Flat; the others exist while a query runs.
 type Layout uint8
 
-// The layouts. Any vector may arrive in any layout that its type allows, batch by batch.
+// The layouts. A kernel may get any of them but AsArrow that the type allows, batch by batch.
 const (
-	Flat   Layout = iota // Data holds values, bits, or Len+1 int32 offsets into Chars or Kids[0]
-	Const                // every row is the one row of Base
-	Dict                 // bytes only: Data holds int32 codes into Base, which is Flat or Views and has no nulls
-	Views                // bytes only: Data holds a View per row, over Blocks
-	Narrow               // Decimal and Int128 only: Data holds int64
+	// Flat is ursus's layout. Data holds values, bits, or Len+1 int32 offsets into Chars or Kids[0].
+	Flat Layout = iota
+	// Const makes every row the one row of Base.
+	Const
+	// Dict is for bytes. Data holds int32 codes into Base, which is Flat or Views and has no nulls.
+	Dict
+	// Views is for bytes. Data holds a View for each row, over Blocks.
+	Views
+	// Narrow is for Decimal and Int128. Data holds int64.
+	Narrow
+	// AsArrow is for the two seams. Data holds valid values as Arrow does: 128 bits with the low word first, or a time
+	// in 32 bits. Only an Importer with KeepArrow makes it, for rows on which nothing will compute.
+	AsArrow
 )
 
 // Vector is a column of one batch. It is never changed once made, so it is shared freely.
@@ -29,9 +40,9 @@ type Vector struct {
 	Held   bool // a table or a source keeps Chars or Blocks alive anyway, so they pin nothing
 	Valid  Bitmap
 	Data   []byte
-	Chars  []byte   // the first offset need not be 0
-	Blocks [][]byte //
-	Base   *Vector
+	Chars  []byte   // of Flat bytes, whose first offset need not be 0
+	Blocks [][]byte // the characters of Views
+	Base   *Vector  // of Const and Dict
 	Kids   []*Vector
 
 	vouched *Vector // the vector itself, if it came from Vouched
@@ -97,7 +108,9 @@ func Nulls(t *Type, n int) *Vector {
 	case Struct:
 		kidRows = n
 	default:
-		v.Data = mem.Bytes(make([]uint64, (n*t.Width()+7)/8))[:n*t.Width()]
+		size := n * t.Width()
+		words := make([]uint64, (size+7)/8) // whole words, so that the values are aligned
+		v.Data = mem.Bytes(words)[:size]
 	}
 	for _, f := range t.Fields {
 		v.Kids = append(v.Kids, Nulls(f.Type, kidRows))
@@ -105,15 +118,21 @@ func Nulls(t *Type, n int) *Vector {
 	return v
 }
 
+// EmptyBatch returns a batch of these fields that has no rows.
+func EmptyBatch(fields []Field) *Batch {
+	return &Batch{Cols: collect(fields, func(f Field) *Vector { return Nulls(f.Type, 0) })}
+}
+
 // Repeat returns row i of v, n times, as a Const vector.
 func (v *Vector) Repeat(i, n int) *Vector {
-	out := &Vector{Type: v.Type, Len: n, Layout: Const, Base: v.Base}
+	out := &Vector{Type: v.Type, Len: n, Layout: Const}
 	switch {
 	case v.Layout == Const:
+		out.Base = v.Base
 	case v.Len == 1 && v.Layout != Dict:
 		out.Base = v
 	default:
-		out.Base = v.Slice(i, i+1).undict()
+		out.Base = v.Slice(i, i+1).withoutDict()
 	}
 	if v.IsNull(i) {
 		out.Valid = NewBitmap(n)
@@ -136,11 +155,8 @@ func (v *Vector) Masked(valid Bitmap) *Vector {
 	if valid == nil {
 		return v
 	}
-	if v.Layout == Const {
-		v = v.Expand()
-	}
-	out := *v
-	out.Valid = And(v.Valid, valid, v.Len)
+	out := *v.Expand()
+	out.Valid = And(out.Valid, valid, out.Len)
 	return &out
 }
 
@@ -152,158 +168,50 @@ func (v *Vector) Field(i int) *Vector {
 	return v.Kids[i].Masked(v.Valid)
 }
 
-// IsNull reports whether row i is null.
-func (v *Vector) IsNull(i int) bool { return !v.Valid.Has(i) }
-
-// NullCount counts the null rows.
-func (v *Vector) NullCount() int { return v.Len - v.Valid.Count(v.Len) }
-
-// Expand resolves the Const layout, and leaves the others alone.
-func (v *Vector) Expand() *Vector {
-	switch {
-	case v.Layout != Const:
-		return v
-	case v.Len == 1:
-		return v.Base
-	case v.Type.IsBytes() && !v.Base.IsNull(0):
-		return NewDict(v.Type, make([]int32, v.Len), v.Base, nil)
-	}
-	return v.Base.Take(make([]int32, v.Len))
+// withData returns v over other values, in the same layout.
+func (v *Vector) withData(data []byte) *Vector {
+	out := *v
+	out.Data = data
+	return &out
 }
 
-// Plain returns v as Flat, or as Views for bytes. It does not descend into children.
-func (v *Vector) Plain() *Vector {
-	v = v.Expand().undict()
-	if v.Layout != Narrow {
+// mapKids returns v with f applied to each child. That is v itself if f changes none.
+func (v *Vector) mapKids(f func(*Vector) *Vector) *Vector {
+	kids := collect(v.Kids, f)
+	if slices.Equal(kids, v.Kids) {
 		return v
 	}
-	wide := mem.Raw[seams.Int128](v.Len)
-	for i, x := range v.Int64s() {
-		wide[i] = seams.Int128{Hi: x >> 63, Lo: uint64(x)}
-	}
-	return New(v.Type, wide, v.Valid)
-}
-
-func (v *Vector) undict() *Vector {
-	if v.Layout != Dict {
-		return v
-	}
-	if v.Base.Len == 0 {
-		return Nulls(v.Type, v.Len)
-	}
-	out := v.Base.takeViews(v.Codes())
-	out.Type, out.Valid = v.Type, v.Valid
-	return out
-}
-
-// Narrowed returns a 128-bit vector in the Narrow layout if every slot fits 64 bits, else v as it is.
-func (v *Vector) Narrowed() *Vector {
-	switch {
-	case v.Type.Physical() != Int128 || v.Layout == Narrow:
-		return v
-	case v.Layout == Const:
-		return v.Base.Narrowed().Repeat(0, v.Len)
-	}
-	narrow := mem.Raw[int64](v.Len)
-	var lost int64
-	for i, x := range Values[seams.Int128](v) {
-		narrow[i] = int64(x.Lo)
-		lost |= x.Hi ^ int64(x.Lo)>>63
-	}
-	if lost != 0 {
-		return v
-	}
-	return New(v.Type, narrow, v.Valid)
-}
-
-// Values returns one value per row of a fixed-width vector in any layout. It copies for Const and Narrow.
-func Values[T any](v *Vector) []T {
-	if v.Layout != Flat {
-		v = v.Plain()
-	}
-	return mem.Cast[T](v.Data)[:v.Len]
-}
-
-// At returns row i of a fixed-width vector in any layout. In a loop, use Values.
-func At[T any](v *Vector, i int) T {
-	switch v.Layout {
-	case Const:
-		return At[T](v.Base, 0)
-	case Narrow:
-		x := v.Int64s()[i]
-		return mem.Cast[T]([]seams.Int128{{Hi: x >> 63, Lo: uint64(x)}})[0]
-	}
-	return mem.Cast[T](v.Data)[i]
-}
-
-// Int64s returns the values of a Narrow vector.
-func (v *Vector) Int64s() []int64 { return mem.Cast[int64](v.Data)[:v.Len] }
-
-// Codes returns the codes of a Dict vector.
-func (v *Vector) Codes() []int32 { return mem.Cast[int32](v.Data)[:v.Len] }
-
-// Offsets returns the Len+1 offsets of Flat bytes, or of a Flat List or Map.
-func (v *Vector) Offsets() []int32 { return mem.Cast[int32](v.Data)[:v.Len+1] }
-
-// Bits returns the values of a Bool vector in any layout.
-func (v *Vector) Bits() Bitmap {
-	switch {
-	case v.Layout != Const:
-		return v.Data
-	case v.Base.Bool(0):
-		return FullBitmap(v.Len)
-	}
-	return NewBitmap(v.Len)
-}
-
-// Bool returns row i of a Bool vector in any layout.
-func (v *Vector) Bool(i int) bool {
-	if v.Layout == Const {
-		return v.Base.Bool(0)
-	}
-	return Bitmap(v.Data).Get(i)
-}
-
-// TrueRows lists the rows of a Bool vector that are true and not null.
-func (v *Vector) TrueRows() []int32 { return And(v.Bits(), v.Valid, v.Len).Rows(v.Len) }
-
-// Bytes returns row i of a String, Blob or Categorical vector in any layout. The caller must not change it.
-func (v *Vector) Bytes(i int) []byte {
-	switch v.Layout {
-	case Flat:
-		offsets := mem.Cast[int32](v.Data)
-		return v.Chars[offsets[i]:offsets[i+1]]
-	case Views:
-		return mem.Cast[View](v.Data)[i].Bytes(v.Blocks)
-	case Dict:
-		if v.Base.Len == 0 {
-			return nil
-		}
-		return v.Base.Bytes(int(mem.Cast[int32](v.Data)[i]))
-	}
-	return v.Base.Bytes(0)
-}
-
-// Text is Bytes as a string, without a copy. Keeping it pins the vector's characters.
-func (v *Vector) Text(i int) string { return mem.String(v.Bytes(i)) }
-
-// Span returns the child of a List, Map or Array in any layout, and the child's rows that make up row i.
-func (v *Vector) Span(i int) (elems *Vector, lo, hi int) {
-	switch {
-	case v.Layout == Const:
-		return v.Base.Span(0)
-	case v.Type.Kind == Array:
-		return v.Kids[0], i * int(v.Type.Size), (i + 1) * int(v.Type.Size)
-	}
-	offsets := v.Offsets()
-	return v.Kids[0], int(offsets[i]), int(offsets[i+1])
+	out := *v
+	out.Kids = kids
+	return &out
 }
 
 // Map applies f to each column, for a batch of n rows.
 func (b *Batch) Map(n int, f func(*Vector) *Vector) *Batch {
-	out := &Batch{Cols: make([]*Vector, len(b.Cols)), Len: n}
-	for i, c := range b.Cols {
-		out.Cols[i] = f(c)
+	return &Batch{Cols: collect(b.Cols, f), Len: n}
+}
+
+// collect applies f to each item.
+func collect[T, U any](items []T, f func(T) U) []U {
+	out := make([]U, len(items))
+	for i, item := range items {
+		out[i] = f(item)
 	}
 	return out
+}
+
+// maxLen bounds a value's bytes, and the characters or elements that one vector's 32-bit offsets reach.
+// The functions that split text at this limit take it as an argument, so that tests can pass a small one.
+const maxLen = math.MaxInt32
+
+func checkedLen(n int) int {
+	if n > maxLen {
+		panic(errTooLong(n))
+	}
+	return n
+}
+
+func errTooLong(n int) error {
+	return errs.New(errs.Invalid, "%d bytes in one value, or list elements in one batch, is past the limit of %d",
+		n, maxLen)
 }

@@ -1,11 +1,7 @@
 package column
 
 import (
-	"encoding/binary"
-	"math"
-
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
-	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
 
@@ -15,26 +11,12 @@ type View = arrowbuf.View
 // InlineBytes is the longest value that a View holds in itself.
 const InlineBytes = arrowbuf.InlineBytes
 
-var le = binary.LittleEndian
-
 // Views returns the views of a vector in the Views layout.
 func (v *Vector) Views() []View { return mem.Cast[View](v.Data)[:v.Len] }
 
 // NewViews wraps views over blocks.
 func NewViews(t *Type, views []View, blocks [][]byte, valid Bitmap) *Vector {
 	return &Vector{Type: t, Len: len(views), Layout: Views, Valid: valid, Data: mem.Bytes(views), Blocks: blocks}
-}
-
-// ToViews returns bytes of any layout as Views, over the characters that they already have.
-func (v *Vector) ToViews() *Vector {
-	if v = v.Plain(); v.Layout == Views {
-		return v
-	}
-	views, offsets := mem.Raw[View](v.Len), v.Offsets()
-	for i := range views {
-		views[i].Set(v.Chars, 0, int(offsets[i]), int(offsets[i+1]-offsets[i]))
-	}
-	return v.withViews(views, v.Valid)
 }
 
 // withViews returns new views over the characters of v, which is Flat or Views.
@@ -49,13 +31,14 @@ func (v *Vector) withViews(views []View, valid Bitmap) *Vector {
 
 // takeViews gathers rows of Flat or Views bytes as views, leaving validity to the caller.
 func (v *Vector) takeViews(rows []int32) *Vector {
-	if v.Layout == Flat && v.Len*2 <= len(rows) {
+	if v.Layout == Flat && v.Len*2 <= len(rows) { // rows repeat, so each view is made once and then copied
 		v = v.ToViews()
 	}
 	if v.Layout == Views {
 		return v.withViews(gather(v.Views(), rows), nil)
 	}
-	views, offsets := mem.Raw[View](len(rows)), v.Offsets()
+	views := mem.Raw[View](len(rows))
+	offsets := v.Offsets()
 	for i, r := range rows {
 		views[i].Set(v.Chars, 0, int(offsets[r]), int(offsets[r+1]-offsets[r]))
 	}
@@ -66,34 +49,35 @@ func (v *Vector) takeViews(rows []int32) *Vector {
 // keep; it is not called for nulls.
 func (v *Vector) Substrings(cut func(row int, value []byte) (lo, hi int)) *Vector {
 	v = v.ToViews()
-	views, src := make([]View, v.Len), v.Views()
-	for i := range src {
+	whole := v.Views()
+	parts := make([]View, v.Len)
+	for i := range whole {
 		if v.IsNull(i) {
 			continue
 		}
-		w := &src[i]
+		w := &whole[i]
 		value := w.Bytes(v.Blocks)
 		lo, hi := cut(i, value)
 		if hi-lo <= InlineBytes {
-			views[i].Set(value, 0, lo, hi-lo)
+			parts[i].Set(value, 0, lo, hi-lo)
 			continue
 		}
 		block, offset := w.Place()
-		views[i].Set(v.Blocks[block], block, offset+lo, hi-lo)
+		parts[i].Set(v.Blocks[block], block, offset+lo, hi-lo)
 	}
-	return v.withViews(views, v.Valid)
+	return v.withViews(parts, v.Valid)
 }
 
-// Blocks start small so that a short column wastes little, and double so that a long one has few.
+// An arena's blocks start small so that a short column wastes little, and double so that a long one has few.
 const (
-	firstBlock = 8 << 10
-	lastBlock  = 2 << 20
+	firstBlockBytes = 8 << 10
+	lastBlockBytes  = 2 << 20
 )
 
 // Arena copies values into blocks, and makes views of them. The zero value is empty.
 type Arena struct {
-	Blocks [][]byte
-	next   int
+	Blocks     [][]byte
+	blockBytes int // the size that the last block was meant to have
 }
 
 // Add copies a value, and points w at the copy.
@@ -104,9 +88,9 @@ func (a *Arena) Add(w *View, value []byte) {
 		return
 	}
 	last := len(a.Blocks) - 1
-	if last < 0 || cap(a.Blocks[last])-len(a.Blocks[last]) < n {
-		a.next = min(max(a.next*2, firstBlock), lastBlock)
-		a.Blocks = append(a.Blocks, mem.Raw[byte](max(a.next, n))[:0])
+	if last < 0 || spare(a.Blocks[last]) < n {
+		a.blockBytes = min(max(a.blockBytes*2, firstBlockBytes), lastBlockBytes)
+		a.Blocks = append(a.Blocks, mem.Raw[byte](max(a.blockBytes, n))[:0])
 		last++
 	}
 	offset := len(a.Blocks[last])
@@ -114,13 +98,5 @@ func (a *Arena) Add(w *View, value []byte) {
 	w.Set(a.Blocks[last], last, offset, n)
 }
 
-// maxLen bounds a value's bytes, and the characters or elements that one vector's offsets reach.
-// Tests lower it.
-var maxLen = math.MaxInt32
-
-func checkedLen(n int) int {
-	if n > maxLen {
-		panic(errs.New(errs.Invalid, "%d bytes in one value, or list elements in one batch, is past the limit of %d", n, maxLen))
-	}
-	return n
-}
+// spare returns how many more bytes a block takes without growing.
+func spare(block []byte) int { return cap(block) - len(block) }

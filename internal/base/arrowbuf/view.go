@@ -2,6 +2,7 @@ package arrowbuf
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
@@ -111,4 +112,23 @@ func Blocks(d arrow.ArrayData) [][]byte {
 		blocks = append(blocks, Bytes(d, i))
 	}
 	return blocks
+}
+
+// Problem says what is wrong with a view over these blocks, as the end of a sentence. It is empty for a sound view.
+func (w *View) Problem(blocks [][]byte) string {
+	n := w.Len()
+	block, offset := w.Place()
+	switch {
+	case w.IsPaddedInline():
+		return ""
+	case n > math.MaxInt32:
+		return "has a negative length"
+	case n <= InlineBytes:
+		return "is not padded with zeros"
+	case block >= len(blocks) || offset > math.MaxInt32 || offset+n > len(blocks[block]):
+		return "points outside its buffers"
+	case [PrefixBytes]byte(blocks[block][offset:]) != [PrefixBytes]byte(w[valueAt:]):
+		return "has a prefix that differs from its value"
+	}
+	return ""
 }
