@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -59,9 +58,8 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 			return err
 		}
 		defer f.Abort()
-		progress := func() (int64, int) { return f.stored.Load(), 1 }
-		write := func(rec arrow.RecordBatch, _ int64) error { return f.write(rec) }
-		if err := pump(ctx, shape.src, opts.Progress, progress, write); err != nil {
+		written := func() (int64, int) { return f.stored.Load(), 1 }
+		if err := shape.input.eachRecord(ctx, f.write, progressOf(opts.Progress, written)); err != nil {
 			return err
 		}
 		return f.Close()
@@ -72,29 +70,4 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 		return Result{}, caller.Advise(err)
 	}
 	return Result{Rows: f.rows, Bytes: f.stored.Load(), Files: 1}, nil
-}
-
-// pump hands write each record of src, and the number of its first row.
-func pump(ctx context.Context, src array.RecordReader, report func(Result), written func() (int64, int),
-	write func(arrow.RecordBatch, int64) error,
-) error {
-	var soFar Result
-	for ctx.Err() == nil && src.Next() {
-		rec := src.RecordBatch()
-		if rec == nil {
-			return errs.New(errs.Invalid, "the source gave a nil record")
-		}
-		if err := write(rec, soFar.Rows); err != nil {
-			return err
-		}
-		soFar.Rows += rec.NumRows()
-		if report != nil {
-			soFar.Bytes, soFar.Files = written()
-			report(soFar)
-		}
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	return errs.Default(errs.IO, src.Err())
 }

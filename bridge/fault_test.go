@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
-	"github.com/ursusbridge/ursusbridge/internal/export/split"
 	"github.com/ursusbridge/ursusbridge/internal/storage/faultfs"
 )
 
@@ -109,14 +108,12 @@ func TestFaultAtEveryFileSystemCall(t *testing.T) {
 }
 
 func TestFaultInTheScratchFile(t *testing.T) {
-	defer func(old int64) { split.BufferBytes = old }(split.BufferBytes)
-	split.BufferBytes = 1
 	for n, seen := 0, map[string]bool{}; !seen["read"]; n++ {
 		s := onDisk(t)
 		fsys := faultfs.New(s.base)
 		s.config.FS = fsys
 		fsys.FailAt(n, faultfs.ShortWrite)
-		err := s.try(noise(100, 20), "d", byKey(bridge.Create))
+		err := s.try(noise(100, 20), "d", bridge.WithSplitBuffer(byKey(bridge.Create), 1))
 		op, path, _ := strings.Cut(fsys.Hit(), " ")
 		require.NotEmpty(t, op, "the scratch file was never read")
 		if strings.HasSuffix(path, ".spill") && op != "remove" {

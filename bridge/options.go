@@ -48,7 +48,8 @@ type Options struct {
 	// S3 says how to reach an s3:// destination.
 	S3 S3Options
 
-	onBehalfOf *publish.Caller // nil for a Go program
+	onBehalfOf       *publish.Caller // nil for a Go program
+	splitBufferBytes int64           // 0 for the default, which only tests change
 }
 
 // S3Options say how to reach S3, or a store that speaks its protocol.

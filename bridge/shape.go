@@ -19,10 +19,11 @@ const maxKeys = 16
 
 // shape says which of a source's columns go into directory names, and which into files.
 type shape struct {
-	src        array.RecordReader // to be read in place of the caller's
-	whole      *arrow.Schema
-	fields     []column.Field
-	keys, rest []int // positions in whole
+	input  input // to be read in place of the caller's reader
+	whole  *arrow.Schema
+	fields []column.Field // of whole
+	keys   []int          // the positions of the partition columns
+	stored []int          // the positions of the columns that files hold
 
 	// Of a file inside a partition.
 	schema  *arrow.Schema
@@ -30,85 +31,112 @@ type shape struct {
 }
 
 // newShape may read the source's first record. With keysInFiles, the partition columns go into the files too.
-func newShape(src array.RecordReader, opts Options, keysInFiles bool) (s *shape, err error) {
+func newShape(src array.RecordReader, opts Options, keysInFiles bool) (*shape, error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
+	whole, err := schemaToExport(src)
+	if err != nil {
+		return nil, err
+	}
+	fields, err := column.FromArrow(whole)
+	if err != nil {
+		return nil, err
+	}
+	if _, ok := opts.Parquet.Metadata[hive.MetadataKey]; ok {
+		return nil, errs.New(errs.Invalid, "the metadata key %s is reserved", hive.MetadataKey)
+	}
+	keys, err := findKeys(fields, opts.PartitionBy)
+	if err != nil {
+		return nil, err
+	}
+	s := &shape{whole: whole, keys: keys, schema: whole, parquet: opts.Parquet}
+	s.input, s.fields, err = newInput(src, fields)
+	if err != nil {
+		return nil, err
+	}
+	for i := range s.fields {
+		s.fields[i].NotNull = !whole.Field(i).Nullable
+		if keysInFiles || !slices.Contains(keys, i) {
+			s.stored = append(s.stored, i)
+		}
+	}
+	if len(keys) == 0 {
+		return s, nil
+	}
+	return s, s.shapePartitions()
+}
+
+// schemaToExport drops the mark of a source that was one file of a dataset: it describes partitions that these files
+// will not have.
+func schemaToExport(src array.RecordReader) (*arrow.Schema, error) {
 	if src == nil || src.Schema() == nil || src.Schema().NumFields() == 0 {
 		if src != nil && src.Err() != nil {
 			return nil, errs.Default(errs.IO, src.Err())
 		}
 		return nil, errs.New(errs.Invalid, "the source has no columns to export")
 	}
-	// A source that was one file of a dataset describes partitions that these files will not have.
+	old := src.Schema().Metadata()
 	var keys, values []string
-	for i, key := range src.Schema().Metadata().Keys() {
+	for i, key := range old.Keys() {
 		if key != hive.MetadataKey {
-			keys, values = append(keys, key), append(values, src.Schema().Metadata().Values()[i])
+			keys = append(keys, key)
+			values = append(values, old.Values()[i])
 		}
 	}
 	metadata := arrow.NewMetadata(keys, values)
-	s = &shape{whole: arrow.NewSchema(src.Schema().Fields(), &metadata), parquet: opts.Parquet}
-	if s.fields, err = column.FromArrow(s.whole); err != nil {
-		return nil, err
-	}
-	if _, ok := opts.Parquet.Metadata[hive.MetadataKey]; ok {
-		return nil, errs.New(errs.Invalid, "the metadata key %s is reserved", hive.MetadataKey)
-	}
-	if err := s.findKeys(opts.PartitionBy); err != nil {
-		return nil, err
-	}
-	// The engine then keeps its dictionaries and views, which the writer takes faster.
-	if engine, ok := src.(interface{ AnyLayout() }); ok {
-		engine.AnyLayout()
-	}
-	s.fields, s.src = column.Peek(s.fields, src)
-	for i := range s.fields {
-		if s.fields[i].NotNull = !s.whole.Field(i).Nullable; keysInFiles || !slices.Contains(s.keys, i) {
-			s.rest = append(s.rest, i)
-		}
-	}
-	if len(s.keys) == 0 {
-		s.schema = s.whole
-		return s, nil
-	}
-	if len(s.rest) == 0 {
-		return nil, errs.New(errs.Invalid, "every column is a partition column, so none is left for the files")
-	}
-	s.schema = arrow.NewSchema(column.ArrowSchema(pick(s.fields, s.rest), column.UTF8).Fields(), &metadata)
-	columns := make([]hive.Column, len(s.keys))
-	// Every file describes the keys, and must not name the values that other partitions have.
-	keyFields := column.Listed(column.WithoutUnusedCategories(pick(s.fields, s.keys)))
-	for i, at := range s.keys {
-		columns[i] = hive.Column{Field: column.ArrowField(keyFields[i], column.UTF8), Position: at}
-		if columns[i].Field.Nullable = true; !hive.Supports(columns[i].Field.Type) {
-			return nil, errs.New(errs.Invalid, "cannot partition by %q: a directory's name cannot hold a %s", s.fields[at].Name, s.fields[at].Type)
-		}
-	}
-	s.parquet.Metadata = map[string]string{}
-	maps.Copy(s.parquet.Metadata, opts.Parquet.Metadata)
-	s.parquet.Metadata[hive.MetadataKey], err = hive.Encode(columns)
-	return s, err
+	return arrow.NewSchema(src.Schema().Fields(), &metadata), nil
 }
 
 // findKeys matches names as SQL does, without regard to case. Readers do too, so a match must be the only one.
-func (s *shape) findKeys(names []string) error {
+func findKeys(fields []column.Field, names []string) ([]int, error) {
 	if len(names) > maxKeys {
-		return errs.New(errs.Invalid, "%d partition columns are more than the limit of %d", len(names), maxKeys)
+		return nil, errs.New(errs.Invalid, "%d partition columns are more than the limit of %d", len(names), maxKeys)
 	}
+	var keys []int
 	for _, name := range names {
 		matches := func(f column.Field) bool { return strings.EqualFold(f.Name, name) }
-		at := slices.IndexFunc(s.fields, matches)
+		at := slices.IndexFunc(fields, matches)
 		switch {
 		case at < 0 || name == "":
-			return errs.New(errs.Invalid, "cannot partition by %q: the result has no such column", name)
-		case slices.ContainsFunc(s.fields[at+1:], matches):
-			return errs.New(errs.Invalid, "cannot partition by %q: the result has two columns of that name", name)
-		case slices.Contains(s.keys, at):
-			return errs.New(errs.Invalid, "the partition column %q is named twice", name)
+			return nil, errs.New(errs.Invalid, "cannot partition by %q: the result has no such column", name)
+		case slices.ContainsFunc(fields[at+1:], matches):
+			return nil, errs.New(errs.Invalid, "cannot partition by %q: the result has two columns of that name", name)
+		case slices.Contains(keys, at):
+			return nil, errs.New(errs.Invalid, "the partition column %q is named twice", name)
 		}
-		s.keys = append(s.keys, at)
+		keys = append(keys, at)
 	}
+	return keys, nil
+}
+
+// shapePartitions sets the schema and the metadata of the files inside partitions.
+func (s *shape) shapePartitions() error {
+	if len(s.stored) == 0 {
+		return errs.New(errs.Invalid, "every column is a partition column, so none is left for the files")
+	}
+	stored := column.ArrowSchema(pick(s.fields, s.stored), column.UTF8)
+	s.schema = arrow.NewSchema(stored.Fields(), new(s.whole.Metadata()))
+
+	// Every file describes the keys, and must not name the values that other partitions have.
+	keyFields := column.Listed(column.WithoutUnusedCategories(pick(s.fields, s.keys)))
+	columns := make([]hive.Column, len(s.keys))
+	for i, at := range s.keys {
+		field := column.ArrowField(keyFields[i], column.UTF8)
+		field.Nullable = true
+		if !hive.Supports(field.Type) {
+			return errs.New(errs.Invalid, "cannot partition by %q: a directory's name cannot hold a %s",
+				s.fields[at].Name, s.fields[at].Type)
+		}
+		columns[i] = hive.Column{Field: field, Position: at}
+	}
+	description, err := hive.Encode(columns)
+	if err != nil {
+		return err
+	}
+	metadata := map[string]string{hive.MetadataKey: description}
+	maps.Copy(metadata, s.parquet.Metadata)
+	s.parquet.Metadata = metadata
 	return nil
 }
 
@@ -121,6 +149,9 @@ func pick[T any](all []T, positions []int) []T {
 }
 
 func (s *shape) signature() signature {
-	others := slices.DeleteFunc(slices.Clone(s.rest), func(i int) bool { return slices.Contains(s.keys, i) })
-	return signature{describe(pick(s.fields, s.keys)), describe(pick(s.fields, others)), s.parquet.Metadata[hive.MetadataKey]}
+	isKey := func(i int) bool { return slices.Contains(s.keys, i) }
+	others := slices.DeleteFunc(slices.Clone(s.stored), isKey)
+	keys := describe(pick(s.fields, s.keys))
+	columns := describe(pick(s.fields, others))
+	return signature{keys, columns, s.parquet.Metadata[hive.MetadataKey]}
 }

@@ -36,9 +36,6 @@ func (r *reader) Release() {
 	}
 }
 
-// AnyLayout is how the bridge asks for records that keep their dictionaries and views.
-func (r *reader) AnyLayout() { r.result.AnyLayout() }
-
 func (r *reader) Next() bool {
 	defer runtime.KeepAlive(r)
 	return r.result.Next()

@@ -154,7 +154,7 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 	if threads, err := db.GetOption("ursus.threads"); err == nil {
 		f.Parquet.Threads, _ = strconv.Atoi(threads)
 	}
-	q := query{sql: sql, open: func() (adbc.Database, error) { return db, nil }, anyLayout: true}
+	q := query{sql: sql, open: func() (adbc.Database, error) { return db, nil }, asStream: true}
 	if f.fromDriver != "" {
 		if q, err = a.foreignQuery(f, sql); err != nil {
 			return err
@@ -171,7 +171,7 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 		}
 	}()
 	caller := publish.Caller{Access: access, Overwrite: "--overwrite", PartitionBy: "--partition-by"}
-	done, err := bridge.Export(ctx, src, dest, f.OnBehalfOf(caller))
+	done, err := bridge.Export(ctx, src.rows(), dest, f.OnBehalfOf(caller))
 	if f.fromDriver != "" {
 		err = settleSource(src, err)
 	}

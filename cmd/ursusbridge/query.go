@@ -64,7 +64,7 @@ func (a *app) query(ctx context.Context, sql, format string, maxRows uint) error
 	if err != nil {
 		return err
 	}
-	src := query{sql: sql, open: func() (adbc.Database, error) { return db, nil }, anyLayout: format != "arrow"}.result(ctx)
+	src := query{sql: sql, open: func() (adbc.Database, error) { return db, nil }, asStream: format != "arrow"}.result(ctx)
 	defer src.Release()
 	switch {
 	case src.Schema() == nil:
@@ -77,7 +77,7 @@ func (a *app) query(ctx context.Context, sql, format string, maxRows uint) error
 		}
 		return src.Err()
 	case format == "table":
-		return writeTable(out, src, maxRows, width)
+		return writeTable(out, src.rows(), maxRows, width)
 	}
-	return formats.ByName(format).Write(out, src)
+	return formats.ByName(format).Write(out, src.rows())
 }

@@ -10,15 +10,16 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
 // query is SQL for any ADBC database.
 type query struct {
-	sql       string
-	open      func() (adbc.Database, error)
-	options   map[string]string // of the statement
-	anyLayout bool              // the consumer takes the engine's dictionaries and views
-	foreign   bool              // the database is another, reached through the driver manager
+	sql      string
+	open     func() (adbc.Database, error)
+	options  map[string]string // of the statement
+	asStream bool              // the database is ours, and the consumer takes its vectors
+	foreign  bool              // the database is another, reached through the driver manager
 }
 
 // result is a query's records. The driver runs on a goroutine of its own, so that it works while the consumer
@@ -28,7 +29,8 @@ type result struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	records chan arrow.RecordBatch
-	verdict chan bool // true commits in the source, and closing it rolls back
+	batches chan *column.Batch // in place of records, with asStream
+	verdict chan bool          // true commits in the source, and closing it rolls back
 	done    chan struct{}
 	schema  *arrow.Schema
 	current arrow.RecordBatch
@@ -36,6 +38,7 @@ type result struct {
 
 	// The producer's, until it has said that it is ready, or has closed records.
 	affected int64
+	fields   []column.Field // with asStream
 	failure  error
 	outcome  error // the producer's until done is closed
 }
@@ -44,6 +47,7 @@ type result struct {
 // schema, so an export can look at its destination first.
 func (q query) result(ctx context.Context) *result {
 	r := &result{query: q, records: make(chan arrow.RecordBatch, 1), verdict: make(chan bool, 1)}
+	r.batches = make(chan *column.Batch, 1)
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	return r
 }
@@ -91,6 +95,9 @@ func (r *result) run(ready chan<- *arrow.Schema) error {
 	defer txn.rollback()
 	err = r.query.execute(r.ctx, conn, func(reader array.RecordReader, affected int64) {
 		r.affected = affected
+		if stream, ok := reader.(*column.StreamReader); ok {
+			r.fields, r.failure = stream.Stream.Fields()
+		}
 		ready <- reader.Schema()
 		r.produce(reader)
 	})
@@ -125,14 +132,11 @@ func (q query) execute(ctx context.Context, conn adbc.Connection, consume func(a
 		stop := cancelWhenDone(ctx, stmt)
 		defer stop()
 	}
-	reader, affected, err := stmt.ExecuteQuery(ctx)
+	reader, affected, err := q.start(ctx, stmt)
 	if err != nil {
 		return err
 	}
 	defer reader.Release()
-	if engine, ok := reader.(interface{ AnyLayout() }); ok && q.anyLayout {
-		engine.AnyLayout()
-	}
 	if !q.foreign && reader.Schema().NumFields() == 0 && rollsBack(ctx, conn) {
 		return errors.New("the SQL ends inside a transaction, so its changes are rolled back: add COMMIT")
 	}
@@ -163,7 +167,12 @@ func plain(err error) error {
 
 func (r *result) produce(reader array.RecordReader) {
 	defer close(r.records)
+	defer close(r.batches)
 	defer errs.Recover(&r.failure)
+	if stream, ok := reader.(*column.StreamReader); ok {
+		r.failure = r.produceBatches(stream.Stream)
+		return
+	}
 	for reader.Next() {
 		rec := reader.RecordBatch()
 		rec.Retain()

@@ -21,17 +21,10 @@ func (sc *scope) copy(ctx context.Context, st *plan.Copy) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	rows := sc.forExport().query(ctx, st.Query)
+	rows := sc.query(ctx, st.Query).forFile()
 	defer rows.Release()
 	result, err := bridge.Export(ctx, rows, st.Dest, opts)
 	return result.Rows, err
-}
-
-// forExport returns the scope of rows that go to a file, whose schema must not depend on how clients fetch.
-func (sc *scope) forExport() *scope {
-	out := *sc
-	out.Strings = "utf8"
-	return &out
 }
 
 func (sc *scope) exportOptions(st *plan.Copy) (bridge.Options, error) {

@@ -24,6 +24,8 @@ type Command struct {
 	SQL      string
 	Params   *Params // nil when nothing is bound
 	Settings Settings
+
+	asStream bool // the last statement's result is to be a column.Stream
 }
 
 // parse returns the script, and its parameters in the script's order: a row for each time that it runs.
@@ -64,6 +66,7 @@ func (s *Session) Execute(ctx context.Context, c Command) (*Result, error) {
 	if result.nextPlan != nil { // a query keeps its parameters until it ends
 		result.reserved, held = held, 0
 	}
+	result.asStream = c.asStream
 	return result.started()
 }
 

@@ -275,11 +275,8 @@ func (l *loader) loadSlice(rec arrow.RecordBatch, lo, hi, firstRow int64) error 
 			data = array.NewSliceData(data, lo, hi)
 			defer data.Release()
 		}
-		if dt, ok := data.DataType().(*arrow.Decimal128Type); ok && in.convert == nil && column.DecimalOf(dt.Precision, dt.Scale).Equal(in.field.Type) {
-			b.Cols[in.place] = catalog.Unswapped(data)
-			return nil
-		}
-		importer := column.Importer{Copy: !catalog.Copies(l.table.Fields[in.place].Type)}
+		// The writer crosses the seams while it copies, unless a cast comes first.
+		importer := column.Importer{Copy: !catalog.Copies(l.table.Fields[in.place].Type), KeepArrow: in.convert == nil}
 		v, err := importer.Vector(data, in.field.Type)
 		if err == nil && in.convert != nil {
 			v, err = in.convert(v, firstRow+lo)

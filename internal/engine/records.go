@@ -1,65 +1,140 @@
 package engine
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/engine/exec"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/seams"
 )
 
-// conversion is one way to make records of a result's batches.
-type conversion struct {
-	fields      []column.Field
+// This file is a result's exit to a client. Each batch becomes Arrow records once, on the worker that made it.
+
+// The batches that wait while a result finds out which categories it holds are bounded by a size, and by a share of
+// the memory limit.
+const (
+	maxAheadBytes = 64 << 20
+	maxAheadShare = 8
+)
+
+// runForClient starts a plan whose workers make records.
+func (r *Result) runForClient(root plan.Node) error {
+	config := r.config
+	config.KeepArrow = true
+	config.Offsets = r.mode != column.ViewStrings && bareFileScan(root)
+
+	// A record names only the categories that the result holds, so none is made before those are known.
+	var listed atomic.Pointer[[]column.Field]
+	usage := column.NewUsage(r.fields)
+	if usage.AllUsed() {
+		listed.Store(&r.fields)
+	}
+	shared := recordConverter{fields: &listed, mode: r.mode, shareBlocks: wholeFileScan(root)}
+	r.converter = new(shared)
+	r.running = exec.RunMapped(r.ctx, root, config, func() func(*column.Batch) (output, error) {
+		return new(shared).convert
+	})
+	if usage.AllUsed() {
+		return nil
+	}
+	if err := r.readAhead(usage); err != nil {
+		return err
+	}
+	listed.Store(new(usage.Fields()))
+	return nil
+}
+
+// readAhead looks for the listed categories in the first batches. A client that joins records takes the order of
+// the categories from the first, which therefore names all that are found here. Any other comes with its rows.
+func (r *Result) readAhead(usage *column.Usage) error {
+	budget := min(maxAheadBytes, r.config.Memory.Limit()/maxAheadShare)
+	for budget > 0 && !usage.AllUsed() {
+		next, err := r.running.Next()
+		if err != nil || next.batch == nil {
+			return err
+		}
+		usage.Add(next.batch)
+		r.ready = append(r.ready, next)
+		budget -= next.batch.Size()
+	}
+	return nil
+}
+
+// recordConverter makes records on one goroutine.
+type recordConverter struct {
+	fields      *atomic.Pointer[[]column.Field] // nil until the categories in use are known
 	mode        column.StringMode
 	shareBlocks bool
+	exporter    *column.Exporter
 }
 
-// conversions tells the workers of one plan which conversion is wanted, which may change while they run.
-type conversions struct {
-	anyLayout *atomic.Bool
-	forFile   *conversion                // keeps unused categories for their order, since the Parquet writer drops them
-	forClient atomic.Pointer[conversion] // nil until the categories in use are known
-}
-
-func newConversions(fields []column.Field, anyLayout *atomic.Bool) *conversions {
-	return &conversions{anyLayout: anyLayout, forFile: &conversion{fields: fields, mode: column.AnyLayout}}
-}
-
-func (c *conversions) current() *conversion {
-	if c.anyLayout.Load() {
-		return c.forFile
+// convert leaves a batch as it is while the fields are not known.
+func (c *recordConverter) convert(b *column.Batch) (output, error) {
+	if c.exporter == nil {
+		fields := c.fields.Load()
+		if fields == nil {
+			return output{batch: b}, nil
+		}
+		c.exporter = column.NewExporter(*fields, c.mode)
+		c.exporter.ShareBlocks = c.shareBlocks
 	}
-	return c.forClient.Load()
+	records, err := c.exporter.Records(b)
+	return output{batch: b, records: records}, err
 }
 
-func (c *conversions) newWorker() func(*column.Batch) (exported, error) {
-	var maker recordMaker
-	return func(b *column.Batch) (exported, error) { return maker.convert(b, c.current()) }
-}
-
-// exported is a batch and its records.
-type exported struct {
-	batch   *column.Batch
-	records []arrow.RecordBatch
-	by      *conversion // nil if it has no records yet
-}
-
-// recordMaker keeps one goroutine's exporter for as long as the conversion stays the same.
-type recordMaker struct {
-	by       *conversion
-	exporter *column.Exporter
-}
-
-func (m *recordMaker) convert(b *column.Batch, by *conversion) (exported, error) {
-	if by == nil {
-		return exported{batch: b}, nil
+// nextRecord returns nil after the last. The seam checks end here, where the rows' numbers are known.
+func (r *Result) nextRecord() (arrow.RecordBatch, error) {
+	if err := r.ctx.Err(); err != nil {
+		return nil, err
 	}
-	if by != m.by {
-		m.by = by
-		m.exporter = column.NewExporter(by.fields, by.mode)
-		m.exporter.ShareBlocks = by.shareBlocks
+	if len(r.records) == 0 {
+		next, err := r.nextOutput()
+		if next.batch != nil && next.records == nil {
+			next, err = r.converter.convert(next.batch)
+		}
+		if err != nil || next.batch == nil {
+			return nil, err
+		}
+		r.records = next.records
 	}
-	records, err := m.exporter.Records(b)
-	return exported{b, records, by}, err
+	rec := r.records[0]
+	r.records = r.records[1:]
+	if err := seams.Check(rec, r.rows); err != nil {
+		return nil, err
+	}
+	r.rows += rec.NumRows()
+	return arrowbuf.Seal(rec), nil
+}
+
+// bareFileScan reports whether a plan gives the rows of files as they are read.
+func bareFileScan(node plan.Node) bool {
+	switch n := node.(type) {
+	case *plan.Scan:
+		_, stored := n.Source.(catalog.Table)
+		_, registered := n.Source.(*streamSource)
+		return n.Filter == nil && !stored && !registered
+	case *plan.Limit:
+		return bareFileScan(n.Input)
+	case *plan.Project:
+		computed := func(item plan.Binding) bool { return len(item.Expr.Inputs()) > 0 }
+		return !slices.ContainsFunc(n.Items, computed) && bareFileScan(n.Input)
+	}
+	return false
+}
+
+// wholeFileScan reports whether a result holds all the values of the pages that it is read from.
+func wholeFileScan(node plan.Node) bool {
+	switch n := node.(type) {
+	case *plan.Scan:
+		return n.Limit < 0 && bareFileScan(n)
+	case *plan.Project:
+		return bareFileScan(n) && wholeFileScan(n.Input)
+	}
+	return false
 }

@@ -45,7 +45,7 @@ func (db *Database) RegisterRecord(name string, schema *arrow.Schema, rec arrow.
 		return err
 	}
 	fields = column.CategorizeBy(fields, schema, rec)
-	importer := column.Importer{Held: true}
+	importer := column.Importer{Held: true, KeepArrow: true}
 	b, err := importer.Batch(rec, fields)
 	if err != nil {
 		return err
@@ -190,6 +190,6 @@ func (s *streamScan) convert(rec arrow.RecordBatch, firstRow int64) (*column.Bat
 		}
 	}
 	// Rows that go out untouched keep the producer's buffers, even as slices of much larger ones.
-	importer := column.Importer{Held: s.req.BatchRows == 0}
+	importer := column.Importer{Held: s.req.BatchRows == 0, KeepArrow: s.req.KeepArrow}
 	return importer.Batch(narrow, fields)
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -15,9 +17,13 @@ import (
 // Export holds the statement options that turn a COPY into one step of an export by many processes.
 // The statement that began the job holds the destination until it publishes, or it, its session or its database closes.
 type Export struct {
-	step, ticket, partition, receipts string
-	job                               *bridge.Job
-	db                                *Database // that lists the job
+	step      string
+	ticket    string
+	partition string // the descriptor of the result partition to stage, or empty for the whole query
+	receipts  string // one to a line
+
+	job *bridge.Job
+	db  *Database // that lists the job
 }
 
 func (e *Export) option(key string) *string {
@@ -103,63 +109,89 @@ func (s *Session) ExportStep(ctx context.Context, c Command, e *Export) (*Result
 	if err != nil {
 		return nil, err
 	}
-	var rows *Result
+	var rows array.RecordReader // to be staged
 	if e.step == StepStage && e.partition != "" {
-		if rows, err = s.partition(ctx, []byte(e.partition), Settings{Strings: StringsUTF8}.Over(c.Settings)); err != nil {
+		share, err := s.partition(ctx, []byte(e.partition), c.Settings)
+		if err != nil {
 			return nil, err
 		}
+		rows = share.forFile()
 		defer rows.Release()
 	}
 	var result *Result
 	err = s.look(ctx, c.Settings, func(sc *scope) error {
-		var bound plan.Statement
-		if script.Len() == 1 && params.Len == 1 {
-			if bound, _, err = sql.Bind(ctx, script, 0, sc.env(rowOf(params, 0))); err != nil {
-				return err
-			}
-		}
-		st, ok := bound.(*plan.Copy)
-		if !ok {
-			return errs.New(errs.Invalid, "with ursus.export.step, the statement must be one COPY")
+		st, err := sc.bindCopy(ctx, script, params)
+		if err != nil {
+			return err
 		}
 		opts, err := sc.exportOptions(st)
 		if err != nil {
 			return err
 		}
 		if e.step == StepStage && rows == nil {
-			rows = sc.forExport().query(ctx, st.Query)
+			rows = sc.query(ctx, st.Query).forFile()
 			defer rows.Release()
 		}
-		receipt, done, err := e.run(ctx, s, rows, st.Dest, opts)
+		done, err := e.run(ctx, s, rows, st.Dest, opts)
 		if err != nil {
 			return err
 		}
-		row := &column.Batch{Len: 1}
-		for _, n := range []int64{done.Rows, done.Bytes, int64(done.Files)} {
-			row.Cols = append(row.Cols, column.Scalar(column.Of(column.Int64), n))
-		}
-		row.Cols = append(row.Cols, column.Strings(column.Of(column.String), receipt))
-		result = sc.constant(ctx, stepFields, row)
+		result = sc.constant(ctx, stepFields, done.row())
 		return nil
 	})
 	return result, err
 }
 
-func (e *Export) run(ctx context.Context, s *Session, rows *Result, dest string, opts bridge.Options) (receipt string, done bridge.Result, err error) {
-	switch {
-	case e.step == StepStage:
-		return bridge.Stage(ctx, rows, dest, e.ticket, opts)
-	case e.step == StepDiscard:
-		e.Close()
-	case e.step == StepBegin && e.job != nil:
-		err = errs.New(errs.State, "this statement has already begun an export")
-	case e.step == StepBegin:
-		receipt, err = e.begin(ctx, s, dest, opts)
-	case e.job == nil:
-		err = errs.New(errs.State, "an export is published by the statement that began it")
-	default:
-		defer e.Close()
-		done, err = e.job.Publish(ctx, strings.FieldsFunc(e.receipts, func(r rune) bool { return r == '\n' }))
+func (sc *scope) bindCopy(ctx context.Context, script *sql.Script, params *column.Batch) (*plan.Copy, error) {
+	if script.Len() == 1 && params.Len == 1 {
+		bound, _, err := sql.Bind(ctx, script, 0, sc.env(rowOf(params, 0)))
+		if err != nil {
+			return nil, err
+		}
+		if st, ok := bound.(*plan.Copy); ok {
+			return st, nil
+		}
 	}
-	return receipt, done, err
+	return nil, errs.New(errs.Invalid, "with ursus.export.step, the statement must be one COPY")
+}
+
+// stepResult is what a step wrote, and the ticket or the receipt that it gives for later steps.
+type stepResult struct {
+	bridge.Result
+	receipt string
+}
+
+// row returns the values of stepFields.
+func (r stepResult) row() *column.Batch {
+	bigint := column.Of(column.Int64)
+	return &column.Batch{Len: 1, Cols: []*column.Vector{
+		column.Scalar(bigint, r.Rows),
+		column.Scalar(bigint, r.Bytes),
+		column.Scalar(bigint, int64(r.Files)),
+		column.Strings(column.Of(column.String), r.receipt),
+	}}
+}
+
+func (e *Export) run(
+	ctx context.Context, s *Session, rows array.RecordReader, dest string, opts bridge.Options,
+) (done stepResult, err error) {
+	switch e.step {
+	case StepBegin:
+		if e.job != nil {
+			return done, errs.New(errs.State, "this statement has already begun an export")
+		}
+		done.receipt, err = e.begin(ctx, s, dest, opts)
+	case StepStage:
+		done.receipt, done.Result, err = bridge.Stage(ctx, rows, dest, e.ticket, opts)
+	case StepPublish:
+		if e.job == nil {
+			return done, errs.New(errs.State, "an export is published by the statement that began it")
+		}
+		defer e.Close()
+		receipts := strings.FieldsFunc(e.receipts, func(r rune) bool { return r == '\n' })
+		done.Result, err = e.job.Publish(ctx, receipts)
+	case StepDiscard:
+		e.Close()
+	}
+	return done, err
 }

@@ -1,27 +1,15 @@
 package catalog
 
 import (
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
-	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/seams"
 )
 
 // Copies reports whether a Writer copies values of a type as it gets them, so that they may be borrowed memory.
 func Copies(t *column.Type) bool {
 	return t.Width() > 0 || t.Kind == column.String || t.Kind == column.Blob
-}
-
-var arrowOrder = &column.Type{Kind: column.Int128}
-
-// Unswapped wraps a decimal128 array as it is, for a Writer alone, which swaps its words while it copies them.
-func Unswapped(d arrow.ArrayData) *column.Vector {
-	valid := column.Bitmap(arrowbuf.Validity(d)).Slice(d.Offset(), d.Offset()+d.Len())
-	return column.New(arrowOrder, arrowbuf.Slots[decimal128.Num](d, 1), valid)
 }
 
 // buffer gathers one column of a segment. Plain types go straight to their final place, in one copy.
@@ -58,11 +46,7 @@ func (b *buffer) add(v *column.Vector, expect int) {
 	if width := b.typ.Width(); width > 0 {
 		at := len(b.data)
 		b.data = grow(b.data, v.Len*width, max(b.lastData, expect*width))
-		if v.Type == arrowOrder {
-			seams.SwapIn(mem.Cast[seams.Int128](b.data[at:]), column.Values[decimal128.Num](v))
-		} else {
-			copy(b.data[at:], v.Plain().Data)
-		}
+		v.CopyValues(b.data[at:])
 	} else {
 		b.addStrings(v.Expand(), expect)
 	}

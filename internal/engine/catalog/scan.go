@@ -104,7 +104,7 @@ func (t Table) part(ctx context.Context, req *source.Request, columns []int, s s
 			return column.New(column.Of(column.Int64), ids, nil), nil
 		}
 		for _, segment := range s.segments[len(read):] {
-			vectors, err := segment.Read(ctx, columns)
+			vectors, err := readFor(ctx, req, segment, columns)
 			if err != nil {
 				return nil, err
 			}

@@ -40,17 +40,6 @@ func newResident(b *column.Batch) *resident {
 	return &resident{batch: b, bytes: max(1, b.StoredSize())}
 }
 
-// Borrowed returns a table over a batch in any layout, which it neither copies nor cuts.
-func Borrowed(fields []column.Field, b *column.Batch) Table {
-	b = b.Map(b.Len, func(v *column.Vector) *column.Vector {
-		if v.Type.HasCategories() { // a Usage must not count what lies beneath a null row
-			v = v.Scrubbed()
-		}
-		return v.Vouched() // whoever fetches a whole column gets the lender's buffers as they are
-	})
-	return Table{Entry: &Entry{Fields: fields, Segments: []Segment{&resident{batch: b, bytes: 1}}}}
-}
-
 func (r *resident) Rows() int    { return r.batch.Len }
 func (r *resident) Bytes() int64 { return r.bytes }
 

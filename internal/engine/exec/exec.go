@@ -43,6 +43,8 @@ type Config struct {
 	SpillBytes int64
 	// Offsets says that strings leave as offsets, so a bare scan had best give them so.
 	Offsets bool
+	// KeepArrow says that the batches become Arrow records, so a bare scan may leave seam values as Arrow has them.
+	KeepArrow bool
 	// Disabled turns off pruning and runtime filters, if it has them.
 	Disabled shortcut.Set
 	Profile  *Profile // filled in as the plan runs; may be nil

@@ -65,6 +65,7 @@ func (t *task) request(n *plan.Scan, d demand) source.Request {
 		}
 	case d.untouched:
 		req.BatchRows, req.Offsets = 0, t.Offsets
+		req.KeepArrow = t.KeepArrow
 	}
 	req.Columns = pick(n.Paths, layoutOf(n.Cols).positions(read.cols))
 	return req

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
@@ -29,7 +31,7 @@ func (k *keys) assign(b *column.Batch) ([]int32, error) {
 	for i, v := range b.Cols {
 		k.columns[i].refine(ids, v)
 	}
-	var firstRows []int32
+	var firstRows []int32 // of the new partitions
 	for row, id := range ids {
 		if int(id) == len(k.dirs)+len(firstRows) {
 			firstRows = append(firstRows, int32(row))
@@ -44,51 +46,71 @@ func (k *keys) assign(b *column.Batch) ([]int32, error) {
 	return ids, k.name(b.Take(firstRows))
 }
 
+// name adds a directory for each row of the key columns.
 func (k *keys) name(b *column.Batch) error {
 	recs, err := k.exporter.Records(b)
 	if err != nil {
 		return err
 	}
-	names := make([]string, len(b.Cols))
 	for _, rec := range recs {
 		for row := range int(rec.NumRows()) {
-			for i, a := range rec.Columns() {
-				value, err := hive.Format(rec.ColumnName(i), a, row)
-				if err == nil {
-					names[i], err = value.Dir()
-				}
-				if err != nil {
-					return err
-				}
+			dir, err := directory(rec, row)
+			if err != nil {
+				return err
 			}
-			k.dirs = append(k.dirs, strings.Join(names, "/"))
+			k.dirs = append(k.dirs, dir)
 		}
 	}
 	return nil
 }
 
-// interner numbers the pairs of a value and the number that the columns before it gave.
+func directory(keys arrow.RecordBatch, row int) (string, error) {
+	names := make([]string, keys.NumCols())
+	for i, values := range keys.Columns() {
+		value, err := hive.Format(keys.ColumnName(i), values, row)
+		if err != nil {
+			return "", err
+		}
+		names[i], err = value.Dir()
+		if err != nil {
+			return "", err
+		}
+	}
+	return strings.Join(names, "/"), nil
+}
+
+// interner serves one key column. It numbers the pairs of a value and the number that the columns before it gave,
+// so the last column's numbers are those of the partitions.
 type interner struct {
 	numbers map[string]int32
-	key     []byte
-	recent  []slot // most keys fit a word, and then most rows need no map
+	key     []byte      // scratch memory
+	cache   []cacheSlot // for values that fit a word, as most do, so that most rows need no map
 }
 
-type slot struct {
-	word         uint64
-	before, plus int32 // plus is the number plus one, so that zero is an empty slot
+type cacheSlot struct {
+	word          uint64
+	before        int32
+	numberPlusOne int32 // zero in an empty slot
 }
 
-const slotBits = 14
+const (
+	wordBytes   = 8
+	cacheBits   = 14
+	beforeShift = 40                 // keeps the earlier columns' number clear of a small value's bits
+	goldenRatio = 0x9E3779B97F4A7C15 // the multiplier of Fibonacci hashing
+)
 
+// refine replaces each row's number by that of its pair with the row's value in v.
 func (t *interner) refine(ids []int32, v *column.Vector) {
 	if t.numbers == nil {
-		t.numbers, t.recent = map[string]int32{}, make([]slot, 1<<slotBits)
+		t.numbers = map[string]int32{}
+		t.cache = make([]cacheSlot, 1<<cacheBits)
 	}
 	if v.Layout != column.Dict {
 		v = v.Plain()
 	}
-	isBytes, width := v.Type.IsBytes(), v.Type.Width()
+	isBytes := v.Type.IsBytes()
+	width := v.Type.Width()
 	var bit [1]byte
 	for i, before := range ids {
 		var value []byte
@@ -99,31 +121,34 @@ func (t *interner) refine(ids []int32, v *column.Vector) {
 		case isBytes:
 			value = v.Bytes(i)
 		case v.Type.Kind == column.Bool:
-			bit[0] = v.Data[i/8] >> (i % 8) & 1
+			bit[0] = column.Bit(v.Bool(i))
 			value = bit[:]
 		default:
 			value = v.Data[i*width:][:width]
 		}
-		if len(value) > 8 || isBytes && len(value) == 8 {
+		// The word starts with the length, which is shifted out of a full one. Only a fixed width can do without it.
+		if len(value) > wordBytes || isBytes && len(value) == wordBytes {
 			ids[i] = t.number(before, value, false)
 			continue
 		}
-		word := uint64(len(value)) // shifted out where the width is fixed at 8
+		word := uint64(len(value))
 		for _, c := range value {
 			word = word<<8 | uint64(c)
 		}
-		s := &t.recent[(word+uint64(before)<<40)*0x9E3779B97F4A7C15>>(64-slotBits)]
-		if s.plus == 0 || s.word != word || s.before != before {
-			*s = slot{word, before, t.number(before, value, false) + 1}
+		hash := (word + uint64(before)<<beforeShift) * goldenRatio
+		slot := &t.cache[hash>>(64-cacheBits)]
+		if slot.numberPlusOne == 0 || slot.word != word || slot.before != before {
+			*slot = cacheSlot{word: word, before: before, numberPlusOne: t.number(before, value, false) + 1}
 		}
-		ids[i] = s.plus - 1
+		ids[i] = slot.numberPlusOne - 1
 	}
 }
 
 func (t *interner) number(before int32, value []byte, null bool) int32 {
 	t.key = binary.LittleEndian.AppendUint32(t.key[:0], uint32(before))
 	if !null {
-		t.key = append(append(t.key, 1), value...)
+		t.key = append(t.key, 1) // tells an empty value from a null
+		t.key = append(t.key, value...)
 	}
 	n, ok := t.numbers[string(t.key)]
 	if !ok {

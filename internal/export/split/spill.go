@@ -20,15 +20,18 @@ type spill struct {
 	r       storage.File
 	size    int64
 	types   []*column.Type
-	buckets [fanOut][]segment
+	buckets [fanOut][]extent
 	buffer  []byte
 }
 
-type segment struct {
+// extent is where one batch lies in the file.
+type extent struct {
 	offset int64
 	size   int
 	crc    uint32
 }
+
+const writeBufferBytes = 64 << 10
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -37,12 +40,12 @@ func newSpill(fsys localfs.FS, name string) (*spill, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &spill{fs: fsys, name: name, file: file, w: bufio.NewWriterSize(file, 64<<10)}
+	s := &spill{fs: fsys, name: name, file: file, w: bufio.NewWriterSize(file, writeBufferBytes)}
 	if s.r, err = fsys.Open(name); err != nil {
 		s.close()
 		return nil, err
 	}
-	_ = fsys.Remove(name) // where an open file can lose its name, even kill -9 then leaves nothing
+	_ = fsys.Remove(name) // where an open file can lose its name, not even a killed process then leaves it behind
 	return s, nil
 }
 
@@ -58,11 +61,14 @@ func (s *spill) close() {
 }
 
 func (s *spill) write(bucket int, b *column.Batch) error {
-	s.buffer, s.types = s.buffer[:0], s.types[:0]
+	s.buffer = s.buffer[:0]
+	s.types = s.types[:0]
 	for _, v := range b.Cols {
-		s.buffer, s.types = column.AppendEncoded(s.buffer, v), append(s.types, v.Type)
+		s.buffer = column.AppendEncoded(s.buffer, v)
+		s.types = append(s.types, v.Type)
 	}
-	s.buckets[bucket] = append(s.buckets[bucket], segment{s.size, len(s.buffer), crc32.Checksum(s.buffer, castagnoli)})
+	written := extent{offset: s.size, size: len(s.buffer), crc: crc32.Checksum(s.buffer, castagnoli)}
+	s.buckets[bucket] = append(s.buckets[bucket], written)
 	s.size += int64(len(s.buffer))
 	_, err := s.w.Write(s.buffer)
 	return err
@@ -73,17 +79,18 @@ func (s *spill) read(bucket int, visit func(*column.Batch) error) error {
 	if err := s.w.Flush(); err != nil {
 		return err
 	}
-	for _, seg := range s.buckets[bucket] {
-		data := mem.Bytes(mem.Raw[uint64](seg.size / 8))
-		if n, err := s.r.ReadAt(data, seg.offset); n < len(data) {
+	for _, at := range s.buckets[bucket] {
+		data := mem.RawBytes(at.size)
+		if n, err := s.r.ReadAt(data, at.offset); n < len(data) {
 			return errs.Default(errs.IO, err)
 		}
-		if crc32.Checksum(data, castagnoli) != seg.crc {
+		if crc32.Checksum(data, castagnoli) != at.crc {
 			return errs.New(errs.IO, "the scratch file %s changed after it was written", s.name)
 		}
-		d, b := column.Decoder(data), &column.Batch{}
+		decoder := column.Decoder(data)
+		b := &column.Batch{}
 		for _, t := range s.types {
-			b.Cols = append(b.Cols, d.Vector(t))
+			b.Cols = append(b.Cols, decoder.Vector(t))
 		}
 		b.Len = b.Cols[0].Len
 		if err := visit(b); err != nil {

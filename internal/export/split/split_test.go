@@ -48,7 +48,6 @@ func (r recorded) Write(b *column.Batch) error {
 func label(row int64) string { return fmt.Sprint("longer than a view ", row) }
 
 func TestEveryOrderIsSplitWithFewFilesOpen(t *testing.T) {
-	defer func(old int64) { BufferBytes = old }(BufferBytes)
 	const rows = 60_000
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, c := range []struct {
@@ -68,24 +67,37 @@ func TestEveryOrderIsSplitWithFewFilesOpen(t *testing.T) {
 		{"skewed", 20 << 10, func(int) int { return random.IntN(2) * random.IntN(5000) }, true, 1},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			BufferBytes = c.buffer
 			dir, spills := t.TempDir(), 0
 			r := &recorder{t: t, want: map[string][]int64{}, opened: map[string]int{}}
-			s := New(t.Context(), []column.Field{{Name: "a", Type: column.Of(column.Int64)}, {Name: "b", Type: column.Of(column.String)}},
-				r.create, func() (localfs.FS, string) { spills++; return localfs.OS, filepath.Join(dir, fmt.Sprint(spills)) })
+			s := New(t.Context(), Config{
+				Keys: []column.Field{
+					{Name: "a", Type: column.Of(column.Int64)},
+					{Name: "b", Type: column.Of(column.String)},
+				},
+				Create: r.create,
+				Scratch: func() (localfs.FS, string) {
+					spills++
+					return localfs.OS, filepath.Join(dir, fmt.Sprint(spills))
+				},
+				BufferBytes: c.buffer,
+			})
 			for lo := 0; lo < rows; lo += 1000 {
 				var as, numbers []int64
 				var bs, labels []string
 				for row := lo; row < lo+1000; row++ {
 					key := c.key(row)
 					a, b := int64(key/3), []string{"", "x", "past-a-word"}[key%3]
-					as, bs, numbers, labels = append(as, a), append(bs, b), append(numbers, int64(row)), append(labels, label(int64(row)))
+					as = append(as, a)
+					bs = append(bs, b)
+					numbers = append(numbers, int64(row))
+					labels = append(labels, label(int64(row)))
 					name := fmt.Sprintf("a=%d/b=%s", a, b)
 					r.want[name] = append(r.want[name], int64(row))
 				}
 				batch := func(ints []int64, texts []string) *column.Batch {
 					return &column.Batch{Len: len(ints), Cols: []*column.Vector{
-						column.New(column.Of(column.Int64), ints, nil), column.Strings(column.Of(column.String), texts...),
+						column.New(column.Of(column.Int64), ints, nil),
+						column.Strings(column.Of(column.String), texts...),
 					}}
 				}
 				require.NoError(t, s.Add(batch(as, bs), batch(numbers, labels)))

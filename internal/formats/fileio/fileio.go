@@ -31,12 +31,12 @@ func Named(path string, err error) error {
 	return errs.New(errs.KindOf(err), "%s: %w", path, err)
 }
 
-// EachBatch calls visit with the records of src as columns, in batches of at most column.BatchRows rows.
+// EachBatch calls visit with the rows of src as columns, in batches of at most column.BatchRows rows.
 func EachBatch(src array.RecordReader, fields []column.Field, visit func(*column.Batch) error) error {
-	var importer column.Importer
-	for src.Next() {
-		b, err := importer.Batch(src.RecordBatch(), fields)
-		if err != nil {
+	next := batchesOf(src, fields)
+	for {
+		b, err := next()
+		if err != nil || b == nil {
 			return err
 		}
 		for lo := 0; lo < b.Len; lo += column.BatchRows {
@@ -45,5 +45,24 @@ func EachBatch(src array.RecordReader, fields []column.Field, visit func(*column
 			}
 		}
 	}
-	return src.Err()
+}
+
+// batchesOf returns a function that gives each batch of src, and then nil. A column.Stream is read without Arrow.
+func batchesOf(src array.RecordReader, fields []column.Field) func() (*column.Batch, error) {
+	if reader, ok := src.(*column.StreamReader); ok {
+		return func() (*column.Batch, error) {
+			b, err := reader.Stream.Next()
+			if err != nil || b == nil {
+				return nil, err
+			}
+			return column.Conform(b, fields), nil
+		}
+	}
+	var importer column.Importer
+	return func() (*column.Batch, error) {
+		if !src.Next() {
+			return nil, src.Err()
+		}
+		return importer.Batch(src.RecordBatch(), fields)
+	}
 }

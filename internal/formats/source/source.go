@@ -51,6 +51,7 @@ type Request struct {
 	Limit     int64   // a hint: rows wanted after the filter, or -1
 	BatchRows int     // the largest batch wanted, or 0 when nothing is computed on them and larger is better
 	Offsets   bool    // a hint, with BatchRows 0: strings will be exported with offsets
+	KeepArrow bool    // with BatchRows 0: batches may have the layout column.AsArrow
 	Threads   int     // the workers that will read parts
 }
 

@@ -1,0 +1,69 @@
+package catalog
+
+import (
+	"context"
+	"sync"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/source"
+)
+
+// Borrowed returns a table over a batch in any layout, which it neither copies nor cuts.
+//
+// Decimals and times may be in the layout column.AsArrow. A scan whose rows go straight back to Arrow gets them as
+// they are. For any other, a column is converted when it is first read, and kept.
+func Borrowed(fields []column.Field, b *column.Batch) Table {
+	s := &borrowed{rows: b.Len}
+	for _, v := range b.Cols {
+		if v.Type.HasCategories() { // a Usage must not count what lies beneath a null row
+			v = v.Scrubbed()
+		}
+		v = v.Vouched() // whoever fetches a whole column gets the lender's buffers as they are
+		s.lent = append(s.lent, v)
+		s.converted = append(s.converted, sync.OnceValue(v.ToUrsus))
+	}
+	return Table{Entry: &Entry{Fields: fields, Segments: []Segment{s}}}
+}
+
+// borrowed is the one segment of a Borrowed table.
+type borrowed struct {
+	Extremes
+	rows      int
+	lent      []*column.Vector
+	converted []func() *column.Vector
+}
+
+func (s *borrowed) Rows() int { return s.rows }
+
+// Bytes is the least that a segment may have, since the memory is the lender's.
+func (s *borrowed) Bytes() int64 { return 1 }
+
+func (s *borrowed) MayMatch(*source.Request) (bool, error) { return true, nil }
+
+func (s *borrowed) Cached(columns []int) []*column.Vector {
+	out := make([]*column.Vector, len(columns))
+	for i, c := range columns {
+		out[i] = s.converted[c]()
+	}
+	return out
+}
+
+func (s *borrowed) Read(_ context.Context, columns []int) ([]*column.Vector, error) {
+	return s.Cached(columns), nil
+}
+
+// readFor is Segment.Read, in the layout that a request allows.
+func readFor(ctx context.Context, req *source.Request, s Segment, columns []int) ([]*column.Vector, error) {
+	if lender, ok := s.(*borrowed); ok && req.KeepArrow {
+		return pick(lender.lent, columns), nil
+	}
+	return s.Read(ctx, columns)
+}
+
+func pick(vectors []*column.Vector, positions []int) []*column.Vector {
+	out := make([]*column.Vector, len(positions))
+	for i, at := range positions {
+		out[i] = vectors[at]
+	}
+	return out
+}
