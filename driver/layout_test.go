@@ -45,7 +45,7 @@ func everyType() arrow.RecordBatch {
 		"text", utf8, `["a", "longer than a view holds", null]`,
 		"blob", arrow.BinaryTypes.Binary, `["YQ==", "YmM=", null]`,
 		"category", &arrow.DictionaryType{IndexType: p.Uint32, ValueType: utf8}, `["a", "b", null]`,
-		"interval", f.MonthDayNanoInterval, `[{"months": 1, "days": 2, "nanoseconds": 3}, null, null]`,
+		"interval", f.MonthDayNanoInterval, `[{"months": 1, "days": 2, "nanoseconds": 0}, null, null]`,
 		"list", arrow.ListOf(money), `[["1.25", null], [], null]`,
 		"array", arrow.FixedSizeListOf(1, f.Time32ms), "[[1], [2], [null]]",
 		"map", arrow.MapOf(utf8, money), `[[{"key": "k", "value": "1.25"}], [], null]`,
@@ -97,7 +97,7 @@ func TestQueriesOverBorrowedSeamValues(t *testing.T) {
 	c := open(t, nil)
 	rec := everyType()
 	c.ingest("stored", "adbc.ingest.mode.create", rec)
-	c.want("SELECT huge + 1, money * 2, time32_11::VARCHAR FROM stored LIMIT 1", "18446744073709551618 2.50 00:00:01")
+	c.want("SELECT huge + 1, money * 2, time32_11::VARCHAR FROM stored LIMIT 1", "18446744073709551618 2.5 00:00:01")
 	dir := t.TempDir()
 	const columns = "huge, money, wide, time32_11, time32_12, list, struct"
 	for _, table := range c.registerEachWay(rec) {

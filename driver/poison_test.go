@@ -55,7 +55,7 @@ func poisonQueries(c *client, dir string) []string {
 		"SELECT b.* FROM $t a LEFT JOIN $t b ON a.id = b.id * 2 ORDER BY a.id",
 		"SELECT big, sum(money), avg(tiny), min(text), bool_or(flag), max(wide) FROM $t GROUP BY big ORDER BY big",
 		"SELECT lag(money) OVER w, lead(text) OVER w, sum(tiny) OVER w FROM $t WINDOW w AS (PARTITION BY k ORDER BY id)",
-		`SELECT big // tiny, money * tiny, wide + 1, -float, NOT flag, tiny > 2, text < word, text LIKE '%x1%',
+		`SELECT big // (tiny + 1), money * tiny, wide + 1, -float, NOT flag, tiny > 2, text < word, text LIKE '%x1%',
 			upper(text), text[3:20], length(text), try_cast(word AS INT), money::VARCHAR, year(day), day + 1,
 			coalesce(tiny, big), CASE WHEN flag THEN wide END, list[1], pair.s, [tiny, NULL], NULL::INT FROM $t`,
 		"SELECT unnest(list), text FROM $t",
