@@ -108,6 +108,7 @@ func (f *File) Read(ctx context.Context, opts ReadOptions) (array.RecordReader, 
 	return scan.NewReader(ctx, o), nil
 }
 
+// scanOptions checks the options, fills in their defaults, and resolves their columns and predicates.
 func (f *File) scanOptions(opts ReadOptions) (o scan.Options, err error) {
 	defer errs.Recover(&err)
 	if opts.BatchRows < 0 || opts.Threads < 0 {
@@ -137,6 +138,7 @@ func (f *File) scanOptions(opts ReadOptions) (o scan.Options, err error) {
 	return o, err
 }
 
+// compile turns predicates into tests on the statistics of their leaves.
 func (f *File) compile(where []Predicate) (tests prune.Tests, err error) {
 	for _, p := range where {
 		if err := tests.Add(f.tree, f.footer, p.Column, prune.Op(p.Op), p.Values); err != nil {
@@ -150,5 +152,8 @@ func (f *File) compile(where []Predicate) (tests prune.Tests, err error) {
 // It reads nothing. It is true for arguments that [File.Read] would refuse.
 func (f *File) MayMatch(rowGroup int, where []Predicate) bool {
 	tests, err := f.compile(where)
-	return err != nil || rowGroup < 0 || rowGroup >= len(f.parts) || tests.MayMatch(f.parts[rowGroup].Group)
+	if err != nil || rowGroup < 0 || rowGroup >= len(f.parts) {
+		return true
+	}
+	return tests.MayMatch(f.parts[rowGroup].Group)
 }

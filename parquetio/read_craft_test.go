@@ -74,7 +74,14 @@ const (
 	repeated = int(format.Repeated)
 
 	// Converted types, for field 6 of a schema element.
-	utf8Type, mapType, mapKeyValueType, listType, enumType, decimalType, timeMillisType, uint32Type = 0, 1, 2, 3, 4, 5, 7, 13
+	utf8Type        = 0
+	mapType         = 1
+	mapKeyValueType = 2
+	listType        = 3
+	enumType        = 4
+	decimalType     = 5
+	timeMillisType  = 7
+	uint32Type      = 13
 )
 
 func primitive(name string, repetition int, t format.Type) object {

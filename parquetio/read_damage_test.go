@@ -117,7 +117,8 @@ func TestReadRefusals(t *testing.T) {
 	}
 	column := func(e object, rows int, pages ...page) []byte { return oneColumn(e, rows, pagesOf(pages...)).bytes() }
 	huge := func(c format.Codec) []byte {
-		return oneColumn(anInt, 3, compressed(c, page{oneTwoThree.header.with(2, math.MaxInt32), binary.AppendUvarint(nil, math.MaxInt32)})).bytes()
+		return oneColumn(anInt, 3, compressed(c,
+			page{oneTwoThree.header.with(2, math.MaxInt32), binary.AppendUvarint(nil, math.MaxInt32)})).bytes()
 	}
 	deep := slices.Repeat([]object{group("g", required, 1)}, 100_000)
 	bare := primitive("a", repeated, format.Int32)
@@ -126,42 +127,83 @@ func TestReadRefusals(t *testing.T) {
 		kind errs.Kind
 		text string
 	}{
-		"empty":                      {nil, errs.Data, "not a Parquet file"},
-		"text":                       {[]byte("a,b,c\n1,2,3\n4,5,6\n"), errs.Data, "not a Parquet file"},
-		"truncated":                  {good[:len(good)-9], errs.Data, "truncated"},
-		"encrypted footer":           {[]byte("PARE........PARE"), errs.Unsupported, "encrypted"},
-		"encrypted column":           {oneColumn(anInt, 3, rawChunk{pages: []page{oneTwoThree}, outer: object{8: object{}}}).bytes(), errs.Unsupported, `column "a": it is encrypted`},
-		"another file":               {oneColumn(anInt, 3, rawChunk{pages: []page{oneTwoThree}, outer: object{1: "b.parquet"}}).bytes(), errs.Unsupported, "another file"},
-		"footer length":              {[]byte("PAR1....\xff\xff\xff\x7fPAR1"), errs.Data, "footer claims"},
-		"a huge list":                {withFooter(object{4: raw(binary.AppendUvarint([]byte{9, 0xfc}, 100_000_000))}), errs.Data, "footer"},
-		"a huge string":              {withFooter(object{6: raw(binary.AppendUvarint([]byte{8}, math.MaxInt32))}), errs.Data, "footer"},
-		"deep Thrift":                {withFooter(object{20: raw(bytes.Repeat([]byte{0x1c}, 1<<20))}), errs.Data, "footer"},
-		"a deep schema":              {nested(3, append(deep, anInt), pagesOf(oneTwoThree)).bytes(), errs.Invalid, "nested"},
-		"too many children":          {nested(3, []object{group("g", required, math.MaxInt32), anInt}, pagesOf(oneTwoThree)).bytes(), errs.Data, "schema ends"},
-		"row count":                  {column(anInt, 4, oneTwoThree), errs.Data, `3 values of column "a"`},
-		"checksum":                   {column(anInt, 3, page{oneTwoThree.header.with(4, 1), oneTwoThree.body}), errs.Data, `column "a": the file is damaged: the page at offset 4 does not match its CRC`},
-		"LZO":                        {threeInts(format.LZO, oneTwoThree.body).bytes(), errs.Unsupported, "LZO"},
-		"huge snappy":                {huge(format.Snappy), errs.Data, "decompress"},
-		"huge zstd":                  {huge(format.Zstd), errs.Data, "decompress"},
-		"huge brotli":                {huge(format.Brotli), errs.Data, "decompress"},
-		"huge LZ4":                   {huge(format.LZ4), errs.Data, "decompress"},
-		"huge dictionary":            {column(aString, 3, dictionaryPage(math.MaxInt32, nil), oneTwoThree), errs.Data, "fewer values"},
-		"huge page":                  {column(anInt, math.MaxInt32, dataPage(math.MaxInt32, format.Plain)), errs.Data, "fewer values"},
-		"unknown encoding":           {column(anInt, 1, dataPage(1, 30)), errs.Unsupported, "encoding number 30"},
-		"no dictionary":              {column(anInt, 1, dataPage(1, format.RLEDictionary, []byte{1}, runs(0))), errs.Data, "not there"},
-		"index":                      {column(anInt, 1, dictionaryPage(1, le[int32](1)), dataPage(1, format.RLEDictionary, []byte{1}, runs(1))), errs.Data, "index"},
-		"too many lists":             {column(bare, 1, twoLists.pages...), errs.Data, "more rows"},
-		"too few lists":              {column(bare, 3, twoLists.pages...), errs.Data, "fewer rows"},
-		"a null key":                 {optionalKeys(pagesOf(dataPage(1, format.Plain, levels(0), levels(1)))).bytes(), errs.Data, "null key"},
-		"INT96":                      {oneColumn(anInt96, 1, yearNineNine).bytes(), errs.Data, "year 9999 does not fit the unit ns: choose a coarser one with the option int96_unit"},
-		"a wide timestamp":           {oneColumn(wideNanos, 1, pastInt64).bytes(), errs.Data, "int96_unit"},
-		"a decimal of 77 digits":     {column(aString.with(6, decimalType).with(8, 77), 1, dataPage(1, format.Plain, byteArrays("1"))), errs.Unsupported, "DECIMAL(77,0)"},
-		"a physical type":            {column(anInt.with(1, 8), 3, oneTwoThree), errs.Data, "valid type"},
-		"a negative dictionary":      {column(anInt, 3, dictionaryPage(-1, nil), oneTwoThree), errs.Data, "page header"},
-		"too few levels":             {column(anOptional, 3, dataPage(3, format.Plain, levels(1, 1), oneTwoThree.body)), errs.Data, "damaged"},
-		"a list that never starts":   {column(bare, 1, dataPage(2, format.Plain, levels(1, 0), levels(1, 1), le[int32](1, 2))), errs.Data, "damaged"},
-		"nulls in a required column": {column(anInt, 3, dataPage(3, format.Plain, le[int32](1, 2))), errs.Data, "fewer values"},
-		"int8":                       {column(anInt.with(6, 15), 1, dataPage(1, format.Plain, le[int32](300))), errs.Data, "300 does not fit int8"},
+		"empty":            {nil, errs.Data, "not a Parquet file"},
+		"text":             {[]byte("a,b,c\n1,2,3\n4,5,6\n"), errs.Data, "not a Parquet file"},
+		"truncated":        {good[:len(good)-9], errs.Data, "truncated"},
+		"encrypted footer": {[]byte("PARE........PARE"), errs.Unsupported, "encrypted"},
+		"encrypted column": {
+			oneColumn(anInt, 3, rawChunk{pages: []page{oneTwoThree}, outer: object{8: object{}}}).bytes(), errs.Unsupported,
+			`column "a": it is encrypted`,
+		},
+		"another file": {
+			oneColumn(anInt, 3, rawChunk{pages: []page{oneTwoThree}, outer: object{1: "b.parquet"}}).bytes(), errs.Unsupported,
+			"another file",
+		},
+		"footer length": {[]byte("PAR1....\xff\xff\xff\x7fPAR1"), errs.Data, "footer claims"},
+		"a huge list": {
+			withFooter(object{4: raw(binary.AppendUvarint([]byte{9, 0xfc}, 100_000_000))}), errs.Data, "footer",
+		},
+		"a huge string": {
+			withFooter(object{6: raw(binary.AppendUvarint([]byte{8}, math.MaxInt32))}), errs.Data, "footer",
+		},
+		"deep Thrift":   {withFooter(object{20: raw(bytes.Repeat([]byte{0x1c}, 1<<20))}), errs.Data, "footer"},
+		"a deep schema": {nested(3, append(deep, anInt), pagesOf(oneTwoThree)).bytes(), errs.Invalid, "nested"},
+		"too many children": {
+			nested(3, []object{group("g", required, math.MaxInt32), anInt}, pagesOf(oneTwoThree)).bytes(), errs.Data,
+			"schema ends",
+		},
+		"row count": {column(anInt, 4, oneTwoThree), errs.Data, `3 values of column "a"`},
+		"checksum": {
+			column(anInt, 3, page{oneTwoThree.header.with(4, 1), oneTwoThree.body}), errs.Data,
+			`column "a": the file is damaged: the page at offset 4 does not match its CRC`,
+		},
+		"LZO":         {threeInts(format.LZO, oneTwoThree.body).bytes(), errs.Unsupported, "LZO"},
+		"huge snappy": {huge(format.Snappy), errs.Data, "decompress"},
+		"huge zstd":   {huge(format.Zstd), errs.Data, "decompress"},
+		"huge brotli": {huge(format.Brotli), errs.Data, "decompress"},
+		"huge LZ4":    {huge(format.LZ4), errs.Data, "decompress"},
+		"huge dictionary": {
+			column(aString, 3, dictionaryPage(math.MaxInt32, nil), oneTwoThree), errs.Data, "fewer values",
+		},
+		"huge page": {
+			column(anInt, math.MaxInt32, dataPage(math.MaxInt32, format.Plain)), errs.Data, "fewer values",
+		},
+		"unknown encoding": {column(anInt, 1, dataPage(1, 30)), errs.Unsupported, "encoding number 30"},
+		"no dictionary": {
+			column(anInt, 1, dataPage(1, format.RLEDictionary, []byte{1}, runs(0))), errs.Data, "not there",
+		},
+		"index": {
+			column(anInt, 1, dictionaryPage(1, le[int32](1)), dataPage(1, format.RLEDictionary, []byte{1}, runs(1))), errs.Data,
+			"index",
+		},
+		"too many lists": {column(bare, 1, twoLists.pages...), errs.Data, "more rows"},
+		"too few lists":  {column(bare, 3, twoLists.pages...), errs.Data, "fewer rows"},
+		"a null key": {
+			optionalKeys(pagesOf(dataPage(1, format.Plain, levels(0), levels(1)))).bytes(), errs.Data, "null key",
+		},
+		"INT96": {
+			oneColumn(anInt96, 1, yearNineNine).bytes(), errs.Data,
+			"year 9999 does not fit the unit ns: choose a coarser one with the option int96_unit",
+		},
+		"a wide timestamp": {oneColumn(wideNanos, 1, pastInt64).bytes(), errs.Data, "int96_unit"},
+		"a decimal of 77 digits": {
+			column(aString.with(6, decimalType).with(8, 77), 1, dataPage(1, format.Plain, byteArrays("1"))), errs.Unsupported,
+			"DECIMAL(77,0)",
+		},
+		"a physical type":       {column(anInt.with(1, 8), 3, oneTwoThree), errs.Data, "valid type"},
+		"a negative dictionary": {column(anInt, 3, dictionaryPage(-1, nil), oneTwoThree), errs.Data, "page header"},
+		"too few levels": {
+			column(anOptional, 3, dataPage(3, format.Plain, levels(1, 1), oneTwoThree.body)), errs.Data, "damaged",
+		},
+		"a list that never starts": {
+			column(bare, 1, dataPage(2, format.Plain, levels(1, 0), levels(1, 1), le[int32](1, 2))), errs.Data, "damaged",
+		},
+		"nulls in a required column": {
+			column(anInt, 3, dataPage(3, format.Plain, le[int32](1, 2))), errs.Data, "fewer values",
+		},
+		"int8": {
+			column(anInt.with(6, 15), 1, dataPage(1, format.Plain, le[int32](300))), errs.Data, "300 does not fit int8",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var err error
@@ -171,7 +213,8 @@ func TestReadRefusals(t *testing.T) {
 					_, err = tryRead(t, f, ReadOptions{})
 				}
 			})
-			if err == nil || errs.KindOf(err) != c.kind || !strings.HasPrefix(err.Error(), "test.parquet: ") || !strings.Contains(err.Error(), c.text) {
+			if err == nil || errs.KindOf(err) != c.kind || !strings.HasPrefix(err.Error(), "test.parquet: ") ||
+				!strings.Contains(err.Error(), c.text) {
 				t.Errorf("got %v, want kind %d and %q", err, c.kind, c.text)
 			}
 			if size > 8<<20+40*uint64(len(c.data)) {
@@ -190,7 +233,10 @@ func TestReadWordsBadValuesAsSeamsDoes(t *testing.T) {
 		text      string
 	}{
 		{decimal, le[int32](-99), le[int32](-100), "-10.0 does not fit DECIMAL(2,1)"},
-		{anInt.with(6, timeMillisType), le[int32](0), le[int32](86_400_000), "the time 86400000 ms is outside the day (0 to 86399999)"},
+		{
+			anInt.with(6, timeMillisType), le[int32](0), le[int32](86_400_000),
+			"the time 86400000 ms is outside the day (0 to 86399999)",
+		},
 		{aString, byteArrays("é"), byteArrays("\xc3"), `"\xc3" is not valid UTF-8`},
 	} {
 		for _, pages := range []rawChunk{

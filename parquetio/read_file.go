@@ -70,11 +70,8 @@ func (f *File) open(opts OpenOptions) (err error) {
 		if g.Rows > math.MaxInt64-f.rows {
 			return format.Damaged("row group %d claims %d rows", i, g.Rows)
 		}
-		for k, leaf := range f.tree.Leaves {
-			if c := &g.Chunks[k]; !c.Encrypted && (c.Values < g.Rows || leaf.Rep == 0 && c.Values > g.Rows) {
-				name := strings.Join(leaf.Path(), ".")
-				return format.Damaged("row group %d has %d rows, but %d values of column %q", i, g.Rows, c.Values, name)
-			}
+		if err := f.checkValueCounts(i); err != nil {
+			return err
 		}
 		f.parts = append(f.parts, scan.Part{Group: g, FirstRow: f.rows})
 		f.rows += g.Rows
@@ -82,6 +79,23 @@ func (f *File) open(opts OpenOptions) (err error) {
 	return nil
 }
 
+// checkValueCounts compares a row group's rows with the values of its chunks, nulls included.
+// Each row has at least one value in every leaf, and exactly one in a leaf that no list encloses.
+func (f *File) checkValueCounts(rowGroup int) error {
+	g := &f.footer.RowGroups[rowGroup]
+	for k, leaf := range f.tree.Leaves {
+		c := &g.Chunks[k]
+		tooFew := c.Values < g.Rows
+		tooMany := leaf.Rep == 0 && c.Values > g.Rows
+		if !c.Encrypted && (tooFew || tooMany) {
+			name := strings.Join(leaf.Path(), ".")
+			return format.Damaged("row group %d has %d rows, but %d values of column %q", rowGroup, g.Rows, c.Values, name)
+		}
+	}
+	return nil
+}
+
+// named puts the file's name before an error.
 func (f *File) named(err error) error {
 	if f.name == "" {
 		return err
@@ -141,10 +155,16 @@ func (f *File) RowGroups() []RowGroup {
 
 func describeChunk(leaf *tree.Node, c *format.Chunk) ColumnChunk {
 	out := ColumnChunk{
-		Path: leaf.Path(), Type: leaf.Element.Type.String(), Codec: c.Codec.String(),
-		Values: c.Values, Bytes: c.Pages.Length, UncompressedBytes: c.UncompressedSize,
-		PageIndex: c.ColumnIndex.Offset > 0 && c.OffsetIndex.Offset > 0, BloomFilter: c.Bloom.Offset > 0,
+		Path:              leaf.Path(),
+		Type:              leaf.Element.Type.String(),
+		Codec:             c.Codec.String(),
+		Values:            c.Values,
+		Bytes:             c.Pages.Length,
+		UncompressedBytes: c.UncompressedSize,
+		PageIndex:         c.ColumnIndex.Offset > 0 && c.OffsetIndex.Offset > 0,
+		BloomFilter:       c.Bloom.Offset > 0,
 	}
+	// Encodings has one bit for each encoding.
 	for e := format.Encoding(0); c.Encodings>>e != 0; e++ {
 		if c.Encodings>>e&1 == 1 {
 			out.Encodings = append(out.Encodings, e.String())

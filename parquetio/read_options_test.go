@@ -75,7 +75,8 @@ func TestReadRandomSchemas(t *testing.T) {
 
 func TestReadDecodesOnlyWhatIsAskedFor(t *testing.T) {
 	broken := pagesOf(dataPage(3, format.Plain))
-	file := nested(3, []object{group("s", required, 3), anInt, anInt.with(4, "broken"), group("t", required, 2), anInt.with(4, "b"), anInt.with(4, "c")},
+	file := nested(3, []object{group("s", required, 3), anInt, anInt.with(4, "broken"), group("t", required, 2),
+		anInt.with(4, "b"), anInt.with(4, "c")},
 		pagesOf(oneTwoThree), broken, broken, pagesOf(dataPage(3, format.Plain, le[int32](4, 5, 6))))
 	f := testenv.Must(openBytes(file.bytes()))
 	got := readRows(t, f, ReadOptions{Columns: [][]string{{"s", "t", "c"}, {"s", "a"}}})
@@ -87,17 +88,21 @@ func TestReadDecodesOnlyWhatIsAskedFor(t *testing.T) {
 	parquetprivate.Discard(discard, 0)
 	arrowtest.SameRows(t, "discarded", readRows(t, f, ReadOptions{Filter: discard}), []string{"null"})
 
-	if _, err := tryRead(t, f, ReadOptions{Columns: [][]string{{"s", "a"}, {"s"}}}); err == nil || !strings.Contains(err.Error(), `"s.broken"`) {
+	_, err := tryRead(t, f, ReadOptions{Columns: [][]string{{"s", "a"}, {"s"}}})
+	if err == nil || !strings.Contains(err.Error(), `"s.broken"`) {
 		t.Errorf("the whole struct gave %v", err)
 	}
 }
 
 func TestReadColumnsOfOneName(t *testing.T) {
 	file := nested(3, nil, pagesOf(oneTwoThree), pagesOf(dataPage(3, format.Plain, le[int32](4, 5, 6))))
-	file.footer = object{2: []any{object{4: "root", 5: 2}, anInt.with(9, 7), anInt}, 5: []any{object{1: "key", 2: "value"}, object{1: "bare"}}}
+	file.footer = object{2: []any{object{4: "root", 5: 2}, anInt.with(9, 7), anInt},
+		5: []any{object{1: "key", 2: "value"}, object{1: "bare"}}}
 	f := testenv.Must(openBytes(file.bytes()))
-	arrowtest.SameRows(t, "both", readRows(t, f, ReadOptions{Columns: [][]string{{"a"}, {"a"}}}), []string{"1 | 4", "2 | 5", "3 | 6"})
-	if id, _ := f.Schema().Field(0).Metadata.GetValue("PARQUET:field_id"); id != "7" || fmt.Sprint(f.Metadata()) != "map[bare: key:value]" {
+	arrowtest.SameRows(t, "both", readRows(t, f, ReadOptions{Columns: [][]string{{"a"}, {"a"}}}),
+		[]string{"1 | 4", "2 | 5", "3 | 6"})
+	id, _ := f.Schema().Field(0).Metadata.GetValue("PARQUET:field_id")
+	if id != "7" || fmt.Sprint(f.Metadata()) != "map[bare: key:value]" {
 		t.Errorf("got the field id %q and %v", id, f.Metadata())
 	}
 }
@@ -143,7 +148,8 @@ func TestReadChoosesTheLayoutOfEachColumn(t *testing.T) {
 	}
 	// Views point into the page, where each value still follows its length.
 	views := readRecords(t, f, ReadOptions{Strings: Views})[0]
-	if page := views.Column(1).Data().Buffers()[2].Bytes(); !bytes.Contains(page, byteArrays("a value that occurs once, number 1")) {
+	page := views.Column(1).Data().Buffers()[2].Bytes()
+	if !bytes.Contains(page, byteArrays("a value that occurs once, number 1")) {
 		t.Errorf("the views point into %.80q", page)
 	}
 	if words := views.Column(0).Data().Buffers(); len(words) != 3 || words[2].Len() > 200 {
@@ -159,7 +165,8 @@ func TestReadCutsABatchWhoseOffsetsWouldOverflow(t *testing.T) {
 	}
 	indices := dataPage(rows, format.RLEDictionary, binary.AppendUvarint([]byte{0}, rows<<1))
 	f := testenv.Must(openBytes(nested(rows, []object{group("s", required, 2), anInt.with(4, "n"), aString},
-		pagesOf(dataPage(rows, format.Plain, le(numbers...))), pagesOf(dictionaryPage(1, byteArrays(strings.Repeat("x", size))), indices)).bytes()))
+		pagesOf(dataPage(rows, format.Plain, le(numbers...))),
+		pagesOf(dictionaryPage(1, byteArrays(strings.Repeat("x", size))), indices)).bytes()))
 	r := testenv.Must(f.Read(t.Context(), ReadOptions{Threads: 1}))
 	defer r.Release()
 	for batch, next := 0, 0; batch < 2; batch++ {
@@ -167,12 +174,14 @@ func TestReadCutsABatchWhoseOffsetsWouldOverflow(t *testing.T) {
 			t.Fatal(r.Err())
 		}
 		s := r.RecordBatch().Column(0).(*array.Struct)
-		if !slices.Equal(s.Field(0).(*array.Int32).Values(), numbers[next:][:s.Len()]) || len(s.Field(1).(*array.String).Value(s.Len()-1)) != size {
+		if !slices.Equal(s.Field(0).(*array.Int32).Values(), numbers[next:][:s.Len()]) ||
+			len(s.Field(1).(*array.String).Value(s.Len()-1)) != size {
 			t.Errorf("batch %d does not go on from row %d", batch, next)
 		}
 		next += s.Len()
 	}
-	if recs := testenv.Must(arrowtest.Drain(testenv.Must(f.Read(t.Context(), ReadOptions{Strings: Views})))); len(recs) != 1 || recs[0].NumRows() != rows {
+	recs := testenv.Must(arrowtest.Drain(testenv.Must(f.Read(t.Context(), ReadOptions{Strings: Views}))))
+	if len(recs) != 1 || recs[0].NumRows() != rows {
 		t.Errorf("views came in %d batches", len(recs))
 	}
 }
@@ -189,7 +198,8 @@ func TestReadFetchesSmallNeighboursAtOnce(t *testing.T) {
 func TestReadHoldsLittleOfALargeRowGroup(t *testing.T) {
 	const pages, perPage = 200, 1 << 15
 	values := dataPage(perPage, format.Plain, bytes.Repeat(byteArrays("four"), perPage))
-	f := testenv.Must(openBytes(oneColumn(aString, pages*perPage, pagesOf(slices.Repeat([]page{values}, pages)...)).bytes()))
+	f := testenv.Must(openBytes(oneColumn(aString, pages*perPage,
+		pagesOf(slices.Repeat([]page{values}, pages)...)).bytes()))
 	live := func() int64 {
 		var m runtime.MemStats
 		runtime.GC()
@@ -227,7 +237,8 @@ func TestReadStopsWhenAskedTo(t *testing.T) {
 		}
 
 		panics := &RowFilter{Keep: func(arrow.RecordBatch) ([]int32, error) { panic("in the filter") }}
-		if _, err := tryRead(t, f, ReadOptions{Filter: panics, Threads: threads}); err == nil || !strings.Contains(err.Error(), "in the filter") {
+		_, err := tryRead(t, f, ReadOptions{Filter: panics, Threads: threads})
+		if err == nil || !strings.Contains(err.Error(), "in the filter") {
 			t.Errorf("a panic gave %v", err)
 		}
 	}
@@ -239,5 +250,6 @@ func TestStatsAddUpRowGroups(t *testing.T) {
 	if s := f.Stats([]string{"c0"}); s.Nulls != 3 || fmt.Sprint(s.Bounds) != "[-7 900]" {
 		t.Errorf("got %+v", s)
 	}
-	arrowtest.SameRows(t, "two groups", readRows(t, f, ReadOptions{RowGroups: []int{2, 0}}), []string{"-7", "900", "3", "null"})
+	arrowtest.SameRows(t, "two groups", readRows(t, f, ReadOptions{RowGroups: []int{2, 0}}),
+		[]string{"-7", "900", "3", "null"})
 }

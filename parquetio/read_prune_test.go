@@ -36,7 +36,8 @@ func order(a, b string, float bool) int {
 		return strings.Compare(testenv.Must(strconv.Unquote(a)), testenv.Must(strconv.Unquote(b)))
 	}
 	if float {
-		return -cmp.Compare(-testenv.Must(strconv.ParseFloat(a, 64)), -testenv.Must(strconv.ParseFloat(b, 64))) // NaN goes last
+		x, y := testenv.Must(strconv.ParseFloat(a, 64)), testenv.Must(strconv.ParseFloat(b, 64))
+		return -cmp.Compare(-x, -y) // NaN goes last
 	}
 	x, okX := new(big.Int).SetString(a, 10)
 	y, okY := new(big.Int).SetString(b, 10)
@@ -150,13 +151,21 @@ func TestPruningTrustsOnlySoundStatistics(t *testing.T) {
 		values         string
 		want           bool
 	}{
-		"below":                      {element: anInt, stats: bounds(le[int32](-5), le[int32](5)), op: Lt, values: "[-5]"},
-		"between values":             {element: anInt, stats: bounds(le[int32](-5), le[int32](5)), values: "[9, null, -6]"},
-		"old signed bounds":          {element: anInt, stats: object{2: le[int32](-5), 1: le[int32](5)}, unordered: true, op: Gt, values: "[5]"},
-		"old bounds of unsigned":     {element: anInt.with(6, uint32Type), stats: object{2: le[int32](1), 1: le[int32](5)}, values: "[9]", want: true},
-		"unsigned":                   {element: anInt.with(6, uint32Type), stats: bounds(le[int32](1), le[int32](-1)), op: Lt, values: "[1]"},
-		"old bounds of text":         {element: aString, stats: object{2: "a", 1: "z"}, values: `["é"]`, want: true},
-		"text in no declared order":  {element: aString, stats: bounds("a", "z"), unordered: true, values: `["é"]`, want: true},
+		"below":          {element: anInt, stats: bounds(le[int32](-5), le[int32](5)), op: Lt, values: "[-5]"},
+		"between values": {element: anInt, stats: bounds(le[int32](-5), le[int32](5)), values: "[9, null, -6]"},
+		"old signed bounds": {
+			element: anInt, stats: object{2: le[int32](-5), 1: le[int32](5)}, unordered: true, op: Gt, values: "[5]",
+		},
+		"old bounds of unsigned": {
+			element: anInt.with(6, uint32Type), stats: object{2: le[int32](1), 1: le[int32](5)}, values: "[9]", want: true,
+		},
+		"unsigned": {
+			element: anInt.with(6, uint32Type), stats: bounds(le[int32](1), le[int32](-1)), op: Lt, values: "[1]",
+		},
+		"old bounds of text": {element: aString, stats: object{2: "a", 1: "z"}, values: `["é"]`, want: true},
+		"text in no declared order": {
+			element: aString, stats: bounds("a", "z"), unordered: true, values: `["é"]`, want: true,
+		},
 		"text":                       {element: aString, stats: bounds("a", "z"), values: `["é"]`},
 		"a truncated maximum":        {element: aString, stats: bounds("a", "b"), values: `["bb"]`, want: true},
 		"an exact maximum":           {element: aString, stats: bounds("a", "b").with(7, true), values: `["bb"]`},
@@ -166,11 +175,15 @@ func TestPruningTrustsOnlySoundStatistics(t *testing.T) {
 		"uncounted NaN":              {element: aDouble, stats: bounds(le(1.0), le(2.0)), op: Gt, values: "[3]", want: true},
 		"no NaN":                     {element: aDouble, stats: bounds(le(1.0), le(2.0)).with(9, 0), op: Gt, values: "[3]"},
 		"NaN equals no number":       {element: aDouble, stats: bounds(le(1.0), le(2.0)), values: "[3]"},
-		"NaN as a bound":             {element: aDouble, stats: bounds(le(1.0), le(math.NaN())), op: Lt, values: "[0]", want: true},
-		"the other zero":             {element: aDouble, stats: bounds(le(-1.0), le(math.Copysign(0, -1))), values: "[0]", want: true},
-		"no nulls":                   {element: anOptional, stats: object{3: 0}, op: IsNull},
-		"uncounted nulls":            {element: anOptional, stats: object{}, op: IsNull, want: true},
-		"only nulls":                 {element: anOptional, stats: object{3: 3}, op: NotNull},
+		"NaN as a bound": {
+			element: aDouble, stats: bounds(le(1.0), le(math.NaN())), op: Lt, values: "[0]", want: true,
+		},
+		"the other zero": {
+			element: aDouble, stats: bounds(le(-1.0), le(math.Copysign(0, -1))), values: "[0]", want: true,
+		},
+		"no nulls":        {element: anOptional, stats: object{3: 0}, op: IsNull},
+		"uncounted nulls": {element: anOptional, stats: object{}, op: IsNull, want: true},
+		"only nulls":      {element: anOptional, stats: object{3: 3}, op: NotNull},
 	} {
 		file := oneColumn(c.element, 3, rawChunk{pages: []page{oneTwoThree}, meta: object{12: c.stats}})
 		if c.unordered {
@@ -187,8 +200,10 @@ func TestPruningTrustsOnlySoundStatistics(t *testing.T) {
 func TestPruningDoubtsPagesMarkedNull(t *testing.T) {
 	values := dataPage(1, format.Plain, levels(1), le[int32](7))
 	index := object{1: []any{true, true}, 2: []any{"", ""}, 3: []any{"", ""}, 5: []any{-1, 1}}
-	f := testenv.Must(openBytes(oneColumn(anOptional, 2, rawChunk{pages: []page{values, dataPage(1, format.Plain, levels(0))}, columnIndex: index}).bytes()))
-	if got := readRows(t, f, ReadOptions{Where: []Predicate{{Column: []string{"a"}, Op: NotNull}}}); !slices.Equal(got, []string{"7"}) {
+	f := testenv.Must(openBytes(oneColumn(anOptional, 2,
+		rawChunk{pages: []page{values, dataPage(1, format.Plain, levels(0))}, columnIndex: index}).bytes()))
+	got := readRows(t, f, ReadOptions{Where: []Predicate{{Column: []string{"a"}, Op: NotNull}}})
+	if !slices.Equal(got, []string{"7"}) {
 		t.Errorf("got %v", got)
 	}
 }
@@ -196,7 +211,8 @@ func TestPruningDoubtsPagesMarkedNull(t *testing.T) {
 func TestPruningDoubtsZerosInPlaceOfBounds(t *testing.T) {
 	zeros := []any{le[int32](0), le[int32](0)}
 	index := object{1: []any{false, false}, 2: zeros, 3: zeros}
-	f := testenv.Must(openBytes(oneColumn(anInt, 6, rawChunk{pages: []page{oneTwoThree, oneTwoThree}, columnIndex: index}).bytes()))
+	f := testenv.Must(openBytes(oneColumn(anInt, 6,
+		rawChunk{pages: []page{oneTwoThree, oneTwoThree}, columnIndex: index}).bytes()))
 	where := []Predicate{{Column: []string{"a"}, Values: fromJSON(arrow.PrimitiveTypes.Int32, "[2]")}}
 	if got := readRows(t, f, ReadOptions{Where: where}); len(got) != 6 {
 		t.Errorf("got %v", got)
@@ -205,8 +221,10 @@ func TestPruningDoubtsZerosInPlaceOfBounds(t *testing.T) {
 
 func TestPruningUsesOthersBloomFilters(t *testing.T) {
 	for _, name := range []string{"stats", "with_length"} {
-		f := testenv.Must(openBytes(testenv.Must(os.ReadFile(testenv.Corpus(t, "parquet-testing/data_index_bloom_encoding_"+name+".parquet")))))
-		for values, want := range map[string]int{`["Hello"]`: 14, `["absent"]`: 0, `["a1","a2","a3","a4","a5"]`: 0, `["a1","a2","a3","a4","dog"]`: 14} {
+		f := testenv.Must(openBytes(testenv.Must(os.ReadFile(testenv.Corpus(t,
+			"parquet-testing/data_index_bloom_encoding_"+name+".parquet")))))
+		for values, want := range map[string]int{`["Hello"]`: 14, `["absent"]`: 0, `["a1","a2","a3","a4","a5"]`: 0,
+			`["a1","a2","a3","a4","dog"]`: 14} {
 			where := []Predicate{{Column: []string{"String"}, Values: fromJSON(arrow.BinaryTypes.String, values)}}
 			if got := readRows(t, f, ReadOptions{Where: where}); len(got) != want || !f.MayMatch(0, where) {
 				t.Errorf("%s, %s: got %d rows", name, values, len(got))
@@ -220,8 +238,11 @@ func TestPruningUsesABloomFilterWithoutItsLength(t *testing.T) {
 	empty := append(object{1: 32, 2: one, 3: one, 4: one}.bytes(), make([]byte, 32)...) // it denies every value
 	carrier := page{object{1: 1, 2: len(empty)}, empty}
 	at := 4 + len(oneTwoThree.bytes()) + len(carrier.bytes()) - len(empty)
-	f := testenv.Must(openBytes(oneColumn(anInt, 3, rawChunk{pages: []page{oneTwoThree, carrier}, meta: object{14: at}}).bytes()))
-	if got := readRows(t, f, ReadOptions{Where: []Predicate{{Column: []string{"a"}, Values: fromJSON(arrow.PrimitiveTypes.Int32, "[9]")}}}); len(got) > 0 {
+	f := testenv.Must(openBytes(oneColumn(anInt, 3,
+		rawChunk{pages: []page{oneTwoThree, carrier}, meta: object{14: at}}).bytes()))
+	got := readRows(t, f, ReadOptions{Where: []Predicate{{Column: []string{"a"},
+		Values: fromJSON(arrow.PrimitiveTypes.Int32, "[9]")}}})
+	if len(got) > 0 {
 		t.Errorf("got %v", got)
 	}
 }
@@ -246,8 +267,10 @@ func TestPointLookupReadsLittle(t *testing.T) {
 	data := writeRecords(t, WriterOptions{Compression: "none"}, recordOf(int64s(keys), int64s(noise)))
 	r := &countingReader{ReaderAt: bytes.NewReader(data)}
 	f := testenv.Must(Open(r, int64(len(data)), OpenOptions{}))
-	got := readRows(t, f, ReadOptions{Where: []Predicate{{Column: []string{"c0"}, Values: int64s(keys[1_234_567:1_234_568])}}})
-	if !slices.Contains(got, fmt.Sprint(keys[1_234_567], " | ", noise[1_234_567])) || r.bytes.Load() > int64(len(data))/50 {
+	got := readRows(t, f, ReadOptions{Where: []Predicate{{Column: []string{"c0"},
+		Values: int64s(keys[1_234_567:1_234_568])}}})
+	if !slices.Contains(got, fmt.Sprint(keys[1_234_567], " | ", noise[1_234_567])) ||
+		r.bytes.Load() > int64(len(data))/50 {
 		t.Errorf("got %d rows from %d of %d bytes", len(got), r.bytes.Load(), len(data))
 	}
 }

@@ -96,7 +96,8 @@ func spellSchema(schema *arrow.Schema) (fields []string) {
 // sameInEveryWay reads a file in each layout, at several batch sizes, and through filters of several densities.
 func sameInEveryWay(t *testing.T, f *File, want []string) {
 	t.Helper()
-	for i, opts := range []ReadOptions{{}, {Strings: Views, BatchRows: 61, Threads: 3}, {Strings: Native, BatchRows: 333, Threads: 1}} {
+	for i, opts := range []ReadOptions{{}, {Strings: Views, BatchRows: 61, Threads: 3},
+		{Strings: Native, BatchRows: 333, Threads: 1}} {
 		arrowtest.SameRows(t, fmt.Sprintf("%+v", opts), readRows(t, f, opts), want)
 
 		var kept []string
@@ -142,7 +143,10 @@ func compareDirectory(t *testing.T, dir, expected string) (files int) {
 			types, want := spellSchema(r.Schema()), arrowtest.Rows(testenv.Must(arrowtest.Drain(r))...)
 			if name == "int96_from_spark" { // pyarrow overflows
 				types = []string{"a timestamp[us]"}
-				want = strings.Fields("1704141296123456 1704070800000000 253402225200000000 1735599600000000 null 9089380393200000000")
+				want = []string{
+					"1704141296123456", "1704070800000000", "253402225200000000",
+					"1735599600000000", "null", "9089380393200000000",
+				}
 			}
 			arrowtest.SameRows(t, "types", spellSchema(f.Schema()), types)
 			if f.NumRows() != int64(len(want)) {
@@ -163,7 +167,8 @@ func TestReadCorpusAsPyarrowDoes(t *testing.T) {
 	}
 }
 
-// These cover every encoding, codec and page version, and the pitfalls of durations, Polars's Int128 and DuckDB's annotations.
+// These cover every encoding, codec and page version, and the pitfalls of durations,
+// Polars's Int128 and DuckDB's annotations.
 func TestReadWhatOthersWrite(t *testing.T) {
 	dir := t.TempDir()
 	testenv.Python(t, "testdata/foreign.py", dir)
@@ -172,7 +177,8 @@ func TestReadWhatOthersWrite(t *testing.T) {
 	}
 	t.Run("field metadata", func(t *testing.T) {
 		f := testenv.Must(openBytes(testenv.Must(os.ReadFile(filepath.Join(dir, "extensions.parquet")))))
-		if got := fmt.Sprint(f.Schema().Field(3).Metadata.ToMap()); got != "map[ARROW:extension:name:not.registered unit:km]" {
+		got := fmt.Sprint(f.Schema().Field(3).Metadata.ToMap())
+		if got != "map[ARROW:extension:name:not.registered unit:km]" {
 			t.Errorf("got %s", got)
 		}
 	})
@@ -181,7 +187,8 @@ func TestReadWhatOthersWrite(t *testing.T) {
 			losesNoRow(t, testenv.Must(openBytes(testenv.Must(os.ReadFile(filepath.Join(dir, name+".parquet"))))), 10)
 		}
 		for _, name := range []string{"sorted_v1", "sorted_v2"} {
-			if losesNoRow(t, testenv.Must(openBytes(testenv.Must(os.ReadFile(filepath.Join(dir, name+".parquet"))))), 40) < 5000 {
+			data := testenv.Must(os.ReadFile(filepath.Join(dir, name+".parquet")))
+			if losesNoRow(t, testenv.Must(openBytes(data)), 40) < 5000 {
 				t.Errorf("few pages of %s were pruned", name)
 			}
 		}

@@ -46,7 +46,7 @@ func (o WriterOptions) Validate() error {
 	case o.RowGroupBytes < 0:
 		return errs.New(errs.Invalid, "the bytes of a row group cannot be %d", o.RowGroupBytes)
 	case o.Threads < 0:
-		return errs.New(errs.Invalid, "the number of threads cannot be %d", o.Threads)
+		return errs.New(errs.Invalid, "WriterOptions.Threads cannot be %d", o.Threads)
 	}
 	for key, value := range o.Metadata {
 		if key == layout.StoredKey || key == layout.OriginalKey {
@@ -60,19 +60,22 @@ func (o WriterOptions) Validate() error {
 	return err
 }
 
+// maxWriterThreads caps WriterOptions.Threads.
+const maxWriterThreads = 256
+
 // Writer writes one Parquet file. It is not safe for concurrent use.
 //
 // Encoding and output go on in the background, so an error may come from a later call than the one that
 // caused it. After an error every call returns it, and the file never gets a footer.
 type Writer struct {
-	schema  *layout.Schema
-	types   []arrow.DataType
-	cutter  rowCutter
-	workers *writePipeline
-	file    *fileOutput
-	rows    int64
-	err     error
-	closed  bool
+	schema   *layout.Schema
+	types    []arrow.DataType
+	cutter   rowCutter
+	pipeline *writePipeline
+	file     *fileOutput
+	rows     int64
+	err      error
+	closed   bool
 }
 
 // NewWriter starts a file with the given schema. It writes nothing to w yet.
@@ -85,27 +88,28 @@ func NewWriter(w io.Writer, schema *arrow.Schema, opts WriterOptions) (_ *Writer
 	if err := cmp.Or(opts.Validate(), seams.CheckSchema(schema)); err != nil {
 		return nil, err
 	}
-	laidOut, err := layout.New(schema)
+	parquetSchema, err := layout.New(schema)
 	if err != nil {
 		return nil, err
 	}
-	columns, err := newChunkColumns(laidOut, opts)
+	columns, err := newChunkColumns(parquetSchema, opts)
 	if err != nil {
 		return nil, err
 	}
 	writer := &Writer{
-		schema: laidOut,
-		file:   &fileOutput{sink: w, schema: laidOut, metadata: maps.Clone(opts.Metadata)},
+		schema: parquetSchema,
+		file:   &fileOutput{sink: w, schema: parquetSchema, metadata: maps.Clone(opts.Metadata)},
 	}
 	for _, f := range schema.Fields() {
 		writer.types = append(writer.types, f.Type)
 	}
 	writer.cutter = newRowCutter(writer.types, len(columns), opts)
-	threads := min(cmp.Or(opts.Threads, runtime.GOMAXPROCS(0)), 256)
-	writer.workers = newWritePipeline(laidOut.Leaves, columns, writer.file, threads)
+	threads := min(cmp.Or(opts.Threads, runtime.GOMAXPROCS(0)), maxWriterThreads)
+	writer.pipeline = newWritePipeline(parquetSchema.Leaves, columns, writer.file, threads)
 	return writer, nil
 }
 
+// newChunkColumns makes the encoder of each leaf.
 func newChunkColumns(schema *layout.Schema, opts WriterOptions) ([]*chunk.Column, error) {
 	compressor, err := codec.New(opts.Compression, opts.CompressionLevel)
 	if err != nil {
@@ -116,17 +120,19 @@ func newChunkColumns(schema *layout.Schema, opts WriterOptions) ([]*chunk.Column
 		columns[i] = chunk.NewColumn(leaf, compressor)
 	}
 	for _, name := range opts.BloomFilters {
-		leaves, filtered := schema.Find(name), false
+		leaves := schema.Find(name)
 		if leaves == nil {
 			return nil, errs.New(errs.Invalid, "bloom filter: there is no column %q", name)
 		}
+		hasFilter := false
 		for _, i := range leaves {
-			// Parquet has no filter for booleans, and DuckDB loses rows by one for float16.
+			// Parquet has no filter for booleans, and DuckDB loses rows when it uses a filter on float16.
 			if leaf := schema.Leaves[i]; leaf.Physical != format.Boolean && !leaf.IsFloat16() {
-				columns[i].Bloom, filtered = true, true
+				columns[i].Bloom = true
+				hasFilter = true
 			}
 		}
-		if !filtered {
+		if !hasFilter {
 			return nil, errs.New(errs.Invalid, "bloom filter: column %q is boolean or float16, which cannot have one", name)
 		}
 	}
@@ -147,13 +153,15 @@ func (w *Writer) Write(rec arrow.RecordBatch) error {
 		for i := range columns {
 			columns[i] = rec.Column(i).Data()
 		}
-		for lo, rows := 0, int(rec.NumRows()); lo < rows; {
+		rows := int(rec.NumRows())
+		sealed := arrowbuf.Sealed(rec)
+		for lo := 0; lo < rows; {
 			hi, size := w.cutter.advance(columns, lo, rows)
 			if size > maxRowBytes {
 				return errs.New(errs.Invalid, "row %d is too large for Parquet's pages of 2 GiB", w.rows+int64(hi-1))
 			}
-			w.workers.add(writePiece{rec: rec, columns: columns, lo: lo, hi: hi, firstRow: w.rows, sealed: arrowbuf.Sealed(rec)}, size)
-			if err := w.workers.submit(w.cutter.cut(false)); err != nil {
+			w.pipeline.add(writePiece{rec: rec, columns: columns, lo: lo, hi: hi, firstRow: w.rows, sealed: sealed}, size)
+			if err := w.pipeline.submit(w.cutter.cut(false)); err != nil {
 				return err
 			}
 			lo = hi
@@ -163,6 +171,7 @@ func (w *Writer) Write(rec arrow.RecordBatch) error {
 	})
 }
 
+// check validates a record, and compares its types with the file's.
 func (w *Writer) check(rec arrow.RecordBatch) error {
 	if rec == nil {
 		return errs.New(errs.Invalid, "the record is nil")
@@ -186,10 +195,10 @@ func (w *Writer) check(rec arrow.RecordBatch) error {
 func (w *Writer) Flush() error { return w.guard(w.flush) }
 
 func (w *Writer) flush() error {
-	if err := w.workers.submit(w.cutter.cut(true)); err != nil {
+	if err := w.pipeline.submit(w.cutter.cut(true)); err != nil {
 		return err
 	}
-	return w.workers.drain()
+	return w.pipeline.drain()
 }
 
 // Close writes the last row group and the footer. It does not close the destination.
@@ -221,7 +230,7 @@ func (w *Writer) Size() int64 {
 	if w.closed || w.err != nil {
 		return w.file.offset
 	}
-	return w.workers.size()
+	return w.pipeline.estimate.fileBytes()
 }
 
 // Buffered estimates the memory that Flush would free.
@@ -229,7 +238,7 @@ func (w *Writer) Buffered() int64 {
 	if w.closed || w.err != nil {
 		return 0
 	}
-	return w.workers.buffered()
+	return w.pipeline.estimate.bufferedBytes()
 }
 
 // guard runs one call, and makes its failure the writer's.
@@ -251,5 +260,5 @@ func (w *Writer) guard(call func() error) (err error) {
 
 func (w *Writer) fail(err error) {
 	w.err = err
-	w.workers.stop(err)
+	w.pipeline.stop(err)
 }

@@ -267,7 +267,9 @@ type batchReader[T any] interface {
 }
 
 // readEntries also checks that the bloom filter, if there is one, holds each value.
-func readEntries[T parquet.ColumnTypes](t testing.TB, r batchReader[T], c *schema.Column, filter metadata.BloomFilter) (out []triple) {
+func readEntries[T parquet.ColumnTypes](
+	t testing.TB, r batchReader[T], c *schema.Column, filter metadata.BloomFilter,
+) (out []triple) {
 	values, def, rep := make([]T, 1024), make([]int16, 1024), make([]int16, 1024)
 	for r.HasNext() {
 		n, _, err := r.ReadBatch(1024, values, def, rep)
@@ -319,7 +321,8 @@ func auditChunk(t testing.TB, r *file.Reader, group, leaf int) (entries []triple
 	}
 	meta := r.MetaData().RowGroups[group].Columns[leaf].MetaData
 	stats, facts := meta.Statistics, factsOf(c, entries)
-	if meta.NumValues != int64(len(entries)) || *stats.NullCount != facts.nulls || facts.rows != r.RowGroup(group).NumRows() {
+	if meta.NumValues != int64(len(entries)) || *stats.NullCount != facts.nulls ||
+		facts.rows != r.RowGroup(group).NumRows() {
 		t.Fatalf("%s: the footer says %v of %+v", c.Path(), meta, facts)
 	}
 	if stats.NanCount != nil && *stats.NanCount != facts.nans {
@@ -338,8 +341,12 @@ func auditPages(t testing.TB, r *file.Reader, group, leaf int, entries []triple)
 	t.Helper()
 	c, meta := r.MetaData().Schema.Column(leaf), r.MetaData().RowGroups[group].Columns[leaf].MetaData
 	indexes := testenv.Must(r.GetPageIndexReader().RowGroup(group))
-	index, locations := testenv.Must(indexes.GetColumnIndex(leaf)), testenv.Must(indexes.GetOffsetIndex(leaf)).GetPageLocations()
-	pages, offset, row, indexable := testenv.Must(r.RowGroup(group).GetColumnPageReader(leaf)), meta.DataPageOffset, int64(0), true
+	index := testenv.Must(indexes.GetColumnIndex(leaf))
+	locations := testenv.Must(indexes.GetOffsetIndex(leaf)).GetPageLocations()
+	pages := testenv.Must(r.RowGroup(group).GetColumnPageReader(leaf))
+	offset := meta.DataPageOffset
+	row := int64(0)
+	indexable := true
 	var previous [2]any
 	for i, at := range locations {
 		for pages.Next() && pages.Page().Type() == file.PageTypeDictionaryPage {
@@ -367,7 +374,8 @@ func auditPages(t testing.TB, r *file.Reader, group, leaf int, entries []triple)
 			previous = current
 		}
 	}
-	if start := cmp.Or(meta.GetDictionaryPageOffset(), meta.DataPageOffset); offset != start+meta.TotalCompressedSize || len(entries) > 0 {
+	start := cmp.Or(meta.GetDictionaryPageOffset(), meta.DataPageOffset)
+	if offset != start+meta.TotalCompressedSize || len(entries) > 0 {
 		t.Fatalf("%s: the pages do not add up to the chunk", c.Path())
 	}
 	if index == nil && indexable && c.SortOrder() != schema.SortUNKNOWN {
@@ -404,7 +412,8 @@ func factsOf(c *schema.Column, entries []triple) (f entryFacts) {
 
 func (f entryFacts) bounded(limit int) bool {
 	text, _ := f.hi.(string)
-	return f.lo != nil && f.nans == 0 && (len(text) <= limit || !bytes.Equal([]byte(text[:limit]), bytes.Repeat([]byte{0xff}, limit)))
+	return f.lo != nil && f.nans == 0 &&
+		(len(text) <= limit || !bytes.Equal([]byte(text[:limit]), bytes.Repeat([]byte{0xff}, limit)))
 }
 
 // check wants exact bounds, or for values past the limit, short ones that enclose them.
@@ -419,7 +428,8 @@ func (f entryFacts) check(t testing.TB, c *schema.Column, lo, hi []byte, limit i
 		ok := order == 0
 		if text, _ := want.(string); len(text) > limit && c.PhysicalType() == parquet.Types.ByteArray {
 			short := got[k].(string)
-			ok = order > 0 && len(short) <= limit+1 && (utf8.ValidString(short) || c.ConvertedType() != schema.ConvertedTypes.UTF8)
+			ok = order > 0 && len(short) <= limit+1 &&
+				(utf8.ValidString(short) || c.ConvertedType() != schema.ConvertedTypes.UTF8)
 		}
 		if x, isFloat := got[k].(float64); !ok || isFloat && x == 0 && math.Signbit(x) != (k == 0) {
 			t.Fatalf("%s: bound %d is %v, for %v", c.Path(), k, got[k], want)

@@ -32,7 +32,8 @@ func benchTable(b *testing.B, layout parquetio.Layout) (*arrow.Schema, []arrow.R
 	}
 	data := testenv.Must(os.ReadFile(path))
 	f := testenv.Must(parquetio.Open(bytes.NewReader(data), int64(len(data)), parquetio.OpenOptions{}))
-	return f.Schema(), testenv.Must(arrowtest.Drain(testenv.Must(f.Read(b.Context(), parquetio.ReadOptions{Strings: layout}))))
+	reader := testenv.Must(f.Read(b.Context(), parquetio.ReadOptions{Strings: layout}))
+	return f.Schema(), testenv.Must(arrowtest.Drain(reader))
 }
 
 func benchWrite(b *testing.B, opts parquetio.WriterOptions, schema *arrow.Schema, recs []arrow.RecordBatch) {
@@ -98,7 +99,8 @@ func pageBodies(data []byte) (bodies []pageBody) {
 	for group := range r.NumRowGroups() {
 		for leaf := range r.MetaData().Schema.NumColumns() {
 			for pages := testenv.Must(r.RowGroup(group).GetColumnPageReader(leaf)); pages.Next(); {
-				body := pageBody{bytes: slices.Clone(pages.Page().Data()), physical: format.Type(r.MetaData().Schema.Column(leaf).PhysicalType())}
+				body := pageBody{bytes: slices.Clone(pages.Page().Data()),
+					physical: format.Type(r.MetaData().Schema.Column(leaf).PhysicalType())}
 				if pages.Page().Encoding().String() == "PLAIN" {
 					body.plain = min(int(pages.Page().NumValues()), len(body.bytes)/8)
 				}
@@ -144,6 +146,7 @@ func BenchmarkWriteNested(b *testing.B) {
 		rows = append(rows, []string{",null", ",[]", ",[" + item() + "]", ",[" + item() + "," + item() + "]"}[g.IntN(4)]...)
 	}
 	rec := recordOf(fromJSON(arrow.ListOf(arrow.StructOf(
-		arrow.Field{Name: "k", Type: textType, Nullable: true}, arrow.Field{Name: "v", Type: int64Type, Nullable: true})), string(rows)+"]"))
+		arrow.Field{Name: "k", Type: textType, Nullable: true}, arrow.Field{Name: "v", Type: int64Type, Nullable: true})),
+		string(rows)+"]"))
 	benchWrite(b, defaults, rec.Schema(), slices.Repeat([]arrow.RecordBatch{arrowbuf.Seal(rec)}, 32))
 }

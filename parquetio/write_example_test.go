@@ -26,7 +26,8 @@ func ExampleNewWriter() {
 	defer rec.Release()
 
 	var out bytes.Buffer
-	w, err := parquetio.NewWriter(&out, schema, parquetio.WriterOptions{Compression: "zstd", BloomFilters: []string{"origin"}})
+	opts := parquetio.WriterOptions{Compression: "zstd", BloomFilters: []string{"origin"}}
+	w, err := parquetio.NewWriter(&out, schema, opts)
 	if err != nil {
 		log.Fatal(err)
 	}

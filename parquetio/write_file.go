@@ -16,10 +16,13 @@ import (
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"
 )
 
-const writtenMagic = "PAR1"
+const (
+	writtenMagic      = "PAR1"
+	outputBufferBytes = 256 << 10
+)
 
 // outputBuffers gather small pages into large writes. A file holds one only while it writes.
-var outputBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 256<<10) }}
+var outputBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, outputBufferBytes) }}
 
 // fileOutput lays out the file: row groups, each followed by its bloom filters, then the page index and the footer.
 type fileOutput struct {
@@ -30,6 +33,7 @@ type fileOutput struct {
 	groups   []writtenGroup
 }
 
+// writtenGroup is what the footer will say of a row group.
 type writtenGroup struct {
 	offset, rows int64
 	chunks       []chunk.Summary
@@ -38,7 +42,8 @@ type writtenGroup struct {
 // Write counts what the sink takes.
 func (f *fileOutput) Write(b []byte) (int, error) {
 	n, err := f.sink.Write(b)
-	if f.offset += int64(n); err == nil && n < len(b) {
+	f.offset += int64(n)
+	if err == nil && n < len(b) {
 		err = io.ErrShortWrite
 	}
 	if err != nil {
@@ -47,8 +52,9 @@ func (f *fileOutput) Write(b []byte) (int, error) {
 	return n, nil
 }
 
-// buffer runs write, which is told the offset of its first byte. out keeps its first error, which is returned.
-func (f *fileOutput) buffer(write func(out *bufio.Writer, offset int64) error) error {
+// buffered calls write with a buffered writer and the offset of its next byte, and flushes it.
+// A bufio.Writer remembers its first error, so write may leave errors to that flush.
+func (f *fileOutput) buffered(write func(out *bufio.Writer, offset int64) error) error {
 	out := outputBuffers.Get().(*bufio.Writer)
 	defer outputBuffers.Put(out)
 	defer out.Reset(nil)
@@ -62,6 +68,7 @@ func (f *fileOutput) buffer(write func(out *bufio.Writer, offset int64) error) e
 	return out.Flush()
 }
 
+// writeRowGroup writes the pages of all chunks, and then their bloom filters.
 func (f *fileOutput) writeRowGroup(chunks []*chunk.Chunk, rows int64) error {
 	s := writeScratch.Get().(*chunk.Scratch)
 	defer writeScratch.Put(s)
@@ -70,7 +77,7 @@ func (f *fileOutput) writeRowGroup(chunks []*chunk.Chunk, rows int64) error {
 			return err
 		}
 	}
-	return f.buffer(func(out *bufio.Writer, offset int64) error {
+	return f.buffered(func(out *bufio.Writer, offset int64) error {
 		group := writtenGroup{offset: offset, rows: rows, chunks: make([]chunk.Summary, len(chunks))}
 		filterOffset := offset
 		for _, c := range chunks {
@@ -104,7 +111,8 @@ func (f *fileOutput) finish() error {
 	if err != nil {
 		return err
 	}
-	return f.buffer(func(out *bufio.Writer, offset int64) error {
+	return f.buffered(func(out *bufio.Writer, offset int64) error {
+		// All column indexes come first, and the offset indexes follow them.
 		at := indexOffsets{columns: offset, offsets: offset}
 		for _, group := range f.groups {
 			for _, c := range group.chunks {
@@ -121,7 +129,9 @@ func (f *fileOutput) finish() error {
 		if len(footer) > math.MaxInt32 {
 			return errs.New(errs.Invalid, "the Parquet footer would pass 2 GiB: use larger row groups")
 		}
-		_, err := out.Write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), writtenMagic...))
+		tail := binary.LittleEndian.AppendUint32(footer, uint32(len(footer)))
+		tail = append(tail, writtenMagic...)
+		_, err := out.Write(tail)
 		f.groups = nil
 		return err
 	})
@@ -130,6 +140,7 @@ func (f *fileOutput) finish() error {
 // indexOffsets is where the next chunk's column index and offset index lie.
 type indexOffsets struct{ columns, offsets int64 }
 
+// footer encodes the format's FileMetaData struct.
 func (f *fileOutput) footer(at *indexOffsets, keys, values []string) []byte {
 	var rows int64
 	for _, group := range f.groups {

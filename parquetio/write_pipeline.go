@@ -13,9 +13,14 @@ import (
 )
 
 const (
-	maxJobPieces   = 8        // records held back for a page; more are copied into it, and let go
-	maxInlineBytes = 64 << 10 // a smaller job is not worth waking a goroutine
-	maxActiveBytes = 64 << 20 // of input, in jobs beyond the first two
+	// maxJobPieces is how many records are held back for one page. With more, their rows are copied into the page
+	// before it ends, so that the records can be released.
+	maxJobPieces = 8
+	// maxInlineBytes is the size below which a job is not worth waking a goroutine.
+	maxInlineBytes = 64 << 10
+	// minActiveJobs may always be in progress. Further jobs start only while all hold less input than maxActiveBytes.
+	minActiveJobs  = 2
+	maxActiveBytes = 64 << 20
 )
 
 var writeScratch = sync.Pool{New: func() any { return new(chunk.Scratch) }}
@@ -26,20 +31,20 @@ type writePiece struct {
 	columns  []arrow.ArrayData
 	lo, hi   int
 	firstRow int64 // of the record, in the file
-	sealed   bool
+	sealed   bool  // the record is one of our own, whose dictionaries never change
 }
 
 // writeJob adds pieces to every leaf's page, and may end that page. It is one task for each leaf.
 type writeJob struct {
 	rowCut
 	pieces  []writePiece
-	bytes   int64
-	turn    int
+	bytes   int64          // of the pieces, before encoding
+	turn    int            // the job's number among those that were enqueued
 	chunks  []*chunk.Chunk // the row group, if the job ends it
-	encoded atomic.Int64
-	started int // tasks, under the pipeline's lock
+	encoded atomic.Int64   // the bytes that its tasks have produced
+	started int            // the tasks that workers have taken, under the pipeline's lock
+	left    atomic.Int64   // the tasks that have not finished
 	done    sync.WaitGroup
-	left    atomic.Int64
 }
 
 // writePipeline runs jobs on workers that exist only while there are tasks, and writes each row group
@@ -50,15 +55,16 @@ type writePipeline struct {
 	file    *fileOutput
 	threads int
 
-	// The caller's.
-	next    *writeJob
-	active  []*writeJob // submitted, with their records still retained
-	jobs    int
-	writing sync.WaitGroup
-	tally   sizeTally
+	// Only the caller's goroutine uses these.
+	next     *writeJob      // still collecting pieces
+	active   []*writeJob    // submitted, with their records still retained
+	jobs     int            // enqueued so far
+	writing  sync.WaitGroup // for the row group that is being written
+	estimate sizeEstimate
 
 	failure atomic.Pointer[error]
 
+	// mu guards what the workers share.
 	mu      sync.Mutex
 	queue   []*writeJob
 	workers int
@@ -68,15 +74,18 @@ type writePipeline struct {
 
 func newWritePipeline(leaves []*layout.Leaf, columns []*chunk.Column, file *fileOutput, threads int) *writePipeline {
 	p := &writePipeline{leaves: leaves, columns: columns, file: file, threads: threads}
-	p.next, p.turns, p.turned.L = &writeJob{}, make([]int, len(leaves)), &p.mu
+	p.next = &writeJob{}
+	p.turns = make([]int, len(leaves))
+	p.turned.L = &p.mu
 	return p
 }
 
+// add retains a piece for the next job. size is its size before encoding.
 func (p *writePipeline) add(piece writePiece, size int64) {
 	piece.rec.Retain()
 	p.next.pieces = append(p.next.pieces, piece)
 	p.next.bytes += size
-	p.tally.open += size
+	p.estimate.open += size
 }
 
 // submit starts a job for the pieces added, if a page ends or they are many.
@@ -85,27 +94,35 @@ func (p *writePipeline) submit(cut rowCut) error {
 	if !cut.page && len(job.pieces) < maxJobPieces {
 		return p.err()
 	}
-	p.reap(func() bool {
-		return len(p.active) < 2 || len(p.active) < p.threads+2 && p.activeBytes() < maxActiveBytes
-	})
+	p.releaseFinished(p.canStartJob)
 	job.rowCut = cut
 	if cut.group {
 		job.chunks = make([]*chunk.Chunk, len(p.leaves))
 	}
-	p.next, p.active = &writeJob{}, append(p.active, job)
-	if p.threads == 1 || len(p.active) == 1 && job.bytes < maxInlineBytes {
+	p.next = &writeJob{}
+	p.active = append(p.active, job)
+	smallAndAlone := len(p.active) == 1 && job.bytes < maxInlineBytes
+	if p.threads == 1 || smallAndAlone {
 		p.runInline(job)
 	} else {
 		p.enqueue(job)
 	}
 	if cut.page {
-		p.tally.endPage(job)
+		p.estimate.endPage(job)
 	}
 	if cut.group {
 		p.output(job)
 	}
-	p.reap(func() bool { return true })
+	p.releaseFinished(func() bool { return true })
 	return p.err()
+}
+
+// canStartJob bounds the input that active jobs keep in memory.
+func (p *writePipeline) canStartJob() bool {
+	if len(p.active) < minActiveJobs {
+		return true
+	}
+	return len(p.active) < p.threads+minActiveJobs && p.activeBytes() < maxActiveBytes
 }
 
 func (p *writePipeline) activeBytes() (size int64) {
@@ -115,8 +132,9 @@ func (p *writePipeline) activeBytes() (size int64) {
 	return size
 }
 
-// reap releases the records of finished jobs, and waits for the oldest jobs until enough holds.
-func (p *writePipeline) reap(enough func() bool) {
+// releaseFinished releases the records of finished jobs, oldest first.
+// For as long as enough returns false, it also waits for the oldest job to finish.
+func (p *writePipeline) releaseFinished(enough func() bool) {
 	for len(p.active) > 0 && (p.active[0].left.Load() == 0 || !enough()) {
 		p.active[0].done.Wait()
 		p.active[0].release()
@@ -131,16 +149,18 @@ func (j *writeJob) release() {
 	j.pieces = nil
 }
 
+// runInline does all of a job's tasks on the caller's goroutine.
 func (p *writePipeline) runInline(job *writeJob) {
 	s := writeScratch.Get().(*chunk.Scratch)
 	defer writeScratch.Put(s)
 	for leaf := range p.leaves {
 		var work chunk.Work
-		p.try(func() error { return p.gather(job, leaf, s, &work) })
+		p.try(func() error { return p.stage(job, leaf, s, &work) })
 		p.try(func() error { return job.encode(s, &work) })
 	}
 }
 
+// enqueue hands a job to the workers, and starts more of them if it can use them.
 func (p *writePipeline) enqueue(job *writeJob) {
 	job.turn = p.jobs
 	p.jobs++
@@ -160,9 +180,13 @@ func (p *writePipeline) enqueue(job *writeJob) {
 func (p *writePipeline) work() {
 	s := writeScratch.Get().(*chunk.Scratch)
 	defer writeScratch.Put(s)
-	for job, leaf := p.take(); job != nil; job, leaf = p.take() {
+	for {
+		job, leaf := p.take()
+		if job == nil {
+			return
+		}
 		var work chunk.Work
-		p.try(func() error { return p.gather(job, leaf, s, &work) })
+		p.try(func() error { return p.stage(job, leaf, s, &work) })
 		p.mu.Lock()
 		p.turns[leaf]++
 		p.mu.Unlock()
@@ -174,7 +198,7 @@ func (p *writePipeline) work() {
 	}
 }
 
-// take returns the next task once its column is free. With none left, the worker is counted out.
+// take returns the next task once its column is free. With none left it returns nil, and the worker must end.
 func (p *writePipeline) take() (*writeJob, int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -184,7 +208,8 @@ func (p *writePipeline) take() (*writeJob, int) {
 	}
 	job := p.queue[0]
 	leaf := job.started
-	if job.started++; job.started == len(p.leaves) {
+	job.started++
+	if job.started == len(p.leaves) {
 		p.queue = slices.Delete(p.queue, 0, 1)
 	}
 	for p.turns[leaf] != job.turn {
@@ -193,8 +218,10 @@ func (p *writePipeline) take() (*writeJob, int) {
 	return job, leaf
 }
 
-func (p *writePipeline) gather(job *writeJob, leaf int, s *chunk.Scratch, work *chunk.Work) error {
-	column, from := p.columns[leaf], p.leaves[leaf].Column
+// stage adds a job's rows to one leaf's page. If the page ends, it sets work to what remains to be done on it.
+func (p *writePipeline) stage(job *writeJob, leaf int, s *chunk.Scratch, work *chunk.Work) error {
+	column := p.columns[leaf]
+	from := p.leaves[leaf].Column
 	for _, piece := range job.pieces {
 		if err := column.Append(s, piece.columns[from], piece.lo, piece.hi, piece.firstRow, piece.sealed); err != nil {
 			return err
@@ -226,7 +253,8 @@ func (p *writePipeline) output(job *writeJob) {
 		p.try(func() error { return p.file.writeRowGroup(job.chunks, job.rows) })
 		job.chunks = nil
 	}
-	if p.threads == 1 || len(jobs) == 1 && job.left.Load() == 0 && job.encoded.Load() < maxInlineBytes {
+	smallAndReady := len(jobs) == 1 && job.left.Load() == 0 && job.encoded.Load() < maxInlineBytes
+	if p.threads == 1 || smallAndReady {
 		write()
 	} else {
 		p.writing.Go(write)
@@ -259,9 +287,9 @@ func (p *writePipeline) err() error {
 
 // drain waits until all that was submitted is written.
 func (p *writePipeline) drain() error {
-	p.reap(func() bool { return false })
+	p.releaseFinished(func() bool { return false })
 	p.writing.Wait()
-	p.tally.settle(p.file.offset)
+	p.estimate.settle(p.file.offset)
 	return p.err()
 }
 

@@ -45,7 +45,8 @@ func rawArray(t arrow.DataType, n int, buffers ...[]byte) arrow.Array {
 }
 
 func dictionaryOf(indices, values arrow.Array) arrow.Array {
-	return array.NewDictionaryArray(&arrow.DictionaryType{IndexType: indices.DataType(), ValueType: values.DataType()}, indices, values)
+	return array.NewDictionaryArray(&arrow.DictionaryType{IndexType: indices.DataType(), ValueType: values.DataType()},
+		indices, values)
 }
 
 // storedSchema decodes what the file tells other Arrow readers.
@@ -68,23 +69,36 @@ func TestWritePitfalls(t *testing.T) {
 		values, bounds string
 		stored         string
 	}{
-		{"a null struct over a decimal without nulls", []arrow.Array{structOf(fromJSON(&arrow.Decimal128Type{Precision: 20}, `["9", "1", "2"]`))},
+		{"a null struct over a decimal without nulls",
+			[]arrow.Array{structOf(fromJSON(&arrow.Decimal128Type{Precision: 20}, `["9", "1", "2"]`))},
 			"[<nil> 1 2]", "1 2", ""},
-		{"a null struct over a float16 without nulls", []arrow.Array{structOf(fromJSON(f.Float16, "[9, 1, 2]"))}, "[<nil> 1 2]", "1 2", ""},
-		{"a dictionary of timestamp[s]", []arrow.Array{dictionaryOf(zeroOne, rawArray(f.Timestamp_s, 2, mem.Bytes([]int64{1, -2})))},
+		{
+			"a null struct over a float16 without nulls", []arrow.Array{structOf(fromJSON(f.Float16, "[9, 1, 2]"))},
+			"[<nil> 1 2]", "1 2", "",
+		},
+		{"a dictionary of timestamp[s]", []arrow.Array{dictionaryOf(zeroOne,
+			rawArray(f.Timestamp_s, 2, mem.Bytes([]int64{1, -2})))},
 			"[1000 -2000]", "-2000 1000", "timestamp[ms, tz=UTC]"},
 		{"a dictionary of time32[s]", []arrow.Array{dictionaryOf(zeroOne, rawArray(f.Time32s, 2, mem.Bytes([]int32{1, 2})))},
 			"[1000 2000]", "1000 2000", "time32[ms]"},
-		{"a null among a dictionary's values", []arrow.Array{dictionaryOf(zeroOne, fromJSON(textType, `[null, "b"]`))}, "[<nil> b]", "b b", ""},
-		{"only empty strings, with no data buffer", []arrow.Array{rawArray(textType, 1, make([]byte, 8), nil), fromJSON(textType, `["b"]`)},
+		{
+			"a null among a dictionary's values", []arrow.Array{dictionaryOf(zeroOne, fromJSON(textType, `[null, "b"]`))},
+			"[<nil> b]", "b b", "",
+		},
+		{"only empty strings, with no data buffer",
+			[]arrow.Array{rawArray(textType, 1, make([]byte, 8), nil), fromJSON(textType, `["b"]`)},
 			"[ b]", " b", ""},
-		{"decimals on both sides of zero", []arrow.Array{fromJSON(&arrow.Decimal128Type{Precision: 30}, `["-1", "1", "-300", "0"]`)},
+		{"decimals on both sides of zero", []arrow.Array{fromJSON(&arrow.Decimal128Type{Precision: 30},
+			`["-1", "1", "-300", "0"]`)},
 			"[-1 1 -300 0]", "-300 1", ""},
 		{"time32[s]", []arrow.Array{fromJSON(f.Time32s, `["23:59:59"]`)}, "[86399000]", "86399000 86399000", "time32[ms]"},
-		{"a fixed-size list with a null row", []arrow.Array{fromJSON(arrow.FixedSizeListOf(2, int32Type), "[[1, 2], null, [3, 4]]")},
+		{"a fixed-size list with a null row", []arrow.Array{fromJSON(arrow.FixedSizeListOf(2, int32Type),
+			"[[1, 2], null, [3, 4]]")},
 			"[1 2 <nil> 3 4]", "1 4", "list<item: int32, nullable>"},
-		{"a sum of 30 digits", []arrow.Array{fromJSON(seams.MarkInt128(arrow.Field{}).Type, `["123456789012345678901234567891"]`)},
-			"[123456789012345678901234567891]", "123456789012345678901234567891 123456789012345678901234567891", "decimal(38, 0)"},
+		{"a sum of 30 digits", []arrow.Array{fromJSON(seams.MarkInt128(arrow.Field{}).Type,
+			`["123456789012345678901234567891"]`)},
+			"[123456789012345678901234567891]", "123456789012345678901234567891 123456789012345678901234567891",
+			"decimal(38, 0)"},
 		{"zeros of either sign", []arrow.Array{fromJSON(arrow.PrimitiveTypes.Float64, "[0]")}, "[0]", "-0 0", ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -128,7 +142,8 @@ func TestWriteLongBounds(t *testing.T) {
 		for pad := range 3 {
 			long := strings.Repeat("x", pad+1) + strings.Repeat(tail, 5000)
 			r := writeAudited(t, defaults, recordOf(columnOf(textType, 2, func(i int) any { return fmt.Sprint(long, i) })))
-			if stats := r.MetaData().RowGroups[0].Columns[0].MetaData.Statistics; *stats.IsMinValueExact || *stats.IsMaxValueExact {
+			stats := r.MetaData().RowGroups[0].Columns[0].MetaData.Statistics
+			if *stats.IsMinValueExact || *stats.IsMaxValueExact {
 				t.Error("shortened bounds are called exact")
 			}
 		}
@@ -162,7 +177,8 @@ func TestWriteNothing(t *testing.T) {
 }
 
 func TestWriteBoundsRowGroups(t *testing.T) {
-	rec := recordOf(columnOf(int64Type, 100, func(i int) any { return i }), columnOf(textType, 100, func(int) any { return "12345678" }))
+	rec := recordOf(columnOf(int64Type, 100, func(i int) any { return i }),
+		columnOf(textType, 100, func(int) any { return "12345678" }))
 	for _, c := range []struct {
 		opts parquetio.WriterOptions
 		want string
@@ -186,30 +202,40 @@ func TestWriteBoundsRowGroups(t *testing.T) {
 func TestWriteRefusesValues(t *testing.T) {
 	f := arrow.FixedWidthTypes
 	required := func(a arrow.Array) arrow.RecordBatch {
-		return array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Name: "a", Type: a.DataType()}}, nil), []arrow.Array{a}, int64(a.Len()))
+		return array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Name: "a", Type: a.DataType()}}, nil), []arrow.Array{a},
+			int64(a.Len()))
 	}
 	interval := func(v arrow.MonthDayNanoInterval) arrow.RecordBatch {
 		return recordOf(rawArray(f.MonthDayNanoInterval, 1, mem.Bytes([]arrow.MonthDayNanoInterval{v})))
 	}
 	// A few bytes of input can describe a row of terabytes.
 	const many = 1 << 38
-	vast := array.MakeFromData(array.NewData(arrow.LargeListOf(arrow.Null), 1, []*memory.Buffer{nil, memory.NewBufferBytes(mem.Bytes([]int64{0, many}))},
+	vast := array.MakeFromData(array.NewData(arrow.LargeListOf(arrow.Null), 1,
+		[]*memory.Buffer{nil, memory.NewBufferBytes(mem.Bytes([]int64{0, many}))},
 		[]arrow.ArrayData{array.NewData(arrow.Null, many, []*memory.Buffer{nil}, nil, many, 0)}, 0, 0))
 	for _, c := range []struct {
 		rec  arrow.RecordBatch
 		kind errs.Kind
 		want string
 	}{
-		{recordOf(rawArray(&arrow.Decimal128Type{Precision: 5}, 1, mem.Bytes([]int64{10_000_000, 0}))), errs.Data, "10000000"},
+		{
+			recordOf(rawArray(&arrow.Decimal128Type{Precision: 5}, 1, mem.Bytes([]int64{10_000_000, 0}))), errs.Data, "10000000",
+		},
 		{recordOf(rawArray(f.Time32s, 1, mem.Bytes([]int32{86_400}))), errs.Data, `"a"`},
 		{recordOf(rawArray(textType, 1, mem.Bytes([]int32{0, 1}), []byte{0xff})), errs.Data, "UTF-8"},
-		{recordOf(rawArray(f.Timestamp_s, 1, mem.Bytes([]int64{math.MaxInt64 / 999}))), errs.Data, `"a", row 0: timestamp of 9232604641496272 seconds`},
+		{
+			recordOf(rawArray(f.Timestamp_s, 1, mem.Bytes([]int64{math.MaxInt64 / 999}))), errs.Data,
+			`"a", row 0: timestamp of 9232604641496272 seconds`,
+		},
 		{recordOf(rawArray(f.Date64, 1, mem.Bytes([]int64{5}))), errs.Data, "whole day"},
 		{interval(arrow.MonthDayNanoInterval{Days: -1}), errs.Data, "-1 days"},
 		{interval(arrow.MonthDayNanoInterval{Nanoseconds: 1000}), errs.Data, "1000 nanoseconds"},
 		{interval(arrow.MonthDayNanoInterval{Nanoseconds: 1e6 << 32}), errs.Data, "INTERVAL"},
 		{required(fromJSON(int64Type, "[1, null, 3]")), errs.Constraint, `"a", row 1: a null`},
-		{required(dictionaryOf(fromJSON(int32Type, "[0]"), fromJSON(textType, "[null]"))), errs.Constraint, `"a", row 0: a null`},
+		{
+			required(dictionaryOf(fromJSON(int32Type, "[0]"), fromJSON(textType, "[null]"))), errs.Constraint,
+			`"a", row 0: a null`,
+		},
 		{recordOf(vast), errs.Invalid, "row 0 is too large"},
 	} {
 		_, err := tryWrite(defaults, c.rec.Schema(), c.rec)
@@ -247,7 +273,8 @@ func TestNewWriterRefuses(t *testing.T) {
 		{one(arrow.FixedWidthTypes.Float16), options{BloomFilters: []string{"a"}}, "float16"},
 	} {
 		_, err := tryWrite(c.opts, arrow.NewSchema(c.fields, nil))
-		if kind := errs.KindOf(err); kind != errs.Invalid && kind != errs.Unsupported || !strings.Contains(fmt.Sprint(err), c.want) {
+		kind := errs.KindOf(err)
+		if kind != errs.Invalid && kind != errs.Unsupported || !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}

@@ -32,10 +32,12 @@ func randomCase(seed uint64) ([]arrow.RecordBatch, parquetio.WriterOptions) {
 	}
 	for i, f := range fields {
 		_, flat := f.Type.(arrow.FixedWidthDataType)
-		if g.IntN(4) == 0 && f.Type.ID() != arrow.NULL && f.Type.ID() != arrow.DICTIONARY && f.Type.ID() != arrow.RUN_END_ENCODED {
+		if g.IntN(4) == 0 && f.Type.ID() != arrow.NULL && f.Type.ID() != arrow.DICTIONARY &&
+			f.Type.ID() != arrow.RUN_END_ENCODED {
 			fields[i].Nullable = false
 		}
-		if g.IntN(2) == 0 && f.Type.ID() != arrow.BOOL && f.Type.ID() != arrow.FLOAT16 && (flat || arrow.IsBaseBinary(f.Type.ID())) {
+		if g.IntN(2) == 0 && f.Type.ID() != arrow.BOOL && f.Type.ID() != arrow.FLOAT16 &&
+			(flat || arrow.IsBaseBinary(f.Type.ID())) {
 			opts.BloomFilters = append(opts.BloomFilters, f.Name)
 		}
 	}
@@ -154,21 +156,40 @@ func TestWriteLongColumns(t *testing.T) {
 		{"nulls, then few", i64, after(page+1, null, few), indexed},
 		{"nulls, then noise", i64, after(page, null, noise), indexed + " " + plain},
 		{"only nulls", text, null, indexed},
-		{"NaN in one page", arrow.PrimitiveTypes.Float64, func(i int) any { return math.Sqrt(float64(min(i%9, 69_000-i))) }, indexed},
+		{
+			"NaN in one page", arrow.PrimitiveTypes.Float64, func(i int) any { return math.Sqrt(float64(min(i%9, 69_000-i))) },
+			indexed,
+		},
 		{"wide decimals", &arrow.Decimal128Type{Precision: 38}, few, indexed},
 		{"wide decimals of noise", &arrow.Decimal128Type{Precision: 19}, noise, plain},
-		{"strings of every short length", text, func(int) any { return strings.Repeat("\x00", r.IntN(30)) + "ab"[r.IntN(3):] }, indexed},
+		{
+			"strings of every short length", text,
+			func(int) any { return strings.Repeat("\x00", r.IntN(30)) + "ab"[r.IntN(3):] }, indexed,
+		},
 		{"strings that change by page", text, func(i int) any { return fmt.Sprint(i / 1000) }, indexed},
-		{"many strings, short and long", text, func(int) any { n := r.IntN(20_000); return fmt.Sprint(strings.Repeat("-", n%40), n) }, indexed},
-		{"many views", arrow.BinaryTypes.StringView, func(int) any { n := r.IntN(20_000); return fmt.Sprint(n, strings.Repeat("-", n%40)) }, indexed},
+		{"many strings, short and long", text, func(int) any {
+			n := r.IntN(20_000)
+			return fmt.Sprint(strings.Repeat("-", n%40), n)
+		}, indexed},
+		{"many views", arrow.BinaryTypes.StringView, func(int) any {
+			n := r.IntN(20_000)
+			return fmt.Sprint(n, strings.Repeat("-", n%40))
+		}, indexed},
 		{"strings that rise and fall", text, func(i int) any { return fmt.Sprintf("%08d", min(i, 80_000-i)/20) }, indexed},
-		{"strings that part after 8 and 16 bytes", text, func(i int) any { return fmt.Sprint("0123456789abcdefgh"[:7+i/page*5], r.Uint64()) }, plain},
-		{"times with gaps", i64, func(i int) any { return []any{nil, 17e14 + i<<20 + r.IntN(1<<20)}[min(1, r.IntN(50))] }, plain},
+		{
+			"strings that part after 8 and 16 bytes", text,
+			func(i int) any { return fmt.Sprint("0123456789abcdefgh"[:7+i/page*5], r.Uint64()) }, plain,
+		},
+		{
+			"times with gaps", i64, func(i int) any { return []any{nil, 17e14 + i<<20 + r.IntN(1<<20)}[min(1, r.IntN(50))] },
+			plain,
+		},
 		{"unique strings", text, func(i int) any { return fmt.Sprint("https://example/", r.Uint64()>>(i%64), i) }, plain},
 		{"unique views", arrow.BinaryTypes.StringView, func(i int) any {
 			return []any{nil, fmt.Sprint(i), fmt.Sprint(strings.Repeat("é", i%50), i)}[r.IntN(3)]
 		}, plain},
-		{"few strings, then too many", text, after(page, func(int) any { return "x" }, func(i int) any { return fmt.Sprintf("%0200d", i) }),
+		{"few strings, then too many", text, after(page, func(int) any { return "x" },
+			func(i int) any { return fmt.Sprintf("%0200d", i) }),
 			indexed + " " + plain},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -192,7 +213,8 @@ func TestWriteStringsInAnyLayout(t *testing.T) {
 		return &arrow.DictionaryType{IndexType: index, ValueType: values}
 	}
 	b, p := arrow.BinaryTypes, arrow.PrimitiveTypes
-	layouts := []arrow.DataType{b.String, b.LargeString, b.StringView, dictionary(p.Int32, b.String), dictionary(p.Uint16, b.String)}
+	layouts := []arrow.DataType{b.String, b.LargeString, b.StringView, dictionary(p.Int32, b.String),
+		dictionary(p.Uint16, b.String)}
 	for _, distinct := range []int{5, 1 << 30} {
 		value := func(i int) any {
 			if n := i * 7919 % distinct; i%11 > 0 {
@@ -206,7 +228,8 @@ func TestWriteStringsInAnyLayout(t *testing.T) {
 			for k := range batches {
 				layout := layouts[(k*shift+shift)%len(layouts)]
 				rec := recordOf(columnOf(layout, rows, func(i int) any { return value(k*rows + i) }))
-				recs = append(recs, arrowbuf.Seal(rec.NewSlice(0, 100)), arrowbuf.Seal(rec.NewSlice(100, 400)), rec.NewSlice(400, rows))
+				recs = append(recs, arrowbuf.Seal(rec.NewSlice(0, 100)), arrowbuf.Seal(rec.NewSlice(100, 400)),
+					rec.NewSlice(400, rows))
 			}
 			schema := recordOf(columnOf(b.String, 0, nil)).Schema()
 			data := writeAll(t, parquetio.WriterOptions{RowGroupBytes: 2 << 20}, schema, recs...)
@@ -258,7 +281,8 @@ func TestWriteThenRead(t *testing.T) {
 }
 
 func TestWriteTakesOtherLayoutsOfNestedTypes(t *testing.T) {
-	typeOf := func(list func(arrow.DataType) arrow.DataType, text, decimal arrow.DataType, name string, size int32) arrow.DataType {
+	typeOf := func(list func(arrow.DataType) arrow.DataType, text, decimal arrow.DataType, name string,
+		size int32) arrow.DataType {
 		return list(arrow.StructOf(
 			arrow.Field{Name: name, Type: arrow.MapOf(text, decimal), Nullable: true},
 			arrow.Field{Name: "f", Type: arrow.FixedSizeListOf(size, text), Nullable: true}))
@@ -279,7 +303,8 @@ func TestWriteTakesOtherLayoutsOfNestedTypes(t *testing.T) {
 		typeOf(list, textType, wide, "m", 2),
 		int64Type,
 	} {
-		if _, err := tryWrite(defaults, rec.Schema(), recordOf(fromJSON(wrong, "[null]"))); !strings.Contains(fmt.Sprint(err), "has type") {
+		_, err := tryWrite(defaults, rec.Schema(), recordOf(fromJSON(wrong, "[null]")))
+		if !strings.Contains(fmt.Sprint(err), "has type") {
 			t.Errorf("%s: got %v", wrong, err)
 		}
 	}

@@ -2,70 +2,88 @@ package parquetio
 
 import "slices"
 
-// tallyLag is how many of the latest pages are estimated, even if they happen to be encoded already.
-const tallyLag = 4
+const (
+	// estimatedPages is how many of the latest pages are estimated, even if they happen to be encoded already.
+	estimatedPages = 4
+	// firstRatio is the assumed ratio of encoded to plain bytes, until a page has been counted.
+	firstRatio = 0.5
+)
 
-// sizeTally estimates the size of the file from a set of encoded pages that does not depend on timing.
-type sizeTally struct {
-	known       int64 // bytes in the file, and in counted pages
-	plain, kept int64 // all counted pages, before and after encoding
-	recent      []talliedPage
-	open        int64 // plain bytes in the unfinished page
-	group       int64 // encoded bytes counted in the unfinished row group
+// sizeEstimate estimates the size of the file. Older pages are counted at their encoded size, and the latest
+// are estimated from their plain size. Which pages are which does not depend on timing, so neither does the result.
+type sizeEstimate struct {
+	known          int64        // bytes in the file, and in counted pages
+	plain, encoded int64        // all counted pages, before and after encoding
+	recent         []recentPage // not counted yet, oldest first
+	open           int64        // plain bytes in the unfinished page
+	group          int64        // encoded bytes counted in the unfinished row group
 }
 
-type talliedPage struct {
+// recentPage is a page of every leaf.
+type recentPage struct {
 	job   *writeJob
 	plain int64
 }
 
-func (t *sizeTally) endPage(job *writeJob) {
-	t.recent, t.open = append(t.recent, talliedPage{job, t.open}), 0
-	for len(t.recent) > tallyLag && t.recent[0].job.left.Load() == 0 {
-		t.countOldest()
+func (e *sizeEstimate) endPage(job *writeJob) {
+	e.recent = append(e.recent, recentPage{job: job, plain: e.open})
+	e.open = 0
+	for len(e.recent) > estimatedPages && e.recent[0].job.left.Load() == 0 {
+		e.countOldest()
 	}
 }
 
-func (t *sizeTally) countOldest() {
-	page := t.recent[0]
+// countOldest waits for the oldest recent page to be encoded, and counts it.
+func (e *sizeEstimate) countOldest() {
+	page := e.recent[0]
 	page.job.done.Wait()
 	size := page.job.encoded.Load()
-	t.known, t.plain, t.kept, t.group = t.known+size, t.plain+page.plain, t.kept+size, t.group+size
+	e.known += size
+	e.plain += page.plain
+	e.encoded += size
+	e.group += size
 	if page.job.group {
-		t.group = 0
+		e.group = 0
 	}
-	t.recent = slices.Delete(t.recent, 0, 1)
+	e.recent = slices.Delete(e.recent, 0, 1)
 }
 
 // settle notes that all pages are written, and that the file has this size.
-func (t *sizeTally) settle(size int64) {
-	for len(t.recent) > 0 {
-		t.countOldest()
+func (e *sizeEstimate) settle(size int64) {
+	for len(e.recent) > 0 {
+		e.countOldest()
 	}
-	t.known = size
+	e.known = size
 }
 
-func (t *sizeTally) uncounted() int64 {
-	plain := t.open
-	for _, page := range t.recent {
+// catchUp counts all but the latest pages, and at least one so that there is a ratio to go by.
+func (e *sizeEstimate) catchUp() {
+	for len(e.recent) > estimatedPages || len(e.recent) > 0 && e.plain == 0 {
+		e.countOldest()
+	}
+}
+
+// uncounted returns the plain size of the recent pages and the unfinished one.
+func (e *sizeEstimate) uncounted() int64 {
+	plain := e.open
+	for _, page := range e.recent {
 		plain += page.plain
 	}
 	return plain
 }
 
-func (p *writePipeline) size() int64 {
-	t := &p.tally
-	for len(t.recent) > tallyLag || len(t.recent) > 0 && t.plain == 0 {
-		t.countOldest()
+// fileBytes is the result of [Writer.Size].
+func (e *sizeEstimate) fileBytes() int64 {
+	e.catchUp()
+	ratio := firstRatio
+	if e.plain > 0 {
+		ratio = float64(e.encoded) / float64(e.plain)
 	}
-	ratio := 0.5
-	if t.plain > 0 {
-		ratio = float64(t.kept) / float64(t.plain)
-	}
-	return t.known + int64(ratio*float64(t.uncounted()))
+	return e.known + int64(ratio*float64(e.uncounted()))
 }
 
-func (p *writePipeline) buffered() int64 {
-	p.size()
-	return p.tally.group + p.tally.uncounted()
+// bufferedBytes is the result of [Writer.Buffered].
+func (e *sizeEstimate) bufferedBytes() int64 {
+	e.catchUp()
+	return e.group + e.uncounted()
 }

@@ -119,7 +119,8 @@ func TestWriteRetainsAndReleases(t *testing.T) {
 		allocator := memory.NewCheckedAllocator(scribbler{memory.NewGoAllocator()})
 		w := testenv.Must(parquetio.NewWriter(&out, whole.Schema(), parquetio.WriterOptions{Threads: 3}))
 		for _, part := range rebatch([]arrow.RecordBatch{whole}, rand.New(rand.NewPCG(1, 1)), 5000) {
-			a, b := testenv.Must(array.Concatenate(part.Columns()[:1], allocator)), testenv.Must(array.Concatenate(part.Columns()[1:], allocator))
+			a := testenv.Must(array.Concatenate(part.Columns()[:1], allocator))
+			b := testenv.Must(array.Concatenate(part.Columns()[1:], allocator))
 			rec := recordOf(a, b)
 			a.Release()
 			b.Release()
@@ -129,7 +130,8 @@ func TestWriteRetainsAndReleases(t *testing.T) {
 		if abort {
 			w.Abort()
 		}
-		if err := w.Close(); abort && (errs.KindOf(err) != errs.State || out.Len() > 0) || !abort && !bytes.Equal(out.Bytes(), want) {
+		err := w.Close()
+		if abort && (errs.KindOf(err) != errs.State || out.Len() > 0) || !abort && !bytes.Equal(out.Bytes(), want) {
 			t.Errorf("abort %v: got %v and %d bytes", abort, err, out.Len())
 		}
 		allocator.AssertSize(t, 0)
@@ -142,7 +144,8 @@ func TestWriterSize(t *testing.T) {
 	for _, threads := range []int{1, 2, 8} {
 		var out bytes.Buffer
 		var sizes []int64
-		w := testenv.Must(parquetio.NewWriter(&out, recs[0].Schema(), parquetio.WriterOptions{Threads: threads, RowGroupRows: 150_000}))
+		w := testenv.Must(parquetio.NewWriter(&out, recs[0].Schema(),
+			parquetio.WriterOptions{Threads: threads, RowGroupRows: 150_000}))
 		for _, rec := range recs {
 			testenv.Must(0, w.Write(rec))
 			sizes = append(sizes, w.Size())
@@ -184,8 +187,10 @@ func TestWriteOptionsTakeEffect(t *testing.T) {
 	}
 
 	own := arrow.MetadataFrom(map[string]string{"a": "schema", "b": "schema", "ursus:schema": "stale"})
-	fields := []arrow.Field{{Name: "x", Type: int32Type, Metadata: arrow.MetadataFrom(map[string]string{"PARQUET:field_id": "42"})}}
-	r := audit(t, writeAll(t, parquetio.WriterOptions{Metadata: map[string]string{"b": "option", "c": ""}}, arrow.NewSchema(fields, &own)))
+	fields := []arrow.Field{{Name: "x", Type: int32Type,
+		Metadata: arrow.MetadataFrom(map[string]string{"PARQUET:field_id": "42"})}}
+	r := audit(t, writeAll(t, parquetio.WriterOptions{Metadata: map[string]string{"b": "option", "c": ""}},
+		arrow.NewSchema(fields, &own)))
 	meta := r.MetaData().KeyValueMetadata()
 	if got := fmt.Sprint(meta.Keys(), meta.Values()[:3]); got != "[a b c ARROW:schema] [schema option ]" {
 		t.Errorf("the metadata is %s", got)
@@ -229,7 +234,8 @@ func liveHeap() int64 {
 
 func TestWriterMemoryIsBounded(t *testing.T) {
 	rec, before := noisyRecord(50_000), liveHeap()
-	w := testenv.Must(parquetio.NewWriter(io.Discard, rec.Schema(), parquetio.WriterOptions{RowGroupBytes: 4 << 20, Threads: 2}))
+	w := testenv.Must(parquetio.NewWriter(io.Discard, rec.Schema(),
+		parquetio.WriterOptions{RowGroupBytes: 4 << 20, Threads: 2}))
 	for range 40 {
 		testenv.Must(0, w.Write(rec))
 	}
@@ -244,7 +250,8 @@ func TestIdleWritersAreCheap(t *testing.T) {
 	rec, before, goroutines := noisyRecord(10), liveHeap(), runtime.NumGoroutine()
 	writers := make([]*parquetio.Writer, files)
 	for i := range writers {
-		writers[i] = testenv.Must(parquetio.NewWriter(io.Discard, rec.Schema(), parquetio.WriterOptions{Compression: "zstd", Threads: 8}))
+		writers[i] = testenv.Must(parquetio.NewWriter(io.Discard, rec.Schema(),
+			parquetio.WriterOptions{Compression: "zstd", Threads: 8}))
 		for range 10 {
 			testenv.Must(0, writers[i].Write(rec))
 		}

@@ -28,7 +28,8 @@ type bounds struct {
 
 // setBounds copies enough of each value to tell later that it was too long.
 func (b *bounds) setBounds(lo, hi []byte) {
-	lo, hi = lo[:min(len(lo), chunkBoundLimit+1)], hi[:min(len(hi), chunkBoundLimit+1)]
+	lo = lo[:min(len(lo), chunkBoundLimit+1)]
+	hi = hi[:min(len(hi), chunkBoundLimit+1)]
 	both := slices.Concat(lo, hi)
 	*b = bounds{min: both[:len(lo)], max: both[len(lo):], bounded: true}
 }
@@ -48,7 +49,8 @@ func compare(leaf *layout.Leaf, a, b []byte) int {
 func rank(order layout.Order, plain []byte) uint64 {
 	var word [8]byte
 	copy(word[8-len(plain):], plain)
-	switch x := binary.LittleEndian.Uint64(word[:]); {
+	x := binary.LittleEndian.Uint64(word[:])
+	switch {
 	case order == layout.Unsigned:
 		return x
 	case order == layout.Float && int64(x) < 0:
@@ -104,7 +106,8 @@ func boundNumbers[T int16 | int32 | int64](p *page, order layout.Order, values [
 		} else if lo < 0 {
 			_, lo = unsignedMinMax(values, sign)
 		}
-		if infinity := T(infinities[size]); lo&^sign > infinity || hi&^sign > infinity {
+		infinity := T(infinities[size])
+		if lo&^sign > infinity || hi&^sign > infinity {
 			for _, v := range values {
 				if v&^sign > infinity {
 					p.nans++
@@ -124,6 +127,7 @@ func boundNumbers[T int16 | int32 | int64](p *page, order layout.Order, values [
 	p.bounds = bounds{min: both[:size], max: both[size:], bounded: true}
 }
 
+// infinities has the bits of positive infinity, by the size of the float. Greater bits are NaN.
 var infinities = [9]int64{2: 0x7c00, 4: 0x7f800000, 8: 0x7ff << 52}
 
 func unsignedMinMax[T int16 | int32 | int64](values []T, sign T) (lo, hi T) {
@@ -139,9 +143,12 @@ func boundByteArrays(p *page, leaf *layout.Leaf, plain []byte) {
 	}
 	plain = slices.Grow(plain, 16)
 	lo, _ := nextValue(plain, leaf.Width)
-	hi, loKey, loNext := lo, wordAt(lo, 0)^flip, wordAt(lo, 8)
+	hi := lo
+	// A value's key is its first eight bytes, and next is the eight after those.
+	loKey, loNext := wordAt(lo, 0)^flip, wordAt(lo, 8)
 	hiKey, hiNext := loKey, loNext
-	for width := leaf.Width; len(plain) > 0; {
+	width := leaf.Width
+	for len(plain) > 0 {
 		var v []byte
 		v, plain = nextValue(plain, width)
 		key := wordAt(v, 0) ^ flip
@@ -151,10 +158,12 @@ func boundByteArrays(p *page, leaf *layout.Leaf, plain []byte) {
 		// Equal keys have equal signs, so bytes decide in either order.
 		next := wordAt(v, 8)
 		if key < loKey || key == loKey && (next < loNext || next == loNext && bytes.Compare(v, lo) < 0) {
-			lo, loKey, loNext = v, key, next
+			lo = v
+			loKey, loNext = key, next
 		}
 		if key > hiKey || key == hiKey && (next > hiNext || next == hiNext && bytes.Compare(v, hi) > 0) {
-			hi, hiKey, hiNext = v, key, next
+			hi = v
+			hiKey, hiNext = key, next
 		}
 	}
 	p.setBounds(lo, hi)
@@ -176,7 +185,8 @@ var prefixMasks = func() (m [9]uint64) {
 // nextValue splits the first value off plain values of a width, or with lengths if that is 0.
 func nextValue(plain []byte, width int) (value, rest []byte) {
 	if width == 0 {
-		width, plain = int(binary.LittleEndian.Uint32(plain)), plain[4:]
+		width = int(binary.LittleEndian.Uint32(plain))
+		plain = plain[lengthBytes:]
 	}
 	return plain[:width], plain[width:]
 }
@@ -197,6 +207,7 @@ func (b bounds) shorten(leaf *layout.Leaf, limit int) bounds {
 	return b
 }
 
+// prefix returns the first n bytes of a longer value, or fewer if that would split a character of text.
 func prefix(v []byte, n int, text bool) []byte {
 	for text && n > 0 && !utf8.RuneStart(v[n]) {
 		n--
@@ -209,13 +220,15 @@ func successor(v []byte, text bool) []byte {
 	for len(v) > 0 {
 		if !text {
 			last := v[len(v)-1]
-			if v = v[:len(v)-1]; last < 0xff {
+			v = v[:len(v)-1]
+			if last < 0xff {
 				return append(slices.Clip(v), last+1)
 			}
 			continue
 		}
 		last, size := utf8.DecodeLastRune(v)
-		if v = v[:len(v)-size]; utf8.ValidRune(last + 1) {
+		v = v[:len(v)-size]
+		if utf8.ValidRune(last + 1) {
 			return utf8.AppendRune(slices.Clip(v), last+1)
 		}
 	}

@@ -21,9 +21,9 @@ import (
 // the input's dictionary has. A value enters when a row first holds it, so that no other can reach the file. If one
 // turns up too late for its place, the dictionary is sorted when the chunk ends, and the pages are renumbered.
 
-// listing remembers where the input listed each entry of a chunk's dictionary. The dictionaries of several records
+// inputOrder remembers where the input listed each entry of a chunk's dictionary. The dictionaries of several records
 // count as one list for as long as they agree. Where they do not, each one's values follow those of the one before.
-type listing struct {
+type inputOrder struct {
 	places  []place         // by id
 	source  arrow.ArrayData // the latest dictionary, which is only compared
 	sources int             // so far
@@ -36,35 +36,35 @@ type place struct{ list, position int }
 // unplaced is the place of a value that came as a plain string.
 var unplaced = place{list: math.MaxInt}
 
-func (r place) compare(s place) int {
-	return cmp.Or(cmp.Compare(r.list, s.list), cmp.Compare(r.position, s.position))
+func (p place) compare(q place) int {
+	return cmp.Or(cmp.Compare(p.list, q.list), cmp.Compare(p.position, q.position))
 }
 
 // extend adds a place for each of so many entries that lacks one.
-func (r *listing) extend(entries int) {
-	for len(r.places) < entries {
-		r.places = append(r.places, unplaced)
+func (o *inputOrder) extend(entries int) {
+	for len(o.places) < entries {
+		o.places = append(o.places, unplaced)
 	}
 }
 
 // follow makes source the latest dictionary, and finds out how far it agrees with the earlier ones.
 func (b *byteArrays) follow(source arrow.ArrayData) {
-	r := &b.listing
-	if source == r.source {
+	o := &b.inputOrder
+	if source == o.source {
 		return
 	}
-	if r.source == nil {
-		r.agreed = math.MaxInt
+	if o.source == nil {
+		o.agreed = math.MaxInt
 	}
-	r.source = source
-	r.sources++
-	for id := 0; id < len(r.places) && r.agreed > 0; id++ {
-		known := r.places[id]
-		if known.list != 0 || known.position >= min(r.agreed, source.Len()) {
+	o.source = source
+	o.sources++
+	for id := 0; id < len(o.places) && o.agreed > 0; id++ {
+		known := o.places[id]
+		if known.list != 0 || known.position >= min(o.agreed, source.Len()) {
 			continue
 		}
 		if !bytes.Equal(b.dict.Value(uint32(id)), entryOf(source, known.position)) {
-			r.agreed = known.position
+			o.agreed = known.position
 		}
 	}
 }
@@ -81,16 +81,17 @@ func (b *byteArrays) admit(source arrow.ArrayData, positions []int) ([]int, []ui
 	b.follow(source)
 	slices.Sort(positions)
 	positions = slices.Compact(positions)
-	r, ids := &b.listing, make([]uint32, len(positions))
+	o := &b.inputOrder
+	ids := make([]uint32, len(positions))
 	for i, position := range positions {
 		ids[i] = b.dict.Add(entryOf(source, position))
-		r.extend(b.dict.Len())
+		o.extend(b.dict.Len())
 		here := place{position: position}
-		if position >= r.agreed {
-			here.list = r.sources
+		if position >= o.agreed {
+			here.list = o.sources
 		}
-		if here.compare(r.places[ids[i]]) < 0 {
-			r.places[ids[i]] = here
+		if here.compare(o.places[ids[i]]) < 0 {
+			o.places[ids[i]] = here
 		}
 	}
 	return positions, ids
@@ -115,21 +116,22 @@ func (b *byteArrays) admitUntranslated(source arrow.ArrayData, indices []uint32)
 // sorted returns the dictionary page in the input's order, in a buffer of the pool, and the new id of each entry.
 // It returns nil if the order is right already.
 func (b *byteArrays) sorted() (page []byte, newIDs []uint32) {
-	r := &b.listing
-	if slices.IsSortedFunc(r.places, place.compare) {
+	o := &b.inputOrder
+	if slices.IsSortedFunc(o.places, place.compare) {
 		return nil, nil
 	}
-	r.extend(b.dict.Len())
-	order := make([]uint32, len(r.places))
+	o.extend(b.dict.Len())
+	order := make([]uint32, len(o.places))
 	for id := range order {
 		order[id] = uint32(id)
 	}
-	slices.SortStableFunc(order, func(x, y uint32) int { return r.places[x].compare(r.places[y]) })
+	slices.SortStableFunc(order, func(x, y uint32) int { return o.places[x].compare(o.places[y]) })
 	page = pool.Get[byte](len(b.dict.Plain))[:0]
 	newIDs = make([]uint32, len(order))
 	for newID, id := range order {
 		value := b.dict.Value(id)
-		page = append(binary.LittleEndian.AppendUint32(page, uint32(len(value))), value...)
+		page = binary.LittleEndian.AppendUint32(page, uint32(len(value)))
+		page = append(page, value...)
 		newIDs[id] = uint32(newID)
 	}
 	return page, newIDs
@@ -158,9 +160,10 @@ func (c *Chunk) Renumber(s *Scratch) error {
 			ids[i] = c.newIDs[id]
 			highest = max(highest, ids[i])
 		}
-		s.body = appendIndices(append(s.body[:0], p.levels...), ids, indexWidth(float64(highest+1)))
+		s.body = append(s.body[:0], p.levels...)
+		s.body = appendIndices(s.body, ids, indexWidth(float64(highest+1)))
 		pool.Put(p.bytes)
-		if err := w.seal(p, format.DataPage, s.body, s); err != nil {
+		if err := w.finishPage(p, format.DataPage, s.body, s); err != nil {
 			return err
 		}
 	}

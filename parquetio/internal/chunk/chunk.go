@@ -14,12 +14,12 @@ import (
 
 // Chunk is the pages of one leaf in one row group. Its methods need all Work on them to be done.
 type Chunk struct {
-	leaf       *layout.Leaf
-	codec      codec.Compressor
-	dictionary *page
-	pages      []*page
-	whole      bool     // the dictionary began as an input's, and may have entries that no row uses
-	newIDs     []uint32 // for each id in the pages, if the dictionary was sorted after they were made
+	leaf          *layout.Leaf
+	codec         codec.Compressor
+	dictionary    *page
+	pages         []*page
+	mayHaveUnused bool     // an input's dictionary was written whole, with entries that perhaps no row uses
+	newIDs        []uint32 // for each id in the pages, if the dictionary was sorted after they were made
 }
 
 // Summary is what a file keeps of a chunk until it writes its footer: three encoded structs.
@@ -28,6 +28,7 @@ type Summary struct {
 	Compressed, Uncompressed           int64
 }
 
+// all returns the pages in the order of the file, where the dictionary comes first.
 func (c *Chunk) all() []*page {
 	if c.dictionary == nil {
 		return c.pages
@@ -116,14 +117,16 @@ func (c *Chunk) Summarise(e *thrift.Encoder, offset, filterOffset int64, filterS
 	c.encodeOffsetIndex(e, dataOffset)
 
 	kept := slices.Clone(e.Buf)
-	s.Metadata, s.ColumnIndex, s.OffsetIndex = kept[:metadataEnd], kept[metadataEnd:indexEnd], kept[indexEnd:]
+	s.Metadata = kept[:metadataEnd]
+	s.ColumnIndex = kept[metadataEnd:indexEnd]
+	s.OffsetIndex = kept[indexEnd:]
 	return s
 }
 
 func (c *Chunk) encodeEncodings(e *thrift.Encoder) {
-	encodings := []format.Encoding{format.Plain, format.RLE, format.RLEDictionary}
-	if c.dictionary == nil {
-		encodings = encodings[:2]
+	encodings := []format.Encoding{format.Plain, format.RLE}
+	if c.dictionary != nil {
+		encodings = append(encodings, format.RLEDictionary)
 	}
 	e.List(format.ColumnEncodings, thrift.I32, len(encodings))
 	for _, encoding := range encodings {
@@ -157,6 +160,7 @@ func (c *Chunk) encodePageCounts(e *thrift.Encoder) {
 	}
 }
 
+// encodeStatistics merges the pages' bounds and counts.
 func (c *Chunk) encodeStatistics(e *thrift.Encoder) {
 	var whole bounds
 	var nulls, nans int64
@@ -173,7 +177,8 @@ func (c *Chunk) encodeStatistics(e *thrift.Encoder) {
 	}
 	e.Begin(format.ColumnStatistics)
 	e.I64(format.StatsNullCount, nulls)
-	if c.pages[len(c.pages)-1].indexed && !c.whole && c.leaf.Order != layout.Float {
+	allIndexed := c.pages[len(c.pages)-1].indexed // no page is indexed after one that is not
+	if allIndexed && !c.mayHaveUnused && c.leaf.Order != layout.Float {
 		e.I64(format.StatsDistinctCount, int64(c.dictionary.entries))
 	}
 	if b := whole.shorten(c.leaf, chunkBoundLimit); b.bounded && nans == 0 {
@@ -188,9 +193,18 @@ func (c *Chunk) encodeStatistics(e *thrift.Encoder) {
 	e.End()
 }
 
+// The values of the format's BoundaryOrder.
+const (
+	boundsUnordered  = 0
+	boundsAscending  = 1
+	boundsDescending = 2
+)
+
+// encodeColumnIndex lists the bounds of each page. It writes nothing if some page has values but no bounds.
 func (c *Chunk) encodeColumnIndex(e *thrift.Encoder) {
 	short := make([]bounds, len(c.pages))
-	rising, falling, previous := true, true, bounds{}
+	rising, falling := true, true
+	var previous bounds
 	for i, p := range c.pages {
 		if p.nulls == p.entries {
 			continue
@@ -201,15 +215,17 @@ func (c *Chunk) encodeColumnIndex(e *thrift.Encoder) {
 		}
 		if previous.bounded {
 			lo, hi := compare(c.leaf, previous.min, b.min), compare(c.leaf, previous.max, b.max)
-			rising, falling = rising && lo <= 0 && hi <= 0, falling && lo >= 0 && hi >= 0
+			rising = rising && lo <= 0 && hi <= 0
+			falling = falling && lo >= 0 && hi >= 0
 		}
-		short[i], previous = b, b
+		short[i] = b
+		previous = b
 	}
-	order := 0
+	order := boundsUnordered
 	if rising {
-		order = 1
+		order = boundsAscending
 	} else if falling {
-		order = 2
+		order = boundsDescending
 	}
 
 	e.Begin(thrift.Item)
@@ -239,6 +255,7 @@ func (c *Chunk) encodeColumnIndex(e *thrift.Encoder) {
 	e.End()
 }
 
+// encodeOffsetIndex lists where each data page lies, given the offset of the first.
 func (c *Chunk) encodeOffsetIndex(e *thrift.Encoder, offset int64) {
 	var row int64
 	e.Begin(thrift.Item)

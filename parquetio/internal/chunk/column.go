@@ -1,12 +1,7 @@
-// Package chunk encodes one leaf's values as the pages of column chunks.
-//
-// A page is made in two stages. Column gathers its values and builds the dictionary, which must happen in order.
-// Work.Encode then packs and compresses it, which may overlap with the column's next pages.
 package chunk
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -22,9 +17,9 @@ import (
 type Scratch struct {
 	shredder         shred.Shredder
 	body, compressed []byte
-	converted        []byte
+	converted        []byte // fixed-length values on their way to the dictionary
 	offsets          []int64
-	marks            []byte
+	marks            []byte // for each id, whether a page uses it
 }
 
 // staged is a page before it is encoded, in buffers of the pool.
@@ -85,7 +80,8 @@ func NewColumn(leaf *layout.Leaf, compressor codec.Compressor) *Column {
 func (c *Column) startChunk() {
 	c.chunk = &Chunk{leaf: c.leaf, codec: c.codec}
 	c.indexing = c.leaf.Physical != format.Boolean && !c.leaf.IsFloat16()
-	c.decided, c.dictEntries, c.dictBytes = false, 0, 0
+	c.decided = false
+	c.dictEntries, c.dictBytes = 0, 0
 }
 
 // Append adds rows lo to hi of the leaf's Arrow column to the page. It keeps no reference to their memory.
@@ -97,7 +93,8 @@ func (c *Column) Append(s *Scratch, column arrow.ArrayData, lo, hi int, firstRow
 		return nil
 	}
 	// Values have lost their rows by the time they are converted, so go through the rows again.
-	for trial := NewColumn(c.leaf, c.codec); lo < hi-1; lo++ {
+	trial := NewColumn(c.leaf, c.codec)
+	for ; lo < hi-1; lo++ {
 		if rowErr := trial.append(s, column, lo, lo+1, true); rowErr != nil {
 			err = rowErr
 			break
@@ -107,13 +104,15 @@ func (c *Column) Append(s *Scratch, column arrow.ArrayData, lo, hi int, firstRow
 }
 
 func (c *Column) append(s *Scratch, column arrow.ArrayData, lo, hi int, immutable bool) error {
-	sh, st := &s.shredder, &c.page
-	defer func() { sh.Values = shred.Values{} }()
+	sh := &s.shredder
+	st := &c.page
+	defer func() { sh.Values = shred.Values{} }() // the scratch must not keep the input alive
 	if err := sh.Shred(c.leaf, column, lo, hi); err != nil {
 		return err
 	}
 	if st.rows == 0 {
-		st.plain, st.ids = pool.Get[byte](c.previous.plain)[:0], pool.Get[uint32](c.previous.ids)[:0]
+		st.plain = pool.Get[byte](c.previous.plain)[:0]
+		st.ids = pool.Get[uint32](c.previous.ids)[:0]
 		st.def = pool.Get[byte](c.previous.levels)[:0]
 	}
 	copy(pool.Extend(&st.def, len(sh.Def)), sh.Def)
@@ -121,14 +120,25 @@ func (c *Column) append(s *Scratch, column arrow.ArrayData, lo, hi int, immutabl
 	st.rows += hi - lo
 	st.entries += sh.Entries
 	if sh.N == 0 {
-		if b, ok := c.enc.(*byteArrays); ok && c.leaf.Ordered && c.indexing && b.dict.Len() == 0 &&
-			sh.Type.ID() == arrow.DICTIONARY && layout.Accepts(sh.Type, arrow.BinaryTypes.String) && sh.Data.Dictionary().NullN() == 0 {
-			b.addDictionary(c, shred.Values{Data: sh.Data, Type: sh.Type}, s, immutable) // nulls have categories too
-		}
+		c.keepOrderedCategories(s, immutable)
 		return nil
 	}
 	st.values += sh.N
 	return c.enc.add(c, sh.Values, s, immutable)
+}
+
+// keepOrderedCategories handles rows that are all null. Their ordered dictionary is part of their type,
+// so the chunk lists it although no row uses it.
+func (c *Column) keepOrderedCategories(s *Scratch, immutable bool) {
+	b, ok := c.enc.(*byteArrays)
+	if !ok || !c.leaf.Ordered || !c.indexing || b.dict.Len() > 0 {
+		return
+	}
+	sh := &s.shredder
+	isTextDictionary := sh.Type.ID() == arrow.DICTIONARY && layout.Accepts(sh.Type, arrow.BinaryTypes.String)
+	if isTextDictionary && sh.Data.Dictionary().NullN() == 0 {
+		b.addDictionary(c, shred.Values{Data: sh.Data, Type: sh.Type}, s, immutable)
+	}
 }
 
 // EndPage closes the page, and returns the work that is left to do on it. pages is how many such pages
@@ -145,15 +155,18 @@ func (c *Column) EndPage(s *Scratch, pages float64, last bool) Work {
 			w.indexWidth, w.growth = c.indexPage(w.page, s, pages)
 		}
 		c.chunk.pages = append(c.chunk.pages, w.page)
-		c.previous.levels, c.previous.plain, c.previous.ids = len(st.def), len(st.plain), len(st.ids)
-		w.staged, c.page = c.page, staged{}
+		c.previous.levels = len(st.def)
+		c.previous.plain = len(st.plain)
+		c.previous.ids = len(st.ids)
+		w.staged = c.page
+		c.page = staged{}
 	}
 	if last {
 		w.Chunk = c.chunk
 		if len(c.chunk.pages) > 0 && c.chunk.pages[0].indexed {
 			entries, _ := c.enc.size()
 			c.chunk.dictionary = &page{entries: entries}
-			w.growth -= c.dictBytes
+			w.growth -= c.dictBytes // its real size now replaces the estimates
 		}
 		w.dictionary = c.takeDictionary()
 		c.startChunk()
@@ -174,36 +187,3 @@ func (c *Column) takeDictionary() []byte {
 	pool.Put(unsorted)
 	return sorted
 }
-
-// Past softLimit bytes a dictionary must earn its growth. It never passes hardLimit by more than a page.
-const (
-	softLimit = 2 << 20
-	hardLimit = 256 << 20
-)
-
-// indexPage settles whether the page, and those after it, use the dictionary.
-// It returns the bits of an index, and the bytes by which the dictionary grew.
-func (c *Column) indexPage(p *page, s *Scratch, pages float64) (width, growth int) {
-	const sample = 256 // fewer values say little about the rest of a chunk
-	st := &c.page
-	if st.values > 0 {
-		c.enc.index(c, p, s)
-	}
-	entries, bytes := c.enc.size()
-	judged := !c.decided && !c.leaf.Categorical && (st.values >= sample || pages == 1 && len(c.chunk.pages) == 0)
-	if judged && !paysOff(st.ids, entries, bytes, pages, c.codec.Compresses()) {
-		c.enc.revert(c)
-		pool.Put(c.enc.take())
-		c.indexing = false
-		return 0, 0
-	}
-	c.decided = c.decided || st.values > 0
-	if bytes > hardLimit || bytes > softLimit && 8*(entries-c.dictEntries) > st.values && !c.leaf.Categorical {
-		c.indexing = false
-	}
-	p.indexed = true
-	growth, c.dictEntries, c.dictBytes = bytes-c.dictBytes, entries, bytes
-	return indexWidth(float64(entries)), growth
-}
-
-func indexWidth(entries float64) int { return int(math.Ceil(math.Log2(max(entries, 2)))) }

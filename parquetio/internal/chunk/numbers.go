@@ -21,7 +21,8 @@ type numbers[T int32 | int64] struct {
 
 func (n *numbers[T]) add(c *Column, v shred.Values, _ *Scratch, _ bool) error {
 	dst := mem.Cast[T](pool.Extend(&c.page.plain, v.N*c.leaf.Width))
-	switch size := v.Type.(arrow.FixedWidthDataType).Bytes(); v.Type.ID() {
+	size := v.Type.(arrow.FixedWidthDataType).Bytes()
+	switch v.Type.ID() {
 	case arrow.INT8:
 		shred.Gather(dst, shred.Buffer[int8](v.Data, 1), v.Slots, 1)
 	case arrow.INT16:
@@ -31,10 +32,11 @@ func (n *numbers[T]) add(c *Column, v shred.Values, _ *Scratch, _ bool) error {
 	case arrow.UINT16:
 		shred.Gather(dst, shred.Buffer[uint16](v.Data, 1), v.Slots, 1)
 	case arrow.DATE64:
-		return days(dst, v)
+		return toDays(dst, v)
 	default:
 		// A decimal within its precision is all in its low word.
-		if src := shred.Buffer[T](v.Data, 1); v.Pos == nil && size == c.leaf.Width {
+		src := shred.Buffer[T](v.Data, 1)
+		if v.Pos == nil && size == c.leaf.Width {
 			copy(dst, src[v.Base:])
 		} else {
 			shred.Gather(dst, src, v.Slots, size/c.leaf.Width)
@@ -46,12 +48,18 @@ func (n *numbers[T]) add(c *Column, v shred.Values, _ *Scratch, _ bool) error {
 	return nil
 }
 
-func days[T int32 | int64](dst []T, v shred.Values) error {
-	const day = 86_400_000
+const (
+	millisPerSecond = 1000
+	millisPerDay    = 86_400 * millisPerSecond
+)
+
+// toDays converts date64 values.
+func toDays[T int32 | int64](dst []T, v shred.Values) error {
 	src := shred.Buffer[int64](v.Data, 1)
 	for i := range dst {
 		millis := src[v.At(i)]
-		if dst[i] = T(millis / day); int64(dst[i])*day != millis {
+		dst[i] = T(millis / millisPerDay)
+		if int64(dst[i])*millisPerDay != millis {
 			return fmt.Errorf("date64 value %d is not a whole day within the range of Parquet's DATE", millis)
 		}
 	}
@@ -60,10 +68,10 @@ func days[T int32 | int64](dst []T, v shred.Values) error {
 
 func toMillis[T int32 | int64](seconds []T) error {
 	for i, s := range seconds {
-		if int64(s) > math.MaxInt64/1000 || int64(s) < math.MinInt64/1000 {
+		if int64(s) > math.MaxInt64/millisPerSecond || int64(s) < math.MinInt64/millisPerSecond {
 			return fmt.Errorf("timestamp of %d seconds does not fit in milliseconds, Parquet's coarsest unit", s)
 		}
-		seconds[i] = s * 1000
+		seconds[i] = s * millisPerSecond
 	}
 	return nil
 }
@@ -75,6 +83,7 @@ func (n *numbers[T]) index(c *Column, p *page, _ *Scratch) {
 	n.dict.Encode(pool.Resize(&c.page.ids, len(values)), values, lo, hi)
 }
 
+// revert has nothing to do, because index leaves the plain values in the page.
 func (n *numbers[T]) revert(*Column) {}
 
 func (n *numbers[T]) size() (entries, bytes int) {
@@ -87,11 +96,14 @@ func (n *numbers[T]) take() []byte { return mem.Bytes(n.dict.Take()) }
 type booleans struct{}
 
 func (booleans) add(c *Column, v shred.Values, _ *Scratch, _ bool) error {
-	dst, bitmap := pool.Extend(&c.page.plain, v.N), shred.Buffer[byte](v.Data, 1)
+	dst := pool.Extend(&c.page.plain, v.N)
+	bitmap := shred.Buffer[byte](v.Data, 1)
 	i := 0
+	// Adjoining values go eight at a time. They may straddle two bytes, so the loop stops sixteen before the end.
 	for ; v.Pos == nil && i+16 <= v.N; i += 8 {
 		slot := v.Base + i
-		binary.LittleEndian.PutUint64(dst[i:], shred.Spread(byte(binary.LittleEndian.Uint16(bitmap[slot>>3:])>>(slot&7))))
+		eight := byte(binary.LittleEndian.Uint16(bitmap[slot>>3:]) >> (slot & 7))
+		binary.LittleEndian.PutUint64(dst[i:], shred.Spread(eight))
 	}
 	for ; i < len(dst); i++ {
 		slot := v.At(i)

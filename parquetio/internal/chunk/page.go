@@ -56,8 +56,9 @@ type Work struct {
 // Over a whole chunk the sum is exact, unless its pages are renumbered.
 func (w *Work) Encode(s *Scratch) (int64, error) {
 	size := w.growth
-	if p, st := w.page, &w.staged; p != nil {
-		if err := w.seal(p, format.DataPage, w.body(s), s); err != nil {
+	if p := w.page; p != nil {
+		st := &w.staged
+		if err := w.finishPage(p, format.DataPage, w.body(s), s); err != nil {
 			return 0, err
 		}
 		if !p.indexed && st.values > 0 {
@@ -74,7 +75,7 @@ func (w *Work) Encode(s *Scratch) (int64, error) {
 	}
 	if w.Chunk != nil && w.Chunk.dictionary != nil {
 		p := w.Chunk.dictionary
-		if err := w.seal(p, format.DictionaryPage, w.dictionary, s); err != nil {
+		if err := w.finishPage(p, format.DictionaryPage, w.dictionary, s); err != nil {
 			return 0, err
 		}
 		w.hash(p, w.dictionary, p.entries)
@@ -86,7 +87,8 @@ func (w *Work) Encode(s *Scratch) (int64, error) {
 
 // body returns a data page before compression.
 func (w *Work) body(s *Scratch) []byte {
-	st, body := &w.staged, s.body[:0]
+	st := &w.staged
+	body := s.body[:0]
 	body = appendLevels(body, st.rep, w.leaf.MaxRep, false)
 	body = appendLevels(body, st.def, w.leaf.MaxDef, st.values == st.entries)
 	switch {
@@ -99,7 +101,7 @@ func (w *Work) body(s *Scratch) []byte {
 		}
 	case w.leaf.Physical == format.Boolean:
 		body = rle.AppendBytesPacked(body, st.plain, 1)
-	case len(body) == 0:
+	case len(body) == 0: // with no levels before them, the values need no copy
 		return st.plain
 	default:
 		body = append(body, st.plain...)
@@ -112,23 +114,26 @@ func appendIndices(body []byte, ids []uint32, width int) []byte {
 	return rle.AppendIndices(append(body, byte(width)), ids, width)
 }
 
+// appendLevels appends levels as a version 1 page has them: in runs, after the length of those.
 func appendLevels(body, levels []byte, highest uint8, allHighest bool) []byte {
 	if highest == 0 {
 		return body
 	}
-	start, width := len(body), bits.Len8(highest)
-	if body = append(body, 0, 0, 0, 0); allHighest {
+	start := len(body)
+	width := bits.Len8(highest)
+	body = binary.LittleEndian.AppendUint32(body, 0) // the length is filled in below
+	if allHighest {
 		body = rle.AppendRun(body, uint32(highest), len(levels), width)
 	} else {
 		body = rle.AppendLevels(body, levels, width)
 	}
-	binary.LittleEndian.PutUint32(body[start:], uint32(len(body)-start-4))
+	binary.LittleEndian.PutUint32(body[start:], uint32(len(body)-start-lengthBytes))
 	return body
 }
 
-// seal compresses a body, and puts a header before it.
-func (w *Work) seal(p *page, kind format.PageType, body []byte, s *Scratch) (err error) {
-	const headerRoom = 64
+// finishPage compresses a body, and puts a header before it.
+func (w *Work) finishPage(p *page, kind format.PageType, body []byte, s *Scratch) (err error) {
+	const maxHeaderBytes = 64
 	var stored []byte
 	if p.indexed {
 		stored, err = w.codec.Compress(&s.compressed, body)
@@ -138,10 +143,10 @@ func (w *Work) seal(p *page, kind format.PageType, body []byte, s *Scratch) (err
 	if err != nil {
 		return err
 	}
-	if max(len(body), len(stored)) > math.MaxInt32-headerRoom {
+	if max(len(body), len(stored)) > math.MaxInt32-maxHeaderBytes {
 		return errs.New(errs.Invalid, "column %q: a row is too large for Parquet's pages of 2 GiB", w.leaf.Name)
 	}
-	e := thrift.Encoder{Buf: pool.Get[byte](headerRoom + len(stored))[:0]}
+	e := thrift.Encoder{Buf: pool.Get[byte](maxHeaderBytes + len(stored))[:0]}
 	e.Begin(thrift.Item)
 	e.I32(format.HeaderType, int(kind))
 	e.I32(format.HeaderUncompressedSize, len(body))
@@ -160,10 +165,12 @@ func (w *Work) seal(p *page, kind format.PageType, body []byte, s *Scratch) (err
 	}
 	e.End()
 	e.End()
-	p.uncompressed, p.bytes = len(e.Buf)+len(body), append(e.Buf, stored...)
+	p.uncompressed = len(e.Buf) + len(body)
+	p.bytes = append(e.Buf, stored...)
 	return nil
 }
 
+// hash keeps the hashes of a page's plain values, if the column has a bloom filter.
 func (w *Work) hash(p *page, plain []byte, values int) {
 	if !w.bloom {
 		return

@@ -12,6 +12,9 @@ import (
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/shred"
 )
 
+// lengthBytes is the size of the length before a PLAIN byte array, or before a run of levels.
+const lengthBytes = 4
+
 // overrun is how much is copied for a short value. A copy of fixed size has no branch on the length to mispredict.
 const overrun = 64
 
@@ -19,23 +22,24 @@ const overrun = 64
 func putString(dst, src []byte, n int) {
 	binary.LittleEndian.PutUint32(dst, uint32(n))
 	if n > overrun || len(src) < overrun {
-		copy(dst[4:], src[:n])
+		copy(dst[lengthBytes:], src[:n])
 		return
 	}
-	to, from := (*[4 + overrun]byte)(dst), (*[overrun]byte)(src)
-	*(*[16]byte)(to[4:]) = *(*[16]byte)(from[:])
-	*(*[16]byte)(to[20:]) = *(*[16]byte)(from[16:])
-	*(*[16]byte)(to[36:]) = *(*[16]byte)(from[32:])
-	*(*[16]byte)(to[52:]) = *(*[16]byte)(from[48:])
+	to, from := (*[lengthBytes + overrun]byte)(dst), (*[overrun]byte)(src)
+	*(*[16]byte)(to[lengthBytes:]) = *(*[16]byte)(from[:])
+	*(*[16]byte)(to[lengthBytes+16:]) = *(*[16]byte)(from[16:])
+	*(*[16]byte)(to[lengthBytes+32:]) = *(*[16]byte)(from[32:])
+	*(*[16]byte)(to[lengthBytes+48:]) = *(*[16]byte)(from[48:])
 }
 
-// room lengthens *plain by n bytes, and returns them with overrun bytes more.
-func room(plain *[]byte, n int) []byte {
+// extendWithOverrun lengthens *plain by n bytes, and returns them with overrun bytes more.
+func extendWithOverrun(plain *[]byte, n int) []byte {
 	dst := pool.Extend(plain, n+overrun)
 	*plain = (*plain)[:len(*plain)-overrun]
 	return dst
 }
 
+// appendOffsets appends the picked strings in the PLAIN encoding.
 func appendOffsets[O int32 | int64](plain *[]byte, offsets []O, chars []byte, picked shred.Slots) {
 	size := 0
 	if picked.Pos == nil {
@@ -44,21 +48,24 @@ func appendOffsets[O int32 | int64](plain *[]byte, offsets []O, chars []byte, pi
 	for _, p := range picked.Pos {
 		size += int(offsets[picked.Base+p+1] - offsets[picked.Base+p])
 	}
-	dst := room(plain, 4*picked.N+size)
+	dst := extendWithOverrun(plain, lengthBytes*picked.N+size)
 	for i := range picked.N {
 		slot := picked.At(i)
 		n := int(offsets[slot+1] - offsets[slot])
 		putString(dst, chars[offsets[slot]:], n)
-		dst = dst[4+n:]
+		dst = dst[lengthBytes+n:]
 	}
 }
 
+// appendViews is appendOffsets for views.
 func appendViews(plain *[]byte, v shred.Values) {
-	views, buffers, size := shred.Buffer[arrowbuf.View](v.Data, 1), v.Data.Buffers()[arrowbuf.FirstBlock:], 0
+	views := shred.Buffer[arrowbuf.View](v.Data, 1)
+	buffers := v.Data.Buffers()[arrowbuf.FirstBlock:]
+	size := 0
 	for i := range v.N {
 		size += views[v.At(i)].Len()
 	}
-	dst := room(plain, 4*v.N+size)
+	dst := extendWithOverrun(plain, lengthBytes*v.N+size)
 	for i := range v.N {
 		view := &views[v.At(i)]
 		n := view.Len()
@@ -68,14 +75,16 @@ func appendViews(plain *[]byte, v shred.Values) {
 			block, offset := view.Place()
 			putString(dst, buffers[block].Bytes()[offset:], n)
 		}
-		dst = dst[4+n:]
+		dst = dst[lengthBytes+n:]
 	}
 }
 
 // convertFixed writes values as fixed-length byte arrays.
 func convertFixed(dst []byte, width int, v shred.Values) error {
-	src, size := shred.Buffer[byte](v.Data, 1), v.Type.(arrow.FixedWidthDataType).Bytes()
-	switch id := v.Type.ID(); {
+	src := shred.Buffer[byte](v.Data, 1)
+	size := v.Type.(arrow.FixedWidthDataType).Bytes()
+	id := v.Type.ID()
+	switch {
 	case id == arrow.DECIMAL128 || id == arrow.DECIMAL256:
 		for i := range v.N {
 			reverse(dst[i*width:][:width], src[v.At(i)*size:][:width])
@@ -103,20 +112,22 @@ func reverse(dst, src []byte) {
 
 // convertIntervals refuses what Parquet's three unsigned counts of months, days and milliseconds cannot hold.
 func convertIntervals(dst [][3]int32, v shred.Values) error {
-	const milli = 1_000_000
+	const nanosPerMilli = 1_000_000
 	for i := range dst {
 		var x arrow.MonthDayNanoInterval
-		switch slot := v.At(i); v.Type.ID() {
+		slot := v.At(i)
+		switch v.Type.ID() {
 		case arrow.INTERVAL_MONTHS:
 			x.Months = shred.Buffer[int32](v.Data, 1)[slot]
 		case arrow.INTERVAL_DAY_TIME:
 			d := shred.Buffer[arrow.DayTimeInterval](v.Data, 1)[slot]
-			x.Days, x.Nanoseconds = d.Days, int64(d.Milliseconds)*milli
+			x.Days = d.Days
+			x.Nanoseconds = int64(d.Milliseconds) * nanosPerMilli
 		default:
 			x = shred.Buffer[arrow.MonthDayNanoInterval](v.Data, 1)[slot]
 		}
-		millis := uint32(x.Nanoseconds / milli)
-		if x.Months < 0 || x.Days < 0 || int64(millis)*milli != x.Nanoseconds {
+		millis := uint32(x.Nanoseconds / nanosPerMilli)
+		if x.Months < 0 || x.Days < 0 || int64(millis)*nanosPerMilli != x.Nanoseconds {
 			return fmt.Errorf("interval of %d months, %d days and %d nanoseconds does not fit Parquet's INTERVAL, "+
 				"which has no negative part and counts whole milliseconds in 32 bits", x.Months, x.Days, x.Nanoseconds)
 		}

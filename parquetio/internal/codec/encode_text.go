@@ -85,15 +85,15 @@ func putShortElements(dst, src []byte, done int, matches []simd.Match) (taken, w
 			return i, written, done
 		}
 		// The literal is written even when it is empty, and then not counted.
-		room := (*[64]byte)(dst[written : written+64])
-		room[0] = byte(literal-1) << 2
-		*(*[16]byte)(room[1:]) = [16]byte(src[done : done+16])
+		out := (*[64]byte)(dst[written : written+64])
+		out[0] = byte(literal-1) << 2
+		*(*[16]byte)(out[1:]) = [16]byte(src[done : done+16])
 		literal += (literal + 15) >> 4
 		// A copy takes two bytes if its offset is below 2048 and its length below 12, and else three.
 		isShort := uint32(int32((offset>>11|(n+4)>>4)-1) >> 31)
 		long := 2 | (n-1)<<2 | offset<<8
 		short := 1 | (n-4)<<2 | offset>>8<<5 | offset<<8
-		binary.LittleEndian.PutUint32(room[literal&31:], long^(long^short)&isShort)
+		binary.LittleEndian.PutUint32(out[literal&31:], long^(long^short)&isShort)
 		written = written + int(literal) + int(3+isShort)
 		done = int(m.At + n)
 	}

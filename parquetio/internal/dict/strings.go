@@ -84,7 +84,9 @@ func (d *Strings) addAll(ids []uint32, keys []stringSlot, values [][]byte) {
 		} else if cap(v) >= short {
 			m := &masks[len(v)]
 			a, b, c = words((*[short]byte)(v[:short]))
-			a, b, c = a&m[0], b&m[1], c&m[2]
+			a &= m[0]
+			b &= m[1]
+			c &= m[2]
 		} else {
 			var padded [short]byte
 			copy(padded[:], v)
@@ -92,7 +94,9 @@ func (d *Strings) addAll(ids []uint32, keys []stringSlot, values [][]byte) {
 		}
 		key := &keys[i]
 		size := uint32(len(v) + 1)
-		key.a, key.b, key.c = a, b, c
+		key.a = a
+		key.b = b
+		key.c = c
 		key.size = size
 		key.id = uint32(hash(a, b, c, size))
 	}
@@ -133,11 +137,11 @@ func (s *stringSlot) holds(a, b, c uint64, size uint32) bool {
 }
 
 func (d *Strings) store(v []byte) {
-	room := pool.Extend(&d.Plain, d.Prefix+len(v))
+	dst := pool.Extend(&d.Plain, d.Prefix+len(v))
 	if d.Prefix > 0 {
-		binary.LittleEndian.PutUint32(room, uint32(len(v)))
+		binary.LittleEndian.PutUint32(dst, uint32(len(v)))
 	}
-	copy(room[d.Prefix:], v)
+	copy(dst[d.Prefix:], v)
 	d.longest = max(d.longest, len(v))
 	pool.Extend(&d.ends, 1)[0] = uint32(len(d.Plain))
 }
@@ -206,7 +210,9 @@ func knownOffsets[O int32 | int64](slots []stringSlot, ids []uint32, i int, offs
 		}
 		a, b, c := words((*[short]byte)(chars[start : start+short]))
 		m := &masks[n]
-		a, b, c = a&m[0], b&m[1], c&m[2]
+		a &= m[0]
+		b &= m[1]
+		c &= m[2]
 		at := hash(a, b, c, uint32(n+1))
 		slot := &slots[at&uint64(len(slots)-1)]
 		for !slot.holds(a, b, c, uint32(n+1)) {

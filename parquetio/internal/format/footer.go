@@ -72,8 +72,8 @@ func ReadFooter(s Source) (*Footer, error) {
 }
 
 func footerBytes(s Source) ([]byte, error) {
-	room := s.Size - magicSize - trailerSize
-	if room < 0 {
+	available := s.Size - magicSize - trailerSize
+	if available < 0 {
 		return nil, errs.New(errs.Data, "not a Parquet file: it has only %d bytes", s.Size)
 	}
 	n := min(s.Size, tailGuess)
@@ -93,7 +93,7 @@ func footerBytes(s Source) ([]byte, error) {
 	}
 	end := n - trailerSize
 	length := int64(binary.LittleEndian.Uint32(tail[end:]))
-	if length > room {
+	if length > available {
 		return nil, Damaged("its footer claims %d of its %d bytes", length, s.Size)
 	}
 	if length > end {

@@ -48,9 +48,9 @@ func readAsEachStruct(t *testing.T, data []byte) {
 		t.Fatalf("%d bytes gave the page header %+v", len(data), header)
 	}
 
-	const room = 1 << 10 // for the pages that an offset index points to
-	source := sourceOf(append(make([]byte, room), data...))
-	index := format.Extent{Offset: room, Length: int64(len(data))}
+	const pageBytes = 1 << 10 // for the pages that an offset index points to
+	source := sourceOf(append(make([]byte, pageBytes), data...))
+	index := format.Extent{Offset: pageBytes, Length: int64(len(data))}
 	chunk := &format.Chunk{OffsetIndex: index, ColumnIndex: index}
 	_ = damage.Check(t, len(data), func() error {
 		_, err := format.ReadColumnIndex(source, chunk)

@@ -1,4 +1,7 @@
 // Package layout maps an Arrow schema to the Parquet schema that the writer stores it as.
+//
+// layout.go builds the tree of Parquet elements, with the levels of each leaf. types.go chooses a leaf's physical
+// and logical type. metadata.go stores the Arrow schema in the footer, from which readers restore the rest.
 package layout
 
 import (
@@ -54,7 +57,8 @@ func New(schema *arrow.Schema) (*Schema, error) {
 		return nil, errs.New(errs.Invalid, "a Parquet file needs at least one column")
 	}
 	s := &Schema{Arrow: schema}
-	s.elements = append(s.elements, format.Element{Name: "schema", Type: format.Group, Children: int32(schema.NumFields())})
+	root := format.Element{Name: "schema", Type: format.Group, Children: int32(schema.NumFields())}
+	s.elements = append(s.elements, root)
 	fields := schema.Fields()
 	if err := checkNames(fields, ""); err != nil {
 		return nil, err
@@ -67,7 +71,7 @@ func New(schema *arrow.Schema) (*Schema, error) {
 	return s, nil
 }
 
-// checkNames refuses twins: a Parquet column is known by its path, and other readers fail on them.
+// checkNames refuses a repeated name. A Parquet column is known by its path, so other readers fail on one.
 func checkNames(fields []arrow.Field, prefix string) error {
 	seen := make(map[string]bool, len(fields))
 	for _, f := range fields {
@@ -86,7 +90,8 @@ func (s *Schema) add(f arrow.Field, at Leaf) error {
 	el := format.Element{Name: f.Name, Type: format.Group}
 	if text, ok := f.Metadata.GetValue("PARQUET:field_id"); ok {
 		id, err := strconv.ParseInt(text, 10, 32)
-		el.FieldID, el.HasFieldID = int32(id), err == nil && id >= 0
+		el.FieldID = int32(id)
+		el.HasFieldID = err == nil && id >= 0
 	}
 	if step.Nullable {
 		el.Repetition = format.Optional
@@ -108,7 +113,8 @@ func (s *Schema) add(f arrow.Field, at Leaf) error {
 		at = s.repeat(el, "key_value", 2, at)
 		at.Steps = append(slices.Clip(at.Steps), Step{Def: at.MaxDef})
 		key, value := t.KeyField(), t.ItemField()
-		key.Name, key.Nullable, value.Name = "key", false, "value"
+		key.Name, value.Name = "key", "value"
+		key.Nullable = false
 		return s.addFields([]arrow.Field{key, value}, at)
 	case arrow.ListLikeType:
 		el.Logical.Kind = format.List
@@ -117,14 +123,18 @@ func (s *Schema) add(f arrow.Field, at Leaf) error {
 		return s.add(item, s.repeat(el, "list", 1, at))
 	}
 
-	var ok bool
-	if at.Storage, el.Logical, ok = storageOf(typ, extensionName(f)); !ok {
+	storage, logical, ok := storageOf(typ, extensionName(f))
+	if !ok {
 		return errs.New(errs.Unsupported, "column %q: Parquet cannot store type %s", at.Name, f.Type)
 	}
+	at.Storage = storage
+	el.Logical = logical
 	if d, ok := f.Type.(*arrow.DictionaryType); ok && at.Physical == format.ByteArray {
-		at.Categorical, at.Ordered = true, d.Ordered
+		at.Categorical = true
+		at.Ordered = d.Ordered
 	}
-	el.Type, el.Length = at.Physical, int32(at.Width)
+	el.Type = at.Physical
+	el.Length = int32(at.Width)
 	s.elements = append(s.elements, el)
 	s.Leaves = append(s.Leaves, &at)
 	return nil
@@ -167,18 +177,18 @@ func extensionName(f arrow.Field) string {
 
 // Find returns the positions of the leaves at or below a dotted name. Failing an exact match, case is ignored.
 func (s *Schema) Find(name string) []int {
-	var found []int
-	for _, fold := range []func(string) string{strings.Clone, strings.ToLower} {
-		for i, leaf := range s.Leaves {
-			for _, path := range []string{leaf.Name, strings.Join(leaf.Path, ".")} {
-				if strings.HasPrefix(fold(path)+".", fold(name)+".") {
-					found = append(found, i)
-					break
-				}
-			}
-		}
-		if found != nil {
-			break
+	if exact := s.find(name, strings.Clone); exact != nil {
+		return exact
+	}
+	return s.find(name, strings.ToLower)
+}
+
+func (s *Schema) find(name string, fold func(string) string) (found []int) {
+	prefix := fold(name) + "."
+	matches := func(path string) bool { return strings.HasPrefix(fold(path)+".", prefix) }
+	for i, leaf := range s.Leaves {
+		if matches(leaf.Name) || matches(strings.Join(leaf.Path, ".")) {
+			found = append(found, i)
 		}
 	}
 	return found

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 )
 
@@ -42,7 +43,7 @@ func (s *Schema) KeyValues(extra map[string]string) (keys, values []string, err 
 }
 
 func encodeSchema(schema *arrow.Schema) (string, error) {
-	const endOfStream = 8
+	const endOfStream = 8 // the bytes with which Close marks the end, after the schema
 	var buf bytes.Buffer
 	if err := ipc.NewWriter(&buf, ipc.WithSchema(schema)).Close(); err != nil {
 		return "", err
@@ -60,6 +61,8 @@ func storedFields(fields []arrow.Field, mayBeNull bool) (_ []arrow.Field, change
 	return fields, changed
 }
 
+// storedField returns the field as other readers are told it, and whether that differs from f.
+// mayBeNull says that a field around it is nullable.
 func storedField(f arrow.Field, mayBeNull bool) (arrow.Field, bool) {
 	t := storedType(f.Type, mayBeNull || f.Nullable)
 	if t == f.Type {
@@ -72,7 +75,8 @@ func storedField(f arrow.Field, mayBeNull bool) (arrow.Field, bool) {
 			keys, values = append(keys, key), append(values, f.Metadata.Values()[i])
 		}
 	}
-	f.Type, f.Metadata = t, arrow.NewMetadata(keys, values)
+	f.Type = t
+	f.Metadata = arrow.NewMetadata(keys, values)
 	return f, true
 }
 
@@ -111,7 +115,7 @@ func storedType(typ arrow.DataType, mayBeNull bool) arrow.DataType {
 	case *arrow.MonthIntervalType, *arrow.DayTimeIntervalType:
 		return arrow.FixedWidthTypes.MonthDayNanoInterval
 	case arrow.DecimalType:
-		if t.ID() != arrow.DECIMAL128 && t.GetPrecision() <= 38 {
+		if t.ID() != arrow.DECIMAL128 && t.GetPrecision() <= decimal128.MaxPrecision {
 			return &arrow.Decimal128Type{Precision: t.GetPrecision(), Scale: t.GetScale()}
 		}
 	case *arrow.StructType:
@@ -130,6 +134,7 @@ func storedType(typ arrow.DataType, mayBeNull bool) arrow.DataType {
 	return typ
 }
 
+// storedList is storedType for lists. The cases that do not return become a plain list.
 func storedList(t arrow.ListLikeType, mayBeNull bool) arrow.DataType {
 	item, changed := storedField(t.ElemField(), mayBeNull)
 	fixed, isFixed := t.(*arrow.FixedSizeListType)

@@ -63,10 +63,13 @@ func fixed(bytes int, order Order) Storage {
 	return Storage{Physical: format.FixedLenByteArray, Width: bytes, Order: order}
 }
 
-func storageOf(t arrow.DataType, extension string) (s Storage, a format.Logical, ok bool) {
+// storageOf chooses how an unwrapped type is stored, given the name of its extension if it has one.
+// ok is false for a type that Parquet cannot store.
+func storageOf(t arrow.DataType, extension string) (s Storage, logical format.Logical, ok bool) {
 	switch t.ID() {
 	case arrow.NULL:
-		s, a.Kind = integer(4, Unordered), format.Null
+		s = integer(4, Unordered)
+		logical.Kind = format.Null
 	case arrow.BOOL:
 		s = Storage{Physical: format.Boolean, Width: 1, Order: Unsigned}
 	case arrow.INT32:
@@ -74,55 +77,69 @@ func storageOf(t arrow.DataType, extension string) (s Storage, a format.Logical,
 	case arrow.INT64, arrow.DURATION:
 		s = integer(8, Signed)
 	case arrow.INT8, arrow.INT16:
-		s, a = annotatedInteger(t, Signed)
+		s, logical = annotatedInteger(t, Signed)
 	case arrow.UINT8, arrow.UINT16, arrow.UINT32, arrow.UINT64:
-		s, a = annotatedInteger(t, Unsigned)
+		s, logical = annotatedInteger(t, Unsigned)
 	case arrow.FLOAT16:
-		s, a.Kind = fixed(2, Float), format.Float16
+		s = fixed(2, Float)
+		logical.Kind = format.Float16
 	case arrow.FLOAT32:
 		s = Storage{Physical: format.Float, Width: 4, Order: Float}
 	case arrow.FLOAT64:
 		s = Storage{Physical: format.Double, Width: 8, Order: Float}
 	case arrow.STRING, arrow.LARGE_STRING, arrow.STRING_VIEW:
 		s = Storage{Physical: format.ByteArray, Order: Unsigned, Text: true}
-		a = format.Logical{Kind: format.String}
+		logical = format.Logical{Kind: format.String}
 		if extension == "arrow.json" {
-			a = format.Logical{Kind: format.JSON}
+			logical = format.Logical{Kind: format.JSON}
 		}
 	case arrow.BINARY, arrow.LARGE_BINARY, arrow.BINARY_VIEW:
 		s = Storage{Physical: format.ByteArray, Order: Unsigned}
 	case arrow.FIXED_SIZE_BINARY:
 		s = fixed(t.(*arrow.FixedSizeBinaryType).ByteWidth, Unsigned)
 		if extension == "arrow.uuid" && s.Width == 16 {
-			a.Kind = format.UUID
+			logical.Kind = format.UUID
 		}
-		return s, a, s.Width > 0
+		return s, logical, s.Width > 0
 	case arrow.DATE32, arrow.DATE64:
-		s, a = integer(4, Signed), format.Logical{Kind: format.Date}
+		s = integer(4, Signed)
+		logical = format.Logical{Kind: format.Date}
 	case arrow.TIME32:
-		s, a = integer(4, Signed), format.Logical{Kind: format.Time, Unit: arrow.Millisecond}
+		s = integer(4, Signed)
+		logical = format.Logical{Kind: format.Time, Unit: arrow.Millisecond}
 	case arrow.TIME64:
-		s, a = integer(8, Signed), format.Logical{Kind: format.Time, Unit: t.(*arrow.Time64Type).Unit}
+		s = integer(8, Signed)
+		logical = format.Logical{Kind: format.Time, Unit: t.(*arrow.Time64Type).Unit}
 	case arrow.TIMESTAMP:
 		ts := t.(*arrow.TimestampType)
-		s, a = integer(8, Signed), format.Logical{Kind: format.Timestamp, Unit: max(ts.Unit, arrow.Millisecond)}
-		a.UTC = ts.TimeZone != ""
+		s = integer(8, Signed)
+		logical = format.Logical{Kind: format.Timestamp, Unit: max(ts.Unit, arrow.Millisecond)}
+		logical.UTC = ts.TimeZone != ""
 	case arrow.INTERVAL_MONTHS, arrow.INTERVAL_DAY_TIME, arrow.INTERVAL_MONTH_DAY_NANO:
-		s, a.Kind = fixed(12, Unordered), format.Interval
+		s = fixed(12, Unordered)
+		logical.Kind = format.Interval
 	case arrow.DECIMAL32, arrow.DECIMAL64, arrow.DECIMAL128, arrow.DECIMAL256:
 		d := t.(arrow.DecimalType)
 		precision, scale := int(d.GetPrecision()), int(d.GetScale())
-		a = format.Logical{Kind: format.Decimal, Precision: int32(precision), Scale: int32(scale)}
-		if size := (int(float64(precision)*(math.Ln10/math.Ln2)) + 9) / 8; size <= 8 {
+		logical = format.Logical{Kind: format.Decimal, Precision: int32(precision), Scale: int32(scale)}
+		size := decimalBytes(precision)
+		if size <= 8 {
 			s = integer(size, Signed)
 		} else {
 			s = fixed(size, Signed)
 		}
-		return s, a, precision > 0 && 0 <= scale && scale <= precision && s.Width <= d.BitWidth()/8
+		return s, logical, precision > 0 && 0 <= scale && scale <= precision && s.Width <= d.BitWidth()/8
 	default:
-		return s, a, false
+		return s, logical, false
 	}
-	return s, a, true
+	return s, logical, true
+}
+
+// decimalBytes returns the fewest bytes that hold so many digits and a sign.
+func decimalBytes(precision int) int {
+	const bitsPerDigit = math.Ln10 / math.Ln2
+	magnitudeBits := int(float64(precision)*bitsPerDigit) + 1
+	return (magnitudeBits + 1 + 7) / 8
 }
 
 func annotatedInteger(t arrow.DataType, order Order) (Storage, format.Logical) {

@@ -26,9 +26,11 @@ type shape struct {
 
 // data makes an array of the shape from its other buffers.
 func (sh shape) data(t arrow.DataType, children []arrow.ArrayData, buffers ...[]byte) *array.Data {
-	wrapped, nulls := make([]*memory.Buffer, 1+len(buffers)), 0
+	wrapped := make([]*memory.Buffer, 1+len(buffers))
+	nulls := 0
 	if sh.valid != nil && sh.nullable {
-		wrapped[0], nulls = seams.Inert(sh.valid), sh.nulls
+		wrapped[0] = seams.Inert(sh.valid)
+		nulls = sh.nulls
 	}
 	for i, b := range buffers {
 		wrapped[1+i] = seams.Inert(b[:len(b):len(b)])
@@ -36,6 +38,7 @@ func (sh shape) data(t arrow.DataType, children []arrow.ArrayData, buffers ...[]
 	return array.NewData(t, sh.length, wrapped, children, nulls, 0)
 }
 
+// shapeOf takes the definition level of each slot of a field.
 func shapeOf(defs []uint8, f *field) shape {
 	sh := shape{length: len(defs), nulls: len(defs) - countAtLeast(defs, f.Def), nullable: f.Nullable}
 	if sh.nulls > 0 {
@@ -49,7 +52,7 @@ func (c *leaf) shape(f *field) (shape, error) {
 	switch {
 	case c.defs == nil:
 		return shape{length: c.entries}, nil
-	case f.Rep == c.Rep && (f.Rep == 0 || countAtLeast(c.defs, f.slotDef) == len(c.defs)):
+	case f.Rep == c.Rep && (f.Rep == 0 || countAtLeast(c.defs, f.slotDef) == len(c.defs)): // each entry is a slot
 		return shapeOf(c.defs, f), nil
 	case f.padding != nil:
 		defs, _, err := c.padded(f)
@@ -75,19 +78,24 @@ func (c *leaf) list(f *field) (shape, []int32, error) {
 	return shapeOf(defs, f), exact, nil
 }
 
-// slots gives the level and the offset of each slot of a field, in buffers of the pool. It sorts out 64 entries
+// slots gives the level and the offset of each slot of a field, in buffers of the pool. It classifies 64 entries
 // at a time, so that a long list costs little more than a short one.
 func (c *leaf) slots(f *field) (defs []uint8, offsets []int32) {
-	defs, offsets = pool.Get[uint8](len(c.defs)), pool.Get[int32](len(c.defs)+1)
-	allDefs, allReps, n, elements := slices.Grow(c.defs, 63), slices.Grow(c.reps, 63), 0, 0
+	defs = pool.Get[uint8](len(c.defs))
+	offsets = pool.Get[int32](len(c.defs) + 1)
+	// The last step may look at up to 63 levels past the end, which the mask inside leaves out.
+	allDefs, allReps := slices.Grow(c.defs, 63), slices.Grow(c.reps, 63)
+	var n, elements int
 	for at := 0; at < len(c.defs); at += 64 {
 		d, r := (*[64]uint8)(allDefs[at:at+64]), (*[64]uint8)(allReps[at:at+64])
 		inside := ^uint64(0) >> max(at+64-len(c.defs), 0)
+		// starts has a bit for each entry that begins a slot of the field, and members for each that begins an element.
 		starts := simd.AtLeast(d, f.slotDef) &^ simd.AtLeast(r, f.Rep+1) & inside
 		members := simd.AtLeast(d, f.Def+1) &^ simd.AtLeast(r, f.Rep+2) & inside
 		for ; starts != 0; starts &= starts - 1 {
-			before := ^starts & (starts - 1)
-			defs[n], offsets[n] = d[bits.OnesCount64(before)&63], int32(elements+bits.OnesCount64(members&before))
+			before := ^starts & (starts - 1) // the bits below the lowest start
+			defs[n] = d[bits.OnesCount64(before)&63]
+			offsets[n] = int32(elements + bits.OnesCount64(members&before))
 			n++
 		}
 		elements += bits.OnesCount64(members)
@@ -102,7 +110,7 @@ func (c *leaf) padded(f *field) (defs []uint8, offsets []int32, err error) {
 	for i, def := range c.defs {
 		if int(c.reps[i]) <= f.Rep {
 			n := f.slotsAt(int(def))
-			if len(defs)+n > min(c.limit/4, maxEntries) {
+			if len(defs)+n > min(c.limit/entryBytes, maxEntries) {
 				return nil, nil, errTooBig
 			}
 			for range n {
@@ -127,10 +135,11 @@ func assemble(f *field, leaves []*leaf) (*array.Data, error) {
 	}
 	children := make([]arrow.ArrayData, len(f.children))
 	for i, child := range f.children {
-		var err error
-		if children[i], err = assemble(child, leaves); err != nil {
+		data, err := assemble(child, leaves)
+		if err != nil {
 			return nil, err
 		}
+		children[i] = data
 		if children[i].Len() != children[0].Len() {
 			return nil, errSiblings
 		}
@@ -156,6 +165,7 @@ func assemble(f *field, leaves []*leaf) (*array.Data, error) {
 	return sh.data(f.Type(), children, mem.Bytes(offsets)), err
 }
 
+// checkSizes verifies that each fixed-size list that is not null has the size of its type.
 func checkSizes(f *field, sh shape, offsets []int32, elements int) error {
 	for i := range sh.length {
 		if n := offsets[i+1] - offsets[i]; n != f.Size && (sh.valid == nil || isSet(sh.valid, i) == 1) {
@@ -170,7 +180,9 @@ func checkSizes(f *field, sh shape, offsets []int32, elements int) error {
 
 // checkKeys refuses a null key, which a file can hold if it declares its keys optional.
 func checkKeys(key *field, leaves []*leaf) error {
-	if defs := leaves[key.leaf].defs; key.Def > key.slotDef && countAtLeast(defs, key.slotDef) != countAtLeast(defs, key.Def) {
+	defs := leaves[key.leaf].defs
+	optional := key.Def > key.slotDef
+	if optional && countAtLeast(defs, key.slotDef) != countAtLeast(defs, key.Def) {
 		return errs.New(errs.Data, "a map has a null key")
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/tree"
 )
 
-// Categories is parquetio's File.Categories.
+// Categories returns the values of a categorical leaf, as parquetprivate.Categories describes.
 func Categories(n *tree.Node, src format.Source, groups []format.RowGroup) (arrow.ArrayData, error) {
 	dt := n.Storage.(*arrow.DictionaryType)
 	first := toOffsets(shape{}, dt.ValueType, nil, nil, 0)
@@ -18,11 +18,16 @@ func Categories(n *tree.Node, src format.Source, groups []format.RowGroup) (arro
 			continue
 		}
 		values, err := dictionaryOf(n, src, &groups[i])
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
-		case values == nil && chunk.Stats.Nulls == chunk.Values, values != nil && values.Len() == 0 && !chunk.Unindexed:
-		case values == nil, dt.Ordered && chunk.Unindexed:
+		}
+		onlyNulls := values == nil && chunk.Stats.Nulls == chunk.Values
+		emptyDictionary := values != nil && values.Len() == 0 && !chunk.Unindexed
+		if onlyNulls || emptyDictionary {
+			continue
+		}
+		switch {
+		case values == nil, dt.Ordered && chunk.Unindexed: // some values lie outside a dictionary
 			return nil, nil
 		case !dt.Ordered:
 			return values, nil

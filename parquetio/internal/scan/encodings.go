@@ -15,7 +15,8 @@ import (
 
 // fixedDecoder starts on a page whose values are to be width bytes wide.
 func fixedDecoder(el *format.Element, e format.Encoding, data []byte, width int) (plain.FixedDecoder, error) {
-	switch t := el.Type; {
+	t := el.Type
+	switch {
 	case t == format.Boolean && e == format.Plain:
 		d := &booleans{}
 		d.runs.ResetPacked(data, 1)
@@ -25,10 +26,10 @@ func fixedDecoder(el *format.Element, e format.Encoding, data []byte, width int)
 		runs, _, _ := splitSized(data) // a page of nulls may have no length
 		d.runs.Reset(runs, 1)
 		return d, nil
-	case t == format.Boolean:
+	case t == format.Boolean: // it has no other encoding
 	case t == format.ByteArray, t == format.FixedLenByteArray && e == format.DeltaByteArray:
 		d, err := bytesDecoder(e, data)
-		return &sized{decoder: d, width: width, decimal: t == format.ByteArray}, err
+		return &fixedWidthBytes{decoder: d, width: width, decimal: t == format.ByteArray}, err
 	case e == format.Plain:
 		return &plain.Fixed{Data: data, Width: width}, nil
 	case e == format.ByteStreamSplit:
@@ -72,8 +73,8 @@ func (d *booleans) Next(n int) ([]byte, error) {
 	return d.out, d.runs.ReadBytes(d.out)
 }
 
-// sized gives byte arrays one width: decimals are sign-extended to it, and others must have it.
-type sized struct {
+// fixedWidthBytes gives byte arrays one width: decimals are sign-extended to it, and others must have it.
+type fixedWidthBytes struct {
 	decoder plain.BytesDecoder
 	width   int
 	decimal bool
@@ -81,14 +82,16 @@ type sized struct {
 	out     []byte
 }
 
-func (d *sized) Next(n int) ([]byte, error) {
-	for d.out = d.out[:0]; n > 0; {
+func (d *fixedWidthBytes) Next(n int) ([]byte, error) {
+	d.out = d.out[:0]
+	for n > 0 {
 		buf, k, err := d.decoder.Next(d.spans[:min(n, len(d.spans))])
 		if err != nil {
 			return nil, err
 		}
 		for _, s := range d.spans[:k] {
-			value, used := buf[s.Start:][:s.Len], len(d.out)
+			value := buf[s.Start:][:s.Len]
+			used := len(d.out)
 			switch {
 			case d.decimal:
 				d.out = slices.Grow(d.out, d.width)[:used+d.width]

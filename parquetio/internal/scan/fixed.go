@@ -24,8 +24,9 @@ type fixed struct {
 	indices           indices
 	decoder           plain.FixedDecoder // nil on a page of indices
 
+	// The current batch.
 	out             []byte
-	expected, limit int
+	expected, limit int // in bytes
 	suspect         bool
 }
 
@@ -36,7 +37,9 @@ func (b *fixed) close() { pool.Free(&b.dictionary) }
 func (b *fixed) keeps(format.Encoding) bool { return false }
 
 func (b *fixed) setDictionary(data []byte, n int) error {
-	if n > len(data) && (b.Element.Type != format.Boolean || n > 8*len(data)) {
+	isBoolean := b.Element.Type == format.Boolean
+	// A value takes at least a byte, or a bit if it is a boolean.
+	if n > len(data) && (!isBoolean || n > 8*len(data)) {
 		return plain.ErrShort
 	}
 	decoder, err := fixedDecoder(b.Element, format.Plain, data, b.In)
@@ -47,8 +50,10 @@ func (b *fixed) setDictionary(data []byte, n int) error {
 	if err != nil {
 		return err
 	}
-	if b.indices.size = n; b.Run == nil && b.Element.Type != format.Boolean {
-		b.dictionary, b.dictionarySuspect = values, b.Suspect != nil && b.Suspect(values)
+	b.indices.size = n
+	if b.Run == nil && !isBoolean { // the page has the bytes that Arrow wants
+		b.dictionary = values
+		b.dictionarySuspect = b.Suspect != nil && b.Suspect(values)
 		return nil
 	}
 	defer pool.Put(data)
@@ -67,7 +72,8 @@ func (b *fixed) convert(dst, src []byte) (suspect bool, err error) {
 }
 
 func (b *fixed) setPage(e format.Encoding, data, _ []byte) (err error) {
-	if b.decoder = nil; e.Indexed() {
+	b.decoder = nil
+	if e.Indexed() {
 		return b.indices.reset(data)
 	}
 	b.decoder, err = fixedDecoder(b.Element, e, data, b.In)
@@ -75,10 +81,13 @@ func (b *fixed) setPage(e format.Encoding, data, _ []byte) (err error) {
 }
 
 func (b *fixed) begin(n, limit int) {
-	b.out, b.expected, b.limit, b.suspect = nil, min(n*b.Out, limit), limit, false
+	b.out = nil
+	b.expected = min(n*b.Out, limit)
+	b.limit = limit
+	b.suspect = false
 }
 
-// extend makes room for n more values.
+// extend lengthens the batch by n values, and returns their bytes.
 func (b *fixed) extend(n int) ([]byte, error) {
 	used := len(b.out)
 	size := used + n*b.Out
@@ -86,7 +95,8 @@ func (b *fixed) extend(n int) ([]byte, error) {
 		return nil, errTooBig
 	}
 	if size > cap(b.out) {
-		grown := mem.Raw[byte]((max(size, b.expected, used+used/2) + 7) &^ 7)
+		capacity := max(size, b.expected, used+used/2)
+		grown := mem.Raw[byte]((capacity + 7) &^ 7) // whole words
 		copy(grown, b.out)
 		b.out = grown
 	}
@@ -128,7 +138,8 @@ func (b *fixed) finish(sh shape) (*array.Data, bool, error) {
 		return nil, false, err
 	}
 	values := b.out
-	if b.out = nil; len(values) != sh.length*b.Out {
+	b.out = nil
+	if len(values) != sh.length*b.Out {
 		return nil, false, errLevels
 	}
 	spreadBytes(values, b.Out, sh)

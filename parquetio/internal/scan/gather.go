@@ -1,10 +1,6 @@
 package scan
 
 import (
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-
-	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
@@ -13,17 +9,20 @@ import (
 
 var errIndex = format.Damaged("a dictionary index lies outside its dictionary")
 
+const maxIndexBits = 32
+
 // indices reads a page of dictionary indices.
 type indices struct {
 	runs rle.Decoder
 	size int // of the dictionary
 }
 
+// reset starts on a page, whose first byte gives the bits in an index.
 func (x *indices) reset(data []byte) error {
 	switch {
 	case len(data) == 0: // a page of nulls
 		x.runs.Reset(nil, 0)
-	case data[0] > 32:
+	case data[0] > maxIndexBits:
 		return format.Damaged("dictionary indices are %d bits wide", data[0])
 	default:
 		x.runs.Reset(data[1:], int(data[0]))
@@ -41,7 +40,8 @@ func (x *indices) read(s *scratch, dst []uint32, n int, sel selection) error {
 		return x.runs.Skip(n)
 	default:
 		// dst may be the scratch itself: no index moves to a later place.
-		if err = x.runs.Read(s.indices[:n]); err == nil {
+		err = x.runs.Read(s.indices[:n])
+		if err == nil {
 			gatherAs(dst, s.indices[:n], mem.Cast[uint32](sel.at), uint32(sel.base))
 		}
 	}
@@ -71,6 +71,7 @@ func gather(dst, src []byte, width int, at []uint32, base uint32) {
 	}
 }
 
+// gatherAs is gather for one type. It copies four values at a time, which saves bounds checks.
 func gatherAs[T any](dst, src []T, at []uint32, base uint32) {
 	dst = dst[:len(at)]
 	i := 0
@@ -103,7 +104,8 @@ func spreadBytes(values []byte, width int, sh shape) {
 		spread(mem.Cast[[2]uint64](values), present, sh.valid)
 	default:
 		for i := sh.length - 1; i >= present; i-- {
-			if slot := values[i*width:][:width]; isSet(sh.valid, i) == 1 {
+			slot := values[i*width:][:width]
+			if isSet(sh.valid, i) == 1 {
 				present--
 				copy(slot, values[present*width:])
 			} else {
@@ -111,62 +113,4 @@ func spreadBytes(values []byte, width int, sh shape) {
 			}
 		}
 	}
-}
-
-func takeBits(bitmap []byte, rows []int32) (taken []byte, set int) {
-	taken = newBitmap(len(rows))
-	for i, row := range rows {
-		bit := isSet(bitmap, int(row))
-		taken[uint(i)/8] |= byte(bit) << (uint(i) % 8)
-		set += bit
-	}
-	return taken, set
-}
-
-// take returns some rows of an array that a builder made.
-func take(d *array.Data, rows []int32) *array.Data {
-	t, sh := d.DataType(), shape{length: len(rows), nullable: true}
-	if t.ID() == arrow.NULL {
-		return nullData(len(rows))
-	}
-	if valid := arrowbuf.Validity(d); valid != nil {
-		if taken, set := takeBits(valid, rows); set < len(rows) {
-			sh.valid, sh.nulls = taken, len(rows)-set
-		}
-	}
-	width, buffers := 16, [][]byte{nil}
-	switch storage := arrowbuf.Storage(t).(type) {
-	case *arrow.BooleanType:
-		values, _ := takeBits(arrowbuf.Bytes(d, 1), rows)
-		return sh.data(t, nil, values)
-	case *arrow.StringType, *arrow.BinaryType:
-		offsets, chars := takeText(arrowbuf.Offsets[int32](d), arrowbuf.Bytes(d, 2), rows)
-		return sh.data(t, nil, mem.Bytes(offsets), chars)
-	case arrow.FixedWidthDataType: // dictionaries too
-		width = storage.BitWidth() / 8
-	}
-	buffers[0] = mem.Raw[byte](len(rows) * width)
-	gather(buffers[0], arrowbuf.Bytes(d, 1), width, mem.Cast[uint32](rows), 0)
-	for i := 2; i < len(d.Buffers()); i++ {
-		buffers = append(buffers, arrowbuf.Bytes(d, i))
-	}
-	taken := sh.data(t, nil, buffers...)
-	if values := arrowbuf.Dictionary(d); values != nil {
-		taken.SetDictionary(values)
-	}
-	return taken
-}
-
-func takeText(offsets []int32, chars []byte, rows []int32) ([]int32, []byte) {
-	taken, size := mem.Raw[int32](len(rows)+1), int32(0)
-	for i, row := range rows {
-		taken[i] = size
-		size += offsets[row+1] - offsets[row]
-	}
-	taken[len(rows)] = size
-	out := mem.Raw[byte](int(size))
-	for i, row := range rows {
-		copy(out[taken[i]:], chars[offsets[row]:offsets[row+1]])
-	}
-	return taken, out
 }

@@ -22,9 +22,18 @@ import (
 )
 
 const (
-	batchBytes  = 64 << 20  // what the footer's sizes may promise for a batch
-	columnBytes = 256 << 20 // what one column of a batch may turn out to take, unless it is one row
-	windowBytes = 32 << 20  // what all columns together read ahead
+	// batchBytes sets the rows of a batch, going by the sizes in the footer.
+	batchBytes = 64 << 20
+	// columnBytes is the most that one leaf of a batch may turn out to take. Past it, the batch is read again with
+	// half the rows. A single row may take more.
+	columnBytes = 256 << 20
+	// regrowBytes is the size of leaf below which batches that were halved double again.
+	regrowBytes = columnBytes / 8
+	// readAheadBytes is shared among all leaves, each of which gets from smallChunk to maxLeafReadAhead.
+	readAheadBytes   = 32 << 20
+	maxLeafReadAhead = 1 << 20
+	// entryBytes is the least memory that an entry is reckoned to take, which is that of an offset or an index.
+	entryBytes = 4
 )
 
 // group reads one row group.
@@ -35,45 +44,58 @@ type group struct {
 	ranges   []prune.Range // the rows that are left
 	partial  bool          // pruning left out some pages
 
-	leaves        []*leaf   // each opened by its first batch
-	bundles       []*bundle // for each leaf, or nil
-	order         []int     // the leaves, heaviest first within the filter's and the others
-	rows, maxRows int       // of the next batch, and of any
+	leaves        []*leaf          // each opened by its first batch
+	coalesced     []*coalescedRead // for each leaf, or nil
+	order         []int            // the filter's leaves and then the others; with threads, each part largest first
+	rows, maxRows int              // of the next batch, and of any
 }
 
+// openGroup finds the rows that the predicates leave, and plans how to read them. It reads no data page.
 func (r *Reader) openGroup(part Part) (*group, error) {
 	g := &group{Reader: r, meta: part.Group, firstRow: part.FirstRow}
 	var err error
-	if g.ranges, err = r.Where.Rows(r.Source, g.meta); err != nil || len(g.ranges) == 0 {
+	g.ranges, err = r.Where.Rows(r.Source, g.meta)
+	if err != nil || len(g.ranges) == 0 {
 		return g, r.named(err)
 	}
 	g.partial = g.ranges[0] != prune.Range{End: g.meta.Rows}
-	g.leaves, g.order = make([]*leaf, len(r.Plan.leaves)), make([]int, len(r.Plan.leaves))
-	weights, total := make([]float64, len(g.order)), 0.0
+
+	n := len(r.Plan.leaves)
+	g.leaves = make([]*leaf, n)
+	g.coalesced = make([]*coalescedRead, n)
+	g.order = make([]int, n)
+	sizes := make([]float64, n) // about what each leaf takes once decoded
+	total := 0.0
 	for i, f := range r.Plan.leaves {
 		chunk := &g.meta.Chunks[f.Column]
-		weights[i] = max(float64(chunk.UncompressedSize), float64(chunk.Values)*float64(max(4, f.Element.Width())))
-		g.order[i], total = i, total+weights[i]
+		width := max(entryBytes, f.Element.Width())
+		sizes[i] = max(float64(chunk.UncompressedSize), float64(chunk.Values)*float64(width))
+		total += sizes[i]
+		g.order[i] = i
 	}
-	if g.bundles = make([]*bundle, len(g.leaves)); !g.partial {
-		g.bundle(g.order[:r.Plan.testedLeaves])
-		g.bundle(g.order[r.Plan.testedLeaves:])
+
+	// The two sets are kept apart, because the others are not read at all if the filter keeps nothing.
+	filterLeaves, otherLeaves := g.order[:r.Plan.filterLeaves], g.order[r.Plan.filterLeaves:]
+	if !g.partial {
+		g.coalesce(filterLeaves)
+		g.coalesce(otherLeaves)
 	}
 	if r.Threads > 1 {
-		heavier := func(a, b int) int { return cmp.Compare(weights[b], weights[a]) }
-		slices.SortFunc(g.order[:r.Plan.testedLeaves], heavier)
-		slices.SortFunc(g.order[r.Plan.testedLeaves:], heavier)
+		largestFirst := func(a, b int) int { return cmp.Compare(sizes[b], sizes[a]) }
+		slices.SortFunc(filterLeaves, largestFirst)
+		slices.SortFunc(otherLeaves, largestFirst)
 	}
-	g.maxRows = int(max(1, min(float64(r.BatchRows), batchBytes*float64(g.meta.Rows)/max(total, 1))))
+	rowsThatFit := batchBytes * float64(g.meta.Rows) / max(total, 1)
+	g.maxRows = int(max(1, min(float64(r.BatchRows), rowsThatFit)))
 	g.rows = g.maxRows
 	return g, nil
 }
 
 func (g *group) close() {
 	g.closeLeaves()
-	for _, b := range g.bundles {
-		if b != nil {
-			pool.Free(&b.data)
+	for _, read := range g.coalesced {
+		if read != nil {
+			pool.Free(&read.data)
 		}
 	}
 }
@@ -105,10 +127,11 @@ func (g *group) next(ctx context.Context) (arrow.RecordBatch, error) {
 		if err != nil {
 			return nil, err
 		}
-		if run.Start += int64(n); run.Start == run.End {
+		run.Start += int64(n)
+		if run.Start == run.End {
 			g.ranges = g.ranges[1:]
 		}
-		if g.endBatch() < columnBytes/8 {
+		if g.endBatch() < regrowBytes {
 			g.rows = min(2*g.rows, g.maxRows)
 		}
 		if rec != nil {
@@ -124,11 +147,13 @@ func (g *group) endBatch() (largest int) {
 		if c == nil || c.data == nil {
 			continue
 		}
-		size := 4 * c.entries
+		size := entryBytes * c.entries
 		for i := range c.data.Buffers() {
 			size += len(arrowbuf.Bytes(c.data, i))
 		}
-		largest, c.data, c.suspect = max(largest, size), nil, false
+		largest = max(largest, size)
+		c.data = nil
+		c.suspect = false
 		c.dropLevels()
 	}
 	return largest
@@ -136,32 +161,17 @@ func (g *group) endBatch() (largest int) {
 
 // batch reads n rows from first on. It returns nil if the filter keeps none.
 func (g *group) batch(first int64, n int) (arrow.RecordBatch, error) {
-	p, sel := g.Plan, everything
-	tested := make([]*array.Data, len(p.tested))
+	p := g.Plan
+	sel := everything
+	var filterInput []*array.Data
 	if p.keep != nil {
-		if err := g.readLeaves(g.order[:p.testedLeaves], first, n, sel); err != nil {
+		var err error
+		filterInput, sel, err = g.runFilter(first, n)
+		if err != nil || len(sel.at) == 0 {
 			return nil, err
 		}
-		for i, f := range p.tested {
-			var err error
-			if tested[i], err = g.column(f); err != nil {
-				return nil, err
-			}
-		}
-		rec := record(p.testSchema, tested, n)
-		if err := g.check(g.leaves[:p.testedLeaves], rec, first, sel); err != nil {
-			return nil, err
-		}
-		rows, err := p.keep(arrowbuf.Seal(rec))
-		if err != nil || len(rows) == 0 {
-			return nil, err
-		}
-		if !ascending(rows, n) {
-			return nil, errs.New(errs.Invalid, "the row filter must return ascending positions below %d", n)
-		}
-		sel = selection{at: rows, all: len(rows) == n}
 	}
-	if err := g.readLeaves(g.order[p.testedLeaves:], first, n, sel); err != nil {
+	if err := g.readLeaves(g.order[p.filterLeaves:], first, n, sel); err != nil {
 		return nil, err
 	}
 	columns := make([]*array.Data, len(p.outputs))
@@ -173,18 +183,46 @@ func (g *group) batch(first int64, n int) (arrow.RecordBatch, error) {
 		case o.field != nil:
 			columns[i], err = g.column(o.field)
 		case sel.all:
-			columns[i] = tested[o.tested]
+			columns[i] = filterInput[o.filterInput]
 		default:
-			columns[i] = take(tested[o.tested], sel.at)
+			columns[i] = take(filterInput[o.filterInput], sel.at)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	rec := record(p.schema, columns, sel.count(n))
-	return rec, g.check(g.leaves[p.testedLeaves:], rec, first, sel)
+	return rec, g.check(g.leaves[p.filterLeaves:], rec, first, sel)
 }
 
+// runFilter decodes the filter's columns for n rows from first on. It returns them, and the rows that the filter keeps.
+func (g *group) runFilter(first int64, n int) (columns []*array.Data, kept selection, err error) {
+	p := g.Plan
+	if err := g.readLeaves(g.order[:p.filterLeaves], first, n, everything); err != nil {
+		return nil, kept, err
+	}
+	columns = make([]*array.Data, len(p.filterFields))
+	for i, f := range p.filterFields {
+		columns[i], err = g.column(f)
+		if err != nil {
+			return nil, kept, err
+		}
+	}
+	rec := record(p.filterSchema, columns, n)
+	if err := g.check(g.leaves[:p.filterLeaves], rec, first, everything); err != nil {
+		return nil, kept, err
+	}
+	rows, err := p.keep(arrowbuf.Seal(rec))
+	if err != nil {
+		return nil, kept, err
+	}
+	if !ascending(rows, n) {
+		return nil, kept, errs.New(errs.Invalid, "the row filter must return ascending positions below %d", n)
+	}
+	return columns, selection{at: rows, all: len(rows) == n}, nil
+}
+
+// ascending reports whether the rows rise strictly, from 0 or more to less than n.
 func ascending(rows []int32, n int) bool {
 	last := int32(-1)
 	for _, row := range rows {
@@ -196,12 +234,13 @@ func ascending(rows []int32, n int) bool {
 	return int(last) < n
 }
 
+// readLeaves has some leaves decode the selected ones of n rows from first on.
 func (g *group) readLeaves(which []int, first int64, n int, sel selection) error {
 	limit := columnBytes
 	if n == 1 {
 		limit = math.MaxInt32
 	}
-	return g.share(len(which), func(s *scratch, task int) error {
+	return g.inParallel(len(which), func(s *scratch, task int) error {
 		i := which[task]
 		if err := g.readLeaf(s, i, first, n, sel, limit); err != nil {
 			return g.inColumn(strings.Join(g.Plan.leaves[i].Path(), "."), err)
@@ -210,18 +249,22 @@ func (g *group) readLeaves(which []int, first int64, n int, sel selection) error
 	})
 }
 
+// open starts on the chunk of leaf i. If pages are to be skipped, it reads their locations.
 func (g *group) open(i int) error {
-	ahead := min(max(windowBytes/len(g.leaves), smallChunk), 1<<20)
+	ahead := min(max(readAheadBytes/len(g.leaves), smallChunk), maxLeafReadAhead)
 	c, err := openLeaf(g.Plan.leaves[i], g.Source, g.meta, int64(ahead))
-	switch g.leaves[i] = c; {
-	case err != nil:
+	if err != nil {
+		return err
+	}
+	g.leaves[i] = c
+	switch {
 	case g.partial:
 		c.locations, err = format.ReadOffsetIndex(g.Source, c.chunk, g.meta.Rows)
-		if errs.KindOf(err) == errs.Data { // the pages can still be walked
+		if errs.KindOf(err) == errs.Data { // without the damaged index, the pages can still be read one after another
 			c.locations, err = nil, nil
 		}
-	case g.bundles[i] != nil:
-		err = g.bundles[i].lend(&c.pages)
+	case g.coalesced[i] != nil:
+		err = g.coalesced[i].lend(&c.pages)
 	}
 	return err
 }
@@ -234,7 +277,7 @@ func (g *group) readLeaf(s *scratch, i int, first int64, n int, sel selection, l
 	}
 	c := g.leaves[i]
 	end := g.ranges[0].End
-	if c.locations != nil {
+	if c.locations != nil { // read no further ahead than the last page of this range
 		last := c.locations[c.locationOf(end-1)]
 		c.until = last.Offset + last.Length
 	}
@@ -257,7 +300,8 @@ func (g *group) inColumn(name string, err error) error {
 	return g.named(errs.Default(errs.Invalid, fmt.Errorf("column %q: %w", name, err)))
 }
 
-// check has seams look at a batch in which a builder saw a doubtful value, so that every exit words the error alike.
+// check validates a batch in which a builder saw a suspect value.
+// It leaves the error to package seams, so that a fetch, an export and a read all word it alike.
 func (g *group) check(leaves []*leaf, rec arrow.RecordBatch, first int64, sel selection) error {
 	if !slices.ContainsFunc(leaves, func(c *leaf) bool { return c.suspect }) {
 		return nil
@@ -267,9 +311,11 @@ func (g *group) check(leaves []*leaf, rec arrow.RecordBatch, first int64, sel se
 	if err == nil || sel.all {
 		return g.named(err)
 	}
-	// The first bad row is the last of the shortest prefix that fails. It is renumbered as in the file.
+	// The error counts only kept rows, but must name the row as the file counts it.
+	// So find the first bad row, which ends the shortest prefix that fails, and validate that one alone.
 	i := sort.Search(len(sel.at)-1, func(i int) bool { return seams.Validate(rec.NewSlice(0, int64(i+1)), 0) != nil })
-	return g.named(cmp.Or(seams.Validate(rec.NewSlice(int64(i), int64(i+1)), first+int64(sel.at[i])), err))
+	badRow := rec.NewSlice(int64(i), int64(i+1))
+	return g.named(cmp.Or(seams.Validate(badRow, first+int64(sel.at[i])), err))
 }
 
 // record wraps columns, whose layouts may differ from the schema's.
@@ -277,7 +323,8 @@ func record(schema *arrow.Schema, columns []*array.Data, rows int) arrow.RecordB
 	var fields []arrow.Field
 	arrays := make([]arrow.Array, len(columns))
 	for i, d := range columns {
-		if arrays[i] = array.MakeFromData(d); d.DataType().ID() != schema.Field(i).Type.ID() {
+		arrays[i] = array.MakeFromData(d)
+		if d.DataType().ID() != schema.Field(i).Type.ID() {
 			if fields == nil {
 				fields = schema.Fields()
 			}

@@ -40,10 +40,10 @@ type leaf struct {
 	rows   int64
 	values builder
 
-	pos        int64 // of the next page header
-	seen       int64 // entries in the pages before pos. An entry is a value or a null, with its levels
-	locations  []format.Location
-	dictionary bool // it is loaded
+	pos           int64             // of the next page header
+	seen          int64             // entries in the pages before pos
+	locations     []format.Location // the offset index, if pages are skipped by it
+	hasDictionary bool              // whether the dictionary page is loaded
 
 	buffer           []byte // the current page, decompressed
 	left             int    // its entries whose levels are not decoded yet
@@ -56,9 +56,9 @@ type leaf struct {
 	// The current batch. Outside lists, defs stays nil while no entry is null.
 	entries    int
 	defs, reps []uint8
-	limit      int
+	limit      int // the bytes that it may take
 	data       *array.Data
-	suspect    bool
+	suspect    bool // some value might fail the seam checks
 }
 
 var (
@@ -114,8 +114,11 @@ func (c *leaf) jump() {
 		return
 	}
 	if page := c.locations[c.locationOf(c.target)]; page.Offset >= c.pos {
-		c.pos, c.row, c.seen = page.Offset, page.FirstRow, page.FirstRow
-		c.left, c.nextDefs, c.nextReps = 0, nil, nil
+		c.pos = page.Offset
+		c.row = page.FirstRow
+		c.seen = page.FirstRow
+		c.left = 0
+		c.nextDefs, c.nextReps = nil, nil
 	}
 }
 
@@ -143,7 +146,8 @@ func (c *leaf) nextPage() (bool, error) {
 				return false, err
 			}
 		}
-		if h.Type != format.DataPage && h.Type != format.DataPageV2 || h.Values == 0 {
+		isData := h.Type == format.DataPage || h.Type == format.DataPageV2
+		if !isData || h.Values == 0 {
 			continue
 		}
 		if err := c.count(at, h.Values); err != nil {
@@ -160,13 +164,15 @@ func (c *leaf) nextPage() (bool, error) {
 
 // count checks a page's entries against the footer and the offset index.
 func (c *leaf) count(at int64, entries int) error {
-	if c.seen += int64(entries); c.seen > c.chunk.Values {
+	c.seen += int64(entries)
+	if c.seen > c.chunk.Values {
 		return format.Damaged("the pages have more values than their chunk")
 	}
 	if c.locations == nil {
 		return nil
 	}
-	i, end := c.locationOf(c.row), c.rows
+	i := c.locationOf(c.row)
+	end := c.rows
 	if i+1 < len(c.locations) {
 		end = c.locations[i+1].FirstRow
 	}
@@ -176,9 +182,10 @@ func (c *leaf) count(at int64, entries int) error {
 	return nil
 }
 
+// loadDictionary decodes the first page of the chunk, wherever the leaf stands.
 func (c *leaf) loadDictionary() error {
 	at := c.chunk.Pages.Offset
-	if c.locations != nil {
+	if c.locations != nil { // the first data pages may be skipped, so do not read ahead into them
 		defer func(until int64) { c.until = until }(c.until)
 		c.until = c.locations[0].Offset
 	}
@@ -200,15 +207,17 @@ func (c *leaf) loadDictionary() error {
 		h.UncompressedSize = len(data)
 	}
 	var values []byte
-	if err := codec.Decompress(c.chunk.Codec, &values, data, h.UncompressedSize, c.Element.Type == format.Int64); err != nil {
+	plainInt64 := c.Element.Type == format.Int64
+	if err := codec.Decompress(c.chunk.Codec, &values, data, h.UncompressedSize, plainInt64); err != nil {
 		return err
 	}
-	c.dictionary = true
+	c.hasDictionary = true
 	return c.values.setDictionary(values, h.Values)
 }
 
+// load decompresses a data page, and starts the decoders of its levels and its values.
 func (c *leaf) load(at int64, h *format.PageHeader) error {
-	if h.Encoding.Indexed() && !c.dictionary {
+	if h.Encoding.Indexed() && !c.hasDictionary {
 		if err := c.loadDictionary(); err != nil {
 			return err
 		}
@@ -217,36 +226,44 @@ func (c *leaf) load(at int64, h *format.PageHeader) error {
 	if err != nil {
 		return err
 	}
-	compression, size := c.chunk.Codec, h.UncompressedSize
+	compression := c.chunk.Codec
+	size := h.UncompressedSize
 	if h.Type == format.DataPageV2 { // its levels are never compressed
 		c.repRuns.Reset(data[:h.RepSize], bits.Len(uint(c.Rep)))
 		c.defRuns.Reset(data[h.RepSize:][:h.DefSize], bits.Len(uint(c.Def)))
-		data, size = data[h.RepSize+h.DefSize:], size-h.RepSize-h.DefSize
+		data = data[h.RepSize+h.DefSize:]
+		size -= h.RepSize + h.DefSize
 	}
 	if h.Raw || len(data) == 0 || compression == format.Uncompressed {
-		compression, size = format.Uncompressed, len(data)
+		compression = format.Uncompressed
+		size = len(data)
 	}
+	// A page that the builder keeps must leave the window, so it is copied even if it is not compressed.
 	keeps := c.values.keeps(h.Encoding)
 	if keeps || compression != format.Uncompressed {
 		if keeps {
 			pool.Free(&c.buffer) // it may be far larger than this page
 		}
-		if err := codec.Decompress(compression, &c.buffer, data, size, h.Encoding == format.Plain && c.Element.Type == format.Int64); err != nil {
+		plainInt64 := h.Encoding == format.Plain && c.Element.Type == format.Int64
+		if err := codec.Decompress(compression, &c.buffer, data, size, plainInt64); err != nil {
 			return err
 		}
 		data = c.buffer
 	}
 	if h.Type == format.DataPage {
-		if data, err = splitLevels(&c.repRuns, data, h.RepEncoding, c.Rep, h.Values); err != nil {
+		data, err = splitLevels(&c.repRuns, data, h.RepEncoding, c.Rep, h.Values)
+		if err != nil {
 			return err
 		}
-		if data, err = splitLevels(&c.defRuns, data, h.DefEncoding, c.Def, h.Values); err != nil {
+		data, err = splitLevels(&c.defRuns, data, h.DefEncoding, c.Def, h.Values)
+		if err != nil {
 			return err
 		}
 	}
 	var buffer []byte
 	if keeps {
-		buffer, c.buffer = c.buffer, nil
+		buffer = c.buffer
+		c.buffer = nil
 	}
 	c.left = h.Values
 	return c.values.setPage(h.Encoding, data, buffer)
@@ -273,11 +290,18 @@ func splitLevels(d *rle.Decoder, data []byte, e format.Encoding, highest, n int)
 	return nil, errLevels
 }
 
-// splitSized takes off the bytes that a four-byte length announces.
+// lengthBytes is the size of the length before a run of levels, or before a PLAIN byte array.
+const lengthBytes = 4
+
+// splitSized reads a length from the front of data. It returns that many of the following bytes, and the rest.
 func splitSized(data []byte) (sized, rest []byte, ok bool) {
-	if len(data) < 4 || int64(binary.LittleEndian.Uint32(data)) > int64(len(data)-4) {
+	if len(data) < lengthBytes {
 		return nil, nil, false
 	}
-	end := 4 + int(binary.LittleEndian.Uint32(data))
-	return data[4:end], data[end:], true
+	size := int64(binary.LittleEndian.Uint32(data))
+	data = data[lengthBytes:]
+	if size > int64(len(data)) {
+		return nil, nil, false
+	}
+	return data[:size], data[size:], true
 }

@@ -15,7 +15,7 @@ const (
 	highBits = 0x8080808080808080
 )
 
-// one compiles to a flag, not a branch.
+// one returns 1 for true and 0 for false. It compiles to no branch.
 func one(b bool) int {
 	if b {
 		return 1
@@ -23,11 +23,13 @@ func one(b bool) int {
 	return 0
 }
 
+// readLevels decodes levels, none of which may pass highest.
 func readLevels(d *rle.Decoder, dst []uint8, highest int) error {
 	if err := d.ReadBytes(dst); err != nil {
 		return err
 	}
-	if highest&(highest+1) != 0 && countAtLeast(dst, highest+1) > 0 {
+	bitsAllowHigher := highest&(highest+1) != 0
+	if bitsAllowHigher && countAtLeast(dst, highest+1) > 0 {
 		return errLevels
 	}
 	return nil
@@ -42,6 +44,8 @@ func fillLevels(dst []uint8, level int) {
 	}
 }
 
+// countAtLeast counts the levels that reach level. Adding lift sets the high bit of just those bytes,
+// and multiplying by lowBits sums the eight bytes into the top one.
 func countAtLeast(levels []uint8, level int) (n int) {
 	lift := uint64(128-level) * lowBits
 	for ; len(levels) >= 8; levels = levels[8:] {
@@ -71,11 +75,12 @@ func bitmapAtLeast(levels []uint8, level int) []byte {
 }
 
 // spread moves the first present values out to the valid slots, and zeroes the others.
+// It works from the end, 64 slots at a time, so that no value is overwritten before it has moved.
 func spread[T any](values []T, present int, valid []byte) {
 	var held [64]T
 	for at := (len(values) - 1) &^ 63; at >= 0; at -= 64 {
 		slots := values[at:min(at+64, len(values))]
-		if present == at+len(slots) {
+		if present == at+len(slots) { // no null is left, so the other values are in place
 			return
 		}
 		word := binary.LittleEndian.Uint64(valid[at/8 : at/8+8])
@@ -93,4 +98,5 @@ func spread[T any](values []T, present int, valid []byte) {
 	}
 }
 
+// isSet returns bit i of a bitmap, as 0 or 1.
 func isSet(bitmap []byte, i int) int { return int(bitmap[uint(i)/8] >> (uint(i) % 8) & 1) }

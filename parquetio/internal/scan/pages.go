@@ -14,9 +14,10 @@ type pages struct {
 	src      format.Source
 	window   []byte
 	start    int64 // of the window in the file
-	borrowed bool  // the window is a bundle's
+	borrowed bool  // the window belongs to a coalescedRead
 
-	// Reads run ahead up to until. It is no limit: old writers left the dictionary's header out of a chunk's size.
+	// A read takes up to ahead bytes, but none past the offset until unless a page needs them.
+	// A page may, because old writers left the dictionary's header out of a chunk's size.
 	ahead, until int64
 }
 
@@ -24,22 +25,26 @@ type pages struct {
 func (p *pages) fetch(offset, n int64) ([]byte, error) {
 	var held []byte
 	if at := offset - p.start; at >= 0 && at <= int64(len(p.window)) {
-		if held = p.window[at:]; n <= int64(len(held)) {
+		held = p.window[at:]
+		if n <= int64(len(held)) {
 			return held, nil
 		}
 	}
 	if !p.src.Holds(offset, n) {
 		return nil, format.Damaged("a page at offset %d runs past its end", offset)
 	}
-	size := int(max(n, min(p.ahead, min(p.until, p.src.Size)-offset)))
+	end := min(p.until, p.src.Size)
+	size := int(max(n, min(p.ahead, end-offset)))
 	if p.borrowed {
-		p.window, p.borrowed = nil, false
+		p.window = nil
+		p.borrowed = false
 	}
 	if old := p.window; size+pool.Slack > cap(old) {
 		p.window = pool.Get[byte](size)
 		defer pool.Put(old)
 	}
-	p.window, p.start = p.window[:size], offset
+	p.window = p.window[:size]
+	p.start = offset
 	kept := copy(p.window, held)
 	if err := p.src.Fill(p.window[kept:], offset+int64(kept)); err != nil {
 		p.window = p.window[:0]
@@ -50,7 +55,9 @@ func (p *pages) fetch(offset, n int64) ([]byte, error) {
 
 // header reads the page header at offset. Its length is unknown until it has been decoded.
 func (p *pages) header(offset int64) (format.PageHeader, error) {
-	for want := int64(1); ; {
+	const usualHeader = 256
+	want := int64(1)
+	for {
 		data, err := p.fetch(offset, want)
 		if err != nil {
 			return format.PageHeader{}, err
@@ -59,11 +66,12 @@ func (p *pages) header(offset int64) (format.PageHeader, error) {
 		if err == nil {
 			return h, nil
 		}
-		have, rest := int64(len(data)), p.src.Size-offset
+		have := int64(len(data))
+		rest := p.src.Size - offset
 		if !errors.Is(err, thrift.ErrShort) || have >= min(rest, maxHeader) {
 			return h, format.Damaged("the page header at offset %d cannot be read: %v", offset, err)
 		}
-		want = min(rest, max(256, 2*have))
+		want = min(rest, max(usualHeader, 2*have))
 	}
 }
 
@@ -76,7 +84,8 @@ func (p *pages) body(offset int64, h *format.PageHeader) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data = data[:h.Size]; h.HasCRC && crc32.ChecksumIEEE(data) != h.CRC {
+	data = data[:h.Size]
+	if h.HasCRC && crc32.ChecksumIEEE(data) != h.CRC {
 		return nil, format.Damaged("the page at offset %d does not match its CRC checksum", offset)
 	}
 	return data, nil

@@ -1,8 +1,3 @@
-// Package scan decodes the pages of row groups into Arrow records.
-//
-// A leaf streams one column chunk: its pages, their levels, and their values through a fixed or
-// a text builder. A group steps a row group's leaves through batches and assembles nested
-// columns from their levels. A Reader runs groups in parallel and keeps their order.
 package scan
 
 import (
@@ -24,7 +19,7 @@ const (
 	Offsets Layout = iota
 	Views
 	Native
-	categorical
+	categorical // always a dictionary, because the schema says so
 )
 
 // Filter is parquetio's RowFilter.
@@ -46,22 +41,24 @@ type field struct {
 
 // output is a column of the result: decoded from field, or if that is nil taken from the filter's input.
 type output struct {
-	field   *field
-	tested  int
-	discard bool
+	field       *field
+	filterInput int  // its position in Plan.filterFields
+	discard     bool // it is returned with the null type
 }
 
 // Plan is what a read decodes from each row group.
 type Plan struct {
-	schema, testSchema *arrow.Schema
-	outputs            []output
-	tested             []*field
-	leaves             []*field // those of tested come first
-	testedLeaves       int
-	keep               func(arrow.RecordBatch) ([]int32, error)
+	schema  *arrow.Schema
+	outputs []output
+	leaves  []*field // the filter's come first
+
+	keep         func(arrow.RecordBatch) ([]int32, error) // nil without a filter
+	filterSchema *arrow.Schema
+	filterFields []*field
+	filterLeaves int // how many of leaves are the filter's
 }
 
-// wanted is a set of paths. An empty one stands for everything below.
+// wanted is a tree of the paths that a read asks for. An empty one stands for everything below its node.
 type wanted map[*tree.Node]wanted
 
 // NewPlan resolves the columns of a read. A nil paths means all of them.
@@ -82,37 +79,40 @@ func NewPlan(t *tree.Tree, paths [][]string, layout Layout, filter *Filter) (*Pl
 	}
 	if filter == nil {
 		filter = &Filter{}
-	} else if p.keep = filter.Keep; p.keep == nil {
+	} else if filter.Keep == nil {
 		return nil, errs.New(errs.Invalid, "the row filter has no Keep function")
 	}
+	p.keep = filter.Keep
 	for _, i := range slices.Concat(filter.Columns, filter.Discard) {
 		if i < 0 || i >= len(columns) {
 			return nil, errs.New(errs.Invalid, "the row filter names column %d of %d", i, len(columns))
 		}
 	}
-	var testFields []arrow.Field
+	var filterColumns []arrow.Field
 	for _, i := range filter.Columns {
-		p.tested = append(p.tested, add(i))
-		testFields = append(testFields, fields[i])
+		p.filterFields = append(p.filterFields, add(i))
+		filterColumns = append(filterColumns, fields[i])
 	}
-	p.testedLeaves = len(p.leaves)
+	p.filterLeaves = len(p.leaves)
 	for i := range columns {
-		// A nested column of the filter is decoded again, for the kept rows alone.
-		switch at := slices.Index(filter.Columns, i); {
+		at := slices.Index(filter.Columns, i)
+		switch {
 		case slices.Contains(filter.Discard, i):
 			p.outputs[i].discard = true
 			fields[i] = arrow.Field{Name: columns[i].Name, Type: arrow.Null, Nullable: true}
 		case at >= 0 && columns[i].Kind == tree.Leaf:
-			p.outputs[i].tested = at
-		default:
+			p.outputs[i].filterInput = at
+		default: // a nested column of the filter is decoded again, for the kept rows alone
 			p.outputs[i].field = add(i)
 		}
 	}
 	metadata := t.Schema.Metadata()
-	p.schema, p.testSchema = arrow.NewSchema(fields, &metadata), arrow.NewSchema(testFields, nil)
+	p.schema = arrow.NewSchema(fields, &metadata)
+	p.filterSchema = arrow.NewSchema(filterColumns, nil)
 	return p, p.check()
 }
 
+// project returns the top-level columns that the paths start with, and what is wanted of each.
 func project(t *tree.Tree, paths [][]string) ([]*tree.Node, wanted, error) {
 	if paths == nil {
 		return t.Columns, nil, nil
@@ -127,7 +127,8 @@ func project(t *tree.Tree, paths [][]string) ([]*tree.Node, wanted, error) {
 		named := t.Named(path[0])
 		node := named[0]
 		if len(path) == 1 {
-			node = named[max(0, slices.IndexFunc(named, func(n *tree.Node) bool { return want[n] == nil }))]
+			unused := slices.IndexFunc(named, func(n *tree.Node) bool { return want[n] == nil })
+			node = named[max(0, unused)]
 		}
 		if want[node] == nil {
 			columns = append(columns, node)
@@ -137,6 +138,7 @@ func project(t *tree.Tree, paths [][]string) ([]*tree.Node, wanted, error) {
 	return columns, want, nil
 }
 
+// insert adds a path below n. Once a node is wanted whole, it stays so.
 func (w wanted) insert(n *tree.Node, path []string) {
 	below, seen := w[n]
 	if seen && len(below) == 0 {
@@ -146,22 +148,24 @@ func (w wanted) insert(n *tree.Node, path []string) {
 		w[n] = wanted{}
 	}
 	if len(path) > 0 {
-		w[n].insert(n.Children[slices.IndexFunc(n.Children, func(c *tree.Node) bool { return c.Name == path[0] })], path[1:])
+		child := slices.IndexFunc(n.Children, func(c *tree.Node) bool { return c.Name == path[0] })
+		w[n].insert(n.Children[child], path[1:])
 	}
 }
 
+// add makes the field of a node and of its wanted children, and appends their leaves to the plan's.
 func (p *Plan) add(n *tree.Node, want wanted, layout Layout, parent *field) *field {
 	f := &field{Node: *n, leaf: len(p.leaves)}
 	if parent != nil {
 		f.placeIn(parent)
 	}
 	if n.Kind == tree.Leaf {
-		f.choose(layout)
+		f.applyLayout(layout)
 		p.leaves = append(p.leaves, f)
 		return f
 	}
 	if len(want) > 0 {
-		f.Extension = nil
+		f.Extension = nil // a part of its storage is no longer the extension type
 	}
 	if layout == Native || f.Extension != nil {
 		layout = Offsets
@@ -170,16 +174,19 @@ func (p *Plan) add(n *tree.Node, want wanted, layout Layout, parent *field) *fie
 	for _, c := range n.Children {
 		if len(want) == 0 || want[c] != nil {
 			child := p.add(c, want[c], layout, f)
-			f.children, f.Children = append(f.children, child), append(f.Children, &child.Node)
+			f.children = append(f.children, child)
+			f.Children = append(f.Children, &child.Node)
 		}
 	}
 	f.Compose()
 	return f
 }
 
+// placeIn works out which entries make slots in a field, from its parent.
 func (f *field) placeIn(parent *field) {
 	if parent.Kind == tree.Struct {
-		f.slotDef, f.padding = parent.slotDef, parent.padding
+		f.slotDef = parent.slotDef
+		f.padding = parent.padding
 		return
 	}
 	f.slotDef = parent.Def + 1
@@ -203,8 +210,8 @@ func (f *field) slotsAt(def int) int {
 	return 0
 }
 
-// choose fits a leaf's type to the layout. An extension type fixes its own storage.
-func (f *field) choose(layout Layout) {
+// applyLayout fits a leaf's type to the layout. An extension type fixes its own storage.
+func (f *field) applyLayout(layout Layout) {
 	switch t := f.Storage.(type) {
 	case *arrow.DictionaryType:
 		f.layout = categorical
@@ -216,7 +223,7 @@ func (f *field) choose(layout Layout) {
 			f.Storage = viewType(t)
 		}
 	case arrow.DecimalType:
-		if layout == Native && f.Extension == nil && t.GetPrecision() <= 18 {
+		if layout == Native && f.Extension == nil && t.GetPrecision() <= maxDecimal64Digits {
 			f.Storage = &arrow.Decimal64Type{Precision: t.GetPrecision(), Scale: t.GetScale()}
 		}
 	}
@@ -229,39 +236,49 @@ func viewType(t arrow.DataType) arrow.DataType {
 	return arrow.BinaryTypes.BinaryView
 }
 
-// maxWidth bounds a FIXED_LEN_BYTE_ARRAY, since even its nulls take that much memory.
-const maxWidth = 16 << 20
+const (
+	// maxWidth bounds a FIXED_LEN_BYTE_ARRAY, since even its nulls take that much memory.
+	maxWidth = 16 << 20
 
+	maxDecimal64Digits  = 18
+	maxDecimal256Digits = 76
+)
+
+// check refuses what the reader cannot build. Only the fields of this read count, so the others stay readable.
 func (p *Plan) check() error {
-	var walk func(f *field, depth int) error
-	walk = func(f *field, depth int) error {
-		if depth > seams.MaxDepth {
-			return errs.New(errs.Invalid, "column %q is nested deeper than the limit of %d", f.Name, seams.MaxDepth)
-		}
-		if t, ok := f.Storage.(arrow.DecimalType); ok && (t.GetPrecision() > 76 || t.GetScale() < 0 || t.GetScale() > t.GetPrecision()) {
-			return errs.New(errs.Unsupported, "column %q: DECIMAL(%d,%d) is not supported", f.Name, t.GetPrecision(), t.GetScale())
-		}
-		if f.Kind != tree.Leaf && len(f.children) == 0 {
-			return errs.New(errs.Unsupported, "the group %q has no fields", f.Name)
-		}
-		if f.Kind == tree.Leaf && f.Element.Type == format.FixedLenByteArray && f.Element.Length > maxWidth {
-			return errs.New(errs.Invalid, "column %q has values of %d bytes, past the limit of %d", f.Name, f.Element.Length, maxWidth)
-		}
-		for _, c := range f.children {
-			if err := walk(c, depth+1); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	roots := slices.Clone(p.tested)
+	roots := slices.Clone(p.filterFields)
 	for _, o := range p.outputs {
 		if o.field != nil {
 			roots = append(roots, o.field)
 		}
 	}
 	for _, f := range roots {
-		if err := walk(f, 1); err != nil {
+		if err := f.check(1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *field) check(depth int) error {
+	if depth > seams.MaxDepth {
+		return errs.New(errs.Invalid, "column %q is nested deeper than the limit of %d", f.Name, seams.MaxDepth)
+	}
+	if t, ok := f.Storage.(arrow.DecimalType); ok {
+		precision, scale := t.GetPrecision(), t.GetScale()
+		if precision > maxDecimal256Digits || scale < 0 || scale > precision {
+			return errs.New(errs.Unsupported, "column %q: DECIMAL(%d,%d) is not supported", f.Name, precision, scale)
+		}
+	}
+	if f.Kind != tree.Leaf && len(f.children) == 0 {
+		return errs.New(errs.Unsupported, "the group %q has no fields", f.Name)
+	}
+	if f.Kind == tree.Leaf && f.Element.Type == format.FixedLenByteArray && f.Element.Length > maxWidth {
+		width := f.Element.Length
+		return errs.New(errs.Invalid, "column %q has values of %d bytes, past the limit of %d", f.Name, width, maxWidth)
+	}
+	for _, c := range f.children {
+		if err := c.check(depth + 1); err != nil {
 			return err
 		}
 	}

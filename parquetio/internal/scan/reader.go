@@ -41,7 +41,8 @@ type Reader struct {
 
 	current *group // with one thread
 
-	// With more, row groups are read ahead, each by a goroutine. Whoever decodes holds a token.
+	// With more, row groups are read ahead, each by a goroutine that fills one of the queues.
+	// A goroutine puts a token into tokens while it decodes, which limits them to Threads.
 	cancel  context.CancelFunc
 	tokens  chan struct{}
 	queues  []chan result
@@ -53,8 +54,8 @@ type result struct {
 	err error
 }
 
-// queued is how many batches a row group may have waiting.
-const queued = 2
+// queuedBatches is how many batches a row group may have waiting.
+const queuedBatches = 2
 
 // NewReader reads nothing until the first call to Next.
 func NewReader(ctx context.Context, opts Options) *Reader {
@@ -94,7 +95,8 @@ func (r *Reader) Next() bool {
 	if r.done {
 		return false
 	}
-	if r.rec, r.err = r.next(); r.rec == nil || r.err != nil {
+	r.rec, r.err = r.next()
+	if r.rec == nil || r.err != nil {
 		r.stop()
 	}
 	return !r.done
@@ -108,7 +110,10 @@ func (r *Reader) stop() {
 	if r.current != nil {
 		r.current.close()
 	}
-	r.done, r.rec, r.current, r.queues = true, nil, nil, nil
+	r.done = true
+	r.rec = nil
+	r.current = nil
+	r.queues = nil
 }
 
 func (r *Reader) named(err error) error {
@@ -118,6 +123,7 @@ func (r *Reader) named(err error) error {
 	return fmt.Errorf("%s: %w", r.Name, err)
 }
 
+// next returns the next record, or nil at the end.
 func (r *Reader) next() (rec arrow.RecordBatch, err error) {
 	defer errs.Recover(&err)
 	for {
@@ -135,13 +141,15 @@ func (r *Reader) next() (rec arrow.RecordBatch, err error) {
 			}
 			r.queues = r.queues[1:]
 		case r.current != nil:
-			if rec, err = r.current.next(r.ctx); rec != nil || err != nil {
+			rec, err = r.current.next(r.ctx)
+			if rec != nil || err != nil {
 				return rec, err
 			}
 			r.current.close()
 			r.current = nil
 		case len(r.Parts) > 0:
-			if r.current, err = r.openGroup(r.Parts[0]); err != nil {
+			r.current, err = r.openGroup(r.Parts[0])
+			if err != nil {
 				return nil, err
 			}
 			r.Parts = r.Parts[1:]
@@ -151,8 +159,9 @@ func (r *Reader) next() (rec arrow.RecordBatch, err error) {
 	}
 }
 
+// start reads a row group ahead, on a goroutine of its own.
 func (r *Reader) start(part Part) {
-	queue := make(chan result, queued)
+	queue := make(chan result, queuedBatches)
 	r.queues = append(r.queues, queue)
 	r.workers.Go(func() {
 		defer close(queue)
@@ -168,6 +177,7 @@ func (r *Reader) start(part Part) {
 	})
 }
 
+// produce sends every record of a row group. It holds no token while it waits to send.
 func (r *Reader) produce(part Part, send func(result)) (err error) {
 	defer errs.Recover(&err)
 	g, err := r.openGroup(part)
@@ -189,9 +199,9 @@ func (r *Reader) produce(part Part, send func(result)) (err error) {
 	}
 }
 
-// share runs n tasks on this goroutine, and on as many more as there are idle tokens.
+// inParallel runs n tasks on this goroutine, and on as many more as there are idle tokens.
 // It returns the error of the first task that has one.
-func (r *Reader) share(n int, task func(s *scratch, i int) error) error {
+func (r *Reader) inParallel(n int, task func(s *scratch, i int) error) error {
 	var (
 		next    atomic.Int64
 		helpers sync.WaitGroup
@@ -206,15 +216,20 @@ func (r *Reader) share(n int, task func(s *scratch, i int) error) error {
 		s := scratches.Get().(*scratch)
 		s.poison()
 		defer scratches.Put(s)
-		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-			if i+1 < n && r.borrow() {
+		for {
+			i := int(next.Add(1)) - 1
+			if i >= n {
+				return
+			}
+			if i+1 < n && r.tryToken() {
 				helpers.Go(func() {
 					defer func() { <-r.tokens }()
 					work()
 				})
 			}
-			if run(s, i); failures[i] != nil {
-				next.Store(int64(n))
+			run(s, i)
+			if failures[i] != nil {
+				next.Store(int64(n)) // no further task starts
 			}
 		}
 	}
@@ -223,7 +238,8 @@ func (r *Reader) share(n int, task func(s *scratch, i int) error) error {
 	return cmp.Or(failures...)
 }
 
-func (r *Reader) borrow() bool {
+// tryToken takes a token if one is free. With one thread the channel is nil, so none ever is.
+func (r *Reader) tryToken() bool {
 	select {
 	case r.tokens <- struct{}{}:
 		return true

@@ -40,22 +40,23 @@ type text struct {
 	chunk     *format.Chunk
 	valueType arrow.DataType // utf8 or binary
 
-	words   words
+	dict    textDictionary
 	indices indices
 	decoder plain.BytesDecoder // nil on a page of indices
 	page    *store
 
-	// A batch is pending indices alone until it meets a plain page.
+	// The current batch. Its dictionary indices stay pending until it meets a page without them, or ends.
+	// Only then do they become spans, so a batch of indices alone can be returned as a dictionary array.
 	pending         []uint32
 	spans           []plain.Span
 	segments        []segment
 	expected, limit int
-	held            int // bytes that the decoder expanded for this batch
+	held            int // the bytes of the buffers that its segments keep alive
 	suspect         bool
 }
 
-// words is a chunk's dictionary.
-type words struct {
+// textDictionary is a chunk's dictionary.
+type textDictionary struct {
 	store
 	data    []byte
 	spans   []plain.Span
@@ -79,39 +80,44 @@ func newText(f *field, chunk *format.Chunk) *text {
 func (t *text) close() {
 	t.dropBatch()
 	t.page.release()
-	t.words.release()
-	pool.Free(&t.words.spans)
-	pool.Free(&t.words.views)
+	t.dict.release()
+	pool.Free(&t.dict.spans)
+	pool.Free(&t.dict.views)
 }
 
 func (t *text) dropBatch() {
 	for _, s := range t.segments {
-		if s.store != t.page && s.store != &t.words.store {
+		if s.store != t.page && s.store != &t.dict.store {
 			s.store.release()
 		}
 	}
 	clear(t.segments)
 	pool.Free(&t.spans)
-	t.segments, t.pending = t.segments[:0], nil
+	t.segments = t.segments[:0]
+	t.pending = nil
 }
 
 func (t *text) keeps(e format.Encoding) bool { return !e.Indexed() }
 
 func (t *text) setDictionary(data []byte, n int) error {
-	if n > len(data)/4 {
+	if n > len(data)/lengthBytes {
 		return plain.ErrShort
 	}
-	w := &t.words
-	w.buffer, w.spans, t.indices.size = data, pool.Get[plain.Span](n), n
-	w.data = data
-	if _, _, err := (&plain.Bytes{Data: w.data}).Next(w.spans); err != nil {
+	d := &t.dict
+	d.buffer = data
+	d.data = data
+	d.spans = pool.Get[plain.Span](n)
+	t.indices.size = n
+	decoder := plain.Bytes{Data: data}
+	if _, _, err := decoder.Next(d.spans); err != nil {
 		return err
 	}
-	w.suspect = t.invalid(w.data, w.spans)
+	d.suspect = t.invalid(d.data, d.spans)
 	return nil
 }
 
-// invalid reports whether a string is not UTF-8. Most text is ASCII, and so are the lengths between short values.
+// invalid reports whether a string is not UTF-8.
+// Most text is ASCII, and so are the lengths between short values, so one pass over all the bytes often settles it.
 func (t *text) invalid(data []byte, spans []plain.Span) bool {
 	if t.valueType.ID() != arrow.STRING || len(spans) == 0 {
 		return false
@@ -129,10 +135,13 @@ func (t *text) invalid(data []byte, spans []plain.Span) bool {
 }
 
 func (t *text) setPage(e format.Encoding, data, buffer []byte) (err error) {
-	if len(t.segments) == 0 || t.segments[len(t.segments)-1].store != t.page {
+	batchUsesPage := len(t.segments) > 0 && t.segments[len(t.segments)-1].store == t.page
+	if !batchUsesPage {
 		t.page.release()
 	}
-	if t.decoder, t.page = nil, nil; e.Indexed() {
+	t.decoder = nil
+	t.page = nil
+	if e.Indexed() {
 		return t.indices.reset(data)
 	}
 	t.page = &store{buffer: buffer}
@@ -141,7 +150,10 @@ func (t *text) setPage(e format.Encoding, data, buffer []byte) (err error) {
 }
 
 func (t *text) begin(n, limit int) {
-	t.expected, t.limit, t.held, t.suspect = n, limit, 0, false
+	t.expected = n
+	t.limit = limit
+	t.held = 0
+	t.suspect = false
 }
 
 func (t *text) read(s *scratch, n int, sel selection) error {
@@ -149,7 +161,8 @@ func (t *text) read(s *scratch, n int, sel selection) error {
 		return t.indices.read(s, t.extendPending(sel.count(n)), n, sel)
 	}
 	for n > 0 {
-		spans, used := s.spans[:n], 0
+		spans := s.spans[:n]
+		used := 0
 		if sel.count(n) > 0 {
 			t.resolve()
 			used = len(t.spans)
@@ -162,7 +175,8 @@ func (t *text) read(s *scratch, n int, sel selection) error {
 			return err
 		}
 		n -= k
-		switch part := sel.cut(k); {
+		part := sel.cut(k)
+		switch {
 		case sel.all:
 			t.spans = t.spans[:used+k]
 		case len(part.at) > 0:
@@ -173,9 +187,10 @@ func (t *text) read(s *scratch, n int, sel selection) error {
 		t.suspect = t.suspect || t.invalid(data, t.spans[used:])
 		if t.addSegment(data, t.page) {
 			// Whole pages count, so that a few kept rows cannot hold on to a huge chunk.
-			if t.held += len(data); t.held-len(data) > t.limit {
+			if t.held > t.limit {
 				return errTooBig
 			}
+			t.held += len(data)
 		}
 	}
 	return nil
@@ -201,9 +216,12 @@ func (t *text) extendSpans(n int) []plain.Span {
 
 // addSegment notes that the newest spans lie in data, and reports whether that is a new buffer.
 func (t *text) addSegment(data []byte, s *store) bool {
-	if n := len(t.segments); n > 0 && t.segments[n-1].store == s && mem.Address(t.segments[n-1].data) == mem.Address(data) {
-		t.segments[n-1].end = len(t.spans)
-		return false
+	if n := len(t.segments); n > 0 {
+		last := &t.segments[n-1]
+		if last.store == s && mem.Address(last.data) == mem.Address(data) {
+			last.end = len(t.spans)
+			return false
+		}
 	}
 	t.segments = append(t.segments, segment{data: data, end: len(t.spans), store: s})
 	return true
@@ -214,7 +232,8 @@ func (t *text) resolve() {
 	if len(t.pending) == 0 {
 		return
 	}
-	gatherAs(t.extendSpans(len(t.pending)), t.words.spans, t.pending, 0)
-	t.addSegment(t.words.data, &t.words.store)
-	t.pending, t.suspect = t.pending[:0], t.suspect || t.words.suspect
+	gatherAs(t.extendSpans(len(t.pending)), t.dict.spans, t.pending, 0)
+	t.addSegment(t.dict.data, &t.dict.store)
+	t.pending = t.pending[:0]
+	t.suspect = t.suspect || t.dict.suspect
 }

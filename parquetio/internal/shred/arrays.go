@@ -65,7 +65,8 @@ func Gather[To, From Integer](dst []To, src []From, slots Slots, stride int) {
 
 // Indices gathers the picked indices of a dictionary array.
 func Indices[To Integer](dst []To, data arrow.ArrayData, slots Slots) {
-	switch arrowbuf.Storage(data.DataType()).(*arrow.DictionaryType).IndexType.(arrow.FixedWidthDataType).Bytes() {
+	indexType := arrowbuf.Storage(data.DataType()).(*arrow.DictionaryType).IndexType
+	switch indexType.(arrow.FixedWidthDataType).Bytes() {
 	case 1:
 		Gather(dst, Buffer[uint8](data, 1), slots, 1)
 	case 2:
@@ -103,6 +104,7 @@ func (r *runs) endOf(run int) int {
 	return int(Buffer[int64](r.ends, 1)[run])
 }
 
+// seek finds the run of a slot. Slots mostly come in order, so it tries the same run and the next before it searches.
 func (r *runs) seek(slot int) {
 	switch {
 	case r.start <= slot && slot < r.end:

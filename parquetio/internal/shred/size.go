@@ -56,7 +56,8 @@ func Size(data arrow.ArrayData, lo, hi int) int64 {
 	case arrow.DICTIONARY:
 		return dictionarySize(data, lo, hi)
 	case arrow.RUN_END_ENCODED:
-		for r := (runs{ends: data.Children()[0]}); lo < hi && size < Huge; lo = r.end {
+		r := runs{ends: data.Children()[0]}
+		for ; lo < hi && size < Huge; lo = r.end {
 			r.seek(lo)
 			size += int64(min(r.end, hi)-lo) * min(Size(data.Children()[1], r.index, r.index+1), Huge)
 		}
@@ -65,6 +66,7 @@ func Size(data arrow.ArrayData, lo, hi int) int64 {
 	return size + lengthSize*rows
 }
 
+// viewsSize sums the lengths of the views that are not null. first is the slot of the first one.
 func viewsSize(views []arrowbuf.View, bitmap []byte, first int) (size int64) {
 	if bitmap == nil {
 		for i := range views {
@@ -79,7 +81,8 @@ func viewsSize(views []arrowbuf.View, bitmap []byte, first int) (size int64) {
 }
 
 func listViewsSize[O int32 | int64](data arrow.ArrayData, lo, hi int) (size int64) {
-	offsets, lengths, bitmap := Buffer[O](data, 1), Buffer[O](data, 2), arrowbuf.Validity(data)
+	offsets, lengths := Buffer[O](data, 1), Buffer[O](data, 2)
+	bitmap := arrowbuf.Validity(data)
 	for slot := lo; slot < hi && size < Huge; slot++ {
 		if bitmap == nil || bit(bitmap, slot) == 1 {
 			size += Size(data.Children()[0], int(offsets[slot]), int(offsets[slot]+lengths[slot]))
@@ -89,7 +92,8 @@ func listViewsSize[O int32 | int64](data arrow.ArrayData, lo, hi int) (size int6
 }
 
 func dictionarySize(data arrow.ArrayData, lo, hi int) (size int64) {
-	values, bitmap := data.Dictionary(), arrowbuf.Validity(data)
+	values := data.Dictionary()
+	bitmap := arrowbuf.Validity(data)
 	var block [256]int
 	for ; lo < hi && size < Huge; lo += len(block) {
 		indices := block[:min(len(block), hi-lo)]
@@ -112,7 +116,8 @@ func dictionarySize(data arrow.ArrayData, lo, hi int) (size int64) {
 
 // pickedSize sums the sizes of single rows, with a loop of its own for each usual kind of dictionary.
 func pickedSize(values arrow.ArrayData, rows []int) (size int64) {
-	switch id := values.DataType().ID(); {
+	id := values.DataType().ID()
+	switch {
 	case id == arrow.STRING || id == arrow.BINARY:
 		return pickedOffsetsSize(Buffer[int32](values, 1)[values.Offset():], rows)
 	case id == arrow.LARGE_STRING || id == arrow.LARGE_BINARY:

@@ -11,15 +11,29 @@ import (
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 )
 
-// Strings this short on average take less than half the room as offsets that they do as views.
-const shortBytes = 4
+const (
+	viewBytes  = 16
+	indexBytes = 4
 
+	// Strings of up to shortBytes on average take at most half the memory as offsets that they do as views.
+	shortBytes = 4
+	// A dictionary is returned as one if it has at most smallDictionary entries, or each is used minUses times on average.
+	smallDictionary = 256
+	minUses         = 4
+	// Views may keep alive up to maxPinnedRatio times the bytes of their values.
+	maxPinnedRatio = 4
+	// Where values average up to shortCopyBytes, copyValues first tries a move of sixteen bytes.
+	shortCopyBytes = 12
+)
+
+// finish chooses the batch's layout, and builds its array.
 func (t *text) finish(sh shape) (data *array.Data, suspect bool, err error) {
 	defer t.dropBatch()
 	if len(t.pending)+len(t.spans) != sh.length-sh.nulls {
 		return nil, false, errLevels
 	}
-	if len(t.spans) == 0 && !t.words.suspect {
+	onlyIndices := len(t.spans) == 0
+	if onlyIndices && !t.dict.suspect {
 		switch {
 		case t.layout == categorical, t.layout == Native && len(t.pending) > 0 && t.repetitive():
 			return t.indexed(sh, t.dictionary()), false, nil
@@ -43,13 +57,14 @@ func (t *text) finish(sh shape) (data *array.Data, suspect bool, err error) {
 	return toOffsets(sh, t.Type(), t.spans, t.segments, size), t.suspect, nil
 }
 
-// repetitive reports whether work done once for each word of the dictionary is well repaid by the chunk's rows.
+// repetitive reports whether work done once for each entry of the dictionary is less than
+// work done for each of the chunk's rows, by enough to return a dictionary array.
 func (t *text) repetitive() bool {
-	return t.indices.size <= 256 || !t.chunk.Unindexed && int64(t.indices.size) <= t.chunk.Values/4
+	return t.indices.size <= smallDictionary || !t.chunk.Unindexed && int64(t.indices.size) <= t.chunk.Values/minUses
 }
 
-// each calls f with the spans of each segment, and the place of the first among all.
-func each(spans []plain.Span, segments []segment, f func(s segment, first int, spans []plain.Span)) {
+// eachSegment calls f with the spans of each segment, and the place of the first among all.
+func eachSegment(spans []plain.Span, segments []segment, f func(s segment, first int, spans []plain.Span)) {
 	first := 0
 	for _, s := range segments {
 		f(s, first, spans[first:s.end])
@@ -59,7 +74,7 @@ func each(spans []plain.Span, segments []segment, f func(s segment, first int, s
 
 // extent returns the part of a segment's buffer that its values need.
 func (t *text) extent(s segment, spans []plain.Span) (start, end uint32) {
-	if s.store == &t.words.store {
+	if s.store == &t.dict.store {
 		return 0, uint32(len(s.data))
 	}
 	last := spans[len(spans)-1]
@@ -69,32 +84,34 @@ func (t *text) extent(s segment, spans []plain.Span) (start, end uint32) {
 // sparse reports whether views would mostly keep alive bytes that were filtered out.
 func (t *text) sparse(size int) bool {
 	pinned := 0
-	each(t.spans, t.segments, func(s segment, _ int, spans []plain.Span) {
-		if start, end := t.extent(s, spans); s.store != &t.words.store {
+	eachSegment(t.spans, t.segments, func(s segment, _ int, spans []plain.Span) {
+		if s.store != &t.dict.store {
+			start, end := t.extent(s, spans)
 			pinned += int(end - start)
 		}
 	})
-	return pinned > 4*size
+	return pinned > maxPinnedRatio*size
 }
 
+// dictionary returns the chunk's dictionary as an array.
 func (t *text) dictionary() *array.Data {
-	w := &t.words
-	if w.array == nil {
+	d := &t.dict
+	if d.array == nil {
 		size := 0
-		for _, s := range w.spans {
+		for _, s := range d.spans {
 			size += int(s.Len)
 		}
-		all := []segment{{data: w.data, end: len(w.spans)}}
-		w.array = toOffsets(shape{length: len(w.spans)}, t.valueType, w.spans, all, size)
+		all := []segment{{data: d.data, end: len(d.spans)}}
+		d.array = toOffsets(shape{length: len(d.spans)}, t.valueType, d.spans, all, size)
 	}
-	return w.array
+	return d.array
 }
 
 // indexed returns the pending indices as a dictionary array.
 func (t *text) indexed(sh shape, values *array.Data) *array.Data {
 	t.extendPending(sh.nulls)
 	slots := mem.Bytes(t.pending)
-	spreadBytes(slots, 4, sh)
+	spreadBytes(slots, indexBytes, sh)
 	dt := t.Type()
 	if t.layout != categorical {
 		dt = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: t.valueType}
@@ -108,14 +125,18 @@ func (t *text) indexed(sh shape, values *array.Data) *array.Data {
 // deduplicate makes a dictionary and pending indices for a categorical column that the file stores plain.
 func (t *text) deduplicate() *array.Data {
 	var chars []byte
-	seen, offsets, indices := map[string]uint32{}, []int32{0}, t.extendPending(len(t.spans))
-	each(t.spans, t.segments, func(s segment, first int, spans []plain.Span) {
+	offsets := []int32{0}
+	seen := map[string]uint32{}
+	indices := t.extendPending(len(t.spans))
+	eachSegment(t.spans, t.segments, func(s segment, first int, spans []plain.Span) {
 		for i, span := range spans {
 			value := s.data[span.Start:][:span.Len]
 			index, ok := seen[string(value)]
 			if !ok {
-				index, chars = uint32(len(seen)), append(chars, value...)
-				seen[mem.String(value)], offsets = index, append(offsets, int32(len(chars)))
+				index = uint32(len(seen))
+				seen[mem.String(value)] = index
+				chars = append(chars, value...)
+				offsets = append(offsets, int32(len(chars)))
 			}
 			indices[first+i] = index
 		}
@@ -123,13 +144,15 @@ func (t *text) deduplicate() *array.Data {
 	return shape{length: len(seen)}.data(t.valueType, nil, mem.Bytes(offsets), chars)
 }
 
+// toOffsets copies the values, which have size bytes in all, into an array with 32-bit offsets.
 func toOffsets(sh shape, dt arrow.DataType, spans []plain.Span, segments []segment, size int) *array.Data {
-	offsets, chars := mem.Raw[int32](sh.length+1), mem.Raw[byte](size+pool.Slack)
+	offsets := mem.Raw[int32](sh.length + 1)
+	chars := mem.Raw[byte](size + pool.Slack)
 	offsets[0] = 0
-	each(spans, segments, func(s segment, first int, spans []plain.Span) {
-		copyValues(chars, offsets[first:], s.data[:cap(s.data)], spans, size <= 12*sh.length)
+	eachSegment(spans, segments, func(s segment, first int, spans []plain.Span) {
+		copyValues(chars, offsets[first:], s.data[:cap(s.data)], spans, size <= shortCopyBytes*sh.length)
 	})
-	// A slot ends where the last value up to it does.
+	// The offsets are those of the values alone. Spread them out, so that each null slot repeats the one before.
 	for i, present := sh.length, len(spans); i > present; i-- {
 		offsets[i] = offsets[present]
 		present -= isSet(sh.valid, i-1)
@@ -140,7 +163,8 @@ func toOffsets(sh shape, dt arrow.DataType, spans []plain.Span, segments []segme
 // copyValues appends values from offsets[0] on. Moves of a fixed size beat calls and branches,
 // so it moves more than a value has, and both buffers need pool.Slack bytes to spare.
 func copyValues(chars []byte, offsets []int32, data []byte, spans []plain.Span, short bool) {
-	at, ends := int(offsets[0]), offsets[1:][:len(spans)]
+	at := int(offsets[0])
+	ends := offsets[1:][:len(spans)]
 	for i, s := range spans {
 		from, n := int(s.Start), int(s.Len)
 		switch {
@@ -168,28 +192,30 @@ func makeViews(views []arrowbuf.View, data []byte, spans []plain.Span, buffer in
 func (t *text) toViews(sh shape) *array.Data {
 	views := mem.Raw[arrowbuf.View](sh.length)
 	buffers := [][]byte{mem.Bytes(views)}
-	each(t.spans, t.segments, func(s segment, first int, spans []plain.Span) {
-		if start, end := t.extent(s, spans); makeViews(views[first:], s.data, spans, len(buffers)-1, start) {
-			buffers, s.store.shared = append(buffers, s.data[start:end]), true
+	eachSegment(t.spans, t.segments, func(s segment, first int, spans []plain.Span) {
+		start, end := t.extent(s, spans)
+		if makeViews(views[first:], s.data, spans, len(buffers)-1, start) {
+			buffers = append(buffers, s.data[start:end])
+			s.store.shared = true
 		}
 	})
-	spreadBytes(buffers[0], 16, sh)
+	spreadBytes(buffers[0], viewBytes, sh)
 	return sh.data(viewType(t.valueType), nil, buffers...)
 }
 
 // dictionaryViews copies each row's view from those of the dictionary.
 func (t *text) dictionaryViews(sh shape) *array.Data {
-	w := &t.words
-	if w.views == nil && len(w.spans) > 0 {
-		w.views = pool.Get[arrowbuf.View](len(w.spans))
-		w.shared = makeViews(w.views, w.data, w.spans, 0, 0) || w.shared
+	d := &t.dict
+	if d.views == nil && len(d.spans) > 0 {
+		d.views = pool.Get[arrowbuf.View](len(d.spans))
+		d.shared = makeViews(d.views, d.data, d.spans, 0, 0) || d.shared
 	}
 	views := mem.Raw[arrowbuf.View](sh.length)
-	gatherAs(views, w.views, t.pending, 0)
+	gatherAs(views, d.views, t.pending, 0)
 	buffers := [][]byte{mem.Bytes(views)}
-	if w.shared {
-		buffers = append(buffers, w.data)
+	if d.shared {
+		buffers = append(buffers, d.data)
 	}
-	spreadBytes(buffers[0], 16, sh)
+	spreadBytes(buffers[0], viewBytes, sh)
 	return sh.data(viewType(t.valueType), nil, buffers...)
 }

@@ -1,0 +1,17 @@
+// Package scan decodes the pages of row groups into Arrow records.
+//
+// From the top down:
+//
+//   - A Plan (plan.go) says which leaves a read decodes, and which fields it builds from them.
+//   - A Reader (reader.go) runs row groups in parallel, and keeps their order.
+//   - A group (group.go) steps the leaves of one row group through batches, and applies the row filter.
+//   - A leaf streams one column chunk. It fetches bytes (pages.go, coalesce.go), loads pages (leaf.go), and walks
+//     their levels to find the wanted rows (rows.go, lists.go, levels.go).
+//   - The leaf's builder decodes the values of those rows (encodings.go, gather.go). One builder serves all types
+//     of a fixed width (fixed.go), and another strings and binary values (text.go, text_arrays.go).
+//   - assemble (assemble.go) builds structs, lists and maps around the leaves' arrays.
+//
+// An entry is what a page counts: a value, a null or an empty list, with its definition and repetition levels.
+// A slot is a position in an Arrow array. A page stores only the values that are not null, so a builder decodes
+// them side by side, and at the end of a batch spreads them out to their slots.
+package scan
