@@ -42,9 +42,9 @@ type WriterOptions struct {
 func (o WriterOptions) Validate() error {
 	switch {
 	case o.RowGroupRows < 0:
-		return errs.New(errs.Invalid, "the rows of a row group cannot be %d", o.RowGroupRows)
+		return errs.New(errs.Invalid, "WriterOptions.RowGroupRows cannot be %d", o.RowGroupRows)
 	case o.RowGroupBytes < 0:
-		return errs.New(errs.Invalid, "the bytes of a row group cannot be %d", o.RowGroupBytes)
+		return errs.New(errs.Invalid, "WriterOptions.RowGroupBytes cannot be %d", o.RowGroupBytes)
 	case o.Threads < 0:
 		return errs.New(errs.Invalid, "WriterOptions.Threads cannot be %d", o.Threads)
 	}

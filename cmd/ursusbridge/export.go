@@ -107,6 +107,9 @@ func (f *exportFlags) complete() (err error) {
 	if f.PartitionBy != nil && len(f.PartitionBy) == 0 {
 		return usagef("--partition-by cannot be empty")
 	}
+	if f.Parquet.RowGroupRows < 0 {
+		return usagef("--row-group-rows cannot be negative")
+	}
 	if f.fromDriver == "" && (f.fromURI != "" || f.fromOptions != nil || f.fromStatement != nil) {
 		return usagef("--from-uri and the other --from flags need --from-driver")
 	}
