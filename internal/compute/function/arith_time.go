@@ -61,10 +61,15 @@ func temporalQuotients() []overload {
 	}
 }
 
+// commonTimestamp returns the type that the timestamp arguments at i and j both take.
+func (c *call) commonTimestamp(i, j int) *typ {
+	return must(Common(Arg{Type: c.types[i], Const: c.args[i].Const}, Arg{Type: c.types[j], Const: c.args[j].Const}))
+}
+
 // oneZone gives the timestamp arguments at i and j one zone, and leaves each its unit.
 func oneZone(i, j int) func(*call) {
 	return func(c *call) {
-		zone := unifier{}.unify(c.types[i], c.types[j]).Zone
+		zone := c.commonTimestamp(i, j).Zone
 		c.types[i], c.types[j] = column.TimestampOf(c.types[i].Unit, zone), column.TimestampOf(c.types[j].Unit, zone)
 	}
 }

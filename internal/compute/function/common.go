@@ -33,13 +33,45 @@ func common(args []Arg, u unifier) (*typ, error) {
 			t = next
 		}
 	}
-	unlisted := func(a Arg) bool {
-		return a.isTextLiteral() && (t.Kind == column.Null || isEnum(t) && a.Const != nil && !a.Const.IsNull(0) && t.Categories.Code(a.Const.Text(0)) < 0)
-	}
-	if slices.ContainsFunc(args, unlisted) {
+	needsText := func(a Arg) bool { return a.isTextLiteral() && (t.Kind == column.Null || a.isOutsideEnum(t)) }
+	if slices.ContainsFunc(args, needsText) {
 		return tText, nil
 	}
-	return t, nil
+	return inZoneOfColumns(t, args), nil
+}
+
+// isOutsideEnum reports whether t is an ENUM, and a is a constant text that is none of its categories.
+func (a Arg) isOutsideEnum(t *typ) bool {
+	return isEnum(t) && a.Const != nil && !a.Const.IsNull(0) && t.Categories.Code(a.Const.Text(0)) < 0
+}
+
+// inZoneOfColumns gives t, the common type of args, the zones of those that vary by row. A constant such as now() has
+// the session's zone only for want of its own, so it must not move a column out of the column's zone.
+func inZoneOfColumns(t *typ, args []Arg) *typ {
+	if !hasZone(t) {
+		return t
+	}
+	varying := tNull
+	for _, a := range args {
+		if a.Const == nil {
+			varying = cmp.Or(unifier{}.unify(varying, a.Type), varying)
+		}
+	}
+	return cmp.Or(unifier{secondZone: true}.unify(t, varying), t)
+}
+
+// hasZone reports whether t is, or holds, a timestamp with a zone.
+func hasZone(t *typ) bool {
+	return t.Zone != "" || slices.ContainsFunc(t.Fields, func(f column.Field) bool { return hasZone(f.Type) })
+}
+
+// commonZone returns the zone for timestamps of two zones, either of which may be none. Days and hours are reckoned
+// in a value's zone, so keeping one of two different zones would make them depend on the order of the operands.
+func (u unifier) commonZone(a, b string) string {
+	if a == "" || b == "" || a == b || u.secondZone {
+		return cmp.Or(b, a)
+	}
+	return "UTC"
 }
 
 // Widen returns the smallest type that holds the values of both a and b. Structs are matched by name.
@@ -49,8 +81,9 @@ func Widen(a, b *typ) (*typ, bool) {
 }
 
 type unifier struct {
-	text     bool // fall back on VARCHAR if one side is text
-	lossless bool // round nothing
+	text       bool // fall back on VARCHAR if one side is text
+	lossless   bool // round nothing
+	secondZone bool // of two different zones, take the second rather than UTC
 }
 
 // unify returns the type that both take, or nil.
@@ -72,7 +105,7 @@ func (u unifier) unify(a, b *typ) *typ {
 	if a.Kind > b.Kind {
 		a, b = b, a
 	}
-	t := unifyFlat(a, b)
+	t := u.flat(a, b)
 	if !u.lossless || t == nil {
 		return t
 	}
@@ -86,8 +119,8 @@ func (u unifier) unify(a, b *typ) *typ {
 	return t
 }
 
-// unifyFlat takes two different types, in the order of their kinds.
-func unifyFlat(a, b *typ) *typ {
+// flat unifies two different types, in the order of their kinds.
+func (u unifier) flat(a, b *typ) *typ {
 	switch {
 	case a.Kind == column.Bool && b.IsInteger():
 		return b
@@ -113,7 +146,7 @@ func unifyFlat(a, b *typ) *typ {
 	case a.Kind == column.Date && b.Kind == column.Timestamp, a.Kind == column.Duration && b.Kind == column.Interval:
 		return b
 	case a.Kind == b.Kind && hasUnit(a):
-		return &typ{Kind: a.Kind, Unit: max(a.Unit, b.Unit), Zone: cmp.Or(a.Zone, b.Zone)}
+		return &typ{Kind: a.Kind, Unit: max(a.Unit, b.Unit), Zone: u.commonZone(a.Zone, b.Zone)}
 	}
 	return nil
 }

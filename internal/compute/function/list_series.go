@@ -25,7 +25,7 @@ func series(inclusive bool) []overload {
 		})
 	}), column.ListOf(tInt64), tInt64, tInt64, tInt64)
 	return append(numbers.upTo(1), sig(func(c *call) evaluator {
-		t := atLeast(unifier{}.unify(c.types[0], c.types[1]), tTimestamp.Unit)
+		t := atLeast(c.commonTimestamp(0, 1), tTimestamp.Unit)
 		c.types[0], c.types[1], c.result = t, t, column.ListOf(t)
 		add := intervalAdder(t)
 		return func(args []*vector, n int) *vector {
