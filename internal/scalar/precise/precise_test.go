@@ -1,6 +1,7 @@
 package precise
 
 import (
+	"fmt"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -41,6 +42,49 @@ func TestLogarithmsOfPowersAreWhole(t *testing.T) {
 	for n := -307; n <= 308; n++ {
 		if got := Log10(math.Pow10(n)); got != float64(n) {
 			t.Errorf("Log10(1e%d) = %v", n, got)
+		}
+	}
+}
+
+// The tables are held against the series that filled them, at points all over the range and close to 1.
+func TestTablesAgreeWithTheSeries(t *testing.T) {
+	const cases = 20000
+	const tolerance = 0.52 // of the distance between two floats
+	spacing := func(x float64) float64 { return math.Nextafter(math.Abs(x), math.Inf(1)) - math.Abs(x) }
+	r := rand.New(rand.NewPCG(3, 4))
+	for range cases {
+		anywhere := math.Ldexp(1+r.Float64(), r.IntN(2097)-1074)
+		nearOne := 1 + math.Ldexp(r.Float64()-0.5, -r.IntN(20))
+		for _, x := range []float64{anywhere, nearOne} {
+			got, want := Log(x), seriesLog(x)
+			if !(math.Abs(got-want.hi-want.lo) <= tolerance*spacing(got)) {
+				t.Fatalf("Log(%v) = %v, want %v", x, got, want)
+			}
+		}
+		power := math.Ldexp(2*r.Float64()-1, -r.IntN(12)) * normalPowers
+		got := Exp(power)
+		relativeError := seriesLog(got).plus(wide{hi: -power}).hi
+		if !(math.Abs(relativeError) <= tolerance*(spacing(got)/got)) {
+			t.Fatalf("Exp(%v) = %v, which is off by a share of %v", power, got, relativeError)
+		}
+	}
+}
+
+func TestPowersAtTheEdges(t *testing.T) {
+	for n := -1074; n <= 1023; n++ {
+		if got := Pow(2, float64(n)); got != math.Ldexp(1, n) {
+			t.Errorf("Pow(2, %d) = %v", n, got)
+		}
+	}
+	edges := []float64{0, 1, 2, 4, 0x1p60, 0x1p1000, math.MaxFloat64, math.Inf(1), math.NaN()}
+	for _, edge := range edges {
+		edges = append(edges, -edge)
+	}
+	for _, x := range edges {
+		for _, y := range append(edges, 3, -3, 0.5) {
+			if got, want := fmt.Sprint(Pow(x, y)), fmt.Sprint(math.Pow(x, y)); got != want {
+				t.Errorf("Pow(%v, %v) = %s, want %s", x, y, got, want)
+			}
 		}
 	}
 }
