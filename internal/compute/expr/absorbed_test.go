@@ -11,10 +11,12 @@ import (
 func TestALongListCostsABatchNothing(t *testing.T) {
 	bigint := column.Of(column.Int64)
 	x := &expr.Col{T: bigint}
-	args, described := []expr.Expr{x}, []function.Arg{{Type: bigint}}
+	args := []expr.Expr{x}
+	described := []function.Arg{{Type: bigint}}
 	for i := range int64(1000) {
 		v := column.Scalar(bigint, 2*i)
-		args, described = append(args, &expr.Const{Value: v}), append(described, function.Arg{Type: bigint, Const: v})
+		args = append(args, &expr.Const{Value: v})
+		described = append(described, function.Arg{Type: bigint, Const: v})
 	}
 	in, err := function.BindScalar(&function.Env{}, "in", described)
 	if err != nil {

@@ -1,4 +1,9 @@
 // Package expr holds typed expressions, and evaluates them on batches.
+//
+// expr.go has the kinds of expression and the ways to walk them, equal.go compares them, and format.go prints them.
+// program.go compiles expressions into a [Program], in which each distinct subexpression is computed once. eval.go
+// runs its calls, with dictionary.go's shortcut for dictionary columns. lazy.go runs AND, OR, CASE and coalesce,
+// which must not evaluate every operand on every row. growth.go estimates how much memory a program's results take.
 package expr
 
 import (
@@ -100,11 +105,13 @@ func Walk(e Expr, visit func(Expr) bool) {
 
 // Rewrite rebuilds e from the leaves up, passing each node through f.
 func Rewrite(e Expr, f func(Expr) Expr) Expr {
-	inputs, changed := e.Inputs(), false
+	inputs := e.Inputs()
+	changed := false
 	for i, in := range e.Inputs() {
 		if out := Rewrite(in, f); out != in {
 			if !changed {
-				inputs, changed = slices.Clone(inputs), true
+				inputs = slices.Clone(inputs)
+				changed = true
 			}
 			inputs[i] = out
 		}
@@ -122,7 +129,8 @@ func Columns(exprs ...Expr) []*Col {
 	for _, e := range exprs {
 		Walk(e, func(e Expr) bool {
 			if c, ok := e.(*Col); ok && !seen[c.ID] {
-				seen[c.ID], cols = true, append(cols, c)
+				seen[c.ID] = true
+				cols = append(cols, c)
 			}
 			return true
 		})

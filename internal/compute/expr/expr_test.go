@@ -32,14 +32,16 @@ func call(name string, args ...Expr) Expr {
 var errZero = errors.New("zero")
 
 // nonzero is the identity, and fails on 0.
-var nonzero = &function.Scalar{Name: "nonzero", Result: bigint, Strict: true, Eval: func(args []*column.Vector, n int) (*column.Vector, error) {
+var nonzero = &function.Scalar{Name: "nonzero", Result: bigint, Strict: true, Eval: failOnZero}
+
+func failOnZero(args []*column.Vector, n int) (*column.Vector, error) {
 	for i := range n {
 		if args[0].Value(i) == int64(0) {
 			return nil, errZero
 		}
 	}
 	return args[0], nil
-}}
+}
 
 func randomNumber(rng *rand.Rand, depth int) Expr {
 	switch rng.IntN(3 + 3*min(depth, 1)) {
@@ -53,7 +55,9 @@ func randomNumber(rng *rand.Rand, depth int) Expr {
 		return &Lazy{Coalesce, []Expr{randomNumber(rng, depth-1), randomNumber(rng, depth-1)}}
 	}
 	return &Lazy{Case, []Expr{
-		randomTest(rng, depth-1), randomNumber(rng, depth-1), randomTest(rng, depth-1), randomNumber(rng, depth-1), randomNumber(rng, depth-1),
+		randomTest(rng, depth-1), randomNumber(rng, depth-1),
+		randomTest(rng, depth-1), randomNumber(rng, depth-1),
+		randomNumber(rng, depth-1),
 	}}
 }
 
@@ -89,9 +93,11 @@ func interpret(e Expr, row map[ID]any) any {
 	form := e.(*Lazy).Form
 	result := any(form == And)
 	for i := 0; i < len(args); i++ {
-		switch x := interpret(args[i], row); {
+		x := interpret(args[i], row)
+		switch {
 		case form == Case && i < len(args)-1:
-			if i++; x == true {
+			i++
+			if x == true {
 				return interpret(args[i], row)
 			}
 		case form == Case, form == Coalesce && x != nil, x == (form == Or):
@@ -109,14 +115,17 @@ func TestAgainstARowInterpreter(t *testing.T) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		b := &column.Batch{Len: 1 + rng.IntN(200)}
 		for range inputs {
-			values, valid, spread := make([]int64, b.Len), column.NewBitmap(b.Len), 1+rng.Int64N(40)
+			values := make([]int64, b.Len)
+			valid := column.NewBitmap(b.Len)
+			spread := 1 + rng.Int64N(40)
 			for i := range values {
 				values[i] = rng.Int64N(spread) + int64(seed%2)
 				valid.Put(i, rng.IntN(5) > 0)
 			}
 			b.Cols = append(b.Cols, column.New(bigint, values, valid))
 		}
-		e, want := randomTest(rng, 3), make([]any, b.Len)
+		e := randomTest(rng, 3)
+		want := make([]any, b.Len)
 		failure := func() (r any) {
 			defer func() { r = recover() }()
 			for i := range want {
@@ -147,19 +156,23 @@ func TestAgainstARowInterpreter(t *testing.T) {
 
 func TestADictionaryIsEvaluatedOncePerValue(t *testing.T) {
 	seen := 0
-	upper := &function.Scalar{Name: "upper", Result: text, Strict: true, Eval: func(args []*column.Vector, n int) (*column.Vector, error) {
+	toUpper := func(args []*column.Vector, n int) (*column.Vector, error) {
 		out := make([]string, n)
 		for i := range out {
-			if out[i], seen = strings.ToUpper(args[0].Text(i)), seen+1; out[i] == "BAD" {
+			out[i] = strings.ToUpper(args[0].Text(i))
+			seen++
+			if out[i] == "BAD" {
 				return nil, errZero
 			}
 		}
 		return column.Strings(text, out...), nil
-	}}
+	}
+	upper := &function.Scalar{Name: "upper", Result: text, Strict: true, Eval: toUpper}
 	col := &Col{T: text}
 	p := Compile([]*Col{col}, &Call{upper, []Expr{col}}, &Call{upper, []Expr{col}})
 	run := func(base *column.Vector) {
-		got, err := p.Eval(&column.Batch{Cols: []*column.Vector{column.NewDict(text, []int32{1, 0, 1, 1}, base, nil)}, Len: 4})
+		values := column.NewDict(text, []int32{1, 0, 1, 1}, base, nil)
+		got, err := p.Eval(&column.Batch{Cols: []*column.Vector{values}, Len: values.Len})
 		if err != nil || got[1].Text(0) != "Y" || got[0].Text(1) != "X" {
 			t.Fatalf("got %v, %v", got, err)
 		}

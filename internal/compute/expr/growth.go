@@ -14,6 +14,7 @@ const (
 	FewRows = 64
 )
 
+// unbounded reports whether the type of a call's result sets no bound on its size.
 func unbounded(c *Call) bool { return c.Type().IsBytes() || c.Type().IsNested() }
 
 // MayGrow reports whether an expression makes text or nested values, whose size its types do not bound.
@@ -34,8 +35,10 @@ func MayGrow(exprs ...Expr) bool {
 // Growth estimates the bytes that the program's calls add for each row of b, by running it on a few of them.
 // It ignores an error, which the whole batch will meet again if it counts.
 func (p *Program) Growth(b *column.Batch) int64 {
-	rows := column.Sequence(0, min(b.Len, 8))
+	const sampleRows = 8
+	rows := column.Sequence(0, min(b.Len, sampleRows))
 	for i := range rows {
+		// Each sampled row is the middle one of an equal share of the batch.
 		rows[i] = int32((2*i + 1) * b.Len / (2 * len(rows)))
 	}
 	var grown int64

@@ -11,18 +11,25 @@ func (f *frame) lazy(n *node, form Form) (*column.Vector, error) {
 	case Coalesce:
 		return f.coalesce(n)
 	}
-	return f.choose(n)
+	return f.caseWhen(n)
 }
 
-// worthNarrowing reports whether to gather the open rows before computing n, rather than to compute it on all.
+// Gathering rows has a cost too. It pays when fewer than one row in this many is still open.
+const (
+	cheapNarrowingRatio = 16 // for a cheap expression
+	totalNarrowingRatio = 2  // for any other that cannot fail
+)
+
+// worthNarrowing reports whether to gather the open rows before computing n, rather than to compute it on all. A row
+// is open while no earlier operand has settled it. An expression that can fail must see only those rows.
 func (f *frame) worthNarrowing(n *node, open int) bool {
 	switch {
 	case open == f.len:
 		return false
 	case n.cheap:
-		return open < f.len/16
+		return open < f.len/cheapNarrowingRatio
 	case n.total:
-		return open < f.len/2
+		return open < f.len/totalNarrowingRatio
 	}
 	return true
 }
@@ -56,7 +63,8 @@ func (f *frame) truth(n *node, open column.Bitmap) (yes, no column.Bitmap, err e
 // logic is three-valued AND or OR. One operand of the deciding value settles a row; it takes the other
 // value only if every operand has that.
 func (f *frame) logic(args []*node, deciding bool) (*column.Vector, error) {
-	var open, unanimous column.Bitmap
+	var open column.Bitmap      // the rows that no operand has settled; nil is every row
+	var unanimous column.Bitmap // the rows where every operand so far has had the other value
 	for _, arg := range args {
 		if open.Count(f.len) == 0 {
 			break
@@ -88,27 +96,32 @@ func (f *frame) selectRows(n *node) ([]int32, error) {
 		terms = n.args
 	}
 	var kept column.Bitmap
-	at, origin := f, []int32(nil) // the frame in use, and its rows in f
+	at := f            // the frame in use
+	var origin []int32 // its rows in f, or nil for all of them
 	for _, term := range terms {
-		if open := kept.Count(at.len); open == 0 {
+		open := kept.Count(at.len)
+		if open == 0 {
 			return []int32{}, nil
-		} else if at.worthNarrowing(term, open) {
-			origin = through(origin, kept.Rows(at.len))
-			at, kept = f.narrow(origin), nil
+		}
+		if at.worthNarrowing(term, open) {
+			origin = renumber(origin, kept.Rows(at.len))
+			at = f.narrow(origin)
+			kept = nil
 		}
 		v, err := at.eval(term)
 		if err != nil {
 			return nil, err
 		}
-		if kept = column.And(kept, v.Valid, at.len); v.Type.Kind != column.Null {
+		kept = column.And(kept, v.Valid, at.len)
+		if v.Type.Kind != column.Null {
 			kept = column.And(kept, v.Bits(), at.len)
 		}
 	}
-	return through(origin, kept.Rows(at.len)), nil
+	return renumber(origin, kept.Rows(at.len)), nil
 }
 
-// through renumbers rows of a narrower frame, in place, as rows of the frame that origin picks from.
-func through(origin, rows []int32) []int32 {
+// renumber turns rows of a narrower frame, in place, into rows of the frame that origin picks from.
+func renumber(origin, rows []int32) []int32 {
 	if origin != nil {
 		for i, r := range rows {
 			rows[i] = origin[r]
@@ -117,27 +130,29 @@ func through(origin, rows []int32) []int32 {
 	return rows
 }
 
-// pieces collects the results of branches, each for its own rows.
-type pieces struct {
+// branchResults collects the results of branches, each for its own rows.
+type branchResults struct {
 	parts []*column.Vector
 	rows  [][]int32
 }
 
-func (p *pieces) add(v *column.Vector, rows []int32) {
+func (p *branchResults) add(v *column.Vector, rows []int32) {
 	if len(rows) > 0 {
-		p.parts, p.rows = append(p.parts, v), append(p.rows, rows)
+		p.parts = append(p.parts, v)
+		p.rows = append(p.rows, rows)
 	}
 }
 
-func (p *pieces) join(t *column.Type, n int) *column.Vector {
+func (p *branchResults) join(t *column.Type, n int) *column.Vector {
 	if len(p.parts) == 1 && p.parts[0].Len == n && p.parts[0].Type.Kind == t.Kind {
 		return p.parts[0]
 	}
 	return column.Scatter(t, n, p.parts, p.rows)
 }
 
-func (f *frame) choose(n *node) (*column.Vector, error) {
-	var out pieces
+// caseWhen evaluates CASE.
+func (f *frame) caseWhen(n *node) (*column.Vector, error) {
+	var out branchResults
 	var open column.Bitmap
 	for args := n.args; len(args) > 0 && open.Count(f.len) > 0; args = args[1:] {
 		taken := open
@@ -146,7 +161,9 @@ func (f *frame) choose(n *node) (*column.Vector, error) {
 			if err != nil {
 				return nil, err
 			}
-			taken, open, args = column.And(open, yes, f.len), column.And(open, yes.Not(f.len), f.len), args[1:]
+			taken = column.And(open, yes, f.len)
+			open = column.And(open, yes.Not(f.len), f.len)
+			args = args[1:]
 		}
 		rows := taken.Rows(f.len)
 		v, err := f.narrow(rows).eval(args[0])
@@ -159,7 +176,7 @@ func (f *frame) choose(n *node) (*column.Vector, error) {
 }
 
 func (f *frame) coalesce(n *node) (*column.Vector, error) {
-	var out pieces
+	var out branchResults
 	open := column.Sequence(0, f.len)
 	for _, arg := range n.args {
 		v, err := f.narrow(open).eval(arg)
@@ -172,8 +189,8 @@ func (f *frame) coalesce(n *node) (*column.Vector, error) {
 		}
 		present := v.Valid.Rows(v.Len)
 		part := v.Take(present)
-		out.add(part, through(open, present))
-		open = through(open, v.Valid.Not(v.Len).Rows(v.Len))
+		out.add(part, renumber(open, present))
+		open = renumber(open, v.Valid.Not(v.Len).Rows(v.Len))
 	}
 	return out.join(n.expr.Type(), f.len), nil
 }

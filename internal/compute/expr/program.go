@@ -15,7 +15,8 @@ type Program struct {
 	piece int  // the most rows that Select tests at once, when that is known
 }
 
-// node is an expression in which each distinct subexpression stands once.
+// node returns the one node that stands for e. Its key is the ids of its operands, a zero, a letter for the kind of
+// expression, and what sets it apart within that kind.
 type node struct {
 	id     int
 	expr   Expr
@@ -24,13 +25,13 @@ type node struct {
 	total  bool // cannot fail
 	cheap  bool // total, and works on fixed-width values alone
 
-	perValue dictionaryCache
+	dictionary dictionaryCache
 }
 
 type compiler struct {
-	positions map[ID]int
-	seen      map[Expr]*node
-	known     map[string][]*node
+	positions map[ID]int         // of each column in a batch
+	seen      map[Expr]*node     // by the address of an expression
+	known     map[string][]*node // by a key that is the same for equal expressions
 	nodes     int
 	grows     bool
 }
@@ -45,7 +46,8 @@ func Compile(input []*Col, exprs ...Expr) *Program {
 	for i, e := range exprs {
 		p.roots[i] = c.node(e)
 	}
-	p.nodes, p.grows = c.nodes, c.grows
+	p.nodes = c.nodes
+	p.grows = c.grows
 	return p
 }
 
@@ -61,8 +63,11 @@ func (c *compiler) node(e Expr) *node {
 	}
 	for _, in := range inputs {
 		arg := c.node(in)
-		n.args, key = append(n.args, arg), binary.AppendUvarint(key, uint64(arg.id))
-		n.total, n.cheap = n.total && arg.total, n.cheap && arg.cheap && !in.Type().IsBytes() && !in.Type().IsNested()
+		n.args = append(n.args, arg)
+		key = binary.AppendUvarint(key, uint64(arg.id))
+		fixedWidth := !in.Type().IsBytes() && !in.Type().IsNested()
+		n.total = n.total && arg.total
+		n.cheap = n.cheap && arg.cheap && fixedWidth
 	}
 	switch e := e.(type) {
 	case *Col:
@@ -70,15 +75,19 @@ func (c *compiler) node(e Expr) *node {
 		if !ok {
 			panic(errs.New(errs.Internal, "internal error: column %s (%d) is not in an operator's input", e.Name, e.ID))
 		}
-		n.column, key = at, binary.AppendUvarint(append(key, 0, 'c'), uint64(at))
+		n.column = at
+		key = binary.AppendUvarint(append(key, 0, 'c'), uint64(at))
 	case *Const:
 		key = append(append(key, 0, 'k'), constantKey(e.Value)...)
 	case *Lazy:
 		key = append(key, 0, 'l', byte(e.Form))
 	case *Call:
 		c.grows = c.grows || unbounded(e)
-		n.total, n.cheap = n.total && e.Fn.Total, n.cheap && e.Fn.Total
-		if key = append(append(key, 0, 'f'), e.Fn.Name...); e.Fn.Volatile || e.Fn.Absorbed > 0 { // it is like no other call
+		n.total = n.total && e.Fn.Total
+		n.cheap = n.cheap && e.Fn.Total
+		key = append(append(key, 0, 'f'), e.Fn.Name...)
+		// A volatile call equals no other. Nor does one with absorbed operands, since the key leaves those out.
+		if e.Fn.Volatile || e.Fn.Absorbed > 0 {
 			key = binary.AppendUvarint(key, uint64(c.nodes))
 		}
 	}
@@ -86,6 +95,7 @@ func (c *compiler) node(e Expr) *node {
 	return c.seen[e]
 }
 
+// intern returns an earlier node with the same key and type, or else numbers n and returns it.
 func (c *compiler) intern(key string, n *node) *node {
 	for _, old := range c.known[key] {
 		if old.expr.Type().Equal(n.expr.Type()) {
@@ -93,13 +103,15 @@ func (c *compiler) intern(key string, n *node) *node {
 		}
 	}
 	c.nodes++
-	n.id, c.known[key] = c.nodes, append(c.known[key], n)
+	n.id = c.nodes
+	c.known[key] = append(c.known[key], n)
 	return n
 }
 
 // Eval returns a vector for each expression.
 func (p *Program) Eval(b *column.Batch) ([]*column.Vector, error) {
-	f, out := p.frame(b), make([]*column.Vector, len(p.roots))
+	f := p.frame(b)
+	out := make([]*column.Vector, len(p.roots))
 	for i, n := range p.roots {
 		v, err := f.eval(n)
 		if err != nil {
@@ -113,14 +125,16 @@ func (p *Program) Eval(b *column.Batch) ([]*column.Vector, error) {
 // Select lists the rows for which the program's one expression is true. The list is never nil.
 func (p *Program) Select(b *column.Batch) ([]int32, error) {
 	if p.grows && p.piece == 0 && b.Len > FewRows {
-		p.piece = int(max(PieceBytes/max(p.Growth(b), 1), 1))
+		rowBytes := max(p.Growth(b), 1)
+		p.piece = int(max(PieceBytes/rowBytes, 1))
 	}
 	if p.piece == 0 || b.Len <= p.piece {
 		return p.frame(b).selectRows(p.roots[0])
 	}
 	all := []int32{}
 	for lo := 0; lo < b.Len; lo += p.piece {
-		rows, err := p.frame(b.Slice(lo, min(lo+p.piece, b.Len))).selectRows(p.roots[0])
+		piece := b.Slice(lo, min(lo+p.piece, b.Len))
+		rows, err := p.frame(piece).selectRows(p.roots[0])
 		if err != nil {
 			return nil, err
 		}

@@ -16,8 +16,10 @@ type reducer[S any] struct {
 	update func(a *accumulator[S], groups []int32, args []*vector)
 	// updateAll, if set, adds every row to one state.
 	updateAll func(a *accumulator[S], state *S, args []*vector)
-	merge     func(a *accumulator[S], into, from *S)
-	result    func(states []S) *vector
+	// merge adds the state from, whose rows count as later, to the state into.
+	merge func(a *accumulator[S], into, from *S)
+	// result returns one row for each state.
+	result func(states []S) *vector
 }
 
 // accumulator is the one implementation of Accumulator, besides the one that counts.
@@ -31,18 +33,19 @@ func (r reducer[S]) create() Accumulator { return &accumulator[S]{reducer: &r} }
 
 // agg is an overload of an aggregate.
 func agg[S any](bind func(*call) reducer[S], result *typ, params ...*typ) overload {
-	return overload{params: params, result: result, accumulate: func(c *call) func() Accumulator { return bind(c).create }}
+	accumulate := func(c *call) func() Accumulator { return bind(c).create }
+	return overload{params: params, result: result, accumulate: accumulate}
 }
 
-// grown returns states with at least n items. It doubles, so that growing by a batch at a time is linear.
-func grown[S any](states []S, n int) []S {
+// extended returns states with at least n items. It doubles, so that growing by a batch at a time is linear.
+func extended[S any](states []S, n int) []S {
 	if n > cap(states) {
 		states = append(make([]S, 0, max(n, 2*cap(states))), states...)
 	}
 	return states[:max(n, len(states))]
 }
 
-func (a *accumulator[S]) Grow(n int) { a.states = grown(a.states, n) }
+func (a *accumulator[S]) Grow(n int) { a.states = extended(a.states, n) }
 
 func (a *accumulator[S]) Size() int64 {
 	return int64(cap(a.states))*int64(reflect.TypeFor[S]().Size()) + a.heap
@@ -55,7 +58,8 @@ func (a *accumulator[S]) Update(groups []int32, args []*vector, n int) (err erro
 	defer errs.Recover(&err)
 	if valid := allValid(args[a.nullable:], n); valid.Count(n) < n {
 		rows := valid.Rows(n)
-		if n = len(rows); groups != nil {
+		n = len(rows)
+		if groups != nil {
 			groups = mapped(rows, func(r int32) int32 { return groups[r] })
 		}
 		args = mapped(args, func(v *vector) *vector { return v.Take(rows) })
@@ -93,16 +97,17 @@ func (a *accumulator[S]) Result(lo, hi int) (_ *vector, err error) {
 	return a.result(a.states[lo:hi]), nil
 }
 
-// keep appends to a state's bytes, and accounts for their growth.
-func keep(heap *int64, state *[]byte, grown []byte) {
-	*heap += int64(cap(grown) - cap(*state))
-	*state = grown
+// setBytes replaces a state's bytes, and accounts for their growth.
+func setBytes(heap *int64, state *[]byte, value []byte) {
+	*heap += int64(cap(value) - cap(*state))
+	*state = value
 }
 
 // results makes a reducer's result of a function on one state, which returns false for null.
 func results[S, R any](t *typ, f func(*S) (R, bool)) func([]S) *vector {
 	return func(states []S) *vector {
-		values, valid := make([]R, len(states)), column.NewBitmap(len(states))
+		values := make([]R, len(states))
+		valid := column.NewBitmap(len(states))
 		all := true
 		for i := range states {
 			var ok bool
@@ -117,8 +122,8 @@ func results[S, R any](t *typ, f func(*S) (R, bool)) func([]S) *vector {
 	}
 }
 
-// built is results for a function that appends one row to a builder.
-func built[S any](t *typ, f func(*column.Builder, *S)) func([]S) *vector {
+// builtResults is results for a function that appends one row to a builder.
+func builtResults[S any](t *typ, f func(*column.Builder, *S)) func([]S) *vector {
 	return func(states []S) *vector {
 		b := column.NewBuilder(t, len(states))
 		for i := range states {
@@ -131,11 +136,13 @@ func built[S any](t *typ, f func(*column.Builder, *S)) func([]S) *vector {
 // counter counts the rows whose argument, if there is one, is not null.
 type counter struct{ counts []int64 }
 
-func (c *counter) Grow(n int)  { c.counts = grown(c.counts, n) }
+func (c *counter) Grow(n int)  { c.counts = extended(c.counts, n) }
 func (c *counter) Size() int64 { return 8 * int64(cap(c.counts)) }
 
 func (c *counter) Update(groups []int32, args []*vector, n int) error {
-	switch valid, counts := allValid(args, n), c.counts; {
+	valid := allValid(args, n)
+	counts := c.counts
+	switch {
 	case n == 0:
 	case groups == nil:
 		counts[0] += int64(valid.Count(n))

@@ -9,7 +9,13 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
 )
 
-// extremeAggregate is min for a negative sign, and max for a positive one.
+// The directions of an extreme. Each is also what a comparison returns for a value that lies further that way.
+const (
+	smallest = -1
+	largest  = 1
+)
+
+// extremeAggregate is min or max. Here and below, sign is smallest or largest.
 func extremeAggregate(sign int) overload {
 	return overload{params: []*typ{anyType}, accumulate: func(c *call) func() Accumulator {
 		t := c.types[0]
@@ -40,7 +46,7 @@ func extremeAggregate(sign int) overload {
 		case column.String:
 			return textExtreme(t, sign).create
 		}
-		return keyedExtreme(t, sign, 0, 0).create
+		return keyedExtreme(t, sign, 0, skipNulls).create
 	}}
 }
 
@@ -59,6 +65,7 @@ func offer[T cmp.Ordered](m *maybe[T], x T, sign int) {
 	}
 }
 
+// numberExtreme is the reducer of min or max for numbers that Go can compare.
 func numberExtreme[T cmp.Ordered](t *typ, sign int) reducer[maybe[T]] {
 	return reducer[maybe[T]]{
 		update: func(a *accumulator[maybe[T]], groups []int32, args []*vector) {
@@ -79,6 +86,7 @@ func offerAll[T cmp.Ordered](states []maybe[T], groups []int32, values []T, sign
 	}
 }
 
+// integerExtreme adds a vectorised pass for input that has no groups.
 func integerExtreme[T int128.Integer](t *typ, sign int) reducer[maybe[T]] {
 	r := numberExtreme[T](t, sign)
 	r.updateAll = func(_ *accumulator[maybe[T]], state *maybe[T], args []*vector) {
@@ -89,6 +97,7 @@ func integerExtreme[T int128.Integer](t *typ, sign int) reducer[maybe[T]] {
 	return r
 }
 
+// wideExtreme is the reducer of min or max for 128-bit integers and decimals.
 func wideExtreme(t *typ, sign int) reducer[maybe[hugeint]] {
 	offer := func(m *maybe[hugeint], x hugeint) {
 		if !m.seen || int128.Cmp(x, m.value) == sign {
@@ -101,7 +110,9 @@ func wideExtreme(t *typ, sign int) reducer[maybe[hugeint]] {
 				for i, x := range v.Int64s() {
 					// A state that also fits 64 bits needs no wide comparison to keep its place.
 					s := &a.states[groups[i]]
-					if best := int64(s.value.Lo); !s.seen || s.value.Hi != best>>63 || (x < best) == (sign < 0) {
+					best := int64(s.value.Lo)
+					bestIsWide := s.value.Hi != best>>63
+					if !s.seen || bestIsWide || (x < best) == (sign < 0) {
 						offer(s, int128.From(x))
 					}
 				}
@@ -133,7 +144,7 @@ func wideExtreme(t *typ, sign int) reducer[maybe[hugeint]] {
 // bestText owns a copy of its value, so that it pins no batch.
 type bestText struct {
 	value  []byte
-	prefix uint32
+	prefix uint32 // the first four bytes, in a form that compares as they do
 	seen   bool
 }
 
@@ -141,8 +152,9 @@ type bestText struct {
 func textExtreme(t *typ, sign int) reducer[bestText] {
 	offer := func(heap *int64, s *bestText, prefix uint32, value []byte) {
 		if !s.seen || bytes.Compare(value, s.value) == sign {
-			keep(heap, &s.value, append(s.value[:0], value...))
-			s.prefix, s.seen = prefix, true
+			setBytes(heap, &s.value, append(s.value[:0], value...))
+			s.prefix = prefix
+			s.seen = true
 		}
 	}
 	return reducer[bestText]{
@@ -150,7 +162,8 @@ func textExtreme(t *typ, sign int) reducer[bestText] {
 			v := args[0].ToViews()
 			views := v.Views()
 			for i, g := range groups {
-				s, prefix := &a.states[g], views[i].Prefix()
+				s := &a.states[g]
+				prefix := views[i].Prefix()
 				if !s.seen || prefix == s.prefix || (prefix < s.prefix) == (sign < 0) {
 					offer(&a.heap, s, prefix, views[i].Bytes(v.Blocks))
 				}
@@ -161,7 +174,7 @@ func textExtreme(t *typ, sign int) reducer[bestText] {
 				offer(&a.heap, into, from.prefix, from.value)
 			}
 		},
-		result: built(t, func(b *column.Builder, s *bestText) {
+		result: builtResults(t, func(b *column.Builder, s *bestText) {
 			if s.seen {
 				b.AppendBytes(s.value)
 			} else {
@@ -183,18 +196,19 @@ func keyedExtreme(t *typ, sign, by, nullable int) reducer[keyed] {
 			var key []byte
 			for i, g := range groups {
 				s := &a.states[g]
-				if key = kernel.AppendKey(key[:0], args[by], i); wins(s, key) {
-					keep(&a.heap, &s.key, append(s.key[:0], key...))
-					keep(&a.heap, &s.value, appendValue(s.value[:0], args[0], i))
+				key = kernel.AppendKey(key[:0], args[by], i)
+				if wins(s, key) {
+					setBytes(&a.heap, &s.key, append(s.key[:0], key...))
+					setBytes(&a.heap, &s.value, appendValue(s.value[:0], args[0], i))
 				}
 			}
 		},
 		merge: func(a *accumulator[keyed], into, from *keyed) {
 			if from.key != nil && wins(into, from.key) {
-				keep(&a.heap, &into.key, append(into.key[:0], from.key...))
-				keep(&a.heap, &into.value, append(into.value[:0], from.value...))
+				setBytes(&a.heap, &into.key, append(into.key[:0], from.key...))
+				setBytes(&a.heap, &into.value, append(into.value[:0], from.value...))
 			}
 		},
-		result: built(t, func(b *column.Builder, s *keyed) { readValue(b, t, s.value) }),
+		result: builtResults(t, func(b *column.Builder, s *keyed) { readValue(b, t, s.value) }),
 	}
 }

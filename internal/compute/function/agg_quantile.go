@@ -13,11 +13,16 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
 )
 
+// interpolates reports whether there are values between two values of type t.
 func interpolates(t *typ) bool {
 	return t.IsNumeric() || t.Kind == column.Date || t.Kind == column.Interval || hasUnit(t)
 }
 
-func bindDiscrete(c *call) reducer[pile] { return quantiles(c, false) }
+func bindDiscrete(c *call) reducer[valueBuffer] { return quantiles(c, false) }
+
+func bindContinuous(c *call) reducer[valueBuffer] { return quantiles(c, true) }
+
+func bindMedian(c *call) reducer[valueBuffer] { return quantiles(c, interpolates(c.types[0])) }
 
 // fractionsOf reads the second argument of a quantile. A negative fraction counts from the top, and so does -0.
 func fractionsOf(c *call) (fractions []float64, asList bool) {
@@ -29,13 +34,15 @@ func fractionsOf(c *call) (fractions []float64, asList bool) {
 		_, v = elements(v)
 		asList = true
 	}
-	if v == nil || v.NullCount() > 0 || slices.ContainsFunc(column.Values[float64](v), func(q float64) bool { return !(math.Abs(q) <= 1) }) {
+	outOfRange := func(q float64) bool { return math.IsNaN(q) || math.Abs(q) > 1 }
+	if v == nil || v.NullCount() > 0 || slices.ContainsFunc(column.Values[float64](v), outOfRange) {
 		refuse("the fractions of %s must be constants from -1 to 1", c.name)
 	}
 	return column.Values[float64](v), asList
 }
 
-func quantiles(c *call, continuous bool) reducer[pile] {
+// quantiles binds a quantile, which lies between two values if it is continuous, and otherwise is one of them.
+func quantiles(c *call, continuous bool) reducer[valueBuffer] {
 	t := c.types[0]
 	switch {
 	case !continuous:
@@ -49,7 +56,8 @@ func quantiles(c *call, continuous bool) reducer[pile] {
 		refuse("%s cannot interpolate between values of %s", c.name, t)
 	}
 	fractions, asList := fractionsOf(c)
-	if c.types[0], c.result = t, t; asList {
+	c.types[0], c.result = t, t
+	if asList {
 		c.result = column.ListOf(t)
 	}
 	c.fromRanks = func(counts []int32, nth func([]int32) *vector) *vector {
@@ -57,34 +65,47 @@ func quantiles(c *call, continuous bool) reducer[pile] {
 		if !asList {
 			return values[0]
 		}
-		checkSize(int64(len(counts)), 16*int64(len(values)))
-		present := write(tBool, mapped(counts, func(n int32) bool { return n > 0 }), nil).Bits()
-		return column.NewList(c.result, strides(len(counts), len(values)), interleave(t, values, len(counts)), present)
+		checkSize(int64(len(counts)), itemBytes*int64(len(values)))
+		items := interleave(t, values, len(counts))
+		return column.NewList(c.result, strides(len(counts), len(values)), items, positiveBits(counts))
 	}
-	return collect(c.env, t, func(lists *vector) *vector { return c.fromRanks(ranked(c.env, lists, len(fractions) > 8)) })
+	const fewFractions = 8 // Up to this many, selecting each rank is preferred to sorting.
+	sortFirst := len(fractions) > fewFractions
+	return collect(c.env, t, func(lists *vector) *vector { return c.fromRanks(ranked(c.env, lists, sortFirst)) })
+}
+
+// positiveBits marks the counts that are above zero.
+func positiveBits[T int32 | int64](counts []T) column.Bitmap {
+	return write(tBool, mapped(counts, func(n T) bool { return n > 0 }), nil).Bits()
 }
 
 // ranked returns the length of each list, and a function that picks an item from each by its rank. Sorting
 // first pays if that will be called often.
-func ranked(env *Env, lists *vector, sorted bool) (counts []int32, nth func(ranks []int32) *vector) {
-	offsets, items := lists.Offsets(), lists.Kids[0]
-	order, compare := column.Sequence(0, items.Len), polled(env, kernel.Comparer(items, items))
-	return tabulate(lists.Len, func(i int) int32 {
-			if sorted {
-				sortRows(order[offsets[i]:offsets[i+1]], compare)
-			}
-			return offsets[i+1] - offsets[i]
-		}), func(ranks []int32) *vector {
-			return pick(items, tabulate(len(ranks), func(i int) int32 {
-				rows := order[offsets[i]:offsets[i+1]]
-				if len(rows) == 0 {
-					return -1
-				} else if !sorted {
-					placeNth(rows, int(ranks[i]), compare)
-				}
-				return rows[ranks[i]]
-			}))
+func ranked(env *Env, lists *vector, sortFirst bool) (counts []int32, nth func(ranks []int32) *vector) {
+	offsets := lists.Offsets()
+	items := lists.Kids[0]
+	order := column.Sequence(0, items.Len)
+	compare := polled(env, kernel.Comparer(items, items))
+	counts = make([]int32, lists.Len)
+	for i := range counts {
+		counts[i] = offsets[i+1] - offsets[i]
+		if sortFirst {
+			sortRows(order[offsets[i]:offsets[i+1]], compare)
 		}
+	}
+	nth = func(ranks []int32) *vector {
+		return pick(items, tabulate(len(ranks), func(i int) int32 {
+			rows := order[offsets[i]:offsets[i+1]]
+			if len(rows) == 0 {
+				return -1
+			}
+			if !sortFirst {
+				placeNth(rows, int(ranks[i]), compare)
+			}
+			return rows[ranks[i]]
+		}))
+	}
+	return counts, nth
 }
 
 // quantile returns each group's value at the fraction q.
@@ -100,7 +121,8 @@ func quantile(counts []int32, nth func([]int32) *vector, q float64, continuous b
 	}
 	if !continuous {
 		// A product such as 0.07 * 100 comes out a hair above the whole number that it means.
-		return at(func(n float64) float64 { return math.Ceil(math.Abs(q)*n*(1-0x1p-50)) - 1 })
+		const justBelowOne = 1 - 0x1p-50
+		return at(func(n float64) float64 { return math.Ceil(math.Abs(q)*n*justBelowOne) - 1 })
 	}
 	place := func(n float64) float64 { return (n - 1) * math.Abs(q) }
 	lower := at(func(n float64) float64 { return math.Floor(place(n)) })
@@ -108,9 +130,11 @@ func quantile(counts []int32, nth func([]int32) *vector, q float64, continuous b
 	if !slices.ContainsFunc(shares, func(share float64) bool { return share > 0 }) {
 		return lower
 	}
-	return interpolate(lower, at(func(n float64) float64 { return math.Ceil(place(n)) }), shares)
+	upper := at(func(n float64) float64 { return math.Ceil(place(n)) })
+	return interpolate(lower, upper, shares)
 }
 
+// interpolate goes each row's share of the way from lower to upper.
 func interpolate(lower, upper *vector, shares []float64) *vector {
 	t := lower.Type
 	if t.Kind == column.Interval {
@@ -121,12 +145,13 @@ func interpolate(lower, upper *vector, shares []float64) *vector {
 	}
 	if t.IsFloat() {
 		a, b := floatValues[float64](lower), floatValues[float64](upper)
-		return castTo(nil, column.New(tDouble, tabulate(lower.Len, func(i int) float64 {
+		values := tabulate(lower.Len, func(i int) float64 {
 			if shares[i] == 0 || a[i] == b[i] {
 				return a[i]
 			}
 			return float64(a[i]*(1-shares[i])) + float64(b[i]*shares[i])
-		}), lower.Valid), t, true)
+		})
+		return castTo(nil, column.New(tDouble, values, lower.Valid), t, true)
 	}
 	a, b := wideValues(lower), wideValues(upper)
 	return exactRows(t, lower.Valid, lower.Len, func(i int) (hugeint, bool) {
@@ -156,8 +181,8 @@ func intervalBetween(a, b interval, share float64) interval {
 	// The nanoseconds of an interval take fewer than 90 bits, so nothing here overflows.
 	start := kernel.IntervalNanos(a)
 	gap, _ := int128.Sub(kernel.IntervalNanos(b), start)
-	step, _ := int128.FromFloat(math.Round(int128.Float(gap) / 1e3 * share))
-	step, _ = int128.Mul(step, int128.From(1e3))
+	step, _ := int128.FromFloat(math.Round(int128.Float(gap) / chrono.MicroNanos * share))
+	step, _ = int128.Mul(step, int128.From(chrono.MicroNanos))
 	nanos, _ := int128.Add(start, step)
 	days, rest := int128.QuoRem(nanos, int128.From(chrono.DayNanos))
 	return interval{Days: fit(int128.To[int32](days)), Nanoseconds: int64(rest.Lo)}
@@ -165,8 +190,10 @@ func intervalBetween(a, b interval, share float64) interval {
 
 // placeNth moves the row of rank k to rows[k], in linear time unless the pivots keep turning out badly.
 func placeNth(rows []int32, k int, compare func(i, j int) int) {
-	for tries := 2 * bits.Len(uint(len(rows))); len(rows) > 8 && tries > 0; tries-- {
-		pivot, lo, hi := int(rows[k]), 0, len(rows)-1
+	const fewRows = 8 // This many are simply sorted.
+	for tries := 2 * bits.Len(uint(len(rows))); len(rows) > fewRows && tries > 0; tries-- {
+		pivot := int(rows[k])
+		lo, hi := 0, len(rows)-1
 		for lo <= hi {
 			for compare(int(rows[lo]), pivot) < 0 {
 				lo++
@@ -176,14 +203,16 @@ func placeNth(rows []int32, k int, compare func(i, j int) int) {
 			}
 			if lo <= hi {
 				rows[lo], rows[hi] = rows[hi], rows[lo]
-				lo, hi = lo+1, hi-1
+				lo++
+				hi--
 			}
 		}
 		switch {
 		case k <= hi:
 			rows = rows[:hi+1]
 		case k >= lo:
-			rows, k = rows[lo:], k-lo
+			rows = rows[lo:]
+			k -= lo
 		default:
 			return
 		}
@@ -195,15 +224,17 @@ func sortRows(rows []int32, compare func(i, j int) int) {
 	slices.SortFunc(rows, func(a, b int32) int { return compare(int(a), int(b)) })
 }
 
-func bindDeviation(c *call) reducer[pile] {
+// bindDeviation binds mad, the median absolute deviation.
+func bindDeviation(c *call) reducer[valueBuffer] {
 	median := func(lists *vector) *vector {
 		counts, nth := ranked(c.env, lists, false)
 		return quantile(counts, nth, 0.5, true)
 	}
 	return collect(c.env, tDouble, func(lists *vector) *vector {
 		medians, values := column.Values[float64](median(lists)), column.Values[float64](lists.Kids[0])
-		groups := owners(lists.Offsets())
+		groups := parentRows(lists.Offsets())
 		distances := tabulate(len(values), func(i int) float64 { return math.Abs(values[i] - medians[groups[i]]) })
-		return median(column.NewList(lists.Type, lists.Offsets(), column.New(tDouble, distances, nil), lists.Valid))
+		items := column.New(tDouble, distances, nil)
+		return median(column.NewList(lists.Type, lists.Offsets(), items, lists.Valid))
 	})
 }

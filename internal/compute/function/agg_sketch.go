@@ -9,12 +9,13 @@ import (
 )
 
 const (
-	sketchBits      = 12
+	sketchBits      = 12 // the leading bits of a hash, which choose its register
 	sketchRegisters = 1 << sketchBits
-	sketchExact     = sketchRegisters / 8
+	sketchExact     = sketchRegisters / 8 // the number of 8-byte hashes that are as large as the registers
+	sketchHashCost  = 12                  // the bytes charged for a hash, with its slice's spare capacity
 )
 
-// sketch holds distinct hashes, in order, until they take as much room as the registers of a HyperLogLog.
+// sketch holds distinct hashes, in order, until they take as much memory as the registers of a HyperLogLog.
 type sketch struct {
 	hashes    []uint64
 	registers []uint8
@@ -23,18 +24,26 @@ type sketch struct {
 func (s *sketch) add(heap *int64, hash uint64) {
 	if s.registers != nil {
 		register := &s.registers[hash>>(64-sketchBits)]
-		*register = max(*register, uint8(bits.LeadingZeros64(hash<<sketchBits|1))+1)
-	} else if at, ok := slices.BinarySearch(s.hashes, hash); !ok {
-		s.hashes, *heap = slices.Insert(s.hashes, at, hash), *heap+12
-		if len(s.hashes) > sketchExact {
-			s.densify(heap)
-		}
+		rank := uint8(bits.LeadingZeros64(hash<<sketchBits|1)) + 1
+		*register = max(*register, rank)
+		return
+	}
+	at, known := slices.BinarySearch(s.hashes, hash)
+	if known {
+		return
+	}
+	s.hashes = slices.Insert(s.hashes, at, hash)
+	*heap += sketchHashCost
+	if len(s.hashes) > sketchExact {
+		s.densify(heap)
 	}
 }
 
+// densify replaces the hashes by registers.
 func (s *sketch) densify(heap *int64) {
 	hashes := s.hashes
-	*s, *heap = sketch{registers: make([]uint8, sketchRegisters)}, *heap+sketchRegisters-12*int64(len(hashes))
+	*s = sketch{registers: make([]uint8, sketchRegisters)}
+	*heap += sketchRegisters - sketchHashCost*int64(len(hashes))
 	for _, hash := range hashes {
 		s.add(heap, hash)
 	}
@@ -47,19 +56,22 @@ func (s *sketch) estimate() (int64, bool) {
 	const m = sketchRegisters
 	var sum, empty float64
 	for _, r := range s.registers {
-		if sum += math.Ldexp(1, -int(r)); r == 0 {
+		sum += math.Ldexp(1, -int(r))
+		if r == 0 {
 			empty++
 		}
 	}
-	estimate := 0.7213 / (1 + 1.079/m) * m * m / sum
+	const biasCorrection = 0.7213 / (1 + 1.079/m) // HyperLogLog's constant alpha
+	estimate := biasCorrection * m * m / sum
+	// For few values, the share of empty registers gives the better estimate.
 	if estimate < 3*m && empty > 0 {
 		estimate = m * math.Log(m/empty)
 	}
 	return int64(math.Round(estimate)), true
 }
 
-// stirred spreads a hash that was made for a hash table evenly over all of its bits.
-func stirred(x uint64) uint64 {
+// mixBits spreads a hash that was made for a hash table evenly over all of its bits. It is SplitMix64's finaliser.
+func mixBits(x uint64) uint64 {
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
 	x = (x ^ x>>27) * 0x94d049bb133111eb
 	return x ^ x>>31
@@ -71,7 +83,7 @@ func bindSketch(*call) reducer[sketch] {
 			hashes := make([]uint64, len(groups))
 			kernel.Hash(args[0], hashes, false)
 			for i, g := range groups {
-				a.states[g].add(&a.heap, stirred(hashes[i]))
+				a.states[g].add(&a.heap, mixBits(hashes[i]))
 			}
 		},
 		merge: func(a *accumulator[sketch], into, from *sketch) {

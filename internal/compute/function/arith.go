@@ -15,29 +15,40 @@ import (
 type operator byte
 
 func arithmetic() []entry {
-	signed := slices.Concat(perInteger(unchanged), []overload{unchanged(tFloat), unchanged(tDouble), unchanged(anyDecimal)})
+	signed := append(perInteger(unchanged), unchanged(tFloat), unchanged(tDouble), unchanged(anyDecimal))
 	negated := mapped(signed, func(o overload) overload { return sig(bindNegate, nil, o.params...) })
 	joinLists := sig(bindListConcat, nil, anyList, anyList).with(seesNulls)
 	return []entry{
-		def("+, add", "1.5 + 2", "Addition. A time of day wraps at midnight. Lists are joined as by `list_concat`.",
+		def("+, add", "1.5 + 2",
+			"Addition. A time of day wraps at midnight. Lists are joined as by `list_concat`.",
 			slices.Concat(numeric('+'), signed, temporalSums(), []overload{joinLists})...),
-		def("-, subtract", "DATE '2024-03-01' - DATE '2024-02-01'", "Subtraction, or negation.",
+		def("-, subtract", "DATE '2024-03-01' - DATE '2024-02-01'",
+			"Subtraction, or negation.",
 			slices.Concat(numeric('-'), negated, temporalDifferences())...),
-		def("*, multiply", "1.25 * 1.5", "Multiplication. The scales of decimals add up.",
+		def("*, multiply", "1.25 * 1.5",
+			"Multiplication. The scales of decimals add up.",
 			slices.Concat(numeric('*'), temporalProducts())...),
-		def("/", "7 / 2", "Division in floating point, where a zero divisor gives infinity.",
+		def("/", "7 / 2",
+			"Division in floating point, where a zero divisor gives infinity.",
 			append([]overload{floatOp[float32]('/'), floatOp[float64]('/')}, temporalQuotients()...)...),
-		def("//, divide", "7 // 2", "Division that rounds integers towards zero.",
+		def("//, divide", "7 // 2",
+			"Division that rounds integers towards zero.",
 			append(integerOps('/'), fn2(divideFloats[float32]), fn2(divideFloats[float64]))...),
-		def("%, mod", "-7 % 2", "The remainder, which has the sign of the dividend.",
+		def("%, mod", "-7 % 2",
+			"The remainder, which has the sign of the dividend.",
 			append(integerOps('%'), fn2(modFloats[float32]), fn2(math.Mod), decimalOp('%'))...),
 	}
 }
 
-var integerTypes = []*typ{tInt8, tInt16, tInt32, tInt64, tInt128, tUint8, tUint16, tUint32, tUint64}
+var (
+	signedTypes  = []*typ{tInt8, tInt16, tInt32, tInt64, tInt128}
+	integerTypes = slices.Concat(signedTypes, []*typ{tUint8, tUint16, tUint32, tUint64})
+)
 
+// perInteger makes an overload for each integer type.
 func perInteger(f func(*typ) overload) []overload { return mapped(integerTypes, f) }
 
+// numeric returns the overloads of an operator for integers, floats and decimals.
 func numeric(op operator) []overload {
 	return append(integerOps(op), floatOp[float32](op), floatOp[float64](op), decimalOp(op))
 }
@@ -49,8 +60,8 @@ func integerOps(op operator) []overload {
 func floatOp[T float32 | float64](op operator) overload {
 	t := sqlType[T]()
 	return sig(always(func(args []*vector, n int) *vector {
-		return column.New(t, kernel.FloatArith(byte(op), read[T](args[0]).values, read[T](args[1]).values, n),
-			allValid(args, n))
+		a, b := read[T](args[0]), read[T](args[1])
+		return column.New(t, kernel.FloatArith(byte(op), a.values, b.values, n), allValid(args, n))
 	}), t, t, t).with(total)
 }
 
@@ -74,7 +85,8 @@ func bindNegate(c *call) evaluator {
 		}
 		return withSecond(floatOp[float64]('*').bind(c), minusOne)
 	}
-	subtract, zero := operator('-').exact(t), column.Nulls(t, 1)
+	subtract := operator('-').exact(t)
+	zero := column.Nulls(t, 1) // A null slot holds zero, in any type.
 	zero.Valid = nil
 	return func(args []*vector, n int) *vector { return subtract([]*vector{zero.Repeat(0, n), args[0]}, n) }
 }
@@ -92,12 +104,15 @@ func decimalOp(op operator) overload {
 		precision := max(a.Precision-a.Scale, b.Precision-b.Scale) + scale
 		switch op {
 		case '*':
-			if scale, precision = a.Scale+b.Scale, a.Precision+b.Precision; scale > int128.MaxDigits {
+			scale = a.Scale + b.Scale
+			precision = a.Precision + b.Precision
+			if scale > int128.MaxDigits {
 				refuse("the product of %s and %s needs a scale of %d, and the most is 38: cast one to DOUBLE", a, b, scale)
 			}
 		case '%':
 			if precision > int128.MaxDigits {
-				c.types, c.result = []*typ{tDouble, tDouble}, tDouble
+				c.types = []*typ{tDouble, tDouble}
+				c.result = tDouble
 				return fn2(math.Mod).bind(c)
 			}
 		default:
@@ -107,7 +122,9 @@ func decimalOp(op operator) overload {
 		if op == '*' && max(a.Precision, b.Precision) <= narrowDigits && scale < narrowDigits {
 			limit = narrowDigits
 		}
-		if op != '%' && precision <= limit && c.args[0].Type.Kind != column.Int128 && c.args[1].Type.Kind != column.Int128 {
+		// A HUGEINT may have one digit more than the decimal that it is cast to.
+		fromHugeint := c.args[0].Type.Kind == column.Int128 || c.args[1].Type.Kind == column.Int128
+		if op != '%' && precision <= limit && !fromHugeint {
 			c.traits |= total
 		}
 		c.result = column.DecimalOf(min(precision, limit), scale)
@@ -143,10 +160,12 @@ func (op operator) exact(t *typ) evaluator {
 	case column.Uint64:
 		return integerOp[uint64](op, t)
 	}
-	room := headroom(t)
+	safeBits := headroom(t)
 	return func(args []*vector, n int) *vector {
-		if a, b := single(args[0]).Narrowed(), single(args[1]).Narrowed(); a.Layout == column.Narrow && b.Layout == column.Narrow {
-			if out, reach := wrapping(op, a.Int64s(), b.Int64s(), n); reach <= room {
+		a := unrepeated(args[0]).Narrowed()
+		b := unrepeated(args[1]).Narrowed()
+		if a.Layout == column.Narrow && b.Layout == column.Narrow {
+			if out, resultBits := wrapping(op, a.Int64s(), b.Int64s(), n); resultBits <= safeBits {
 				return column.New(t, out, allValid(args, n))
 			}
 		}
@@ -154,7 +173,7 @@ func (op operator) exact(t *typ) evaluator {
 	}
 }
 
-// headroom returns the greatest power of two that fits both t and 64 bits.
+// headroom returns the exponent of the greatest power of two that fits both t and 64 bits.
 func headroom(t *typ) int {
 	_, greatest := rangeOf(t)
 	if greatest.Hi != 0 || greatest.Lo > math.MaxInt64 {
@@ -164,18 +183,19 @@ func headroom(t *typ) int {
 }
 
 func integerOp[T int128.Integer](op operator, t *typ) evaluator {
-	room := headroom(t)
+	safeBits := headroom(t)
 	return func(args []*vector, n int) *vector {
-		out, reach := wrapping(op, read[T](args[0]).values, read[T](args[1]).values, n)
-		if reach > room {
-			op.checked(t, args, n)
+		out, resultBits := wrapping(op, read[T](args[0]).values, read[T](args[1]).values, n)
+		if resultBits > safeBits {
+			op.checked(t, args, n) // It fails if a row did overflow. If none did, out is right.
 		}
 		return column.New(t, out, allValid(args, n))
 	}
 }
 
-// wrapping runs the kernel of an operator. Its results are right if 2^reach is in range.
-func wrapping[T int128.Integer](op operator, a, b []T, n int) (out []T, reach int) {
+// wrapping runs the kernel of an operator, which wraps around on overflow. It also returns a bound on the bits of the
+// true results: if 2^resultBits is in range, nothing has wrapped.
+func wrapping[T int128.Integer](op operator, a, b []T, n int) (out []T, resultBits int) {
 	switch op {
 	case '+':
 		return kernel.AddInts(a, b, n)
@@ -186,18 +206,22 @@ func wrapping[T int128.Integer](op operator, a, b []T, n int) (out []T, reach in
 	}
 	out, doubtful := kernel.DivInts(a, b, n, op == '%')
 	if doubtful {
-		reach = 128
+		resultBits = 128 // No type has this much headroom, so the caller checks each row.
 	}
-	return out, reach
+	return out, resultBits
 }
 
 // checked computes in 128 bits, and fails on the first row that is not null and does not fit t.
 func (op operator) checked(t *typ, args []*vector, n int) []hugeint {
-	a, b, valid := readWide(args[0]), readWide(args[1]), allValid(args, n)
+	a := readWide(args[0])
+	b := readWide(args[1])
+	valid := allValid(args, n)
 	least, greatest := rangeOf(t)
 	out := mem.Raw[hugeint](n)
 	for i := range out {
-		x, y, ok := a.at(i), b.at(i), true
+		x := a.at(i)
+		y := b.at(i)
+		ok := true
 		var z hugeint
 		switch {
 		case op == '+':
@@ -216,30 +240,11 @@ func (op operator) checked(t *typ, args []*vector, n int) []hugeint {
 			z, _ = int128.QuoRem(x, y)
 			ok = x != int128.Min || y != int128.From(-1)
 		}
-		if out[i] = z; (!ok || int128.Cmp(z, least) < 0 || int128.Cmp(z, greatest) > 0) && valid.Has(i) {
+		out[i] = z
+		fits := ok && int128.Cmp(z, least) >= 0 && int128.Cmp(z, greatest) <= 0
+		if !fits && valid.Has(i) {
 			fail("overflow: %s %c %s does not fit %s", show(args[0], i), op, show(args[1], i), t)
 		}
 	}
 	return out
 }
-
-// fit returns x, if the computation that gave it did not overflow.
-func fit[T any](x T, ok bool) T {
-	if !ok {
-		fail("overflow: the result is out of range for its type")
-	}
-	return x
-}
-
-func addInt(a, b int64) int64 { return fit(a+b, (a^(a+b))&(b^(a+b)) >= 0) }
-
-func subInt(a, b int64) int64 { return fit(a-b, (a^b)&(a^(a-b)) >= 0) }
-
-func mulInt(a, b int64) int64 { return fit(tryMul(a, b)) }
-
-func tryMul(a, b int64) (int64, bool) {
-	hi, lo := bits.Mul64(uint64(a), uint64(b))
-	return int64(lo), int64(hi)-a>>63&b-b>>63&a == int64(lo)>>63
-}
-
-func toInt32(x int64) int32 { return fit(int32(x), x == int64(int32(x))) }

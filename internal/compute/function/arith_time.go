@@ -11,6 +11,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 
+// temporalSums returns the overloads of + for dates, times and intervals. Each takes its operands in either order.
 func temporalSums() []overload {
 	all := []overload{durationOp('+')}
 	for _, o := range []overload{
@@ -33,11 +34,7 @@ func temporalDifferences() []overload {
 		fn2(timestampDifference).shortcut(tickDifference).prepared(oneZone(0, 1)),
 		moveTimestamp(-1),
 		shiftTimestamp('-'),
-		sig(func(c *call) evaluator {
-			t := atLeast(c.types[0], c.types[1].Unit)
-			c.types, c.result = []*typ{t, t}, column.DurationOf(t.Unit)
-			return operator('-').exact(c.result)
-		}, nil, anyTime, anyTime).with(total),
+		sig(bindTimeDifference, nil, anyTime, anyTime).with(total),
 		shiftTime(seams.SubTime, tInterval),
 		shiftTime(seams.SubTime, anyDuration),
 		durationOp('-'),
@@ -45,6 +42,13 @@ func temporalDifferences() []overload {
 		fn1(func(x interval) interval { return scaleInterval(x, -1) }),
 		sig(bindNegate, nil, anyDuration),
 	}
+}
+
+func bindTimeDifference(c *call) evaluator {
+	t := atLeast(c.types[0], c.types[1].Unit)
+	c.types = []*typ{t, t}
+	c.result = column.DurationOf(t.Unit)
+	return operator('-').exact(c.result)
 }
 
 func temporalProducts() (all []overload) {
@@ -112,26 +116,29 @@ func intervalAdder(t *typ) func(time.Time, interval) time.Time {
 	return chrono.Add
 }
 
+// moveTimestamp adds an interval to a timestamp for a sign of 1, and subtracts it for -1.
 func moveTimestamp(sign int64) overload {
-	o := rowwise(func(args []*vector) func(int) (time.Time, bool) {
+	onCalendar := rowwise(func(args []*vector) func(int) (time.Time, bool) {
 		add := intervalAdder(args[0].Type)
-		times, distances := read[time.Time](args[0]), read[interval](args[1])
+		times := read[time.Time](args[0])
+		distances := read[interval](args[1])
 		return func(i int) (time.Time, bool) { return add(times.at(i), scaleInterval(distances.at(i), sign)), true }
 	}, anyTimestamp, tInterval)
-	return o.shortcut(func(t *typ, args []*vector, n int) *vector {
+	return onCalendar.shortcut(func(t *typ, args []*vector, n int) *vector {
 		if args[1].Layout != column.Const || args[1].IsNull(0) || !args[0].Type.Equal(t) {
 			return nil
 		}
-		const safeDays, safeNanos = 50_000, 1 << 61 // so that their sum fits in any unit
-		by, tick := column.At[interval](args[1], 0), int64(t.Unit.Multiplier())
-		if by.Months != 0 || by.Days != 0 && zoneOf(t) != time.UTC || by.Nanoseconds%tick != 0 ||
-			by.Days < -safeDays || by.Days > safeDays || by.Nanoseconds < -safeNanos || by.Nanoseconds > safeNanos {
+		length, ok := fixedTicks(column.At[interval](args[1], 0), t)
+		if !ok {
 			return nil
 		}
-		delta := sign * (int64(by.Days)*seams.TicksPerDay(t.Unit) + by.Nanoseconds/tick)
-		ticks, out := read[int64](args[0]), make([]int64, n)
+		delta := sign * length
+		ticks := read[int64](args[0])
+		out := make([]int64, n)
 		for i := range out {
-			if out[i] = ticks.at(i) + delta; out[i] < ticks.at(i) != (delta < 0) {
+			out[i] = ticks.at(i) + delta
+			overflowed := (out[i] < ticks.at(i)) != (delta < 0)
+			if overflowed {
 				return nil
 			}
 		}
@@ -139,19 +146,37 @@ func moveTimestamp(sign int64) overload {
 	})
 }
 
+// fixedTicks returns the length of an interval in the ticks of the timestamp type t, if that is the same everywhere
+// on the calendar.
+func fixedTicks(by interval, t *typ) (int64, bool) {
+	const safeDays, safeNanos = 50_000, 1 << 61 // so that their sum fits in any unit
+	tick := int64(t.Unit.Multiplier())
+	lengthVaries := by.Months != 0 || by.Days != 0 && zoneOf(t) != time.UTC
+	tooLong := by.Days < -safeDays || by.Days > safeDays || by.Nanoseconds < -safeNanos || by.Nanoseconds > safeNanos
+	if lengthVaries || tooLong || by.Nanoseconds%tick != 0 {
+		return 0, false
+	}
+	return int64(by.Days)*seams.TicksPerDay(t.Unit) + by.Nanoseconds/tick, true
+}
+
 // alikeInUTC reports whether two vectors count the same ticks, in days that are all as long.
 func alikeInUTC(a, b *vector) bool { return a.Type.Equal(b.Type) && zoneOf(a.Type) == time.UTC }
 
+// tickDifference is the shortcut for one timestamp less another.
 func tickDifference(t *typ, args []*vector, n int) *vector {
 	if !alikeInUTC(args[0], args[1]) {
 		return nil
 	}
-	day, tick := seams.TicksPerDay(args[0].Type.Unit), int64(args[0].Type.Unit.Multiplier())
-	ends, starts, out := read[int64](args[0]), read[int64](args[1]), make([]interval, n)
+	day := seams.TicksPerDay(args[0].Type.Unit)
+	tick := int64(args[0].Type.Unit.Multiplier())
+	ends := read[int64](args[0])
+	starts := read[int64](args[1])
+	out := make([]interval, n)
 	for i := range out {
 		ticks := ends.at(i) - starts.at(i)
 		days := ticks / day
-		if ticks < 0 != (ends.at(i) < starts.at(i)) || days < -math.MaxInt32 || days > math.MaxInt32 {
+		overflowed := (ticks < 0) != (ends.at(i) < starts.at(i))
+		if overflowed || days < -math.MaxInt32 || days > math.MaxInt32 {
 			return nil
 		}
 		out[i] = interval{Days: int32(days), Nanoseconds: (ticks - days*day) * tick}
@@ -161,21 +186,30 @@ func tickDifference(t *typ, args []*vector, n int) *vector {
 
 // tickBoundaries is date_diff of days, hours, minutes or seconds.
 func tickBoundaries(t *typ, args []*vector, n int) *vector {
-	if args[0].Layout != column.Const || args[0].IsNull(0) || args[1].Type.Kind != column.Timestamp || !alikeInUTC(args[1], args[2]) {
+	constantUnit := args[0].Layout == column.Const && !args[0].IsNull(0)
+	if !constantUnit || args[1].Type.Kind != column.Timestamp || !alikeInUTC(args[1], args[2]) {
 		return nil
 	}
-	seconds := map[chrono.Part]int64{chrono.Day: chrono.DaySeconds, chrono.Hour: 3600, chrono.Minute: 60, chrono.Second: 1}
+	seconds := map[chrono.Part]int64{
+		chrono.Day:    chrono.DaySeconds,
+		chrono.Hour:   chrono.HourSeconds,
+		chrono.Minute: chrono.MinuteSeconds,
+		chrono.Second: 1,
+	}
 	size := seconds[chrono.ParsePart(args[0].Text(0))] * chrono.PerSecond(args[1].Type.Unit)
 	if size < 2 { // another unit, or one whose counts may overflow
 		return nil
 	}
-	starts, ends, out := read[int64](args[1]), read[int64](args[2]), make([]int64, n)
+	starts := read[int64](args[1])
+	ends := read[int64](args[2])
+	out := make([]int64, n)
 	for i := range out {
 		out[i] = chrono.FloorDiv(ends.at(i), size) - chrono.FloorDiv(starts.at(i), size)
 	}
 	return column.New(t, out, allValid(args, n))
 }
 
+// shiftTimestamp adds a duration to a timestamp, or subtracts it.
 func shiftTimestamp(op operator) overload {
 	return sig(func(c *call) evaluator {
 		c.result = atLeast(c.types[0], c.types[1].Unit)
@@ -196,7 +230,8 @@ func shiftTime(move func(ticks, delta int64, unit arrow.TimeUnit) int64, by *typ
 	return sig(func(c *call) evaluator {
 		from, least := c.types[1].Unit, c.types[1].Unit
 		if by == tInterval {
-			from, least = arrow.Nanosecond, arrow.Microsecond
+			from = arrow.Nanosecond
+			least = arrow.Microsecond
 		}
 		t := atLeast(c.types[0], least)
 		c.types[0], c.result = t, t
@@ -243,6 +278,7 @@ func addIntervals(a, b interval) interval {
 	}
 }
 
+// scaleInterval multiplies each field of an interval.
 func scaleInterval(x interval, by int64) interval {
 	return interval{
 		Months:      toInt32(mulInt(int64(x.Months), by)),
@@ -251,22 +287,24 @@ func scaleInterval(x interval, by int64) interval {
 	}
 }
 
-// wholeNumber converts a float that has no fraction, if it fits.
-func wholeNumber(x float64) int64 { return fit(int64(x), -0x1p63 <= x && x < 0x1p63) }
-
 // stretchInterval passes fractions of a month down as 30 days, and of a day as 24 hours, to six places.
 func stretchInterval(x interval, by float64) interval {
 	sixPlaces := func(f float64) float64 { return math.RoundToEven(f*1e6) / 1e6 }
 	months, monthRest := math.Modf(float64(x.Months) * by)
 	days, dayRest := math.Modf(float64(x.Days) * by)
-	moreDays, moreRest := math.Modf(sixPlaces(monthRest * 30))
+	moreDays, moreRest := math.Modf(sixPlaces(monthRest * chrono.NominalMonthDays))
 	seconds := sixPlaces((dayRest + moreRest) * chrono.DaySeconds)
 	carried := math.Trunc(seconds / chrono.DaySeconds)
-	micros := float64(x.Nanoseconds/1e3)*by + (seconds-carried*chrono.DaySeconds)*1e6
+	micros := float64(x.Nanoseconds/chrono.MicroNanos)*by + (seconds-carried*chrono.DaySeconds)*chrono.SecondMicros
+	nanos := float64(x.Nanoseconds%chrono.MicroNanos) * by
 	return interval{
-		Months: toInt32(wholeNumber(months)),
-		Days:   toInt32(wholeNumber(days + moreDays + carried)),
-		Nanoseconds: addInt(mulInt(wholeNumber(math.RoundToEven(micros)), 1e3),
-			wholeNumber(math.RoundToEven(float64(x.Nanoseconds%1e3)*by))),
+		Months:      toInt32(wholeNumber(months)),
+		Days:        toInt32(wholeNumber(days + moreDays + carried)),
+		Nanoseconds: addInt(microsAsNanos(micros), wholeNumber(math.RoundToEven(nanos))),
 	}
+}
+
+// microsAsNanos rounds to whole microseconds, and returns them as nanoseconds.
+func microsAsNanos(micros float64) int64 {
+	return mulInt(wholeNumber(math.RoundToEven(micros)), chrono.MicroNanos)
 }

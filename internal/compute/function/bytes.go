@@ -23,62 +23,67 @@ import (
 
 func encodings() []entry {
 	return []entry{
-		def("encode", "encode('é')", "The UTF-8 bytes of a text.", sig(always(first), tBlob, tText).with(total)),
-		def("decode", `decode('\xC3\xA9'::BLOB)`, "UTF-8 bytes as text.", fn1(validText).taking(tBlob)),
-		def("hex, to_hex", "hex(255)", "An integer, a text or a blob in hexadecimal.", digitsOf(16, "%02X")...),
-		def("unhex, from_hex", "unhex('4142')", "The bytes of hexadecimal text.", fn1(fromDigits(16, 2))),
-		def("bin, to_binary", "bin(5)", "An integer or a text in binary.", digitsOf(2, "%08b")...),
-		def("unbin, from_binary", "unbin('01000001')", "The bytes of binary text.", fn1(fromDigits(2, 8))),
-		def("to_base", "to_base(255, 16, 4)", "A number in a base from 2 to 36, padded to a length.",
-			fn3(toBase), fn2(func(x int64, base int32) string { return toBase(x, base, 0) })),
-		def("base64, to_base64", "base64('ab'::BLOB)", "A blob in Base64.", fn1(base64.StdEncoding.EncodeToString)),
-		def("from_base64", "from_base64('YWI=')", "The bytes of Base64 text.", fn1(func(s string) []byte {
-			b, err := base64.StdEncoding.DecodeString(s)
-			if err != nil {
-				fail("cannot read %.80q as Base64", s)
-			}
-			return b
-		})),
-		def("url_encode", "url_encode('a b/é')", "Percent-encodes text.", fn1(func(s string) string {
-			return strings.ReplaceAll(url.QueryEscape(s), "+", "%20")
-		})),
-		def("url_decode", "url_decode('a%20b')", "Undoes percent-encoding.", fn1(urlDecode)),
-		def("md5", "md5('a')", "The MD5 digest, in hexadecimal.", digest(md5.New)...),
-		def("sha1", "length(sha1('a'))", "The SHA-1 digest, in hexadecimal.", digest(sha1.New)...),
-		def("sha256", "left(sha256('a'), 16)", "The SHA-256 digest, in hexadecimal.", digest(sha256.New)...),
+		def("encode", "encode('é')",
+			"The UTF-8 bytes of a text.",
+			sig(always(first), tBlob, tText).with(total)),
+		def("decode", `decode('\xC3\xA9'::BLOB)`,
+			"UTF-8 bytes as text.",
+			fn1(validText).taking(tBlob)),
+		def("hex, to_hex", "hex(255)",
+			"An integer, a text or a blob in hexadecimal.",
+			digitsOf(16, "%02X")...),
+		def("unhex, from_hex", "unhex('4142')",
+			"The bytes of hexadecimal text.",
+			fn1(fromDigits(16, 2))),
+		def("bin, to_binary", "bin(5)",
+			"An integer or a text in binary.",
+			digitsOf(2, "%08b")...),
+		def("unbin, from_binary", "unbin('01000001')",
+			"The bytes of binary text.",
+			fn1(fromDigits(2, 8))),
+		def("to_base", "to_base(255, 16, 4)",
+			"A number in a base from 2 to 36, padded to a length.",
+			fn3(toBase),
+			fn2(func(x int64, base int32) string { return toBase(x, base, 0) })),
+		def("base64, to_base64", "base64('ab'::BLOB)",
+			"A blob in Base64.",
+			fn1(base64.StdEncoding.EncodeToString)),
+		def("from_base64", "from_base64('YWI=')",
+			"The bytes of Base64 text.",
+			fn1(fromBase64)),
+		def("url_encode", "url_encode('a b/é')",
+			"Percent-encodes text.",
+			fn1(urlEncode)),
+		def("url_decode", "url_decode('a%20b')",
+			"Undoes percent-encoding.",
+			fn1(urlDecode)),
+		def("md5", "md5('a')",
+			"The MD5 digest, in hexadecimal.",
+			digest(md5.New)...),
+		def("sha1", "length(sha1('a'))",
+			"The SHA-1 digest, in hexadecimal.",
+			digest(sha1.New)...),
+		def("sha256", "left(sha256('a'), 16)",
+			"The SHA-256 digest, in hexadecimal.",
+			digest(sha256.New)...),
 		def("hash", "hash(1, 'a') = hash(1, 'a')",
 			"A 64-bit hash of any values. It is not DuckDB's, and not meant to be stored.",
-			sig(always(func(args []*vector, n int) *vector {
-				hashes := make([]uint64, n)
-				for i, a := range args {
-					kernel.Hash(a, hashes, i > 0)
-				}
-				return column.New(tUint64, hashes, nil)
-			}), tUint64, anyType, anyType).with(variadic|seesNulls|total)),
-		def("uuid, uuidv4, gen_random_uuid", "length(uuid()::VARCHAR)", "A random UUID, as text.",
-			sig(always(func(_ []*vector, n int) *vector {
-				return appendRows(tText, nil, nil, n, appendUUID)
-			}), tText).with(volatile|total)),
-		def("to_json", "to_json({a: [1, NULL]})::VARCHAR", "Any value as JSON text.",
-			sig(always(func(args []*vector, n int) *vector {
-				return appendRows(tText, args, args[0].Valid, n,
-					func(dst []byte, i int) []byte { return AppendJSON(dst, args[0], i) })
-			}), tText, anyType)),
-		def("typeof", "typeof(1.5)", "The name of a value's type.", fn0(func(c *call) *vector {
-			if c.types[0].Kind == column.Null {
-				return column.Strings(tText, `"NULL"`)
-			}
-			return column.Strings(tText, c.types[0].String())
-		}, anyType).with(seesNulls)),
-		def("version", "version() <> ''", "The version of ursusbridge.",
+			sig(always(hashRows), tUint64, anyType, anyType).with(variadic|seesNulls|total)),
+		def("uuid, uuidv4, gen_random_uuid", "length(uuid()::VARCHAR)",
+			"A random UUID, as text.",
+			sig(always(randomUUIDs), tText).with(volatile|total)),
+		def("to_json", "to_json({a: [1, NULL]})::VARCHAR",
+			"Any value as JSON text.",
+			sig(always(toJSON), tText, anyType)),
+		def("typeof", "typeof(1.5)",
+			"The name of a value's type.",
+			fn0(typeName, anyType).with(seesNulls)),
+		def("version", "version() <> ''",
+			"The version of ursusbridge.",
 			fn0(func(*call) *vector { return column.Strings(tText, version.Number) })),
-		def("error", "CASE WHEN 1 < 0 THEN error('negative') ELSE 1 END", "Fails with a message.",
-			sig(always(func(args []*vector, n int) *vector {
-				for _, i := range args[0].Valid.Rows(n) {
-					fail("%s", args[0].Text(int(i)))
-				}
-				return column.Nulls(tNull, n)
-			}), tNull, tText).with(volatile)),
+		def("error", "CASE WHEN 1 < 0 THEN error('negative') ELSE 1 END",
+			"Fails with a message.",
+			sig(always(raise), tNull, tText).with(volatile)),
 	}
 }
 
@@ -106,14 +111,19 @@ func digitsOf(base int, byteFormat string) []overload {
 	})
 	unsigned := func(x uint64) string { return strings.ToUpper(strconv.FormatUint(x, base)) }
 	return []overload{
-		ofBytes.taking(tText), ofBytes, fn1(unsigned), fn1(func(x int64) string { return unsigned(uint64(x)) }),
+		ofBytes.taking(tText),
+		ofBytes,
+		fn1(unsigned),
+		fn1(func(x int64) string { return unsigned(uint64(x)) }),
 		fn1(func(x hugeint) string {
 			z := int128.Big(x)
-			return strings.ToUpper(z.Mod(z, new(big.Int).Lsh(big.NewInt(1), 128)).Text(base))
+			modulus := new(big.Int).Lsh(big.NewInt(1), 128)
+			return strings.ToUpper(z.Mod(z, modulus).Text(base))
 		}),
 	}
 }
 
+// fromDigits reads bytes that are written as perByte digits each. The first byte may have fewer.
 func fromDigits(base, perByte int) func(string) []byte {
 	return func(s string) (out []byte) {
 		for s != "" {
@@ -122,27 +132,41 @@ func fromDigits(base, perByte int) func(string) []byte {
 			if err != nil {
 				fail("%q is not a number in base %d", s[:n], base)
 			}
-			out, s = append(out, byte(x)), s[n:]
+			out = append(out, byte(x))
+			s = s[n:]
 		}
 		return out
 	}
 }
 
 func toBase(x int64, base, length int32) string {
-	if x < 0 || base < 2 || base > 36 || length < 0 || length > 64 {
+	const maxBase, maxLength = 36, 64
+	if x < 0 || base < 2 || base > maxBase || length < 0 || length > maxLength {
 		fail("to_base needs a number that is not negative, a base from 2 to 36 and a length up to 64")
 	}
 	digits := strings.ToUpper(strconv.FormatInt(x, int(base)))
 	return repeat("0", int64(length)-int64(len(digits))) + digits
 }
 
+func fromBase64(s string) []byte {
+	b, err := base64.StdEncoding.DecodeString(s)
+	if err != nil {
+		fail("cannot read %.80q as Base64", s)
+	}
+	return b
+}
+
+func urlEncode(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
+
 // urlDecode leaves alone a percent sign that starts no escape.
 func urlDecode(s string) string {
 	out := make([]byte, 0, len(s))
 	for i := 0; i < len(s); i++ {
-		if out = append(out, s[i]); s[i] == '%' && i+2 < len(s) {
+		out = append(out, s[i])
+		if s[i] == '%' && i+2 < len(s) {
 			if x, err := strconv.ParseUint(s[i+1:i+3], 16, 8); err == nil {
-				out[len(out)-1], i = byte(x), i+2
+				out[len(out)-1] = byte(x)
+				i += 2
 			}
 		}
 	}
@@ -152,7 +176,8 @@ func urlDecode(s string) string {
 func digest(create func() hash.Hash) []overload {
 	return mapped([]*typ{tText, tBlob}, func(t *typ) overload {
 		return sig(always(func(args []*vector, n int) *vector {
-			h, sum := create(), []byte(nil)
+			h := create()
+			var sum []byte
 			return appendRows(tText, args, args[0].Valid, n, func(dst []byte, i int) []byte {
 				h.Reset()
 				h.Write(args[0].Bytes(i))
@@ -165,7 +190,39 @@ func digest(create func() hash.Hash) []overload {
 
 func appendUUID(dst []byte, _ int) []byte {
 	var b [16]byte
-	_, _ = rand.Read(b[:]) // it never fails
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	_, _ = rand.Read(b[:])  // it never fails
+	b[6] = b[6]&0x0f | 0x40 // version 4
+	b[8] = b[8]&0x3f | 0x80 // the variant of RFC 9562
 	return fmt.Appendf(dst, "%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
+
+func randomUUIDs(_ []*vector, n int) *vector { return appendRows(tText, nil, nil, n, appendUUID) }
+
+func hashRows(args []*vector, n int) *vector {
+	hashes := make([]uint64, n)
+	for i, a := range args {
+		kernel.Hash(a, hashes, i > 0)
+	}
+	return column.New(tUint64, hashes, nil)
+}
+
+func toJSON(args []*vector, n int) *vector {
+	return appendRows(tText, args, args[0].Valid, n, func(dst []byte, i int) []byte {
+		return AppendJSON(dst, args[0], i)
+	})
+}
+
+func typeName(c *call) *vector {
+	if c.types[0].Kind == column.Null {
+		return column.Strings(tText, `"NULL"`)
+	}
+	return column.Strings(tText, c.types[0].String())
+}
+
+// raise fails with the first message that is not null.
+func raise(args []*vector, n int) *vector {
+	if rows := args[0].Valid.Rows(n); len(rows) > 0 {
+		fail("%s", args[0].Text(int(rows[0])))
+	}
+	return column.Nulls(tNull, n)
 }

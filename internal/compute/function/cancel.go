@@ -12,23 +12,28 @@ func (e *Env) poll() {
 	}
 }
 
-// pulse polls now and then, for a loop on one goroutine whose steps are short.
-type pulse struct {
+// poller polls now and then, for a loop on one goroutine whose steps are short.
+type poller struct {
 	env   *Env
-	beats uint32
+	steps uint32
 }
 
-func (p *pulse) beat() {
-	if p.beats++; p.beats%4096 == 0 {
+// stepsPerPoll spreads the cost of a poll over many short steps.
+const stepsPerPoll = 4096
+
+// step counts one step.
+func (p *poller) step() {
+	p.steps++
+	if p.steps%stepsPerPoll == 0 {
 		p.env.poll()
 	}
 }
 
 // polled returns a comparison that lets a sort be cancelled.
 func polled[T any](env *Env, compare func(a, b T) int) func(a, b T) int {
-	p := pulse{env: env}
+	p := poller{env: env}
 	return func(a, b T) int {
-		p.beat()
+		p.step()
 		return compare(a, b)
 	}
 }

@@ -35,7 +35,8 @@ func narrowValues(v *vector) ([]int64, bool) {
 		}
 		return column.Values[int64](v), seen >= 0
 	}
-	if v = v.Narrowed(); v.Layout == column.Narrow {
+	v = v.Narrowed()
+	if v.Layout == column.Narrow {
 		return v.Int64s(), true
 	}
 	return nil, false
@@ -43,7 +44,8 @@ func narrowValues(v *vector) ([]int64, bool) {
 
 // wideValues returns the stored integers of a vector in 128 bits; one, for a constant.
 func wideValues(v *vector) []hugeint {
-	switch v = single(v); v.Type.Physical() {
+	v = unrepeated(v)
+	switch v.Type.Physical() {
 	case column.Int128:
 		return column.Values[hugeint](v)
 	case column.Uint64:
@@ -53,11 +55,10 @@ func wideValues(v *vector) []hugeint {
 	return column.Values[hugeint](column.New(tInt128, narrow, nil))
 }
 
-func readWide(v *vector) (o operand[hugeint]) {
-	if o.values = wideValues(v); len(o.values) > 1 {
-		o.mask = -1
-	}
-	return o
+// readWide is read for the stored integers of any type, in 128 bits.
+func readWide(v *vector) operand[hugeint] {
+	values := wideValues(v)
+	return operand[hugeint]{values: values, mask: rowMask(len(values))}
 }
 
 // fromNarrow stores integers that are known to fit t.
@@ -85,9 +86,11 @@ func exactRows(t *typ, valid column.Bitmap, n int, f func(i int) (hugeint, bool)
 	if t.Physical() == column.Int128 {
 		return wide.As(t).Narrowed()
 	}
-	return fromNarrow(t, mapped(column.Values[hugeint](wide), func(x hugeint) int64 { return int64(x.Lo) }), wide.Valid)
+	lowWords := mapped(column.Values[hugeint](wide), func(x hugeint) int64 { return int64(x.Lo) })
+	return fromNarrow(t, lowWords, wide.Valid)
 }
 
+// numberCast converts between booleans, integers, decimals and floats.
 func numberCast(from, to *typ) converter {
 	switch {
 	case to.Kind == column.Bool:
@@ -103,7 +106,8 @@ func numberCast(from, to *typ) converter {
 	case to.Kind == column.Float32:
 		return func(v *vector) *vector { return column.New(to, floatValues[float32](v), v.Valid) }
 	case from.IsFloat():
-		round, factor := math.RoundToEven, math.Pow10(int(to.Scale))
+		round := math.RoundToEven
+		factor := math.Pow10(int(to.Scale))
 		if to.Kind == column.Decimal {
 			round = math.Round
 		}
@@ -115,6 +119,14 @@ func numberCast(from, to *typ) converter {
 	}
 	return exactCast(from, to)
 }
+
+// The greatest integer up to which a float holds every integer, and the greatest power of ten that it holds exactly.
+const (
+	exactFloatLimit   = 1 << 53
+	exactFloatScale   = 22
+	exactFloat32Limit = 1 << 24
+	exactFloat32Scale = 10
+)
 
 // floatValues converts numbers of any type, each to the nearest float.
 func floatValues[T float32 | float64](v *vector) []T {
@@ -134,9 +146,11 @@ func floatValues[T float32 | float64](v *vector) []T {
 	}
 
 	// A division rounds once, so its result is the nearest float if the float holds both operands exactly.
-	exactInteger, exactScale := int64(1)<<53, 22
+	exactInteger := int64(exactFloatLimit)
+	exactScale := exactFloatScale
 	if sqlType[T]() == tFloat {
-		exactInteger, exactScale = 1<<24, 10
+		exactInteger = exactFloat32Limit
+		exactScale = exactFloat32Scale
 	}
 	if scale > exactScale {
 		exactInteger = 0
@@ -155,7 +169,8 @@ func floatValues[T float32 | float64](v *vector) []T {
 
 // exactCast converts between integers and decimals. It stays in 64 bits when the ends of a batch allow.
 func exactCast(from, to *typ) converter {
-	shift, lossless := int(to.Scale-from.Scale), Lossless(from, to)
+	shift := int(to.Scale - from.Scale)
+	lossless := Lossless(from, to)
 	if lossless && shift == 0 && from.Physical() == to.Physical() {
 		return func(v *vector) *vector { return v.As(to) }
 	}
@@ -183,7 +198,8 @@ func shiftNarrow(values []int64, digits int) []int64 {
 	if digits == 0 {
 		return values
 	}
-	out, factor := mem.Raw[int64](len(values))[:len(values)], int64(int128.Pow10[max(digits, -digits)].Lo)
+	out := mem.Raw[int64](len(values))[:len(values)]
+	factor := int64(int128.Pow10[max(digits, -digits)].Lo)
 	if digits > 0 {
 		for i, x := range values {
 			out[i] = x * factor
@@ -191,6 +207,7 @@ func shiftNarrow(values []int64, digits int) []int64 {
 		return out
 	}
 	for i, x := range values {
+		// The last digit to be dropped decides the rounding, which takes halves away from zero.
 		tenths := x / (factor / 10)
 		out[i] = tenths/10 + tenths%10/5
 	}

@@ -12,24 +12,29 @@ import (
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 
-// temporalCast returns nil for a pair with no cast. A coarser unit floors.
+// rescaler returns what changes the unit of ticks, and reports whether they fit. A coarser unit floors.
+func rescaler(from, to arrow.TimeUnit) func(ticks int64) (int64, bool) {
+	up, down := unitRatio(from, to)
+	if down > 1 {
+		return func(ticks int64) (int64, bool) { return chrono.FloorDiv(ticks, down), true }
+	}
+	return func(ticks int64) (int64, bool) { return tryMul(ticks, up) }
+}
+
+// temporalCast returns the converter from or to a date, a time or a length of time, or nil for a pair with no cast.
 func temporalCast(from, to *typ) converter {
 	isTicks := func(t *typ) bool { return t.Kind == column.Time || t.Kind == column.Duration }
-	up, down := unitRatio(from.Unit, to.Unit)
-	rescale := func(ticks int64) (int64, bool) {
-		if down > 1 {
-			return chrono.FloorDiv(ticks, down), true
-		}
-		return tryMul(ticks, up)
-	}
-	inDay := func(ticks int64, ok bool) (int64, bool) {
-		return ticks, ok && (to.Kind != column.Time || seams.InDay(ticks, to.Unit))
-	}
+	fitsTarget := func(ticks int64) bool { return to.Kind != column.Time || seams.InDay(ticks, to.Unit) }
 	switch {
 	case isTicks(from) && isTicks(to):
-		return convertRows(to, func(ticks int64) (int64, bool) { return inDay(rescale(ticks)) })
+		rescale := rescaler(from.Unit, to.Unit)
+		return convertRows(to, func(ticks int64) (int64, bool) {
+			ticks, ok := rescale(ticks)
+			return ticks, ok && fitsTarget(ticks)
+		})
 	case from.IsInteger() && isTicks(to):
-		widen, check := exactCast(from, tInt64), convertRows(to, func(ticks int64) (int64, bool) { return inDay(ticks, true) })
+		widen := exactCast(from, tInt64)
+		check := convertRows(to, func(ticks int64) (int64, bool) { return ticks, fitsTarget(ticks) })
 		return func(v *vector) *vector { return check(widen(v)) }
 	case isTicks(from) && to.IsInteger():
 		narrow := exactCast(tInt64, to)
@@ -42,39 +47,53 @@ func temporalCast(from, to *typ) converter {
 			return ticks, ok && x.Months == 0
 		})
 	case from.Kind == column.Date && to.Kind == column.Timestamp:
-		zone, perDay := zoneOf(to), seams.TicksPerDay(to.Unit)
-		if zone == time.UTC {
-			return convertRows(to, func(d date) (int64, bool) { return tryMul(int64(d), perDay) })
-		}
-		return convertRows(to, func(d date) (int64, bool) { return chrono.Ticks(chrono.Join(int64(d), 0, zone), to.Unit) })
-	case from.Kind != column.Timestamp:
-		return nil
+		return midnightCast(to)
+	case from.Kind == column.Timestamp:
+		return timestampCast(from, to)
 	}
+	return nil
+}
 
+// midnightCast converts a date to its start in the zone of a timestamp type.
+func midnightCast(to *typ) converter {
+	zone := zoneOf(to)
+	if zone == time.UTC {
+		dayTicks := seams.TicksPerDay(to.Unit)
+		return convertRows(to, func(d date) (int64, bool) { return tryMul(int64(d), dayTicks) })
+	}
+	return convertRows(to, func(d date) (int64, bool) { return chrono.Ticks(chrono.Join(int64(d), 0, zone), to.Unit) })
+}
+
+// timestampCast returns the converter from a timestamp to a date, a time or another timestamp, and otherwise nil.
+func timestampCast(from, to *typ) converter {
 	source, target := zoneOf(from), zoneOf(to)
-	// wall returns what the clocks of the source's zone show, as a timestamp with no zone.
-	wall := func(ticks int64) (int64, bool) {
+	rescale := rescaler(from.Unit, to.Unit)
+	// wallClock returns what the clocks of the source's zone show, as a timestamp with no zone.
+	wallClock := func(ticks int64) (int64, bool) {
 		if source == time.UTC {
 			return ticks, true
 		}
-		return chrono.Ticks(chrono.Rezone(chrono.Time(ticks, from.Unit).In(source), time.UTC), from.Unit)
+		local := chrono.Time(ticks, from.Unit).In(source)
+		return chrono.Ticks(chrono.Rezone(local, time.UTC), from.Unit)
 	}
-	switch perDay := seams.TicksPerDay(from.Unit); {
+	gainsOrLosesZone := (from.Zone == "") != (to.Zone == "")
+	switch {
 	case to.Kind == column.Date:
+		dayTicks := seams.TicksPerDay(from.Unit)
 		return convertRows(to, func(ticks int64) (date, bool) {
-			ticks, ok := wall(ticks)
-			days := chrono.FloorDiv(ticks, perDay)
+			ticks, ok := wallClock(ticks)
+			days := chrono.FloorDiv(ticks, dayTicks)
 			return date(days), ok && days == int64(date(days))
 		})
 	case to.Kind == column.Time:
 		return convertRows(to, func(ticks int64) (int64, bool) {
-			ticks, ok := wall(ticks)
+			ticks, ok := wallClock(ticks)
 			ticks, _ = rescale(seams.WrapTime(ticks, from.Unit))
 			return ticks, ok
 		})
 	case to.Kind != column.Timestamp:
 		return nil
-	case (from.Zone == "") != (to.Zone == "") && source != target:
+	case gainsOrLosesZone && source != target:
 		return convertRows(to, func(t time.Time) (int64, bool) { return chrono.Ticks(chrono.Rezone(t, target), to.Unit) })
 	case from.Unit == to.Unit:
 		return func(v *vector) *vector { return v.As(to) }
@@ -88,17 +107,11 @@ func durationInterval(ticks int64, unit arrow.TimeUnit) (interval, bool) {
 	if nanos, ok := tryMul(ticks, up); ok {
 		return interval{Nanoseconds: nanos}, true
 	}
-	days, rest := ticks/seams.TicksPerDay(unit), ticks%seams.TicksPerDay(unit)
+	days := ticks / seams.TicksPerDay(unit)
+	rest := ticks % seams.TicksPerDay(unit)
 	return interval{Days: int32(days), Nanoseconds: rest * up}, days == int64(int32(days))
 }
 
 func nanosToTicks(nanos hugeint, unit arrow.TimeUnit) (int64, bool) {
 	return int128.To[int64](floorDivide(nanos, int128.From(int64(unit.Multiplier()))))
-}
-
-// floorDivide divides by a positive number, rounding down.
-func floorDivide(a, b hugeint) hugeint {
-	quo, rem := int128.QuoRem(a, b)
-	quo, _ = int128.Add(quo, int128.From(rem.Hi>>63))
-	return quo
 }

@@ -4,7 +4,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
 )
 
 var (
@@ -56,6 +55,17 @@ func paramName(t *typ) string {
 	return t.String()
 }
 
+// The costs of fitting an argument to a parameter, besides those of targetCost. The cheapest overload is chosen.
+const (
+	costArrayAsList = 1
+	costAnyType     = 5
+	costTextLiteral = 20
+	// costNullAsDuration is added so that NULL / 2 is a number, as in DuckDB, which has no DURATION.
+	costNullAsDuration = 100
+	// literalDiscount is taken off targetCost for an integer literal that fits the parameter.
+	literalDiscount = 90
+)
+
 // targetCost ranks the targets of implicit casts as DuckDB does, which is what decides result types.
 func targetCost(t *typ) int {
 	switch t.Kind {
@@ -79,16 +89,6 @@ func targetCost(t *typ) int {
 	return 110
 }
 
-func isText(t *typ) bool { return t.Kind == column.String || t.Kind == column.Categorical }
-
-func isEnum(t *typ) bool { return t.Kind == column.Enum }
-
-func isTextual(t *typ) bool { return isText(t) || isEnum(t) }
-
-func isList(t *typ) bool { return t.Kind == column.List || t.Kind == column.Array }
-
-func isExact(t *typ) bool { return t.IsInteger() || t.Kind == column.Decimal }
-
 func (a Arg) isTextLiteral() bool { return a.Literal && a.Type.Kind == column.String }
 
 // fitsAsLiteral reports whether a is an integer literal within the range of the integer type t.
@@ -100,7 +100,7 @@ func (a Arg) fitsAsLiteral(t *typ) bool {
 func coerce(env *Env, a Arg, param *typ) (*typ, int) {
 	from := a.Type
 	if param == anyType {
-		return from, 5
+		return from, costAnyType
 	}
 	_, isPattern := patternNames[param]
 	if from.Kind == column.Null || a.isTextLiteral() && param.Kind != column.String {
@@ -116,10 +116,10 @@ func coerce(env *Env, a Arg, param *typ) (*typ, int) {
 		case param == anyDecimal || isPattern && param.IsNested():
 			return nil, 0
 		}
-		return to, 20
+		return to, costTextLiteral
 	}
 	switch {
-	case param == anyZoned && from.Zone == "":
+	case param == anyZoned && from.Zone == "": // A timestamp gains no zone unasked.
 	case isPattern && from.Kind == param.Kind, from.Equal(param), isText(from) && param.Kind == column.String:
 		return from, 0
 	case param == anyDecimal && from.IsInteger():
@@ -127,12 +127,12 @@ func coerce(env *Env, a Arg, param *typ) (*typ, int) {
 	case param == anyTimestamp && from.Kind == column.Date:
 		return tTimestamp, targetCost(param)
 	case param == anyList && from.Kind == column.Array:
-		return column.ListOf(from.Elem()), 1
-	case isPattern:
+		return column.ListOf(from.Elem()), costArrayAsList
+	case isPattern: // No other type fits a pattern.
 	case from.Kind == column.Array && param.Kind == column.List && from.Elem().Equal(param.Elem()):
-		return param, 1
+		return param, costArrayAsList
 	case a.fitsAsLiteral(param):
-		return param, targetCost(param) - 90
+		return param, targetCost(param) - literalDiscount
 	case implicit(from, param):
 		return param, targetCost(param)
 	}
@@ -152,39 +152,4 @@ func implicit(from, to *typ) bool {
 		return implicit(from.Elem(), to.Elem())
 	}
 	return from.Kind == column.Duration && to.Kind == column.Interval
-}
-
-// asDecimal returns the decimal type that holds an integer type, as far as 38 digits can.
-func asDecimal(t *typ) *typ {
-	if t.Kind == column.Decimal {
-		return t
-	}
-	digits := map[int]int32{1: 3, 2: 5, 4: 10, 8: 19, 16: int128.MaxDigits}[t.Width()]
-	if t.Kind == column.Uint64 {
-		digits++
-	}
-	return column.DecimalOf(digits, 0)
-}
-
-// rangeOf returns the least and the greatest stored value of an integer, decimal or temporal type.
-func rangeOf(t *typ) (least, greatest int128.Int) {
-	switch bits := 8 * t.Width(); {
-	case t.Kind == column.Decimal:
-		greatest, _ = int128.Sub(int128.Pow10[t.Precision], int128.From(1))
-		return int128.Neg(greatest), greatest
-	case t.Kind == column.Int128:
-		return int128.Min, int128.Max
-	case t.IsUnsigned():
-		return int128.Int{}, int128.Int{Lo: 1<<bits - 1}
-	default:
-		return int128.From(-1 << (bits - 1)), int128.From(1<<(bits-1) - 1)
-	}
-}
-
-func inRange(x int128.Int, t *typ) bool {
-	if t.Kind == column.Decimal {
-		return int128.Fits(x, t.Precision)
-	}
-	least, greatest := rangeOf(t)
-	return int128.Cmp(least, x) <= 0 && int128.Cmp(x, greatest) <= 0
 }

@@ -3,9 +3,6 @@ package function
 import (
 	"cmp"
 	"slices"
-	"strings"
-
-	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -80,6 +77,7 @@ func Widen(a, b *typ) (*typ, bool) {
 	return t, t != nil
 }
 
+// unifier finds the type that two types both take, under the rules that its fields choose.
 type unifier struct {
 	text       bool // fall back on VARCHAR if one side is text
 	lossless   bool // round nothing
@@ -109,11 +107,14 @@ func (u unifier) unify(a, b *typ) *typ {
 	if !u.lossless || t == nil {
 		return t
 	}
-	if t.Kind == column.Float32 && !Lossless(a, t) || t.Kind == column.Float32 && !Lossless(b, t) {
+	holdsBoth := func(t *typ) bool { return Lossless(a, t) && Lossless(b, t) }
+	if t.Kind == column.Float32 && !holdsBoth(t) {
 		t = tDouble
 	}
 	// A finer unit has a shorter range, but a value outside it is an error rather than a loss.
-	if t.IsNumeric() && (!Lossless(a, t) || !Lossless(b, t)) || a.Kind == column.Bool || (a.Zone == "") != (b.Zone == "") {
+	losesDigits := t.IsNumeric() && !holdsBoth(t)
+	onlyOneZoned := (a.Zone == "") != (b.Zone == "")
+	if losesDigits || a.Kind == column.Bool || onlyOneZoned {
 		return nil
 	}
 	return t
@@ -151,27 +152,6 @@ func (u unifier) flat(a, b *typ) *typ {
 	return nil
 }
 
-func hasUnit(t *typ) bool { return column.Time <= t.Kind && t.Kind <= column.Duration }
-
-// atLeast returns t in a unit no coarser than the one given.
-func atLeast(t *typ, unit arrow.TimeUnit) *typ {
-	return &typ{Kind: t.Kind, Unit: max(t.Unit, unit), Zone: t.Zone}
-}
-
-func mapKey(t *typ) *typ   { return t.Elem().Fields[0].Type }
-func mapValue(t *typ) *typ { return t.Elem().Fields[1].Type }
-
-// isTuple reports whether a struct has no field names, as one made by ROW.
-func isTuple(t *typ) bool { return len(t.Fields) > 0 && t.Fields[0].Name == "" }
-
-// fieldIndex finds a field, preferring a match in case.
-func fieldIndex(fields []column.Field, name string) int {
-	if i := slices.IndexFunc(fields, func(f column.Field) bool { return f.Name == name }); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(fields, func(f column.Field) bool { return strings.EqualFold(f.Name, name) })
-}
-
 func (u unifier) nested(a, b *typ) *typ {
 	switch {
 	case isList(a) && isList(b):
@@ -192,19 +172,26 @@ func (u unifier) nested(a, b *typ) *typ {
 		}
 		return column.MapOf(key, value)
 	}
+	return u.structs(a, b)
+}
+
+// structs matches fields by name, or by position if one side has no names. It keeps the fields that only one has.
+func (u unifier) structs(a, b *typ) *typ {
 	positional := isTuple(a) || isTuple(b)
 	if positional && len(a.Fields) != len(b.Fields) {
 		return nil
 	}
-	fields := mapped(a.Fields, func(f column.Field) column.Field { return column.Field{Name: f.Name, Type: f.Type} })
+	fields := plainFields(a)
 	for i, f := range b.Fields {
 		if !positional {
-			if i = fieldIndex(a.Fields, f.Name); i < 0 {
+			i = fieldIndex(a.Fields, f.Name)
+			if i < 0 {
 				fields = append(fields, column.Field{Name: f.Name, Type: f.Type})
 				continue
 			}
 		}
-		fields[i] = column.Field{Name: cmp.Or(fields[i].Name, f.Name), Type: u.unify(fields[i].Type, f.Type)}
+		fields[i].Name = cmp.Or(fields[i].Name, f.Name)
+		fields[i].Type = u.unify(fields[i].Type, f.Type)
 		if fields[i].Type == nil {
 			return nil
 		}

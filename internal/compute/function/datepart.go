@@ -2,7 +2,6 @@ package function
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -18,53 +17,65 @@ import (
 var temporalTypes = []*typ{anyTimestamp, tDate, anyTime, tInterval}
 
 func dateParts() []entry {
-	part := func(names, doc string) entry {
-		e := def(names, "", doc)
-		p := chrono.ParsePart(e.name())
-		e.example = e.name() + "(TIMESTAMP '2024-03-10 13:45:30.5')"
-		for _, t := range temporalTypes {
-			if hasPart(t, p) {
-				e.overloads = append(e.overloads,
-					sig(always(func(args []*vector, _ int) *vector { return extract(p, args[0]) }), partType(p), t).with(total))
-			}
-		}
-		return e
-	}
 	return []entry{
 		def("date_part, datepart", "extract(year FROM DATE '2024-03-10')",
 			"A part of a date, time, timestamp or interval, by the name of a function below; or a struct of several.",
-			slices.Concat(
-				mapped(temporalTypes, func(t *typ) overload { return sig(bindDatePart, nil, tText, t) }),
-				mapped(temporalTypes, func(t *typ) overload { return sig(bindDateParts, nil, tTexts, t) }))...),
-		part("millennium", "The millennium."),
-		part("century", "The century."),
-		part("decade", "The year divided by ten."),
-		part("era", "1 for AD, 0 for BC."),
-		part("year", "The year."),
-		part("isoyear", "The year that the ISO week belongs to."),
-		part("quarter", "The quarter, from 1 to 4."),
-		part("month", "The month, from 1 to 12."),
-		part("week, weekofyear", "The ISO week."),
-		part("yearweek", "The ISO year and week, as one number."),
-		part("day, dayofmonth", "The day of the month."),
-		part("dayofweek, weekday", "The day of the week, with Sunday as 0."),
-		part("isodow", "The day of the week, from Monday as 1."),
-		part("dayofyear", "The day of the year."),
-		part("hour", "The hour."),
-		part("minute", "The minute."),
-		part("second", "The whole seconds."),
-		part("millisecond", "The seconds, in milliseconds."),
-		part("microsecond", "The seconds, in microseconds."),
-		part("nanosecond", "The seconds, in nanoseconds."),
-		part("timezone_hour", "The hours of the zone's offset."),
-		part("timezone_minute", "The minutes of the zone's offset."),
-		part("epoch", "Seconds since 1970, or in an interval."),
-		part("julian", "The Julian day."),
-		def("epoch_ms", "epoch_ms(86400000)", "Milliseconds since 1970; or, of an integer, the timestamp.",
+			partsByName()...),
+		defPart("millennium", "The millennium."),
+		defPart("century", "The century."),
+		defPart("decade", "The year divided by ten."),
+		defPart("era", "1 for AD, 0 for BC."),
+		defPart("year", "The year."),
+		defPart("isoyear", "The year that the ISO week belongs to."),
+		defPart("quarter", "The quarter, from 1 to 4."),
+		defPart("month", "The month, from 1 to 12."),
+		defPart("week, weekofyear", "The ISO week."),
+		defPart("yearweek", "The ISO year and week, as one number."),
+		defPart("day, dayofmonth", "The day of the month."),
+		defPart("dayofweek, weekday", "The day of the week, with Sunday as 0."),
+		defPart("isodow", "The day of the week, from Monday as 1."),
+		defPart("dayofyear", "The day of the year."),
+		defPart("hour", "The hour."),
+		defPart("minute", "The minute."),
+		defPart("second", "The whole seconds."),
+		defPart("millisecond", "The seconds, in milliseconds."),
+		defPart("microsecond", "The seconds, in microseconds."),
+		defPart("nanosecond", "The seconds, in nanoseconds."),
+		defPart("timezone_hour", "The hours of the zone's offset."),
+		defPart("timezone_minute", "The minutes of the zone's offset."),
+		defPart("epoch", "Seconds since 1970, or in an interval."),
+		defPart("julian", "The Julian day."),
+		def("epoch_ms", "epoch_ms(86400000)",
+			"Milliseconds since 1970; or, of an integer, the timestamp.",
 			append(epochIn(arrow.Millisecond), fromEpoch(arrow.Millisecond))...),
-		def("epoch_us", "epoch_us(DATE '1970-01-02')", "Microseconds since 1970.", epochIn(arrow.Microsecond)...),
-		def("epoch_ns", "epoch_ns(TIME '00:00:01')", "Nanoseconds since 1970.", epochIn(arrow.Nanosecond)...),
+		def("epoch_us", "epoch_us(DATE '1970-01-02')",
+			"Microseconds since 1970.",
+			epochIn(arrow.Microsecond)...),
+		def("epoch_ns", "epoch_ns(TIME '00:00:01')",
+			"Nanoseconds since 1970.",
+			epochIn(arrow.Nanosecond)...),
 	}
+}
+
+// defPart is the entry of a function that extracts the part that it is named for, from each type that has it.
+func defPart(names, doc string) entry {
+	name := firstName(names)
+	p := chrono.ParsePart(name)
+	eval := func(args []*vector, _ int) *vector { return extract(p, args[0]) }
+	var overloads []overload
+	for _, t := range temporalTypes {
+		if hasPart(t, p) {
+			overloads = append(overloads, sig(always(eval), partType(p), t).with(total))
+		}
+	}
+	return def(names, name+"(TIMESTAMP '2024-03-10 13:45:30.5')", doc, overloads...)
+}
+
+// partsByName returns the overloads of date_part.
+func partsByName() []overload {
+	onePart := mapped(temporalTypes, func(t *typ) overload { return sig(bindDatePart, nil, tText, t) })
+	manyParts := mapped(temporalTypes, func(t *typ) overload { return sig(bindDateParts, nil, tTexts, t) })
+	return slices.Concat(onePart, manyParts)
 }
 
 func parsePart(name string) chrono.Part {
@@ -92,6 +103,7 @@ func hasPart(t *typ, p chrono.Part) bool {
 	return true
 }
 
+// partOf returns the part of that name, and refuses one that the type t does not have.
 func partOf(t *typ, name string) chrono.Part {
 	p := parsePart(name)
 	if !hasPart(t, p) {
@@ -103,41 +115,32 @@ func partOf(t *typ, name string) chrono.Part {
 func bindDatePart(c *call) evaluator {
 	if name := c.constant(0); name != nil && !name.IsNull(0) {
 		p := partOf(c.types[1], name.Text(0))
-		c.result, c.traits = partType(p), c.traits|total
+		c.result = partType(p)
+		c.traits |= total
 		return func(args []*vector, _ int) *vector { return extract(p, args[1]) }
 	}
 	c.result = tDouble
 	return func(args []*vector, n int) *vector {
 		v := args[1].Expand()
-		values := remembered(func(name string) []float64 { return floatValues[float64](extract(partOf(v.Type, name), v)) })
+		values := memoized(func(name string) []float64 { return floatValues[float64](extract(partOf(v.Type, name), v)) })
 		return strictRows(tDouble, args, n, func(i int) (float64, bool) { return values(args[0].Text(i))[i], true })
 	}
-}
-
-// fixedTexts returns argument i, which must be a constant list of texts.
-func fixedTexts(c *call, i int) []string {
-	if v := c.constant(i); v != nil && !v.IsNull(0) {
-		if _, items := elements(v); items.Len > 0 && items.NullCount() == 0 {
-			return tabulate(items.Len, func(k int) string { return strings.Clone(items.Text(k)) })
-		}
-	}
-	refuse("argument %d of %s must be a constant list of one or more texts", i+1, c.name)
-	return nil
 }
 
 func bindDateParts(c *call) evaluator {
 	names := fixedTexts(c, 0)
 	parts := mapped(names, func(name string) chrono.Part { return partOf(c.types[1], name) })
-	c.result = structOf(tabulate(len(names),
-		func(i int) column.Field { return column.Field{Name: names[i], Type: partType(parts[i])} }))
+	c.result = structOf(tabulate(len(names), func(i int) column.Field {
+		return column.Field{Name: names[i], Type: partType(parts[i])}
+	}))
 	return func(args []*vector, n int) *vector {
 		v := args[1].Expand()
 		return column.NewNested(c.result, n, mapped(parts, func(p chrono.Part) *vector { return extract(p, v) }), v.Valid)
 	}
 }
 
-// perDay applies f to days since 1970. A batch tends to span few days, and then f runs once for each.
-func perDay[T int32 | int64](days []T, f func(int64) int64) []int64 {
+// mapDays applies f to days since 1970. A batch tends to span few days, and then f runs once for each.
+func mapDays[T int32 | int64](days []T, f func(int64) int64) []int64 {
 	out := mem.Raw[int64](len(days))[:len(days)]
 	least, greatest := kernel.Extremes(days)
 	if span := uint64(greatest) - uint64(least); span < uint64(len(days)) {
@@ -155,7 +158,8 @@ func perDay[T int32 | int64](days []T, f func(int64) int64) []int64 {
 
 // dayNumbers returns the days since 1970 of timestamps in UTC.
 func dayNumbers(v *vector) []int64 {
-	ticks, day := column.Values[int64](v), seams.TicksPerDay(v.Type.Unit)
+	ticks := column.Values[int64](v)
+	day := seams.TicksPerDay(v.Type.Unit)
 	days := mem.Raw[int64](len(ticks))[:len(ticks)]
 	for i, x := range ticks {
 		days[i] = chrono.FloorDiv(x, day)
@@ -163,9 +167,11 @@ func dayNumbers(v *vector) []int64 {
 	return days
 }
 
+// extract returns a part of each row of dates, times, timestamps or intervals.
 func extract(p chrono.Part, v *vector) *vector {
 	v = v.Expand()
-	switch t := v.Type; {
+	t := v.Type
+	switch {
 	case t.Kind == column.Interval:
 		return intervalPart(p, v)
 	case p == chrono.Epoch && t.Kind == column.Date:
@@ -174,7 +180,7 @@ func extract(p chrono.Part, v *vector) *vector {
 		per := float64(chrono.PerSecond(t.Unit))
 		return convertRows(tDouble, func(ticks int64) (float64, bool) { return float64(ticks) / per, true })(v)
 	case p == chrono.Julian:
-		const julian1970 = 2440588
+		const julian1970 = 2440588 // the Julian day of 1970-01-01
 		if t.Kind == column.Date {
 			return convertRows(tDouble, func(d date) (float64, bool) { return float64(d) + julian1970, true })(v)
 		}
@@ -183,43 +189,48 @@ func extract(p chrono.Part, v *vector) *vector {
 			return float64(nanos)/chrono.DayNanos + float64(days+julian1970), true
 		})(v)
 	case t.Kind == column.Date:
-		return column.New(tInt64, perDay(column.Values[int32](v), p.OfDate), v.Valid)
+		return column.New(tInt64, mapDays(column.Values[int32](v), p.OfDate), v.Valid)
 	case zoneOf(t) != time.UTC:
 		return convertRows(tInt64, func(t time.Time) (int64, bool) { return p.Of(t), true })(v)
 	case p.InClock():
-		out, tick := mem.Raw[int64](v.Len), int64(t.Unit.Multiplier())
+		out := mem.Raw[int64](v.Len)
+		tick := int64(t.Unit.Multiplier())
 		day := seams.TicksPerDay(t.Unit)
 		for i, ticks := range column.Values[int64](v) {
 			out[i] = p.OfClock(chrono.FloorMod(ticks, day) * tick)
 		}
 		return column.New(tInt64, out, v.Valid)
 	}
-	return column.New(tInt64, perDay(dayNumbers(v), p.OfDate), v.Valid)
+	return column.New(tInt64, mapDays(dayNumbers(v), p.OfDate), v.Valid)
 }
 
 func intervalPart(p chrono.Part, v *vector) *vector {
 	if p == chrono.Epoch {
 		return convertRows(tDouble, func(x interval) (float64, bool) {
-			days := float64(x.Months/12)*365.25 + float64(x.Months%12)*30 + float64(x.Days)
-			return days*chrono.DaySeconds + float64(x.Nanoseconds)/1e9, true
+			const yearDays = 365.25
+			years, months := x.Months/chrono.YearMonths, x.Months%chrono.YearMonths
+			days := float64(years)*yearDays + float64(months)*chrono.NominalMonthDays + float64(x.Days)
+			return days*chrono.DaySeconds + float64(x.Nanoseconds)/chrono.SecondNanos, true
 		})(v)
 	}
 	return convertRows(tInt64, func(x interval) (int64, bool) {
-		switch months := int64(x.Months); {
+		months := int64(x.Months)
+		switch {
 		case p.InClock():
 			return p.OfClock(x.Nanoseconds), true
 		case p == chrono.Day:
 			return int64(x.Days), true
 		case p == chrono.Month:
-			return months % 12, true
+			return months % chrono.YearMonths, true
 		case p == chrono.Quarter:
-			return months%12/3 + 1, true
+			return months%chrono.YearMonths/chrono.QuarterMonths + 1, true
 		default:
 			return months / int64(p.Size().Months), true
 		}
 	})(v)
 }
 
+// epochIn returns the overloads that count units since 1970, since midnight, or in a length of time.
 func epochIn(unit arrow.TimeUnit) []overload {
 	counts := mapped([]*typ{anyTimestamp, anyTime, anyDuration}, func(param *typ) overload {
 		return sig(func(c *call) evaluator {
@@ -228,10 +239,12 @@ func epochIn(unit arrow.TimeUnit) []overload {
 		}, tInt64, param).with(total)
 	})
 	return append(counts, fn1(func(x interval) int64 {
-		return fit(int128.To[int64](truncDivide(kernel.IntervalNanos(x), int128.From(int64(unit.Multiplier())))))
+		unitNanos := int128.From(int64(unit.Multiplier()))
+		return fit(int128.To[int64](truncDivide(kernel.IntervalNanos(x), unitNanos)))
 	}))
 }
 
+// fromEpoch is the overload that makes a timestamp of a count of units since 1970.
 func fromEpoch(unit arrow.TimeUnit) overload {
 	from := column.TimestampOf(unit, "")
 	to := atLeast(from, arrow.Microsecond)

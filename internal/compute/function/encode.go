@@ -5,15 +5,15 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
 )
 
 // Aggregates and sets keep values of any type as bytes, which pin no vector and are easy to measure.
 
-// keyEncoder writes rows as bytes that compare as the values do, with nulls last.
-func keyEncoder(v *vector) appender {
-	return func(dst []byte, i int) []byte { return kernel.AppendKey(dst, v, i) }
-}
+// The first byte of an encoded value.
+const (
+	nullTag  = 0
+	valueTag = 1
+)
 
 // appendValue writes row i so that readValue can restore it.
 func appendValue(dst []byte, v *vector, i int) []byte {
@@ -21,9 +21,9 @@ func appendValue(dst []byte, v *vector, i int) []byte {
 		v, i = v.Base, 0
 	}
 	if v.IsNull(i) {
-		return append(dst, 0)
+		return append(dst, nullTag)
 	}
-	dst = append(dst, 1)
+	dst = append(dst, valueTag)
 	switch v.Type.Physical() {
 	case column.Bool:
 		return append(dst, column.Bit(v.Bool(i)))
@@ -32,7 +32,8 @@ func appendValue(dst []byte, v *vector, i int) []byte {
 		return append(binary.AppendUvarint(dst, uint64(len(value))), value...)
 	case column.List, column.Array:
 		elems, lo, hi := v.Span(i)
-		for dst = binary.AppendUvarint(dst, uint64(hi-lo)); lo < hi; lo++ {
+		dst = binary.AppendUvarint(dst, uint64(hi-lo))
+		for ; lo < hi; lo++ {
 			dst = appendValue(dst, elems, lo)
 		}
 		return dst
@@ -43,7 +44,8 @@ func appendValue(dst []byte, v *vector, i int) []byte {
 		return dst
 	case column.Int128:
 		x := storedInteger(v, i)
-		return binary.NativeEndian.AppendUint64(binary.NativeEndian.AppendUint64(dst, uint64(x.Hi)), x.Lo)
+		dst = binary.NativeEndian.AppendUint64(dst, uint64(x.Hi))
+		return binary.NativeEndian.AppendUint64(dst, x.Lo)
 	}
 	width := v.Type.Width()
 	return append(dst, v.Data[i*width:][:width]...)
@@ -51,7 +53,7 @@ func appendValue(dst []byte, v *vector, i int) []byte {
 
 // readValue appends the first value of src to b, and returns the rest. No bytes at all stand for null.
 func readValue(b *column.Builder, t *typ, src []byte) []byte {
-	if len(src) == 0 || src[0] == 0 {
+	if len(src) == 0 || src[0] == nullTag {
 		b.AppendNull()
 		return src[min(len(src), 1):]
 	}
@@ -66,7 +68,8 @@ func readValue(b *column.Builder, t *typ, src []byte) []byte {
 		return src[n:][size:]
 	case column.List, column.Array:
 		count, n := binary.Uvarint(src)
-		for src = src[n:]; count > 0; count-- {
+		src = src[n:]
+		for range count {
 			src = readValue(b.Kid(0), t.Elem(), src)
 		}
 		b.EndRow()

@@ -118,7 +118,8 @@ func TestExcusesAreNarrow(t *testing.T) {
 	e.set("error", "Binder Error")
 	e.set("error", "Too wide")
 	e.set("value", ".")
-	value, tooWide := answer{Type: "INTEGER", Text: new("1")}, answer{Error: "Binder Error: Too wide by 2"}
+	value := answer{Type: "INTEGER", Text: new("1")}
+	tooWide := answer{Error: "Binder Error: Too wide by 2"}
 	for name, covered := range map[string]bool{
 		"another function":      e.covers("abs", "", value, tooWide),
 		"another of its errors": e.covers("bin", "", value, answer{Error: "Binder Error: Too narrow"}),
@@ -131,7 +132,9 @@ func TestExcusesAreNarrow(t *testing.T) {
 	if !e.covers("bin", "", value, tooWide) {
 		t.Error("the excuse does not cover the error that it names")
 	}
-	if got, want := e.stale(), []string{"hex", "error: Binder Error", "value: ."}; !slices.Equal(got, want) {
+	got := e.stale()
+	want := []string{"hex", "error: Binder Error", "value: ."}
+	if !slices.Equal(got, want) {
 		t.Errorf("the stale parts are %q, want %q", got, want)
 	}
 }

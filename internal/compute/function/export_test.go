@@ -17,7 +17,8 @@ type Answer = answer
 type Engine func(zone, expression, from string) Answer
 
 // exampleRows is what the examples of aggregates read.
-const exampleRows = " FROM (VALUES (3, 'a', 1.5), (1, 'b', 0.5), (NULL, 'b', 2.0), (4, NULL, 4.5), (8, 'c', 3.0)) t(n, s, x)"
+const exampleRows = " FROM (VALUES (3, 'a', 1.5), (1, 'b', 0.5), (NULL, 'b', 2.0), " +
+	"(4, NULL, 4.5), (8, 'c', 3.0)) t(n, s, x)"
 
 func (e *entry) rows() string {
 	if IsAggregate(e.name()) {
@@ -33,7 +34,8 @@ func CompareSQL(t *testing.T, engine Engine, zone string, exact bool, lines []st
 	compareWithDuckDB(t, mapped(lines, func(line string) *question {
 		q := &question{Zone: zone, exact: exact}
 		if at := strings.Index(line, " FROM ("); at >= 0 {
-			line, q.From = line[:at], line[at:]
+			q.From = line[at:]
+			line = line[:at]
 		}
 		q.add(line, engine(zone, line, q.From))
 		return q
@@ -62,12 +64,14 @@ func CheckDocs(t *testing.T, engine Engine) {
 	for _, s := range sections() {
 		fmt.Fprintf(&page, "\n## %s\n\n", s.title)
 		if s.entries[0].rows() != "" {
-			fmt.Fprintf(&page, "Each takes `DISTINCT`, `FILTER`, `ORDER BY` and `OVER`, and skips nulls unless it says otherwise. "+
+			fmt.Fprintf(&page, "Each takes `DISTINCT`, `FILTER`, `ORDER BY` and `OVER`, "+
+				"and skips nulls unless it says otherwise. "+
 				"The examples read:\n\n```sql\n%s\n```\n\n", exampleRows[1:])
 		}
 		page.WriteString("| Name | Meaning | Example | Result |\n|---|---|---|---|\n")
 		for _, e := range s.entries {
-			a, result := engine("UTC", e.example, e.rows()), "NULL"
+			a := engine("UTC", e.example, e.rows())
+			result := "NULL"
 			if a.Error != "" {
 				t.Errorf("%s: %s", e.example, a.Error)
 			} else if a.Text != nil {

@@ -47,41 +47,10 @@ func timestampFormatter(v *vector) appender {
 	}
 }
 
-// storedInteger returns row i of an integer, decimal or temporal vector.
-func storedInteger(v *vector, i int) hugeint {
-	switch v.Type.Physical() {
-	case column.Int8:
-		return int128.Of(column.At[int8](v, i))
-	case column.Int16:
-		return int128.Of(column.At[int16](v, i))
-	case column.Int32:
-		return int128.Of(column.At[int32](v, i))
-	case column.Int64:
-		return int128.Of(column.At[int64](v, i))
-	case column.Uint8:
-		return int128.Of(column.At[uint8](v, i))
-	case column.Uint16:
-		return int128.Of(column.At[uint16](v, i))
-	case column.Uint32:
-		return int128.Of(column.At[uint32](v, i))
-	case column.Uint64:
-		return int128.Of(column.At[uint64](v, i))
-	}
-	if v.Layout == column.Narrow {
-		return int128.From(v.Int64s()[i])
-	}
-	return column.At[hugeint](v, i)
-}
-
-func floatAt(v *vector, i int) float64 {
-	if v.Type.Kind == column.Float32 {
-		return float64(column.At[float32](v, i))
-	}
-	return column.At[float64](v, i)
-}
-
+// appendFlat writes row i of a vector that is not nested.
 func appendFlat(dst []byte, v *vector, i int) []byte {
-	switch t := v.Type; t.Kind {
+	t := v.Type
+	switch t.Kind {
 	case column.Null:
 		return dst
 	case column.Bool:
@@ -107,18 +76,28 @@ func appendFlat(dst []byte, v *vector, i int) []byte {
 	}
 }
 
+// A float is written with an exponent unless its size is in this range.
+const (
+	leastPlainFloat = 1e-4
+	plainFloatLimit = 1e16
+)
+
+// appendFloat writes the shortest digits that read back as the same float of that many bits.
 func appendFloat(dst []byte, x float64, bits int) []byte {
-	switch size := math.Abs(x); {
-	case x != x:
+	size := math.Abs(x)
+	tiny := size != 0 && size < leastPlainFloat && (bits == 64 || float32(size) < leastPlainFloat)
+	switch {
+	case math.IsNaN(x):
 		return append(dst, "nan"...)
 	case math.IsInf(x, 1):
 		return append(dst, "inf"...)
 	case math.IsInf(x, -1):
 		return append(dst, "-inf"...)
-	case size >= 1e16 || size != 0 && size < 1e-4 && (bits == 64 || float32(size) < 1e-4):
+	case tiny || size >= plainFloatLimit:
 		return strconv.AppendFloat(dst, x, 'e', -1, bits)
 	}
-	if dst = strconv.AppendFloat(dst, x, 'f', -1, bits); x == math.Trunc(x) {
+	dst = strconv.AppendFloat(dst, x, 'f', -1, bits)
+	if x == math.Trunc(x) {
 		dst = append(dst, ".0"...)
 	}
 	return dst
@@ -148,6 +127,15 @@ func appendQuoted(dst, s []byte) []byte {
 	return append(dst, '\'')
 }
 
+// needsQuotes reports whether a text inside a list, a struct or a map would read back as something else.
+func needsQuotes(s []byte) bool {
+	if len(s) == 0 || bytes.ContainsAny(s, `"'(),:=[]{}\`) {
+		return true
+	}
+	padded := len(bytes.Trim(s, spaces)) != len(s)
+	return padded || bytes.EqualFold(s, []byte("null"))
+}
+
 // itemFormatter writes a value inside another, in quotes where it would not read back bare.
 func itemFormatter(v *vector) appender {
 	format := formatter(v)
@@ -157,14 +145,14 @@ func itemFormatter(v *vector) appender {
 		}
 		start := len(dst)
 		dst = format(dst, i)
-		if s := dst[start:]; !v.Type.IsNested() && (len(s) == 0 || bytes.ContainsAny(s, `"'(),:=[]{}\`) ||
-			len(bytes.Trim(s, spaces)) != len(s) || bytes.EqualFold(s, []byte("null"))) {
+		if s := dst[start:]; !v.Type.IsNested() && needsQuotes(s) {
 			return appendQuoted(dst[:start], slices.Clone(s))
 		}
 		return dst
 	}
 }
 
+// appendJoined writes the items from lo up to hi, with a separator, between a pair of brackets.
 func appendJoined(dst []byte, open, separator, end string, lo, hi int, item appender) []byte {
 	dst = append(dst, open...)
 	for i := lo; i < hi; i++ {
@@ -177,82 +165,42 @@ func appendJoined(dst []byte, open, separator, end string, lo, hi int, item appe
 }
 
 func nestedFormatter(v *vector) appender {
-	if t := v.Type; t.Kind == column.Struct {
-		fields, open, end := mapped(v.Kids, itemFormatter), "{", "}"
-		if isTuple(t) {
-			if open, end = "(", ")"; len(fields) == 1 {
-				end = ",)"
-			}
-		}
-		return func(dst []byte, i int) []byte {
-			return appendJoined(dst, open, ", ", end, 0, len(fields), func(dst []byte, f int) []byte {
-				if !isTuple(t) {
-					dst = append(appendQuoted(dst, []byte(t.Fields[f].Name)), ": "...)
-				}
-				return fields[f](dst, i)
-			})
-		}
-	}
-	item, open, end := itemFormatter(v.Kids[0]), "[", "]"
-	if v.Type.Kind == column.Map {
+	switch v.Type.Kind {
+	case column.Struct:
+		return structFormatter(v)
+	case column.Map:
 		key, value := itemFormatter(v.Kids[0].Field(0)), itemFormatter(v.Kids[0].Field(1))
-		item, open, end = func(dst []byte, i int) []byte { return value(append(key(dst, i), '='), i) }, "{", "}"
+		return listFormatter(v, "{", "}", func(dst []byte, i int) []byte {
+			dst = append(key(dst, i), '=')
+			return value(dst, i)
+		})
 	}
+	return listFormatter(v, "[", "]", itemFormatter(v.Kids[0]))
+}
+
+func listFormatter(v *vector, open, end string, item appender) appender {
 	return func(dst []byte, i int) []byte {
 		_, lo, hi := v.Span(i)
 		return appendJoined(dst, open, ", ", end, lo, hi, item)
 	}
 }
 
-// AppendJSON appends one row as JSON. What JSON has no form for, NaN and the infinities included, is a string.
-func AppendJSON(dst []byte, v *vector, row int) []byte {
-	if v.Layout == column.Const {
-		v, row = v.Base, 0
+func structFormatter(v *vector) appender {
+	fields := mapped(v.Kids, itemFormatter)
+	named := !isTuple(v.Type)
+	open, end := "(", ")"
+	if named {
+		open, end = "{", "}"
+	} else if len(fields) == 1 {
+		end = ",)"
 	}
-	switch t := v.Type; {
-	case v.IsNull(row):
-		return append(dst, "null"...)
-	case isText(t):
-		return appendJSONString(dst, v.Bytes(row))
-	case isExact(t):
-		return int128.Append(dst, storedInteger(v, row), int(t.Scale), false)
-	case t.Kind == column.Bool, t.IsFloat() && isFinite(floatAt(v, row)):
-		return appendFlat(dst, v, row)
-	case t.Kind == column.Struct && isTuple(t):
-		return appendJoined(dst, "[", ",", "]", 0, len(v.Kids),
-			func(dst []byte, f int) []byte { return AppendJSON(dst, v.Kids[f], row) })
-	case t.Kind == column.Struct:
-		return appendJoined(dst, "{", ",", "}", 0, len(v.Kids), func(dst []byte, f int) []byte {
-			return AppendJSON(append(appendJSONString(dst, []byte(t.Fields[f].Name)), ':'), v.Kids[f], row)
+	return func(dst []byte, i int) []byte {
+		return appendJoined(dst, open, ", ", end, 0, len(fields), func(dst []byte, f int) []byte {
+			if named {
+				dst = appendQuoted(dst, []byte(v.Type.Fields[f].Name))
+				dst = append(dst, ": "...)
+			}
+			return fields[f](dst, i)
 		})
-	case t.Kind == column.Map:
-		entries, lo, hi := v.Span(row)
-		entries = entries.Expand()
-		key := formatter(entries.Kids[0])
-		return appendJoined(dst, "{", ",", "}", lo, hi, func(dst []byte, i int) []byte {
-			return AppendJSON(append(appendJSONString(dst, key(nil, i)), ':'), entries.Kids[1], i)
-		})
-	case t.IsNested():
-		elems, lo, hi := v.Span(row)
-		return appendJoined(dst, "[", ",", "]", lo, hi, func(dst []byte, i int) []byte { return AppendJSON(dst, elems, i) })
 	}
-	var room [64]byte
-	return appendJSONString(dst, appendFlat(room[:0], v, row))
-}
-
-func isFinite(x float64) bool { return x-x == 0 }
-
-func appendJSONString(dst, s []byte) []byte {
-	const escaped, letters = "\"\\\b\f\n\r\t", `"\bfnrt`
-	dst = append(dst, '"')
-	for _, c := range s {
-		if c >= ' ' && c != '"' && c != '\\' {
-			dst = append(dst, c)
-		} else if i := bytes.IndexByte([]byte(escaped), c); i >= 0 {
-			dst = append(dst, '\\', letters[i])
-		} else {
-			dst = append(dst, '\\', 'u', '0', '0', upperHex[c>>4], upperHex[c&15])
-		}
-	}
-	return append(dst, '"')
 }

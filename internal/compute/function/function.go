@@ -1,4 +1,17 @@
 // Package function is the table of SQL's operators, casts, scalar functions and aggregates.
+//
+// A caller binds a name to argument types with [BindScalar], [BindAggregate] or [BindCast], and then runs the result
+// on batches. The files, in the order to read them:
+//
+//   - table.go lists the sections of the table. Each section's entries open a file named for its subject: arith,
+//     compare, math, text, pattern, bytes, date, datepart, list, struct, and agg_* for the aggregates. Files that
+//     share such a prefix hold the longer implementations.
+//   - overload.go describes one signature of a function, and call.go one use of it. bind.go picks the overload, with
+//     the implicit casts of coerce.go. common.go finds the one type that several values take.
+//   - rowwise.go turns a plain Go function into an overload, by way of the Go values of values.go.
+//   - accumulator.go does the same for an aggregate's state. encode.go and buffer.go hold the values that it keeps.
+//   - cast*.go, parse*.go and format*.go convert between types, from text and to text.
+//   - fault.go raises errors, growth.go limits the size of results, and cancel.go ends long steps.
 package function
 
 import (

@@ -7,27 +7,22 @@ import (
 )
 
 func listAggregates() []entry {
-	var shorthands []string
-	for name := range strings.FieldsSeq("sum avg count min max first last any_value median mode product string_agg histogram " +
-		"bool_and bool_or bit_and bit_or bit_xor stddev_pop stddev_samp var_pop var_samp sem skewness kurtosis entropy mad") {
-		shorthands = append(shorthands, "list_"+name)
-	}
 	return []entry{
 		def("list_aggregate, list_aggr, array_aggregate, array_aggr, aggregate", "list_aggregate([1, 2], 'string_agg', '-')",
-			"Runs an aggregate over each list.", sig(func(c *call) evaluator {
-				return aggregateLists(c, fixed[string](c, 1), 2)
-			}, nil, anyList, tText, anyType).with(variadic)),
-		def(strings.Join(shorthands, ", "), "list_sum([1, 2, NULL])", "Short for `list_aggregate` with that aggregate.",
-			sig(func(c *call) evaluator {
-				c.name = c.alias
-				return aggregateLists(c, strings.TrimPrefix(c.alias, "list_"), 1)
-			}, nil, anyList)),
+			"Runs an aggregate over each list.",
+			sig(bindListAggregate, nil, anyList, tText, anyType).with(variadic)),
+		def(listShorthands, "list_sum([1, 2, NULL])",
+			"Short for `list_aggregate` with that aggregate.",
+			sig(bindListShorthand, nil, anyList)),
 		def("array_to_string", "array_to_string([1, NULL, 2], '-')",
 			"Joins the items that are not null. A list of nothing but nulls gives null.",
 			sig(always(listToText), tText, anyList, tText).prepared(func(c *call) { c.types[0] = tTexts })),
-		def("list_dot_product, list_inner_product, array_dot_product, array_inner_product", "list_dot_product([1, 2], [3, 4])",
-			"The dot product.", geometry(dotProduct)...),
-		def("list_distance, array_distance, <->", "list_distance([0, 0], [3, 4])", "The Euclidean distance.",
+		def("list_dot_product, list_inner_product, array_dot_product, array_inner_product",
+			"list_dot_product([1, 2], [3, 4])",
+			"The dot product.",
+			geometry(dotProduct)...),
+		def("list_distance, array_distance, <->", "list_distance([0, 0], [3, 4])",
+			"The Euclidean distance.",
 			geometry(distance)...),
 		def("list_cosine_similarity, array_cosine_similarity", "list_cosine_similarity([1, 0], [0, 1])",
 			"The cosine of the angle.",
@@ -38,28 +33,37 @@ func listAggregates() []entry {
 	}
 }
 
-// owners returns the row that each item belongs to.
-func owners(offsets []int32) []int32 {
-	rows := make([]int32, 0, offsets[len(offsets)-1])
-	for i := range int32(len(offsets) - 1) {
-		for range offsets[i+1] - offsets[i] {
-			rows = append(rows, i)
-		}
-	}
-	return rows
+// listShorthands are the names that stand for list_aggregate with the aggregate after their prefix.
+const listShorthands = "list_sum, list_avg, list_count, list_min, list_max, list_first, list_last, list_any_value, " +
+	"list_median, list_mode, list_product, list_string_agg, list_histogram, list_bool_and, list_bool_or, " +
+	"list_bit_and, list_bit_or, list_bit_xor, list_stddev_pop, list_stddev_samp, list_var_pop, list_var_samp, " +
+	"list_sem, list_skewness, list_kurtosis, list_entropy, list_mad"
+
+func bindListAggregate(c *call) evaluator { return aggregateLists(c, fixed[string](c, 1), 2) }
+
+func bindListShorthand(c *call) evaluator {
+	c.name = c.alias
+	return aggregateLists(c, strings.TrimPrefix(c.alias, "list_"), 1)
 }
 
-// aggregateLists passes the arguments from number extra on to the aggregate.
+// aggregateLists runs an aggregate with each list as a group. It passes on the arguments from number extra.
 func aggregateLists(c *call, name string, extra int) evaluator {
-	a := must(BindAggregate(c.env, name, append([]Arg{{Type: c.types[0].Elem()}}, c.args[extra:]...)))
-	c.types[0], c.result = column.ListOf(a.Args[0]), a.Result
+	itemArg := Arg{Type: c.types[0].Elem()}
+	a := must(BindAggregate(c.env, name, append([]Arg{itemArg}, c.args[extra:]...)))
+	c.types[0] = column.ListOf(a.Args[0])
 	copy(c.types[extra:], a.Args[1:])
+	c.result = a.Result
 	return func(args []*vector, n int) *vector {
 		offsets, items := elements(args[0])
-		groups, state := owners(offsets), a.New()
+		groups := parentRows(offsets)
+		inputs := []*vector{items}
+		for _, v := range args[extra:] {
+			inputs = append(inputs, v.Take(groups))
+		}
+		state := a.New()
 		state.Grow(n)
-		inputs := append([]*vector{items}, mapped(args[extra:], func(v *vector) *vector { return v.Take(groups) })...)
-		return must(state.Result(0, must(n, state.Update(groups, inputs, items.Len)))).Masked(args[0].Valid)
+		raiseIf(state.Update(groups, inputs, items.Len))
+		return must(state.Result(0, n)).Masked(args[0].Valid)
 	}
 }
 
@@ -77,14 +81,18 @@ func listToText(args []*vector, n int) *vector {
 	return joinItems(args, n).Masked(hasText)
 }
 
+// joinItems joins the texts of each list that are not null, with the separator in the second argument.
 func joinItems(args []*vector, n int) *vector {
 	l := readLists(args[0])
 	return appendRows(tText, args, allValid(args, n), n, func(dst []byte, i int) []byte {
 		var separator []byte
 		lo, hi := l.span(i)
-		for checkSize(int64(hi-lo), int64(len(args[1].Bytes(i)))); lo < hi; lo++ {
+		checkSize(int64(hi-lo), int64(len(args[1].Bytes(i))))
+		for ; lo < hi; lo++ {
 			if !l.items.IsNull(int(lo)) {
-				dst, separator = append(append(dst, separator...), l.items.Bytes(int(lo))...), args[1].Bytes(i)
+				dst = append(dst, separator...)
+				dst = append(dst, l.items.Bytes(int(lo))...)
+				separator = args[1].Bytes(i)
 			}
 		}
 		return dst

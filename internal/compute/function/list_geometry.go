@@ -27,11 +27,11 @@ func distance(xs, ys []float64) (float64, bool) {
 // unitScale returns the power of two that brings the largest coordinate near 1.
 func unitScale(xs []float64) float64 {
 	const leastExponent = -1022 // A smaller one has no reciprocal that is a float.
-	var largest float64
+	var longest float64
 	for _, x := range xs {
-		largest = max(largest, math.Abs(x))
+		longest = max(longest, math.Abs(x))
 	}
-	_, exponent := math.Frexp(largest)
+	_, exponent := math.Frexp(longest)
 	return math.Ldexp(1, -max(exponent, leastExponent))
 }
 
@@ -40,7 +40,8 @@ func cosine(xs, ys []float64) (float64, bool) {
 	xScale, yScale := unitScale(xs), unitScale(ys)
 	var xx, xy, yy float64
 	for i := range xs {
-		x, y := xs[i]*xScale, ys[i]*yScale
+		x := xs[i] * xScale
+		y := ys[i] * yScale
 		xx += x * x
 		xy += x * y
 		yy += y * y
@@ -62,7 +63,8 @@ func listPairs[T float32 | float64](f pairMeasure) overload {
 	return rowwise(func(args []*vector) func(int) (T, bool) {
 		left, right := readCoordinates(args[0]), readCoordinates(args[1])
 		return func(i int) (T, bool) {
-			xs, ys := left(i), right(i)
+			xs := left(i)
+			ys := right(i)
 			if len(xs) != len(ys) {
 				fail("lists of %d and %d items cannot be paired", len(xs), len(ys))
 			}

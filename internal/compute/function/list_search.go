@@ -11,13 +11,15 @@ import (
 func listAndItem(c *call) {
 	last := len(c.args) - 1
 	item := must(Common(Arg{Type: c.types[0].Elem()}, c.args[last]))
-	c.types[0], c.types[last] = column.ListOf(item), item
+	c.types[0] = column.ListOf(item)
+	c.types[last] = item
 }
 
 // commonList gives all arguments, and the result if it has none, one list type.
 func commonList(c *call) {
 	t := must(Common(append(slices.Clone(c.args), Arg{Type: column.ListOf(tNull)})...))
-	if c.castAllTo(t); c.result == nil {
+	c.castAllTo(t)
+	if c.result == nil {
 		c.result = t
 	}
 }
@@ -35,10 +37,12 @@ func find(l listOperand, items, wanted *vector) []int32 {
 	})
 }
 
-func found(rows []int32, valid column.Bitmap) *vector {
+// foundFlags returns whether each result of find is an item.
+func foundFlags(rows []int32, valid column.Bitmap) *vector {
 	return write(tBool, mapped(rows, func(r int32) bool { return r >= 0 }), valid)
 }
 
+// listContains puts the items of a constant list into a set, and searches any other list item by item.
 func listContains() overload {
 	return sig(func(c *call) evaluator {
 		if list := c.constant(0); list != nil && !list.IsNull(0) && c.types[1].Kind != column.Null {
@@ -78,12 +82,14 @@ type itemSet struct {
 
 func (s *itemSet) reset() { s.keys = map[string]bool{} }
 
+// load makes the set hold the items of row i. A constant list is loaded only once.
 func (s *itemSet) load(l listOperand, i int) {
-	if s.row == i&l.mask+1 {
+	row := i&l.mask + 1
+	if s.row == row {
 		return
 	}
 	s.reset()
-	s.row = i&l.mask + 1
+	s.row = row
 	for lo, hi := l.span(i); lo < hi; lo++ {
 		s.add(l.items, lo)
 	}
@@ -103,9 +109,12 @@ func (s *itemSet) add(items *vector, row int32) bool {
 	return true
 }
 
+// listOverlap tests whether the first list holds all of the second's items, or else any of them.
 func listOverlap(all bool) overload {
 	return rowwise(func(args []*vector) func(int) (bool, bool) {
-		a, b, set := readLists(args[0]), readLists(args[1]), itemSet{}
+		a := readLists(args[0])
+		b := readLists(args[1])
+		set := itemSet{}
 		return func(i int) (bool, bool) {
 			set.load(a, i)
 			for lo, hi := b.span(i); lo < hi; lo++ {
@@ -118,12 +127,13 @@ func listOverlap(all bool) overload {
 	}, anyList, anyList).prepared(commonList)
 }
 
-// distinctItems returns those of the first list, or of two those that the second holds too.
+// distinctItems returns the distinct items of the first list. Given two lists, it keeps only those that both hold.
 func distinctItems(args []*vector, n int) *vector {
 	l, other := readLists(args[0]), readLists(args[len(args)-1])
 	var seen, allowed itemSet
 	return gatherLists(args[0].Type, l.items, args, allValid(args, n), n, func(rows []int32, i int) []int32 {
-		if seen.reset(); len(args) > 1 {
+		seen.reset()
+		if len(args) > 1 {
 			allowed.load(other, i)
 		}
 		for lo, hi := l.span(i); lo < hi; lo++ {
@@ -133,4 +143,9 @@ func distinctItems(args []*vector, n int) *vector {
 		}
 		return rows
 	})
+}
+
+func bindListUnique(c *call) evaluator {
+	count := listLength(tUint64).bind(c)
+	return func(args []*vector, n int) *vector { return count([]*vector{distinctItems(args, n)}, n) }
 }

@@ -59,7 +59,8 @@ type question struct {
 }
 
 func (q *question) add(expression string, ours answer) {
-	q.Expressions, q.ours = append(q.Expressions, expression), append(q.ours, ours)
+	q.Expressions = append(q.Expressions, expression)
+	q.ours = append(q.ours, ours)
 }
 
 var (
@@ -81,10 +82,13 @@ func agree(ours, theirs answer, exact bool) bool {
 	if plain(ours.Type) != plain(theirs.Type) {
 		return false
 	}
-	a, b := *ours.Text, strings.ReplaceAll(*theirs.Text, "-nan", "nan")
-	tolerance, width := 1e-12, 64
+	a := *ours.Text
+	b := strings.ReplaceAll(*theirs.Text, "-nan", "nan")
+	tolerance := 1e-12
+	width := 64
 	if strings.Contains(ours.Type, "FLOAT") {
-		tolerance, width = 1e-6, 32
+		tolerance = 1e-6
+		width = 32
 	} else if !strings.Contains(ours.Type, "DOUBLE") {
 		return a == b
 	}
@@ -121,7 +125,8 @@ func compareWithDuckDB(t *testing.T, questions []*question) {
 	var values, failures, explained int
 	for i, q := range questions {
 		for k, ours := range q.ours {
-			theirs, call := answers[i][k], q.Expressions[k]+q.From
+			theirs := answers[i][k]
+			call := q.Expressions[k] + q.From
 			switch {
 			case agree(ours, theirs, q.exact):
 				values += int(column.Bit(ours.Error == ""))

@@ -1,7 +1,6 @@
 package function
 
 import (
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -13,48 +12,59 @@ func patterns() []entry {
 		return sig(bindRegexTest(whole), tBool, tText, tText, tText).upTo(2)
 	}
 	return []entry{
-		def("like, ~~, like_escape", `'a_c' LIKE 'a$_%' ESCAPE '$'`, "Matches `%` for any text and `_` for one character.",
+		def("like, ~~, like_escape", `'a_c' LIKE 'a$_%' ESCAPE '$'`,
+			"Matches `%` for any text and `_` for one character.",
 			like(false)...),
-		def("ilike, ~~*, ilike_escape", "'Éa' ILIKE 'é%'", "LIKE that ignores case.", like(true)...),
-		def("glob, ~~~", "'a1.csv' GLOB '[a-c]?.*'", "Matches `*`, `?` and `[...]`.", sig(bindGlob, tBool, tText, tText)),
-		def("starts_with, prefix, ^@", "starts_with('ursus', 'ur')", "Whether text starts with another.",
+		def("ilike, ~~*, ilike_escape", "'Éa' ILIKE 'é%'",
+			"LIKE that ignores case.",
+			like(true)...),
+		def("glob, ~~~", "'a1.csv' GLOB '[a-c]?.*'",
+			"Matches `*`, `?` and `[...]`.",
+			sig(bindGlob, tBool, tText, tText)),
+		def("starts_with, prefix, ^@", "starts_with('ursus', 'ur')",
+			"Whether text starts with another.",
 			affix(kernel.Prefix, strings.HasPrefix)),
-		def("ends_with, suffix", "ends_with('ursus', 'us')", "Whether text ends with another.",
+		def("ends_with, suffix", "ends_with('ursus', 'us')",
+			"Whether text ends with another.",
 			affix(kernel.Suffix, strings.HasSuffix)),
-		def("contains", "contains('ursus', 'rs')", "Whether text holds another, a list an item, or a map a key.",
-			affix(kernel.Infix, strings.Contains), listContains(), mapContains(0)),
+		def("contains", "contains('ursus', 'rs')",
+			"Whether text holds another, a list an item, or a map a key.",
+			affix(kernel.Infix, strings.Contains),
+			listContains(),
+			mapContains(keySide)),
 		def("regexp_matches", "regexp_matches('Ursus', '^u', 'i')",
 			"Whether an RE2 pattern matches anywhere. Options: `i` ignores case, `s` lets `.` match a newline, `l` is literal.",
 			regexTest(false)...),
-		def("regexp_full_match", "'abc' SIMILAR TO 'a.*'", "Whether a pattern matches the whole text.", regexTest(true)...),
+		def("regexp_full_match", "'abc' SIMILAR TO 'a.*'",
+			"Whether a pattern matches the whole text.",
+			regexTest(true)...),
 		def("regexp_replace", `regexp_replace('a1b22', '(\d+)', '<\1>', 'g')`,
 			"Replaces the first match, or all with option `g`.",
 			sig(bindRegexReplace, tText, tText, tText, tText, tText).upTo(3)...),
 		def("regexp_extract", `regexp_extract('a=1', '(\w)=(\d)', 2)`,
 			"The first match, a group of it, or a struct of groups under the names given. Empty if there is none, "+
 				"or with option `k` the whole text.",
-			slices.Concat(sig(bindRegexExtract, tText, tText, tText, tInt32, tText).upTo(2),
-				[]overload{sig(bindRegexExtract, tText, tText, tText, tText)},
-				sig(bindRegexStruct, nil, tText, tText, tTexts, tText).upTo(3))...),
-		def("regexp_extract_all", `regexp_extract_all('a1b22', '\d+')`, "Every match, or a group of each.",
+			regexExtracts()...),
+		def("regexp_extract_all", `regexp_extract_all('a1b22', '\d+')`,
+			"Every match, or a group of each.",
 			sig(bindRegexExtractAll, tTexts, tText, tText, tInt32, tText).upTo(2)...),
 		def("regexp_split_to_array, string_split_regex, str_split_regex", `regexp_split_to_array('a, b,c', ',\s*')`,
 			"Splits at each match.",
-			sig(func(c *call) evaluator { return regexRows(c, 2, false, regexSplit) }, tTexts, tText, tText, tText).upTo(2)...),
-		def("regexp_escape", "regexp_escape('a.b')", "A pattern that matches the text itself.", fn1(regexEscape)),
+			sig(bindRegexSplit, tTexts, tText, tText, tText).upTo(2)...),
+		def("regexp_escape", "regexp_escape('a.b')",
+			"A pattern that matches the text itself.",
+			fn1(regexEscape)),
 	}
 }
 
+// like returns the overloads of LIKE or, if fold is set, of ILIKE.
 func like(fold bool) []overload {
 	return sig(func(c *call) evaluator {
 		escape := option(c, 2, "")
 		if utf8.RuneCountInString(escape) > 1 {
 			refuse("an ESCAPE is one character or none, not %.20q", escape)
 		}
-		var r rune
-		for _, r = range escape {
-			break
-		}
+		r := firstRune(0)(escape)
 		compile := func(pattern string) *kernel.Like { return must(kernel.NewLike(pattern, r, fold)) }
 		if pattern := c.constant(1); pattern != nil && !pattern.IsNull(0) {
 			matcher := compile(pattern.Text(0))
@@ -62,43 +72,14 @@ func like(fold bool) []overload {
 			return func(args []*vector, _ int) *vector { return matcher.Match(args[0]) }
 		}
 		return func(args []*vector, n int) *vector {
-			compiled := remembered(compile)
+			matcher := memoized(compile)
 			return strictRows(tBool, args, n,
-				func(i int) (bool, bool) { return compiled(args[1].Text(i)).Matches(args[0].Bytes(i)), true })
+				func(i int) (bool, bool) { return matcher(args[1].Text(i)).Matches(args[0].Bytes(i)), true })
 		}
 	}, tBool, tText, tText, tText).upTo(2)
 }
 
-// remembered saves compiling a pattern for each row, when few differ. One goroutine uses the result.
-func remembered[T any](compile func(string) T) func(string) T {
-	const most = 64
-	known := map[string]T{}
-	return func(pattern string) T {
-		compiled, ok := known[pattern]
-		if !ok {
-			if len(known) == most {
-				clear(known)
-			}
-			compiled = compile(pattern)
-			known[pattern] = compiled
-		}
-		return compiled
-	}
-}
-
-// compiled returns a source of the compiled argument i, for one batch. A constant is compiled while binding,
-// so that its faults show at once.
-func compiled[T any](c *call, i int, compile func(string) T) func(args []*vector) func(row int) T {
-	if v := c.constant(i); v != nil && !v.IsNull(0) {
-		once := compile(strings.Clone(v.Text(0)))
-		return func([]*vector) func(int) T { return func(int) T { return once } }
-	}
-	return func(args []*vector) func(int) T {
-		get := remembered(compile)
-		return func(row int) T { return get(args[i].Text(row)) }
-	}
-}
-
+// affix tests for a part at the start, at the end or anywhere. A constant part uses matcher, and any other uses test.
 func affix(matcher func(string) *kernel.Like, test func(s, part string) bool) overload {
 	return sig(func(c *call) evaluator {
 		if part := c.constant(1); part != nil && !part.IsNull(0) {

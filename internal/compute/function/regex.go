@@ -2,7 +2,9 @@ package function
 
 import (
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -11,9 +13,11 @@ import (
 // maxPattern bounds a regular expression's text. Matching takes time in proportion to it.
 const maxPattern = 1 << 20
 
-// regexCompiler reads the options in argument i, if there is one.
+// regexCompiler returns what compiles a pattern under the options in argument i, if there is one. With whole set, it
+// prefers the longest match, so that a match of the whole text is not missed.
 func regexCompiler(c *call, i int, whole bool) func(string) *regexp.Regexp {
-	fold, dotAll, literal := "", "", false
+	var fold, dotAll string // the flags that go in front of the pattern
+	literal := false
 	for _, letter := range option(c, i, "") {
 		switch letter {
 		case 'c':
@@ -73,6 +77,7 @@ func bindRegexTest(whole bool) func(*call) evaluator {
 // maxMatches bounds the matches in one value, each of which takes tens of bytes to hold.
 const maxMatches = 1 << 22
 
+// allMatches returns the bounds of each match and of its groups. A match with many groups counts as several.
 func allMatches(re *regexp.Regexp, s string) [][]int {
 	limit := maxMatches / (1 + re.NumSubexp()/4)
 	matches := re.FindAllStringSubmatchIndex(s, limit+1)
@@ -91,11 +96,15 @@ func group(s string, match []int, g int) (string, bool) {
 }
 
 func bindRegexReplace(c *call) evaluator {
-	patterns, global := compiled(c, 1, regexCompiler(c, 3, false)), strings.Contains(option(c, 3, ""), "g")
+	patterns := compiled(c, 1, regexCompiler(c, 3, false))
+	global := strings.Contains(option(c, 3, ""), "g")
 	return func(args []*vector, n int) *vector {
 		pattern := patterns(args)
 		return appendRows(tText, args, allValid(args, n), n, func(dst []byte, i int) []byte {
-			re, s, start, done := pattern(i), args[0].Text(i), len(dst), 0
+			re := pattern(i)
+			s := args[0].Text(i)
+			start := len(dst)
+			done := 0 // the bytes of s that have been dealt with
 			var matches [][]int
 			if global {
 				matches = allMatches(re, s)
@@ -104,7 +113,8 @@ func bindRegexReplace(c *call) evaluator {
 			}
 			for _, match := range matches {
 				dst = append(dst, s[done:match[0]]...)
-				dst, done = appendRewrite(dst, args[2].Text(i), s, match, start+len(s)), match[1]
+				dst = appendRewrite(dst, args[2].Text(i), s, match, start+len(s))
+				done = match[1]
 			}
 			return append(dst, s[done:]...)
 		})
@@ -116,13 +126,15 @@ func appendRewrite(dst []byte, rewrite, s string, match []int, free int) []byte 
 	for {
 		plain, rest, escaped := strings.Cut(rewrite, `\`)
 		dst = append(dst, plain...)
-		switch checkSize(int64(len(dst)-free), 1); {
+		checkSize(int64(len(dst)-free), 1)
+		switch {
 		case !escaped:
 			return dst
 		case strings.HasPrefix(rest, `\`):
 			dst = append(dst, '\\')
-		case rest == "" || rest[0]-'0' > 9 || 2*int(rest[0]-'0') >= len(match):
-			refuse(`a backslash in a replacement must come before another, or before the number of a group of the pattern`)
+		case rest == "" || !isDigit(rest[0]) || 2*int(rest[0]-'0') >= len(match):
+			refuse("a backslash in a replacement must come before another, " +
+				"or before the number of a group of the pattern")
 		default:
 			text, _ := group(s, match, int(rest[0]-'0'))
 			dst = append(dst, text...)
@@ -131,10 +143,19 @@ func appendRewrite(dst []byte, rewrite, s string, match []int, free int) []byte 
 	}
 }
 
+// regexExtracts returns the overloads of regexp_extract. Its third argument is a group, options or a list of names.
+func regexExtracts() []overload {
+	return slices.Concat(
+		sig(bindRegexExtract, tText, tText, tText, tInt32, tText).upTo(2),
+		[]overload{sig(bindRegexExtract, tText, tText, tText, tText)},
+		sig(bindRegexStruct, nil, tText, tText, tTexts, tText).upTo(3))
+}
+
 func bindRegexExtract(c *call) evaluator {
 	g, optionsAt := 0, 2
 	if len(c.args) > 2 && !isText(c.types[2]) {
-		g, optionsAt = int(option(c, 2, int32(0))), 3
+		g = int(option(c, 2, int32(0)))
+		optionsAt = 3
 	}
 	if g < 0 || g > 9 {
 		refuse("the group of regexp_extract must be from 0 to 9")
@@ -143,8 +164,9 @@ func bindRegexExtract(c *call) evaluator {
 	keepUnmatched := strings.Contains(option(c, optionsAt, ""), "k")
 	return func(args []*vector, n int) *vector {
 		pattern := patterns(args)
-		return views(args, n, func(i int, value []byte) (lo, hi int) {
-			switch match := pattern(i).FindSubmatchIndex(value); {
+		return substrings(args, n, func(i int, value []byte) (lo, hi int) {
+			match := pattern(i).FindSubmatchIndex(value)
+			switch {
 			case 2*g >= len(match) && keepUnmatched:
 				return 0, len(value)
 			case 2*g < len(match) && match[2*g] >= 0:
@@ -160,10 +182,11 @@ func bindRegexStruct(c *call) evaluator {
 		refuse("regexp_extract with a list of names has no option 'k'")
 	}
 	names := fixedTexts(c, 2)
-	c.result = structOf(mapped(names, func(name string) column.Field { return column.Field{Name: name, Type: tText} }))
+	c.result = structOf(mapped(names, textField))
 	patterns := compiled(c, 1, regexCompiler(c, 3, false))
 	return func(args []*vector, n int) *vector {
-		pattern, m := patterns(args), meter{args: args}
+		pattern := patterns(args)
+		m := growthMeter{args: args}
 		return buildRows(c.result, args, n, func(b *column.Builder, i int) {
 			if re := pattern(i); re.NumSubexp() < len(names) {
 				refuse("the pattern has %d groups for %d names", re.NumSubexp(), len(names))
@@ -182,16 +205,20 @@ func bindRegexStruct(c *call) evaluator {
 func bindRegexExtractAll(c *call) evaluator {
 	patterns := compiled(c, 1, regexCompiler(c, 3, false))
 	return func(args []*vector, n int) *vector {
-		pattern, m := patterns(args), meter{args: args}
+		pattern := patterns(args)
+		m := growthMeter{args: args}
 		return buildRows(tTexts, args, n, func(b *column.Builder, i int) {
-			re, s, g := pattern(i), args[0].Text(i), 0
+			re := pattern(i)
+			s := args[0].Text(i)
+			g := 0
 			if len(args) > 2 {
 				g = int(column.At[int32](args[2], i))
 			}
 			for _, match := range allMatches(re, s) {
 				if g > re.NumSubexp() {
 					refuse("the pattern has no group %d", g)
-				} else if g < 0 {
+				}
+				if g < 0 {
 					break
 				}
 				if text, ok := group(s, match, g); ok {
@@ -206,29 +233,20 @@ func bindRegexExtractAll(c *call) evaluator {
 	}
 }
 
-// buildRows makes nested values: f appends each row in which no argument is null.
-func buildRows(t *typ, args []*vector, n int, f func(b *column.Builder, i int)) *vector {
-	b, valid := column.NewBuilder(t, n), allValid(args, n)
-	for i := range n {
-		if valid.Has(i) {
-			f(b, i)
-			checkSize(int64(b.Kid(0).Len()), 16)
-		} else {
-			b.AppendNull()
-		}
-	}
-	return b.Finish()
-}
+func bindRegexSplit(c *call) evaluator { return regexRows(c, 2, false, regexSplit) }
 
 func regexSplit(re *regexp.Regexp, s string) (parts []string) {
 	done := 0
 	for _, match := range allMatches(re, s) {
 		if match[1] > 0 && match[0] < len(s) {
-			parts, done = append(parts, s[done:match[0]]), match[1]
+			parts = append(parts, s[done:match[0]])
+			done = match[1]
 		}
 	}
 	return append(parts, s[done:])
 }
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 func regexEscape(s string) string {
 	var out []byte
@@ -236,58 +254,11 @@ func regexEscape(s string) string {
 		switch {
 		case c == 0:
 			out = append(out, `\x00`...)
-		case c < utf8.RuneSelf && c != '_' && c|0x20-'a' >= 26 && c-'0' > 9:
+		case c < utf8.RuneSelf && c != '_' && !unicode.IsLetter(rune(c)) && !isDigit(c):
 			out = append(out, '\\', c)
 		default:
 			out = append(out, c)
 		}
 	}
 	return string(out)
-}
-
-// bindGlob matches by way of a regular expression, which takes linear time.
-func bindGlob(c *call) evaluator {
-	compile := regexCompiler(c, 2, false)
-	patterns := compiled(c, 1, func(glob string) *regexp.Regexp { return compile(globPattern(glob)) })
-	return func(args []*vector, n int) *vector {
-		pattern := patterns(args)
-		return strictRows(tBool, args, n, func(i int) (bool, bool) { return pattern(i).Match(args[0].Bytes(i)), true })
-	}
-}
-
-func globPattern(glob string) string {
-	const nothing = `$.^`
-	var out strings.Builder
-	for runes := []rune(glob); len(runes) > 0; runes = runes[1:] {
-		switch runes[0] {
-		case '*':
-			out.WriteString(".*")
-		case '?':
-			out.WriteByte('.')
-		case '[':
-			out.WriteByte('[')
-			if runes = runes[1:]; len(runes) > 0 && runes[0] == '!' {
-				out.WriteByte('^')
-				runes = runes[1:]
-			}
-			for first := true; len(runes) > 0 && (first || runes[0] != ']'); runes, first = runes[1:], false {
-				out.WriteString(regexEscape(string(runes[0])))
-				if len(runes) > 2 && runes[1] == '-' && runes[2] >= runes[0] {
-					out.WriteString("-" + regexEscape(string(runes[2])))
-					runes = runes[2:]
-				}
-			}
-			if out.WriteByte(']'); len(runes) == 0 {
-				return nothing
-			}
-		case '\\':
-			if runes = runes[1:]; len(runes) == 0 {
-				return nothing
-			}
-			fallthrough
-		default:
-			out.WriteString(regexp.QuoteMeta(string(runes[0])))
-		}
-	}
-	return "(?s)^" + out.String() + "$"
 }

@@ -5,9 +5,11 @@ import "github.com/ursusbridge/ursusbridge/internal/column"
 // maxPairs bounds the product of two lengths, for the measures whose time grows with it.
 const maxPairs = 1 << 26
 
+// similarity makes an overload of a measure on the characters of two texts.
 func similarity[R any](f func(a, b []rune) R) overload {
+	const lengthOverhead = 8 // Adding this keeps a long text from passing beside an empty one.
 	return fn2(func(a, b string) R {
-		if int64(len(a)+8)*int64(len(b)+8) > maxPairs {
+		if int64(len(a)+lengthOverhead)*int64(len(b)+lengthOverhead) > maxPairs {
 			refuse("texts of %d and %d bytes are too long to compare: the limit on their product is %d", len(a), len(b),
 				maxPairs)
 		}
@@ -19,14 +21,17 @@ func similarity[R any](f func(a, b []rune) R) overload {
 func damerau(a, b []rune) int64 {
 	width := len(b) + 1
 	checkSize(int64(len(a)+1), 4*int64(width))
-	cost, lastRow := make([]int32, (len(a)+1)*width), map[rune]int{}
+	cost := make([]int32, (len(a)+1)*width) // cost[i*width+j] is the distance from a[:i] to b[:j].
+	lastRow := map[rune]int{}               // the last i at which a had each character
 	for i := range len(a) + 1 {
-		lastColumn := 0
+		lastColumn := 0 // the last j at which b had this row's character
 		for j := range width {
 			best := int32(i + j)
 			if i > 0 && j > 0 {
-				best = min(cost[i*width+j-1]+1, cost[(i-1)*width+j]+1,
-					cost[(i-1)*width+j-1]+int32(column.Bit(a[i-1] != b[j-1])))
+				inserted := cost[i*width+j-1] + 1
+				deleted := cost[(i-1)*width+j] + 1
+				changed := cost[(i-1)*width+j-1] + int32(column.Bit(a[i-1] != b[j-1]))
+				best = min(inserted, deleted, changed)
 				if k := lastRow[b[j-1]]; k > 0 && lastColumn > 0 {
 					best = min(best, cost[(k-1)*width+lastColumn-1]+int32(i-k+j-lastColumn-1))
 				}
@@ -58,24 +63,30 @@ func jaccard(a, b string) float64 {
 	if a == "" || b == "" {
 		fail("jaccard needs texts that are not empty")
 	}
-	sides, shared := map[rune]byte{}, 0.0
+	const inA, inB = 1, 2
+	sides := map[rune]byte{}
+	shared := 0.0
 	for _, r := range a {
-		sides[r] = 1
+		sides[r] = inA
 	}
 	for _, r := range b {
-		shared += float64(column.Bit(sides[r] == 1))
-		sides[r] |= 2
+		if sides[r] == inA {
+			shared++
+		}
+		sides[r] |= inB
 	}
 	return shared / float64(len(sides))
 }
 
 func jaro(a, b []rune) float64 {
-	window, taken := max(max(len(a), len(b))/2-1, 0), make([]bool, len(b))
+	window := max(max(len(a), len(b))/2-1, 0)
+	taken := make([]bool, len(b))
 	var matched []rune
 	for i := range len(a) {
 		for j := max(i-window, 0); j < min(i+window+1, len(b)); j++ {
 			if !taken[j] && a[i] == b[j] {
-				taken[j], matched = true, append(matched, a[i])
+				taken[j] = true
+				matched = append(matched, a[i])
 				break
 			}
 		}
@@ -95,9 +106,37 @@ func jaro(a, b []rune) float64 {
 }
 
 func jaroWinkler(a, b []rune) float64 {
-	score, prefix := jaro(a, b), 0
-	for prefix < min(len(a), len(b), 4) && a[prefix] == b[prefix] && score > 0.7 {
+	// Winkler's constants: a score above the threshold rises by a share for each character of a common prefix.
+	const threshold, maxPrefix, share = 0.7, 4, 0.1
+	score := jaro(a, b)
+	prefix := 0
+	for score > threshold && prefix < min(len(a), len(b), maxPrefix) && a[prefix] == b[prefix] {
 		prefix++
 	}
-	return score + float64(prefix)*0.1*(1-score)
+	return score + float64(prefix)*share*(1-score)
+}
+
+// editDistance counts the characters to insert, delete or change, and optionally the neighbours to swap.
+func editDistance(a, b []rune, swaps bool) int {
+	// These are the last three rows of the table of distances between prefixes.
+	older := make([]int, len(b)+1)
+	old := make([]int, len(b)+1)
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		spare := older
+		older = old
+		old = row
+		row = spare
+		row[0] = i + 1
+		for j := range len(b) {
+			row[j+1] = min(row[j]+1, old[j+1]+1, old[j]+int(column.Bit(a[i] != b[j])))
+			if swaps && i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				row[j+1] = min(row[j+1], older[j-1]+1)
+			}
+		}
+	}
+	return row[len(b)]
 }

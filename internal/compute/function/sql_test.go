@@ -27,7 +27,8 @@ func engine(t *testing.T) function.Engine {
 		}
 		query := fmt.Sprintf("SELECT typeof(c), c::VARCHAR FROM (SELECT %s AS c%s)", expression, from)
 		if err := db.QueryRow(query).Scan(&a.Type, &a.Text); err != nil {
-			if a.Error, _, _ = strings.Cut(err.Error(), "\n"); strings.Contains(a.Error, "internal error") {
+			a.Error, _, _ = strings.Cut(err.Error(), "\n")
+			if strings.Contains(a.Error, "internal error") {
 				t.Errorf("%s: %v", expression, err)
 			}
 		}
@@ -43,7 +44,8 @@ func lines(t *testing.T, name string) (all []string) {
 		t.Fatal(err)
 	}
 	for line := range strings.Lines(string(data)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			all = append(all, line)
 		}
 	}

@@ -13,7 +13,8 @@ import (
 )
 
 func TestComparisonLeavesColumnBare(t *testing.T) {
-	env, money := &Env{Zone: "UTC"}, column.DecimalOf(15, 2)
+	env := &Env{Zone: "UTC"}
+	money := column.DecimalOf(15, 2)
 	seconds := column.TimestampOf(arrow.Second, "Europe/Paris")
 	for _, c := range []struct {
 		column, constant *typ
@@ -76,7 +77,8 @@ func TestDecimalsStayNarrowUntilTheyCannot(t *testing.T) {
 func TestGroupedSums(t *testing.T) {
 	r := randomFor("sums")
 	for _, count := range []int{1, fewGroups, fewGroups + 1} {
-		for _, edge := range []int64{1<<(valueBits-1) - 1, -1 << (valueBits - 1), 1 << (valueBits - 1), math.MinInt64, math.MaxInt64} {
+		const limit = 1 << (valueBits - 1)
+		for _, edge := range []int64{limit - 1, -limit, limit, math.MinInt64, math.MaxInt64} {
 			n := 2*sumLanes*laneRows + 257
 			values := tabulate(n, func(i int) int64 { return edge / (1 + int64(i/(sumLanes*laneRows))*r.Int64N(9)) })
 			groups := tabulate(n, func(int) int32 { return r.Int32N(int32(count)) })
@@ -85,11 +87,13 @@ func TestGroupedSums(t *testing.T) {
 				want[groups[i]].add(int128.From(x), x>>63, 1)
 			}
 			got := make([]exactSum, count)
-			if sumGroups(got, groups, values); !slices.Equal(got, want) {
+			sumGroups(got, groups, values)
+			if !slices.Equal(got, want) {
 				t.Errorf("%d groups of values near %d: %v, want %v", count, edge, got[0], want[0])
 			}
 			var all exactSum
-			if sumAll(&all, values); count == 1 && all != want[0] {
+			sumAll(&all, values)
+			if count == 1 && all != want[0] {
 				t.Errorf("values near %d: %v, want %v", edge, all, want[0])
 			}
 		}
@@ -99,7 +103,11 @@ func TestGroupedSums(t *testing.T) {
 func TestPartsOfTextAreViews(t *testing.T) {
 	text := column.Strings(tText, "  a text that is too long to be inline  ")
 	three := column.Scalar(tInt64, int64(3))
-	for name, more := range map[string][]*vector{"substring": {three}, "trim": nil, "right": {column.Scalar(tInt64, int64(-2))}} {
+	for name, more := range map[string][]*vector{
+		"substring": {three},
+		"trim":      nil,
+		"right":     {column.Scalar(tInt64, int64(-2))},
+	} {
 		out := must(run(nil, name, false, append([]*vector{text}, more...)...))
 		if &out.Bytes(0)[0] != &text.Chars[2] {
 			t.Errorf("%s copied its characters", name)
@@ -119,7 +127,8 @@ func TestGrowthIsLimitedAcrossRows(t *testing.T) {
 // TestTruncationKeepsARepeatedHourApart covers an instant that DuckDB moves forward.
 func TestTruncationKeepsARepeatedHourApart(t *testing.T) {
 	v := valueOf(&Env{Zone: "America/New_York"}, tZoned, "2024-11-03 01:30:00-04").vector
-	if got := Text(must(run(nil, "date_trunc", true, column.Strings(tText, "hour"), v))).Text(0); got != "2024-11-03 01:00:00-04" {
+	hour := must(run(nil, "date_trunc", true, column.Strings(tText, "hour"), v))
+	if got := Text(hour).Text(0); got != "2024-11-03 01:00:00-04" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -154,7 +163,8 @@ func TestWiden(t *testing.T) {
 }
 
 func TestNearest(t *testing.T) {
-	for name, want := range map[string]string{"orign": "Origin", "dealy": "delay", "dest": "destination", "x": "", "zzzzzz": ""} {
+	nearest := map[string]string{"orign": "Origin", "dealy": "delay", "dest": "destination", "x": "", "zzzzzz": ""}
+	for name, want := range nearest {
 		if got := Nearest(name, words("delay|Origin|destination|a")); got != want {
 			t.Errorf("Nearest(%q) = %q, want %q", name, got, want)
 		}
@@ -187,7 +197,8 @@ func TestAnyArguments(t *testing.T) {
 		}
 	}
 	for _, e := range allEntries() {
-		name, r := e.name(), randomFor(e.name())
+		name := e.name()
+		r := randomFor(name)
 		for _, o := range e.overloads {
 			for range 20 {
 				args := tabulate(len(o.params), func(i int) *vector {
@@ -217,38 +228,4 @@ func callAny(env *Env, name string, args []*vector, constant bool) (out *vector,
 	state.Grow(2)
 	must(0, state.Update(nil, must(castArgs(env, a.Args, args)), 1))
 	return Text(must(state.Result(0, 2))), nil
-}
-
-func BenchmarkKernels(b *testing.B) {
-	const n = column.BatchRows
-	r, money := randomFor("bench"), column.DecimalOf(15, 2)
-	prices := column.New(money, tabulate(n, func(int) int64 { return r.Int64N(1e7) }), nil)
-	days := column.New(tDate, tabulate(n, func(int) int32 { return 8000 + r.Int32N(2500) }), nil)
-	phones := Text(prices)
-	constant := func(t *typ, x int64) *vector { return column.Scalar(t, x).Repeat(0, n) }
-	measure := func(name string, f func()) {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				f()
-			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*n), "ns/row")
-		})
-	}
-	for name, args := range map[string][]*vector{
-		"subtract": {constant(money, 100), prices}, "multiply": {prices,
-			prices}, "year": {days}, "round": {prices}, "upper": {phones},
-		"substring": {phones, constant(tInt64, 1), constant(tInt64, 2)}, "concat": {phones, phones}, "length": {phones},
-	} {
-		s := must(BindScalar(nil, name, mapped(args, func(v *vector) Arg { return Arg{Type: v.Type} })))
-		measure(name, func() { must(s.Eval(args, n)) })
-	}
-	measure("rescale", func() { castTo(nil, prices, column.DecimalOf(18, 4), false) })
-	measure("parse", func() { castTo(nil, phones, money, false) })
-	measure("format", func() { Text(prices) })
-	groups := tabulate(n, func(int) int32 { return r.Int32N(4) })
-	for _, name := range words("sum|count|min") {
-		state := must(BindAggregate(nil, name, []Arg{{Type: money}})).New()
-		state.Grow(4)
-		measure(name, func() { must(0, state.Update(groups, []*vector{prices}, n)) })
-	}
 }

@@ -12,7 +12,9 @@ import (
 func TestCommonZoneDoesNotDependOnOrder(t *testing.T) {
 	in := func(zone string) *typ { return column.TimestampOf(arrow.Microsecond, zone) }
 	constant := func(t *typ) Arg { return Arg{Type: t, Const: column.Nulls(t, 1)} }
-	paris, tokyo, utc := in("Europe/Paris"), in("Asia/Tokyo"), in("UTC")
+	paris := in("Europe/Paris")
+	tokyo := in("Asia/Tokyo")
+	utc := in("UTC")
 	literal := Arg{Type: tText, Const: column.Strings(tText, "2024-01-01"), Literal: true}
 	for name, c := range map[string]struct {
 		args []Arg

@@ -1,26 +1,42 @@
 // Package chrono is the calendar: dates, zones and intervals, and their forms as text.
+//
+// calendar.go converts between days and dates and moves instants, zone.go finds zones, and part.go extracts fields
+// and truncates to units. format.go writes values as SQL's casts do, and layout.go by a strftime format.
+//
+// All reading of dates is here, on the scanner of scanner.go: parse.go reads what SQL's casts take, parse_interval.go
+// intervals, parse_layout.go a strptime format, and parse_written.go the spellings that files hold.
 package chrono
 
 import (
 	"math"
-	"strings"
-	"sync"
 	"time"
-	_ "time/tzdata" // zones must work on a machine that has none
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
 )
 
 // Interval is months, days and nanoseconds, each with its own sign.
 type Interval = arrow.MonthDayNanoInterval
 
-// The length of a day with no change of clocks.
+// The lengths of units in smaller ones. A day is one with no change of clocks.
 const (
-	DaySeconds = 86400
-	DayNanos   = DaySeconds * 1_000_000_000
+	MicroNanos    = 1_000
+	SecondMicros  = 1_000_000
+	SecondNanos   = 1_000_000_000
+	MinuteSeconds = 60
+	HourSeconds   = 60 * MinuteSeconds
+	DaySeconds    = 24 * HourSeconds
+	DayNanos      = DaySeconds * SecondNanos
+	QuarterMonths = 3
+	YearMonths    = 12
+	// NominalMonthDays is the length of a month where a fraction of one has to become days.
+	NominalMonthDays = 30
+
+	milliNanos  = 1_000_000
+	minuteNanos = MinuteSeconds * SecondNanos
+	hourNanos   = HourSeconds * SecondNanos
+	weekDays    = 7
 )
 
 // FloorDiv divides by a positive number, rounding down.
@@ -34,27 +50,40 @@ func PerSecond(unit arrow.TimeUnit) int64 { return [...]int64{1, 1e3, 1e6, 1e9}[
 
 // The calendar repeats every era of 400 years. Years are counted from March, so that leap days come last.
 const (
-	eraDays   = 146097
-	epochDays = 719468 // from 0000-03-01 to 1970-01-01
+	eraYears      = 400
+	eraDays       = 146097
+	epochDays     = 719468 // from 0000-03-01 to 1970-01-01
+	leapCycleDays = 4*365 + 1
+	// From March on, the lengths of the months repeat every five months, which have this many days.
+	fiveMonthDays = 153
+	// maxYear is beyond the range of a DATE, and small enough for the arithmetic on years not to overflow.
+	maxYear = 6_000_000
 )
 
 // Civil returns the proleptic Gregorian date of a day since 1970. Year 0 is 1 BC.
 func Civil(days int64) (year, month, day int64) {
 	era := FloorDiv(days+epochDays, eraDays)
+	// Counting in quarters of a day lets centuries and years have whole lengths.
 	quarterDays := 4*uint32(days+epochDays-era*eraDays) + 3
-	century, inCentury := quarterDays/eraDays, quarterDays%eraDays|3
-	inYear := inCentury % 1461 / 4
-	fromMarch := (5*inYear + 2) / 153
+	century := quarterDays / eraDays
+	inCentury := quarterDays%eraDays | 3
+	inYear := inCentury % leapCycleDays / 4
+	fromMarch := (5*inYear + 2) / fiveMonthDays
 	late := int64(fromMarch+22) >> 5 // 1 in January and February
-	return era*400 + int64(century*100+inCentury/1461) + late, int64(fromMarch) + 3 - 12*late,
-		int64(inYear-(153*fromMarch+2)/5) + 1
+	year = era*eraYears + int64(century*100+inCentury/leapCycleDays) + late
+	month = int64(fromMarch) + 3 - YearMonths*late
+	day = int64(inYear-(fiveMonthDays*fromMarch+2)/5) + 1
+	return year, month, day
 }
 
 // Days is the inverse of Civil. A month or a day out of range carries over.
 func Days(year, month, day int64) int64 {
-	year, month = year+FloorDiv(month-3, 12), FloorMod(month-3, 12)
-	era, inEra := FloorDiv(year, 400), FloorMod(year, 400)
-	return era*eraDays + inEra*365 + inEra/4 - inEra/100 + (153*month+2)/5 + day - 1 - epochDays
+	year += FloorDiv(month-3, YearMonths)
+	fromMarch := FloorMod(month-3, YearMonths)
+	era, inEra := FloorDiv(year, eraYears), FloorMod(year, eraYears)
+	leapDays := inEra/4 - inEra/100
+	inYear := (fiveMonthDays*fromMarch+2)/5 + day - 1
+	return era*eraDays + inEra*365 + leapDays + inYear - epochDays
 }
 
 // MonthDays returns the length of a month.
@@ -62,7 +91,11 @@ func MonthDays(year, month int64) int64 { return Days(year, month+1, 1) - Days(y
 
 // ValidDate returns the day since 1970 of a date, and whether it exists and fits a DATE.
 func ValidDate(year, month, day int64) (int64, bool) {
-	if year < -6e6 || year > 6e6 || month < 1 || month > 12 || day < 1 || day > 28 && day > MonthDays(year, month) {
+	const shortestMonth = 28
+	if year < -maxYear || year > maxYear || month < 1 || month > YearMonths {
+		return 0, false
+	}
+	if day < 1 || day > shortestMonth && day > MonthDays(year, month) {
 		return 0, false
 	}
 	days := Days(year, month, day)
@@ -81,14 +114,15 @@ func AddMonths(days, months int64) int64 {
 // Time returns the instant of a timestamp, in UTC.
 func Time(ticks int64, unit arrow.TimeUnit) time.Time {
 	per := PerSecond(unit)
-	return time.Unix(FloorDiv(ticks, per), FloorMod(ticks, per)*(1e9/per)).UTC()
+	return time.Unix(FloorDiv(ticks, per), FloorMod(ticks, per)*(SecondNanos/per)).UTC()
 }
 
 // Ticks returns the timestamp of an instant, rounded down, and whether it fits.
 func Ticks(t time.Time, unit arrow.TimeUnit) (int64, bool) {
-	per, seconds := PerSecond(unit), t.Unix()
-	fraction := int64(t.Nanosecond()) / (1e9 / per)
-	if limit := int64(math.MaxInt64 / 1_000_000_000); -limit < seconds && seconds < limit {
+	per := PerSecond(unit)
+	seconds := t.Unix()
+	fraction := int64(t.Nanosecond()) / (SecondNanos / per)
+	if limit := int64(math.MaxInt64 / SecondNanos); -limit < seconds && seconds < limit {
 		return seconds*per + fraction, true
 	}
 	x, _ := int128.Mul(int128.From(seconds), int128.From(per))
@@ -100,13 +134,13 @@ func Ticks(t time.Time, unit arrow.TimeUnit) (int64, bool) {
 func Split(t time.Time) (days, nanos int64) {
 	_, offset := t.Zone()
 	seconds := t.Unix() + int64(offset)
-	return FloorDiv(seconds, DaySeconds), FloorMod(seconds, DaySeconds)*1e9 + int64(t.Nanosecond())
+	return FloorDiv(seconds, DaySeconds), FloorMod(seconds, DaySeconds)*SecondNanos + int64(t.Nanosecond())
 }
 
 // Join is the inverse of Split. A reading that the clocks skip lands after the gap, and one that they show
 // twice is the later instant.
 func Join(days, nanos int64, zone *time.Location) time.Time {
-	seconds := days*DaySeconds + FloorDiv(nanos, 1e9)
+	seconds := days*DaySeconds + FloorDiv(nanos, SecondNanos)
 	if zone != time.UTC {
 		offsetAt := func(seconds int64) int64 {
 			_, offset := time.Unix(seconds, 0).In(zone).Zone()
@@ -118,7 +152,7 @@ func Join(days, nanos int64, zone *time.Location) time.Time {
 			seconds -= offsetAt(seconds - DaySeconds)
 		}
 	}
-	return time.Unix(seconds, FloorMod(nanos, 1e9)).In(zone)
+	return time.Unix(seconds, FloorMod(nanos, SecondNanos)).In(zone)
 }
 
 // Rezone returns the instant at which the clocks of zone show what those of t's zone show at t.
@@ -150,42 +184,4 @@ func AddZoned(t time.Time, by Interval) time.Time {
 		by.Nanoseconds = 0
 	}
 	return Add(t, by)
-}
-
-// zones caches named zones, of which there are a few hundred.
-var zones sync.Map
-
-// Zone finds an IANA name or an offset such as +05:30. The empty name is UTC.
-func Zone(name string) (*time.Location, error) {
-	if name == "" || strings.EqualFold(name, "UTC") || name == "Z" {
-		return time.UTC, nil
-	}
-	if offset := (scanner{s: strings.TrimPrefix(name, "UTC")}); offset.peek() == '+' || offset.peek() == '-' {
-		if seconds, ok := offset.offset(); ok && offset.s == "" {
-			return time.FixedZone(strings.Clone(name), seconds), nil
-		}
-	}
-	key := strings.ToLower(name)
-	if zone, ok := zones.Load(key); ok {
-		return zone.(*time.Location), nil
-	}
-	if key != "local" && key != "localtime" && !strings.Contains(key, ".") && !strings.Contains(key, "//") {
-		for _, spelling := range []string{strings.Clone(name), titleCase(key), strings.ToUpper(name)} {
-			if zone, err := time.LoadLocation(spelling); err == nil {
-				zones.Store(strings.Clone(key), zone)
-				return zone, nil
-			}
-		}
-	}
-	return nil, errs.New(errs.Invalid, "unknown time zone %.80q", name)
-}
-
-func titleCase(name string) string {
-	b := []byte(name)
-	for i, c := range b {
-		if isLetter(c) && (i == 0 || !isLetter(b[i-1])) {
-			b[i] &^= 0x20
-		}
-	}
-	return string(b)
 }

@@ -17,8 +17,10 @@ func TestCalendarAgainstTime(t *testing.T) {
 		want := time.Unix(days*DaySeconds, 0).UTC()
 		year, month, day := Civil(days)
 		isoYear, week := want.ISOWeek()
-		if int(year) != want.Year() || time.Month(month) != want.Month() || int(day) != want.Day() || Days(year, month, day) != days ||
-			int(ISOYear.OfDate(days)) != isoYear || int(Week.OfDate(days)) != week || int(DayOfYear.OfDate(days)) != want.YearDay() {
+		sameDate := int(year) == want.Year() && time.Month(month) == want.Month() && int(day) == want.Day()
+		sameWeek := int(ISOYear.OfDate(days)) == isoYear && int(Week.OfDate(days)) == week
+		sameYearDay := int(DayOfYear.OfDate(days)) == want.YearDay()
+		if !sameDate || !sameWeek || !sameYearDay || Days(year, month, day) != days {
 			t.Fatalf("day %d is %d-%d-%d, want %v", days, year, month, day, want)
 		}
 	}
@@ -27,7 +29,9 @@ func TestCalendarAgainstTime(t *testing.T) {
 func TestTextReadsBack(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	var layouts []Layout
-	for _, format := range []string{"%c.%n %z", "%G %V %u %I%p %M %S %n%z", "%Y %U %w %X %n %z", "%Y %W %u %T %n %z", "%j of %Y %X %n %z"} {
+	for _, format := range []string{
+		"%c.%n %z", "%G %V %u %I%p %M %S %n%z", "%Y %U %w %X %n %z", "%Y %W %u %T %n %z", "%j of %Y %X %n %z",
+	} {
 		l, err := NewLayout(format)
 		if err != nil {
 			t.Fatal(err)

@@ -13,7 +13,9 @@ func appendPadded(dst []byte, x int64, width int) []byte {
 	if width == 2 && x < 100 {
 		return append(dst, byte('0'+x/10), byte('0'+x%10))
 	}
-	for limit := int64(10); width > 1; width, limit = width-1, limit*10 {
+	limit := int64(1)
+	for range width - 1 {
+		limit *= 10
 		if x < limit {
 			dst = append(dst, '0')
 		}
@@ -37,14 +39,17 @@ func AppendDate(dst []byte, days int64) []byte {
 func AppendClock(dst []byte, ticks int64, unit arrow.TimeUnit) []byte {
 	size, per := uint64(ticks), uint64(PerSecond(unit))
 	if ticks < 0 {
-		dst, size = append(dst, '-'), -size
+		dst = append(dst, '-')
+		size = -size
 	}
 	seconds := size / per
-	dst = appendPadded(dst, int64(seconds/3600), 2)
+	dst = appendPadded(dst, int64(seconds/HourSeconds), 2)
 	dst = appendPadded(append(dst, ':'), int64(seconds/60%60), 2)
 	dst = appendPadded(append(dst, ':'), int64(seconds%60), 2)
 	if fraction := size % per; fraction != 0 {
-		dst = bytes.TrimRight(appendPadded(append(dst, '.'), int64(fraction), 3*int(unit)), "0")
+		places := 3 * int(unit) // Each of Arrow's units is a thousandth of the one before.
+		dst = appendPadded(append(dst, '.'), int64(fraction), places)
+		dst = bytes.TrimRight(dst, "0")
 	}
 	return dst
 }
@@ -52,7 +57,8 @@ func AppendClock(dst []byte, ticks int64, unit arrow.TimeUnit) []byte {
 // AppendTimestamp writes what the clocks of t's zone show and, if zoned, their offset.
 func AppendTimestamp(dst []byte, t time.Time, zoned bool) []byte {
 	days, nanos := Split(t)
-	dst = AppendClock(append(AppendDate(dst, days), ' '), nanos, arrow.Nanosecond)
+	dst = append(AppendDate(dst, days), ' ')
+	dst = AppendClock(dst, nanos, arrow.Nanosecond)
 	if zoned {
 		dst = appendOffset(dst, t)
 	}
@@ -63,10 +69,11 @@ func appendOffset(dst []byte, t time.Time) []byte {
 	_, offset := t.Zone()
 	sign := byte('+')
 	if offset < 0 {
-		sign, offset = '-', -offset
+		sign = '-'
+		offset = -offset
 	}
-	dst = appendPadded(append(dst, sign), int64(offset/3600), 2)
-	if offset%3600 != 0 {
+	dst = appendPadded(append(dst, sign), int64(offset/HourSeconds), 2)
+	if offset%HourSeconds != 0 {
 		dst = appendPadded(append(dst, ':'), int64(offset/60%60), 2)
 	}
 	if offset%60 != 0 {
@@ -78,11 +85,13 @@ func appendOffset(dst []byte, t time.Time) []byte {
 // AppendInterval writes an interval as 1 year 2 months 3 days 04:05:06.7.
 func AppendInterval(dst []byte, x Interval) []byte {
 	start := len(dst)
-	for i, count := range [...]int32{x.Months / 12, x.Months % 12, x.Days} {
+	units := [...]string{" year", " month", " day"}
+	for i, count := range [...]int32{x.Months / YearMonths, x.Months % YearMonths, x.Days} {
 		if count == 0 {
 			continue
 		}
-		dst = append(strconv.AppendInt(dst, int64(count), 10), [...]string{" year", " month", " day"}[i]...)
+		dst = strconv.AppendInt(dst, int64(count), 10)
+		dst = append(dst, units[i]...)
 		if count != 1 && count != -1 {
 			dst = append(dst, 's')
 		}

@@ -3,67 +3,7 @@ package chrono
 import (
 	"strings"
 	"time"
-
-	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
 )
-
-// scanner eats a text from the front.
-type scanner struct{ s string }
-
-func isLetter(c byte) bool { return c|0x20-'a' < 26 }
-func isDigit(c byte) bool  { return c-'0' <= 9 }
-func isSpace(c byte) bool  { return c == ' ' || c-'\t' <= '\r'-'\t' }
-
-func (p *scanner) peek() byte {
-	if p.s == "" {
-		return 0
-	}
-	return p.s[0]
-}
-
-func (p *scanner) eat(c byte) bool {
-	if p.s == "" || p.s[0] != c {
-		return false
-	}
-	p.s = p.s[1:]
-	return true
-}
-
-func (p *scanner) eatFold(word string) bool {
-	if len(p.s) < len(word) || !strings.EqualFold(p.s[:len(word)], word) {
-		return false
-	}
-	p.s = p.s[len(word):]
-	return true
-}
-
-func (p *scanner) while(test func(byte) bool) (run string) {
-	i := 0
-	for i < len(p.s) && test(p.s[i]) {
-		i++
-	}
-	run, p.s = p.s[:i], p.s[i:]
-	return run
-}
-
-// end skips spaces, and reports whether nothing is left.
-func (p *scanner) end() bool {
-	p.while(isSpace)
-	return p.s == ""
-}
-
-// number reads up to most digits, and reports whether there were at least fewest.
-func (p *scanner) number(fewest, most int) (x int64, ok bool) {
-	i := 0
-	for ; i < most && i < len(p.s) && isDigit(p.s[i]); i++ {
-		x = x*10 + int64(p.s[i]-'0')
-	}
-	p.s = p.s[i:]
-	return x, i >= fewest
-}
-
-// fractionDigits is the most digits of a second that a value keeps.
-const fractionDigits = 9
 
 // fullYear reads a year of two digits as strptime does: 69 to 99 are of the 1900s, and the rest of the 2000s.
 func fullYear(year int64) int64 {
@@ -73,18 +13,18 @@ func fullYear(year int64) int64 {
 	return 1900 + year
 }
 
-// fraction reads the digits after a point as billionths.
-func (p *scanner) fraction() (nanos int64) {
-	weight := int64(1e8)
-	for _, c := range []byte(p.while(isDigit)) {
-		nanos, weight = nanos+weight*int64(c-'0'), weight/10
-	}
-	return nanos
+// onClock reports whether numbers that are not negative are a time of day.
+func onClock(hour, minute, second int64) bool { return hour < 24 && minute < 60 && second < 60 }
+
+func clockSeconds(hour, minute, second int64) int64 {
+	return hour*HourSeconds + minute*MinuteSeconds + second
 }
 
+// date reads a year, a month and a day, with the same separator between them.
 func (p *scanner) date() (days int64, ok bool) {
+	const maxYearDigits = 9
 	negative := p.eat('-')
-	year, okYear := p.number(2, 9)
+	year, okYear := p.number(2, maxYearDigits)
 	separator := p.peek()
 	if !okYear || !strings.Contains(`-/\ `, string(separator)) {
 		return 0, false
@@ -110,11 +50,12 @@ func (p *scanner) minutes() (nanos int64, ok bool) {
 	minute, ok := p.number(1, 2)
 	var second int64
 	if ok && p.eat(':') && p.s != "" {
-		if second, ok = p.number(1, 2); p.eat('.') {
+		second, ok = p.number(1, 2)
+		if p.eat('.') {
 			nanos = p.fraction()
 		}
 	}
-	return (minute*60+second)*1e9 + nanos, ok && minute < 60 && second < 60
+	return clockSeconds(0, minute, second)*SecondNanos + nanos, ok && onClock(0, minute, second)
 }
 
 // clock reads a time of day, up to and including 24:00.
@@ -134,15 +75,16 @@ func (p *scanner) offset() (int, bool) {
 	hour, ok := p.number(1, 2)
 	var minute, second int64
 	if ok && (p.eat(':') || isDigit(p.peek())) {
-		if minute, ok = p.number(2, 2); ok && p.eat(':') {
+		minute, ok = p.number(2, 2)
+		if ok && p.eat(':') {
 			second, ok = p.number(2, 2)
 		}
 	}
-	seconds := int(hour*3600 + minute*60 + second)
+	seconds := int(clockSeconds(hour, minute, second))
 	if negative {
 		seconds = -seconds
 	}
-	return seconds, ok && hour < 24 && minute < 60 && second < 60
+	return seconds, ok && onClock(hour, minute, second)
 }
 
 // zone reads what may follow a time: nothing, an offset or a name.
@@ -171,13 +113,19 @@ func (r Reading) In(zone *time.Location) time.Time {
 // ParseTimestamp reads a date, which a time of day and a zone may follow.
 func ParseTimestamp(s string) (r Reading, ok bool) {
 	p := scanner{s}
-	if p.while(isSpace); p.eatFold("epoch") {
+	p.while(isSpace)
+	if p.eatFold("epoch") {
 		return Reading{Zone: time.UTC}, p.end()
 	}
-	if r.Days, ok = p.date(); !ok || !p.eat('T') && p.end() {
-		return r, ok
+	r.Days, ok = p.date()
+	if !ok {
+		return r, false
 	}
-	if r.Nanos, ok = p.clock(); ok {
+	if !p.eat('T') && p.end() {
+		return r, true
+	}
+	r.Nanos, ok = p.clock()
+	if ok {
 		r.Zone, ok = p.zone()
 	}
 	return r, ok
@@ -187,7 +135,8 @@ func ParseTimestamp(s string) (r Reading, ok bool) {
 func ParseTime(s string) (nanos int64, ok bool) {
 	p := scanner{s}
 	p.while(isSpace)
-	if nanos, ok = p.clock(); ok {
+	nanos, ok = p.clock()
+	if ok {
 		_, ok = p.zone()
 	} else {
 		var r Reading
@@ -195,75 +144,4 @@ func ParseTime(s string) (nanos int64, ok bool) {
 		nanos = r.Nanos
 	}
 	return nanos, ok && nanos < DayNanos
-}
-
-// Span is an interval whose parts cannot overflow while it is read.
-type Span struct{ Months, Days, Nanos int128.Int }
-
-// Interval narrows the span, and reports whether it fits.
-func (s Span) Interval() (Interval, bool) {
-	months, okMonths := int128.To[int32](s.Months)
-	days, okDays := int128.To[int32](s.Days)
-	nanos, okNanos := int128.To[int64](s.Nanos)
-	return Interval{Months: months, Days: days, Nanoseconds: nanos}, okMonths && okDays && okNanos
-}
-
-// AddProduct returns sum + a*b, for sums that stay far from the ends of the range.
-func AddProduct(sum int128.Int, a, b int64) int128.Int {
-	product, _ := int128.Mul(int128.From(a), int128.From(b))
-	sum, _ = int128.Add(sum, product)
-	return sum
-}
-
-// add adds whole units and billionths of one. A fraction spills into the next smaller field.
-func (s *Span) add(unit Part, whole, fraction int64) bool {
-	switch size := unit.Size(); {
-	case size.Months != 0:
-		s.addMonths(int64(size.Months), whole, fraction)
-	case size.Days != 0:
-		days := int64(size.Days)
-		s.Days = AddProduct(AddProduct(s.Days, whole, days), fraction*days/1e9, 1)
-		s.Nanos = AddProduct(s.Nanos, fraction*days%1e9, DaySeconds)
-	case size.Nanoseconds >= 1e9:
-		s.Nanos = AddProduct(AddProduct(s.Nanos, whole, size.Nanoseconds), fraction, size.Nanoseconds/1e9)
-	case size.Nanoseconds != 0:
-		s.Nanos = AddProduct(AddProduct(s.Nanos, whole, size.Nanoseconds), fraction*size.Nanoseconds/1e9, 1)
-	default:
-		return false
-	}
-	return true
-}
-
-// ParseInterval reads amounts with units, such as "1 year 2.5 days 03:00 ago". A lone number is seconds.
-func ParseInterval(text string) (s Span, ok bool) {
-	p := scanner{text}
-	p.while(isSpace)
-	p.eat('@')
-	for !p.end() {
-		if ok && p.eatFold("ago") {
-			return Span{int128.Neg(s.Months), int128.Neg(s.Days), int128.Neg(s.Nanos)}, p.end()
-		}
-		sign := int64(1)
-		if p.eat('-') {
-			sign = -1
-		}
-		whole, valid := p.number(1, 18)
-		unit, fraction := Second, int64(0)
-		if p.peek() == ':' {
-			nanos, okClock := p.minutes()
-			unit, valid = Hour, valid && okClock
-			s.add(Nanosecond, sign*nanos, 0)
-		} else {
-			if p.eat('.') {
-				fraction = p.fraction()
-			}
-			if !p.end() || ok {
-				unit = ParsePart(p.while(isLetter))
-			}
-		}
-		if ok = valid && s.add(unit, sign*whole, sign*fraction); !ok {
-			break
-		}
-	}
-	return s, ok
 }

@@ -57,7 +57,8 @@ func (w *Written) setReading(order Order, year, month, day int64) {
 // ParseWritten reads texts such as 2024-01-31, 1/31/24 1:05 PM, 31-Jan-24, January 31, 2024 and 13:05.
 func ParseWritten(text string) (w Written, ok bool) {
 	p := scanner{text}
-	if len(text) > 3 && (text[1] == ':' || text[2] == ':') {
+	startsWithClock := len(text) >= len("H:MM") && (text[1] == ':' || text[2] == ':')
+	if startsWithClock {
 		ok = p.writtenClock(&w)
 		return w, ok && p.s == "" && !w.Zoned
 	}
@@ -73,25 +74,6 @@ func ParseWritten(text string) (w Written, ok bool) {
 	p.skip(" ")
 	ok = p.writtenClock(&w)
 	return w, ok && p.s == ""
-}
-
-// eatAny takes the next byte if it is among chars, and returns it or 0.
-func (p *scanner) eatAny(chars string) byte {
-	for i := range len(chars) {
-		if p.eat(chars[i]) {
-			return chars[i]
-		}
-	}
-	return 0
-}
-
-func (p *scanner) skip(chars string) { p.s = strings.TrimLeft(p.s, chars) }
-
-// countedNumber reads a run of digits, and counts them. It stops at one more than any field has.
-func (p *scanner) countedNumber() (x int64, digits int) {
-	before := len(p.s)
-	x, _ = p.number(0, fractionDigits+1)
-	return x, before - len(p.s)
 }
 
 // isoDate is a fast path for the spelling that most files use. It reports whether the text starts with it.
@@ -120,7 +102,7 @@ func twoDigits(tens, ones byte) (int64, bool) {
 // monthName reads an English month's name, whole or cut to three letters or more. It returns 0 for any other word.
 func (p *scanner) monthName() int64 {
 	word := p.while(isLetter)
-	for month := time.January; month <= time.December && len(word) >= 3; month++ {
+	for month := time.January; month <= time.December && len(word) >= shortName; month++ {
 		name := scanner{month.String()}
 		if name.eatFold(word) {
 			return int64(month)
@@ -141,6 +123,7 @@ func (p *scanner) writtenYear() (year int64, short bool) {
 	return 0, false
 }
 
+// writtenDate reads a date in any spelling but the ISO one. It leaves w without a date if there is none.
 func (p *scanner) writtenDate(w *Written) {
 	first, firstDigits := p.countedNumber()
 	if firstDigits == 0 { // Jan 5, 2024
@@ -206,14 +189,15 @@ func (p *scanner) writtenClock(w *Written) bool {
 			ok = 0 < digits && digits <= fractionDigits
 		}
 	}
-	if !ok || hour >= 24 || minute >= 60 || second >= 60 {
+	if !ok || !onClock(hour, minute, second) {
 		return false
 	}
 	w.HasClock = true
-	w.Nanos = (hour*3600+minute*60+second)*1e9 + fraction
+	w.Nanos = clockSeconds(hour, minute, second)*SecondNanos + fraction
 	return p.s == "" || p.clockSuffix(w, hour)
 }
 
+// clockSuffix reads the AM, PM, zone or offset after a time of day, and applies it to w.
 func (p *scanner) clockSuffix(w *Written, hour int64) bool {
 	p.skip(" \u202f")
 	word := p.while(isLetter)
@@ -236,6 +220,6 @@ func (p *scanner) clockSuffix(w *Written, hour int64) bool {
 	twoDigitHour := len(p.s) > 2 && isDigit(p.s[2])
 	offset, ok := p.offset()
 	w.Zoned = true
-	w.Nanos -= int64(offset) * 1e9
+	w.Nanos -= int64(offset) * SecondNanos
 	return ok && twoDigitHour
 }

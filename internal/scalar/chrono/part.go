@@ -38,6 +38,7 @@ const (
 	OffsetMinute
 )
 
+// parts gives each part's names, the usual one first, and its length if it is a unit.
 var parts = [...]struct {
 	names string
 	size  Interval
@@ -50,8 +51,8 @@ var parts = [...]struct {
 	Month:        {"month months mon mons", Interval{Months: 1}},
 	Week:         {"week weeks w weekofyear", Interval{Days: 7}},
 	Day:          {"day days d dayofmonth", Interval{Days: 1}},
-	Hour:         {"hour hours hr hrs h", Interval{Nanoseconds: 3600e9}},
-	Minute:       {"minute minutes min mins m", Interval{Nanoseconds: 60e9}},
+	Hour:         {"hour hours hr hrs h", Interval{Nanoseconds: hourNanos}},
+	Minute:       {"minute minutes min mins m", Interval{Nanoseconds: minuteNanos}},
 	Second:       {"second seconds sec secs s", Interval{Nanoseconds: 1e9}},
 	Millisecond:  {"millisecond milliseconds ms msec msecs msecond mseconds", Interval{Nanoseconds: 1e6}},
 	Microsecond:  {"microsecond microseconds us usec usecs usecond useconds", Interval{Nanoseconds: 1e3}},
@@ -93,7 +94,7 @@ func (p Part) Size() Interval { return parts[p].size }
 // InClock reports whether the part lies within a day.
 func (p Part) InClock() bool { return Hour <= p && p <= Nanosecond }
 
-// weekday counts from Monday as 0.
+// weekday counts from Monday as 0. Day 0, 1970-01-01, was a Thursday.
 func weekday(days int64) int64 { return FloorMod(days+3, 7) }
 
 // isoWeek numbers a week by the year that its Thursday is in.
@@ -111,7 +112,7 @@ func (p Part) OfDate(days int64) int64 {
 	year, month, day := Civil(days)
 	switch p {
 	case Millennium, Century:
-		years := int64(p.Size().Months / 12)
+		years := int64(p.Size().Months / YearMonths)
 		if year > 0 {
 			return (year-1)/years + 1
 		}
@@ -153,18 +154,24 @@ func (p Part) OfDate(days int64) int64 {
 func (p Part) OfClock(nanos int64) int64 {
 	switch p {
 	case Hour:
-		return nanos / 3600e9
+		return nanos / hourNanos
 	case Minute:
-		return nanos / 60e9 % 60
+		return nanos / minuteNanos % 60
 	}
-	return nanos % 60e9 / p.Size().Nanoseconds
+	return nanos % minuteNanos / p.Size().Nanoseconds
 }
 
 // Of returns a whole-numbered field of an instant in its zone.
 func (p Part) Of(t time.Time) int64 {
 	if p >= Offset {
 		_, offset := t.Zone()
-		return int64([...]int{offset, offset / 3600, offset / 60 % 60}[p-Offset])
+		switch p {
+		case OffsetHour:
+			return int64(offset / HourSeconds)
+		case OffsetMinute:
+			return int64(offset % HourSeconds / MinuteSeconds)
+		}
+		return int64(offset)
 	}
 	days, nanos := Split(t)
 	if p.InClock() {
@@ -190,15 +197,16 @@ func (p Part) Unit() Part {
 
 // StartOfDate returns the first day of the unit that holds a day.
 func (p Part) StartOfDate(days int64) int64 {
-	switch months := int64(p.Size().Months); {
+	months := int64(p.Size().Months)
+	switch {
 	case p == Week:
 		return days - weekday(days)
 	case p == ISOYear:
 		year, _ := isoWeek(days)
 		return isoYearStart(year)
-	case months >= 12:
+	case months >= YearMonths:
 		year, _, _ := Civil(days)
-		return Days(year-year%(months/12), 1, 1)
+		return Days(year-year%(months/YearMonths), 1, 1)
 	case months > 0:
 		year, month, _ := Civil(days)
 		return Days(year, month-(month-1)%months, 1)

@@ -14,7 +14,8 @@ func TestWholePowersAreNearlyAlwaysNearest(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	misses := 0
 	for range cases {
-		x, n := 0.5+2*r.Float64(), 1+r.IntN(200)
+		x := 0.5 + 2*r.Float64()
+		n := 1 + r.IntN(200)
 		exact := big.NewFloat(1).SetPrec(exactBits)
 		for range n {
 			exact.Mul(exact, big.NewFloat(x))
@@ -56,7 +57,8 @@ func TestTablesAgreeWithTheSeries(t *testing.T) {
 		anywhere := math.Ldexp(1+r.Float64(), r.IntN(2097)-1074)
 		nearOne := 1 + math.Ldexp(r.Float64()-0.5, -r.IntN(20))
 		for _, x := range []float64{anywhere, nearOne} {
-			got, want := Log(x), seriesLog(x)
+			got := Log(x)
+			want := seriesLog(x)
 			if !(math.Abs(got-want.hi-want.lo) <= tolerance*spacing(got)) {
 				t.Fatalf("Log(%v) = %v, want %v", x, got, want)
 			}
@@ -82,7 +84,8 @@ func TestPowersAtTheEdges(t *testing.T) {
 	}
 	for _, x := range edges {
 		for _, y := range append(edges, 3, -3, 0.5) {
-			if got, want := fmt.Sprint(Pow(x, y)), fmt.Sprint(math.Pow(x, y)); got != want {
+			got, want := fmt.Sprint(Pow(x, y)), fmt.Sprint(math.Pow(x, y))
+			if got != want {
 				t.Errorf("Pow(%v, %v) = %s, want %s", x, y, got, want)
 			}
 		}

@@ -1,0 +1,66 @@
+package expr
+
+import (
+	"github.com/ursusbridge/ursusbridge/internal/column"
+)
+
+// maxValuesPerRow is how many values of a dictionary are worth computing for each row that has used it.
+const maxValuesPerRow = 2
+
+// dictionaryCache holds a call's result for each value of a dictionary, across the batches that share it.
+type dictionaryCache struct {
+	key    []*column.Vector // the dictionary, and the constants beside it
+	rows   int              // seen with this dictionary
+	failed bool
+	result *column.Vector
+}
+
+// eval returns nil while the rows seen are too few to pay for the whole dictionary, and if one of its
+// values raises an error: no row may use that value.
+func (c *dictionaryCache) eval(e *Call, args []*column.Vector, at int) *column.Vector {
+	v := args[at]
+	if !c.holds(args) {
+		*c = dictionaryCache{}
+		for _, arg := range args {
+			c.key = append(c.key, arg.Base)
+		}
+	}
+	c.rows += v.Len
+	worthwhile := v.Base.Len > 0 && v.Base.Len <= maxValuesPerRow*c.rows
+	if c.failed || !worthwhile {
+		return nil
+	}
+	if c.result == nil {
+		args = resized(args, v.Base.Len)
+		args[at] = v.Base.As(v.Type)
+		result, err := e.Fn.Eval(args, v.Base.Len)
+		if err != nil {
+			c.failed = true
+			return nil
+		}
+		c.result = result
+		if result.Type.IsBytes() {
+			c.result = result.Plain()
+		}
+	}
+	if c.result.Type.IsBytes() && c.result.Valid == nil {
+		return column.NewDict(c.result.Type, v.Codes(), c.result, v.Valid)
+	}
+	return c.result.Take(v.Codes()).Masked(v.Valid)
+}
+
+// holds reports whether the cache was made for the same dictionary and the same constants.
+func (c *dictionaryCache) holds(args []*column.Vector) bool {
+	if c.key == nil {
+		return false
+	}
+	for i, arg := range args {
+		if arg.Base == c.key[i] {
+			continue
+		}
+		if arg.Layout != column.Const || constantKey(arg.Base) != constantKey(c.key[i]) {
+			return false
+		}
+	}
+	return true
+}

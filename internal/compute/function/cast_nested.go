@@ -1,0 +1,73 @@
+package function
+
+import (
+	"slices"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+)
+
+// nested returns the converter between two nested types, or nil.
+func (c caster) nested(from, to *typ) converter {
+	switch {
+	case from.Kind == column.Struct && to.Kind == column.Struct:
+		return c.structs(from, to)
+	case from.Kind == column.Struct && to.Kind == column.Map && !isTuple(from):
+		return c.structToMap(from, to)
+	case from.Kind == column.Struct || to.Kind == column.Struct || (from.Kind == column.Map) != (to.Kind == column.Map):
+		return nil
+	}
+	source := from.Elem()
+	if from.Kind == column.Map {
+		source = column.StructOf(column.Field{Type: mapKey(from)}, column.Field{Type: mapValue(from)})
+	}
+	convert := c.between(source, to.Elem())
+	return func(v *vector) *vector {
+		offsets, elems := elements(v)
+		return asCollection(to, offsets, anyLayout(convert, elems), v.Valid)
+	}
+}
+
+// structs matches fields by name, or by position if one side has no names. A missing field is null.
+func (c caster) structs(from, to *typ) converter {
+	positional := isTuple(from) || isTuple(to)
+	sources := make([]int, len(to.Fields))
+	converters := make([]converter, len(to.Fields))
+	if positional && len(from.Fields) != len(to.Fields) {
+		return nil
+	}
+	for i, f := range to.Fields {
+		sources[i] = i
+		if !positional {
+			sources[i] = fieldIndex(from.Fields, f.Name)
+		}
+		if sources[i] >= 0 {
+			converters[i] = c.between(from.Fields[sources[i]].Type, f.Type)
+		}
+	}
+	if len(sources) > 0 && slices.Max(sources) < 0 {
+		return nil
+	}
+	return func(v *vector) *vector {
+		fields := tabulate(len(sources), func(i int) *vector {
+			if sources[i] < 0 {
+				return column.Nulls(to.Fields[i].Type, v.Len)
+			}
+			return anyLayout(converters[i], v.Field(sources[i])).Expand()
+		})
+		return column.NewNested(to, v.Len, fields, v.Valid)
+	}
+}
+
+func (c caster) structToMap(from, to *typ) converter {
+	names := column.Strings(tText, fieldNames(from)...)
+	keys := castTo(c.env, names, mapKey(to), c.try)
+	converters := mapped(from.Fields, func(f column.Field) converter { return c.between(f.Type, mapValue(to)) })
+	return func(v *vector) *vector {
+		width := len(converters)
+		fields := tabulate(width, func(i int) *vector { return anyLayout(converters[i], v.Field(i)) })
+		values := interleave(mapValue(to), fields, v.Len)
+		keyRows := tabulate(values.Len, func(i int) int32 { return int32(i % width) })
+		entries := column.NewNested(to.Elem(), values.Len, []*vector{keys.Take(keyRows), values}, nil)
+		return asCollection(to, strides(v.Len, width), entries, v.Valid)
+	}
+}
