@@ -62,10 +62,10 @@ func hasZone(t *typ) bool {
 	return t.Zone != "" || slices.ContainsFunc(t.Fields, func(f column.Field) bool { return hasZone(f.Type) })
 }
 
-// commonZone returns the zone for timestamps of two zones, either of which may be none. Days and hours are reckoned
+// CommonZone returns the zone for timestamps of two zones, either of which may be none. Days and hours are reckoned
 // in a value's zone, so keeping one of two different zones would make them depend on the order of the operands.
-func (u unifier) commonZone(a, b string) string {
-	if a == "" || b == "" || a == b || u.secondZone {
+func CommonZone(a, b string) string {
+	if a == "" || b == "" || a == b {
 		return cmp.Or(b, a)
 	}
 	return "UTC"
@@ -147,7 +147,11 @@ func (u unifier) flat(a, b *typ) *typ {
 	case a.Kind == column.Date && b.Kind == column.Timestamp, a.Kind == column.Duration && b.Kind == column.Interval:
 		return b
 	case a.Kind == b.Kind && hasUnit(a):
-		return &typ{Kind: a.Kind, Unit: max(a.Unit, b.Unit), Zone: u.commonZone(a.Zone, b.Zone)}
+		zone := CommonZone(a.Zone, b.Zone)
+		if u.secondZone {
+			zone = cmp.Or(b.Zone, a.Zone)
+		}
+		return &typ{Kind: a.Kind, Unit: max(a.Unit, b.Unit), Zone: zone}
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
@@ -46,10 +47,9 @@ func (b *binder) series(at ast.Node, name string, args []operand) source.Source 
 	if stepsThroughTime(args[0].Type(), args[2].Type()) {
 		stepType = column.Of(column.Interval)
 		s.field.Type = typeNames["timestamp"]
-		for _, a := range args[:2] {
-			if zone := a.Type().Zone; zone != "" {
-				s.field.Type = column.TimestampOf(arrow.Microsecond, zone)
-			}
+		zone := function.CommonZone(args[0].Type().Zone, args[1].Type().Zone)
+		if zone != "" {
+			s.field.Type = column.TimestampOf(arrow.Microsecond, zone)
 		}
 	}
 	var values [3]*column.Vector
