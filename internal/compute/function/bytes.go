@@ -188,15 +188,15 @@ func digest(create func() hash.Hash) []overload {
 	})
 }
 
-func appendUUID(dst []byte, _ int) []byte {
-	var b [16]byte
+func appendRandomUUID(dst []byte, _ int) []byte {
+	var b [uuidBytes]byte
 	_, _ = rand.Read(b[:])  // it never fails
 	b[6] = b[6]&0x0f | 0x40 // version 4
 	b[8] = b[8]&0x3f | 0x80 // the variant of RFC 9562
-	return fmt.Appendf(dst, "%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+	return appendUUID(dst, b[:])
 }
 
-func randomUUIDs(_ []*vector, n int) *vector { return appendRows(tText, nil, nil, n, appendUUID) }
+func randomUUIDs(_ []*vector, n int) *vector { return appendRows(tText, nil, nil, n, appendRandomUUID) }
 
 func hashRows(args []*vector, n int) *vector {
 	hashes := make([]uint64, n)

@@ -53,3 +53,11 @@ var awkwardTexts = words(
 		`1.5 years ago|1.5 weeks|1 mon 2d|-1.25 hours|@ 3 days 1:30|1 fortnight|100:00:00.5|1 day 2|1.5 quarters|` +
 		`\x4|\xzz|[1,2|[ 1 , 2 ]|[1,,2]|["1", 'x']|[null, 'NULL']|[[1],[2]]|[it's, a]|` +
 		`{'a': 1}|{"B": "x"}|{c: 1}|(1, x)|{a=1, a=2}|{NULL=1}|{a = 1}`)
+
+func TestUUIDsBecomeCanonicalText(t *testing.T) {
+	annotated := &typ{Kind: column.Blob, Extension: &column.Extension{Name: "arrow.uuid"}}
+	v := column.Strings(annotated, "\x00\x11\x22\x33\x44\x55\x66\x77\x88\x99\xaa\xbb\xcc\xdd\xee\xff")
+	if got := Text(v).Text(0); got != "00112233-4455-6677-8899-aabbccddeeff" {
+		t.Errorf("got %s", got)
+	}
+}
