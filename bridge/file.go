@@ -14,39 +14,48 @@ import (
 type file struct {
 	*parquetio.Writer
 	rows   int64
-	stored atomic.Int64 // bytes that reached the sink
+	stored atomic.Int64 // bytes that reached the destination
 	sums   *checksums   // nil unless it is to be verified
 }
 
-func newFile(ctx context.Context, w io.Writer, schema *arrow.Schema, opts parquetio.WriterOptions, verify bool) (f *file, err error) {
-	f = &file{}
+func newFile(
+	ctx context.Context, w io.Writer, schema *arrow.Schema, opts parquetio.WriterOptions, verify bool,
+) (*file, error) {
+	f := &file{}
 	if verify {
-		if f.sums, err = newChecksums(schema); err != nil {
+		sums, err := newChecksums(schema)
+		if err != nil {
 			return nil, err
 		}
+		f.sums = sums
 	}
-	f.Writer, err = parquetio.NewWriter(sink{ctx, w, &f.stored}, schema, opts)
-	return f, err
+	writer, err := parquetio.NewWriter(countingWriter{ctx: ctx, w: w, count: &f.stored}, schema, opts)
+	if err != nil {
+		return nil, err
+	}
+	f.Writer = writer
+	return f, nil
 }
 
 func (f *file) write(rec arrow.RecordBatch) error {
 	if err := f.Write(rec); err != nil {
 		return err
 	}
-	if f.rows += rec.NumRows(); f.sums != nil {
-		return f.sums.add(rec)
+	f.rows += rec.NumRows()
+	if f.sums == nil {
+		return nil
 	}
-	return nil
+	return f.sums.add(rec)
 }
 
-// sink counts bytes, and lets a cancellation stop the writer inside a large record.
-type sink struct {
+// countingWriter counts bytes, and lets a cancellation stop the writer inside a large record.
+type countingWriter struct {
 	ctx   context.Context
 	w     io.Writer
 	count *atomic.Int64
 }
 
-func (s sink) Write(p []byte) (int, error) {
+func (s countingWriter) Write(p []byte) (int, error) {
 	if err := s.ctx.Err(); err != nil {
 		return 0, err
 	}

@@ -44,7 +44,9 @@ func FromFrame(frame Frame) (_ array.RecordReader, err error) {
 
 // FromLazyFrame runs a query and streams its records. Releasing the stream, or cancelling ctx, ends the query.
 // As in ursus, a record may hold large_utf8 where the schema says utf8; [Export] takes both.
-func FromLazyFrame[L LazyFrame[L, F, O], F Frame, O any](ctx context.Context, lazy L) (_ array.RecordReader, err error) {
+func FromLazyFrame[L LazyFrame[L, F, O], F Frame, O any](
+	ctx context.Context, lazy L,
+) (_ array.RecordReader, err error) {
 	defer errs.Recover(&err)
 	// A lazy frame has no Arrow schema of its own, and an empty result has no record to ask.
 	head, err := lazy.Head(0).Collect(ctx)
@@ -58,36 +60,42 @@ func FromLazyFrame[L LazyFrame[L, F, O], F Frame, O any](ctx context.Context, la
 	ctx, cancel := context.WithCancel(ctx)
 	records := make(chan arrow.RecordBatch)
 	r := &frameReader{schema: schema, records: records, stop: cancel}
-	// A goroutine, since iter.Pull kills the process when another C thread advances it.
+	// The query runs on a goroutine, since iter.Pull kills the process when another C thread advances it.
 	r.start = func() {
 		defer close(records)
 		defer errs.Recover(&r.failure)
-		for rec, err := range lazy.CollectRecords(ctx) {
-			if r.failure = errs.Default(errs.IO, err); err != nil {
-				return
-			}
-			rec.Retain()
-			select {
-			case records <- rec:
-			case <-ctx.Done():
-				rec.Release()
-				r.failure = ctx.Err()
-				return
-			}
-		}
-		r.failure = ctx.Err() // a cancelled query may simply stop
+		r.failure = sendRecords(ctx, lazy.CollectRecords(ctx), records)
 	}
 	return r, nil
 }
 
+// sendRecords passes on a query's records, each with a reference for the receiver.
+func sendRecords(ctx context.Context, query iter.Seq2[arrow.RecordBatch, error], to chan<- arrow.RecordBatch) error {
+	for rec, err := range query {
+		if err != nil {
+			return errs.Default(errs.IO, err)
+		}
+		rec.Retain()
+		select {
+		case to <- rec:
+		case <-ctx.Done():
+			rec.Release()
+			return ctx.Err()
+		}
+	}
+	return ctx.Err() // a cancelled query may simply stop
+}
+
+// frameReader is an array.RecordReader over a channel of records.
 type frameReader struct {
-	extraRefs   atomic.Int64
-	schema      *arrow.Schema
-	records     chan arrow.RecordBatch
-	start, stop func()
-	failure     error // belongs to the producer until records is closed
-	current     arrow.RecordBatch
-	err         error
+	extraRefs atomic.Int64
+	schema    *arrow.Schema
+	records   chan arrow.RecordBatch
+	start     func() // runs the producer; nil if there is none, or once it has started
+	stop      func()
+	failure   error // belongs to the producer until records is closed
+	current   arrow.RecordBatch
+	err       error
 }
 
 func (r *frameReader) Schema() *arrow.Schema          { return r.schema }
@@ -104,7 +112,8 @@ func (r *frameReader) Next() (ok bool) {
 	if r.current != nil {
 		r.current.Release()
 	}
-	if r.current, ok = <-r.records; !ok {
+	r.current, ok = <-r.records
+	if !ok {
 		r.err = r.failure
 	}
 	return ok
@@ -114,7 +123,8 @@ func (r *frameReader) Release() {
 	if r.extraRefs.Add(-1) != -1 {
 		return
 	}
-	if r.stop(); r.start != nil {
+	r.stop()
+	if r.start != nil { // the producer never ran
 		r.start = nil
 		close(r.records)
 	}

@@ -50,7 +50,8 @@ func (c *checksums) verify(ctx context.Context, stored storage.File, name string
 	}
 	for i, f := range c.fields {
 		if read.sums[i] != c.sums[i] {
-			return errs.New(errs.Data, "verification failed: column %q of %s differs from what was written", f.Name, name)
+			return errs.New(errs.Data, "verification failed: column %q of %s differs from what was written",
+				f.Name, name)
 		}
 	}
 	return nil
@@ -74,11 +75,14 @@ func (c *checksums) addFile(ctx context.Context, stored storage.File, name strin
 	return reader.Err()
 }
 
-const nullHash = 0x6e756c6c6e756c6c
+const (
+	nullHash    = 0x6e756c6c6e756c6c // "nullnull"
+	goldenRatio = 0x9E3779B97F4A7C15 // an odd multiplier, so that no bit is lost
+)
 
 // mix is one-to-one in each argument, so no single changed value goes unseen.
 func mix(sum, hash uint64) uint64 {
-	sum = (sum + hash + 1) * 0x9E3779B97F4A7C15
+	sum = (sum + hash + 1) * goldenRatio
 	return sum ^ sum>>32
 }
 
@@ -89,14 +93,16 @@ func fold(sum uint64, hashes []uint64) uint64 {
 	return sum
 }
 
+// hashRows returns a hash of each row's value.
 func hashRows(v *column.Vector) []uint64 {
 	v = v.Plain()
 	hashes := make([]uint64, v.Len)
-	switch t := v.Type; {
+	t := v.Type
+	switch {
 	case t.Kind == column.Null || v.Len == 0:
 	case t.Kind == column.Bool:
 		for i := range hashes {
-			hashes[i] = uint64(v.Data[i/8] >> (i % 8) & 1)
+			hashes[i] = uint64(column.Bit(v.Bool(i)))
 		}
 	case t.IsBytes():
 		for i := range hashes {
@@ -117,7 +123,8 @@ func hashRows(v *column.Vector) []uint64 {
 			hashes[i] = fold(uint64(hi-lo), elems[lo-first:hi-first])
 		}
 	default:
-		for i, width := 0, t.Width(); i < v.Len; i++ {
+		width := t.Width()
+		for i := range hashes {
 			hashes[i] = xxh3.Hash(v.Data[i*width:][:width])
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/valuerange"
 )
 
 // Check refuses a decimal beyond its precision and a time outside the day, at any depth. Null slots, and
@@ -20,7 +21,7 @@ import (
 // counted from 0, with firstRow as the number of the record's first.
 func Check(rec arrow.RecordBatch, firstRow int64) error {
 	if arrowbuf.Validated(rec) {
-		return nil
+		return validateAgain(rec, firstRow)
 	}
 	return checker{}.record(rec, firstRow)
 }
@@ -38,64 +39,53 @@ type fault struct {
 }
 
 // record reports the earliest bad row, so that the error does not depend on where batches end.
-func (c checker) record(rec arrow.RecordBatch, firstRow int64) (err error) {
+func (c checker) record(rec arrow.RecordBatch, firstRow int64) error {
+	var earliest error
 	end := int(rec.NumRows())
 	for i, col := range rec.Columns() {
 		if !c.suspect(col.Data()) {
 			continue
 		}
-		for row := 0; row < end; row++ {
-			if f := c.locate(col.Data(), row); f != nil {
-				name := strings.Join(append([]string{rec.ColumnName(i)}, f.path...), ".")
-				err, end = errs.New(errs.Data, "column %q, row %d: %s", name, firstRow+int64(row), f.problem), row
+		for row := range end {
+			f := c.locate(col.Data(), row)
+			if f == nil {
+				continue
 			}
+			name := strings.Join(append([]string{rec.ColumnName(i)}, f.path...), ".")
+			earliest = errs.New(errs.Data, "column %q, row %d: %s", name, firstRow+int64(row), f.problem)
+			end = row
+			break
 		}
 	}
-	return err
+	return earliest
 }
 
+// suspect reports whether any slot of an array, at any depth, is bad.
 func (c checker) suspect(d arrow.ArrayData) bool {
-	switch dt := arrowbuf.Storage(d.DataType()).(type) {
-	case *arrow.Decimal32Type:
-		return anyBeyond(arrowbuf.Slots[int32](d, 1), dt.Precision)
-	case *arrow.Decimal64Type:
-		return anyBeyond(arrowbuf.Slots[int64](d, 1), dt.Precision)
-	case *arrow.Decimal128Type:
-		return !allFit(arrowbuf.Slots[decimal128.Num](d, 1), dt.Precision)
-	case *arrow.Decimal256Type:
-		return true
-	case *arrow.Time32Type:
-		return !AllInDay(arrowbuf.Slots[int32](d, 1), dt.Unit)
-	case *arrow.Time64Type:
-		return !AllInDay(arrowbuf.Slots[int64](d, 1), dt.Unit)
-	case *arrow.Date64Type:
+	dt := arrowbuf.Storage(d.DataType())
+	if inRange := valuerange.For(dt); inRange != nil {
+		return !inRange(arrowbuf.SlotBytes(d, dt.(arrow.FixedWidthDataType).Bytes()))
+	}
+	switch dt.ID() {
+	case arrow.DATE64:
 		return slices.ContainsFunc(arrowbuf.Slots[int64](d, 1), notDate)
-	case *arrow.StringType:
+	case arrow.STRING:
 		return c.text && !allUTF8(arrowbuf.Offsets[int32](d), arrowbuf.Bytes(d, 2))
-	case *arrow.LargeStringType:
+	case arrow.LARGE_STRING:
 		return c.text && !allUTF8(arrowbuf.Offsets[int64](d), arrowbuf.Bytes(d, 2))
-	case *arrow.StringViewType:
+	case arrow.STRING_VIEW:
 		return c.text && !viewsUTF8(d)
-	case *arrow.DictionaryType:
+	case arrow.DICTIONARY:
 		return c.suspect(d.Dictionary())
 	}
 	return slices.ContainsFunc(d.Children(), c.suspect)
 }
 
-func anyBeyond[T int32 | int64](values []T, precision int32) bool {
-	if precision > 18 {
-		return false
-	}
-	limit, top := decimal128.GetMaxValue(precision).LowBits(), uint64(0)
-	for _, v := range values {
-		top = max(top, uint64(v)+limit)
-	}
-	return top > 2*limit
-}
-
+// notDate reports whether a date64 is other than a whole day that a date32 can hold.
 func notDate(millis int64) bool {
-	const day = 86_400_000
-	return millis%day != 0 || int64(int32(millis/day)) != millis/day
+	const millisPerDay = 86_400_000
+	days := millis / millisPerDay
+	return millis%millisPerDay != 0 || int64(int32(days)) != days
 }
 
 // locate returns the first bad value in row i.
@@ -117,7 +107,8 @@ func (c checker) locate(d arrow.ArrayData, i int) *fault {
 			}
 		}
 	case *arrow.DictionaryType:
-		return c.locate(d.Dictionary(), arrowbuf.Ints(d, dt.IndexType)(i))
+		index := arrowbuf.Ints(d, dt.IndexType)
+		return c.locate(d.Dictionary(), index(i))
 	case *arrow.RunEndEncodedType:
 		return c.locate(d.Children()[1], arrowbuf.Run(d, i))
 	default:
@@ -128,6 +119,7 @@ func (c checker) locate(d arrow.ArrayData, i int) *fault {
 	return nil
 }
 
+// problem says what is wrong with row i of an array that is not nested, or nothing.
 func (c checker) problem(d arrow.ArrayData, dt arrow.DataType, i int) string {
 	switch dt := dt.(type) {
 	case *arrow.Decimal32Type:
@@ -150,14 +142,13 @@ func (c checker) problem(d arrow.ArrayData, dt arrow.DataType, i int) string {
 		lo, hi := arrowbuf.Span(d, i)
 		return c.textProblem(arrowbuf.Bytes(d, 2)[lo:hi])
 	case *arrow.StringViewType:
-		return c.textProblem(viewBytes(d, &arrowbuf.Slots[view](d, 1)[i]))
+		return c.textProblem(arrowbuf.Slots[arrowbuf.View](d, 1)[i].In(d))
 	}
 	return ""
 }
 
 func decimalProblem(v decimal256.Num, dt arrow.DecimalType) string {
-	limit := decimal256.GetMaxValue(dt.GetPrecision())
-	if !v.Greater(limit) && !v.Less(limit.Negate()) {
+	if valuerange.Decimals256Fit([]decimal256.Num{v}, dt.GetPrecision()) {
 		return ""
 	}
 	scale := decimal256.GetScaleMultiplier(int(dt.GetScale())).BigInt()

@@ -2,6 +2,7 @@ package seams
 
 import (
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -14,13 +15,14 @@ const MaxDepth = 64
 func CheckSchema(schema *arrow.Schema) error {
 	for i := range schema.NumFields() {
 		f := schema.Field(i)
-		if err := checkType(f.Name, f.Type, 38, 1); err != nil {
+		if err := checkType(f.Name, f.Type, decimal128.MaxPrecision, 1); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// checkType takes decimals of at most so many digits. dt lies at a depth inside the column.
 func checkType(column string, dt arrow.DataType, digits int32, depth int) error {
 	if depth > MaxDepth {
 		return errs.New(errs.Invalid, "column %q is nested deeper than the limit of %d", column, MaxDepth)
@@ -32,8 +34,7 @@ func checkType(column string, dt arrow.DataType, digits int32, depth int) error 
 	case arrow.UnionType:
 		mapped = false
 	case arrow.DecimalType:
-		p, s := dt.GetPrecision(), dt.GetScale()
-		mapped = 1 <= p && p <= digits && (p <= 38 || dt.ID() == arrow.DECIMAL256) && 0 <= s && s <= p
+		mapped = isSoundDecimal(dt, digits)
 	case *arrow.Time32Type:
 		mapped = dt.Unit == arrow.Second || dt.Unit == arrow.Millisecond
 	case *arrow.Time64Type:
@@ -41,7 +42,8 @@ func checkType(column string, dt arrow.DataType, digits int32, depth int) error 
 	case *arrow.FixedSizeBinaryType:
 		mapped = dt.ByteWidth >= 0
 	case *arrow.DictionaryType:
-		if mapped = dt.IndexType != nil && arrow.IsInteger(dt.IndexType.ID()); mapped {
+		mapped = dt.IndexType != nil && arrow.IsInteger(dt.IndexType.ID())
+		if mapped {
 			return checkType(column, dt.ValueType, digits, depth+1)
 		}
 	case arrow.NestedType:
@@ -55,4 +57,12 @@ func checkType(column string, dt arrow.DataType, digits int32, depth int) error 
 		return errs.New(errs.Unsupported, "column %q: the Arrow type %s is not supported", column, dt)
 	}
 	return nil
+}
+
+func isSoundDecimal(dt arrow.DecimalType, digits int32) bool {
+	if dt.ID() != arrow.DECIMAL256 {
+		digits = min(digits, decimal128.MaxPrecision)
+	}
+	precision, scale := dt.GetPrecision(), dt.GetScale()
+	return 1 <= precision && precision <= digits && 0 <= scale && scale <= precision
 }

@@ -60,13 +60,6 @@ func TestPrecisionEndsAtTheLastNine(t *testing.T) {
 				if seams.SwapOut(out, in, p) != fits || out[at] != v {
 					t.Errorf("precision %d, %s at %d: want fits=%v, got %s", p, v.BigInt(), at, fits, out[at].BigInt())
 				}
-				narrow := make([]int64, 9)
-				if p <= 18 && (seams.NarrowOut(narrow, in, p) != fits || fits && narrow[at] != int64(v.LowBits())) {
-					t.Errorf("precision %d, narrowing %s: want fits=%v, got %d", p, v.BigInt(), fits, narrow[at])
-				}
-				if narrow[at] = int64(v.LowBits()); v.BigInt().IsInt64() && (seams.WidenOut(out, narrow, p) != fits || out[at] != v) {
-					t.Errorf("precision %d, narrow %s: want fits=%v", p, v.BigInt(), fits)
-				}
 			}
 		}
 	}
@@ -124,10 +117,12 @@ func TestValidateNamesTheFault(t *testing.T) {
 	}
 	inStruct := func(valid byte, nulls int) *array.Data {
 		child := seconds(1, 86400)
-		return data(arrow.StructOf(arrow.Field{Name: "t", Type: child.DataType()}), 2, nulls, []arrow.ArrayData{child}, []byte{valid})
+		return data(arrow.StructOf(arrow.Field{Name: "t", Type: child.DataType()}), 2, nulls, []arrow.ArrayData{child},
+			[]byte{valid})
 	}
 	dictionary := func(codes ...int32) *array.Data {
-		d := data(&arrow.DictionaryType{IndexType: int32s, ValueType: arrow.FixedWidthTypes.Time32s}, len(codes), 0, nil, nil, ints(codes...))
+		d := data(&arrow.DictionaryType{IndexType: int32s, ValueType: arrow.FixedWidthTypes.Time32s}, len(codes), 0,
+			nil, nil, ints(codes...))
 		d.SetDictionary(seconds(5, -1))
 		return d
 	}
@@ -148,7 +143,8 @@ func TestValidateNamesTheFault(t *testing.T) {
 		{dictionary(0, 0), ""},
 		{dictionary(0, 1), "row 101: the time -1 s"},
 		{dictionary(2), "dictionary index 2"},
-		{data(&arrow.Decimal128Type{Precision: 5}, 1, 0, nil, nil, ints(10000000, 0, 0, 0)), "10000000 does not fit DECIMAL(5,0)"},
+		{data(&arrow.Decimal128Type{Precision: 5}, 1, 0, nil, nil, ints(10000000, 0, 0, 0)),
+			"10000000 does not fit DECIMAL(5,0)"},
 		{data(&arrow.Decimal32Type{Precision: 2, Scale: 1}, 1, 0, nil, nil, ints(-100)), "-10.0 does not fit DECIMAL(2,1)"},
 		{data(arrow.FixedWidthTypes.Date64, 1, 0, nil, nil, ints(5, 0)), "not a whole day"},
 		{data(int32s, 3, 0, nil, nil, ints(1, 2)), "too few for 3 rows"},

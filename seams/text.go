@@ -1,7 +1,6 @@
 package seams
 
 import (
-	"encoding/binary"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -11,29 +10,22 @@ import (
 )
 
 const (
-	highBits    = 0x8080808080808080
-	inlineBytes = 12
+	// highBits has the bit of each byte that only characters past ASCII set.
+	highBits = 0x8080808080808080
+	// maxGap is the most bytes between two long values that still count as neighbours.
+	maxGap = 64
+	// maxLookAhead is the most bytes after a value that are checked with it.
+	maxLookAhead = 4096
 )
-
-// view is Arrow's string header.
-type view [16]byte
-
-// field returns the length (0), the prefix (1), the buffer index (2) or the offset (3).
-func (w *view) field(i int) int { return int(int32(binary.LittleEndian.Uint32(w[4*i:]))) }
-
-func viewBytes(d arrow.ArrayData, w *view) []byte {
-	if n := w.field(0); n <= inlineBytes {
-		return w[4 : 4+n]
-	}
-	return arrowbuf.Bytes(d, 2+w.field(2))[w.field(3):][:w.field(0)]
-}
 
 // allUTF8 checks the characters as one text, and that no value starts inside a character.
 func allUTF8[T int32 | int64](offsets []T, chars []byte) bool {
 	end := offsets[len(offsets)-1]
-	if all := chars[offsets[0]:end]; simd.IsASCII(all) {
+	all := chars[offsets[0]:end]
+	if simd.IsASCII(all) {
 		return true
-	} else if !utf8.Valid(all) {
+	}
+	if !utf8.Valid(all) {
 		return false
 	}
 	for _, at := range offsets {
@@ -44,19 +36,20 @@ func allUTF8[T int32 | int64](offsets []T, chars []byte) bool {
 	return true
 }
 
+// viewsUTF8 checks the values of a view array that are not null.
 func viewsUTF8(d arrow.ArrayData) bool {
 	var known asciiRun
-	views := arrowbuf.Slots[view](d, 1)
+	views := arrowbuf.Slots[arrowbuf.View](d, 1)
 	for i := range views {
 		w := &views[i]
-		if n := w.field(0); uint(n) <= inlineBytes {
-			if (uint64(w.field(1))|binary.LittleEndian.Uint64(w[8:]))&highBits == 0 {
+		if w.Len() <= arrowbuf.InlineBytes {
+			if (w.Head()|w.Tail())&highBits == 0 { // so short a length has no high bit either
 				continue
 			}
-		} else if at := w.field(3); w.field(2) == known.block && at >= known.lo && at+n <= known.hi {
+		} else if known.covers(w) {
 			continue
 		}
-		if !arrowbuf.IsNull(d, i) && !known.extend(d, w) && !utf8.Valid(viewBytes(d, w)) {
+		if !arrowbuf.IsNull(d, i) && !known.moveTo(d, w) && !utf8.Valid(w.In(d)) {
 			return false
 		}
 	}
@@ -67,20 +60,27 @@ func viewsUTF8(d arrow.ArrayData) bool {
 // so one look ahead settles many.
 type asciiRun struct{ block, lo, hi int }
 
-// extend moves the run to a value, and reports whether that is ASCII. It looks ahead no further than it
+func (r *asciiRun) covers(w *arrowbuf.View) bool {
+	block, at := w.Place()
+	return block == r.block && at >= r.lo && at+w.Len() <= r.hi
+}
+
+// moveTo moves the run to a long value, and reports whether that is ASCII. It looks ahead no further than it
 // has come, so that scattered values cost no more than their own bytes.
-func (r *asciiRun) extend(d arrow.ArrayData, w *view) bool {
-	n, block, at := w.field(0), w.field(2), w.field(3)
-	if n <= inlineBytes {
+func (r *asciiRun) moveTo(d arrow.ArrayData, w *arrowbuf.View) bool {
+	if w.Len() <= arrowbuf.InlineBytes {
 		return false
 	}
+	block, at := w.Place()
 	ahead := 0
-	if block == r.block && at >= r.lo && at <= r.hi+64 {
-		ahead = min(r.hi-r.lo, 4096)
+	if block == r.block && at >= r.lo && at <= r.hi+maxGap {
+		ahead = min(r.hi-r.lo, maxLookAhead)
 	}
-	chars := arrowbuf.Bytes(d, 2+block)
-	if *r = (asciiRun{block, at, min(len(chars), at+n+ahead)}); !simd.IsASCII(chars[r.lo:r.hi]) {
-		r.hi = r.lo
+	chars := arrowbuf.Bytes(d, arrowbuf.FirstBlock+block)
+	end := min(len(chars), at+w.Len()+ahead)
+	if !simd.IsASCII(chars[at:end]) {
+		end = at
 	}
-	return r.hi > r.lo
+	*r = asciiRun{block: block, lo: at, hi: end}
+	return end > at
 }

@@ -2,29 +2,29 @@ package seams
 
 import (
 	"math"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/simd"
+	"github.com/ursusbridge/ursusbridge/internal/base/valuerange"
 )
 
 // TicksPerDay returns the length of a day in a unit.
 func TicksPerDay(unit arrow.TimeUnit) int64 {
-	return int64(24 * time.Hour / unit.Multiplier())
+	return valuerange.TicksPerDay(unit)
 }
 
 // InDay reports whether ticks is a time of day, from midnight up to but not including 24:00.
 func InDay(ticks int64, unit arrow.TimeUnit) bool {
-	return uint64(ticks) < uint64(TicksPerDay(unit))
+	return valuerange.InDay(ticks, unit)
 }
 
 // WrapTime returns the time of day of any tick count, such as a timestamp's. It is a floor modulo.
 func WrapTime(ticks int64, unit arrow.TimeUnit) int64 {
 	day := TicksPerDay(unit)
 	ticks %= day
-	return ticks + day&(ticks>>63)
+	return ticks + day&(ticks>>63) // adds a day to a negative remainder, without a branch
 }
 
 // AddTime moves a time of day by delta ticks, wrapping at midnight. No delta overflows.
@@ -55,13 +55,4 @@ func WidenTime(dst []int64, src []arrow.Time32) {
 	for i, v := range src {
 		dst[i] = int64(v)
 	}
-}
-
-// AllInDay reports whether every slot, null or not, is a time of day.
-func AllInDay[T ~int32 | ~int64](ticks []T, unit arrow.TimeUnit) bool {
-	var top uint64
-	for _, v := range ticks {
-		top = max(top, uint64(v))
-	}
-	return top < uint64(TicksPerDay(unit))
 }

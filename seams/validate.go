@@ -7,20 +7,37 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/decimal256"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/invariants"
 )
 
 // Validate is [Check] for a record from outside. It first makes sure that the types have a mapping and
 // that every offset, view and dictionary index stays inside its buffer, and it refuses text that is not UTF-8.
 func Validate(rec arrow.RecordBatch, firstRow int64) error {
 	if arrowbuf.Validated(rec) {
+		return validateAgain(rec, firstRow)
+	}
+	return validateRecord(rec, firstRow)
+}
+
+// validateAgain is all that is done to a record which is marked as valid. It does nothing in an ordinary build.
+func validateAgain(rec arrow.RecordBatch, firstRow int64) error {
+	if !invariants.Enabled {
 		return nil
 	}
+	if err := validateRecord(rec, firstRow); err != nil {
+		return errs.New(errs.Internal, "a record is marked as valid, but: %w", err)
+	}
+	return nil
+}
+
+func validateRecord(rec arrow.RecordBatch, firstRow int64) error {
 	for i, col := range rec.Columns() {
 		name := rec.ColumnName(i)
-		if err := checkType(name, col.DataType(), 76, 1); err != nil { // parquetio reads decimals that ursus cannot hold
+		if err := checkType(name, col.DataType(), maxRecordDigits, 1); err != nil {
 			return err
 		}
 		if int64(col.Len()) < rec.NumRows() {
@@ -33,8 +50,12 @@ func Validate(rec arrow.RecordBatch, firstRow int64) error {
 	return checker{text: true}.record(rec, firstRow)
 }
 
-// maxSlots keeps the products of lengths and widths far from overflowing.
-const maxSlots = 1 << 40
+const (
+	// maxSlots keeps the products of lengths and widths far from overflowing.
+	maxSlots = 1 << 40
+	// maxRecordDigits is more than CheckSchema allows, since parquetio reads decimals that ursus cannot hold.
+	maxRecordDigits = decimal256.MaxPrecision
+)
 
 func validate(d arrow.ArrayData, depth int) error {
 	if depth > MaxDepth {
@@ -44,15 +65,18 @@ func validate(d arrow.ArrayData, depth int) error {
 		return fmt.Errorf("an array has length %d and offset %d", d.Len(), d.Offset())
 	}
 	dt := arrowbuf.Storage(d.DataType())
-	if err := validateChildren(d, dt, depth); err != nil || d.Len() == 0 || dt.ID() == arrow.NULL {
+	if err := validateChildren(d, dt, depth); err != nil {
 		return err
+	}
+	if d.Len() == 0 || dt.ID() == arrow.NULL {
+		return nil
 	}
 	if err := validateNulls(d); err != nil {
 		return err
 	}
 	switch dt.ID() {
 	case arrow.BOOL:
-		return needBytes(d, 1, (d.Offset()+d.Len()+7)/8, 1)
+		return needBits(d, 1)
 	case arrow.STRING, arrow.BINARY:
 		return validateOffsets[int32](d, len(arrowbuf.Bytes(d, 2)))
 	case arrow.LARGE_STRING, arrow.LARGE_BINARY:
@@ -66,9 +90,9 @@ func validate(d arrow.ArrayData, depth int) error {
 	case arrow.LARGE_LIST:
 		return validateOffsets[int64](d, d.Children()[0].Len())
 	case arrow.LIST_VIEW:
-		return validateListViews(d, 4)
+		return validateListViews(d, arrow.Int32SizeBytes)
 	case arrow.LARGE_LIST_VIEW:
-		return validateListViews(d, 8)
+		return validateListViews(d, arrow.Int64SizeBytes)
 	case arrow.FIXED_SIZE_LIST:
 		return needChildRows(d, int(dt.(*arrow.FixedSizeListType).Len()))
 	case arrow.STRUCT:
@@ -78,11 +102,12 @@ func validate(d arrow.ArrayData, depth int) error {
 	case arrow.RUN_END_ENCODED:
 		return validateRuns(d)
 	}
-	return needSlots(d, 1, 0, dt.(arrow.FixedWidthDataType).BitWidth()/8)
+	return needSlots(d, 1, dt.(arrow.FixedWidthDataType).BitWidth()/8)
 }
 
 func validateChildren(d arrow.ArrayData, dt arrow.DataType, depth int) error {
-	children, want := d.Children(), 0
+	children := d.Children()
+	want := 0
 	switch dt := dt.(type) {
 	case arrow.NestedType:
 		want = dt.NumFields()
@@ -90,16 +115,19 @@ func validateChildren(d arrow.ArrayData, dt arrow.DataType, depth int) error {
 		if arrowbuf.Dictionary(d) == nil {
 			return errors.New("a dictionary array has no dictionary")
 		}
-		children, want = []arrow.ArrayData{d.Dictionary()}, 1
+		children = []arrow.ArrayData{d.Dictionary()}
+		want = 1
 	}
 	if len(children) != want {
 		return fmt.Errorf("an array of %s has %d children", dt, len(children))
 	}
 	for _, child := range children {
-		if _, nested := child.DataType().(arrow.NestedType); !nested || arrow.IsUnion(child.DataType().ID()) {
-			if checkType("", child.DataType(), 76, 1) != nil {
-				return fmt.Errorf("an array of %s has a child of %s", dt, child.DataType())
-			}
+		// A child's own type may differ from the one that its parent declares, which is the one that was checked.
+		childType := child.DataType()
+		_, nested := childType.(arrow.NestedType)
+		isLeaf := !nested || arrow.IsUnion(childType.ID())
+		if isLeaf && checkType("", childType, maxRecordDigits, 1) != nil {
+			return fmt.Errorf("an array of %s has a child of %s", dt, childType)
 		}
 		if err := validate(child, depth+1); err != nil {
 			return err
@@ -112,7 +140,7 @@ func validateNulls(d arrow.ArrayData) error {
 	if d.NullN() <= 0 && arrowbuf.Validity(d) == nil {
 		return nil
 	}
-	if err := needBytes(d, 0, (d.Offset()+d.Len()+7)/8, 1); err != nil {
+	if err := needBits(d, 0); err != nil {
 		return err
 	}
 	if nulls := countNulls(d); d.NullN() > 0 && nulls != d.NullN() {
@@ -128,15 +156,22 @@ func countNulls(d arrow.ArrayData) int {
 	return 0
 }
 
-func needBytes(d arrow.ArrayData, buffer, n, width int) error {
+// needItems fails unless a buffer holds n items of a width.
+func needItems(d arrow.ArrayData, buffer, n, width int) error {
 	if have := len(arrowbuf.Bytes(d, buffer)); width > 0 && have/width < n {
 		return fmt.Errorf("buffer %d has %d bytes, too few for %d rows at offset %d", buffer, have, d.Len(), d.Offset())
 	}
 	return nil
 }
 
-func needSlots(d arrow.ArrayData, buffer, extra, width int) error {
-	return needBytes(d, buffer, d.Offset()+d.Len()+extra, width)
+// needBits fails unless a buffer holds a bit for each row.
+func needBits(d arrow.ArrayData, buffer int) error {
+	return needItems(d, buffer, (d.Offset()+d.Len()+7)/8, 1)
+}
+
+// needSlots fails unless a buffer holds an item for each row.
+func needSlots(d arrow.ArrayData, buffer, width int) error {
+	return needItems(d, buffer, d.Offset()+d.Len(), width)
 }
 
 func needChildRows(d arrow.ArrayData, perRow int) error {
@@ -149,7 +184,7 @@ func needChildRows(d arrow.ArrayData, perRow int) error {
 }
 
 func validateOffsets[T int32 | int64](d arrow.ArrayData, size int) error {
-	if err := needSlots(d, 1, 1, binary.Size(T(0))); err != nil {
+	if err := needItems(d, 1, d.Offset()+d.Len()+1, binary.Size(T(0))); err != nil {
 		return err
 	}
 	var last T
@@ -178,7 +213,10 @@ func validateMap(d arrow.ArrayData) error {
 		return nil
 	}
 	for i := range d.Len() {
-		for lo, hi := arrowbuf.Span(d, i); lo < hi && !arrowbuf.IsNull(d, i); lo++ {
+		if arrowbuf.IsNull(d, i) {
+			continue
+		}
+		for lo, hi := arrowbuf.Span(d, i); lo < hi; lo++ {
 			if arrowbuf.IsNull(entries, lo) || arrowbuf.IsNull(keys, entries.Offset()+lo) {
 				return fmt.Errorf("the map in slot %d has a null key", i)
 			}
@@ -188,67 +226,44 @@ func validateMap(d arrow.ArrayData) error {
 }
 
 func validateListViews(d arrow.ArrayData, width int) error {
-	if err := errors.Join(needSlots(d, 1, 0, width), needSlots(d, 2, 0, width)); err != nil {
+	if err := errors.Join(needSlots(d, 1, width), needSlots(d, 2, width)); err != nil {
 		return err
 	}
+	values := d.Children()[0].Len()
 	for i := range d.Len() {
-		if lo, hi := arrowbuf.Span(d, i); !arrowbuf.IsNull(d, i) && (lo < 0 || hi < lo || hi > d.Children()[0].Len()) {
-			return fmt.Errorf("list view %d spans %d to %d, outside its %d values", i, lo, hi, d.Children()[0].Len())
+		lo, hi := arrowbuf.Span(d, i)
+		inside := 0 <= lo && lo <= hi && hi <= values
+		if !inside && !arrowbuf.IsNull(d, i) {
+			return fmt.Errorf("list view %d spans %d to %d, outside its %d values", i, lo, hi, values)
 		}
 	}
 	return nil
 }
 
 func validateViews(d arrow.ArrayData) error {
-	if err := needSlots(d, 1, 0, len(view{})); err != nil {
+	if err := needSlots(d, 1, len(arrowbuf.View{})); err != nil {
 		return err
 	}
-	blocks := make([][]byte, max(len(d.Buffers())-2, 0))
-	for i := range blocks {
-		blocks[i] = arrowbuf.Bytes(d, 2+i)
-	}
-	views := arrowbuf.Slots[view](d, 1)
+	blocks := arrowbuf.Blocks(d)
+	views := arrowbuf.Slots[arrowbuf.View](d, 1)
 	for i := range views {
 		w := &views[i]
-		if n := uint(w.field(0)); n <= inlineBytes && uint64(uint32(w.field(1)))&padding[n][0]|binary.LittleEndian.Uint64(w[8:])&padding[n][1] == 0 {
+		if w.IsPaddedInline() { // the common case, without a call
 			continue
 		}
-		if problem := w.problem(blocks); problem != "" && !arrowbuf.IsNull(d, i) {
+		if problem := w.Problem(blocks); problem != "" && !arrowbuf.IsNull(d, i) {
 			return fmt.Errorf("string view %d %s", i, problem)
 		}
 	}
 	return nil
 }
 
-// padding masks the bytes after an inline value of each length, in its first four and its last eight.
-var padding = func() (masks [inlineBytes + 1][2]uint64) {
-	for n := range masks {
-		masks[n] = [2]uint64{^uint64(0) << (8 * n), ^uint64(0) << (8 * max(n-4, 0))}
-	}
-	return masks
-}()
-
-// problem is not called for a sound inline value.
-func (w *view) problem(blocks [][]byte) string {
-	n, block, offset := w.field(0), w.field(2), w.field(3)
-	switch {
-	case n < 0:
-		return "has a negative length"
-	case n <= inlineBytes:
-		return "is not padded with zeros"
-	case block < 0 || block >= len(blocks) || offset < 0 || offset+n > len(blocks[block]):
-		return "points outside its buffers"
-	case [4]byte(blocks[block][offset:]) != [4]byte(w[4:]):
-		return "has a prefix that differs from its value"
-	}
-	return ""
-}
-
 func validateIndices(d arrow.ArrayData, dt arrow.DataType) error {
-	if err := needSlots(d, 1, 0, dt.(arrow.FixedWidthDataType).BitWidth()/8); err != nil {
+	if err := needSlots(d, 1, dt.(arrow.FixedWidthDataType).BitWidth()/8); err != nil {
 		return err
 	}
-	index, size := arrowbuf.Ints(d, dt), d.Dictionary().Len()
+	index := arrowbuf.Ints(d, dt)
+	size := d.Dictionary().Len()
 	for i := range d.Len() {
 		if uint(index(i)) >= uint(size) && !arrowbuf.IsNull(d, i) {
 			return fmt.Errorf("dictionary index %d in slot %d is outside the %d values", index(i), i, size)
@@ -259,11 +274,13 @@ func validateIndices(d arrow.ArrayData, dt arrow.DataType) error {
 
 func validateRuns(d arrow.ArrayData) error {
 	ends, values := d.Children()[0], d.Children()[1]
-	if id := ends.DataType().ID(); id != arrow.INT16 && id != arrow.INT32 && id != arrow.INT64 ||
-		countNulls(ends) > 0 || values.Len() < ends.Len() {
+	id := ends.DataType().ID()
+	isInteger := id == arrow.INT16 || id == arrow.INT32 || id == arrow.INT64
+	if !isInteger || countNulls(ends) > 0 || values.Len() < ends.Len() {
 		return errors.New("run ends must be integers without nulls, with a value for each")
 	}
-	end, last := arrowbuf.Ints(ends, ends.DataType()), 0
+	end := arrowbuf.Ints(ends, ends.DataType())
+	last := 0
 	for i := range ends.Len() {
 		if end(i) <= last {
 			return fmt.Errorf("run end %d is %d, which does not rise", i, end(i))

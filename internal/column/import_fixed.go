@@ -21,7 +21,7 @@ func (im *Importer) fixed(v *Vector, d arrow.ArrayData, dt arrow.DataType) *Vect
 	switch dt.ID() {
 	case arrow.DECIMAL128, arrow.TIME32:
 		v.Layout = AsArrow
-		v.Data = slotBytes(d, v.stride())
+		v.Data = arrowbuf.SlotBytes(d, v.stride())
 		if im.Copy || !im.KeepArrow {
 			return v.Plain()
 		}
@@ -30,7 +30,7 @@ func (im *Importer) fixed(v *Vector, d arrow.ArrayData, dt arrow.DataType) *Vect
 		v.Data = convertEach(d, func(x int32) int64 { return int64(x) })
 	case arrow.DECIMAL64:
 		v.Layout = Narrow
-		v.Data = im.own(slotBytes(d, v.stride()))
+		v.Data = im.own(arrowbuf.SlotBytes(d, v.stride()))
 	case arrow.DECIMAL256:
 		v.Data = mem.Bytes(collect(rescaled(v, d, dt.(arrow.DecimalType)), low128))
 	case arrow.FLOAT16:
@@ -45,14 +45,9 @@ func (im *Importer) fixed(v *Vector, d arrow.ArrayData, dt arrow.DataType) *Vect
 			return interval{Days: x.Days, Nanoseconds: int64(x.Milliseconds) * int64(time.Millisecond)}
 		})
 	default:
-		v.Data = im.own(slotBytes(d, v.stride()))
+		v.Data = im.own(arrowbuf.SlotBytes(d, v.stride()))
 	}
 	return v
-}
-
-// slotBytes returns the bytes of an array's rows, each of which has width of them.
-func slotBytes(d arrow.ArrayData, width int) []byte {
-	return arrowbuf.Bytes(d, 1)[d.Offset()*width:][:d.Len()*width]
 }
 
 func convertEach[From, To any](d arrow.ArrayData, convert func(From) To) []byte {

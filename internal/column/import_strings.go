@@ -35,7 +35,8 @@ func (im *Importer) strings(v *Vector, d arrow.ArrayData, dt arrow.DataType) *Ve
 
 // largeStrings narrows 64-bit offsets. Where there are more than maxChars, it makes views of blocks of that size.
 func (im *Importer) largeStrings(v *Vector, offsets []int64, chars []byte, maxChars int64) *Vector {
-	if first, last := offsets[0], offsets[v.Len]; last-first <= maxChars {
+	first, last := offsets[0], offsets[v.Len]
+	if last-first <= maxChars {
 		v.Data = mem.Bytes(rebased(offsets))
 		v.Chars = im.own(chars[first:last])
 		return v

@@ -16,6 +16,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
 
+// copy runs COPY ... TO, and returns the rows written. The query starts only once the destination is known to be free.
 func (sc *scope) copy(ctx context.Context, st *plan.Copy) (int64, error) {
 	opts, err := sc.exportOptions(st)
 	if err != nil {
@@ -32,16 +33,13 @@ func (sc *scope) exportOptions(st *plan.Copy) (bridge.Options, error) {
 	opts := bridge.Options{}.OnBehalfOf(caller)
 	opts.Parquet.Threads = sc.Threads
 	if _, stated := st.Options["format"]; !stated && filetype.NamesOtherFormat(st.Dest) {
-		return opts, errs.New(errs.Unsupported, "COPY writes only Parquet: add (FORMAT parquet) to write it to %s", st.Dest)
+		return opts, errs.New(errs.Unsupported,
+			"COPY writes only Parquet: add (FORMAT parquet) to write it to %s", st.Dest)
 	}
 	for _, name := range slices.Sorted(maps.Keys(st.Options)) {
 		set := copyOptions[name]
 		if set == nil {
-			hint := ""
-			if near := function.Nearest(name, slices.Sorted(maps.Keys(copyOptions))); near != "" {
-				hint = "; did you mean " + strings.ToUpper(near) + "?"
-			}
-			return opts, errs.New(errs.Unsupported, "the COPY option %s is not supported%s", strings.ToUpper(name), hint)
+			return opts, errUnknownCopyOption(name)
 		}
 		if err := set(&opts, copyValue{strings.ToUpper(name), st.Options[name]}); err != nil {
 			return opts, err
@@ -50,6 +48,15 @@ func (sc *scope) exportOptions(st *plan.Copy) (bridge.Options, error) {
 	return opts, nil
 }
 
+func errUnknownCopyOption(name string) error {
+	hint := ""
+	if near := function.Nearest(name, slices.Sorted(maps.Keys(copyOptions))); near != "" {
+		hint = "; did you mean " + strings.ToUpper(near) + "?"
+	}
+	return errs.New(errs.Unsupported, "the COPY option %s is not supported%s", strings.ToUpper(name), hint)
+}
+
+// copyOptions holds the function that applies each option of COPY, by its name in lower case.
 var copyOptions = map[string]func(*bridge.Options, copyValue) error{
 	"format": func(_ *bridge.Options, v copyValue) error {
 		if !strings.EqualFold(v.one(), "parquet") {
@@ -107,7 +114,8 @@ func setCompression(o *bridge.Options, v copyValue) error {
 	if o.Parquet.Compression != "" || v.one() == "" {
 		return errs.New(errs.Invalid, "COPY takes one COMPRESSION: snappy, zstd, gzip or none")
 	}
-	if o.Parquet.Compression = strings.ToLower(v.one()); o.Parquet.Compression == "uncompressed" {
+	o.Parquet.Compression = strings.ToLower(v.one())
+	if o.Parquet.Compression == "uncompressed" {
 		o.Parquet.Compression = "none"
 	}
 	return nil

@@ -86,7 +86,8 @@ func (db *Database) abortJobs(ended func(*bridge.Job, *Session) bool) {
 }
 
 func (e *Export) begin(ctx context.Context, s *Session, dest string, opts bridge.Options) (ticket string, err error) {
-	if e.job, err = bridge.Begin(ctx, dest, opts); err != nil {
+	e.job, err = bridge.Begin(ctx, dest, opts)
+	if err != nil {
 		return "", err
 	}
 	e.db = s.db

@@ -1,4 +1,5 @@
 // Package arrowbuf reads the buffers of Arrow arrays with their offsets applied, for every layout.
+// It is also the home of Arrow's string view (view.go), and of the marks on records that are valid (seal.go).
 package arrowbuf
 
 import (
@@ -36,6 +37,14 @@ func Slots[T any](d arrow.ArrayData, i int) []T {
 		return nil
 	}
 	return mem.Cast[T](Bytes(d, i))[d.Offset():][:d.Len()]
+}
+
+// SlotBytes returns the values of a fixed-width array's rows, each of which has width bytes.
+func SlotBytes(d arrow.ArrayData, width int) []byte {
+	if d.Len() == 0 {
+		return nil
+	}
+	return Bytes(d, 1)[d.Offset()*width:][:d.Len()*width]
 }
 
 // Offsets returns the offsets of strings or lists, one more than there are rows.
@@ -95,7 +104,8 @@ func ints[T arrow.IntType | arrow.UintType](d arrow.ArrayData) func(int) int {
 
 // Span returns where row i of strings with offsets lies in the characters, or of any list in its child.
 func Span(d arrow.ArrayData, i int) (lo, hi int) {
-	switch dt := Storage(d.DataType()); dt.ID() {
+	dt := Storage(d.DataType())
+	switch dt.ID() {
 	case arrow.LARGE_STRING, arrow.LARGE_BINARY, arrow.LARGE_LIST:
 		offsets := Offsets[int64](d)
 		return int(offsets[i]), int(offsets[i+1])

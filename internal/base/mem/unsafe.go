@@ -13,11 +13,11 @@ func Cast[To, From any](s []From) []To {
 		from From
 		to   To
 	)
-	a, b := int(unsafe.Sizeof(from)), int(unsafe.Sizeof(to))
-	if cap(s)*a < b {
+	fromSize, toSize := int(unsafe.Sizeof(from)), int(unsafe.Sizeof(to))
+	if cap(s)*fromSize < toSize {
 		return nil
 	}
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), cap(s)*a/b)[:len(s)*a/b]
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), cap(s)*fromSize/toSize)[:len(s)*fromSize/toSize]
 }
 
 // Bytes views a slice of a pointer-free type as its bytes.

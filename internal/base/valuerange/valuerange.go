@@ -45,7 +45,10 @@ func TicksPerDay(unit arrow.TimeUnit) int64 {
 	return int64(24 * time.Hour / unit.Multiplier())
 }
 
-// AllInDay reports whether every slot lies from midnight up to but not including 24:00.
+// InDay reports whether ticks lies from midnight up to but not including 24:00.
+func InDay(ticks int64, unit arrow.TimeUnit) bool { return uint64(ticks) < uint64(TicksPerDay(unit)) }
+
+// AllInDay is InDay for every slot.
 func AllInDay[T ~int32 | ~int64](ticks []T, unit arrow.TimeUnit) bool {
 	day := uint64(TicksPerDay(unit))
 	for _, v := range ticks {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
@@ -12,29 +13,45 @@ func Copies(t *column.Type) bool {
 	return t.Width() > 0 || t.Kind == column.String || t.Kind == column.Blob
 }
 
+const (
+	offsetBytes = arrow.Int32SizeBytes
+	// copySlack is the spare capacity of a buffer, which lets a short value be copied by one move of a fixed size.
+	copySlack = 16
+	// minValidBits is the least by which a validity bitmap grows.
+	minValidBits = 64
+	// A guess of a segment's characters gets this part more, so that a slightly larger segment need not be moved.
+	guessMarginPart = 32
+	// A finished buffer may leave a quarter of its length unused, and so many bytes more.
+	unusedBytes = 64
+)
+
 // buffer gathers one column of a segment. Plain types go straight to their final place, in one copy.
 type buffer struct {
-	typ         *column.Type
-	rows        int
-	data, chars []byte
-	valid       column.Bitmap
-	parts       []*column.Vector // types that are not copied
+	typ      *column.Type
+	maxChars int64 // that it is worth guessing
+	rows     int
+	data     []byte
+	chars    []byte
+	valid    column.Bitmap    // nil until there is a null
+	parts    []*column.Vector // of a type that is not copied
+
 	// The last segment's sizes, so that the next needs no growing.
 	lastData, lastChars int
 }
 
-// grow returns b with n more bytes, uncleared. It keeps 16 spare bytes, for copies of a fixed size.
+// grow returns b with n more bytes, which are not cleared. If it must move, it makes room for the size expected.
 func grow(b []byte, n, expected int) []byte {
 	need := len(b) + n
-	if need+16 > cap(b) {
-		size := max(need, 2*len(b), expected) + 16
-		b = append(mem.Bytes(mem.Raw[uint64]((size + 7) / 8))[:0], b...)
+	if need+copySlack > cap(b) {
+		size := max(need, 2*len(b), expected) + copySlack
+		b = append(mem.RawBytes(size)[:0], b...)
 	}
 	return b[:need]
 }
 
-// add appends v. expect is how many rows the segment is likely to get.
-func (b *buffer) add(v *column.Vector, expect int) {
+// add appends v. expectedRows is how many the segment is likely to get.
+func (b *buffer) add(v *column.Vector, expectedRows int) {
+	v.Verify()
 	if !Copies(b.typ) {
 		b.parts = append(b.parts, v.Compact())
 		return
@@ -45,10 +62,10 @@ func (b *buffer) add(v *column.Vector, expect int) {
 	b.addValidity(v)
 	if width := b.typ.Width(); width > 0 {
 		at := len(b.data)
-		b.data = grow(b.data, v.Len*width, max(b.lastData, expect*width))
+		b.data = grow(b.data, v.Len*width, max(b.lastData, expectedRows*width))
 		v.CopyValues(b.data[at:])
 	} else {
-		b.addStrings(v.Expand(), expect)
+		b.addStrings(v.Expand(), expectedRows)
 	}
 	b.rows += v.Len
 }
@@ -57,57 +74,69 @@ func (b *buffer) addValidity(v *column.Vector) {
 	if b.valid == nil && v.NullCount() == 0 {
 		return
 	}
-	for len(b.valid)*8 < b.rows+v.Len {
-		b.valid = append(b.valid, column.FullBitmap(max(b.rows+v.Len, 64))...)
+	rows := b.rows + v.Len
+	if len(b.valid)*8 < rows {
+		b.valid = append(b.valid, column.FullBitmap(max(rows, minValidBits))...)
 	}
 	if v.Valid != nil {
 		bitutil.CopyBitmap(v.Valid, 0, v.Len, b.valid, b.rows)
 	}
 }
 
-func (b *buffer) addStrings(v *column.Vector, expect int) {
-	at, n := len(b.chars), int(v.CharCount())
-	b.data = grow(b.data, 4*(b.rows+v.Len+1)-len(b.data), max(b.lastData, 4*expect+4))
-	guess := max(b.lastChars, int(min(int64(n)*int64(expect)/int64(v.Len), segmentBytes)))
-	if expect > v.Len {
-		guess += guess / 32
-	}
-	b.chars = grow(b.chars, n, guess)
+func (b *buffer) addStrings(v *column.Vector, expectedRows int) {
+	at := len(b.chars)
+	b.growStrings(v, expectedRows)
 	offsets := mem.Cast[int32](b.data)[b.rows:]
 	offsets[0] = int32(at)
-	offsets = offsets[1:]
+	ends := offsets[1:]
 	if v.Layout == column.Flat {
 		src := v.Offsets()
 		copy(b.chars[at:], v.Chars[src[0]:src[v.Len]])
 		shift := int32(at) - src[0]
 		for i, end := range src[1:] {
-			offsets[i] = end + shift
+			ends[i] = end + shift
 		}
 		return
 	}
 	v = v.ToViews()
-	chars, views := b.chars[:cap(b.chars)], v.Views()
+	chars := b.chars[:cap(b.chars)]
+	views := v.Views()
 	for i := range views {
 		if w := &views[i]; w.Len() <= column.InlineBytes {
-			*(*[column.InlineBytes]byte)(chars[at:]) = [column.InlineBytes]byte(w[4:])
+			*(*[column.InlineBytes]byte)(chars[at:]) = *w.Inline()
 			at += w.Len()
 		} else {
 			at += copy(chars[at:], w.Bytes(v.Blocks))
 		}
-		offsets[i] = int32(at)
+		ends[i] = int32(at)
 	}
+}
+
+// growStrings lengthens the offsets and the characters by those of v.
+func (b *buffer) growStrings(v *column.Vector, expectedRows int) {
+	newOffsets := offsetBytes*(b.rows+v.Len+1) - len(b.data)
+	b.data = grow(b.data, newOffsets, max(b.lastData, offsetBytes*(expectedRows+1)))
+
+	newChars := v.CharCount()
+	extrapolated := min(newChars*int64(expectedRows)/int64(v.Len), b.maxChars)
+	guess := max(b.lastChars, int(extrapolated))
+	if expectedRows > v.Len {
+		guess += guess / guessMarginPart
+	}
+	b.chars = grow(b.chars, int(newChars), guess)
 }
 
 // take returns the column, and leaves the buffer empty.
 func (b *buffer) take() *column.Vector {
-	defer func() { *b = buffer{typ: b.typ, lastData: len(b.data), lastChars: len(b.chars)} }()
-	if !Copies(b.typ) {
-		v := column.Concat(b.typ, b.parts)
+	full := *b
+	*b = buffer{typ: b.typ, maxChars: b.maxChars, lastData: len(b.data), lastChars: len(b.chars)}
+	if !Copies(full.typ) {
+		v := column.Concat(full.typ, full.parts)
 		return column.Store(&column.Batch{Cols: []*column.Vector{v}, Len: v.Len})[0].Cols[0]
 	}
-	v := &column.Vector{Type: b.typ, Len: b.rows, Data: trim(b.data), Chars: trim(b.chars)}
-	if b.valid != nil {
-		v.Valid = append(column.NewBitmap(b.rows)[:0], b.valid[:(b.rows+7)/8]...)
+	v := &column.Vector{Type: full.typ, Len: full.rows, Data: trim(full.data), Chars: trim(full.chars)}
+	if full.valid != nil {
+		v.Valid = full.valid.Clone(full.rows)
 	}
 	v = v.Scrubbed()
 	v.Held = true
@@ -116,8 +145,8 @@ func (b *buffer) take() *column.Vector {
 
 // trim moves bytes that leave much of their allocation unused.
 func trim(b []byte) []byte {
-	if cap(b)-len(b) > 64+len(b)/4 {
-		b = append(grow(nil, len(b), 0)[:0], b...)
+	if cap(b)-len(b) <= unusedBytes+len(b)/4 {
+		return b
 	}
-	return b
+	return append(grow(nil, len(b), 0)[:0], b...)
 }

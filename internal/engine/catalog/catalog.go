@@ -1,4 +1,14 @@
 // Package catalog holds schemas, tables and views as immutable snapshots, and the transactions that replace them.
+//
+// catalog.go has the entries and the storage that keeps them. txn.go is a transaction, and commit.go merges it with
+// those that committed meanwhile; prune.go then drops the categories that no row on disk holds any more.
+//
+// A table's rows are a list of segments (segment.go). writer.go and buffer.go make them, append.go merges small ones,
+// and edit.go rewrites those that an UPDATE or a DELETE touches. limit.go bounds the ones in memory. borrowed.go is the
+// segment of a registered frame.
+//
+// scan.go reads a table, and skips segments by extremes.go. stats.go informs the optimiser, and split.go shares a
+// table out among result partitions.
 package catalog
 
 import (
@@ -29,8 +39,8 @@ type Entry struct {
 	// ID lasts from CREATE to DROP. Epoch lasts while rows are only appended, so that every row keeps its position.
 	ID, Epoch uint64
 
-	estimate *estimate // may be nil
-	shedFrom *Entry    // the entry with the same rows that this one replaced, only to drop unused categories
+	estimate   *estimate // may be nil
+	prunedFrom *Entry    // the entry with the same rows that this one replaced, only to drop unused categories
 }
 
 // Rows counts a table's rows.
@@ -44,9 +54,11 @@ func (e *Entry) Rows() (n int64) {
 // Key returns the entry's place in a State.
 func (e *Entry) Key() Key { return KeyOf(e.Schema, e.Name) }
 
+// with returns the next version of a table, which has other rows.
 func (e *Entry) with(segments []Segment) *Entry {
 	next := *e
-	next.Segments, next.shedFrom = segments, nil
+	next.Segments = segments
+	next.prunedFrom = nil
 	return &next
 }
 
@@ -94,6 +106,7 @@ type Disk interface {
 	Unpruned(Segment) (bool, error)
 }
 
+// memory is the Storage of a database without a directory.
 type memory struct{ state atomic.Pointer[State] }
 
 func (m *memory) Acquire() (State, func(), error) { return *m.state.Load(), func() {}, nil }
@@ -105,20 +118,28 @@ func (m *memory) Publish(s State) error {
 
 // Catalog orders the commits to one Storage.
 type Catalog struct {
-	storage Storage
-	disk    Disk          // nil in memory
-	turn    chan struct{} // a mutex whose wait can be cancelled
+	storage     Storage
+	disk        Disk          // nil in memory
+	committing  chan struct{} // a mutex whose wait can be cancelled
+	full        segmentSize
+	tableMemory func() *tableMemory // for the tables of a catalog without a disk
 }
 
 // New returns the catalog of a storage.
 func New(storage Storage) *Catalog {
 	disk, _ := storage.(Disk)
-	return &Catalog{storage: storage, disk: disk, turn: make(chan struct{}, 1)}
+	return &Catalog{
+		storage:     storage,
+		disk:        disk,
+		committing:  make(chan struct{}, 1),
+		full:        segmentSize{rows: segmentRows, bytes: segmentBytes},
+		tableMemory: processTables,
+	}
 }
 
 // InMemory returns a new, empty catalog.
 func InMemory() *Catalog {
-	m, state := &memory{}, NewState()
-	m.state.Store(&state)
+	m := &memory{}
+	m.state.Store(new(NewState()))
 	return New(m)
 }

@@ -34,11 +34,13 @@ func batchOf(rnd *rand.Rand, values []string) *column.Batch {
 	}
 	flat := column.Strings(text, append([]string{"unused"}, values...)...).Slice(1, len(values)+1).Masked(valid)
 	v := []*column.Vector{flat, flat.ToViews(), flat.ToDict()}[rnd.IntN(3)]
-	return &column.Batch{Cols: []*column.Vector{v, column.NewList(column.ListOf(text), column.Sequence(0, v.Len+1), v, nil)}, Len: v.Len}
+	lists := column.NewList(column.ListOf(text), column.Sequence(0, v.Len+1), v, nil)
+	return &column.Batch{Cols: []*column.Vector{v, lists}, Len: v.Len}
 }
 
 func valuesOf(t *testing.T, table Table) (values []string) {
-	scan := testenv.Must(table.Scan(t.Context(), source.Request{Columns: []source.Path{{0}, {1}}, Output: 2, Limit: -1, BatchRows: 5}))
+	req := source.Request{Columns: []source.Path{{0}, {1}}, Output: 2, Limit: -1, BatchRows: 5}
+	scan := testenv.Must(table.Scan(t.Context(), req))
 	for part := testenv.Must(scan.Next()); part != nil; part = testenv.Must(scan.Next()) {
 		for b := testenv.Must(part.Next()); b != nil; b = testenv.Must(part.Next()) {
 			for i := range b.Len {
@@ -46,7 +48,8 @@ func valuesOf(t *testing.T, table Table) (values []string) {
 				if b.Cols[0].Format(i) != elems.Format(at) {
 					t.Fatalf("the columns of a row differ: %s and %s", b.Cols[0].Format(i), elems.Format(at))
 				}
-				if values = append(values, null); !b.Cols[0].IsNull(i) {
+				values = append(values, null)
+				if !b.Cols[0].IsNull(i) {
 					values[len(values)-1] = b.Cols[0].Text(i)
 				}
 			}
@@ -57,18 +60,22 @@ func valuesOf(t *testing.T, table Table) (values []string) {
 
 // With tiny limits, writes cross every boundary of rows and of bytes.
 func TestSegmentsAgreeWithAModel(t *testing.T) {
-	defer func(rows int, bytes int64) { segmentRows, segmentBytes = rows, bytes }(segmentRows, segmentBytes)
-	segmentRows, segmentBytes = 50, 2000
+	full := segmentSize{rows: 50, bytes: 2000}
 	for seed := range uint64(40) {
-		rnd, txn := rand.New(rand.NewPCG(seed, 0)), testenv.Must(InMemory().Begin())
+		catalog := InMemory()
+		catalog.full = full
+		txn := testenv.Must(catalog.Begin())
+		rnd := rand.New(rand.NewPCG(seed, 0))
 		random := func(n int) (values []string) {
 			for range n {
 				length := []int{0, 3, 12, 13, 40, 3000}[rnd.IntN(5)+rnd.IntN(40)/39]
-				values = append(values, []string{null, strings.Repeat(string(rune('a'+rnd.IntN(26))), length)}[min(1, rnd.IntN(9))])
+				value := strings.Repeat(string(rune('a'+rnd.IntN(26))), length)
+				values = append(values, []string{null, value}[min(1, rnd.IntN(9))])
 			}
 			return values
 		}
-		txn.Create(&Entry{Schema: DefaultSchema, Name: "t", Fields: []column.Field{{Name: "s", Type: text}, {Name: "l", Type: column.ListOf(text)}}})
+		fields := []column.Field{{Name: "s", Type: text}, {Name: "l", Type: column.ListOf(text)}}
+		txn.Create(&Entry{Schema: DefaultSchema, Name: "t", Fields: fields})
 		var model []string
 		for range 40 {
 			table := txn.Get(DefaultSchema, "t")
@@ -105,7 +112,7 @@ func TestSegmentsAgreeWithAModel(t *testing.T) {
 				}
 				segments := testenv.Must(w.Finish())
 				for _, s := range segments {
-					if s.Rows() > segmentRows || s.Rows() > 1 && s.Bytes() > 2*segmentBytes {
+					if s.Rows() > full.rows || s.Rows() > 1 && s.Bytes() > 2*full.bytes {
 						t.Fatalf("a segment has %d rows and %d bytes", s.Rows(), s.Bytes())
 					}
 				}
@@ -128,6 +135,7 @@ func TestSegmentsAgreeWithAModel(t *testing.T) {
 
 func TestMergingIsLogarithmic(t *testing.T) {
 	const commits = 100_000
+	full := InMemory().full
 	var (
 		segments           []Segment
 		rewritten, longest int
@@ -135,7 +143,7 @@ func TestMergingIsLogarithmic(t *testing.T) {
 	sized := func(rows int) Segment { return &resident{batch: &column.Batch{Len: rows}, bytes: int64(rows)} }
 	for range commits {
 		segments = append(segments, sized(1))
-		if from := mergeFrom(segments); from < len(segments) {
+		if from := mergeFrom(segments, full); from < len(segments) {
 			rows := int((&Entry{Segments: segments[from:]}).Rows())
 			segments, rewritten = append(segments[:from], sized(rows)), rewritten+rows
 		}
@@ -162,13 +170,15 @@ func TestDistinctEstimates(t *testing.T) {
 }
 
 func TestTablesInMemoryAreBounded(t *testing.T) {
-	defer func(limit func() int64) { room.limit = limit }(room.limit)
-	room.limit = func() int64 { return 25 << 20 }
+	memory := newTableMemory(25 << 20)
 	number := column.Of(column.Int64)
 	values := column.New(number, make([]int64, segmentRows), nil) // 2 MiB
 	fill := func(segments int) (*Txn, error) {
-		txn := testenv.Must(InMemory().Begin())
-		table := &Entry{Schema: DefaultSchema, Name: "t", Fields: []column.Field{{Name: "a", Type: number}, {Name: "b", Type: number}}}
+		catalog := InMemory()
+		catalog.tableMemory = func() *tableMemory { return memory }
+		txn := testenv.Must(catalog.Begin())
+		fields := []column.Field{{Name: "a", Type: number}, {Name: "b", Type: number}}
+		table := &Entry{Schema: DefaultSchema, Name: "t", Fields: fields}
 		w := txn.NewWriter(t.Context(), table, 1)
 		defer w.Close()
 		for range segments {
@@ -182,7 +192,7 @@ func TestTablesInMemoryAreBounded(t *testing.T) {
 		return txn, err
 	}
 	update := func(txn *Txn, columns ...int) error {
-		ids := column.New(number, []int64{0, int64(segmentRows), int64(2 * segmentRows), int64(3 * segmentRows)}, nil)
+		ids := column.New(number, []int64{0, segmentRows, 2 * segmentRows, 3 * segmentRows}, nil)
 		table := txn.Get(DefaultSchema, "t")
 		defer runtime.KeepAlive(table) // as the statement's snapshot does
 		editor := txn.NewEditor(t.Context(), table, columns, 1)
@@ -216,7 +226,8 @@ func TestBoundsSkipSegmentsInMemory(t *testing.T) {
 		}
 		table := Table{Entry: &Entry{Fields: []column.Field{{Type: typ}}}}
 		for lo := -100; lo < 200; lo += 100 {
-			table.Segments = append(table.Segments, newResident(&column.Batch{Cols: []*column.Vector{numbers(column.Sequence(lo, lo+100)...)}, Len: 100}))
+			b := &column.Batch{Cols: []*column.Vector{numbers(column.Sequence(lo, lo+100)...)}, Len: 100}
+			table.Segments = append(table.Segments, newResident(b))
 		}
 		for _, test := range []struct {
 			op     source.Op
@@ -224,10 +235,13 @@ func TestBoundsSkipSegmentsInMemory(t *testing.T) {
 			rows   int
 		}{
 			{source.Eq, []int32{0}, 100}, {source.Eq, []int32{99, -1}, 200}, {source.Eq, []int32{200}, 0},
-			{source.Le, []int32{0}, 200}, {source.Lt, []int32{-1}, 100}, {source.Ge, []int32{99}, 200}, {source.Gt, []int32{100}, 100},
+			{source.Le, []int32{0}, 200}, {source.Lt, []int32{-1}, 100},
+			{source.Ge, []int32{99}, 200}, {source.Gt, []int32{100}, 100},
 		} {
 			bounds := []source.Bound{{Op: test.op, Values: numbers(test.values...)}}
-			scan, rows := testenv.Must(table.Scan(t.Context(), source.Request{Columns: []source.Path{{0}}, Output: 1, Limit: -1, Bounds: bounds})), 0
+			req := source.Request{Columns: []source.Path{{0}}, Output: 1, Limit: -1, Bounds: bounds}
+			scan := testenv.Must(table.Scan(t.Context(), req))
+			rows := 0
 			for part := testenv.Must(scan.Next()); part != nil; part = testenv.Must(scan.Next()) {
 				if b := testenv.Must(part.Next()); b != nil {
 					rows += b.Len

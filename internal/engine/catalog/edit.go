@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
@@ -17,12 +19,14 @@ type Editor struct {
 	threads int
 	columns []int // those assigned, or nil to delete
 
-	starts  []int64     // the first row of each segment
-	pieces  [][]Segment // what has become of each; one, unless its strings outgrew their offsets
-	edits   []edit
-	waiting int64 // bytes of new values in edits
-	unsaved int64 // bytes of the table that are in memory only
-	rows    int64
+	// For each of the table's segments.
+	starts []int64     // its first row; and at the end, the table's rows
+	pieces [][]Segment // what has become of it: one segment, unless its strings outgrew their offsets
+	edits  []edit      // what waits to be applied to it
+
+	waitingBytes int64 // of the new values in edits
+	unsavedBytes int64 // of the table's segments that are in memory only
+	rows         int64
 }
 
 type edit struct {
@@ -33,43 +37,76 @@ type edit struct {
 
 // NewEditor returns an editor that assigns the columns or, with nil, deletes.
 func (t *Txn) NewEditor(ctx context.Context, table *Entry, columns []int, threads int) *Editor {
-	e := &Editor{ctx: ctx, txn: t, table: table, columns: columns, threads: threads}
-	e.edits, e.starts = make([]edit, len(table.Segments)), []int64{0}
-	for i, s := range table.Segments {
-		e.starts, e.pieces = append(e.starts, e.starts[i]+int64(s.Rows())), append(e.pieces, []Segment{s})
+	e := &Editor{
+		ctx:          ctx,
+		txn:          t,
+		table:        table,
+		threads:      threads,
+		columns:      columns,
+		starts:       []int64{0},
+		edits:        make([]edit, len(table.Segments)),
+		unsavedBytes: residentBytes(table.Segments),
 	}
-	e.unsaved = residentBytes(table.Segments)
+	for i, s := range table.Segments {
+		e.starts = append(e.starts, e.starts[i]+int64(s.Rows()))
+		e.pieces = append(e.pieces, []Segment{s})
+	}
 	return e
 }
 
 // Write takes the new values of the assigned columns, then the rows' ids. No id may come twice.
 func (e *Editor) Write(b *column.Batch) error {
-	values := &column.Batch{Cols: b.Cols[:len(e.columns)], Len: b.Len}
+	ids := column.Values[int64](b.Cols[len(b.Cols)-1])
+	e.rows += int64(b.Len)
+	if e.columns == nil {
+		e.delete(ids)
+		return nil
+	}
+	return e.update(ids, &column.Batch{Cols: b.Cols[:len(e.columns)], Len: b.Len})
+}
+
+// segmentOf returns the segment that holds a row. That is mostly the one given, which held the row before.
+func (e *Editor) segmentOf(id int64, likely int) int {
+	if e.starts[likely] <= id && id < e.starts[likely+1] {
+		return likely
+	}
+	return e.search(id)
+}
+
+func (e *Editor) search(id int64) int {
+	return sort.Search(len(e.edits), func(s int) bool { return e.starts[s+1] > id })
+}
+
+func (e *Editor) delete(ids []int64) {
+	at := 0
+	for _, id := range ids {
+		at = e.segmentOf(id, at)
+		change := &e.edits[at]
+		if change.kept == nil {
+			change.kept = column.FullBitmap(e.table.Segments[at].Rows())
+		}
+		change.kept.Clear(int(id - e.starts[at]))
+	}
+}
+
+func (e *Editor) update(ids []int64, values *column.Batch) error {
 	for i, c := range e.columns {
 		if err := checkValues(e.table, e.table.Fields[c], values.Cols[i]); err != nil {
 			return err
 		}
 	}
-	picked, at := map[int][]int32{}, 0
-	for i, id := range column.Values[int64](b.Cols[len(b.Cols)-1]) {
-		if id < e.starts[at] || id >= e.starts[at+1] {
-			at = sort.Search(len(e.edits), func(s int) bool { return e.starts[s+1] > id })
-		}
-		change, row := &e.edits[at], int32(id-e.starts[at])
-		if e.columns != nil {
-			change.rows, picked[at] = append(change.rows, row), append(picked[at], int32(i))
-			continue
-		}
-		if change.kept == nil {
-			change.kept = column.FullBitmap(e.table.Segments[at].Rows())
-		}
-		change.kept.Clear(int(row))
+	bySegment := map[int][]int32{} // rows of values
+	at := 0
+	for i, id := range ids {
+		at = e.segmentOf(id, at)
+		e.edits[at].rows = append(e.edits[at].rows, int32(id-e.starts[at]))
+		bySegment[at] = append(bySegment[at], int32(i))
 	}
-	for s, rows := range picked {
+	for s, rows := range bySegment {
 		e.edits[s].values = append(e.edits[s].values, values.Filter(rows).Compact())
 	}
-	// An update moves no row, so it can be applied in steps.
-	if e.rows, e.waiting = e.rows+int64(b.Len), e.waiting+values.StoredSize()+4*int64(b.Len*min(len(e.columns), 1)); e.waiting > 2*segmentBytes {
+	e.waitingBytes += values.StoredSize() + int64(arrow.Int32SizeBytes*len(ids))
+	if e.waitingBytes > e.txn.catalog.full.maxUnsaved() { // an update moves no row, so it can be applied in steps
 		return e.apply()
 	}
 	return nil
@@ -94,7 +131,7 @@ func (e *Editor) apply() error {
 		if err := e.ctx.Err(); err != nil {
 			return err
 		}
-		next, err := e.rewrite(e.pieces[i], int(e.starts[i+1]-e.starts[i]), change)
+		next, err := e.rewrite(e.pieces[i], e.table.Segments[i].Rows(), change)
 		if err != nil {
 			return err
 		}
@@ -102,53 +139,36 @@ func (e *Editor) apply() error {
 			return err
 		}
 		// A few rewritten segments stay in memory, so that a transaction's many small edits make one file.
-		table := e.table.with(next)
-		if err := e.txn.spill(e.ctx, table, 2*segmentBytes-e.unsaved, e.threads); err != nil {
+		keep := e.txn.catalog.full.maxUnsaved() - e.unsavedBytes
+		if err := e.txn.saveSegments(e.ctx, e.table.with(next), keep, e.threads); err != nil {
 			return err
 		}
-		e.unsaved += residentBytes(next) - residentBytes(e.pieces[i])
-		e.pieces[i], e.edits[i] = next, edit{}
+		e.unsavedBytes += residentBytes(next) - residentBytes(e.pieces[i])
+		e.pieces[i] = next
+		e.edits[i] = edit{}
 	}
-	e.waiting = 0
+	e.waitingBytes = 0
 	return nil
 }
 
-func residentBytes(segments []Segment) (n int64) {
-	for _, s := range segments {
-		if _, ok := s.(*resident); ok {
-			n += s.Bytes()
-		}
-	}
-	return n
-}
-
+// rewrite returns what becomes of the pieces of one segment, which have so many rows.
 func (e *Editor) rewrite(pieces []Segment, rows int, change edit) ([]Segment, error) {
 	if e.columns == nil && change.kept.Count(rows) == 0 {
 		return nil, nil
 	}
 	batches := make([]*column.Batch, len(pieces))
 	for i, s := range pieces {
-		var err error
-		if batches[i], err = ReadAll(e.ctx, s, len(e.table.Fields)); err != nil {
+		b, err := ReadAll(e.ctx, s, len(e.table.Fields))
+		if err != nil {
 			return nil, err
 		}
+		batches[i] = b
 	}
 	old := column.ConcatBatches(batches)
 	if e.columns == nil {
 		return stored(old.Filter(change.kept.Rows(rows))), nil
 	}
-	from := column.Sequence(0, rows)
-	for i, row := range change.rows {
-		from[row] = int32(rows + i)
-	}
-	next := &column.Batch{Cols: slices.Clone(old.Cols), Len: rows}
-	for i, c := range e.columns {
-		parts := []*column.Vector{old.Cols[c]}
-		for _, values := range change.values {
-			parts = append(parts, values.Cols[i])
-		}
-		next.Cols[c] = column.Concat(e.table.Fields[c].Type, parts).Take(from)
-	}
+	next := e.updated(old, change)
 	segments := stored(next)
 	if len(segments) == 1 && len(pieces) == 1 { // columns that did not change are shared, and so counted once
 		for c, v := range old.Cols {
@@ -158,4 +178,21 @@ func (e *Editor) rewrite(pieces []Segment, rows int, change edit) ([]Segment, er
 		}
 	}
 	return segments, nil
+}
+
+// updated puts the new values after the old ones of each assigned column, and takes each row from its place.
+func (e *Editor) updated(old *column.Batch, change edit) *column.Batch {
+	from := column.Sequence(0, old.Len)
+	for i, row := range change.rows {
+		from[row] = int32(old.Len + i)
+	}
+	next := &column.Batch{Cols: slices.Clone(old.Cols), Len: old.Len}
+	for i, c := range e.columns {
+		parts := []*column.Vector{old.Cols[c]}
+		for _, values := range change.values {
+			parts = append(parts, values.Cols[i])
+		}
+		next.Cols[c] = column.Concat(e.table.Fields[c].Type, parts).Take(from)
+	}
+	return next
 }

@@ -10,9 +10,13 @@ import (
 
 // Extremes is part of every Segment. It keeps the least and the greatest value of each integer or temporal
 // column that a bound has asked about, so that finding a row by a key that grows reads one segment.
-type Extremes struct{ known sync.Map }
+type Extremes struct {
+	known sync.Map // a valueRange by column
+}
 
 func (e *Extremes) extremes() *Extremes { return e }
+
+type valueRange struct{ least, greatest int64 }
 
 // outside reports whether a segment's columns in memory show that no row is within the request's bounds.
 func outside(s Segment, req *source.Request) bool {
@@ -21,41 +25,60 @@ func outside(s Segment, req *source.Request) bool {
 		if len(path) > 1 || path[0] == source.RowID || b.Values == nil {
 			continue
 		}
-		wanted, ok := endsOf(b.Values)
+		wanted, ok := rangeOf(b.Values)
 		if !ok {
 			continue
 		}
-		known, ok := s.extremes().known.Load(path[0])
-		if !ok {
-			cached := s.Cached(path)
-			if cached == nil {
-				continue
-			}
-			if known, ok = endsOf(cached[0]); !ok {
-				continue
-			}
-			s.extremes().known.Store(path[0], known)
-		}
-		have := known.([2]int64)
-		above, below := have[0] > wanted[1], have[1] < wanted[0]
-		if above && (b.Op == source.Eq || b.Op == source.Lt || b.Op == source.Le) ||
-			below && (b.Op == source.Eq || b.Op == source.Gt || b.Op == source.Ge) {
+		if have, ok := columnRange(s, path[0]); ok && excludes(have, b.Op, wanted) {
 			return true
 		}
 	}
 	return false
 }
 
-// endsOf takes in the slots of nulls, which can only widen the range.
-func endsOf(v *column.Vector) (ends [2]int64, ok bool) {
-	switch kind := v.Type.Physical(); {
-	case v.Len == 0:
-	case kind == column.Int64:
-		least, greatest := kernel.Extremes(column.Values[int64](v))
-		return [2]int64{least, greatest}, true
-	case kind == column.Int32:
-		least, greatest := kernel.Extremes(column.Values[int32](v))
-		return [2]int64{int64(least), int64(greatest)}, true
+// excludes reports whether no value in have passes a test against any value in wanted.
+func excludes(have valueRange, op source.Op, wanted valueRange) bool {
+	above := have.least > wanted.greatest
+	below := have.greatest < wanted.least
+	switch op {
+	case source.Eq:
+		return above || below
+	case source.Lt, source.Le:
+		return above
+	case source.Gt, source.Ge:
+		return below
 	}
-	return ends, false
+	return false
+}
+
+// columnRange fails for a column that is of another type, or has never been in memory when it was asked about.
+func columnRange(s Segment, c int) (valueRange, bool) {
+	if known, ok := s.extremes().known.Load(c); ok {
+		return known.(valueRange), true
+	}
+	cached := s.Cached([]int{c})
+	if cached == nil {
+		return valueRange{}, false
+	}
+	found, ok := rangeOf(cached[0])
+	if ok {
+		s.extremes().known.Store(c, found)
+	}
+	return found, ok
+}
+
+// rangeOf takes in the slots of nulls, which can only widen the range.
+func rangeOf(v *column.Vector) (valueRange, bool) {
+	if v.Len == 0 {
+		return valueRange{}, false
+	}
+	switch v.Type.Physical() {
+	case column.Int64:
+		least, greatest := kernel.Extremes(column.Values[int64](v))
+		return valueRange{least, greatest}, true
+	case column.Int32:
+		least, greatest := kernel.Extremes(column.Values[int32](v))
+		return valueRange{int64(least), int64(greatest)}, true
+	}
+	return valueRange{}, false
 }

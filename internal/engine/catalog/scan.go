@@ -10,14 +10,18 @@ import (
 )
 
 const (
-	partRows = 64 << 10 // of a part that is computed on: several to a segment keep the workers even
-	tinyRows = 64       // neighbouring segments with no more rows than this in all are read as one
+	// partRows is the size of a part that is computed on. Several to a segment keep the workers evenly busy.
+	partRows = 64 << 10
+
+	// Neighbouring segments are read as one while they have at most tinyRows in all, and each pair is under tinyBytes.
+	tinyRows  = 64
+	tinyBytes = 64 << 10
 )
 
 // Table is a table's rows at one moment, as a source.Source.
 type Table struct {
 	*Entry
-	ranges [][2]int64 // nil for all rows
+	ranges []RowRange // nil for all rows
 }
 
 // Fields implements source.Source.
@@ -41,33 +45,55 @@ func (t Table) Scan(ctx context.Context, req source.Request) (source.Scan, error
 	slices.Sort(columns)
 	columns = slices.Compact(columns)
 
-	var (
-		spans []span
-		first int64
-	)
-	for rest := t.Segments; len(rest) > 0 && (req.Filter != nil || req.Limit < 0 || t.ranges != nil || first < req.Limit); {
-		n, rows := 1, rest[0].Rows()
-		for ; n < len(rest) && rows+rest[n].Rows() <= tinyRows && rest[n-1].Bytes()+rest[n].Bytes() < 1<<16; n++ {
-			rows += rest[n].Rows()
+	spans := t.spans(&req, columns)
+	return source.Parts(len(spans), func(i int) source.Part {
+		s := spans[i]
+		part := t.part(ctx, &req, columns, s)
+		if len(req.Bounds) > 0 && len(s.segments) == 1 {
+			return &prunedPart{Part: part, segment: s.segments[0], columns: columns, req: &req}
 		}
+		return part
+	}), nil
+}
+
+// spans cuts the rows that a request needs into parts.
+func (t Table) spans(req *source.Request, columns []int) []span {
+	stopsAtLimit := req.Limit >= 0 && req.Filter == nil && t.ranges == nil
+	var spans []span
+	var first int64
+	for rest := t.Segments; len(rest) > 0; {
+		if stopsAtLimit && first >= req.Limit {
+			break
+		}
+		segments, rows := nextRun(rest)
 		step := rows
-		if req.BatchRows > 0 && rows > partRows && rest[0].Cached(columns) != nil {
+		if req.BatchRows > 0 && rows > partRows && segments[0].Cached(columns) != nil {
 			step = partRows
 		}
 		for _, r := range t.within(first, first+int64(rows)) {
-			for lo, hi := int(r[0]-first), int(r[1]-first); lo < hi; lo += step {
-				spans = append(spans, span{rest[:n], first, lo, min(hi, lo+step)})
+			end := int(r[1] - first)
+			for lo := int(r[0] - first); lo < end; lo += step {
+				spans = append(spans, span{segments: segments, first: first, lo: lo, hi: min(end, lo+step)})
 			}
 		}
-		first, rest = first+int64(rows), rest[n:]
+		first += int64(rows)
+		rest = rest[len(segments):]
 	}
-	return source.Parts(len(spans), func(i int) source.Part {
-		s := spans[i]
-		if len(req.Bounds) > 0 && len(s.segments) == 1 {
-			return &prunedPart{t.part(ctx, &req, columns, s), s.segments[0], columns, &req}
+	return spans
+}
+
+// nextRun returns the first segment, with those after it for as long as they are tiny, and counts their rows.
+func nextRun(segments []Segment) (run []Segment, rows int) {
+	rows = segments[0].Rows()
+	n := 1
+	for ; n < len(segments); n++ {
+		next := segments[n]
+		if rows+next.Rows() > tinyRows || segments[n-1].Bytes()+next.Bytes() >= tinyBytes {
+			break
 		}
-		return t.part(ctx, &req, columns, s)
-	}), nil
+		rows += next.Rows()
+	}
+	return segments[:n], rows
 }
 
 // prunedPart looks at a segment's statistics before it decodes anything.
@@ -94,14 +120,10 @@ func (p *prunedPart) Next() (*column.Batch, error) {
 }
 
 func (t Table) part(ctx context.Context, req *source.Request, columns []int, s span) source.Part {
-	var read [][]*column.Vector
+	var read [][]*column.Vector // the columns of each segment, once a field has been asked for
 	return req.Whole(s.hi-s.lo, func(field int) (*column.Vector, error) {
 		if field == source.RowID {
-			ids := mem.Raw[int64](s.hi - s.lo)
-			for i := range ids {
-				ids[i] = s.first + int64(s.lo+i)
-			}
-			return column.New(column.Of(column.Int64), ids, nil), nil
+			return s.rowIDs(), nil
 		}
 		for _, segment := range s.segments[len(read):] {
 			vectors, err := readFor(ctx, req, segment, columns)
@@ -120,4 +142,12 @@ func (t Table) part(ctx context.Context, req *source.Request, columns []int, s s
 		}
 		return column.Concat(t.Entry.Fields[field].Type, parts).Slice(s.lo, s.hi), nil
 	})
+}
+
+func (s span) rowIDs() *column.Vector {
+	ids := mem.Raw[int64](s.hi - s.lo)
+	for i := range ids {
+		ids[i] = s.first + int64(s.lo+i)
+	}
+	return column.New(column.Of(column.Int64), ids, nil)
 }

@@ -6,52 +6,74 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
+// RowRange is a table's rows from the first number up to the second. Descriptors of result partitions hold it as JSON.
+type RowRange = [2]int64
+
 // Split shares out the segments that may match a request, in order, as at most n lists of row ranges of
 // similar size. There is always one, though it may hold no rows.
-func (t Table) Split(req *source.Request, n int) ([][][2]int64, error) {
-	var (
-		kept      [][2]int64
-		at, total int64
-	)
-	for _, s := range t.Segments {
-		rows := int64(s.Rows())
-		if may, err := s.MayMatch(req); err != nil {
-			return nil, err
-		} else if may {
-			kept, total = append(kept, [2]int64{at, at + rows}), total+rows
-		}
-		at += rows
+func (t Table) Split(req *source.Request, n int) ([][]RowRange, error) {
+	matching, total, err := t.matching(req)
+	if err != nil {
+		return nil, err
 	}
 	if total == 0 {
-		return [][][2]int64{{{0, 0}}}, nil
+		return [][]RowRange{{{0, 0}}}, nil
 	}
-	shares, done := make([][][2]int64, min(n, len(kept))), int64(0)
-	for _, r := range kept {
-		share := &shares[(done+(r[1]-r[0])/2)*int64(len(shares))/total]
-		if last := len(*share) - 1; last >= 0 && (*share)[last][1] == r[0] {
-			(*share)[last][1] = r[1]
-		} else {
-			*share = append(*share, r)
+	shares := make([][]RowRange, min(n, len(matching)))
+	var done int64
+	for _, r := range matching {
+		rows := r[1] - r[0]
+		middle := done + rows/2 // decides which share a segment goes to
+		at := middle * int64(len(shares)) / total
+		shares[at] = appendRange(shares[at], r)
+		done += rows
+	}
+	return slices.DeleteFunc(shares, func(share []RowRange) bool { return share == nil }), nil
+}
+
+// matching returns the rows of each segment that may match a request, and how many they are.
+func (t Table) matching(req *source.Request) (ranges []RowRange, total int64, err error) {
+	var first int64
+	for _, s := range t.Segments {
+		may, err := s.MayMatch(req)
+		if err != nil {
+			return nil, 0, err
 		}
-		done += r[1] - r[0]
+		rows := int64(s.Rows())
+		if may {
+			ranges = append(ranges, RowRange{first, first + rows})
+			total += rows
+		}
+		first += rows
 	}
-	return slices.DeleteFunc(shares, func(share [][2]int64) bool { return share == nil }), nil
+	return ranges, total, nil
+}
+
+// appendRange lengthens the last range, if r starts where that ends.
+func appendRange(ranges []RowRange, r RowRange) []RowRange {
+	if last := len(ranges) - 1; last >= 0 && ranges[last][1] == r[0] {
+		ranges[last][1] = r[1]
+		return ranges
+	}
+	return append(ranges, r)
 }
 
 // Only returns the table with just the rows in the ranges, which ascend.
-func (t Table) Only(ranges [][2]int64) Table {
+func (t Table) Only(ranges []RowRange) Table {
 	t.ranges = ranges
 	return t
 }
 
 // within returns the parts of rows lo to hi that the table is limited to.
-func (t Table) within(lo, hi int64) (out [][2]int64) {
+func (t Table) within(lo, hi int64) []RowRange {
 	if t.ranges == nil {
-		return [][2]int64{{lo, hi}}
+		return []RowRange{{lo, hi}}
 	}
+	var out []RowRange
 	for _, r := range t.ranges {
-		if from, to := max(lo, r[0]), min(hi, r[1]); from < to {
-			out = append(out, [2]int64{from, to})
+		common := RowRange{max(lo, r[0]), min(hi, r[1])}
+		if common[0] < common[1] {
+			out = append(out, common)
 		}
 	}
 	return out

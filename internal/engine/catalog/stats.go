@@ -8,7 +8,11 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
-const sampleRows = 1024
+const (
+	sampleRows = 1024
+	// minRepeated is the number of values that a sample must hold more than once to say how many it missed.
+	minRepeated = 8
+)
 
 // estimate is shared by the versions of a table, and made again once that has doubled or halved.
 type estimate struct {
@@ -19,35 +23,62 @@ type estimate struct {
 
 // Stats implements source.Source.
 func (t Table) Stats() source.Stats {
-	stats := source.Stats{Rows: t.Rows()}
-	if e := t.estimate; e != nil {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		if stats.Rows > 2*e.rows || 2*stats.Rows < e.rows {
-			e.rows, e.distinct = stats.Rows, make([]int64, len(t.Entry.Fields))
-			for c, f := range t.Entry.Fields {
-				if !f.Type.IsNested() {
-					e.distinct[c] = t.distinct(c, stats.Rows)
-				}
+	rows := t.Rows()
+	e := t.estimate
+	if e == nil {
+		return source.Stats{Rows: rows}
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if rows > 2*e.rows || 2*rows < e.rows {
+		e.rows = rows
+		e.distinct = make([]int64, len(t.Entry.Fields))
+		for c, f := range t.Entry.Fields {
+			if !f.Type.IsNested() {
+				e.distinct[c] = t.distinct(c, rows)
 			}
 		}
-		stats.Distinct = e.distinct
 	}
-	return stats
+	return source.Stats{Rows: rows, Distinct: e.distinct}
 }
 
 // distinct estimates a column's distinct values from a sample of what is in memory, or gives 0.
-func (t Table) distinct(c int, total int64) int64 {
-	seen, rnd := map[uint64]int{}, rand.New(rand.NewPCG(1, 1))
+func (t Table) distinct(c int, totalRows int64) int64 {
+	seen := t.sample(c, totalRows)
+	var once, twice int
+	for _, times := range seen {
+		switch times {
+		case 1:
+			once++
+		case 2:
+			twice++
+		}
+	}
+	repeated := len(seen) - once
+	switch {
+	case totalRows <= sampleRows || once == 0:
+		return int64(len(seen))
+	case repeated < minRepeated && once > minRepeated:
+		return 0
+	}
+	return int64(len(seen) + once*(once-1)/(2*(twice+1))) // Chao's estimator
+}
+
+// sample counts the hashes of rows from all over a column. It returns nil unless all of that is in memory.
+func (t Table) sample(c int, totalRows int64) map[uint64]int {
+	seen := map[uint64]int{}
+	random := rand.New(rand.NewPCG(1, 1)) // the same table always gets the same plan
 	for _, s := range t.Segments {
 		cached := s.Cached([]int{c})
 		if cached == nil {
-			return 0
+			return nil
 		}
-		rows := make([]int32, min(int64(s.Rows()), (int64(s.Rows())*sampleRows+total-1)/total))
-		for i := range rows {
-			lo, hi := i*s.Rows()/len(rows), (i+1)*s.Rows()/len(rows)
-			rows[i] = int32(lo + rnd.IntN(hi-lo))
+		share := (int64(s.Rows())*sampleRows + totalRows - 1) / totalRows
+		rows := make([]int32, min(int64(s.Rows()), share))
+		for i := range rows { // one from each of as many equal stretches
+			lo := i * s.Rows() / len(rows)
+			hi := (i + 1) * s.Rows() / len(rows)
+			rows[i] = int32(lo + random.IntN(hi-lo))
 		}
 		hashes := make([]uint64, len(rows))
 		kernel.Hash(cached[0].Take(rows), hashes, false)
@@ -55,16 +86,5 @@ func (t Table) distinct(c int, total int64) int64 {
 			seen[h]++
 		}
 	}
-	var times [4]int
-	for _, n := range seen {
-		times[min(n, 3)]++
-	}
-	switch once, twice := times[1], times[2]; {
-	case total <= sampleRows || once == 0:
-		return int64(len(seen))
-	case len(seen)-once < 8 && once > 8: // too few repeats to tell
-		return 0
-	default: // Chao's estimator
-		return int64(len(seen) + once*(once-1)/(2*(twice+1)))
-	}
+	return seen
 }

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -10,16 +9,29 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
+// Parts of a full segment's bytes.
+const (
+	overshootPart = 8  // a segment may be larger by this part, so that a batch is not cut for a few rows
+	shortfallPart = 16 // a segment that lacks no more than this part is full
+	longLoadPart  = 64 // a segment that has this part is likely to be filled
+)
+
+// concurrentSaves lets one segment be encoded while another is synced.
+const concurrentSaves = 2
+
 // Writer cuts batches into segments. Where there is a disk, large segments go to it at once, so that a table
 // may exceed memory. Small ones wait for the commit, since they may yet be merged.
 type Writer struct {
 	txn     *Txn
 	table   *Entry
 	threads int
+	full    segmentSize
+	done    []*Segment // a save replaces what its pointer points to
+
+	// The segment that is being filled.
 	buffers []buffer
 	rows    int
 	bytes   int64
-	done    []*Segment
 
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -28,12 +40,12 @@ type Writer struct {
 
 // NewWriter returns a writer of rows for a table. It must be closed.
 func (t *Txn) NewWriter(ctx context.Context, table *Entry, threads int) *Writer {
-	w := &Writer{txn: t, table: table, threads: threads, buffers: make([]buffer, len(table.Fields))}
-	for i, f := range table.Fields {
-		w.buffers[i].typ = f.Type
+	w := &Writer{txn: t, table: table, threads: threads, full: t.catalog.full}
+	for _, f := range table.Fields {
+		w.buffers = append(w.buffers, buffer{typ: f.Type, maxChars: w.full.bytes})
 	}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
-	w.saves.SetLimit(2) // one is encoded while the other is synced
+	w.saves.SetLimit(concurrentSaves)
 	return w
 }
 
@@ -48,28 +60,10 @@ func (w *Writer) Write(b *column.Batch) error {
 		if w.ctx.Err() != nil {
 			return context.Cause(w.ctx)
 		}
-		piece := b.Slice(at, min(b.Len, at+segmentRows-w.rows))
-		bytes := piece.StoredSize()
-		for room := segmentBytes - w.bytes; bytes > room+segmentBytes/8 && piece.Len > 1; bytes = piece.StoredSize() {
-			piece = piece.Slice(0, max(1, int(float64(piece.Len)*float64(room)/float64(bytes))))
-		}
-		if bytes > segmentBytes && w.rows > 0 { // one huge row
-			w.seal()
-		}
-		expect := piece.Len
-		if w.rows == 0 && at+piece.Len == b.Len && len(w.done) > 0 || w.bytes > segmentBytes/64 {
-			expect = int(min(int64(segmentRows), segmentBytes*int64(piece.Len)/max(1, bytes)))
-		}
-		err := Parallel(len(w.buffers), w.threads, bytes, func(i int) error {
-			w.buffers[i].add(piece.Cols[i], expect)
-			return nil
-		})
-		if err != nil {
+		piece, bytes := w.nextPiece(b, at)
+		at += piece.Len
+		if err := w.add(piece, bytes, at == b.Len); err != nil {
 			return err
-		}
-		at, w.rows, w.bytes = at+piece.Len, w.rows+piece.Len, w.bytes+bytes
-		if w.rows == segmentRows || w.bytes >= segmentBytes-segmentBytes/16 {
-			w.seal()
 		}
 	}
 	return nil
@@ -82,35 +76,81 @@ func checkValues(table *Entry, f column.Field, v *column.Vector) error {
 	return nil
 }
 
-func (w *Writer) seal() {
+// nextPiece returns as many rows from a position on as the segment takes, but at least one, and their size.
+func (w *Writer) nextPiece(b *column.Batch, at int) (piece *column.Batch, bytes int64) {
+	free := w.full.bytes - w.bytes
+	piece = b.Slice(at, min(b.Len, at+w.full.rows-w.rows))
+	bytes = piece.StoredSize()
+	for bytes > free+w.full.bytes/overshootPart && piece.Len > 1 {
+		fitting := float64(piece.Len) * float64(free) / float64(bytes)
+		piece = piece.Slice(0, max(1, int(fitting)))
+		bytes = piece.StoredSize()
+	}
+	return piece, bytes
+}
+
+// add puts a piece into the segment, and finishes that if it is full.
+func (w *Writer) add(piece *column.Batch, bytes int64, endsBatch bool) error {
+	if bytes > w.full.bytes && w.rows > 0 { // one huge row gets a segment of its own
+		w.finishSegment()
+	}
+	// The buffers get their full size at once only when the load has shown itself to be long.
+	expectedRows := piece.Len
+	followsFullSegment := w.rows == 0 && endsBatch && len(w.done) > 0
+	if followsFullSegment || w.bytes > w.full.bytes/longLoadPart {
+		rowsByBytes := w.full.bytes * int64(piece.Len) / max(1, bytes)
+		expectedRows = int(min(int64(w.full.rows), rowsByBytes))
+	}
+	err := Parallel(len(w.buffers), w.threads, bytes, func(i int) error {
+		w.buffers[i].add(piece.Cols[i], expectedRows)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	w.rows += piece.Len
+	w.bytes += bytes
+	if w.rows == w.full.rows || w.bytes >= w.full.bytes-w.full.bytes/shortfallPart {
+		w.finishSegment()
+	}
+	return nil
+}
+
+// finishSegment reports a failure by cancelling the writer.
+func (w *Writer) finishSegment() {
 	b := &column.Batch{Cols: make([]*column.Vector, len(w.buffers)), Len: w.rows}
 	for i := range w.buffers {
 		b.Cols[i] = w.buffers[i].take()
 	}
 	var s Segment = &resident{batch: b, bytes: max(1, w.bytes)}
-	w.done, w.rows, w.bytes = append(w.done, &s), 0, 0
+	w.done = append(w.done, &s)
+	w.rows = 0
+	w.bytes = 0
 	if err := w.txn.admit(w.table, s); err != nil {
 		w.cancel(err)
 	}
-	if w.txn.catalog.disk == nil || small(s) {
+	if w.txn.catalog.disk == nil || w.full.isSmall(s) {
 		return
 	}
-	w.saves.Go(func() (err error) {
-		defer func() {
-			if err != nil {
-				w.cancel(err)
-			}
-		}()
-		defer errs.Recover(&err)
-		s, err = w.txn.save(w.ctx, w.table, s, w.threads)
+	w.saves.Go(func() error {
+		err := w.save(&s)
+		if err != nil {
+			w.cancel(err)
+		}
 		return err
 	})
+}
+
+func (w *Writer) save(s *Segment) (err error) {
+	defer errs.Recover(&err)
+	*s, err = w.txn.save(w.ctx, w.table, *s, w.threads)
+	return err
 }
 
 // Finish returns the segments.
 func (w *Writer) Finish() ([]Segment, error) {
 	if w.rows > 0 {
-		w.seal()
+		w.finishSegment()
 	}
 	if w.saves.Wait() != nil || w.ctx.Err() != nil {
 		return nil, context.Cause(w.ctx)
@@ -126,41 +166,4 @@ func (w *Writer) Finish() ([]Segment, error) {
 func (w *Writer) Close() {
 	w.cancel(nil)
 	_ = w.saves.Wait()
-}
-
-// Parallel calls work for 0 to n-1, which together touch so many bytes, and returns the first error in that
-// order. The caller works too, and alone when waking another thread would cost more than it saves.
-func Parallel(n, threads int, bytes int64, work func(i int) error) error {
-	if threads = int(min(int64(threads), int64(n), bytes>>17)); threads < 2 {
-		for i := range n {
-			if err := work(i); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	var (
-		next     atomic.Int64
-		helpers  errgroup.Group
-		failures = make([]error, n)
-	)
-	run := func() error {
-		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-			func() {
-				defer errs.Recover(&failures[i])
-				failures[i] = work(i)
-			}()
-		}
-		return nil
-	}
-	for range threads - 1 {
-		helpers.Go(run)
-	}
-	_, _ = run(), helpers.Wait()
-	for _, err := range failures {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

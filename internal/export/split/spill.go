@@ -41,7 +41,8 @@ func newSpill(fsys localfs.FS, name string) (*spill, error) {
 		return nil, err
 	}
 	s := &spill{fs: fsys, name: name, file: file, w: bufio.NewWriterSize(file, writeBufferBytes)}
-	if s.r, err = fsys.Open(name); err != nil {
+	s.r, err = fsys.Open(name)
+	if err != nil {
 		s.close()
 		return nil, err
 	}

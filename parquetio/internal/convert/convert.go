@@ -1,4 +1,6 @@
 // Package convert turns Parquet's plain fixed-width values into Arrow's, and back for bloom filters.
+//
+// convert.go picks a leaf's conversion and has those of integers. decimal.go, time.go and interval.go have the others.
 package convert
 
 import (
@@ -21,7 +23,7 @@ type Converter struct {
 	// Run converts src into dst. It is nil where both have the same bytes.
 	Run func(dst, src []byte) error
 
-	// Suspect, if not nil, reports whether some converted value would fail a seam check.
+	// Suspect, if not nil, reports whether some converted value would fail a seam check. It is valuerange's.
 	Suspect func(values []byte) bool
 }
 
@@ -29,7 +31,8 @@ type Converter struct {
 // A decimal in a BYTE_ARRAY must first be widened to In bytes, with SignExtend.
 func For(leaf *tree.Node) Converter {
 	e := leaf.Element
-	c := Converter{In: e.Width(), Out: max(1, leaf.Storage.(arrow.FixedWidthDataType).BitWidth()/8)}
+	bits := leaf.Storage.(arrow.FixedWidthDataType).BitWidth()
+	c := Converter{In: e.Width(), Out: max(1, bits/8)}
 	if inRange := valuerange.For(leaf.Storage); inRange != nil {
 		c.Suspect = func(values []byte) bool { return !inRange(values) }
 	}
@@ -49,19 +52,20 @@ func For(leaf *tree.Node) Converter {
 			c.Run = toSeconds[int32]
 		}
 	case *arrow.TimestampType:
-		if e.Type == format.Int96 {
+		switch {
+		case e.Type == format.Int96:
 			c.Run = fromInt96(t.Unit, leaf.Wraps)
-		} else if e.Type == format.FixedLenByteArray {
+		case e.Type == format.FixedLenByteArray:
 			c.Run = fromWideTicks(e.Logical.Unit, t.Unit)
-		} else if t.Unit == arrow.Second {
+		case t.Unit == arrow.Second:
 			c.Run = toSeconds[int64]
 		}
 	case *arrow.MonthDayNanoIntervalType:
 		c.Run = fromInterval
 	case *arrow.MonthIntervalType:
-		c.Run = intervalPart(0, 4)
+		c.Run = intervalPart(0, intervalDaysAt)
 	case *arrow.DayTimeIntervalType:
-		c.Run = intervalPart(4, 12)
+		c.Run = intervalPart(intervalDaysAt, intervalBytes)
 	case arrow.DecimalType:
 		c.decimal(e.Type, t)
 	}
@@ -76,15 +80,16 @@ func Plain(leaf *tree.Node, value []byte) ([]byte, bool) {
 		*arrow.MonthDayNanoIntervalType, *arrow.MonthIntervalType, *arrow.DayTimeIntervalType:
 		return nil, false
 	case *arrow.Int8Type, *arrow.Int16Type:
-		return resize(value, 4), true
+		return resize(value, arrow.Int32SizeBytes), true
 	case *arrow.Uint8Type, *arrow.Uint16Type:
-		return resize(value, 4), value[len(value)-1] < 0x80
+		topBitClear := int8(value[len(value)-1]) >= 0 // otherwise writers differ in how they extend it
+		return resize(value, arrow.Int32SizeBytes), topBitClear
 	case arrow.TemporalWithUnit:
 		if e.Type == format.Int96 || e.Type == format.FixedLenByteArray {
 			return nil, false
 		}
 		if t.TimeUnit() == arrow.Second && t.ID() != arrow.DURATION {
-			millis := binary.LittleEndian.Uint64(resize(value, 8)) * 1000
+			millis := binary.LittleEndian.Uint64(resize(value, arrow.Int64SizeBytes)) * millisPerSecond
 			return binary.LittleEndian.AppendUint64(nil, millis)[:len(value)], true
 		}
 	case arrow.DecimalType:
@@ -102,6 +107,7 @@ func resize(value []byte, width int) []byte {
 	return out
 }
 
+// narrow converts INT32 values from lo to hi into a smaller type.
 func narrow[T uint8 | uint16](t arrow.DataType, lo, hi int32) func(dst, src []byte) error {
 	return func(dst, src []byte) error {
 		out := mem.Cast[T](dst)
@@ -115,6 +121,7 @@ func narrow[T uint8 | uint16](t arrow.DataType, lo, hi int32) func(dst, src []by
 	}
 }
 
+// widen multiplies INT32 values into 64 bits.
 func widen(factor int64) func(dst, src []byte) error {
 	return func(dst, src []byte) error {
 		out := mem.Cast[int64](dst)

@@ -15,14 +15,14 @@ var errWide = errs.New(errs.Data, "a decimal has far more digits than its precis
 
 func (c *Converter) decimal(physical format.Type, t arrow.DecimalType) {
 	if physical == format.ByteArray {
-		c.In = max(16, c.Out)
+		c.In = max(arrow.Decimal128SizeBytes, c.Out)
 	}
 	in, out := c.In, c.Out
 	switch {
 	case physical == format.ByteArray || physical == format.FixedLenByteArray:
 		c.Run = func(dst, src []byte) error { return fromBigEndian(dst, src, in, out) }
 	case in == out:
-	case in == 4:
+	case in == arrow.Int32SizeBytes:
 		c.Run = func(dst, src []byte) error { return fromIntegers(dst, mem.Cast[int32](src), out) }
 	default:
 		c.Run = func(dst, src []byte) error { return fromIntegers(dst, mem.Cast[int64](src), out) }
@@ -31,22 +31,24 @@ func (c *Converter) decimal(physical format.Type, t arrow.DecimalType) {
 
 func fromIntegers[T int32 | int64](dst []byte, src []T, width int) error {
 	switch width {
-	case 4:
+	case arrow.Decimal32SizeBytes:
 		out := mem.Cast[int32](dst)
 		for i, v := range src {
-			if out[i] = int32(v); T(out[i]) != v {
+			out[i] = int32(v)
+			if T(out[i]) != v {
 				return errWide
 			}
 		}
-	case 8:
+	case arrow.Decimal64SizeBytes:
 		out := mem.Cast[int64](dst)[:len(src)]
 		for i, v := range src {
 			out[i] = int64(v)
 		}
-	case 32:
+	case arrow.Decimal256SizeBytes:
 		out := mem.Cast[[4]int64](dst)[:len(src)]
 		for i, v := range src {
-			out[i] = [4]int64{int64(v), int64(v) >> 63, int64(v) >> 63, int64(v) >> 63}
+			sign := int64(v) >> 63
+			out[i] = [4]int64{int64(v), sign, sign, sign}
 		}
 	default:
 		out := mem.Cast[[2]int64](dst)[:len(src)]
@@ -57,22 +59,28 @@ func fromIntegers[T int32 | int64](dst []byte, src []T, width int) error {
 	return nil
 }
 
+// fromBigEndian converts values of in bytes to little-endian ones of out bytes.
 func fromBigEndian(dst, src []byte, in, out int) error {
-	i, n, words := 0, len(src)/in, mem.Cast[int64](dst)
-	// The common widths load whole words, for as long as those lie inside src.
+	const word = 8
+	n := len(src) / in
+	words := mem.Cast[int64](dst)
+	// The common widths load whole words, for as long as those lie inside src. The first word of a value is shifted
+	// down until only its own bytes, or only those that the low word lacks, are left.
+	shift := uint(-8*in) % 64
+	i := 0
 	switch {
-	case in <= 8 && out == 8:
-		for shift := uint(64-8*in) % 64; i*in+8 <= len(src); i++ {
+	case in <= word && out == word:
+		for ; i*in+word <= len(src); i++ {
 			words[i] = int64(binary.BigEndian.Uint64(src[i*in:])) >> shift
 		}
-	case in <= 8 && out == 16:
-		for shift := uint(64-8*in) % 64; i*in+8 <= len(src); i++ {
+	case in <= word && out == 2*word:
+		for ; i*in+word <= len(src); i++ {
 			v := int64(binary.BigEndian.Uint64(src[i*in:])) >> shift
 			words[2*i], words[2*i+1] = v, v>>63
 		}
-	case in <= 16 && out == 16:
-		for shift := uint(128-8*in) % 64; i < n; i++ {
-			words[2*i] = int64(binary.BigEndian.Uint64(src[i*in+in-8:]))
+	case in <= 2*word && out == 2*word:
+		for ; i < n; i++ {
+			words[2*i] = int64(binary.BigEndian.Uint64(src[i*in+in-word:]))
 			words[2*i+1] = int64(binary.BigEndian.Uint64(src[i*in:])) >> shift
 		}
 	}
@@ -93,7 +101,8 @@ func SignExtend(dst, src []byte) error {
 	}
 	sign := byte(int8(src[0]) >> 7)
 	for ; len(src) > len(dst); src = src[1:] {
-		if src[0] != sign || (src[1]^sign)&0x80 != 0 {
+		signChanges := int8(src[1]^sign) < 0
+		if src[0] != sign || signChanges {
 			return errWide
 		}
 	}
@@ -107,7 +116,7 @@ func SignExtend(dst, src []byte) error {
 
 func plainDecimal(e *format.Element, value []byte) ([]byte, bool) {
 	// A BYTE_ARRAY may be padded to any length.
-	if e.Type == format.ByteArray || e.Width() > 32 {
+	if e.Type == format.ByteArray || e.Width() > arrow.Decimal256SizeBytes {
 		return nil, false
 	}
 	out := resize(value, e.Width())

@@ -19,14 +19,22 @@ func Tune() {
 	}
 }
 
-// pace is the state of the tuning.
-var pace struct {
+const (
+	minGrowth     = 64 << 20 // by which the heap may grow between collections
+	minGrowthPart = 32       // and by this part of itself, if that is more
+	minHeap       = 4 << 20  // that Go's percentage applies to
+	quietTime     = 500 * time.Millisecond
+	ioBufferBytes = 256 << 20 // that reading and writing hold beside what queries do
+)
+
+// tuning is what retune remembers.
+var tuning struct {
 	sync.Mutex
-	live uint64
-	calm *time.Timer
+	live  uint64      // the heap's bytes last time
+	quiet *time.Timer // fires when no collection has come for quietTime
 }
 
-// collected runs after every collection.
+// collected runs after every collection, as the cleanup of an object that nothing refers to.
 func collected(int) {
 	retune()
 	runtime.AddCleanup(new(*byte), collected, 0)
@@ -34,33 +42,36 @@ func collected(int) {
 
 // retune runs again once collections pause, when it finds that the heap has stopped growing.
 func retune() {
-	pace.Lock()
-	defer pace.Unlock()
+	tuning.Lock()
+	defer tuning.Unlock()
 	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(heap)
 	live := heap[0].Value.Uint64()
-	grown := live - min(live, pace.live)
-	pace.live = live
-	debug.SetGCPercent(percent(live, heap[1].Value.Uint64(), grown))
-	if pace.calm != nil {
-		pace.calm.Stop()
+	scanned := heap[1].Value.Uint64()
+	grown := live - min(live, tuning.live)
+	tuning.live = live
+	debug.SetGCPercent(percent(live, scanned, grown))
+	if tuning.quiet != nil {
+		tuning.quiet.Stop()
 	}
 	if grown > 0 {
-		pace.calm = time.AfterFunc(500*time.Millisecond, retune)
+		tuning.quiet = time.AfterFunc(quietTime, retune)
 	}
 }
 
 // percent is how far a heap may grow, of which some bytes must be scanned for pointers, and some are new.
 // While a table or a result is being built, collections find little to free.
 func percent(live, scanned, grown uint64) int {
-	const headroom, smallest = 64 << 20, 4 << 20
-	return int(100 * max(headroom, live/32, min(2*scanned, live), min(4*grown, live/2)) / max(live, smallest))
+	forScanning := min(2*scanned, live)
+	forBuilding := min(4*grown, live/2)
+	growth := max(minGrowth, live/minGrowthPart, forScanning, forBuilding)
+	return int(100 * growth / max(live, minHeap))
 }
 
 // Limit has the collector work harder as the heap nears what queries may hold, plus room for the
 // buffers of reading and writing. GOMEMLIMIT overrides it.
 func Limit(queryBytes int64) {
 	if os.Getenv("GOMEMLIMIT") == "" && queryBytes > 0 {
-		debug.SetMemoryLimit(queryBytes + 256<<20)
+		debug.SetMemoryLimit(queryBytes + ioBufferBytes)
 	}
 }

@@ -7,10 +7,13 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
+// assumedMemory stands in where the system does not say.
+const assumedMemory = 4 << 30
+
 var memory = sync.OnceValue(func() int64 {
 	total, err := memlimit.FromSystem()
 	if err != nil {
-		total = 4 << 30
+		total = assumedMemory
 	}
 	if limit, err := memlimit.FromCgroup(); err == nil {
 		total = min(total, limit)

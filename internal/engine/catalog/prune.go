@@ -7,31 +7,31 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
-// shedAll makes a state that is bound for a disk name only the categories that its rows hold. Tables that the commit
-// does not change are seen to as well, since a disk may have been written without this step.
-func (t *Txn) shedAll(ctx context.Context, latest, next State, threads int) error {
+// pruneCategories makes a state that is bound for a disk name only the categories that its rows hold. Tables that the
+// commit does not change are pruned as well, since a disk may have been written without this step.
+func (t *Txn) pruneCategories(ctx context.Context, latest, next State, threads int) error {
 	for key, e := range next {
 		if !column.AnyCategorical(e.Fields) {
 			continue
 		}
 		untouched := e == latest[key]
-		shed, err := t.shed(ctx, latest[key], e, threads)
-		switch {
-		case err != nil && untouched: // a damaged table must not stop the commits to others
-		case err != nil:
-			return err
-		case untouched && shed != e:
-			shed.shedFrom = e
-			fallthrough
-		default:
-			next[key] = shed
+		pruned, err := t.pruned(ctx, latest[key], e, threads)
+		if err != nil && untouched { // a damaged table must not stop the commits to others
+			continue
 		}
+		if err != nil {
+			return err
+		}
+		if untouched && pruned != e {
+			pruned.prunedFrom = e
+		}
+		next[key] = pruned
 	}
 	return nil
 }
 
-// shed returns e, which follows before, with no unused category in its fields or in its files.
-func (t *Txn) shed(ctx context.Context, before, e *Entry, threads int) (*Entry, error) {
+// pruned returns e, which follows before, with no unused category in its fields or in its files.
+func (t *Txn) pruned(ctx context.Context, before, e *Entry, threads int) (*Entry, error) {
 	segments, err := t.rewriteUnpruned(ctx, e, threads)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func (t *Txn) shed(ctx context.Context, before, e *Entry, threads int) (*Entry, 
 	if e == before && !rewritten && len(segments) > 0 {
 		return e, nil
 	}
-	if rewritten || before == nil || before.ID != e.ID {
+	if rewritten || before == nil || before.ID != e.ID { // nothing is known from before
 		before = &Entry{}
 	}
 	next := e.with(segments)
@@ -75,7 +75,7 @@ func (t *Txn) rewriteUnpruned(ctx context.Context, table *Entry, threads int) ([
 func findUsage(ctx context.Context, usage *column.Usage, before, after *Entry) error {
 	added, kept := divide(after.Segments, before.Segments)
 	removed, _ := divide(before.Segments, after.Segments)
-	scan := func(segments []Segment, visit func(*column.Batch), needed func() bool) error {
+	scanWhile := func(needed func() bool, segments []Segment, visit func(*column.Batch)) error {
 		for i := 0; i < len(segments) && needed(); i++ {
 			vectors, err := segments[i].Read(ctx, usage.Columns())
 			if err != nil {
@@ -91,14 +91,16 @@ func findUsage(ctx context.Context, usage *column.Usage, before, after *Entry) e
 	}
 	if len(kept) > 0 && usage.Columns() != nil {
 		usage.Assume(before.Fields)
-		if err := scan(removed, usage.Doubt, func() bool { return true }); err != nil {
+		always := func() bool { return true }
+		if err := scanWhile(always, removed, usage.Doubt); err != nil {
 			return err
 		}
 	}
-	if err := scan(added, usage.Add, func() bool { return !usage.AllUsed() }); err != nil {
+	someUnused := func() bool { return !usage.AllUsed() }
+	if err := scanWhile(someUnused, added, usage.Add); err != nil {
 		return err
 	}
-	return scan(kept, usage.Add, usage.InDoubt)
+	return scanWhile(usage.InDoubt, kept, usage.Add)
 }
 
 // divide separates the segments that others lacks from those that it has too.
