@@ -59,7 +59,11 @@ func TestPythonReusesAnIngestStatement(t *testing.T) {
 		ok(st.Bind(t.Context(), record("a", i64, values)))
 		testenv.Must(st.ExecuteUpdate(t.Context()))
 	}
-	const table, schema, temporary = adbc.OptionKeyIngestTargetTable, adbc.OptionValueIngestTargetDBSchema, adbc.OptionValueIngestTemporary
+	const (
+		table     = adbc.OptionKeyIngestTargetTable
+		schema    = adbc.OptionValueIngestTargetDBSchema
+		temporary = adbc.OptionValueIngestTemporary
+	)
 	run("[1]", table, "t", schema, "s", temporary, "false")
 	run("[2]", adbc.OptionKeyIngestMode, createAppend) // the same target
 	run("[3]", table, "t", temporary, "true")
@@ -90,11 +94,14 @@ func TestPandasAndPolarsTypes(t *testing.T) {
 		large, view, words := arrow.BinaryTypes.LargeString, arrow.BinaryTypes.StringView, `["b", null, "a"]`
 		coded := func(index, values arrow.DataType) arrow.Array {
 			rec := record("codes", index, "[1, null, 0]", "values", values, `["a", "b", "c"]`)
-			return array.NewDictionaryArray(&arrow.DictionaryType{IndexType: index, ValueType: values}, rec.Column(0), rec.Column(1))
+			return array.NewDictionaryArray(&arrow.DictionaryType{IndexType: index, ValueType: values}, rec.Column(0),
+				rec.Column(1))
 		}
 		rec := record("a", large, words, "b", coded(arrow.PrimitiveTypes.Int8, large), "c", arrow.Null, "[null, null, null]",
-			"d", arrow.FixedWidthTypes.Duration_s, "[1, 2, null]", "e", view, words, "f", arrow.BinaryTypes.BinaryView, `["AA==", null, ""]`,
-			"g", coded(arrow.PrimitiveTypes.Uint32, view), "h", arrow.LargeListOf(i64), "[[1], [], null]", "i", arrow.FixedWidthTypes.Time64ns, "[1, 0, null]")
+			"d", arrow.FixedWidthTypes.Duration_s, "[1, 2, null]", "e", view, words, "f", arrow.BinaryTypes.BinaryView,
+			`["AA==", null, ""]`,
+			"g", coded(arrow.PrimitiveTypes.Uint32, view), "h", arrow.LargeListOf(i64), "[[1], [], null]", "i",
+			arrow.FixedWidthTypes.Time64ns, "[1, 0, null]")
 		fails(t, errOf(c.GetTableSchema(t.Context(), nil, nil, "T")), adbc.StatusNotFound, "T")
 		c.ingest("T", create, rec)
 		equal(t, "deleted", c.exec(`DELETE FROM "T"`), 3)
@@ -102,7 +109,8 @@ func TestPandasAndPolarsTypes(t *testing.T) {
 		arrowtest.SameRows(t, "rows", arrowtest.Rows(c.fetch(`FROM "T"`)...), arrowtest.Rows(rec))
 		const categorical = "dictionary<values=utf8, indices=int32, ordered=false>"
 		equal(t, "types", fieldsOf(testenv.Must(c.GetTableSchema(t.Context(), nil, nil, "T"))),
-			"a:utf8 b:"+categorical+" c:null d:duration[s] e:utf8 f:binary g:"+categorical+" h:list<item: int64, nullable> i:time64[ns]")
+			"a:utf8 b:"+categorical+" c:null d:duration[s] e:utf8 f:binary g:"+categorical+" h:list<item: int64, nullable> "+
+				"i:time64[ns]")
 		c.exec(`DROP TABLE "T"`)
 		equal(t, "vendor", testenv.Must(adbc.GetDriverInfo(t.Context(), c)).VendorName, "ursus")
 	})
@@ -135,7 +143,8 @@ func asJSON(stream array.RecordReader) string {
 
 func TestGetObjects(t *testing.T) {
 	c := open(t, nil)
-	c.exec(`CREATE SCHEMA s; CREATE TABLE s.a_b ("i ""d" INT PRIMARY KEY, n INT); CREATE TABLE s.aXb (n INT); CREATE VIEW s.v AS SELECT 1 x; CREATE TEMP TABLE tmp (n INT)`)
+	c.exec(`CREATE SCHEMA s; CREATE TABLE s.a_b ("i ""d" INT PRIMARY KEY, n INT); CREATE TABLE s.aXb (n INT);
+		CREATE VIEW s.v AS SELECT 1 x; CREATE TEMP TABLE tmp (n INT)`)
 	get := func(depth adbc.ObjectDepth, catalog, schema, table, column *string, types ...string) string {
 		return asJSON(testenv.Must(c.GetObjects(t.Context(), depth, catalog, schema, table, column, types)))
 	}
@@ -143,9 +152,12 @@ func TestGetObjects(t *testing.T) {
 	ursus, s := new("ursus"), new("S")
 	equal(t, "catalogs", get(adbc.ObjectDepthCatalogs, nil, nil, nil, nil), "[{name:ursus},{name:temp}]")
 	equal(t, "no catalog", get(adbc.ObjectDepthAll, new(""), nil, nil, nil), "[]")
-	equal(t, "schemas", get(adbc.ObjectDepthDBSchemas, nil, s, nil, nil), "[{name:ursus,schemas:[{name:s}]},{name:temp,schemas:[]}]")
-	equal(t, "temporary", get(adbc.ObjectDepthTables, new("t%"), nil, nil, nil), "[{name:temp,schemas:[{name:main,tables:[{name:tmp,type:table}]}]}]")
-	equal(t, "a wildcard", get(adbc.ObjectDepthTables, ursus, s, new("a_b"), nil), inS("{name:aXb,type:table},{name:a_b,type:table}"))
+	equal(t, "schemas", get(adbc.ObjectDepthDBSchemas, nil, s, nil, nil),
+		"[{name:ursus,schemas:[{name:s}]},{name:temp,schemas:[]}]")
+	equal(t, "temporary", get(adbc.ObjectDepthTables, new("t%"), nil, nil, nil),
+		"[{name:temp,schemas:[{name:main,tables:[{name:tmp,type:table}]}]}]")
+	equal(t, "a wildcard", get(adbc.ObjectDepthTables, ursus, s, new("a_b"), nil),
+		inS("{name:aXb,type:table},{name:a_b,type:table}"))
 	equal(t, "views", get(adbc.ObjectDepthTables, ursus, s, nil, nil, "VIEW"), inS("{name:v,type:view}"))
 	equal(t, "columns", get(adbc.ObjectDepthAll, ursus, s, new(`a\_b`), new("none")),
 		inS(`{columns:[],constraints:[{names:[i \d],type:PRIMARY KEY}],name:a_b,type:table}`))

@@ -10,14 +10,16 @@ import (
 	"github.com/apache/arrow-adbc/go/adbc"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/driver/internal/adbcerr"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/engine"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
+// connection is an [adbc.Connection] over one session of the engine.
 type connection struct {
 	typedOptions
-	db     *Database
+	db     *Database // held so that the collector does not close it
 	engine *engine.Session
 	closed atomic.Bool
 }
@@ -30,14 +32,15 @@ var _ interface {
 
 func newConnection(db *Database, session *engine.Session) *connection {
 	c := &connection{db: db, engine: session}
-	c.typedOptions = typedOptions{c.option, c.setOption}
+	c.typedOptions = typedOptions{get: c.option, set: c.setOption}
+	// Closing waits for a running statement, which a cleanup must not do, so it gets a goroutine.
 	runtime.AddCleanup(c, func(s *engine.Session) { go func() { _ = s.Close() }() }, session)
 	return c
 }
 
 // do runs one call on an open connection.
 func (c *connection) do(f func(*engine.Session) error) (err error) {
-	defer finish(&err, "")
+	defer adbcerr.Finish(&err, "")
 	defer runtime.KeepAlive(c)
 	if c.closed.Load() {
 		return errs.New(errs.State, "the connection is closed")
@@ -102,14 +105,10 @@ func (c *connection) option(key string) (string, bool) {
 func (c *connection) setOption(key, value string) error {
 	return c.do(func(s *engine.Session) error {
 		switch key {
-		case adbc.OptionKeyAutoCommit, adbc.OptionKeyReadOnly:
-			on, err := engine.ParseBool(key, value)
-			if err != nil {
-				return err
-			} else if key == adbc.OptionKeyReadOnly {
-				return s.SetReadOnly(on)
-			}
-			return s.SetAutocommit(on)
+		case adbc.OptionKeyAutoCommit:
+			return setBool(key, value, s.SetAutocommit)
+		case adbc.OptionKeyReadOnly:
+			return setBool(key, value, s.SetReadOnly)
 		case adbc.OptionKeyCurrentCatalog:
 			if !strings.EqualFold(value, engine.MainCatalog) {
 				return errs.New(errs.NotFound, "the current catalog can only be %q, not %q", engine.MainCatalog, value)
@@ -124,10 +123,19 @@ func (c *connection) setOption(key, value string) error {
 	})
 }
 
+func setBool(key, value string, set func(bool) error) error {
+	on, err := engine.ParseBool(key, value)
+	if err != nil {
+		return err
+	}
+	return set(on)
+}
+
 // checkIsolation takes the levels that snapshot isolation satisfies.
 func checkIsolation(level adbc.OptionIsolationLevel) error {
 	switch level {
-	case adbc.LevelDefault, adbc.LevelReadUncommitted, adbc.LevelReadCommitted, adbc.LevelRepeatableRead, adbc.LevelSnapshot:
+	case adbc.LevelDefault, adbc.LevelReadUncommitted, adbc.LevelReadCommitted,
+		adbc.LevelRepeatableRead, adbc.LevelSnapshot:
 		return nil
 	case adbc.LevelSerializable, adbc.LevelLinearizable:
 		return errs.New(errs.Unsupported, "the strongest isolation level is snapshot")

@@ -15,17 +15,20 @@ func TestCopyOptionsReachTheFile(t *testing.T) {
 	dir := t.TempDir()
 	c := open(t, options{"ursus.files.root": dir, "ursus.result.strings": "view"})
 	c.exec("CREATE TABLE t AS SELECT range id, range % 2 k, 'v' || range s FROM range(10000)")
-	equal(t, "rows", c.exec(`COPY t TO 'a.parquet' (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 3, ROW_GROUP_SIZE 4000,
-		BLOOM_FILTERS (s), KV_METADATA {owner: 'sales'}, VERIFY)`), 10000)
+	equal(t, "rows", c.exec(`COPY t TO 'a.parquet' (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 3,
+		ROW_GROUP_SIZE 4000, BLOOM_FILTERS (s), KV_METADATA {owner: 'sales'}, VERIFY)`), 10000)
 	c.exec("COPY (SELECT id FROM t) TO 'b.parquet' (CODEC 'uncompressed', ROW_GROUP_SIZE_BYTES '40KB')")
 	got := testenv.Python(t, "-c", `
 import sys, duckdb, pyarrow.parquet as pq
 for name in "a", "b":
     path = f"{sys.argv[1]}/{name}.parquet"
     m = pq.read_metadata(path)
-    blooms = duckdb.sql(f"SELECT DISTINCT path_in_schema FROM parquet_metadata('{path}') WHERE bloom_filter_offset > 0").fetchall()
-    print(m.num_row_groups, m.row_group(0).column(0).compression, m.metadata.get(b"owner"), blooms, pq.read_schema(path).types[-1])`, dir)
-	equal(t, "what pyarrow and DuckDB see", string(got), "3 ZSTD b'sales' [('s',)] string\n2 UNCOMPRESSED None [] int64\n")
+    sql = f"SELECT DISTINCT path_in_schema FROM parquet_metadata('{path}') WHERE bloom_filter_offset > 0"
+    blooms = duckdb.sql(sql).fetchall()
+    codec = m.row_group(0).column(0).compression
+    print(m.num_row_groups, codec, m.metadata.get(b"owner"), blooms, pq.read_schema(path).types[-1])`, dir)
+	equal(t, "what pyarrow and DuckDB see", string(got),
+		"3 ZSTD b'sales' [('s',)] string\n2 UNCOMPRESSED None [] int64\n")
 }
 
 func TestCopyModes(t *testing.T) {
@@ -63,7 +66,8 @@ func TestCopyModes(t *testing.T) {
 
 func TestBothExitsRefuseTheSameValue(t *testing.T) {
 	c := open(t, options{"ursus.files.root": t.TempDir()})
-	c.exec("CREATE TABLE t AS SELECT [{h: range * 99999999999999999999999999999999999999::HUGEINT + range}] l FROM range(2)")
+	c.exec("CREATE TABLE t AS SELECT [{h: range * 99999999999999999999999999999999999999::HUGEINT + range}] l " +
+		"FROM range(2)")
 	fetched := fails(t, errOf(c.try("FROM t")), adbc.StatusInvalidData, "row 1")
 	c.refuse("COPY t TO 't.parquet'", adbc.StatusInvalidData, fetched.Msg)
 }
@@ -71,6 +75,7 @@ func TestBothExitsRefuseTheSameValue(t *testing.T) {
 func TestTheMainJob(t *testing.T) {
 	c, out := open(t, nil), filepath.Join(t.TempDir(), "out.parquet")
 	paths := record("0", utf8, `["`+testenv.Corpus(t, "flights/flights-3m.parquet")+`"]`, "1", utf8, `["`+out+`"]`)
-	c.exec("COPY (SELECT origin, count(*) n, sum(delay) s FROM read_parquet($1) WHERE delay > 15 GROUP BY origin ORDER BY n DESC) TO $2", paths)
+	c.exec("COPY (SELECT origin, count(*) n, sum(delay) s FROM read_parquet($1) WHERE delay > 15 "+
+		"GROUP BY origin ORDER BY n DESC) TO $2", paths)
 	c.want("SELECT origin, n, s::BIGINT FROM '"+out+"' LIMIT 2", "ORD 41079 2298634; DFW 34012 1717405")
 }

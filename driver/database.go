@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-adbc/go/adbc"
 
+	"github.com/ursusbridge/ursusbridge/driver/internal/adbcerr"
 	"github.com/ursusbridge/ursusbridge/internal/engine"
 )
 
@@ -23,7 +24,8 @@ var _ interface {
 } = (*Database)(nil)
 
 func newDatabase(e *engine.Database) *Database {
-	db := &Database{typedOptions{e.Get, e.Set}, e}
+	db := &Database{typedOptions: typedOptions{get: e.Get, set: e.Set}, engine: e}
+	// The cleanup serves a caller who drops the database unclosed. Methods keep db alive until they return.
 	runtime.AddCleanup(db, func(e *engine.Database) { _ = e.Close() }, e)
 	return db
 }
@@ -40,7 +42,7 @@ func (db *Database) SetOptions(opts map[string]string) error {
 
 // Open returns a new connection, with autocommit on.
 func (db *Database) Open(context.Context) (_ adbc.Connection, err error) {
-	defer finish(&err, "")
+	defer adbcerr.Finish(&err, "")
 	defer runtime.KeepAlive(db)
 	session, err := db.engine.Connect()
 	if err != nil {
@@ -51,7 +53,7 @@ func (db *Database) Open(context.Context) (_ adbc.Connection, err error) {
 
 // Close closes the database. Connections that are open go on, and keep its directory locked until they close.
 func (db *Database) Close() (err error) {
-	defer finish(&err, "")
+	defer adbcerr.Finish(&err, "")
 	defer runtime.KeepAlive(db)
 	return db.engine.Close()
 }

@@ -49,7 +49,9 @@ func TestVersionOneOpens(t *testing.T) {
 	fresh := open(t, nil)
 	fresh.exec(versionOne)
 	c := open(t, options{"uri": "ursus://" + filepath.ToSlash(old)})
-	for _, sql := range []string{`FROM sales."../orders"`, "FROM totals", "FROM empty", `DESCRIBE sales."../orders"`, "DESCRIBE empty"} {
+	for _, sql := range []string{
+		`FROM sales."../orders"`, "FROM totals", "FROM empty", `DESCRIBE sales."../orders"`, "DESCRIBE empty",
+	} {
 		equal(t, sql, c.stream(sql).Schema().String(), fresh.stream(sql).Schema().String())
 		arrowtest.SameRows(t, sql, arrowtest.Rows(c.fetch(sql)...), arrowtest.Rows(fresh.fetch(sql)...))
 	}
@@ -125,7 +127,8 @@ func TestATableMayExceedMemory(t *testing.T) {
 func TestSharingADirectory(t *testing.T) {
 	dir := t.TempDir()
 	writer := open(t, options{"uri": dir})
-	twin, reader := open(t, options{"uri": dir + "/../" + filepath.Base(dir)}), open(t, options{"uri": dir, "ursus.read_only": "true"}).manual()
+	twin := open(t, options{"uri": dir + "/../" + filepath.Base(dir)})
+	reader := open(t, options{"uri": dir, "ursus.read_only": "true"}).manual()
 	writer.exec("CREATE TABLE t AS SELECT 1 a")
 	reader.want("SHOW TABLES", "t")
 	reader.refuse("DELETE FROM t", adbc.StatusUnauthorized, "read-only")
@@ -215,7 +218,8 @@ func TestDamageIsReportedAndDeletesNothing(t *testing.T) {
 	before = listing(dir)
 	fails(t, errOf(driver.Open(options{"uri": dir})), adbc.StatusInvalidArgument, "not a database")
 	fails(t, errOf(driver.Open(options{"uri": file})), adbc.StatusInvalidArgument, "is a file")
-	fails(t, errOf(driver.Open(options{"uri": dir + "/none", "ursus.read_only": "true"})), adbc.StatusNotFound, "no database")
+	fails(t, errOf(driver.Open(options{"uri": dir + "/none", "ursus.read_only": "true"})), adbc.StatusNotFound,
+		"no database")
 	equal(t, "the directory", listing(dir), before)
 
 	// With a listed file gone, even a file that looks like a leftover may be wanted.

@@ -1,16 +1,9 @@
-// Package driver is an in-process ADBC 1.1 driver that answers SQL over ursus frames, Arrow streams, stored
-// tables and files.
-//
-// Results stream, and share the buffers of what they read wherever the layouts agree. A record stays valid
-// after its reader, statement, connection and database are gone. The context given to a call cancels it,
-// and the one given to ExecuteQuery governs its stream too. Every error is an [adbc.Error].
-//
-// docs/reference.md lists the options, types, errors and limits.
 package driver
 
 import (
 	"github.com/apache/arrow-adbc/go/adbc"
 
+	"github.com/ursusbridge/ursusbridge/driver/internal/adbcerr"
 	"github.com/ursusbridge/ursusbridge/internal/engine"
 )
 
@@ -26,9 +19,9 @@ func (Driver) NewDatabase(opts map[string]string) (adbc.Database, error) {
 	return db, nil
 }
 
-// Open opens a database: in memory, or in the directory that the option "uri" names.
+// Open opens a database: in memory, or in the directory that [OptionURI] names. opts may be nil.
 func Open(opts map[string]string) (_ *Database, err error) {
-	defer finish(&err, "")
+	defer adbcerr.Finish(&err, "")
 	db, err := engine.Open(opts)
 	if err != nil {
 		return nil, err

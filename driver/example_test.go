@@ -15,8 +15,8 @@ func Example() {
 	}
 	defer db.Close()
 
-	run := db.Opener(context.Background(), "SELECT range % 2 AS k, count(*) AS n FROM range(5) GROUP BY k ORDER BY k")
-	records, err := run()
+	const query = "SELECT range % 2 AS k, count(*) AS n FROM range(?) GROUP BY k ORDER BY k"
+	records, err := db.Query(context.Background(), query, 5)
 	if err != nil {
 		log.Fatal(err)
 	}

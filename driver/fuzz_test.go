@@ -27,14 +27,16 @@ func FuzzSQL(f *testing.F) {
 		"BEGIN; UPDATE t SET l = [a], s = s || 'x' WHERE a > 1; DELETE FROM t WHERE d IS NULL; FROM v; COMMIT",
 		"CREATE SCHEMA x; USE x; CREATE TEMP TABLE u AS FROM main.t; INSERT INTO u FROM u; DROP SCHEMA x CASCADE",
 		"COPY t TO 'o' (PARTITION_BY (a), COMPRESSION zstd); EXPLAIN ANALYZE FROM 'o/*/*.parquet' JOIN t USING (a)",
-		"CREATE TABLE k (i INT PRIMARY KEY, r STRUCT(i INTERVAL)); INSERT INTO k (i) VALUES (1); ALTER TABLE k ADD b BOOL; FROM k",
+		"CREATE TABLE k (i INT PRIMARY KEY, r STRUCT(i INTERVAL)); INSERT INTO k (i) VALUES (1); " +
+			"ALTER TABLE k ADD b BOOL; FROM k",
 		"SELECT l[1], unnest(l), rank() OVER (ORDER BY d), (SELECT min(a) FROM v WHERE v.a > t.a) FROM t",
 	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, sql string) {
 		c := open(t, options{"ursus.files.root": t.TempDir(), "ursus.memory_limit": "64MB"})
-		c.exec("CREATE TABLE t AS FROM (VALUES (1, 'ab', 1.5, [1]), (2, NULL, NULL, [])) v(a, s, d, l); CREATE VIEW v AS FROM t")
+		c.exec("CREATE TABLE t AS FROM (VALUES (1, 'ab', 1.5, [1]), (2, NULL, NULL, [])) v(a, s, d, l); " +
+			"CREATE VIEW v AS FROM t")
 		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 		defer cancel()
 		st := c.statement(sql)

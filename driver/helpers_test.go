@@ -157,7 +157,8 @@ func (p *produced) Err() error                     { return p.err }
 func (p *produced) Retain()                        { p.refs++ }
 
 func (p *produced) Release() {
-	if p.refs--; p.refs < 0 && p.done != nil {
+	p.refs--
+	if p.refs < 0 && p.done != nil {
 		p.done()
 	}
 }
@@ -189,7 +190,8 @@ func record(spec ...any) arrow.RecordBatch {
 			ok(err)
 			spec = spec[1:]
 		}
-		fields, arrays = append(fields, arrow.Field{Name: name, Type: a.DataType(), Nullable: true}), append(arrays, a)
+		fields = append(fields, arrow.Field{Name: name, Type: a.DataType(), Nullable: true})
+		arrays = append(arrays, a)
 	}
 	return array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, -1)
 }
@@ -213,7 +215,8 @@ func text(recs ...arrow.RecordBatch) string {
 		for i := range int(rec.NumRows()) {
 			cells := make([]string, rec.NumCols())
 			for c, col := range rec.Columns() {
-				if cells[c] = col.ValueStr(i); col.IsNull(i) || col.DataType().ID() == arrow.NULL {
+				cells[c] = col.ValueStr(i)
+				if col.IsNull(i) || col.DataType().ID() == arrow.NULL {
 					cells[c] = "NULL"
 				}
 			}

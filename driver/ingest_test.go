@@ -31,7 +31,8 @@ func TestIngestModes(t *testing.T) {
 		c.exec("CREATE VIEW v AS SELECT 1 a")
 		fails(t, errOf(c.tryIngest("v", replace, streamOf(one))), adbc.StatusAlreadyExists, "view")
 		fails(t, errOf(c.tryIngest("v", appendTo, streamOf(one))), adbc.StatusInvalidArgument, "view")
-		fails(t, errOf(c.tryIngest("d", create, streamOf(record("a", i64, "[1]", "A", i64, "[1]")))), adbc.StatusInvalidArgument, "twice")
+		fails(t, errOf(c.tryIngest("d", create, streamOf(record("a", i64, "[1]", "A", i64, "[1]")))),
+			adbc.StatusInvalidArgument, "twice")
 
 		c.ingest(`../a"; DROP TABLE t --`, create, one.NewSlice(0, 0))
 		c.want(`SELECT count(a) FROM "../a""; DROP TABLE t --"`, "0")
@@ -41,7 +42,8 @@ func TestIngestModes(t *testing.T) {
 func TestIngestTargets(t *testing.T) {
 	bothKinds(t, func(t *testing.T, c *client) {
 		c.exec("CREATE SCHEMA s")
-		inSchema, temporary := options{adbc.OptionValueIngestTargetDBSchema: "s"}, options{adbc.OptionValueIngestTemporary: "true"}
+		inSchema := options{adbc.OptionValueIngestTargetDBSchema: "s"}
+		temporary := options{adbc.OptionValueIngestTemporary: "true"}
 		testenv.Must(c.tryIngest("t", create, streamOf(record("a", i64, "[1]"))))
 		testenv.Must(c.tryIngest("t", create, streamOf(record("a", i64, "[2]")), inSchema))
 		testenv.Must(c.tryIngest("t", create, streamOf(record("a", i64, "[3]")), temporary))
@@ -51,14 +53,17 @@ func TestIngestTargets(t *testing.T) {
 
 		one := record("a", i64, "[1]")
 		fails(t, errOf(c.tryIngest("u", create, streamOf(one), inSchema, temporary)), adbc.StatusInvalidArgument, "temporary")
-		fails(t, errOf(c.tryIngest("u", create, streamOf(one), options{adbc.OptionValueIngestTargetDBSchema: "no"})), adbc.StatusNotFound, "schema")
-		fails(t, errOf(c.tryIngest("u", create, streamOf(one), options{adbc.OptionValueIngestTargetCatalog: "no"})), adbc.StatusNotFound, "catalog")
+		fails(t, errOf(c.tryIngest("u", create, streamOf(one), options{adbc.OptionValueIngestTargetDBSchema: "no"})),
+			adbc.StatusNotFound, "schema")
+		fails(t, errOf(c.tryIngest("u", create, streamOf(one), options{adbc.OptionValueIngestTargetCatalog: "no"})),
+			adbc.StatusNotFound, "catalog")
 	})
 }
 
 func TestAppendMatchesByNameAndRefusesLoss(t *testing.T) {
 	c := open(t, nil)
-	c.exec("CREATE TABLE t (id INTEGER NOT NULL, name VARCHAR, stamp TIMESTAMP, n DOUBLE DEFAULT 1 + 1, r DOUBLE DEFAULT random())")
+	c.exec("CREATE TABLE t (id INTEGER NOT NULL, name VARCHAR, stamp TIMESTAMP, n DOUBLE DEFAULT 1 + 1, r DOUBLE " +
+		"DEFAULT random())")
 	ns, view := &arrow.TimestampType{Unit: arrow.Nanosecond}, arrow.BinaryTypes.StringView
 	c.ingest("t", appendTo, record("STAMP", ns, "[1000, null]", "name", view, `["a", "b"]`, "id", i64, "[1, 2]"))
 	c.ingest("t", appendTo, record("id", f64, "[3]", "name", arrow.Null, "[null]", "n", i32, "[7]"))
@@ -171,7 +176,9 @@ func TestIngestIsAtomic(t *testing.T) {
 }
 
 func rawStrings(chars string, offsets ...int32) arrow.Array {
-	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.Int32Traits.CastToBytes(offsets)), memory.NewBufferBytes([]byte(chars))}
+	buffers := []*memory.Buffer{
+		nil, memory.NewBufferBytes(arrow.Int32Traits.CastToBytes(offsets)), memory.NewBufferBytes([]byte(chars)),
+	}
 	return array.MakeFromData(array.NewData(utf8, len(offsets)-1, buffers, nil, 0, 0))
 }
 
@@ -186,7 +193,9 @@ func TestInvalidInputIsRefused(t *testing.T) {
 		fails(t, errOf(c.tryIngest("t", create, streamOf(bad))), adbc.StatusInvalidData, `column "x"`)
 		c.refuse("SELECT ?", adbc.StatusInvalidData, `column "x"`, bad)
 	}
-	changing := &produced{schema: record("x", i64, "[]").Schema(), next: func(int) (arrow.RecordBatch, error) { return record("x", f64, "[1]"), nil }}
+	changing := &produced{schema: record("x", i64, "[]").Schema(), next: func(int) (arrow.RecordBatch, error) {
+		return record("x", f64, "[1]"), nil
+	}}
 	fails(t, errOf(c.tryIngest("t", create, changing)), adbc.StatusInvalidData, `column "x"`)
 
 	deep := i64
@@ -211,7 +220,8 @@ func TestBadTextIsFoundAmongLongViews(t *testing.T) {
 			}
 			b.Append(value)
 		}
-		fails(t, errOf(c.tryIngest("t", create, streamOf(record("x", b.NewArray())))), adbc.StatusInvalidData, fmt.Sprintf("row %d:", bad))
+		fails(t, errOf(c.tryIngest("t", create, streamOf(record("x", b.NewArray())))), adbc.StatusInvalidData,
+			fmt.Sprintf("row %d:", bad))
 	}
 }
 
@@ -306,5 +316,6 @@ func TestManySmallInsertsLeaveFewRecords(t *testing.T) {
 	if len(recs) > 20 {
 		t.Fatalf("%d records", len(recs))
 	}
-	arrowtest.SameRows(t, "rows", arrowtest.Rows(recs...), arrowtest.Rows(c.fetch("SELECT range, 'row ' || range FROM range(3000)")...))
+	arrowtest.SameRows(t, "rows", arrowtest.Rows(recs...),
+		arrowtest.Rows(c.fetch("SELECT range, 'row ' || range FROM range(3000)")...))
 }

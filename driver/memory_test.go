@@ -17,7 +17,8 @@ func TestParametersCountAgainstTheLimit(t *testing.T) {
 	st := c.statement("INSERT INTO t VALUES (?)")
 	defer st.Close()
 	ok(st.BindStream(t.Context(), endless))
-	fails(t, errOf(st.ExecuteUpdate(t.Context())), adbc.StatusIO, "bound parameters need more memory than ursus.memory_limit")
+	fails(t, errOf(st.ExecuteUpdate(t.Context())), adbc.StatusIO,
+		"bound parameters need more memory than ursus.memory_limit")
 
 	result := c.stream("SELECT ?", rows)
 	c.refuse("INSERT INTO t VALUES (?)", adbc.StatusIO, "bound parameters", rows)
@@ -50,7 +51,8 @@ func TestRepeatedValuesLeaveInSmallRecords(t *testing.T) {
 }
 
 func TestClosingGivesUpABegunExport(t *testing.T) {
-	sql := fmt.Sprintf("COPY (SELECT 1 a, 2 b) TO '%s' (FORMAT parquet, PARTITION_BY (a), OVERWRITE)", filepath.Join(t.TempDir(), "out"))
+	sql := fmt.Sprintf("COPY (SELECT 1 a, 2 b) TO '%s' (FORMAT parquet, PARTITION_BY (a), OVERWRITE)",
+		filepath.Join(t.TempDir(), "out"))
 	begin := func(c *client) error {
 		st := c.statement(sql)
 		ok(st.SetOption("ursus.export.step", "begin"))

@@ -14,40 +14,112 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine"
 )
 
-func (c *connection) GetObjects(ctx context.Context, depth adbc.ObjectDepth, catalog, dbSchema, table, columnName *string, tableTypes []string) (array.RecordReader, error) {
+func (c *connection) GetObjects(
+	ctx context.Context, depth adbc.ObjectDepth, catalog, dbSchema, table, columnName *string, tableTypes []string,
+) (array.RecordReader, error) {
 	return c.answer(adbc.GetObjectsSchema, func(s *engine.Session) ([]row, error) {
 		if depth < adbc.ObjectDepthAll || depth > adbc.ObjectDepthTables {
 			return nil, errs.New(errs.Invalid, "unknown depth %d", depth)
 		}
 		objects, err := s.Objects(ctx, nil)
-		tableMatches, columnMatches := like(table), like(columnName)
-		return nest(objects, catalog, dbSchema, depth, "db_schema_tables", func(o engine.Object) []row {
-			kind := "table"
-			if o.View {
-				kind = "view"
-			}
-			wanted := func(t string) bool {
-				return strings.EqualFold(t, kind) || !o.View && strings.EqualFold(t, "base table")
-			}
-			if !tableMatches(o.Name.Table) || len(tableTypes) > 0 && !slices.ContainsFunc(tableTypes, wanted) {
+		if err != nil {
+			return nil, err
+		}
+		tree := objectTree{
+			catalogMatches: like(catalog),
+			schemaMatches:  like(dbSchema),
+			depth:          depth,
+			listName:       "db_schema_tables",
+		}
+		tableMatches := like(table)
+		columnMatches := like(columnName)
+		return tree.rows(objects, func(o engine.Object) []row {
+			if !tableMatches(o.Name.Table) || !hasTableType(o, tableTypes) {
 				return nil
 			}
-			out := row{"table_name": o.Name.Table, "table_type": kind}
+			out := row{"table_name": o.Name.Table, "table_type": tableType(o)}
 			if depth == adbc.ObjectDepthAll {
-				out["table_columns"], out["table_constraints"] = columnRows(o, columnMatches), constraintRows(o)
+				out["table_columns"] = columnRows(o, columnMatches)
+				out["table_constraints"] = constraintRows(o)
 			}
 			return []row{out}
-		}), err
+		}), nil
 	})
 }
 
-// jdbcTypes holds the codes of java.sql.Types. Any other type is OTHER.
-var jdbcTypes = map[column.Kind]int{
-	column.Null: 0, column.Bool: 16, column.Int8: -6, column.Int16: 5, column.Int32: 4, column.Int64: -5, column.Int128: 3,
-	column.Uint8: 5, column.Uint16: 4, column.Uint32: -5, column.Uint64: 3, column.Float32: 7, column.Float64: 8,
-	column.Decimal: 3, column.String: 12, column.Categorical: 12, column.Enum: 12, column.Blob: -3, column.Date: 91, column.Time: 92,
-	column.Timestamp: 93, column.List: 2003, column.Array: 2003, column.Struct: 2002,
+func tableType(o engine.Object) string {
+	if o.View {
+		return "view"
+	}
+	return "table"
 }
+
+// hasTableType reports whether an object is of one of the types. An empty list stands for all of them.
+func hasTableType(o engine.Object, types []string) bool {
+	return len(types) == 0 || slices.ContainsFunc(types, func(name string) bool {
+		if strings.EqualFold(name, "base table") { // standard SQL's name for a table
+			return !o.View
+		}
+		return strings.EqualFold(name, tableType(o))
+	})
+}
+
+// The codes of java.sql.Types.
+const (
+	jdbcNull      = 0
+	jdbcBoolean   = 16
+	jdbcTinyInt   = -6
+	jdbcSmallInt  = 5
+	jdbcInteger   = 4
+	jdbcBigInt    = -5
+	jdbcDecimal   = 3
+	jdbcReal      = 7
+	jdbcDouble    = 8
+	jdbcVarchar   = 12
+	jdbcVarbinary = -3
+	jdbcDate      = 91
+	jdbcTime      = 92
+	jdbcTimestamp = 93
+	jdbcArray     = 2003
+	jdbcStruct    = 2002
+	jdbcOther     = 1111
+)
+
+// jdbcTypes gives an unsigned integer the next wider type. A type that is not listed is jdbcOther.
+var jdbcTypes = map[column.Kind]int{
+	column.Null:        jdbcNull,
+	column.Bool:        jdbcBoolean,
+	column.Int8:        jdbcTinyInt,
+	column.Int16:       jdbcSmallInt,
+	column.Int32:       jdbcInteger,
+	column.Int64:       jdbcBigInt,
+	column.Int128:      jdbcDecimal,
+	column.Uint8:       jdbcSmallInt,
+	column.Uint16:      jdbcInteger,
+	column.Uint32:      jdbcBigInt,
+	column.Uint64:      jdbcDecimal,
+	column.Float32:     jdbcReal,
+	column.Float64:     jdbcDouble,
+	column.Decimal:     jdbcDecimal,
+	column.String:      jdbcVarchar,
+	column.Categorical: jdbcVarchar,
+	column.Enum:        jdbcVarchar,
+	column.Blob:        jdbcVarbinary,
+	column.Date:        jdbcDate,
+	column.Time:        jdbcTime,
+	column.Timestamp:   jdbcTimestamp,
+	column.List:        jdbcArray,
+	column.Array:       jdbcArray,
+	column.Struct:      jdbcStruct,
+}
+
+// The values of xdbc_nullable.
+const (
+	xdbcNoNulls  = 0
+	xdbcNullable = 1
+)
+
+const decimalRadix = 10
 
 func columnRows(o engine.Object, matches func(string) bool) []row {
 	rows := []row{}
@@ -56,17 +128,24 @@ func columnRows(o engine.Object, matches func(string) bool) []row {
 			continue
 		}
 		r := row{
-			"column_name": f.Name, "ordinal_position": i + 1, "xdbc_type_name": f.Type.String(),
-			"xdbc_data_type": 1111, "xdbc_nullable": 1, "xdbc_is_nullable": "YES",
+			"column_name":      f.Name,
+			"ordinal_position": i + 1,
+			"xdbc_type_name":   f.Type.String(),
+			"xdbc_data_type":   jdbcOther,
+			"xdbc_nullable":    xdbcNullable,
+			"xdbc_is_nullable": "YES",
 		}
 		if code, ok := jdbcTypes[f.Type.Kind]; ok {
 			r["xdbc_data_type"] = code
 		}
 		if f.NotNull {
-			r["xdbc_nullable"], r["xdbc_is_nullable"] = 0, "NO"
+			r["xdbc_nullable"] = xdbcNoNulls
+			r["xdbc_is_nullable"] = "NO"
 		}
 		if f.Type.Kind == column.Decimal {
-			r["xdbc_column_size"], r["xdbc_decimal_digits"], r["xdbc_num_prec_radix"] = f.Type.Precision, f.Type.Scale, 10
+			r["xdbc_column_size"] = f.Type.Precision
+			r["xdbc_decimal_digits"] = f.Type.Scale
+			r["xdbc_num_prec_radix"] = decimalRadix
 		}
 		if o.Defaults != nil && o.Defaults[i] != "" {
 			r["xdbc_column_def"] = o.Defaults[i]
@@ -76,9 +155,10 @@ func columnRows(o engine.Object, matches func(string) bool) []row {
 	return rows
 }
 
+// identifier matches a quoted or a bare name in a list of columns.
 var identifier = regexp.MustCompile(`"(?:[^"]|"")*"|[^\s,()"]+`)
 
-// constraintRows reads the binder's text of each: CHECK and a condition, or a kind of key and its columns.
+// constraintRows lists a table's constraints. The catalog keeps each as SQL, such as CHECK (a > 0) or UNIQUE (a, b).
 func constraintRows(o engine.Object) []row {
 	rows := []row{}
 	for _, text := range o.Constraints {
@@ -87,7 +167,8 @@ func constraintRows(o engine.Object) []row {
 		}
 		kind, key, _ := strings.Cut(text, "(")
 		if strings.HasPrefix(text, "CHECK") {
-			kind, key = "CHECK", ""
+			kind = "CHECK"
+			key = ""
 		}
 		names := []string{}
 		for _, name := range identifier.FindAllString(key, -1) {

@@ -1,66 +1,102 @@
 package driver
 
 import (
-	"strconv"
-
-	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/driver/internal/goargs"
+	"github.com/ursusbridge/ursusbridge/internal/engine"
+	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
 )
 
-// typedOptions is adbc.GetSetOptions over options that are text.
-type typedOptions struct {
-	get func(key string) (value string, known bool)
-	set func(key, value string) error
-}
+// The options of a database. Package adbc has the constants for ADBC's standard options, and for the values of
+// an option that is on or off.
+const (
+	// OptionURI is a database directory, as a path or as ursus:///dir. Without it the database is in memory.
+	// Only [Open] takes it.
+	OptionURI = engine.OptionURI
+	// OptionReadOnly, if "true", refuses changes, and opens a directory beside its writer. Only [Open] takes it.
+	OptionReadOnly = engine.OptionReadOnly
+	// OptionMemoryLimit is the memory that running queries and a directory's cache share, such as "512MB".
+	// The default is half of the machine's or the container's.
+	OptionMemoryLimit = engine.OptionMemoryLimit
+	// OptionFilesRoot confines the files that SQL reads and writes to a directory, and turns S3 off.
+	OptionFilesRoot = engine.OptionFilesRoot
+)
 
-// SetOption sets an option. An unknown one is NOT_IMPLEMENTED.
-func (o *typedOptions) SetOption(key, value string) (err error) {
-	defer finish(&err, "")
-	return o.set(key, value)
-}
+// The options by which a database reaches S3. What is not set comes from AWS's environment variables and files.
+const (
+	// OptionS3Endpoint is the address of a store other than AWS's, such as "http://localhost:9000".
+	OptionS3Endpoint = s3.OptionEndpoint
+	// OptionS3Region is the region that is tried first.
+	OptionS3Region = s3.OptionRegion
+	// OptionS3AccessKeyID is the ID of an access key.
+	OptionS3AccessKeyID = s3.OptionAccessKeyID
+	// OptionS3SecretAccessKey is the secret of that key. It cannot be read back.
+	OptionS3SecretAccessKey = s3.OptionSecretAccessKey
+	// OptionS3SessionToken goes with a temporary key. It cannot be read back.
+	OptionS3SessionToken = s3.OptionSessionToken
+	// OptionS3Profile names a profile in AWS's files.
+	OptionS3Profile = s3.OptionProfile
+	// OptionS3InstanceMetadata, if "true", uses the role of the instance, task or pod when there are no other
+	// credentials.
+	OptionS3InstanceMetadata = s3.OptionInstanceMetadata
+	// OptionS3PartSize is the size of the parts of an upload, from "5MiB" to "5GiB". The default is "16MiB".
+	OptionS3PartSize = s3.OptionPartSize
+)
 
-// SetOptionBytes is SetOption for bytes.
-func (o *typedOptions) SetOptionBytes(key string, value []byte) error {
-	return o.SetOption(key, string(value))
-}
+// The options of a database, a connection or a statement. The narrowest setting wins, and "" inherits again.
+const (
+	// OptionThreads is the number of workers for each query. The default is the number of CPUs available.
+	OptionThreads = engine.OptionThreads
+	// OptionResultStrings is the Arrow layout of text and bytes in results, such as [OptionValueStringsView].
+	OptionResultStrings = engine.OptionStrings
+	// OptionTimeZone is the zone of a TIMESTAMPTZ that states none, such as "Europe/Paris". The default is UTC.
+	OptionTimeZone = engine.OptionTimeZone
+	// OptionBatchRows is the number of rows that the executor computes on at once. It is for tests.
+	OptionBatchRows = engine.OptionBatchRows
+	// OptionSpillBytes is the most that a sort, an aggregation or a join holds before it spills. It is for tests.
+	OptionSpillBytes = engine.OptionSpillBytes
+	// OptionDisabledShortcuts lists optimisations to turn off, with commas between them, or is "all".
+	// It is for tests.
+	OptionDisabledShortcuts = engine.OptionDisabled
+)
 
-// SetOptionInt is SetOption for an integer.
-func (o *typedOptions) SetOptionInt(key string, value int64) error {
-	return o.SetOption(key, strconv.FormatInt(value, 10))
-}
+// The values of [OptionResultStrings].
+const (
+	// OptionValueStringsUTF8 gives utf8 and binary, with 32-bit offsets. It is the default.
+	OptionValueStringsUTF8 = engine.StringsUTF8
+	// OptionValueStringsLargeUTF8 gives large_utf8 and large_binary, with 64-bit offsets.
+	OptionValueStringsLargeUTF8 = engine.StringsLargeUTF8
+	// OptionValueStringsView gives string_view and binary_view.
+	OptionValueStringsView = engine.StringsView
+)
 
-// SetOptionDouble is SetOption for a float.
-func (o *typedOptions) SetOptionDouble(key string, value float64) error {
-	return o.SetOption(key, strconv.FormatFloat(value, 'f', -1, 64))
-}
+// The options of a statement.
+const (
+	// OptionBindByName, if "true", matches bound columns to parameters by name, and not by position.
+	OptionBindByName = goargs.OptionBindByName
+	// OptionBindMixedTypes, if "true", says that the bound values differ in type from row to row, and are packed
+	// as the Python package's executemany packs them.
+	OptionBindMixedTypes = engine.OptionMixedTypes
+	// OptionPartitions is the most result partitions that ExecutePartitions gives. By default their number goes
+	// by the size of the source.
+	OptionPartitions = "ursus.partitions"
+	// OptionExportStep makes a COPY one step of an export by many processes, such as [OptionValueExportBegin].
+	OptionExportStep = engine.OptionExportStep
+	// OptionExportJob is the ticket of the job to stage files for.
+	OptionExportJob = engine.OptionExportJob
+	// OptionExportPartition is the descriptor of the result partition to stage, in place of the COPY's query.
+	OptionExportPartition = engine.OptionExportPartition
+	// OptionExportReceipts holds the receipts to publish, one on each line.
+	OptionExportReceipts = engine.OptionExportReceipts
+)
 
-// GetOption returns an option. An unknown one is NOT_FOUND.
-func (o *typedOptions) GetOption(key string) (string, error) {
-	return getAs(o, key, func(s string) (string, error) { return s, nil })
-}
-
-// GetOptionBytes is GetOption as bytes.
-func (o *typedOptions) GetOptionBytes(key string) ([]byte, error) {
-	return getAs(o, key, func(s string) ([]byte, error) { return []byte(s), nil })
-}
-
-// GetOptionInt is GetOption for an option that is an integer.
-func (o *typedOptions) GetOptionInt(key string) (int64, error) {
-	return getAs(o, key, func(s string) (int64, error) { return strconv.ParseInt(s, 10, 64) })
-}
-
-// GetOptionDouble is GetOption for an option that is a number.
-func (o *typedOptions) GetOptionDouble(key string) (float64, error) {
-	return getAs(o, key, func(s string) (float64, error) { return strconv.ParseFloat(s, 64) })
-}
-
-func getAs[T any](o *typedOptions, key string, parse func(string) (T, error)) (value T, err error) {
-	defer finish(&err, "")
-	text, known := o.get(key)
-	if !known {
-		return value, errs.New(errs.NotFound, "unknown option %q", key)
-	}
-	if value, err = parse(text); err != nil {
-		return value, errs.New(errs.NotFound, "the option %q is not a number", key)
-	}
-	return value, nil
-}
+// The values of [OptionExportStep]. Each step gives one row, with the columns rows, bytes, files and receipt.
+const (
+	// OptionValueExportBegin locks the destination. Its receipt is the job's ticket.
+	OptionValueExportBegin = engine.StepBegin
+	// OptionValueExportStage writes hidden files for the job in [OptionExportJob].
+	OptionValueExportStage = engine.StepStage
+	// OptionValueExportPublish publishes [OptionExportReceipts]. It runs on the statement that began the job.
+	OptionValueExportPublish = engine.StepPublish
+	// OptionValueExportDiscard gives the job up.
+	OptionValueExportDiscard = engine.StepDiscard
+)

@@ -75,7 +75,8 @@ func TestPartitionsOfFiles(t *testing.T) {
 
 func TestPartitionsOfADirectory(t *testing.T) {
 	c, worker := open(t, options{"uri": t.TempDir()}), open(t, nil)
-	c.exec("CREATE SCHEMA s; USE s; CREATE TABLE t AS SELECT range::INT id FROM range(1048576); CREATE VIEW v AS FROM t WHERE id % 5000 = 0")
+	c.exec("CREATE SCHEMA s; USE s; CREATE TABLE t AS SELECT range::INT id FROM range(1048576); " +
+		"CREATE VIEW v AS FROM t WHERE id % 5000 = 0")
 	c.splits(worker, "FROM v", 4)
 	c.splits(worker, "FROM v WHERE id > 600000", 2)
 	c.splits(worker, "FROM t WHERE id IN (5, 1000000)", 2)
@@ -88,7 +89,8 @@ func TestPartitionsOfADirectory(t *testing.T) {
 	c.splits(stale, "FROM v", 4)
 
 	part := c.partitions("FROM v")[0]
-	fails(t, errOf(open(t, options{"ursus.files.root": t.TempDir()}).ReadPartition(t.Context(), part)), adbc.StatusUnauthorized, "ursus.files.root")
+	fails(t, errOf(open(t, options{"ursus.files.root": t.TempDir()}).ReadPartition(t.Context(), part)),
+		adbc.StatusUnauthorized, "ursus.files.root")
 	c.exec("UPDATE t SET id = 1 WHERE id = 2")
 	fails(t, errOf(worker.ReadPartition(t.Context(), part)), adbc.StatusInvalidState, "s.t has changed")
 }
@@ -98,13 +100,16 @@ func TestPartitionsInMemory(t *testing.T) {
 	c.exec("CREATE TABLE t AS FROM range(3); CREATE TEMP TABLE mine AS FROM t")
 	c.splits(c.another(), "FROM t", 1)
 	c.splits(c, "FROM mine", 1)
-	fails(t, errOf(c.another().ReadPartition(t.Context(), c.partitions("FROM mine")[0])), adbc.StatusInvalidState, "private")
+	fails(t, errOf(c.another().ReadPartition(t.Context(), c.partitions("FROM mine")[0])), adbc.StatusInvalidState,
+		"private")
 	part := c.partitions("FROM t")[0]
 	fails(t, errOf(open(t, nil).ReadPartition(t.Context(), part)), adbc.StatusNotFound, "memory of another")
 
 	_, _, _, err := c.statement("DROP TABLE t").ExecutePartitions(t.Context())
 	fails(t, err, adbc.StatusInvalidArgument, "query")
-	for _, bad := range [][]byte{nil, []byte("{}"), part[:len(part)/2], bytes.Replace(part, []byte("FROM t"), []byte("DROP TABLE t"), 1)} {
+	for _, bad := range [][]byte{
+		nil, []byte("{}"), part[:len(part)/2], bytes.Replace(part, []byte("FROM t"), []byte("DROP TABLE t"), 1),
+	} {
 		fails(t, errOf(c.ReadPartition(t.Context(), bad)), adbc.StatusInvalidArgument, "")
 	}
 	fails(t, errOf(c.ReadPartition(t.Context(), []byte(`{"ursus_partition":2}`))), adbc.StatusNotImplemented, "version 2")
@@ -128,7 +133,8 @@ func TestExportInSteps(t *testing.T) {
 		job, receipts := c.statement(copySQL), ""
 		ticket := step(job, options{"step": "begin"}).Column(3).ValueStr(0)
 		for _, part := range c.partitions("FROM 'in.parquet'") {
-			worker, stage := open(t, options{"ursus.files.root": dir}), options{"step": "stage", "job": ticket, "partition": string(part)}
+			worker := open(t, options{"ursus.files.root": dir})
+			stage := options{"step": "stage", "job": ticket, "partition": string(part)}
 			step(worker.statement(copySQL), stage) // an attempt whose receipt is lost
 			receipts += step(worker.statement(copySQL), stage).Column(3).ValueStr(0) + "\n"
 		}

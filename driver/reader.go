@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/driver/internal/adbcerr"
 	"github.com/ursusbridge/ursusbridge/internal/engine"
 )
 
@@ -48,5 +49,5 @@ func (r *reader) RecordBatch() arrow.RecordBatch {
 
 func (r *reader) Err() error {
 	defer runtime.KeepAlive(r)
-	return adbcError(r.result.Err(), r.sql)
+	return adbcerr.Wrap(r.result.Err(), r.sql)
 }

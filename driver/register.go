@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
+	"github.com/ursusbridge/ursusbridge/driver/internal/adbcerr"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
@@ -23,19 +24,22 @@ type Request struct {
 //
 // Records are validated and then borrowed: results share their buffers, so those must be Go memory that never
 // changes. Registering a name again replaces it.
-func (db *Database) RegisterStream(name string, schema *arrow.Schema, open func(context.Context, Request) (array.RecordReader, error)) (err error) {
-	defer finish(&err, "")
+func (db *Database) RegisterStream(
+	name string, schema *arrow.Schema, open func(context.Context, Request) (array.RecordReader, error),
+) (err error) {
+	defer adbcerr.Finish(&err, "")
 	if schema == nil || open == nil {
 		return errs.New(errs.Invalid, "a registered stream needs a schema and a function")
 	}
-	return db.engine.RegisterStream(name, schema, func(ctx context.Context, columns []string, limit int64) (array.RecordReader, error) {
-		return open(ctx, Request{columns, limit})
-	})
+	scan := func(ctx context.Context, columns []string, limit int64) (array.RecordReader, error) {
+		return open(ctx, Request{Columns: columns, Limit: limit})
+	}
+	return db.engine.RegisterStream(name, schema, scan)
 }
 
 // RegisterFrame makes a read-only table of an ursus DataFrame, without copying it.
 func (db *Database) RegisterFrame(name string, frame bridge.Frame) (err error) {
-	defer finish(&err, "")
+	defer adbcerr.Finish(&err, "")
 	stream, err := bridge.FromFrame(frame)
 	if err != nil {
 		return err
@@ -43,13 +47,15 @@ func (db *Database) RegisterFrame(name string, frame bridge.Frame) (err error) {
 	defer stream.Release()
 	stream.Next()
 	rec := stream.RecordBatch()
-	rec.Retain() // for good, since results share its buffers
+	rec.Retain() // It is never released, since results share its buffers.
 	return db.engine.RegisterRecord(name, stream.Schema(), rec)
 }
 
 // RegisterLazyFrame makes a read-only table of an ursus LazyFrame, which runs anew for each scan.
-func RegisterLazyFrame[L bridge.LazyFrame[L, F, O], F bridge.Frame, O any](db *Database, name string, lazy L) (err error) {
-	defer finish(&err, "")
+func RegisterLazyFrame[L bridge.LazyFrame[L, F, O], F bridge.Frame, O any](
+	db *Database, name string, lazy L,
+) (err error) {
+	defer adbcerr.Finish(&err, "")
 	unread, err := bridge.FromLazyFrame[L, F, O](context.Background(), lazy)
 	if err != nil {
 		return err
@@ -65,25 +71,6 @@ func RegisterLazyFrame[L bridge.LazyFrame[L, F, O], F bridge.Frame, O any](db *D
 
 // Unregister removes a registered table. Queries that have started go on.
 func (db *Database) Unregister(name string) (err error) {
-	defer finish(&err, "")
+	defer adbcerr.Finish(&err, "")
 	return db.engine.Unregister(name)
-}
-
-// Opener returns a function that runs a query anew at each call, as ursus's ScanArrow wants it.
-// Each run sees what is committed by then.
-func (db *Database) Opener(ctx context.Context, query string) func() (array.RecordReader, error) {
-	return func() (array.RecordReader, error) {
-		conn, err := db.Open(ctx)
-		if err != nil {
-			return nil, err
-		}
-		defer conn.Close()
-		stmt := newStatement(conn.(*connection))
-		defer stmt.Close()
-		if err := stmt.SetSqlQuery(query); err != nil {
-			return nil, err
-		}
-		stream, _, err := stmt.ExecuteQuery(ctx)
-		return stream, err
-	}
 }

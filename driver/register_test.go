@@ -25,7 +25,9 @@ func TestRegisteredTablesHandOnTheirBuffers(t *testing.T) {
 	frame := ursustest.NewFrame(rec.Schema(), rec)
 	ok(c.db.RegisterFrame("frame", frame))
 	ok(driver.RegisterLazyFrame(c.db, "lazy", frame.Lazy()))
-	ok(c.db.RegisterStream("stream", rec.Schema(), func(context.Context, driver.Request) (array.RecordReader, error) { return streamOf(rec), nil }))
+	ok(c.db.RegisterStream("stream", rec.Schema(), func(context.Context, driver.Request) (array.RecordReader, error) {
+		return streamOf(rec), nil
+	}))
 	for _, table := range []string{"frame", "lazy", "stream"} {
 		got := c.fetch("SELECT * FROM " + table)
 		equal(t, table, text(got...), text(rec))
@@ -42,7 +44,8 @@ func TestRegisteredTablesHandOnTheirBuffers(t *testing.T) {
 	}
 	fails(t, c.db.RegisterFrame("STORED", frame), adbc.StatusAlreadyExists, "stored")
 	late := record("t", arrow.FixedWidthTypes.Time32s, "[90000]")
-	fails(t, c.db.RegisterFrame("late", ursustest.NewFrame(late.Schema(), late)), adbc.StatusInvalidData, `column "t", row 0`)
+	fails(t, c.db.RegisterFrame("late", ursustest.NewFrame(late.Schema(), late)), adbc.StatusInvalidData,
+		`column "t", row 0`)
 }
 
 func TestAStreamIsToldWhatIsWanted(t *testing.T) {

@@ -1,31 +1,18 @@
 package driver
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/apache/arrow-adbc/go/adbc"
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/driver/internal/adbcerr"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/engine"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
-
-const (
-	optionBindByName = "adbc.statement.bind_by_name"
-	optionPartitions = "ursus.partitions"
-	maxPartitions    = 1 << 20
-)
-
-var ingestModes = []string{
-	engine.Create: adbc.OptionValueIngestModeCreate, engine.Append: adbc.OptionValueIngestModeAppend,
-	engine.Replace: adbc.OptionValueIngestModeReplace, engine.CreateAppend: adbc.OptionValueIngestModeCreateAppend,
-}
 
 // statement is SQL or, when ingest names a table, a bulk ingest.
 type statement struct {
@@ -34,16 +21,18 @@ type statement struct {
 
 	mu         sync.Mutex
 	closed     bool
-	sql        *string
-	ingest     engine.Ingest
-	fresh      plan.Name // the catalog and schema set since the last ingest
+	sql        *string // nil until it is set, and for an ingest
 	settings   engine.Settings
-	bound      array.RecordReader // not yet read
-	params     *engine.Params     // read, but not yet used
+	partitions int // the value of OptionPartitions, or 0
+	export     engine.Export
+
+	ingest     engine.Ingest
+	nextTarget plan.Name // the catalog and schema that were set since the last ingest
+
+	bound      array.RecordReader // values that are bound, and not yet read
+	params     *engine.Params     // values that are read, and not yet used by an execution
 	byName     bool
 	mixedTypes bool
-	partitions int
-	export     engine.Export
 }
 
 var _ interface {
@@ -54,7 +43,7 @@ var _ interface {
 
 func newStatement(c *connection) *statement {
 	s := &statement{conn: c}
-	s.typedOptions = typedOptions{s.option, s.setOption}
+	s.typedOptions = typedOptions{get: s.option, set: s.setOption}
 	return s
 }
 
@@ -62,7 +51,7 @@ func newStatement(c *connection) *statement {
 func (s *statement) do(f func() error) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	defer finish(&err, s.text())
+	defer adbcerr.Finish(&err, s.text())
 	if s.closed {
 		return errs.New(errs.State, "the statement is closed")
 	}
@@ -81,7 +70,14 @@ func (s *statement) withSQL(f func(*engine.Session) error) error {
 
 var errNoQuery = errs.New(errs.State, "the statement has no query")
 
-func (s *statement) text() string { return *cmp.Or(s.sql, new(string)) }
+func (s *statement) text() string { return orEmpty(s.sql) }
+
+func orEmpty(s *string) string {
+	if s == nil {
+		return ""
+	}
+	return *s
+}
 
 // Close leaves the statement's results open.
 func (s *statement) Close() error {
@@ -95,7 +91,9 @@ func (s *statement) Close() error {
 
 func (s *statement) SetSqlQuery(query string) error {
 	return s.do(func() error {
-		s.sql, s.ingest, s.fresh = &query, engine.Ingest{}, plan.Name{}
+		s.sql = &query
+		s.ingest = engine.Ingest{}
+		s.nextTarget = plan.Name{}
 		return nil
 	})
 }
@@ -140,18 +138,23 @@ func (s *statement) BindStream(_ context.Context, stream array.RecordReader) err
 	})
 }
 
+// rebind replaces the bound values, and takes over one reference to stream, which may be nil.
 func (s *statement) rebind(stream array.RecordReader) {
 	old := s.bound
-	if s.bound, s.params = stream, nil; old != nil {
+	s.bound = stream
+	s.params = nil
+	if old != nil {
 		old.Release()
 	}
 }
 
-// command reads the bound values, and keeps them for the execution that a description may be followed by.
+// command returns the SQL with its values. A bound stream can be read only once, so the values are kept:
+// a client may call ExecuteSchema, and then execute without binding again.
 func (s *statement) command(ctx context.Context) (engine.Command, error) {
 	if s.bound != nil {
 		params, err := s.conn.engine.ReadParams(ctx, s.bound)
-		if s.rebind(nil); err != nil {
+		s.rebind(nil)
+		if err != nil {
 			return engine.Command{}, err
 		}
 		s.params = params
@@ -164,13 +167,10 @@ func (s *statement) command(ctx context.Context) (engine.Command, error) {
 
 func (s *statement) execute(ctx context.Context) (*engine.Result, error) {
 	defer s.rebind(nil)
-	switch {
-	case s.ingest.Table.Table != "" && s.bound == nil:
-		return nil, errs.New(errs.State, "an ingest needs data: call Bind or BindStream first")
-	case s.ingest.Table.Table != "":
-		s.ingest.Settings, s.fresh = s.settings, plan.Name{}
-		return s.conn.engine.Ingest(ctx, s.ingest, s.bound)
-	case s.sql == nil:
+	if s.ingest.Table.Table != "" {
+		return s.executeIngest(ctx)
+	}
+	if s.sql == nil {
 		return nil, errNoQuery
 	}
 	command, err := s.command(ctx)
@@ -185,15 +185,29 @@ func (s *statement) execute(ctx context.Context) (*engine.Result, error) {
 	return s.conn.engine.Execute(ctx, command)
 }
 
+func (s *statement) executeIngest(ctx context.Context) (*engine.Result, error) {
+	if s.bound == nil {
+		return nil, errs.New(errs.State, "an ingest needs data: call Bind or BindStream first")
+	}
+	s.ingest.Settings = s.settings
+	s.nextTarget = plan.Name{}
+	return s.conn.engine.Ingest(ctx, s.ingest, s.bound)
+}
+
+// unknownRows is ADBC's number of affected rows where there is none to give.
+const unknownRows = -1
+
 // ExecuteQuery returns once the first record is ready. A statement that gives no rows has a stream without columns.
 func (s *statement) ExecuteQuery(ctx context.Context) (stream array.RecordReader, affected int64, err error) {
-	affected = -1
+	affected = unknownRows
 	err = s.do(func() error {
 		result, err := s.execute(ctx)
-		if err == nil {
-			stream, affected = newReader(result, s.text()), result.Affected
+		if err != nil {
+			return err
 		}
-		return err
+		stream = newReader(result, s.text())
+		affected = result.Affected
+		return nil
 	})
 	return stream, affected, err
 }
@@ -207,7 +221,7 @@ func (s *statement) ExecuteUpdate(ctx context.Context) (affected int64, err erro
 		return err
 	})
 	if err != nil {
-		return -1, err
+		return unknownRows, err
 	}
 	return affected, nil
 }
@@ -226,7 +240,9 @@ func (s *statement) ExecuteSchema(ctx context.Context) (schema *arrow.Schema, er
 	return schema, nil
 }
 
-func (s *statement) ExecutePartitions(ctx context.Context) (schema *arrow.Schema, parts adbc.Partitions, affected int64, err error) {
+func (s *statement) ExecutePartitions(
+	ctx context.Context,
+) (schema *arrow.Schema, parts adbc.Partitions, affected int64, err error) {
 	err = s.withSQL(func(session *engine.Session) error {
 		defer s.rebind(nil)
 		command, err := s.command(ctx)
@@ -236,76 +252,5 @@ func (s *statement) ExecutePartitions(ctx context.Context) (schema *arrow.Schema
 		return err
 	})
 	parts.NumPartitions = uint64(len(parts.PartitionIDs))
-	return schema, parts, -1, err
-}
-
-func (s *statement) option(key string) (string, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch key {
-	case adbc.OptionKeyIngestTargetTable:
-		return s.ingest.Table.Table, true
-	case adbc.OptionValueIngestTargetDBSchema:
-		return s.ingest.Table.Schema, true
-	case adbc.OptionValueIngestTargetCatalog:
-		return s.ingest.Table.Catalog, true
-	case adbc.OptionKeyIngestMode:
-		return ingestModes[s.ingest.Mode], true
-	case adbc.OptionValueIngestTemporary:
-		return strconv.FormatBool(s.ingest.Temporary), true
-	case optionBindByName:
-		return strconv.FormatBool(s.byName), true
-	case engine.OptionMixedTypes:
-		return strconv.FormatBool(s.mixedTypes), true
-	case optionPartitions:
-		return strconv.Itoa(s.partitions), true
-	case adbc.OptionKeyIncremental:
-		return adbc.OptionValueDisabled, true
-	}
-	if value, ok := s.export.Get(key); ok {
-		return value, true
-	}
-	return s.settings.Over(s.conn.engine.Settings()).Get(key)
-}
-
-func (s *statement) setOption(key, value string) error {
-	return s.do(func() (err error) {
-		switch key {
-		case adbc.OptionKeyIngestTargetTable:
-			if value == "" {
-				return errs.New(errs.Invalid, "%s cannot be empty", key)
-			}
-			// Python names a new table on a used statement, and does not reset the last one's schema.
-			s.ingest.Table, s.sql = plan.Name{Catalog: s.fresh.Catalog, Schema: s.fresh.Schema, Table: value}, nil
-		case adbc.OptionValueIngestTargetDBSchema:
-			s.ingest.Table.Schema, s.fresh.Schema = value, value
-		case adbc.OptionValueIngestTargetCatalog:
-			s.ingest.Table.Catalog, s.fresh.Catalog = value, value
-		case adbc.OptionKeyIngestMode:
-			mode := slices.Index(ingestModes, value)
-			if mode < 0 {
-				return errs.New(errs.Invalid, "unknown ingest mode %q", value)
-			}
-			s.ingest.Mode = engine.IngestMode(mode)
-		case adbc.OptionValueIngestTemporary:
-			s.ingest.Temporary, err = engine.ParseBool(key, value)
-		case optionBindByName:
-			s.byName, err = engine.ParseBool(key, value)
-		case engine.OptionMixedTypes:
-			s.mixedTypes, err = engine.ParseBool(key, value)
-		case optionPartitions:
-			return engine.SetCount(&s.partitions, key, value, maxPartitions)
-		case adbc.OptionKeyIncremental:
-			if on, err := engine.ParseBool(key, value); err != nil || !on {
-				return err
-			}
-			return errs.New(errs.Unsupported, "%s is not supported: all partitions are known at once", key)
-		default:
-			if _, ok := s.export.Get(key); ok {
-				return s.export.Set(key, value)
-			}
-			return s.settings.Set(key, value)
-		}
-		return err
-	})
+	return schema, parts, unknownRows, err
 }

@@ -91,7 +91,8 @@ func TestExecuteMany(t *testing.T) {
 
 func TestScripts(t *testing.T) {
 	c := open(t, nil)
-	c.want("CREATE TABLE t (a INT); INSERT INTO t VALUES (?), (2); SELECT 0; SELECT a + ? FROM t;", "11; 12", record("0", i32, "[1]", "1", i32, "[10]"))
+	c.want("CREATE TABLE t (a INT); INSERT INTO t VALUES (?), (2); SELECT 0; SELECT a + ? FROM t;", "11; 12",
+		record("0", i32, "[1]", "1", i32, "[10]"))
 	c.refuse("INSERT INTO t VALUES (3); SELECT 'x'::INT; INSERT INTO t VALUES (4)", adbc.StatusInvalidData, "x")
 	c.refuse("INSERT INTO t VALUES (5); SELEC", adbc.StatusInvalidArgument, "")
 	c.exec("BEGIN; DELETE FROM t; ROLLBACK")
@@ -108,7 +109,8 @@ func TestErrors(t *testing.T) {
 		state string
 		says  string
 	}{
-		{"SELECT 1,\n\t'日本' FROM FROM t", adbc.StatusInvalidArgument, "42601", "\nLINE 2:  '日本' FROM FROM t\n                     ^"},
+		{"SELECT 1,\n\t'日本' FROM FROM t", adbc.StatusInvalidArgument, "42601",
+			"\nLINE 2:  '日本' FROM FROM t\n                     ^"},
 		{"SELECT nope FROM t", adbc.StatusInvalidArgument, "42000", "\nLINE 1: SELECT nope FROM t\n               ^"},
 		{"FROM missing", adbc.StatusNotFound, "42S02", "missing"},
 		{"FROM 'missing.parquet'", adbc.StatusNotFound, "42S02", "missing.parquet"},
@@ -141,7 +143,8 @@ func TestErrors(t *testing.T) {
 
 func TestAnErrorInTheStreamStays(t *testing.T) {
 	c := open(t, options{"ursus.batch_rows": "10"})
-	stream := c.stream("SELECT CASE WHEN range < 25 THEN 1 ELSE 170141183460469231731687303715884105727 END::HUGEINT AS h FROM range(30)")
+	stream := c.stream("SELECT CASE WHEN range < 25 THEN 1 ELSE 170141183460469231731687303715884105727 END::HUGEINT " +
+		"AS h FROM range(30)")
 	fails(t, errOf(arrowtest.Drain(stream)), adbc.StatusInvalidData, `column "h", row 25`)
 	equal(t, "Next after the error", stream.Next(), false)
 	fails(t, stream.Err(), adbc.StatusInvalidData, "row 25")
@@ -174,9 +177,11 @@ func TestOptions(t *testing.T) {
 	c.want("SELECT epoch(TIMESTAMPTZ '1970-01-01 09:00:00')", "0")
 
 	fails(t, c.db.SetOption("uri", "elsewhere"), adbc.StatusInvalidState, "uri")
-	fails(t, c.options().SetOption(adbc.OptionKeyIsolationLevel, string(adbc.LevelSerializable)), adbc.StatusNotImplemented, "snapshot")
+	fails(t, c.options().SetOption(adbc.OptionKeyIsolationLevel, string(adbc.LevelSerializable)),
+		adbc.StatusNotImplemented, "snapshot")
 	for _, bad := range []options{
-		{"uri": "postgres://user:secret@host/db"}, {"uri": "ursus://host/dir"}, {"uri": "ursus:///dir?mode=ro"}, {"ursus.time_zone": "Mars"},
+		{"uri": "postgres://user:secret@host/db"}, {"uri": "ursus://host/dir"}, {"uri": "ursus:///dir?mode=ro"},
+		{"ursus.time_zone": "Mars"},
 		{"ursus.memory_limit": "lots"}, {"ursus.files.root": ""}, {"ursus.read_only": "maybe"},
 	} {
 		if e := fails(t, errOf(driver.Open(bad)), adbc.StatusInvalidArgument, ""); strings.Contains(e.Msg, "secret") {
@@ -188,7 +193,9 @@ func TestOptions(t *testing.T) {
 func TestCancel(t *testing.T) {
 	c := open(t, nil)
 	endless := fmt.Sprintf("range(%d)", int64(1)<<60)
-	for _, sql := range []string{"SELECT sum(range % 7) FROM " + endless, "CREATE TABLE t AS FROM " + endless + " WHERE range % 5 = 7"} {
+	for _, sql := range []string{
+		"SELECT sum(range % 7) FROM " + endless, "CREATE TABLE t AS FROM " + endless + " WHERE range % 5 = 7",
+	} {
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(5*time.Millisecond, cancel)
 		fails(t, errOf(c.statement(sql).ExecuteUpdate(ctx)), adbc.StatusCancelled, "")
@@ -223,7 +230,9 @@ func TestAPanicFailsOneCall(t *testing.T) {
 	panics := func() array.RecordReader {
 		return &produced{schema: schema, next: func(int) (arrow.RecordBatch, error) { panic("oops") }}
 	}
-	ok(c.db.RegisterStream("p", schema, func(context.Context, driver.Request) (array.RecordReader, error) { return panics(), nil }))
+	ok(c.db.RegisterStream("p", schema, func(context.Context, driver.Request) (array.RecordReader, error) {
+		return panics(), nil
+	}))
 	c.refuse("SELECT sum(a) FROM p", adbc.StatusInternal, "oops")
 	c.refuse("CREATE TABLE t AS FROM p", adbc.StatusInternal, "oops")
 	fails(t, errOf(c.tryIngest("t", create, panics())), adbc.StatusInternal, "oops")

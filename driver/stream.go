@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 
+	"github.com/ursusbridge/ursusbridge/driver/internal/adbcerr"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine"
 )
@@ -35,5 +36,5 @@ type columnStream struct {
 
 func (s columnStream) Next() (*column.Batch, error) {
 	b, err := s.Stream.Next()
-	return b, adbcError(err, s.sql)
+	return b, adbcerr.Wrap(err, s.sql)
 }

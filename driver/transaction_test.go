@@ -111,7 +111,9 @@ func TestAnOpenResultKeepsItsSnapshot(t *testing.T) {
 		repeated := c.stream("SELECT count(*) + ? FROM t", record("0", i64, "[0, 1]"))
 		c.exec("DELETE FROM t WHERE range > 5; COMMIT; DROP TABLE t")
 		c.shut()
-		for _, recs := range [][]arrow.RecordBatch{testenv.Must(arrowtest.Drain(uncommitted)), testenv.Must(arrowtest.Drain(committed))} {
+		for _, recs := range [][]arrow.RecordBatch{
+			testenv.Must(arrowtest.Drain(uncommitted)), testenv.Must(arrowtest.Drain(committed)),
+		} {
 			last := recs[len(recs)-1]
 			equal(t, "the last row", text(last.NewSlice(last.NumRows()-1, last.NumRows())), "799999")
 		}
@@ -146,7 +148,8 @@ func TestWritesAgreeWithAModel(t *testing.T) {
 				model = slices.DeleteFunc(model, func(a int) bool { return a%by == 0 })
 				equal(t, "deleted", c.exec(fmt.Sprintf("DELETE FROM t WHERE a %% %d = 0", by)), int64(before-len(model)))
 			case 1:
-				c.exec(fmt.Sprintf("UPDATE t SET a = a + %d, s = repeat('x', (a + %[1]d) %% 20), l = [a + %[1]d] WHERE a %% %d = 1", n, by))
+				c.exec(fmt.Sprintf("UPDATE t SET a = a + %d, s = repeat('x', (a + %[1]d) %% 20), l = [a + %[1]d] "+
+					"WHERE a %% %d = 1", n, by))
 				for i, a := range model {
 					if a%by == 1 {
 						model[i] += n

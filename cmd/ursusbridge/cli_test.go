@@ -12,7 +12,6 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/version"
-	"github.com/ursusbridge/ursusbridge/internal/storage/s3test"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
@@ -63,7 +62,8 @@ func listing(t *testing.T) (names []string) {
 func TestMainJob(t *testing.T) {
 	flights := testenv.Corpus(t, "flights/flights-3m.parquet")
 	inEmptyDir(t)
-	out := ok(t, "export", "SELECT origin, count(*) n, sum(delay) s FROM '"+flights+"' WHERE delay > 15 GROUP BY origin ORDER BY n DESC", "out.parquet")
+	out := ok(t, "export", "SELECT origin, count(*) n, sum(delay) s FROM '"+flights+"' WHERE delay > 15 GROUP BY "+
+		"origin ORDER BY n DESC", "out.parquet")
 	require.Regexp(t, `^Wrote \d+ rows \([\d.]+ kB, 1 file\) to out.parquet in [\d.]+m?s\n$`, out)
 	require.Equal(t, "ORD 41079 2298634\nDFW 34012 1717405\n", string(testenv.Python(t, "-c",
 		"import pyarrow.parquet as pq\nfor r in pq.read_table('out.parquet').to_pylist()[:2]: print(*r.values())")))
@@ -72,7 +72,8 @@ func TestMainJob(t *testing.T) {
 func TestFormats(t *testing.T) {
 	const sql = `SELECT * FROM (VALUES (1.50, 'a,"b"', [1, NULL]), (NULL, '', NULL)) t(n, "s t", l)`
 	require.Equal(t, "n,s t,l\n1.50,\"a,\"\"b\"\"\",\"[1, NULL]\"\n,\"\",\n", ok(t, "query", sql))
-	require.Equal(t, `{"n":1.50,"s t":"a,\"b\"","l":[1,null]}`+"\n"+`{"n":null,"s t":"","l":null}`+"\n", ok(t, "query", "--format", "jsonl", sql))
+	require.Equal(t, `{"n":1.50,"s t":"a,\"b\"","l":[1,null]}`+"\n"+`{"n":null,"s t":"","l":null}`+"\n",
+		ok(t, "query", "--format", "jsonl", sql))
 	require.Equal(t, `
 ┌──────────────┬─────────┬───────────┐
 │            n │ s t     │ l         │
@@ -93,7 +94,10 @@ func TestFormats(t *testing.T) {
 
 func TestNarrowTerminalCutsTextButNoNumber(t *testing.T) {
 	number := strings.Repeat("9", 38)
-	g := grid{header: [][]string{{"n", "s", "t"}}, rows: [][]string{{number, strings.Repeat("x", 100), strings.Repeat("y", 100)}}, right: []bool{true, false, false}}
+	g := grid{
+		header: [][]string{{"n", "s", "t"}}, rows: [][]string{{number, strings.Repeat("x", 100), strings.Repeat("y", 100)}},
+		right: []bool{true, false, false},
+	}
 	require.Equal(t, 2, g.fit(80))
 	require.Equal(t, []string{number, strings.Repeat("x", 25) + "…"}, g.rows[0])
 }
@@ -135,7 +139,8 @@ func TestExitCodes(t *testing.T) {
 	}
 	fails(t, exitFailed, "none.parquet", "export", "FROM 'none.parquet'", "f")
 	fails(t, exitFailed, "none.parquet", "inspect", "none.parquet")
-	fails(t, exitFailed, "90000", "export", "--json", "SELECT CASE WHEN range = 90000 THEN 'x90000' ELSE '1' END::INT FROM range(100000)", "f")
+	fails(t, exitFailed, "90000", "export", "--json",
+		"SELECT CASE WHEN range = 90000 THEN 'x90000' ELSE '1' END::INT FROM range(100000)", "f")
 	require.Regexp(t, `SELECT nothing\n +\^`, fails(t, exitFailed, "nothing", "query", "SELECT nothing"))
 	require.Empty(t, listing(t))
 	ok(t, "export", "SELECT 1 x", "f.parquet")
@@ -147,14 +152,19 @@ func TestExitCodes(t *testing.T) {
 func TestWriterOptionsAndInspect(t *testing.T) {
 	inEmptyDir(t)
 	var got summary
-	require.NoError(t, json.Unmarshal([]byte(ok(t, "export", "SELECT range id, 'x' s FROM range(2500)", "f.parquet", "--json", "--verify",
-		"--compression", "zstd", "--compression-level", "9", "--row-group-rows", "1000", "--bloom-filter", "id", "--metadata", "job=a=b,c")), &got))
+	require.NoError(t, json.Unmarshal([]byte(ok(t, "export", "SELECT range id, 'x' s FROM range(2500)", "f.parquet",
+		"--json", "--verify",
+		"--compression", "zstd", "--compression-level", "9", "--row-group-rows", "1000", "--bloom-filter", "id",
+		"--metadata", "job=a=b,c")), &got))
 	info, _ := os.Stat("f.parquet")
 	require.Equal(t, summary{2500, info.Size(), 1, got.Seconds}, got)
 	require.Equal(t, "3 ZSTD b'a=b,c'\n", string(testenv.Python(t, "-c",
-		"import pyarrow.parquet as pq\nm = pq.read_metadata('f.parquet')\nprint(m.num_row_groups, m.row_group(0).column(0).compression, m.metadata[b'job'])")))
+		"import pyarrow.parquet as pq\nm = pq.read_metadata('f.parquet')\n"+
+			"print(m.num_row_groups, m.row_group(0).column(0).compression, m.metadata[b'job'])")))
 	out := ok(t, "inspect", "f.parquet")
-	for _, want := range []string{`2,500 rows, 3 row groups`, `id +│ BIGINT`, `id .* 9\d\.\d% .*ZSTD.*bloom`, `2 │ +500 │`, `job +│ a=b,c`} {
+	for _, want := range []string{
+		`2,500 rows, 3 row groups`, `id +│ BIGINT`, `id .* 9\d\.\d% .*ZSTD.*bloom`, `2 │ +500 │`, `job +│ a=b,c`,
+	} {
 		require.Regexp(t, want, out)
 	}
 }
@@ -162,22 +172,20 @@ func TestWriterOptionsAndInspect(t *testing.T) {
 // Types, positions and odd values survive a dataset, on disk and on S3.
 func TestDatasetsReadBack(t *testing.T) {
 	inEmptyDir(t)
-	s3 := s3test.Fake(t, nil).S3
-	for name, value := range map[string]string{
-		"AWS_ENDPOINT_URL_S3": s3.Endpoint, "AWS_REGION": s3.Region, "AWS_ACCESS_KEY_ID": s3.AccessKeyID, "AWS_SECRET_ACCESS_KEY": s3.SecretAccessKey,
-	} {
-		t.Setenv(name, value)
-	}
-	const sql = `SELECT k, v, 1.50 "_d", TIMESTAMP_MS '2024-01-02 03:04:05.6' t, 7::UTINYINT u FROM (VALUES ('NULL', 1), ('', 2), (NULL, 3),
+	useS3(t, nil)
+	const sql = `SELECT k, v, 1.50 "_d", TIMESTAMP_MS '2024-01-02 03:04:05.6' t, 7::UTINYINT u
+		FROM (VALUES ('NULL', 1), ('', 2), (NULL, 3),
 		('__HIVE_DEFAULT_PARTITION__', 4), ('007', 5), ('../a b=é%41:', 6)) x(k, v)`
 	for _, dest := range []string{"d", "s3://lake/d"} {
 		ok(t, "export", sql, dest, "--partition-by", "u,k,_d", "--partition-by", "t")
-		require.Equal(t, ok(t, "query", "--format", "table", sql), ok(t, "query", "--format", "table", "FROM '"+dest+"' ORDER BY v"))
+		require.Equal(t, ok(t, "query", "--format", "table", sql),
+			ok(t, "query", "--format", "table", "FROM '"+dest+"' ORDER BY v"))
 		require.Contains(t, ok(t, "inspect", dest), "6 rows, 6 files")
 
 		ok(t, "export", "SELECT '007' k, 1 v", dest, "--partition-by", "k", "--overwrite")
 		ok(t, "export", "SELECT '008' k, 2 v", dest, "--partition-by", "k", "--append")
-		ok(t, "export", "SELECT k, v + 10 v FROM '"+dest+"/*/*.parquet' WHERE k = '008'", dest, "--partition-by", "k", "--replace-partitions")
+		ok(t, "export", "SELECT k, v + 10 v FROM '"+dest+"/*/*.parquet' WHERE k = '008'", dest, "--partition-by", "k",
+			"--replace-partitions")
 		require.Equal(t, "k,v\n007,1\n008,12\n", ok(t, "query", "FROM '"+dest+"/**/*.parquet'"))
 	}
 	require.Equal(t, []string{"d"}, listing(t))
@@ -189,7 +197,8 @@ func TestGlobUnifiesFilesInAnyOrder(t *testing.T) {
 	for _, order := range [][]string{{narrow, wide}, {wide, narrow}} {
 		ok(t, "export", order[0], "1.parquet", "--overwrite")
 		ok(t, "export", order[1], "2.parquet", "--overwrite")
-		require.Equal(t, "d,i,s\n12.34,1,\n1234.56,5000000000,x\n", ok(t, "query", "SELECT d, i, s FROM '*.parquet' ORDER BY i"))
+		require.Equal(t, "d,i,s\n12.34,1,\n1234.56,5000000000,x\n",
+			ok(t, "query", "SELECT d, i, s FROM '*.parquet' ORDER BY i"))
 	}
 }
 
@@ -208,7 +217,8 @@ func TestFilesRoot(t *testing.T) {
 func TestDatabaseDirectory(t *testing.T) {
 	inEmptyDir(t)
 	require.Empty(t, ok(t, "query", "--db", "db", "CREATE TABLE t AS FROM range(3)"))
-	require.Equal(t, "2 rows affected\n", ok(t, "query", "--db", "db", "--format", "table", "INSERT INTO t VALUES (3), (4)"))
+	require.Equal(t, "2 rows affected\n",
+		ok(t, "query", "--db", "db", "--format", "table", "INSERT INTO t VALUES (3), (4)"))
 	fails(t, exitFailed, "add COMMIT", "query", "--db", "db", "BEGIN; DELETE FROM t")
 	for _, dest := range []string{"db/data/", "db/manifest.json", "db/data/x.parquet"} {
 		_, err := bridge.Export(t.Context(), nil, dest, bridge.Options{Mode: bridge.Overwrite})
@@ -251,7 +261,8 @@ func TestPasswordsAreRedacted(t *testing.T) {
 
 func TestFailedArrowStreamCannotPassForWhole(t *testing.T) {
 	inEmptyDir(t)
-	code, stream, _ := cli(t, "query", "--format", "arrow", "SELECT if(range = 90000, error('x'), range) FROM range(100000)")
+	code, stream, _ := cli(t, "query", "--format", "arrow",
+		"SELECT if(range = 90000, error('x'), range) FROM range(100000)")
 	require.Equal(t, exitFailed, code)
 	require.NoError(t, os.WriteFile("cut.arrows", []byte(stream), 0o600))
 	fails(t, exitFailed, "cut.arrows", "export", "FROM 'cut.arrows'", "f.parquet")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/apache/arrow-adbc/go/adbc"
@@ -16,28 +17,24 @@ import (
 
 // databaseFlags are the built-in database's options.
 type databaseFlags struct {
-	named    map[string]*string // by option
-	readOnly bool
-	extra    []string
+	dir         string
+	threads     string
+	memoryLimit string
+	filesRoot   string
+	readOnly    bool
+	extra       []string // KEY=VALUE
 }
 
 func (d *databaseFlags) register(cmd *cobra.Command) {
-	if d.named == nil {
-		d.named = map[string]*string{}
-	}
-	for _, f := range [][3]string{
-		{"db", adbc.OptionKeyURI, "keep tables in the database directory `DIR` (default: in memory)"},
-		{"threads", "ursus.threads", "use `N` workers (default: every CPU)"},
-		{"memory-limit", "ursus.memory_limit", "let queries hold `SIZE`, such as 512MB (default: half of the memory)"},
-		{"files-root", "ursus.files.root", "read and write files only below `DIR`, and turn s3:// off"},
-	} {
-		if d.named[f[1]] == nil {
-			d.named[f[1]] = new(string)
-		}
-		cmd.Flags().StringVar(d.named[f[1]], f[0], "", f[2])
-	}
-	cmd.Flags().BoolVar(&d.readOnly, "read-only", false, "open --db for reading, beside a process that writes")
-	cmd.Flags().StringArrayVarP(&d.extra, "option", "o", nil, "set any database option as `KEY=VALUE`, such as ursus.s3.region=eu-west-1")
+	flags := cmd.Flags()
+	flags.StringVar(&d.dir, "db", "", "keep tables in the database directory `DIR` (default: in memory)")
+	flags.StringVar(&d.threads, "threads", "", "use `N` workers (default: every CPU)")
+	flags.StringVar(&d.memoryLimit, "memory-limit", "",
+		"let queries hold `SIZE`, such as 512MB (default: half of the memory)")
+	flags.StringVar(&d.filesRoot, "files-root", "", "read and write files only below `DIR`, and turn s3:// off")
+	flags.BoolVar(&d.readOnly, "read-only", false, "open --db for reading, beside a process that writes")
+	flags.StringArrayVarP(&d.extra, "option", "o", nil,
+		"set any database option as `KEY=VALUE`, such as ursus.s3.region=eu-west-1")
 	_ = cmd.MarkFlagDirname("db")
 	_ = cmd.MarkFlagDirname("files-root")
 	// An unset shell variable must not lift the confinement, or send a table to memory.
@@ -48,6 +45,23 @@ func (d *databaseFlags) register(cmd *cobra.Command) {
 			}
 		}
 		return nil
+	}
+}
+
+// addTo sets the options that have a flag of their own. Such a flag wins over --option.
+func (d *databaseFlags) addTo(opts map[string]string) {
+	for key, value := range map[string]string{
+		driver.OptionURI:         d.dir,
+		driver.OptionThreads:     d.threads,
+		driver.OptionMemoryLimit: d.memoryLimit,
+		driver.OptionFilesRoot:   d.filesRoot,
+	} {
+		if value != "" {
+			opts[key] = value
+		}
+	}
+	if d.readOnly {
+		opts[driver.OptionReadOnly] = adbc.OptionValueEnabled
 	}
 }
 
@@ -68,7 +82,8 @@ func pairs(flag string, list []string) (map[string]string, error) {
 func (a *app) options(flag string, list []string) (map[string]string, error) {
 	parsed, err := pairs(flag, list)
 	for key, value := range parsed {
-		if a.secrets = append(a.secrets, secretsIn(value)...); secretKey.MatchString(key) {
+		a.secrets = append(a.secrets, secretsIn(value)...)
+		if secretKey.MatchString(key) {
 			a.secrets = append(a.secrets, value)
 		}
 	}
@@ -81,33 +96,28 @@ func (a *app) openDatabase() (*driver.Database, storage.Access, error) {
 	if err != nil {
 		return nil, storage.Access{}, err
 	}
-	for key, value := range a.database.named {
-		if *value != "" {
-			opts[key] = *value
-		}
-	}
-	if a.database.readOnly {
-		opts["ursus.read_only"] = adbc.OptionValueEnabled
-	}
+	a.database.addTo(opts)
 	access, err := accessOf(opts)
 	if err != nil {
 		return nil, access, err
 	}
 	db, err := driver.Open(opts)
-	if e, ok := err.(adbc.Error); ok && (e.Code == adbc.StatusInvalidArgument || e.Code == adbc.StatusNotImplemented) { //nolint:errorlint // never wrapped
-		return nil, access, usagef("%s", e.Msg)
-	} else if err != nil {
+	if errors.Is(err, driver.ErrInvalid) || errors.Is(err, errors.ErrUnsupported) {
+		return nil, access, usageError{withoutStatus(err)}
+	}
+	if err != nil {
 		return nil, access, err
 	}
-	if limit, err := db.GetOption("ursus.memory_limit"); err == nil {
+	if limit, err := db.GetOption(driver.OptionMemoryLimit); err == nil {
 		bytes, _ := humanize.ParseBytes(limit)
 		collector.Limit(int64(bytes))
 	}
 	return db, access, nil
 }
 
+// accessOf returns the files and stores that a database with these options may reach.
 func accessOf(opts map[string]string) (storage.Access, error) {
-	config := stores.Config{Root: opts["ursus.files.root"]}
+	config := stores.Config{Root: opts[driver.OptionFilesRoot]}
 	for key, value := range opts {
 		if strings.HasPrefix(key, s3.OptionPrefix) {
 			if err := config.S3.Set(key, value); err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
+	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
@@ -51,8 +52,15 @@ Exit codes: 0 done, 1 failed, 2 bad usage, 3 published but a later step failed,
 		Args: arguments(2, "the SQL and a destination"),
 		RunE: a.job(func(ctx context.Context, args []string) error { return a.export(ctx, &f, args[0], args[1]) }),
 	}
+	cmd.Flags().SortFlags = false
+	f.register(cmd)
+	a.database.register(cmd)
+	cmd.MarkFlagsMutuallyExclusive("from-driver", "db")
+	return cmd
+}
+
+func (f *exportFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	flags.BoolVar(&f.overwrite, "overwrite", false, "replace DEST if it exists")
 	flags.BoolVar(&f.append, "append", false, "add files to the dataset at DEST")
 	flags.BoolVar(&f.replace, "replace-partitions", false, "replace only the partitions that get rows")
@@ -63,18 +71,17 @@ Exit codes: 0 done, 1 failed, 2 bad usage, 3 published but a later step failed,
 	flags.StringVar(&f.Parquet.Compression, "compression", "snappy", "the `CODEC`: snappy, zstd, gzip or none")
 	flags.IntVar(&f.Parquet.CompressionLevel, "compression-level", 0, "the `LEVEL`: 1 to 22 for zstd, 1 to 9 for gzip")
 	flags.Int64Var(&f.Parquet.RowGroupRows, "row-group-rows", 0, "end a row group at `N` rows (default 1048576)")
-	flags.Var((*byteSize)(&f.Parquet.RowGroupBytes), "row-group-bytes", "end a row group at this `SIZE` before encoding (default 64MiB)")
+	flags.Var((*byteSize)(&f.Parquet.RowGroupBytes), "row-group-bytes",
+		"end a row group at this `SIZE` before encoding (default 64MiB)")
 	flags.StringSliceVar(&f.Parquet.BloomFilters, "bloom-filter", nil, "write bloom filters for these `COLUMNS`")
 	flags.StringArrayVar(&f.metadata, "metadata", nil, "put `KEY=VALUE` in each file's footer")
-	flags.StringVar(&f.fromDriver, "from-driver", "", "run the SQL on another database, through the ADBC driver `NAME_OR_PATH`")
+	flags.StringVar(&f.fromDriver, "from-driver", "",
+		"run the SQL on another database, through the ADBC driver `NAME_OR_PATH`")
 	flags.StringVar(&f.fromURI, "from-uri", "", "that database's `URI` (default: $"+uriVariable+")")
 	flags.StringArrayVar(&f.fromOptions, "from-option", nil, "set that database's option `KEY=VALUE`")
 	flags.StringArrayVar(&f.fromStatement, "from-statement-option", nil, "set that statement's option `KEY=VALUE`")
-	a.database.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("overwrite", "append", "replace-partitions")
-	cmd.MarkFlagsMutuallyExclusive("from-driver", "db")
 	completeWith(cmd, "compression", "snappy", "zstd", "gzip", "none")
-	return cmd
 }
 
 // byteSize is a flag such as 256MB.
@@ -113,7 +120,8 @@ func (f *exportFlags) complete() (err error) {
 	if f.fromDriver == "" && (f.fromURI != "" || f.fromOptions != nil || f.fromStatement != nil) {
 		return usagef("--from-uri and the other --from flags need --from-driver")
 	}
-	if f.Parquet.Metadata, err = pairs("metadata", f.metadata); err != nil {
+	f.Parquet.Metadata, err = pairs("metadata", f.metadata)
+	if err != nil {
 		return err
 	}
 	if err := f.Parquet.Validate(); err != nil {
@@ -122,6 +130,7 @@ func (f *exportFlags) complete() (err error) {
 	return nil
 }
 
+// foreignQuery returns the SQL as a query on the database that --from-driver names.
 func (a *app) foreignQuery(f *exportFlags, sql string) (query, error) {
 	if err := checkKeepsTransaction(sql); err != nil {
 		return query{}, err
@@ -154,12 +163,13 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 	if err != nil {
 		return err
 	}
-	if threads, err := db.GetOption("ursus.threads"); err == nil {
+	if threads, err := db.GetOption(driver.OptionThreads); err == nil {
 		f.Parquet.Threads, _ = strconv.Atoi(threads)
 	}
 	q := query{sql: sql, open: func() (adbc.Database, error) { return db, nil }, asStream: true}
 	if f.fromDriver != "" {
-		if q, err = a.foreignQuery(f, sql); err != nil {
+		q, err = a.foreignQuery(f, sql)
+		if err != nil {
 			return err
 		}
 	}
@@ -169,7 +179,8 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 	src := q.result(ctx)
 	defer func() {
 		src.Release()
-		if src.done == nil || f.fromDriver != "" { // else the query has closed it
+		closedByQuery := src.done != nil && f.fromDriver == ""
+		if !closedByQuery {
 			db.Close()
 		}
 	}()
@@ -182,14 +193,19 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 		return err
 	}
 	bar.stop()
-	// The data is published, so a summary that cannot be printed does not fail the job.
-	elapsed := time.Since(start).Round(time.Millisecond)
-	if f.json {
-		_ = json.NewEncoder(a.stdout).Encode(summary{done.Rows, done.Bytes, done.Files, float64(elapsed.Milliseconds()) / 1000})
-	} else {
-		fmt.Fprintf(a.stdout, "Wrote %s to %s in %s\n", describeResult(done), printable(dest, ""), elapsed)
-	}
+	a.printSummary(done, dest, time.Since(start).Round(time.Millisecond), f.json)
 	return nil
+}
+
+// printSummary ignores its own failure: the data is published, so the job has succeeded.
+func (a *app) printSummary(done bridge.Result, dest string, elapsed time.Duration, asJSON bool) {
+	if !asJSON {
+		fmt.Fprintf(a.stdout, "Wrote %s to %s in %s\n", describeResult(done), printable(dest, ""), elapsed)
+		return
+	}
+	// One division gives the shortest decimal, which Duration.Seconds, a sum of two floats, may not.
+	seconds := float64(elapsed) / float64(time.Second)
+	_ = json.NewEncoder(a.stdout).Encode(summary{Rows: done.Rows, Bytes: done.Bytes, Files: done.Files, Seconds: seconds})
 }
 
 // settleSource commits in the other database if the export succeeded. After any failure its changes are left to be
@@ -216,9 +232,11 @@ type summary struct {
 }
 
 func describeResult(r bridge.Result) string {
-	return fmt.Sprintf("%s (%s, %s)", count(r.Rows, "row"), humanize.Bytes(uint64(r.Bytes)), count(int64(r.Files), "file"))
+	size := humanize.Bytes(uint64(r.Bytes))
+	return fmt.Sprintf("%s (%s, %s)", count(r.Rows, "row"), size, count(int64(r.Files), "file"))
 }
 
+// count gives a number with its noun, such as "1 row" or "2,500 rows".
 func count(n int64, noun string) string {
 	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
 }

@@ -24,7 +24,7 @@ func beginInSource(conn adbc.Connection, sql string) (sourceTransaction, error) 
 	}
 	if word := changingWord(sql); word != "" {
 		return sourceTransaction{}, fmt.Errorf("the driver cannot start a transaction (%w), so a failed export could "+
-			"not undo %s: export a SELECT, and change the source once that has succeeded", plain(err), word)
+			"not undo %s: export a SELECT, and change the source once that has succeeded", withoutStatus(err), word)
 	}
 	return sourceTransaction{}, nil
 }

@@ -24,7 +24,8 @@ func openForeign(name string, opts map[string]string) (adbc.Database, error) {
 	opts["driver"] = name
 	db, err := drivermgr.Driver{}.NewDatabase(opts)
 	if e, ok := errors.AsType[adbc.Error](err); ok && e.Code == adbc.StatusNotFound {
-		if opts["driver"] = inPythonEnvironment(name); opts["driver"] != "" {
+		if path := inPythonEnvironment(name); path != "" {
+			opts["driver"] = path
 			return drivermgr.Driver{}.NewDatabase(opts)
 		}
 	}
@@ -50,7 +51,11 @@ func inPythonEnvironment(name string) string {
 	}
 	pkg := "adbc_driver_" + strings.TrimPrefix(name, "adbc_driver_")
 	for _, env := range []string{os.Getenv("VIRTUAL_ENV"), os.Getenv("CONDA_PREFIX")} {
-		if found, _ := filepath.Glob(filepath.Join(env, "lib", "python*", "site-packages", pkg, "lib"+pkg+".so")); env != "" && found != nil {
+		if env == "" {
+			continue
+		}
+		found, _ := filepath.Glob(filepath.Join(env, "lib", "python*", "site-packages", pkg, "lib"+pkg+".so"))
+		if found != nil {
 			return found[0]
 		}
 	}

@@ -27,7 +27,8 @@ func checkKeepsTransaction(sql string) error {
 	for _, words := range statementWords(sql) {
 		toSavepoint := words[0] == "ROLLBACK" && slices.Contains(words, "TO")
 		prepares := words[0] == "PREPARE" && len(words) == 2 && words[1] == "TRANSACTION"
-		if prepares || slices.Contains(transactionEnders, words[0]) && !toSavepoint {
+		ends := slices.Contains(transactionEnders, words[0]) && !toSavepoint
+		if prepares || ends {
 			return usagef("--from-driver runs the SQL in one transaction, which it commits once the export is "+
 				"published: leave out %s", words[0])
 		}
@@ -72,8 +73,8 @@ func wordsAndSemicolons(sql string) (found []string) {
 		return wordOrSemicolon.FindAllString(sql, -1)
 	}
 	for _, t := range tokens {
-		isWord := t.Kind == token.Keyword || t.Kind == token.Identifier && !strings.HasPrefix(t.Text, `"`)
-		if isWord || t.Kind == token.Terminator {
+		isBareName := t.Kind == token.Identifier && !strings.HasPrefix(t.Text, `"`)
+		if isBareName || t.Kind == token.Keyword || t.Kind == token.Terminator {
 			found = append(found, t.Text)
 		}
 	}

@@ -42,13 +42,17 @@ with sqlite3.connect("shop.db") as db:
     db.execute("CREATE TABLE mixed (x)")
     db.executemany("INSERT INTO mixed VALUES (?)", [(1,)] * 3000 + [(2.5,)])
 print(sys.prefix, end="")`)
-	from := []string{"export", "--from-driver", driverPath(t, "sqlite"), "--from-uri", "shop.db", "--verify", "--overwrite"}
+	from := []string{
+		"export", "--from-driver", driverPath(t, "sqlite"), "--from-uri", "shop.db", "--verify", "--overwrite",
+	}
 	ok(t, append(from, "SELECT * FROM t", "t.parquet")...)
-	require.Equal(t, "i|int64|-9223372036854775808|None\nf|double|0.5|None\ns|string|é|None\nb|binary|b'\\x00'|None\n", inPyarrow(t, "t.parquet"))
+	require.Equal(t, "i|int64|-9223372036854775808|None\nf|double|0.5|None\ns|string|é|None\nb|binary|b'\\x00'|None\n",
+		inPyarrow(t, "t.parquet"))
 
 	// The driver types a column by its first batch, and a later value that does not fit is never rounded.
 	fails(t, exitFailed, "mismatch", append(from, "SELECT * FROM mixed", "m.parquet")...)
-	ok(t, append(from, "SELECT * FROM mixed", "m.parquet", "--from-statement-option", "adbc.sqlite.query.batch_rows=10000")...)
+	ok(t, append(from, "SELECT * FROM mixed", "m.parquet", "--from-statement-option",
+		"adbc.sqlite.query.batch_rows=10000")...)
 	require.Equal(t, "m\n2.5\n", ok(t, "query", "SELECT max(x) m FROM 'm.parquet'"))
 
 	fails(t, exitFailed, "no such table", append(from, "SELECT * FROM none", "t.parquet")...)
@@ -56,7 +60,8 @@ print(sys.prefix, end="")`)
 
 	t.Setenv("VIRTUAL_ENV", string(prefix))
 	t.Setenv(uriVariable, "shop.db")
-	require.Contains(t, ok(t, "export", "--from-driver", "sqlite", "SELECT * FROM t", "d", "--partition-by", "s"), "2 files")
+	require.Contains(t, ok(t, "export", "--from-driver", "sqlite", "SELECT * FROM t", "d", "--partition-by", "s"),
+		"2 files")
 	require.Contains(t, ok(t, "export", "--from-driver", "sqlite", "SELECT * FROM t WHERE 0", "e.parquet"), "0 rows")
 }
 
@@ -83,7 +88,8 @@ func startPostgres(t *testing.T) string {
 		return cmd
 	}
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "password"), []byte(password), 0o644))
-	out, err := command("initdb", "-D", "data", "-U", "me", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync").CombinedOutput()
+	out, err := command("initdb", "-D", "data", "-U", "me", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8",
+		"--no-locale", "--no-sync").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	port := fmt.Sprint(testenv.FreePorts(t, 1)[0])
 	server := command("postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-F")
@@ -92,7 +98,9 @@ func startPostgres(t *testing.T) string {
 		_ = server.Process.Signal(syscall.SIGQUIT)
 		_ = server.Wait()
 	})
-	require.Eventually(t, func() bool { return command("pg_isready", "-h", "127.0.0.1", "-p", port).Run() == nil }, time.Minute, 50*time.Millisecond)
+	require.Eventually(t, func() bool {
+		return command("pg_isready", "-h", "127.0.0.1", "-p", port).Run() == nil
+	}, time.Minute, 50*time.Millisecond)
 	return "postgresql://me:" + password + "@127.0.0.1:" + port + "/postgres"
 }
 
@@ -129,15 +137,19 @@ nothing|int16|None
 	require.Contains(t, inPyarrow(t, "empty.parquet"), "z|timestamp[us, tz=UTC]\n")
 
 	small := []string{"--from-statement-option", "adbc.postgresql.batch_size_hint_bytes=1000"}
+	const series = " FROM generate_series(1, 100000) g"
 	for sql, message := range map[string]string{
 		"SELECT '24:00'::time t": `"t"`,
-		"SELECT g, CASE WHEN g = 50000 THEN pg_terminate_backend(pg_backend_pid()) END FROM generate_series(1, 100000) g": "connection",
-		"SELECT 1 / (50000 - g) FROM generate_series(1, 100000) g":                                                        "division by zero",
+		"SELECT g, CASE WHEN g = 50000 THEN pg_terminate_backend(pg_backend_pid()) END" + series: "connection",
+		"SELECT 1 / (50000 - g)" + series: "division by zero",
 	} {
 		fails(t, exitFailed, message, append(append(from, small...), sql, "f.parquet")...)
 	}
-	for _, bad := range []string{strings.Replace(uri, "me:", "you:", 1), strings.Replace(uri, password, password+"%zz", 1), uri + "?nothing"} {
-		require.NotContains(t, fails(t, exitFailed, "", append(from, "--from-uri", bad, "SELECT 1", "f.parquet")...), password)
+	for _, bad := range []string{
+		strings.Replace(uri, "me:", "you:", 1), strings.Replace(uri, password, password+"%zz", 1), uri + "?nothing",
+	} {
+		require.NotContains(t, fails(t, exitFailed, "", append(from, "--from-uri", bad, "SELECT 1", "f.parquet")...),
+			password)
 	}
 	require.Equal(t, want, inPyarrow(t, "f.parquet"))
 	require.Equal(t, []string{"d", "empty.parquet", "f.parquet"}, listing(t))

@@ -1,4 +1,9 @@
 // Command ursusbridge runs SQL over files and databases, exports the result to Parquet, and describes Parquet files.
+//
+// main.go holds the root command and the exit codes. Each command has its file: query.go, export.go and inspect.go.
+// database.go opens the built-in database from flags, and source.go runs a query on it or on another database, for
+// which the foreign*.go files load the driver and guard its transaction. The other files print: tables, progress
+// and notes, with control characters spelled out (terminal.go) and passwords hidden (redact.go).
 package main
 
 import (
@@ -9,6 +14,7 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"strings"
 	"syscall"
 
 	"github.com/apache/arrow-adbc/go/adbc"
@@ -54,7 +60,25 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// sqlComment matches SQL that starts with a comment, and would pass for a flag.
+// reworded is an error with another message.
+type reworded struct {
+	message string
+	cause   error
+}
+
+func (e reworded) Error() string { return e.message }
+func (e reworded) Unwrap() error { return e.cause }
+
+// withoutStatus drops the status and the SQLSTATE that an adbc.Error puts around its message.
+func withoutStatus(err error) error {
+	e, ok := errors.AsType[adbc.Error](err)
+	if !ok {
+		return err
+	}
+	return reworded{message: strings.Replace(err.Error(), e.Error(), e.Msg, 1), cause: err}
+}
+
+// sqlComment matches SQL that starts with a comment. It would pass for a flag, so run puts a space before it.
 var sqlComment = regexp.MustCompile(`^--(\s|[^=]*\n)`)
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
@@ -77,10 +101,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stderr, "ursusbridge: interrupted")
 		return exitInterrupted
 	}
-	message := err.Error()
-	if e, ok := err.(adbc.Error); ok { //nolint:errorlint // a wrapper's text must stay
-		message = e.Msg
-	}
+	message := withoutStatus(err).Error()
 	fmt.Fprintln(stderr, "ursusbridge:", printable(redact(message, a.secrets), "\n\t"))
 	_, usage := errors.AsType[usageError](err)
 	switch {
@@ -105,7 +126,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Version:       version.Number,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE:          func(cmd *cobra.Command, _ []string) error { return usagef("name a command: query, export or inspect") },
+		RunE:          incomplete("name a command: query, export or inspect"),
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -114,9 +135,14 @@ func (a *app) rootCommand() *cobra.Command {
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Example = "  source <(ursusbridge completion bash)"
-		completion.RunE = func(*cobra.Command, []string) error { return usagef("name a shell: bash, zsh, fish or powershell") }
+		completion.RunE = incomplete("name a shell: bash, zsh, fish or powershell")
 	}
 	return root
+}
+
+// incomplete is the body of a command that does nothing without a subcommand.
+func incomplete(advice string) func(*cobra.Command, []string) error {
+	return func(*cobra.Command, []string) error { return usagef("%s", advice) }
 }
 
 // job adapts a command's body to cobra.

@@ -41,7 +41,7 @@ func (n *notices) finish() {
 func (n *notices) print(message string) {
 	prefix := ""
 	if terminalWidth(n.app.stderr) > 0 {
-		prefix = "\r\x1b[K" // The progress bar may be on this line.
+		prefix = clearLine // The progress bar may be on this line.
 	}
 	fmt.Fprintf(n.app.stderr, "%sursusbridge: note: %s\n", prefix, printable(redact(message, n.app.secrets), ""))
 }

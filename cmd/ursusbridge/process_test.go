@@ -28,7 +28,10 @@ func program(t *testing.T) string {
 }
 
 func waitFor(t *testing.T, pattern string) {
-	require.Eventually(t, func() bool { found, _ := filepath.Glob(pattern); return found != nil }, time.Minute, 5*time.Millisecond, pattern)
+	require.Eventually(t, func() bool {
+		found, _ := filepath.Glob(pattern)
+		return found != nil
+	}, time.Minute, 5*time.Millisecond, pattern)
 }
 
 // long runs for many seconds, but writes little and does end, should a test lose track of it.
@@ -36,7 +39,9 @@ const long = "SELECT range % 3 k, 1 v FROM range(3000000000)"
 
 func TestSignalsLeaveTheOldData(t *testing.T) {
 	path := program(t)
-	for _, c := range []struct{ staged, dest, flags string }{{".*.tmp", "f.parquet", "--overwrite"}, {".*.tmp/*/*.tmp", "d", "--overwrite --partition-by k"}} {
+	for _, c := range []struct{ staged, dest, flags string }{
+		{".*.tmp", "f.parquet", "--overwrite"}, {".*.tmp/*/*.tmp", "d", "--overwrite --partition-by k"},
+	} {
 		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
 			inEmptyDir(t)
 			export := func(sql string) []string { return append([]string{"export", sql, c.dest}, strings.Fields(c.flags)...) }
@@ -61,7 +66,8 @@ func TestSignalsLeaveTheOldData(t *testing.T) {
 func TestFileSizeLimitLeavesTheOldData(t *testing.T) {
 	inEmptyDir(t)
 	ok(t, "export", "SELECT 1 x", "f.parquet")
-	out, err := exec.Command("sh", "-c", `ulimit -f 64; "$0" export "FROM range(500000)" f.parquet --overwrite`, program(t)).CombinedOutput()
+	out, err := exec.Command("sh", "-c", `ulimit -f 64; "$0" export "FROM range(500000)" f.parquet --overwrite`,
+		program(t)).CombinedOutput()
 	require.EqualError(t, err, "exit status 1")
 	require.Contains(t, string(out), "file too large")
 	require.Equal(t, "x\n1\n", ok(t, "query", "FROM 'f.parquet'"))

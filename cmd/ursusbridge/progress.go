@@ -19,6 +19,11 @@ type progress struct {
 	stop   func()
 }
 
+const (
+	barTravel     = 16 // the columns over which the bar's block moves back and forth
+	frameInterval = 100 * time.Millisecond
+)
+
 func startProgress(w io.Writer, start time.Time) *progress {
 	p := &progress{stop: func() {}}
 	if terminalWidth(w) == 0 {
@@ -28,17 +33,13 @@ func startProgress(w io.Writer, start time.Time) *progress {
 	stop := make(chan struct{})
 	var drawing sync.WaitGroup
 	drawing.Go(func() {
-		const room, clearLine = 16, "\r\x1b[K"
 		defer fmt.Fprint(w, clearLine)
-		for frame := 0; ; frame = (frame + 1) % (2 * room) {
-			at := min(frame, 2*room-frame)
-			line := fmt.Sprintf("[%s████%s] %s, %s", strings.Repeat(" ", at), strings.Repeat(" ", room-at),
-				describeResult(*p.latest.Load()), time.Since(start).Round(time.Second))
-			fmt.Fprint(w, clearLine, text.Trim(line, terminalWidth(w)-1))
+		for frame := 0; ; frame++ {
+			fmt.Fprint(w, clearLine, text.Trim(p.line(frame, start), terminalWidth(w)-1))
 			select {
 			case <-stop:
 				return
-			case <-time.After(100 * time.Millisecond):
+			case <-time.After(frameInterval):
 			}
 		}
 	})
@@ -50,3 +51,10 @@ func startProgress(w io.Writer, start time.Time) *progress {
 }
 
 func (p *progress) update(r bridge.Result) { p.latest.Store(&r) }
+
+func (p *progress) line(frame int, start time.Time) string {
+	step := frame % (2 * barTravel)
+	position := min(step, 2*barTravel-step)
+	bar := strings.Repeat(" ", position) + "████" + strings.Repeat(" ", barTravel-position)
+	return fmt.Sprintf("[%s] %s, %s", bar, describeResult(*p.latest.Load()), time.Since(start).Round(time.Second))
+}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/apache/arrow-adbc/go/adbc"
@@ -16,6 +17,15 @@ import (
 func outputFormats() []string { return append([]string{"table"}, formats.Written()...) }
 
 func outputFormatList() string { return english.WordSeries(outputFormats(), "or") }
+
+func defaultFormat(stdout io.Writer) string {
+	if terminalWidth(stdout) > 0 {
+		return "table"
+	}
+	return "csv"
+}
+
+const defaultMaxRows = 100
 
 func (a *app) queryCommand() *cobra.Command {
 	var format string
@@ -32,9 +42,7 @@ func (a *app) queryCommand() *cobra.Command {
 	}
 	cmd.RunE = a.job(func(ctx context.Context, args []string) error {
 		if format == "" {
-			if format = "csv"; terminalWidth(a.stdout) > 0 {
-				format = "table"
-			}
+			format = defaultFormat(a.stdout)
 		}
 		if cmd.Flag("max-rows").Changed && format != "table" {
 			return usagef("--max-rows is for --format table; use LIMIT")
@@ -44,14 +52,15 @@ func (a *app) queryCommand() *cobra.Command {
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&format, "format", "",
 		"print in this `FORMAT`: "+outputFormatList()+" (default: table on a terminal, else csv)")
-	cmd.Flags().UintVar(&maxRows, "max-rows", 100, "show at most `N` rows of a table; 0 shows all")
+	cmd.Flags().UintVar(&maxRows, "max-rows", defaultMaxRows, "show at most `N` rows of a table; 0 shows all")
 	a.database.register(cmd)
 	completeWith(cmd, "format", outputFormats()...)
 	return cmd
 }
 
 func (a *app) query(ctx context.Context, sql, format string, maxRows uint) error {
-	out, width := a.stdout, terminalWidth(a.stdout)
+	out := a.stdout
+	width := terminalWidth(a.stdout)
 	switch {
 	case !slices.Contains(outputFormats(), format):
 		return usagef("unknown format %q: use %s", format, outputFormatList())
@@ -64,7 +73,8 @@ func (a *app) query(ctx context.Context, sql, format string, maxRows uint) error
 	if err != nil {
 		return err
 	}
-	src := query{sql: sql, open: func() (adbc.Database, error) { return db, nil }, asStream: format != "arrow"}.result(ctx)
+	q := query{sql: sql, open: func() (adbc.Database, error) { return db, nil }, asStream: format != "arrow"}
+	src := q.result(ctx)
 	defer src.Release()
 	switch {
 	case src.Schema() == nil:

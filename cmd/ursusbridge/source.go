@@ -25,28 +25,28 @@ type query struct {
 // result is a query's records. The driver runs on a goroutine of its own, so that it works while the consumer
 // does, and so that Ctrl-C is not held up by a call that cannot be cancelled.
 type result struct {
-	query   query
-	ctx     context.Context
-	cancel  context.CancelFunc
-	records chan arrow.RecordBatch
-	batches chan *column.Batch // in place of records, with asStream
-	verdict chan bool          // true commits in the source, and closing it rolls back
-	done    chan struct{}
-	schema  *arrow.Schema
-	current arrow.RecordBatch
-	err     error
+	query     query
+	ctx       context.Context
+	cancel    context.CancelFunc
+	records   chan arrow.RecordBatch
+	batches   chan *column.Batch // in place of records, with asStream
+	published chan bool          // true commits in the source, and closing it rolls back
+	done      chan struct{}      // nil until the producer starts, and closed when it ends
+	schema    *arrow.Schema
+	current   arrow.RecordBatch
+	err       error
 
-	// The producer's, until it has said that it is ready, or has closed records.
-	affected int64
-	fields   []column.Field // with asStream
-	failure  error
-	outcome  error // the producer's until done is closed
+	// The producer writes these. The consumer may read each only after the event that its comment names.
+	affected  int64          // the schema has been sent
+	fields    []column.Field // the schema has been sent; only with asStream
+	streamErr error          // records is closed
+	runErr    error          // done is closed
 }
 
 // result returns the query's stream, which the caller must release once. Nothing runs before it is asked for its
 // schema, so an export can look at its destination first.
 func (q query) result(ctx context.Context) *result {
-	r := &result{query: q, records: make(chan arrow.RecordBatch, 1), verdict: make(chan bool, 1)}
+	r := &result{query: q, records: make(chan arrow.RecordBatch, 1), published: make(chan bool, 1)}
 	r.batches = make(chan *column.Batch, 1)
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	return r
@@ -61,13 +61,13 @@ func (r *result) Schema() *arrow.Schema {
 	ready := make(chan *arrow.Schema, 1)
 	go func() {
 		defer close(r.done)
-		defer errs.Recover(&r.outcome)
-		r.outcome = plain(r.run(ready))
+		defer errs.Recover(&r.runErr)
+		r.runErr = withoutStatus(r.run(ready))
 	}()
 	select {
 	case r.schema = <-ready:
 	case <-r.done:
-		r.err = r.outcome
+		r.err = r.runErr
 	case <-r.ctx.Done():
 		r.err = r.ctx.Err()
 	}
@@ -88,7 +88,8 @@ func (r *result) run(ready chan<- *arrow.Schema) error {
 	defer conn.Close()
 	var txn sourceTransaction
 	if r.query.foreign {
-		if txn, err = beginInSource(conn, r.query.sql); err != nil {
+		txn, err = beginInSource(conn, r.query.sql)
+		if err != nil {
 			return err
 		}
 	}
@@ -96,7 +97,7 @@ func (r *result) run(ready chan<- *arrow.Schema) error {
 	err = r.query.execute(r.ctx, conn, func(reader array.RecordReader, affected int64) {
 		r.affected = affected
 		if stream, ok := reader.(*column.StreamReader); ok {
-			r.fields, r.failure = stream.Stream.Fields()
+			r.fields, r.streamErr = stream.Stream.Fields()
 		}
 		ready <- reader.Schema()
 		r.produce(reader)
@@ -105,12 +106,13 @@ func (r *result) run(ready chan<- *arrow.Schema) error {
 		return err
 	}
 	// Waiting also keeps a C driver loaded for as long as its records are in use.
-	if published := <-r.verdict; published {
+	if published := <-r.published; published {
 		return txn.commit()
 	}
 	return nil
 }
 
+// execute runs the query, and passes consume its records and the number of rows affected.
 func (q query) execute(ctx context.Context, conn adbc.Connection, consume func(array.RecordReader, int64)) error {
 	stmt, err := conn.NewStatement()
 	if err != nil {
@@ -151,26 +153,20 @@ func rollsBack(ctx context.Context, conn adbc.Connection) bool {
 		return false
 	}
 	defer stmt.Close()
-	if err = stmt.SetSqlQuery("ROLLBACK"); err == nil {
-		_, err = stmt.ExecuteUpdate(ctx)
+	if err := stmt.SetSqlQuery("ROLLBACK"); err != nil {
+		return false
 	}
+	_, err = stmt.ExecuteUpdate(ctx)
 	return err == nil
 }
 
-// plain drops the status that an adbc.Error puts in front of its message.
-func plain(err error) error {
-	if e, ok := errors.AsType[adbc.Error](err); ok {
-		return errors.New(e.Msg)
-	}
-	return err
-}
-
+// produce sends the records to the consumer.
 func (r *result) produce(reader array.RecordReader) {
 	defer close(r.records)
 	defer close(r.batches)
-	defer errs.Recover(&r.failure)
+	defer errs.Recover(&r.streamErr)
 	if stream, ok := reader.(*column.StreamReader); ok {
-		r.failure = r.produceBatches(stream.Stream)
+		r.streamErr = r.produceBatches(stream.Stream)
 		return
 	}
 	for reader.Next() {
@@ -180,11 +176,11 @@ func (r *result) produce(reader array.RecordReader) {
 		case r.records <- rec:
 		case <-r.ctx.Done():
 			rec.Release()
-			r.failure = r.ctx.Err()
+			r.streamErr = r.ctx.Err()
 			return
 		}
 	}
-	r.failure = plain(reader.Err())
+	r.streamErr = withoutStatus(reader.Err())
 }
 
 func (r *result) RecordBatch() arrow.RecordBatch { return r.current }
@@ -203,7 +199,7 @@ func (r *result) Next() (ok bool) {
 	select {
 	case r.current, ok = <-r.records:
 		if !ok {
-			r.err = r.failure
+			r.err = r.streamErr
 		}
 	case <-r.ctx.Done():
 		r.err = r.ctx.Err()
@@ -214,9 +210,9 @@ func (r *result) Next() (ok bool) {
 // commit makes the query's changes to another database last. The stream must have been read to its end.
 // A signal does not stop it, since the rows are published by then.
 func (r *result) commit() error {
-	r.verdict <- true
+	r.published <- true
 	<-r.done
-	return r.outcome
+	return r.runErr
 }
 
 // closeTimeout is how long a driver gets to cancel, roll back and close.
@@ -229,7 +225,7 @@ func (r *result) Release() {
 	if r.done == nil {
 		return
 	}
-	close(r.verdict)
+	close(r.published)
 	select {
 	case <-r.done:
 	case <-time.After(closeTimeout):

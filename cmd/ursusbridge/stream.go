@@ -29,7 +29,7 @@ func (r *result) produceBatches(rows column.Stream) error {
 	for {
 		b, err := rows.Next()
 		if err != nil || b == nil {
-			return plain(err)
+			return withoutStatus(err)
 		}
 		select {
 		case r.batches <- b:
@@ -65,7 +65,7 @@ func (s resultStream) Next() (*column.Batch, error) {
 	select {
 	case b, ok := <-r.batches:
 		if !ok {
-			return nil, r.failure
+			return nil, r.streamErr
 		}
 		return b, nil
 	case <-r.ctx.Done():

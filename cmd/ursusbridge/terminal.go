@@ -14,6 +14,12 @@ import (
 	"golang.org/x/term"
 )
 
+// clearLine returns the cursor to the start of its line, and erases the line.
+const clearLine = "\r\x1b[K"
+
+// defaultTerminalWidth is for a terminal that does not tell its size.
+const defaultTerminalWidth = 80
+
 // terminalWidth returns the columns of the terminal that w is, or 0.
 func terminalWidth(w io.Writer) int {
 	f, ok := w.(*os.File)
@@ -23,7 +29,7 @@ func terminalWidth(w io.Writer) int {
 	if width, _, _ := term.GetSize(int(f.Fd())); width > 0 {
 		return width
 	}
-	return 80
+	return defaultTerminalWidth
 }
 
 // printable spells out what could steer a terminal: control characters other than those in keep,
@@ -32,10 +38,11 @@ func printable(s, keep string) string {
 	var out strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
+		steers := unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 		switch {
 		case r == utf8.RuneError && size == 1:
 			fmt.Fprintf(&out, `\x%02x`, s[0])
-		case (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(keep, r):
+		case steers && !strings.ContainsRune(keep, r):
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		default:
 			out.WriteString(s[:size])
@@ -57,7 +64,7 @@ func (p printableWriter) Write(lines []byte) (int, error) {
 type grid struct {
 	header [][]string
 	rows   [][]string
-	right  []bool // by column; may be short
+	right  []bool // whether each column is aligned to the right; those past its end are not
 }
 
 func (g grid) print(w io.Writer) error {

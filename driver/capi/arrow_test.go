@@ -68,7 +68,8 @@ const longText = `["longer than twelve bytes", null, "a", "another long string h
 // roundTrip checks the export against arrow-go's importer, and then against ours.
 func roundTrip(t *testing.T, want arrow.RecordBatch) {
 	schema, values := exported(t, want)
-	got, err := cdata.ImportCRecordBatch((*cdata.CArrowArray)(unsafe.Pointer(values)), (*cdata.CArrowSchema)(unsafe.Pointer(schema)))
+	got, err := cdata.ImportCRecordBatch((*cdata.CArrowArray)(unsafe.Pointer(values)),
+		(*cdata.CArrowSchema)(unsafe.Pointer(schema)))
 	require.NoError(t, err)
 	arrowtest.SameRows(t, "rows", arrowtest.Rows(got), arrowtest.Rows(want))
 	got.Release()
@@ -208,7 +209,9 @@ func TestPanicInNextFailsOnlyThatStream(t *testing.T) {
 	inner, err := array.NewRecordReader(rec.Schema(), nil)
 	require.NoError(t, err)
 	s, stream := scope{running: &running{ops: map[*operation]struct{}{}}}, move(&cStream{})
-	require.NoError(t, s.stream(stream, func(context.Context) (array.RecordReader, error) { return panickingReader{inner}, nil }))
+	require.NoError(t, s.stream(stream, func(context.Context) (array.RecordReader, error) {
+		return panickingReader{inner}, nil
+	}))
 	reader, err := importStream(stream)
 	require.NoError(t, err)
 	require.False(t, reader.Next())
@@ -218,7 +221,9 @@ func TestPanicInNextFailsOnlyThatStream(t *testing.T) {
 }
 
 func FuzzFormat(f *testing.F) {
-	for _, seed := range []string{"vu", "d:38,0", "d:9,2,32", "d:0,0", "w:-1", "tsu:UTC", "ttn", "tDs", "+w:2", "+w:0", "+m", "+r", "+ud:1", ""} {
+	for _, seed := range []string{
+		"vu", "d:38,0", "d:9,2,32", "d:0,0", "w:-1", "tsu:UTC", "ttn", "tDs", "+w:2", "+w:0", "+m", "+r", "+ud:1", "",
+	} {
 		for children := range uint8(3) {
 			f.Add(seed, children)
 		}

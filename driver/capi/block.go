@@ -5,6 +5,7 @@ import "C"
 
 import "unsafe"
 
+// wordSize is the space that a pointer or a length takes in a block, and the alignment of every piece.
 const wordSize = 8
 
 // block is one allocation of C memory, handed out in aligned pieces.
@@ -24,6 +25,7 @@ func newBlock(size int) block {
 
 func padded(n int) int { return (n + wordSize - 1) &^ (wordSize - 1) }
 
+// take hands out the next n values of the block.
 func take[T any](b *block, n int) []T {
 	piece := b.free
 	b.free = b.free[padded(n*int(unsafe.Sizeof(*new(T)))):]

@@ -12,6 +12,7 @@ import (
 
 	"github.com/apache/arrow-adbc/go/adbc"
 
+	"github.com/ursusbridge/ursusbridge/driver/internal/adbcerr"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
@@ -50,7 +51,9 @@ func guard(out *cError, call func() error) C.uint8_t {
 		return C.uint8_t(adbc.StatusOK)
 	}
 	e := toADBC(err)
-	message := strings.ReplaceAll(strings.ToValidUTF8(e.Msg, "\uFFFD"), "\x00", `\0`) + "\x00"
+	// Clients decode the message as UTF-8, up to its first zero byte.
+	message := strings.ToValidUTF8(e.Msg, "\uFFFD")
+	message = strings.ReplaceAll(message, "\x00", `\0`) + "\x00"
 	sqlState := e.SqlState // cgo would check all of e, which holds Go pointers
 	C.ursus_set_error(out, (*C.char)(unsafe.Pointer(unsafe.StringData(message))), C.size_t(len(message)),
 		(*C.char)(unsafe.Pointer(&sqlState)))
@@ -68,6 +71,7 @@ func with[T any](o *C.struct_AdbcObject, out *cError, call func(T) error) C.uint
 	})
 }
 
+// object returns the Go value behind a database, a connection or a statement of C.
 func object[T any](o *C.struct_AdbcObject) (v T, err error) {
 	if o == nil || o.private_data == 0 {
 		return v, errs.New(errs.State, "the object was never created, or has been released")
@@ -79,28 +83,13 @@ func object[T any](o *C.struct_AdbcObject) (v T, err error) {
 	return v, nil
 }
 
-// ownErrors covers the kinds that this package raises. The driver's errors arrive with their status.
-var ownErrors = map[errs.Kind]adbc.Error{
-	errs.Invalid:     {Code: adbc.StatusInvalidArgument, SqlState: [5]byte([]byte("42000"))},
-	errs.Data:        {Code: adbc.StatusInvalidData, SqlState: [5]byte([]byte("22000"))},
-	errs.State:       {Code: adbc.StatusInvalidState, SqlState: [5]byte([]byte("HY010"))},
-	errs.NotFound:    {Code: adbc.StatusNotFound, SqlState: [5]byte([]byte("42S02"))},
-	errs.Unsupported: {Code: adbc.StatusNotImplemented, SqlState: [5]byte([]byte("0A000"))},
-	errs.IO:          {Code: adbc.StatusIO, SqlState: [5]byte([]byte("58030"))},
-	errs.Cancelled:   {Code: adbc.StatusCancelled, SqlState: [5]byte([]byte("HY008"))},
-}
-
+// toADBC describes an error. The driver's own arrive with their status, and this package's get theirs here.
 func toADBC(err error) adbc.Error {
 	if e, ok := errors.AsType[adbc.Error](err); ok && e.Code != adbc.StatusOK {
 		e.Msg = strings.Replace(err.Error(), e.Error(), e.Msg, 1) // keeps what a wrapper added
 		return e
 	}
-	e, ok := ownErrors[errs.KindOf(err)]
-	if !ok {
-		e = adbc.Error{Code: adbc.StatusInternal, SqlState: [5]byte([]byte("XX000"))}
-	}
-	e.Msg = err.Error()
-	return e
+	return adbcerr.Describe(err, "")
 }
 
 func errNull(what string) error { return errs.New(errs.Invalid, "%s is NULL", what) }

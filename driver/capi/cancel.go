@@ -16,14 +16,16 @@ type running struct {
 	ops map[*operation]struct{}
 }
 
-// scope is the share of them that one object may cancel: a statement its own, a connection all.
+// scope says which operations an object may cancel. A statement cancels its own, and a connection all of them.
 type scope struct {
 	running   *running
-	statement *statement
-	// partition marks the reading of one. It belongs to the connection, but Python cancels it through a statement.
+	statement *statement // nil for a connection
+	// partition marks the reading of a result partition. That is a call of the connection, but Python cancels it
+	// through a statement.
 	partition bool
 }
 
+// operation is a call or a stream that is in progress.
 type operation struct {
 	scope
 	ctx    context.Context
@@ -56,8 +58,11 @@ func (s scope) run(call func(context.Context) error) error {
 func (s scope) cancelAll() error {
 	s.running.mu.Lock()
 	defer s.running.mu.Unlock()
-	if s.running.cancel(func(op *operation) bool { return s.statement == nil || s.statement == op.statement }) ||
-		s.running.cancel(func(op *operation) bool { return op.partition }) {
+	isOwn := func(op *operation) bool { return s.statement == nil || s.statement == op.statement }
+	if s.running.cancel(isOwn) {
+		return nil
+	}
+	if s.running.cancel(func(op *operation) bool { return op.partition }) {
 		return nil
 	}
 	return errs.New(errs.State, "there is nothing to cancel")

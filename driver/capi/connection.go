@@ -105,7 +105,9 @@ func ursusRollback(o *C.struct_AdbcObject, e *C.struct_AdbcError) C.uint8_t {
 }
 
 //export ursusGetInfo
-func ursusGetInfo(o *C.struct_AdbcObject, codes *C.uint32_t, n C.size_t, out *C.struct_ArrowArrayStream, e *C.struct_AdbcError) C.uint8_t {
+func ursusGetInfo(
+	o *C.struct_AdbcObject, codes *C.uint32_t, n C.size_t, out *C.struct_ArrowArrayStream, e *C.struct_AdbcError,
+) C.uint8_t {
 	return connectionStream(o, out, e, func(c driverConnection, ctx context.Context) (array.RecordReader, error) {
 		if codes == nil {
 			return c.GetInfo(ctx, nil)
@@ -115,7 +117,8 @@ func ursusGetInfo(o *C.struct_AdbcObject, codes *C.uint32_t, n C.size_t, out *C.
 }
 
 //export ursusGetObjects
-func ursusGetObjects(o *C.struct_AdbcObject, depth C.int, catalog, schema, table *C.char, types **C.char, column *C.char,
+func ursusGetObjects(
+	o *C.struct_AdbcObject, depth C.int, catalog, schema, table *C.char, types **C.char, column *C.char,
 	out *C.struct_ArrowArrayStream, e *C.struct_AdbcError,
 ) C.uint8_t {
 	return connectionStream(o, out, e, func(c driverConnection, ctx context.Context) (array.RecordReader, error) {
@@ -123,12 +126,15 @@ func ursusGetObjects(o *C.struct_AdbcObject, depth C.int, catalog, schema, table
 		for p := types; p != nil && *p != nil; p = (**C.char)(unsafe.Add(unsafe.Pointer(p), unsafe.Sizeof(*p))) {
 			tableTypes = append(tableTypes, C.GoString(*p))
 		}
-		return c.GetObjects(ctx, adbc.ObjectDepth(depth), optional(catalog), optional(schema), optional(table), optional(column), tableTypes)
+		return c.GetObjects(ctx, adbc.ObjectDepth(depth), optional(catalog), optional(schema), optional(table),
+			optional(column), tableTypes)
 	})
 }
 
 //export ursusGetTableSchema
-func ursusGetTableSchema(o *C.struct_AdbcObject, catalog, schema, table *C.char, out *C.struct_ArrowSchema, e *C.struct_AdbcError) C.uint8_t {
+func ursusGetTableSchema(
+	o *C.struct_AdbcObject, catalog, schema, table *C.char, out *C.struct_ArrowSchema, e *C.struct_AdbcError,
+) C.uint8_t {
 	return withConnection(o, e, func(c *connection) error {
 		if table == nil {
 			return errNull("the table's name")
@@ -159,7 +165,9 @@ func ursusGetStatisticNames(o *C.struct_AdbcObject, out *C.struct_ArrowArrayStre
 }
 
 //export ursusReadPartition
-func ursusReadPartition(o *C.struct_AdbcObject, descriptor unsafe.Pointer, n C.size_t, out *C.struct_ArrowArrayStream, e *C.struct_AdbcError) C.uint8_t {
+func ursusReadPartition(
+	o *C.struct_AdbcObject, descriptor unsafe.Pointer, n C.size_t, out *C.struct_ArrowArrayStream, e *C.struct_AdbcError,
+) C.uint8_t {
 	return withConnection(o, e, func(c *connection) error {
 		b, err := goBytes(descriptor, n)
 		if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
+// hooks holds the functions that OnOpen was given.
 var hooks struct {
 	sync.Mutex
 	list []func(*driver.Database) error
@@ -55,11 +56,10 @@ func (d *database) init() error {
 	for _, o := range d.early {
 		opts[o.key] = o.text
 	}
-	opened, err := driver.Driver{}.NewDatabase(opts)
+	db, err := driver.Open(opts)
 	if err != nil {
 		return err
 	}
-	db := opened.(*driver.Database)
 	if err := runHooks(db); err != nil {
 		return errors.Join(fmt.Errorf("OnOpen: %w", err), db.Close())
 	}

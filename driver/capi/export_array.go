@@ -46,9 +46,14 @@ func childrenSize(children []arrow.ArrayData) (size int) {
 	return size
 }
 
-// arraySize leaves room for the buffers that a layout needs and arrow-go omits, and for the sizes of a view's.
+// maxFixedBuffers is the most that bufferCount gives.
+const maxFixedBuffers = 3
+
+// arraySize is an upper bound on the C memory of an array. It allows a pointer and a size for each buffer, as views
+// need, and pointers for the buffers that arrow-go may omit.
 func arraySize(data arrow.ArrayData) int {
-	size := C.sizeof_struct_ArrowArray + wordSize*(2*len(data.Buffers())+3) + childrenSize(data.Children())
+	words := 2*len(data.Buffers()) + maxFixedBuffers
+	size := C.sizeof_struct_ArrowArray + wordSize*words + childrenSize(data.Children())
 	if storageOf(data.DataType()).ID() == arrow.DICTIONARY {
 		size += arraySize(data.Dictionary())
 	}
@@ -69,10 +74,17 @@ func bufferCount(id arrow.Type) int {
 	return 2
 }
 
+// A view array has its validity, its views, any number of data buffers, and last the sizes of those.
+const (
+	firstViewData    = 2
+	viewFixedBuffers = 3
+)
+
 func isView(id arrow.Type) bool { return id == arrow.STRING_VIEW || id == arrow.BINARY_VIEW }
 
 func (p *pinnedRecord) write(data arrow.ArrayData, out *cArray) {
-	id, buffers := storageOf(data.DataType()).ID(), data.Buffers()
+	id := storageOf(data.DataType()).ID()
+	buffers := data.Buffers()
 	out.length = C.int64_t(data.Len())
 	if data.Len() == 0 {
 		buffers = nil // an empty slice may lie past the end of buffers that are themselves empty
@@ -80,7 +92,8 @@ func (p *pinnedRecord) write(data arrow.ArrayData, out *cArray) {
 		out.offset = C.int64_t(data.Offset())
 	}
 
-	count, first := bufferCount(id), 1
+	count := bufferCount(id)
+	first := 1 // the first buffer that is not the validity
 	if isView(id) {
 		count = max(count, len(buffers)+1)
 	}
@@ -89,21 +102,24 @@ func (p *pinnedRecord) write(data arrow.ArrayData, out *cArray) {
 	case id == arrow.NULL:
 		out.null_count = out.length
 	case id == arrow.SPARSE_UNION || id == arrow.DENSE_UNION:
-		buffers, first = buffers[min(1, len(buffers)):], 0 // arrow-go keeps a slot for a validity that unions lack
+		buffers = buffers[min(1, len(buffers)):] // arrow-go keeps a slot for a validity that unions lack
+		first = 0
 	case count > 0 && data.NullN() != 0 && len(bytesAt(buffers, 0)) > 0:
-		out.null_count, pointers[0] = C.int64_t(data.NullN()), p.pin(bytesAt(buffers, 0))
+		out.null_count = C.int64_t(data.NullN())
+		pointers[0] = p.pin(bytesAt(buffers, 0))
 	}
 	for i := first; i < count; i++ {
 		pointers[i] = p.pin(bytesAt(buffers, i))
 	}
 	if isView(id) {
-		sizes := take[int64](&p.block, count-3)
+		sizes := take[int64](&p.block, count-viewFixedBuffers)
 		for i := range sizes {
-			sizes[i] = int64(len(bytesAt(buffers, i+2)))
+			sizes[i] = int64(len(bytesAt(buffers, firstViewData+i)))
 		}
 		pointers[count-1] = unsafe.Pointer(unsafe.SliceData(sizes))
 	}
-	out.n_buffers, out.buffers = C.int64_t(count), unsafe.SliceData(pointers)
+	out.n_buffers = C.int64_t(count)
+	out.buffers = unsafe.SliceData(pointers)
 
 	if id == arrow.DICTIONARY {
 		out.dictionary = &take[cArray](&p.block, 1)[0]
@@ -113,15 +129,19 @@ func (p *pinnedRecord) write(data arrow.ArrayData, out *cArray) {
 	p.finish(out, data.Children())
 }
 
+// finish writes an array's children and its release callback.
 func (p *pinnedRecord) finish(out *cArray, children []arrow.ArrayData) {
-	pointers, nodes := take[*cArray](&p.block, len(children)), take[cArray](&p.block, len(children))
+	pointers := take[*cArray](&p.block, len(children))
+	nodes := take[cArray](&p.block, len(children))
 	for i, child := range children {
 		pointers[i] = &nodes[i]
 		p.write(child, pointers[i])
 	}
 	p.head.nodes++
-	out.n_children, out.children = C.int64_t(len(children)), unsafe.SliceData(pointers)
-	out.private_data, out.release = unsafe.Pointer(p.head), (*[0]byte)(C.ursus_release_array)
+	out.n_children = C.int64_t(len(children))
+	out.children = unsafe.SliceData(pointers)
+	out.private_data = unsafe.Pointer(p.head)
+	out.release = (*[0]byte)(C.ursus_release_array)
 }
 
 func (p *pinnedRecord) pin(b []byte) unsafe.Pointer {

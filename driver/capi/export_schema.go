@@ -13,13 +13,15 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
+// The flags of an ArrowSchema.
 const (
 	flagOrdered    = 1
 	flagNullable   = 2
 	flagKeysSorted = 4
 )
 
-// schemaNode is an ArrowSchema still in Go memory, so that nothing is allocated in C until nothing can fail.
+// schemaNode is an ArrowSchema still in Go memory. The whole tree is built first, so that a failure leaves no C
+// memory to free.
 type schemaNode struct {
 	format, name, metadata string
 	flags                  C.int64_t
@@ -55,7 +57,8 @@ func exportSchema(schema *arrow.Schema, out *cSchema) error {
 
 func (n *schemaNode) describe(f arrow.Field) (err error) {
 	dt := storageOf(f.Type)
-	if n.format, err = formatOf(dt); err != nil {
+	n.format, err = formatOf(dt)
+	if err != nil {
 		return err
 	}
 	if f.Nullable {
@@ -81,11 +84,14 @@ func (n *schemaNode) describe(f arrow.Field) (err error) {
 	return n.complete(f, children)
 }
 
+// complete adds the name, the metadata and the children to a node that has its format.
 func (n *schemaNode) complete(f arrow.Field, children []arrow.Field) (err error) {
-	if n.name = f.Name; strings.IndexByte(n.name, 0) >= 0 {
+	n.name = f.Name
+	if strings.IndexByte(n.name, 0) >= 0 {
 		return errs.New(errs.Data, "the name %q holds a zero byte, which Arrow's C interface cannot carry", n.name)
 	}
-	if n.metadata, err = encodeMetadata(f); err != nil {
+	n.metadata, err = encodeMetadata(f)
+	if err != nil {
 		return err
 	}
 	n.size += padded(len(n.format)+1) + padded(len(n.name)+1) + padded(len(n.metadata)+1)
@@ -101,19 +107,24 @@ func (n *schemaNode) complete(f arrow.Field, children []arrow.Field) (err error)
 
 func (n *schemaNode) write(b *block, out *cSchema) {
 	b.head.nodes++
-	out.format, out.name, out.flags = b.text(n.format), b.text(n.name), n.flags
+	out.format = b.text(n.format)
+	out.name = b.text(n.name)
+	out.flags = n.flags
 	if n.metadata != "" {
 		out.metadata = b.text(n.metadata)
 	}
-	pointers, children := take[*cSchema](b, len(n.children)), take[cSchema](b, len(n.children))
+	pointers := take[*cSchema](b, len(n.children))
+	children := take[cSchema](b, len(n.children))
 	for i := range children {
 		pointers[i] = &children[i]
 		n.children[i].write(b, pointers[i])
 	}
-	out.n_children, out.children = C.int64_t(len(children)), unsafe.SliceData(pointers)
+	out.n_children = C.int64_t(len(children))
+	out.children = unsafe.SliceData(pointers)
 	if n.dictionary != nil {
 		out.dictionary = &take[cSchema](b, 1)[0]
 		n.dictionary.write(b, out.dictionary)
 	}
-	out.private_data, out.release = unsafe.Pointer(b.head), (*[0]byte)(C.ursus_release_schema)
+	out.private_data = unsafe.Pointer(b.head)
+	out.release = (*[0]byte)(C.ursus_release_schema)
 }

@@ -3,9 +3,7 @@
 package capi
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 
@@ -16,16 +14,29 @@ import (
 
 // plainTypes are the types whose format string says everything, with no argument or child.
 var plainTypes = map[string]arrow.DataType{
-	"n": arrow.Null, "b": arrow.FixedWidthTypes.Boolean,
-	"c": arrow.PrimitiveTypes.Int8, "s": arrow.PrimitiveTypes.Int16,
-	"i": arrow.PrimitiveTypes.Int32, "l": arrow.PrimitiveTypes.Int64,
-	"C": arrow.PrimitiveTypes.Uint8, "S": arrow.PrimitiveTypes.Uint16,
-	"I": arrow.PrimitiveTypes.Uint32, "L": arrow.PrimitiveTypes.Uint64,
-	"e": arrow.FixedWidthTypes.Float16, "f": arrow.PrimitiveTypes.Float32, "g": arrow.PrimitiveTypes.Float64,
-	"z": arrow.BinaryTypes.Binary, "Z": arrow.BinaryTypes.LargeBinary, "vz": arrow.BinaryTypes.BinaryView,
-	"u": arrow.BinaryTypes.String, "U": arrow.BinaryTypes.LargeString, "vu": arrow.BinaryTypes.StringView,
-	"tdD": arrow.FixedWidthTypes.Date32, "tdm": arrow.FixedWidthTypes.Date64,
-	"tiM": arrow.FixedWidthTypes.MonthInterval, "tiD": arrow.FixedWidthTypes.DayTimeInterval,
+	"n":   arrow.Null,
+	"b":   arrow.FixedWidthTypes.Boolean,
+	"c":   arrow.PrimitiveTypes.Int8,
+	"s":   arrow.PrimitiveTypes.Int16,
+	"i":   arrow.PrimitiveTypes.Int32,
+	"l":   arrow.PrimitiveTypes.Int64,
+	"C":   arrow.PrimitiveTypes.Uint8,
+	"S":   arrow.PrimitiveTypes.Uint16,
+	"I":   arrow.PrimitiveTypes.Uint32,
+	"L":   arrow.PrimitiveTypes.Uint64,
+	"e":   arrow.FixedWidthTypes.Float16,
+	"f":   arrow.PrimitiveTypes.Float32,
+	"g":   arrow.PrimitiveTypes.Float64,
+	"z":   arrow.BinaryTypes.Binary,
+	"Z":   arrow.BinaryTypes.LargeBinary,
+	"vz":  arrow.BinaryTypes.BinaryView,
+	"u":   arrow.BinaryTypes.String,
+	"U":   arrow.BinaryTypes.LargeString,
+	"vu":  arrow.BinaryTypes.StringView,
+	"tdD": arrow.FixedWidthTypes.Date32,
+	"tdm": arrow.FixedWidthTypes.Date64,
+	"tiM": arrow.FixedWidthTypes.MonthInterval,
+	"tiD": arrow.FixedWidthTypes.DayTimeInterval,
 	"tin": arrow.FixedWidthTypes.MonthDayNanoInterval,
 }
 
@@ -44,7 +55,18 @@ var fixedFormats = func() map[arrow.Type]string {
 // unitLetters is indexed by arrow.TimeUnit.
 const unitLetters = "smun"
 
-var decimalIDs = map[int32]arrow.Type{32: arrow.DECIMAL32, 64: arrow.DECIMAL64, 128: arrow.DECIMAL128, 256: arrow.DECIMAL256}
+// decimalIDs holds the decimal types by their width in bits.
+var decimalIDs = map[int32]arrow.Type{
+	32:  arrow.DECIMAL32,
+	64:  arrow.DECIMAL64,
+	128: arrow.DECIMAL128,
+	256: arrow.DECIMAL256,
+}
+
+// defaultDecimalBits is the width of a decimal whose format gives none.
+const defaultDecimalBits = 128
+
+func unitLetter(unit arrow.TimeUnit) string { return unitLetters[unit : unit+1] }
 
 func storageOf(dt arrow.DataType) arrow.DataType {
 	if ext, ok := dt.(arrow.ExtensionType); ok {
@@ -53,6 +75,7 @@ func storageOf(dt arrow.DataType) arrow.DataType {
 	return dt
 }
 
+// formatOf returns a type's format string in Arrow's C data interface.
 func formatOf(dt arrow.DataType) (string, error) {
 	if format, ok := fixedFormats[dt.ID()]; ok {
 		return format, nil
@@ -61,11 +84,11 @@ func formatOf(dt arrow.DataType) (string, error) {
 	case *arrow.DictionaryType:
 		return formatOf(dt.IndexType)
 	case *arrow.TimestampType:
-		return "ts" + unitLetters[dt.Unit:dt.Unit+1] + ":" + dt.TimeZone, nil
+		return "ts" + unitLetter(dt.Unit) + ":" + dt.TimeZone, nil
 	case *arrow.DurationType:
-		return "tD" + unitLetters[dt.Unit:dt.Unit+1], nil
+		return "tD" + unitLetter(dt.Unit), nil
 	case arrow.TemporalWithUnit:
-		return "tt" + unitLetters[dt.TimeUnit():dt.TimeUnit()+1], nil
+		return "tt" + unitLetter(dt.TimeUnit()), nil
 	case *arrow.Decimal128Type:
 		return fmt.Sprintf("d:%d,%d", dt.Precision, dt.Scale), nil
 	case arrow.DecimalType:
@@ -87,14 +110,15 @@ func formatOf(dt arrow.DataType) (string, error) {
 	return "", errs.New(errs.Unsupported, "type %s has no format in Arrow's C interface", dt)
 }
 
-// parseFormat is the inverse of formatOf, but for unions: only results hold them.
+// parseFormat is the inverse of formatOf, except that it refuses unions, which only our metadata results hold.
 func parseFormat(format string, children []arrow.Field) (arrow.DataType, error) {
 	head, arguments, _ := strings.Cut(format, ":")
 	if head == "+ud" || head == "+us" {
 		return nil, errs.New(errs.Unsupported, "union types are not supported")
 	}
 	if format == "_pli128" || format == "_plu128" {
-		return nil, errs.New(errs.Unsupported, "the 128-bit integers of Polars are not an Arrow type: cast them to Decimal(38, 0)")
+		return nil, errs.New(errs.Unsupported,
+			"the 128-bit integers of Polars are not an Arrow type: cast them to Decimal(38, 0)")
 	}
 	var dt arrow.DataType
 	switch {
@@ -109,32 +133,56 @@ func parseFormat(format string, children []arrow.Field) (arrow.DataType, error) 
 	return dt, nil
 }
 
+// parseLeaf returns nil for a format that is not valid. head and arguments are its parts around the first colon.
 func parseLeaf(format, head, arguments string) arrow.DataType {
 	if dt, ok := plainTypes[format]; ok {
 		return dt
 	}
-	switch numbers := parseNumbers(arguments); {
-	case head == "w" && len(numbers) == 1 && numbers[0] >= 0:
-		return &arrow.FixedSizeBinaryType{ByteWidth: int(numbers[0])}
-	case head == "d" && (len(numbers) == 2 || len(numbers) == 3):
-		bits := append(numbers, 128)[2]
-		if dt, err := arrow.NewDecimalType(decimalIDs[bits], numbers[0], numbers[1]); err == nil {
-			return dt
+	switch head {
+	case "w":
+		width := parseNumbers(arguments)
+		if len(width) != 1 || width[0] < 0 {
+			return nil
 		}
+		return &arrow.FixedSizeBinaryType{ByteWidth: int(width[0])}
+	case "d":
+		return parseDecimal(parseNumbers(arguments))
 	}
+	return parseTemporal(format, head, arguments)
+}
+
+// parseDecimal takes a precision, a scale and perhaps a width in bits.
+func parseDecimal(numbers []int32) arrow.DataType {
+	if len(numbers) == 2 {
+		numbers = append(numbers, defaultDecimalBits)
+	}
+	if len(numbers) != 3 {
+		return nil
+	}
+	dt, err := arrow.NewDecimalType(decimalIDs[numbers[2]], numbers[0], numbers[1])
+	if err != nil {
+		return nil
+	}
+	return dt
+}
+
+// parseTemporal reads a head of two letters for the type and one for the unit. Only a timestamp has an argument.
+func parseTemporal(format, head, zone string) arrow.DataType {
 	if len(head) != 3 || !strings.Contains(unitLetters, head[2:]) {
 		return nil
 	}
-	switch unit := arrow.TimeUnit(strings.Index(unitLetters, head[2:])); {
-	case head[:2] == "ts":
-		return &arrow.TimestampType{Unit: unit, TimeZone: arguments}
+	kind := head[:2]
+	unit := arrow.TimeUnit(strings.Index(unitLetters, head[2:]))
+	switch {
+	case kind == "ts":
+		return &arrow.TimestampType{Unit: unit, TimeZone: zone}
 	case head != format:
 		return nil
-	case head[:2] == "tD":
+	case kind == "tD":
 		return &arrow.DurationType{Unit: unit}
-	case head[:2] == "tt" && unit <= arrow.Millisecond:
+	case kind == "tt" && unit <= arrow.Millisecond:
 		return &arrow.Time32Type{Unit: unit}
-	case head[:2] == "tt":
+	case kind == "tt":
 		return &arrow.Time64Type{Unit: unit}
 	}
 	return nil
@@ -152,7 +200,8 @@ func parseNested(format string, children []arrow.Field) arrow.DataType {
 	if len(children) != 1 {
 		return nil
 	}
-	switch child := children[0]; format {
+	child := children[0]
+	switch format {
 	case "+l":
 		return arrow.ListOfField(child)
 	case "+L":
@@ -169,7 +218,8 @@ func parseNested(format string, children []arrow.Field) arrow.DataType {
 		}
 	default:
 		size, ok := strings.CutPrefix(format, "+w:")
-		if n := parseNumbers(size); ok && len(n) == 1 && n[0] > 0 {
+		n := parseNumbers(size)
+		if ok && len(n) == 1 && n[0] > 0 {
 			return arrow.FixedSizeListOfField(n[0], child)
 		}
 	}
@@ -186,56 +236,4 @@ func parseNumbers(text string) (numbers []int32) {
 		numbers = append(numbers, int32(n))
 	}
 	return numbers
-}
-
-const (
-	extensionNameKey     = "ARROW:extension:name"
-	extensionMetadataKey = "ARROW:extension:metadata"
-)
-
-// encodeMetadata gives a field's metadata in the C interface's form, or "" if it has none.
-func encodeMetadata(f arrow.Field) (string, error) {
-	var pairs []string
-	ext, isExtension := f.Type.(arrow.ExtensionType)
-	for i, key := range f.Metadata.Keys() {
-		if !isExtension || (key != extensionNameKey && key != extensionMetadataKey) {
-			pairs = append(pairs, key, f.Metadata.Values()[i])
-		}
-	}
-	if isExtension {
-		pairs = append(pairs, extensionNameKey, ext.ExtensionName(), extensionMetadataKey, ext.Serialize())
-	}
-	if len(pairs) == 0 {
-		return "", nil
-	}
-	out := binary.NativeEndian.AppendUint32(nil, uint32(len(pairs)/2))
-	for _, text := range pairs {
-		if len(text) > math.MaxInt32 {
-			return "", errs.New(errs.Invalid, "the metadata of field %q is past 2 GiB", f.Name)
-		}
-		out = append(binary.NativeEndian.AppendUint32(out, uint32(len(text))), text...)
-	}
-	return string(out), nil
-}
-
-// restoreExtension gives a field its extension type, if Go knows it. Otherwise the metadata carries it on.
-func restoreExtension(f arrow.Field) (arrow.Field, error) {
-	name, _ := f.Metadata.GetValue(extensionNameKey)
-	known := arrow.GetExtensionType(name)
-	if known == nil {
-		return f, nil
-	}
-	serialized, _ := f.Metadata.GetValue(extensionMetadataKey)
-	ext, err := known.Deserialize(f.Type, serialized)
-	if err != nil {
-		return f, errs.New(errs.Invalid, "extension type %s: %w", name, err)
-	}
-	var keys, values []string
-	for i, key := range f.Metadata.Keys() {
-		if key != extensionNameKey && key != extensionMetadataKey {
-			keys, values = append(keys, key), append(values, f.Metadata.Values()[i])
-		}
-	}
-	f.Type, f.Metadata = ext, arrow.NewMetadata(keys, values)
-	return f, nil
 }

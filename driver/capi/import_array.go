@@ -54,7 +54,8 @@ func importRecord(schema *arrow.Schema, in *cArray) (arrow.RecordBatch, error) {
 	columns := make([]arrow.Array, schema.NumFields())
 	for i, child := range unsafe.Slice(in.children, in.n_children) {
 		var err error
-		if columns[i], err = importColumn(schema.Field(i).Type, child, int64(in.offset), int64(in.length)); err != nil {
+		columns[i], err = importColumn(schema.Field(i).Type, child, int64(in.offset), int64(in.length))
+		if err != nil {
 			return nil, errs.New(errs.Data, "column %q: %w", schema.Field(i).Name, err)
 		}
 	}
@@ -83,11 +84,13 @@ func importColumn(dt arrow.DataType, in *cArray, offset, rows int64) (column arr
 	return array.MakeFromData(data), nil
 }
 
+// checkNode checks the counts and pointers of one ArrowArray, without those of its children.
 func checkNode(in *cArray, id arrow.Type, children int) error {
 	if in == nil {
 		return fmt.Errorf("an array is NULL")
 	}
 	want := C.int64_t(bufferCount(id))
+	hasViewData := isView(id) && in.n_buffers > want && in.n_buffers <= math.MaxInt32
 	switch {
 	case in.length < 0 || in.offset < 0 || in.length > maxExtent || in.offset > maxExtent:
 		return fmt.Errorf("length %d at offset %d is out of range", in.length, in.offset)
@@ -95,7 +98,7 @@ func checkNode(in *cArray, id arrow.Type, children int) error {
 		return fmt.Errorf("a %s array needs %d children, but has %d", id, children, in.n_children)
 	case id == arrow.NULL: // Polars sends one buffer, which nobody reads
 		return nil
-	case in.n_buffers != want && (!isView(id) || in.n_buffers < want || in.n_buffers > math.MaxInt32):
+	case in.n_buffers != want && !hasViewData:
 		return fmt.Errorf("a %s array needs %d buffers, but has %d", id, want, in.n_buffers)
 	case in.n_buffers > 0 && in.buffers == nil:
 		return fmt.Errorf("the list of buffers is NULL")
@@ -112,7 +115,8 @@ func validity(in *cArray) (*memory.Buffer, int, error) {
 		return nil, 0, fmt.Errorf("it has %d nulls, but no validity buffer", in.null_count)
 	}
 	bits := unsafe.Slice((*byte)(*in.buffers), bitutil.BytesForBits(int64(in.offset+in.length)))
-	return memory.NewBufferBytes(bits), int(in.length) - bitutil.CountSetBits(bits, int(in.offset), int(in.length)), nil
+	nulls := int(in.length) - bitutil.CountSetBits(bits, int(in.offset), int(in.length))
+	return memory.NewBufferBytes(bits), nulls, nil
 }
 
 func importData(dt arrow.DataType, in *cArray) (arrow.ArrayData, error) {
@@ -141,13 +145,15 @@ func importData(dt arrow.DataType, in *cArray) (arrow.ArrayData, error) {
 	}
 	children := make([]arrow.ArrayData, len(fields))
 	for i, child := range unsafe.Slice(in.children, len(fields)) {
-		if children[i], err = importData(fields[i].Type, child); err != nil {
+		children[i], err = importData(fields[i].Type, child)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return array.NewData(dt, length, buffers, children, nulls, offset), nil
 }
 
+// importBuffers returns an array's buffers, each with the size that its type implies, and its number of nulls.
 func importBuffers(dt arrow.DataType, in *cArray, offset, length int) ([]*memory.Buffer, int, error) {
 	switch dt.ID() {
 	case arrow.NULL:
@@ -176,8 +182,8 @@ func importBuffers(dt arrow.DataType, in *cArray, offset, length int) ([]*memory
 		b.add(end, width)
 	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
 		b.add(end, arrow.ViewHeaderSizeBytes)
-		last := len(b.pointers) - 1
-		for _, size := range mem.Cast[int64](b.view(last, last-2, 8)) {
+		sizes := b.view(len(b.pointers)-1, len(b.pointers)-viewFixedBuffers, arrow.Int64SizeBytes)
+		for _, size := range mem.Cast[int64](sizes) {
 			b.add(int(size), 1)
 		}
 	default:
@@ -193,6 +199,7 @@ type bufferList struct {
 	err      error
 }
 
+// view returns buffer i as count values of a width.
 func (b *bufferList) view(i, count, width int) []byte {
 	switch {
 	case b.err != nil || count == 0 || width == 0:
@@ -206,6 +213,7 @@ func (b *bufferList) view(i, count, width int) []byte {
 	return nil
 }
 
+// add takes the next buffer.
 func (b *bufferList) add(count, width int) []byte {
 	bytes := b.view(len(b.buffers), count, width)
 	b.buffers = append(b.buffers, memory.NewBufferBytes(bytes))

@@ -22,6 +22,7 @@ const (
 	maxNodeDepth = 2*seams.MaxDepth + 2
 )
 
+// schemaImporter counts what it has read, against the limits.
 type schemaImporter struct{ fields, metadataBytes int }
 
 // importSchema reads the schema of a record batch, and releases it.
@@ -56,7 +57,8 @@ func (im *schemaImporter) children(in *cSchema, depth int) ([]arrow.Field, error
 	fields := make([]arrow.Field, in.n_children)
 	for i, child := range unsafe.Slice(in.children, in.n_children) {
 		var err error
-		if fields[i], err = im.field(child, depth+1); err != nil {
+		fields[i], err = im.field(child, depth+1)
+		if err != nil {
 			if depth == 0 {
 				err = fmt.Errorf("column %q: %w", fields[i].Name, err)
 			}
@@ -73,15 +75,18 @@ func (im *schemaImporter) field(in *cSchema, depth int) (f arrow.Field, err erro
 	if depth > maxNodeDepth {
 		return f, errs.New(errs.Invalid, "the type is nested more than %d deep", seams.MaxDepth)
 	}
-	f.Name, f.Nullable = C.GoString(in.name), in.flags&flagNullable != 0
-	if f.Metadata, err = im.metadata(unsafe.Pointer(in.metadata)); err != nil {
+	f.Name = C.GoString(in.name)
+	f.Nullable = in.flags&flagNullable != 0
+	f.Metadata, err = im.metadata(unsafe.Pointer(in.metadata))
+	if err != nil {
 		return f, err
 	}
 	children, err := im.children(in, depth)
 	if err != nil {
 		return f, err
 	}
-	if f.Type, err = parseFormat(C.GoString(in.format), children); err != nil {
+	f.Type, err = parseFormat(C.GoString(in.format), children)
+	if err != nil {
 		return f, err
 	}
 	if m, ok := f.Type.(*arrow.MapType); ok {
@@ -100,28 +105,36 @@ func (im *schemaImporter) field(in *cSchema, depth int) (f arrow.Field, err erro
 	return restoreExtension(f)
 }
 
+// metadata reads a count of pairs, and then each key and each value after its length. All numbers are int32.
 func (im *schemaImporter) metadata(p unsafe.Pointer) (arrow.Metadata, error) {
 	if p == nil {
 		return arrow.Metadata{}, nil
 	}
-	// length reads a count, and charges the limit with the least that it stands for.
-	length := func(bytesEach int) (int, bool) {
-		n := int(int32(binary.NativeEndian.Uint32(unsafe.Slice((*byte)(p), 4))))
-		p = unsafe.Add(p, 4)
-		im.metadataBytes += n * bytesEach
-		return n, n >= 0 && im.metadataBytes <= maxMetadataBytes
+	const minPairBytes = 2 * arrow.Int32SizeBytes
+	pairs, p, err := im.count(p, minPairBytes)
+	if err != nil {
+		return arrow.Metadata{}, err
 	}
-	var texts [2][]string
-	pairs, ok := length(8)
-	for i := 0; ok && i < 2*pairs; i++ {
-		var n int
-		if n, ok = length(1); ok {
-			texts[i%2] = append(texts[i%2], C.GoStringN((*C.char)(p), C.int(n)))
-			p = unsafe.Add(p, n)
+	var keys, values []string
+	for range pairs {
+		for _, texts := range []*[]string{&keys, &values} {
+			length, text, err := im.count(p, 1)
+			if err != nil {
+				return arrow.Metadata{}, err
+			}
+			*texts = append(*texts, C.GoStringN((*C.char)(text), C.int(length)))
+			p = unsafe.Add(text, length)
 		}
 	}
-	if !ok {
-		return arrow.Metadata{}, errs.New(errs.Invalid, "metadata has a negative length, or more than %d bytes", maxMetadataBytes)
+	return arrow.NewMetadata(keys, values), nil
+}
+
+// count reads a number of items, which take at least itemBytes each, and returns the address after it.
+func (im *schemaImporter) count(p unsafe.Pointer, itemBytes int) (int, unsafe.Pointer, error) {
+	n := int(int32(binary.NativeEndian.Uint32(unsafe.Slice((*byte)(p), arrow.Int32SizeBytes))))
+	im.metadataBytes += n * itemBytes
+	if n < 0 || im.metadataBytes > maxMetadataBytes {
+		return 0, nil, errs.New(errs.Invalid, "metadata has a negative length, or more than %d bytes", maxMetadataBytes)
 	}
-	return arrow.NewMetadata(texts[0], texts[1]), nil
+	return n, unsafe.Add(p, arrow.Int32SizeBytes), nil
 }

@@ -48,7 +48,8 @@ func (s *foreignStream) failure(code C.int) error {
 	if code == 0 {
 		return nil
 	}
-	kind, message := errs.IO, C.GoString(C.ursus_call_get_last_error(s.stream))
+	kind := errs.IO
+	message := C.GoString(C.ursus_call_get_last_error(s.stream))
 	if syscall.Errno(code) == syscall.ECANCELED {
 		kind = errs.Cancelled
 	}
@@ -65,7 +66,8 @@ func (s *foreignStream) Next() bool {
 	}
 	next := move(&cArray{})
 	defer C.free(unsafe.Pointer(next))
-	if s.err = s.failure(C.ursus_call_get_next(s.stream, next)); s.err == nil && next.release != nil {
+	s.err = s.failure(C.ursus_call_get_next(s.stream, next))
+	if s.err == nil && next.release != nil {
 		defer C.ursus_call_release_array(next) // does nothing once importRecord has taken it
 		s.rec, s.err = importRecord(s.schema, next)
 	}

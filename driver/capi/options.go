@@ -87,11 +87,15 @@ func withOption(o *C.struct_AdbcObject, key *C.char, e *cError, call func(adbc.G
 //export ursusSetOption
 func ursusSetOption(o *C.struct_AdbcObject, key, value *C.char, e *C.struct_AdbcError) C.uint8_t {
 	// A NULL value clears an option, as the empty string does.
-	return withOption(o, key, e, func(v adbc.GetSetOptions, key string) error { return v.SetOption(key, C.GoString(value)) })
+	return withOption(o, key, e, func(v adbc.GetSetOptions, key string) error {
+		return v.SetOption(key, C.GoString(value))
+	})
 }
 
 //export ursusSetOptionBytes
-func ursusSetOptionBytes(o *C.struct_AdbcObject, key *C.char, value unsafe.Pointer, n C.size_t, e *C.struct_AdbcError) C.uint8_t {
+func ursusSetOptionBytes(
+	o *C.struct_AdbcObject, key *C.char, value unsafe.Pointer, n C.size_t, e *C.struct_AdbcError,
+) C.uint8_t {
 	return withOption(o, key, e, func(v adbc.GetSetOptions, key string) error {
 		b, err := goBytes(value, n)
 		if err != nil {
@@ -103,16 +107,22 @@ func ursusSetOptionBytes(o *C.struct_AdbcObject, key *C.char, value unsafe.Point
 
 //export ursusSetOptionInt
 func ursusSetOptionInt(o *C.struct_AdbcObject, key *C.char, value C.int64_t, e *C.struct_AdbcError) C.uint8_t {
-	return withOption(o, key, e, func(v adbc.GetSetOptions, key string) error { return v.SetOptionInt(key, int64(value)) })
+	return withOption(o, key, e, func(v adbc.GetSetOptions, key string) error {
+		return v.SetOptionInt(key, int64(value))
+	})
 }
 
 //export ursusSetOptionDouble
 func ursusSetOptionDouble(o *C.struct_AdbcObject, key *C.char, value C.double, e *C.struct_AdbcError) C.uint8_t {
-	return withOption(o, key, e, func(v adbc.GetSetOptions, key string) error { return v.SetOptionDouble(key, float64(value)) })
+	return withOption(o, key, e, func(v adbc.GetSetOptions, key string) error {
+		return v.SetOptionDouble(key, float64(value))
+	})
 }
 
 //export ursusGetOption
-func ursusGetOption(o *C.struct_AdbcObject, key *C.char, out unsafe.Pointer, n *C.size_t, e *C.struct_AdbcError) C.uint8_t {
+func ursusGetOption(
+	o *C.struct_AdbcObject, key *C.char, out unsafe.Pointer, n *C.size_t, e *C.struct_AdbcError,
+) C.uint8_t {
 	return withOption(o, key, e, func(v adbc.GetSetOptions, key string) error {
 		text, err := v.GetOption(key)
 		if err != nil {
@@ -123,7 +133,9 @@ func ursusGetOption(o *C.struct_AdbcObject, key *C.char, out unsafe.Pointer, n *
 }
 
 //export ursusGetOptionBytes
-func ursusGetOptionBytes(o *C.struct_AdbcObject, key *C.char, out unsafe.Pointer, n *C.size_t, e *C.struct_AdbcError) C.uint8_t {
+func ursusGetOptionBytes(
+	o *C.struct_AdbcObject, key *C.char, out unsafe.Pointer, n *C.size_t, e *C.struct_AdbcError,
+) C.uint8_t {
 	return withOption(o, key, e, func(v adbc.GetSetOptions, key string) error {
 		b, err := v.GetOptionBytes(key)
 		if err != nil {
@@ -152,6 +164,7 @@ func ursusGetOptionDouble(o *C.struct_AdbcObject, key *C.char, out *C.double, e 
 	})
 }
 
+// store writes a value to where C wants it, unless err is set.
 func store[T any](out *T, value T, err error) error {
 	if err != nil {
 		return err

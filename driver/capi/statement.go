@@ -76,7 +76,9 @@ func ursusGetParameterSchema(o *C.struct_AdbcObject, out *C.struct_ArrowSchema, 
 }
 
 //export ursusBind
-func ursusBind(o *C.struct_AdbcObject, values *C.struct_ArrowArray, schema *C.struct_ArrowSchema, e *C.struct_AdbcError) C.uint8_t {
+func ursusBind(
+	o *C.struct_AdbcObject, values *C.struct_ArrowArray, schema *C.struct_ArrowSchema, e *C.struct_AdbcError,
+) C.uint8_t {
 	return with(o, e, func(s *statement) error {
 		defer C.ursus_call_release_array(values) // does nothing once importRecord has taken it
 		imported, err := importSchema(schema)
@@ -105,7 +107,9 @@ func ursusBindStream(o *C.struct_AdbcObject, values *C.struct_ArrowArrayStream, 
 }
 
 //export ursusExecuteQuery
-func ursusExecuteQuery(o *C.struct_AdbcObject, out *C.struct_ArrowArrayStream, rows *C.int64_t, e *C.struct_AdbcError) C.uint8_t {
+func ursusExecuteQuery(
+	o *C.struct_AdbcObject, out *C.struct_ArrowArrayStream, rows *C.int64_t, e *C.struct_AdbcError,
+) C.uint8_t {
 	return with(o, e, func(s *statement) error {
 		if out == nil {
 			return s.run(func(ctx context.Context) error {
@@ -159,14 +163,16 @@ func setRows(out *C.int64_t, n int64) {
 func exportPartitions(descriptors [][]byte, out *C.struct_AdbcPartitions) {
 	size := 0
 	for _, d := range descriptors {
-		size += 2*wordSize + padded(len(d))
+		size += 2*wordSize + padded(len(d)) // its pointer, its length and its bytes
 	}
 	b := newBlock(size)
-	pointers, lengths := take[*C.uint8_t](&b, len(descriptors)), take[C.size_t](&b, len(descriptors))
+	pointers := take[*C.uint8_t](&b, len(descriptors))
+	lengths := take[C.size_t](&b, len(descriptors))
 	for i, d := range descriptors {
 		bytes := take[byte](&b, len(d))
 		copy(bytes, d)
-		pointers[i], lengths[i] = (*C.uint8_t)(unsafe.SliceData(bytes)), C.size_t(len(d))
+		pointers[i] = (*C.uint8_t)(unsafe.SliceData(bytes))
+		lengths[i] = C.size_t(len(d))
 	}
 	zero(out)
 	*out = C.struct_AdbcPartitions{

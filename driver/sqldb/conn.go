@@ -1,17 +1,18 @@
 package sqldb
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	sqldriver "database/sql/driver"
-	"fmt"
-	"slices"
-	"strconv"
 
 	"github.com/apache/arrow-adbc/go/adbc"
+
+	"github.com/ursusbridge/ursusbridge/driver/internal/adbcerr"
+	"github.com/ursusbridge/ursusbridge/driver/internal/goargs"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
+// conn is a connection of database/sql.
 type conn struct{ adbc adbc.Connection }
 
 var _ interface {
@@ -22,18 +23,26 @@ var _ interface {
 	sqldriver.NamedValueChecker
 } = conn{}
 
-func invalid(format string, args ...any) error {
-	return adbc.Error{Code: adbc.StatusInvalidArgument, Msg: fmt.Sprintf(format, args...), SqlState: [5]byte([]byte("42000"))}
-}
+func invalid(format string, args ...any) error { return adbcerr.New(errs.Invalid, format, args...) }
 
 func unsupported(format string, args ...any) error {
-	return adbc.Error{Code: adbc.StatusNotImplemented, Msg: fmt.Sprintf(format, args...), SqlState: [5]byte([]byte("0A000"))}
+	return adbcerr.New(errs.Unsupported, format, args...)
 }
 
 func (c conn) Close() error { return c.adbc.Close() }
 
-// with calls f on a new statement that has its query and arguments. Results outlive it.
-func (c conn) with(ctx context.Context, query string, args []sqldriver.NamedValue, f func(adbc.Statement) error) error {
+// CheckNamedValue leaves to database/sql the arguments that it converts without loss.
+func (conn) CheckNamedValue(arg *sqldriver.NamedValue) error {
+	if goargs.KeepsType(arg.Value) {
+		return nil
+	}
+	return sqldriver.ErrSkip
+}
+
+// withStatement calls f on a new statement that has its query and arguments. Results outlive the statement.
+func (c conn) withStatement(
+	ctx context.Context, query string, args []sqldriver.NamedValue, f func(adbc.Statement) error,
+) error {
 	st, err := c.adbc.NewStatement()
 	if err != nil {
 		return err
@@ -42,44 +51,28 @@ func (c conn) with(ctx context.Context, query string, args []sqldriver.NamedValu
 	if err := st.SetSqlQuery(query); err != nil {
 		return err
 	}
-	if len(args) > 0 {
-		rec, err := record(args)
-		if err != nil {
-			return err
-		}
-		defer rec.Release()
-		named := slices.ContainsFunc(args, func(a sqldriver.NamedValue) bool { return a.Name != "" })
-		if err := cmp.Or(st.Bind(ctx, rec), st.SetOption("adbc.statement.bind_by_name", strconv.FormatBool(named))); err != nil {
-			return err
-		}
+	if err := goargs.Bind(ctx, st, args); err != nil {
+		return err
 	}
 	return f(st)
 }
 
 func (c conn) ExecContext(ctx context.Context, query string, args []sqldriver.NamedValue) (sqldriver.Result, error) {
 	var affected int64
-	err := c.with(ctx, query, args, func(st adbc.Statement) (err error) {
+	err := c.withStatement(ctx, query, args, func(st adbc.Statement) (err error) {
 		affected, err = st.ExecuteUpdate(ctx)
 		return err
 	})
-	return sqldriver.RowsAffected(affected), cause(ctx, err)
+	return sqldriver.RowsAffected(affected), err
 }
 
 func (c conn) QueryContext(ctx context.Context, query string, args []sqldriver.NamedValue) (sqldriver.Rows, error) {
-	r := &rows{ctx: ctx}
-	err := c.with(ctx, query, args, func(st adbc.Statement) (err error) {
+	r := &rows{}
+	err := c.withStatement(ctx, query, args, func(st adbc.Statement) (err error) {
 		r.stream, _, err = st.ExecuteQuery(ctx)
 		return err
 	})
-	return r, cause(ctx, err)
-}
-
-// cause lets errors.Is find the context's error, as users of database/sql expect.
-func cause(ctx context.Context, err error) error {
-	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("%w: %w", ctx.Err(), err)
-	}
-	return err
+	return r, err
 }
 
 func (c conn) Prepare(query string) (sqldriver.Stmt, error) {
@@ -87,7 +80,8 @@ func (c conn) Prepare(query string) (sqldriver.Stmt, error) {
 }
 
 func (c conn) PrepareContext(ctx context.Context, query string) (sqldriver.Stmt, error) {
-	return stmt{c, query}, c.with(ctx, query, nil, func(st adbc.Statement) error { return st.Prepare(ctx) })
+	err := c.withStatement(ctx, query, nil, func(st adbc.Statement) error { return st.Prepare(ctx) })
+	return stmt{conn: c, query: query}, err
 }
 
 func (c conn) Begin() (sqldriver.Tx, error) {
@@ -106,6 +100,7 @@ func (c conn) BeginTx(ctx context.Context, opts sqldriver.TxOptions) (sqldriver.
 	return tx(c), err
 }
 
+// tx is the open transaction of a connection.
 type tx conn
 
 func (t tx) Commit() error   { return t.adbc.Commit(context.Background()) }
@@ -131,6 +126,7 @@ func (s stmt) QueryContext(ctx context.Context, args []sqldriver.NamedValue) (sq
 func (stmt) Exec([]sqldriver.Value) (sqldriver.Result, error) {
 	return nil, unsupported("use ExecContext")
 }
+
 func (stmt) Query([]sqldriver.Value) (sqldriver.Rows, error) {
 	return nil, unsupported("use QueryContext")
 }

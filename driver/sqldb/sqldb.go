@@ -2,7 +2,8 @@
 //
 // The data source name is the ADBC uri, which is empty for a database in memory, and then any other options
 // as a query: "/data/shop?ursus.threads=4". All the connections of one sql.DB share one database.
-// Errors are adbc.Error values.
+//
+// Errors are those of package driver: [errors.Is] tests their kind and cause, and [errors.As] finds an adbc.Error.
 package sqldb
 
 import (
@@ -13,12 +14,14 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/apache/arrow-adbc/go/adbc"
-
 	"github.com/ursusbridge/ursusbridge/driver"
 )
 
 func init() { sql.Register("ursus", ursusDriver{}) }
+
+// Decimal is a string that holds an exact number in plain digits, such as "-12.50". As an argument it is a DECIMAL
+// of that scale. A DECIMAL column scans into it, or into a string or a number.
+type Decimal = driver.Decimal
 
 // OpenDB returns a pool of connections to a database that is open, such as one with registered frames.
 // Closing the pool leaves the database open.
@@ -32,7 +35,7 @@ func (ursusDriver) OpenConnector(dsn string) (sqldriver.Connector, error) {
 	if err != nil {
 		return nil, invalid("the options of the data source name are not a URL query")
 	}
-	opts := map[string]string{adbc.OptionKeyURI: uri}
+	opts := map[string]string{driver.OptionURI: uri}
 	for key, value := range values {
 		if _, taken := opts[key]; taken || len(value) > 1 {
 			return nil, invalid("the option %q is given twice", key)
@@ -43,7 +46,7 @@ func (ursusDriver) OpenConnector(dsn string) (sqldriver.Connector, error) {
 	if err != nil {
 		return nil, err
 	}
-	return connector{db, true}, nil
+	return connector{db: db, owned: true}, nil
 }
 
 // Open gives a connection to a database of its own. database/sql uses OpenConnector instead.
@@ -58,7 +61,7 @@ func (d ursusDriver) Open(dsn string) (sqldriver.Conn, error) {
 
 type connector struct {
 	db    *driver.Database
-	owned bool
+	owned bool // closing the pool closes the database
 }
 
 func (connector) Driver() sqldriver.Driver { return ursusDriver{} }

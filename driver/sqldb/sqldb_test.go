@@ -52,12 +52,16 @@ func TestArguments(t *testing.T) {
 	db, moment := open(t, ""), time.Date(2001, 2, 3, 4, 5, 6, 7, time.UTC)
 	for _, test := range [][3]any{
 		{nil, nil, `"NULL"`}, {[]byte(nil), nil, `"NULL"`}, {sql.NullInt64{}, nil, `"NULL"`}, {true, true, "BOOLEAN"},
-		{int8(-3), int64(-3), "BIGINT"}, {uint64(math.MaxUint64), uint64(math.MaxUint64), "UBIGINT"}, {float32(0.1), float32(0.1), "FLOAT"},
-		{"", "", "VARCHAR"}, {new("it's"), "it's", "VARCHAR"}, {[]byte{}, []byte{}, "BLOB"}, {[]byte{0, 255}, []byte{0, 255}, "BLOB"},
-		{moment.In(time.FixedZone("", 3600)), moment, "TIMESTAMP_NS WITH TIME ZONE"}, {time.Time{}, time.Time{}, "TIMESTAMP WITH TIME ZONE"},
+		{int8(-3), int64(-3), "BIGINT"}, {uint64(math.MaxUint64), uint64(math.MaxUint64), "UBIGINT"},
+		{float32(0.1), float32(0.1), "FLOAT"},
+		{"", "", "VARCHAR"}, {new("it's"), "it's", "VARCHAR"}, {[]byte{}, []byte{}, "BLOB"},
+		{[]byte{0, 255}, []byte{0, 255}, "BLOB"},
+		{moment.In(time.FixedZone("", 3600)), moment, "TIMESTAMP_NS WITH TIME ZONE"},
+		{time.Time{}, time.Time{}, "TIMESTAMP WITH TIME ZONE"},
 		{-90 * time.Second, -90 * time.Second, "DURATION_NS"},
 		{sqldb.Decimal("-0.050"), "-0.050", "DECIMAL(3,3)"}, {sqldb.Decimal("0"), "0", "DECIMAL(1,0)"},
-		{sqldb.Decimal("12345678901234567890123456789.012345678"), "12345678901234567890123456789.012345678", "DECIMAL(38,9)"},
+		{sqldb.Decimal("12345678901234567890123456789.012345678"), "12345678901234567890123456789.012345678",
+			"DECIMAL(38,9)"},
 		{new(big.Int).Lsh(big.NewInt(-1), 100), "-1267650600228229401496703205376", "HUGEINT"},
 	} {
 		same(t, fmt.Sprint(test[0]), one(db, "SELECT ?", test[0]), test[1])
@@ -66,7 +70,9 @@ func TestArguments(t *testing.T) {
 		}
 	}
 	same(t, "named", one(db, "SELECT $a - $b", sql.Named("b", 1), sql.Named("a", 5)), int64(4))
-	for _, bad := range []any{sqldb.Decimal("1e5"), sqldb.Decimal(""), new(big.Int).Lsh(big.NewInt(1), 127), time.Unix(1<<55, 0)} {
+	for _, bad := range []any{
+		sqldb.Decimal("1e5"), sqldb.Decimal(""), new(big.Int).Lsh(big.NewInt(1), 127), time.Unix(1<<55, 0),
+	} {
 		same(t, fmt.Sprint(bad), codeOf(db.QueryRow("SELECT ?", bad).Err()), adbc.StatusInvalidArgument)
 	}
 	same(t, "bad text", codeOf(db.QueryRow("SELECT ?", "\xff").Err()), adbc.StatusInvalidData)
@@ -93,7 +99,8 @@ func TestResults(t *testing.T) {
 
 	testenv.Must(db.Exec("CREATE TABLE t (price DECIMAL(9,2), day DATE, stamp TIMESTAMP, b BLOB)"))
 	moment := time.Date(2024, 2, 29, 23, 0, 0, 0, time.UTC)
-	testenv.Must(db.Exec("INSERT INTO t VALUES (?, ?, ?, ?), (?, NULL, NULL, NULL)", sqldb.Decimal("1.5"), moment, moment, []byte("abc"), "2.25"))
+	testenv.Must(db.Exec("INSERT INTO t VALUES (?, ?, ?, ?), (?, NULL, NULL, NULL)", sqldb.Decimal("1.5"), moment, moment,
+		[]byte("abc"), "2.25"))
 	rows := testenv.Must(db.Query("FROM t"))
 	defer rows.Close()
 	column := testenv.Must(rows.ColumnTypes())[0]
@@ -151,7 +158,8 @@ func TestADeadlineIsTheContextsError(t *testing.T) {
 	db := open(t, "")
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
-	if _, err := db.ExecContext(ctx, "SELECT sum(range % 7) FROM range(1e18::BIGINT)"); !errors.Is(err, context.DeadlineExceeded) {
+	const endless = "SELECT sum(range % 7) FROM range(1e18::BIGINT)"
+	if _, err := db.ExecContext(ctx, endless); !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatal(err)
 	}
 	same(t, "afterwards", one(db, "SELECT 1"), int64(1))

@@ -1,5 +1,3 @@
-// Package engine holds databases and their sessions. A session binds SQL against its transaction, and runs
-// the statement with the optimiser, the executor and the bridge.
 package engine
 
 import (
@@ -31,7 +29,7 @@ const (
 
 // Database is a catalog, in memory or in a directory, and what its sessions share. It is safe for concurrent use.
 type Database struct {
-	id       uint64
+	id       uint64 // tells this database from others in a result partition
 	uri      string
 	readOnly bool
 	budget   *mem.Budget
@@ -41,8 +39,8 @@ type Database struct {
 	mu         sync.Mutex
 	settings   Settings
 	stores     stores.Config
-	registered map[catalog.Key]*registration // replaced, never changed
-	jobs       map[*bridge.Job]*Session      // exports that are begun, and not ended
+	registered map[catalog.Key]*registration // copied on each change, so a statement can keep it without the lock
+	jobs       map[*bridge.Job]*Session      // the exports that are in progress, with their owners
 	sessions   int
 	closed     bool
 }
@@ -67,21 +65,23 @@ func Open(options map[string]string) (db *Database, err error) {
 		}
 	}
 	dir, err := directory(db.uri)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case dir == "":
-		db.catalog = catalog.InMemory()
-	default:
-		if db.store, err = store.Open(dir, store.Options{ReadOnly: db.readOnly, Memory: db.budget}); err != nil {
-			return nil, err
-		}
-		db.catalog = db.store.Catalog()
 	}
+	if dir == "" {
+		db.catalog = catalog.InMemory()
+		return db, nil
+	}
+	db.store, err = store.Open(dir, store.Options{ReadOnly: db.readOnly, Memory: db.budget})
+	if err != nil {
+		return nil, err
+	}
+	db.catalog = db.store.Catalog()
 	return db, nil
 }
 
-// Close refuses new sessions, and gives up begun exports. The directory is given up once the last session has closed.
+// Close refuses new sessions, and aborts the exports in progress. The directory stays locked until the last session
+// has closed.
 func (db *Database) Close() error {
 	db.abortJobs(func(*bridge.Job, *Session) bool { return true })
 	db.mu.Lock()
@@ -97,7 +97,8 @@ func (db *Database) closeIfIdle() error {
 	if !db.closed || db.sessions > 0 {
 		return nil
 	}
-	db.catalog, db.registered = nil, nil
+	db.catalog = nil
+	db.registered = nil
 	if db.store != nil {
 		return db.store.Close()
 	}
@@ -128,7 +129,8 @@ func (db *Database) Set(key, value string) error {
 func (db *Database) setMemoryLimit(value string) (err error) {
 	limit := defaultMemoryLimit()
 	if value != "" {
-		if limit, err = parseBytes(OptionMemoryLimit, value); err != nil {
+		limit, err = parseBytes(OptionMemoryLimit, value)
+		if err != nil {
 			return err
 		}
 	}
@@ -148,11 +150,16 @@ func parseBytes(name, value string) (int64, error) {
 // refused: it is more likely an unset variable than a wish for no confinement.
 func (db *Database) setRoot(value string) error {
 	root, err := disk.Resolve(value)
-	if info, statErr := os.Stat(root); err != nil || statErr != nil || !info.IsDir() {
+	if err != nil || !isDirectory(root) {
 		return errs.New(errs.Invalid, "%s must be a directory, and %q is none", OptionFilesRoot, value)
 	}
 	db.stores.Root = root
 	return nil
+}
+
+func isDirectory(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // Get returns an option, and whether there is one of that name.
@@ -174,6 +181,8 @@ func (db *Database) Get(key string) (string, bool) {
 	return db.effective().Get(key)
 }
 
+// effective returns the database's settings, with the defaults filled in. The caller holds db.mu.
 func (db *Database) effective() Settings {
-	return db.settings.Over(Settings{Threads: runtime.GOMAXPROCS(0), BatchRows: defaultBatchRows, Strings: "utf8", Zone: "UTC"})
+	defaults := Settings{Threads: runtime.GOMAXPROCS(0), BatchRows: defaultBatchRows, Strings: StringsUTF8, Zone: "UTC"}
+	return db.settings.Over(defaults)
 }

@@ -21,26 +21,34 @@ func (sc *scope) target(name plan.Name, temporary bool) (plan.Name, error) {
 	if name.Catalog == "" && !strings.EqualFold(name.Schema, TempCatalog) {
 		name.Catalog = TempCatalog
 	}
-	if name = sc.qualify(name); name.Catalog != TempCatalog || !strings.EqualFold(name.Schema, catalog.DefaultSchema) {
+	name = sc.qualify(name)
+	if name.Catalog != TempCatalog || !strings.EqualFold(name.Schema, catalog.DefaultSchema) {
 		return name, errs.New(errs.Invalid, "a temporary object cannot be in %s.%s", name.Catalog, name.Schema)
 	}
 	return name, nil
 }
 
-// admit checks that a table or a view may be created at a qualified name, and gives e that name.
-// It returns nil if there is nothing to do.
-func (sc *scope) admit(name plan.Name, e *catalog.Entry, onConflict plan.OnConflict) (*catalog.Txn, error) {
+// checkCreate checks that a table or a view may be created at a qualified name, and gives e that name. It returns
+// the transaction to create it in, or nil if IF NOT EXISTS leaves nothing to do.
+func (sc *scope) checkCreate(name plan.Name, e *catalog.Entry, onConflict plan.OnConflict) (*catalog.Txn, error) {
 	t, err := sc.writable(name)
-	if err = cmp.Or(err, checkName(name.Table), checkFields(e.Fields)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(checkName(name.Table), checkFields(e.Fields)); err != nil {
 		return nil, err
 	}
 	schema := t.Get(name.Schema, "")
 	if schema == nil {
 		return nil, errNoSchema(name.Schema)
 	}
-	e.Schema, e.Name = schema.Schema, name.Table
-	switch old := sc.get(name); {
-	case old == nil || onConflict == plan.Replace && old.Kind == e.Kind:
+	e.Schema = schema.Schema
+	e.Name = name.Table
+	old := sc.get(name)
+	switch {
+	case old == nil:
+		return t, nil
+	case onConflict == plan.Replace && old.Kind == e.Kind:
 		return t, nil
 	case onConflict == plan.Ignore:
 		return nil, nil
@@ -66,7 +74,8 @@ func checkFields(fields []column.Field) error {
 		if seen[key] {
 			return errs.New(errs.Invalid, "column %q appears twice: names match whatever their case", f.Name)
 		}
-		if seen[key] = true; !utf8.ValidString(f.Name) {
+		seen[key] = true
+		if !utf8.ValidString(f.Name) {
 			return errs.New(errs.Invalid, "the column name %q is not UTF-8", f.Name)
 		}
 	}
@@ -80,12 +89,13 @@ func (sc *scope) createTable(ctx context.Context, st *plan.CreateTable) (rows in
 		return 0, err
 	}
 	e := &catalog.Entry{Kind: plan.Table, Fields: st.Fields, Defaults: st.Defaults, Constraints: st.Constraints}
-	t, err := sc.admit(name, e, st.OnConflict)
+	t, err := sc.checkCreate(name, e, st.OnConflict)
 	if t == nil {
 		return 0, err
 	}
 	if st.From != nil {
-		if e.Segments, rows, err = sc.write(ctx, t, e, st.From); err != nil {
+		e.Segments, rows, err = sc.write(ctx, t, e, st.From)
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -99,13 +109,14 @@ func (sc *scope) createView(st *plan.CreateView) error {
 		return err
 	}
 	e := &catalog.Entry{Kind: plan.View, Fields: st.Fields, SQL: st.SQL}
-	t, err := sc.admit(name, e, st.OnConflict)
+	t, err := sc.checkCreate(name, e, st.OnConflict)
 	if t != nil {
 		t.Create(e)
 	}
 	return err
 }
 
+// schemaCatalog returns the transaction in which to create or drop a schema.
 func (sc *scope) schemaCatalog(name plan.Name) (*catalog.Txn, error) {
 	name.Catalog = strings.ToLower(cmp.Or(name.Catalog, MainCatalog))
 	if name.Catalog == TempCatalog {
@@ -117,18 +128,21 @@ func (sc *scope) schemaCatalog(name plan.Name) (*catalog.Txn, error) {
 func (sc *scope) createSchema(st *plan.CreateSchema) error {
 	name := st.Name.Schema
 	t, err := sc.schemaCatalog(st.Name)
-	if err = cmp.Or(err, checkName(name)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := checkName(name); err != nil {
 		return err
 	}
 	switch {
 	case strings.EqualFold(name, TempCatalog) || strings.EqualFold(name, "information_schema"):
 		return errs.New(errs.Invalid, "the name %q is reserved", name)
-	case t.Get(name, "") == nil:
+	case t.Get(name, "") == nil: // the name is free
 	case st.OnConflict == plan.Ignore:
 		return nil
 	case st.OnConflict == plan.Fail:
 		return errs.New(errs.Exists, "schema %q already exists", name)
-	default:
+	default: // OR REPLACE
 		if err := sc.dropSchema(&plan.Drop{Name: st.Name}); err != nil {
 			return err
 		}
@@ -177,7 +191,8 @@ func (sc *scope) dropSchema(st *plan.Drop) error {
 			continue
 		}
 		if e != schema && !st.Cascade {
-			return errs.New(errs.Constraint, "schema %q holds %s %q: drop that first, or use CASCADE", e.Schema, objectNames[e.Kind], e.Name)
+			return errs.New(errs.Constraint, "schema %q holds %s %q: drop that first, or use CASCADE",
+				e.Schema, objectNames[e.Kind], e.Name)
 		}
 		t.Drop(e)
 	}

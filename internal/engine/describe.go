@@ -22,15 +22,20 @@ type Object struct {
 	Nulls       []int64 // per column, where they were counted
 }
 
+// describe reports false for a name that is no table or view.
 func (sc *scope) describe(name plan.Name) (Object, bool) {
 	o := Object{Name: name, Rows: -1}
 	if e := sc.get(name); e != nil {
-		o.Fields, o.Defaults, o.Constraints = e.Fields, e.Defaults, e.Constraints
-		if o.View = e.Kind == plan.View; !o.View {
+		o.Fields = e.Fields
+		o.Defaults = e.Defaults
+		o.Constraints = e.Constraints
+		o.View = e.Kind == plan.View
+		if !o.View {
 			o.Rows = e.Rows()
 		}
 	} else if r := sc.registration(name); r != nil {
-		o.Fields, o.Rows = r.source.Fields(), r.source.Stats().Rows
+		o.Fields = r.source.Fields()
+		o.Rows = r.source.Stats().Rows
 	}
 	return o, o.Fields != nil
 }
@@ -41,8 +46,11 @@ func (s *Session) Objects(ctx context.Context, countNulls func(plan.Name) bool) 
 	err = s.look(ctx, Settings{}, func(sc *scope) (err error) {
 		for _, name := range sc.objects() {
 			o, _ := sc.describe(name)
-			if e := sc.get(name); e != nil && !o.View && countNulls != nil && countNulls(name) {
-				if o.Nulls, err = nullCounts(ctx, e); err != nil {
+			e := sc.get(name)
+			isStored := e != nil && !o.View
+			if isStored && countNulls != nil && countNulls(name) {
+				o.Nulls, err = nullCounts(ctx, e)
+				if err != nil {
 					return err
 				}
 			}

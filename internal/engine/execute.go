@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -16,7 +13,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/optimize"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
-	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
 // Command is SQL, and what it runs with.
@@ -59,7 +55,8 @@ func (s *Session) Execute(ctx context.Context, c Command) (*Result, error) {
 		if _, err := result.Drain(); err != nil {
 			return nil, err
 		}
-		if result, err = s.execute(ctx, script, i, params, c.Settings); err != nil {
+		result, err = s.execute(ctx, script, i, params, c.Settings)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -70,66 +67,94 @@ func (s *Session) Execute(ctx context.Context, c Command) (*Result, error) {
 	return result.started()
 }
 
-func (s *Session) execute(ctx context.Context, script *sql.Script, i int, params *column.Batch, settings Settings) (*Result, error) {
-	var (
-		result  *Result
-		control plan.Statement // one that acts on the session, so it runs outside the statement's transaction
-	)
-	err := s.statement(ctx, settings, func(sc *scope) error {
-		bind := func(sc *scope, row int) (plan.Statement, error) {
-			if err := ctx.Err(); err != nil {
-				return nil, err
-			}
-			st, _, err := sql.Bind(ctx, script, i, sc.env(rowOf(params, row)))
-			return st, err
-		}
-		result = counted(0)
-		if params.Len > 1 {
-			env := sc.env(nil)
-			env.ParamRows = batchSource(params)
-			st, _, err := sql.Bind(ctx, script, i, env)
-			if err == nil {
-				result.Affected, err = sc.change(ctx, st)
-			}
-			if !errors.Is(err, sql.ErrRowAtATime) {
-				return err
-			}
-		}
-		for row := range max(params.Len, 1) {
-			st, err := bind(sc, row)
-			if err != nil {
-				return err
-			}
-			switch st := st.(type) {
-			case *plan.Query:
-				result = sc.repeat(ctx, st, params.Len, bind)
-				return nil
-			case *plan.Explain:
-				result, err = sc.explain(ctx, st)
-				return err
-			}
-			if params.Len == 0 {
-				break
-			}
-			switch st.(type) {
-			case *plan.Transaction, *plan.Set:
-				control = st
-				continue
-			}
-			n, err := sc.change(ctx, st)
-			if result.Affected += n; err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	switch st := control.(type) {
+// execute runs statement i of a script.
+func (s *Session) execute(
+	ctx context.Context, script *sql.Script, i int, params *column.Batch, settings Settings,
+) (*Result, error) {
+	run := statementRun{script: script, index: i, params: params}
+	err := s.statement(ctx, settings, func(sc *scope) error { return run.in(ctx, sc) })
+	switch st := run.control.(type) {
 	case *plan.Transaction:
 		err = s.Transact(ctx, *st)
 	case *plan.Set:
 		err = s.set(st)
 	}
-	return result, err
+	return run.result, err
+}
+
+// statementRun runs one statement of a script for all its rows of parameters.
+type statementRun struct {
+	script *sql.Script
+	index  int
+	params *column.Batch
+
+	result *Result
+	// control is a statement that acts on the session, such as COMMIT or SET. It is left for the caller, since it
+	// must run outside the statement's transaction.
+	control plan.Statement
+}
+
+// in runs the statement in a scope. It is called again after a write conflict.
+func (r *statementRun) in(ctx context.Context, sc *scope) error {
+	r.result = counted(0)
+	if r.params.Len > 1 {
+		err := r.allRowsAtOnce(ctx, sc)
+		if !errors.Is(err, sql.ErrRowAtATime) {
+			return err
+		}
+	}
+	return r.rowAtATime(ctx, sc)
+}
+
+// allRowsAtOnce has the statement scan its parameters as a table, or returns sql.ErrRowAtATime if it cannot.
+func (r *statementRun) allRowsAtOnce(ctx context.Context, sc *scope) error {
+	env := sc.env(nil)
+	env.ParamRows = batchSource(r.params)
+	st, _, err := sql.Bind(ctx, r.script, r.index, env)
+	if err != nil {
+		return err
+	}
+	r.result.Affected, err = sc.change(ctx, st)
+	return err
+}
+
+// rowAtATime binds the statement for each row. With no rows it is still bound once, for its errors and its columns.
+func (r *statementRun) rowAtATime(ctx context.Context, sc *scope) error {
+	bind := func(sc *scope, row int) (plan.Statement, error) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		st, _, err := sql.Bind(ctx, r.script, r.index, sc.env(rowOf(r.params, row)))
+		return st, err
+	}
+	for row := range max(r.params.Len, 1) {
+		st, err := bind(sc, row)
+		if err != nil {
+			return err
+		}
+		switch st := st.(type) {
+		case *plan.Query:
+			r.result = sc.repeat(ctx, st, r.params.Len, bind) // the result binds the other rows as it is read
+			return nil
+		case *plan.Explain:
+			r.result, err = sc.explain(ctx, st)
+			return err
+		}
+		if r.params.Len == 0 {
+			return nil
+		}
+		switch st.(type) {
+		case *plan.Transaction, *plan.Set:
+			r.control = st
+			continue
+		}
+		affected, err := sc.change(ctx, st)
+		if err != nil {
+			return err
+		}
+		r.result.Affected += affected
+	}
+	return nil
 }
 
 // change runs a statement that gives no rows, and returns how many it affected.
@@ -192,24 +217,32 @@ func (sc *scope) explain(ctx context.Context, st *plan.Explain) (*Result, error)
 	return sc.constant(ctx, explainFields, &column.Batch{Cols: []*column.Vector{lines}, Len: lines.Len}), nil
 }
 
-// repeat returns the rows of a query for each of n rows of parameters in turn. first is bound to the first.
-func (sc *scope) repeat(ctx context.Context, first *plan.Query, n int, bind func(*scope, int) (plan.Statement, error)) *Result {
-	later, row := sc, -1
+// rowBinder binds a statement to one row of its parameters.
+type rowBinder func(sc *scope, row int) (plan.Statement, error)
+
+// repeat returns the rows of a query for each of n rows of parameters in turn. first is the query bound to row 0.
+func (sc *scope) repeat(ctx context.Context, first *plan.Query, n int, bind rowBinder) *Result {
+	// The later rows are bound while the result is read, by when the session may have run other statements.
+	later := sc
 	if n > 1 {
 		later = sc.frozen()
 	}
+	row := -1
 	return sc.result(ctx, first.Fields, func() (plan.Node, error) {
-		q := first
-		if row++; row >= n {
+		row++
+		if row >= n {
 			return nil, nil
-		} else if row > 0 {
-			st, err := bind(later, row)
-			if err != nil {
-				return nil, err
-			}
-			if q = st.(*plan.Query); !sameTypes(q.Fields, first.Fields) {
-				return nil, errs.New(errs.Invalid, "row %d of the parameters gives the result other types than row 0 does", row)
-			}
+		}
+		if row == 0 {
+			return optimize.PlanWithout(first.Root, sc.Disabled)
+		}
+		st, err := bind(later, row)
+		if err != nil {
+			return nil, err
+		}
+		q := st.(*plan.Query)
+		if !sameTypes(q.Fields, first.Fields) {
+			return nil, errs.New(errs.Invalid, "row %d of the parameters gives the result other types than row 0 does", row)
 		}
 		return optimize.PlanWithout(q.Root, sc.Disabled)
 	})
@@ -217,101 +250,4 @@ func (sc *scope) repeat(ctx context.Context, first *plan.Query, n int, bind func
 
 func sameTypes(a, b []column.Field) bool {
 	return slices.EqualFunc(a, b, func(a, b column.Field) bool { return a.Type.Equal(b.Type) })
-}
-
-var errNotOpened = errors.New("Prepare reads no data")
-
-// Prepare parses a script and, if it is one statement, checks that its tables exist. Plans are made at each
-// execution, for the catalog and the parameter types of that moment.
-func (s *Session) Prepare(ctx context.Context, text string) error {
-	script, err := sql.ParseWithout(text, s.Settings().Disabled)
-	if err != nil || script.Len() != 1 {
-		return err
-	}
-	return s.look(ctx, Settings{}, func(sc *scope) error {
-		env, metFile := sc.env(nil), false // a view's errors are rephrased, so the error itself cannot tell
-		env.Open = func(context.Context, string, []string, map[string]*column.Vector) (source.Source, error) {
-			metFile = true
-			return nil, errNotOpened
-		}
-		env.Run = func(context.Context, plan.Node, func(*column.Batch) error) error {
-			metFile = true
-			return errNotOpened
-		}
-		_, _, err := sql.Bind(ctx, script, 0, env)
-		if metFile || len(script.Params()) > 0 && mayBindLater(err) && errs.KindOf(err) != errs.NotFound {
-			return nil
-		}
-		return err
-	})
-}
-
-// mayBindLater reports whether a statement that gave err without values for its parameters may yet bind with them.
-func mayBindLater(err error) bool {
-	kind := errs.KindOf(err)
-	return kind != errs.Internal && kind != errs.Cancelled
-}
-
-// ResultSchema returns the schema that Execute would give. It runs only the queries that the plan depends on.
-func (s *Session) ResultSchema(ctx context.Context, c Command) (schema *arrow.Schema, err error) {
-	script, err := sql.ParseWithout(c.SQL, c.Settings.Over(s.Settings()).Disabled)
-	if err != nil {
-		return nil, err
-	}
-	if script.Len() != 1 {
-		return nil, errs.New(errs.Invalid, "only a single statement can be described, and this text has %d", script.Len())
-	}
-	var row []*column.Vector
-	if c.Params != nil {
-		params, err := c.Params.match(script.Params())
-		if err != nil {
-			return nil, err
-		}
-		row = rowOf(params, 0)
-	}
-	err = s.look(ctx, c.Settings, func(sc *scope) error {
-		st, _, err := sql.Bind(ctx, script, 0, sc.env(row))
-		var fields []column.Field
-		switch st := st.(type) {
-		case *plan.Query:
-			fields = st.Fields
-		case *plan.Explain:
-			fields = explainFields
-		}
-		schema = column.ArrowSchema(fields, stringModes[sc.Strings])
-		return err
-	})
-	return schema, err
-}
-
-// ParameterSchema returns a field for each parameter, of the null type where its use implies none.
-// Positional ones are named from "0", as ADBC has it.
-func (s *Session) ParameterSchema(ctx context.Context, text string) (*arrow.Schema, error) {
-	script, err := sql.ParseWithout(text, s.Settings().Disabled)
-	if err != nil {
-		return nil, err
-	}
-	fields := make([]column.Field, len(script.Params()))
-	for i, name := range script.Params() {
-		if name == strconv.Itoa(i+1) {
-			name = strconv.Itoa(i)
-		}
-		fields[i] = column.Field{Name: name, Type: column.Of(column.Null)}
-	}
-	err = s.look(ctx, Settings{}, func(sc *scope) error {
-		for i := 0; i < script.Len() && len(fields) > 0; i++ {
-			_, types, err := sql.Bind(ctx, script, i, sc.env(nil))
-			// A later statement may need what an earlier one creates, and a file's name may be a parameter.
-			if err != nil && (!mayBindLater(err) || i == 0 && errs.KindOf(err) == errs.NotFound) {
-				return err
-			}
-			for p, t := range types {
-				if fields[p].Type.Kind == column.Null {
-					fields[p].Type = t
-				}
-			}
-		}
-		return nil
-	})
-	return column.ArrowSchema(fields, column.UTF8), err
 }

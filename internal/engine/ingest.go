@@ -39,15 +39,20 @@ type Ingest struct {
 }
 
 // destination returns the table that an ingest fills: one that exists, or else a new entry.
-func (sc *scope) destination(in Ingest, fields []column.Field) (t *catalog.Txn, table *catalog.Entry, exists bool, err error) {
+func (sc *scope) destination(
+	in Ingest, fields []column.Field,
+) (t *catalog.Txn, table *catalog.Entry, exists bool, err error) {
 	name, err := sc.target(in.Table, in.Temporary)
 	if err != nil {
 		return nil, nil, false, err
 	}
-	if in.Mode == Append || in.Mode == CreateAppend && sc.get(name) != nil {
-		if t, table, err = sc.table(name); err == nil {
-			table, err = withCategories(table, fields)
+	appends := in.Mode == Append || in.Mode == CreateAppend && sc.get(name) != nil
+	if appends {
+		t, table, err = sc.table(name)
+		if err != nil {
+			return nil, nil, false, err
 		}
+		table, err = withCategories(table, fields)
 		return t, table, true, err
 	}
 	onConflict := plan.Fail
@@ -55,18 +60,19 @@ func (sc *scope) destination(in Ingest, fields []column.Field) (t *catalog.Txn, 
 		onConflict = plan.Replace
 	}
 	table = &catalog.Entry{Kind: plan.Table, Fields: fields}
-	t, err = sc.admit(name, table, onConflict)
+	t, err = sc.checkCreate(name, table, onConflict)
 	return t, table, false, err
 }
 
 // Ingest stores a whole stream, or nothing. The stream is read on the calling goroutine, and each record is
 // copied before the next is asked for. Meanwhile the session is free, so the producer may use it.
+// That takes two statements: one finds the table before the stream is read, and one adds the rows afterwards.
 func (s *Session) Ingest(ctx context.Context, in Ingest, stream array.RecordReader) (*Result, error) {
 	fields, err := column.FromArrow(stream.Schema())
-	if err == nil {
-		err = checkFields(fields)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := checkFields(fields); err != nil {
 		return nil, err
 	}
 	schema := stream.Schema()
@@ -74,12 +80,15 @@ func (s *Session) Ingest(ctx context.Context, in Ingest, stream array.RecordRead
 	var l *loader
 	err = s.statement(ctx, in.Settings, func(sc *scope) error {
 		t, table, _, err := sc.destination(in, fields)
-		if err == nil {
-			if l, err = sc.newLoader(ctx, t, table, fields); err == nil {
-				t.Retain()
-			}
+		if err != nil {
+			return err
 		}
-		return err
+		l, err = sc.newLoader(ctx, t, table, fields)
+		if err != nil {
+			return err
+		}
+		t.Retain() // the loader writes in it after this statement has ended
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -162,7 +171,9 @@ func (l *loader) fits(table *catalog.Entry) bool {
 	}
 	for i, now := range table.Fields {
 		loaded := l.table.Fields[i]
-		if now.Name != loaded.Name || !now.Type.Equal(loaded.Type) || now.NotNull && l.hasNulls[i] {
+		sameColumn := now.Name == loaded.Name && now.Type.Equal(loaded.Type)
+		breaksNotNull := now.NotNull && l.hasNulls[i]
+		if !sameColumn || breaksNotNull {
 			return false
 		}
 	}
@@ -182,42 +193,44 @@ func (l *loader) withNotNull(fields []column.Field, schema *arrow.Schema) []colu
 
 // input is a column of the stream.
 type input struct {
-	field   column.Field
-	place   int       // in the table
-	convert converter // nil when the types agree
+	field    column.Field
+	position int       // in the table
+	convert  converter // nil when the types agree
 }
 
 // filler makes a column of the table that the stream lacks.
 type filler struct {
-	place int
-	fill  func(rows int) (*column.Vector, error)
+	position int
+	fill     func(rows int) (*column.Vector, error)
 }
 
-func (sc *scope) newLoader(ctx context.Context, t *catalog.Txn, table *catalog.Entry, fields []column.Field) (*loader, error) {
+func (sc *scope) newLoader(
+	ctx context.Context, t *catalog.Txn, table *catalog.Entry, fields []column.Field,
+) (*loader, error) {
 	l := &loader{ctx: ctx, txn: t, table: table, threads: sc.Threads, hasNulls: make([]bool, len(table.Fields))}
-	places := make(map[string]int, len(table.Fields))
+	positions := make(map[string]int, len(table.Fields))
 	for i, f := range table.Fields {
-		places[strings.ToLower(f.Name)] = i
+		positions[strings.ToLower(f.Name)] = i
 	}
 	for _, f := range fields {
-		place, ok := places[strings.ToLower(f.Name)]
+		position, ok := positions[strings.ToLower(f.Name)]
 		if !ok {
 			return nil, errs.New(errs.Exists, "table %q has no column %q", table.Name, f.Name)
 		}
-		delete(places, strings.ToLower(f.Name))
-		to := table.Fields[place]
+		delete(positions, strings.ToLower(f.Name))
+		to := table.Fields[position]
 		convert, err := sc.lossless(f.Type, to)
 		if err != nil {
 			return nil, err
 		}
-		l.inputs = append(l.inputs, input{f, place, convert})
+		l.inputs = append(l.inputs, input{field: f, position: position, convert: convert})
 	}
-	for _, place := range places {
-		fill, err := sc.defaultOf(ctx, table, place)
+	for _, position := range positions { // the columns that the stream lacks
+		fill, err := sc.defaultOf(ctx, table, position)
 		if err != nil {
 			return nil, err
 		}
-		l.fillers = append(l.fillers, filler{place, fill})
+		l.fillers = append(l.fillers, filler{position: position, fill: fill})
 	}
 	l.writer = t.NewWriter(ctx, table, sc.Threads)
 	return l, nil
@@ -246,10 +259,17 @@ func (l *loader) load(rec arrow.RecordBatch, firstRow int64) error {
 	return nil
 }
 
+const (
+	// validationCost weighs the check of one value, in the units of catalog.Parallel.
+	validationCost = 4
+	// minParallelCost is the cost from which a record's columns are checked in parallel.
+	minParallelCost = 1 << 19
+)
+
 // validate checks a large record's columns side by side.
 func (l *loader) validate(rec arrow.RecordBatch, firstRow int64) error {
-	cost := 4 * rec.NumRows() * rec.NumCols()
-	if arrowbuf.Sealed(rec) || cost < 1<<19 {
+	cost := validationCost * rec.NumRows() * rec.NumCols()
+	if arrowbuf.Sealed(rec) || cost < minParallelCost {
 		return seams.Validate(rec, firstRow)
 	}
 	err := catalog.Parallel(len(l.inputs), l.threads, cost, func(i int) error {
@@ -262,7 +282,8 @@ func (l *loader) validate(rec arrow.RecordBatch, firstRow int64) error {
 		return seams.Validate(one, firstRow)
 	})
 	if err != nil && l.ctx.Err() == nil {
-		return seams.Validate(rec, firstRow) // which names the earliest bad row, as every other door does
+		// Checking the whole record names its earliest bad row, as a fetch or an export would.
+		return seams.Validate(rec, firstRow)
 	}
 	return err
 }
@@ -270,27 +291,30 @@ func (l *loader) validate(rec arrow.RecordBatch, firstRow int64) error {
 func (l *loader) loadSlice(rec arrow.RecordBatch, lo, hi, firstRow int64) error {
 	b := &column.Batch{Cols: make([]*column.Vector, len(l.table.Fields)), Len: int(hi - lo)}
 	err := catalog.Parallel(len(l.inputs), l.threads, (hi-lo)*rec.NumCols(), func(i int) error {
-		in, data := &l.inputs[i], rec.Column(i).Data()
+		in := &l.inputs[i]
+		data := rec.Column(i).Data()
 		if int64(data.Len()) != hi-lo {
 			data = array.NewSliceData(data, lo, hi)
 			defer data.Release()
 		}
 		// The writer crosses the seams while it copies, unless a cast comes first.
-		importer := column.Importer{Copy: !catalog.Copies(l.table.Fields[in.place].Type), KeepArrow: in.convert == nil}
+		importer := column.Importer{Copy: !catalog.Copies(l.table.Fields[in.position].Type), KeepArrow: in.convert == nil}
 		v, err := importer.Vector(data, in.field.Type)
 		if err == nil && in.convert != nil {
 			v, err = in.convert(v, firstRow+lo)
 		}
-		if b.Cols[in.place] = v; err != nil {
+		if err != nil {
 			return errs.New(errs.KindOf(err), "column %q: %w", in.field.Name, err)
 		}
+		b.Cols[in.position] = v
 		return nil
 	})
 	if err != nil {
 		return err
 	}
 	for _, f := range l.fillers {
-		if b.Cols[f.place], err = f.fill(b.Len); err != nil {
+		b.Cols[f.position], err = f.fill(b.Len)
+		if err != nil {
 			return err
 		}
 	}

@@ -51,7 +51,9 @@ func (s *Session) ExecuteMixed(ctx context.Context, c Command) (*Result, error) 
 }
 
 // runEachRow binds and runs a statement for each row of parameters, and counts the rows that it affects or gives.
-func (sc *scope) runEachRow(ctx context.Context, script *sql.Script, params []sql.MixedParam) (total int64, err error) {
+func (sc *scope) runEachRow(
+	ctx context.Context, script *sql.Script, params []sql.MixedParam,
+) (total int64, err error) {
 	for row := range params[0].Variant {
 		if err := ctx.Err(); err != nil {
 			return 0, err
@@ -89,6 +91,7 @@ func errBadPacking(problem string) error {
 	return errs.New(errs.Invalid, "the bound values are not packed as %s asks: %s", OptionMixedTypes, problem)
 }
 
+// unpackParams reads the one row that ExecuteMixed describes.
 func unpackParams(packed *column.Batch) ([]sql.MixedParam, error) {
 	if len(packed.Cols) == 0 {
 		return nil, errs.New(errs.Invalid, "the statement has no parameters, but values are bound")
@@ -99,7 +102,8 @@ func unpackParams(packed *column.Batch) ([]sql.MixedParam, error) {
 	params := make([]sql.MixedParam, len(packed.Cols))
 	for i, v := range packed.Cols {
 		var err error
-		if params[i], err = unpackParam(v.Plain()); err != nil {
+		params[i], err = unpackParam(v.Plain())
+		if err != nil {
 			return nil, err
 		}
 		if rows := len(params[i].Variant); rows == 0 || rows != len(params[0].Variant) {

@@ -19,6 +19,7 @@ func (sc *scope) each(ctx context.Context, root plan.Node, f func(*column.Batch)
 	return drain(ctx, root, sc.config(), f)
 }
 
+// drain runs a plan as it is.
 func drain(ctx context.Context, root plan.Node, config exec.Config, f func(*column.Batch) error) error {
 	stream := exec.Run(ctx, root, config)
 	defer stream.Close()
@@ -34,7 +35,9 @@ func drain(ctx context.Context, root plan.Node, config exec.Config, f func(*colu
 }
 
 // write stores a plan's rows as segments for a table.
-func (sc *scope) write(ctx context.Context, t *catalog.Txn, table *catalog.Entry, from plan.Node) (segments []catalog.Segment, rows int64, err error) {
+func (sc *scope) write(
+	ctx context.Context, t *catalog.Txn, table *catalog.Entry, from plan.Node,
+) (segments []catalog.Segment, rows int64, err error) {
 	w := t.NewWriter(ctx, table, sc.Threads)
 	defer w.Close()
 	err = sc.each(ctx, from, func(b *column.Batch) error {
@@ -62,46 +65,61 @@ func (sc *scope) insert(ctx context.Context, st *plan.Insert) (int64, error) {
 	return rows, t.Append(ctx, table, segments, sc.Threads)
 }
 
-// upsert updates the rows that have an id, and appends the others.
-func (sc *scope) upsert(ctx context.Context, t *catalog.Txn, table *catalog.Entry, st *plan.Insert) (rows int64, err error) {
-	w, editor := t.NewWriter(ctx, table, sc.Threads), t.NewEditor(ctx, table, st.Updates, sc.Threads)
+// upsert runs INSERT ... ON CONFLICT DO UPDATE. After the table's columns, each row of the plan has the ID of the
+// stored row that it conflicts with, which is updated. A row whose ID is null is appended.
+func (sc *scope) upsert(ctx context.Context, t *catalog.Txn, table *catalog.Entry, st *plan.Insert) (int64, error) {
+	w := t.NewWriter(ctx, table, sc.Threads)
 	defer w.Close()
-	err = sc.each(ctx, st.From, func(b *column.Batch) error {
+	editor := t.NewEditor(ctx, table, st.Updates, sc.Threads)
+	width := len(table.Fields)
+	var rows int64
+	err := sc.each(ctx, st.From, func(b *column.Batch) error {
 		rows += int64(b.Len)
-		ids, changes := b.Cols[len(table.Fields)], &column.Batch{Len: b.Len}
-		var fresh, known []int32
-		for i := range b.Len {
-			if ids.IsNull(i) {
-				fresh = append(fresh, int32(i))
-			} else {
-				known = append(known, int32(i))
-			}
-		}
-		if fresh != nil {
-			if err := w.Write((&column.Batch{Cols: b.Cols[:len(table.Fields)], Len: b.Len}).Filter(fresh)); err != nil || known == nil {
+		ids := b.Cols[width]
+		appended, updated := splitByNull(ids, b.Len)
+		if appended != nil {
+			values := &column.Batch{Cols: b.Cols[:width], Len: b.Len}
+			if err := w.Write(values.Filter(appended)); err != nil {
 				return err
 			}
 		}
+		if updated == nil {
+			return nil
+		}
+		changes := &column.Batch{Len: b.Len}
 		for _, c := range st.Updates {
 			changes.Cols = append(changes.Cols, b.Cols[c])
 		}
 		changes.Cols = append(changes.Cols, ids.Expand())
-		return editor.Write(changes.Filter(known))
+		return editor.Write(changes.Filter(updated))
 	})
 	if err != nil {
 		return 0, err
 	}
 	segments, err := w.Finish()
-	if err == nil {
-		_, err = editor.Finish()
-	}
 	if err != nil {
 		return 0, err
 	}
-	return rows, t.Append(ctx, t.Get(table.Schema, table.Name), segments, sc.Threads)
+	if _, err := editor.Finish(); err != nil {
+		return 0, err
+	}
+	edited := t.Get(table.Schema, table.Name)
+	return rows, t.Append(ctx, edited, segments, sc.Threads)
 }
 
-// edit updates the columns or, with nil, deletes.
+// splitByNull returns the rows of v that are null, and the others.
+func splitByNull(v *column.Vector, rows int) (nulls, others []int32) {
+	for i := range rows {
+		if v.IsNull(i) {
+			nulls = append(nulls, int32(i))
+		} else {
+			others = append(others, int32(i))
+		}
+	}
+	return nulls, others
+}
+
+// edit updates these columns in the rows that a plan gives. If columns is nil, it deletes the rows.
 func (sc *scope) edit(ctx context.Context, name plan.Name, columns []int, from plan.Node) (int64, error) {
 	t, table, err := sc.table(name)
 	if err != nil {

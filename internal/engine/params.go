@@ -23,15 +23,18 @@ type Params struct {
 	rows   *column.Batch
 }
 
+// reserveParams counts bound values against the memory limit.
 func (db *Database) reserveParams(bytes int64) error {
 	if db.budget.Reserve(bytes) {
 		return nil
 	}
-	return errs.New(errs.Memory, "the bound parameters need more memory than %s (%s) leaves them: bind fewer rows at a time, or ingest them",
+	return errs.New(errs.Memory,
+		"the bound parameters need more memory than %s (%s) leaves them: bind fewer rows at a time, "+
+			"or ingest them",
 		OptionMemoryLimit, humanize.Bytes(uint64(db.budget.Limit())))
 }
 
-// vectorBytes is about what a vector takes besides its values, which counts in a stream of single rows.
+// vectorBytes is about what a vector takes besides its values. It matters in a stream of single rows.
 const vectorBytes = 256
 
 // ReadParams validates and copies a stream, on the calling goroutine.
@@ -42,7 +45,8 @@ func (s *Session) ReadParams(ctx context.Context, stream array.RecordReader) (*P
 	if err != nil {
 		return nil, err
 	}
-	importer, empty := column.Importer{Copy: true}, &column.Batch{}
+	importer := column.Importer{Copy: true}
+	empty := &column.Batch{} // gives the result its columns if the stream has no records
 	for _, f := range fields {
 		empty.Cols = append(empty.Cols, column.Nulls(f.Type, 0))
 	}
@@ -56,10 +60,12 @@ func (s *Session) ReadParams(ctx context.Context, stream array.RecordReader) (*P
 			return err
 		}
 		size := 2 * (b.Size() + vectorBytes*int64(len(b.Cols))) // the batches, and their copy as one
-		if err = s.db.reserveParams(size); err == nil {
-			batches, held = append(batches, b), held+size
+		if err := s.db.reserveParams(size); err != nil {
+			return err
 		}
-		return err
+		held += size
+		batches = append(batches, b)
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -76,7 +82,9 @@ func (s *Session) ReadParams(ctx context.Context, stream array.RecordReader) (*P
 }
 
 // eachRecord reads a stream from outside to its end.
-func eachRecord(ctx context.Context, stream array.RecordReader, f func(rec arrow.RecordBatch, firstRow int64) error) error {
+func eachRecord(
+	ctx context.Context, stream array.RecordReader, f func(rec arrow.RecordBatch, firstRow int64) error,
+) error {
 	for row := int64(0); ctx.Err() == nil && stream.Next(); {
 		rec := stream.RecordBatch()
 		if rec == nil {
@@ -100,23 +108,28 @@ func streamError(err error) error {
 	return errs.New(errs.IO, "reading the input stream: %w", err)
 }
 
-// match orders the columns as a script names its parameters. Named parameters are matched by name as soon
-// as one column bears such a name, since their order would then be a trap.
+// match puts the columns in the order of a script's parameters. As soon as one column has the name of a named
+// parameter, all are matched by name: matching by position could then swap values unnoticed.
 func (p *Params) match(names []string) (*column.Batch, error) {
-	switch {
-	case len(names) == 0 && (p == nil || len(p.fields) == 0 && p.rows.Len == 0):
-		return &column.Batch{Len: 1}, nil
-	case p == nil:
+	nothingBound := p == nil || len(p.fields) == 0 && p.rows.Len == 0
+	if len(names) == 0 && nothingBound {
+		return &column.Batch{Len: 1}, nil // the script runs once
+	}
+	if p == nil {
 		return nil, errs.New(errs.Invalid, "the statement has %d parameters, and none is bound", len(names))
 	}
-	byName, columns := p.ByName, make(map[string]int, len(p.fields))
-	for i, f := range slices.Backward(p.fields) {
+	columns := make(map[string]int, len(p.fields))
+	for i, f := range slices.Backward(p.fields) { // so that the first of two equal names wins
 		name := strings.TrimPrefix(f.Name, "$")
 		columns[strings.ToLower(name)] = i
 	}
+	byName := p.ByName
 	for _, name := range names {
 		_, bound := columns[strings.ToLower(name)]
-		byName = byName || bound && name[0] > '9'
+		isNumbered := name[0] <= '9'
+		if bound && !isNumbered {
+			byName = true
+		}
 	}
 	if !byName {
 		if len(p.fields) != len(names) {

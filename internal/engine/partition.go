@@ -22,8 +22,8 @@ import (
 
 const descriptorVersion = 1
 
-// descriptor is a partition: a query, the versions of what it read, and the share of its one source to read.
-// Whoever reads it binds the query again, under their own access.
+// descriptor is a result partition: a query, the versions of what it read, and the share of its one source to read.
+// The session that reads it binds the query again, and reaches only the files that it could reach by itself.
 type descriptor struct {
 	Version  int       `json:"ursus_partition"`
 	SQL      string    `json:"sql"`
@@ -48,6 +48,25 @@ type recorder struct {
 	opened []source.Source
 }
 
+func newRecorder(sc *scope, query string, params *column.Batch) (*recorder, error) {
+	encoded, err := encodeParams(params)
+	if err != nil {
+		return nil, err
+	}
+	return &recorder{descriptor: &descriptor{
+		Version:   descriptorVersion,
+		SQL:       query,
+		Params:    encoded,
+		Schema:    sc.schema,
+		Zone:      sc.Zone,
+		Strings:   sc.Strings,
+		Now:       sc.funcs.Now,
+		Database:  sc.db.id,
+		Relations: map[string]string{},
+		Files:     map[string]bool{},
+	}}, nil
+}
+
 func (r *recorder) relation(name, version string) error {
 	if version != "" {
 		r.Relations[name] = version
@@ -55,7 +74,9 @@ func (r *recorder) relation(name, version string) error {
 	return nil
 }
 
-func (r *recorder) open(ctx context.Context, sc *scope, function string, paths []string, options map[string]*column.Vector) (source.Source, error) {
+func (r *recorder) open(
+	ctx context.Context, sc *scope, function string, paths []string, options fileOptions,
+) (source.Source, error) {
 	src, err := files.Open(ctx, sc.access, function, paths, options)
 	if err != nil {
 		return nil, err
@@ -64,32 +85,34 @@ func (r *recorder) open(ctx context.Context, sc *scope, function string, paths [
 	if !ok {
 		return nil, errs.New(errs.Invalid, "%s can be read only once, so it cannot be in a partition", paths[0])
 	}
-	r.Files[version], r.opened = true, append(r.opened, src)
-	if r.WorkDir = sc.access.WorkDir; r.WorkDir == "" {
+	r.Files[version] = true
+	r.opened = append(r.opened, src)
+	r.WorkDir = sc.access.WorkDir
+	if r.WorkDir == "" {
 		r.WorkDir, _ = os.Getwd()
 	}
 	return src, nil
 }
 
-// Partitions describes a query's result as partitions, which in order make it up. It runs nothing.
+// Partitions describes a query's result as result partitions, which in order make it up. It runs nothing.
 // want is how many to aim for, or 0 to go by the source's size.
 func (s *Session) Partitions(ctx context.Context, c Command, want int) (schema *arrow.Schema, out [][]byte, err error) {
 	script, params, err := c.parse()
 	if err != nil {
 		return nil, nil, err
 	}
-	err = s.look(ctx, c.Settings, func(sc *scope) (err error) {
-		r := &recorder{descriptor: &descriptor{
-			Version: descriptorVersion, SQL: c.SQL, Schema: sc.schema, Zone: sc.Zone, Strings: sc.Strings, Now: sc.funcs.Now,
-			Database: sc.db.id, Relations: map[string]string{}, Files: map[string]bool{},
-		}}
-		if r.Params, err = encodeParams(params); err != nil {
+	var parts []descriptor
+	err = s.look(ctx, c.Settings, func(sc *scope) error {
+		r, err := newRecorder(sc, c.SQL, params)
+		if err != nil {
 			return err
 		}
 		sc.watcher = r
+		// Each row of parameters may name other files, so all are bound.
 		var q *plan.Query
 		for row := range max(params.Len, 1) {
-			if q, err = sc.bindQuery(ctx, script, params, row); err != nil {
+			q, err = sc.bindQuery(ctx, script, params, row)
+			if err != nil {
 				return err
 			}
 		}
@@ -97,25 +120,30 @@ func (s *Session) Partitions(ctx context.Context, c Command, want int) (schema *
 			r.Dir = sc.db.store.Dir()
 		}
 		schema = column.ArrowSchema(q.Fields, stringModes[sc.Strings])
-		parts := []descriptor{*r.descriptor}
 		if params.Len == 1 {
-			if parts, err = r.split(ctx, sc, q, want); err != nil {
-				return err
-			}
+			parts, err = r.split(ctx, sc, q, want)
 		}
-		for _, part := range parts {
-			data, err := json.Marshal(part)
-			if err != nil {
-				return err
-			}
-			out = append(out, data)
+		if len(parts) == 0 {
+			parts = []descriptor{*r.descriptor}
 		}
-		return nil
+		return err
 	})
-	return schema, out, err
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, part := range parts {
+		data, err := json.Marshal(part)
+		if err != nil {
+			return nil, nil, err
+		}
+		out = append(out, data)
+	}
+	return schema, out, nil
 }
 
-func (sc *scope) bindQuery(ctx context.Context, script *sql.Script, params *column.Batch, row int) (*plan.Query, error) {
+func (sc *scope) bindQuery(
+	ctx context.Context, script *sql.Script, params *column.Batch, row int,
+) (*plan.Query, error) {
 	if script.Len() == 1 {
 		st, _, err := sql.Bind(ctx, script, 0, sc.env(rowOf(params, row)))
 		if q, ok := st.(*plan.Query); ok || err != nil {
@@ -125,8 +153,8 @@ func (sc *scope) bindQuery(ctx context.Context, script *sql.Script, params *colu
 	return nil, errs.New(errs.Invalid, "only a single query has partitions")
 }
 
-// rowWise returns the scan of a plan in which each row's fate depends on that row alone, or nil.
-func rowWise(node plan.Node) *plan.Scan {
+// splittableScan returns the scan of a plan that treats each row by itself, or nil for any other plan.
+func splittableScan(node plan.Node) *plan.Scan {
 	for {
 		switch n := node.(type) {
 		case *plan.Scan:
@@ -139,45 +167,63 @@ func rowWise(node plan.Node) *plan.Scan {
 	}
 }
 
-// partitionRows is the size that partitions aim for, once there are enough of them to keep a few workers busy.
-const partitionRows = 2 << 20
+// Unless the caller says how many result partitions it wants, there are enough to keep a few workers busy, and more
+// for a source that is large.
+const (
+	minPartitions       = 4
+	partitionsPerThread = 2
+	partitionRows       = 2 << 20
+)
 
-func (r *recorder) split(ctx context.Context, sc *scope, q *plan.Query, want int) (parts []descriptor, err error) {
-	whole := *r.descriptor
+// split divides a query by its source. It returns nothing if the query cannot be divided.
+func (r *recorder) split(ctx context.Context, sc *scope, q *plan.Query, want int) ([]descriptor, error) {
 	root, err := optimize.Plan(q.Root)
 	if err != nil {
 		return nil, err
 	}
-	scan := rowWise(root)
+	scan := splittableScan(root)
 	if scan == nil {
-		return []descriptor{whole}, nil
+		return nil, nil
 	}
 	if want == 0 {
-		want = max(4, 2*sc.Threads, int(scan.Source.Stats().Rows/partitionRows))
+		want = max(minPartitions, partitionsPerThread*sc.Threads, int(scan.Source.Stats().Rows/partitionRows))
 	}
 	if len(r.opened) == 1 && r.opened[0] == scan.Source {
-		shares, err := files.Split(ctx, scan.Source, scan.Paths, scan.Bounds, want)
-		if err != nil {
-			return nil, err
-		}
-		for _, share := range shares {
-			part := whole
-			part.Files, part.WorkDir, part.FilePart = nil, "", share
-			parts = append(parts, part)
-		}
-	} else if table, ok := scan.Source.(catalog.Table); ok && r.Dir != "" && table.Name != "" {
-		shares, err := table.Split(&source.Request{Columns: scan.Paths, Bounds: scan.Bounds}, want)
-		if err != nil {
-			return nil, err
-		}
-		for _, share := range shares {
-			part := whole
-			part.RowRanges = share
-			parts = append(parts, part)
-		}
+		return r.splitFiles(ctx, scan, want)
 	}
-	if parts == nil {
-		parts = []descriptor{whole}
+	table, ok := scan.Source.(catalog.Table)
+	isInDirectory := ok && r.Dir != "" && table.Name != ""
+	if isInDirectory {
+		return r.splitTable(table, scan, want)
+	}
+	return nil, nil
+}
+
+func (r *recorder) splitFiles(ctx context.Context, scan *plan.Scan, want int) (parts []descriptor, err error) {
+	shares, err := files.Split(ctx, scan.Source, scan.Paths, scan.Bounds, want)
+	if err != nil {
+		return nil, err
+	}
+	for _, share := range shares {
+		// A share names its own files and their versions.
+		part := *r.descriptor
+		part.Files = nil
+		part.WorkDir = ""
+		part.FilePart = share
+		parts = append(parts, part)
+	}
+	return parts, nil
+}
+
+func (r *recorder) splitTable(table catalog.Table, scan *plan.Scan, want int) (parts []descriptor, err error) {
+	shares, err := table.Split(&source.Request{Columns: scan.Paths, Bounds: scan.Bounds}, want)
+	if err != nil {
+		return nil, err
+	}
+	for _, share := range shares {
+		part := *r.descriptor
+		part.RowRanges = share
+		parts = append(parts, part)
 	}
 	return parts, nil
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
-	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/engine/optimize"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
@@ -28,7 +27,7 @@ func errBadDescriptor() error {
 	return errs.New(errs.Invalid, "this is not a partition descriptor of ursusbridge, or it is damaged")
 }
 
-// ReadPartition runs one of the partitions that Partitions gave, here or in another process.
+// ReadPartition runs one of the result partitions that Partitions gave, here or in another process.
 func (s *Session) ReadPartition(ctx context.Context, data []byte) (*Result, error) {
 	result, err := s.partition(ctx, data, Settings{})
 	if err != nil {
@@ -37,53 +36,84 @@ func (s *Session) ReadPartition(ctx context.Context, data []byte) (*Result, erro
 	return result.started()
 }
 
-func (s *Session) partition(ctx context.Context, data []byte, settings Settings) (result *Result, err error) {
+func decodeDescriptor(data []byte) (*descriptor, error) {
 	d := &descriptor{}
-	if err := json.Unmarshal(data, d); d.Version > descriptorVersion {
-		return nil, errs.New(errs.Unsupported, "the partition descriptor has version %d, and this release reads version %d", d.Version, descriptorVersion)
-	} else if err != nil || d.Version < 1 {
+	err := json.Unmarshal(data, d)
+	// A later version may not decode, so its number is looked at before the error.
+	if d.Version > descriptorVersion {
+		return nil, errs.New(errs.Unsupported, "the partition descriptor has version %d, and this release reads version %d",
+			d.Version, descriptorVersion)
+	}
+	if err != nil || d.Version < 1 {
 		return nil, errBadDescriptor()
+	}
+	return d, nil
+}
+
+// partition returns the result of a descriptor, not yet started. settings win over the descriptor's, except for the
+// time zone, which decides values.
+func (s *Session) partition(ctx context.Context, data []byte, settings Settings) (result *Result, err error) {
+	d, err := decodeDescriptor(data)
+	if err != nil {
+		return nil, err
 	}
 	var described Settings
 	params, err := d.params(ctx, s)
 	if cmp.Or(err, described.Set(OptionStrings, d.Strings), described.Set(OptionTimeZone, d.Zone)) != nil {
 		return nil, errBadDescriptor()
 	}
-	err = s.look(ctx, Settings{Zone: d.Zone}.Over(settings).Over(described), func(sc *scope) (err error) {
-		sc.schema, sc.funcs.Now, sc.watcher = d.Schema, d.Now, d
-		latest := s.db.catalog
-		switch {
-		case len(d.Relations) == 0:
-		case d.Dir == "" && d.Database != s.db.id:
-			return errs.New(errs.NotFound, "the partition reads a table in the memory of another database or process: use files or a database directory")
-		case d.Dir != "" && (s.db.store == nil || s.db.store.Dir() != d.Dir):
-			dir, err := sc.access.Canonical(d.Dir)
-			if err != nil {
-				return err
-			}
-			other, err := store.Open(dir, store.Options{ReadOnly: true})
-			if err != nil {
-				return err
-			}
-			defer other.Close()
-			latest = other.Catalog()
-		}
-		// The open transaction may have written what was described, or may be older than it.
-		if latest == s.db.catalog {
-			if result, err = d.run(ctx, sc, params); s.txn == nil || errs.KindOf(err) != errs.State {
-				return err
-			}
-		}
-		main, err := latest.Begin()
-		if err != nil {
-			return err
-		}
-		defer main.Release()
-		sc.txn = &txn{main: main, temp: sc.txn.temp}
-		result, err = d.run(ctx, sc, params)
+	settings = Settings{Zone: d.Zone}.Over(settings).Over(described)
+	err = s.look(ctx, settings, func(sc *scope) (err error) {
+		sc.schema = d.Schema
+		sc.funcs.Now = d.Now
+		sc.watcher = d
+		result, err = s.runPartition(ctx, sc, d, params)
 		return err
 	})
 	return result, err
+}
+
+// runPartition finds the catalog that holds the descriptor's tables, and runs its query there.
+func (s *Session) runPartition(ctx context.Context, sc *scope, d *descriptor, params *Params) (*Result, error) {
+	readsTables := len(d.Relations) > 0
+	if readsTables && d.Dir == "" && d.Database != s.db.id {
+		return nil, errs.New(errs.NotFound, "the partition reads a table in the memory of another database or process: "+
+			"use files or a database directory")
+	}
+	isOurDirectory := s.db.store != nil && s.db.store.Dir() == d.Dir
+	if readsTables && d.Dir != "" && !isOurDirectory {
+		return d.runInDirectory(ctx, sc, params)
+	}
+	// The open transaction goes first, since it may have written what was described. If it is too old to hold that
+	// version, the latest state may.
+	result, err := d.run(ctx, sc, params)
+	if s.txn == nil || errs.KindOf(err) != errs.State {
+		return result, err
+	}
+	return d.runOnLatest(ctx, sc, s.db.catalog, params)
+}
+
+func (d *descriptor) runInDirectory(ctx context.Context, sc *scope, params *Params) (*Result, error) {
+	dir, err := sc.access.Canonical(d.Dir)
+	if err != nil {
+		return nil, err
+	}
+	other, err := store.Open(dir, store.Options{ReadOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	defer other.Close()
+	return d.runOnLatest(ctx, sc, other.Catalog(), params)
+}
+
+func (d *descriptor) runOnLatest(ctx context.Context, sc *scope, c *catalog.Catalog, params *Params) (*Result, error) {
+	latest, err := c.Begin()
+	if err != nil {
+		return nil, err
+	}
+	defer latest.Release()
+	sc.txn = &txn{main: latest, temp: sc.txn.temp}
+	return d.run(ctx, sc, params)
 }
 
 func (d *descriptor) params(ctx context.Context, s *Session) (_ *Params, err error) {
@@ -121,7 +151,7 @@ func (d *descriptor) run(ctx context.Context, sc *scope, bound *Params) (*Result
 	if err != nil {
 		return nil, err
 	}
-	scan := rowWise(root)
+	scan := splittableScan(root)
 	if scan == nil {
 		return nil, errBadDescriptor()
 	}
@@ -143,11 +173,15 @@ func (d *descriptor) relation(name, version string) error {
 	return nil
 }
 
-func (d *descriptor) open(ctx context.Context, sc *scope, function string, paths []string, options map[string]*column.Vector) (source.Source, error) {
+func (d *descriptor) open(
+	ctx context.Context, sc *scope, function string, paths []string, options fileOptions,
+) (source.Source, error) {
 	if d.FilePart != nil {
 		return files.OpenPart(ctx, sc.access, d.FilePart)
 	}
-	if here, _ := os.Getwd(); cmp.Or(sc.access.WorkDir, here) != d.WorkDir {
+	// A relative path means what it meant where the descriptor was made.
+	here, _ := os.Getwd()
+	if cmp.Or(sc.access.WorkDir, here) != d.WorkDir {
 		paths = slices.Clone(paths)
 		for i, path := range paths {
 			if storage.IsRelative(path) {
@@ -159,7 +193,8 @@ func (d *descriptor) open(ctx context.Context, sc *scope, function string, paths
 	if err != nil {
 		return nil, err
 	}
-	if version, _ := files.Version(src); !d.Files[version] {
+	version, _ := files.Version(src)
+	if !d.Files[version] {
 		return nil, errs.New(errs.IO, "%s %s", paths[0], changedSince)
 	}
 	return src, nil

@@ -29,21 +29,28 @@ type scope struct {
 	access     storage.Access
 	registered map[catalog.Key]*registration
 	funcs      *function.Env
-	watcher    watcher // may be nil
+	watcher    watcher // nil unless result partitions are being made or read
 }
 
-// watcher comes between the binder and what it reads.
+// watcher sees what the binder reads, so that a result partition can record the versions and check them later.
 type watcher interface {
 	// relation is told of each table or view that is looked up, with its version: empty if there is none.
 	relation(name, version string) error
-	open(ctx context.Context, sc *scope, function string, paths []string, options map[string]*column.Vector) (source.Source, error)
+	// open opens the files of a table function such as read_parquet.
+	open(ctx context.Context, sc *scope, function string, paths []string, options fileOptions) (source.Source, error)
 }
 
+// fileOptions are the named arguments of a table function that reads files.
+type fileOptions = map[string]*column.Vector
+
+// env returns what the binder works with, for one row of parameters.
 func (sc *scope) env(params []*column.Vector) sql.Env {
 	return sql.Env{Catalog: sc, Func: sc.funcs, Params: params, Open: sc.openFiles, Run: sc.each, Disabled: sc.Disabled}
 }
 
-func (sc *scope) openFiles(ctx context.Context, function string, paths []string, options map[string]*column.Vector) (source.Source, error) {
+func (sc *scope) openFiles(
+	ctx context.Context, function string, paths []string, options fileOptions,
+) (source.Source, error) {
 	if sc.watcher != nil {
 		return sc.watcher.open(ctx, sc, function, paths, options)
 	}
@@ -69,9 +76,10 @@ func (sc *scope) frozen() *scope {
 
 // qualify fills in the catalog and the schema. A lone qualifier is a schema if there is one, else a catalog.
 func (sc *scope) qualify(name plan.Name) plan.Name {
-	if name.Catalog == "" && sc.txn.main.Get(name.Schema, "") == nil &&
-		(strings.EqualFold(name.Schema, MainCatalog) || strings.EqualFold(name.Schema, TempCatalog)) {
-		name.Catalog, name.Schema = name.Schema, ""
+	namesCatalog := strings.EqualFold(name.Schema, MainCatalog) || strings.EqualFold(name.Schema, TempCatalog)
+	if name.Catalog == "" && namesCatalog && sc.txn.main.Get(name.Schema, "") == nil {
+		name.Catalog = name.Schema
+		name.Schema = ""
 	}
 	name.Catalog = strings.ToLower(cmp.Or(name.Catalog, MainCatalog))
 	if name.Catalog == TempCatalog {
@@ -81,8 +89,8 @@ func (sc *scope) qualify(name plan.Name) plan.Name {
 	return name
 }
 
-// in returns the transaction on the catalog of a qualified name, or nil.
-func (sc *scope) in(name plan.Name) *catalog.Txn {
+// txnOf returns the transaction on the catalog of a qualified name, or nil.
+func (sc *scope) txnOf(name plan.Name) *catalog.Txn {
 	switch name.Catalog {
 	case MainCatalog:
 		return sc.txn.main
@@ -94,7 +102,7 @@ func (sc *scope) in(name plan.Name) *catalog.Txn {
 
 // get returns the table or view at a qualified name, or nil.
 func (sc *scope) get(name plan.Name) *catalog.Entry {
-	if t := sc.in(name); t != nil && name.Table != "" {
+	if t := sc.txnOf(name); t != nil && name.Table != "" {
 		return t.Get(name.Schema, name.Table)
 	}
 	return nil
@@ -119,7 +127,8 @@ func (sc *scope) registration(name plan.Name) *registration {
 // Lookup implements sql.Catalog.
 func (sc *scope) Lookup(_ context.Context, name plan.Name) (*sql.Relation, error) {
 	name = sc.resolve(name)
-	e, r := sc.get(name), sc.registration(name)
+	e := sc.get(name)
+	r := sc.registration(name)
 	if sc.watcher != nil {
 		version := ""
 		if e != nil {
@@ -145,7 +154,13 @@ func relation(catalogName string, e *catalog.Entry) *sql.Relation {
 	if e.Kind == plan.View {
 		return &sql.Relation{Name: name, SQL: e.SQL, Fields: e.Fields}
 	}
-	return &sql.Relation{Name: name, Source: catalog.Table{Entry: e}, Stored: true, Defaults: e.Defaults, Constraints: e.Constraints}
+	return &sql.Relation{
+		Name:        name,
+		Source:      catalog.Table{Entry: e},
+		Stored:      true,
+		Defaults:    e.Defaults,
+		Constraints: e.Constraints,
+	}
 }
 
 // Names implements sql.Catalog.
@@ -156,7 +171,7 @@ func (sc *scope) Names() []plan.Name {
 // objects lists the schemas, tables and views in order.
 func (sc *scope) objects() (names []plan.Name) {
 	for _, catalogName := range []string{MainCatalog, TempCatalog} {
-		for _, e := range sc.in(plan.Name{Catalog: catalogName}).Entries() {
+		for _, e := range sc.txnOf(plan.Name{Catalog: catalogName}).Entries() {
 			names = append(names, plan.Name{Catalog: catalogName, Schema: e.Schema, Table: e.Name})
 		}
 	}
@@ -166,7 +181,11 @@ func (sc *scope) objects() (names []plan.Name) {
 		}
 	}
 	slices.SortFunc(names, func(a, b plan.Name) int {
-		return cmp.Or(strings.Compare(b.Catalog, a.Catalog), strings.Compare(a.Schema, b.Schema), strings.Compare(a.Table, b.Table))
+		return cmp.Or(
+			strings.Compare(b.Catalog, a.Catalog), // reversed, so that the main catalog comes first
+			strings.Compare(a.Schema, b.Schema),
+			strings.Compare(a.Table, b.Table),
+		)
 	})
 	return names
 }
@@ -176,11 +195,12 @@ func (sc *scope) Current() plan.Name { return plan.Name{Catalog: MainCatalog, Sc
 
 // writable returns the transaction in which to change an object with a qualified name.
 func (sc *scope) writable(name plan.Name) (*catalog.Txn, error) {
-	t := sc.in(name)
+	t := sc.txnOf(name)
 	switch {
 	case t == nil:
-		return nil, errs.New(errs.NotFound, "catalog %q does not exist: there are %s and %s", name.Catalog, MainCatalog, TempCatalog)
-	case t == sc.txn.temp:
+		return nil, errs.New(errs.NotFound, "catalog %q does not exist: there are %s and %s",
+			name.Catalog, MainCatalog, TempCatalog)
+	case t == sc.txn.temp: // temporary objects can always be changed
 	case sc.db.readOnly:
 		return nil, errs.New(errs.Denied, "the database is read-only")
 	case sc.readOnly:

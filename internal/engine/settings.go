@@ -3,17 +3,12 @@ package engine
 import (
 	"cmp"
 	"math"
-	"net/url"
-	"path/filepath"
-	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/chrono"
-	"github.com/ursusbridge/ursusbridge/internal/storage/disk"
 )
 
 const (
@@ -22,13 +17,20 @@ const (
 	maxThreads       = 1024
 )
 
-var stringModes = map[string]column.StringMode{"utf8": column.UTF8, "large_utf8": column.LargeUTF8, "view": column.ViewStrings}
+var stringModes = map[string]column.StringMode{
+	StringsUTF8:      column.UTF8,
+	StringsLargeUTF8: column.LargeUTF8,
+	StringsView:      column.ViewStrings,
+}
 
 // Settings govern how a statement runs. A zero field is inherited.
 type Settings struct {
-	Threads, BatchRows, SpillBytes int
-	Strings, Zone                  string
-	Disabled                       shortcut.Set
+	Threads    int
+	BatchRows  int
+	SpillBytes int
+	Strings    string // a key of stringModes
+	Zone       string
+	Disabled   shortcut.Set
 }
 
 // Over returns s with its zero fields taken from parent.
@@ -110,29 +112,4 @@ func ParseBool(key, value string) (bool, error) {
 		return false, errs.New(errs.Invalid, "%s must be true or false, not %q", key, value)
 	}
 	return on, nil
-}
-
-var otherScheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]+://`)
-
-// directory returns the path that a URI names, or "" for a database in memory.
-func directory(uri string) (string, error) {
-	path, ours := strings.CutPrefix(uri, "ursus://")
-	switch {
-	case path == ":memory:" || ours && path == "/:memory:":
-		return "", nil
-	case !ours && otherScheme.MatchString(uri):
-		return "", errs.New(errs.Invalid, "uri must be ursus://, ursus:///dir or a path, not %s...", otherScheme.FindString(uri))
-	case strings.HasPrefix(uri, "~/"):
-		return "", disk.HomeError(uri)
-	case !ours || path == "":
-		return path, nil
-	}
-	decoded, err := url.PathUnescape(path)
-	if err != nil || path[0] != '/' || strings.ContainsAny(path, "?#") {
-		return "", errs.New(errs.Invalid, "uri must be ursus:///dir, with no host or query and with %%, ? and # escaped, or a plain path")
-	}
-	if filepath.VolumeName(decoded[1:]) != "" { // ursus:///C:/dir
-		return decoded[1:], nil
-	}
-	return decoded, nil
 }

@@ -1,7 +1,8 @@
 """Turn the rows of ``executemany`` into Arrow data in which each value has the type that ``execute`` gives it.
 
 pyarrow infers one type for a whole column, and converts the other values to it: a datetime that follows a date loses
-its time. So only values that are sure to get the same type are converted together.
+its time. So only values that are sure to get the same type are converted together. pyarrow also refuses an
+integer past int64, so such an integer is given its type here, for ``execute`` too.
 """
 
 import datetime
@@ -15,10 +16,37 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-from adbc_driver_manager import AdbcStatusCode, ProgrammingError
+from adbc_driver_manager import AdbcStatusCode, DataError, ProgrammingError
 
 _NONE = type(None)
 _TYPED_BY_CLASS = (_NONE, bool, bytearray, datetime.date, datetime.time, datetime.timedelta, uuid.UUID)
+
+_BIGINT_RANGE = range(-(2**63), 2**63)
+_UBIGINT_RANGE = range(2**64)
+_HUGEINT_DIGITS = 38
+#: The field metadata by which the driver tells a HUGEINT from a DECIMAL(38, 0).
+_HUGEINT_METADATA = {"ursus:type": "Int128"}
+
+
+class _UBigInt(int):
+    """An integer that is bound as a UBIGINT."""
+
+
+class _HugeInt(int):
+    """An integer that is bound as a HUGEINT."""
+
+
+class _Values(NamedTuple):
+    """Values of one SQL type."""
+
+    array: pa.Array
+    is_hugeint: bool = False
+
+    def field(self, name: str) -> pa.Field:
+        return pa.field(name, self.array.type, metadata=_HUGEINT_METADATA if self.is_hugeint else None)
+
+    def as_one_list(self) -> pa.Array:
+        return pa.ListArray.from_arrays([0, len(self.array)], self.array, type=pa.list_(self.field("item")))
 
 
 class Bound(NamedTuple):
@@ -32,20 +60,20 @@ class Bound(NamedTuple):
 class _Column(NamedTuple):
     """One parameter's values, with an array for each type."""
 
-    arrays: list[pa.Array]
-    #: The row number of each value of ``arrays``. It is empty if they are in row order.
+    parts: list[_Values]
+    #: The row number of each value of ``parts``. It is empty if they are in row order.
     rows: list[int]
 
     def is_uniform(self) -> bool:
         """Tell whether the column is one array in row order, with None in every row or in no row."""
-        first = self.arrays[0]
+        first = self.parts[0].array
         return not self.rows and (first.null_count == 0 or pa.types.is_null(first.type))
 
-    def packed(self) -> pa.Array:
+    def packed(self) -> _Values:
         """Return the column as the option ``ursus.bind.mixed_types`` takes it: one struct of lists."""
-        arrays = [pa.array(self.rows, pa.int32()), *self.arrays]
-        lists = [pa.ListArray.from_arrays([0, len(array)], array) for array in arrays]
-        return pa.StructArray.from_arrays(lists, names=[str(i) for i in range(len(lists))])
+        row_numbers = _Values(pa.array(self.rows, pa.int32()))
+        lists = [values.as_one_list() for values in [row_numbers, *self.parts]]
+        return _Values(pa.StructArray.from_arrays(lists, names=[str(i) for i in range(len(lists))]))
 
 
 def is_arrow(data: object) -> bool:
@@ -70,8 +98,9 @@ def convert(parameters: Iterable[Any]) -> Bound | None:
 
     columns = [_convert_column([row[key] for row in rows]) for key in keys]
     mixed_types = len(rows) > 1 and not all(column.is_uniform() for column in columns)
-    arrays = [column.packed() if mixed_types else column.arrays[0] for column in columns]
-    return Bound(pa.record_batch(arrays, names=[str(key) for key in keys]), by_name, mixed_types)
+    bound = [column.packed() if mixed_types else column.parts[0] for column in columns]
+    schema = pa.schema([values.field(str(key)) for key, values in zip(keys, bound, strict=True)])
+    return Bound(pa.record_batch([values.array for values in bound], schema=schema), by_name, mixed_types)
 
 
 def _invalid(message: str) -> ProgrammingError:
@@ -93,20 +122,63 @@ def _positions(rows: list[tuple[Any, ...]]) -> Sequence[Any]:
 
 
 def _convert_column(values: list[Any]) -> _Column:
+    try:
+        return _convert_groups(values)
+    except OverflowError:  # Wide integers are rare, so they are looked for only now.
+        return _convert_groups([_mark_wide_integer(value) for value in values])
+
+
+def _mark_wide_integer(value: Any) -> Any:
+    """Give an integer past int64 a class that says its type."""
+    if not _is_wide_integer(value):
+        return _nested_as_decimals(value)
+    return _UBigInt(value) if int(value) in _UBIGINT_RANGE else _HugeInt(value)
+
+
+def _nested_as_decimals(value: Any) -> Any:
+    """Turn the integers past int64 inside lists and dicts into decimals, for which pyarrow infers an exact type."""
+    if isinstance(value, (list, tuple)):
+        return [_nested_as_decimals(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _nested_as_decimals(item) for key, item in value.items()}
+    return Decimal(value) if _is_wide_integer(value) else value
+
+
+def _is_wide_integer(value: Any) -> bool:
+    """Tell whether a value is an integer past int64, and refuse one that no type holds."""
+    if not isinstance(value, int) or int(value) in _BIGINT_RANGE:
+        return False
+    if abs(value) >= 10**_HUGEINT_DIGITS:
+        message = f"an integer parameter has more than {_HUGEINT_DIGITS} digits: pass it as a float or as text"
+        raise DataError(message, status_code=AdbcStatusCode.INVALID_DATA)
+    return True
+
+
+def _convert_groups(values: list[Any]) -> _Column:
     groups = _group_by_type(values)
     if groups is None:
-        return _Column([pa.array(values)], [])
+        return _Column([_convert_values(values)], [])
     # Several groups may turn out to have one type, and the driver plans once for each array.
-    arrays: dict[Hashable, list[pa.Array]] = defaultdict(list)
-    rows: dict[Hashable, list[int]] = defaultdict(list)
+    arrays: dict[tuple[str, bool], list[pa.Array]] = defaultdict(list)
+    rows: dict[tuple[str, bool], list[int]] = defaultdict(list)
     for group in groups:
-        array = pa.array([values[row] for row in group])
-        name = str(array.type)  # not every extension type can be hashed
-        arrays[name].append(array)
-        rows[name].extend(group)
-    merged = [pa.concat_arrays(parts) for parts in arrays.values()]
+        array, is_hugeint = _convert_values([values[row] for row in group])
+        key = str(array.type), is_hugeint  # not every extension type can be hashed
+        arrays[key].append(array)
+        rows[key].extend(group)
+    merged = [_Values(pa.concat_arrays(parts), is_hugeint) for (_, is_hugeint), parts in arrays.items()]
     order = list(itertools.chain.from_iterable(rows.values()))
     return _Column(merged, order)
+
+
+def _convert_values(values: list[Any]) -> _Values:
+    """Convert values that share a type, leaving None aside."""
+    first = next((value for value in values if value is not None), None)
+    if isinstance(first, _UBigInt):
+        return _Values(pa.array(values, pa.uint64()))
+    if isinstance(first, _HugeInt):
+        return _Values(pa.array(values, pa.decimal128(_HUGEINT_DIGITS)), is_hugeint=True)
+    return _Values(pa.array(values))
 
 
 def _group_by_type(values: list[Any]) -> list[list[int]] | None:

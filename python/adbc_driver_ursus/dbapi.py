@@ -1,8 +1,8 @@
 """The DB-API 2.0 interface to ursusbridge."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
-from typing import Any, cast
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar, cast
 
 import adbc_driver_manager
 import adbc_driver_manager.dbapi
@@ -72,9 +72,35 @@ Binary = bytes
 _BIND_BY_NAME = "adbc.statement.bind_by_name"
 _MIXED_TYPES = "ursus.bind.mixed_types"
 
+_T = TypeVar("_T")
+
 
 class Cursor(adbc_driver_manager.dbapi.Cursor):
-    """The driver manager's cursor, whose ``executemany`` keeps the type of each value."""
+    """The driver manager's cursor, which also binds integers past int64, and keeps the type of each value."""
+
+    def execute(self, operation: bytes | str, parameters: Any = None) -> "Cursor":
+        """Run a statement."""
+        self._with_parameters(super().execute, operation, parameters)
+        return self
+
+    def adbc_execute_schema(self, operation: bytes | str, parameters: Any = None) -> Any:
+        """Return the schema of a query's result, without running the query."""
+        return self._with_parameters(super().adbc_execute_schema, operation, parameters)
+
+    def adbc_execute_partitions(self, operation: bytes | str, parameters: Any = None) -> Any:
+        """Return the descriptors of a query's result partitions, and the result's schema."""
+        return self._with_parameters(super().adbc_execute_partitions, operation, parameters)
+
+    def _with_parameters(self, call: Callable[[Any, Any], _T], operation: bytes | str, parameters: Any) -> _T:
+        # The base class converts the parameters before it runs anything, so an overflow there has changed nothing.
+        try:
+            return call(operation, parameters)
+        except OverflowError:
+            bound = _parameters.convert([parameters])
+            if bound is None:
+                raise
+        with self._option(_BIND_BY_NAME, bound.by_name):
+            return call(operation, bound.batch)
 
     def executemany(self, operation: bytes | str, seq_of_parameters: Any) -> None:
         """Run a statement for each row of parameters, as ``execute`` would, and as one atomic change."""

@@ -104,7 +104,7 @@ def test_a_clone_has_the_same_cursors(conn):
 def test_a_bad_row_undoes_only_its_own_call(cur, sql, bad):
     cur.execute("CREATE TABLE t (x INTEGER UNIQUE)")
     cur.execute("INSERT INTO t VALUES (0)")
-    with pytest.raises((dbapi.DatabaseError, OverflowError)):
+    with pytest.raises(dbapi.DatabaseError):
         cur.executemany(sql, [(1,), (2.0,), (bad,)])
     assert cur.execute("SELECT x + ? FROM t", [0]).fetchall() == [(0,)]
 

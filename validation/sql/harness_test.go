@@ -2,6 +2,7 @@ package sql
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -51,7 +52,7 @@ func (s *session) run(sql string) outcome {
 	out, err := s.query(sql)
 	if err != nil {
 		out = outcome{Err: err.Error()}
-		if e, ok := err.(adbc.Error); ok { //nolint:errorlint // the driver returns it bare
+		if e, ok := errors.AsType[adbc.Error](err); ok {
 			out.Err = e.Msg
 			out.status = e.Code
 		}

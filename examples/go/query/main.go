@@ -36,7 +36,7 @@ func run(ctx context.Context) error {
 	}
 	defer flights.Release()
 
-	db, err := driver.Open(nil)
+	db, err := driver.Open(map[string]string{driver.OptionMemoryLimit: "1GB"})
 	if err != nil {
 		return err
 	}
@@ -52,15 +52,8 @@ func run(ctx context.Context) error {
 		return err
 	}
 
-	stmt, err := conn.NewStatement()
-	if err != nil {
-		return err
-	}
-	defer stmt.Close()
-	if err := stmt.SetSqlQuery("SELECT origin, sum(delay) AS total FROM flights GROUP BY origin"); err != nil {
-		return err
-	}
-	records, _, err := stmt.ExecuteQuery(ctx)
+	const query = "SELECT origin, sum(delay) AS total FROM flights WHERE delay > ? GROUP BY origin"
+	records, err := db.Query(ctx, query, 0)
 	if err != nil {
 		return err
 	}

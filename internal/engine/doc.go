@@ -1,0 +1,15 @@
+// Package engine holds databases and their sessions. A session binds SQL against its transaction, and runs the
+// statement with the optimiser, the executor and the bridge. Package driver is its only user.
+//
+// Read it in this order:
+//
+//   - database.go opens a catalog, in memory or in the directory of uri.go. options.go and settings.go hold its
+//     options, and register.go the tables that the host program serves.
+//   - session.go is one connection, and transaction.go its transactions. scope.go is what one statement sees of them.
+//   - execute.go runs a script, with the bound values of params.go or mixed.go. prepare.go and describe.go answer
+//     questions about statements and tables without running anything.
+//   - define.go creates and drops objects, modify.go changes rows, and ingest.go loads a stream with the exact
+//     conversions of convert.go.
+//   - result.go hands a query's rows to the client. copy.go exports them, and stage.go does that in steps.
+//   - partition.go splits a query into ADBC's result partitions, and partition_read.go runs one of them.
+package engine

@@ -1,0 +1,60 @@
+"""Parameters for which pyarrow or the engine has no type of their own."""
+
+import uuid
+
+import pyarrow as pa
+import pytest
+from adbc_driver_ursus import dbapi
+
+INTEGERS = [
+    (2**63 - 1, "BIGINT"),
+    (2**63, "UBIGINT"),
+    (2**64 - 1, "UBIGINT"),
+    (2**64, "HUGEINT"),
+    (-(2**63) - 1, "HUGEINT"),
+    (10**38 - 1, "HUGEINT"),
+]
+
+
+@pytest.mark.parametrize(("value", "sql_type"), INTEGERS)
+def test_an_integer_is_bound_exactly(mem, value, sql_type):
+    want = [(sql_type, str(value), "x")]
+    assert mem.execute("SELECT typeof($n), $n::VARCHAR, $s", {"s": "x", "n": value}).fetchall() == want
+    assert mem.execute("SELECT typeof($1), $1::VARCHAR, $2", [value, "x"]).fetchall() == want
+    assert mem.execute("SELECT ?", [[1, None, value]]).fetchall() == [([1, None, value],)]
+    assert mem.execute("SELECT ?", [{"a": [2**62, value]}]).fetchall() == [({"a": [2**62, value]},)]
+    assert mem.adbc_execute_schema("SELECT typeof(?) AS t", [value]).names == ["t"]
+
+
+@pytest.mark.parametrize("sql", ["INSERT INTO t VALUES ($1, typeof($1))", "INSERT INTO t SELECT $1, typeof($1)"])
+@pytest.mark.parametrize("rows", [[*INTEGERS, (None, '"NULL"')], INTEGERS[1:3], INTEGERS[3:]])
+def test_executemany_binds_integers_as_execute_does(mem, sql, rows):
+    mem.execute("CREATE TABLE t (n HUGEINT, sql_type VARCHAR)")
+    mem.executemany(sql, [(value,) for value, _ in rows])
+    assert mem.execute("FROM t").fetchall() == rows
+
+
+@pytest.mark.parametrize("value", [10**38, -(10**38), [10**38]])
+def test_an_integer_that_no_type_holds_is_refused(mem, value):
+    with pytest.raises(dbapi.DataError, match="more than 38 digits"):
+        mem.execute("SELECT ?", [value])
+
+
+def test_a_uuid_is_its_canonical_text_in_varchar(mem):
+    ids = [uuid.UUID(int=n * 0x0123456789ABCDEF0123456789ABCDEF) for n in range(5)]
+    mem.execute("CREATE TABLE t (id VARCHAR)")
+    mem.execute("INSERT INTO t VALUES (?)", [ids[0]])
+    mem.executemany("INSERT INTO t VALUES (?)", [(ids[1],), (ids[2],)])
+    mem.executemany("INSERT INTO t VALUES (?)", [(ids[3],), (str(ids[4]),)])
+    assert mem.execute("FROM t").fetchall() == [(str(each),) for each in ids]
+    for condition in ["id = ?", "id IN (?, NULL)", "? IN (FROM t) AND id = (SELECT max(id) FROM t)"]:
+        assert mem.execute(f"FROM t WHERE {condition}", [ids[4]]).fetchall() == [(str(ids[4]),)]
+
+
+def test_a_uuid_stays_a_uuid_elsewhere(mem):
+    key = uuid.UUID(int=0x0123456789ABCDEF)
+    mem.adbc_ingest("u", pa.table({"id": pa.array([key.bytes], pa.uuid())}))
+    mem.execute("INSERT INTO u VALUES (?)", [key])
+    assert mem.execute("SELECT id, id::VARCHAR FROM u WHERE id = ?", [key]).fetchall() == [(key, str(key))] * 2
+    mem.execute("CREATE TABLE b (id BLOB); INSERT INTO b VALUES (?)", [key])
+    assert mem.execute("FROM b").fetchall() == [(key.bytes,)]
