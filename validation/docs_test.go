@@ -1,10 +1,12 @@
 package validation
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -53,6 +55,34 @@ func TestLinksLeadSomewhere(t *testing.T) {
 		for _, link := range localLink.FindAllStringSubmatch(readPage(page), -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
 				t.Errorf("%s links to %s: %v", page, link[1], err)
+			}
+		}
+	}
+}
+
+// The trace of a value and the recipes send the reader from file to file, so a rename must reach them.
+func TestTheFilesThatGuidesNameExist(t *testing.T) {
+	var paths []string
+	err := filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		hidden := path != ".." && strings.HasPrefix(entry.Name(), ".")
+		if entry.IsDir() && (hidden || entry.Name() == "build") {
+			return fs.SkipDir
+		}
+		paths = append(paths, filepath.ToSlash(path))
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	sourcePath := regexp.MustCompile("`(internal/[\\w/.]+|[\\w/]+\\.(?:go|py|txt|md))`")
+	for _, page := range []string{"../CONTRIBUTING.md", "../docs/architecture.md"} {
+		for _, match := range sourcePath.FindAllStringSubmatch(readPage(page), -1) {
+			isNamed := func(path string) bool { return strings.HasSuffix(path, "/"+match[1]) }
+			if !slices.ContainsFunc(paths, isNamed) {
+				t.Errorf("%s names %s, which does not exist", page, match[1])
 			}
 		}
 	}
