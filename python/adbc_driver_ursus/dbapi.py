@@ -87,7 +87,7 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
         """Return the schema of a query's result, without running the query."""
         return self._with_parameters(super().adbc_execute_schema, operation, parameters)
 
-    def adbc_execute_partitions(self, operation: bytes | str, parameters: Any = None) -> Any:
+    def adbc_execute_partitions(self, operation: bytes | str, parameters: Any = None) -> tuple[list[bytes], Any]:
         """Return the descriptors of a query's result partitions, and the result's schema."""
         return self._with_parameters(super().adbc_execute_partitions, operation, parameters)
 
