@@ -311,7 +311,7 @@ func TestEveryArrowTypeIsMappedOrRefusedByName(t *testing.T) {
 		arrow.DenseUnionOf(one, []int8{0}):                                 "",
 		&arrow.DictionaryType{IndexType: p.Uint8, ValueType: b.StringView}: "CATEGORICAL",
 		arrow.RunEndEncodedOf(p.Int32, p.Int8):                             "TINYINT",
-		extensions.NewUUIDType():                                           "BLOB",
+		extensions.NewUUIDType():                                           "UUID",
 	}
 	seen := map[arrow.Type]bool{}
 	for dt, name := range want {

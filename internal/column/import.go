@@ -99,7 +99,8 @@ func holds(dt arrow.DataType, t *Type) bool {
 	got := typeFromArrow(dt)
 	decodedCategorical := t.Kind == Categorical && got.Kind == String
 	unmarkedInt128 := t.Kind == Int128 && got.Kind == Decimal && got.Scale == 0
-	return got.Equal(t) || decodedCategorical || unmarkedInt128
+	// An annotation may be in the metadata of the array's field, which is not at hand.
+	return got.Storage().Equal(t.Storage()) || decodedCategorical || unmarkedInt128
 }
 
 // own returns bytes that the vector may keep: b itself, or a copy.

@@ -54,7 +54,7 @@ type Type struct {
 	Size             int32          // Array; and the width of a Blob under an extension type
 	Fields           []Field        // Struct; for List, Array and Map, the one child
 	Categories       *Categories    // Enum; and Categorical, where they do not affect Equal
-	Extension        *Extension     // travels with the column, and does not affect Equal
+	Extension        *Extension     // the annotation; if it is set, the fields above describe only the storage
 }
 
 // Extension is an Arrow extension type in its serialised form.
@@ -183,8 +183,8 @@ func (t *Type) Physical() Kind {
 	return t.Kind
 }
 
-// Equal reports whether two types hold the same values. Metadata, extensions and the name of a list's
-// child do not count.
+// Equal reports whether two types hold the same values. Annotations count, at any depth. A field's metadata and
+// the name of a list's child do not.
 func (t *Type) Equal(u *Type) bool {
 	if t == u {
 		return true
@@ -192,12 +192,19 @@ func (t *Type) Equal(u *Type) bool {
 	if t.Kind != u.Kind || t.Precision != u.Precision || t.Scale != u.Scale || t.Unit != u.Unit || t.Zone != u.Zone {
 		return false
 	}
-	if t.Kind == Array && t.Size != u.Size {
+	if !t.Extension.Equal(u.Extension) {
+		return false
+	}
+	if (t.Kind == Array || t.IsAnnotated()) && t.Size != u.Size {
 		return false
 	}
 	if t.Kind == Enum && !t.Categories.equal(u.Categories) {
 		return false
 	}
+	return t.sameFields(u)
+}
+
+func (t *Type) sameFields(u *Type) bool {
 	return slices.EqualFunc(t.Fields, u.Fields, func(a, b Field) bool {
 		return a.Type.Equal(b.Type) && (t.Kind != Struct || a.Name == b.Name)
 	})
@@ -207,6 +214,9 @@ var unitSuffixes = [...]string{arrow.Second: "_S", arrow.Millisecond: "_MS", arr
 
 // String returns the type's name in SQL.
 func (t *Type) String() string {
+	if t.IsAnnotated() {
+		return t.annotatedName()
+	}
 	switch t.Kind {
 	case Decimal:
 		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)

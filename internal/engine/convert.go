@@ -86,8 +86,12 @@ func errMismatch(from, to *column.Type) error {
 	return errs.New(errs.Exists, "it is %s in the table, and %s cannot be appended to it without loss", to, from)
 }
 
-// alike reports whether two types differ only in range, precision or the zone that they are shown in.
+// alike reports whether two types differ only in range, precision, the zone that they are shown in, or an annotation
+// that an INSERT would add or drop.
 func alike(a, b *column.Type) bool {
+	if a.IsAnnotated() || b.IsAnnotated() {
+		return function.CheckAssignment(a, b) == nil
+	}
 	text := func(t *column.Type) bool { return t.Kind == column.String || !t.IsNested() && t.HasCategories() }
 	bothNumbers := a.IsNumeric() && b.IsNumeric()
 	if a.Kind == column.Null || bothNumbers || text(a) && text(b) {
@@ -124,6 +128,9 @@ func (sc *scope) defaultOf(
 	}
 	value := root.Items[0].Expr
 	if !value.Type().Equal(t) {
+		if err := function.CheckAssignment(value.Type(), t); err != nil {
+			return nil, err
+		}
 		cast, err := function.BindCast(sc.funcs, value.Type(), t, false)
 		if err != nil {
 			return nil, err

@@ -251,6 +251,9 @@ func (l *loader) load(rec arrow.RecordBatch, firstRow int64) error {
 	if err := l.validate(rec, firstRow); err != nil {
 		return err
 	}
+	if err := seams.CheckAnnotated(rec, firstRow); err != nil {
+		return err
+	}
 	for lo := int64(0); lo < rec.NumRows(); lo += loadRows {
 		if err := l.loadSlice(rec, lo, min(rec.NumRows(), lo+loadRows), firstRow); err != nil {
 			return err

@@ -14,6 +14,7 @@ func resolve(env *Env, name string, args []Arg) (*call, *overload) {
 	if e == nil {
 		panic(unknownFunction(name))
 	}
+	args = admit(e.name(), args)
 	c := &call{env: env, name: e.name(), alias: strings.ToLower(name), args: args}
 	var best *overload
 	bestCost := 0
@@ -27,7 +28,8 @@ func resolve(env *Env, name string, args []Arg) (*call, *overload) {
 		}
 	}
 	if best == nil {
-		refuse("%s does not take (%s); it takes %s", name, joinTypes(argTypes(args)), e.signatures())
+		given := argTypes(args)
+		refuse("%s does not take (%s)%s; it takes %s", name, joinTypes(given), storageHint(given...), e.signatures())
 	}
 	c.result = best.result
 	c.traits = best.traits

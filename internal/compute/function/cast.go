@@ -30,7 +30,11 @@ func BindCast(env *Env, from, to *typ, try bool) (_ *Scalar, err error) {
 func neverFails(from, to *typ) bool {
 	rescales := hasUnit(from) && from.Kind != column.Time && from.Unit != to.Unit
 	switch {
-	case from.Kind == column.Null || from.Equal(to) || isText(to):
+	case from.Kind == column.Null || from.Equal(to):
+		return true
+	case eitherAnnotated(from, to):
+		return from.Storage().Equal(to)
+	case isText(to):
 		return true
 	case from.IsNumeric() && to.Kind == column.Float64:
 		return true
@@ -73,6 +77,8 @@ func (c caster) between(from, to *typ) converter {
 		return func(v *vector) *vector { return column.Nulls(to, v.Len) }
 	case from.Equal(to), isText(from) && isText(to):
 		return func(v *vector) *vector { return v.As(to) }
+	case eitherAnnotated(from, to) && to.Kind != column.Null:
+		convert = c.annotated(from, to)
 	case isEnum(from) && to.Kind != column.Null:
 		rest := c.between(tText, to)
 		return func(v *vector) *vector { return rest(v.EnumText(from)) }
@@ -95,7 +101,7 @@ func (c caster) between(from, to *typ) converter {
 		convert = temporalCast(from, to)
 	}
 	if convert == nil {
-		refuse("cannot cast %s to %s", from, to)
+		refuse("cannot cast %s to %s%s", from, to, storageHint(from, to))
 	}
 	if c.try {
 		return convert

@@ -55,7 +55,7 @@ var awkwardTexts = words(
 		`{'a': 1}|{"B": "x"}|{c: 1}|(1, x)|{a=1, a=2}|{NULL=1}|{a = 1}`)
 
 func TestUUIDsBecomeCanonicalText(t *testing.T) {
-	annotated := &typ{Kind: column.Blob, Extension: &column.Extension{Name: "arrow.uuid"}}
+	annotated := column.UUIDType()
 	v := column.Strings(annotated, "\x00\x11\x22\x33\x44\x55\x66\x77\x88\x99\xaa\xbb\xcc\xdd\xee\xff")
 	if got := Text(v).Text(0); got != "00112233-4455-6677-8899-aabbccddeeff" {
 		t.Errorf("got %s", got)

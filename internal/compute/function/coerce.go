@@ -89,11 +89,12 @@ func targetCost(t *typ) int {
 	return 110
 }
 
-func (a Arg) isTextLiteral() bool { return a.Literal && a.Type.Kind == column.String }
+func (a Arg) isTextLiteral() bool { return a.Literal && a.Type.Equal(tText) }
 
 // fitsAsLiteral reports whether a is an integer literal within the range of the integer type t.
 func (a Arg) fitsAsLiteral(t *typ) bool {
-	return a.Literal && a.Const != nil && a.Type.IsInteger() && t.IsInteger() && inRange(wideValues(a.Const)[0], t)
+	bothIntegers := a.Type.IsInteger() && t.IsInteger() && !eitherAnnotated(a.Type, t)
+	return a.Literal && a.Const != nil && bothIntegers && inRange(wideValues(a.Const)[0], t)
 }
 
 // coerce returns the type that an argument takes as a parameter, or nil, and the cost of getting there.
@@ -101,6 +102,9 @@ func coerce(env *Env, a Arg, param *typ) (*typ, int) {
 	from := a.Type
 	if param == anyType {
 		return from, costAnyType
+	}
+	if from.Kind != column.Null && eitherAnnotated(from, param) {
+		return coerceAnnotated(a, param)
 	}
 	_, isPattern := patternNames[param]
 	if from.Kind == column.Null || a.isTextLiteral() && param.Kind != column.String {
@@ -144,6 +148,8 @@ func implicit(from, to *typ) bool {
 	switch {
 	case from.Kind == column.Null || from.Equal(to) || isTextual(from) && isText(to):
 		return true
+	case eitherAnnotated(from, to):
+		return allowedIn(castImplicitly, from, to)
 	case from.IsInteger() && to.IsInteger():
 		return Lossless(from, to)
 	case to.IsFloat():

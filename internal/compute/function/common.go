@@ -25,7 +25,7 @@ func common(args []Arg, u unifier) (*typ, error) {
 			}
 			next := u.unify(t, a.Type)
 			if next == nil {
-				return nil, errs.New(errs.Invalid, "cannot mix %s and %s without a cast", t, a.Type)
+				return nil, errs.New(errs.Invalid, "cannot mix %s and %s without a cast%s", t, a.Type, storageHint(t, a.Type))
 			}
 			t = next
 		}
@@ -91,6 +91,8 @@ func (u unifier) unify(a, b *typ) *typ {
 		return a
 	case a.Kind == column.Null:
 		return b
+	case eitherAnnotated(a, b):
+		return u.annotated(a, b)
 	case a.IsNested() && b.IsNested():
 		return u.nested(a, b)
 	case isEnum(a) && isEnum(b) && a.Categories.Len() == 0: // of a file or a table with no rows
@@ -209,6 +211,8 @@ func Lossless(from, to *typ) bool {
 	switch {
 	case from.Kind == column.Null || from.Equal(to):
 		return true
+	case eitherAnnotated(from, to):
+		return false
 	case isExact(from) && isExact(to):
 		least, greatest := rangeOf(from)
 		least, okLeast := int128.Shift(least, int(to.Scale-from.Scale))

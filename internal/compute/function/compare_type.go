@@ -24,7 +24,7 @@ func comparedAs(env *Env, args []Arg, equality bool) *typ {
 	}
 	if err != nil {
 		a, b := clashingTypes(args)
-		refuse("cannot compare %s with %s without a cast", a, b)
+		refuse("cannot compare %s with %s without a cast%s", a, b, storageHint(a, b))
 	}
 	if own := bareColumnType(env, args, t); own != nil {
 		return own

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/chrono"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
@@ -29,6 +27,9 @@ func formatter(v *vector) appender {
 	if v.Layout == column.Const {
 		format := formatter(v.Base)
 		return func(dst []byte, _ int) []byte { return format(dst, 0) }
+	}
+	if format := known(v.Type).format; format != nil {
+		return format(v)
 	}
 	if v.Type.IsNested() {
 		return nestedFormatter(v)
@@ -64,11 +65,7 @@ func appendFlat(dst []byte, v *vector, i int) []byte {
 	case column.Enum:
 		return append(dst, v.Category(i)...)
 	case column.Blob:
-		value := v.Bytes(i)
-		if isUUID(t) && len(value) == uuidBytes {
-			return appendUUID(dst, value)
-		}
-		return appendBlob(dst, value)
+		return appendBlob(dst, v.Bytes(i))
 	case column.Date:
 		return chrono.AppendDate(dst, int64(column.At[date](v, i)))
 	case column.Time, column.Duration:
@@ -108,14 +105,6 @@ func appendFloat(dst []byte, x float64, bits int) []byte {
 	}
 	return dst
 }
-
-const uuidBytes = len(uuid.UUID{})
-
-// isUUID reports whether a BLOB carries Arrow's annotation for UUIDs.
-func isUUID(t *typ) bool { return t.Extension != nil && t.Extension.Name == "arrow.uuid" }
-
-// appendUUID writes the bytes of a UUID as its canonical text.
-func appendUUID(dst, value []byte) []byte { return append(dst, uuid.UUID(value).String()...) }
 
 const upperHex = "0123456789ABCDEF"
 

@@ -13,9 +13,19 @@ func AppendJSON(dst []byte, v *vector, row int) []byte {
 		v, row = v.Base, 0
 	}
 	t := v.Type
-	switch {
-	case v.IsNull(row):
+	if v.IsNull(row) {
 		return append(dst, "null"...)
+	}
+	if t.IsAnnotated() {
+		own := known(t)
+		if own.appendJSON != nil {
+			return own.appendJSON(dst, v, row)
+		}
+		if own.format != nil {
+			return appendJSONString(dst, own.format(v)(nil, row))
+		}
+	}
+	switch {
 	case isText(t):
 		return appendJSONString(dst, v.Bytes(row))
 	case isExact(t):

@@ -11,6 +11,8 @@
 //   - rowwise.go turns a plain Go function into an overload, by way of the Go values of values.go.
 //   - accumulator.go does the same for an aggregate's state. encode.go and buffer.go hold the values that it keeps.
 //   - cast*.go, parse*.go and format*.go convert between types, from text and to text.
+//   - annotated.go is the table of UUID, JSON, VARIANT and GEOMETRY, each of which has a file. annotated_gate.go keeps
+//     any annotated value from being taken for its storage.
 //   - fault.go raises errors, growth.go limits the size of results, and cancel.go ends long steps.
 package function
 

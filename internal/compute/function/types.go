@@ -10,14 +10,19 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
 )
 
-func isText(t *typ) bool { return t.Kind == column.String || t.Kind == column.Categorical }
+// isText reports whether t is plain text, and not an annotated type that is stored as text.
+func isText(t *typ) bool {
+	return (t.Kind == column.String || t.Kind == column.Categorical) && !t.IsAnnotated()
+}
 
 func isEnum(t *typ) bool { return t.Kind == column.Enum }
 
 // isTextual reports whether the values of t are text, though an ENUM has an order of its own.
 func isTextual(t *typ) bool { return isText(t) || isEnum(t) }
 
-func isList(t *typ) bool { return t.Kind == column.List || t.Kind == column.Array }
+func isList(t *typ) bool {
+	return (t.Kind == column.List || t.Kind == column.Array) && !t.IsAnnotated()
+}
 
 // isExact reports whether t is an integer or a decimal type.
 func isExact(t *typ) bool { return t.IsInteger() || t.Kind == column.Decimal }

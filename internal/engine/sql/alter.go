@@ -126,7 +126,7 @@ func (a *alteration) setType(action *ast.AlterColumnTypeInfo) {
 		a.values[i] = a.scope(&queryEnv{}, a.old, "USING").bind(action.Using).Expr
 	}
 	if action.Type != nil {
-		a.values[i] = a.cast(action, a.values[i], a.typeOf(action.Type, 0), false)
+		a.values[i] = a.explicitCast(action, a.values[i], a.typeOf(action.Type, 0), false)
 	}
 	*field = column.Opened(*field)
 	field.Type = a.values[i].Type()

@@ -23,8 +23,14 @@ type castKey struct {
 	try      bool
 }
 
-// cast converts a value to a type. It is also where a parameter learns the type that its use implies.
+// cast converts a value to the type that its use needs. An annotation changes only where its type allows that.
 func (b *binder) cast(at ast.Node, e expr.Expr, to *column.Type, try bool) expr.Expr {
+	check(at, function.CheckAssignment(e.Type(), to))
+	return b.explicitCast(at, e, to, try)
+}
+
+// explicitCast converts a value as CAST does. It is also where a parameter learns the type that its use implies.
+func (b *binder) explicitCast(at ast.Node, e expr.Expr, to *column.Type, try bool) expr.Expr {
 	e = b.localPart(e, to)
 	from := e.Type()
 	if from.Equal(to) {
@@ -71,6 +77,6 @@ func (b *binder) unify(at ast.Node, values ...operand) []expr.Expr {
 // inferFrom gives a type to a parameter that is, by itself, column i of a query.
 func (b *binder) inferFrom(query plan.Node, i int, t *column.Type) {
 	if p, ok := query.(*plan.Project); ok && b.describing() && plan.IsConst(p.Items[i].Expr) {
-		b.cast(nil, p.Items[i].Expr, t, true)
+		b.explicitCast(nil, p.Items[i].Expr, t, true)
 	}
 }

@@ -96,9 +96,9 @@ func (sc *scope) dispatch(node ast.Expr) operand {
 	case *ast.CastExpression:
 		value := sc.bind(e.Child).Expr
 		if e.CastType == nil {
-			return plain(sc.cast(e, value, sc.namedType(e, e.ResolvedType), e.TryCast))
+			return plain(sc.explicitCast(e, value, sc.namedType(e, e.ResolvedType), e.TryCast))
 		}
-		return plain(sc.cast(e, value, sc.typeOf(e.CastType, 0), e.TryCast))
+		return plain(sc.explicitCast(e, value, sc.typeOf(e.CastType, 0), e.TryCast))
 	case *ast.OperatorExpression:
 		return plain(sc.operator(e))
 	case *ast.FunctionExpression:
@@ -156,7 +156,7 @@ func (sc *scope) parameter(e *ast.ParameterExpression) operand {
 		if param := sc.timeParam(e, v); param != nil {
 			return plain(param)
 		}
-		adapts := !v.IsNull(0) && (v.Type.IsInteger() || v.Type.Kind == column.String)
+		adapts := !v.IsNull(0) && !v.Type.IsAnnotated() && (v.Type.IsInteger() || v.Type.Kind == column.String)
 		return operand{Expr: &expr.Const{Value: v}, literal: adapts}
 	}
 	if sc.untyped == nil {

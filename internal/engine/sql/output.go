@@ -8,6 +8,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
@@ -106,6 +107,7 @@ func (b *binder) finish(node plan.Node, out *output, m modifiers, env *queryEnv)
 }
 
 func sortKey(o ast.OrderByNode, value expr.Expr) plan.Order {
+	check(o.Expression, function.CheckOrder(value.Type()))
 	return plan.Order{Expr: value, Desc: o.Type == ast.OrderDescending, NullsFirst: o.NullOrder == ast.NullsFirst}
 }
 

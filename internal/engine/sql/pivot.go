@@ -95,7 +95,7 @@ func (sc *scope) pivotColumns(t *ast.PivotRef) (on []expr.Expr, headings []headi
 		for _, e := range c.PivotExpressions {
 			value := sc.bind(e).Expr
 			if !value.Type().IsInteger() { // values are matched as text, and equal ones may be spelled apart
-				value = sc.cast(e, value, textType, false)
+				value = sc.explicitCast(e, value, textType, false)
 			}
 			on = append(on, value)
 		}
@@ -148,7 +148,7 @@ func (sc *scope) pivotGroups(t *ast.PivotRef, on []expr.Expr) (groups []*entry) 
 func (sc *scope) pivotCells(at ast.Node, spread *plan.Aggregate, on []expr.Expr, h heading) plan.Mapping {
 	var conds []expr.Expr
 	for i, value := range h.values {
-		asText := sc.cast(at, on[i], textType, false)
+		asText := sc.explicitCast(at, on[i], textType, false)
 		conds = append(conds, sc.call(at, "is not distinct from", plain(asText), plain(value)))
 	}
 	cells := plan.Mapping{}
@@ -218,7 +218,7 @@ func (sc *scope) pivotValues(t *ast.PivotRef, c ast.PivotColumn, on expr.Expr) (
 		fail(c.Subquery, errs.Invalid, "the query in PIVOT's IN list must have one column")
 	}
 	seen := map[string]bool{}
-	node = sc.project(node, sc.cast(t, node.Columns()[0], textType, false))
+	node = sc.project(node, sc.explicitCast(t, node.Columns()[0], textType, false))
 	sc.execute(t, "a PIVOT that finds its own values", node, func(v *column.Vector) bool {
 		for i := 0; i < v.Len && len(values) <= maxPivoted; i++ {
 			if !v.IsNull(i) && !seen[v.Text(i)] {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
@@ -40,7 +41,7 @@ var summaryColumns = []string{
 // summarizeColumn adds the calls for one column to agg. It returns those of summaryColumns that apply to its type.
 func (b *binder) summarizeColumn(at ast.Node, agg *plan.Aggregate, e entry, rows operand) map[string]expr.Expr {
 	x := plain(e.value)
-	asText := func(value operand) expr.Expr { return b.cast(at, value.Expr, textType, false) }
+	asText := func(value operand) expr.Expr { return b.explicitCast(at, value.Expr, textType, false) }
 	nulls := b.call(at, "-", rows, b.addCall(agg, "count", x))
 	hundredfold := b.call(at, "*", plain(nulls), plain(bigint(100)))
 	divisor := b.call(at, "nullif", rows, plain(bigint(0)))
@@ -48,12 +49,15 @@ func (b *binder) summarizeColumn(at ast.Node, agg *plan.Aggregate, e entry, rows
 	summary := map[string]expr.Expr{
 		"column_name":     text(e.Name),
 		"column_type":     text(e.Type.String()),
-		"min":             asText(b.addCall(agg, "min", x)),
-		"max":             asText(b.addCall(agg, "max", x)),
 		"approx_unique":   b.addCall(agg, "approx_count_distinct", x).Expr,
 		"count":           rows.Expr,
 		"null_percentage": b.cast(at, percentage, column.DecimalOf(9, 2), false),
 	}
+	if function.CheckOrder(e.Type) != nil {
+		return summary
+	}
+	summary["min"] = asText(b.addCall(agg, "min", x))
+	summary["max"] = asText(b.addCall(agg, "max", x))
 	if e.Type.IsNumeric() {
 		summary["std"] = asText(b.addCall(agg, "stddev", x))
 	}

@@ -30,9 +30,7 @@ func (b *binder) timeParam(at ast.Node, v *column.Vector) *expr.Const {
 	if err != nil || v.Type.Kind != column.Timestamp && v.Type.Kind != column.Duration {
 		fail(at, errs.Invalid, "%s must be a timestamp or a duration, with an offset in seconds", TimeParamExtension)
 	}
-	storage := *v.Type
-	storage.Extension = nil
-	param := &expr.Const{Value: v.As(&storage)}
+	param := &expr.Const{Value: v.As(v.Type.Storage())}
 	if b.timeParams == nil {
 		b.timeParams = map[expr.Expr]time.Duration{}
 	}

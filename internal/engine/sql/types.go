@@ -60,6 +60,10 @@ var typeNames = func() map[string]*column.Type {
 		types["timestamp"+suffix] = column.TimestampOf(unit, "")
 		types["timestamptz"+suffix] = column.TimestampOf(unit, "UTC")
 	}
+	types["uuid"] = column.UUIDType()
+	types["guid"] = column.UUIDType()
+	types["json"] = column.JSONType()
+	types["variant"] = column.VariantType()
 	types["datetime"] = types["timestamp"]
 	types["timestamp with time zone"] = types["timestamptz"]
 	return types
@@ -67,8 +71,7 @@ var typeNames = func() map[string]*column.Type {
 
 // missingTypes are DuckDB's types that have no column here.
 var missingTypes = []string{
-	"bignum", "bit", "bitstring", "geometry", "guid", "json", "time with time zone", "timetz", "tuple",
-	"uhugeint", "uint128", "union", "uuid", "variant", "varint",
+	"bignum", "bit", "bitstring", "time with time zone", "timetz", "tuple", "uhugeint", "uint128", "union", "varint",
 }
 
 // namedType finds a type that takes no arguments. A timestamp with a zone gets the session's.
@@ -105,6 +108,10 @@ func (b *binder) typeOf(t *ast.TypeExpression, depth int) *column.Type {
 		return column.Of(column.Float32)
 	case "enum":
 		return enumType(t)
+	case "geometry":
+		return column.GeometryOf(crsArgument(t), "")
+	case "geography":
+		return column.GeometryOf(crsArgument(t), column.SphericalEdges)
 	case "list":
 		checkTypeArity(t, 1, 1)
 		return column.ListOf(b.childType(t, 0, depth))
@@ -118,7 +125,7 @@ func (b *binder) typeOf(t *ast.TypeExpression, depth int) *column.Type {
 		return b.structType(t, depth)
 	}
 	named := b.namedType(t, t.TypeName)
-	if named.Kind == column.String {
+	if named.Equal(textType) {
 		checkTypeArity(t, 0, 1)
 		typeNumber(t, 0, 0, math.MaxInt32) // as in DuckDB, a length is no constraint
 	} else {
@@ -155,6 +162,19 @@ func typeNumber(t *ast.TypeExpression, i int, least, most int32) int32 {
 			i+1, strings.ToUpper(t.TypeName), least, most)
 	}
 	return int32(c.Value.Int64)
+}
+
+// crsArgument returns the coordinate reference system that a GEOMETRY or a GEOGRAPHY names, if any.
+func crsArgument(t *ast.TypeExpression) string {
+	checkTypeArity(t, 0, 1)
+	if len(t.Args) == 0 {
+		return ""
+	}
+	c, ok := t.Args[0].(*ast.ConstantExpression)
+	if !ok || c.Literal.Kind != ast.LiteralString {
+		fail(t, errs.Invalid, "%s takes a coordinate reference system as a string", strings.ToUpper(t.TypeName))
+	}
+	return c.Literal.Text
 }
 
 func enumType(t *ast.TypeExpression) *column.Type {

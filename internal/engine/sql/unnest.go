@@ -10,12 +10,17 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
 func isUnnest(name string) bool { return name == "unnest" || name == "unlist" }
 
-func isList(t *column.Type) bool { return t.Kind == column.List || t.Kind == column.Array }
+func isList(t *column.Type) bool {
+	return (t.Kind == column.List || t.Kind == column.Array) && !t.IsAnnotated()
+}
+
+func isStruct(t *column.Type) bool { return t.Kind == column.Struct && !t.IsAnnotated() }
 
 // unnestCall is a call of unnest with its options read.
 type unnestCall struct {
@@ -63,7 +68,7 @@ func (sc *scope) unnest(e *ast.FunctionExpression) expr.Expr {
 // unnestLists takes apart the lists of a call. If that leaves a struct, it also returns the depth that is left for it.
 func (sc *scope) unnestLists(at ast.Node, call unnestCall) (value expr.Expr, structLevels int) {
 	args := sc.arguments(call.args)
-	if len(args) == 1 && args[0].name == "" && args[0].Type().Kind == column.Struct {
+	if len(args) == 1 && args[0].name == "" && isStruct(args[0].Type()) {
 		return args[0].Expr, call.depth
 	}
 	value = sc.unnestArgument(at, args)
@@ -79,7 +84,7 @@ func (sc *scope) unnestLists(at ast.Node, call unnestCall) (value expr.Expr, str
 			value = sc.unnestAhead(at, value, later)
 		}
 	}
-	if value.Type().Kind == column.Struct {
+	if isStruct(value.Type()) {
 		structLevels = call.depth - levels
 	}
 	return value, structLevels
@@ -157,6 +162,7 @@ func (b *binder) unnestArgument(at ast.Node, args []operand) expr.Expr {
 		fail(at, errs.Invalid, "unnest takes one list")
 	}
 	t := args[0].Type()
+	check(at, function.CheckUnannotated("unnest", t))
 	switch t.Kind {
 	case column.Null:
 		return plan.Null(column.ListOf(nullType))
@@ -194,7 +200,7 @@ func (sc *scope) unnestStruct(whole item) (items []item) {
 			if call.parentNames && field.Name != "" {
 				part.Name = prefix + part.Name
 			}
-			if field.Type.Kind == column.Struct && len(part.path) < levels {
+			if isStruct(field.Type) && len(part.path) < levels {
 				spread(field.Type, part.path, part.Name+".")
 			} else {
 				items = append(items, part)

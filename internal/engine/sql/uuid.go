@@ -8,9 +8,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
-// uuidExtension is Arrow's annotation for a BLOB that is a UUID.
-const uuidExtension = "arrow.uuid"
-
 // uuidsAsText casts the UUIDs among compared values to VARCHAR, if one of the others is a column or an expression of
 // text. A UUID then finds the row that it was stored as. Otherwise the text would be compared with its 16 bytes.
 func (b *binder) uuidsAsText(at ast.Node, values []operand) []operand {
@@ -26,15 +23,12 @@ func (b *binder) uuidsAsText(at ast.Node, values []operand) []operand {
 	return values
 }
 
-func isUUID(v operand) bool {
-	extension := v.Type().Extension
-	return extension != nil && extension.Name == uuidExtension
-}
+func isUUID(v operand) bool { return v.Type().IsUUID() }
 
 func isComputedText(v operand) bool {
 	switch v.Type().Kind {
 	case column.String, column.Categorical, column.Enum:
-		return !v.literal
+		return !v.literal && !v.Type().IsAnnotated()
 	}
 	return false
 }

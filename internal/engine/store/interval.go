@@ -24,7 +24,7 @@ func diskType(t *column.Type) *column.Type {
 	for i, f := range t.Fields {
 		if inner := diskType(f.Type); inner != f.Type {
 			if out == t {
-				out = &column.Type{Kind: t.Kind, Size: t.Size, Fields: slices.Clone(t.Fields)}
+				out = &column.Type{Kind: t.Kind, Size: t.Size, Fields: slices.Clone(t.Fields), Extension: t.Extension}
 			}
 			out.Fields[i].Type = inner
 		}

@@ -111,7 +111,7 @@ func unify(members []*member) ([]column.Field, error) {
 	return fields, nil
 }
 
-// merge returns a with the type t, and keeps its extension type, metadata and zone only where b has the same.
+// merge returns a with the type t, and keeps its metadata and zone only where b has the same.
 // These describe every value of a column, so one file's would be wrong for another file's rows.
 func merge(a, b column.Field, t *column.Type) column.Field {
 	switch {
@@ -128,19 +128,11 @@ func merge(a, b column.Field, t *column.Type) column.Field {
 		// Days and hours are reckoned in a column's zone, so keeping either would make them depend on the files' order.
 		t = &column.Type{Kind: t.Kind, Unit: t.Unit, Zone: "UTC"}
 	}
-	same := x.Size == y.Size && sameExtension(x.Extension, y.Extension)
 	a.Type = t
-	nothingToDrop := same && t == x || t.Extension == nil
-	if !t.IsNested() && nothingToDrop {
+	if !t.IsNested() {
 		return a
 	}
 	a.Type = new(*t)
-	if !same || !t.Equal(x) || !t.Equal(y) {
-		a.Type.Extension = nil
-		if t.Kind != column.Array {
-			a.Type.Size = 0
-		}
-	}
 	a.Type.Fields = slices.Clone(t.Fields)
 	for i, f := range t.Fields {
 		p, q := childOf(x, i, f.Name), childOf(y, i, f.Name)
@@ -162,8 +154,6 @@ func sharedMetadata(a, b arrow.Metadata) arrow.Metadata {
 	})
 	return arrow.MetadataFrom(shared)
 }
-
-func sameExtension(a, b *column.Extension) bool { return a == b || a != nil && b != nil && *a == *b }
 
 // childOf returns the child of a list, or a struct's field by name, which is likely to be at i.
 func childOf(t *column.Type, i int, name string) *column.Field {
