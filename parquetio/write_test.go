@@ -239,7 +239,9 @@ func TestWriterMemoryIsBounded(t *testing.T) {
 	for range 40 {
 		testenv.Must(0, w.Write(rec))
 	}
-	if held := liveHeap() - before; held > 24<<20 {
+	// The workers are still busy, and what they allocate during a collection counts as live even if it is garbage.
+	held := min(liveHeap(), liveHeap(), liveHeap()) - before
+	if held > 24<<20 {
 		t.Errorf("a writer with row groups of 4 MiB holds %d bytes", held)
 	}
 	testenv.Must(0, w.Close())
