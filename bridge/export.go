@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
@@ -53,11 +54,12 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 		if err != nil {
 			return err
 		}
-		f, err = newFile(ctx, w, shape.whole, opts.Parquet, opts.Verify)
+		f, err = newFile(ctx, w, withCopiedKeys(shape.whole, factsOf(src).Copied), opts.Parquet, opts.Verify)
 		if err != nil {
 			return err
 		}
 		defer f.Abort()
+		parquetprivate.Describe(f.Writer, parquetprivate.Description{Order: shape.order})
 		written := func() (int64, int) { return f.stored.Load(), 1 }
 		if err := shape.input.eachRecord(ctx, f.write, progressOf(opts.Progress, written)); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/parquetio"
@@ -43,6 +44,7 @@ func (o *output) start(schema *arrow.Schema, opts parquetio.WriterOptions) error
 		sink.Abort()
 		return err
 	}
+	parquetprivate.Describe(f.Writer, parquetprivate.Description{Order: o.shape.order, InDataset: true})
 	o.file = f
 	o.sink = sink
 	o.part = &part{Part: storage.Part{Name: name, Dir: o.dir}}

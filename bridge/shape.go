@@ -9,6 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/notes"
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
 	"github.com/ursusbridge/ursusbridge/parquetio"
@@ -28,6 +30,8 @@ type shape struct {
 	// Of a file inside a partition.
 	schema  *arrow.Schema
 	parquet parquetio.WriterOptions
+
+	order []parquetprivate.SortKey // of the rows of every file
 }
 
 // newShape may read the source's first record. With keysInFiles, the partition columns go into the files too.
@@ -61,14 +65,15 @@ func newShape(src array.RecordReader, opts Options, keysInFiles bool) (*shape, e
 			s.stored = append(s.stored, i)
 		}
 	}
+	s.order = s.orderInFiles(factsOf(src).Order)
 	if len(keys) == 0 {
 		return s, nil
 	}
 	return s, s.shapePartitions()
 }
 
-// schemaToExport drops the mark of a source that was one file of a dataset: it describes partitions that these files
-// will not have.
+// schemaToExport returns the source's schema, with the metadata that is true of a file. It drops the mark of a source
+// that was one file of a dataset: that describes partitions that these files will not have.
 func schemaToExport(src array.RecordReader) (*arrow.Schema, error) {
 	if src == nil || src.Schema() == nil || src.Schema().NumFields() == 0 {
 		if src != nil && src.Err() != nil {
@@ -76,16 +81,9 @@ func schemaToExport(src array.RecordReader) (*arrow.Schema, error) {
 		}
 		return nil, errs.New(errs.Invalid, "the source has no columns to export")
 	}
-	old := src.Schema().Metadata()
-	var keys, values []string
-	for i, key := range old.Keys() {
-		if key != hive.MetadataKey {
-			keys = append(keys, key)
-			values = append(values, old.Values()[i])
-		}
-	}
-	metadata := arrow.NewMetadata(keys, values)
-	return arrow.NewSchema(src.Schema().Fields(), &metadata), nil
+	keys := notes.Portable(src.Schema().Metadata())
+	delete(keys, hive.MetadataKey)
+	return notes.ForFile(notes.Split(src.Schema()), keys), nil
 }
 
 // findKeys matches names as SQL does, without regard to case. Readers do too, so a match must be the only one.
@@ -115,8 +113,8 @@ func (s *shape) shapePartitions() error {
 	if len(s.stored) == 0 {
 		return errs.New(errs.Invalid, "every column is a partition column, so none is left for the files")
 	}
-	stored := column.ArrowSchema(pick(s.fields, s.stored), column.UTF8)
-	s.schema = arrow.NewSchema(stored.Fields(), new(s.whole.Metadata()))
+	stored := column.NotedSchema(pick(s.fields, s.stored))
+	s.schema = notes.ForFile(stored.Fields(), notes.Unknown(s.whole.Metadata()))
 
 	// Every file describes the keys, and must not name the values that other partitions have.
 	keyFields := column.Listed(column.WithoutUnusedCategories(pick(s.fields, s.keys)))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/chunk"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/codec"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
@@ -76,7 +77,12 @@ type Writer struct {
 	rows     int64
 	err      error
 	closed   bool
+
+	privateDescription
 }
+
+// privateDescription gives the embedded field an unexported name.
+type privateDescription = parquetprivate.WriterSettings
 
 // NewWriter starts a file with the given schema. It writes nothing to w yet.
 // Later, w may be called from other goroutines, one at a time, until Flush, Close or Abort returns.
@@ -211,7 +217,7 @@ func (w *Writer) Close() error {
 		if err := w.flush(); err != nil {
 			return err
 		}
-		return w.file.finish()
+		return w.file.finish(parquetprivate.Described(w))
 	})
 	w.closed = true
 	return err

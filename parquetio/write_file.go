@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/base/version"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/chunk"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
@@ -31,6 +32,7 @@ type fileOutput struct {
 	metadata map[string]string
 	offset   int64
 	groups   []writtenGroup
+	order    []sortingColumn // of every row group; set by finish
 }
 
 // writtenGroup is what the footer will say of a row group.
@@ -106,8 +108,9 @@ func (f *fileOutput) writeRowGroup(chunks []*chunk.Chunk, rows int64) error {
 }
 
 // finish writes the page index and the footer.
-func (f *fileOutput) finish() error {
-	keys, values, err := f.schema.KeyValues(f.metadata)
+func (f *fileOutput) finish(described parquetprivate.Description) error {
+	f.order = f.sortingColumns(described.Order)
+	keys, values, err := f.schema.KeyValues(f.metadata, f.withoutNullArrays(described.InDataset))
 	if err != nil {
 		return err
 	}
@@ -153,7 +156,7 @@ func (f *fileOutput) footer(at *indexOffsets, keys, values []string) []byte {
 	e.I64(format.FileNumRows, rows)
 	e.List(format.FileRowGroups, thrift.Struct, len(f.groups))
 	for _, group := range f.groups {
-		group.encode(e, at)
+		group.encode(e, at, f.order)
 	}
 	e.List(format.FileKeyValues, thrift.Struct, len(keys))
 	for i, key := range keys {
@@ -171,7 +174,7 @@ func (f *fileOutput) footer(at *indexOffsets, keys, values []string) []byte {
 	return e.Buf
 }
 
-func (g writtenGroup) encode(e *thrift.Encoder, at *indexOffsets) {
+func (g writtenGroup) encode(e *thrift.Encoder, at *indexOffsets, order []sortingColumn) {
 	var compressed, uncompressed int64
 	e.Begin(thrift.Item)
 	e.List(format.RowGroupColumns, thrift.Struct, len(g.chunks))
@@ -193,6 +196,7 @@ func (g writtenGroup) encode(e *thrift.Encoder, at *indexOffsets) {
 	}
 	e.I64(format.RowGroupUncompressedSize, uncompressed)
 	e.I64(format.RowGroupNumRows, g.rows)
+	encodeSortingColumns(e, order)
 	e.I64(format.RowGroupFileOffset, g.offset)
 	e.I64(format.RowGroupCompressedSize, compressed)
 	e.End()

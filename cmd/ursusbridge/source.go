@@ -39,6 +39,7 @@ type result struct {
 	// The producer writes these. The consumer may read each only after the event that its comment names.
 	affected  int64          // the schema has been sent
 	fields    []column.Field // the schema has been sent; only with asStream
+	facts     column.Facts   // the schema has been sent; only with asStream
 	streamErr error          // records is closed
 	runErr    error          // done is closed
 }
@@ -98,6 +99,7 @@ func (r *result) run(ready chan<- *arrow.Schema) error {
 		r.affected = affected
 		if stream, ok := reader.(*column.StreamReader); ok {
 			r.fields, r.streamErr = stream.Stream.Fields()
+			r.facts = stream.Stream.Facts()
 		}
 		ready <- reader.Schema()
 		r.produce(reader)

@@ -57,6 +57,8 @@ func (s resultStream) Fields() ([]column.Field, error) {
 	return s.result.fields, nil
 }
 
+func (s resultStream) Facts() column.Facts { return s.result.facts }
+
 func (s resultStream) Next() (*column.Batch, error) {
 	r := s.result
 	if r.Schema() == nil {

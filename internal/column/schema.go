@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
+	"github.com/ursusbridge/ursusbridge/internal/base/notes"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 
@@ -90,18 +91,18 @@ var plainKinds = func() map[arrow.Type]Kind {
 	return kinds
 }()
 
-// FromArrow maps a schema to fields, all nullable. It refuses a type that has no mapping.
+// FromArrow maps a schema to fields, all nullable and with their notes. It refuses a type that has no mapping.
 func FromArrow(schema *arrow.Schema) ([]Field, error) {
 	if err := seams.CheckSchema(schema); err != nil {
 		return nil, err
 	}
-	return collect(schema.Fields(), fieldFromArrow), nil
+	return collect(notes.Split(schema), fieldFromArrow), nil
 }
 
 // FromParquet is FromArrow for a Parquet file, whose other columns stay readable beside a decimal that has no
 // mapping. That gets the nearest type, and its values are checked as they are read.
 func FromParquet(schema *arrow.Schema) ([]Field, error) {
-	fields := collect(schema.Fields(), fieldFromArrow)
+	fields := collect(notes.Split(schema), fieldFromArrow)
 	if seams.CheckSchema(schema) == nil {
 		return fields, nil
 	}
@@ -225,7 +226,12 @@ func typeFromArrow(dt arrow.DataType) *Type {
 
 // ArrowSchema returns the schema that records of these fields are exported under.
 func ArrowSchema(fields []Field, mode StringMode) *arrow.Schema {
-	return arrow.NewSchema(arrowFields(fields, mode), nil)
+	return notes.ForClient(arrowFields(fields, mode))
+}
+
+// NotedSchema is ArrowSchema for our own use, with the notes still on the fields.
+func NotedSchema(fields []Field) *arrow.Schema {
+	return arrow.NewSchema(arrowFields(fields, UTF8), nil)
 }
 
 func arrowFields(fields []Field, mode StringMode) []arrow.Field {

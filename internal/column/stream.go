@@ -19,11 +19,27 @@ import (
 type Stream interface {
 	// Fields returns the columns.
 	Fields() ([]Field, error)
+	// Facts returns what is known of the rows as a whole. Fields must have succeeded.
+	Facts() Facts
 	// Next returns the next batch, or nil after the last. It has been through Conform, and its rows have passed the
 	// seam checks. It never changes, so it may be kept.
 	Next() (*Batch, error)
 	// Close stops the query.
 	Close()
+}
+
+// Facts are what a query's plan says of its rows, for the footer of a file.
+type Facts struct {
+	// Order is the first keys of ORDER BY, for as long as they are columns of the result.
+	Order []SortedColumn
+	// Copied is the metadata of the file that the rows are a whole copy of, if there is one.
+	Copied arrow.Metadata
+}
+
+// SortedColumn is one key of an order.
+type SortedColumn struct {
+	Position         int
+	Desc, NullsFirst bool
 }
 
 // StreamReader lets a Stream go where an array.RecordReader is asked for, as in bridge.Export. A consumer that knows

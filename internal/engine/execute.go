@@ -228,7 +228,7 @@ func (sc *scope) repeat(ctx context.Context, first *plan.Query, n int, bind rowB
 		later = sc.frozen()
 	}
 	row := -1
-	return sc.result(ctx, first.Fields, func() (plan.Node, error) {
+	result := sc.result(ctx, first.Fields, func() (plan.Node, error) {
 		row++
 		if row >= n {
 			return nil, nil
@@ -246,6 +246,10 @@ func (sc *scope) repeat(ctx context.Context, first *plan.Query, n int, bind rowB
 		}
 		return optimize.PlanWithout(q.Root, sc.Disabled)
 	})
+	if n == 1 {
+		result.facts = column.Facts{Order: orderOf(first), Copied: copiedMetadata(first)}
+	}
+	return result
 }
 
 func sameTypes(a, b []column.Field) bool {

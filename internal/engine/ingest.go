@@ -10,6 +10,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/notes"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
@@ -52,7 +53,7 @@ func (sc *scope) destination(
 		if err != nil {
 			return nil, nil, false, err
 		}
-		table, err = withCategories(table, fields)
+		table, err = withCategories(withoutContradictedNotes(table, fields), fields)
 		return t, table, true, err
 	}
 	onConflict := plan.Fail
@@ -68,6 +69,16 @@ func (sc *scope) destination(
 // copied before the next is asked for. Meanwhile the session is free, so the producer may use it.
 // That takes two statements: one finds the table before the stream is read, and one adds the rows afterwards.
 func (s *Session) Ingest(ctx context.Context, in Ingest, stream array.RecordReader) (*Result, error) {
+	if index := notes.RangeOf(stream.Schema()); index != nil {
+		return s.ingestIndexed(ctx, in, stream, index)
+	}
+	return s.ingest(ctx, in, stream, func() (bool, error) { return false, nil })
+}
+
+// ingest asks dropLast, once the stream has ended, whether to leave out its last column after all.
+func (s *Session) ingest(
+	ctx context.Context, in Ingest, stream array.RecordReader, dropLast func() (bool, error),
+) (*Result, error) {
 	fields, err := column.FromArrow(stream.Schema())
 	if err != nil {
 		return nil, err
@@ -103,6 +114,13 @@ func (s *Session) Ingest(ctx context.Context, in Ingest, stream array.RecordRead
 		return nil, err
 	}
 	added := &catalog.Entry{Fields: l.table.Fields, Segments: segments}
+	drop, err := dropLast()
+	if err != nil {
+		return nil, err
+	}
+	if drop {
+		return s.ingestWithoutLast(ctx, in, l, added, schema)
+	}
 	return counted(added.Rows()), s.statement(ctx, in.Settings, func(sc *scope) error {
 		t, table, exists, err := sc.destination(in, fields)
 		if err != nil {

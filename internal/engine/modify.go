@@ -55,6 +55,7 @@ func (sc *scope) insert(ctx context.Context, st *plan.Insert) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	table = withoutContradictedNotes(table, st.Given)
 	if st.Updates != nil {
 		return sc.upsert(ctx, t, table, st)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/notes"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
@@ -38,6 +39,10 @@ func (db *Database) RegisterStream(name string, schema *arrow.Schema, open Opene
 
 // RegisterRecord makes a table of a record, which is checked once and then borrowed.
 func (db *Database) RegisterRecord(name string, schema *arrow.Schema, rec arrow.RecordBatch) error {
+	if index := notes.RangeOf(schema); index != nil && rec != nil && rec.NumRows() == index.Len {
+		schema = index.AddField(schema)
+		rec = index.AddColumn(rec, 0)
+	}
 	fields, err := column.FromArrow(schema)
 	if err != nil {
 		return err

@@ -21,6 +21,7 @@ type Result struct {
 	Affected int64 // rows changed, or -1 for a query
 
 	fields   []column.Field
+	facts    column.Facts
 	schema   *arrow.Schema
 	mode     column.StringMode
 	asStream bool

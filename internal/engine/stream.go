@@ -64,6 +64,8 @@ type resultStream struct{ result *Result }
 
 func (s resultStream) Fields() ([]column.Field, error) { return s.result.fields, nil }
 
+func (s resultStream) Facts() column.Facts { return s.result.facts }
+
 func (s resultStream) Close() { s.result.Close() }
 
 func (s resultStream) Next() (*column.Batch, error) {

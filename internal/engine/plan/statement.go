@@ -77,6 +77,8 @@ type Insert struct {
 	// With Updates, each row ends with a source.RowID. Where that is not null, the row is not appended, and
 	// gives these columns, which ascend, to that row of the table.
 	Updates []int
+	// Given is the columns of the query that have notes, under the names that the table has for them.
+	Given []column.Field
 }
 
 // Update changes rows. From gives the new values of Columns, then the source.RowID, which no two rows share.

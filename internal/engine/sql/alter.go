@@ -6,6 +6,7 @@ import (
 	"github.com/sqlc-dev/darkwing/ast"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/notes"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
@@ -129,6 +130,7 @@ func (a *alteration) setType(action *ast.AlterColumnTypeInfo) {
 		a.values[i] = a.explicitCast(action, a.values[i], a.typeOf(action.Type, 0), false)
 	}
 	*field = column.Opened(*field)
+	field.Meta = notes.Without(field.Meta)
 	field.Type = a.values[i].Type()
 }
 

@@ -39,7 +39,7 @@ func (b *binder) conflictKeys(s *ast.InsertStatement, table *Relation) (keys [][
 
 // onConflict inserts rows that have every column of the table. Of those that share a key, the first counts.
 // given lists the columns that the statement gave values for.
-func (b *binder) onConflict(s *ast.InsertStatement, table *Relation, given []int, rows plan.Node) plan.Statement {
+func (b *binder) onConflict(s *ast.InsertStatement, table *Relation, given []int, rows plan.Node) *plan.Insert {
 	keys := b.conflictKeys(s, table)
 	doNothing := s.OnConflict.Action == ast.OnConflictNothing
 	seesEarlierRows := len(keys) > 1 || !doNothing
@@ -83,7 +83,7 @@ func joinOnKey(kind plan.JoinKind, rows plan.Node, cols []*expr.Col, stored *rel
 // updates, or with null if it is new.
 func (b *binder) upsert(
 	s *ast.InsertStatement, table *Relation, given []int, rows plan.Node, cols []*expr.Col, key []int,
-) plan.Statement {
+) *plan.Insert {
 	both, id := b.scanWithIDs(table)
 	rows = joinOnKey(plan.Left, rows, cols, both, key)
 	both.named(s, plan.Name{Table: cmp.Or(s.TableAlias, table.Name.Table)}, nil)

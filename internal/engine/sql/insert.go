@@ -105,11 +105,14 @@ func (b *binder) insertRows(at ast.Node, table *Relation, positions []int, query
 		}
 	}
 	rows := b.project(query.node, values...)
+	given := notedColumns(fields, positions, query)
 	if s, ok := at.(*ast.InsertStatement); ok && s.OnConflict != nil {
 		if positions == nil {
 			positions = b.positionsOf(at, table, nil)
 		}
-		return b.onConflict(s, table, positions, rows)
+		insert := b.onConflict(s, table, positions, rows)
+		insert.Given = given
+		return insert
 	}
-	return &plan.Insert{Table: table.Name, From: b.constrain(at, table, rows, nil)}
+	return &plan.Insert{Table: table.Name, From: b.constrain(at, table, rows, nil), Given: given}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/sqlc-dev/darkwing/ast"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/notes"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
@@ -135,6 +136,9 @@ func (r *relation) merge(values map[int]expr.Expr) {
 	for _, i := range slices.Backward(slices.Sorted(maps.Keys(values))) {
 		m := entry{Field: r.entries[i].Field, value: values[i], merged: true}
 		m.Type = m.value.Type()
+		if m.value != r.entries[i].value {
+			m.Meta = notes.Without(m.Meta)
+		}
 		r.entries[i].hidden = true
 		r.entries = slices.Insert(r.entries, i, m)
 		r.byName = nil

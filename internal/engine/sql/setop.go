@@ -32,6 +32,7 @@ func (b *binder) combine(n *ast.SetOperationNode, inputs []*relation, env *query
 		node = b.distinct(node)
 	}
 	out := relationOf(node)
+	out.keepSharedNotes(inputs, n.SetOpType == ast.SetOpUnionByName)
 	m := modifiersOf(n)
 	refuseIf(m.distinct != nil, n, "DISTINCT on a set operation")
 	if n.SetOpType == ast.SetOpUnionByName {

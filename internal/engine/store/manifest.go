@@ -93,7 +93,7 @@ func encodeEntry(e *catalog.Entry) ([]byte, error) {
 	}
 	if e.Kind != plan.Schema {
 		var stream bytes.Buffer
-		schema := column.ArrowSchema(column.Listed(e.Fields), column.UTF8)
+		schema := column.NotedSchema(column.Listed(e.Fields))
 		if err := ipc.NewWriter(&stream, ipc.WithSchema(schema)).Close(); err != nil {
 			return nil, err
 		}

@@ -7,9 +7,11 @@ import (
 	"io"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/notes"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 	"github.com/ursusbridge/ursusbridge/internal/formats/ipcio"
@@ -20,6 +22,8 @@ import (
 type file struct {
 	in     fileio.File
 	fields []column.Field
+	meta   arrow.Metadata
+	index  *notes.Range // the last field, if the file has one
 }
 
 type reader struct{}
@@ -42,8 +46,43 @@ func (reader) Open(ctx context.Context, in fileio.File) (source.Source, error) {
 	if err == nil && column.AnyCategories(a.fields) {
 		err = a.categorize(ctx, s.reader)
 	}
+	if err == nil {
+		a.meta = s.reader.Schema().Metadata()
+		err = a.addRangeIndex(ctx, notes.RangeOf(s.reader.Schema()))
+	}
 	return a, fileio.Named(in.Path, err)
 }
+
+// addRangeIndex makes a column of pandas's index, if it has the file's length. Only reading the file tells that.
+func (a *file) addRangeIndex(ctx context.Context, index *notes.Range) error {
+	if index == nil {
+		return nil
+	}
+	s, err := a.open(ctx, source.Request{})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	var rows int64
+	for {
+		rec, err := s.reader.Read()
+		if err := cmp.Or(ctx.Err(), err); err != nil {
+			return err
+		}
+		if rec == nil {
+			break
+		}
+		rows += rec.NumRows()
+	}
+	if rows == index.Len {
+		a.index = index
+		a.fields = append(a.fields, column.RangeField(index))
+	}
+	return nil
+}
+
+// Metadata returns the keys of the file's schema.
+func (a *file) Metadata() arrow.Metadata { return a.meta }
 
 // categorize takes the categories of the first record. Ordered ones stay so only if every record has the same.
 func (a *file) categorize(ctx context.Context, r *ipcio.Reader) error {
@@ -82,7 +121,7 @@ func (a *file) open(ctx context.Context, req source.Request) (*scan, error) {
 		stream.Close()
 		return nil, fileio.Named(a.in.Path, err)
 	}
-	return &scan{stream, a, req, reader}, nil
+	return &scan{Closer: stream, file: a, req: req, reader: reader}, nil
 }
 
 func (a *file) Fields() []column.Field { return a.fields }
@@ -98,6 +137,7 @@ type scan struct {
 	file   *file
 	req    source.Request
 	reader *ipcio.Reader
+	rows   int64 // read so far
 }
 
 func (s *scan) Next() (source.Part, error) {
@@ -105,7 +145,12 @@ func (s *scan) Next() (source.Part, error) {
 	if rec == nil {
 		return nil, fileio.Named(s.file.in.Path, err)
 	}
+	firstRow := s.rows
+	s.rows += rec.NumRows()
 	return s.req.Whole(int(rec.NumRows()), func(i int) (*column.Vector, error) {
+		if s.file.index != nil && i == len(s.file.fields)-1 {
+			return column.RangeValues(s.file.index, firstRow, int(rec.NumRows()))
+		}
 		v, err := new(column.Importer).Vector(rec.Column(i).Data(), s.file.fields[i].Type)
 		if err != nil {
 			return nil, fileio.Named(s.file.in.Path, err)

@@ -12,6 +12,7 @@ import (
 	"io"
 	"maps"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
@@ -150,6 +151,20 @@ func (s *set) openAll(ctx context.Context, entries []storage.Entry) ([]*member, 
 		members[i] = newMember(entries[i], src)
 	}
 	return members, nil
+}
+
+// Metadata returns the keys of a source that is one file, and whose columns are all that file's own.
+func Metadata(src source.Source) arrow.Metadata {
+	s, ok := src.(*set)
+	if !ok || len(s.members) != 1 {
+		return arrow.Metadata{}
+	}
+	only := s.members[0].src
+	file, ok := only.(interface{ Metadata() arrow.Metadata })
+	if !ok || len(only.Fields()) != len(s.fields) {
+		return arrow.Metadata{}
+	}
+	return file.Metadata()
 }
 
 // Version identifies the files behind a source and their contents. It is false for standard input, and for

@@ -2,6 +2,7 @@
 //
 // file.go opens a file and estimates its statistics, predicate.go turns a scan's bounds into Parquet predicates,
 // scan.go reads the row groups, and handle.go keeps the file open only while they are read.
+// range_index.go adds the column that pandas describes in the footer and does not store.
 package parquetfile
 
 import (
@@ -42,7 +43,8 @@ type File struct {
 	handle *handle
 	file   *parquetio.File
 	fields []column.Field
-	groups []int // those to read
+	groups []int       // those to read
+	index  *rangeIndex // the last field, if the file has one
 }
 
 // Open reads a file's footer, and returns a *File.
@@ -64,6 +66,7 @@ func (r *Reader) Open(ctx context.Context, in fileio.File) (source.Source, error
 	if err := p.categorize(ctx); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
+	p.addRangeIndex()
 	for g := range p.file.NumRowGroups() {
 		p.groups = append(p.groups, g)
 	}
@@ -94,6 +97,9 @@ func (p *File) categorize(ctx context.Context) error {
 
 // Footer returns what the file says of itself. Its pages can be read only by a scan.
 func (p *File) Footer() *parquetio.File { return p.file }
+
+// Metadata returns the keys of the footer.
+func (p *File) Metadata() arrow.Metadata { return p.file.Schema().Metadata() }
 
 // Fields implements source.Source.
 func (p *File) Fields() []column.Field { return p.fields }

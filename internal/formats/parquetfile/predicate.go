@@ -43,12 +43,15 @@ func Predicate(fields []column.Field, path source.Path, bound source.Bound) (_ p
 
 // Matching returns the row groups that a request's bounds leave, and the bounds as the reader takes them.
 func (p *File) Matching(req source.Request) (groups []int, where []parquetio.Predicate) {
+	groups = slices.Clone(p.groups)
 	for _, bound := range req.Bounds {
-		if predicate, ok := p.predicate(req.Columns[bound.Column], bound); ok {
+		if p.isIndex(req.Columns[bound.Column]) {
+			groups = slices.DeleteFunc(groups, func(g int) bool { return !p.index.mayMatch(g, bound) })
+		} else if predicate, ok := p.predicate(req.Columns[bound.Column], bound); ok {
 			where = append(where, predicate)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(p.groups), func(g int) bool { return !p.file.MayMatch(g, where) }), where
+	return slices.DeleteFunc(groups, func(g int) bool { return !p.file.MayMatch(g, where) }), where
 }
 
 // predicate is Predicate for a file of any writer, whose column may have a namesake or be stored as another type.

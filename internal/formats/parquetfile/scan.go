@@ -28,6 +28,9 @@ const (
 // Scan implements source.Source.
 func (p *File) Scan(ctx context.Context, req source.Request) (source.Scan, error) {
 	groups, where := p.Matching(req)
+	if slices.ContainsFunc(req.Columns, p.isIndex) {
+		return p.scanIndexed(ctx, req, groups)
+	}
 	if len(req.Columns) == 0 || len(groups) == 0 { // the footer has the answer
 		part := func(i int) source.Part { return req.Whole(int(p.file.RowGroupRows(groups[i])), nil) }
 		return source.Parts(len(groups), part), nil

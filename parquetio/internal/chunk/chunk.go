@@ -19,6 +19,7 @@ type Chunk struct {
 	dictionary    *page
 	pages         []*page
 	mayHaveUnused bool     // an input's dictionary was written whole, with entries that perhaps no row uses
+	hasNullArray  bool     // a fixed-size list above the leaf is null
 	newIDs        []uint32 // for each id in the pages, if the dictionary was sorted after they were made
 }
 
@@ -26,6 +27,7 @@ type Chunk struct {
 type Summary struct {
 	Metadata, ColumnIndex, OffsetIndex []byte // ColumnIndex is empty if some page has no bounds
 	Compressed, Uncompressed           int64
+	HasNaN, HasNullArray               bool
 }
 
 // all returns the pages in the order of the file, where the dictionary comes first.
@@ -74,7 +76,7 @@ func (c *Chunk) BloomFilter() []byte {
 // Summarise describes the chunk, given the offsets that its pages and its bloom filter will have.
 // It uses e's buffer as scratch.
 func (c *Chunk) Summarise(e *thrift.Encoder, offset, filterOffset int64, filterSize int) Summary {
-	var s Summary
+	s := Summary{HasNullArray: c.hasNullArray}
 	var entries int64
 	for _, p := range c.all() {
 		s.Compressed += int64(len(p.bytes))
@@ -82,6 +84,7 @@ func (c *Chunk) Summarise(e *thrift.Encoder, offset, filterOffset int64, filterS
 	}
 	for _, p := range c.pages {
 		entries += int64(p.entries)
+		s.HasNaN = s.HasNaN || p.nans > 0
 	}
 	dataOffset := offset
 	if c.dictionary != nil {

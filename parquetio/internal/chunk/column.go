@@ -117,6 +117,9 @@ func (c *Column) append(s *Scratch, column arrow.ArrayData, lo, hi int, immutabl
 	}
 	copy(pool.Extend(&st.def, len(sh.Def)), sh.Def)
 	copy(pool.Extend(&st.rep, len(sh.Rep)), sh.Rep)
+	if sh.N < sh.Entries && c.leaf.HasNullArray(sh.Def) {
+		c.chunk.hasNullArray = true
+	}
 	st.rows += hi - lo
 	st.entries += sh.Entries
 	if sh.N == 0 {

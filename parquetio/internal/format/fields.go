@@ -51,11 +51,19 @@ const (
 	timeUnit          = 2
 )
 
+// SortingColumn.
+const (
+	SortingLeaf       = 1
+	SortingDescending = 2
+	SortingNullsFirst = 3
+)
+
 // RowGroup.
 const (
 	RowGroupColumns          = 1
 	RowGroupUncompressedSize = 2
 	RowGroupNumRows          = 3
+	RowGroupSortingColumns   = 4
 	RowGroupFileOffset       = 5
 	RowGroupCompressedSize   = 6
 )

@@ -5,6 +5,7 @@
 package layout
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,6 +34,25 @@ type Leaf struct {
 	MaxDef, MaxRep uint8
 	Categorical    bool // the schema asks for a dictionary
 	Ordered        bool // and the order of its entries has a meaning
+
+	slotDef       uint8   // the definition level from which the innermost list of varying length has an item
+	nullArrayDefs []uint8 // the levels at which a fixed-size list above the leaf is null, or lies in a null
+}
+
+// HasNullArray reports whether any of these definition levels stands for a null in a fixed-size list's place.
+func (l *Leaf) HasNullArray(defs []byte) bool {
+	return slices.ContainsFunc(l.nullArrayDefs, func(def uint8) bool { return bytes.IndexByte(defs, def) >= 0 })
+}
+
+// enterList notes the levels of a list or a map, before its repeated level is added.
+func (l *Leaf) enterList(fixedSize bool) {
+	if !fixedSize {
+		l.slotDef = l.MaxDef + 1
+		return
+	}
+	for def := l.slotDef; def < l.MaxDef; def++ {
+		l.nullArrayDefs = append(slices.Clip(l.nullArrayDefs), def)
+	}
 }
 
 // Step is one array on the way to a leaf.
@@ -110,6 +130,7 @@ func (s *Schema) add(f arrow.Field, at Leaf) error {
 		return s.addFields(t.Fields(), at)
 	case *arrow.MapType:
 		el.Logical.Kind = format.Map
+		at.enterList(false)
 		at = s.repeat(el, "key_value", 2, at)
 		at.Steps = append(slices.Clip(at.Steps), Step{Def: at.MaxDef})
 		key, value := t.KeyField(), t.ItemField()
@@ -118,6 +139,7 @@ func (s *Schema) add(f arrow.Field, at Leaf) error {
 		return s.addFields([]arrow.Field{key, value}, at)
 	case arrow.ListLikeType:
 		el.Logical.Kind = format.List
+		at.enterList(t.ID() == arrow.FIXED_SIZE_LIST)
 		item := t.ElemField()
 		item.Name = "element"
 		return s.add(item, s.repeat(el, "list", 1, at))

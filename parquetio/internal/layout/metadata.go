@@ -21,7 +21,8 @@ const (
 )
 
 // KeyValues returns the footer's metadata: the schema's own, overridden by extra, then the stored schemas.
-func (s *Schema) KeyValues(extra map[string]string) (keys, values []string, err error) {
+// noNullArrays says of each column whether it is known to have no null in the place of a fixed-size list.
+func (s *Schema) KeyValues(extra map[string]string, noNullArrays []bool) (keys, values []string, err error) {
 	merged := s.Arrow.Metadata().ToMap()
 	maps.Copy(merged, extra)
 	delete(merged, StoredKey)
@@ -32,7 +33,7 @@ func (s *Schema) KeyValues(extra map[string]string) (keys, values []string, err 
 	}
 	meta := arrow.NewMetadata(keys, values)
 
-	stored, changed := storedFields(s.Arrow.Fields(), false)
+	stored, changed := storedColumns(s.Arrow.Fields(), noNullArrays)
 	text, err := encodeSchema(arrow.NewSchema(stored, &meta))
 	keys, values = append(keys, StoredKey), append(values, text)
 	if changed && err == nil {
@@ -51,8 +52,38 @@ func encodeSchema(schema *arrow.Schema) (string, error) {
 	return base64.StdEncoding.EncodeToString(buf.Bytes()[:buf.Len()-endOfStream]), nil
 }
 
+// nullRisk says whether a fixed-size list in some place of a column may be null.
+type nullRisk uint8
+
+const (
+	noRiskYet nullRisk = iota // no field around it is nullable
+	atRisk
+	ruledOut // the rows have been written, and had no such null
+)
+
+// within returns the risk inside a field.
+func (r nullRisk) within(f arrow.Field) nullRisk {
+	if r == noRiskYet && f.Nullable {
+		return atRisk
+	}
+	return r
+}
+
+// storedColumns is storedFields for a file's columns.
+func storedColumns(fields []arrow.Field, noNullArrays []bool) (_ []arrow.Field, changed bool) {
+	for i := range fields {
+		risk := noRiskYet
+		if noNullArrays[i] {
+			risk = ruledOut
+		}
+		_, differs := storedFields(fields[i:i+1], risk)
+		changed = changed || differs
+	}
+	return fields, changed
+}
+
 // storedFields replaces each field by storedField's, in place.
-func storedFields(fields []arrow.Field, mayBeNull bool) (_ []arrow.Field, changed bool) {
+func storedFields(fields []arrow.Field, mayBeNull nullRisk) (_ []arrow.Field, changed bool) {
 	for i := range fields {
 		var differs bool
 		fields[i], differs = storedField(fields[i], mayBeNull)
@@ -62,9 +93,8 @@ func storedFields(fields []arrow.Field, mayBeNull bool) (_ []arrow.Field, change
 }
 
 // storedField returns the field as other readers are told it, and whether that differs from f.
-// mayBeNull says that a field around it is nullable.
-func storedField(f arrow.Field, mayBeNull bool) (arrow.Field, bool) {
-	t := storedType(f.Type, mayBeNull || f.Nullable)
+func storedField(f arrow.Field, mayBeNull nullRisk) (arrow.Field, bool) {
+	t := storedType(f.Type, mayBeNull.within(f))
 	if t == f.Type {
 		return f, false
 	}
@@ -81,7 +111,7 @@ func storedField(f arrow.Field, mayBeNull bool) (arrow.Field, bool) {
 }
 
 // storedType returns typ itself when other readers can be told it as it is.
-func storedType(typ arrow.DataType, mayBeNull bool) arrow.DataType {
+func storedType(typ arrow.DataType, mayBeNull nullRisk) arrow.DataType {
 	switch t := typ.(type) {
 	case arrow.ExtensionType:
 		if stored := storedType(t.StorageType(), mayBeNull); stored != t.StorageType() {
@@ -135,11 +165,11 @@ func storedType(typ arrow.DataType, mayBeNull bool) arrow.DataType {
 }
 
 // storedList is storedType for lists. The cases that do not return become a plain list.
-func storedList(t arrow.ListLikeType, mayBeNull bool) arrow.DataType {
+func storedList(t arrow.ListLikeType, mayBeNull nullRisk) arrow.DataType {
 	item, changed := storedField(t.ElemField(), mayBeNull)
 	fixed, isFixed := t.(*arrow.FixedSizeListType)
 	switch {
-	case isFixed && (mayBeNull || fixed.Len() == 0): // pyarrow fails on a null row of a fixed-size list
+	case isFixed && (mayBeNull == atRisk || fixed.Len() == 0): // pyarrow fails on a null row of a fixed-size list
 	case t.ID() == arrow.LIST_VIEW || t.ID() == arrow.LARGE_LIST_VIEW:
 	case !changed:
 		return t

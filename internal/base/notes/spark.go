@@ -1,0 +1,150 @@
+package notes
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// sparkKey holds a Spark struct type. Spark takes it in place of the file's schema, so it must list every column.
+const sparkKey = "org.apache.spark.sql.parquet.row.metadata"
+
+type sparkStruct struct {
+	Type   string       `json:"type"`
+	Fields []sparkField `json:"fields"`
+}
+
+// sparkField without its name is a note.
+type sparkField struct {
+	Name     string          `json:"name"`
+	Type     json.RawMessage `json:"type"`
+	Nullable bool            `json:"nullable"`
+	Metadata json.RawMessage `json:"metadata"`
+}
+
+// beyondParquet finds, at any depth, what Spark cannot tell from a Parquet schema: a user-defined type such as an ML
+// vector, an interval, or metadata such as a comment, a collation or the length of a VARCHAR.
+var beyondParquet = regexp.MustCompile(`Type":"interval |"type":"(udt"|interval )|"metadata":\{"`)
+
+func splitSpark(text string) map[string]string {
+	var row sparkStruct
+	if !decode(text, &row) {
+		return nil
+	}
+	byName := map[string]string{}
+	for _, f := range row.Fields {
+		note := encode(sparkField{Type: f.Type, Nullable: true, Metadata: f.Metadata})
+		if f.Type != nil && f.Metadata != nil && beyondParquet.Match(note) {
+			byName[f.Name] = string(note)
+		}
+	}
+	return byName
+}
+
+// joinSpark leaves the key out if a column has no type in Spark.
+func joinSpark(keys map[string]string, fields []arrow.Field) {
+	_, wanted := keys[sparkKey]
+	for _, f := range fields {
+		wanted = wanted || f.Metadata.FindKey(sparkNote) >= 0
+	}
+	delete(keys, sparkKey)
+	if !wanted {
+		return
+	}
+	if row := sparkStructOf(fields); row != nil {
+		keys[sparkKey] = string(row)
+	}
+}
+
+func sparkStructOf(fields []arrow.Field) json.RawMessage {
+	row := sparkStruct{Type: "struct", Fields: make([]sparkField, len(fields))}
+	for i, f := range fields {
+		var field sparkField
+		if !noteOf(f, sparkNote, &field) {
+			field = sparkField{Type: sparkType(f), Nullable: true, Metadata: json.RawMessage("{}")}
+		}
+		if field.Type == nil {
+			return nil
+		}
+		field.Name = f.Name
+		row.Fields[i] = field
+	}
+	return encode(row)
+}
+
+// sparkNames holds the types without parameters that Spark gives to our Parquet columns.
+var sparkNames = map[arrow.Type]string{
+	arrow.BOOL:              "boolean",
+	arrow.INT8:              "byte",
+	arrow.INT16:             "short",
+	arrow.INT32:             "integer",
+	arrow.INT64:             "long",
+	arrow.UINT8:             "short",
+	arrow.UINT16:            "integer",
+	arrow.UINT32:            "long",
+	arrow.UINT64:            "decimal(20,0)",
+	arrow.FLOAT32:           "float",
+	arrow.FLOAT64:           "double",
+	arrow.DATE32:            "date",
+	arrow.DATE64:            "date",
+	arrow.DURATION:          "long",
+	arrow.STRING:            "string",
+	arrow.LARGE_STRING:      "string",
+	arrow.STRING_VIEW:       "string",
+	arrow.BINARY:            "binary",
+	arrow.LARGE_BINARY:      "binary",
+	arrow.BINARY_VIEW:       "binary",
+	arrow.FIXED_SIZE_BINARY: "binary",
+}
+
+// sparkExtensions is sparkNames for extension types.
+var sparkExtensions = map[string]string{"arrow.json": "string", "arrow.parquet.variant": "variant"}
+
+// sparkType returns the type that Spark would infer for a column of ours, or nil.
+func sparkType(f arrow.Field) json.RawMessage {
+	const maxDigits = 38
+	if extension := extensionName(f); extension != "" {
+		return sparkNamed(sparkExtensions[extension])
+	}
+	switch t := f.Type.(type) {
+	case *arrow.DictionaryType:
+		return sparkType(arrow.Field{Type: t.ValueType})
+	case arrow.DecimalType:
+		if t.GetPrecision() > maxDigits {
+			return nil
+		}
+		return sparkNamed(fmt.Sprintf("decimal(%d,%d)", t.GetPrecision(), t.GetScale()))
+	case *arrow.TimestampType:
+		switch {
+		case t.Unit == arrow.Nanosecond:
+			return nil
+		case t.TimeZone == "":
+			return sparkNamed("timestamp_ntz")
+		}
+		return sparkNamed("timestamp")
+	case *arrow.StructType:
+		return sparkStructOf(t.Fields())
+	case *arrow.MapType:
+		key, value := sparkType(t.KeyField()), sparkType(t.ItemField())
+		if key == nil || value == nil {
+			return nil
+		}
+		return encode(map[string]any{"type": "map", "keyType": key, "valueType": value, "valueContainsNull": true})
+	case arrow.ListLikeType:
+		element := sparkType(t.ElemField())
+		if element == nil {
+			return nil
+		}
+		return encode(map[string]any{"type": "array", "elementType": element, "containsNull": true})
+	}
+	return sparkNamed(sparkNames[f.Type.ID()])
+}
+
+func sparkNamed(name string) json.RawMessage {
+	if name == "" {
+		return nil
+	}
+	return encode(name)
+}
