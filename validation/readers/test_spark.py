@@ -96,6 +96,27 @@ def test_the_column_in_the_docs(spark, parquetio):
         assert kind.split("(")[0].split("<")[0] == claim, name
 
 
+def test_spark_finds_what_it_recorded_about_a_column(spark, parquetio, tmp_path):
+    """Spark trusts its key over the file's schema, so the key must also be right about every other column."""
+    from pyspark.ml.linalg import Vectors
+
+    rows = [(1, dt.timedelta(days=1), Vectors.dense([1.0, 2.0]), "SECRET")]
+    frame = spark.createDataFrame(rows, ["n", "span", "vector", "hidden"])
+    frame = frame.withMetadata("n", {"comment": "a count"}).withMetadata("hidden", {"comment": "SECRET"})
+    frame.coalesce(1).write.parquet(str(tmp_path / "theirs"))
+    others = parquetio.write(side_by_side([name for name in READABLE if name != "null"], rows=5))
+    copy = tmp_path / "copy.parquet"
+    cli("export", f"SELECT n AS m, span, vector, o.* FROM '{tmp_path}/theirs/*.parquet', '{others}' o", copy)
+    cli("export", f"SELECT * EXCLUDE (m, span, vector) FROM '{copy}'", tmp_path / "inferred.parquet")
+
+    got = spark.read.parquet(str(copy))
+    assert got.schema["m"].metadata == {"comment": "a count"}
+    assert tuple(got.select("m", "span", "vector").first()) == rows[0][:3]
+    assert "SECRET" not in str(pq.read_metadata(copy).metadata)
+    assert pq.read_metadata(tmp_path / "inferred.parquet").metadata.keys() <= {b"ARROW:schema", b"ursus:schema"}
+    assert got.dtypes[3:] == spark.read.parquet(str(tmp_path / "inferred.parquet")).dtypes
+
+
 @pytest.mark.parametrize("name", ["int64", "uint32", "string", "binary", "decimal128(38, 20)", "date32[day]"])
 def test_spark_filters(spark, parquetio, name):
     """Spark prunes by bounds, the page index and bloom filters, so a wrong one loses a row."""
