@@ -21,7 +21,8 @@ import (
 // footer is what an existing file says of its dataset. Another program's has no Keys: it does not record their types.
 type footer struct {
 	signature
-	empty bool
+	empty            bool
+	parquetIntervals bool // it has Parquet's own INTERVAL
 }
 
 // readExisting reads the footer of every file in the destination. Files that agree share one description.
@@ -42,7 +43,7 @@ func (j *Job) readExisting(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		shared, _ := distinct.LoadOrStore(fmt.Sprintf("%q %q %t", f.Keys, f.Columns, f.empty), f)
+		shared, _ := distinct.LoadOrStore(fmt.Sprintf("%q %q %t %t", f.Keys, f.Columns, f.empty, f.parquetIntervals), f)
 		j.existing[i] = shared.(*footer)
 		return nil
 	})
@@ -52,6 +53,7 @@ func (j *Job) readExisting(ctx context.Context) error {
 	// Readers take a dataset's columns from its first file.
 	isStored := func(v hive.Value) bool { return indexOfName(j.existing[0].Columns, v.Key) >= 0 }
 	j.keysInFiles = slices.ContainsFunc(hive.Split(j.names[0]), isStored)
+	j.parquetIntervals = j.existing[0].parquetIntervals && !j.hasOnlyPlaceholder()
 	return nil
 }
 
@@ -88,7 +90,16 @@ func (j *Job) readFooter(ctx context.Context, file storage.Entry) (*footer, erro
 		err = cmp.Or(err, failure)
 		return values
 	})
-	return &footer{signature{Keys: describe(keys), Columns: describe(fields)}, f.NumRows() == 0}, err
+	return &footer{
+		signature:        signature{Keys: describe(keys), Columns: describe(fields)},
+		empty:            f.NumRows() == 0,
+		parquetIntervals: parquetprivate.ParquetIntervals(f),
+	}, err
+}
+
+// hasOnlyPlaceholder reports whether the dataset is just the file without rows that an empty export leaves.
+func (j *Job) hasOnlyPlaceholder() bool {
+	return len(j.names) == 1 && j.existing[0].empty && !strings.Contains(j.names[0], "/")
 }
 
 // checkExisting refuses to add to a dataset of another shape. If the dataset holds only the file without rows that an
@@ -98,7 +109,7 @@ func (j *Job) checkExisting(want signature) (placeholder []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(j.names) == 1 && j.existing[0].empty && !strings.Contains(j.names[0], "/") {
+	if j.hasOnlyPlaceholder() {
 		placeholder = j.names
 	}
 	for i, name := range j.names {

@@ -28,6 +28,7 @@ func Export(ctx context.Context, src array.RecordReader, dest string, opts Optio
 		return Result{}, err
 	}
 	defer job.Abort()
+	parquetprivate.SetParquetIntervals(&opts.Parquet, job.parquetIntervals)
 	shape, err := newShape(src, opts, job.keysInFiles)
 	if err != nil {
 		return Result{}, err

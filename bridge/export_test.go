@@ -175,9 +175,7 @@ func TestRandomRecords(t *testing.T) {
 		} {
 			opts.Mode, opts.Verify = bridge.Overwrite, true
 			err := s.try(stream(schema, recs...), dest, opts)
-			if err != nil && strings.Contains(err.Error(), "INTERVAL") { // Parquet holds only some
-				continue
-			} else if want != nil {
+			if want != nil {
 				require.EqualError(t, err, want.Error(), "seed %d", seed)
 				refused++
 				continue

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
@@ -27,6 +28,8 @@ type Job struct {
 	names       []string  // of its files, below dest
 	existing    []*footer // one for each name
 	keysInFiles bool      // its files hold their partition columns, as those of Polars do
+
+	parquetIntervals bool // its files hold intervals as Parquet's own INTERVAL, as those of DuckDB do
 
 	mu    sync.Mutex
 	ended bool
@@ -53,15 +56,22 @@ func Begin(ctx context.Context, dest string, opts Options) (_ *Job, err error) {
 	return j, nil
 }
 
-// keysMark ends the ticket of a job whose files are to hold their partition columns.
-const keysMark = "+keys"
+// The marks that can end a ticket, in this order. They tell Stage to write files like those that are there.
+const (
+	keysMark      = "+keys"      // for keysInFiles
+	intervalsMark = "+intervals" // for parquetIntervals
+)
 
 // Ticket returns the job's name for [Stage]. It holds no credentials.
 func (j *Job) Ticket() string {
+	ticket := j.dataset.ID
 	if j.keysInFiles {
-		return j.dataset.ID + keysMark
+		ticket += keysMark
 	}
-	return j.dataset.ID
+	if j.parquetIntervals {
+		ticket += intervalsMark
+	}
+	return ticket
 }
 
 // receipt is what Stage hands back, as one line of JSON.
@@ -80,7 +90,9 @@ func Stage(
 	if err := opts.S3.internal().CheckPartBytes(); err != nil {
 		return "", Result{}, err
 	}
-	id, keysInFiles := strings.CutSuffix(ticket, keysMark)
+	id, parquetIntervals := strings.CutSuffix(ticket, intervalsMark)
+	parquetprivate.SetParquetIntervals(&opts.Parquet, parquetIntervals)
+	id, keysInFiles := strings.CutSuffix(id, keysMark)
 	shape, err := newShape(src, opts, keysInFiles)
 	if err != nil {
 		return "", Result{}, err

@@ -183,9 +183,9 @@ func TestReadRefusals(t *testing.T) {
 		},
 		"INT96": {
 			oneColumn(anInt96, 1, yearNineNine).bytes(), errs.Data,
-			"year 9999 does not fit the unit ns: choose a coarser one with the option int96_unit",
+			"year 9999 does not fit the unit ns: choose a coarser one with the option OpenOptions.Int96Unit",
 		},
-		"a wide timestamp": {oneColumn(wideNanos, 1, pastInt64).bytes(), errs.Data, "int96_unit"},
+		"a wide timestamp": {oneColumn(wideNanos, 1, pastInt64).bytes(), errs.Data, "OpenOptions.Int96Unit"},
 		"a decimal of 77 digits": {
 			column(aString.with(6, decimalType).with(8, 77), 1, dataPage(1, format.Plain, byteArrays("1"))), errs.Unsupported,
 			"DECIMAL(77,0)",

@@ -27,7 +27,12 @@ type OpenOptions struct {
 	// Int96Unit is the unit of 96-bit timestamps: "s", "ms", "us" or "ns". The default for INT96 is "us" if Spark
 	// wrote the file, and else "ns". For a TIMESTAMP of twelve bytes it is the unit that the file states.
 	Int96Unit string
+
+	privateOpenSettings
 }
+
+// privateOpenSettings gives the embedded field an unexported name.
+type privateOpenSettings = parquetprivate.OpenSettings
 
 // File is a Parquet file whose footer has been read. It is safe for concurrent use.
 type File struct {
@@ -39,6 +44,7 @@ type File struct {
 	rows   int64
 
 	privateHooks
+	privateIntervals
 }
 
 // privateHooks gives the embedded field an unexported name.
@@ -64,6 +70,10 @@ func (f *File) open(opts OpenOptions) (err error) {
 	if err != nil {
 		return err
 	}
+	for _, leaf := range f.tree.Leaves {
+		leaf.UnitOption = parquetprivate.UnitOption(&opts)
+	}
+	parquetprivate.SetParquetIntervals(f, f.tree.HasParquetInterval())
 	// Some writers leave the file's own row count at 0, so the row groups are added up.
 	for i := range f.footer.RowGroups {
 		g := &f.footer.RowGroups[i]
@@ -113,7 +123,8 @@ func (f *File) NumRows() int64 { return f.rows }
 // CreatedBy returns the name that the file's writer gave itself.
 func (f *File) CreatedBy() string { return f.footer.CreatedBy }
 
-// Metadata returns the file's key-value metadata, without its stored schemas.
+// Metadata returns the file's key-value metadata, without its stored schemas. Dates and timestamps are read
+// in the Gregorian calendar, so the keys with which Spark states its legacy calendar are left out too.
 func (f *File) Metadata() map[string]string { return f.tree.Schema.Metadata().ToMap() }
 
 // RowGroup describes a row group.
@@ -176,10 +187,11 @@ func describeChunk(leaf *tree.Node, c *format.Chunk) ColumnChunk {
 // categories is the function behind [parquetprivate.Categories].
 func (f *File) categories(leaf int) (_ arrow.ArrayData, err error) {
 	defer errs.Recover(&err)
-	if leaf < 0 || leaf >= len(f.tree.Leaves) || f.tree.Leaves[leaf].Storage.ID() != arrow.DICTIONARY {
+	leaves := f.tree.ArrowLeaves
+	if leaf < 0 || leaf >= len(leaves) || leaves[leaf].Storage.ID() != arrow.DICTIONARY {
 		return nil, f.named(errs.New(errs.Invalid, "leaf %d is not a dictionary", leaf))
 	}
-	values, err := scan.Categories(f.tree.Leaves[leaf], f.source, f.footer.RowGroups)
+	values, err := scan.Categories(leaves[leaf], f.source, f.footer.RowGroups)
 	if err != nil {
 		return nil, f.named(err)
 	}

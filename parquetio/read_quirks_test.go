@@ -228,7 +228,8 @@ func TestReadQuirks(t *testing.T) {
 			}}}}, "int32!", "1;2;3",
 		},
 		"INT96 from Spark": {
-			crafted{[]object{anInt96}, 1, []rawChunk{yearNineNine}, sparkFooter}, "timestamp[us]!", "253402300799999999",
+			crafted{[]object{anInt96}, 1, []rawChunk{yearNineNine}, sparkFooter},
+			"timestamp[us, tz=UTC]!", "253402300799999999",
 		},
 		"INT96 at the ends of nanoseconds": {
 			oneColumn(anInt96, 2, pagesOf(dataPage(2, format.Plain, int96(2440588-106752, 763_145_224_192),

@@ -142,7 +142,7 @@ func compareDirectory(t *testing.T, dir, expected string) (files int) {
 			r := testenv.Must(ipc.NewReader(bytes.NewReader(testenv.Must(os.ReadFile(filepath.Join(expected, name+".arrow"))))))
 			types, want := spellSchema(r.Schema()), arrowtest.Rows(testenv.Must(arrowtest.Drain(r))...)
 			if name == "int96_from_spark" { // pyarrow overflows
-				types = []string{"a timestamp[us]"}
+				types = []string{"a timestamp[us, tz=UTC]"}
 				want = []string{
 					"1704141296123456", "1704070800000000", "253402225200000000",
 					"1735599600000000", "null", "9089380393200000000",

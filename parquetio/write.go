@@ -37,7 +37,12 @@ type WriterOptions struct {
 	// Threads is the number of goroutines that encode. The default is GOMAXPROCS; 1 starts none.
 	// It has no effect on the bytes written.
 	Threads int
+
+	privateIntervals
 }
+
+// privateIntervals gives the embedded field an unexported name.
+type privateIntervals = parquetprivate.IntervalSettings
 
 // Validate checks what can be checked without a schema.
 func (o WriterOptions) Validate() error {
@@ -94,7 +99,7 @@ func NewWriter(w io.Writer, schema *arrow.Schema, opts WriterOptions) (_ *Writer
 	if err := cmp.Or(opts.Validate(), seams.CheckSchema(schema)); err != nil {
 		return nil, err
 	}
-	parquetSchema, err := layout.New(schema)
+	parquetSchema, err := layout.New(schema, parquetprivate.ParquetIntervals(&opts))
 	if err != nil {
 		return nil, err
 	}

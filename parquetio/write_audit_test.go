@@ -92,7 +92,22 @@ func audit(t testing.TB, data []byte, recs ...arrow.RecordBatch) *file.Reader {
 	return r
 }
 
+func isStoredAsInterval(t arrow.DataType) bool {
+	switch t := t.(type) {
+	case arrow.ExtensionType:
+		return isStoredAsInterval(t.StorageType())
+	case *arrow.DictionaryType:
+		return isStoredAsInterval(t.ValueType)
+	case *arrow.RunEndEncodedType:
+		return isStoredAsInterval(t.Encoded())
+	}
+	return strings.HasSuffix(t.Name(), "interval")
+}
+
 func countLeaves(t arrow.DataType) (n int) {
+	if isStoredAsInterval(t) {
+		return 3
+	}
 	nested, ok := t.(arrow.NestedType)
 	if !ok || t.ID() == arrow.RUN_END_ENCODED {
 		return 1
@@ -129,7 +144,18 @@ func shredRow(leaves [][]triple, f arrow.Field, a arrow.Array, i int, at triple,
 	if f.Nullable {
 		at.def++
 	}
+	interval := func(months, days int32, nanos int64) {
+		for k, part := range []int64{int64(months), int64(days), nanos} {
+			leaves[k] = append(leaves[k], triple{at.def, at.rep, part})
+		}
+	}
 	switch a := a.(type) {
+	case *array.MonthInterval:
+		interval(int32(a.Value(i)), 0, 0)
+	case *array.DayTimeInterval:
+		interval(0, a.Value(i).Days, int64(a.Value(i).Milliseconds)*1e6)
+	case *array.MonthDayNanoInterval:
+		interval(a.Value(i).Months, a.Value(i).Days, a.Value(i).Nanoseconds)
 	case *array.Struct:
 		for k, child := range f.Type.(*arrow.StructType).Fields() {
 			shredRow(leaves, child, a.Field(k), i, at, depth)
@@ -150,9 +176,6 @@ func shredRow(leaves [][]triple, f arrow.Field, a arrow.Array, i int, at triple,
 }
 
 func storedValue(a arrow.Array, i int) any {
-	interval := func(months, days, millis int32) any {
-		return string(testenv.Must(binary.Append(nil, binary.LittleEndian, [3]int32{months, days, millis})))
-	}
 	switch a := a.(type) {
 	case interface{ Value(int) string }:
 		return a.Value(i)
@@ -170,12 +193,6 @@ func storedValue(a arrow.Array, i int) any {
 		return float64(a.Value(i))
 	case *array.Float64:
 		return a.Value(i)
-	case *array.MonthInterval:
-		return interval(int32(a.Value(i)), 0, 0)
-	case *array.DayTimeInterval:
-		return interval(0, a.Value(i).Days, a.Value(i).Milliseconds)
-	case *array.MonthDayNanoInterval:
-		return interval(a.Value(i).Months, a.Value(i).Days, int32(a.Value(i).Nanoseconds/1e6))
 	}
 	size, t := a.DataType().(arrow.FixedWidthDataType).Bytes(), a.DataType()
 	n := integerOf(a.Data().Buffers()[1].Bytes()[(a.Data().Offset()+i)*size:][:size], arrow.IsUnsignedInteger(t.ID()))

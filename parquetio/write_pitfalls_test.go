@@ -205,9 +205,6 @@ func TestWriteRefusesValues(t *testing.T) {
 		return array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Name: "a", Type: a.DataType()}}, nil), []arrow.Array{a},
 			int64(a.Len()))
 	}
-	interval := func(v arrow.MonthDayNanoInterval) arrow.RecordBatch {
-		return recordOf(rawArray(f.MonthDayNanoInterval, 1, mem.Bytes([]arrow.MonthDayNanoInterval{v})))
-	}
 	// A few bytes of input can describe a row of terabytes.
 	const many = 1 << 38
 	vast := array.MakeFromData(array.NewData(arrow.LargeListOf(arrow.Null), 1,
@@ -228,9 +225,6 @@ func TestWriteRefusesValues(t *testing.T) {
 			`"a", row 0: timestamp of 9232604641496272 seconds`,
 		},
 		{recordOf(rawArray(f.Date64, 1, mem.Bytes([]int64{5}))), errs.Data, "whole day"},
-		{interval(arrow.MonthDayNanoInterval{Days: -1}), errs.Data, "-1 days"},
-		{interval(arrow.MonthDayNanoInterval{Nanoseconds: 1000}), errs.Data, "1000 nanoseconds"},
-		{interval(arrow.MonthDayNanoInterval{Nanoseconds: 1e6 << 32}), errs.Data, "INTERVAL"},
 		{required(fromJSON(int64Type, "[1, null, 3]")), errs.Constraint, `"a", row 1: a null`},
 		{
 			required(dictionaryOf(fromJSON(int32Type, "[0]"), fromJSON(textType, "[null]"))), errs.Constraint,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/intervalparts"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
 
@@ -87,6 +88,9 @@ func (im *Importer) vector(d arrow.ArrayData, t *Type) *Vector {
 func holds(dt arrow.DataType, t *Type) bool {
 	switch dt := dt.(type) {
 	case *arrow.StructType:
+		if t.Kind == Interval { // the older files of a database directory do not say that their structs are intervals
+			return intervalparts.IsStruct(dt)
+		}
 		return t.Kind == Struct && slices.EqualFunc(dt.Fields(), t.Fields, func(a arrow.Field, b Field) bool {
 			inMapEntry := b.NotNull || t.Fields[0].NotNull // whose key and value go by many names
 			return a.Name == b.Name || inMapEntry

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/intervalparts"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/valuerange"
 	"github.com/ursusbridge/ursusbridge/seams"
@@ -44,6 +45,12 @@ func (im *Importer) fixed(v *Vector, d arrow.ArrayData, dt arrow.DataType) *Vect
 		v.Data = convertEach(d, func(x arrow.DayTimeInterval) interval {
 			return interval{Days: x.Days, Nanoseconds: int64(x.Milliseconds) * int64(time.Millisecond)}
 		})
+	case arrow.STRUCT:
+		values, err := intervalparts.Join(d, arrow.FixedWidthTypes.MonthDayNanoInterval)
+		if err != nil {
+			panic(err)
+		}
+		v.Data = values
 	default:
 		v.Data = im.own(arrowbuf.SlotBytes(d, v.stride()))
 	}

@@ -5,6 +5,21 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 import pytest
+from tests.support import need
+
+SPARK_SETTINGS = {
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # starts faster
+    "spark.log.level": "OFF",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",  # compiling takes longer than a few rows do
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.sources.parallelPartitionDiscovery.threshold": "1000",  # or each directory is a task
+    "spark.sql.sources.partitionOverwriteMode": "dynamic",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+}
 
 
 class Parquetio:
@@ -44,3 +59,17 @@ def duck():
     config = {"enable_external_file_cache": False, "autoinstall_known_extensions": False, "threads": 1}
     with duckdb.connect(config=config) as connection:
         yield connection
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(need("URSUSBRIDGE_SPARK"))
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("LC_ALL", "C.UTF-8")  # Java takes the encoding of file names from the locale
+        patch.delenv("SPARK_HOME", raising=False)
+        from pyspark.sql import SparkSession
+
+        settings = SPARK_SETTINGS | {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse"))}
+        with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as session:
+            yield session

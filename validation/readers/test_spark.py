@@ -1,7 +1,6 @@
 """Spark reads what we write, and we read what Spark writes: types, and the names of partitions."""
 
 import datetime as dt
-import subprocess
 from decimal import Decimal
 
 import duckdb
@@ -11,51 +10,17 @@ import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
-from tests.support import ROOT, need
+from command import cli
 from type_matrix import FLAT, MATRIX, NANOS, documented_types, shapes, values
 
 # Spark opens no file with one of these.
 BEYOND_SPARK = [
     *(name for name in MATRIX if "time32" in name or "time64" in name or name.startswith("timestamp[ns")),
-    *("halffloat", "month_day_nano_interval", "uuid"),
+    *("halffloat", "uuid"),
 ]
 READABLE = [name for name in MATRIX if name not in BEYOND_SPARK]
 
-SETTINGS = {
-    "spark.driver.bindAddress": "127.0.0.1",
-    "spark.driver.host": "127.0.0.1",
-    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # starts faster
-    "spark.log.level": "OFF",
-    "spark.sql.codegen.factoryMode": "NO_CODEGEN",  # compiling takes longer than a few rows do
-    "spark.sql.codegen.wholeStage": "false",
-    "spark.sql.session.timeZone": "UTC",
-    "spark.sql.sources.parallelPartitionDiscovery.threshold": "1000",  # or each directory is a task
-    "spark.sql.sources.partitionOverwriteMode": "dynamic",
-    "spark.ui.enabled": "false",
-    "spark.ui.showConsoleProgress": "false",
-}
-
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
-
-
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(need("URSUSBRIDGE_SPARK"))
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        patch.setenv("LC_ALL", "C.UTF-8")  # Java takes the encoding of file names from the locale
-        patch.delenv("SPARK_HOME", raising=False)
-        from pyspark.sql import SparkSession
-
-        settings = SETTINGS | {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse"))}
-        with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as session:
-            yield session
-
-
-def cli(*arguments):
-    done = subprocess.run([ROOT / "build" / "ursusbridge", *arguments], capture_output=True, text=True, timeout=60)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def side_by_side(names, rows=30):
@@ -154,7 +119,8 @@ def test_sparks_own_types_are_read_as_they_are_stored(spark, parquetio, tmp_path
         INTERVAL '1-2' YEAR TO MONTH months, INTERVAL '1 00:00:01' DAY TO SECOND micros"""
     spark.sql(query).write.parquet(str(tmp_path / "d"))
     [file] = (tmp_path / "d").glob("*.parquet")
-    want = {"instant": dt.datetime(2024, 1, 2, 2, 4, 5), "months": 14, "micros": 86_401_000_000}
+    instant = dt.datetime(2024, 1, 2, 2, 4, 5, tzinfo=dt.timezone.utc)
+    want = {"instant": instant, "months": 14, "micros": 86_401_000_000}
     assert parquetio.read(file).to_pylist() == [want]
 
 

@@ -2,7 +2,6 @@
 
 import operator
 import random
-import struct
 import uuid
 from decimal import Decimal
 
@@ -35,8 +34,6 @@ def as_seen_by(reader, name):
         return lambda nanos: nanos // NANOS[kind.unit]
     if reader == "DuckDB" and name == "uuid":
         return lambda raw: str(uuid.UUID(bytes=raw))
-    if reader.startswith("pyarrow") and name == INTERVAL:
-        return lambda v: struct.pack("<III", v[0], v[1], v[2] // 10**6)
     return lambda v: v
 
 
@@ -52,8 +49,6 @@ def test_values(name, parquetio, duck):
     ]:
         path = parquetio.write(table, **options)
         for reader, read in readers(parquetio, duck).items():
-            if (reader, name) == ("Polars", INTERVAL):
-                continue  # it reads no writer's INTERVAL
             got = read(path)
             assert got.column_names == table.column_names
             for column in table.column_names:
@@ -164,7 +159,7 @@ def test_the_table_in_the_docs(parquetio, duck):
             "Read here": parquetio.read(path).schema[0].type,
             "pyarrow": pq.read_schema(path)[0].type,
             "DuckDB": duck.sql(f"FROM '{path}'").types[0],
-            "Polars": "not read" if name == INTERVAL else pl.read_parquet_schema(path)["v"],
+            "Polars": pl.read_parquet_schema(path)["v"],
         }
         for reader, kind in seen.items():
             assert str(kind).startswith(name if claims[reader] == "same" else claims[reader]), (name, reader)

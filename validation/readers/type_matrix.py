@@ -44,7 +44,7 @@ def _flat() -> dict[str, pa.Array]:
         ticks = [-(9 * 10**18) - 1, -1, 0, 9 * 10**18 + 1] if unit == "ns" else [n * day + 1 for n in days]
         kinds = (pa.timestamp(unit), pa.timestamp(unit, "Europe/Paris"), pa.duration(unit))
         arrays += [column(ticks, kind) for kind in kinds]
-    intervals = [(0, 0, 0), (14, 3, 5 * 10**6), (2**31 - 1, 2**31 - 1, (2**32 - 1) * 10**6)]
+    intervals = [(0, 0, 0), (14, -1, 1000), (2**31 - 1, 2**31 - 1, 2**63 - 1), (-(2**31), -(2**31), -(2**63))]
     arrays.append(column(intervals, pa.month_day_nano_interval()))
     named = {str(a.type): a for a in arrays}
     named["uuid"] = column([uuid.UUID(int=n).bytes for n in (0, 2**127, 2**128 - 1)], pa.binary(16)).cast(pa.uuid())

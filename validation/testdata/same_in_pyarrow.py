@@ -1,6 +1,5 @@
 """Compare each N.arrows in a directory with N.parquet and N-direct.parquet, as pyarrow reads them."""
 
-import struct
 import sys
 from pathlib import Path
 
@@ -17,17 +16,15 @@ def plain(scalar, fetched):
     kind = scalar.type
     if pa.types.is_dictionary(kind):
         return plain(scalar.value, fetched)
+    if pa.types.is_interval(fetched):
+        parts = scalar.as_py()
+        return tuple(parts) if pa.types.is_interval(kind) else (parts["months"], parts["days"], parts["nanoseconds"])
     if pa.types.is_struct(kind):
         return [plain(scalar[i], field.type) for i, field in enumerate(fetched)]
     if pa.types.is_map(kind):
         return [plain(entry, fetched.field(0).type) for entry in scalar.values]
     if pa.types.is_nested(kind):
         return [plain(item, fetched.value_type) for item in scalar.values]
-    if pa.types.is_interval(fetched):
-        if pa.types.is_interval(kind):
-            return tuple(scalar.as_py())
-        months, days, millis = struct.unpack("<III", scalar.as_py())
-        return (months, days, millis * 10**6)
     if hasattr(kind, "unit"):
         return scalar.value * NANOS[kind.unit]
     if pa.types.is_floating(kind):

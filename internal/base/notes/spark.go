@@ -6,6 +6,8 @@ import (
 	"regexp"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/intervalparts"
 )
 
 // sparkKey holds a Spark struct type. Spark takes it in place of the file's schema, so it must list every column.
@@ -107,6 +109,9 @@ func sparkType(f arrow.Field) json.RawMessage {
 	const maxDigits = 38
 	if extension := extensionName(f); extension != "" {
 		return sparkNamed(sparkExtensions[extension])
+	}
+	if intervalparts.IsInterval(f.Type) {
+		return sparkStructOf(intervalparts.Struct.Fields())
 	}
 	switch t := f.Type.(type) {
 	case *arrow.DictionaryType:

@@ -22,7 +22,7 @@ func (h *FileHooks) fileHooks() *FileHooks { return h }
 type File interface{ fileHooks() *FileHooks }
 
 // Categories returns the values of a leaf that the schema calls a dictionary, used or not, in their order. Leaves
-// count as in parquetio.RowGroup.Columns. It reads the first dictionary page. For an ordered leaf it reads them all,
+// count depth first in the Arrow schema. It reads the first dictionary page. For an ordered leaf it reads them all,
 // and returns nil unless they are the same and hold every value.
 func Categories(f File, leaf int) (arrow.ArrayData, error) { return f.fileHooks().categories(leaf) }
 

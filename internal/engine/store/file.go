@@ -64,9 +64,6 @@ func (f *file) MayMatch(req *source.Request) (bool, error) {
 	var where []parquetio.Predicate
 	for _, bound := range req.Bounds {
 		path := req.Columns[bound.Column]
-		if path.Type(f.fields).Kind == column.Interval { // it is stored as a struct
-			continue
-		}
 		if predicate, ok := parquetfile.Predicate(f.fields, path, bound); ok {
 			where = append(where, predicate)
 		}
@@ -125,10 +122,8 @@ func (f *file) decode(ctx context.Context, fields []column.Field) (*column.Batch
 	}
 	defer in.Close()
 	opts := parquetio.ReadOptions{BatchRows: f.Count, Threads: 1}
-	onDisk := make([]column.Field, len(fields))
-	for i, field := range fields {
+	for _, field := range fields {
 		opts.Columns = append(opts.Columns, []string{field.Name})
-		onDisk[i] = column.Field{Name: field.Name, Type: diskType(field.Type)}
 	}
 	records, err := parquet.Read(ctx, opts)
 	if err != nil {
@@ -140,7 +135,7 @@ func (f *file) decode(ctx context.Context, fields []column.Field) (*column.Batch
 		batches  []*column.Batch
 	)
 	for records.Next() {
-		b, err := importer.Batch(records.RecordBatch(), onDisk)
+		b, err := importer.Batch(records.RecordBatch(), fields)
 		if err != nil {
 			return nil, errs.New(errs.Data, "%s is damaged: %w", f.store.path(f.Path), err)
 		}
@@ -150,8 +145,5 @@ func (f *file) decode(ctx context.Context, fields []column.Field) (*column.Batch
 		return nil, err
 	}
 	b := column.ConcatBatches(batches)
-	for i, field := range fields {
-		b.Cols[i] = retype(b.Cols[i], field.Type)
-	}
 	return column.ConcatBatches(column.Store(b)), nil
 }

@@ -78,20 +78,13 @@ func (s *Store) Save(
 }
 
 func (f *file) encode(out io.Writer, b *column.Batch, threads int) error {
-	fields := make([]column.Field, len(f.fields))
-	plain := &column.Batch{Len: b.Len}
-	for i, field := range f.fields {
-		field.Type = diskType(field.Type)
-		fields[i] = field
-		plain.Cols = append(plain.Cols, retype(b.Cols[i], field.Type))
-	}
-	exporter := column.NewExporter(fields, column.UTF8)
-	records, err := exporter.Records(plain)
+	exporter := column.NewExporter(f.fields, column.UTF8)
+	records, err := exporter.Records(b)
 	if err != nil {
 		return err
 	}
 	opts := parquetio.WriterOptions{RowGroupBytes: math.MaxInt32, Threads: threads}
-	if column.AnyCategorical(fields) {
+	if column.AnyCategorical(f.fields) {
 		opts.Metadata = map[string]string{prunedKey: "true"}
 	}
 	w, err := parquetio.NewWriter(out, exporter.Schema(), opts)

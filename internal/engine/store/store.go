@@ -1,9 +1,8 @@
 // Package store keeps a catalog in a directory, as Parquet files and a manifest. docs/storage.md has the format.
 //
 // open.go opens and closes a directory, store.go hands out snapshots and commits, and manifest.go encodes the manifest.
-// save.go writes a segment as a Parquet file and file.go reads it, through cache.go. interval.go converts the one type
-// that Parquet cannot hold. readers.go deletes replaced files once no other process needs them, and permissions.go
-// keeps new files as private as the old.
+// save.go writes a segment as a Parquet file and file.go reads it, through cache.go. readers.go deletes replaced
+// files once no other process needs them, and permissions.go keeps new files as private as the old.
 package store
 
 import (

@@ -27,12 +27,15 @@ type Reader struct {
 	Int96Unit string
 }
 
+// unitOption is the name of Int96Unit in SQL.
+const unitOption = "int96_unit"
+
 // NewReader returns a reader with the default options.
 func NewReader() fileio.Reader { return &Reader{} }
 
 // Options implements fileio.Reader.
 func (r *Reader) Options() fileio.Options {
-	return fileio.Options{"int96_unit": func(o *fileio.Option) { r.Int96Unit = o.Text() }}
+	return fileio.Options{unitOption: func(o *fileio.Option) { r.Int96Unit = o.Text() }}
 }
 
 // Reconcile does nothing, because each file states its types.
@@ -55,7 +58,9 @@ func (r *Reader) Open(ctx context.Context, in fileio.File) (source.Source, error
 		return nil, err
 	}
 	defer release()
-	p.file, err = parquetio.Open(p.handle, p.handle.size, parquetio.OpenOptions{Name: in.Path, Int96Unit: r.Int96Unit})
+	opts := parquetio.OpenOptions{Name: in.Path, Int96Unit: r.Int96Unit}
+	parquetprivate.NameUnitOption(&opts, unitOption)
+	p.file, err = parquetio.Open(p.handle, p.handle.size, opts)
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}

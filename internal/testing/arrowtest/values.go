@@ -48,11 +48,11 @@ func (g *Gen) fixedValue(dt arrow.DataType, bad bool) []byte {
 	case *arrow.Date64Type:
 		return words((g.Int64N(200_000) - 100_000) * millisPerDay)
 	case *arrow.MonthIntervalType:
-		return words(g.Int64N(30))
+		return words(g.Int64N(30) - 10)
 	case *arrow.DayTimeIntervalType:
-		return words(g.Int64N(40) | g.Int64N(1e6)<<32)
-	case *arrow.MonthDayNanoIntervalType: // one that Parquet holds exactly
-		return words(g.Int64N(3)|g.Int64N(40)<<32, g.Int64N(3)*43_200e9)
+		return words(g.Int64N(40) | (g.Int64N(1e6)-1e5)<<32)
+	case *arrow.MonthDayNanoIntervalType:
+		return words(g.Int64N(3)|(g.Int64N(40)-5)<<32, (g.Int64N(4)-1)*43_200e9+g.Int64N(2)*1000)
 	case *arrow.Float32Type:
 		return mem.Bytes([]float32{float32(g.float())})
 	case *arrow.Float64Type:

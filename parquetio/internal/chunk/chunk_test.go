@@ -32,7 +32,7 @@ func must(t testing.TB, err error) {
 }
 
 func leafOf(t testing.TB, dt arrow.DataType) *layout.Leaf {
-	s, err := layout.New(arrow.NewSchema([]arrow.Field{{Name: "a", Type: dt}}, nil))
+	s, err := layout.New(arrow.NewSchema([]arrow.Field{{Name: "a", Type: dt}}, nil), false)
 	must(t, err)
 	return s.Leaves[0]
 }

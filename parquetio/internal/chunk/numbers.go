@@ -31,6 +31,8 @@ func (n *numbers[T]) add(c *Column, v shred.Values, _ *Scratch, _ bool) error {
 		shred.Gather(dst, shred.Buffer[uint8](v.Data, 1), v.Slots, 1)
 	case arrow.UINT16:
 		shred.Gather(dst, shred.Buffer[uint16](v.Data, 1), v.Slots, 1)
+	case arrow.INTERVAL_MONTHS, arrow.INTERVAL_DAY_TIME, arrow.INTERVAL_MONTH_DAY_NANO:
+		gatherIntervalPart(dst, v, c.leaf.IntervalPart)
 	case arrow.DATE64:
 		return toDays(dst, v)
 	default:

@@ -2,7 +2,6 @@ package chunk
 
 import (
 	"encoding/binary"
-	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -108,30 +107,4 @@ func reverse(dst, src []byte) {
 		binary.BigEndian.PutUint64(dst[last-i:], binary.LittleEndian.Uint64(src[i:]))
 	}
 	binary.BigEndian.PutUint64(dst, binary.LittleEndian.Uint64(src[last:]))
-}
-
-// convertIntervals refuses what Parquet's three unsigned counts of months, days and milliseconds cannot hold.
-func convertIntervals(dst [][3]int32, v shred.Values) error {
-	const nanosPerMilli = 1_000_000
-	for i := range dst {
-		var x arrow.MonthDayNanoInterval
-		slot := v.At(i)
-		switch v.Type.ID() {
-		case arrow.INTERVAL_MONTHS:
-			x.Months = shred.Buffer[int32](v.Data, 1)[slot]
-		case arrow.INTERVAL_DAY_TIME:
-			d := shred.Buffer[arrow.DayTimeInterval](v.Data, 1)[slot]
-			x.Days = d.Days
-			x.Nanoseconds = int64(d.Milliseconds) * nanosPerMilli
-		default:
-			x = shred.Buffer[arrow.MonthDayNanoInterval](v.Data, 1)[slot]
-		}
-		millis := uint32(x.Nanoseconds / nanosPerMilli)
-		if x.Months < 0 || x.Days < 0 || int64(millis)*nanosPerMilli != x.Nanoseconds {
-			return fmt.Errorf("interval of %d months, %d days and %d nanoseconds does not fit Parquet's INTERVAL, "+
-				"which has no negative part and counts whole milliseconds in 32 bits", x.Months, x.Days, x.Nanoseconds)
-		}
-		dst[i] = [3]int32{x.Months, x.Days, int32(millis)}
-	}
-	return nil
 }

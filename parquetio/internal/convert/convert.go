@@ -1,6 +1,7 @@
 // Package convert turns Parquet's plain fixed-width values into Arrow's, and back for bloom filters.
 //
-// convert.go picks a leaf's conversion and has those of integers. decimal.go, time.go and interval.go have the others.
+// convert.go picks a leaf's conversion and has those of integers. decimal.go, time.go and interval.go have the others,
+// and legacy.go adds the step from Spark's legacy calendar.
 package convert
 
 import (
@@ -54,9 +55,9 @@ func For(leaf *tree.Node) Converter {
 	case *arrow.TimestampType:
 		switch {
 		case e.Type == format.Int96:
-			c.Run = fromInt96(t.Unit, leaf.Wraps)
+			c.Run = fromInt96(t.Unit, leaf)
 		case e.Type == format.FixedLenByteArray:
-			c.Run = fromWideTicks(e.Logical.Unit, t.Unit)
+			c.Run = fromWideTicks(e.Logical.Unit, t.Unit, leaf.UnitOption)
 		case t.Unit == arrow.Second:
 			c.Run = toSeconds[int64]
 		}
@@ -69,11 +70,15 @@ func For(leaf *tree.Node) Converter {
 	case arrow.DecimalType:
 		c.decimal(e.Type, t)
 	}
+	c.rebaseAfter(leaf)
 	return c
 }
 
 // Plain returns the plain encoding of one Arrow value of a leaf, where it has exactly one.
 func Plain(leaf *tree.Node, value []byte) ([]byte, bool) {
+	if mayBeRebased(leaf, value) {
+		return nil, false
+	}
 	e := leaf.Element
 	switch t := leaf.Storage.(type) {
 	case *arrow.BooleanType, *arrow.Date64Type,

@@ -13,6 +13,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/valuerange"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/tree"
 )
 
 const (
@@ -20,6 +21,7 @@ const (
 	nanosPerMicro   = 1000
 	secondsPerDay   = 86_400
 	millisPerDay    = secondsPerDay * millisPerSecond
+	nanosPerSecond  = int64(time.Second)
 	nanosPerDay     = int64(24 * time.Hour)
 	julianEpoch     = 2_440_588 // the Julian day of 1970-01-01
 )
@@ -43,7 +45,7 @@ func toSeconds[T int32 | int64](dst, src []byte) error {
 }
 
 // fromInt96 converts nanoseconds of the day and a Julian day. A coarser unit floors.
-func fromInt96(unit arrow.TimeUnit, spark bool) func(dst, src []byte) error {
+func fromInt96(unit arrow.TimeUnit, leaf *tree.Node) func(dst, src []byte) error {
 	perDay := valuerange.TicksPerDay(unit)
 	divisor := int64(unit.Multiplier())
 	return func(dst, src []byte) error {
@@ -52,8 +54,16 @@ func fromInt96(unit arrow.TimeUnit, spark bool) func(dst, src []byte) error {
 			low, julianDay := load96(src, i)
 			nanos := int64(low)
 			day := julianDay - julianEpoch
-			if spark && day < -julianEpoch {
+			if leaf.Wraps && day < -julianEpoch {
 				day, nanos = unwrapSpark(day, nanos)
+			}
+			if leaf.Legacy != nil {
+				shift, err := leaf.Legacy.Shift(day*secondsPerDay + floorDiv(nanos, nanosPerSecond))
+				if err != nil {
+					return err
+				}
+				day += shift/secondsPerDay + nanos/nanosPerDay
+				nanos = nanos%nanosPerDay + shift%secondsPerDay*nanosPerSecond
 			}
 			if nanos < 0 || nanos >= nanosPerDay {
 				wholeDays := floorDiv(nanos, nanosPerDay)
@@ -65,7 +75,7 @@ func fromInt96(unit arrow.TimeUnit, spark bool) func(dst, src []byte) error {
 			if !ok {
 				year := time.Unix(day*secondsPerDay, 0).UTC().Year()
 				return errs.New(errs.Data, "an INT96 timestamp of the year %d does not fit the unit %v: "+
-					"choose a coarser one with the option int96_unit (Int96Unit in Go)", year, unit)
+					"choose a coarser one with the option %s", year, unit, leaf.UnitOption)
 			}
 		}
 		return nil
@@ -96,7 +106,7 @@ func mulAdd(a, b, c int64) (int64, bool) {
 }
 
 // fromWideTicks converts a TIMESTAMP of twelve bytes, which is a little-endian count, rounding down.
-func fromWideTicks(from, to arrow.TimeUnit) func(dst, src []byte) error {
+func fromWideTicks(from, to arrow.TimeUnit, unitOption string) func(dst, src []byte) error {
 	times := big.NewInt(int64(from.Multiplier()))
 	over := big.NewInt(int64(to.Multiplier()))
 	return func(dst, src []byte) error {
@@ -112,7 +122,7 @@ func fromWideTicks(from, to arrow.TimeUnit) func(dst, src []byte) error {
 			ticks.Div(ticks, over)
 			if !ticks.IsInt64() {
 				return errs.New(errs.Data, "a timestamp of twelve bytes does not fit the unit %v: "+
-					"choose a coarser one with the option int96_unit", to)
+					"choose a coarser one with the option %s", to, unitOption)
 			}
 			out[i] = ticks.Int64()
 		}

@@ -2,6 +2,7 @@
 //
 // layout.go builds the tree of Parquet elements, with the levels of each leaf. types.go chooses a leaf's physical
 // and logical type. metadata.go stores the Arrow schema in the footer, from which readers restore the rest.
+// interval.go lays out an interval as a struct.
 package layout
 
 import (
@@ -13,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/intervalparts"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"
 )
@@ -22,6 +24,8 @@ type Schema struct {
 	Arrow    *arrow.Schema
 	Leaves   []*Leaf
 	elements []format.Element // depth first, as the footer lists them
+
+	parquetIntervals bool // intervals are stored as Parquet's INTERVAL
 }
 
 // Leaf is one Parquet column.
@@ -34,6 +38,7 @@ type Leaf struct {
 	MaxDef, MaxRep uint8
 	Categorical    bool // the schema asks for a dictionary
 	Ordered        bool // and the order of its entries has a meaning
+	IntervalPart   int  // of an interval that is stored as a struct, the field that this leaf is
 
 	slotDef       uint8   // the definition level from which the innermost list of varying length has an item
 	nullArrayDefs []uint8 // the levels at which a fixed-size list above the leaf is null, or lies in a null
@@ -72,11 +77,12 @@ func (s Step) EmptyDef() uint8 {
 }
 
 // New lays out a schema that has passed seams.CheckSchema.
-func New(schema *arrow.Schema) (*Schema, error) {
+// With parquetIntervals, intervals are stored as Parquet's INTERVAL and not as structs.
+func New(schema *arrow.Schema, parquetIntervals bool) (*Schema, error) {
 	if schema.NumFields() == 0 {
 		return nil, errs.New(errs.Invalid, "a Parquet file needs at least one column")
 	}
-	s := &Schema{Arrow: schema}
+	s := &Schema{Arrow: schema, parquetIntervals: parquetIntervals}
 	root := format.Element{Name: "schema", Type: format.Group, Children: int32(schema.NumFields())}
 	s.elements = append(s.elements, root)
 	fields := schema.Fields()
@@ -145,6 +151,10 @@ func (s *Schema) add(f arrow.Field, at Leaf) error {
 		return s.add(item, s.repeat(el, "list", 1, at))
 	}
 
+	if intervalparts.IsInterval(typ) && !s.parquetIntervals {
+		s.addInterval(el, at)
+		return nil
+	}
 	storage, logical, ok := storageOf(typ, extensionName(f))
 	if !ok {
 		return errs.New(errs.Unsupported, "column %q: Parquet cannot store type %s", at.Name, f.Type)

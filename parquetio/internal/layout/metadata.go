@@ -34,6 +34,9 @@ func (s *Schema) KeyValues(extra map[string]string, noNullArrays []bool) (keys, 
 	meta := arrow.NewMetadata(keys, values)
 
 	stored, changed := storedColumns(s.Arrow.Fields(), noNullArrays)
+	if !s.parquetIntervals && splitIntervals(stored) {
+		changed = true
+	}
 	text, err := encodeSchema(arrow.NewSchema(stored, &meta))
 	keys, values = append(keys, StoredKey), append(values, text)
 	if changed && err == nil {

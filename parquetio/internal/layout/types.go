@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/intervalparts"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
 
@@ -48,6 +49,9 @@ func Unwrap(t arrow.DataType) arrow.DataType {
 
 // Width returns the bytes that a value of an unwrapped type takes in a page, or 0 if that varies.
 func Width(t arrow.DataType) int {
+	if intervalparts.IsInterval(t) {
+		return arrow.MonthDayNanoIntervalSizeBytes
+	}
 	s, _, _ := storageOf(t, "")
 	return s.Width
 }

@@ -91,6 +91,7 @@ func (c *column) summarize(s format.Statistics, rows int64) summary {
 	if lowest == nil || highest == nil {
 		return sum
 	}
+	lowest, highest = convert.Enclose(c.Node, lowest, highest)
 	lo, hi := keyOf(c.valueType, lowest), keyOf(c.valueType, highest)
 	// A writer that compared with the wrong sign shows it by bounds in the wrong order. One that met a NaN lost track.
 	if bytes.Compare(lo, hi) > 0 || arrow.IsFloating(c.valueType.ID()) && bytes.Equal(hi, nanKey) {

@@ -144,6 +144,9 @@ func assemble(f *field, leaves []*leaf) (*array.Data, error) {
 			return nil, errSiblings
 		}
 	}
+	if f.Kind == tree.Interval {
+		return assembleInterval(f, c, children)
+	}
 	if f.Kind == tree.Struct {
 		sh, err := c.shape(f)
 		if err == nil && sh.length != children[0].Len() {

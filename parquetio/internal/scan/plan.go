@@ -184,7 +184,7 @@ func (p *Plan) add(n *tree.Node, want wanted, layout Layout, parent *field) *fie
 
 // placeIn works out which entries make slots in a field, from its parent.
 func (f *field) placeIn(parent *field) {
-	if parent.Kind == tree.Struct {
+	if parent.Kind == tree.Struct || parent.Kind == tree.Interval {
 		f.slotDef = parent.slotDef
 		f.padding = parent.padding
 		return

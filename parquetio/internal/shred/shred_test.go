@@ -26,7 +26,7 @@ func fromJSON(t testing.TB, dt arrow.DataType, rows string) arrow.ArrayData {
 }
 
 func leafOf(t testing.TB, dt arrow.DataType, nullable bool) *layout.Leaf {
-	schema, err := layout.New(arrow.NewSchema([]arrow.Field{{Name: "a", Type: dt, Nullable: nullable}}, nil))
+	schema, err := layout.New(arrow.NewSchema([]arrow.Field{{Name: "a", Type: dt, Nullable: nullable}}, nil), false)
 	if err != nil {
 		t.Fatal(err)
 	}

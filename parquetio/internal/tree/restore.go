@@ -54,6 +54,7 @@ func (n *Node) restore(h hint) {
 		}
 	}
 	n.Compose()
+	n.restoreInterval(h)
 	if len(h.keys) == 0 {
 		return
 	}
@@ -143,13 +144,7 @@ func restoreLeaf(n *Node, h hint) arrow.DataType {
 			return &arrow.Decimal64Type{Precision: t.Precision, Scale: t.Scale}
 		}
 	case *arrow.MonthDayNanoIntervalType:
-		switch {
-		case h.kind != flatbuf.TypeInterval:
-		case h.param == flatbuf.IntervalYearMonth:
-			return arrow.FixedWidthTypes.MonthInterval
-		case h.param == flatbuf.IntervalDayTime:
-			return arrow.FixedWidthTypes.DayTimeInterval
-		}
+		return intervalType(h)
 	}
 	return n.Storage
 }

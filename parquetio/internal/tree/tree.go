@@ -10,6 +10,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/rebase"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 
@@ -17,12 +18,14 @@ import (
 type Kind uint8
 
 // The shapes. A list has one child, and a map one that is a struct of key and value.
+// An interval is stored as a struct, whose fields are its children.
 const (
 	Leaf Kind = iota
 	Struct
 	List
 	FixedList
 	Map
+	Interval
 )
 
 // MaxLevel is the highest level of a readable file. The reader compares levels eight to a word.
@@ -49,6 +52,9 @@ type Node struct {
 	Wraps   bool // its writer's INT96 arithmetic wraps, as Spark's does
 	place   *element
 	entries int64 // the most in any of its chunks
+
+	Legacy     *rebase.Zone // its writer's zone, if its values are in Spark's legacy calendar
+	UnitOption string       // what the user calls the option that picks the unit of 96-bit timestamps
 }
 
 // Type returns the node's Arrow type.
@@ -101,6 +107,8 @@ type Tree struct {
 	Leaves  []*Node
 	Schema  *arrow.Schema
 	byName  map[string][]*Node
+
+	ArrowLeaves []*Node // the leaves of Schema
 }
 
 // Named returns the top-level columns that have a name. A file may repeat one.
@@ -139,11 +147,12 @@ type builder struct {
 	int96Unit arrow.TimeUnit
 	chosen    bool // the caller set int96Unit
 	spark     bool
+	legacy    rebase.Legacy
 }
 
 // Build reads a footer's schema. int96Unit is "s", "ms", "us" or "ns", or empty for the writer's unit.
 func Build(f *format.Footer, int96Unit string) (*Tree, error) {
-	b := &builder{rest: f.Schema, int96Unit: arrow.Nanosecond}
+	b := &builder{rest: f.Schema, int96Unit: arrow.Nanosecond, legacy: rebase.Of(f)}
 	b.spark = slices.ContainsFunc(f.Keys, func(k string) bool { return strings.HasPrefix(k, "org.apache.spark.") })
 	if b.spark {
 		b.int96Unit = arrow.Microsecond
@@ -178,7 +187,9 @@ func Build(f *format.Footer, int96Unit string) (*Tree, error) {
 		}
 	}
 	hint, metadata := storedSchema(f)
+	metadata = merge(metadata.Keys(), metadata.Values(), b.legacy.StaleKeys()...)
 	restoreFields(t.Columns, hint.children)
+	t.ArrowLeaves = arrowLeaves(nil, t.Columns)
 	fields := make([]arrow.Field, len(t.Columns))
 	for i, c := range t.Columns {
 		fields[i] = c.Field()
@@ -259,6 +270,10 @@ func (b *builder) value(e *element, def, rep int) *Node {
 		if t, ok := n.Storage.(*arrow.TimestampType); ok && e.Type == format.FixedLenByteArray && b.chosen {
 			t.Unit = b.int96Unit
 		}
+		if t, ok := n.Storage.(*arrow.TimestampType); ok && e.Type == format.Int96 && b.spark {
+			t.TimeZone = "UTC" // Spark stores only instants so, whereas other writers store local times too
+		}
+		n.Legacy = b.legacy.For(e.Element)
 		b.leaves[e.column] = n
 		return n
 	}
