@@ -10,13 +10,13 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from type_matrix import MATRIX, NANOS, shapes, values
+from type_matrix import MATRIX, NANOS, column, shapes, values
 
 
 def assert_same(got, want, leaf=lambda v: v):
     assert got.column_names == want.column_names
-    for column in want.column_names:
-        assert values(got[column], leaf) == values(want[column]), column
+    for name in want.column_names:
+        assert values(got[name], leaf) == values(want[name]), name
 
 
 def all_but(*names):
@@ -27,6 +27,11 @@ def all_but(*names):
 BEYOND_PYARROW = ("month_day_nano_interval", "run ends", "dictionary of time32[s]", "string_view", "binary_view")
 BEYOND_DUCKDB = ("halffloat", "decimal256(30, 3)", *(f"duration[{unit}]" for unit in NANOS))  # negative ones
 BEYOND_POLARS = ("month_day_nano_interval", "run ends", "list_view", "large_list_view", "decimal256(30, 3)", "json")
+
+# DuckDB writes Parquet's own INTERVAL, which holds only such values.
+PARQUET_INTERVALS = column(
+    [(0, 0, 0), (14, 3, 5 * 10**6), (2**31 - 1, 2**31 - 1, (2**32 - 1) * 10**6)], pa.month_day_nano_interval()
+)
 
 
 @pytest.mark.parametrize("name", all_but(*BEYOND_PYARROW))
@@ -45,7 +50,8 @@ def test_pyarrow(name, parquetio, tmp_path):
 @pytest.mark.parametrize("name", all_but(*BEYOND_DUCKDB))
 def test_duckdb(name, parquetio, duck, tmp_path):
     path = tmp_path / "f.parquet"
-    duck.register("source", pa.concat_tables([shapes(MATRIX[name])] * 3))
+    array = PARQUET_INTERVALS if name == "month_day_nano_interval" else MATRIX[name]
+    duck.register("source", pa.concat_tables([shapes(array)] * 3))
     for options in ["PARQUET_VERSION v1", "PARQUET_VERSION v2, COMPRESSION brotli, DICTIONARY_SIZE_LIMIT 0"]:
         duck.execute(f"COPY source TO '{path}' ({options})")
         want = duck.sql(f"FROM '{path}'").to_arrow_table()
