@@ -10,5 +10,5 @@
 // S3 is reached with [Options.S3], and with AWS's usual environment variables and files.
 //
 // In the source, export.go and job.go are the entry points. signature.go says what the files of a dataset must agree
-// on, and existing.go checks that against the dataset that a job adds to.
+// on, and existing.go checks that against the dataset that a job adds to. compat.go converts the input for Spark.
 package bridge

@@ -43,6 +43,8 @@ type Options struct {
 	FileBytes int64
 	// Verify rereads each file before publishing, and compares its row count and a checksum of each column.
 	Verify bool
+	// Compat, if set, converts the columns to types that a program reads.
+	Compat Compat
 	// Progress, if set, is called after each record, on the goroutine that called Export.
 	Progress func(Result)
 	// S3 says how to reach an s3:// destination.
@@ -125,7 +127,7 @@ func (o Options) validate() error {
 	case o.Mode == ReplacePartitions && len(o.PartitionBy) == 0:
 		return errs.New(errs.Invalid, "replacing partitions needs partition columns: use %s", o.caller().PartitionBy)
 	}
-	return cmp.Or(o.Parquet.Validate(), o.S3.internal().CheckPartBytes())
+	return cmp.Or(o.Compat.Validate(), o.Parquet.Validate(), o.S3.internal().CheckPartBytes())
 }
 
 func (o Options) isDataset(dest string) bool {

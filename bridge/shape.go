@@ -65,6 +65,11 @@ func newShape(src array.RecordReader, opts Options, keysInFiles bool) (*shape, e
 			s.stored = append(s.stored, i)
 		}
 	}
+	if opts.Compat == CompatSpark {
+		if err := s.convertForSpark(src.Schema()); err != nil {
+			return nil, err
+		}
+	}
 	s.order = s.orderInFiles(factsOf(src).Order)
 	if len(keys) == 0 {
 		return s, nil

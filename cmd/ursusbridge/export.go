@@ -67,6 +67,7 @@ func (f *exportFlags) register(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.PartitionBy, "partition-by", nil, "write key=value directories for these `COLUMNS`")
 	flags.Var((*byteSize)(&f.FileBytes), "file-size", "start a new file at about this `SIZE`, such as 256MB")
 	flags.BoolVar(&f.Verify, "verify", false, "reread every file and compare checksums before publishing")
+	flags.StringVar((*string)(&f.Compat), "compat", "", "write only what this `READER` reads: spark")
 	flags.BoolVar(&f.json, "json", false, "print rows, bytes, files and seconds as JSON")
 	flags.StringVar(&f.Parquet.Compression, "compression", "snappy", "the `CODEC`: snappy, zstd, gzip or none")
 	flags.IntVar(&f.Parquet.CompressionLevel, "compression-level", 0, "the `LEVEL`: 1 to 22 for zstd, 1 to 9 for gzip")
@@ -81,6 +82,7 @@ func (f *exportFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.fromOptions, "from-option", nil, "set that database's option `KEY=VALUE`")
 	flags.StringArrayVar(&f.fromStatement, "from-statement-option", nil, "set that statement's option `KEY=VALUE`")
 	cmd.MarkFlagsMutuallyExclusive("overwrite", "append", "replace-partitions")
+	completeWith(cmd, "compat", string(bridge.CompatSpark))
 	completeWith(cmd, "compression", "snappy", "zstd", "gzip", "none")
 }
 
@@ -124,7 +126,7 @@ func (f *exportFlags) complete() (err error) {
 	if err != nil {
 		return err
 	}
-	if err := f.Parquet.Validate(); err != nil {
+	if err := cmp.Or(f.Compat.Validate(), f.Parquet.Validate()); err != nil {
 		return usageError{err}
 	}
 	return nil

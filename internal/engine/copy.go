@@ -105,6 +105,13 @@ var copyOptions = map[string]func(*bridge.Options, copyValue) error{
 		o.Verify, err = v.flag()
 		return err
 	},
+	"compat": func(o *bridge.Options, v copyValue) error {
+		if v.one() == "" {
+			return errs.New(errs.Invalid, "%s takes the name of a reader, such as 'spark'", v.name)
+		}
+		o.Compat = bridge.Compat(strings.ToLower(v.one()))
+		return nil
+	},
 	"overwrite":          setMode(bridge.Overwrite),
 	"append":             setMode(bridge.Append),
 	"replace_partitions": setMode(bridge.ReplacePartitions),

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -55,17 +56,48 @@ func joinSpark(keys map[string]string, fields []arrow.Field) {
 	if !wanted {
 		return
 	}
-	if row := sparkStructOf(fields); row != nil {
+	if row := sparkStructOf(fields, asNumber); row != nil {
 		keys[sparkKey] = string(row)
 	}
 }
 
-func sparkStructOf(fields []arrow.Field) json.RawMessage {
+// The types that Spark can give to a duration. The second is right only for microseconds.
+const (
+	asNumber   = "long"
+	asInterval = "interval day to second"
+)
+
+// WithSparkIntervals returns fields whose notes make Spark read their durations, all in microseconds, as its own
+// intervals. It reports false if that is needed and cannot be said, because some column has no type in Spark.
+func WithSparkIntervals(fields []arrow.Field) (_ []arrow.Field, ok bool) {
+	byName := map[string]string{}
+	for _, f := range fields {
+		if hasDuration(f.Type) {
+			note := sparkField{Type: sparkType(f, asInterval), Nullable: true, Metadata: json.RawMessage("{}")}
+			byName[f.Name] = string(encode(note))
+		}
+	}
+	if len(byName) > 0 && sparkStructOf(fields, asInterval) == nil {
+		return nil, false
+	}
+	noted := slices.Clone(fields)
+	attach(noted, sparkNote, byName)
+	return noted, true
+}
+
+func hasDuration(t arrow.DataType) bool {
+	if nested, ok := t.(arrow.NestedType); ok {
+		return slices.ContainsFunc(nested.Fields(), func(f arrow.Field) bool { return hasDuration(f.Type) })
+	}
+	return t.ID() == arrow.DURATION
+}
+
+func sparkStructOf(fields []arrow.Field, duration string) json.RawMessage {
 	row := sparkStruct{Type: "struct", Fields: make([]sparkField, len(fields))}
 	for i, f := range fields {
 		var field sparkField
 		if !noteOf(f, sparkNote, &field) {
-			field = sparkField{Type: sparkType(f), Nullable: true, Metadata: json.RawMessage("{}")}
+			field = sparkField{Type: sparkType(f, duration), Nullable: true, Metadata: json.RawMessage("{}")}
 		}
 		if field.Type == nil {
 			return nil
@@ -91,7 +123,6 @@ var sparkNames = map[arrow.Type]string{
 	arrow.FLOAT64:           "double",
 	arrow.DATE32:            "date",
 	arrow.DATE64:            "date",
-	arrow.DURATION:          "long",
 	arrow.STRING:            "string",
 	arrow.LARGE_STRING:      "string",
 	arrow.STRING_VIEW:       "string",
@@ -104,18 +135,18 @@ var sparkNames = map[arrow.Type]string{
 // sparkExtensions is sparkNames for extension types.
 var sparkExtensions = map[string]string{"arrow.json": "string", "arrow.parquet.variant": "variant"}
 
-// sparkType returns the type that Spark would infer for a column of ours, or nil.
-func sparkType(f arrow.Field) json.RawMessage {
+// sparkType returns the type that Spark would infer for a column of ours, or nil. duration is that of durations.
+func sparkType(f arrow.Field, duration string) json.RawMessage {
 	const maxDigits = 38
 	if extension := extensionName(f); extension != "" {
 		return sparkNamed(sparkExtensions[extension])
 	}
 	if intervalparts.IsInterval(f.Type) {
-		return sparkStructOf(intervalparts.Struct.Fields())
+		return sparkStructOf(intervalparts.Struct.Fields(), duration)
 	}
 	switch t := f.Type.(type) {
 	case *arrow.DictionaryType:
-		return sparkType(arrow.Field{Type: t.ValueType})
+		return sparkType(arrow.Field{Type: t.ValueType}, duration)
 	case arrow.DecimalType:
 		if t.GetPrecision() > maxDigits {
 			return nil
@@ -129,16 +160,18 @@ func sparkType(f arrow.Field) json.RawMessage {
 			return sparkNamed("timestamp_ntz")
 		}
 		return sparkNamed("timestamp")
+	case *arrow.DurationType:
+		return sparkNamed(duration)
 	case *arrow.StructType:
-		return sparkStructOf(t.Fields())
+		return sparkStructOf(t.Fields(), duration)
 	case *arrow.MapType:
-		key, value := sparkType(t.KeyField()), sparkType(t.ItemField())
+		key, value := sparkType(t.KeyField(), duration), sparkType(t.ItemField(), duration)
 		if key == nil || value == nil {
 			return nil
 		}
 		return encode(map[string]any{"type": "map", "keyType": key, "valueType": value, "valueContainsNull": true})
 	case arrow.ListLikeType:
-		element := sparkType(t.ElemField())
+		element := sparkType(t.ElemField(), duration)
 		if element == nil {
 			return nil
 		}
