@@ -54,7 +54,8 @@ def test_copy_with_partitions(spark, tmp_path):
     cli("query", f"COPY ({source}) TO '{tmp_path}/d' (COMPAT 'spark', PARTITION_BY (id, t, code, price))")
     [row] = spark.read.parquet(f"{tmp_path}/d").filter("n = 255").toArrow().to_pylist()
     assert row == {
-        **{"id": str(key), "t": "10:00:00.5", "code": "007", "price": Decimal("1.25"), "n": 255},
+        **{"id": str(key), "t": dt.time(10, 0, 0, 500_000), "code": "007"},
+        **{"price": Decimal("1.25"), "n": 255},
         **{"stamp": dt.datetime(2024, 1, 2, 3, 4, 5, 6), "d": dt.timedelta(minutes=90)},
         "i": {"months": 0, "days": -1, "nanoseconds": 0},
     }
