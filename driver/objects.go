@@ -135,7 +135,7 @@ func columnRows(o engine.Object, matches func(string) bool) []row {
 			"xdbc_nullable":    xdbcNullable,
 			"xdbc_is_nullable": "YES",
 		}
-		if code, ok := jdbcTypes[f.Type.Kind]; ok {
+		if code, ok := jdbcTypes[f.Type.Kind]; ok && !f.Type.IsUUID() {
 			r["xdbc_data_type"] = code
 		}
 		if f.NotNull {

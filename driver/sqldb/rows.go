@@ -112,6 +112,9 @@ var scanTypes = map[column.Kind]any{
 }
 
 func (r *rows) ColumnTypeScanType(i int) reflect.Type {
+	if r.columnType(i).IsUUID() {
+		return reflect.TypeFor[string]()
+	}
 	if example, ok := scanTypes[r.columnType(i).Kind]; ok {
 		return reflect.TypeOf(example)
 	}

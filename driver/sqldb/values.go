@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
 
 	"github.com/ursusbridge/ursusbridge/internal/scalar/chrono"
 )
@@ -19,6 +20,8 @@ func valueAt(arr arrow.Array, i int) (any, error) {
 		return nil, nil
 	}
 	switch a := arr.(type) {
+	case *extensions.UUIDArray:
+		return a.Value(i).String(), nil
 	case array.ExtensionArray:
 		return valueAt(a.Storage(), i)
 	case *array.Dictionary:

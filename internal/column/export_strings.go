@@ -85,23 +85,29 @@ func (e *Exporter) dictionary(v *Vector, dt, valueType arrow.DataType) *array.Da
 
 // fixedBytes lays out values of one width, as an extension type such as UUID needs them.
 func (v *Vector) fixedBytes(width int) []byte {
-	inPlace := v.Layout == Flat
-	for i := range v.Len {
-		n := len(v.Bytes(i))
-		if n != width && !v.IsNull(i) {
-			panic(errs.New(errs.Data, "a value of %d bytes is in a column whose extension type holds %d", n, width))
-		}
-		inPlace = inPlace && n == width
-	}
-	if inPlace {
+	if v.Layout == Flat && evenlySpaced(v.Offsets(), int32(width)) {
 		lo, hi := v.extent()
 		return v.Chars[lo:hi]
 	}
 	out := make([]byte, v.Len*width)
 	for i := range v.Len {
-		if !v.IsNull(i) {
-			copy(out[i*width:][:width], v.Bytes(i))
+		if v.IsNull(i) {
+			continue
 		}
+		value := v.Bytes(i)
+		if len(value) != width {
+			panic(errs.New(errs.Data, "a value of %d bytes is in a column whose extension type holds %d", len(value), width))
+		}
+		copy(out[i*width:], value)
 	}
 	return out
+}
+
+func evenlySpaced(offsets []int32, step int32) bool {
+	for i := 1; i < len(offsets); i++ {
+		if offsets[i]-offsets[i-1] != step {
+			return false
+		}
+	}
+	return true
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/google/uuid"
 
 	"github.com/ursusbridge/ursusbridge/seams"
 )
@@ -72,6 +73,8 @@ func (v *Vector) Format(i int) string {
 			return "{" + strings.Join(items, ", ") + "}"
 		}
 		return "[" + strings.Join(items, ", ") + "]"
+	case t.IsUUID():
+		return quoteText(uuid.UUID(v.Bytes(i)).String())
 	case t.IsBytes():
 		return quoteText(v.Text(i))
 	case t.Kind == Enum:

@@ -29,7 +29,9 @@ func (sc *scope) lossless(from *column.Type, to column.Field) (converter, error)
 			return column.Nulls(to.Type, v.Len), nil
 		}, nil
 	}
-	safe := function.Lossless(from, to.Type)
+	// Text that is no UUID fails the cast, and the spelling of one that is does not belong to its value.
+	parsesUUIDs := to.Type.IsUUID() && alike(from, to.Type)
+	safe := parsesUUIDs || function.Lossless(from, to.Type)
 	cast, err := function.BindCast(sc.funcs, from, to.Type, !safe)
 	if err != nil || !safe && !alike(from, to.Type) {
 		return nullsOnly(from, to)

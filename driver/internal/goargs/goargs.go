@@ -23,6 +23,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/driver/internal/adbcerr"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
@@ -36,10 +37,13 @@ const maxDigits = 38
 // Decimal is an exact number in plain digits, such as "-12.50". As an argument it is a DECIMAL of that scale.
 type Decimal string
 
+// uuidBytes is bound as a UUID. The UUID types of libraries are Valuers that give their text.
+type uuidBytes = [column.UUIDBytes]byte
+
 // KeepsType reports whether a value is bound as it is, where database/sql would refuse it or change its type.
 func KeepsType(value any) bool {
 	switch value.(type) {
-	case Decimal, *big.Int, uint64, float32, time.Duration:
+	case Decimal, *big.Int, uint64, float32, time.Duration, uuidBytes:
 		return true
 	}
 	return false
@@ -112,6 +116,8 @@ func fieldOf(arg sqldriver.NamedValue, dt arrow.DataType) arrow.Field {
 		if v != nil {
 			return seams.MarkInt128(field)
 		}
+	case uuidBytes:
+		field.Metadata = arrow.NewMetadata([]string{ipc.ExtensionTypeKeyName}, []string{column.UUIDExtension})
 	case time.Time:
 		_, offset := v.Zone()
 		field.Metadata = timeParamMetadata(offset)
@@ -139,6 +145,9 @@ func scalarOf(value any) (scalar.Scalar, error) {
 			return scalar.ScalarNull, nil
 		}
 		return scalar.MakeScalar(v), nil
+	case uuidBytes:
+		storage := &arrow.FixedSizeBinaryType{ByteWidth: len(v)}
+		return scalar.NewFixedSizeBinaryScalar(memory.NewBufferBytes(v[:]), storage), nil
 	case time.Duration:
 		return scalar.NewDurationScalar(arrow.Duration(v), arrow.FixedWidthTypes.Duration_ns), nil
 	case time.Time:

@@ -105,6 +105,8 @@ func (u unifier) annotated(a, b *typ) *typ {
 		return a
 	case implicit(a, b):
 		return b
+	case u.text && isUUIDAndText(a, b):
+		return column.UUIDType()
 	case u.text && (isText(a) && assignable(b, tText) || isText(b) && assignable(a, tText)):
 		return tText
 	}

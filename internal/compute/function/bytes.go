@@ -2,7 +2,6 @@ package function
 
 import (
 	"crypto/md5"
-	"crypto/rand"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/base64"
@@ -69,9 +68,6 @@ func encodings() []entry {
 		def("hash", "hash(1, 'a') = hash(1, 'a')",
 			"A 64-bit hash of any values. It is not DuckDB's, and not meant to be stored.",
 			sig(always(hashRows), tUint64, anyType, anyType).with(variadic|seesNulls|total)),
-		def("uuid, uuidv4, gen_random_uuid", "length(uuid()::VARCHAR)",
-			"A random UUID, as text.",
-			sig(always(randomUUIDs), tText).with(volatile|total)),
 		def("to_json", "to_json({a: [1, NULL]})::VARCHAR",
 			"Any value as JSON text.",
 			sig(always(toJSON), tText, anyType)),
@@ -187,16 +183,6 @@ func digest(create func() hash.Hash) []overload {
 		}), tText, t).with(total)
 	})
 }
-
-func appendRandomUUID(dst []byte, _ int) []byte {
-	var b [uuidBytes]byte
-	_, _ = rand.Read(b[:])  // it never fails
-	b[6] = b[6]&0x0f | 0x40 // version 4
-	b[8] = b[8]&0x3f | 0x80 // the variant of RFC 9562
-	return appendUUID(dst, b[:])
-}
-
-func randomUUIDs(_ []*vector, n int) *vector { return appendRows(tText, nil, nil, n, appendRandomUUID) }
 
 func hashRows(args []*vector, n int) *vector {
 	hashes := make([]uint64, n)

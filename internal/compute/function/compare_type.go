@@ -15,7 +15,7 @@ func comparedAs(env *Env, args []Arg, equality bool) *typ {
 	t, err := commonOrder(args, equality)
 	if err != nil && equality {
 		// A test for equality reads text as the type of the other side.
-		t, err = Common(mapped(args, func(a Arg) Arg {
+		t, err = Common(mapped(blobsAsUUIDs(args), func(a Arg) Arg {
 			if isTextual(a.Type) {
 				return Arg{Type: tText, Literal: true}
 			}

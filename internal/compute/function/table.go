@@ -48,6 +48,7 @@ func sections() []section {
 		{"Text", texts()},
 		{"Patterns", patterns()},
 		{"Encodings and utilities", encodings()},
+		{"UUIDs", uuids()},
 		{"Dates and times", slices.Concat(dateParts(), dates(), intervalMakers())},
 		{"Lists", slices.Concat(lists(), listAggregates())},
 		{"Structs and maps", structsAndMaps()},

@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/darkwing/ast"
@@ -27,9 +26,6 @@ func describeArgs(values []operand) []function.Arg {
 // call binds an operator or a scalar function.
 func (b *binder) call(at ast.Node, name string, values ...operand) expr.Expr {
 	values = b.adaptCompared(at, name, values)
-	if slices.Contains(comparing, name) {
-		values = b.uuidsAsText(at, values)
-	}
 	fn, err := function.BindScalar(b.Func, name, describeArgs(values))
 	check(at, err)
 	return plan.Fold(&expr.Call{Fn: fn, Args: b.castAll(at, values, fn.Args)})

@@ -139,7 +139,8 @@ func (c chunkColumn) text() *column.Vector {
 	}
 	chars := mem.Raw[byte](int(offsets[c.rows]))
 	var valid column.Bitmap
-	staysText := c.file.fields[c.index].Type.IsBytes()
+	t := c.file.fields[c.index].Type
+	staysText := t.IsBytes() && !t.IsUUID()
 	for row := range c.rows {
 		cell := c.cell(row)
 		text := cell.in(c.chunk.text)

@@ -23,10 +23,12 @@ const (
 	asComma                       // numbers with a decimal comma
 	asClock
 	asBool
+	asUUID
 
 	asDate   = asDayFirst | asMonthFirst | asYearFirst
 	asNumber = asPoint | asComma
-	anyForm  = asDate | asNumber | asClock | asBool
+	anyForm  = asDate | asNumber | asClock | asBool | asUUID
+	asName   = asDate | asUUID // the values that may also be the name of a column
 )
 
 func dateForm(order chrono.Order) form { return asDayFirst << order }
@@ -154,6 +156,9 @@ func (e *evidence) add(value []byte, formats dateFormats) {
 			e.possible &^= asBool
 		}
 	}
+	if e.possible&asUUID != 0 && !isCanonicalUUID(value) {
+		e.possible &^= asUUID
+	}
 }
 
 func (e *evidence) addNumber(value []byte) {
@@ -225,7 +230,7 @@ func (e *evidence) addMoment(value []byte, formats dateFormats) {
 	default:
 		fits = asClock
 	}
-	e.possible &= fits | asBool | asNumber
+	e.possible &= fits | asBool | asNumber | asUUID
 	if moment.HasClock {
 		e.moments |= withClock
 	}

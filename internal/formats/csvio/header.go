@@ -21,13 +21,13 @@ func (t table) hasHeader() bool {
 	return false
 }
 
-// hasEvidentHeader reports whether the first record could hardly be a row: it holds no values but dates and years,
-// and stands above a column that is mostly values.
+// hasEvidentHeader reports whether the first record could hardly be a row: it holds no values but dates, UUIDs and
+// years, and stands above a column that is mostly values.
 func (t table) hasEvidentHeader() bool {
 	if t.isHeadedByYears() {
 		return true
 	}
-	if t[0].has(func(f field) bool { return f.forms()&^asDate != 0 && !isYear(f) }) {
+	if t[0].has(func(f field) bool { return f.forms()&^asName != 0 && !isYear(f) }) {
 		return false
 	}
 	for k := range t[0].fields {
@@ -60,15 +60,18 @@ func (t table) hasPossibleHeader() bool {
 func (t table) compareBelow(k int) (unlike, like int) {
 	name := t[0].fields[k]
 	own := name.forms()
-	if own&^asDate != 0 || isMissing(trim([]byte(name.text))) {
+	if own&^asName != 0 || isMissing(trim([]byte(name.text))) {
 		return 0, 0
+	}
+	if own&asDate != 0 { // Dates are of one kind, whatever their order.
+		own = asDate
 	}
 	for _, r := range t[1:] {
 		if k >= len(r.fields) || isMissing(trim([]byte(r.fields[k].text))) {
 			continue
 		}
 		below := r.fields[k].forms()
-		if below != 0 && (own == 0 || below&asDate == 0) {
+		if below != 0 && below&own == 0 {
 			unlike++
 		} else {
 			like++

@@ -71,6 +71,8 @@ func (f *File) choose(e *evidence, given *column.Type, shown conventions) choice
 	case !e.hasValues || given != nil && given.IsBytes():
 	case e.possible&asBool != 0:
 		c.form = asBool
+	case e.possible&asUUID != 0:
+		c.form = asUUID
 	case e.possible&asClock != 0:
 		c.form = asClock
 	case e.possible&asDate != 0 && (given == nil || !given.IsNumeric()):

@@ -42,6 +42,8 @@ func (s *sharedColumn) typ() *column.Type {
 	case s.text || s.forms == 0:
 	case s.forms == asBool:
 		t = column.Of(column.Bool)
+	case s.forms == asUUID:
+		t = column.UUIDType()
 	case s.forms == asClock:
 		t = column.TimeOf(s.moments.unit())
 	case s.forms&^asNumber == 0:

@@ -36,7 +36,7 @@ func (f field) forms() form {
 	return e.possible
 }
 
-// isTyped reports whether the field is a number, a date, a time or a boolean.
+// isTyped reports whether the field is a number, a date, a time, a boolean or a UUID.
 func (f field) isTyped() bool { return f.forms() != 0 }
 
 // hasNeedlessQuotes reports whether the field is quoted although a value like it needs no quotes.

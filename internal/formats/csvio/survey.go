@@ -183,6 +183,9 @@ func (f *File) examineColumn(c *chunk, k int, e *evidence) {
 		if isMissing(value) || f.opts.Nulls != nil && f.isNull(cell, text) {
 			continue
 		}
+		if len(value) != len(text) { // As text, a padded UUID keeps its spaces.
+			e.possible &^= asUUID
+		}
 		e.add(value, f.formats)
 		if e.hasNewExample {
 			e.placeExamples(c.lineAt(cell.start()), cell.quoted())

@@ -58,7 +58,7 @@ func (p *File) Matching(req source.Request) (groups []int, where []parquetio.Pre
 func (p *File) predicate(path source.Path, bound source.Bound) (parquetio.Predicate, bool) {
 	t := path.Type(p.fields)
 	hasNamesake := len(p.file.Schema().FieldIndices(p.fields[path[0]].Name)) > 1
-	if t.Kind == column.Null || t.Extension != nil || hasNamesake {
+	if t.Kind == column.Null || t.IsAnnotated() && !t.IsUUID() || hasNamesake {
 		return parquetio.Predicate{}, false
 	}
 	predicate, ok := Predicate(p.fields, path, bound)
