@@ -30,6 +30,12 @@ stopifnot(execute_adbc(con, "INSERT INTO blank VALUES (?, ?, ?)", bind = blank) 
 stopifnot(execute_adbc(con, "UPDATE blank SET day = ?", bind = data.frame(day = NA)) == 2)
 stopifnot(all(is.na(query("SELECT * FROM blank"))))
 
+# R has no UUIDs, so they go in and out as text.
+id <- data.frame(id = "00112233-4455-6677-8899-aabbccddeeff")
+execute_adbc(con, "CREATE TABLE ids (id UUID)")
+stopifnot(execute_adbc(con, "INSERT INTO ids VALUES (?)", bind = id) == 1)
+stopifnot(identical(query("SELECT id::VARCHAR AS id FROM ids WHERE id = ?", bind = id)$id, id$id))
+
 stopifnot(grepl("ALREADY_EXISTS", failure(write_adbc(frame, con, "t"))))
 stopifnot(grepl("NOT_FOUND.*missing", failure(query("SELECT * FROM missing"))))
 
