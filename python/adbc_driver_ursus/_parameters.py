@@ -2,7 +2,7 @@
 
 pyarrow infers one type for a whole column, and converts the other values to it: a datetime that follows a date loses
 its time. So only values that are sure to get the same type are converted together. pyarrow also refuses an
-integer past int64, so such an integer is given its type here, for ``execute`` too.
+integer past int64 and a nested UUID, so those are given their types here, for ``execute`` too.
 """
 
 import datetime
@@ -178,7 +178,20 @@ def _convert_values(values: list[Any]) -> _Values:
         return _Values(pa.array(values, pa.uint64()))
     if isinstance(first, _HugeInt):
         return _Values(pa.array(values, pa.decimal128(_HUGEINT_DIGITS)), is_hugeint=True)
-    return _Values(pa.array(values))
+    try:
+        return _Values(pa.array(values))
+    except pa.ArrowNotImplementedError:  # pyarrow infers a UUID inside a list or a dict, but cannot build one there.
+        inferred = pa.infer_type(values)
+        return _Values(pa.array(values, _storage_of(inferred)).cast(inferred))
+
+
+def _storage_of(inferred: pa.DataType) -> pa.DataType:
+    """Return an inferred type without its extension types, at any depth."""
+    if pa.types.is_list(inferred):
+        return pa.list_(_storage_of(inferred.value_type))
+    if pa.types.is_struct(inferred):
+        return pa.struct([field.with_type(_storage_of(field.type)) for field in inferred])
+    return inferred.storage_type if isinstance(inferred, pa.BaseExtensionType) else inferred
 
 
 def _group_by_type(values: list[Any]) -> list[list[int]] | None:

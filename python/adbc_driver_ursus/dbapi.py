@@ -92,10 +92,10 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
         return self._with_parameters(super().adbc_execute_partitions, operation, parameters)
 
     def _with_parameters(self, call: Callable[[Any, Any], _T], operation: bytes | str, parameters: Any) -> _T:
-        # The base class converts the parameters before it runs anything, so an overflow there has changed nothing.
+        # The base class converts the parameters before it runs anything, so a failure there has changed nothing.
         try:
             return call(operation, parameters)
-        except OverflowError:
+        except (OverflowError, NotImplementedError):  # a wide integer, or a nested UUID
             bound = _parameters.convert([parameters])
             if bound is None:
                 raise

@@ -137,6 +137,12 @@ def test_parameters(cur):
             assert cur.execute(f"FROM p WHERE {condition}", [form]).fetchall() == [(A,)] * len(forms)
     for items in [[B], [str(B)]]:
         assert cur.execute("FROM p WHERE id = ANY(?)", [items]).fetchall() == [(B,)]
+    nested = {"ids": [A, None], "n": 1}
+    assert cur.execute("SELECT $r", {"r": nested}).fetchall() == [(nested,)]
+    cur.execute("CREATE TABLE lists (ids UUID[])")
+    rows = [([A, B],), ([],), (None,), ([None, A],)]
+    cur.executemany("INSERT INTO lists VALUES (?)", rows)
+    assert cur.execute("FROM lists").fetchall() == rows
 
 
 def test_an_append_parses_text(cur):
