@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 from support import ROOT, need, run, run_python
 
-VERSION = re.search(r'Number = "(.+)"', (ROOT / "internal" / "version" / "version.go").read_text())[1]
+VERSION = re.search(r'Number = "(.+)"', (ROOT / "internal" / "base" / "version" / "version.go").read_text())[1]
 JOB = "SELECT origin, count(*) n, sum(delay) s FROM '{}' WHERE delay > 15 GROUP BY origin ORDER BY n DESC"
 BY_NAME = """
     from adbc_driver_manager import dbapi
