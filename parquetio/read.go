@@ -79,11 +79,11 @@ type RowFilter struct {
 	// With more than one thread it is called concurrently. It may be given a row twice.
 	Keep func(arrow.RecordBatch) ([]int32, error)
 
-	privateSettings
+	privateSettings //nolint:unused // parquetprivate calls its methods
 }
 
 // privateSettings gives the embedded field an unexported name.
-type privateSettings = parquetprivate.FilterSettings
+type privateSettings = parquetprivate.FilterSettings //nolint:unused // as its field
 
 func (f *RowFilter) forScan() *scan.Filter {
 	if f == nil {

@@ -28,11 +28,11 @@ type OpenOptions struct {
 	// wrote the file, and else "ns". For a TIMESTAMP of twelve bytes it is the unit that the file states.
 	Int96Unit string
 
-	privateOpenSettings
+	privateOpenSettings //nolint:unused // parquetprivate calls its methods
 }
 
 // privateOpenSettings gives the embedded field an unexported name.
-type privateOpenSettings = parquetprivate.OpenSettings
+type privateOpenSettings = parquetprivate.OpenSettings //nolint:unused // as its field
 
 // File is a Parquet file whose footer has been read. It is safe for concurrent use.
 type File struct {
@@ -44,7 +44,7 @@ type File struct {
 	rows   int64
 
 	privateHooks
-	privateIntervals
+	privateIntervals //nolint:unused // parquetprivate calls its methods
 }
 
 // privateHooks gives the embedded field an unexported name.

@@ -38,11 +38,11 @@ type WriterOptions struct {
 	// It has no effect on the bytes written.
 	Threads int
 
-	privateIntervals
+	privateIntervals //nolint:unused // parquetprivate calls its methods
 }
 
 // privateIntervals gives the embedded field an unexported name.
-type privateIntervals = parquetprivate.IntervalSettings
+type privateIntervals = parquetprivate.IntervalSettings //nolint:unused // as its field
 
 // Validate checks what can be checked without a schema.
 func (o WriterOptions) Validate() error {
@@ -83,11 +83,11 @@ type Writer struct {
 	err      error
 	closed   bool
 
-	privateDescription
+	privateDescription //nolint:unused // parquetprivate calls its methods
 }
 
 // privateDescription gives the embedded field an unexported name.
-type privateDescription = parquetprivate.WriterSettings
+type privateDescription = parquetprivate.WriterSettings //nolint:unused // as its field
 
 // NewWriter starts a file with the given schema. It writes nothing to w yet.
 // Later, w may be called from other goroutines, one at a time, until Flush, Close or Abort returns.

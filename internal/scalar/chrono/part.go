@@ -43,6 +43,7 @@ var parts = [...]struct {
 	names string
 	size  Interval
 }{
+	//nolint:misspell // DuckDB takes the misspelling too.
 	Millennium:   {"millennium millennia millenniums millenium mil mils", Interval{Months: 12000}},
 	Century:      {"century centuries cent c", Interval{Months: 1200}},
 	Decade:       {"decade decades dec decs", Interval{Months: 120}},

@@ -60,6 +60,7 @@ func decode(t *testing.T, pages []byte, physical parquet.Type, n int) (values []
 	must(t, err)
 	stream, err := parquet.NewReaderProperties(nil).GetStream(bytes.NewReader(pages), 0, int64(len(pages)))
 	must(t, err)
+	//nolint:staticcheck // Its replacement needs a whole file, and this is one chunk.
 	pageReader, err := file.NewPageReader(stream, int64(n), compress.Codecs.Uncompressed, nil, nil)
 	must(t, err)
 	buffers := &sync.Pool{New: func() any { return memory.NewResizableBuffer(memory.DefaultAllocator) }}

@@ -71,7 +71,7 @@ func TestLevels(t *testing.T) {
 	} {
 		data := fromJSON(t, c.dt, c.rows)
 		def, rep, values := shredded(t, data, 0, data.Len())
-		if got := fmt.Sprint(def, rep, values); got != c.want {
+		if got := fmt.Sprintf("%d %d %d", def, rep, values); got != c.want {
 			t.Errorf("%s %s gives %s, want %s", c.dt, c.rows, got, c.want)
 		}
 	}
