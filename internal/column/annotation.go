@@ -36,8 +36,11 @@ var (
 	uuidType    = &Type{Kind: Blob, Size: UUIDBytes, Extension: &Extension{Name: UUIDExtension}}
 	jsonType    = &Type{Kind: String, Extension: &Extension{Name: JSONExtension}}
 	variantType = &Type{
-		Kind:      Struct,
-		Fields:    []Field{{Name: "metadata", Type: Of(Blob), NotNull: true}, {Name: "value", Type: Of(Blob)}},
+		Kind: Struct,
+		Fields: []Field{
+			{Name: metadataField, Type: Of(Blob), NotNull: true},
+			{Name: encodedField, Type: Of(Blob), NotNull: true},
+		},
 		Extension: &Extension{Name: VariantExtension},
 	}
 )

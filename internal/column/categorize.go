@@ -126,7 +126,29 @@ func MapLeaves(fields []Field, change func(*Type) *Type) []Field {
 	})
 }
 
-// leafTypes appends the Arrow type behind each type that MapLeaves visits.
+// leafPositions appends the position among leafTypes of each type that MapLeaves visits, counting on from next.
+// The two differ after a VARIANT, which has two leaves however many it is shredded into.
+func leafPositions(positions []int, next int, t *Type, dt arrow.DataType) (_ []int, end int) {
+	switch {
+	case t.IsVariant():
+		return append(positions, next, next), next + len(leafTypes(nil, dt))
+	case !t.IsNested():
+		return append(positions, next), next + len(leafTypes(nil, dt))
+	}
+	switch dt := arrowbuf.Storage(dt).(type) {
+	case *arrow.RunEndEncodedType:
+		return leafPositions(positions, next, t, dt.Encoded())
+	case *arrow.DictionaryType:
+		return leafPositions(positions, next, t, dt.ValueType)
+	case arrow.NestedType:
+		for i, f := range dt.Fields() {
+			positions, next = leafPositions(positions, next, t.Fields[i].Type, f.Type)
+		}
+	}
+	return positions, next
+}
+
+// leafTypes appends the type of each leaf of an Arrow type, depth first.
 func leafTypes(leaves []arrow.DataType, dt arrow.DataType) []arrow.DataType {
 	switch dt := arrowbuf.Storage(dt).(type) {
 	case *arrow.RunEndEncodedType:
@@ -188,9 +210,10 @@ func Categorize(fields []Field, schema *arrow.Schema, dictionary func(leaf int) 
 		v, _ := (&Importer{Copy: true}).Vector(d, Of(String)) // whoever reads the column reports its fault
 		return v
 	}
+	positions, _ := leafPositions(nil, 0, StructOf(fields...), arrow.StructOf(schema.Fields()...))
 	next := 0
 	return MapLeaves(fields, func(t *Type) *Type {
-		leaf := next
+		leaf := positions[next]
 		next++
 		if t.Kind != Categorical || t.Categories != nil {
 			return t

@@ -172,6 +172,9 @@ func (e *Exporter) nested(v *Vector, t *Type, dt arrow.DataType) *array.Data {
 		v = e.list(v, t)
 		buffers = [][]byte{mem.Bytes(v.Offsets())}
 	}
+	if e.mode != AnyLayout && t.IsVariant() {
+		v = v.mapKids(withoutNulls)
+	}
 	if e.mode == AnyLayout && t.Extension != nil { // an extension fixes the types of its children too
 		e.mode = UTF8
 		defer func() { e.mode = AnyLayout }()

@@ -67,6 +67,9 @@ func (im *Importer) vector(d arrow.ArrayData, t *Type) *Vector {
 	case *arrow.RunEndEncodedType:
 		return im.runs(d, t)
 	}
+	if t.IsVariant() {
+		return im.variants(d, false)
+	}
 	if !holds(dt, t) {
 		panic(errs.New(errs.Data, "a batch holds %s where its schema says %s", dt, t))
 	}

@@ -31,6 +31,9 @@ func (im *Importer) child(d arrow.ArrayData, i, lo, hi int, t *Type) *Vector {
 		child = array.NewSliceData(child, int64(lo), int64(hi))
 		defer child.Release()
 	}
+	if t.IsVariant() && arrowbuf.Storage(child.DataType()).ID() == arrow.STRUCT {
+		return im.variants(child, true)
+	}
 	return im.vector(child, t)
 }
 
@@ -55,7 +58,7 @@ func (im *Importer) lists(v *Vector, d arrow.ArrayData, dt arrow.DataType) {
 
 // sameBytes reports whether a type has no seam at any depth, so that rows that nobody reads cost nothing.
 func sameBytes(t *Type) bool {
-	if t.Physical() == Int128 || t.Kind == Time || t.Kind == Categorical || t.Kind == Enum {
+	if t.Physical() == Int128 || t.Kind == Time || t.Kind == Categorical || t.Kind == Enum || t.IsVariant() {
 		return false
 	}
 	return !slices.ContainsFunc(t.Fields, func(f Field) bool { return !sameBytes(f.Type) })

@@ -157,6 +157,9 @@ func fieldFromArrow(f arrow.Field) Field {
 
 // extended returns t under an extension type.
 func extended(t *Type, storage arrow.DataType, name, serialised string) *Type {
+	if name == VariantExtension && storesVariant(t) {
+		return variantType
+	}
 	out := *t
 	out.Extension = &Extension{name, serialised}
 	if fixed, ok := arrowbuf.Storage(storage).(*arrow.FixedSizeBinaryType); ok {

@@ -206,3 +206,26 @@ def test_spark_refuses_an_empty_partition_value(spark, tmp_path):
     export(keyed([""]), tmp_path / "d")
     with pytest.raises(Exception, match="EMPTY_PARTITION_COLUMN_VALUE"):
         spark.read.parquet(str(tmp_path / "d"))
+
+
+@pytest.mark.parametrize("shredded", [False, True])
+def test_variants_both_ways(spark, tmp_path, shredded):
+    documents = ['{"a":{"b":1},"c":[1.5,"x",null]}', '{"a":{"b":2,"z":true},"c":[]}', '{"a":3}', "null", None]
+    texts = ", ".join(f"({i}, {'NULL' if text is None else repr(text)})" for i, text in enumerate(documents))
+    frame = spark.sql(f"""SELECT i, v, array(v) AS l, named_struct('x', v) AS s, map('k', v) AS m
+        FROM (SELECT i, parse_json(j) AS v FROM VALUES {texts} t(i, j))""")
+    spark.conf.set("spark.sql.variant.writeShredding.enabled", shredded)
+    spark.conf.set("spark.sql.variant.inferShreddingSchema", shredded)
+    frame.coalesce(1).write.parquet(str(tmp_path / "theirs"))
+    (theirs,) = (tmp_path / "theirs").glob("*.parquet")
+    assert ("typed_value" in str(pq.read_metadata(theirs).schema)) == shredded
+
+    # The first copy keeps Spark's own schema, and the second has only Parquet's.
+    cli("export", f"FROM '{theirs}'", tmp_path / "whole.parquet")
+    remade = "SELECT i + 0 AS i, v, [v] AS l, {x: v} AS s, MAP {'k': v} AS m"
+    cli("export", f"{remade} FROM (SELECT i, s.x::JSON::VARIANT AS v FROM '{theirs}')", tmp_path / "remade.parquet")
+    for name in "whole", "remade":
+        ours = spark.read.parquet(str(tmp_path / f"{name}.parquet"))
+        assert ours.dtypes == frame.dtypes
+        got = ours.orderBy("i").selectExpr("to_json(v)", "to_json(l[0])", "to_json(s.x)", "to_json(m['k'])").collect()
+        assert [list(row) for row in got] == [[text] * 4 for text in documents]

@@ -141,6 +141,9 @@ func needsQuotes(s []byte) bool {
 
 // itemFormatter writes a value inside another, in quotes where it would not read back bare.
 func itemFormatter(v *vector) appender {
+	if v.Type.IsVariant() {
+		return variantItemFormatter(v)
+	}
 	format := formatter(v)
 	return func(dst []byte, i int) []byte {
 		if v.IsNull(i) {

@@ -106,6 +106,9 @@ func TestScalars(t *testing.T) {
 		}
 		r := randomFor(name)
 		for _, o := range e.overloads {
+			if slices.ContainsFunc(o.params, (*typ).IsVariant) {
+				continue // There are no samples of it. python/tests/test_variant.py asks DuckDB.
+			}
 			kinds := 1
 			for _, p := range o.params {
 				kinds = max(kinds, min(len(samplesFor(p)), 6))

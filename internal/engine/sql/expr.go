@@ -281,6 +281,9 @@ func (sc *scope) operator(e *ast.OperatorExpression) expr.Expr {
 		return sc.field(e, sc.bind(e.Operands[0]).Expr, e.Operands[1].(*ast.ConstantExpression).Literal.Text)
 	case ast.ArrayExtract:
 		args := sc.bindAll(e.Operands)
+		if args[0].Type().IsVariant() {
+			return sc.call(e, "variant_extract", args...)
+		}
 		if args[0].Type().Kind == column.Struct && args[1].Type().Kind == column.String {
 			return sc.call(e, "struct_extract", args...)
 		}
@@ -297,9 +300,12 @@ func (sc *scope) operator(e *ast.OperatorExpression) expr.Expr {
 
 func (b *binder) not(cond expr.Expr) expr.Expr { return b.call(nil, "not", plain(cond)) }
 
-// field binds value.name, for a struct or a map.
+// field binds value.name, for a struct, a map or a VARIANT.
 func (b *binder) field(at ast.Node, value expr.Expr, name string) expr.Expr {
 	key := operand{Expr: text(name), literal: true}
+	if value.Type().IsVariant() {
+		return b.call(at, "variant_extract", plain(value), key)
+	}
 	switch value.Type().Kind {
 	case column.Map:
 		return b.call(at, "array_extract", plain(value), key)

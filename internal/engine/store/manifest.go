@@ -141,7 +141,7 @@ func (s *Store) decodeObjects(data []byte) (_ catalog.State, err error) {
 			Defaults: r.Defaults, Constraints: r.Constraints, SQL: r.SQL,
 		}
 		if kind >= 0 && e.Kind != plan.Schema {
-			e.Fields, err = decodeFields(r.Columns)
+			e.Fields, err = decodeWithOldVariants(r.Columns)
 			if err != nil {
 				return nil, fmt.Errorf("the columns of %q: %w", r.Name, err)
 			}

@@ -52,6 +52,9 @@ func (l Logical) encode(out *thrift.Encoder) {
 	case Time, Timestamp:
 		out.Bool(timeAdjustedToUTC, l.UTC)
 		out.Choice(timeUnit, int(l.Unit))
+	case Variant:
+		const versionField, version = 1, 1 // Spark reads no variant that does not state it.
+		out.Byte(versionField, version)
 	case Integer:
 		out.Byte(integerBitWidth, byte(l.Bits))
 		out.Bool(integerSigned, l.Signed)

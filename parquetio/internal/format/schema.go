@@ -27,6 +27,7 @@ const (
 	BSON      Kind = 13
 	UUID      Kind = 14
 	Float16   Kind = 15
+	Variant   Kind = 16
 	Unknown   Kind = -1
 )
 
@@ -124,7 +125,7 @@ func decodeElement(d *thrift.Decoder) Element {
 func decodeLogical(d *thrift.Decoder) (l Logical) {
 	d.Struct(func(member int) {
 		l.Kind = Kind(member)
-		if l.Kind < String || l.Kind > Float16 || l.Kind == Interval {
+		if l.Kind < String || l.Kind > Variant || l.Kind == Interval {
 			l.Kind = Unknown
 		}
 		d.Struct(func(id int) {

@@ -131,6 +131,9 @@ func (s *Schema) add(f arrow.Field, at Leaf) error {
 		if t.NumFields() == 0 {
 			return errs.New(errs.Unsupported, "column %q: Parquet cannot store a struct with no fields", at.Name)
 		}
+		if isVariant(f, t) {
+			el.Logical.Kind = format.Variant
+		}
 		el.Children = int32(t.NumFields())
 		s.elements = append(s.elements, el)
 		return s.addFields(t.Fields(), at)

@@ -42,6 +42,7 @@ func (n *Node) restore(h hint) {
 		n.Storage = restoreLeaf(n, h)
 	case Struct:
 		restoreFields(n.Children, h.children)
+		n.makeVariantsNullable()
 	case List:
 		n.Children[0].restore(h.child(0))
 		if h.kind == flatbuf.TypeFixedSizeList && h.param > 0 && n.Children[0].canRepeat(float64(h.param)) {
@@ -54,6 +55,9 @@ func (n *Node) restore(h hint) {
 		}
 	}
 	n.Compose()
+	if n.variant {
+		h = h.asVariant()
+	}
 	n.restoreInterval(h)
 	if len(h.keys) == 0 {
 		return

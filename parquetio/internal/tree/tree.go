@@ -45,6 +45,7 @@ type Node struct {
 	Extension arrow.ExtensionType // their wrapper, if any
 	Size      int32               // of a FixedList
 	Sorted    bool                // of a Map
+	variant   bool                // of a Struct
 
 	// A leaf has these.
 	Element *format.Element
@@ -188,6 +189,7 @@ func Build(f *format.Footer, int96Unit string) (*Tree, error) {
 	}
 	hint, metadata := storedSchema(f)
 	metadata = merge(metadata.Keys(), metadata.Values(), b.legacy.StaleKeys()...)
+	markSparkVariants(t.Columns, f)
 	restoreFields(t.Columns, hint.children)
 	t.ArrowLeaves = arrowLeaves(nil, t.Columns)
 	fields := make([]arrow.Field, len(t.Columns))
@@ -280,6 +282,7 @@ func (b *builder) value(e *element, def, rep int) *Node {
 	kind := e.Logical.Kind
 	if kind != format.List && kind != format.Map || len(e.children) != 1 || e.children[0].Repetition != format.Repeated {
 		n.Kind, n.Children = Struct, b.fields(e, def, rep)
+		n.variant = kind == format.Variant
 		return n
 	}
 	repeated := e.children[0]
