@@ -110,7 +110,7 @@ func (f *fileOutput) writeRowGroup(chunks []*chunk.Chunk, rows int64) error {
 // finish writes the page index and the footer.
 func (f *fileOutput) finish(described parquetprivate.Description) error {
 	f.order = f.sortingColumns(described.Order)
-	keys, values, err := f.schema.KeyValues(f.metadata, f.withoutNullArrays(described.InDataset))
+	keys, values, err := f.schema.KeyValues(f.withGeoKey(f.metadata), f.withoutNullArrays(described.InDataset))
 	if err != nil {
 		return err
 	}

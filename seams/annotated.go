@@ -9,6 +9,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/geo"
 )
 
 // valueRule says what is wrong with row i of an array, which is not null, or nothing.
@@ -19,6 +20,9 @@ func ruleFor(f arrow.Field) valueRule {
 	name, _ := f.Metadata.GetValue("ARROW:extension:name")
 	if extension, ok := f.Type.(arrow.ExtensionType); ok {
 		name = extension.ExtensionName()
+	}
+	if name == geo.Extension {
+		return geometryProblem
 	}
 	if name == "arrow.json" {
 		return jsonProblem

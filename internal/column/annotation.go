@@ -120,6 +120,9 @@ func (e *Extension) Equal(other *Extension) bool {
 // parameters returns the metadata, in one spelling if it is JSON. Writers differ in spacing and in the order of keys,
 // and in whether no parameters are an empty text or an empty object.
 func (e *Extension) parameters() string {
+	if text, ok := e.geometryParameters(); ok {
+		return text
+	}
 	decoder := json.NewDecoder(strings.NewReader(e.Metadata))
 	decoder.UseNumber() // As floats, different large integers would be equal.
 	var value any

@@ -1,82 +1,51 @@
 package column
 
 import (
-	"encoding/json"
-	"fmt"
 	"strings"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/geo"
 )
 
-// The values of GeoArrow's "edges" that SQL's two type names stand for.
-const (
-	planarEdges    = "planar"
-	SphericalEdges = "spherical"
-)
-
-// geoParameters is the metadata of GeometryExtension.
-type geoParameters struct {
-	CRS   json.RawMessage `json:"crs,omitempty"` // a PROJJSON object, or a string
-	Edges string          `json:"edges,omitempty"`
-}
+// SphericalEdges are those of the type that SQL calls GEOGRAPHY.
+const SphericalEdges = geo.Spherical
 
 // GeometryOf returns GEOMETRY if edges is empty, and otherwise GEOGRAPHY. The coordinate reference system is a
-// PROJJSON object, any other text such as EPSG:4326, or empty for none.
+// PROJJSON object, any other text such as EPSG:4326, or empty if it is unknown.
 func GeometryOf(crs, edges string) *Type {
-	var p geoParameters
-	if edges != planarEdges {
-		p.Edges = edges
-	}
-	if strings.HasPrefix(crs, "{") && json.Valid([]byte(crs)) {
-		p.CRS = json.RawMessage(crs)
-	} else if crs != "" {
-		p.CRS, _ = json.Marshal(crs) // A string always marshals.
-	}
-	metadata, _ := json.Marshal(p) // Its raw part is valid.
-	return &Type{Kind: Blob, Extension: &Extension{Name: GeometryExtension, Metadata: string(metadata)}}
+	metadata := geo.Space{CRS: crs, Edges: edges}.Arrow()
+	return &Type{Kind: Blob, Extension: &Extension{Name: GeometryExtension, Metadata: metadata}}
 }
 
-// Geo returns the arguments of GeometryOf for a GEOMETRY or a GEOGRAPHY.
-func (t *Type) Geo() (crs, edges string) {
-	var p geoParameters
-	if json.Unmarshal([]byte(t.Extension.Metadata), &p) != nil {
-		return "", ""
+// Space returns what the coordinates of a GEOMETRY or a GEOGRAPHY mean, in one spelling.
+func (t *Type) Space() geo.Space {
+	space, _ := geo.FromArrow(t.Extension.Metadata)
+	return space.Canonical()
+}
+
+// geometryParameters is parameters for GeometryExtension. A CRS is known by its code, however it is spelled.
+func (e *Extension) geometryParameters() (_ string, ok bool) {
+	if e.Name != GeometryExtension {
+		return "", false
 	}
-	if json.Unmarshal(p.CRS, &crs) != nil {
-		crs = string(p.CRS)
-	}
-	if p.Edges == planarEdges {
-		return crs, ""
-	}
-	return crs, p.Edges
+	space, ok := geo.FromArrow(e.Metadata)
+	return space.Canonical().Arrow(), ok
 }
 
 func (t *Type) geometryName() string {
-	crs, edges := t.Geo()
+	space := t.Space()
 	name := "GEOGRAPHY"
-	if edges == "" {
+	if space.Edges == "" {
 		name = "GEOMETRY"
 	}
-	switch {
-	case edges != "" && edges != SphericalEdges:
-		return fmt.Sprintf("%s(%s, %s)", name, quoteText(shortCRS(crs)), quoteText(edges))
-	case crs != "":
-		return fmt.Sprintf("%s(%s)", name, quoteText(shortCRS(crs)))
+	arguments := []string{quoteText(space.CRS)}
+	if space.Edges != "" && space.Edges != SphericalEdges {
+		arguments = append(arguments, quoteText(space.Edges))
 	}
-	return name
-}
-
-// shortCRS returns the code of a PROJJSON object that has one, and any other text as it is.
-func shortCRS(crs string) string {
-	var object struct {
-		ID struct {
-			Authority string
-			Code      json.RawMessage // a number or a string
-		}
+	if space.Epoch != "" {
+		arguments = append(arguments, string(space.Epoch))
 	}
-	if json.Unmarshal([]byte(crs), &object) != nil {
-		return crs
+	if len(arguments) == 1 && space.CRS == "" {
+		return name
 	}
-	if object.ID.Authority != "" {
-		return object.ID.Authority + ":" + strings.Trim(string(object.ID.Code), `"`)
-	}
-	return crs
+	return name + "(" + strings.Join(arguments, ", ") + ")"
 }

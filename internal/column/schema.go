@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
+	"github.com/ursusbridge/ursusbridge/internal/base/geo"
 	"github.com/ursusbridge/ursusbridge/internal/base/notes"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
@@ -96,7 +97,7 @@ func FromArrow(schema *arrow.Schema) ([]Field, error) {
 	if err := seams.CheckSchema(schema); err != nil {
 		return nil, err
 	}
-	return collect(notes.Split(schema), fieldFromArrow), nil
+	return collect(notes.Split(geo.Annotate(schema)), fieldFromArrow), nil
 }
 
 // FromParquet is FromArrow for a Parquet file, whose other columns stay readable beside a decimal that has no

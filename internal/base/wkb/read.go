@@ -1,7 +1,7 @@
 // Package wkb reads well-known binary, the encoding of GEOMETRY and GEOGRAPHY values. It takes both byte orders, and
 // both ISO's type codes and the flags of PostGIS's extended form (EWKB).
 //
-// read.go checks the structure, extent.go finds bounds, and text.go writes well-known text.
+// read.go checks the structure, extent.go finds bounds, text.go writes well-known text, and parse.go reads that.
 //
 // The libraries for this (go-geom, simplefeatures, orb) build an object for each geometry, and recurse into
 // collections with no limit. Here every exported value is walked, so that must allocate nothing, and a value that
@@ -79,7 +79,10 @@ const (
 	coordinateBytes = 8
 )
 
-var errTruncated = errors.New("it ends too early")
+var (
+	errTruncated = errors.New("it ends too early")
+	errTooDeep   = fmt.Errorf("it is nested more than %d deep", maxDepth)
+)
 
 // reader takes the parts of one value in turn. After an error it gives zeros, so that every loop over it ends.
 type reader struct {
@@ -149,7 +152,7 @@ func (r *reader) count() int {
 // header starts a geometry that stands inside depth others, the nearest of type parent. After an error it returns 0.
 func (r *reader) header(parent Type, depth int) Type {
 	if depth >= maxDepth {
-		r.fail(fmt.Errorf("it is nested more than %d deep", maxDepth))
+		r.fail(errTooDeep)
 	}
 	if !r.has(1) {
 		return 0
@@ -190,6 +193,7 @@ func (r *reader) typeCode() Type {
 	return t
 }
 
-func (t Type) canHold(member Type) bool {
-	return t.shape() == collection || member == t-(multiPoint-point)
-}
+// member returns the type of the parts of a MultiPoint, a MultiLineString or a MultiPolygon.
+func (t Type) member() Type { return t - (multiPoint - point) }
+
+func (t Type) canHold(member Type) bool { return t.shape() == collection || member == t.member() }

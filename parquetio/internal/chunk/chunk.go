@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/wkb"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/bloom"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/codec"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
@@ -21,12 +22,15 @@ type Chunk struct {
 	mayHaveUnused bool     // an input's dictionary was written whole, with entries that perhaps no row uses
 	hasNullArray  bool     // a fixed-size list above the leaf is null
 	newIDs        []uint32 // for each id in the pages, if the dictionary was sorted after they were made
+
+	extent *wkb.Extent // nil until it holds a geometry
 }
 
 // Summary is what a file keeps of a chunk until it writes its footer: three encoded structs.
 type Summary struct {
 	Metadata, ColumnIndex, OffsetIndex []byte // ColumnIndex is empty if some page has no bounds
 	Compressed, Uncompressed           int64
+	Extent                             *wkb.Extent // nil if it holds no geometry
 	HasNaN, HasNullArray               bool
 }
 
@@ -76,7 +80,7 @@ func (c *Chunk) BloomFilter() []byte {
 // Summarise describes the chunk, given the offsets that its pages and its bloom filter will have.
 // It uses e's buffer as scratch.
 func (c *Chunk) Summarise(e *thrift.Encoder, offset, filterOffset int64, filterSize int) Summary {
-	s := Summary{HasNullArray: c.hasNullArray}
+	s := Summary{HasNullArray: c.hasNullArray, Extent: c.extent}
 	var entries int64
 	for _, p := range c.all() {
 		s.Compressed += int64(len(p.bytes))
@@ -113,6 +117,7 @@ func (c *Chunk) Summarise(e *thrift.Encoder, offset, filterOffset int64, filterS
 		e.I64(format.ColumnBloomOffset, filterOffset)
 		e.I32(format.ColumnBloomLength, filterSize)
 	}
+	c.encodeGeoStatistics(e)
 	e.End()
 	metadataEnd := len(e.Buf)
 	c.encodeColumnIndex(e)

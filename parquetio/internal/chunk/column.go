@@ -126,6 +126,11 @@ func (c *Column) append(s *Scratch, column arrow.ArrayData, lo, hi int, immutabl
 		c.keepOrderedCategories(s, immutable)
 		return nil
 	}
+	if c.leaf.Geometry != nil {
+		if err := c.chunk.addGeometries(sh.Values, s); err != nil {
+			return err
+		}
+	}
 	st.values += sh.N
 	return c.enc.add(c, sh.Values, s, immutable)
 }

@@ -55,6 +55,8 @@ func (l Logical) encode(out *thrift.Encoder) {
 	case Variant:
 		const versionField, version = 1, 1 // Spark reads no variant that does not state it.
 		out.Byte(versionField, version)
+	case Geometry, Geography:
+		l.encodeGeospatial(out)
 	case Integer:
 		out.Byte(integerBitWidth, byte(l.Bits))
 		out.Bool(integerSigned, l.Signed)

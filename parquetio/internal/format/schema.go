@@ -38,6 +38,8 @@ type Logical struct {
 	UTC, Signed      bool
 	Bits             int
 	Precision, Scale int32
+	CRS              string
+	Algorithm        int // of a geography's edges
 }
 
 // Element is one node of the schema, which the footer lists depth first.
@@ -125,6 +127,10 @@ func decodeElement(d *thrift.Decoder) Element {
 func decodeLogical(d *thrift.Decoder) (l Logical) {
 	d.Struct(func(member int) {
 		l.Kind = Kind(member)
+		if l.Kind.IsGeospatial() {
+			d.Struct(func(id int) { l.decodeGeospatial(d, id) })
+			return
+		}
 		if l.Kind < String || l.Kind > Variant || l.Kind == Interval {
 			l.Kind = Unknown
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/geo"
 	"github.com/ursusbridge/ursusbridge/internal/base/intervalparts"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"
@@ -38,7 +39,9 @@ type Leaf struct {
 	MaxDef, MaxRep uint8
 	Categorical    bool // the schema asks for a dictionary
 	Ordered        bool // and the order of its entries has a meaning
-	IntervalPart   int  // of an interval that is stored as a struct, the field that this leaf is
+
+	Geometry     *Geometry // nil unless the values are WKB
+	IntervalPart int       // of an interval that is stored as a struct, the field that this leaf is
 
 	slotDef       uint8   // the definition level from which the innermost list of varying length has an item
 	nullArrayDefs []uint8 // the levels at which a fixed-size list above the leaf is null, or lies in a null
@@ -82,6 +85,7 @@ func New(schema *arrow.Schema, parquetIntervals bool) (*Schema, error) {
 	if schema.NumFields() == 0 {
 		return nil, errs.New(errs.Invalid, "a Parquet file needs at least one column")
 	}
+	schema = geo.Annotate(schema)
 	s := &Schema{Arrow: schema, parquetIntervals: parquetIntervals}
 	root := format.Element{Name: "schema", Type: format.Group, Children: int32(schema.NumFields())}
 	s.elements = append(s.elements, root)
@@ -168,6 +172,7 @@ func (s *Schema) add(f arrow.Field, at Leaf) error {
 		at.Categorical = true
 		at.Ordered = d.Ordered
 	}
+	at.declareGeometry(f, &el)
 	el.Type = at.Physical
 	el.Length = int32(at.Width)
 	s.elements = append(s.elements, el)

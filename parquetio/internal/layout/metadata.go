@@ -10,6 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/geo"
 )
 
 // The footer keys that hold a schema, each as an IPC message in base64.
@@ -24,6 +26,7 @@ const (
 // noNullArrays says of each column whether it is known to have no null in the place of a fixed-size list.
 func (s *Schema) KeyValues(extra map[string]string, noNullArrays []bool) (keys, values []string, err error) {
 	merged := s.Arrow.Metadata().ToMap()
+	delete(merged, geo.Key) // Its bounds are those of other rows.
 	maps.Copy(merged, extra)
 	delete(merged, StoredKey)
 	delete(merged, OriginalKey)

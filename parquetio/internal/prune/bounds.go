@@ -25,7 +25,7 @@ func newColumn(leaf *tree.Node, f *format.Footer) column {
 	c.declared = leaf.Column < len(f.Ordered) && f.Ordered[leaf.Column]
 	e := leaf.Element
 	switch e.Logical.Kind {
-	case format.Unknown, format.Null, format.Interval:
+	case format.Unknown, format.Geometry, format.Geography, format.Null, format.Interval:
 		return c
 	case format.Decimal, format.Float16:
 		// Read as bare bytes, because the annotation is faulty, they are not in the order of their bounds.

@@ -1,6 +1,9 @@
 package thrift
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // Type is the wire type of a list's elements.
 type Type byte
@@ -104,6 +107,12 @@ func (e *Encoder) I32(id, v int) {
 func (e *Encoder) I64(id int, v int64) {
 	e.field(id, I64)
 	e.Buf = binary.AppendVarint(e.Buf, v)
+}
+
+// Double writes a double.
+func (e *Encoder) Double(id int, v float64) {
+	e.field(id, Type(wireDouble))
+	e.Buf = binary.LittleEndian.AppendUint64(e.Buf, math.Float64bits(v))
 }
 
 // Bytes writes a binary value.

@@ -37,6 +37,9 @@ func restoreFields(nodes []*Node, hints []hint) {
 
 // restore applies as much of a hint as suits what is stored, and settles the node's type.
 func (n *Node) restore(h hint) {
+	if n.geometry != nil {
+		h = n.geometry.annotate(h)
+	}
 	switch n.Kind {
 	case Leaf:
 		n.Storage = restoreLeaf(n, h)

@@ -54,6 +54,8 @@ type Node struct {
 	place   *element
 	entries int64 // the most in any of its chunks
 
+	geometry *geometry // nil unless a leaf holds WKB
+
 	Legacy     *rebase.Zone // its writer's zone, if its values are in Spark's legacy calendar
 	UnitOption string       // what the user calls the option that picks the unit of 96-bit timestamps
 }
@@ -190,6 +192,7 @@ func Build(f *format.Footer, int96Unit string) (*Tree, error) {
 	hint, metadata := storedSchema(f)
 	metadata = merge(metadata.Keys(), metadata.Values(), b.legacy.StaleKeys()...)
 	markSparkVariants(t.Columns, f)
+	t.findGeometries(f)
 	restoreFields(t.Columns, hint.children)
 	t.ArrowLeaves = arrowLeaves(nil, t.Columns)
 	fields := make([]arrow.Field, len(t.Columns))
