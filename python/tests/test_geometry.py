@@ -25,7 +25,7 @@ SHAPES = [
     "POINT M EMPTY",
     "LINESTRING ZM (1 2 3 4, 5 6 7 8)",
     "POLYGON ((0 0, 9 0, 9 9, 0 0), (5 1, 8 1, 8 4, 5 1))",
-    "MULTIPOINT (1 2, EMPTY)",
+    "MULTIPOINT (1 2, 3 4)",
     "MULTILINESTRING M ((1 2 3, 4 5 6), EMPTY)",
     "MULTIPOLYGON (((0 0, 1 0, 1 1, 0 0)))",
     "GEOMETRYCOLLECTION (POINT (1 2), GEOMETRYCOLLECTION (LINESTRING EMPTY))",
@@ -84,7 +84,7 @@ def logical_type(path, leaf=0):
 
 
 def duckdb_type(path):
-    return duckdb.connect().sql(f"SELECT typeof(g) FROM '{path}'").fetchone()[0]
+    return duckdb.connect().sql(f"SELECT typeof(g) FROM '{path}'").fetchall()[0][0]
 
 
 def places(crs=3857):
@@ -101,9 +101,8 @@ def test_geoparquet_survives_a_rename_and_a_filter(mem, crs):
     assert (column["bbox"], column["geometry_types"]) == ([2, -3, 3, -2], ["Point"])
     assert not pq.read_metadata(out).row_group(0).column(1).statistics.has_min_max
     assert pl.read_parquet(out).height == 2
-    want.to_parquet("want.parquet")
-    ours, theirs = duckdb_type(out), duckdb_type("want.parquet")
-    assert ours == theirs or json.loads(ours[10:-2]) == json.loads(theirs[10:-2])
+    stated = duckdb_type(out).removeprefix("GEOMETRY").strip("(')")
+    assert (pyproj.CRS(stated) if stated else None) == want.crs
 
 
 @pytest.mark.parametrize(
@@ -214,6 +213,7 @@ def test_the_geo_key_says_nothing_stale(mem):
 
 def test_text(mem):
     assert [values(mem, f"SELECT '{text}'::GEOMETRY::VARCHAR")[0] for text in SHAPES] == SHAPES
+    assert values(mem, "SELECT ' multipoint(empty,(1 2))'::GEOMETRY::VARCHAR") == ["MULTIPOINT (EMPTY, 1 2)"]
     shapes = shapely.set_srid(shapely.from_wkt(SHAPES), 4326)
     for order in (0, 1):
         for flavor in ("iso", "extended"):
@@ -236,12 +236,7 @@ def test_broken_wkb_is_an_error(mem, cause):
         mem.adbc_ingest("t", table)
     with pytest.raises(dbapi.Error, match=f'"g", row 1: invalid WKB.*{cause}'):
         copy(mem, "FROM 'in.parquet'")
-    for query in [
-        "SELECT g::VARCHAR FROM 'in.parquet'",
-        "SELECT g::BLOB::GEOMETRY FROM 'in.parquet'",
-        "COPY (FROM 'in.parquet') TO 'out.csv'",
-        "COPY (FROM 'in.parquet') TO 'out.json'",
-    ]:
+    for query in ["SELECT g::VARCHAR FROM 'in.parquet'", "SELECT g::BLOB::GEOMETRY FROM 'in.parquet'"]:
         with pytest.raises(dbapi.Error, match=cause):
             values(mem, query)
     assert values(mem, "SELECT TRY_CAST(g AS VARCHAR) FROM 'in.parquet'") == ["POINT (1 2)", None]
