@@ -39,7 +39,11 @@ type WriterOptions struct {
 	Threads int
 
 	privateIntervals //nolint:unused // parquetprivate calls its methods
+	privateGeometry  //nolint:unused // parquetprivate calls its methods
 }
+
+// privateGeometry gives the embedded field an unexported name.
+type privateGeometry = parquetprivate.GeometrySettings //nolint:unused // as its field
 
 // privateIntervals gives the embedded field an unexported name.
 type privateIntervals = parquetprivate.IntervalSettings //nolint:unused // as its field
@@ -129,6 +133,7 @@ func newChunkColumns(schema *layout.Schema, opts WriterOptions) ([]*chunk.Column
 	columns := make([]*chunk.Column, len(schema.Leaves))
 	for i, leaf := range schema.Leaves {
 		columns[i] = chunk.NewColumn(leaf, compressor)
+		columns[i].AllowBrokenGeometry = parquetprivate.BrokenGeometryAllowed(&opts)
 	}
 	for _, name := range opts.BloomFilters {
 		leaves := schema.Find(name)

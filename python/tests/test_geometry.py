@@ -243,6 +243,17 @@ def test_broken_wkb_is_an_error(mem, cause):
     assert values(mem, "SELECT g::BLOB FROM 'in.parquet'") == [POINT, BROKEN[cause]]
 
 
+def test_a_database_can_rewrite_broken_wkb(tmp_path):
+    pq.write_table(pa.table({"g": geometries([POINT, b"x", None])}), "in.parquet", write_statistics=False)
+    with dbapi.connect(f"ursus://{tmp_path}/db", autocommit=True) as conn, conn.cursor() as cur:
+        cur.execute("CREATE TABLE t AS FROM 'in.parquet'")
+        cur.execute("DELETE FROM t WHERE g IS NULL")
+        assert values(cur, "SELECT g::BLOB FROM t") == [POINT, b"x"]
+    stated = [geo_key(file)["columns"]["g"] for file in Path("db").rglob("*.parquet")]
+    assert stated
+    assert all("bbox" not in column and column["geometry_types"] == [] for column in stated)
+
+
 def test_the_cli_prints_text():
     def query(limit):
         command = [ROOT / "build" / "ursusbridge", "query", f"FROM 'in.parquet' LIMIT {limit}"]

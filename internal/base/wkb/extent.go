@@ -22,8 +22,9 @@ func (r *Range) add(x float64) {
 
 // Extent describes a set of geometries. The zero value describes none.
 type Extent struct {
-	Axes  [M + 1]Range // of the vertices
-	types [len(dimensionNames)][collection + 1]bool
+	Axes   [M + 1]Range // of the vertices
+	types  [len(dimensionNames)][collection + 1]bool
+	broken bool // some value was invalid, so that nothing is known
 }
 
 // Check says what is wrong with a value, if anything.
@@ -32,12 +33,16 @@ func Check(value []byte) error {
 	return e.Add(value)
 }
 
-// Add takes in one value. After an error the extent means nothing.
+// Add takes in one value. After an error the extent has no box and no types.
 func (e *Extent) Add(value []byte) error {
 	r := reader{rest: value}
 	t := e.addGeometry(&r, 0, 0)
 	e.addType(t)
-	return r.finish()
+	err := r.finish()
+	if err != nil {
+		e.broken = true
+	}
+	return err
 }
 
 func (e *Extent) addType(t Type) { e.types[t/withZ][t.shape()] = true }
@@ -72,6 +77,7 @@ func (e *Extent) addVertices(r *reader, t Type, n int) {
 
 // Merge takes in all that another extent describes.
 func (e *Extent) Merge(other *Extent) {
+	e.broken = e.broken || other.broken
 	for axis, r := range other.Axes {
 		if r.Known {
 			e.Axes[axis].add(r.Min)
@@ -84,10 +90,13 @@ func (e *Extent) Merge(other *Extent) {
 }
 
 // HasBox reports whether there are bounds for both X and Y.
-func (e *Extent) HasBox() bool { return e.Axes[X].Known && e.Axes[Y].Known }
+func (e *Extent) HasBox() bool { return !e.broken && e.Axes[X].Known && e.Axes[Y].Known }
 
 // Types returns the types of the values, but not of their members, in rising order.
 func (e *Extent) Types() (types []Type) {
+	if e.broken {
+		return nil
+	}
 	for dimensions, shapes := range e.types {
 		for shape, seen := range shapes {
 			if seen {

@@ -10,6 +10,7 @@ import (
 	"math"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
@@ -84,6 +85,7 @@ func (f *file) encode(out io.Writer, b *column.Batch, threads int) error {
 		return err
 	}
 	opts := parquetio.WriterOptions{RowGroupBytes: math.MaxInt32, Threads: threads}
+	parquetprivate.AllowBrokenGeometry(&opts)
 	if column.AnyCategorical(f.fields) {
 		opts.Metadata = map[string]string{prunedKey: "true"}
 	}

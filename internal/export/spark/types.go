@@ -87,7 +87,7 @@ func planAnnotated(t *column.Type, path string) (*conversion, error) {
 // planGeometry gives bare WKB, which says all that there is to say only in the default coordinate reference system.
 func planGeometry(t *column.Type, path string) (*conversion, error) {
 	const defaultCRS = "OGC:CRS84"
-	if crs, edges := t.Geo(); edges != "" || crs != "" && !t.Equal(column.GeometryOf(defaultCRS, "")) {
+	if space := t.Space(); space.Edges != "" || space.CRS != "" && !t.Equal(column.GeometryOf(defaultCRS, "")) {
 		return nil, errs.New(errs.Unsupported,
 			"column %q: Spark would get %s as bare WKB, without its reference system: cast it to BLOB to accept that", path, t)
 	}

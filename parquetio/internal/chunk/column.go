@@ -46,7 +46,8 @@ type encoder interface {
 
 // Column turns the values of one leaf into chunks.
 type Column struct {
-	Bloom bool // whether chunks get a bloom filter
+	Bloom               bool // whether chunks get a bloom filter
+	AllowBrokenGeometry bool // whether invalid WKB is written, and not refused
 
 	leaf  *layout.Leaf
 	codec codec.Compressor
@@ -127,7 +128,7 @@ func (c *Column) append(s *Scratch, column arrow.ArrayData, lo, hi int, immutabl
 		return nil
 	}
 	if c.leaf.Geometry != nil {
-		if err := c.chunk.addGeometries(sh.Values, s); err != nil {
+		if err := c.chunk.addGeometries(sh.Values, s, c.AllowBrokenGeometry); err != nil {
 			return err
 		}
 	}

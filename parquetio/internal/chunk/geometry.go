@@ -12,7 +12,7 @@ import (
 )
 
 // addGeometries checks values of a geometry leaf, and takes them into the chunk's extent.
-func (c *Chunk) addGeometries(v shred.Values, s *Scratch) error {
+func (c *Chunk) addGeometries(v shred.Values, s *Scratch, allowBroken bool) error {
 	data, slots := v.Data, v.Slots
 	if v.Type.ID() == arrow.DICTIONARY {
 		// Only the entries that rows use count, since a filter may have removed the others.
@@ -25,7 +25,7 @@ func (c *Chunk) addGeometries(v shred.Values, s *Scratch) error {
 		c.extent = &wkb.Extent{}
 	}
 	for i := range slots.N {
-		if err := c.extent.Add(shred.Bytes(data, slots.At(i))); err != nil {
+		if err := c.extent.Add(shred.Bytes(data, slots.At(i))); err != nil && !allowBroken {
 			return err
 		}
 	}
