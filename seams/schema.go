@@ -3,6 +3,7 @@ package seams
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/apache/arrow-go/v18/arrow/decimal256"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -15,15 +16,15 @@ const MaxDepth = 64
 func CheckSchema(schema *arrow.Schema) error {
 	for i := range schema.NumFields() {
 		f := schema.Field(i)
-		if err := checkType(f.Name, f.Type, decimal128.MaxPrecision, 1); err != nil {
+		if err := checkType(f.Name, f.Type, 1); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkType takes decimals of at most so many digits. dt lies at a depth inside the column.
-func checkType(column string, dt arrow.DataType, digits int32, depth int) error {
+// checkType checks dt, which lies at a depth inside the column.
+func checkType(column string, dt arrow.DataType, depth int) error {
 	if depth > MaxDepth {
 		return errs.New(errs.Invalid, "column %q is nested deeper than the limit of %d", column, MaxDepth)
 	}
@@ -34,7 +35,7 @@ func checkType(column string, dt arrow.DataType, digits int32, depth int) error 
 	case arrow.UnionType:
 		mapped = false
 	case arrow.DecimalType:
-		mapped = isSoundDecimal(dt, digits)
+		mapped = isSoundDecimal(dt)
 	case *arrow.Time32Type:
 		mapped = dt.Unit == arrow.Second || dt.Unit == arrow.Millisecond
 	case *arrow.Time64Type:
@@ -44,11 +45,11 @@ func checkType(column string, dt arrow.DataType, digits int32, depth int) error 
 	case *arrow.DictionaryType:
 		mapped = dt.IndexType != nil && arrow.IsInteger(dt.IndexType.ID())
 		if mapped {
-			return checkType(column, dt.ValueType, digits, depth+1)
+			return checkType(column, dt.ValueType, depth+1)
 		}
 	case arrow.NestedType:
 		for _, f := range dt.Fields() {
-			if err := checkType(column, f.Type, digits, depth+1); err != nil {
+			if err := checkType(column, f.Type, depth+1); err != nil {
 				return err
 			}
 		}
@@ -59,9 +60,10 @@ func checkType(column string, dt arrow.DataType, digits int32, depth int) error 
 	return nil
 }
 
-func isSoundDecimal(dt arrow.DecimalType, digits int32) bool {
-	if dt.ID() != arrow.DECIMAL256 {
-		digits = min(digits, decimal128.MaxPrecision)
+func isSoundDecimal(dt arrow.DecimalType) bool {
+	digits := int32(decimal128.MaxPrecision)
+	if dt.ID() == arrow.DECIMAL256 {
+		digits = decimal256.MaxPrecision
 	}
 	precision, scale := dt.GetPrecision(), dt.GetScale()
 	return 1 <= precision && precision <= digits && 0 <= scale && scale <= precision

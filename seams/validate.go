@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
-	"github.com/apache/arrow-go/v18/arrow/decimal256"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -37,7 +36,7 @@ func validateAgain(rec arrow.RecordBatch, firstRow int64) error {
 func validateRecord(rec arrow.RecordBatch, firstRow int64) error {
 	for i, col := range rec.Columns() {
 		name := rec.ColumnName(i)
-		if err := checkType(name, col.DataType(), maxRecordDigits, 1); err != nil {
+		if err := checkType(name, col.DataType(), 1); err != nil {
 			return err
 		}
 		if int64(col.Len()) < rec.NumRows() {
@@ -50,12 +49,8 @@ func validateRecord(rec arrow.RecordBatch, firstRow int64) error {
 	return checker{text: true}.record(rec, firstRow)
 }
 
-const (
-	// maxSlots keeps the products of lengths and widths far from overflowing.
-	maxSlots = 1 << 40
-	// maxRecordDigits is more than CheckSchema allows, since parquetio reads decimals that ursus cannot hold.
-	maxRecordDigits = decimal256.MaxPrecision
-)
+// maxSlots keeps the products of lengths and widths far from overflowing.
+const maxSlots = 1 << 40
 
 func validate(d arrow.ArrayData, depth int) error {
 	if depth > MaxDepth {
@@ -126,7 +121,7 @@ func validateChildren(d arrow.ArrayData, dt arrow.DataType, depth int) error {
 		childType := child.DataType()
 		_, nested := childType.(arrow.NestedType)
 		isLeaf := !nested || arrow.IsUnion(childType.ID())
-		if isLeaf && checkType("", childType, maxRecordDigits, 1) != nil {
+		if isLeaf && checkType("", childType, 1) != nil {
 			return fmt.Errorf("an array of %s has a child of %s", dt, childType)
 		}
 		if err := validate(child, depth+1); err != nil {

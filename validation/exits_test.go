@@ -29,7 +29,7 @@ func refusal(err error) string {
 // What is fetched equals what is exported, to our reader and to pyarrow, and both exits refuse the same values.
 func TestBothExitsAgree(t *testing.T) {
 	dir := t.TempDir()
-	seeds := uint64(400)
+	seeds := uint64(600)
 	if testing.Short() {
 		seeds = 60
 	}
@@ -37,6 +37,7 @@ func TestBothExitsAgree(t *testing.T) {
 	for seed := range seeds {
 		g := arrowtest.New(seed)
 		g.Exotic = seed%2 == 0
+		g.Annotated = seed%5 < 2
 		g.BadRate = arrowtest.Pick(g, 0, 0, 0.05)
 		schema := g.Schema()
 		var input []arrow.RecordBatch

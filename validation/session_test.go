@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/driver"
+	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
@@ -57,6 +58,10 @@ func (s session) text(sql string) string {
 func typeNames(schema *arrow.Schema) string {
 	var spell func(f arrow.Field) string
 	spell = func(f arrow.Field) string {
+		// Parquet does not restore an extension's layouts, such as large offsets, and the name in SQL has none.
+		if t := testenv.Must(column.TypeFromArrow(f)); t.IsAnnotated() {
+			return t.String()
+		}
 		mark, _ := f.Metadata.GetValue("ursus:type")
 		nested, ok := f.Type.(arrow.NestedType)
 		if !ok {

@@ -63,6 +63,9 @@ func (r *rows) columnType(i int) *column.Type {
 	if err != nil {
 		return column.Of(column.Null)
 	}
+	if wide := t.WideDecimal(); wide != nil { // It scans as any decimal does.
+		return column.DecimalOf(wide.Precision, wide.Scale)
+	}
 	return t
 }
 

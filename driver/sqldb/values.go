@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/extensions"
 
+	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/chrono"
 )
 
@@ -54,6 +55,16 @@ func valueAt(arr arrow.Array, i int) (any, error) {
 		return a.Value(i), nil
 	case *array.Decimal128:
 		return decimalText(a.Value(i).BigInt().String(), int(a.DataType().(*arrow.Decimal128Type).Scale)), nil
+	case *array.Decimal32:
+		return decimalText(strconv.Itoa(int(a.Value(i))), int(a.DataType().(*arrow.Decimal32Type).Scale)), nil
+	case *array.Decimal64:
+		return decimalText(strconv.FormatInt(int64(a.Value(i)), 10), int(a.DataType().(*arrow.Decimal64Type).Scale)), nil
+	case *array.Float16:
+		return column.HalfToFloat(a.Value(i).Uint16()), nil
+	case *array.Date64:
+		return a.Value(i).ToTime(), nil
+	case *array.Decimal256:
+		return decimalText(a.Value(i).BigInt().String(), int(a.DataType().(*arrow.Decimal256Type).Scale)), nil
 	case *array.Date32:
 		return a.Value(i).ToTime(), nil
 	case *array.Time32:

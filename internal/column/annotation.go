@@ -114,7 +114,10 @@ func (e *Extension) Equal(other *Extension) bool {
 	if e == nil || other == nil {
 		return e == other
 	}
-	return e.Name == other.Name && (e.Metadata == other.Metadata || e.parameters() == other.parameters())
+	if e.Name != other.Name || e.limits != other.limits {
+		return false
+	}
+	return e.Metadata == other.Metadata || e.parameters() == other.parameters()
 }
 
 // parameters returns the metadata, in one spelling if it is JSON. Writers differ in spacing and in the order of keys,
@@ -148,15 +151,14 @@ func (t *Type) annotatedName() string {
 	case Geometry:
 		return t.geometryName()
 	}
+	if t.Extension.Name == wideDecimalName {
+		return t.carriedStorageName()
+	}
 	name := quoteText(t.Extension.Name)
 	if parameters := t.Extension.parameters(); !utf8.ValidString(parameters) {
 		name += fmt.Sprintf(", x'%x'", parameters)
 	} else if parameters != "" {
 		name += ", " + quoteText(parameters)
 	}
-	storage := t.Storage().String()
-	if t.Kind == Blob && t.Size > 0 {
-		storage += fmt.Sprintf("(%d)", t.Size)
-	}
-	return "EXTENSION(" + name + ", " + storage + ")"
+	return "EXTENSION(" + name + ", " + t.carriedStorageName() + ")"
 }

@@ -220,10 +220,10 @@ func Categorize(fields []Field, schema *arrow.Schema, dictionary func(leaf int) 
 		}
 		if isOrdered(leaves[leaf]) {
 			if v := load(leaf); v != nil {
-				return EnumOf(NewCategories(func() *Vector { return v }))
+				return EnumOf(NewCategories(func() *Vector { return v })).annotatedLike(t)
 			}
 		}
-		return &Type{Kind: Categorical, Categories: NewCategories(func() *Vector {
+		return &Type{Kind: Categorical, Extension: t.Extension, Categories: NewCategories(func() *Vector {
 			if v := load(leaf); v != nil && v.Size() <= maxCategoryBytes {
 				return v
 			}

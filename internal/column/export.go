@@ -109,6 +109,9 @@ func (e *Exporter) data(v *Vector, t *Type, dt arrow.DataType) *array.Data {
 		v = Nulls(t, v.Len)
 	}
 	v = v.Expand()
+	if data := keptValues(v, t, dt); data != nil {
+		return data
+	}
 	switch {
 	case t.Kind == Null:
 		return arrayOf(dt, v, nil)
@@ -170,7 +173,7 @@ func (e *Exporter) nested(v *Vector, t *Type, dt arrow.DataType) *array.Data {
 	var buffers [][]byte
 	if t.Physical() == List {
 		v = e.list(v, t)
-		buffers = [][]byte{mem.Bytes(v.Offsets())}
+		buffers = listBuffers(v.Offsets(), dt)
 	}
 	if e.mode != AnyLayout && t.IsVariant() {
 		v = v.mapKids(withoutNulls)

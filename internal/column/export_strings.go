@@ -21,8 +21,6 @@ func (e *Exporter) strings(v *Vector, t *Type, dt arrow.DataType) *array.Data {
 		return viewArray(bytesTypes[t.Kind][ViewStrings], v)
 	case storage == arrow.STRING_VIEW || storage == arrow.BINARY_VIEW:
 		return viewArray(dt, e.views(v))
-	case t.Size > 0:
-		return arrayOf(dt, v, nil, v.fixedBytes(int(t.Size)))
 	}
 	v = e.offsets(v)
 	if e.tooLarge {

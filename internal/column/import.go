@@ -103,6 +103,9 @@ func holds(dt arrow.DataType, t *Type) bool {
 	case arrow.ListLikeType:
 		return t.Physical() == List
 	}
+	if wide := t.WideDecimal(); wide != nil {
+		return arrow.TypeEqual(dt, wide)
+	}
 	got := typeFromArrow(dt)
 	decodedCategorical := t.Kind == Categorical && got.Kind == String
 	unmarkedInt128 := t.Kind == Int128 && got.Kind == Decimal && got.Scale == 0

@@ -9,10 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/float16"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
-	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/intervalparts"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
-	"github.com/ursusbridge/ursusbridge/internal/base/valuerange"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 
@@ -33,9 +31,9 @@ func (im *Importer) fixed(v *Vector, d arrow.ArrayData, dt arrow.DataType) *Vect
 		v.Layout = Narrow
 		v.Data = im.own(arrowbuf.SlotBytes(d, v.stride()))
 	case arrow.DECIMAL256:
-		v.Data = mem.Bytes(collect(rescaled(v, d, dt.(arrow.DecimalType)), low128))
+		v.Data = convertEach(d, low128)
 	case arrow.FLOAT16:
-		v.Data = convertEach(d, halfToFloat)
+		v.Data = convertEach(d, HalfToFloat)
 	case arrow.DATE64:
 		millisPerDay := seams.TicksPerDay(arrow.Millisecond)
 		v.Data = convertEach(d, func(millis int64) int32 { return int32(millis / millisPerDay) })
@@ -66,38 +64,13 @@ func low128(x decimal256.Num) seams.Int128 {
 	return seams.Int128{Hi: int64(words[1]), Lo: words[0]}
 }
 
-// rescaled returns 256-bit decimals in the scale of v's type, and refuses one that the type cannot hold exactly.
-func rescaled(v *Vector, d arrow.ArrayData, dt arrow.DecimalType) []decimal256.Num {
-	values := arrowbuf.Slots[decimal256.Num](d, 1)
-	if v.Type.Kind != Decimal || dt.GetPrecision() <= v.Type.Precision {
-		return values
-	}
-	droppedDigits := int(dt.GetScale() - v.Type.Scale)
-	out := make([]decimal256.Num, len(values))
-	for i, x := range values {
-		if v.IsNull(i) {
-			continue
-		}
-		out[i] = x
-		var remainder decimal256.Num
-		if droppedDigits > 0 {
-			out[i], remainder = x.Div(decimal256.GetScaleMultiplier(droppedDigits))
-		}
-		if remainder.Sign() != 0 || !valuerange.Decimals256Fit(out[i:i+1], v.Type.Precision) {
-			panic(errs.New(errs.Data, "the DECIMAL(%d,%d) %s does not fit %s, and SQL has no decimal past 38 digits",
-				dt.GetPrecision(), dt.GetScale(), decimalText(x.BigInt(), dt.GetScale()), v.Type))
-		}
-	}
-	return out
-}
-
 func decimalText(unscaled *big.Int, scale int32) string {
 	divisor := decimal256.GetScaleMultiplier(int(scale)).BigInt()
 	return new(big.Rat).SetFrac(unscaled, divisor).FloatString(int(scale))
 }
 
-// halfToFloat handles subnormals itself, since arrow-go gives them the wrong value.
-func halfToFloat(bits uint16) float32 {
+// HalfToFloat converts a 16-bit float. It handles subnormals itself, since arrow-go gives them the wrong value.
+func HalfToFloat(bits uint16) float32 {
 	const (
 		signBit       = 0x8000
 		exponentBits  = 0x7c00

@@ -22,8 +22,8 @@ func (im *Importer) strings(v *Vector, d arrow.ArrayData, dt arrow.DataType) *Ve
 		return v
 	case arrow.LARGE_STRING, arrow.LARGE_BINARY:
 		return im.largeStrings(v, arrowbuf.Offsets[int64](d), arrowbuf.Bytes(d, 2), maxLen)
-	case arrow.FIXED_SIZE_BINARY:
-		width := int64(dt.(*arrow.FixedSizeBinaryType).ByteWidth)
+	case arrow.FIXED_SIZE_BINARY, arrow.DECIMAL256:
+		width := int64(dt.(arrow.FixedWidthDataType).Bytes())
 		offsets := make([]int64, d.Len()+1)
 		for i := range offsets {
 			offsets[i] = int64(d.Offset()+i) * width

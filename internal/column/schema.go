@@ -7,7 +7,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
-	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/geo"
 	"github.com/ursusbridge/ursusbridge/internal/base/notes"
 	"github.com/ursusbridge/ursusbridge/seams"
@@ -101,7 +100,7 @@ func FromArrow(schema *arrow.Schema) ([]Field, error) {
 }
 
 // FromParquet is FromArrow for a Parquet file, whose other columns stay readable beside a decimal that has no
-// mapping. That gets the nearest type, and its values are checked as they are read.
+// mapping. That gets the nearest type, and the reader refuses its values.
 func FromParquet(schema *arrow.Schema) ([]Field, error) {
 	fields := collect(notes.Split(schema), fieldFromArrow)
 	if seams.CheckSchema(schema) == nil {
@@ -142,8 +141,8 @@ func fieldFromArrow(f arrow.Field) Field {
 		out.Type = Of(Int128)
 		out.Meta = without(out.Meta, seams.TypeKey)
 	}
-	if out.Type.Kind == Categorical && out.Type.Extension == nil {
-		out.Type = listedType(f)
+	if out.Type.Kind == Categorical {
+		out.Type = listedType(f).annotatedLike(out.Type)
 		if out.Meta.FindKey(listKey) >= 0 {
 			out.Meta = without(out.Meta, listKey)
 		}
@@ -162,9 +161,12 @@ func extended(t *Type, storage arrow.DataType, name, serialised string) *Type {
 		return variantType
 	}
 	out := *t
-	out.Extension = &Extension{name, serialised}
-	if fixed, ok := arrowbuf.Storage(storage).(*arrow.FixedSizeBinaryType); ok {
+	out.Extension = &Extension{Name: name, Metadata: serialised}
+	if fixed, ok := decoded(storage).(*arrow.FixedSizeBinaryType); ok {
 		out.Size = int32(fixed.ByteWidth)
+	}
+	if out.IsCarried() {
+		out.Extension.keep(storage)
 	}
 	return &out
 }
@@ -194,7 +196,7 @@ func typeFromArrow(dt arrow.DataType) *Type {
 	case arrow.ExtensionType:
 		return extended(typeFromArrow(dt.StorageType()), dt, dt.ExtensionName(), dt.Serialize())
 	case arrow.DecimalType:
-		return nearestDecimal(dt.GetPrecision(), dt.GetScale())
+		return decimalFromArrow(dt)
 	case *arrow.Time32Type:
 		return TimeOf(dt.Unit)
 	case *arrow.Time64Type:
@@ -251,6 +253,12 @@ func ArrowField(f Field, mode StringMode) arrow.Field {
 		out = seams.MarkInt128(out)
 	}
 	if t.Extension == nil {
+		return out
+	}
+	if t.Extension.layout != nil {
+		out.Type = keptLayout(out.Type, t.Extension.layout)
+	}
+	if t.Extension.Name == wideDecimalName && t.WideDecimal() != nil {
 		return out
 	}
 	if known := arrow.GetExtensionType(t.Extension.Name); known != nil {

@@ -58,7 +58,13 @@ type Type struct {
 }
 
 // Extension is an Arrow extension type in its serialised form.
-type Extension struct{ Name, Metadata string }
+type Extension struct {
+	Name, Metadata string
+
+	// A carried type has these.
+	layout arrow.DataType // the storage as it came in
+	limits string         // the parts of layout that hold fewer values than the engine's types; they count in Equal
+}
 
 // Field is a named column, or a child of a nested type.
 type Field struct {

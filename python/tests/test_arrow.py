@@ -80,7 +80,7 @@ def test_round_trip(cur, values):
     "values",
     [
         pa.UnionArray.from_sparse(pa.array([0], "int8"), [pa.array([1])]),
-        pa.array([Decimal(10**70)], pa.decimal256(76, 0)),
+        pa.array([Decimal(10**70)], pa.decimal256(76, -1)),
     ],
     ids=["union", "decimal256"],
 )

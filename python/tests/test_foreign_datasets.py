@@ -145,10 +145,11 @@ def test_types_past_ours_leave_a_file_readable(mem, tmp_path):
     }
     pq.write_table(pa.table({"i": [1, 2], **wide}), tmp_path / "wide.parquet")
     source = f"'{tmp_path}/wide.parquet'"
-    assert mem.execute(f"SELECT i, fits FROM {source}").fetchall() == [(1, small), (2, None)]
-    assert mem.execute(f"SELECT large FROM {source} WHERE i = 1 AND fits < 0").fetchall() == [(small,)]
-    with pytest.raises(Exception, match=r'wide.parquet: column "large".* 10{45}\.00 does not fit DECIMAL\(38,2\)'):
-        mem.execute(f"FROM {source}").fetchall()
+    assert mem.execute(f"FROM {source}").fetchall() == [(1, small, small), (2, None, large)]
+    narrowed = f"SELECT large::DECIMAL(38,2) FROM {source}"
+    assert mem.execute(f"{narrowed} WHERE i = 1 AND fits::DOUBLE < 0").fetchall() == [(small,)]
+    with pytest.raises(Exception, match=r"10{45}\.00 to DECIMAL\(38,2\)"):
+        mem.execute(narrowed).fetchall()
     pl.DataFrame({"i": [1], "x": pl.Series([-2], dtype=pl.Int128)}).write_parquet(tmp_path / "int128.parquet")
     query = f"FROM '{tmp_path}/int128.parquet'"  # by the Parquet schema, which has sixteen bare bytes
     assert mem.execute(query).fetchall() == duckdb.sql(query).fetchall()

@@ -14,6 +14,10 @@ def plain(scalar, fetched):
     if not scalar.is_valid:
         return None
     kind = scalar.type
+    if isinstance(fetched, pa.BaseExtensionType):
+        return plain(scalar, fetched.storage_type)
+    if isinstance(kind, pa.BaseExtensionType):
+        return plain(scalar.value, fetched)
     if pa.types.is_dictionary(kind):
         return plain(scalar.value, fetched)
     if pa.types.is_interval(fetched):
@@ -27,6 +31,8 @@ def plain(scalar, fetched):
         return [plain(item, fetched.value_type) for item in scalar.values]
     if hasattr(kind, "unit"):
         return scalar.value * NANOS[kind.unit]
+    if pa.types.is_date(kind):
+        return scalar.cast(pa.date32()).value
     if pa.types.is_floating(kind):
         return repr(float(scalar.as_py()))
     return scalar.as_py()

@@ -16,7 +16,7 @@ const (
 )
 
 // knownType is what an annotated type can do besides being moved and tested for equality. Any field may be left out.
-// A carried type has the zero value.
+// Most carried types have the zero value.
 type knownType struct {
 	// castFrom and castTo return the converter into the type and out of it, or nil. A converter makes null what it
 	// cannot convert. The casts to VARCHAR and to the type's storage exist without them.
@@ -42,6 +42,8 @@ func known(t *typ) knownType {
 		return variantType()
 	case column.Geometry:
 		return geometryType()
+	case column.Carried:
+		return carriedType(t)
 	}
 	return knownType{}
 }

@@ -13,6 +13,9 @@ import (
 // storageHint ends an error about types, by saying how to compute on the first that is or holds a carried type.
 func storageHint(types ...*typ) string {
 	for _, t := range types {
+		if t.WideDecimal() != nil {
+			return "; to compute on a decimal of more than 38 digits, cast it to DOUBLE or to a DECIMAL that holds it"
+		}
 		if t.IsCarried() {
 			return fmt.Sprintf("; to compute on a %s value, cast it to its storage, as in x::%s",
 				t.Extension.Name, t.Storage())

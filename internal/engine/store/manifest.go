@@ -98,8 +98,24 @@ func encodeEntry(e *catalog.Entry) ([]byte, error) {
 			return nil, err
 		}
 		r.Columns = stream.Bytes()
+		if err := checkDecodes(e, r.Columns); err != nil {
+			return nil, err
+		}
 	}
 	return json.Marshal(r)
+}
+
+// checkDecodes refuses columns with which the database could not be opened again. Arrow's reader fails on an
+// extension type that it knows, if a file put that over the wrong storage.
+func checkDecodes(e *catalog.Entry, columns []byte) error {
+	if !slices.ContainsFunc(e.Fields, func(f column.Field) bool { return f.Type.HasAnnotation() }) {
+		return nil
+	}
+	if _, err := decodeFields(columns); err != nil {
+		return errs.New(errs.Invalid, "%q cannot be stored until an invalid extension type is cast to its storage: %s",
+			e.Name, err.Error())
+	}
+	return nil
 }
 
 func (s *Store) decode(data []byte) (catalog.State, error) {

@@ -77,9 +77,15 @@ func planAnnotated(t *column.Type, path string) (*conversion, error) {
 		return asText(uuidText), nil
 	case t.IsGeometry():
 		return planGeometry(t, path)
+	case t.WideDecimal() != nil:
+		return nil, errs.New(errs.Unsupported,
+			"column %q: Spark cannot read %s: cast it to VARCHAR, or to a DECIMAL of up to 38 digits", path, t)
 	case !isReadable(t.Storage()):
 		return nil, errs.New(errs.Unsupported,
 			"column %q: Spark cannot read %s: cast it to its storage, %s", path, t, t.Storage())
+	}
+	if to := t.Widened(); to != t { // Spark has no float16.
+		return &conversion{to, func(v *column.Vector) (*column.Vector, *loss) { return v.As(to), nil }}, nil
 	}
 	return nil, nil // Spark reads JSON as text and VARIANT as itself, and passes over the other annotations
 }
@@ -98,7 +104,7 @@ func planGeometry(t *column.Type, path string) (*conversion, error) {
 // isReadable reports whether Spark opens a file that has this type as it is.
 func isReadable(t *column.Type) bool {
 	inNanoseconds := t.Kind == column.Timestamp && t.Unit == arrow.Nanosecond
-	if t.Kind == column.Time || inNanoseconds || t.IsUUID() || t.IsGeometry() {
+	if t.Kind == column.Time || inNanoseconds || t.IsUUID() || t.IsGeometry() || t.WideDecimal() != nil {
 		return false
 	}
 	return !slices.ContainsFunc(t.Fields, func(f column.Field) bool { return !isReadable(f.Type) })

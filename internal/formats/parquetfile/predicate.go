@@ -32,6 +32,9 @@ func Predicate(fields []column.Field, path source.Path, bound source.Bound) (_ p
 	if bound.Op == source.IsNull || bound.Op == source.NotNull {
 		return predicate, true
 	}
+	if t.IsCarried() { // The engine may order its storage in another way than the file orders its values.
+		return parquetio.Predicate{}, false
+	}
 	values := &column.Batch{Cols: []*column.Vector{bound.Values}, Len: bound.Values.Len}
 	records, err := column.NewExporter([]column.Field{{Type: t}}, column.UTF8).Records(values)
 	if err != nil || len(records) != 1 {

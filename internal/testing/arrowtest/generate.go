@@ -1,7 +1,9 @@
 // Package arrowtest makes seeded random Arrow data for property tests, and compares it across layouts.
 //
 // schema.go picks types, generate.go lays arrays out, values.go picks the values in them, and compare.go turns arrays
-// into text. What a seed gives depends on the order of the random draws, so reordering them changes every test's data.
+// into text. annotated.go has the annotated types.
+//
+// What a seed gives depends on the order of the random draws, so reordering them changes every test's data.
 package arrowtest
 
 import (
@@ -22,6 +24,8 @@ type Gen struct {
 	*rand.Rand
 	Exotic  bool    // also use the layouts that are accepted as input, but that no result has
 	BadRate float64 // the share of decimals and times that are out of range, though not null
+
+	Annotated bool // also use UUID, JSON, VARIANT, GEOMETRY and carried types
 }
 
 // New returns a generator of valid data in the layouts that results have.
@@ -44,6 +48,9 @@ func (g *Gen) Record(schema *arrow.Schema, n int) arrow.RecordBatch {
 
 // Data returns n rows of a field. They are a slice of longer buffers, which have spare slots at either end.
 func (g *Gen) Data(f arrow.Field, n int) arrow.ArrayData {
+	if data := g.encodedData(f, n); data != nil {
+		return data
+	}
 	offset := Pick(g, 0, 0, 8, g.IntN(12))
 	slots := offset + n + g.IntN(3)
 	nullRate := Pick(g, 0, 0.1, 0.5, 0.95)

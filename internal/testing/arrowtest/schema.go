@@ -31,6 +31,14 @@ func (g *Gen) fields(prefix string, most, depth int) []arrow.Field {
 
 // Field returns a nullable field, nested up to depth.
 func (g *Gen) Field(name string, depth int) arrow.Field {
+	f := g.plainField(name, depth)
+	if g.Annotated && g.IntN(2) == 0 {
+		return g.annotatedField(f)
+	}
+	return f
+}
+
+func (g *Gen) plainField(name string, depth int) arrow.Field {
 	f := arrow.Field{Name: name, Nullable: true}
 	switch {
 	case depth > 0 && g.IntN(3) == 0:

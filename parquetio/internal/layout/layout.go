@@ -167,7 +167,7 @@ func (s *Schema) add(f arrow.Field, at Leaf) error {
 		return errs.New(errs.Unsupported, "column %q: Parquet cannot store type %s", at.Name, f.Type)
 	}
 	at.Storage = storage
-	el.Logical = logical
+	el.Logical = carriedLogical(f, storage, logical)
 	if d, ok := f.Type.(*arrow.DictionaryType); ok && at.Physical == format.ByteArray {
 		at.Categorical = true
 		at.Ordered = d.Ordered

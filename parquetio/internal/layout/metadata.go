@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
@@ -101,18 +100,16 @@ func storedFields(fields []arrow.Field, mayBeNull nullRisk) (_ []arrow.Field, ch
 // storedField returns the field as other readers are told it, and whether that differs from f.
 func storedField(f arrow.Field, mayBeNull nullRisk) (arrow.Field, bool) {
 	t := storedType(f.Type, mayBeNull.within(f))
-	if t == f.Type {
+	switch {
+	case statedByParquet(f):
+	case t == f.Type:
 		return f, false
+	case Accepts(f.Type, t): // Only the layout differs.
+		return overLayout(f, t), true
 	}
 	// An extension need not be valid over another storage type.
-	var keys, values []string
-	for i, key := range f.Metadata.Keys() {
-		if !strings.HasPrefix(key, "ARROW:extension:") {
-			keys, values = append(keys, key), append(values, f.Metadata.Values()[i])
-		}
-	}
 	f.Type = t
-	f.Metadata = arrow.NewMetadata(keys, values)
+	f.Metadata = withoutExtension(f.Metadata)
 	return f, true
 }
 

@@ -43,6 +43,7 @@ func (n *Node) restore(h hint) {
 	switch n.Kind {
 	case Leaf:
 		n.Storage = restoreLeaf(n, h)
+		n.markCarried(h)
 	case Struct:
 		restoreFields(n.Children, h.children)
 		n.makeVariantsNullable()

@@ -58,6 +58,7 @@ type Node struct {
 
 	Legacy     *rebase.Zone // its writer's zone, if its values are in Spark's legacy calendar
 	UnitOption string       // what the user calls the option that picks the unit of 96-bit timestamps
+	localTimes bool         // its writer's times are local, whatever the annotation says
 }
 
 // Type returns the node's Arrow type.
@@ -176,7 +177,9 @@ func Build(f *format.Footer, int96Unit string) (*Tree, error) {
 	}
 	t := &Tree{Columns: b.fields(root, 0, 0), byName: map[string][]*Node{}}
 	t.Leaves = b.leaves
+	localTimes := flagsEveryTime(f)
 	for _, leaf := range t.Leaves {
+		leaf.localTimes = localTimes
 		if leaf.Def > MaxLevel {
 			return nil, errTooDeep
 		}

@@ -1,0 +1,59 @@
+package function
+
+import (
+	"math/big"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/carried"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+)
+
+// carriedType returns the row of a carried type. Most print and cast as their storage does.
+func carriedType(t *typ) knownType {
+	switch {
+	case t.WideDecimal() != nil:
+		return knownType{castTo: castWideDecimal, format: wideDecimalFormatter, appendJSON: appendWideDecimal}
+	case t.Kind == column.Time && t.Extension.Name == carried.TimeUTC:
+		return knownType{format: utcTimeFormatter}
+	}
+	return knownType{castFrom: castBetweenWidths, context: widthContext}
+}
+
+// castBetweenWidths casts between two storages of one extension that the engine holds alike. SQL has no name for
+// either, so only an append uses the narrowing cast, to see that nothing was lost.
+func castBetweenWidths(_ caster, from, to *typ) converter {
+	if !to.Widened().Equal(from.Widened()) {
+		return nil
+	}
+	return func(v *vector) *vector { return v.As(to) }
+}
+
+func widthContext(from, to *typ) castContext {
+	if to.Equal(from.Widened()) {
+		return castOnAssign
+	}
+	return castExplicit
+}
+
+// castWideDecimal casts to a number by way of the exact text, so it rounds and overflows as a cast of text does.
+func castWideDecimal(_ caster, _, to *typ) converter {
+	if !to.IsNumeric() || to.IsAnnotated() {
+		return nil
+	}
+	parse := parser(to)
+	return func(v *vector) *vector { return parse(formatAll(v)) }
+}
+
+func wideDecimalFormatter(v *vector) appender {
+	return func(dst []byte, i int) []byte { return appendWideDecimal(dst, v, i) }
+}
+
+func appendWideDecimal(dst []byte, v *vector, row int) []byte {
+	scale := int64(v.Type.WideDecimal().Scale)
+	divisor := new(big.Int).Exp(big.NewInt(10), big.NewInt(scale), nil)
+	value := new(big.Rat).SetFrac(v.WideDecimalAt(row), divisor)
+	return append(dst, value.FloatString(int(scale))...)
+}
+
+func utcTimeFormatter(v *vector) appender {
+	return func(dst []byte, i int) []byte { return append(appendFlat(dst, v, i), "+00"...) }
+}
