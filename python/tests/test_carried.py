@@ -232,10 +232,10 @@ def test_a_wide_decimal_takes_a_cast(cur):
 
 def test_spark_gets_no_storage_that_it_cannot_read(mem, tmp_path):
     source, copy = tmp_path / "source.parquet", tmp_path / "copy.parquet"
-    export = f"COPY (FROM '{source}') TO '{copy}' (COMPAT 'spark')"
+    export = f"COPY (FROM '{source}') TO '{copy}' (COMPAT 'spark', OVERWRITE)"
     WRITERS["DECIMAL(39)"](source)
-    with pytest.raises(dbapi.NotSupportedError, match=r"Spark cannot read DECIMAL\(39,0\)"):
-        mem.execute(export)
+    mem.execute(export)
+    assert pq.read_table(copy)["v"].to_pylist() == ["9" * 39, "-1", None]
     WRITERS["arrow.opaque of FLOAT16"](source)
     mem.execute(export)
     assert [column.physical_type for column in pq.ParquetFile(copy).schema] == ["FLOAT"] * 3

@@ -81,3 +81,46 @@ def test_names_that_differ_only_in_case_are_refused(tmp_path):
     pq.write_table(pa.table({"s": [{"a": 1, "A": 2}]}), tmp_path / "in.parquet")
     message = refusal("export", f"FROM '{tmp_path}/in.parquet'", tmp_path / "out.parquet", *COMPAT)
     assert 'Spark cannot tell the columns "s.a" and "s.A" apart' in message
+
+
+def annotated(name, array, extension, parameters=""):
+    metadata = {"ARROW:extension:name": extension, "ARROW:extension:metadata": parameters}
+    return pa.table([array], pa.schema([pa.field(name, array.type, metadata=metadata)]))
+
+
+def test_annotated_types(spark, parquetio, tmp_path):
+    wide, point = "-" + "9" * 70 + ".000001", bytes.fromhex("0101000000" + "00" * 16)
+    tables = [
+        pa.table({"wide": pa.array([[Decimal(wide), None]], pa.list_(pa.decimal256(76, 6)))}),
+        annotated("utc", pa.array([dt.time(10, 0, 1)]), "parquet.time_utc"),
+        annotated("bson", pa.array([b"\5\0\0\0\0"]), "parquet.bson"),
+        annotated("period", pa.array([600]), "example.period", "M"),
+        annotated("halves", pa.array([[1.5]], pa.list_(pa.float16())), "example.embedding"),
+        annotated("point", pa.array([point]), "geoarrow.wkb", "{}"),
+    ]
+    source = ", ".join(f"'{parquetio.write(table)}'" for table in tables)
+    query = f"SELECT *, TIME_NS '10:00:00.123456789' k FROM {source}"
+    cli("export", query, tmp_path / "d", "--partition-by", "k", "--verify", *COMPAT)
+    assert spark.read.parquet(f"{tmp_path}/d").toArrow().to_pylist() == [
+        {"wide": [wide, None], "utc": "10:00:01+00", "bson": b"\5\0\0\0\0", "period": 600}
+        | {"halves": [1.5], "point": point, "k": "10:00:00.123456789"}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (annotated("v", pa.array([1], pa.timestamp("ns")), "example.event"), "cast it to its storage"),
+        (annotated("v", pa.array([None], pa.binary()), "geoarrow.wkb", '{"crs": "EPSG:3857"}'), "reference system"),
+    ],
+)
+def test_an_annotation_is_not_dropped(parquetio, tmp_path, table, message):
+    assert message in refusal("export", f"FROM '{parquetio.write(table)}'", tmp_path / "out.parquet", *COMPAT)
+
+
+def test_a_variant_stays_a_variant(spark, tmp_path):
+    source = "SELECT {'a': 1}::VARIANT v, INTERVAL 1 SECOND::DURATION_MS d, TIME '10:00' t"
+    cli("export", source, tmp_path / "out.parquet", *COMPAT)
+    frame = spark.read.parquet(str(tmp_path / "out.parquet"))
+    assert frame.dtypes == [("v", "variant"), ("d", "interval day to second"), ("t", "string")]
+    assert frame.selectExpr("to_json(v)").first()[0] == '{"a":1}'

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/carried"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/notes"
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -78,8 +79,9 @@ func planAnnotated(t *column.Type, path string) (*conversion, error) {
 	case t.IsGeometry():
 		return planGeometry(t, path)
 	case t.WideDecimal() != nil:
-		return nil, errs.New(errs.Unsupported,
-			"column %q: Spark cannot read %s: cast it to VARCHAR, or to a DECIMAL of up to 38 digits", path, t)
+		return asText(wideDecimalText), nil
+	case t.Kind == column.Time && t.Extension.Name == carried.TimeUTC:
+		return asText(utcTimeText), nil
 	case !isReadable(t.Storage()):
 		return nil, errs.New(errs.Unsupported,
 			"column %q: Spark cannot read %s: cast it to its storage, %s", path, t, t.Storage())

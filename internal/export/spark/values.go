@@ -1,9 +1,11 @@
 package spark
 
 import (
+	"math/big"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal256"
 	"github.com/google/uuid"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -57,6 +59,14 @@ func uuidText(v *column.Vector, row int) string { return uuid.UUID(v.Bytes(row))
 
 func timeText(v *column.Vector, row int) string {
 	return column.At[arrow.Timestamp](v, row).ToTime(v.Type.Unit).Format("15:04:05.999999999")
+}
+
+func utcTimeText(v *column.Vector, row int) string { return timeText(v, row) + "+00" }
+
+func wideDecimalText(v *column.Vector, row int) string {
+	scale := int(v.Type.WideDecimal().Scale)
+	divisor := decimal256.GetScaleMultiplier(scale).BigInt()
+	return new(big.Rat).SetFrac(v.WideDecimalAt(row), divisor).FloatString(scale)
 }
 
 // inMicroseconds converts a timestamp or a duration to the one unit that Spark has.
