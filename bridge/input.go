@@ -52,6 +52,9 @@ func (in *recordInput) eachRecord(
 		if err := seams.Validate(rec, rows); err != nil { // here, where the rows still have the source's numbers
 			return err
 		}
+		if err := seams.CheckAnnotated(rec, rows); err != nil {
+			return err
+		}
 		if err := visit(arrowbuf.MarkValidated(rec)); err != nil {
 			return err
 		}
@@ -144,6 +147,9 @@ func (in *streamInput) read(ctx context.Context, visit func(*column.Batch) error
 		b, err := in.next()
 		if err != nil || b == nil {
 			return cmp.Or(ctx.Err(), errs.Default(errs.IO, err))
+		}
+		if err := column.CheckJSON(in.fields, b, rows); err != nil {
+			return err
 		}
 		if err := visit(b); err != nil {
 			return err

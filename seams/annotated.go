@@ -1,8 +1,6 @@
 package seams
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -10,6 +8,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/geo"
+	"github.com/ursusbridge/ursusbridge/internal/base/jsondoc"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
 
 // valueRule says what is wrong with row i of an array, which is not null, or nothing.
@@ -41,10 +41,10 @@ func jsonProblem(d arrow.ArrayData, i int) string {
 	default:
 		return "" // Over any other storage, the annotation is only carried.
 	}
-	if json.Valid(text) {
-		return ""
+	if err := jsondoc.Check(mem.String(text)); err != nil {
+		return err.Error()
 	}
-	return fmt.Sprintf("%.40q is not valid JSON", text)
+	return ""
 }
 
 // CheckAnnotated refuses a value that its annotation does not allow, at any depth, in a record that has passed

@@ -94,7 +94,7 @@ func (sc *scope) createTable(ctx context.Context, st *plan.CreateTable) (rows in
 		return 0, err
 	}
 	if st.From != nil {
-		e.Segments, rows, err = sc.write(ctx, t, e, st.From)
+		e.Segments, rows, err = sc.write(ctx, t, e, st.From, !st.Altered)
 		if err != nil {
 			return 0, err
 		}

@@ -34,13 +34,18 @@ func drain(ctx context.Context, root plan.Node, config exec.Config, f func(*colu
 	}
 }
 
-// write stores a plan's rows as segments for a table.
+// write stores a plan's rows as segments for a table. With checkJSON, it refuses invalid JSON in them.
 func (sc *scope) write(
-	ctx context.Context, t *catalog.Txn, table *catalog.Entry, from plan.Node,
+	ctx context.Context, t *catalog.Txn, table *catalog.Entry, from plan.Node, checkJSON bool,
 ) (segments []catalog.Segment, rows int64, err error) {
 	w := t.NewWriter(ctx, table, sc.Threads)
 	defer w.Close()
 	err = sc.each(ctx, from, func(b *column.Batch) error {
+		if checkJSON {
+			if err := column.CheckJSON(table.Fields, b, rows); err != nil {
+				return err
+			}
+		}
 		rows += int64(b.Len)
 		return w.Write(b)
 	})
@@ -59,7 +64,7 @@ func (sc *scope) insert(ctx context.Context, st *plan.Insert) (int64, error) {
 	if st.Updates != nil {
 		return sc.upsert(ctx, t, table, st)
 	}
-	segments, rows, err := sc.write(ctx, t, table, st.From)
+	segments, rows, err := sc.write(ctx, t, table, st.From, true)
 	if err != nil {
 		return 0, err
 	}
@@ -72,6 +77,7 @@ func (sc *scope) upsert(ctx context.Context, t *catalog.Txn, table *catalog.Entr
 	w := t.NewWriter(ctx, table, sc.Threads)
 	defer w.Close()
 	editor := t.NewEditor(ctx, table, st.Updates, sc.Threads)
+	update := checkingJSON(table, st.Updates, editor.Write)
 	width := len(table.Fields)
 	var rows int64
 	err := sc.each(ctx, st.From, func(b *column.Batch) error {
@@ -80,7 +86,11 @@ func (sc *scope) upsert(ctx context.Context, t *catalog.Txn, table *catalog.Entr
 		appended, updated := splitByNull(ids, b.Len)
 		if appended != nil {
 			values := &column.Batch{Cols: b.Cols[:width], Len: b.Len}
-			if err := w.Write(values.Filter(appended)); err != nil {
+			values = values.Filter(appended)
+			if err := column.CheckJSON(table.Fields, values, rows-int64(b.Len)); err != nil {
+				return err
+			}
+			if err := w.Write(values); err != nil {
 				return err
 			}
 		}
@@ -92,7 +102,7 @@ func (sc *scope) upsert(ctx context.Context, t *catalog.Txn, table *catalog.Entr
 			changes.Cols = append(changes.Cols, b.Cols[c])
 		}
 		changes.Cols = append(changes.Cols, ids.Expand())
-		return editor.Write(changes.Filter(updated))
+		return update(changes.Filter(updated))
 	})
 	if err != nil {
 		return 0, err
@@ -127,8 +137,24 @@ func (sc *scope) edit(ctx context.Context, name plan.Name, columns []int, from p
 		return 0, err
 	}
 	editor := t.NewEditor(ctx, table, columns, sc.Threads)
-	if err := sc.each(ctx, from, editor.Write); err != nil {
+	if err := sc.each(ctx, from, checkingJSON(table, columns, editor.Write)); err != nil {
 		return 0, err
 	}
 	return editor.Finish()
+}
+
+// checkingJSON refuses invalid JSON among the new values of these columns, before update takes them.
+func checkingJSON(table *catalog.Entry, columns []int, update func(*column.Batch) error) func(*column.Batch) error {
+	var fields []column.Field
+	for _, c := range columns {
+		fields = append(fields, table.Fields[c])
+	}
+	var rows int64
+	return func(b *column.Batch) error {
+		if err := column.CheckJSON(fields, b, rows); err != nil {
+			return err
+		}
+		rows += int64(b.Len)
+		return update(b)
+	}
 }

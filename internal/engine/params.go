@@ -55,6 +55,9 @@ func (s *Session) ReadParams(ctx context.Context, stream array.RecordReader) (*P
 		if err := seams.Validate(rec, firstRow); err != nil {
 			return err
 		}
+		if err := seams.CheckAnnotated(rec, firstRow); err != nil {
+			return err
+		}
 		b, err := importer.Batch(rec, fields)
 		if err != nil {
 			return err

@@ -50,6 +50,9 @@ func (db *Database) RegisterRecord(name string, schema *arrow.Schema, rec arrow.
 	if err := seams.Validate(rec, 0); err != nil {
 		return err
 	}
+	if err := seams.CheckAnnotated(rec, 0); err != nil {
+		return err
+	}
 	fields = column.CategorizeBy(fields, schema, rec)
 	importer := column.Importer{Held: true, KeepArrow: true}
 	b, err := importer.Batch(rec, fields)

@@ -121,6 +121,9 @@ func (s *streamScan) convert(rec arrow.RecordBatch, firstRow int64) (*column.Bat
 			return nil, err
 		}
 	}
+	if err := seams.CheckAnnotated(projected, firstRow); err != nil {
+		return nil, err
+	}
 	// Rows that go out untouched keep the producer's buffers, even as slices of much larger ones.
 	importer := column.Importer{Held: s.req.BatchRows == 0, KeepArrow: s.req.KeepArrow}
 	return importer.Batch(projected, fields)

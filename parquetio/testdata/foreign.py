@@ -172,7 +172,7 @@ def from_duckdb():
     key = uuid.UUID("00112233-4455-6677-8899-aabbccddeeff")
     columns = f"'[1]'::JSON j, '{key}'::UUID u, 'b'::ENUM('a', 'b') e, INTERVAL '14 months 3 days 4.5 seconds' i"
     con.sql(f"COPY (SELECT {columns}) TO '{OUT}/duckdb_annotations.parquet'")
-    values = {"j": ["[1]"], "u": pa.array([key.bytes], pa.uuid()), "e": ["b"]}
+    values = {"j": pa.array(["[1]"], pa.json_()), "u": pa.array([key.bytes], pa.uuid()), "e": ["b"]}
     values["i"] = pa.array([(14, 3, 4_500_000_000)], pa.month_day_nano_interval())
     table = pa.table(values)
     nullable = [f.nullable for f in pq.read_schema(OUT / "duckdb_annotations.parquet")]

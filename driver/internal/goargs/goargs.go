@@ -6,6 +6,7 @@ import (
 	"context"
 	databasesql "database/sql"
 	sqldriver "database/sql/driver"
+	"encoding/json"
 	"math/big"
 	"regexp"
 	"slices"
@@ -43,7 +44,7 @@ type uuidBytes = [column.UUIDBytes]byte
 // KeepsType reports whether a value is bound as it is, where database/sql would refuse it or change its type.
 func KeepsType(value any) bool {
 	switch value.(type) {
-	case Decimal, *big.Int, uint64, float32, time.Duration, uuidBytes:
+	case Decimal, *big.Int, uint64, float32, time.Duration, uuidBytes, json.RawMessage:
 		return true
 	}
 	return false
@@ -118,6 +119,10 @@ func fieldOf(arg sqldriver.NamedValue, dt arrow.DataType) arrow.Field {
 		}
 	case uuidBytes:
 		field.Metadata = arrow.NewMetadata([]string{ipc.ExtensionTypeKeyName}, []string{column.UUIDExtension})
+	case json.RawMessage:
+		if v != nil {
+			field.Metadata = arrow.NewMetadata([]string{ipc.ExtensionTypeKeyName}, []string{column.JSONExtension})
+		}
 	case time.Time:
 		_, offset := v.Zone()
 		field.Metadata = timeParamMetadata(offset)
@@ -148,6 +153,11 @@ func scalarOf(value any) (scalar.Scalar, error) {
 	case uuidBytes:
 		storage := &arrow.FixedSizeBinaryType{ByteWidth: len(v)}
 		return scalar.NewFixedSizeBinaryScalar(memory.NewBufferBytes(v[:]), storage), nil
+	case json.RawMessage:
+		if v == nil {
+			return scalar.ScalarNull, nil
+		}
+		return scalar.MakeScalar(string(v)), nil
 	case time.Duration:
 		return scalar.NewDurationScalar(arrow.Duration(v), arrow.FixedWidthTypes.Duration_ns), nil
 	case time.Time:

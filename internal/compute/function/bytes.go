@@ -68,9 +68,6 @@ func encodings() []entry {
 		def("hash", "hash(1, 'a') = hash(1, 'a')",
 			"A 64-bit hash of any values. It is not DuckDB's, and not meant to be stored.",
 			sig(always(hashRows), tUint64, anyType, anyType).with(variadic|seesNulls|total)),
-		def("to_json", "to_json({a: [1, NULL]})::VARCHAR",
-			"Any value as JSON text.",
-			sig(always(toJSON), tText, anyType)),
 		def("typeof", "typeof(1.5)",
 			"The name of a value's type.",
 			fn0(typeName, anyType).with(seesNulls)),
@@ -190,12 +187,6 @@ func hashRows(args []*vector, n int) *vector {
 		kernel.Hash(a, hashes, i > 0)
 	}
 	return column.New(tUint64, hashes, nil)
-}
-
-func toJSON(args []*vector, n int) *vector {
-	return appendRows(tText, args, args[0].Valid, n, func(dst []byte, i int) []byte {
-		return AppendJSON(dst, args[0], i)
-	})
 }
 
 func typeName(c *call) *vector {

@@ -79,6 +79,8 @@ func (c caster) between(from, to *typ) converter {
 		return func(v *vector) *vector { return v.As(to) }
 	case from.IsVariant() && to.Kind != column.Null && !from.Storage().Equal(to):
 		return c.fromVariant(to)
+	case decodesJSON(from, to):
+		return c.fromJSON(to)
 	case eitherAnnotated(from, to) && to.Kind != column.Null:
 		convert = c.annotated(from, to)
 	case isEnum(from) && to.Kind != column.Null:

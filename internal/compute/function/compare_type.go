@@ -14,9 +14,9 @@ import (
 func comparedAs(env *Env, args []Arg, equality bool) *typ {
 	t, err := commonOrder(args, equality)
 	if err != nil && equality {
-		// A test for equality reads text as the type of the other side.
+		// A test for equality reads text or JSON as the type of the other side.
 		t, err = Common(mapped(blobsAsUUIDs(args), func(a Arg) Arg {
-			if isTextual(a.Type) {
+			if isTextual(a.Type) || a.Type.IsJSON() {
 				return Arg{Type: tText, Literal: true}
 			}
 			return a

@@ -181,6 +181,9 @@ func nestedFormatter(v *vector) appender {
 			return value(dst, i)
 		})
 	}
+	if isJSONList(v.Type) {
+		return jsonListFormatter(v)
+	}
 	return listFormatter(v, "[", "]", itemFormatter(v.Kids[0]))
 }
 

@@ -81,11 +81,13 @@ func appendItem(b *column.Builder, item string) {
 func (c caster) parseNested(to *typ) converter {
 	shape := tTexts
 	split := splitList
-	switch to.Kind {
-	case column.Map:
+	switch {
+	case isJSONList(to):
+		split = splitJSONList
+	case to.Kind == column.Map:
 		shape = column.MapOf(tText, tText)
 		split = splitMap
-	case column.Struct:
+	case to.Kind == column.Struct:
 		shape = column.StructOf(mapped(fieldNames(to), textField)...)
 		split = func(b *column.Builder, s string) bool { return splitStruct(b, s, to.Fields) }
 	}

@@ -52,6 +52,7 @@ func sections() []section {
 		{"Dates and times", slices.Concat(dateParts(), dates(), intervalMakers())},
 		{"Lists", slices.Concat(lists(), listAggregates())},
 		{"Structs and maps", structsAndMaps()},
+		{"JSON", jsonFunctions()},
 		{"VARIANT", variantFunctions()},
 		{"Aggregates", slices.Concat(aggregates(), pickers(), collectors(), statistics())},
 	}

@@ -104,6 +104,9 @@ func TestScalars(t *testing.T) {
 		if IsAggregate(name) || slices.Contains(unrepeatable, name) {
 			continue
 		}
+		if strings.HasPrefix(name, "json") {
+			continue // Random text is not JSON. python/tests/test_json.py compares these with DuckDB.
+		}
 		r := randomFor(name)
 		for _, o := range e.overloads {
 			if slices.ContainsFunc(o.params, (*typ).IsVariant) {

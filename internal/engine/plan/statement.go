@@ -29,6 +29,7 @@ const (
 // CreateTable makes a table, with the rows of From if that is set.
 type CreateTable struct {
 	Name       Name
+	Altered    bool // by ALTER TABLE, which keeps the rows even if their JSON is invalid
 	Temporary  bool
 	OnConflict OnConflict
 	Fields     []column.Field

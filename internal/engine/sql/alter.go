@@ -166,6 +166,7 @@ func renameView(s *ast.AlterStatement, view *Relation) plan.Statement {
 func (b *binder) replacement(table *Relation) (*plan.CreateTable, *relation) {
 	old := b.scan(table.Name.Table, table.Source).named(nil, table.Name, nil)
 	t := &plan.CreateTable{
+		Altered:     true,
 		Name:        table.Name,
 		Temporary:   table.Name.Catalog == "temp",
 		OnConflict:  plan.Replace,

@@ -97,7 +97,7 @@ func (sc *scope) scalar(e *ast.FunctionExpression, name string) expr.Expr {
 			sc.bind(e.Arguments[1].Expr)
 			return plan.False
 		}
-		if lambda, ok := e.Arguments[1].Expr.(*ast.LambdaExpression); ok {
+		if lambda := lambdaArgument(e); lambda != nil {
 			return sc.lambda(e, lambda)
 		}
 	}

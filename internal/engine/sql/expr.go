@@ -117,7 +117,7 @@ func (sc *scope) dispatch(node ast.Expr) operand {
 	case *ast.DefaultExpression:
 		fail(e, errs.Invalid, "DEFAULT is allowed only as a whole value of INSERT or UPDATE")
 	case *ast.LambdaExpression:
-		panic(unsupported(e, "a lambda or the -> operator in this place"))
+		return plain(sc.jsonArrow(e))
 	}
 	panic(unsupported(node, nodeName(node, "Expression")))
 }
@@ -281,6 +281,9 @@ func (sc *scope) operator(e *ast.OperatorExpression) expr.Expr {
 		return sc.field(e, sc.bind(e.Operands[0]).Expr, e.Operands[1].(*ast.ConstantExpression).Literal.Text)
 	case ast.ArrayExtract:
 		args := sc.bindAll(e.Operands)
+		if args[0].Type().IsJSON() {
+			return sc.call(e, "json_extract", args...)
+		}
 		if args[0].Type().IsVariant() {
 			return sc.call(e, "variant_extract", args...)
 		}
@@ -300,8 +303,11 @@ func (sc *scope) operator(e *ast.OperatorExpression) expr.Expr {
 
 func (b *binder) not(cond expr.Expr) expr.Expr { return b.call(nil, "not", plain(cond)) }
 
-// field binds value.name, for a struct, a map or a VARIANT.
+// field binds value.name, for a struct, a map, JSON or a VARIANT.
 func (b *binder) field(at ast.Node, value expr.Expr, name string) expr.Expr {
+	if value.Type().IsJSON() {
+		return b.jsonMember(at, value, name)
+	}
 	key := operand{Expr: text(name), literal: true}
 	if value.Type().IsVariant() {
 		return b.call(at, "variant_extract", plain(value), key)

@@ -19,6 +19,7 @@ type level struct {
 	closer string // the token that ends it
 
 	nested    int // lambdas and statements inside statements, which last until the bracket closes
+	arrows    int // each ->, which lasts until the next item
 	prefixes  int // prefix operators, which last until the next item
 	joins     int // joins that still wait for ON or USING
 	groupCost int // groupWeight within the first key of a GROUP BY, and otherwise 0
@@ -41,7 +42,7 @@ const (
 )
 
 // weight is how much the level counts towards MaxDepth.
-func (l *level) weight() int { return 1 + l.nested + l.prefixes + l.joins + l.groupCost }
+func (l *level) weight() int { return 1 + l.nested + l.arrows + l.prefixes + l.joins + l.groupCost }
 
 // tokenChecker follows the nesting and the size of one statement at a time.
 type tokenChecker struct {
@@ -158,7 +159,9 @@ func (s *tokenChecker) step(before token.Token, rest []token.Token) bool {
 			return false
 		}
 		s.pop(t)
-	case "lambda", "->", "describe", "show", "summarize", "create", "prepare", "explain", "pivot", "unpivot",
+	case "->":
+		top.arrows++
+	case "lambda", "describe", "show", "summarize", "create", "prepare", "explain", "pivot", "unpivot",
 		"pivot_wider", "pivot_longer":
 		top.nested++
 	case "desc":
@@ -190,6 +193,9 @@ func (s *tokenChecker) step(before token.Token, rest []token.Token) bool {
 	case "and", "or":
 		top.prefixes = 0
 	case ",":
+		if top.nested == 0 { // Otherwise the comma may be between a lambda's parameters.
+			top.arrows = 0
+		}
 		top.prefixes = 0
 		top.groupCost = 0
 		if top.keys != nil {

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -141,7 +142,8 @@ func (p *printer) expr(node ast.Expr) {
 	case *ast.WindowExpression:
 		p.window(e)
 	case *ast.LambdaExpression:
-		p.put("(lambda ", lambdaNames(e), ": ", e.Expr, ")")
+		p.when(isArrow(e), "(", e.LHS, " -> ", e.Expr, ")")
+		p.when(!isArrow(e), "(lambda ", lambdaNames(e), ": ", e.Expr, ")")
 	case *ast.SubqueryExpression:
 		p.when(e.SubqueryType == ast.SubqueryAny, "(", e.Child, " ", comparisonText(e.ComparisonType), " ANY")
 		p.when(e.SubqueryType == ast.SubqueryExists, "EXISTS")
@@ -203,6 +205,9 @@ func (p *printer) operator(e *ast.OperatorExpression) {
 
 func (p *printer) function(e *ast.FunctionExpression) {
 	name, args := e.FunctionName, e.Arguments
+	if lambda := lambdaArgument(e); lambda != nil {
+		args = append(slices.Clone(args[:len(args)-1]), ast.FunctionArgument{Expr: lambda})
+	}
 	switch {
 	case e.IsOperator && len(args) == 1:
 		p.put("(", name, "(", args, "))")

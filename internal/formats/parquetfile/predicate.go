@@ -61,7 +61,7 @@ func (p *File) Matching(req source.Request) (groups []int, where []parquetio.Pre
 func (p *File) predicate(path source.Path, bound source.Bound) (parquetio.Predicate, bool) {
 	t := path.Type(p.fields)
 	hasNamesake := len(p.file.Schema().FieldIndices(p.fields[path[0]].Name)) > 1
-	if t.Kind == column.Null || t.IsAnnotated() && !t.IsUUID() || hasNamesake {
+	if t.Kind == column.Null || t.IsAnnotated() && !t.IsUUID() && !t.IsJSON() || hasNamesake {
 		return parquetio.Predicate{}, false
 	}
 	predicate, ok := Predicate(p.fields, path, bound)
@@ -78,5 +78,6 @@ func sameStorage(dt arrow.DataType, schema *arrow.Schema, path []string) bool {
 		f, _ := arrowbuf.Storage(stored).(*arrow.StructType).FieldByName(name)
 		stored = f.Type
 	}
+	stored, dt = arrowbuf.Storage(stored), arrowbuf.Storage(dt)
 	return stored.ID() == dt.ID() || arrow.IsDecimal(stored.ID()) && stored.ID() != arrow.DECIMAL256
 }

@@ -43,6 +43,9 @@ func (n *Node) restore(h hint) {
 	switch n.Kind {
 	case Leaf:
 		n.Storage = restoreLeaf(n, h)
+		if n.Storage.ID() == arrow.DICTIONARY {
+			n.Extension = nil // Arrow's JSON type cannot wrap a dictionary.
+		}
 		n.markCarried(h)
 	case Struct:
 		restoreFields(n.Children, h.children)

@@ -10,6 +10,10 @@ import (
 // leafType returns a leaf's Arrow type. An annotation that is unknown, or that does not suit
 // the physical type, leaves the physical type.
 func leafType(e *format.Element, int96Unit arrow.TimeUnit) (arrow.DataType, arrow.ExtensionType) {
+	if e.Logical.Kind == format.JSON && e.Type == format.ByteArray {
+		json, _ := extensions.NewJSONType(arrow.BinaryTypes.String) // It refuses only a storage that is not text.
+		return json.Storage, json
+	}
 	if t := annotatedType(e); t != nil {
 		return t, nil
 	}
@@ -61,7 +65,7 @@ func annotatedType(e *format.Element) arrow.DataType {
 		return arrow.Null
 	case l.Kind == format.Integer:
 		return integers[integer{e.Type, l.Bits, l.Signed}]
-	case (l.Kind == format.String || l.Kind == format.Enum || l.Kind == format.JSON) && e.Type == format.ByteArray:
+	case (l.Kind == format.String || l.Kind == format.Enum) && e.Type == format.ByteArray:
 		return arrow.BinaryTypes.String
 	case l.Kind == format.Decimal && holdsDecimal:
 		return decimalType(l.Precision, l.Scale)
