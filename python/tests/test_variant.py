@@ -139,7 +139,7 @@ def test_casts(mem, expression, want):
         ("v.a.b = 7", "without a cast"),
         ("max(v)", "no order"),
         ("(INTERVAL 1 DAY)::VARIANT", "cannot cast"),
-        ("(repeat('[', 1001) || repeat(']', 1001))::JSON::VARIANT", "nested more than"),
+        ("[(repeat('[', 1000) || repeat(']', 1000))::JSON]::VARIANT", "nested more than"),
     ],
 )
 def test_refusals(mem, expression, message):
