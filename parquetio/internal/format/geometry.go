@@ -30,14 +30,14 @@ func (l *Logical) decodeGeospatial(d *thrift.Decoder, id int) {
 	case id == geoCRS:
 		l.CRS = string(d.Bytes())
 	case id == geoAlgorithm && l.Kind == Geography:
-		l.Algorithm = int(d.Int32())
+		l.Algorithm = d.Int32()
 	}
 }
 
 func (l Logical) encodeGeospatial(out *thrift.Encoder) {
 	out.String(geoCRS, l.CRS)
 	if l.Kind == Geography {
-		out.I32(geoAlgorithm, l.Algorithm)
+		out.I32(geoAlgorithm, int(l.Algorithm))
 	}
 }
 

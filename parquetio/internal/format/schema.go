@@ -36,10 +36,10 @@ type Logical struct {
 	Kind             Kind
 	Unit             arrow.TimeUnit
 	UTC, Signed      bool
+	Algorithm        int32 // of a geography's edges
 	Bits             int
 	Precision, Scale int32
 	CRS              string
-	Algorithm        int // of a geography's edges
 }
 
 // Element is one node of the schema, which the footer lists depth first.

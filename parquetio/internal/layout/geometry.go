@@ -29,7 +29,7 @@ func (l *Leaf) declareGeometry(f arrow.Field, el *format.Element) {
 	crs, algorithm, fitsType := space.Parquet()
 	g.LogicalType = fitsType && (!g.InKey || f.Metadata.FindKey(geo.LogicalTypeMark) >= 0)
 	if g.LogicalType {
-		el.Logical = format.Logical{Kind: format.Geometry, CRS: crs, Algorithm: algorithm}
+		el.Logical = format.Logical{Kind: format.Geometry, CRS: crs, Algorithm: int32(algorithm)}
 		if space.Edges != "" {
 			el.Logical.Kind = format.Geography
 		}

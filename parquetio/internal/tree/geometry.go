@@ -29,7 +29,7 @@ func (t *Tree) findGeometries(f *format.Footer) {
 		if !l.Kind.IsGeospatial() || leaf.Storage.ID() != arrow.BINARY {
 			continue
 		}
-		if space, ok := geo.FromParquet(l.CRS, l.Kind == format.Geography, l.Algorithm, footer); ok {
+		if space, ok := geo.FromParquet(l.CRS, l.Kind == format.Geography, int(l.Algorithm), footer); ok {
 			leaf.geometry = &geometry{space: space, assumed: l.CRS == "", marks: []string{geo.LogicalTypeMark}}
 		}
 	}
