@@ -113,6 +113,7 @@ DUCKDB_VALUES = {
     "UUID": "'00112233-4455-6677-8899-aabbccddeeff'::UUID",
     "VARIANT": "{'a': 1, 'b': ['x']}::VARIANT",
     "GEOMETRY": "'POINT (1 2)'::GEOMETRY",
+    "JSON": "'[1, 2]'::JSON",
 }
 
 
