@@ -21,13 +21,27 @@ func ruleFor(f arrow.Field) valueRule {
 	if extension, ok := f.Type.(arrow.ExtensionType); ok {
 		name = extension.ExtensionName()
 	}
-	if name == geo.Extension {
+	switch name {
+	case geo.Extension:
 		return geometryProblem
-	}
-	if name == "arrow.json" {
+	case "arrow.json":
 		return jsonProblem
+	case "arrow.parquet.variant":
+		return variantProblem
 	}
 	return nil
+}
+
+// binaryAt returns row i of an array, if its storage is binary of any length.
+func binaryAt(d arrow.ArrayData, i int) ([]byte, bool) {
+	switch arrowbuf.Storage(d.DataType()).ID() {
+	case arrow.BINARY, arrow.LARGE_BINARY:
+		lo, hi := arrowbuf.Span(d, i)
+		return arrowbuf.Bytes(d, 2)[lo:hi], true
+	case arrow.BINARY_VIEW:
+		return arrowbuf.Slots[arrowbuf.View](d, 1)[i].In(d), true
+	}
+	return nil, false
 }
 
 func jsonProblem(d arrow.ArrayData, i int) string {
