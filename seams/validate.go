@@ -243,7 +243,11 @@ func validateViews(d arrow.ArrayData) error {
 	views := arrowbuf.Slots[arrowbuf.View](d, 1)
 	for i := range views {
 		w := &views[i]
-		if w.IsPaddedInline() { // the common case, without a call
+		// The two kinds of sound view are passed without a call.
+		if w.IsPaddedInline() {
+			continue
+		}
+		if block, _ := w.Place(); block < len(blocks) && w.LiesIn(blocks[block]) {
 			continue
 		}
 		if problem := w.Problem(blocks); problem != "" && !arrowbuf.IsNull(d, i) {

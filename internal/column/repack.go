@@ -42,6 +42,8 @@ type stretch struct {
 	newBlock, newOffset int32 // where it was copied to
 }
 
+func (s stretch) start() int { return position(s.block, s.lo) }
+
 // position orders the bytes of all blocks.
 func position(block, offset int) int { return block<<32 + offset }
 
@@ -74,24 +76,49 @@ func (v *Vector) blockUsage() (live []int, stretches []stretch) {
 
 // usedStretches sorts the ranges of the long values, of which there is at least one, and joins those that overlap.
 func (v *Vector) usedStretches() []stretch {
-	var all []stretch
+	// Views mostly come in order, with some that point back, as a dictionary's repeats do. Only those need sorting.
+	inOrder := make([]stretch, 0, v.Len)
+	var back []stretch
+	end := 0
 	views := v.Views()
 	for i := range views {
-		if n := views[i].Len(); n > InlineBytes && v.Valid.Has(i) {
-			block, offset := views[i].Place()
-			all = append(all, stretch{block: block, lo: offset, hi: offset + n})
+		n := views[i].Len()
+		if n <= InlineBytes || !v.Valid.Has(i) {
+			continue
 		}
+		block, offset := views[i].Place()
+		s := stretch{block: block, lo: offset, hi: offset + n}
+		if s.start() < end {
+			back = append(back, s)
+			continue
+		}
+		inOrder = append(inOrder, s)
+		end = s.start() + n
 	}
-	slices.SortFunc(all, func(a, b stretch) int { return position(a.block, a.lo) - position(b.block, b.lo) })
-	joined := all[:1]
-	for _, s := range all[1:] {
-		if last := &joined[len(joined)-1]; s.block == last.block && s.lo < last.hi {
-			last.hi = max(last.hi, s.hi)
-		} else {
-			joined = append(joined, s)
+	slices.SortFunc(back, func(a, b stretch) int { return a.start() - b.start() })
+	joined := make([]stretch, 0, len(inOrder))
+	for _, s := range inOrder {
+		for len(back) > 0 && back[0].start() < s.start() {
+			joined = appendJoined(joined, back[0])
+			back = back[1:]
 		}
+		joined = appendJoined(joined, s)
+	}
+	for _, s := range back {
+		joined = appendJoined(joined, s)
 	}
 	return joined
+}
+
+// appendJoined adds a stretch that starts no earlier than the last one, or extends that one if they overlap.
+func appendJoined(joined []stretch, s stretch) []stretch {
+	if len(joined) > 0 {
+		if last := &joined[len(joined)-1]; s.block == last.block && s.lo < last.hi {
+			last.hi = max(last.hi, s.hi)
+			return joined
+		}
+	}
+	return append(joined, s)
 }
 
 // dropped is the new index of a block that is not kept.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
-	"github.com/ursusbridge/ursusbridge/seams"
 )
 
 // A kernel makes a row null by clearing one bit, and the value stays in its slot. An Arrow stream carries whole
@@ -50,18 +49,27 @@ func (v *Vector) Scrubbed() *Vector {
 	case 8:
 		return zeroNulls[uint64](v)
 	}
-	return zeroNulls[seams.Int128](v)
+	if !anyWideInNulls(mem.Cast[[2]uint64](v.Data)[:v.Len], v.Valid) {
+		return v
+	}
+	return withZeroNulls[[2]uint64](v)
 }
 
 // zeroNulls clears the null slots of a vector whose values, codes or views are as wide as T.
-func zeroNulls[T comparable](v *Vector) *Vector {
-	var zero T
-	slots := mem.Cast[T](v.Data)[:v.Len]
-	clean := cleanNulls(slots, v.Valid, func(slot T) bool { return slot == zero })
-	if v.Len == 0 || &clean[0] == &slots[0] {
+func zeroNulls[T word](v *Vector) *Vector {
+	if !anyInNulls(mem.Cast[T](v.Data)[:v.Len], v.Valid) {
 		return v
 	}
-	return v.withData(mem.Bytes(clean))
+	return withZeroNulls[T](v)
+}
+
+// withZeroNulls returns a copy of v whose null slots are zero.
+func withZeroNulls[T any](v *Vector) *Vector {
+	slots := slices.Clone(mem.Cast[T](v.Data)[:v.Len])
+	for _, i := range v.Valid.nullRows(v.Len) {
+		clear(slots[i : i+1])
+	}
+	return v.withData(mem.Bytes(slots))
 }
 
 // cleanNulls zeroes the null slots, in a copy, if any holds something that may not stay.
@@ -91,6 +99,9 @@ func (v *Vector) scrubbedBools() *Vector {
 
 // scrubbedOffsets lets a null keep a run of zeros, as it must where all values have one width.
 func (v *Vector) scrubbedOffsets() *Vector {
+	if !anySpanInNulls(v.Offsets(), v.Valid) {
+		return v
+	}
 	holdsValue := func(row int32) bool {
 		return slices.ContainsFunc(v.Bytes(int(row)), func(b byte) bool { return b != 0 })
 	}
@@ -102,9 +113,7 @@ func (v *Vector) scrubbedOffsets() *Vector {
 }
 
 func (v *Vector) scrubbedList() *Vector {
-	offsets := v.Offsets()
-	hasElements := func(row int32) bool { return offsets[row] < offsets[row+1] }
-	if slices.ContainsFunc(v.Valid.nullRows(v.Len), hasElements) {
+	if v.Valid != nil && anySpanInNulls(v.Offsets(), v.Valid) {
 		v = v.withEmptyNulls()
 	}
 	elems := v.elems()

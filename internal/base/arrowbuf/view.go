@@ -114,6 +114,13 @@ func Blocks(d arrow.ArrayData) [][]byte {
 	return blocks
 }
 
+// LiesIn reports whether the view is of a long value that lies inside chars, and has that value's prefix.
+func (w *View) LiesIn(chars []byte) bool {
+	n, offset := int(int32(le.Uint32(w[:]))), int(int32(le.Uint32(w[offsetAt:])))
+	return n > InlineBytes && offset >= 0 && offset+n <= len(chars) &&
+		le.Uint32(chars[offset:]) == le.Uint32(w[valueAt:])
+}
+
 // Problem says what is wrong with a view over these blocks, as the end of a sentence. It is empty for a sound view.
 func (w *View) Problem(blocks [][]byte) string {
 	n := w.Len()
