@@ -80,7 +80,7 @@ def export_table(name: str, path: Path) -> Iterator[Result]:
         for codec in ("snappy", "zstd"):
             writers: dict[str, Callable[[], Any]] = {
                 US: partial(query, us, f"COPY t TO {literal(out[US])} (COMPRESSION {codec})"),
-                "Polars": partial(frame.write_parquet, out["Polars"], compression=codec),  # type: ignore[arg-type]
+                "Polars": partial(frame.write_parquet, out["Polars"], compression=codec),
                 "DuckDB": partial(query, them, f"COPY t TO {literal(out['DuckDB'])} (COMPRESSION {codec})"),
                 "pyarrow": partial(pq.write_table, table, out["pyarrow"], compression=codec),
             }

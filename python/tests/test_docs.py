@@ -18,3 +18,14 @@ def test_page(page, tmp_path):
     script, printed = code_blocks(page, "python")
     (tmp_path / "page.py").write_text(script)
     assert run(sys.executable, "page.py", cwd=tmp_path) == printed
+
+
+def test_the_sql_on_the_page_about_types(mem, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    extract, repair, variant = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "types.md").read_text(), re.DOTALL)
+    assert mem.execute(extract).fetchall() == [("Ada", ["a", "b"])]
+    assert mem.execute(repair).fetchall() == []
+    event = '{"user": {"name": "Ada"}, "tags": ["a"], "unit price": 1.5, "status": 503}'
+    mem.execute(f"COPY (SELECT '{event}'::JSON::VARIANT AS v) TO 'events.parquet'")
+    [(name, _, price)] = mem.execute(variant).fetchall()
+    assert (name, str(price)) == ("Ada", "1.50")

@@ -137,6 +137,14 @@ def test_a_label_needs_every_file(mem, tmp_path, labelled):
     assert (schema.types, schema[0].metadata) == ([pa.string(), pa.struct({"x": pa.string()})], {b"both": b"1"})
 
 
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_uuids_beside_plain_bytes_are_bytes(mem, tmp_path, names):
+    ids = [bytes(range(16)), b"not 16 bytes"]
+    pq.write_table(pa.table({"id": pa.array(ids[:1], pa.uuid())}), tmp_path / f"{names[0]}.parquet")
+    pq.write_table(pa.table({"id": ids[1:]}), tmp_path / f"{names[1]}.parquet")
+    assert mem.execute(f"FROM '{tmp_path}' ORDER BY id").fetchall() == [(value,) for value in ids]
+
+
 def test_types_past_ours_leave_a_file_readable(mem, tmp_path):
     small, large = Decimal("-12345678901234567890.25"), Decimal("1e45")
     wide = {

@@ -102,6 +102,10 @@ func coerceAnnotated(a Arg, param *typ) (*typ, int) {
 // annotated is unify for two different types of which one or both are annotated.
 func (u unifier) annotated(a, b *typ) *typ {
 	switch {
+	case u.lossless && keptWholeBy(a, b):
+		return b
+	case u.lossless && keptWholeBy(b, a):
+		return a
 	case u.lossless:
 		return nil
 	case implicit(b, a):
@@ -114,6 +118,13 @@ func (u unifier) annotated(a, b *typ) *typ {
 		return tText
 	}
 	return nil
+}
+
+// keptWholeBy reports whether plain is the text or the bytes of a type whose values say all that they mean, as JSON's
+// do. Many writers drop such an annotation, so one dataset may have files with it and files without.
+func keptWholeBy(annotated, plain *typ) bool {
+	selfContained := annotated.IsJSON() || annotated.IsUUID() || annotated.IsGeometry()
+	return selfContained && annotated.Storage().Equal(plain)
 }
 
 // Functions that take any type or any list mostly just move values or test them for equality. These do more.
