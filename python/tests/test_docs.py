@@ -22,7 +22,7 @@ def test_page(page, tmp_path):
 
 def test_the_sql_on_the_page_about_types(mem, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    extract, repair, variant = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "types.md").read_text(), re.DOTALL)
+    extract, repair, variant = code_blocks("docs/types.md", "sql")
     assert mem.execute(extract).fetchall() == [("Ada", ["a", "b"])]
     assert mem.execute(repair).fetchall() == []
     event = '{"user": {"name": "Ada"}, "tags": ["a"], "unit price": 1.5, "status": 503}'
