@@ -22,7 +22,8 @@ def test_page(page, tmp_path):
 
 def test_the_sql_on_the_page_about_types(mem, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    extract, repair, variant = code_blocks("docs/types.md", "sql")
+    script, _ = code_blocks("docs/types.md", "sql")
+    extract, repair, variant = script.split("\n\n")
     assert mem.execute(extract).fetchall() == [("Ada", ["a", "b"])]
     assert mem.execute(repair).fetchall() == []
     event = '{"user": {"name": "Ada"}, "tags": ["a"], "unit price": 1.5, "status": 503}'
