@@ -17,6 +17,7 @@ var layers = [][]string{
 	{"seams"},
 	{"internal/scalar", "internal/column", "internal/storage", "parquetio"},
 	{"internal/export", "internal/compute"},
+	{"internal/lake"},
 	{"bridge", "internal/formats"},
 	{"internal/engine"},
 	{"driver"},
