@@ -14,6 +14,9 @@ func Scheme(path string) string { return scheme.FindString(path) }
 // IsRelative reports whether a path's meaning depends on the working directory.
 func IsRelative(path string) bool { return Scheme(path) == "" && !filepath.IsAbs(path) }
 
+// Join returns the path of a slash-separated name below a directory. With an empty name, it ends in a slash.
+func Join(dir, name string) string { return strings.TrimSuffix(withSlashes(dir), "/") + "/" + name }
+
 // withSlashes replaces the system's separator, which in an address is an ordinary character.
 func withSlashes(path string) string {
 	if Scheme(path) != "" {

@@ -16,6 +16,7 @@ package storage
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
@@ -44,6 +45,29 @@ type Store interface {
 	LockDirectory(ctx context.Context, dest, job string) (dir Directory, hidden []string, err error)
 	// AttachStage returns the stage of a job that holds dest, which another process may have begun.
 	AttachStage(ctx context.Context, dest, job string) (Stage, error)
+
+	InPlace
+}
+
+// InPlace is the part of a Store that lake tables need. Their files are written where they stay, and count only once
+// a commit names them. Missing directories are created, and a write that succeeds survives a power cut.
+type InPlace interface {
+	// CreateFile starts a file under a name that is never used twice. Readers may see it before it is whole.
+	CreateFile(ctx context.Context, path string) (Sink, error)
+	// PutIfAbsent makes a small file appear whole, unless the name is taken, which is an error that matches [ErrTaken].
+	// A lost reply is settled by looking. After [ErrUncertain] the file may be there, and after [ErrPublished] it is.
+	// After any other error it is not.
+	PutIfAbsent(ctx context.Context, path string, data []byte) error
+	// Put is PutIfAbsent for a file that may be replaced. Of several writers, the last one wins.
+	Put(ctx context.Context, path string, data []byte) error
+	// Remove deletes files. Those that are missing are no error.
+	// A path that ends in a slash is a directory, which goes only if it is empty.
+	Remove(ctx context.Context, paths []string) error
+	// ListFiles returns the files at any depth below dir, hidden ones too, whose names below it sort later than after.
+	// They are sorted by path. It follows no link to a directory, and a missing directory has no files.
+	ListFiles(ctx context.Context, dir, after string) ([]Entry, error)
+	// Scratch names a local file for a job that writes to dir, which the caller creates and removes.
+	Scratch(dir string) (localfs.FS, string)
 }
 
 // File is an open file of any store. ReadAt is safe for concurrent use.
@@ -54,6 +78,8 @@ type Entry struct {
 	Path    string // starts as the pattern did, with forward slashes; Open takes it
 	Size    int64
 	Version string // changes when the file does
+	// Modified is when the file was last written. Only ListFiles sets it.
+	Modified time.Time
 }
 
 // NewFile is a single file that is to be published.

@@ -2,7 +2,7 @@
 //
 // path.go resolves and confines paths, walk.go lists files and table.go finds lake tables. file.go publishes a single
 // file by a rename. directory.go locks a dataset's directory, stage.go holds the files that wait for it, and move.go
-// moves them in. permissions.go decides who may read them.
+// moves them in. permissions.go decides who may read them. inplace.go writes the files of lake tables.
 package disk
 
 import (

@@ -3,7 +3,7 @@
 //
 // [Bucket] makes the requests: read.go, list.go, write.go, upload.go and remove.go, all through request.go.
 // client.go and credentials.go set it up. [Store] builds the storage interface on a Bucket: store.go and table.go read,
-// file.go publishes a single file, and directory.go and journal.go publish a dataset.
+// file.go publishes a single file, directory.go and journal.go publish a dataset, and inplace.go serves lake tables.
 //
 // It uses the AWS SDK's client, and not minio-go. The SDK finds credentials as the AWS CLI does, and it sees an error
 // in the body of a 200 reply, which minio-go takes for a finished copy. The SDK's transfer manager is passed over
@@ -13,6 +13,7 @@ package s3
 import (
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
@@ -34,6 +35,8 @@ type Object struct {
 	Key  string
 	Size int64
 	ETag string // without its quotes
+	// Modified is set only by a listing.
+	Modified time.Time
 
 	writeID string // names the write of ours that made it; a listing leaves it out
 }

@@ -192,6 +192,8 @@ func (s stage) Open(ctx context.Context, name string) (storage.File, error) {
 	return s.bucket.openFile(ctx, s.prefix+name)
 }
 
-func (s stage) Scratch() (localfs.FS, string) {
+func (s stage) Scratch() (localfs.FS, string) { return scratchFile() }
+
+func scratchFile() (localfs.FS, string) {
 	return localfs.OS, filepath.Join(os.TempDir(), "ursus-"+storage.NewID()+localfs.ScratchSuffix)
 }

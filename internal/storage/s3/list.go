@@ -15,8 +15,14 @@ import (
 // Walk calls visit for every object whose key starts with prefix, until it returns false.
 // It passes over the objects that only stand for a directory.
 func (b *Bucket) Walk(ctx context.Context, prefix string, visit func(Object) bool) error {
+	return b.walkAfter(ctx, prefix, nil, visit)
+}
+
+// walkAfter is Walk for the keys that sort later than one, if that is not nil.
+func (b *Bucket) walkAfter(ctx context.Context, prefix string, after *string, visit func(Object) bool) error {
 	// XML cannot hold every character that a key can.
 	request := &sdk.ListObjectsV2Input{Bucket: &b.name, Prefix: &prefix, EncodingType: types.EncodingTypeUrl}
+	request.StartAfter = after
 	for {
 		page, err := b.listPage(ctx, request)
 		if err != nil {
@@ -28,6 +34,7 @@ func (b *Bucket) Walk(ctx context.Context, prefix string, visit func(Object) boo
 				return err
 			}
 			object := Object{Key: key, Size: aws.ToInt64(listed.Size), ETag: unquote(listed.ETag)}
+			object.Modified = aws.ToTime(listed.LastModified)
 			if !isDirectoryMarker(object) && !visit(object) {
 				return nil
 			}
