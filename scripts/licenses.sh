@@ -12,7 +12,7 @@ goroot=$(go env GOROOT)
 printf '%s\ngo %s\n' "$modules" "$goroot" | sort -u | while read -r module dir; do
 	[ -n "$module" ] || continue
 	mkdir -p "$out/$module"
-	find "$dir" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) ! -name '*.go' \
+	find "$dir" -maxdepth 1 -type f \( -iname '*licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) ! -name '*.go' \
 		-exec install -m 644 {} "$out/$module" \;
 	if [ -z "$(ls "$out/$module")" ]; then
 		echo "licenses.sh: $module has no licence file" >&2

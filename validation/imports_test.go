@@ -88,6 +88,13 @@ func TestTheBridgeLinksNoEngine(t *testing.T) {
 	}
 }
 
+func TestNoGoProgramHasToCompileZstd(t *testing.T) {
+	deps := goList(t, "-deps", "../driver/...", "../bridge", "../parquetio")
+	if slices.Contains(deps, "github.com/DataDog/zstd") {
+		t.Error("a package that programs import links libzstd")
+	}
+}
+
 func TestNoLibraryTunesTheCollector(t *testing.T) {
 	deps := goList(t, "-deps", "../driver/...", "../bridge", "../parquetio")
 	if slices.Contains(deps, module+"internal/base/mem/collector") {

@@ -25,6 +25,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
 	"github.com/ursusbridge/ursusbridge/internal/base/notice"
 	"github.com/ursusbridge/ursusbridge/internal/base/version"
+	_ "github.com/ursusbridge/ursusbridge/parquetio/libzstd"
 )
 
 // The exit codes, besides 0.

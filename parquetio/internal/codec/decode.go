@@ -106,6 +106,9 @@ func decodeZstd(dst *[]byte, src []byte, size int) error {
 		defer r.Close()
 		return drain(dst, r, len(src), size)
 	}
+	if hasLibzstd() && isOneFrame(src) {
+		return decodeLibzstd(pool.Resize(dst, size), src)
+	}
 	d, err := zstdDecoder()
 	if err != nil {
 		return err

@@ -16,14 +16,20 @@ import (
 
 const (
 	defaultGzipLevel = 6
-	defaultZstdLevel = 1
+	defaultZstdLevel = 2
 	highestZstdLevel = 22
+
+	// Without a level from the user, zstd takes the next one for the pages on which that is known to pay. One kind
+	// is strings of longTextBytes or more on average, whose repeats lie further apart than the default remembers.
+	thoroughZstdLevel = 3
+	longTextBytes     = 256
 )
 
 // Compressor is a codec at one level. It is safe for concurrent use.
 type Compressor struct {
-	ID    format.Codec
-	level int
+	ID       format.Codec
+	level    int
+	adaptive bool // the user named no level, so some pages may get another
 }
 
 // New looks up a codec. The empty name is snappy, and level 0 is the codec's default.
@@ -37,10 +43,10 @@ func New(name string, level int) (Compressor, error) {
 	case "snappy":
 		c.ID = format.Snappy
 	case "gzip":
-		c = Compressor{format.Gzip, cmp.Or(level, defaultGzipLevel)}
+		c = Compressor{ID: format.Gzip, level: cmp.Or(level, defaultGzipLevel)}
 		highest = gzip.BestCompression
 	case "zstd":
-		c = Compressor{format.Zstd, int(zstd.EncoderLevelFromZstd(cmp.Or(level, defaultZstdLevel)))}
+		c = Compressor{ID: format.Zstd, level: cmp.Or(level, defaultZstdLevel), adaptive: level == 0}
 		highest = highestZstdLevel
 	default:
 		return c, errs.New(errs.Invalid, "unknown compression %q: use snappy, zstd, gzip or none", name)
@@ -67,6 +73,9 @@ var (
 func (c Compressor) CompressPlain(scratch *[]byte, src []byte, physical format.Type, n int) ([]byte, error) {
 	switch physical {
 	case format.ByteArray:
+		if c.adaptive && len(src) >= longTextBytes*n {
+			c.level = thoroughZstdLevel
+		}
 		return c.compressText(scratch, src)
 	case format.Int64, format.Double:
 		return c.compressWords(scratch, src, n)
@@ -90,10 +99,14 @@ func (c Compressor) Compress(scratch *[]byte, src []byte) (_ []byte, err error) 
 }
 
 func (c Compressor) zstd(dst, src []byte) (_ []byte, err error) {
-	enc, ok := zstds[c.level].Get().(*zstd.Encoder)
+	if hasLibzstd() {
+		return compressLibzstd(dst, src, c.level)
+	}
+	level := zstd.EncoderLevelFromZstd(c.level)
+	enc, ok := zstds[level].Get().(*zstd.Encoder)
 	if !ok {
 		// The page has a CRC of its own. Packed indices have no matches, but often a skew that entropy coding finds.
-		enc, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.EncoderLevel(c.level)), zstd.WithEncoderConcurrency(1),
+		enc, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithEncoderConcurrency(1),
 			zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true), zstd.WithAllLitEntropyCompression(true),
 			zstd.WithWindowSize(1<<20))
 		if err != nil {
@@ -101,7 +114,7 @@ func (c Compressor) zstd(dst, src []byte) (_ []byte, err error) {
 		}
 	}
 	dst = enc.EncodeAll(src, dst)
-	zstds[c.level].Put(enc)
+	zstds[level].Put(enc)
 	return dst, nil
 }
 

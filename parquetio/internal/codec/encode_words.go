@@ -17,7 +17,7 @@ const trialBytes = 16 << 10
 // high bytes with a value close by. Coding just that is faster than the library's search, which also misses
 // matches under six bytes. A trial decides between them.
 func (c Compressor) compressWords(scratch *[]byte, src []byte, n int) ([]byte, error) {
-	fastestZstd := c == Compressor{format.Zstd, int(zstd.SpeedFastest)}
+	fastestZstd := c.ID == format.Zstd && !hasLibzstd() && zstd.EncoderLevelFromZstd(c.level) == zstd.SpeedFastest
 	if c.ID != format.Snappy && !fastestZstd || 8*n < 4*trialBytes || len(src) > maxText {
 		return c.Compress(scratch, src)
 	}
@@ -27,8 +27,8 @@ func (c Compressor) compressWords(scratch *[]byte, src []byte, n int) ([]byte, e
 	*scratch = dst
 	coded, _ := simd.AppendSnappyWords(dst, sample)
 	own, library := len(coded), len(s2.EncodeSnappy(dst, sample))
-	if fastestZstd && own < library*9/10 { // that level misses the same matches, and the next one finds them
-		c.level = int(zstd.SpeedDefault)
+	if fastestZstd && own < library*9/10 { // that level of the Go codec misses the same matches
+		c.level = thoroughZstdLevel
 	}
 	if fastestZstd || own > min(library*51/50, trialBytes*15/16) {
 		return c.Compress(scratch, src)
