@@ -2,6 +2,8 @@ package storage
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -52,10 +54,43 @@ type Table struct {
 	Format string // as TableFormat names it
 }
 
+// Supported returns the name under which package lake knows the table's format, or "" if it does not.
+func (t *Table) Supported() string {
+	return map[string]string{"a Delta": "delta", "an Iceberg": "iceberg"}[t.Format]
+}
+
+// inTableError refuses to read the files of a table as plain ones.
+type inTableError struct {
+	table   *Table
+	pattern string
+}
+
+func (e inTableError) Error() string {
+	text := fmt.Sprintf("cannot read %s as plain files: %s is %s table, whose files also hold deleted and replaced rows",
+		e.pattern, e.table.Root, e.table.Format)
+	if name := e.table.Supported(); name != "" {
+		text += "; read it with " + name + "_scan"
+	}
+	return text
+}
+
 func (t *Table) readError(pattern string) error {
-	return errs.New(errs.Unsupported,
-		"cannot read %s as plain files: %s is %s table, whose files also hold deleted and replaced rows",
-		pattern, t.Root, t.Format)
+	return errs.New(errs.Unsupported, "%w", inTableError{t, pattern})
+}
+
+// TableAtRoot takes the error of a listing. If that was refused because the pattern is the very root of a Delta or
+// Iceberg table, it returns the name of the format, and otherwise "".
+func (a Access) TableAtRoot(listErr error) string {
+	var refused inTableError
+	if !errors.As(listErr, &refused) {
+		return ""
+	}
+	given, givenErr := a.Canonical(refused.pattern)
+	root, rootErr := a.Canonical(refused.table.Root)
+	if givenErr != nil || rootErr != nil || strings.TrimSuffix(given, "/") != strings.TrimSuffix(root, "/") {
+		return ""
+	}
+	return refused.table.Supported()
 }
 
 func (t *Table) writeError(dest string) error {

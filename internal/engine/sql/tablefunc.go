@@ -11,6 +11,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/formats/files"
 	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
 
@@ -18,6 +19,9 @@ import (
 var readers = func() map[string]string {
 	names := map[string]string{"parquet_scan": filetype.Parquet.Function(), "read_csv_auto": filetype.CSV.Function()}
 	for _, name := range filetype.Functions() {
+		names[name] = name
+	}
+	for name := range files.TableFunctions {
 		names[name] = name
 	}
 	return names
@@ -43,7 +47,7 @@ func (b *binder) tableFunction(t *ast.TableFunctionRef, env *queryEnv) *relation
 			r = b.scan(name, b.series(t, name, args))
 		}
 	default:
-		known := append(filetype.Functions(), "generate_series", "range", "unnest")
+		known := append(filetype.Functions(), "delta_scan", "generate_series", "iceberg_scan", "range", "unnest")
 		fail(t, errs.Invalid, "table function %q does not exist%s", name, suggest(name, known))
 	}
 	if list != nil {

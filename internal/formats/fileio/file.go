@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
@@ -32,9 +33,12 @@ func (f File) Open(ctx context.Context) (storage.File, error) {
 	return stored, err
 }
 
+// ErrChanged marks a ChangedError.
+var ErrChanged = errors.New("changed after the query was planned")
+
 // ChangedError refuses a file that is no longer the one whose columns the query was planned with.
 func ChangedError(path string) error {
-	return errs.New(errs.IO, "%s changed after the query was planned: run it again", path)
+	return errs.New(errs.IO, "%s %w: run it again", path, ErrChanged)
 }
 
 // Stream is a file's content from its start, decompressed.

@@ -3,6 +3,8 @@
 // files.go lists and opens the files, and pathcolumns.go adds the columns that their paths give. unify.go finds the
 // fields that hold them all. set.go scans them one after another, and fit.go adapts each to those fields.
 // split.go cuts a set into shares that other processes read.
+//
+// A Delta or Iceberg table is a source too: table.go opens it, table_scan.go scans it and table_split.go cuts it.
 package files
 
 import (
@@ -30,7 +32,13 @@ import (
 func Open(
 	ctx context.Context, access storage.Access, tableFunction string, paths []string, given map[string]*column.Vector,
 ) (source.Source, error) {
+	if tableFormat := TableFunctions[tableFunction]; tableFormat != "" {
+		return openTable(ctx, access, tableFormat, paths, given)
+	}
 	entries, format, err := list(ctx, access, paths, formats.ByFunction(tableFunction).Type)
+	if tableFormat := access.TableAtRoot(err); tableFormat != "" && tableFunction == "" {
+		return openTable(ctx, access, tableFormat, paths, given)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -170,6 +178,9 @@ func Metadata(src source.Source) arrow.Metadata {
 // Version identifies the files behind a source and their contents. It is false for standard input, and for
 // what is not files.
 func Version(src source.Source) (string, bool) {
+	if t, ok := src.(*table); ok {
+		return t.version(), true
+	}
 	s, ok := src.(*set)
 	if !ok {
 		return "", false

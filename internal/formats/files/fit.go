@@ -8,6 +8,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
+	"github.com/ursusbridge/ursusbridge/internal/lake"
 )
 
 // fitting turns what one file gives into what a request asks of the set.
@@ -19,27 +20,25 @@ type fitting struct {
 
 // fitted is one column of the set, as one file gives it: a constant, or a column of the inner request.
 type fitted struct {
-	value *column.Vector   // the constant
-	at    int              // the position in the inner request
-	cast  *function.Scalar // widens the file's type to the set's; nil if they are equal
-}
-
-func (c fitted) widen(v *column.Vector) (*column.Vector, error) {
-	if c.cast == nil {
-		return v, nil
-	}
-	return c.cast.Eval([]*column.Vector{v}, v.Len)
+	value *column.Vector  // the constant
+	at    int             // the position in the inner request
+	cast  lake.Conversion // widens the file's type to the set's; nil if they are equal
 }
 
 // fit rewrites a request for the set as one for a member.
 func (s *set) fit(m *member, req source.Request) (*fitting, error) {
+	return fit(req, len(s.members), func(path source.Path) (fitted, source.Path, error) { return s.fitColumn(m, path) })
+}
+
+// fit rewrites a request for some files as one for one of them. fitColumn says how that file gives a column.
+func fit(req source.Request, files int, fitColumn func(source.Path) (fitted, source.Path, error)) (*fitting, error) {
 	f := &fitting{inner: req, columns: make([]fitted, len(req.Columns))}
 	f.inner.Columns = nil
 	f.inner.Output = 0
 	f.inner.Bounds = nil
-	f.inner.Threads = max(req.Threads/len(s.members), 1)
+	f.inner.Threads = max(req.Threads/files, 1)
 	for i, path := range req.Columns {
-		c, innerPath, err := s.fitColumn(m, path)
+		c, innerPath, err := fitColumn(path)
 		if err != nil {
 			return nil, err
 		}
@@ -67,13 +66,14 @@ func (s *set) fitColumn(m *member, path source.Path) (c fitted, inner source.Pat
 		return fitted{value: column.Nulls(want, 1)}, nil, nil
 	}
 	if !have.Equal(want) {
-		c.cast, err = function.BindCast(&function.Env{Zone: "UTC"}, have, want, false)
+		cast, err := function.BindCast(&function.Env{Zone: "UTC"}, have, want, false)
 		if err != nil {
 			return c, nil, err
 		}
+		c.cast = func(v *column.Vector) (*column.Vector, error) { return cast.Eval([]*column.Vector{v}, v.Len) }
 	}
 	if fromPath := m.holds[path[0]].value; fromPath != nil {
-		c.value, err = c.widen(fromPath)
+		c.value, err = c.cast.Apply(fromPath)
 	}
 	return c, inner, err
 }
@@ -165,7 +165,7 @@ func assemble(columns []fitted, in *column.Batch) (*column.Batch, error) {
 			out.Cols[i] = c.value.Repeat(0, in.Len)
 			continue
 		}
-		v, err := c.widen(in.Cols[c.at])
+		v, err := c.cast.Apply(in.Cols[c.at])
 		if err != nil {
 			return nil, err
 		}

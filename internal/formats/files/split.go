@@ -22,6 +22,7 @@ type share struct {
 	Schema []byte      `json:"schema"` // an IPC stream with no records
 	Int96  string      `json:"int96,omitempty"`
 	Files  []shareFile `json:"files"`
+	Table  *tableName  `json:"table,omitempty"` // for a lake table, whose metadata gives all but the files' paths
 }
 
 type shareFile struct {
@@ -34,8 +35,11 @@ type shareFile struct {
 // Split cuts a Parquet source into at most n shares of similar size, after pruning, and at least one.
 // It returns each share encoded for OpenPart, or nil for a source that cannot be cut.
 func Split(
-	_ context.Context, src source.Source, columns []source.Path, bounds []source.Bound, n int,
+	ctx context.Context, src source.Source, columns []source.Path, bounds []source.Bound, n int,
 ) ([][]byte, error) {
+	if t, ok := src.(*table); ok {
+		return t.split(ctx, source.Request{Columns: columns, Bounds: bounds}, n)
+	}
 	s, ok := src.(*set)
 	if !ok {
 		return nil, nil
@@ -181,6 +185,9 @@ func fromIPC(data []byte) (fields []column.Field, row *column.Batch, err error) 
 func OpenPart(ctx context.Context, access storage.Access, part []byte) (source.Source, error) {
 	var p share
 	err := json.Unmarshal(part, &p)
+	if err == nil && p.Table != nil {
+		return openTableShare(ctx, access, p)
+	}
 	s := &set{access: access, reader: &parquetfile.Reader{Int96Unit: p.Int96}}
 	if err == nil {
 		s.fields, _, err = fromIPC(p.Schema)

@@ -11,7 +11,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
-var ops = map[source.Op]parquetio.Op{
+// Ops gives the Parquet reader's name for each test.
+var Ops = map[source.Op]parquetio.Op{
 	source.Eq:      parquetio.Eq,
 	source.Lt:      parquetio.Lt,
 	source.Le:      parquetio.Le,
@@ -28,7 +29,7 @@ func Predicate(fields []column.Field, path source.Path, bound source.Bound) (_ p
 	if path[0] == source.RowID || t.IsNested() {
 		return parquetio.Predicate{}, false
 	}
-	predicate := parquetio.Predicate{Column: path.Names(fields), Op: ops[bound.Op]}
+	predicate := parquetio.Predicate{Column: path.Names(fields), Op: Ops[bound.Op]}
 	if bound.Op == source.IsNull || bound.Op == source.NotNull {
 		return predicate, true
 	}
