@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-adbc/go/adbc"
 
 	"github.com/ursusbridge/ursusbridge/driver/internal/adbcerr"
+	"github.com/ursusbridge/ursusbridge/internal/attach"
 	"github.com/ursusbridge/ursusbridge/internal/engine"
 )
 
@@ -50,6 +51,9 @@ func (db *Database) Open(context.Context) (_ adbc.Connection, err error) {
 	}
 	return newConnection(db, session), nil
 }
+
+// Attached is for this module's CLI, and other programs cannot name its result. They attach catalogs with SQL.
+func (db *Database) Attached() *attach.Set { return db.engine.Attached() }
 
 // Close closes the database. Connections that are open go on, and keep its directory locked until they close.
 func (db *Database) Close() (err error) {

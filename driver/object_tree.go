@@ -7,6 +7,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
 	"github.com/ursusbridge/ursusbridge/internal/engine"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
 // like compiles a search pattern. Nil matches everything, and names match whatever their case.
@@ -51,7 +52,7 @@ func (t objectTree) rows(objects []engine.Object, rowsOfTable func(engine.Object
 			}
 			catalogs = append(catalogs, catalog)
 		}
-		if !withSchemas || !t.schemaMatches(o.Name.Schema) {
+		if !withSchemas || o.Name.Schema == "" || !t.schemaMatches(o.Name.Schema) {
 			continue
 		}
 		if o.Name.Table == "" {
@@ -65,6 +66,17 @@ func (t objectTree) rows(objects []engine.Object, rowsOfTable func(engine.Object
 		}
 	}
 	return catalogs
+}
+
+// expands reports whether the tree shows what a catalog, a schema or a table holds.
+func (t objectTree) expands(name plan.Name, tableMatches func(string) bool) bool {
+	switch {
+	case name.Schema == "":
+		return t.depth != adbc.ObjectDepthCatalogs && t.catalogMatches(name.Catalog)
+	case name.Table == "":
+		return t.depth != adbc.ObjectDepthDBSchemas && t.schemaMatches(name.Schema)
+	}
+	return t.depth == adbc.ObjectDepthAll && tableMatches(name.Table)
 }
 
 func appendRows(parent row, list string, rows ...row) {

@@ -12,6 +12,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
 func (c *connection) GetObjects(
@@ -33,7 +34,11 @@ func (c *connection) GetObjects(
 		}
 		tableMatches := like(table)
 		columnMatches := like(columnName)
-		return tree.rows(objects, func(o engine.Object) []row {
+		attached, err := s.AttachedObjects(ctx, func(n plan.Name) bool { return tree.expands(n, tableMatches) })
+		if err != nil {
+			return nil, err
+		}
+		return tree.rows(append(objects, attached...), func(o engine.Object) []row {
 			if !tableMatches(o.Name.Table) || !hasTableType(o, tableTypes) {
 				return nil
 			}

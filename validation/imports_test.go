@@ -19,6 +19,7 @@ var layers = [][]string{
 	{"internal/export", "internal/compute"},
 	{"internal/lake"},
 	{"bridge", "internal/formats"},
+	{"internal/attach"},
 	{"internal/engine"},
 	{"driver"},
 	{"cmd"},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"strings"
 
@@ -23,6 +24,9 @@ type databaseFlags struct {
 	filesRoot   string
 	readOnly    bool
 	extra       []string // KEY=VALUE
+
+	attach        []string // NAME=URI
+	attachOptions []string // NAME.KEY=VALUE
 }
 
 func (d *databaseFlags) register(cmd *cobra.Command) {
@@ -35,6 +39,9 @@ func (d *databaseFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&d.readOnly, "read-only", false, "open --db for reading, beside a process that writes")
 	flags.StringArrayVarP(&d.extra, "option", "o", nil,
 		"set any database option as `KEY=VALUE`, such as ursus.s3.region=eu-west-1")
+	flags.StringArrayVar(&d.attach, "attach", nil, "attach a catalog as `NAME=URI`, whose tables are NAME.schema.table")
+	flags.StringArrayVar(&d.attachOptions, "attach-option", nil,
+		"set an option of ATTACH as `NAME.KEY=VALUE`, such as lake.warehouse=sales")
 	_ = cmd.MarkFlagDirname("db")
 	_ = cmd.MarkFlagDirname("files-root")
 	// An unset shell variable must not lift the confinement, or send a table to memory.
@@ -91,7 +98,7 @@ func (a *app) options(flag string, list []string) (map[string]string, error) {
 }
 
 // openDatabase opens the built-in database, and returns what its SQL may reach.
-func (a *app) openDatabase() (*driver.Database, storage.Access, error) {
+func (a *app) openDatabase(ctx context.Context) (*driver.Database, storage.Access, error) {
 	opts, err := a.options("option", a.database.extra)
 	if err != nil {
 		return nil, storage.Access{}, err
@@ -111,6 +118,10 @@ func (a *app) openDatabase() (*driver.Database, storage.Access, error) {
 	if limit, err := db.GetOption(driver.OptionMemoryLimit); err == nil {
 		bytes, _ := humanize.ParseBytes(limit)
 		collector.Limit(int64(bytes))
+	}
+	if err := a.attachCatalogs(ctx, db); err != nil {
+		_ = db.Close()
+		return nil, access, err
 	}
 	return db, access, nil
 }

@@ -161,7 +161,7 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 	if filetype.NamesOtherFormat(dest) {
 		return usagef("export writes Parquet, but %s names another format: see query --format", dest)
 	}
-	db, access, err := a.openDatabase()
+	db, access, err := a.openDatabase(ctx)
 	if err != nil {
 		return err
 	}
@@ -187,7 +187,7 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 		}
 	}()
 	caller := publish.Caller{Access: access, Overwrite: "--overwrite", PartitionBy: "--partition-by"}
-	done, err := bridge.Export(ctx, src.rows(), dest, f.OnBehalfOf(caller))
+	done, err := exportTo(ctx, db, src.rows(), dest, f.OnBehalfOf(caller))
 	if f.fromDriver != "" {
 		err = settleSource(src, err)
 	}

@@ -69,7 +69,7 @@ func (a *app) query(ctx context.Context, sql, format string, maxRows uint) error
 	case width > 0:
 		out = printableWriter{out}
 	}
-	db, _, err := a.openDatabase()
+	db, _, err := a.openDatabase(ctx)
 	if err != nil {
 		return err
 	}

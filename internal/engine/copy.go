@@ -24,7 +24,7 @@ func (sc *scope) copy(ctx context.Context, st *plan.Copy) (int64, error) {
 	}
 	rows := sc.query(ctx, st.Query).forFile()
 	defer rows.Release()
-	result, err := bridge.Export(ctx, rows, st.Dest, opts)
+	result, err := sc.db.attached.Export(ctx, rows, st.Dest, opts)
 	return result.Rows, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
+	"github.com/ursusbridge/ursusbridge/internal/attach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/machine"
@@ -35,6 +36,7 @@ type Database struct {
 	budget   *mem.Budget
 	catalog  *catalog.Catalog
 	store    *store.Store // nil in memory
+	attached *attach.Set
 
 	mu         sync.Mutex
 	settings   Settings
@@ -51,6 +53,7 @@ func defaultMemoryLimit() int64 { return machine.Memory() / 2 }
 func Open(options map[string]string) (db *Database, err error) {
 	db = &Database{id: rand.Uint64(), budget: mem.NewBudget(defaultMemoryLimit())}
 	db.jobs = map[*bridge.Job]*Session{}
+	db.attached = attach.NewSet(db.storesConfig, MainCatalog, TempCatalog, "information_schema")
 	for key, value := range options {
 		switch key {
 		case OptionURI:
@@ -99,6 +102,7 @@ func (db *Database) closeIfIdle() error {
 	}
 	db.catalog = nil
 	db.registered = nil
+	db.attached.Close()
 	if db.store != nil {
 		return db.store.Close()
 	}

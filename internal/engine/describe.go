@@ -79,6 +79,16 @@ func nullCounts(ctx context.Context, table *catalog.Entry) ([]int64, error) {
 func (s *Session) TableSchema(ctx context.Context, name plan.Name) (schema *arrow.Schema, err error) {
 	err = s.look(ctx, Settings{}, func(sc *scope) error {
 		o, found := sc.describe(sc.resolve(name))
+		if a, within := sc.attachment(name); a != nil {
+			table, err := a.Catalog.Table(ctx, within)
+			if err != nil {
+				return err
+			}
+			found = table != nil
+			if found {
+				o.Fields = table.Source.Fields()
+			}
+		}
 		if !found {
 			return errs.New(errs.NotFound, "table %q does not exist", name.Table)
 		}

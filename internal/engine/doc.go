@@ -12,5 +12,6 @@
 //     conversions of convert.go.
 //   - result.go hands a query's rows to a client as the Arrow records of records.go, or to a file as the vectors of
 //     stream.go. copy.go exports them, and stage.go does that in steps.
+//   - attach.go finds the tables of attached catalogs, and attach_write.go changes them.
 //   - partition.go splits a query into ADBC's result partitions, and partition_read.go runs one of them.
 package engine

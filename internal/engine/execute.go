@@ -127,6 +127,7 @@ func (r *statementRun) rowAtATime(ctx context.Context, sc *scope) error {
 		st, _, err := sql.Bind(ctx, r.script, r.index, sc.env(rowOf(r.params, row)))
 		return st, err
 	}
+	sc.repeated = r.params.Len > 1
 	for row := range max(r.params.Len, 1) {
 		st, err := bind(sc, row)
 		if err != nil {
@@ -159,6 +160,9 @@ func (r *statementRun) rowAtATime(ctx context.Context, sc *scope) error {
 
 // change runs a statement that gives no rows, and returns how many it affected.
 func (sc *scope) change(ctx context.Context, st plan.Statement) (int64, error) {
+	if rows, handled, err := sc.changeAttached(ctx, st); handled {
+		return rows, err
+	}
 	switch st := st.(type) {
 	case *plan.Insert:
 		return sc.insert(ctx, st)

@@ -69,6 +69,9 @@ func (sc *scope) destination(
 // copied before the next is asked for. Meanwhile the session is free, so the producer may use it.
 // That takes two statements: one finds the table before the stream is read, and one adds the rows afterwards.
 func (s *Session) Ingest(ctx context.Context, in Ingest, stream array.RecordReader) (*Result, error) {
+	if result, err := s.ingestAttached(ctx, in, stream); result != nil || err != nil {
+		return result, err
+	}
 	if index := notes.RangeOf(stream.Schema()); index != nil {
 		return s.ingestIndexed(ctx, in, stream, index)
 	}

@@ -54,6 +54,7 @@ func (s *Session) ExecuteMixed(ctx context.Context, c Command) (*Result, error) 
 func (sc *scope) runEachRow(
 	ctx context.Context, script *sql.Script, params []sql.MixedParam,
 ) (total int64, err error) {
+	sc.repeated = true
 	for row := range params[0].Variant {
 		if err := ctx.Err(); err != nil {
 			return 0, err

@@ -77,8 +77,8 @@ func (s *Session) partition(ctx context.Context, data []byte, settings Settings)
 func (s *Session) runPartition(ctx context.Context, sc *scope, d *descriptor, params *Params) (*Result, error) {
 	readsTables := len(d.Relations) > 0
 	if readsTables && d.Dir == "" && d.Database != s.db.id {
-		return nil, errs.New(errs.NotFound, "the partition reads a table in the memory of another database or process: "+
-			"use files or a database directory")
+		return nil, errs.New(errs.NotFound, "the partition reads a table in the memory of another database or process, "+
+			"or one that is attached there: use files or a database directory")
 	}
 	isOurDirectory := s.db.store != nil && s.db.store.Dir() == d.Dir
 	if readsTables && d.Dir != "" && !isOurDirectory {

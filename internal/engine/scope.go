@@ -30,6 +30,9 @@ type scope struct {
 	registered map[catalog.Key]*registration
 	funcs      *function.Env
 	watcher    watcher // nil unless result partitions are being made or read
+	repeated   bool    // the statement runs once for each of several rows of parameters
+
+	opened map[plan.Name]*sql.Relation // the tables of attached catalogs
 }
 
 // watcher sees what the binder reads, so that a result partition can record the versions and check them later.
@@ -45,7 +48,15 @@ type fileOptions = map[string]*column.Vector
 
 // env returns what the binder works with, for one row of parameters.
 func (sc *scope) env(params []*column.Vector) sql.Env {
-	return sql.Env{Catalog: sc, Func: sc.funcs, Params: params, Open: sc.openFiles, Run: sc.each, Disabled: sc.Disabled}
+	return sql.Env{
+		Catalog:  sc,
+		Attached: sc,
+		Func:     sc.funcs,
+		Params:   params,
+		Open:     sc.openFiles,
+		Run:      sc.each,
+		Disabled: sc.Disabled,
+	}
 }
 
 func (sc *scope) openFiles(
@@ -125,7 +136,10 @@ func (sc *scope) registration(name plan.Name) *registration {
 }
 
 // Lookup implements sql.Catalog.
-func (sc *scope) Lookup(_ context.Context, name plan.Name) (*sql.Relation, error) {
+func (sc *scope) Lookup(ctx context.Context, name plan.Name) (*sql.Relation, error) {
+	if a, within := sc.attachment(name); a != nil {
+		return sc.lookupAttached(ctx, a, within)
+	}
 	name = sc.resolve(name)
 	e := sc.get(name)
 	r := sc.registration(name)
@@ -199,7 +213,7 @@ func (sc *scope) writable(name plan.Name) (*catalog.Txn, error) {
 	switch {
 	case t == nil:
 		return nil, errs.New(errs.NotFound, "catalog %q does not exist: there are %s and %s",
-			name.Catalog, MainCatalog, TempCatalog)
+			name.Catalog, strings.Join(append(sc.Catalogs(), MainCatalog), ", "), TempCatalog)
 	case t == sc.txn.temp: // temporary objects can always be changed
 	case sc.db.readOnly:
 		return nil, errs.New(errs.Denied, "the database is read-only")

@@ -14,6 +14,7 @@ type txn struct {
 	main, temp *catalog.Txn
 	start      time.Time
 	readOnly   bool
+	single     bool // it commits when its one statement ends
 }
 
 func (t *txn) changed() bool { return t.main.Changed() || t.temp.Changed() }
@@ -83,6 +84,7 @@ func (s *Session) inOwnTransaction(ctx context.Context, settings Settings, f fun
 		if err != nil {
 			return err
 		}
+		t.single = true
 		sc := s.scope(ctx, t, settings)
 		if err := recovering(f, sc); err != nil {
 			t.main.Release()

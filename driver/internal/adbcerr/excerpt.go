@@ -6,6 +6,8 @@ import (
 	"unicode"
 
 	"github.com/mattn/go-runewidth"
+
+	"github.com/ursusbridge/ursusbridge/internal/engine"
 )
 
 // excerptBytes is how much of a long line is shown on either side of the caret.
@@ -13,7 +15,7 @@ const excerptBytes = 60
 
 // excerpt shows the line of SQL that holds a byte offset, with a caret under it.
 func excerpt(sql string, offset int) string {
-	if offset < 0 || offset > len(sql) || sql == "" {
+	if offset < 0 || offset > len(sql) || sql == "" || engine.MayHoldSecrets(sql) {
 		return ""
 	}
 	lineNumber := 1 + strings.Count(sql[:offset], "\n")

@@ -2,6 +2,7 @@ package sql
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -82,6 +83,10 @@ func (b *binder) statement(stmt ast.Stmt) plan.Statement {
 		return b.drop(s)
 	case *ast.CopyStatement:
 		return b.copy(s.Info)
+	case *ast.AttachStatement:
+		return b.attachCatalog(s)
+	case *ast.DetachStatement:
+		return &plan.Detach{Name: s.Name, IfExists: s.IfExists}
 	case *ast.AnalyzeStatement:
 		refuseIf(s.Verbose, s, "ANALYZE VERBOSE")
 		return b.analyze(s.Table, s.Columns)
@@ -108,6 +113,7 @@ func (b *binder) statement(stmt ast.Stmt) plan.Statement {
 		refuseIf(isUnsupportedScope(s.Scope), s, "RESET "+string(s.Scope))
 		return &plan.Set{Name: fold(s.Name)}
 	case *ast.UseStatement:
+		refuseIf(slices.Contains(b.attachedCatalogs(), fold(s.Catalog)), s, "USE of an attached catalog")
 		otherCatalog := s.Catalog != "" && !strings.EqualFold(s.Catalog, b.Catalog.Current().Catalog)
 		if otherCatalog || s.Path != nil {
 			fail(s, errs.NotFound, "catalog %q does not exist", s.Catalog)

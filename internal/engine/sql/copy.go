@@ -113,7 +113,7 @@ func parsedValue(v ast.Value) *column.Vector {
 
 // copyFrom binds COPY ... FROM as an INSERT from the file.
 func (b *binder) copyFrom(info *ast.CopyInfo, path string) plan.Statement {
-	table := b.target(info, plan.Name{Catalog: info.Catalog, Schema: info.Schema, Table: info.Table})
+	table := b.insertTarget(info, plan.Name{Catalog: info.Catalog, Schema: info.Schema, Table: info.Table})
 	function := "" // the reader; with none, Env.Open chooses one for the file
 	options := map[string]*column.Vector{}
 	if info.FormatExplicit {

@@ -42,7 +42,7 @@
 //	Expressions  expr, call, cast, constant, types, aggregate, window, unnest, lambda, closure, json
 //	Parameters   timeparam, mixedparams
 //	Writes       write, insert, conflict, constraint, copy
-//	Definitions  create, alter, alter_constraint, index, analyze
+//	Definitions  create, alter, alter_constraint, index, analyze, attached
 //	Listings     show, summarize, information_schema
 //
 // operators.go has the small plans that all of these build on. render.go spells an expression, to name a column after

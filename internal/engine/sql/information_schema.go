@@ -30,13 +30,20 @@ func (b *binder) listTables(at ast.Node) *relation {
 		}
 		rows = append(rows, []expr.Expr{text(r.Name.Catalog), text(r.Name.Schema), text(r.Name.Table), text(kind)})
 	}
+	for _, t := range b.attachedTables(at, "", "") {
+		kind := "BASE TABLE"
+		if t.View {
+			kind = "VIEW"
+		}
+		rows = append(rows, []expr.Expr{text(t.Name.Catalog), text(t.Name.Schema), text(t.Name.Table), text(kind)})
+	}
 	return b.listing([]string{"table_catalog", "table_schema", "table_name", "table_type"}, nil, rows)
 }
 
 func (b *binder) listColumns(at ast.Node) *relation {
 	var rows [][]expr.Expr
 	noLength := plan.Null(intType)
-	for _, r := range b.relations(at) {
+	for _, r := range append(b.relations(at), b.attachedRelations(at)...) {
 		for i, f := range r.fields() {
 			precision, radix, scale := numericPrecision(f.Type)
 			rows = append(rows, []expr.Expr{

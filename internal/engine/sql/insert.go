@@ -43,7 +43,7 @@ func (b *binder) insertParamRows(stmt ast.Stmt) (out plan.Statement, err error) 
 func (b *binder) insert(s *ast.InsertStatement) plan.Statement {
 	refuseIf(s.Returning != nil, s, "RETURNING")
 	refuseIf(s.Overriding != "", s, "OVERRIDING")
-	table := b.target(s, plan.Name{Catalog: s.Catalog, Schema: s.Schema, Table: s.Table})
+	table := b.insertTarget(s, plan.Name{Catalog: s.Catalog, Schema: s.Schema, Table: s.Table})
 	env := (&queryEnv{}).with(s.CTEs)
 	if s.Query == nil {
 		return b.insertRows(s, table, nil, &relation{node: oneRow()})
@@ -92,6 +92,9 @@ func checkWidth(at ast.Node, table *Relation, positions []int, width int) {
 // insertRows inserts a query's columns at the positions, and defaults elsewhere.
 func (b *binder) insertRows(at ast.Node, table *Relation, positions []int, query *relation) plan.Statement {
 	checkWidth(at, table, positions, len(query.entries))
+	if table.Attached {
+		return b.insertAttached(at, table, positions, query)
+	}
 	fields := table.fields()
 	values := make([]expr.Expr, len(fields))
 	for i, pos := range positions {

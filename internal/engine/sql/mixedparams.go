@@ -37,7 +37,7 @@ func BindMixedInsert(ctx context.Context, script *Script, i int, env Env, params
 	b := newBinder(ctx, script, env)
 	b.paramTypes = make([]*column.Type, len(params))
 	b.paramCols = make([]*expr.Col, len(params))
-	table := b.target(s, plan.Name{Catalog: s.Catalog, Schema: s.Schema, Table: s.Table})
+	table := b.insertTarget(s, plan.Name{Catalog: s.Catalog, Schema: s.Schema, Table: s.Table})
 	positions := b.positionsOf(s, table, s.Columns)
 	written := list.Values[0]
 	checkWidth(written[0], table, positions, len(written))

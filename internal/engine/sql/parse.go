@@ -65,7 +65,7 @@ func ParseWithout(text string, disabled shortcut.Set) (s *Script, err error) {
 		s, err = parse(text, func(offset int) bool { return !unused.offsets[offset] })
 	}
 	if err != nil {
-		return nil, err
+		return nil, withoutSecrets(err, text)
 	}
 	if cached {
 		scripts.put(s)

@@ -81,7 +81,7 @@ func (b *binder) showSpecial(t *ast.ShowRef) *relation {
 	case "__show_tables_expanded":
 		return b.showAllTables(t)
 	case `"databases"`:
-		return b.listing([]string{"database_name"}, nil, [][]expr.Expr{{text(b.Catalog.Current().Catalog)}})
+		return b.nameListing("database_name", append(b.attachedCatalogs(), b.Catalog.Current().Catalog))
 	}
 	panic(unsupported(t, "SHOW "+strings.ToUpper(strings.Trim(t.TableName, `"`))))
 }
@@ -89,7 +89,7 @@ func (b *binder) showSpecial(t *ast.ShowRef) *relation {
 func (b *binder) showAllTables(at ast.Node) *relation {
 	textList := column.ListOf(textType)
 	var rows [][]expr.Expr
-	for _, r := range b.relations(at) {
+	for _, r := range append(b.relations(at), b.attachedRelations(at)...) {
 		var names, types []operand
 		for _, f := range r.fields() {
 			names = append(names, plain(text(f.Name)))
@@ -154,9 +154,23 @@ func (b *binder) showTables(t *ast.ShowRef) *relation {
 			names = append(names, n.Table)
 		}
 	}
+	catalog, schema := t.CatalogName, t.SchemaName
+	if catalog == "" {
+		catalog, schema = schema, ""
+	}
+	if catalog != "" {
+		for _, listed := range b.attachedTables(t, catalog, schema) {
+			names = append(names, listed.Name.Table)
+		}
+	}
+	return b.nameListing("name", names)
+}
+
+// nameListing makes a relation of one column, with the names in order.
+func (b *binder) nameListing(heading string, names []string) *relation {
 	var rows [][]expr.Expr
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		rows = append(rows, []expr.Expr{text(name)})
 	}
-	return b.listing([]string{"name"}, nil, rows)
+	return b.listing([]string{heading}, nil, rows)
 }

@@ -27,6 +27,7 @@ type Relation struct {
 	Name        plan.Name      // in full, so that Lookup finds it again
 	Source      source.Source  // nil for a view
 	Stored      bool           // it takes writes, and gives source.RowID
+	Attached    bool           // it lies in an attached catalog, where it takes only inserts
 	Defaults    []string       // as in plan.CreateTable
 	Constraints []string       // as in plan.CreateTable
 	SQL         string         // a view's query
@@ -36,7 +37,9 @@ type Relation struct {
 // Env is what binding needs besides the text.
 type Env struct {
 	Catalog Catalog
-	Func    *function.Env
+	// Attached may be nil.
+	Attached Attached
+	Func     *function.Env
 	// Open opens files, as files.Open does.
 	Open func(
 		ctx context.Context, function string, paths []string, options map[string]*column.Vector,

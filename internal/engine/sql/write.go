@@ -12,14 +12,21 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
-// target finds the table that a statement writes to.
+// target finds the table that a statement changes.
 func (b *binder) target(at ast.Node, name plan.Name) *Relation {
+	table := b.insertTarget(at, name)
+	refuseIf(table.Attached, at, "any change but INSERT to a table of an attached catalog")
+	return table
+}
+
+// insertTarget is target for a statement that only adds rows.
+func (b *binder) insertTarget(at ast.Node, name plan.Name) *Relation {
 	table, err := b.Catalog.Lookup(b.ctx, name)
 	check(at, err)
 	if table == nil {
 		b.noTable(at, name)
 	}
-	if !table.Stored {
+	if !table.Stored && !table.Attached {
 		fail(at, errs.Invalid, "%q is a view or a registered source, and cannot be written to", table.Name.Table)
 	}
 	return table
@@ -44,6 +51,7 @@ func (sc *scope) assigned(table *Relation, i int, e ast.Expr) expr.Expr {
 
 // defaultValue binds the DEFAULT of column i of a table, which is null if it has none.
 func (b *binder) defaultValue(at ast.Node, table *Relation, i int) expr.Expr {
+	refuseIf(table.Attached, at, "DEFAULT in an attached catalog, other than by leaving the column out,")
 	t := table.fields()[i].Type
 	if text := table.defaultOf(i); text != "" {
 		return b.cast(at, b.storedExpr(at, "DEFAULT", text, noInput), t, false)
