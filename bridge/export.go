@@ -8,6 +8,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
+	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
@@ -28,6 +29,8 @@ func Export(ctx context.Context, src array.RecordReader, dest string, opts Optio
 		return Result{}, err
 	}
 	defer job.Abort()
+	src, done := column.WithRangeIndex(ctx, src) // one file can state a range, but a dataset cannot
+	defer done()
 	parquetprivate.SetParquetIntervals(&opts.Parquet, job.parquetIntervals)
 	shape, err := newShape(src, opts, job.keysInFiles)
 	if err != nil {

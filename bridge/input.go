@@ -3,6 +3,7 @@ package bridge
 import (
 	"cmp"
 	"context"
+	"runtime"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -10,7 +11,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/seams"
 )
 
 // sliceRows bounds the rows that are converted, split or hashed in one step.
@@ -26,18 +26,19 @@ type input interface {
 }
 
 // newInput also returns the fields of src with their categories, for which it may read the first rows.
-func newInput(src array.RecordReader, fields []column.Field) (input, []column.Field, error) {
+func newInput(src array.RecordReader, fields []column.Field, threads int) (input, []column.Field, error) {
 	if reader, ok := src.(*column.StreamReader); ok {
 		return newStreamInput(reader.Stream, src.Schema(), fields)
 	}
 	fields, src = column.Peek(fields, src)
-	return &recordInput{src: src, fields: fields}, fields, nil
+	return &recordInput{src: src, fields: fields, threads: cmp.Or(threads, runtime.GOMAXPROCS(0))}, fields, nil
 }
 
 // recordInput is Arrow records, from any producer.
 type recordInput struct {
-	src    array.RecordReader
-	fields []column.Field
+	src     array.RecordReader
+	fields  []column.Field
+	threads int
 }
 
 func (in *recordInput) eachRecord(
@@ -49,13 +50,8 @@ func (in *recordInput) eachRecord(
 		if rec == nil {
 			return errs.New(errs.Invalid, "the source gave a nil record")
 		}
-		if err := seams.Validate(rec, rows); err != nil { // here, where the rows still have the source's numbers
-			return err
-		}
-		if err := seams.CheckAnnotated(rec, rows); err != nil {
-			return err
-		}
-		if err := visit(arrowbuf.MarkValidated(rec)); err != nil {
+		// The rows are checked here, where they still have the source's numbers.
+		if err := column.EachValid(ctx, rec, rows, in.threads, visit); err != nil {
 			return err
 		}
 		rows += rec.NumRows()

@@ -55,7 +55,7 @@ func newShape(src array.RecordReader, opts Options, keysInFiles bool) (*shape, e
 		return nil, err
 	}
 	s := &shape{whole: whole, keys: keys, schema: whole, parquet: opts.Parquet}
-	s.input, s.fields, err = newInput(src, fields)
+	s.input, s.fields, err = newInput(src, fields, opts.Parquet.Threads)
 	if err != nil {
 		return nil, err
 	}

@@ -89,6 +89,21 @@ const (
 	OptionExportReceipts = engine.OptionExportReceipts
 )
 
+// The options by which a statement takes a frame without copying it. Each of the first three replaces the statement's
+// SQL or ingest, and says what executing it does.
+const (
+	// OptionWrite is a destination, to which the bound stream is exported as by COPY.
+	OptionWrite = "ursus.write"
+	// OptionRegister is a name, under which the records of the bound stream become a table, as with
+	// [Database.RegisterFrame].
+	OptionRegister = "ursus.register"
+	// OptionUnregister is the name of a registered table to remove. Nothing need be bound.
+	OptionUnregister = "ursus.unregister"
+	// OptionWritePrefix and the name of an option of COPY, in lower case, make an option of [OptionWrite], such as
+	// "ursus.write.compression". A list or a struct is given as JSON, and "" clears the option.
+	OptionWritePrefix = OptionWrite + "."
+)
+
 // The values of [OptionExportStep]. Each step gives one row, with the columns rows, bytes, files and receipt.
 const (
 	// OptionValueExportBegin locks the destination. Its receipt is the job's ticket.

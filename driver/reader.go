@@ -22,7 +22,7 @@ type reader struct {
 func newReader(result *engine.Result, sql string) *reader {
 	r := &reader{result: result, sql: sql}
 	r.refs.Store(1)
-	r.cleanup = runtime.AddCleanup(r, func(result *engine.Result) { go result.Close() }, result)
+	r.cleanup = runtime.AddCleanup(r, func(result *engine.Result) { go result.Abandon() }, result)
 	return r
 }
 

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -22,8 +23,9 @@ type Request struct {
 // RegisterStream makes a read-only table, for every connection, of the streams that open gives. open is called
 // for each scan, perhaps by several goroutines at once, and should heed its context.
 //
-// Records are validated and then borrowed: results share their buffers, so those must be Go memory that never
-// changes. Registering a name again replaces it.
+// Records are validated and then borrowed: results share their buffers, which must not change while they are retained.
+// A record is released, on any goroutine, once the query and the result records that use it are done with it.
+// Registering a name again replaces it.
 func (db *Database) RegisterStream(
 	name string, schema *arrow.Schema, open func(context.Context, Request) (array.RecordReader, error),
 ) (err error) {
@@ -37,7 +39,8 @@ func (db *Database) RegisterStream(
 	return db.engine.RegisterStream(name, schema, scan)
 }
 
-// RegisterFrame makes a read-only table of an ursus DataFrame, without copying it.
+// RegisterFrame makes a read-only table of an ursus DataFrame, without copying it. Its record is released when the
+// table and the last result record that uses it are gone.
 func (db *Database) RegisterFrame(name string, frame bridge.Frame) (err error) {
 	defer adbcerr.Finish(&err, "")
 	stream, err := bridge.FromFrame(frame)
@@ -45,10 +48,7 @@ func (db *Database) RegisterFrame(name string, frame bridge.Frame) (err error) {
 		return err
 	}
 	defer stream.Release()
-	stream.Next()
-	rec := stream.RecordBatch()
-	rec.Retain() // It is never released, since results share its buffers.
-	return db.engine.RegisterRecord(name, stream.Schema(), rec)
+	return db.engine.RegisterRecords(context.Background(), name, stream, runtime.GOMAXPROCS(0))
 }
 
 // RegisterLazyFrame makes a read-only table of an ursus LazyFrame, which runs anew for each scan.

@@ -14,7 +14,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
-// statement is SQL or, when ingest names a table, a bulk ingest.
+// statement is SQL, a bulk ingest when ingest names a table, or a task with a frame.
 type statement struct {
 	typedOptions
 	conn *connection
@@ -28,6 +28,9 @@ type statement struct {
 
 	ingest     engine.Ingest
 	nextTarget plan.Name // the catalog and schema that were set since the last ingest
+
+	task         frameTask
+	writeOptions engine.WriteOptions
 
 	bound      array.RecordReader // values that are bound, and not yet read
 	params     *engine.Params     // values that are read, and not yet used by an execution
@@ -94,6 +97,7 @@ func (s *statement) SetSqlQuery(query string) error {
 		s.sql = &query
 		s.ingest = engine.Ingest{}
 		s.nextTarget = plan.Name{}
+		s.task = frameTask{}
 		return nil
 	})
 }
@@ -169,6 +173,9 @@ func (s *statement) execute(ctx context.Context) (*engine.Result, error) {
 	defer s.rebind(nil)
 	if s.ingest.Table.Table != "" {
 		return s.executeIngest(ctx)
+	}
+	if s.task.option != "" {
+		return s.executeTask(ctx)
 	}
 	if s.sql == nil {
 		return nil, errNoQuery

@@ -3,6 +3,7 @@ package driver
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/apache/arrow-adbc/go/adbc"
 
@@ -44,6 +45,9 @@ func (s *statement) option(key string) (string, bool) {
 	case adbc.OptionKeyIncremental:
 		return adbc.OptionValueDisabled, true
 	}
+	if value, ok := s.frameOption(key); ok {
+		return value, true
+	}
 	if value, ok := s.export.Get(key); ok {
 		return value, true
 	}
@@ -71,6 +75,8 @@ func (s *statement) setOption(key, value string) error {
 			s.mixedTypes, err = engine.ParseBool(key, value)
 		case OptionPartitions:
 			err = engine.SetCount(&s.partitions, key, value, maxPartitions)
+		case OptionWrite, OptionRegister, OptionUnregister:
+			err = s.setTask(key, value)
 		case adbc.OptionKeyIncremental:
 			err = refuseIncremental(key, value)
 		default:
@@ -89,6 +95,7 @@ func (s *statement) setIngestTable(name string) error {
 	s.ingest.Table = s.nextTarget
 	s.ingest.Table.Table = name
 	s.sql = nil
+	s.task = frameTask{}
 	return nil
 }
 
@@ -110,6 +117,9 @@ func refuseIncremental(key, value string) error {
 }
 
 func (s *statement) setEngineOption(key, value string) error {
+	if name, ok := strings.CutPrefix(key, OptionWritePrefix); ok {
+		return s.writeOptions.Set(name, value)
+	}
 	if _, ok := s.export.Get(key); ok {
 		return s.export.Set(key, value)
 	}

@@ -154,7 +154,7 @@ func TestMalformedArrays(t *testing.T) {
 		{"buffer 1 is NULL", text, func(a *cArray) { buffers(a)[1] = nil }},
 		{"buffer 2 is NULL", text, func(a *cArray) { buffers(a)[2] = nil }},
 		{"offsets", text, func(a *cArray) { offsets(a)[0] = -1 }},
-		{"offsets", text, func(a *cArray) { offsets(a)[2] = math.MaxInt32 }},
+		{"offset 3", text, func(a *cArray) { offsets(a)[2] = math.MaxInt32 }},
 		{"offsets", text, func(a *cArray) { offsets(a)[4] = -5 }},
 		{"buffer 3 is NULL", view, func(a *cArray) { buffers(a)[3] = nil }},
 		{"would hold -1", view, func(a *cArray) { *(*int64)(buffers(a)[3]) = -1 }},
@@ -163,7 +163,11 @@ func TestMalformedArrays(t *testing.T) {
 			requireNoLeak(t)
 			schema, values := exported(t, record(t, c.dt, longText))
 			c.damage(column(values))
-			_, err := imported(schema, values)
+			rec, err := imported(schema, values)
+			if err == nil { // as every user of a record does
+				err = seams.Validate(rec, 0)
+				rec.Release()
+			}
 			require.ErrorContains(t, err, c.want)
 			require.ErrorContains(t, err, `column "v"`)
 			require.Equal(t, errs.Data, errs.KindOf(err))

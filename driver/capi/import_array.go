@@ -6,8 +6,6 @@ import "C"
 import (
 	"fmt"
 	"math"
-	"slices"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -16,31 +14,16 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/lease"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
 
 // maxExtent bounds each length, offset and buffer size. It is past any real memory, and sums of it cannot overflow.
 const maxExtent = 1 << 44
 
-// foreignRecord is a record in the producer's memory, which goes back when the record's last reference does.
-type foreignRecord struct {
-	arrow.RecordBatch
-	owner *cArray
-	refs  atomic.Int64
-}
-
-func (r *foreignRecord) Retain() { r.refs.Add(1) }
-
-func (r *foreignRecord) Release() {
-	if r.refs.Add(-1) == 0 {
-		r.RecordBatch.Release()
-		C.ursus_call_release_array(r.owner)
-		C.free(unsafe.Pointer(r.owner))
-	}
-}
-
 // importRecord wraps a struct array without copying it, and on success takes it over. The C interface gives no
 // buffer sizes, so this checks everything that one is derived from. The values are left to seams.Validate.
+// The producer's memory goes back when the record and its slices have been released.
 func importRecord(schema *arrow.Schema, in *cArray) (arrow.RecordBatch, error) {
 	if in == nil || in.release == nil {
 		return nil, errs.New(errs.Invalid, "the array is NULL or released")
@@ -59,10 +42,13 @@ func importRecord(schema *arrow.Schema, in *cArray) (arrow.RecordBatch, error) {
 			return nil, errs.New(errs.Data, "column %q: %w", schema.Field(i).Name, err)
 		}
 	}
-	r := &foreignRecord{RecordBatch: array.NewRecordBatch(schema, columns, int64(in.length))}
-	r.owner = move(in)
-	r.Retain()
-	return r, nil
+	rec := array.NewRecordBatch(schema, columns, int64(in.length))
+	owner := move(in)
+	return lease.Record(rec, func() {
+		rec.Release()
+		C.ursus_call_release_array(owner)
+		C.free(unsafe.Pointer(owner))
+	}), nil
 }
 
 func importColumn(dt arrow.DataType, in *cArray, offset, rows int64) (column arrow.Array, err error) {
@@ -220,7 +206,7 @@ func (b *bufferList) add(count, width int) []byte {
 	return bytes
 }
 
-// addOffsets returns the last offset, once it is known that none lies beyond it.
+// addOffsets returns the last offset. That none lies beyond it is left to seams.Validate.
 func addOffsets[T int32 | int64](b *bufferList, offset, length int) int {
 	if length == 0 { // producers may leave out an empty array's one offset
 		b.buffers = append(b.buffers, memory.NewBufferBytes(mem.Bytes([]T{0})))
@@ -231,7 +217,7 @@ func addOffsets[T int32 | int64](b *bufferList, offset, length int) int {
 		return 0
 	}
 	offsets := mem.Cast[T](bytes)[offset:]
-	if offsets[0] < 0 || !slices.IsSorted(offsets) {
+	if offsets[0] < 0 || offsets[length] < offsets[0] {
 		b.err = fmt.Errorf("its offsets are negative or out of order")
 	}
 	return int(offsets[length])

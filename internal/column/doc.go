@@ -6,6 +6,7 @@
 //   - Reading one: access.go for kernels, value.go for messages and tests, and size.go for memory accounting.
 //   - Changing its layout: layout.go, and store.go for the layout that a table keeps.
 //   - Moving rows: take.go and concat.go. compact.go and repack.go free what the remaining rows do not use.
+//     detach.go copies rows out of borrowed memory.
 //   - Coming from Arrow: schema.go, import.go and the other import files.
 //   - Leaving the engine: export.go and export_strings.go make Arrow records, after scrub.go has erased the values
 //     that no row shows. stream.go hands on the vectors themselves, to a consumer inside this module.

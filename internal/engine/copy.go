@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
@@ -18,12 +20,17 @@ import (
 
 // copy runs COPY ... TO, and returns the rows written. The query starts only once the destination is known to be free.
 func (sc *scope) copy(ctx context.Context, st *plan.Copy) (int64, error) {
+	rows := sc.query(ctx, st.Query).forFile()
+	defer rows.Release()
+	return sc.export(ctx, st, rows)
+}
+
+// export writes rows with the destination and the options of a COPY. It needs no transaction.
+func (sc *scope) export(ctx context.Context, st *plan.Copy, rows array.RecordReader) (int64, error) {
 	opts, err := sc.exportOptions(st)
 	if err != nil {
 		return 0, err
 	}
-	rows := sc.query(ctx, st.Query).forFile()
-	defer rows.Release()
 	result, err := sc.db.attached.Export(ctx, rows, st.Dest, opts)
 	return result.Rows, err
 }

@@ -86,6 +86,7 @@ func Open(options map[string]string) (db *Database, err error) {
 // Close refuses new sessions, and aborts the exports in progress. The directory stays locked until the last session
 // has closed.
 func (db *Database) Close() error {
+	defer db.unregisterIfIdle()
 	db.abortJobs(func(*bridge.Job, *Session) bool { return true })
 	db.mu.Lock()
 	defer db.mu.Unlock()
@@ -101,7 +102,6 @@ func (db *Database) closeIfIdle() error {
 		return nil
 	}
 	db.catalog = nil
-	db.registered = nil
 	db.attached.Close()
 	if db.store != nil {
 		return db.store.Close()

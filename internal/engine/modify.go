@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
@@ -10,8 +11,18 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
-// each optimises and runs a plan, and passes its batches to f in order.
+// each optimises and runs a plan, and passes its batches to f in order. f may keep them.
 func (sc *scope) each(ctx context.Context, root plan.Node, f func(*column.Batch) error) error {
+	return sc.eachBorrowed(ctx, root, func(b *column.Batch) error {
+		if sc.loans.any() {
+			b = b.Detached()
+		}
+		return f(b)
+	})
+}
+
+// eachBorrowed is each for batches that may share the memory of a registered table, and so end with the statement.
+func (sc *scope) eachBorrowed(ctx context.Context, root plan.Node, f func(*column.Batch) error) error {
 	root, err := optimize.PlanWithout(root, sc.Disabled)
 	if err != nil {
 		return err
@@ -40,7 +51,10 @@ func (sc *scope) write(
 ) (segments []catalog.Segment, rows int64, err error) {
 	w := t.NewWriter(ctx, table, sc.Threads)
 	defer w.Close()
-	err = sc.each(ctx, from, func(b *column.Batch) error {
+	err = sc.eachBorrowed(ctx, from, func(b *column.Batch) error {
+		if sc.loans.any() {
+			b = detachUncopied(table, b)
+		}
 		if checkJSON {
 			if err := column.CheckJSON(table.Fields, b, rows); err != nil {
 				return err
@@ -53,6 +67,17 @@ func (sc *scope) write(
 		segments, err = w.Finish()
 	}
 	return segments, rows, err
+}
+
+// detachUncopied copies the columns that a table's writer would keep as they are.
+func detachUncopied(table *catalog.Entry, b *column.Batch) *column.Batch {
+	out := &column.Batch{Cols: slices.Clone(b.Cols), Len: b.Len}
+	for i, f := range table.Fields {
+		if !catalog.Copies(f.Type) {
+			out.Cols[i] = b.Cols[i].Detached()
+		}
+	}
+	return out
 }
 
 func (sc *scope) insert(ctx context.Context, st *plan.Insert) (int64, error) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/engine/exec"
@@ -28,6 +27,7 @@ func (r *Result) runForClient(root plan.Node) error {
 	config := r.config
 	config.KeepArrow = true
 	config.Offsets = r.mode != column.ViewStrings && bareFileScan(root)
+	r.loans.setPassedOn(r.rows == 0 && bareStreamScan(root))
 
 	// A record names only the categories that the result holds, so none is made before those are known.
 	var listed atomic.Pointer[[]column.Field]
@@ -109,7 +109,7 @@ func (r *Result) nextRecord() (arrow.RecordBatch, error) {
 		return nil, err
 	}
 	r.rows += rec.NumRows()
-	return arrowbuf.Seal(rec), nil
+	return r.loans.lend(rec, r.rows), nil
 }
 
 // bareFileScan reports whether a plan gives the rows of files as they are read.
@@ -124,6 +124,21 @@ func bareFileScan(node plan.Node) bool {
 	case *plan.Project:
 		computed := func(item plan.Binding) bool { return len(item.Expr.Inputs()) > 0 }
 		return !slices.ContainsFunc(n.Items, computed) && bareFileScan(n.Input)
+	}
+	return false
+}
+
+// bareStreamScan reports whether each row of a plan is made of the row with the same number in a registered stream.
+func bareStreamScan(node plan.Node) bool {
+	switch n := node.(type) {
+	case *plan.Scan:
+		_, registered := n.Source.(*streamSource)
+		return registered && n.Filter == nil
+	case *plan.Limit:
+		return n.Offset == 0 && bareStreamScan(n.Input)
+	case *plan.Project:
+		computed := func(item plan.Binding) bool { return len(item.Expr.Inputs()) > 0 }
+		return !slices.ContainsFunc(n.Items, computed) && bareStreamScan(n.Input)
 	}
 	return false
 }

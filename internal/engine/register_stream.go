@@ -19,6 +19,7 @@ type streamSource struct {
 	name   string
 	fields []column.Field
 	open   Opener
+	loans  *loans // of the statement that reads it
 }
 
 func (s *streamSource) Fields() []column.Field { return s.fields }
@@ -79,15 +80,17 @@ func (s *streamScan) Next() (source.Part, error) {
 		}
 		return nil, nil
 	}
-	// Results share the record's buffers and outlive everything, so this reference is left to the collector.
 	rec := s.stream.RecordBatch()
-	rec.Retain()
+	if rec == nil {
+		return nil, s.source.failed(errs.New(errs.Data, "the stream gave a nil record"))
+	}
 	firstRow := s.rows
 	s.rows += rec.NumRows()
+	convert := s.borrow(rec, firstRow)
 	var batch *column.Batch
 	return s.req.Whole(int(rec.NumRows()), func(field int) (v *column.Vector, err error) {
 		if batch == nil {
-			batch, err = s.convert(rec, firstRow)
+			batch, err = convert()
 			if err != nil {
 				return nil, s.source.failed(err)
 			}
@@ -97,8 +100,28 @@ func (s *streamScan) Next() (source.Part, error) {
 	}), nil
 }
 
+// borrow keeps a record for a worker, and returns the function by which that gets its rows.
+func (s *streamScan) borrow(rec arrow.RecordBatch, firstRow int64) func() (*column.Batch, error) {
+	// Rows that go out untouched keep the producer's buffers, even as slices of much larger ones.
+	importer := column.Importer{Held: s.req.BatchRows == 0, KeepArrow: s.req.KeepArrow}
+	convert := func() (*column.Batch, error) { return s.convert(rec, firstRow, &importer) }
+	neverRead := len(s.wanted) == 0 || rec.NumRows() == 0
+	if neverRead || arrowbuf.Sealed(rec) {
+		return convert
+	}
+	held, shared := s.source.loans.hold(rec, firstRow+rec.NumRows())
+	if shared {
+		return convert
+	}
+	importer.Copy = true
+	return func() (*column.Batch, error) {
+		defer s.source.loans.drop(held)
+		return convert()
+	}
+}
+
 // convert checks and imports the wanted columns of a record, which may have others too.
-func (s *streamScan) convert(rec arrow.RecordBatch, firstRow int64) (*column.Batch, error) {
+func (s *streamScan) convert(rec arrow.RecordBatch, firstRow int64, importer *column.Importer) (*column.Batch, error) {
 	var (
 		fields []column.Field
 		picked []arrow.Field
@@ -124,7 +147,5 @@ func (s *streamScan) convert(rec arrow.RecordBatch, firstRow int64) (*column.Bat
 	if err := seams.CheckAnnotated(projected, firstRow); err != nil {
 		return nil, err
 	}
-	// Rows that go out untouched keep the producer's buffers, even as slices of much larger ones.
-	importer := column.Importer{Held: s.req.BatchRows == 0, KeepArrow: s.req.KeepArrow}
 	return importer.Batch(projected, fields)
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
-// Result is an array.RecordReader of sealed records. It keeps its snapshot, and needs no session.
+// Result is an array.RecordReader of valid records, which are sealed unless they share borrowed memory. It keeps its
+// snapshot, and needs no session.
 //
 // This file holds its life cycle. The rows leave by one of two exits, which is chosen before the query starts:
 // as Arrow records for a client (records.go), or as a column.Stream for a file (stream.go).
@@ -33,6 +34,7 @@ type Result struct {
 	mu       sync.Mutex
 	nextPlan func() (plan.Node, error) // gives nil after the last; is nil once the result has ended
 	unpin    func()
+	loans    *loans               // nil once released
 	reserved int64                // of config.Memory
 	running  *exec.Stream[output] // the current plan
 	ready    []output             // read from running, and not yet handed out
@@ -72,6 +74,8 @@ func (sc *scope) result(ctx context.Context, fields []column.Field, nextPlan fun
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	sc.txn.main.Retain()
 	r.unpin = sc.txn.main.Release
+	sc.loans.Retain()
+	r.loans = sc.loans
 	return r
 }
 
@@ -160,13 +164,30 @@ func (r *Result) end() {
 	r.ready = nil
 	r.converter = nil
 	r.records = nil
+	if !r.asStream { // the batches of a stream hold no loans themselves, and are in use until it is closed
+		r.releaseLoans()
+	}
+}
+
+func (r *Result) releaseLoans() {
+	if r.loans != nil {
+		r.loans.Release()
+		r.loans = nil
+	}
+}
+
+func (r *Result) releaseRecord() {
+	if r.record != nil {
+		r.record.Release()
+		r.record = nil
+	}
 }
 
 // Next implements array.RecordReader.
 func (r *Result) Next() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.record = nil
+	r.releaseRecord()
 	if r.nextPlan == nil {
 		return false
 	}
@@ -220,9 +241,20 @@ func (r *Result) Close() {
 	r.cancel()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.record = nil
+	r.releaseRecord()
 	if r.nextPlan != nil {
 		r.err = errs.New(errs.State, "the result was released before its end")
 	}
 	r.end()
+	r.releaseLoans()
+}
+
+// Abandon is Close for a result that its client dropped without releasing it. The client may still be reading the
+// last record, so that is not released.
+func (r *Result) Abandon() {
+	r.cancel()
+	r.mu.Lock()
+	r.record = nil
+	r.mu.Unlock()
+	r.Close()
 }

@@ -27,7 +27,8 @@ type scope struct {
 	schema     string
 	readOnly   bool
 	access     storage.Access
-	registered map[catalog.Key]*registration
+	registered map[catalog.Key]*registration // for their names only: to read one, a statement takes a loan
+	loans      *loans
 	funcs      *function.Env
 	watcher    watcher // nil unless result partitions are being made or read
 	repeated   bool    // the statement runs once for each of several rows of parameters
@@ -142,7 +143,10 @@ func (sc *scope) Lookup(ctx context.Context, name plan.Name) (*sql.Relation, err
 	}
 	name = sc.resolve(name)
 	e := sc.get(name)
-	r := sc.registration(name)
+	var r *registration
+	if e == nil && name.Catalog == MainCatalog {
+		r = sc.loans.table(sc.db, catalog.KeyOf(name.Schema, name.Table))
+	}
 	if sc.watcher != nil {
 		version := ""
 		if e != nil {
@@ -158,7 +162,7 @@ func (sc *scope) Lookup(ctx context.Context, name plan.Name) (*sql.Relation, err
 	case e != nil:
 		return relation(name.Catalog, e), nil
 	case r != nil:
-		return &sql.Relation{Name: r.name, Source: r.source}, nil
+		return &sql.Relation{Name: r.name, Source: r.sourceFor(sc.loans)}, nil
 	}
 	return nil, nil
 }

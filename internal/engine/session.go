@@ -40,6 +40,7 @@ func (db *Database) Connect() (*Session, error) {
 
 // Close rolls back what is not committed, and gives up the exports that the session began.
 func (s *Session) Close() error {
+	defer s.db.unregisterIfIdle()
 	return s.locked(context.Background(), func() error {
 		s.rollback()
 		s.db.abortJobs(func(_ *bridge.Job, owner *Session) bool { return owner == s })
@@ -70,9 +71,9 @@ func (s *Session) locked(ctx context.Context, f func() error) (err error) {
 	return f()
 }
 
-// scope gathers what one statement works with.
+// scope gathers what one statement works with. The caller releases its loans.
 func (s *Session) scope(ctx context.Context, t *txn, settings Settings) *scope {
-	sc := &scope{db: s.db, txn: t, Settings: settings.Over(s.Settings())}
+	sc := &scope{db: s.db, txn: t, Settings: settings.Over(s.Settings()), loans: newLoans()}
 	s.mu.Lock()
 	sc.schema = s.schema
 	sc.readOnly = s.readOnly || t.readOnly

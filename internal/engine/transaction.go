@@ -68,7 +68,7 @@ func (s *Session) inOpenTransaction(ctx context.Context, settings Settings, f fu
 	t := s.txn
 	t.main.Mark()
 	t.temp.Mark()
-	err := recovering(f, s.scope(ctx, t, settings))
+	err := runIn(f, s.scope(ctx, t, settings))
 	if err != nil {
 		t.main.Undo()
 		t.temp.Undo()
@@ -86,7 +86,7 @@ func (s *Session) inOwnTransaction(ctx context.Context, settings Settings, f fun
 		}
 		t.single = true
 		sc := s.scope(ctx, t, settings)
-		if err := recovering(f, sc); err != nil {
+		if err := runIn(f, sc); err != nil {
 			t.main.Release()
 			return err
 		}
@@ -109,13 +109,14 @@ func (s *Session) look(ctx context.Context, settings Settings, f func(*scope) er
 			}
 			defer t.main.Release()
 		}
-		return f(s.scope(ctx, t, settings))
+		return runIn(f, s.scope(ctx, t, settings))
 	})
 }
 
-// recovering turns a panic of f into an error, so that the transaction can be undone.
-func recovering(f func(*scope) error, sc *scope) (err error) {
+// runIn runs f in a new scope, and ends that. It turns a panic into an error, so that the transaction can be undone.
+func runIn(f func(*scope) error, sc *scope) (err error) {
 	defer errs.Recover(&err)
+	defer sc.loans.Release()
 	return f(sc)
 }
 

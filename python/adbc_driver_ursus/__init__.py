@@ -1,22 +1,18 @@
-"""Low-level ADBC bindings for ursusbridge. Most programs want :mod:`adbc_driver_ursus.dbapi`."""
+"""Parquet from and to frames, and low-level ADBC bindings. For SQL, see :mod:`adbc_driver_ursus.dbapi`."""
 
 import enum
 import importlib.metadata
-import os
-from collections.abc import Mapping
-from pathlib import Path
 
-import adbc_driver_manager
+from adbc_driver_ursus._database import _driver_path as _driver_path  # where ADBC's packages keep it
+from adbc_driver_ursus._database import connect
+from adbc_driver_ursus._files import read_parquet, write_parquet
 
-__all__ = ["DatabaseOptions", "StatementOptions", "__version__", "connect"]
+__all__ = ["DatabaseOptions", "StatementOptions", "__version__", "connect", "read_parquet", "write_parquet"]
 
 try:
     __version__ = importlib.metadata.version("adbc-driver-ursus")
 except importlib.metadata.PackageNotFoundError:  # imported from a checkout
     __version__ = "0+unknown"
-
-_Uri = str | os.PathLike[str] | None
-_Options = Mapping[str, str | int | float | bool | os.PathLike[str]] | None
 
 
 class DatabaseOptions(enum.Enum):
@@ -39,25 +35,3 @@ class StatementOptions(enum.Enum):
 
     #: Overrides the database's layout for strings.
     RESULT_STRINGS = "ursus.result.strings"
-
-
-def connect(uri: _Uri = None, db_kwargs: _Options = None) -> adbc_driver_manager.AdbcDatabase:
-    """Open a database: in memory, or in the directory that ``uri`` names as a path or as ``ursus:///dir``."""
-    options = {_text(key): _text(value) for key, value in (db_kwargs or {}).items()}
-    if uri is not None:
-        options["uri"] = os.fspath(uri)
-    return adbc_driver_manager.AdbcDatabase(driver=_driver_path(), **options)
-
-
-def _text(value: object) -> str:
-    if isinstance(value, enum.Enum):
-        return _text(value.value)
-    if isinstance(value, bool):
-        return str(value).lower()
-    return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
-
-
-def _driver_path() -> str:
-    """Name the library: the user's own build, else the wheel's, else the one that `make install` registered."""
-    bundled = Path(__file__).with_name("libadbc_driver_ursus.so")
-    return os.environ.get("ADBC_DRIVER_URSUS_LIBRARY") or (str(bundled) if bundled.is_file() else "ursus")

@@ -11,7 +11,8 @@ import pandas as pd
 import pyarrow as pa
 from dask.dataframe.utils import clear_known_categories
 
-from adbc_driver_ursus import _Options, _text, _Uri, dbapi
+from adbc_driver_ursus import dbapi
+from adbc_driver_ursus._database import _Options, _text, _Uri
 
 __all__ = ["ExportResult", "export", "read_sql"]
 

@@ -33,7 +33,8 @@ from adbc_driver_manager.dbapi import (
 )
 
 import adbc_driver_ursus
-from adbc_driver_ursus import _parameters
+from adbc_driver_ursus import _frames, _parameters
+from adbc_driver_ursus._database import _Options, _Uri
 
 __all__ = [
     "BINARY",
@@ -71,6 +72,8 @@ Binary = bytes
 
 _BIND_BY_NAME = "adbc.statement.bind_by_name"
 _MIXED_TYPES = "ursus.bind.mixed_types"
+_REGISTER = "ursus.register"
+_UNREGISTER = "ursus.unregister"
 
 _T = TypeVar("_T")
 
@@ -125,7 +128,7 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
 
 
 class Connection(adbc_driver_manager.dbapi.Connection):
-    """The driver manager's connection, which makes this module's cursors.
+    """The driver manager's connection, which makes this module's cursors and can query frames in place.
 
     The base class names the classes of what it creates, and tracks them in private, so they are changed afterwards.
     """
@@ -142,11 +145,25 @@ class Connection(adbc_driver_manager.dbapi.Connection):
         clone.__class__ = Connection
         return cast(Connection, clone)
 
+    def register(self, name: str, data: _frames.Data) -> None:
+        """Make a read-only table of a frame, without copying it. Registering a name again replaces it.
+
+        All connections to the database see the table at once. The frame's memory is let go when the table and the
+        last result that shares it are gone. A stream is read to its end now.
+        """
+        _frames.execute(self.adbc_connection, {_REGISTER: name}, data)
+
+    def unregister(self, name: str) -> None:
+        """Remove a registered table. Its results stay valid."""
+        with adbc_driver_manager.AdbcStatement(self.adbc_connection) as statement:
+            statement.set_options(**{_UNREGISTER: _frames.c_string(name)})
+            statement.execute_update()
+
 
 def connect(
-    uri: adbc_driver_ursus._Uri = None,
+    uri: _Uri = None,
     *,
-    db_kwargs: adbc_driver_ursus._Options = None,
+    db_kwargs: _Options = None,
     conn_kwargs: Mapping[str, str] | None = None,
     autocommit: bool = False,
 ) -> Connection:

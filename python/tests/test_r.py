@@ -27,6 +27,11 @@ def test_client(rscript, uri, tmp_path):
     assert rscript(TESTDATA / "client.R", tmp_path, URI=uri or "ursus://") == "passed\n"
 
 
+def test_frames(rscript, tmp_path):
+    assert rscript(TESTDATA / "frames.R", tmp_path) == "passed\n"
+    assert pq.read_table(tmp_path / "numbers" / "k=b").shape == (50_000, 1)
+
+
 def test_example(rscript, tmp_path):
     output = rscript(ROOT / "examples" / "r" / "cars.R", tmp_path)
     assert output.split() == ["cyl", "best", "1", "4", "30.4", "2", "6", "21.4", "3", "8", "19.2"]

@@ -8,11 +8,19 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
-// Borrowed returns a table over a batch in any layout, which it neither copies nor cuts.
+// Borrowed returns a table over batches in any layout, which it neither copies nor cuts.
 //
 // Decimals and times may be in the layout column.AsArrow. A scan whose rows go straight back to Arrow gets them as
 // they are. For any other, a column is converted when it is first read, and kept.
-func Borrowed(fields []column.Field, b *column.Batch) Table {
+func Borrowed(fields []column.Field, batches ...*column.Batch) Table {
+	entry := &Entry{Fields: fields}
+	for _, b := range batches {
+		entry.Segments = append(entry.Segments, newBorrowed(b))
+	}
+	return Table{Entry: entry}
+}
+
+func newBorrowed(b *column.Batch) *borrowed {
 	s := &borrowed{rows: b.Len}
 	for _, v := range b.Cols {
 		if v.Type.HasCategories() { // a Usage must not count what lies beneath a null row
@@ -22,10 +30,16 @@ func Borrowed(fields []column.Field, b *column.Batch) Table {
 		s.lent = append(s.lent, v)
 		s.converted = append(s.converted, sync.OnceValue(v.ToUrsus))
 	}
-	return Table{Entry: &Entry{Fields: fields, Segments: []Segment{s}}}
+	return s
 }
 
-// borrowed is the one segment of a Borrowed table.
+// isBorrowed reports whether a segment's memory is another program's.
+func isBorrowed(s Segment) bool {
+	_, ok := s.(*borrowed)
+	return ok
+}
+
+// borrowed is a segment of a Borrowed table.
 type borrowed struct {
 	Extremes
 	rows      int

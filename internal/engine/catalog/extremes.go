@@ -20,6 +20,9 @@ type valueRange struct{ least, greatest int64 }
 
 // outside reports whether a segment's columns in memory show that no row is within the request's bounds.
 func outside(s Segment, req *source.Request) bool {
+	if isBorrowed(s) { // its owner may write to it, and a range that was kept would then hide rows
+		return false
+	}
 	for _, b := range req.Bounds {
 		path := req.Columns[b.Column]
 		if len(path) > 1 || path[0] == source.RowID || b.Values == nil {

@@ -85,6 +85,9 @@ func (t Table) spans(req *source.Request, columns []int) []span {
 // nextRun returns the first segment, with those after it for as long as they are tiny, and counts their rows.
 func nextRun(segments []Segment) (run []Segment, rows int) {
 	rows = segments[0].Rows()
+	if isBorrowed(segments[0]) { // joining would copy what a fetch can share
+		return segments[:1], rows
+	}
 	n := 1
 	for ; n < len(segments); n++ {
 		next := segments[n]

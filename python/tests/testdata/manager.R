@@ -23,4 +23,12 @@ read_adbc <- function(con, sql, bind = NULL) {
   out
 }
 
+adbc_statement_init <- function(con, ...) {
+  options <- c(...)
+  .Call("open_statement", con, names(options), options)
+}
+adbc_statement_bind_stream <- function(statement, stream) invisible(.Call("bind_stream", statement, as_stream(stream)))
+adbc_statement_execute_query <- function(statement) invisible(.Call("execute_update", statement))
+adbc_statement_release <- function(statement) invisible(.Call("release_statement", statement))
+
 source(arguments[2], print.eval = TRUE)

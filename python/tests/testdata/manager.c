@@ -44,6 +44,31 @@ SEXP execute(SEXP con, SEXP sql, SEXP table, SEXP bind, SEXP out) {
   return Rf_ScalarReal(rows);
 }
 
+SEXP open_statement(SEXP con, SEXP keys, SEXP values) {
+  struct AdbcStatement* statement = calloc(1, sizeof *statement);
+  CHECK(AdbcStatementNew, POINTER(con), statement);
+  for (int i = 0; i < Rf_length(keys); i++) {
+    CHECK(AdbcStatementSetOption, statement, CHAR(STRING_ELT(keys, i)), CHAR(STRING_ELT(values, i)));
+  }
+  return R_MakeExternalPtr(statement, R_NilValue, R_NilValue);
+}
+
+SEXP bind_stream(SEXP statement, SEXP stream) {
+  CHECK(AdbcStatementBindStream, POINTER(statement), POINTER(stream));
+  return R_NilValue;
+}
+
+SEXP execute_update(SEXP statement) {
+  int64_t rows = -1;
+  CHECK(AdbcStatementExecuteQuery, POINTER(statement), NULL, &rows);
+  return Rf_ScalarReal(rows);
+}
+
+SEXP release_statement(SEXP statement) {
+  CHECK(AdbcStatementRelease, POINTER(statement));
+  return R_NilValue;
+}
+
 SEXP release_connection(SEXP con) {
   CHECK(AdbcConnectionRelease, POINTER(con));
   return R_NilValue;

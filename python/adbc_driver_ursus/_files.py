@@ -1,0 +1,119 @@
+"""Writes and reads Parquet without a connection."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, get_args
+
+import adbc_driver_manager
+
+from adbc_driver_ursus import _frames
+from adbc_driver_ursus._database import _Options, _text, connect
+
+_Path = str | os.PathLike[str]
+_Columns = str | Sequence[str] | None
+
+#: Each mode but the first is an option of COPY.
+Mode = Literal["create", "overwrite", "append", "replace_partitions"]
+
+_WRITE = "ursus.write"
+
+
+def write_parquet(
+    data: _frames.Data,
+    dest: _Path,
+    *,
+    mode: Mode = "create",
+    partition_by: _Columns = None,
+    compression: Literal["snappy", "zstd", "gzip", "none"] | None = None,
+    compression_level: int | None = None,
+    row_group_size: int | None = None,
+    row_group_size_bytes: int | str | None = None,
+    file_size_bytes: int | str | None = None,
+    bloom_filters: _Columns = None,
+    kv_metadata: Mapping[str, str] | None = None,
+    verify: bool = False,
+    compat: Literal["spark"] | None = None,
+    db_kwargs: _Options = None,
+) -> int:
+    """Stream a frame into a Parquet file or dataset, on disk or S3, and return the number of rows.
+
+    ``data`` is a pandas or Polars frame, anything else with ``__arrow_c_stream__``, or an iterable of such frames.
+    It is not copied. Nothing appears at ``dest`` unless all of it was written.
+
+    The keywords are the options of SQL's ``COPY``, and a size may be text such as ``"256MB"``.
+    ``db_kwargs`` has database options, such as ``ursus.threads`` and ``ursus.s3.region``.
+    """
+    if mode not in get_args(Mode):
+        raise ValueError(f"mode must be one of {', '.join(get_args(Mode))}, not {mode!r}")
+    options: dict[str, object] = {
+        "partition_by": partition_by,
+        "compression": compression,
+        "compression_level": compression_level,
+        "row_group_size": row_group_size,
+        "row_group_size_bytes": row_group_size_bytes,
+        "file_size_bytes": file_size_bytes,
+        "bloom_filters": bloom_filters,
+        "kv_metadata": kv_metadata,
+        "verify": verify,
+        "compat": compat,
+    }
+    if mode != "create":
+        options[mode] = True
+    texts = {f"{_WRITE}.{name}": _option_text(value) for name, value in options.items() if value is not None}
+    texts[_WRITE] = os.fsdecode(dest)
+    with connect(None, db_kwargs) as database, adbc_driver_manager.AdbcConnection(database) as connection:
+        return _frames.execute(connection, texts, data)
+
+
+def _option_text(value: object) -> str:
+    """Spell a value as JSON, even a single one, so that no text is taken for a list. An empty list sets nothing."""
+    if isinstance(value, Mapping):
+        return json.dumps(dict(value)) if value else ""
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return json.dumps(list(value)) if value else ""
+    return json.dumps([_text(value)])
+
+
+def read_parquet(
+    path: _Path | Sequence[_Path],
+    columns: _Columns = None,
+    where: str | None = None,
+    *,
+    parameters: Sequence[Any] | Mapping[str, Any] | None = None,
+    db_kwargs: _Options = None,
+) -> Any:
+    """Read a file, a glob, a dataset or a list of them as one ``pyarrow.Table``.
+
+    ``columns`` names those to read. ``where`` is a condition in SQL, and ``parameters`` has the values of its ``?`` or
+    ``$name``. ``db_kwargs`` has database options, such as ``ursus.result.strings`` and ``ursus.s3.region``.
+    """
+    from adbc_driver_ursus import dbapi  # it imports pyarrow, which writing does not need
+
+    query = f"SELECT {_select_list(columns)} FROM {_source(path)}"
+    if where is not None:
+        query += f" WHERE ({where}\n)"  # the line ends a comment
+    with dbapi.connect(db_kwargs=db_kwargs, autocommit=True) as connection, connection.cursor() as cursor:
+        return cursor.execute(_frames.c_string(query), parameters).fetch_arrow_table()
+
+
+def _select_list(columns: _Columns) -> str:
+    if columns is None:
+        return "*"
+    names = [columns] if isinstance(columns, str) else list(columns)
+    if not names:
+        raise ValueError("columns must name at least one column, or be None for all")
+    return ", ".join(_quote(name, '"') for name in names)
+
+
+def _source(path: _Path | Sequence[_Path]) -> str:
+    if isinstance(path, str | os.PathLike):
+        return _quote(os.fsdecode(path), "'")
+    literals = [_quote(os.fsdecode(one), "'") for one in path]
+    if not literals:
+        raise ValueError("the list of paths is empty")
+    return f"read_parquet([{', '.join(literals)}])"
+
+
+def _quote(text: str, mark: str) -> str:
+    return mark + text.replace(mark, mark * 2) + mark

@@ -1,0 +1,205 @@
+"""write_parquet and read_parquet, judged by pyarrow, pandas and Polars."""
+
+import decimal
+import os
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import seaweed
+from adbc_driver_ursus import dbapi, read_parquet, write_parquet
+from support import run_python
+
+ROWS = 40_000  # enough to be validated in pieces
+
+
+@pytest.fixture(autouse=True)
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def sample(rows=ROWS):
+    return pa.table(
+        {
+            "n": range(rows),
+            "k": [i % 3 for i in range(rows)],
+            "text": [None if i % 7 == 0 else f"é{i}" * 4 for i in range(rows)],
+            "price": pa.array(range(rows), pa.int32()).cast(pa.decimal128(14, 2)),
+            "tags": [[str(i)] * (i % 3) for i in range(rows)],
+        }
+    )
+
+
+@pytest.mark.parametrize("cut", [slice(0, None), slice(3, 20_011), slice(0, 0)])
+def test_a_table_is_written_and_let_go(cut, tmp_path):
+    before = pa.total_allocated_bytes()
+    table = sample()[cut]
+    assert write_parquet(table, tmp_path / "t.parquet", verify=True) == len(table)
+    assert pq.ParquetFile("t.parquet").read().to_pylist() == table.to_pylist()
+    del table
+    assert pa.total_allocated_bytes() == before
+
+
+def test_options():
+    odd = """["it's", "odd"]"""
+    table = sample(100).rename_columns([odd, "k", "text", "price", "tags"])
+    write_parquet(table, "t.parquet", compression="zstd", row_group_size=40, bloom_filters=odd, kv_metadata={odd: odd})
+    footer = pq.read_metadata("t.parquet")
+    assert (footer.num_row_groups, footer.row_group(0).column(0).compression) == (3, "ZSTD")
+    assert footer.metadata[odd.encode()] == odd.encode()
+    with pytest.raises(dbapi.Error, match="exists"):
+        write_parquet(table, "t.parquet")
+    write_parquet(table[:5], "t.parquet", mode="overwrite", partition_by=[])
+    assert pq.read_metadata("t.parquet").num_rows == 5
+
+    write_parquet(table, "set", partition_by="k")
+    write_parquet(table, "set", partition_by=["k"], mode="append")
+    write_parquet(table[:1], "set", partition_by=["k"], mode="replace_partitions")
+    assert pq.read_table("set").num_rows == 2 * 66 + 1
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "error", "words"),
+    [
+        (sample(1), {"mode": "w"}, ValueError, "mode must be"),
+        (sample(1), {"compression": "lzma"}, dbapi.Error, "lzma"),
+        (sample(1), {"row_group_size": 0}, dbapi.Error, "ROW_GROUP_SIZE"),
+        (sample(1), {"kv_metadata": {"a": 1}}, dbapi.Error, "KV_METADATA"),
+        (7, {}, TypeError, "not int"),
+        ({"a": [1]}, {}, TypeError, "not str"),
+        ([], {}, ValueError, "no frames"),
+        ([sample(1), pa.table({"a": [1]})], {}, ValueError, "other columns"),
+    ],
+)
+def test_what_is_refused_leaves_nothing(data, options, error, words):
+    with pytest.raises(error, match=words):
+        write_parquet(data, "t.parquet", **options)
+    assert os.listdir() == []
+
+
+def test_the_root_confines_a_write(tmp_path):
+    os.mkdir("root")
+    with pytest.raises(dbapi.Error, match="outside"):
+        write_parquet(sample(1), tmp_path / "t.parquet", db_kwargs={"ursus.files.root": "root"})
+    assert os.listdir() == ["root"]
+
+
+def test_s3(s3):
+    endpoint, client = s3
+    settings = {
+        "ursus.s3.endpoint": endpoint,
+        "ursus.s3.region": "us-east-1",
+        "ursus.s3.access_key_id": seaweed.KEY,
+        "ursus.s3.secret_access_key": seaweed.SECRET,
+    }
+    key = f"{seaweed.BUCKET}/frames/t.parquet"
+    write_parquet(sample(9), f"s3://{key}", db_kwargs=settings)
+    assert pq.read_table(key, filesystem=client).to_pylist() == sample(9).to_pylist()
+    assert read_parquet(f"s3://{key}", db_kwargs=settings).num_rows == 9
+
+
+def test_a_path_is_not_cut_at_nul():
+    with pytest.raises(ValueError, match="NUL"):
+        write_parquet(sample(1), "t\0.parquet")
+
+
+@pytest.mark.parametrize("row", [5, ROWS - 5])
+def test_a_bad_value_is_named_in_any_piece(row):
+    text = pa.array([b"\xff" if i == row else b"a" for i in range(ROWS)]).view(pa.string())
+    with pytest.raises(dbapi.DataError, match=f'column "s", row {row}: .* not valid UTF-8'):
+        write_parquet(pa.table({"s": text}), "t.parquet")
+    assert os.listdir() == []
+
+
+@pytest.mark.parametrize("options", [{}, {"file_size_bytes": "1MB"}, {"partition_by": "k"}])
+def test_a_generator_streams(options):
+    held = []
+
+    def batches():
+        before = pa.total_allocated_bytes()
+        for i in range(40):
+            held.append(pa.total_allocated_bytes() - before)
+            yield pa.record_batch({"k": pa.repeat(i % 2, 50_000), "n": pa.repeat(i, 50_000)})
+
+    write_parquet(batches(), "out", db_kwargs={"ursus.threads": 2}, **options)
+    assert max(held) < 10 * 800_000
+    counts = pq.read_table("out")["n"].value_counts().to_pylist()
+    assert {c["values"]: c["counts"] for c in counts} == dict.fromkeys(range(40), 50_000)
+
+
+@pytest.mark.parametrize("options", [{}, {"partition_by": "k"}])
+def test_an_exception_in_the_stream_publishes_nothing(options):
+    def batches():
+        yield from sample().to_batches()
+        raise LookupError("my own")
+
+    with pytest.raises(LookupError, match="my own"):
+        write_parquet(batches(), "out", **options)
+    with pytest.raises(dbapi.OperationalError, match="my own"):
+        write_parquet(pa.RecordBatchReader.from_batches(sample(3).schema, batches()), "out", **options)
+    assert os.listdir() == []
+
+
+def test_ctrl_c():
+    script = """
+        import itertools, os, signal, pyarrow as pa
+        from adbc_driver_ursus import write_parquet
+        def endless():
+            for i in itertools.count():
+                if i == 5:
+                    os.kill(os.getpid(), signal.SIGINT)
+                yield pa.record_batch({"n": [i]})
+        try:
+            write_parquet(endless(), "t.parquet")
+        except KeyboardInterrupt:
+            print(os.listdir())
+    """
+    assert run_python(script) == "[]\n"
+
+
+@pytest.mark.parametrize("index", [pd.RangeIndex(2021, 2024, name="year"), pd.Index(list("xyz"), name="year"), None])
+def test_pandas(index):
+    size = pd.Categorical(["big", "small", "big"], ["small", "medium", "big"], ordered=True)
+    frame = pd.DataFrame({"k": [1, 1, 2], "n": pd.array([1, None, 3], "Int64"), "size": size}, index=index)
+    frame.attrs = {"source": "survey"}
+    write_parquet(frame, "t.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet("t.parquet"), frame)
+    assert pd.read_parquet("t.parquet").attrs == frame.attrs
+    write_parquet(frame, "set", partition_by="k")
+    pd.testing.assert_frame_equal(pd.read_parquet("set")[["n", "size"]], frame[["n", "size"]])
+
+
+def test_a_range_index_that_does_not_fit_the_rows_is_no_column():
+    table = pa.table(pd.DataFrame({"k": [1, 2, 3], "n": 0}, index=pd.RangeIndex(3, name="id")))
+    write_parquet(table[:2], "fewer", partition_by="k")
+    write_parquet([table] * 3, "more", partition_by="k")
+    assert (read_parquet("fewer").shape, read_parquet("more").shape) == ((2, 2), (9, 2))
+
+
+def test_each_of_many_frames_keeps_its_index():
+    frame = pd.DataFrame({"n": [5, 6, 7, 8]}, index=pd.RangeIndex(4, name="id"))
+    write_parquet([frame[2:], frame[:2]], "t.parquet")
+    assert pd.read_parquet("t.parquet")["n"].to_dict() == {2: 7, 3: 8, 0: 5, 1: 6}
+
+
+def test_polars():
+    frame = pl.from_arrow(sample()).with_columns(level=pl.lit("b", pl.Enum(["b", "a"])))
+    write_parquet(frame, "t.parquet")
+    assert pl.read_parquet("t.parquet").equals(frame)
+    assert pl.read_parquet_schema("t.parquet") == frame.schema
+
+
+def test_reading(tmp_path):
+    table = pa.table({'say "n"': [1, 2, 3], "price": [decimal.Decimal("1.5")] * 3})
+    names = ["it's.parquet", "b.parquet"]
+    for name in names:
+        pq.write_table(table, name)
+    assert read_parquet(tmp_path / names[0]).equals(table)
+    for both in ["*.parquet", names, tmp_path]:
+        assert read_parquet(both).num_rows == 6
+    got = read_parquet(names[0], ['say "n"'], '"say ""n""" > ? -- a comment', parameters=[1])
+    assert got.to_pydict() == {'say "n"': [2, 3]}
+    with pytest.raises(dbapi.Error, match="missing"):
+        read_parquet("missing.parquet")
