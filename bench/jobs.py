@@ -1,18 +1,9 @@
 """Whole export jobs through the CLI: their time, their peak memory, and how both grow."""
 
-import os
-import shutil
-import socket
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 
-import adbc_driver_postgresql
-import adbc_driver_postgresql.dbapi
 import pyarrow.parquet as pq
 
 from bench import data
@@ -114,59 +105,6 @@ def memory() -> Iterator[Result]:
     comments = pq.read_table(OUT[US], columns=["l_comment"])
     expect(comments.sort_by("l_comment").equals(comments), True, "order")
     yield Result("Sort lineitem under a 256 MB limit", f"{seconds:.1f} s", peak, " MB")
-
-
-@contextmanager
-def postgres_server(programs: Path) -> Iterator[str]:
-    with tempfile.TemporaryDirectory() as directory, socket.socket() as finder:
-        finder.bind(("127.0.0.1", 0))
-        port, user = finder.getsockname()[1], "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
-        finder.close()
-        if user:
-            shutil.chown(directory, user)
-        run = partial(subprocess.run, check=True, user=user, cwd=directory, stdout=subprocess.DEVNULL)
-        run([programs / "initdb", "-D", "data", "-U", "bench", "-A", "trust", "-E", "UTF8", "--no-sync"])
-        settings = f"-p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=off"
-        run([programs / "pg_ctl", "-D", "data", "-l", "log", "-o", settings, "-w", "start"])
-        try:
-            yield f"postgresql://bench@127.0.0.1:{port}/postgres"
-        finally:
-            run([programs / "pg_ctl", "-D", "data", "-m", "immediate", "stop"])
-
-
-def postgres() -> Iterator[Result]:
-    """PostgreSQL on the same machine"""
-    if not (programs := os.environ.get("URSUSBRIDGE_POSTGRES")):
-        print("URSUSBRIDGE_POSTGRES is not set, so PostgreSQL is left out", file=sys.stderr)
-        return
-    table = pq.read_table(data.lineitem()).slice(0, 3_000_000)
-    with (
-        postgres_server(Path(programs)) as uri,
-        adbc_driver_postgresql.dbapi.connect(uri, autocommit=True) as connection,
-    ):
-        ingest(connection, "t", table)
-
-        def drain() -> int:
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT * FROM t")
-                return sum(len(batch) for batch in cursor.fetch_record_batch())
-
-        def check(who: str, rows: object) -> None:
-            columns = "l_orderkey, l_shipdate, l_comment, l_extendedprice::DECIMAL(15, 2)"
-            got, want = (
-                (fingerprint(written(), columns), fingerprint(table, columns)) if who == US else (rows, len(table))
-            )
-            expect(got, want, who)
-
-        flags = ["--from-driver", adbc_driver_postgresql._driver_path(), "--from-uri", uri]
-        seconds = race(
-            {US: partial(export, "SELECT * FROM t", *flags), "draining": drain}, check, rounds=min(ROUNDS, 3)
-        )
-    yield Result(
-        "3M rows of lineitem to Parquet, to the time of draining the driver",
-        listing(seconds),
-        seconds[US] / seconds["draining"],
-    )
 
 
 def dask() -> Iterator[Result]:

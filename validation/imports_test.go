@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"internal/scalar", "internal/column", "internal/storage", "parquetio"},
 	{"internal/export", "internal/compute"},
 	{"internal/lake"},
-	{"bridge", "internal/formats"},
+	{"bridge", "internal/formats", "internal/remote"},
 	{"internal/attach"},
 	{"internal/engine"},
 	{"driver"},
@@ -81,6 +81,7 @@ func TestTheBridgeLinksNoEngine(t *testing.T) {
 		module + "internal/compute",
 		module + "internal/engine",
 		"github.com/sqlc-dev/darkwing",
+		"github.com/jackc/pgx",
 		"github.com/apache/arrow-adbc/go/adbc",
 	} {
 		if slices.ContainsFunc(deps, func(dep string) bool { return strings.HasPrefix(dep, pkg) }) {

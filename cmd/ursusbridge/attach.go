@@ -9,6 +9,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/attach"
+	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 )
 
 // attachSpecs reads the flags --attach NAME=URI and --attach-option NAME.KEY=VALUE.
@@ -24,7 +25,7 @@ func (a *app) attachSpecs() ([]attach.Spec, error) {
 		spec := attach.Spec{Name: name, URI: uri, Options: map[string]string{}, FromHost: true}
 		optionsOf[strings.ToLower(name)] = spec.Options
 		specs = append(specs, spec)
-		a.secrets = append(a.secrets, secretsIn(uri)...)
+		a.secrets = append(a.secrets, secret.In(uri)...)
 	}
 	given, err := a.options("attach-option", a.database.attachOptions)
 	if err != nil {

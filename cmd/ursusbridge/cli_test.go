@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
+	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 	"github.com/ursusbridge/ursusbridge/internal/base/version"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
@@ -252,10 +253,10 @@ func TestPasswordsAreRedacted(t *testing.T) {
 		"me:hunter2@tcp(db)/x":                         `wrong: hunter2`,
 		"":                                             `syntax error at postgresql://me:hunter2@db/x`,
 	} {
-		require.NotContains(t, redact(message, secretsIn(uri)), "hunter2", uri)
+		require.NotContains(t, secret.Redact(message, secret.In(uri)), "hunter2", uri)
 	}
 	for _, uri := range []string{"postgresql://me@db:5432/shop", "host=db password=hunter2 dbname=shop", "file:shop.db"} {
-		require.Equal(t, "me db 5432 shop", redact("me db 5432 shop", secretsIn(uri)))
+		require.Equal(t, "me db 5432 shop", secret.Redact("me db 5432 shop", secret.In(uri)))
 	}
 }
 

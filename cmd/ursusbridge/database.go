@@ -11,6 +11,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
+	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
 	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
@@ -89,8 +90,8 @@ func pairs(flag string, list []string) (map[string]string, error) {
 func (a *app) options(flag string, list []string) (map[string]string, error) {
 	parsed, err := pairs(flag, list)
 	for key, value := range parsed {
-		a.secrets = append(a.secrets, secretsIn(value)...)
-		if secretKey.MatchString(key) {
+		a.secrets = append(a.secrets, secret.In(value)...)
+		if secret.IsKey(key) {
 			a.secrets = append(a.secrets, value)
 		}
 	}

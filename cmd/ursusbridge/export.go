@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
-	"os"
 	"strconv"
 	"time"
 
-	"github.com/apache/arrow-adbc/go/adbc"
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -19,6 +16,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
+	"github.com/ursusbridge/ursusbridge/internal/remote/postgres"
 	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
 
@@ -48,7 +46,7 @@ Exit codes: 0 done, 1 failed, 2 bad usage, 3 published but a later step failed,
 4 not known whether it was published, 130 interrupted.`,
 		Example: `  ursusbridge export "SELECT * FROM 'flights.csv'" flights.parquet
   ursusbridge export "FROM 'flights.parquet'" s3://lake/flights --partition-by origin --overwrite --verify
-  ursusbridge export --from-driver postgresql --from-uri postgresql://db/shop "SELECT * FROM orders" orders.parquet`,
+  ursusbridge export --from-uri postgresql://db/shop "SELECT * FROM orders" orders.parquet`,
 		Args: arguments(2, "the SQL and a destination"),
 		RunE: a.job(func(ctx context.Context, args []string) error { return a.export(ctx, &f, args[0], args[1]) }),
 	}
@@ -56,6 +54,7 @@ Exit codes: 0 done, 1 failed, 2 bad usage, 3 published but a later step failed,
 	f.register(cmd)
 	a.database.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("from-driver", "db")
+	cmd.MarkFlagsMutuallyExclusive("from-uri", "db")
 	return cmd
 }
 
@@ -77,9 +76,11 @@ func (f *exportFlags) register(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.Parquet.BloomFilters, "bloom-filter", nil, "write bloom filters for these `COLUMNS`")
 	flags.StringArrayVar(&f.metadata, "metadata", nil, "put `KEY=VALUE` in each file's footer")
 	flags.StringVar(&f.fromDriver, "from-driver", "",
-		"run the SQL on another database, through the ADBC driver `NAME_OR_PATH`")
-	flags.StringVar(&f.fromURI, "from-uri", "", "that database's `URI` (default: $"+uriVariable+")")
-	flags.StringArrayVar(&f.fromOptions, "from-option", nil, "set that database's option `KEY=VALUE`")
+		"run the SQL on another database, through postgresql or the ADBC driver `NAME_OR_PATH`")
+	flags.StringVar(&f.fromURI, "from-uri", "",
+		"that database's `URI`; postgresql://... needs no driver (default with one: $"+uriVariable+")")
+	flags.StringArrayVar(&f.fromOptions, "from-option", nil,
+		"set that database's option `KEY=VALUE`; PostgreSQL has infinity=clamp and connections=N")
 	flags.StringArrayVar(&f.fromStatement, "from-statement-option", nil, "set that statement's option `KEY=VALUE`")
 	cmd.MarkFlagsMutuallyExclusive("overwrite", "append", "replace-partitions")
 	completeWith(cmd, "compat", string(bridge.CompatSpark))
@@ -119,8 +120,11 @@ func (f *exportFlags) complete() (err error) {
 	if f.Parquet.RowGroupRows < 0 {
 		return usagef("--row-group-rows cannot be negative")
 	}
+	if f.fromDriver == "" && postgres.IsURI(f.fromURI) {
+		f.fromDriver = builtinPostgres
+	}
 	if f.fromDriver == "" && (f.fromURI != "" || f.fromOptions != nil || f.fromStatement != nil) {
-		return usagef("--from-uri and the other --from flags need --from-driver")
+		return usagef("--from-uri and the other --from flags need --from-driver, unless the URI is postgresql://...")
 	}
 	f.Parquet.Metadata, err = pairs("metadata", f.metadata)
 	if err != nil {
@@ -130,24 +134,6 @@ func (f *exportFlags) complete() (err error) {
 		return usageError{err}
 	}
 	return nil
-}
-
-// foreignQuery returns the SQL as a query on the database that --from-driver names.
-func (a *app) foreignQuery(f *exportFlags, sql string) (query, error) {
-	if err := checkKeepsTransaction(sql); err != nil {
-		return query{}, err
-	}
-	opts, err := a.options("from-option", f.fromOptions)
-	if err != nil {
-		return query{}, err
-	}
-	if uri := cmp.Or(f.fromURI, opts[adbc.OptionKeyURI], os.Getenv(uriVariable)); uri != "" {
-		opts[adbc.OptionKeyURI] = uri
-		a.secrets = append(a.secrets, secretsIn(uri)...)
-	}
-	q := query{sql: sql, open: func() (adbc.Database, error) { return openForeign(f.fromDriver, opts) }, foreign: true}
-	q.options, err = a.options("from-statement-option", f.fromStatement)
-	return q, err
 }
 
 func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) error {
@@ -168,30 +154,18 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 	if threads, err := db.GetOption(driver.OptionThreads); err == nil {
 		f.Parquet.Threads, _ = strconv.Atoi(threads)
 	}
-	q := query{sql: sql, open: func() (adbc.Database, error) { return db, nil }, asStream: true}
-	if f.fromDriver != "" {
-		q, err = a.foreignQuery(f, sql)
-		if err != nil {
-			return err
-		}
+	src, err := a.openSource(ctx, f, db, sql)
+	if err != nil {
+		db.Close()
+		return err
 	}
+	defer src.Release()
 	bar := startProgress(a.stderr, start)
 	defer bar.stop()
 	f.Progress = bar.update
-	src := q.result(ctx)
-	defer func() {
-		src.Release()
-		closedByQuery := src.done != nil && f.fromDriver == ""
-		if !closedByQuery {
-			db.Close()
-		}
-	}()
 	caller := publish.Caller{Access: access, Overwrite: "--overwrite", PartitionBy: "--partition-by"}
 	done, err := exportTo(ctx, db, src.rows(), dest, f.OnBehalfOf(caller))
-	if f.fromDriver != "" {
-		err = settleSource(src, err)
-	}
-	if err != nil {
+	if err := src.settle(err); err != nil {
 		return err
 	}
 	bar.stop()
@@ -208,22 +182,6 @@ func (a *app) printSummary(done bridge.Result, dest string, elapsed time.Duratio
 	// One division gives the shortest decimal, which Duration.Seconds, a sum of two floats, may not.
 	seconds := float64(elapsed) / float64(time.Second)
 	_ = json.NewEncoder(a.stdout).Encode(summary{Rows: done.Rows, Bytes: done.Bytes, Files: done.Files, Seconds: seconds})
-}
-
-// settleSource commits in the other database if the export succeeded. After any failure its changes are left to be
-// rolled back, even if the data is in place: that data may not have reached the disk.
-func settleSource(src *result, exportErr error) error {
-	if errors.Is(exportErr, bridge.ErrPublished) {
-		return fmt.Errorf("%w; what the SQL changed in the source is not committed", exportErr)
-	}
-	if exportErr != nil {
-		return exportErr
-	}
-	if err := src.commit(); err != nil {
-		return fmt.Errorf("%w, but the source did not confirm the commit of what the SQL changed: %w",
-			bridge.ErrPublished, err)
-	}
-	return nil
 }
 
 type summary struct {

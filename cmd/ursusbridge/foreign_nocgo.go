@@ -5,7 +5,7 @@ package main
 import "github.com/apache/arrow-adbc/go/adbc"
 
 func openForeign(string, map[string]string) (adbc.Database, error) {
-	return nil, usagef("--from-driver needs cgo, and this program was built with CGO_ENABLED=0")
+	return nil, usagef("an ADBC driver needs cgo, and this program was built with CGO_ENABLED=0")
 }
 
 // cancelForeign has nothing to cancel, since openForeign opens nothing.

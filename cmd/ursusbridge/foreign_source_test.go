@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-adbc/go/adbc"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ursusbridge/ursusbridge/internal/testing/pgtest"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
@@ -28,7 +29,7 @@ func (db otherDatabase) export(args ...string) []string {
 }
 
 func postgresSource(t *testing.T) otherDatabase {
-	uri := startPostgres(t)
+	uri := pgtest.Start(t)
 	psql := filepath.Join(testenv.Need(t, "URSUSBRIDGE_POSTGRES"), "psql")
 	return otherDatabase{
 		from: []string{"--from-driver", driverPath(t, "postgresql"), "--from-uri", uri},

@@ -3,19 +3,13 @@
 package main
 
 import (
-	"fmt"
 	"os"
-	"os/exec"
-	"os/user"
-	"path/filepath"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ursusbridge/ursusbridge/internal/testing/pgtest"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
@@ -65,47 +59,8 @@ print(sys.prefix, end="")`)
 	require.Contains(t, ok(t, "export", "--from-driver", "sqlite", "SELECT * FROM t WHERE 0", "e.parquet"), "0 rows")
 }
 
-const password = "tr0ub4dor"
-
-// startPostgres runs the server in URSUSBRIDGE_POSTGRES on loopback, and returns its URI.
-func startPostgres(t *testing.T) string {
-	bin := testenv.Need(t, "URSUSBRIDGE_POSTGRES")
-	dir, err := os.MkdirTemp("", "postgres") // t.TempDir's parent is closed to other users
-	require.NoError(t, err)
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	var attr syscall.SysProcAttr
-	if os.Geteuid() == 0 { // PostgreSQL does not run as root
-		nobody, err := user.Lookup("nobody")
-		require.NoError(t, err)
-		uid, _ := strconv.Atoi(nobody.Uid)
-		gid, _ := strconv.Atoi(nobody.Gid)
-		attr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-		require.NoError(t, os.Chown(dir, uid, gid))
-	}
-	command := func(name string, args ...string) *exec.Cmd {
-		cmd := exec.Command(filepath.Join(bin, name), args...)
-		cmd.Dir, cmd.SysProcAttr = dir, &attr
-		return cmd
-	}
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "password"), []byte(password), 0o644))
-	out, err := command("initdb", "-D", "data", "-U", "me", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8",
-		"--no-locale", "--no-sync").CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	port := fmt.Sprint(testenv.FreePorts(t, 1)[0])
-	server := command("postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-F")
-	require.NoError(t, server.Start())
-	t.Cleanup(func() {
-		_ = server.Process.Signal(syscall.SIGQUIT)
-		_ = server.Wait()
-	})
-	require.Eventually(t, func() bool {
-		return command("pg_isready", "-h", "127.0.0.1", "-p", port).Run() == nil
-	}, time.Minute, 50*time.Millisecond)
-	return "postgresql://me:" + password + "@127.0.0.1:" + port + "/postgres"
-}
-
-func TestFromPostgreSQL(t *testing.T) {
-	uri, library := startPostgres(t), driverPath(t, "postgresql")
+func TestFromPostgreSQLThroughItsADBCDriver(t *testing.T) {
+	uri, library := pgtest.Start(t), driverPath(t, "postgresql")
 	inEmptyDir(t)
 	t.Setenv(uriVariable, uri)
 	from := []string{"export", "--from-driver", library, "--verify", "--overwrite"}
@@ -129,7 +84,7 @@ nothing|int16|None
 `[1:]
 	require.Equal(t, want, inPyarrow(t, "f.parquet"))
 	stored, _ := os.ReadFile("f.parquet")
-	require.NotContains(t, string(stored), password)
+	require.NotContains(t, string(stored), pgtest.Password)
 	ok(t, append(from, types, "d", "--partition-by", "d,z,u")...)
 	require.Equal(t, ok(t, "query", "FROM 'f.parquet'"), ok(t, "query", "FROM 'd/**/*.parquet'"))
 
@@ -146,10 +101,12 @@ nothing|int16|None
 		fails(t, exitFailed, message, append(append(from, small...), sql, "f.parquet")...)
 	}
 	for _, bad := range []string{
-		strings.Replace(uri, "me:", "you:", 1), strings.Replace(uri, password, password+"%zz", 1), uri + "?nothing",
+		strings.Replace(uri, "me:", "you:", 1),
+		strings.Replace(uri, pgtest.Password, pgtest.Password+"%zz", 1),
+		uri + "?nothing",
 	} {
 		require.NotContains(t, fails(t, exitFailed, "", append(from, "--from-uri", bad, "SELECT 1", "f.parquet")...),
-			password)
+			pgtest.Password)
 	}
 	require.Equal(t, want, inPyarrow(t, "f.parquet"))
 	require.Equal(t, []string{"d", "empty.parquet", "f.parquet"}, listing(t))

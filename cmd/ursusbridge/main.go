@@ -2,8 +2,9 @@
 //
 // main.go holds the root command and the exit codes. Each command has its file: query.go, export.go and inspect.go.
 // database.go opens the built-in database from flags, and source.go runs a query on it or on another database, for
-// which the foreign*.go files load the driver and guard its transaction. The other files print: tables, progress
-// and notes, with control characters spelled out (terminal.go) and passwords hidden (redact.go).
+// which the foreign*.go files load the driver and guard its transaction. from.go chooses the source of an export,
+// which may also be PostgreSQL (postgres.go). The other files print: tables, progress and notes,
+// with control characters spelled out (terminal.go) and passwords hidden.
 package main
 
 import (
@@ -24,6 +25,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
 	"github.com/ursusbridge/ursusbridge/internal/base/notice"
+	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 	"github.com/ursusbridge/ursusbridge/internal/base/version"
 	_ "github.com/ursusbridge/ursusbridge/parquetio/libzstd"
 )
@@ -103,7 +105,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitInterrupted
 	}
 	message := withoutStatus(err).Error()
-	fmt.Fprintln(stderr, "ursusbridge:", printable(redact(message, a.secrets), "\n\t"))
+	fmt.Fprintln(stderr, "ursusbridge:", printable(secret.Redact(message, a.secrets), "\n\t"))
 	_, usage := errors.AsType[usageError](err)
 	switch {
 	case usage || !a.started:

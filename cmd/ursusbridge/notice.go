@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"sync"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 )
 
 // maxNotices keeps a glob over thousands of files from flooding the terminal.
@@ -43,5 +45,5 @@ func (n *notices) print(message string) {
 	if terminalWidth(n.app.stderr) > 0 {
 		prefix = clearLine // The progress bar may be on this line.
 	}
-	fmt.Fprintf(n.app.stderr, "%sursusbridge: note: %s\n", prefix, printable(redact(message, n.app.secrets), ""))
+	fmt.Fprintf(n.app.stderr, "%sursusbridge: note: %s\n", prefix, printable(secret.Redact(message, n.app.secrets), ""))
 }

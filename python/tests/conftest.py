@@ -1,5 +1,6 @@
 import os
 
+import postgres_server
 import pytest
 import seaweed
 from adbc_driver_ursus import dbapi
@@ -39,3 +40,16 @@ def mem():
 def s3(tmp_path_factory):
     with seaweed.serve(tmp_path_factory.mktemp("s3")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgres_server.serve() as server:
+        yield server
+
+
+@pytest.fixture
+def pg(postgres, tmp_path):
+    """An empty database on the one PostgreSQL server."""
+    with postgres.database(tmp_path) as database:
+        yield database

@@ -1,4 +1,5 @@
-package main
+// Package secret finds the passwords in connection strings, and hides them in messages.
+package secret
 
 import (
 	"cmp"
@@ -25,8 +26,11 @@ var (
 	nextKey = regexp.MustCompile(`[&;\s]\w+\s*=$`)
 )
 
-// secretsIn returns the passwords in a URI or a key=value connection string.
-func secretsIn(uri string) []string {
+// IsKey reports whether the setting of that name holds a secret.
+func IsKey(name string) bool { return secretKey.MatchString(name) }
+
+// In returns the passwords in a URI or a key=value connection string.
+func In(uri string) []string {
 	var secrets []string
 	if m := userInfo.FindStringSubmatch(uri); m != nil && !strings.HasPrefix(m[1], "//") {
 		secrets = append(secrets, m[1])
@@ -44,8 +48,8 @@ func secretsIn(uri string) []string {
 	}
 }
 
-// redact hides secrets in a message. A driver that misreads a URI may quote them decoded, or in pieces.
-func redact(message string, secrets []string) string {
+// Redact hides secrets in a message. A driver that misreads a URI may quote them decoded, or in pieces.
+func Redact(message string, secrets []string) string {
 	var forms []string
 	for _, secret := range secrets {
 		decoded, _ := url.PathUnescape(secret)
