@@ -1,6 +1,7 @@
 package driver_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/ursusbridge/ursusbridge/driver"
+	"github.com/ursusbridge/ursusbridge/ursustest"
 )
 
 // spoiler is an allocator that overwrites what is freed, and counts what is not.
@@ -108,6 +110,22 @@ func TestAStreamsRecordsAreReleased(t *testing.T) {
 	if held := most.Load() / buffersPerRecord; held > records/4 {
 		t.Errorf("%d of %d records were held at once", held, records)
 	}
+}
+
+func TestALargeRecordIsValidatedInFull(t *testing.T) {
+	const rows = 40_000
+	c := open(t, nil)
+	allValid := memory.NewBufferBytes(bytes.Repeat([]byte{0xff}, rows/8))
+	offsets := make([]int32, rows+1)
+	buffers := []*memory.Buffer{allValid, memory.NewBufferBytes(arrow.Int32Traits.CastToBytes(offsets)), nil}
+	register := func(nulls int) error {
+		rec := record("s", array.MakeFromData(array.NewData(utf8, rows, buffers, nil, nulls, 0)))
+		return c.db.RegisterFrame("t", ursustest.NewFrame(rec.Schema(), rec))
+	}
+	ok(register(0))
+	fails(t, register(7), adbc.StatusInvalidData, "null count")
+	offsets[rows-9] = 1 << 20
+	fails(t, register(0), adbc.StatusInvalidData, "offset 39992")
 }
 
 func TestAStatementRegistersAndWrites(t *testing.T) {

@@ -1,5 +1,6 @@
 """Writes and reads Parquet without a connection."""
 
+import functools
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -62,8 +63,19 @@ def write_parquet(
         options[mode] = True
     texts = {f"{_WRITE}.{name}": _option_text(value) for name, value in options.items() if value is not None}
     texts[_WRITE] = os.fsdecode(dest)
+    if not db_kwargs:
+        return _frames.execute(_shared_connection(), texts, data)
     with connect(None, db_kwargs) as database, adbc_driver_manager.AdbcConnection(database) as connection:
         return _frames.execute(connection, texts, data)
+
+
+@functools.cache
+def _shared_connection() -> adbc_driver_manager.AdbcConnection:
+    """Open the one connection for all writes without options, since opening is much of the cost of a small file.
+
+    A write neither changes its connection nor occupies it, so threads can share it.
+    """
+    return adbc_driver_manager.AdbcConnection(connect())
 
 
 def _option_text(value: object) -> str:

@@ -2,6 +2,7 @@
 
 import decimal
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import polars as pl
@@ -142,21 +143,45 @@ def test_an_exception_in_the_stream_publishes_nothing(options):
     assert os.listdir() == []
 
 
+def test_writes_run_beside_and_inside_each_other():
+    def write(i):
+        def frames():
+            write_parquet(sample(i), f"inner{i}.parquet")
+            yield read_parquet(f"inner{i}.parquet")
+            write_parquet(sample(i), f"inner{i}.parquet", mode="overwrite")
+
+        return write_parquet(frames(), f"outer{i}.parquet")
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(write, range(1, 17))) == list(range(1, 17))
+
+
 def test_ctrl_c():
     script = """
-        import itertools, os, signal, pyarrow as pa
-        from adbc_driver_ursus import write_parquet
-        def endless():
-            for i in itertools.count():
-                if i == 5:
-                    os.kill(os.getpid(), signal.SIGINT)
-                yield pa.record_batch({"n": [i]})
-        try:
-            write_parquet(endless(), "t.parquet")
-        except KeyboardInterrupt:
-            print(os.listdir())
+        import itertools, os, signal, time, pyarrow as pa
+        from adbc_driver_ursus import dbapi, write_parquet
+        batch = pa.record_batch({"n": [1]})
+        def interrupt():
+            os.kill(os.getpid(), signal.SIGINT)
+        def query():
+            with dbapi.connect() as conn:
+                conn.execute("SELECT 1").close()
+        def batches(*steps):
+            for step in steps:
+                yield batch
+                step()
+        def reader(batches):
+            return pa.RecordBatchReader.from_batches(batch.schema, batches)
+        write_parquet(reader(batches(query)), "done.parquet")  # which must leave Ctrl-C working
+        waiting = batches(query, interrupt, lambda: time.sleep(600))
+        endless = reader(itertools.chain(batches(interrupt), itertools.repeat(batch)))
+        for data in [waiting, endless]:
+            try:
+                write_parquet(data, "t.parquet")
+            except KeyboardInterrupt:
+                print(os.listdir())
     """
-    assert run_python(script) == "[]\n"
+    assert run_python(script) == "['done.parquet']\n" * 2
 
 
 @pytest.mark.parametrize("index", [pd.RangeIndex(2021, 2024, name="year"), pd.Index(list("xyz"), name="year"), None])
