@@ -2,9 +2,7 @@
 
 import contextlib
 import itertools
-import signal
-import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import adbc_driver_manager
@@ -34,7 +32,8 @@ def execute(connection: adbc_driver_manager.AdbcConnection, options: Mapping[str
         statement.bind_stream(_stream_of(data, raised))
         try:
             if hasattr(data, "__arrow_c_stream__") or isinstance(data, Sequence):
-                rows = _interruptible(statement.execute_update, interrupt)
+                # This is how the driver manager's own cursor hears Ctrl-C while no Python code runs.
+                rows: int = _blocking_call(statement.execute_update, (), {}, interrupt)
             else:  # Python raises Ctrl-C in the iterator, even while that waits for its own input
                 rows = statement.execute_update()
         except adbc_driver_manager.Error:
@@ -42,18 +41,6 @@ def execute(connection: adbc_driver_manager.AdbcConnection, options: Mapping[str
                 raise
     if raised:
         raise raised.pop(0)
-    return rows
-
-
-def _interruptible(call: Callable[[], int], interrupt: Callable[[], None]) -> int:
-    """Hear Ctrl-C while no Python code runs, as the driver manager's own cursor does."""
-    try:
-        rows: int = _blocking_call(call, (), {}, interrupt)
-    finally:
-        # If the stream has run a query meanwhile, the driver manager has forgotten Python's handler.
-        handler = signal.getsignal(signal.SIGINT)
-        if handler is not None and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, handler)
     return rows
 
 
