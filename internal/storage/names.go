@@ -14,8 +14,9 @@ import (
 const (
 	LockName    = "_ursus.lock"
 	StageName   = "_ursus.stage"
-	SuccessName = "_SUCCESS"  // tells other programs that the dataset is whole
-	SummaryName = "_metadata" // the footers of all files, as Spark and Dask write them
+	SuccessName = "_SUCCESS"         // tells other programs that the dataset is whole
+	SummaryName = "_metadata"        // the footers of all files, as Spark and Dask write them
+	SchemaName  = "_common_metadata" // their schema alone
 )
 
 // NewID returns 24 hex digits that are never used twice and sort by time. They name a job or a staged file.
@@ -26,7 +27,7 @@ func NewID() string {
 }
 
 // IDPrefix returns how the IDs that are made at a time start.
-func IDPrefix(t time.Time) string { return fmt.Sprintf("%014x", t.UnixMicro()) }
+func IDPrefix(t time.Time) string { return fmt.Sprintf("%0*x", timeDigits, t.UnixMicro()) }
 
 // IsID reports whether NewID could have given this text.
 func IsID(text string) bool { return id.MatchString(text) }
@@ -76,7 +77,42 @@ func PartName(job string, i, n int) string {
 	return fmt.Sprintf("part-%s-%0*d.parquet", job, digits, i)
 }
 
-// IsPartName reports whether a path ends in a name that PartName gave.
+// WithFingerprint returns an ID of the same time, whose other digits are a hash of a description of some files.
+// Only one job holds a destination at a time, so the names that it gives there are still not used twice.
+func WithFingerprint(job, description string) string {
+	return fmt.Sprintf("%s%x", job[:timeDigits], sha256.Sum256([]byte(description)))[:len(job)]
+}
+
+// FingerprintOf returns the digits after the time in a name that PartName gave, or nothing for any other name.
+// Files that share them come from one job, or were given one description.
+func FingerprintOf(path string) string {
+	if !IsPartName(path) || IsStateName(path) {
+		return ""
+	}
+	_, name := splitPath(path)
+	return strings.Split(name, "-")[1][timeDigits:]
+}
+
+const timeDigits = 14
+
+// StateName names the file without rows whose footer holds the state that an application published with a dataset.
+func StateName(job string) string { return "part-" + job + stateSuffix }
+
+// IsStateName reports whether a path ends in a name that StateName gave.
+func IsStateName(path string) bool { return strings.HasSuffix(path, stateSuffix) && IsPartName(path) }
+
+const stateSuffix = "-state.parquet"
+
+// TableFilePrefix is how the names start that NewTableFileName gives for a job.
+func TableFilePrefix(job string) string { return "data-" + job + "-" }
+
+// NewTableFileName names a data file that a job writes into a lake table.
+func NewTableFileName(job string) string { return TableFilePrefix(job) + NewID() + ".parquet" }
+
+// IsTableFileName reports whether a path ends in a name that NewTableFileName gave.
+func IsTableFileName(path string) bool { return tableFileName.MatchString(path) }
+
+// IsPartName reports whether a path ends in a name that PartName or StateName gave.
 func IsPartName(path string) bool { return partName.MatchString(path) }
 
 // IsMarkerName reports whether a name is that of a file which Spark, Hadoop or Dask leave beside their data.
@@ -86,7 +122,8 @@ const idPattern = `[0-9a-f]{24}`
 
 var (
 	id              = regexp.MustCompile(`^` + idPattern + `$`)
-	partName        = regexp.MustCompile(`(^|/)part-` + idPattern + `-[0-9]+\.parquet$`)
+	partName        = regexp.MustCompile(`(^|/)part-` + idPattern + `-([0-9]+|state)\.parquet$`)
+	tableFileName   = regexp.MustCompile(`(^|/)data-` + idPattern + `-` + idPattern + `\.parquet$`)
 	sparkMarkerName = regexp.MustCompile(`^(_SUCCESS|_metadata|_common_metadata|_(started|committed)_[0-9]+|\..+\.crc)$`)
 
 	// taskOutputName matches how Spark, Hadoop, Hive and Trino start the names of their data files.

@@ -59,44 +59,44 @@ func (t *Table) Supported() string {
 	return map[string]string{"a Delta": "delta", "an Iceberg": "iceberg"}[t.Format]
 }
 
-// inTableError refuses to read the files of a table as plain ones.
+// inTableError refuses to treat the files of a table as plain ones.
 type inTableError struct {
 	table   *Table
-	pattern string
+	path    string
+	message string
 }
 
-func (e inTableError) Error() string {
-	text := fmt.Sprintf("cannot read %s as plain files: %s is %s table, whose files also hold deleted and replaced rows",
-		e.pattern, e.table.Root, e.table.Format)
-	if name := e.table.Supported(); name != "" {
-		text += "; read it with " + name + "_scan"
-	}
-	return text
-}
+func (e inTableError) Error() string { return e.message }
 
 func (t *Table) readError(pattern string) error {
-	return errs.New(errs.Unsupported, "%w", inTableError{t, pattern})
+	message := fmt.Sprintf(
+		"cannot read %s as plain files: %s is %s table, whose files also hold deleted and replaced rows",
+		pattern, t.Root, t.Format)
+	if name := t.Supported(); name != "" {
+		message += "; read it with " + name + "_scan"
+	}
+	return errs.New(errs.Unsupported, "%w", inTableError{t, pattern, message})
 }
 
-// TableAtRoot takes the error of a listing. If that was refused because the pattern is the very root of a Delta or
-// Iceberg table, it returns the name of the format, and otherwise "".
-func (a Access) TableAtRoot(listErr error) string {
+func (t *Table) writeError(dest string) error {
+	message := fmt.Sprintf("cannot write to %s: %s is %s table, which only a commit in its own format may change",
+		dest, t.Root, t.Format)
+	return errs.New(errs.Unsupported, "%w", inTableError{t, dest, message})
+}
+
+// TableAtRoot takes the error of a listing or an export. If that was refused because its path is the very root of a
+// Delta or Iceberg table, it returns the name of the format, and otherwise "".
+func (a Access) TableAtRoot(err error) string {
 	var refused inTableError
-	if !errors.As(listErr, &refused) {
+	if !errors.As(err, &refused) {
 		return ""
 	}
-	given, givenErr := a.Canonical(refused.pattern)
+	given, givenErr := a.Canonical(refused.path)
 	root, rootErr := a.Canonical(refused.table.Root)
 	if givenErr != nil || rootErr != nil || strings.TrimSuffix(given, "/") != strings.TrimSuffix(root, "/") {
 		return ""
 	}
 	return refused.table.Supported()
-}
-
-func (t *Table) writeError(dest string) error {
-	return errs.New(errs.Unsupported,
-		"cannot write to %s: %s is %s table, which only a commit in its own format may change",
-		dest, t.Root, t.Format)
 }
 
 // CheckOutsideTables refuses a destination at or below the root of a Delta, Iceberg, Hudi or Paimon table.

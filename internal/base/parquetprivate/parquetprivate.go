@@ -9,11 +9,12 @@ import "github.com/apache/arrow-go/v18/arrow"
 // FileHooks is embedded in parquetio.File.
 type FileHooks struct {
 	categories func(leaf int) (arrow.ArrayData, error)
+	leaves     func() ([]Leaf, []int64)
 }
 
-// NewFileHooks is for parquetio, which supplies the function behind [Categories].
-func NewFileHooks(categories func(leaf int) (arrow.ArrayData, error)) FileHooks {
-	return FileHooks{categories: categories}
+// NewFileHooks is for parquetio, which supplies the functions behind [Categories] and [Leaves].
+func NewFileHooks(categories func(leaf int) (arrow.ArrayData, error), leaves func() ([]Leaf, []int64)) FileHooks {
+	return FileHooks{categories: categories, leaves: leaves}
 }
 
 func (h *FileHooks) fileHooks() *FileHooks { return h }
@@ -25,6 +26,18 @@ type File interface{ fileHooks() *FileHooks }
 // count depth first in the Arrow schema. It reads the first dictionary page. For an ordered leaf it reads them all,
 // and returns nil unless they are the same and hold every value.
 func Categories(f File, leaf int) (arrow.ArrayData, error) { return f.fileHooks().categories(leaf) }
+
+// Leaf is what a footer of our own says of one Parquet column, over all row groups.
+type Leaf struct {
+	Path                       []string
+	FieldID                    int // -1 if it has none
+	Repeated                   bool
+	Values, Nulls, NaNs, Bytes int64
+	Bounds                     arrow.Array // a lower and an upper one, or nil
+}
+
+// Leaves describes the columns of a file that we wrote, and says where each row group starts. It reads nothing.
+func Leaves(f File) (leaves []Leaf, rowGroupOffsets []int64) { return f.fileHooks().leaves() }
 
 // FilterSettings is embedded in parquetio.RowFilter.
 type FilterSettings struct {

@@ -18,6 +18,8 @@ type Rules struct {
 	Store func(*column.Type) (*column.Type, error)
 	// Widens reports whether a column may change to a type that holds all of its values.
 	Widens func(from, to *column.Type) bool
+	// AddsNothing makes Merge pass over the columns and fields that only the source has.
+	AddsNothing bool
 }
 
 func isLeaf(t *column.Type) bool { return t.IsAnnotated() || !t.IsNested() }
@@ -151,6 +153,9 @@ func (r Rules) mergeFields(have, source []column.Field, prefix string) ([]column
 		if err != nil {
 			return nil, err
 		}
+	}
+	if r.AddsNothing {
+		return merged, nil
 	}
 	added, err := r.newFields(fresh, prefix)
 	return append(merged, added...), err

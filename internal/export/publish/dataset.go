@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
@@ -53,7 +54,7 @@ func Begin(ctx context.Context, access storage.Access, dest string, mode Mode) (
 			return nil, err
 		}
 	}
-	if _, err := d.filesToReplace(ctx, nil); err != nil {
+	if _, err := d.filesToReplace(ctx, Change{}); err != nil {
 		return nil, err
 	}
 	return d, nil
@@ -78,14 +79,27 @@ func (d *Dataset) Close(ctx context.Context) {
 	d.dir.Close(ctx)
 }
 
-// Commit publishes exactly these parts, named in this order, and also deletes the existing files in drop.
-// Any error but storage.ErrPublished and storage.ErrUncertain leaves the old dataset.
-func (d *Dataset) Commit(ctx context.Context, parts []storage.Part, drop []string) error {
-	moves, err := d.nameParts(parts)
-	if err != nil {
+// Change is what one commit does to a dataset, besides deleting the files that its mode replaces.
+type Change struct {
+	// Added are the staged files of the new rows, and Rewritten those of old rows, which replace no partition.
+	Added, Rewritten []storage.Part
+	// State is a staged file without rows that holds an application's state, or nil.
+	State *storage.Part
+	// Drop names existing files to delete.
+	Drop []string
+	// Description says what the staged files have in common. Their names get its fingerprint.
+	Description string
+	// NewColumns says that the dataset's columns change.
+	NewColumns bool
+}
+
+// Commit publishes a change. Any error but storage.ErrPublished and storage.ErrUncertain leaves the old dataset.
+func (d *Dataset) Commit(ctx context.Context, c Change) error {
+	moves := d.Moves(c)
+	if err := checkMoves(moves); err != nil {
 		return err
 	}
-	removed, err := d.filesToReplace(ctx, moves)
+	removed, err := d.filesToReplace(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -95,27 +109,45 @@ func (d *Dataset) Commit(ctx context.Context, parts []storage.Part, drop []strin
 			return err
 		}
 	}
-	return d.commitInPlace(ctx, moves, append(removed, drop...))
+	return d.commitInPlace(ctx, moves, removed)
 }
 
-// nameParts gives each part its name in the dataset. The parts may come from other processes, so it checks them.
-func (d *Dataset) nameParts(parts []storage.Part) ([]storage.Move, error) {
-	moves := make([]storage.Move, len(parts))
-	seen := map[string]bool{}
-	for i, part := range parts {
-		name := storage.PartName(d.ID, i, len(parts))
+// Moves gives each staged file of a change its name in the dataset. The names sort as the files are listed.
+func (d *Dataset) Moves(c Change) []storage.Move {
+	var moves []storage.Move
+	add := func(part storage.Part, name string) {
 		if part.Dir != "" {
 			name = part.Dir + "/" + name
 		}
-		isValid := storage.IsStagedName(part.Name) && fitsDataset(name) && !storage.HiddenPath(name)
-		if !isValid || seen[part.Name] {
-			return nil, errs.New(errs.Invalid, "the staged file %.40q for %.80q is not valid, or is named twice",
-				part.Name, part.Dir)
-		}
-		moves[i] = storage.Move{Part: part, To: name}
-		seen[part.Name] = true
+		moves = append(moves, storage.Move{Part: part, To: name})
 	}
-	return moves, nil
+	id := storage.WithFingerprint(d.ID, c.Description)
+	parts := slices.Concat(c.Rewritten, c.Added)
+	for i, part := range parts {
+		add(part, storage.PartName(id, i, len(parts)))
+	}
+	if c.State != nil {
+		add(*c.State, storage.StateName(id))
+	}
+	return moves
+}
+
+// checkMoves refuses what no stage gives, since parts may come from other processes.
+func checkMoves(moves []storage.Move) error {
+	seen := map[string]bool{}
+	for _, m := range moves {
+		isValid := storage.IsStagedName(m.Name) && fitsDataset(m.To) && !storage.HiddenPath(m.To)
+		if !isValid || seen[m.Name] {
+			return InvalidPartError(m.Part)
+		}
+		seen[m.Name] = true
+	}
+	return nil
+}
+
+// InvalidPartError refuses a file that a receipt names.
+func InvalidPartError(part storage.Part) error {
+	return errs.New(errs.Invalid, "the staged file %.60q for %.80q is not valid, or is named twice", part.Name, part.Dir)
 }
 
 // commitInPlace moves the files in one by one, behind the journal:

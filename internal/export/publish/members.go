@@ -23,8 +23,8 @@ func fitsDataset(name string) bool {
 // partitionOf is the same for every spelling of a partition's directories.
 func partitionOf(values []hive.Value) string { return fmt.Sprintf("%#v", values) }
 
-// filesToReplace lists the destination, and returns the files that publishing moves would replace.
-func (d *Dataset) filesToReplace(ctx context.Context, moves []storage.Move) (names []string, err error) {
+// filesToReplace lists the destination, and returns the files that a change would replace or drop.
+func (d *Dataset) filesToReplace(ctx context.Context, c Change) (names []string, err error) {
 	d.files, err = d.dir.List(ctx)
 	if err != nil {
 		return nil, err
@@ -38,13 +38,17 @@ func (d *Dataset) filesToReplace(ctx context.Context, moves []storage.Move) (nam
 	if d.mode == Create && len(all) > 0 {
 		return nil, storage.TakenError(d.dest)
 	}
-	replaced := d.replacedBy(moves)
+	replaced := d.ReplacedBy(c.Added)
+	names = slices.Clone(c.Drop)
 	for _, name := range all {
 		// A summary of every footer would be stale, and would hide the new files from Dask.
-		if name == storage.SummaryName || replaced(name) {
+		isStale := name == storage.SummaryName || name == storage.SchemaName && c.NewColumns
+		if isStale || replaced(name) {
 			names = append(names, name)
 		}
 	}
+	slices.Sort(names)
+	names = slices.Compact(names)
 	return names, storage.Each(ctx, storage.CallsAtOnce, names, func(ctx context.Context, name string) error {
 		ok, err := d.belongs(ctx, name)
 		if err == nil && !ok {
@@ -55,14 +59,14 @@ func (d *Dataset) filesToReplace(ctx context.Context, moves []storage.Move) (nam
 	})
 }
 
-// replacedBy returns a test for the existing files that have to go when moves are published.
-func (d *Dataset) replacedBy(moves []storage.Move) func(name string) bool {
+// ReplacedBy returns a test for the existing files that the mode deletes when these parts are added.
+func (d *Dataset) ReplacedBy(added []storage.Part) func(name string) bool {
 	if d.mode != ReplacePartitions {
 		return func(string) bool { return d.mode == Overwrite }
 	}
 	written, onTheWay := map[string]bool{}, map[string]bool{}
-	for _, m := range moves {
-		values := hive.Split(m.To)
+	for _, part := range added {
+		values := hive.Split(part.Dir + "/")
 		written[partitionOf(values)] = true
 		for i := range values {
 			onTheWay[partitionOf(values[:i+1])] = true

@@ -9,6 +9,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
@@ -17,8 +19,25 @@ import (
 type Caller struct {
 	// Access is what the caller may reach.
 	Access storage.Access
-	// Overwrite and PartitionBy are the caller's own words for those options, which messages use.
-	Overwrite, PartitionBy string
+	// Overwrite, PartitionBy and MergeSchema are the caller's own words for those options, which messages use.
+	Overwrite, PartitionBy, MergeSchema string
+}
+
+// ErrNoPartitions marks a request to replace partitions where there are no partition columns.
+var ErrNoPartitions = errors.New("replacing partitions needs partition columns")
+
+// Mirror is what an export needs besides its rows to keep a destination equal to a source that changes.
+type Mirror struct {
+	// Deleted, if it is set, gives records of the key columns of an upsert. The old rows with those keys go, unless
+	// the export has a row for the key too. It is called once, after the export's rows are read, and the export
+	// releases the reader.
+	Deleted func(ctx context.Context) (array.RecordReader, error)
+	// State, if it is set, gives a small text that is published in one step with the rows, even if none changes.
+	// It is called after Deleted.
+	State func() string
+	// Basis, unless it is empty, makes the export fail with errs.Conflict unless the destination has this state, and
+	// no other job has changed it since.
+	Basis string
 }
 
 // Advise adds the way out to the refusal of a destination that exists. It returns any other error as it is.

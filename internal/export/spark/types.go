@@ -7,10 +7,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/ursusbridge/ursusbridge/internal/base/carried"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/notes"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 )
 
 // conversion turns scrubbed vectors of one type into another.
@@ -63,7 +63,7 @@ func plan(t *column.Type, path string) (*conversion, error) {
 	case column.Uint64:
 		return unsignedAsDecimal(), nil
 	case column.Time:
-		return asText(timeText), nil
+		return asText(t), nil
 	case column.Timestamp, column.Duration:
 		if t.Unit != arrow.Microsecond {
 			return inMicroseconds(t), nil
@@ -74,14 +74,10 @@ func plan(t *column.Type, path string) (*conversion, error) {
 
 func planAnnotated(t *column.Type, path string) (*conversion, error) {
 	switch {
-	case t.IsUUID():
-		return asText(uuidText), nil
+	case fit.TextOf(t) != nil:
+		return asText(t), nil
 	case t.IsGeometry():
 		return planGeometry(t, path)
-	case t.WideDecimal() != nil:
-		return asText(wideDecimalText), nil
-	case t.Kind == column.Time && t.Extension.Name == carried.TimeUTC:
-		return asText(utcTimeText), nil
 	case !isReadable(t.Storage()):
 		return nil, errs.New(errs.Unsupported,
 			"column %q: Spark cannot read %s: cast it to its storage, %s", path, t, t.Storage())

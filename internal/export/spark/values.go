@@ -1,14 +1,12 @@
 package spark
 
 import (
-	"math/big"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/decimal256"
-	"github.com/google/uuid"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 
@@ -39,34 +37,12 @@ func nullsAsIntegers() *conversion {
 	return &conversion{to, func(v *column.Vector) (*column.Vector, *loss) { return column.Nulls(to, v.Len), nil }}
 }
 
-// asText converts the rows that are not null with format.
-func asText(format func(v *column.Vector, row int) string) *conversion {
-	to := column.Of(column.String)
-	return &conversion{to, func(v *column.Vector) (*column.Vector, *loss) {
-		texts := column.NewBuilder(to, v.Len)
-		for row := range v.Len {
-			if v.IsNull(row) {
-				texts.AppendNull()
-			} else {
-				texts.AppendString(format(v, row))
-			}
-		}
-		return texts.Finish(), nil
+// asText converts a type that fit.TextOf can spell.
+func asText(t *column.Type) *conversion {
+	format := fit.TextOf(t)
+	return &conversion{column.Of(column.String), func(v *column.Vector) (*column.Vector, *loss) {
+		return fit.AsText(v, format), nil
 	}}
-}
-
-func uuidText(v *column.Vector, row int) string { return uuid.UUID(v.Bytes(row)).String() }
-
-func timeText(v *column.Vector, row int) string {
-	return column.At[arrow.Timestamp](v, row).ToTime(v.Type.Unit).Format("15:04:05.999999999")
-}
-
-func utcTimeText(v *column.Vector, row int) string { return timeText(v, row) + "+00" }
-
-func wideDecimalText(v *column.Vector, row int) string {
-	scale := int(v.Type.WideDecimal().Scale)
-	divisor := decimal256.GetScaleMultiplier(scale).BigInt()
-	return new(big.Rat).SetFrac(v.WideDecimalAt(row), divisor).FloatString(scale)
 }
 
 // inMicroseconds converts a timestamp or a duration to the one unit that Spark has.

@@ -4,8 +4,7 @@
 // to buckets in a scratch file, and each bucket is then split in the same way. A partition keeps its rows'
 // order, and is opened at most twice.
 //
-// keys.go numbers the partitions and names their directories, split.go decides where rows go, and spill.go is the
-// scratch file.
+// keys.go numbers the partitions and names their directories, and split.go decides where rows go.
 package split
 
 import (
@@ -14,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/export/spill"
 	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
 
@@ -35,8 +35,8 @@ type Config struct {
 }
 
 const (
-	maxOpen            = 16  // outputs
-	fanOut             = 128 // buckets at each level
+	maxOpen            = 16            // outputs
+	fanOut             = spill.Buckets // buckets at each level
 	defaultBufferBytes = 48 << 20
 
 	// rowsPerWrite is the mean number of rows for each of a few partitions at which they are written.
@@ -76,7 +76,7 @@ type level struct {
 	held       []*column.Batch // whose last column is the partition's id
 	rows       int             // of held
 	bytes      int64           // of held
-	spill      *spill
+	spill      *spill.File
 	waiting    [fanOut]int // the partitions in each bucket
 }
 
@@ -107,7 +107,7 @@ func (s *Splitter) Add(keys, data *column.Batch) error {
 func (s *Splitter) Finish() error { return s.finish(&s.top) }
 
 // Close drops the scratch file.
-func (s *Splitter) Close() { s.top.spill.close() }
+func (s *Splitter) Close() { s.top.spill.Close() }
 
 func (s *Splitter) add(l *level, b *column.Batch) error {
 	large := max(s.config.BufferBytes/largeBatchPart, int64(b.Len)*largeRowBytes)
@@ -303,13 +303,13 @@ func (s *Splitter) close(id int32) error {
 
 func (s *Splitter) setAside(l *level, bucket int, b *column.Batch) error {
 	if l.spill == nil {
-		spill, err := newSpill(s.config.Scratch())
+		file, err := spill.New(s.config.Scratch())
 		if err != nil {
 			return err
 		}
-		l.spill = spill
+		l.spill = file
 	}
-	return l.spill.write(bucket, b)
+	return l.spill.Write(bucket, b)
 }
 
 func (s *Splitter) finish(l *level) error {
@@ -334,8 +334,8 @@ func (s *Splitter) finish(l *level) error {
 
 func (s *Splitter) splitBucket(above *level, bucket int) error {
 	l := &level{depth: above.depth + 1, partitions: above.waiting[bucket]}
-	defer func() { l.spill.close() }()
-	err := above.spill.read(bucket, func(b *column.Batch) error {
+	defer func() { l.spill.Close() }()
+	err := above.spill.Read(bucket, func(b *column.Batch) error {
 		if err := s.ctx.Err(); err != nil {
 			return err
 		}

@@ -1,4 +1,5 @@
-package split
+// Package spill is the scratch file in which an export sets rows aside, by bucket.
+package spill
 
 import (
 	"bufio"
@@ -11,8 +12,11 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
 
-// spill is a scratch file of batches, each of which belongs to a bucket.
-type spill struct {
+// Buckets is how many buckets a file has.
+const Buckets = 128
+
+// File is a scratch file of batches, each of which belongs to a bucket.
+type File struct {
 	fs      localfs.FS
 	name    string
 	file    localfs.Writer
@@ -20,7 +24,7 @@ type spill struct {
 	r       storage.File
 	size    int64
 	types   []*column.Type
-	buckets [fanOut][]extent
+	buckets [Buckets][]extent
 	buffer  []byte
 }
 
@@ -35,22 +39,24 @@ const writeBufferBytes = 64 << 10
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func newSpill(fsys localfs.FS, name string) (*spill, error) {
+// New creates a file, which must be closed.
+func New(fsys localfs.FS, name string) (*File, error) {
 	file, err := fsys.Create(name)
 	if err != nil {
 		return nil, err
 	}
-	s := &spill{fs: fsys, name: name, file: file, w: bufio.NewWriterSize(file, writeBufferBytes)}
+	s := &File{fs: fsys, name: name, file: file, w: bufio.NewWriterSize(file, writeBufferBytes)}
 	s.r, err = fsys.Open(name)
 	if err != nil {
-		s.close()
+		s.Close()
 		return nil, err
 	}
 	_ = fsys.Remove(name) // where an open file can lose its name, not even a killed process then leaves it behind
 	return s, nil
 }
 
-func (s *spill) close() {
+// Close drops the file, which may be nil.
+func (s *File) Close() {
 	if s == nil {
 		return
 	}
@@ -61,7 +67,8 @@ func (s *spill) close() {
 	_ = s.fs.Remove(s.name)
 }
 
-func (s *spill) write(bucket int, b *column.Batch) error {
+// Write adds a batch to a bucket. All batches have the same types.
+func (s *File) Write(bucket int, b *column.Batch) error {
 	s.buffer = s.buffer[:0]
 	s.types = s.types[:0]
 	for _, v := range b.Cols {
@@ -75,8 +82,8 @@ func (s *spill) write(bucket int, b *column.Batch) error {
 	return err
 }
 
-// read calls visit for the bucket's batches, in the order in which they were written.
-func (s *spill) read(bucket int, visit func(*column.Batch) error) error {
+// Read calls visit for the bucket's batches, in the order in which they were written.
+func (s *File) Read(bucket int, visit func(*column.Batch) error) error {
 	if err := s.w.Flush(); err != nil {
 		return err
 	}
