@@ -7,7 +7,6 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/notes"
-	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/spark"
 )
@@ -29,10 +28,6 @@ func (c Compat) Validate() error {
 
 // convertForSpark changes the shape's input and columns to those that Spark reads. source is the caller's schema.
 func (s *shape) convertForSpark(source *arrow.Schema) error {
-	if parquetprivate.ParquetIntervals(&s.parquet) {
-		return errs.New(errs.Invalid,
-			"Spark cannot read this dataset, whose files have Parquet's INTERVAL: overwrite it with its own rows first")
-	}
 	// Spark's own notes are dropped beside a type that it lacks, but will be true again once that is converted.
 	if err := s.takeMetadata(source); err != nil {
 		return err
@@ -46,7 +41,7 @@ func (s *shape) convertForSpark(source *arrow.Schema) error {
 		return errs.New(errs.Unsupported, "Spark would read durations as bare numbers beside a column of an extension "+
 			"type: cast that column to its storage, or the durations to INTERVAL")
 	}
-	s.input = &sparkInput{source: s.input, converter: converter}
+	s.input = sparkInput(s.input, converter)
 	s.fields = converter.Fields
 	s.whole = notes.ForFile(noted, s.whole.Metadata().ToMap())
 	s.schema = s.whole
@@ -62,29 +57,33 @@ func (s *shape) takeMetadata(schema *arrow.Schema) error {
 	return err
 }
 
-// sparkInput is another input after conversion for Spark.
-type sparkInput struct {
-	source    input
-	converter *spark.Converter
-}
-
-func (in *sparkInput) eachRecord(
-	ctx context.Context, visit func(arrow.RecordBatch) error, progress func(int64),
-) error {
-	exporter := newFileExporter(in.converter.Fields)
-	return in.eachBatch(ctx, func(b *column.Batch) error { return visitRecords(exporter, b, visit) }, progress)
-}
-
-func (in *sparkInput) eachBatch(ctx context.Context, visit func(*column.Batch) error, progress func(int64)) error {
-	convert := func(b *column.Batch) error {
-		converted, err := in.converter.Convert(b)
-		if err != nil {
+// sparkInput returns another input after conversion for Spark.
+func sparkInput(source input, converter *spark.Converter) input {
+	converted := mappedInput(source, converter.Fields, converter.Convert)
+	return batchInput{converter.Fields, func(ctx context.Context, visit visitor, progress func(int64)) error {
+		if err := converted.eachBatch(ctx, visit, progress); err != nil {
 			return err
 		}
-		return visit(converted)
+		return converter.Finish()
+	}}
+}
+
+// checkForSpark refuses to add to a dataset whose own columns Spark cannot read.
+func checkForSpark(columns []column.Field, parquetIntervals bool) error {
+	if parquetIntervals {
+		return errs.New(errs.Invalid,
+			"Spark cannot read this dataset, whose files have Parquet's INTERVAL: overwrite it with its own rows first")
 	}
-	if err := in.source.eachBatch(ctx, convert, progress); err != nil {
+	converter, err := spark.NewConverter(columns, nil)
+	if err != nil {
 		return err
 	}
-	return in.converter.Finish()
+	for i, f := range columns {
+		if !f.Type.Equal(converter.Fields[i].Type) {
+			return errs.New(errs.Invalid,
+				"column %q is %s there and %s for Spark: overwrite the dataset with its own rows first",
+				f.Name, f.Type, converter.Fields[i].Type)
+		}
+	}
+	return nil
 }

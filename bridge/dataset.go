@@ -2,149 +2,285 @@ package bridge
 
 import (
 	"context"
+	"fmt"
+	"path"
+	"strings"
 
-	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
-
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/export/split"
+	"github.com/ursusbridge/ursusbridge/internal/export/hive"
+	"github.com/ursusbridge/ursusbridge/internal/export/keyset"
+	"github.com/ursusbridge/ursusbridge/internal/export/publish"
+	"github.com/ursusbridge/ursusbridge/internal/lake"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
 
-const (
-	openBytes    = 64 << 20 // of unfinished row groups, over all open files
-	closingBytes = 32 << 20 // of those in files that are being closed
-	maxClosing   = 16       // files; closing mostly waits for the disk or the network
-)
-
-// part is a staged file.
-type part struct {
-	storage.Part
-	Rows int64 `json:"rows"`
-}
-
-func total(parts []part) Result {
-	r := Result{Files: len(parts)}
-	for _, p := range parts {
-		r.Rows += p.Rows
-		r.Bytes += p.Size
-	}
-	return r
-}
-
-// stager writes one source as the staged files of a dataset. Each directory has an output, in output.go.
-type stager struct {
-	ctx      context.Context
-	stage    storage.Stage
-	shape    *shape
+// datasetLayout is the layout of a plain dataset.
+type datasetLayout struct {
+	dest     string
 	opts     Options
-	exporter *column.Exporter // for the rows of partitions
-
-	open        []*output
-	parts       []*part // in the order in which they were started
-	closedBytes int64   // for progress
-
-	closing       *errgroup.Group
-	closingMemory *semaphore.Weighted // of closingBytes
+	stage    storage.Stage
+	existing *conventions // nil unless the job adds to files that are there
 }
 
-// stageFiles returns at least one file. For an empty source that is one with every column and no rows.
-func stageFiles(ctx context.Context, stage storage.Stage, shape *shape, opts Options) ([]part, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	s := &stager{stage: stage, shape: shape, opts: opts, closingMemory: semaphore.NewWeighted(closingBytes)}
-	s.closing, s.ctx = errgroup.WithContext(ctx)
-	defer func() {
-		cancel()
-		_ = s.closing.Wait()
-		for _, out := range s.open {
-			out.abort()
+func attachDataset(ctx context.Context, dest, id string, t ticket, opts Options) (*datasetLayout, error) {
+	stage, err := publish.Attach(ctx, opts.caller().Access, dest, id)
+	return &datasetLayout{dest: dest, opts: opts, stage: stage, existing: t.Existing}, err
+}
+
+func (l *datasetLayout) keyNames(opts Options) []string {
+	if len(opts.PartitionBy) == 0 && opts.isUpsert() && l.existing != nil {
+		return l.existing.Keys
+	}
+	return opts.PartitionBy
+}
+
+func (l *datasetLayout) plan(_ context.Context, s *shape) error {
+	omitted := s.keys
+	if l.existing == nil {
+		if err := s.findUpsertKeys(s.fields, l.opts.UpsertBy); err != nil {
+			return err
 		}
-	}()
-	if err := s.write(); err != nil {
-		if s.ctx.Err() != nil { // a file that failed to close stopped the rest
-			return nil, context.Cause(s.ctx)
+	} else {
+		if err := l.existing.apply(s, l.opts); err != nil {
+			return mismatchError(l.dest, l.existing.First, err)
 		}
+		parquetprivate.SetParquetIntervals(&s.parquet, l.existing.ParquetIntervals)
+		if l.existing.KeysInFiles {
+			omitted = nil
+		}
+	}
+	s.storeAllBut(omitted)
+	if len(s.keys) == 0 {
+		return nil
+	}
+	if err := s.shapeFiles(); err != nil {
+		return err
+	}
+	return s.stateKeys()
+}
+
+func (l *datasetLayout) files() fileStore { return stagedFiles{l.stage} }
+
+// stagedFiles are those of a plain dataset, which get their places and names when they are published.
+type stagedFiles struct{ stage storage.Stage }
+
+func (f stagedFiles) create(ctx context.Context, _ string) (string, storage.Sink, error) {
+	return f.stage.Create(ctx)
+}
+
+func (f stagedFiles) open(ctx context.Context, p storage.Part) (storage.File, error) {
+	if !storage.IsStagedName(p.Name) {
+		return nil, publish.InvalidPartError(p)
+	}
+	return f.stage.Open(ctx, p.Name)
+}
+
+func (f stagedFiles) scratch() (localfs.FS, string) { return f.stage.Scratch() }
+func (f stagedFiles) needsFooters() bool            { return false }
+func (f stagedFiles) fileBytes(option int64) int64  { return option }
+
+// dataset is a plain dataset that a job holds.
+type dataset struct {
+	datasetLayout
+	held    *publish.Dataset
+	members []member // the files that the job adds to
+}
+
+func beginDataset(ctx context.Context, dest string, opts Options) (*dataset, error) {
+	held, err := publish.Begin(ctx, opts.caller().Access, dest, publish.Mode(opts.mode()))
+	if err != nil {
 		return nil, err
 	}
-	if err := s.closing.Wait(); err != nil {
+	d := &dataset{datasetLayout: datasetLayout{dest: dest, opts: opts, stage: held}, held: held}
+	if err := d.readExisting(ctx); err != nil {
+		d.close()
 		return nil, err
 	}
-	parts := make([]part, len(s.parts))
-	for i, p := range s.parts {
-		parts[i] = *p
-	}
-	return parts, nil
+	return d, nil
 }
 
-func (s *stager) write() error {
-	write := s.writeWhole
-	if len(s.shape.keys) > 0 {
-		write = s.writePartitions
+func (d *dataset) readExisting(ctx context.Context) (err error) {
+	if d.opts.Mode == ReplacePartitions && len(d.opts.PartitionBy) == 0 {
+		return d.opts.noPartitionsError()
 	}
-	if err := write(progressOf(s.opts.Progress, s.written)); err != nil || len(s.parts) > 0 {
+	if !d.opts.mode().keepsFiles() {
+		return nil
+	}
+	d.members, err = readMembers(ctx, d.opts.caller().Access, d.dest)
+	if err != nil || len(d.members) == 0 {
 		return err
 	}
-	empty := &output{stager: s}
-	if err := empty.start(s.shape.whole, s.opts.Parquet); err != nil {
+	d.existing, err = conventionsOf(d.dest, d.members, d.opts.MergeSchema)
+	return err
+}
+
+func (d *dataset) share() ticket { return ticket{Format: FormatParquet, Existing: d.existing} }
+
+func (d *dataset) close() { d.held.Close(context.Background()) }
+
+func (d *dataset) state(ctx context.Context) (lake.State, error) {
+	return datasetState(ctx, d.opts.caller().Access, d.dest)
+}
+
+func (d *dataset) plan(ctx context.Context, s *shape) error {
+	if err := d.datasetLayout.plan(ctx, s); err != nil || d.existing == nil || d.existing.Placeholder {
 		return err
 	}
-	return empty.Close()
+	return d.checkMembers(s)
 }
 
-func (s *stager) written() (bytes int64, files int) {
-	bytes = s.closedBytes
-	for _, out := range s.open {
-		bytes += out.file.stored.Load()
+// commit publishes the new files, and with them the rows that stay of the old files that must go.
+func (d *dataset) commit(ctx context.Context, s *shape, parts []part) (Result, error) {
+	added := d.respelled(withRows(parts))
+	description := fmt.Sprintf("%q %d %t", s.signature(), s.stored, parquetprivate.ParquetIntervals(&s.parquet))
+	change := publish.Change{Description: description}
+	old, dropped := d.sortOut(added)
+	matches, err := d.findMatches(ctx, s, added, old)
+	if err != nil {
+		return Result{}, err
 	}
-	return bytes, len(s.parts)
-}
-
-// writeWhole writes a dataset without partitions.
-func (s *stager) writeWhole(progress func(rows int64)) error {
-	out := &output{stager: s}
-	if err := s.shape.input.eachRecord(s.ctx, out.writeRecord, progress); err != nil {
-		return err
+	isOutdated := outdatedFor(s)
+	var kept []member
+	var stale []int
+	for i, m := range old {
+		change.NewColumns = change.NewColumns || isOutdated(m)
+		if isOutdated(m) || matches.Rows[i] != nil {
+			stale = append(stale, i)
+			dropped = append(dropped, m.name)
+		} else {
+			kept = append(kept, m)
+		}
 	}
-	return out.Close()
+	rewritten, err := d.rewrite(ctx, s, old, stale, matches)
+	if err != nil {
+		return Result{}, err
+	}
+	// A file without rows is kept only where nothing else would tell a reader the columns.
+	if len(kept)+len(added)+len(rewritten) == 0 && d.opts.mirror.State == nil {
+		added = parts[:1]
+	}
+	change.Added = storedParts(added)
+	change.Rewritten = storedParts(rewritten)
+	change.Drop = dropped
+	if d.opts.mirror.State != nil {
+		change.State, err = d.stageState(ctx, s, kept, d.held.Moves(change))
+		if err != nil {
+			return Result{}, err
+		}
+	}
+	return resultOf(added, rewritten, matches), d.held.Commit(ctx, change)
 }
 
-// writePartitions splits the rows as vectors. Each partition's rows become Arrow in output.Write.
-func (s *stager) writePartitions(progress func(rows int64)) error {
-	shape := s.shape
-	s.exporter = newFileExporter(pick(shape.fields, shape.stored))
-	splitter := split.New(s.ctx, split.Config{
-		Keys:        pick(shape.fields, shape.keys),
-		Create:      func(dir string) split.Output { return &output{stager: s, dir: dir} },
-		Scratch:     s.stage.Scratch,
-		BufferBytes: s.opts.splitBufferBytes,
+func storedParts(parts []part) []storage.Part {
+	stored := make([]storage.Part, len(parts))
+	for i, p := range parts {
+		stored[i] = p.Part
+	}
+	return stored
+}
+
+// respelled sends new files to the directories that their partitions already have.
+func (d *dataset) respelled(parts []part) []part {
+	names := make([]string, len(d.members))
+	for i, m := range d.members {
+		names[i] = m.name
+	}
+	spellings := hive.SpellingsOf(names, d.opts.Mode == ReplacePartitions)
+	for i, p := range parts {
+		parts[i].Dir = spellings.Respell(p.Dir)
+	}
+	return parts
+}
+
+// sortOut returns the existing files whose rows are to stay, and the names of those without rows that have served.
+func (d *dataset) sortOut(added []part) (old []member, dropped []string) {
+	isReplaced := d.held.ReplacedBy(storedParts(added))
+	setsState := d.opts.mirror.State != nil
+	for _, m := range d.members {
+		switch {
+		case d.existing.Placeholder && (len(added) > 0 || setsState || d.opts.MergeSchema),
+			storage.IsStateName(m.name) && setsState:
+			dropped = append(dropped, m.name)
+		case !isReplaced(m.name):
+			old = append(old, m)
+		}
+	}
+	return old, dropped
+}
+
+// outdatedFor returns a test for the files that must be written again to agree with those of a shape.
+func outdatedFor(s *shape) func(member) bool {
+	want := s.signature()
+	known := map[*footer]bool{}
+	return func(m member) bool {
+		outdated, isKnown := known[m.footer]
+		if !isKnown {
+			outdated = m.footer.isOutdated(want)
+			known[m.footer] = outdated
+		}
+		return outdated
+	}
+}
+
+func (d *dataset) fileOf(m member) parquetFile {
+	access := d.opts.caller().Access
+	open := func(ctx context.Context) (storage.File, error) { return access.Open(ctx, m.Path) }
+	return parquetFile{name: m.Path, open: open, partition: hive.Split(m.name)}
+}
+
+// findMatches finds the rows of the old files that an upsert replaces or deletes.
+func (d *dataset) findMatches(ctx context.Context, s *shape, added []part, old []member) (keyset.Matches, error) {
+	if !d.opts.isUpsert() {
+		return keyset.Matches{}, nil
+	}
+	key := nullable(pick(s.fields, s.upsertKeys))
+	u := newUpsert(ctx, key, d.files(), d.opts)
+	defer u.close()
+	for _, p := range added {
+		if err := u.addFile(ctx, stagedFile(d.files(), p, hive.Split(p.Dir+"/")), key); err != nil {
+			return keyset.Matches{}, err
+		}
+	}
+	if err := u.addDeleted(ctx); err != nil {
+		return keyset.Matches{}, err
+	}
+	where := u.conditions()
+	return u.match(ctx, len(old), func(i int, visit placedVisitor) error {
+		return d.fileOf(old[i]).search(ctx, key, where, visit)
 	})
-	defer splitter.Close()
-	add := func(b *column.Batch) error {
-		keys := &column.Batch{Cols: pick(b.Cols, shape.keys), Len: b.Len}
-		stored := &column.Batch{Cols: pick(b.Cols, shape.stored), Len: b.Len}
-		return splitter.Add(keys, stored)
-	}
-	if err := shape.input.eachBatch(s.ctx, add, progress); err != nil {
-		return err
-	}
-	return splitter.Finish()
 }
 
-// limitMemory ends the largest row group early, if the open files together hold too much.
-func (s *stager) limitMemory() error {
-	if len(s.open) == 1 {
-		return nil
+// rewrite writes the stale ones among the old files again, each into its own directory, without the rows that matched.
+func (d *dataset) rewrite(
+	ctx context.Context, s *shape, old []member, stale []int, matches keyset.Matches,
+) ([]part, error) {
+	if len(stale) == 0 {
+		return nil, nil
 	}
-	var sum int64
-	var largest *file
-	for _, out := range s.open {
-		sum += out.file.Buffered()
-		if largest == nil || out.file.Buffered() > largest.Buffered() {
-			largest = out.file
+	// Old rows may have nulls and categories that the source lacks, and are not in its order.
+	again := *s
+	again.order = nil
+	again.setFields(nullable(column.WithoutUnusedCategories(s.fields)))
+	if err := again.shapeFiles(); err != nil {
+		return nil, err
+	}
+	return withStager(ctx, d.files(), &again, d.opts, func(st *stager) error {
+		for _, i := range stale {
+			rows := batchInput{again.fields, func(ctx context.Context, visit visitor, _ func(int64)) error {
+				return d.fileOf(old[i]).readAll(ctx, again.fields, without(matches.Rows[i], visit))
+			}}
+			if err := st.writeInto(dirOf(old[i].name), rows); err != nil {
+				return err
+			}
 		}
-	}
-	if sum <= openBytes {
 		return nil
-	}
-	return largest.Flush()
+	})
+}
+
+// dirOf returns the directories above a file's name, which are empty at the top.
+func dirOf(name string) string {
+	dir, _ := path.Split(name)
+	return strings.TrimSuffix(dir, "/")
 }

@@ -102,10 +102,10 @@ func TestAppendChecksTheSchema(t *testing.T) {
 	s.export(pairs(""), "empty", byKey(bridge.Create))
 	k, v := pairSchema.Field(0), pairSchema.Field(1)
 	for message, fields := range map[string][]arrow.Field{
-		`"v" BIGINT there and "v" DOUBLE here`:  {k, {Name: "v", Type: arrow.PrimitiveTypes.Float64}},
-		`"v" BIGINT there and "w" BIGINT here`:  {k, {Name: "w", Type: v.Type}},
-		`missing there and "w" BIGINT here`:     {k, v, {Name: "w", Type: v.Type}},
-		`"k" VARCHAR there and "k" BIGINT here`: {{Name: "k", Type: v.Type}, v},
+		`"v" is BIGINT there and VARCHAR here`: {k, {Name: "v", Type: k.Type}},
+		`"v" is missing here`:                  {k},
+		`"w" is missing there`:                 {k, v, {Name: "w", Type: v.Type}},
+		`"k" is VARCHAR there and BIGINT here`: {{Name: "k", Type: v.Type}, v},
 	} {
 		require.ErrorContains(t, s.try(stream(arrow.NewSchema(fields, nil)), "d", byKey(bridge.Append)), message)
 		require.ErrorContains(t, s.try(stream(arrow.NewSchema(fields, nil)), "empty", byKey(bridge.ReplacePartitions)),

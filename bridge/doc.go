@@ -1,5 +1,5 @@
-// Package bridge writes Arrow records to a Parquet file or a Hive-partitioned dataset, on disk or S3,
-// and turns ursus frames into record streams.
+// Package bridge writes Arrow records to a Parquet file, a Hive-partitioned dataset, or a Delta or Iceberg table,
+// on disk or S3, and turns ursus frames into record streams.
 //
 // An export is all or nothing: it is written out of sight, and published only when it is whole.
 // Every record passes the same checks as a fetch from the driver, so a value that one refuses,
@@ -9,6 +9,14 @@
 // and [ErrUncertain] if the store would not say whether the new data was published.
 // S3 is reached with [Options.S3], and with AWS's usual environment variables and files.
 //
-// In the source, export.go and job.go are the entry points. signature.go says what the files of a dataset must agree
-// on, and existing.go checks that against the dataset that a job adds to. compat.go converts the input for Spark.
+// In the source, export.go and job.go are the entry points. Then, by job:
+//
+//   - Taking the source: input.go and batches.go read it, shape.go says which columns go where, and compat.go converts
+//     them for Spark.
+//   - Writing files: stager.go, output.go, file.go and verify.go.
+//   - A plain dataset: dataset.go commits to it. existing.go reads the files that are there, conventions.go fits the
+//     source to them, and signature.go says what they must agree on. state.go keeps an application's state.
+//   - A table: table.go and the other table files, on the contract of internal/lake.
+//   - Replacing rows: upsert.go, and reread.go for the files that it reads.
+//   - Many processes: ticket.go.
 package bridge

@@ -21,8 +21,13 @@ func Export(ctx context.Context, src array.RecordReader, dest string, opts Optio
 	if err := opts.validate(); err != nil {
 		return Result{}, err
 	}
-	if !opts.isDataset(dest) {
-		return exportFile(ctx, src, dest, opts)
+	if !opts.isDirectory(dest) {
+		result, err := exportFile(ctx, src, dest, opts)
+		var isTable bool
+		opts, isTable = opts.recognised(err)
+		if !isTable {
+			return result, err
+		}
 	}
 	job, err := Begin(ctx, dest, opts)
 	if err != nil {
@@ -31,20 +36,19 @@ func Export(ctx context.Context, src array.RecordReader, dest string, opts Optio
 	defer job.Abort()
 	src, done := column.WithRangeIndex(ctx, src) // one file can state a range, but a dataset cannot
 	defer done()
-	parquetprivate.SetParquetIntervals(&opts.Parquet, job.parquetIntervals)
-	shape, err := newShape(src, opts, job.keysInFiles)
+	shape, err := newShape(src, opts, job.dest.keyNames(opts))
 	if err != nil {
 		return Result{}, err
 	}
 	// A mismatch should not wait for the end of the job.
-	if _, err := job.checkExisting(shape.signature()); err != nil {
+	if err := job.dest.plan(ctx, shape); err != nil {
 		return Result{}, err
 	}
-	staged, err := stageFiles(ctx, job.dataset, shape, opts)
+	staged, err := stageFiles(ctx, job.dest.files(), shape, opts)
 	if err != nil {
 		return Result{}, err
 	}
-	return job.commit(ctx, shape.signature(), staged)
+	return job.commit(ctx, shape, staged)
 }
 
 func exportFile(ctx context.Context, src array.RecordReader, dest string, opts Options) (Result, error) {
@@ -54,7 +58,7 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 		check = func(stored storage.File) error { return f.sums.verify(ctx, stored, dest) }
 	}
 	fill := func(w io.Writer) error {
-		shape, err := newShape(src, opts, false)
+		shape, err := newShape(src, opts, nil)
 		if err != nil {
 			return err
 		}
@@ -63,7 +67,7 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 			return err
 		}
 		defer f.Abort()
-		parquetprivate.Describe(f.Writer, parquetprivate.Description{Order: shape.order})
+		parquetprivate.Describe(f.Writer, parquetprivate.Description{Order: shape.orderInFiles()})
 		written := func() (int64, int) { return f.stored.Load(), 1 }
 		if err := shape.input.eachRecord(ctx, f.write, progressOf(opts.Progress, written)); err != nil {
 			return err

@@ -31,8 +31,8 @@ func withCopiedKeys(schema *arrow.Schema, copied arrow.Metadata) *arrow.Schema {
 }
 
 // orderInFiles returns as much of the source's order as holds for the stored values of each file.
-func (s *shape) orderInFiles(order []column.SortedColumn) (keys []parquetprivate.SortKey) {
-	for _, c := range order {
+func (s *shape) orderInFiles() (keys []parquetprivate.SortKey) {
+	for _, c := range s.order {
 		field := s.fields[c.Position]
 		if slices.Contains(s.keys, c.Position) { // it has one value in a file
 			continue

@@ -28,6 +28,7 @@ var changes = []change{
 	{"overwrite without exchange", "d", byKey(bridge.Overwrite), "a1 b2", "b3 c4", false},
 	{"append", "d", byKey(bridge.Append), "a1 b2", "a1 b2 b3 c4", false},
 	{"replace partitions", "d", byKey(bridge.ReplacePartitions), "a1 b2", "a1 b3 c4", false},
+	{"upsert", "d", upsertBy("v", byKey(bridge.Create)), "a1 a3 c2", "a1 b3 c2 c4", false},
 }
 
 func (c change) prepare(s site) {

@@ -1,7 +1,9 @@
 package bridge
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
 	"io"
 	"sync/atomic"
 
@@ -14,8 +16,9 @@ import (
 type file struct {
 	*parquetio.Writer
 	rows   int64
-	stored atomic.Int64 // bytes that reached the destination
-	sums   *checksums   // nil unless it is to be verified
+	stored atomic.Int64  // bytes that reached the destination
+	sums   *checksums    // nil unless it is to be verified
+	tail   *bytes.Buffer // what is written from now on, if it is not nil
 }
 
 func newFile(
@@ -29,7 +32,7 @@ func newFile(
 		}
 		f.sums = sums
 	}
-	writer, err := parquetio.NewWriter(countingWriter{ctx: ctx, w: w, count: &f.stored}, schema, opts)
+	writer, err := parquetio.NewWriter(countingWriter{ctx: ctx, w: w, file: f}, schema, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -48,11 +51,28 @@ func (f *file) write(rec arrow.RecordBatch) error {
 	return f.sums.add(rec)
 }
 
+// trailerBytes end a Parquet file: the length of its footer, and the magic.
+const trailerBytes = 8
+
+// closeForFooter is Close, and returns the end of the file from its footer on.
+func (f *file) closeForFooter() ([]byte, error) {
+	if err := f.Flush(); err != nil {
+		return nil, err
+	}
+	f.tail = new(bytes.Buffer)
+	if err := f.Close(); err != nil {
+		return nil, err
+	}
+	tail := f.tail.Bytes()
+	trailer := len(tail) - trailerBytes
+	return bytes.Clone(tail[trailer-int(binary.LittleEndian.Uint32(tail[trailer:])):]), nil
+}
+
 // countingWriter counts bytes, and lets a cancellation stop the writer inside a large record.
 type countingWriter struct {
-	ctx   context.Context
-	w     io.Writer
-	count *atomic.Int64
+	ctx  context.Context
+	w    io.Writer
+	file *file
 }
 
 func (s countingWriter) Write(p []byte) (int, error) {
@@ -60,6 +80,9 @@ func (s countingWriter) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := s.w.Write(p)
-	s.count.Add(int64(n))
+	s.file.stored.Add(int64(n))
+	if s.file.tail != nil {
+		s.file.tail.Write(p[:n])
+	}
 	return n, err
 }

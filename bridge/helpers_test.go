@@ -76,6 +76,11 @@ func byKey(mode bridge.Mode) bridge.Options {
 	return bridge.Options{Mode: mode, PartitionBy: []string{"k"}}
 }
 
+func upsertBy(key string, opts bridge.Options) bridge.Options {
+	opts.UpsertBy = strings.Split(key, ",")
+	return opts
+}
+
 // site is a directory on disk or on S3.
 type site struct {
 	*testing.T
@@ -208,6 +213,6 @@ func (s site) names() (names []string) {
 func (s site) requireTidy() {
 	s.Helper()
 	for _, name := range s.names() {
-		require.Regexp(s, `^[^._][^/]*(\.parquet|/_SUCCESS|(/[^/]+=[^/]*)*/part-[0-9a-f]+-\d+\.parquet)$`, name)
+		require.Regexp(s, `^[^._][^/]*(\.parquet|/_SUCCESS|(/[^/]+=[^/]*)*/part-[0-9a-f]+-(\d+|state)\.parquet)$`, name)
 	}
 }

@@ -3,36 +3,48 @@ package bridge
 import (
 	"context"
 	"encoding/json"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
-	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
-	"github.com/ursusbridge/ursusbridge/internal/export/hive"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
-	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/lake"
 )
 
-// Job is an export to a dataset whose files other goroutines, processes or machines write, each with [Stage].
-// It holds the destination against other exports until Publish or Abort, or until its process dies.
+// Job is an export to a dataset or a table whose files other goroutines, processes or machines write, each with
+// [Stage]. It holds a dataset against other exports until Publish or Abort, or until its process dies. A table is not
+// held: its commit fails if it conflicts with another.
 type Job struct {
-	dest    string
-	mode    Mode
-	caller  publish.Caller
-	dataset *publish.Dataset
-
-	// These describe the dataset that the job adds to, if there is one.
-	names       []string  // of its files, below dest
-	existing    []*footer // one for each name
-	keysInFiles bool      // its files hold their partition columns, as those of Polars do
-
-	parquetIntervals bool // its files hold intervals as Parquet's own INTERVAL, as those of DuckDB do
+	id   string
+	name string // of the destination
+	opts Options
+	dest destination
 
 	mu    sync.Mutex
 	ended bool
+}
+
+// layout is what every process that writes a job's files knows of the destination.
+type layout interface {
+	// keyNames returns the columns of a source that become directories as they are.
+	keyNames(opts Options) []string
+	// plan completes the shape of a source, or refuses it.
+	plan(ctx context.Context, s *shape) error
+	// files returns where the files go. It may be called once a shape is planned.
+	files() fileStore
+}
+
+// destination is a plain dataset, in dataset.go, or a lake table, in table.go.
+type destination interface {
+	layout
+	// share returns what other processes need to make the same layout.
+	share() ticket
+	state(ctx context.Context) (lake.State, error)
+	// commit publishes the staged files of a planned shape.
+	commit(ctx context.Context, s *shape, parts []part) (Result, error)
+	// close drops the files that were not published.
+	close()
 }
 
 // Begin starts a job, and refuses a destination that opts.Mode does not allow. ctx covers only this call.
@@ -41,72 +53,106 @@ func Begin(ctx context.Context, dest string, opts Options) (_ *Job, err error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
-	caller := opts.caller()
-	dataset, err := publish.Begin(ctx, caller.Access, dest, publish.Mode(opts.Mode))
-	if err != nil {
-		return nil, caller.Advise(err)
+	j := &Job{name: dest, opts: opts}
+	if err := j.begin(ctx); err != nil {
+		return nil, opts.caller().Advise(err)
 	}
-	j := &Job{dest: dest, mode: opts.Mode, caller: caller, dataset: dataset}
-	if j.mode.keepsFiles() {
-		if err := j.readExisting(ctx); err != nil {
-			j.Abort()
-			return nil, err
-		}
+	if err := j.checkBasis(ctx); err != nil {
+		j.Abort()
+		return nil, err
 	}
 	return j, nil
 }
 
-// The marks that can end a ticket, in this order. They tell Stage to write files like those that are there.
-const (
-	keysMark      = "+keys"      // for keysInFiles
-	intervalsMark = "+intervals" // for parquetIntervals
-)
-
-// Ticket returns the job's name for [Stage]. It holds no credentials.
-func (j *Job) Ticket() string {
-	ticket := j.dataset.ID
-	if j.keysInFiles {
-		ticket += keysMark
+func (j *Job) begin(ctx context.Context) error {
+	if !j.opts.isTable() {
+		d, err := beginDataset(ctx, j.name, j.opts)
+		if err == nil {
+			j.id = d.held.ID
+			j.dest = d
+			return nil
+		}
+		var isTable bool
+		j.opts, isTable = j.opts.recognised(err)
+		if !isTable {
+			return err
+		}
 	}
-	if j.parquetIntervals {
-		ticket += intervalsMark
+	t, err := beginTable(ctx, j.name, j.opts)
+	if err == nil {
+		j.id = t.job
+		j.dest = t
 	}
-	return ticket
+	return err
 }
+
+// Ticket returns the job's name for [Stage], as one line. It holds no credentials, but does hold the names and types of
+// the columns of a dataset that the job adds to.
+func (j *Job) Ticket() string { return j.dest.share().encode(j.id) }
 
 // receipt is what Stage hands back, as one line of JSON.
 type receipt struct {
-	Ticket string `json:"ticket"`
+	Job string `json:"job"`
+	// Source and PartitionBy are what the share's shape was planned from, and signature is what came of that.
+	Source      portableFields `json:"source"`
+	PartitionBy []string       `json:"partition_by"`
 	signature
 	Parts []part `json:"parts"`
 }
 
-// Stage writes src as hidden files of the job with this destination and ticket, and returns a one-line receipt
-// for them. It may be retried: only the files of the receipts given to Publish are kept.
+// Stage writes src as files of the job with this destination and ticket, which readers do not see yet, and returns a
+// one-line receipt for them. It takes the options that Begin got. It may be retried: only the files of the receipts
+// given to Publish are kept.
 func Stage(
 	ctx context.Context, src array.RecordReader, dest, ticket string, opts Options,
 ) (_ string, _ Result, err error) {
 	defer errs.Finish(&err)
-	if err := opts.S3.internal().CheckPartBytes(); err != nil {
+	if err := opts.validate(); err != nil {
 		return "", Result{}, err
 	}
-	id, parquetIntervals := strings.CutSuffix(ticket, intervalsMark)
-	parquetprivate.SetParquetIntervals(&opts.Parquet, parquetIntervals)
-	id, keysInFiles := strings.CutSuffix(id, keysMark)
-	shape, err := newShape(src, opts, keysInFiles)
+	id, shared, err := decodeTicket(ticket)
 	if err != nil {
 		return "", Result{}, err
 	}
-	stage, err := publish.Attach(ctx, opts.caller().Access, dest, id)
+	if shared.Format == FormatParquet {
+		attached, err := attachDataset(ctx, dest, id, shared, opts)
+		if err != nil {
+			return "", Result{}, err
+		}
+		return stageShare(ctx, src, attached, id, opts)
+	}
+	opts.Format = shared.Format
+	t, err := openTable(ctx, dest, id, opts)
 	if err != nil {
 		return "", Result{}, err
 	}
-	parts, err := stageFiles(ctx, stage, shape, opts)
+	defer t.close()
+	line, result, err := stageShare(ctx, src, t, id, opts)
+	if err == nil {
+		t.keepFiles()
+	}
+	return line, result, err
+}
+
+func stageShare(
+	ctx context.Context, src array.RecordReader, l layout, id string, opts Options,
+) (string, Result, error) {
+	r := receipt{Job: id, PartitionBy: l.keyNames(opts)}
+	shape, err := newShape(src, opts, r.PartitionBy)
 	if err != nil {
 		return "", Result{}, err
 	}
-	line, err := json.Marshal(receipt{ticket, shape.signature(), parts})
-	return string(line), total(parts), err
+	r.Source = shape.fields
+	if err := l.plan(ctx, shape); err != nil {
+		return "", Result{}, err
+	}
+	r.signature = shape.signature()
+	r.Parts, err = stageFiles(ctx, l.files(), shape, opts)
+	if err != nil {
+		return "", Result{}, err
+	}
+	line, err := json.Marshal(r)
+	return string(line), total(r.Parts), err
 }
 
 // Publish makes the files of these receipts, in this order, the job's result, by the same rules as [Export].
@@ -114,58 +160,72 @@ func Stage(
 func (j *Job) Publish(ctx context.Context, receipts []string) (_ Result, err error) {
 	defer errs.Finish(&err)
 	defer j.Abort()
-	var first signature
+	all, err := j.combine(receipts)
+	if err != nil {
+		return Result{}, err
+	}
+	shape, err := shapeOfFields(all.Source, j.opts, all.PartitionBy)
+	if err != nil {
+		return Result{}, err
+	}
+	if err := j.dest.plan(ctx, shape); err != nil {
+		return Result{}, err
+	}
+	if why := shape.signature().difference(all.signature); why != "" {
+		return Result{}, errs.New(errs.Conflict,
+			"the files for %s were staged with other options, or its columns have changed since: %s", j.name, why)
+	}
+	return j.commit(ctx, shape, all.Parts)
+}
+
+// combine returns one receipt with the parts of all, which must agree.
+func (j *Job) combine(receipts []string) (receipt, error) {
+	var first receipt
 	var parts []part
+	hasRows := false
 	for i, line := range receipts {
 		var r receipt
-		if json.Unmarshal([]byte(line), &r) != nil || r.Ticket != j.Ticket() || len(r.Parts) == 0 {
-			return Result{}, errs.New(errs.Invalid, "receipt %d is not from this export", i+1)
+		if json.Unmarshal([]byte(line), &r) != nil || r.Job != j.id || len(r.Parts) == 0 {
+			return receipt{}, errs.New(errs.Invalid, "receipt %d is not from this export", i+1)
 		}
-		if i == 0 {
-			first = r.signature
+		if why := first.difference(r.signature); i > 0 && why != "" {
+			return receipt{}, errs.New(errs.Invalid, "receipt %d does not match the first: %s", i+1, why)
 		}
-		if why := difference(first.Keys, r.Keys) + difference(first.Columns, r.Columns); why != "" {
-			return Result{}, errs.New(errs.Invalid, "receipt %d does not match the first: %s", i+1, why)
-		}
-		if total(parts).Rows == 0 { // shares without rows may not know their categories
-			first = r.signature
+		if !hasRows { // shares without rows may not know their categories
+			first = r
+			hasRows = total(r.Parts).Rows > 0
 		}
 		parts = append(parts, r.Parts...)
 	}
 	if len(parts) == 0 {
-		return Result{}, errs.New(errs.Invalid, "publishing needs at least one receipt, even for no rows")
+		return receipt{}, errs.New(errs.Invalid, "publishing needs at least one receipt, even for no rows")
 	}
-	return j.commit(ctx, first, parts)
+	first.Parts = parts
+	return first, checkDistinct(parts)
 }
 
-func (j *Job) commit(ctx context.Context, sig signature, parts []part) (Result, error) {
+func checkDistinct(parts []part) error {
+	seen := map[string]bool{}
+	for _, p := range parts {
+		if seen[p.Name] {
+			return publish.InvalidPartError(p.Part)
+		}
+		seen[p.Name] = true
+	}
+	return nil
+}
+
+func (j *Job) commit(ctx context.Context, s *shape, parts []part) (Result, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.ended {
-		return Result{}, errs.New(errs.State, "the export to %s has already ended", j.dest)
+		return Result{}, errs.New(errs.State, "the export to %s has already ended", j.name)
 	}
-	placeholder, err := j.checkExisting(sig)
+	result, err := j.dest.commit(ctx, s, parts)
 	if err != nil {
-		return Result{}, err
+		return Result{}, j.opts.caller().Advise(err)
 	}
-	// A file without rows is kept only where nothing else would tell a reader the columns.
-	kept := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.Rows == 0 })
-	if len(kept) == 0 {
-		placeholder = nil // nothing replaces it, so it stays
-		if !j.mode.keepsFiles() || len(j.names) == 0 {
-			kept = parts[:1]
-		}
-	}
-	staged := make([]storage.Part, len(kept))
-	spellings := hive.SpellingsOf(j.names, j.mode == ReplacePartitions)
-	for i, p := range kept {
-		staged[i] = p.Part
-		staged[i].Dir = spellings.Respell(p.Dir)
-	}
-	if err := j.dataset.Commit(ctx, staged, placeholder); err != nil {
-		return Result{}, j.caller.Advise(err)
-	}
-	return total(kept), nil
+	return result, nil
 }
 
 // Abort drops what was staged and frees the destination. After Publish it does nothing.
@@ -174,6 +234,6 @@ func (j *Job) Abort() {
 	defer j.mu.Unlock()
 	if !j.ended {
 		j.ended = true
-		j.dataset.Close(context.Background())
+		j.dest.close()
 	}
 }

@@ -90,7 +90,9 @@ func TestNoModeWritesIntoOrOverATable(t *testing.T) {
 		before := s.names()
 		for _, dest := range []string{"lake", "lake/t", "lake/t/k=a", "lake/t/new/d"} {
 			for mode := range bridge.ReplacePartitions + 1 {
-				require.ErrorContains(s, s.try(pairs("a2"), dest, byKey(mode)), "lake/t is a Delta table", dest)
+				opts := byKey(mode)
+				opts.Format = bridge.FormatParquet
+				require.ErrorContains(s, s.try(pairs("a2"), dest, opts), "lake/t is a Delta table", dest)
 			}
 		}
 		for _, mode := range []bridge.Mode{bridge.Create, bridge.Overwrite} {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
+	"github.com/ursusbridge/ursusbridge/internal/lake"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
 	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
@@ -21,7 +22,7 @@ const (
 	Create = Mode(publish.Create)
 	// Overwrite replaces it. A directory that holds anything but a Parquet dataset is refused.
 	Overwrite = Mode(publish.Overwrite)
-	// Append adds files to a dataset with the same columns and partition columns.
+	// Append adds files to a dataset or a table. Columns match by name, and each value must fit its column exactly.
 	Append = Mode(publish.Append)
 	// ReplacePartitions is Append, but deletes the old files of the partitions that get rows.
 	ReplacePartitions = Mode(publish.ReplacePartitions)
@@ -30,15 +31,46 @@ const (
 // keepsFiles reports whether the mode adds to the files that are there.
 func (m Mode) keepsFiles() bool { return m == Append || m == ReplacePartitions }
 
+// Format says what kind of destination an export writes.
+// The empty name means the format of the table that is there, and Parquet if there is none.
+type Format string
+
+// The formats.
+const (
+	// FormatParquet is a single file or a plain dataset.
+	FormatParquet Format = "parquet"
+	// FormatDelta is a Delta table.
+	FormatDelta Format = lake.Delta
+	// FormatIceberg is an Iceberg table. The program must also import package bridge/iceberg.
+	FormatIceberg Format = lake.Iceberg
+)
+
+// Validate refuses a name that is not known.
+func (f Format) Validate() error {
+	if f != "" && f != FormatParquet && !f.isTable() {
+		return errs.New(errs.Unsupported, "there is no export format %q: use Parquet, Delta or Iceberg", string(f))
+	}
+	return nil
+}
+
+func (f Format) isTable() bool { return f == FormatDelta || f == FormatIceberg }
+
 // Options configure an export. The zero value writes one new file.
 //
 // The destination is a dataset, which is a directory of files, if it ends in a slash,
-// if PartitionBy or FileBytes is set, or if the mode is Append or ReplacePartitions.
+// if PartitionBy, UpsertBy or FileBytes is set, or if the mode is Append or ReplacePartitions.
 type Options struct {
 	Parquet parquetio.WriterOptions
+	Format  Format
 	Mode    Mode
-	// PartitionBy names the columns whose values become key=value directories.
+	// PartitionBy names the columns whose values become key=value directories. A table that exists needs none.
 	PartitionBy []string
+	// UpsertBy, if set, names the columns of a key. The export then appends, and in the same step deletes the old rows
+	// that have one of its keys. A null or a repeated key in the source is an error. Mode must be Create or Append.
+	UpsertBy []string
+	// MergeSchema lets a job that adds rows add columns too, leave columns null, and widen their types.
+	// The old files of a plain dataset are then rewritten, since other readers take the columns from one file.
+	MergeSchema bool
 	// FileBytes, if set, starts a new file when one reaches about this size.
 	FileBytes int64
 	// Verify rereads each file before publishing, and compares its row count and a checksum of each column.
@@ -52,6 +84,9 @@ type Options struct {
 
 	onBehalfOf       *publish.Caller // nil for a Go program
 	splitBufferBytes int64           // 0 for the default, which only tests change
+	keyBufferBytes   int             // likewise
+	table            lake.Target     // nil unless the caller has opened it
+	mirror           publish.Mirror
 }
 
 // S3Options say how to reach S3, or a store that speaks its protocol.
@@ -92,6 +127,19 @@ func (o Options) OnBehalfOf(caller publish.Caller) Options {
 	return o
 }
 
+// ToTable is for this module. It returns the options of an export to a table that is already open, as one in a
+// catalog is. The export's destination then only names the table in messages.
+func (o Options) ToTable(table lake.Target) Options {
+	o.table = table
+	return o
+}
+
+// Mirroring is for this module. It returns the options of an export that also deletes keys, or publishes a state.
+func (o Options) Mirroring(mirror publish.Mirror) Options {
+	o.mirror = mirror
+	return o
+}
+
 // caller returns who asked for the export. A Go program reaches whatever its process can.
 func (o Options) caller() publish.Caller {
 	if o.onBehalfOf != nil {
@@ -101,13 +149,17 @@ func (o Options) caller() publish.Caller {
 		Access:      stores.Config{S3: o.S3.internal()}.Access(),
 		Overwrite:   "bridge.Overwrite as Options.Mode",
 		PartitionBy: "Options.PartitionBy",
+		MergeSchema: "Options.MergeSchema",
 	}
 }
 
 // Result counts what an export wrote.
 type Result struct {
+	// Rows are those of the source. Bytes and Files also count the old rows that were written again.
 	Rows, Bytes int64
 	Files       int
+	// Replaced counts the old rows that an upsert replaced, and Deleted those that it removed for good.
+	Replaced, Deleted int64
 }
 
 // ErrPublished marks a failure that came after the new data was in place, such as a failed sync or cleanup.
@@ -124,13 +176,42 @@ func (o Options) validate() error {
 		return errs.New(errs.Invalid, "unknown export mode %d", o.Mode)
 	case o.FileBytes < 0:
 		return errs.New(errs.Invalid, "the file size cannot be negative")
-	case o.Mode == ReplacePartitions && len(o.PartitionBy) == 0:
-		return errs.New(errs.Invalid, "replacing partitions needs partition columns: use %s", o.caller().PartitionBy)
+	case o.isUpsert() && o.Mode != Create && o.Mode != Append:
+		return errs.New(errs.Invalid, "an upsert cannot also overwrite, or replace partitions")
+	case o.mirror.Deleted != nil && !o.isUpsert():
+		return errs.New(errs.Invalid, "only an upsert can delete keys")
 	}
-	return cmp.Or(o.Compat.Validate(), o.Parquet.Validate(), o.S3.internal().CheckPartBytes())
+	return cmp.Or(o.Format.Validate(), o.Compat.Validate(), o.Parquet.Validate(), o.S3.internal().CheckPartBytes())
 }
 
-func (o Options) isDataset(dest string) bool {
-	return len(o.PartitionBy) > 0 || o.FileBytes > 0 || o.Mode.keepsFiles() ||
+func (o Options) isUpsert() bool { return len(o.UpsertBy) > 0 }
+
+// mode returns what becomes of the destination's files, apart from those that an upsert rewrites.
+func (o Options) mode() Mode {
+	if o.isUpsert() {
+		return Append
+	}
+	return o.Mode
+}
+
+func (o Options) isTable() bool { return o.table != nil || o.Format.isTable() }
+
+// isDirectory reports whether the options ask for a dataset or a table.
+func (o Options) isDirectory(dest string) bool {
+	return len(o.PartitionBy) > 0 || o.FileBytes > 0 || o.mode().keepsFiles() || o.isTable() || o.mirror.State != nil ||
 		strings.HasSuffix(dest, "/") || strings.HasSuffix(dest, string(os.PathSeparator))
+}
+
+// recognised takes the error of a plain export. If that was refused only because a table is there, and the options
+// leave the format open, it returns them with the table's.
+func (o Options) recognised(err error) (_ Options, isTable bool) {
+	if o.Format != "" {
+		return o, false
+	}
+	o.Format = Format(o.caller().Access.TableAtRoot(err))
+	return o, o.Format != ""
+}
+
+func (o Options) noPartitionsError() error {
+	return errs.New(errs.Invalid, "%w: use %s", publish.ErrNoPartitions, o.caller().PartitionBy)
 }

@@ -35,7 +35,7 @@ type output struct {
 
 // start opens a new file.
 func (o *output) start(schema *arrow.Schema, opts parquetio.WriterOptions) error {
-	name, sink, err := o.stage.Create(o.ctx)
+	name, sink, err := o.files.create(o.ctx, o.dir)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (o *output) start(schema *arrow.Schema, opts parquetio.WriterOptions) error
 		sink.Abort()
 		return err
 	}
-	parquetprivate.Describe(f.Writer, parquetprivate.Description{Order: o.shape.order, InDataset: true})
+	parquetprivate.Describe(f.Writer, parquetprivate.Description{Order: o.shape.orderInFiles(), InDataset: true})
 	o.file = f
 	o.sink = sink
 	o.part = &part{Part: storage.Part{Name: name, Dir: o.dir}}
@@ -129,8 +129,13 @@ func (o *output) Close() error {
 	return nil
 }
 
-func (o *output) finish() error {
-	if err := o.file.Close(); err != nil {
+func (o *output) finish() (err error) {
+	if o.files.needsFooters() {
+		o.part.Footer, err = o.file.closeForFooter()
+	} else {
+		err = o.file.Close()
+	}
+	if err != nil {
 		return err
 	}
 	if err := o.sink.Close(); err != nil {
@@ -141,7 +146,7 @@ func (o *output) finish() error {
 	if o.file.sums == nil {
 		return nil
 	}
-	stored, err := o.stage.Open(o.ctx, o.part.Name)
+	stored, err := o.files.open(o.ctx, o.part.Part)
 	if err != nil {
 		return err
 	}

@@ -238,6 +238,7 @@ func TestFaultAtEveryS3Request(t *testing.T) {
 		{"overwrite", "d", byKey(bridge.Overwrite), "a1 b2", "b3 c4", false},
 		{"append", "d", byKey(bridge.Append), "a1 b2", "a1 b2 b3 c4", false},
 		{"replace partitions", "d", byKey(bridge.ReplacePartitions), "a1 b2", "a1 b3 c4", false},
+		{"upsert", "d", upsertBy("v", byKey(bridge.Create)), "a1 a3", "a1 b3 c4", false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

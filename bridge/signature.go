@@ -15,6 +15,14 @@ type signature struct {
 	Stated  string      `json:"stated"` // the keys, as a footer records them
 }
 
+// difference says where the columns of two signatures first differ, or nothing.
+func (s signature) difference(other signature) string {
+	return difference(s.Keys, other.Keys) + difference(s.Columns, other.Columns)
+}
+
+// nullType is the name of the type of a bare NULL.
+const nullType = "NULL"
+
 type typedName struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
@@ -33,7 +41,7 @@ func (a typedName) fits(b typedName) bool {
 	const enum, emptyEnum = "ENUM(", "ENUM()"
 	bothEnums := strings.HasPrefix(a.Type, enum) && strings.HasPrefix(b.Type, enum)
 	lacksCategories := bothEnums && (a.Type == emptyEnum || b.Type == emptyEnum)
-	return a.Name == b.Name && (a.Type == b.Type || a.Type == "NULL" || lacksCategories)
+	return a.Name == b.Name && (a.Type == b.Type || a.Type == nullType || lacksCategories)
 }
 
 // indexOfName returns the position of a column in a list, or -1.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -36,16 +37,18 @@ func (a *app) exportCommand() *cobra.Command {
 	var f exportFlags
 	cmd := &cobra.Command{
 		Use:   "export SQL DEST",
-		Short: "Write a query's result as a Parquet file or dataset",
-		Long: `Write a query's result as a Parquet file or dataset, on disk or at s3://bucket/key.
+		Short: "Write a query's result as a Parquet file, a dataset or a lake table",
+		Long: `Write a query's result as a Parquet file, a dataset, or a Delta or Iceberg table,
+on disk or at s3://bucket/key.
 
 DEST appears whole or not at all. It is a directory of files if it ends in a slash, or with
---partition-by, --file-size, --append or --replace-partitions.
+--partition-by, --file-size, --append, --replace-partitions or --upsert-by.
 
 Exit codes: 0 done, 1 failed, 2 bad usage, 3 published but a later step failed,
 4 not known whether it was published, 130 interrupted.`,
 		Example: `  ursusbridge export "SELECT * FROM 'flights.csv'" flights.parquet
   ursusbridge export "FROM 'flights.parquet'" s3://lake/flights --partition-by origin --overwrite --verify
+  ursusbridge export "FROM 'changes.csv'" orders --format delta --upsert-by id --merge-schema
   ursusbridge export --from-uri postgresql://db/shop "SELECT * FROM orders" orders.parquet`,
 		Args: arguments(2, "the SQL and a destination"),
 		RunE: a.job(func(ctx context.Context, args []string) error { return a.export(ctx, &f, args[0], args[1]) }),
@@ -63,6 +66,10 @@ func (f *exportFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.overwrite, "overwrite", false, "replace DEST if it exists")
 	flags.BoolVar(&f.append, "append", false, "add files to the dataset at DEST")
 	flags.BoolVar(&f.replace, "replace-partitions", false, "replace only the partitions that get rows")
+	flags.StringSliceVar(&f.UpsertBy, "upsert-by", nil, "replace the rows that have the same `COLUMNS`, and add the rest")
+	flags.BoolVar(&f.MergeSchema, "merge-schema", false, "add new columns, leave missing ones null, and widen types")
+	flags.StringVar((*string)(&f.Format), "format", "",
+		"write this `FORMAT`: parquet, delta or iceberg (default: that of the table at DEST, or parquet)")
 	flags.StringSliceVar(&f.PartitionBy, "partition-by", nil, "write key=value directories for these `COLUMNS`")
 	flags.Var((*byteSize)(&f.FileBytes), "file-size", "start a new file at about this `SIZE`, such as 256MB")
 	flags.BoolVar(&f.Verify, "verify", false, "reread every file and compare checksums before publishing")
@@ -83,6 +90,8 @@ func (f *exportFlags) register(cmd *cobra.Command) {
 		"set that database's option `KEY=VALUE`; PostgreSQL has infinity=clamp and connections=N")
 	flags.StringArrayVar(&f.fromStatement, "from-statement-option", nil, "set that statement's option `KEY=VALUE`")
 	cmd.MarkFlagsMutuallyExclusive("overwrite", "append", "replace-partitions")
+	cmd.MarkFlagsMutuallyExclusive("overwrite", "upsert-by", "replace-partitions")
+	completeWith(cmd, "format", string(bridge.FormatParquet), string(bridge.FormatDelta), string(bridge.FormatIceberg))
 	completeWith(cmd, "compat", string(bridge.CompatSpark))
 	completeWith(cmd, "compression", "snappy", "zstd", "gzip", "none")
 }
@@ -109,13 +118,14 @@ func (f *exportFlags) complete() (err error) {
 		f.Mode = bridge.Overwrite
 	case f.append:
 		f.Mode = bridge.Append
-	case f.replace && len(f.PartitionBy) == 0:
-		return usagef("--replace-partitions needs --partition-by")
 	case f.replace:
 		f.Mode = bridge.ReplacePartitions
 	}
 	if f.PartitionBy != nil && len(f.PartitionBy) == 0 {
 		return usagef("--partition-by cannot be empty")
+	}
+	if f.UpsertBy != nil && len(f.UpsertBy) == 0 {
+		return usagef("--upsert-by cannot be empty")
 	}
 	if f.Parquet.RowGroupRows < 0 {
 		return usagef("--row-group-rows cannot be negative")
@@ -130,7 +140,7 @@ func (f *exportFlags) complete() (err error) {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(f.Compat.Validate(), f.Parquet.Validate()); err != nil {
+	if err := cmp.Or(f.Format.Validate(), f.Compat.Validate(), f.Parquet.Validate()); err != nil {
 		return usageError{err}
 	}
 	return nil
@@ -164,7 +174,11 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 	defer bar.stop()
 	f.Progress = bar.update
 	caller := publish.Caller{Access: access, Overwrite: "--overwrite", PartitionBy: "--partition-by"}
+	caller.MergeSchema = "--merge-schema"
 	done, err := exportTo(ctx, db, src.rows(), dest, f.OnBehalfOf(caller))
+	if errors.Is(err, publish.ErrNoPartitions) {
+		err = usagef("--replace-partitions needs --partition-by")
+	}
 	if err := src.settle(err); err != nil {
 		return err
 	}
@@ -193,6 +207,9 @@ type summary struct {
 
 func describeResult(r bridge.Result) string {
 	size := humanize.Bytes(uint64(r.Bytes))
+	if r.Replaced > 0 {
+		size = humanize.Comma(r.Replaced) + " replaced, " + size
+	}
 	return fmt.Sprintf("%s (%s, %s)", count(r.Rows, "row"), size, count(int64(r.Files), "file"))
 }
 

@@ -37,6 +37,7 @@ func (sc *scope) export(ctx context.Context, st *plan.Copy, rows array.RecordRea
 
 func (sc *scope) exportOptions(st *plan.Copy) (bridge.Options, error) {
 	caller := publish.Caller{Access: sc.access, Overwrite: "OVERWRITE", PartitionBy: "PARTITION_BY"}
+	caller.MergeSchema = "MERGE_SCHEMA"
 	opts := bridge.Options{}.OnBehalfOf(caller)
 	opts.Parquet.Threads = sc.Threads
 	if _, stated := st.Options["format"]; !stated && filetype.NamesOtherFormat(st.Dest) {
@@ -65,9 +66,10 @@ func errUnknownCopyOption(name string) error {
 
 // copyOptions holds the function that applies each option of COPY, by its name in lower case.
 var copyOptions = map[string]func(*bridge.Options, copyValue) error{
-	"format": func(_ *bridge.Options, v copyValue) error {
-		if !strings.EqualFold(v.one(), "parquet") {
-			return errs.New(errs.Unsupported, "COPY writes only Parquet, not FORMAT %s", v.one())
+	"format": func(o *bridge.Options, v copyValue) error {
+		o.Format = bridge.Format(strings.ToLower(v.one()))
+		if o.Format == "" || o.Format.Validate() != nil {
+			return errs.New(errs.Unsupported, "COPY writes only Parquet, Delta and Iceberg, not FORMAT %s", v.one())
 		}
 		return nil
 	},
@@ -96,6 +98,14 @@ var copyOptions = map[string]func(*bridge.Options, copyValue) error{
 	},
 	"partition_by": func(o *bridge.Options, v copyValue) (err error) {
 		o.PartitionBy, err = v.names()
+		return err
+	},
+	"upsert_by": func(o *bridge.Options, v copyValue) (err error) {
+		o.UpsertBy, err = v.names()
+		return err
+	},
+	"merge_schema": func(o *bridge.Options, v copyValue) (err error) {
+		o.MergeSchema, err = v.flag()
 		return err
 	},
 	"kv_metadata": func(o *bridge.Options, v copyValue) error {

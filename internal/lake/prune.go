@@ -102,7 +102,7 @@ func hasPlainOrder(t *column.Type) bool {
 	return false
 }
 
-// Compare orders row i of a and row j of b, which have the same one of a table's primitive types.
+// Compare orders row i of a and row j of b, which have the same one of a table's primitive types, or are unsigned.
 // Neither may be null or NaN.
 func Compare(a *column.Vector, i int, b *column.Vector, j int) int {
 	switch a.Type.Physical() {
@@ -116,6 +116,14 @@ func Compare(a *column.Vector, i int, b *column.Vector, j int) int {
 		return compareAs[int32](a, i, b, j)
 	case column.Int64:
 		return compareAs[int64](a, i, b, j)
+	case column.Uint8:
+		return compareAs[uint8](a, i, b, j)
+	case column.Uint16:
+		return compareAs[uint16](a, i, b, j)
+	case column.Uint32:
+		return compareAs[uint32](a, i, b, j)
+	case column.Uint64:
+		return compareAs[uint64](a, i, b, j)
 	case column.Float32:
 		return compareAs[float32](a, i, b, j)
 	case column.Float64:

@@ -96,6 +96,9 @@ type Layout struct {
 	// Defaults has, by position, one row for a column that the source may lack. Any other such column is null.
 	Defaults map[int]*column.Vector
 
+	// Check refuses a batch of Columns in which a row breaks a rule of the table. It is nil if the table has none.
+	Check func(*column.Batch) error
+
 	// Partition lists the fields whose values are the same throughout a file.
 	Partition []PartitionField
 	// OmitPartitionColumns leaves the sources of the partition fields out of the files.
@@ -126,6 +129,8 @@ type Change struct {
 	Operation Operation
 	Layout    *Layout // as Plan gave it
 	Added     []DataFile
+	// MustCreate says that the job may not follow another writer who has created the table meanwhile, however alike.
+	MustCreate bool
 	// Removed are files of the Snapshot. The live rows that are to stay are in Added.
 	Removed []*File
 	// Overlaps reports whether a file that another writer has added meanwhile may hold rows that this change should

@@ -25,7 +25,10 @@ def write_parquet(
     dest: _Path,
     *,
     mode: Mode = "create",
+    format: Literal["parquet", "delta", "iceberg"] | None = None,
     partition_by: _Columns = None,
+    upsert_by: _Columns = None,
+    merge_schema: bool = False,
     compression: Literal["snappy", "zstd", "gzip", "none"] | None = None,
     compression_level: int | None = None,
     row_group_size: int | None = None,
@@ -37,7 +40,7 @@ def write_parquet(
     compat: Literal["spark"] | None = None,
     db_kwargs: _Options = None,
 ) -> int:
-    """Stream a frame into a Parquet file or dataset, on disk or S3, and return the number of rows.
+    """Stream a frame into a Parquet file, a dataset or a lake table, on disk or S3, and return the number of rows.
 
     ``data`` is a pandas or Polars frame, anything else with ``__arrow_c_stream__``, or an iterable of such frames.
     It is not copied. Nothing appears at ``dest`` unless all of it was written.
@@ -48,7 +51,10 @@ def write_parquet(
     if mode not in get_args(Mode):
         raise ValueError(f"mode must be one of {', '.join(get_args(Mode))}, not {mode!r}")
     options: dict[str, object] = {
+        "format": format,
         "partition_by": partition_by,
+        "upsert_by": upsert_by,
+        "merge_schema": merge_schema,
         "compression": compression,
         "compression_level": compression_level,
         "row_group_size": row_group_size,

@@ -58,18 +58,26 @@ def export(
     parameters: _Parameters = None,
     npartitions: int | None = None,
     mode: _Mode = "create",
+    format: Literal["parquet", "delta", "iceberg"] | None = None,
+    upsert_by: str | Sequence[str] | None = None,
+    merge_schema: bool = False,
     options: Mapping[str, str | int | bool] | None = None,
     db_kwargs: _Options = None,
     retries: int = 0,
 ) -> ExportResult:
-    """Write a query's result as a Parquet dataset, on the current ``distributed`` client.
+    """Write a query's result as a Parquet dataset or a lake table, on the current ``distributed`` client.
 
     ``dest`` is an ``s3://`` prefix, or a directory that has the same path on the client and on every worker.
     ``options`` are those of COPY, such as ``{"compression": "zstd"}``. The dataset is published once, when every
     part is written. Dask reruns the tasks of a lost worker, and a task that raises up to ``retries`` times.
     """
     client = distributed.get_client()
-    copy = _copy_statement(dest, partition_by, mode, options or {})
+    settings = dict(options or {})
+    if format is not None:
+        settings["format"] = format
+    if merge_schema:
+        settings["merge_schema"] = True
+    copy = _copy_statement(dest, {"PARTITION_BY": partition_by, "UPSERT_BY": upsert_by}, mode, settings)
     descriptors, _ = _split(sql, uri, parameters, npartitions, db_kwargs)
     # This cursor holds the destination's lock. Closing it without publishing discards whatever was staged.
     with dbapi.connect(db_kwargs=db_kwargs, autocommit=True) as conn, conn.cursor() as job:
@@ -136,17 +144,18 @@ def _step(cur: dbapi.Cursor, copy: str, **options: str | bytes) -> Any:
 
 def _copy_statement(
     dest: str | os.PathLike[str],
-    partition_by: str | Sequence[str] | None,
+    column_lists: Mapping[str, str | Sequence[str] | None],
     mode: str,
     options: Mapping[str, str | int | bool],
 ) -> str:
     """Say where and how to write. The rows come from the partitions, so the query here is never run."""
     if mode not in _MODES:
         raise ValueError(f"mode must be one of {', '.join(_MODES)}, not {mode!r}")
-    clauses = ["FORMAT parquet", *filter(None, [_MODES[mode]])]
-    if partition_by:
-        columns = [partition_by] if isinstance(partition_by, str) else partition_by
-        clauses.append("PARTITION_BY (" + ", ".join(_quote(column, '"') for column in columns) + ")")
+    clauses = [*filter(None, [_MODES[mode]])]
+    for name, names in column_lists.items():
+        if names:
+            columns = [names] if isinstance(names, str) else names
+            clauses.append(name + " (" + ", ".join(_quote(column, '"') for column in columns) + ")")
     for name, value in options.items():
         clauses.append(
             _quote(name, '"') + " " + (_text(value) if isinstance(value, int) else _quote(_text(value), "'"))
@@ -154,7 +163,7 @@ def _copy_statement(
     path = os.fspath(dest)
     if "://" not in path:
         path = os.path.abspath(path)  # a worker has its own working directory
-    return "COPY (SELECT 1) TO " + _quote(path, "'") + " (" + ", ".join(clauses) + ")"
+    return "COPY (SELECT 1) TO " + _quote(path, "'") + (" (" + ", ".join(clauses) + ")" if clauses else "")
 
 
 def _quote(text: str, mark: str) -> str:

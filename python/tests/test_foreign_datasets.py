@@ -114,8 +114,8 @@ def test_everyone_reads_a_dataset_that_we_added_to(mem, tmp_path, writer):
 
 def test_a_partition_column_inside_the_files_has_a_type(mem, tmp_path):
     pl.DataFrame({"k": [1], "v": [1]}).write_parquet(tmp_path, partition_by="k")
-    with pytest.raises(Exception, match='"k" is BIGINT there and INTEGER here'):
-        mem.execute(f"COPY (SELECT 1 k, 1::BIGINT v) TO '{tmp_path}' (PARTITION_BY k, APPEND)")
+    with pytest.raises(Exception, match='"k" is BIGINT there and VARCHAR here'):
+        mem.execute(f"COPY (SELECT '1' k, 1::BIGINT v) TO '{tmp_path}' (PARTITION_BY k, APPEND)")
 
 
 @pytest.mark.parametrize("labelled", ["a", "z"])

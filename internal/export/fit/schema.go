@@ -132,7 +132,8 @@ func (r Rules) newType(t *column.Type, path string) (*column.Type, error) {
 }
 
 // Merge returns the columns that a destination has, widened where the source's are wider and the rules allow it, and
-// followed by those that only the source has. It does the same to the fields of structs. What it keeps has its metadata.
+// followed by those that only the source has. It does the same to the fields of structs. What it keeps has its
+// metadata.
 func (r Rules) Merge(have, source []column.Field) ([]column.Field, error) {
 	return r.mergeFields(have, source, "")
 }
