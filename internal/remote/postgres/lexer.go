@@ -76,6 +76,10 @@ func tokenize(sql string) []token {
 }
 
 func firstToken(sql string) (_ tokenKind, length int) {
+	// A long list of numbers is mostly these, and trying each pattern on them would be slow.
+	if strings.Contains("0123456789,()", sql[:1]) {
+		return symbol, 1
+	}
 	if strings.HasPrefix(sql, "/*") {
 		return blank, commentLength(sql)
 	}

@@ -146,7 +146,7 @@ func (s *Session) checkSnapshot(ctx context.Context) error {
 		FROM pg_catalog.pg_locks l LEFT JOIN pg_catalog.pg_class c ON c.oid = l.relation
 		WHERE l.pid = pg_catalog.pg_backend_pid() AND l.locktype = 'relation'
 			AND c.relfilenode IS DISTINCT FROM 0
-			AND c.relfilenode IS DISTINCT FROM pg_catalog.pg_relation_filenode(l.relation)
+			AND COALESCE(c.relfilenode, 0) <> pg_catalog.pg_relation_filenode(l.relation)
 			AND pg_catalog.pg_get_indexdef(l.relation) IS NULL`)
 	if err != nil || table == "" {
 		return err

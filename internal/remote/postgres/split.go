@@ -127,7 +127,7 @@ const findUnsafeFunctions = `
 		OR pronamespace <> 'pg_catalog'::pg_catalog.regnamespace AND p.oid IN (
 			SELECT oprcode FROM pg_catalog.pg_operator WHERE pg_catalog.strpos($2, oprname) > 0
 			UNION ALL
-			SELECT castfunc FROM pg_catalog.pg_cast WHERE pg_catalog.strpos($2, '::') > 0 AND provolatile = 'v'))
+			SELECT castfunc FROM pg_catalog.pg_cast WHERE pg_catalog.strpos($2, '::') > 0))
 	LIMIT 1`
 
 func (s *Session) sameInEverySession(ctx context.Context, p *plan) (bool, error) {
