@@ -161,12 +161,16 @@ func (b Bitmap) take(rows []int32) Bitmap {
 		return nil
 	}
 	out := NewBitmap(len(rows))
-	for i := range out {
-		var packed byte
-		for j, r := range rows[i*8 : min(i*8+8, len(rows))] {
-			packed |= (b[r>>3] >> (r & 7) & 1) << (j & 7)
-		}
-		out[i] = packed
+	bit := func(r int32) byte { return b[r>>3] >> (r & 7) & 1 }
+	whole := len(rows) / 8
+	for i := range whole {
+		r := (*[8]int32)(rows[i*8:])
+		low := bit(r[0]) | bit(r[1])<<1 | bit(r[2])<<2 | bit(r[3])<<3
+		high := bit(r[4]) | bit(r[5])<<1 | bit(r[6])<<2 | bit(r[7])<<3
+		out[i] = low | high<<4
+	}
+	for j, r := range rows[whole*8:] {
+		out[whole] |= bit(r) << j
 	}
 	return out
 }

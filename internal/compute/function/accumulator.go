@@ -62,7 +62,14 @@ func (a *accumulator[S]) Update(groups []int32, args []*vector, n int) (err erro
 		if groups != nil {
 			groups = mapped(rows, func(r int32) int32 { return groups[r] })
 		}
-		args = mapped(args, func(v *vector) *vector { return v.Take(rows) })
+		args = slices.Clone(args)
+		for i, v := range args {
+			if i >= a.nullable && v.Layout != column.Const { // the rows have no null here, so their bits are not taken
+				v = new(*v)
+				v.Valid = nil
+			}
+			args[i] = v.Take(rows)
+		}
 	}
 	if n == 0 {
 		return nil

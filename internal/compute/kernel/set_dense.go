@@ -127,11 +127,11 @@ func denseRanks[T int32 | int64](s *DenseSet, values []T, ids []int32) {
 
 // Keep returns those of the rows whose value is a member. It overwrites rows. Passing nil means all rows.
 func (s *DenseSet) Keep(v *column.Vector, rows []int32) []int32 {
-	rows = keepValid(v, rows)
+	// Nulls are dropped last, when few rows are left. Whatever their slots hold is safe to look up.
 	if v.Type.Physical() == column.Int32 {
-		return denseMembers(s, column.Values[int32](v), rows)
+		return keepValid(v, denseMembers(s, column.Values[int32](v), rows))
 	}
-	return denseMembers(s, asInt64s(v, new([]int64)), rows)
+	return keepValid(v, denseMembers(s, asInt64s(v, new([]int64)), rows))
 }
 
 // keepValid drops the rows that are null. As an argument or a result, nil means all rows.

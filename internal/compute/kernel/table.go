@@ -197,7 +197,11 @@ func (t *KeyTable) insertPacked(words []uint64, ids []int32) {
 	n := int32(t.n)
 	shift := slotShift(len(slots))
 	mask := len(slots) - 1
-	for i, w := range words[:len(ids)] {
+	words = words[:len(ids)]
+	for i, w := range words {
+		if i%prefetchRows == 0 {
+			t.batch.prefetch(words[i:])
+		}
 		at := homeSlot(w, shift)
 		for slots[at].id != 0 && slots[at].word != w {
 			at = (at + 1) & mask

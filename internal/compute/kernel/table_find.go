@@ -13,6 +13,8 @@ type KeyFinder struct {
 	words    []uint64      // each row's packed word, or its hash for a tagged index
 	dicts    []dictNumbers // for each key column
 	keyBytes []byte        // the AppendKey of one value
+
+	prefetched int32 // takes what prefetch reads, or the compiler would drop the reads
 }
 
 // NewFinder returns a finder for one goroutine.
@@ -56,6 +58,9 @@ func (f *KeyFinder) Find(keys []*column.Vector, ids []int32) {
 		shift := slotShift(len(slots))
 		mask := len(slots) - 1
 		for i, w := range f.words {
+			if i%prefetchRows == 0 {
+				f.prefetch(f.words[i:])
+			}
 			at := homeSlot(w, shift)
 			for slots[at].id != 0 && slots[at].word != w {
 				at = (at + 1) & mask
@@ -66,6 +71,21 @@ func (f *KeyFinder) Find(keys []*column.Vector, ids []int32) {
 	if !inRange {
 		f.dropOutliers(ids)
 	}
+}
+
+// prefetch reads the slots at which the searches for the next words begin, if a packed index is too large for the
+// cache. Its loop has no branch that waits on a slot, so the cache misses overlap.
+func (f *KeyFinder) prefetch(words []uint64) {
+	slots := f.t.packed
+	if len(slots) <= cachedSlots {
+		return
+	}
+	shift := slotShift(len(slots))
+	var sum int32
+	for _, w := range words[:min(len(words), prefetchRows)] {
+		sum += slots[homeSlot(w, shift)].id
+	}
+	f.prefetched += sum
 }
 
 // dropOutliers sets the id to -1 for each row with a value outside its part's span. The table cannot hold such a key,

@@ -124,6 +124,9 @@ func (t *KeyTable) indexBatch(f *KeyFinder, lo, hi int) {
 	shift := slotShift(len(t.packed))
 	mask := len(t.packed) - 1
 	for i, w := range f.words {
+		if i%prefetchRows == 0 {
+			f.prefetch(f.words[i:])
+		}
 		at := homeSlot(w, shift)
 		for t.packed[at].id != 0 {
 			at = (at + 1) & mask

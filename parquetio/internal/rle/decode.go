@@ -81,6 +81,12 @@ func (d *Decoder) nextRun() bool {
 // Read fills dst with the next values.
 func (d *Decoder) Read(dst []uint32) error {
 	for len(dst) > 0 {
+		if d.left == 0 {
+			dst = d.readShort(dst)
+			if len(dst) == 0 {
+				break
+			}
+		}
 		if d.left == 0 && !d.nextRun() {
 			return errRuns
 		}
@@ -100,6 +106,12 @@ func (d *Decoder) Read(dst []uint32) error {
 // ReadBytes is Read for values of at most 7 bits.
 func (d *Decoder) ReadBytes(dst []uint8) error {
 	for len(dst) > 0 {
+		if d.left == 0 && d.width == 1 {
+			dst = d.readShortBits(dst)
+			if len(dst) == 0 {
+				break
+			}
+		}
 		if d.left == 0 && !d.nextRun() {
 			return errRuns
 		}

@@ -1,9 +1,12 @@
 package rle
 
 import (
+	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 )
 
 // randomValues returns runs of every length up to longestRun.
@@ -57,6 +60,47 @@ func TestRoundTrip(t *testing.T) {
 			if d.ReadBytes(levels) != nil || !slices.Equal(levels, narrowed(want)) {
 				t.Fatalf("levels of %d bits, in runs of up to %d, differ", width, longestRun)
 			}
+		}
+	}
+}
+
+// The runs are written one by one, since an encoder would join the short ones. Reads of every size cut them anywhere.
+func TestShortRuns(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	for width := 1; width <= 32; width++ {
+		var data []byte
+		var want []uint32
+		for range 200 {
+			value := r.Uint32() >> (32 - width)
+			count := r.IntN(80)
+			data = binary.AppendUvarint(data, uint64(count)<<1)
+			data = append(data, binary.LittleEndian.AppendUint32(nil, value)[:(width+7)/8]...)
+			want = append(want, slices.Repeat([]uint32{value}, count)...)
+
+			groups := r.IntN(12)
+			packed := make([]byte, groups*width)
+			for i := range packed {
+				packed[i] = byte(r.Uint32())
+			}
+			data = append(append(data, byte(groups<<1|packedFlag)), packed...)
+			for i := range groups * groupValues {
+				want = append(want, uint32(simd.BitsAt(packed, i*width, width)))
+			}
+		}
+		var words, bytes Decoder
+		words.Reset(data, width)
+		bytes.Reset(data, width)
+		for len(want) > 0 {
+			n := min(1+r.IntN(300), len(want))
+			got := make([]uint32, n)
+			if words.Read(got) != nil || !slices.Equal(got, want[:n]) {
+				t.Fatalf("values of %d bits differ, %d from the end", width, len(want))
+			}
+			levels := make([]uint8, n)
+			if width <= 7 && (bytes.ReadBytes(levels) != nil || !slices.Equal(levels, narrowed(got))) {
+				t.Fatalf("levels of %d bits differ, %d from the end", width, len(want))
+			}
+			want = want[n:]
 		}
 	}
 }
