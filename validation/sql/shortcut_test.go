@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -25,41 +24,44 @@ func (s *session) disable(names string) {
 
 // shortcutQueries has, for each shortcut after parsing, a query that takes it.
 var shortcutQueries = map[string]string{
-	"inlining":        "WITH c AS (FROM small) SELECT z FROM c",
-	"renames":         "SELECT a + 1 FROM (SELECT z AS a, z AS b FROM small) WHERE b > 1",
-	"sort_removal":    "SELECT count(*) FROM (FROM small ORDER BY z)",
-	"simplification":  "FROM small WHERE NOT z < 3",
-	"factoring":       "FROM small WHERE z = 1 OR z = 2",
-	"field_pushdown":  "SELECT sum(r.a) FROM big",
-	"filter_pushdown": "SELECT id FROM big, small WHERE id = z AND x = 1",
-	"join_narrowing":  "SELECT id FROM big LEFT JOIN small ON id = z WHERE z > 1",
-	"implied_filters": "SELECT id FROM big JOIN small ON id = z WHERE z > 1",
-	"join_order":      "SELECT id FROM small JOIN big ON id = z",
-	"join_keys":       "SELECT id FROM big JOIN small ON id = z",
-	"scan_filters":    "FROM small WHERE z % 2 = 0",
-	"unused_columns":  "SELECT sum(id) FROM big",
-	"limit_pushdown":  "SELECT id FROM big ORDER BY id DESC LIMIT 2",
-	"pruning":         "SELECT id FROM big WHERE id = 7",
-	"runtime_filters": "SELECT id FROM big JOIN small ON id = z",
+	"rollup":            "SELECT x, id % 2, avg(id) FROM big GROUP BY ROLLUP (1, 2)",
+	"aggregate_filters": "SELECT sum(CASE WHEN x = 1 THEN id END) FROM big",
+	"subquery_pushdown": "SELECT id FROM big, small WHERE id = z AND z = (SELECT z FROM small WHERE z * z = 4)",
+	"shared_filters":    "WITH c AS (SELECT DISTINCT x FROM big) FROM c a, c b WHERE a.x = 1 AND b.x = 2",
+	"eager_aggregation": "SELECT z % 2, sum(id) FROM tall JOIN small ON x = z GROUP BY 1",
+	"late_filters":      "SELECT id FROM tall, small a, small b WHERE x = a.z AND y = b.z AND a.z % 9 = 1 AND b.z % 2 = 0",
+	"inlining":          "WITH c AS (FROM small) SELECT z FROM c",
+	"renames":           "SELECT a + 1 FROM (SELECT z AS a, z AS b FROM small) WHERE b > 1",
+	"sort_removal":      "SELECT count(*) FROM (FROM small ORDER BY z)",
+	"simplification":    "FROM small WHERE NOT z < 3",
+	"factoring":         "FROM small WHERE z = 1 OR z = 2",
+	"field_pushdown":    "SELECT sum(r.a) FROM big",
+	"filter_pushdown":   "SELECT id FROM big, small WHERE id = z AND x = 1",
+	"join_narrowing":    "SELECT id FROM big LEFT JOIN small ON id = z WHERE z > 1",
+	"implied_filters":   "SELECT id FROM big JOIN small ON id = z WHERE z > 1",
+	"join_order":        "SELECT id FROM small JOIN big ON id = z",
+	"join_keys":         "SELECT id FROM big JOIN small ON id = z",
+	"scan_filters":      "FROM small WHERE z % 2 = 0",
+	"unused_columns":    "SELECT sum(id) FROM big",
+	"limit_pushdown":    "SELECT id FROM big ORDER BY id DESC LIMIT 2",
+	"pruning":           "SELECT id FROM big WHERE id = 7",
+	"runtime_filters":   "SELECT id FROM big JOIN small ON id = z",
 }
 
 func TestEachShortcutChangesTheWorkAndNotTheRows(t *testing.T) {
 	s := connect(t, map[string]string{"ursus.threads": "1"})
 	s.mustRun(`CREATE TABLE big AS SELECT i AS id, i % 7 AS x, {'a': i, 'b': -i} AS r FROM range(3000) t(i);
+		CREATE TABLE tall AS SELECT i AS id, i % 7 AS x, i % 9 AS y FROM range(20000) t(i);
 		CREATE TABLE small AS SELECT i AS z FROM range(10) t(i)`)
-	costs := regexp.MustCompile(` (time|memory)=\S+`)
-	work := func(query string) string {
-		return costs.ReplaceAllString(s.mustRun("EXPLAIN ANALYZE "+query).String(), "")
-	}
 	for _, name := range (shortcut.All &^ shortcut.ParseCache &^ shortcut.LiteralLifting).Names() {
 		query := shortcutQueries[name]
 		s.disable("")
-		rows, with := s.mustRun(query), work(query)
-		if again := work(query); again != with {
+		rows, with := s.mustRun(query), s.work(query)
+		if again := s.work(query); again != with {
 			t.Fatalf("%s: two runs of one plan differ, so a difference proves nothing:\n%s%s", name, with, again)
 		}
 		s.disable(name)
-		if work(query) == with {
+		if s.work(query) == with {
 			t.Errorf("turning off %s changes nothing in\n%s", name, with)
 		}
 		if d := differs(query, s.mustRun(query), rows); d != "" {

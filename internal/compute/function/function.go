@@ -10,6 +10,7 @@
 //     the implicit casts of coerce.go. common.go finds the one type that several values take.
 //   - rowwise.go turns a plain Go function into an overload, by way of the Go values of values.go.
 //   - accumulator.go does the same for an aggregate's state. encode.go and buffer.go hold the values that it keeps.
+//     stages.go splits an aggregate into steps.
 //   - cast*.go, parse*.go and format*.go convert between types, from text and to text.
 //   - annotated.go is the table of UUID, JSON, VARIANT and GEOMETRY, each of which has a file. annotated_gate.go keeps
 //     any annotated value from being taken for its storage.
@@ -62,6 +63,8 @@ type Aggregate struct {
 	// visiting each frame. Group i has counts[i] values that are not null. nth returns each group's
 	// ranks[i]-th smallest, from 0, and null where the count is 0.
 	FromRanks func(counts []int32, nth func(ranks []int32) *column.Vector) (*column.Vector, error)
+
+	merge *Aggregate // for one of the Stages of an aggregate: the stage that combines its results
 }
 
 // Accumulator holds one aggregate's state for groups numbered from 0. One goroutine uses it at a time.

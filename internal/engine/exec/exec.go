@@ -15,7 +15,8 @@
 //   - memory.go reserves memory. spill.go keeps batches on disk, and spill_bucket.go divides them by hash.
 //   - Each operator has a file of its name. The larger ones have several, and begin in aggregate.go, join.go, sort.go
 //     and window.go.
-//   - runtime_filter.go lets a join or a top-k filter the scans below it. profile.go serves EXPLAIN ANALYZE.
+//   - runtime_filter.go lets a join or a top-k filter the scans below it, and scan_late.go chooses which of those
+//     filters a source tests itself. profile.go serves EXPLAIN ANALYZE.
 package exec
 
 import (
@@ -45,7 +46,7 @@ type Config struct {
 	Offsets bool
 	// KeepArrow says that the batches become Arrow records, so a bare scan may leave seam values as Arrow has them.
 	KeepArrow bool
-	// Disabled turns off pruning and runtime filters, if it has them.
+	// Disabled turns off pruning, runtime filters and late filters, if it has them.
 	Disabled shortcut.Set
 	Profile  *Profile // filled in as the plan runs; may be nil
 }

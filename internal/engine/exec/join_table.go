@@ -85,8 +85,11 @@ func (t *joinTable) runtimeFilters() (filters []runtimeFilter) {
 		if !ok {
 			continue
 		}
-		if set := t.valuesOfKey(k); set != nil {
-			filters = append(filters, runtimeFilter{col, set})
+		set := t.valuesOfKey(k)
+		if dense, ok := set.(*kernel.DenseSet); ok {
+			filters = append(filters, runtimeFilter{col, set, dense.Len()})
+		} else if set != nil {
+			filters = append(filters, runtimeFilter{col, set, t.rows.Len})
 		}
 	}
 	return filters

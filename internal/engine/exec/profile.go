@@ -24,6 +24,7 @@ type Profile struct {
 // stats are one node's figures. Every method does nothing on nil.
 type stats struct {
 	nanos, spilled atomic.Int64
+	decoded        atomic.Int64 // the rows that a scan's source gave to its late filters
 
 	mu               sync.Mutex
 	rows, held, peak int64
@@ -52,6 +53,9 @@ func (p *Profile) Annotate(node plan.Node) string {
 		return "not run"
 	}
 	text := fmt.Sprintf("rows=%d time=%s", s.rows, time.Duration(s.nanos.Load()).Round(time.Microsecond))
+	if n := s.decoded.Load(); n > 0 {
+		text += fmt.Sprintf(" decoded=%d", n)
+	}
 	if s.peak > 0 {
 		text += " memory=" + shortBytes(s.peak)
 	}
@@ -100,6 +104,12 @@ func (s *stats) since(start time.Time) {
 func (s *stats) spill(bytes int) {
 	if s != nil {
 		s.spilled.Add(int64(bytes))
+	}
+}
+
+func (s *stats) decode(rows int) {
+	if s != nil {
+		s.decoded.Add(int64(rows))
 	}
 }
 

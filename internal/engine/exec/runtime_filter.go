@@ -10,8 +10,9 @@ import (
 // runtimeFilter is a filter made at run time, by an operator above that will drop the rows which fail it: a join,
 // or a sort with a limit.
 type runtimeFilter struct {
-	col *expr.Col
-	set valueSet
+	col    *expr.Col
+	set    valueSet
+	values int // the most values that set was made of, or 0 if it is no list of values
 }
 
 // valueSet is the values that pass a runtime filter.
@@ -26,7 +27,8 @@ type valueSet interface {
 func renameFilters(filters []runtimeFilter, to func(*expr.Col) expr.Expr) (renamed []runtimeFilter) {
 	for _, s := range filters {
 		if col, ok := to(s.col).(*expr.Col); ok {
-			renamed = append(renamed, runtimeFilter{col, s.set})
+			s.col = col
+			renamed = append(renamed, s)
 		}
 	}
 	return renamed

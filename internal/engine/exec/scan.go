@@ -13,7 +13,14 @@ func (t *task) scan(n *plan.Scan, d demand) operator {
 	t.sources = append(t.sources, n.Source)
 	t.mu.Unlock()
 	return deferred(func() (operator, error) {
-		req := t.request(n, d)
+		if n.Limit >= 0 || t.Disabled.Has(shortcut.RuntimeFilters) {
+			d.filters = nil
+		}
+		early, late := d.filters, []runtimeFilter(nil)
+		if !t.Disabled.Has(shortcut.LateFilters) {
+			early, late = splitFilters(n, d)
+		}
+		req := t.request(n, d, early)
 		start := t.stats.now()
 		in, err := n.Source.Scan(t.ctx, req)
 		if err != nil {
@@ -21,6 +28,9 @@ func (t *task) scan(n *plan.Scan, d demand) operator {
 		}
 		t.stats.since(start)
 		in = t.stats.timed(in)
+		if len(late) > 0 {
+			in = t.filteredLate(in, late, d.cols)
+		}
 		if req.Filter != nil {
 			in = t.coalesced(in)
 		}
@@ -29,12 +39,10 @@ func (t *task) scan(n *plan.Scan, d demand) operator {
 }
 
 // request says what to ask of the source: the wanted columns first, then those that only bounds and filters use.
-func (t *task) request(n *plan.Scan, d demand) source.Request {
+// Every runtime filter gives bounds, but the source tests only the early ones.
+func (t *task) request(n *plan.Scan, d demand, early []runtimeFilter) source.Request {
 	req := source.Request{Output: len(d.cols), Limit: n.Limit, BatchRows: t.BatchRows, Threads: t.Threads}
 	prunes := !t.Disabled.Has(shortcut.Pruning)
-	if n.Limit >= 0 || t.Disabled.Has(shortcut.RuntimeFilters) {
-		d.filters = nil
-	}
 	read := layoutOf(d.cols)
 	tested := &layout{}
 	if n.Filter != nil {
@@ -44,8 +52,10 @@ func (t *task) request(n *plan.Scan, d demand) source.Request {
 		b.Column = read.add(n.Cols[b.Column])
 		req.Bounds = append(req.Bounds, b)
 	}
-	for _, s := range d.filters {
+	for _, s := range early {
 		tested.add(s.col)
+	}
+	for _, s := range d.filters {
 		at := read.add(s.col)
 		ends := s.set.Ends()
 		if ends == nil || !prunes {
@@ -61,7 +71,7 @@ func (t *task) request(n *plan.Scan, d demand) source.Request {
 		req.Filter = &source.Filter{
 			Columns:  each(tested.cols, read.add),
 			Volatile: !prunes || n.Filter != nil && expr.Volatile(n.Filter),
-			New:      func() func(*column.Batch) ([]int32, error) { return newScanTest(n.Filter, d.filters, tested).keep },
+			New:      func() func(*column.Batch) ([]int32, error) { return newScanTest(n.Filter, early, tested).keep },
 		}
 	case d.untouched:
 		req.BatchRows, req.Offsets = 0, t.Offsets

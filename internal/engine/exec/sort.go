@@ -28,7 +28,7 @@ func (t *task) sort(n *plan.Sort, d demand) operator {
 		d.filters = nil
 		if len(keys) > 0 {
 			if col, ok := n.Keys[0].Expr.(*expr.Col); ok {
-				d.filters = []runtimeFilter{{col, s.cutoff}}
+				d.filters = []runtimeFilter{{col: col, set: s.cutoff}}
 			}
 		}
 	}

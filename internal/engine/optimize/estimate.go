@@ -38,9 +38,12 @@ func (o origin) values() float64 {
 type estimates struct {
 	counts  map[plan.Node]float64
 	origins map[expr.ID]origin
+	allowed map[expr.ID]float64 // the most values that a filter leaves a column
 }
 
-func newEstimates() estimates { return estimates{map[plan.Node]float64{}, map[expr.ID]origin{}} }
+func newEstimates() estimates {
+	return estimates{map[plan.Node]float64{}, map[expr.ID]origin{}, map[expr.ID]float64{}}
+}
 
 // originOf takes an expression to have the values of its most varied column.
 func (s estimates) originOf(e expr.Expr) origin {
@@ -98,7 +101,10 @@ func (s estimates) measure(node plan.Node) (rows float64) {
 			s.origins[n.Cols[i].ID] = s.origins[c.ID]
 		}
 	case *plan.Filter:
-		return rows * s.share(n.Cond)
+		rows *= s.share(n.Cond)
+		s.noteAllowed(n, rows)
+	case *plan.Union:
+		s.noteUnion(n, rows)
 	case *plan.Project:
 		for _, item := range n.Items {
 			s.origins[item.Col.ID] = s.originOf(item.Expr)
@@ -112,9 +118,8 @@ func (s estimates) measure(node plan.Node) (rows float64) {
 	case *plan.Aggregate:
 		groups := 1.0
 		for _, key := range n.Keys {
-			o := s.originOf(key.Expr)
-			s.origins[key.Col.ID] = o
-			groups = min(groups*o.values(), rows)
+			s.origins[key.Col.ID] = s.originOf(key.Expr)
+			groups = min(groups*s.valuesLeft(key.Expr), rows)
 		}
 		return groups
 	case *plan.Join:
@@ -141,15 +146,12 @@ func domain(a, b origin) float64 { return max(min(max(a.values(), b.values()), a
 
 // share estimates the fraction of rows that pass a condition.
 func (s estimates) share(cond expr.Expr) float64 {
-	if l, ok := cond.(*expr.Lazy); ok && (l.Form == expr.And || l.Form == expr.Or) {
-		all, none := 1.0, 1.0
+	if l, ok := cond.(*expr.Lazy); ok && l.Form == expr.And {
+		return s.shareOfAll(l.Args)
+	} else if ok && l.Form == expr.Or {
+		none := 1.0
 		for _, c := range l.Args {
-			share := s.share(c)
-			all *= share
-			none *= 1 - share
-		}
-		if l.Form == expr.And {
-			return all
+			none *= 1 - s.share(c)
 		}
 		return 1 - none
 	}

@@ -174,5 +174,10 @@ func (o *optimizer) pushIntoJoin(j *plan.Join, above []expr.Expr) plan.Node {
 	j.Left = o.pushFilters(j.Left, toLeft)
 	j.Right = o.pushFilters(j.Right, toRight)
 	j.Cond = plan.And(on...)
+	if o.applies(shortcut.SubqueryPushdown) {
+		if joins := sinkSubquery(j, above, left); joins != nil {
+			return o.pushFilters(joins, above)
+		}
+	}
 	return plan.Where(j, above...)
 }

@@ -1,18 +1,24 @@
 // Package optimize rewrites a plan into a cheaper one with the same result. Each rule has a name in package shortcut,
 // by which it is turned off. optimize.go applies them in this order:
 //
-//  1. inline.go puts shared subplans in the place of their readers.
-//  2. rename.go removes projections that compute nothing, and sort.go sorts that have no effect.
-//  3. simplify.go folds constants, and factor.go takes out what the branches of an OR share.
-//  4. fields.go has scans read single fields of structs.
-//  5. filter.go moves conditions down. On the way outer.go narrows outer joins, and imply.go adds what keys imply.
-//  6. order.go orders joins, from the graph of order_graph.go and the sizes of estimate.go.
-//  7. keys.go turns equalities into join keys, and scan.go hands filters to scans.
-//  8. prune.go removes unused columns.
-//  9. scan.go and limit.go tell scans and sorts what they may skip.
+//  1. rollup.go computes grouping sets from finer ones, in the stages of stages.go.
+//  2. inline.go puts shared subplans in the place of their readers.
+//  3. rename.go removes projections that compute nothing, and sort.go sorts that have no effect.
+//  4. simplify.go folds constants, factor.go takes out what the branches of an OR share, and conditional.go turns a
+//     CASE inside an aggregate into its filter.
+//  5. fields.go has scans read single fields of structs.
+//  6. filter.go moves conditions down. On the way subquery.go takes scalar subqueries along, outer.go narrows outer
+//     joins, imply.go adds what keys imply, and shared.go carries conditions into shared subplans.
+//  7. order.go orders joins, from the graph of order_graph.go and the sizes of estimate.go and estimate_values.go.
+//  8. eager.go groups rows before they are joined.
+//  9. keys.go turns equalities into join keys, and scan.go hands filters to scans.
+//  10. prune.go removes unused columns.
+//  11. scan.go and limit.go tell scans and sorts what they may skip.
 package optimize
 
 import (
+	"slices"
+
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
@@ -38,11 +44,18 @@ func PlanWithout(root plan.Node, disabled shortcut.Set) (_ plan.Node, err error)
 		return root, nil
 	}
 	o := &optimizer{ids: plan.IDsAfter(root), disabled: disabled, estimates: newEstimates()}
-	root = o.inline(root)
-	for _, s := range plan.Subplans(root) {
-		s.Root = o.rewrite(s.Root)
+	if o.applies(shortcut.Rollup) {
+		for _, s := range plan.Subplans(root) {
+			plan.Walk(s.Root, o.rollUp)
+		}
+		plan.Walk(root, o.rollUp)
 	}
-	root = o.rewrite(root)
+	root = o.inline(root)
+	root = o.normalizeAll(root)
+	for _, s := range plan.Subplans(root) {
+		s.Root = o.arrange(s.Root)
+	}
+	root = o.arrange(root)
 	if o.applies(shortcut.UnusedColumns) {
 		root = prune(root)
 	}
@@ -53,8 +66,27 @@ func PlanWithout(root plan.Node, disabled shortcut.Set) (_ plan.Node, err error)
 	return root, nil
 }
 
-// rewrite applies the rules that work within one tree. Its root stays a projection of the same columns.
-func (o *optimizer) rewrite(root plan.Node) plan.Node {
+// normalizeAll normalizes a plan and its subplans. It takes the readers of a subplan first, to learn their filters.
+func (o *optimizer) normalizeAll(root plan.Node) plan.Node {
+	subplans := plan.Subplans(root)
+	root = o.normalize(root)
+	filters := readerFilters{}
+	filters.note(root)
+	for _, s := range slices.Backward(subplans) {
+		if filters[s] == nil { // a false condition has removed its readers
+			continue
+		}
+		if o.applies(shortcut.SharedFilters) {
+			s.Root = wantedRows(s, filters[s])
+		}
+		s.Root = o.normalize(s.Root)
+		filters.note(s.Root)
+	}
+	return root
+}
+
+// normalize applies the rules that need no estimates to one tree. Its root stays a projection of the same columns.
+func (o *optimizer) normalize(root plan.Node) plan.Node {
 	if o.applies(shortcut.Renames) {
 		root = dropRenames(root, plan.Mapping{})
 	} else {
@@ -66,13 +98,23 @@ func (o *optimizer) rewrite(root plan.Node) plan.Node {
 			dropSort(n)
 		}
 		plan.Exprs(n, func(e *expr.Expr) { *e = o.simplify(*e) })
+		if o.applies(shortcut.AggregateFilters) {
+			casesToFilters(n)
+		}
 	})
 	if o.applies(shortcut.FieldPushdown) {
 		o.pushFields(root)
 	}
-	root = o.placeFilters(root)
+	return o.placeFilters(root)
+}
+
+// arrange decides how one normalized tree is run. It keeps the root's columns.
+func (o *optimizer) arrange(root plan.Node) plan.Node {
 	if o.applies(shortcut.JoinOrder) {
 		root = o.orderJoins(root)
+	}
+	if o.applies(shortcut.EagerAggregation) {
+		root = o.aggregateEagerly(root)
 	}
 	if o.applies(shortcut.JoinKeys) {
 		plan.Walk(root, extractKeys)
@@ -87,6 +129,9 @@ func (o *optimizer) rewrite(root plan.Node) plan.Node {
 func (o *optimizer) placeFilters(root plan.Node) plan.Node {
 	const rounds = 3 // each carries a condition across one more join that lies below another
 	root = o.pushFilters(root, nil)
+	if o.applies(shortcut.JoinNarrowing) && narrowByKeys(root, plan.ColSet{}) {
+		root = o.pushFilters(root, nil)
+	}
 	for range rounds {
 		if !o.applies(shortcut.ImpliedFilters) || !imply(root, facts{}) {
 			break

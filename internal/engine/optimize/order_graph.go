@@ -130,7 +130,7 @@ func (g *graph) classify() {
 		parent[root(ends[1])] = root(ends[0])
 	}
 	g.classes = make([]class, len(parent))
-	all := slices.Repeat([]origin{{rows: maxRows}}, len(parent))
+	domains := slices.Repeat([]keyDomain{{whole: origin{rows: maxRows}, fewest: maxRows}}, len(parent))
 	for i, e := range members.List {
 		c := &g.classes[root(i)]
 		r := g.term(e).relations[0]
@@ -141,10 +141,9 @@ func (g *graph) classify() {
 			continue
 		}
 		o := g.originOf(e)
-		whole := &all[root(i)]
-		*whole = origin{rows: min(whole.rows, o.rows), distinct: max(whole.distinct, o.values())}
+		domains[root(i)].add(o, g.sizes[r])
 		c.members = append(c.members, member{Expr: e, tree: r, base: o.rows})
-		c.values = domain(*whole, *whole)
+		c.values = domains[root(i)].values()
 	}
 }
 

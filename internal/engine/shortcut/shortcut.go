@@ -17,23 +17,29 @@ const (
 	ParseCache     Set = 1 << iota // text that was parsed lately is not parsed again
 	LiteralLifting                 // long lists of literals go past the parser
 
-	Inlining       // a CTE or a view takes the place of its reader
-	Renames        // projections that compute nothing are removed
-	SortRemoval    // a sort below an aggregate that ignores order is removed
-	Simplification // constants are folded, and the operands that they settle are dropped
-	Factoring      // what all branches of an OR require is tested by itself
-	FieldPushdown  // a scan reads only the fields of a struct that are used
-	FilterPushdown // conditions move down the plan
-	JoinNarrowing  // an outer join does not pad rows that a condition above would drop
-	ImpliedFilters // conditions are carried across join keys
-	JoinOrder      // joins are ordered by their estimated sizes
-	JoinKeys       // equalities are looked up in a hash table
-	ScanFilters    // a scan applies the filter above it
-	UnusedColumns  // columns that nothing reads are not made
-	LimitPushdown  // scans and sorts are told how many rows are wanted
+	Rollup           // a grouping set is computed from the groups of a finer one
+	Inlining         // a CTE or a view takes the place of its reader
+	Renames          // projections that compute nothing are removed
+	SortRemoval      // a sort below an aggregate that ignores order is removed
+	Simplification   // constants are folded, and the operands that they settle are dropped
+	Factoring        // what all branches of an OR require is tested by itself
+	AggregateFilters // a CASE inside an aggregate becomes its FILTER
+	FieldPushdown    // a scan reads only the fields of a struct that are used
+	FilterPushdown   // conditions move down the plan
+	SubqueryPushdown // a scalar subquery moves down to the table that it filters
+	JoinNarrowing    // an outer join does not pad rows that a condition above would drop
+	ImpliedFilters   // conditions are carried across join keys
+	SharedFilters    // a CTE with several readers leaves out the rows that none of them wants
+	JoinOrder        // joins are ordered by their estimated sizes
+	EagerAggregation // rows are grouped before they are joined
+	JoinKeys         // equalities are looked up in a hash table
+	ScanFilters      // a scan applies the filter above it
+	UnusedColumns    // columns that nothing reads are not made
+	LimitPushdown    // scans and sorts are told how many rows are wanted
 
 	Pruning        // a scan skips the files, row groups, pages and segments that cannot match
 	RuntimeFilters // a join or a top-k tells the scans below it which values it can use
+	LateFilters    // a scan tests its weaker runtime filters only on the rows that the strongest leave
 
 	// All holds every shortcut.
 	All Set = 1<<iota - 1
@@ -41,9 +47,10 @@ const (
 
 // names has a name for each bit of a Set.
 var names = []string{
-	"parse_cache", "literal_lifting", "inlining", "renames", "sort_removal", "simplification", "factoring",
-	"field_pushdown", "filter_pushdown", "join_narrowing", "implied_filters", "join_order", "join_keys",
-	"scan_filters", "unused_columns", "limit_pushdown", "pruning", "runtime_filters",
+	"parse_cache", "literal_lifting", "rollup", "inlining", "renames", "sort_removal", "simplification", "factoring",
+	"aggregate_filters", "field_pushdown", "filter_pushdown", "subquery_pushdown", "join_narrowing", "implied_filters",
+	"shared_filters", "join_order", "eager_aggregation", "join_keys", "scan_filters", "unused_columns",
+	"limit_pushdown", "pruning", "runtime_filters", "late_filters",
 }
 
 // Parse reads names with commas between them, or "all".
