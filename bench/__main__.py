@@ -7,13 +7,14 @@ os.environ.setdefault("POLARS_MAX_THREADS", os.environ.get("BENCH_THREADS") or s
 
 import pyarrow as pa  # noqa: E402  Polars reads its thread count when it is imported
 
-from bench import adbc, documents, jobs, parquet, postgres, report, tpch, uuids  # noqa: E402
+from bench import adbc, documents, jobs, parquet, postgres, report, tpcds, tpch, uuids  # noqa: E402
 from bench.harness import ROOT, THREADS, WORK, probe  # noqa: E402
 
 SECTIONS = {
     section.__name__: section
     for section in (
         *(parquet.export, parquet.read, adbc.stored, tpch.tpch, parquet.shapes, adbc.directory),
+        tpcds.tpcds,
         uuids.uuids,
         documents.documents,
         *(jobs.jobs, jobs.memory, postgres.postgres, jobs.dask, jobs.load),

@@ -21,6 +21,15 @@ def tpch(scale: int = 1, tables: str = "", form: str = "parquet") -> Path:
     return directory
 
 
+def tpcds() -> Path:
+    directory = WORK / "tpcds-1"
+    if not directory.exists():
+        tool = Path(sys.executable).with_name("tpcgen-cli")
+        output(tool, "tpcds", "parquet", "-s", 1, f"--output-dir={directory}.tmp")
+        os.rename(f"{directory}.tmp", directory)
+    return directory
+
+
 def lineitem() -> Path:
     return tpch() / "lineitem.parquet"
 

@@ -1,0 +1,62 @@
+"""Queries over the TPC-DS tables at scale factor 1, from Parquet files."""
+
+import os
+import statistics
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from bench import data
+from bench.harness import ROUNDS, US, Result, duck, listing, literal, ours, query, race
+from bench.tpch import check
+
+OFFICIAL_ROUNDS = min(ROUNDS, 2)
+WORST_SHOWN = 3
+
+
+def own_queries() -> dict[str, str]:
+    """Each query of the file follows a comment with its name."""
+    entries = (entry.strip().partition("\n") for entry in Path(__file__).with_suffix(".sql").read_text().split(";"))
+    return {comment.removeprefix("-- "): sql for comment, _, sql in entries if sql}
+
+
+def official_queries() -> dict[str, str]:
+    """The TPC's texts are not ours to ship. BENCH_TPCDS_QUERIES may name a directory of 01.sql to 99.sql."""
+    directory = os.environ.get("BENCH_TPCDS_QUERIES")
+    return (
+        {f"Q{int(file.stem)}": file.read_text() for file in sorted(Path(directory).glob("*.sql"))} if directory else {}
+    )
+
+
+def measure(queries: dict[str, str], rounds: int) -> dict[str, dict[str, float]]:
+    with ours() as us, duck() as them:
+        for file in data.tpcds().glob("*.parquet"):
+            for connection in (us, them):
+                query(connection, f"CREATE VIEW {file.stem} AS FROM {literal(file)}")
+        times = {}
+        for name, sql in queries.items():
+            contestants = {US: partial(query, us, sql), "DuckDB": partial(query, them, sql)}
+            times[name] = race(contestants, partial(check, query(them, sql)), rounds=rounds)
+    return times
+
+
+def compared(work: str, seconds: dict[str, float]) -> Result:
+    return Result(work, listing(seconds), seconds[US] / seconds["DuckDB"])
+
+
+def mean(work: str, times: dict[str, dict[str, float]]) -> Result:
+    means = {who: statistics.geometric_mean(seconds[who] for seconds in times.values()) for who in (US, "DuckDB")}
+    return compared(work, means)
+
+
+def tpcds() -> Iterator[Result]:
+    """TPC-DS tables at SF1 from Parquet, as a multiple of DuckDB's time"""
+    times = measure(own_queries(), ROUNDS)
+    yield mean(f"Geometric mean of the {len(times)} queries of our own", times)
+    for name, seconds in times.items():
+        yield compared(name, seconds)
+    if official := official_queries():
+        times = measure(official, OFFICIAL_ROUNDS)
+        yield mean(f"Geometric mean of the {len(times)} TPC-DS queries", times)
+        results = [compared(f"Among the worst, {name}", seconds) for name, seconds in times.items()]
+        yield from sorted(results, key=lambda result: result.ratio or 0, reverse=True)[:WORST_SHOWN]
