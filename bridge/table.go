@@ -15,6 +15,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
+	_ "github.com/ursusbridge/ursusbridge/internal/lake/delta" // registers the format
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 

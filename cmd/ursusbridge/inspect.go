@@ -24,30 +24,44 @@ func (a *app) inspectCommand() *cobra.Command {
 	var options []string
 	cmd := &cobra.Command{
 		Use:   "inspect FILE|DIR",
-		Short: "Describe a Parquet file, a dataset or a database directory",
+		Short: "Describe a Parquet file, a dataset, a lake table or a database directory",
 		Long: `For a Parquet file, show the schema, the row groups and each column's share of the bytes.
-For a dataset or a glob, list the files. For a database directory, list the tables and their current files.`,
+For a dataset or a glob, list the files. For a Delta or Iceberg table, list its columns, versions and files.
+For a database directory, list the tables and their current files.`,
 		Example: `  ursusbridge inspect flights.parquet
   ursusbridge inspect s3://lake/flights
   ursusbridge inspect shop`,
 		Args: arguments(1, "one file or directory"),
 	}
 	cmd.RunE = a.job(func(ctx context.Context, args []string) error {
-		opts, err := a.options("option", options)
+		access, err := a.storeAccess(options)
 		if err != nil {
 			return err
 		}
-		var config stores.Config
-		for key, value := range opts {
-			if err := config.S3.Set(key, value); err != nil {
-				return usageError{err}
-			}
-		}
-		return a.inspect(ctx, config.Access(), args[0])
+		return a.inspect(ctx, access, args[0])
 	})
-	cmd.Flags().StringArrayVarP(&options, "option", "o", nil,
-		"set an S3 option as `KEY=VALUE`, such as ursus.s3.region=eu-west-1")
+	addStoreOptions(cmd, &options)
 	return cmd
+}
+
+func addStoreOptions(cmd *cobra.Command, options *[]string) {
+	cmd.Flags().StringArrayVarP(options, "option", "o", nil,
+		"set an S3 option as `KEY=VALUE`, such as ursus.s3.region=eu-west-1")
+}
+
+// storeAccess returns what a command that opens no database reaches, given the values of its --option.
+func (a *app) storeAccess(options []string) (storage.Access, error) {
+	opts, err := a.options("option", options)
+	if err != nil {
+		return storage.Access{}, err
+	}
+	var config stores.Config
+	for key, value := range opts {
+		if err := config.S3.Set(key, value); err != nil {
+			return storage.Access{}, usageError{err}
+		}
+	}
+	return config.Access(), nil
 }
 
 func (a *app) inspect(ctx context.Context, access storage.Access, path string) error {
@@ -55,6 +69,9 @@ func (a *app) inspect(ctx context.Context, access storage.Access, path string) e
 		return a.inspectDatabase(path)
 	}
 	members, err := access.Members(ctx, path, filetype.None)
+	if tableFormat := access.TableAt(path, err); tableFormat != "" {
+		return a.inspectTable(ctx, access, tableFormat, path)
+	}
 	if err != nil {
 		return err
 	}
@@ -112,15 +129,21 @@ func (a *app) inspectFile(f *parquetio.File, entry storage.Entry) error {
 	groups := f.RowGroups()
 	fmt.Fprintf(a.stdout, "%s: %s, %s, %s\n",
 		printable(entry.Path, ""), count(f.NumRows(), "row"), count(int64(len(groups)), "row group"), size(entry.Size))
-	sections := []struct {
-		title string
-		grid
-	}{
+	return a.printSections([]section{
 		{"Schema", schemaGrid(f)},
 		{"Storage", storageGrid(groups)},
 		{"Row groups", rowGroupGrid(groups)},
 		{"Metadata", metadataGrid(f.Metadata())},
-	}
+	})
+}
+
+type section struct {
+	title string
+	grid
+}
+
+// printSections leaves out those that are empty.
+func (a *app) printSections(sections []section) error {
 	for _, section := range sections {
 		if len(section.rows) == 0 {
 			continue

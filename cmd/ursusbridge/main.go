@@ -129,12 +129,12 @@ func (a *app) rootCommand() *cobra.Command {
 		Version:       version.Number,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE:          incomplete("name a command: query, export or inspect"),
+		RunE:          incomplete("name a command: query, export, inspect or vacuum"),
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetVersionTemplate("ursusbridge {{.Version}}\n")
-	root.AddCommand(a.queryCommand(), a.exportCommand(), a.inspectCommand())
+	root.AddCommand(a.queryCommand(), a.exportCommand(), a.inspectCommand(), a.vacuumCommand())
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Example = "  source <(ursusbridge completion bash)"

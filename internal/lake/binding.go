@@ -70,7 +70,7 @@ func (b *Binder) Bind(path Path) (Binding, error) {
 
 // bindAbsent serves a path whose field at some depth the file lacks.
 func (b *Binder) bindAbsent(path Path, depth int) (Binding, error) {
-	value := within(b.absent(path[depth]), path[depth:])
+	value := path[depth:].Within(b.absent(path[depth]))
 	if depth == 0 || value.IsNull(0) {
 		return Binding{Constant: value}, nil
 	}
@@ -87,17 +87,9 @@ func (b *Binder) bindThroughParent(path Path, depth int) (Binding, error) {
 		if err != nil {
 			return nil, err
 		}
-		return within(v, path[depth-1:]), nil
+		return path[depth-1:].Within(v), nil
 	}
 	return binding, err
-}
-
-// within follows a path into v, which holds the path's first field.
-func within(v *column.Vector, path Path) *column.Vector {
-	for depth, f := range path[1:] {
-		v = v.Field(slices.IndexFunc(path[depth].Children, func(child *Field) bool { return child.ID == f.ID }))
-	}
-	return v
 }
 
 // absent returns the one row that stands for a field which the file lacks.

@@ -8,6 +8,8 @@
 //   - prune.go rules files out by their partition values and statistics.
 //   - binding.go finds a table's field in one file, and convert.go gives its values the table's type.
 //   - live.go reads the rows of one file that are not deleted, with the help of equality.go.
+//   - write.go is what a format implements to be written, and condition.go lends it the engine for its constraints.
+//   - vacuum.go finds and removes the files that no recent version needs.
 //
 // Nothing here needs the engine, so package bridge may use it. SQL's scan is in internal/formats/files.
 package lake

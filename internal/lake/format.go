@@ -48,6 +48,10 @@ type Retained struct {
 	Root string
 	// Needs takes the slash-separated name of a file below Root. It is true for whatever the format does not own.
 	Needs func(name string) bool
+	// Period is the retention period that the table's own settings ask for, if they have one.
+	Period time.Duration
+	// Expire drops the older versions from the table's metadata, before their files are removed. It may be nil.
+	Expire func(ctx context.Context) error
 }
 
 // formats is filled while the program starts, and only read after that.

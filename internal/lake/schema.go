@@ -1,6 +1,7 @@
 package lake
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -37,6 +38,14 @@ type Path []*Field
 
 // Leaf returns the field that the path leads to.
 func (p Path) Leaf() *Field { return p[len(p)-1] }
+
+// Within follows the rest of the path into v, the vector of its first field.
+func (p Path) Within(v *column.Vector) *column.Vector {
+	for depth, f := range p[1:] {
+		v = v.Field(slices.IndexFunc(p[depth].Children, func(child *Field) bool { return child.ID == f.ID }))
+	}
+	return v
+}
 
 // String joins the names with dots.
 func (p Path) String() string {

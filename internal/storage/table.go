@@ -99,6 +99,15 @@ func (a Access) TableAtRoot(err error) string {
 	return refused.table.Supported()
 }
 
+// TableAt is TableAtRoot for a path that may also be the metadata file of an Iceberg table.
+func (a Access) TableAt(path string, listErr error) string {
+	isMetadata := strings.HasSuffix(strings.TrimSuffix(path, ".gz"), ".metadata.json")
+	if table := TableMarkedBy("./" + withSlashes(path)); table != nil && isMetadata {
+		return table.Supported()
+	}
+	return a.TableAtRoot(listErr)
+}
+
 // CheckOutsideTables refuses a destination at or below the root of a Delta, Iceberg, Hudi or Paimon table.
 func (a Access) CheckOutsideTables(ctx context.Context, dest string) error {
 	store, err := a.StoreOf(dest)
@@ -114,14 +123,14 @@ func (a Access) CheckOutsideTables(ctx context.Context, dest string) error {
 
 // CheckNoTableFile refuses a destination that holds a table, given the name of one of the files below it.
 func CheckNoTableFile(dest, name string) error {
-	if found := tableMarkedBy(strings.TrimSuffix(dest, "/") + "/" + name); found != nil {
+	if found := TableMarkedBy(strings.TrimSuffix(dest, "/") + "/" + name); found != nil {
 		return found.writeError(dest)
 	}
 	return nil
 }
 
-// tableMarkedBy returns the table that a file is a marker of, or nil.
-func tableMarkedBy(path string) *Table {
+// TableMarkedBy returns the table that a file is a marker of, or nil.
+func TableMarkedBy(path string) *Table {
 	dir, name := splitPath(path)
 	for _, format := range TableFormats {
 		suffix := "/" + format.Dir + "/"
@@ -138,7 +147,7 @@ func tableMarkedBy(path string) *Table {
 
 // NoteTable records the table that a file met on a walk is a marker of, if it is one.
 func (l *Listing) NoteTable(path string) {
-	if found := tableMarkedBy(path); found != nil {
+	if found := TableMarkedBy(path); found != nil {
 		l.AddTable(found.Root+"/", found)
 	}
 }

@@ -1,4 +1,4 @@
-"""Delta and Iceberg tables, as their own libraries write them, are neither read nor written as folders."""
+"""Delta and Iceberg tables, as their own libraries write them, are neither read nor written as plain folders."""
 
 import subprocess
 
@@ -39,11 +39,12 @@ def test_reading_is_refused(mem, table):
     root, name, _ = table
     file = next(root.rglob("*.parquet"))
     for path in (root, root.parent, file.parent, root / "**" / "*.parquet", root.parent / "*" / "*" / "*.parquet"):
-        for query in (f"FROM '{path}'", f"FROM read_parquet('{path}')"):
+        by_name = [] if path == root else [f"FROM '{path}'"]  # the root is read as a table
+        for query in (*by_name, f"FROM read_parquet('{path}')"):
             with pytest.raises(Exception, match=f"{root} is {name} table"):
                 mem.execute(query)
     assert mem.execute(f"SELECT count(*) > 0 FROM '{file}'").fetchone() == (True,)
-    done = subprocess.run([ROOT / "build" / "ursusbridge", "inspect", root], capture_output=True, text=True)
+    done = subprocess.run([ROOT / "build" / "ursusbridge", "inspect", file.parent], capture_output=True, text=True)
     assert done.returncode != 0 and f"{root} is {name} table" in done.stderr
 
 
@@ -52,7 +53,8 @@ def test_writing_is_refused(mem, table):
     before = sorted(root.parent.rglob("*"))
     file = next(root.rglob("*.parquet"))
     modes = ["FORMAT parquet", "OVERWRITE", "APPEND", "REPLACE_PARTITIONS"]
-    writes = [(path, f"PARTITION_BY k, {mode}") for path in (root, root.parent, file.parent) for mode in modes]
+    writes = [(path, f"PARTITION_BY k, {mode}") for path in (root.parent, file.parent) for mode in modes]
+    writes += [(root, "FORMAT parquet, OVERWRITE"), (file.parent, "FORMAT delta"), (root / "new", "FORMAT delta")]
     for path, options in [*writes, (file, "OVERWRITE"), (root / "new.parquet", "FORMAT parquet")]:
         with pytest.raises(Exception, match=f"{root} is {name} table"):
             mem.execute(f"COPY (SELECT 9::BIGINT v, 'a' k) TO '{path}' ({options})")
@@ -75,7 +77,8 @@ def test_on_s3(s3, table):
     }
     statements = [f"COPY (SELECT 1 v) TO 's3://{inside}/new.parquet'"]
     for path in (lake, f"{lake}/t", inside):
-        statements += [f"FROM 's3://{path}'", f"COPY (SELECT 1 v) TO 's3://{path}/' (OVERWRITE)"]
+        statements.append(f"FROM read_parquet('s3://{path}')")
+        statements.append(f"COPY (SELECT 1 v) TO 's3://{path}/' (FORMAT parquet, OVERWRITE)")
     with dbapi.connect(db_kwargs=options, autocommit=True) as connection, connection.cursor() as cursor:
         for statement in statements:
             with pytest.raises(Exception, match=f"s3://{lake}/t is {name} table"):

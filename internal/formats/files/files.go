@@ -36,8 +36,10 @@ func Open(
 		return openTable(ctx, access, tableFormat, paths, given)
 	}
 	entries, format, err := list(ctx, access, paths, formats.ByFunction(tableFunction).Type)
-	if tableFormat := access.TableAtRoot(err); tableFormat != "" && tableFunction == "" {
-		return openTable(ctx, access, tableFormat, paths, given)
+	if tableFunction == "" && len(paths) == 1 {
+		if tableFormat := access.TableAt(paths[0], err); tableFormat != "" {
+			return openTable(ctx, access, tableFormat, paths, given)
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -17,6 +17,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/formats/parquetfile"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
+	_ "github.com/ursusbridge/ursusbridge/internal/lake/delta" // registers the format
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
