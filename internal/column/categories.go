@@ -14,8 +14,9 @@ import (
 // Categorical lists its values, which Usage narrows to those that rows hold. Nil is the empty list.
 type Categories struct {
 	values func() *Vector
-	index  func() map[string]int32
-	data   func() *array.Data // one for all exporters, so that a writer can tell that it has seen it
+	index  func() map[string]int32 // nil if grown is set
+	grown  *growingList            // which this list is the start of, if Union made it
+	data   func() *array.Data      // one for all exporters, so that a writer can tell that it has seen it
 }
 
 // NewCategories returns the texts that load gives, which may be nil. It is called once, when they are first needed.
@@ -29,11 +30,13 @@ func NewCategories(load func() *Vector) *Categories {
 		}
 		return index
 	})
-	c.data = sync.OnceValue(func() *array.Data {
-		values := c.values()
-		return arrayOf(arrow.BinaryTypes.String, values, nil, values.Data, values.Chars)
-	})
+	c.data = sync.OnceValue(c.toArrow)
 	return c
+}
+
+func (c *Categories) toArrow() *array.Data {
+	values := c.values()
+	return arrayOf(arrow.BinaryTypes.String, values, nil, values.Data, values.Chars)
 }
 
 // CategoriesOf returns these texts as categories.
@@ -73,7 +76,11 @@ func (c *Categories) Len() int { return c.Values().Len }
 
 // Code returns the position of a text, or -1.
 func (c *Categories) Code(text string) int32 {
-	if c != nil {
+	switch {
+	case c == nil:
+	case c.grown != nil:
+		return c.grown.code(text, c.Len())
+	default:
 		if code, ok := c.index()[text]; ok {
 			return code
 		}
@@ -124,7 +131,10 @@ func (c *Categories) Union(d *Categories) *Categories {
 	case c.Len()+len(added) == d.Len() && !c.Contradicts(d):
 		return d
 	}
-	return CategoriesOf(append(c.texts(), added...)...)
+	if longer := c.grown.extend(c.Len(), added); longer != nil {
+		return longer
+	}
+	return newGrowingList().extend(0, append(c.texts(), added...))
 }
 
 // Bytes returns the size of the list.
