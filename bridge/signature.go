@@ -20,8 +20,11 @@ func (s signature) difference(other signature) string {
 	return difference(s.Keys, other.Keys) + difference(s.Columns, other.Columns)
 }
 
-// nullType is the name of the type of a bare NULL.
-const nullType = "NULL"
+// The names of the types of columns that have never had a value.
+const (
+	nullType  = "NULL"
+	emptyEnum = "ENUM()"
+)
 
 type typedName struct {
 	Name string `json:"name"`
@@ -38,7 +41,7 @@ func describe(fields []column.Field) []typedName {
 
 // fits is equality, except that a file without values cannot tell their type, or their categories.
 func (a typedName) fits(b typedName) bool {
-	const enum, emptyEnum = "ENUM(", "ENUM()"
+	const enum = "ENUM("
 	bothEnums := strings.HasPrefix(a.Type, enum) && strings.HasPrefix(b.Type, enum)
 	lacksCategories := bothEnums && (a.Type == emptyEnum || b.Type == emptyEnum)
 	return a.Name == b.Name && (a.Type == b.Type || a.Type == nullType || lacksCategories)

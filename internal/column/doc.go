@@ -10,7 +10,7 @@
 //   - Coming from Arrow: schema.go, import.go and the other import files.
 //   - Leaving the engine: export.go and export_strings.go make Arrow records, after scrub.go has erased the values
 //     that no row shows. stream.go hands on the vectors themselves, to a consumer inside this module.
-//   - Categories: categories.go, growing.go and enum.go hold the lists, categorize.go finds them in Arrow data and metadata,
-//     and usage.go narrows them to the values that rows hold.
+//   - Categories: categories.go, growing.go and enum.go hold the lists, categorize.go finds them in Arrow data and
+//     metadata, and usage.go narrows them to the values that rows hold.
 //   - encode.go is the form of a vector in a scratch file, and verify.go checks its structure.
 package column

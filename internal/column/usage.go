@@ -69,6 +69,12 @@ func (u *Usage) Add(b *Batch) {
 func (u *Usage) Assume(fields []Field) {
 	ours := categoryLists(u.fields)
 	for leaf, theirs := range categoryLists(fields) {
+		if ours[leaf].startsWith(theirs.Values()) { // as after an append, and then no text need be looked up
+			for code := range theirs.Len() {
+				u.set(&u.leaves[leaf][code], used)
+			}
+			continue
+		}
 		for _, text := range theirs.texts() {
 			if code := ours[leaf].Code(text); code >= 0 {
 				u.set(&u.leaves[leaf][code], used)

@@ -42,12 +42,14 @@ func (a Access) Members(ctx context.Context, pattern string, want filetype.Forma
 }
 
 // DestinationMembers is Members for the directory that an export adds Parquet files to. It may be missing or empty.
-func (a Access) DestinationMembers(ctx context.Context, dir string) ([]Entry, error) {
+func (a Access) DestinationMembers(ctx context.Context, dir string, sample *Sample) ([]Entry, error) {
 	store, err := a.StoreOf(dir)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := snapshot(ctx, store, everythingBelow(dir), dir)
+	everything := everythingBelow(dir)
+	everything.Sample = sample
+	entries, err := snapshot(ctx, store, everything, dir)
 	if err != nil {
 		return nil, err
 	}

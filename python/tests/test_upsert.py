@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
-from support import ROOT, run
+from support import ROOT, code_blocks, run
 
 
 def assert_everyone_reads(mem, path, want, order="id"):
@@ -81,7 +81,7 @@ def test_many_keys_prune_by_their_bounds(mem, tmp_path):
 def test_a_key_in_a_foreign_directory_matches_by_value(mem, tmp_path):
     pq.write_to_dataset(pa.table({"id": [1, 1], "v": [0, 0], "m": ["01", "02"]}), tmp_path, partition_cols=["m"])
     mem.execute(f"COPY (SELECT 1 id, 7 v, 2 m) TO '{tmp_path}' (UPSERT_BY (m, id))")
-    assert duckdb.sql(f"SELECT m::INT, v FROM '{tmp_path}/*/*' ORDER BY 1").fetchall() == [(1, 0), (2, 7)]
+    assert duckdb.sql(f"SELECT m::INT, v FROM '{tmp_path}/*/*.parquet' ORDER BY 1").fetchall() == [(1, 0), (2, 7)]
 
 
 def test_the_command(tmp_path):
@@ -166,3 +166,9 @@ def test_categories_survive_an_upsert(mem, tmp_path):
     ursus.write_parquet(frame([1], ["high"]), tmp_path, upsert_by="id")
     assert_everyone_reads(mem, tmp_path, [{"id": i, "e": "high", "c": "high"} for i in (1, 2)])
     assert mem.execute(f"SELECT DISTINCT typeof(e) FROM '{tmp_path}'").fetchall() == [("ENUM('low', 'high')",)]
+
+
+def test_the_example_in_the_docs(mem, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    want = [(1, "open", None), (2, "paid", None), (3, "open", None), (4, "paid", 9.5)]
+    assert mem.execute(code_blocks("docs/export.md", "sql")[0]).fetchall() == want

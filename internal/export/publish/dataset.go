@@ -33,13 +33,16 @@ type Dataset struct {
 }
 
 // Begin locks dest, clears what a dead job left, and refuses a directory that mode does not allow.
-func Begin(ctx context.Context, access storage.Access, dest string, mode Mode) (_ *Dataset, err error) {
+// An append that deletes nothing may pass a sample.
+func Begin(
+	ctx context.Context, access storage.Access, dest string, mode Mode, sample *storage.Sample,
+) (_ *Dataset, err error) {
 	store, err := storeFor(ctx, access, dest)
 	if err != nil {
 		return nil, err
 	}
 	id := storage.NewID()
-	dir, hidden, err := store.LockDirectory(ctx, dest, id)
+	dir, hidden, err := store.LockDirectory(ctx, dest, id, sample)
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +53,7 @@ func Begin(ctx context.Context, access storage.Access, dest string, mode Mode) (
 		}
 	}()
 	if len(hidden) > 0 {
+		sample.TurnOff() // the leftovers may be anywhere
 		if err := d.dropLeftovers(ctx, hidden); err != nil {
 			return nil, err
 		}

@@ -27,6 +27,7 @@ type directory struct {
 	work        string // holds the stage, and the tree that is swapped in
 	stage       stage
 	existing    fs.FileInfo // nil if dir was not there
+	sample      *storage.Sample
 	permissions survey
 	locks       []io.Closer
 	made        []string // the directories above dir that were missing, innermost first
@@ -35,12 +36,14 @@ type directory struct {
 }
 
 // LockDirectory implements storage.Store.
-func (s Store) LockDirectory(ctx context.Context, dest, job string) (_ storage.Directory, hidden []string, err error) {
+func (s Store) LockDirectory(
+	ctx context.Context, dest, job string, sample *storage.Sample,
+) (_ storage.Directory, hidden []string, err error) {
 	real, err := s.destination(dest)
 	if err != nil {
 		return nil, nil, err
 	}
-	d := &directory{fs: s.fs, dest: dest, dir: real, permissions: survey{}}
+	d := &directory{fs: s.fs, dest: dest, dir: real, sample: sample}
 	defer func() {
 		if err != nil {
 			d.Close(context.Background())
@@ -52,7 +55,7 @@ func (s Store) LockDirectory(ctx context.Context, dest, job string) (_ storage.D
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := d.permissions.add(ctx, d.fs, d.dir, "."); err != nil {
+	if err := d.surveyPermissions(ctx); err != nil {
 		return nil, nil, err
 	}
 	if err := d.makeWork(ownsSiblings); err != nil {
@@ -181,7 +184,11 @@ func (d *directory) makeWork(ownsSiblings bool) error {
 }
 
 func (d *directory) makeWorkDir(name string) error {
-	return d.fs.Like(d.permissions.forWorkDir()).Mkdir(name)
+	permissions := d.permissions.forWorkDir()
+	if d.sample.IsPartial() { // the rows may be bound for a partition that is more private than those in the sample
+		permissions = permissions.Private()
+	}
+	return d.fs.Like(permissions).Mkdir(name)
 }
 
 // probeExchange finds out whether the file system can swap two directories.
@@ -239,7 +246,7 @@ func (d *directory) List(ctx context.Context) (map[string]bool, error) {
 		if err := cmp.Or(localfs.IgnoreMissing(err), ctx.Err()); err != nil {
 			return nil, err
 		}
-		for _, entry := range entries {
+		for _, entry := range d.sample.Of(dirPrefix(dirs[0]), entries) {
 			name := path.Join(dirs[0], entry.Name())
 			switch {
 			case name == storage.LockName || name == storage.StageName || name == storage.JournalName:
@@ -251,6 +258,14 @@ func (d *directory) List(ctx context.Context) (map[string]bool, error) {
 		}
 	}
 	return files, nil
+}
+
+// dirPrefix returns how the names of the files in a directory of a dataset start.
+func dirPrefix(dir string) string {
+	if dir == "" || dir == "." {
+		return ""
+	}
+	return dir + "/"
 }
 
 func (d *directory) Open(_ context.Context, name string) (storage.File, error) {

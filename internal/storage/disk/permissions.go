@@ -22,9 +22,15 @@ type surveyed struct {
 	dirsBelow  *localfs.Permissions
 }
 
-// add surveys dir, which lies below root, and all that readers see inside it.
-func (s survey) add(ctx context.Context, fsys localfs.FS, root, dir string) error {
-	here := filepath.Join(root, filepath.FromSlash(dir))
+func (d *directory) surveyPermissions(ctx context.Context) error {
+	d.permissions = survey{}
+	return d.permissions.add(ctx, d, ".")
+}
+
+// add surveys dir, which lies in a dataset, and what readers see inside it.
+func (s survey) add(ctx context.Context, dataset *directory, dir string) error {
+	fsys := dataset.fs
+	here := dataset.path(dir)
 	own, err := fsys.Permissions(here)
 	if err != nil {
 		return localfs.IgnoreMissing(err)
@@ -34,12 +40,12 @@ func (s survey) add(ctx context.Context, fsys localfs.FS, root, dir string) erro
 		return err
 	}
 	found := surveyed{own: own}
-	for _, entry := range entries {
+	for _, entry := range dataset.sample.Of(dirPrefix(dir), entries) {
 		switch {
 		case storage.Hidden(entry.Name(), entry.IsDir()):
 		case entry.IsDir():
 			child := path.Join(dir, entry.Name())
-			if err := s.add(ctx, fsys, root, child); err != nil {
+			if err := s.add(ctx, dataset, child); err != nil {
 				return err
 			}
 			found.dirsBelow = found.dirsBelow.Intersect(s[child].own).Intersect(s[child].dirsBelow)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/ursusbridge/ursusbridge/internal/storage"
@@ -46,7 +47,7 @@ func (w *walker) visitDir(ctx context.Context, dir string, states storage.States
 		return ignoreGone(err)
 	}
 	above = append(above, self)
-	for _, entry := range entries {
+	for _, entry := range w.glob.Sample.Of(strings.TrimPrefix(dir, w.glob.Base), entries) {
 		if entry.Name() == storage.JournalName {
 			w.found.Journals = append(w.found.Journals, dir)
 		}
