@@ -31,7 +31,12 @@ type ReadOptions struct {
 	BatchRows int
 	// Threads is the most goroutines that decode at once, by default one for each CPU.
 	Threads int
+
+	privateReadSettings //nolint:unused // parquetprivate calls its methods
 }
+
+// privateReadSettings gives the embedded field an unexported name.
+type privateReadSettings = parquetprivate.ReadSettings //nolint:unused // as its field
 
 // Layout is the form in which text and binary columns are returned. A column that the schema
 // calls a dictionary is always one.
@@ -120,6 +125,7 @@ func (f *File) scanOptions(opts ReadOptions) (o scan.Options, err error) {
 		Parts:     f.parts,
 		BatchRows: min(cmp.Or(opts.BatchRows, defaultBatchRows), maxBatchRows),
 		Threads:   cmp.Or(opts.Threads, runtime.GOMAXPROCS(0)),
+		Shared:    parquetprivate.SharedThreads(&opts),
 	}
 	if opts.RowGroups != nil {
 		o.Parts = make([]scan.Part, len(opts.RowGroups))
@@ -134,7 +140,7 @@ func (f *File) scanOptions(opts ReadOptions) (o scan.Options, err error) {
 	if err != nil {
 		return o, err
 	}
-	o.Plan, err = scan.NewPlan(f.tree, opts.Columns, scan.Layout(opts.Strings), opts.Filter.forScan())
+	o.Plan, err = f.planner.Plan(opts.Columns, scan.Layout(opts.Strings), opts.Filter.forScan())
 	return o, err
 }
 

@@ -36,12 +36,13 @@ type privateOpenSettings = parquetprivate.OpenSettings //nolint:unused // as its
 
 // File is a Parquet file whose footer has been read. It is safe for concurrent use.
 type File struct {
-	name   string
-	source format.Source
-	footer *format.Footer
-	tree   *tree.Tree
-	parts  []scan.Part
-	rows   int64
+	name    string
+	source  format.Source
+	footer  *format.Footer
+	tree    *tree.Tree
+	planner *scan.Planner
+	parts   []scan.Part
+	rows    int64
 
 	privateHooks
 	privateIntervals //nolint:unused // parquetprivate calls its methods
@@ -66,12 +67,8 @@ func (f *File) open(opts OpenOptions) (err error) {
 	if err != nil {
 		return err
 	}
-	f.tree, err = tree.Build(f.footer, opts.Int96Unit)
-	if err != nil {
+	if err := f.buildTree(opts); err != nil {
 		return err
-	}
-	for _, leaf := range f.tree.Leaves {
-		leaf.UnitOption = parquetprivate.UnitOption(&opts)
 	}
 	parquetprivate.SetParquetIntervals(f, f.tree.HasParquetInterval())
 	// Some writers leave the file's own row count at 0, so the row groups are added up.
@@ -86,6 +83,27 @@ func (f *File) open(opts OpenOptions) (err error) {
 		f.parts = append(f.parts, scan.Part{Group: g, FirstRow: f.rows})
 		f.rows += g.Rows
 	}
+	return nil
+}
+
+// buildTree makes the tree of the footer's schema, or shares that of a sibling.
+func (f *File) buildTree(opts OpenOptions) (err error) {
+	sibling, _ := parquetprivate.Sibling(&opts).(*File)
+	if sibling != nil && sibling.tree.Serves(sibling.footer, f.footer) {
+		f.tree = sibling.tree
+		f.planner = sibling.planner
+		f.footer.Schema = sibling.footer.Schema // one copy is enough to keep
+		f.footer.Values = sibling.footer.Values
+		return nil
+	}
+	f.tree, err = tree.Build(f.footer, opts.Int96Unit)
+	if err != nil {
+		return err
+	}
+	for _, leaf := range f.tree.Leaves {
+		leaf.UnitOption = parquetprivate.UnitOption(&opts)
+	}
+	f.planner = &scan.Planner{Tree: f.tree}
 	return nil
 }
 

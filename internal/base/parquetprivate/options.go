@@ -5,6 +5,7 @@ import "cmp"
 // OpenSettings is embedded in parquetio.OpenOptions.
 type OpenSettings struct {
 	unitOption string
+	sibling    File
 }
 
 func (s *OpenSettings) openSettings() *OpenSettings { return s }
@@ -19,6 +20,13 @@ func NameUnitOption(o OpenOptions, name string) { o.openSettings().unitOption = 
 func UnitOption(o OpenOptions) string {
 	return cmp.Or(o.openSettings().unitOption, "OpenOptions.Int96Unit")
 }
+
+// SetSibling names a file that was opened with the same options. If the next one has the same schema, it may share
+// what was made of that. Both then return the same pointer from Schema.
+func SetSibling(o OpenOptions, f File) { o.openSettings().sibling = f }
+
+// Sibling returns the file that was given to [SetSibling], or nil.
+func Sibling(o OpenOptions) File { return o.openSettings().sibling }
 
 // IntervalSettings is embedded in parquetio.WriterOptions and parquetio.File.
 type IntervalSettings struct {
@@ -36,3 +44,20 @@ func SetParquetIntervals(h IntervalHolder, on bool) { h.intervalSettings().parqu
 
 // ParquetIntervals returns what was given to [SetParquetIntervals].
 func ParquetIntervals(h IntervalHolder) bool { return h.intervalSettings().parquetIntervals }
+
+// ReadSettings is embedded in parquetio.ReadOptions.
+type ReadSettings struct {
+	threads chan struct{}
+}
+
+func (s *ReadSettings) readSettings() *ReadSettings { return s }
+
+// ReadOptions is a *parquetio.ReadOptions.
+type ReadOptions interface{ readSettings() *ReadSettings }
+
+// ShareThreads gives n threads to all the readers that are made from these options, together. Each reader decodes only
+// while it is asked for a record, and the threads that the others leave idle then help it.
+func ShareThreads(o ReadOptions, n int) { o.readSettings().threads = make(chan struct{}, n) }
+
+// SharedThreads returns a channel with a place for each thread that was given to [ShareThreads], or nil.
+func SharedThreads(o ReadOptions) chan struct{} { return o.readSettings().threads }

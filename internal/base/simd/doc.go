@@ -11,8 +11,14 @@
 //   - seam: the word swap of 128-bit values, and the narrowing of times to 32 bits.
 //   - scan: range tests that give a bitmap, and the search for a substring.
 //   - ascii: the test for pure ASCII, which spares most text the validation as UTF-8.
+//   - utf8: that validation.
 //   - minmax: the bounds of integers.
 //   - pack and unpack: Parquet's bit packing.
+//   - undelta and unsplit: decoding Parquet's deltas, and its byte streams.
+//   - levels: counting Parquet's levels, and finding the slots of lists in them.
+//   - spread: moving values out to the slots that are not null.
+//   - join: copying strings one after another.
+//   - stream: a copy that bypasses the cache.
 //   - views: building Arrow's string views.
 //   - match and words: Snappy compression of text, and of eight-byte values.
 //   - unsnappy: Snappy decompression. It has no twin here, because callers fall back to a library.

@@ -49,6 +49,9 @@ func fit(req source.Request, files int, fitColumn func(source.Path) (fitted, sou
 				f.inner.Output++
 			}
 		}
+		if c.cast != nil { // a cast computes on the column
+			f.inner.KeepArrow = false
+		}
 		f.columns[i] = c
 	}
 	f.fitBounds(req.Bounds)

@@ -34,8 +34,8 @@ type memberColumn struct {
 
 // newMember lists a file's columns. A name that is repeated gets a number, as in a, a_1.
 func newMember(entry storage.Entry, src source.Source) *member {
-	m := &member{Entry: entry, src: src}
-	seen := map[string]int{}
+	m := &member{Entry: entry, src: src, columns: make([]memberColumn, 0, len(src.Fields()))}
+	seen := make(map[string]int, len(src.Fields()))
 	for i, f := range src.Fields() {
 		earlier := seen[f.Name]
 		seen[f.Name]++

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -25,6 +26,14 @@ import (
 type Reader struct {
 	// Int96Unit is the unit that 96-bit timestamps are read in, as parquetio.OpenOptions takes it.
 	Int96Unit string
+
+	last atomic.Pointer[converted] // the next file is likely to have the same schema
+}
+
+// converted is a file, and the fields of its schema before anything of the file's own is added to them.
+type converted struct {
+	file   *parquetio.File
+	fields []column.Field
 }
 
 // unitOption is the name of Int96Unit in SQL.
@@ -60,14 +69,23 @@ func (r *Reader) Open(ctx context.Context, in fileio.File) (source.Source, error
 	defer release()
 	opts := parquetio.OpenOptions{Name: in.Path, Int96Unit: r.Int96Unit}
 	parquetprivate.NameUnitOption(&opts, unitOption)
+	last := r.last.Load()
+	if last != nil {
+		parquetprivate.SetSibling(&opts, last.file)
+	}
 	p.file, err = parquetio.Open(p.handle, p.handle.size, opts)
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	p.fields, err = column.FromParquet(p.file.Schema())
-	if err != nil {
-		return nil, fileio.Named(in.Path, err)
+	if last == nil || last.file.Schema() != p.file.Schema() {
+		fields, err := column.FromParquet(p.file.Schema())
+		if err != nil {
+			return nil, fileio.Named(in.Path, err)
+		}
+		last = &converted{p.file, slices.Clip(fields)}
+		r.last.Store(last)
 	}
+	p.fields = last.fields
 	if err := p.categorize(ctx); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}

@@ -40,6 +40,9 @@ func (p *File) Scan(ctx context.Context, req source.Request) (source.Scan, error
 		Where: where, Strings: parquetio.Native, BatchRows: cmp.Or(req.BatchRows, passThroughRows),
 		Threads: max(req.Threads/len(groups), 1),
 	}
+	if req.BatchRows == 0 && req.Threads > 1 { // decoding is all the work, and row groups seldom divide it evenly
+		parquetprivate.ShareThreads(&s.opts, req.Threads)
+	}
 	if req.BatchRows == 0 && req.Offsets {
 		s.opts.Strings = parquetio.Offsets
 	}
@@ -55,7 +58,10 @@ func (p *File) Scan(ctx context.Context, req source.Request) (source.Scan, error
 // project lists the columns for the reader, which knows them by name. It takes a repeated name as the next
 // column of that name, so namesakes are read together, and whole.
 func (s *scan) project() {
-	at := map[int]int{} // the column of the reader's records, by the file's field
+	at := make(map[int]int, len(s.req.Columns)) // the column of the reader's records, by the file's field
+	s.opts.Columns = make([][]string, 0, len(s.req.Columns))
+	s.paths = make([][]string, 0, len(s.req.Columns))
+	s.outputs = make([]int, 0, len(s.req.Columns))
 	for _, path := range s.req.Columns {
 		spelled := path.Names(s.fields)
 		namesakes := s.file.Schema().FieldIndices(spelled[0])
@@ -98,6 +104,7 @@ func (s *scan) Next() (source.Part, error) {
 		return nil, nil
 	}
 	part := &rowGroupPart{scan: s, group: s.left[0]}
+	part.importer.KeepArrow = s.opts.Strings == parquetio.Offsets && s.req.KeepArrow && s.req.Filter == nil
 	s.left = s.left[1:]
 	return part, nil
 }
@@ -119,6 +126,9 @@ func (s *scan) batch(im *column.Importer, rec arrow.RecordBatch, columns, at []i
 		if err != nil {
 			name := strings.Join(s.paths[c], ".")
 			return nil, errs.New(errs.KindOf(err), "%s: column %q: %w", s.handle.in.Path, name, err)
+		}
+		if s.opts.Strings == parquetio.Offsets { // a file stores nothing for a null, so there is nothing to erase
+			v = v.Vouched()
 		}
 		b.Cols[i] = v.Masked(valid)
 	}

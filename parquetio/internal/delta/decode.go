@@ -91,29 +91,15 @@ func (d *Ints[T]) read(n int) ([]T, error) {
 		d.started = true
 		d.left--
 	}
-	var narrow [128]uint32
 	for len(dst) > 0 {
 		if d.pos == d.count {
 			if err := d.nextMiniblock(); err != nil {
 				return nil, err
 			}
 		}
-		k := min(len(dst), d.count-d.pos, len(narrow))
-		last, step := d.last, d.minDelta
-		if d.width <= 32 {
-			simd.Unpack32(narrow[:k], d.packed, d.pos, d.width)
-			for i, delta := range narrow[:k] {
-				last += step + T(delta)
-				dst[i] = last
-			}
-		} else {
-			for i := range k {
-				last += step + T(simd.BitsAt(d.packed, (d.pos+i)*d.width, d.width))
-				dst[i] = last
-			}
-		}
+		k := min(len(dst), d.count-d.pos)
+		d.last = simd.Undelta(dst[:k], d.packed, d.pos, d.width, d.last, d.minDelta)
 		dst = dst[k:]
-		d.last = last
 		d.pos += k
 		d.left -= k
 	}

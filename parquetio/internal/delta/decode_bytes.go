@@ -80,13 +80,45 @@ func (d *prefixDecoder) Next(spans []plain.Span) (buf []byte, n int, err error) 
 		size += last
 	}
 	buf = mem.Raw[byte](size + pool.Slack)[:size]
-	for i, s := range spans[:n] {
-		value := buf[s.Start:][:s.Len]
-		shared := copy(value, d.previous[:d.prefix[i]])
-		own := copy(value[shared:], d.data)
-		d.data = d.data[own:]
-		d.previous = value
+	if n > 0 {
+		d.expand(buf, spans[:n])
 	}
 	d.prefix, d.suffix = d.prefix[n:], d.suffix[n:]
 	return buf, n, nil
+}
+
+// expand writes one or more values, whose lengths have been checked, to their spans of buf.
+func (d *prefixDecoder) expand(buf []byte, spans []plain.Span) {
+	// A short piece is moved with the bytes after it, which beats a call. The next piece overwrites those.
+	const short = 32
+	out, suffixes := buf[:cap(buf)], d.data[:cap(d.data)]
+	prefixes := d.prefix[:len(spans)]
+	copy(out, d.previous[:prefixes[0]])
+	before, read := 0, 0 // where the value before starts, and the next suffix
+	for i, s := range spans {
+		start, shared := int(s.Start), int(prefixes[i])
+		own := int(s.Len) - shared
+		switch {
+		case shared > short:
+			copy(out[start:], out[before:before+shared])
+		case shared > 0:
+			move32(out[start:], out[before:])
+		}
+		if own <= short && read+short <= len(suffixes) {
+			move32(out[start+shared:], suffixes[read:])
+		} else {
+			copy(out[start+shared:], suffixes[read:read+own])
+		}
+		read += own
+		before = start
+	}
+	d.data = d.data[read:]
+	d.previous = buf[before:]
+}
+
+// move32 copies 32 bytes, which may overlap. The compiler makes a call of any overlapping move of over 16.
+func move32(dst, src []byte) {
+	from, to := (*[32]byte)(src), (*[32]byte)(dst)
+	low, high := [16]byte(from[:16]), [16]byte(from[16:])
+	*(*[16]byte)(to[:16]), *(*[16]byte)(to[16:]) = low, high
 }

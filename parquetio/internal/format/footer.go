@@ -110,7 +110,8 @@ func decodeFooter(d *thrift.Decoder) *Footer {
 		case FileSchema:
 			d.List(func() { f.Schema = append(f.Schema, decodeElement(d)) })
 		case FileRowGroups:
-			width := 0
+			const widestGuess = 256
+			width := min(max(len(f.Schema)-1, 0), widestGuess) // a flat schema has a leaf for each element but its root
 			d.List(func() {
 				g := decodeRowGroup(d, width)
 				f.RowGroups = append(f.RowGroups, g)

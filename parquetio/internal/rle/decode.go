@@ -5,6 +5,7 @@ package rle
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
@@ -128,6 +129,41 @@ func (d *Decoder) ReadBytes(dst []uint8) error {
 	return nil
 }
 
+// ReadBits is Read for values of one bit. It writes n of them to a bitmap from position at on, and returns how many
+// are set. The bits after those become clear. The bitmap must have eight bytes to spare.
+func (d *Decoder) ReadBits(bitmap []byte, at, n int) (set int, err error) {
+	const stepBits = 56 // with the up to seven bits before them, they fit a word
+	pos, end := uint(at), uint(at+n)
+	pending := uint64(bitmap[pos/8]) & (1<<(pos%8) - 1) // the bits of the byte that pos lies in
+	for pos < end {
+		if d.left == 0 && !d.nextRun() {
+			return 0, errRuns
+		}
+		k := min(uint(d.left), end-pos, stepBits)
+		word := -uint64(d.value)
+		if d.packed != nil {
+			word = wordAt(d.packed, uint(d.pos))
+		}
+		word &= 1<<(k%64) - 1
+		set += bits.OnesCount64(word)
+		pending |= word << (pos % 8)
+		binary.LittleEndian.PutUint64(bitmap[pos/8:], pending)
+		pending >>= (pos%8 + k) &^ 7 % 64
+		pos += k
+		d.pos += int(k)
+		d.left -= int(k)
+	}
+	return set, nil
+}
+
+// wordAt returns at least 57 bits of src from a position on.
+func wordAt(src []byte, bit uint) uint64 {
+	if int(bit/8)+8 > len(src) {
+		return simd.BitsAt(src, int(bit), 64)
+	}
+	return binary.LittleEndian.Uint64(src[bit/8:]) >> (bit % 8)
+}
+
 // Skip passes over n values.
 func (d *Decoder) Skip(n int) error {
 	for n > 0 {
@@ -161,8 +197,12 @@ func (d *Decoder) SkipEqual(value uint32, n int) bool {
 func fillBytes(dst []uint8, n int, value uint8) {
 	i := 0
 	word := uint64(value) * eachByte
-	for ; i < n && i+8 <= len(dst); i += 8 {
-		binary.LittleEndian.PutUint64(dst[i:], word)
+	for ; i < n && i+32 <= len(dst); i += 32 {
+		out := dst[i : i+32 : i+32]
+		binary.LittleEndian.PutUint64(out, word)
+		binary.LittleEndian.PutUint64(out[8:], word)
+		binary.LittleEndian.PutUint64(out[16:], word)
+		binary.LittleEndian.PutUint64(out[24:], word)
 	}
 	for ; i < n; i++ {
 		dst[i] = value

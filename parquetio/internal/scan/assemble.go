@@ -1,9 +1,6 @@
 package scan
 
 import (
-	"math/bits"
-	"slices"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -40,7 +37,7 @@ func (sh shape) data(t arrow.DataType, children []arrow.ArrayData, buffers ...[]
 
 // shapeOf takes the definition level of each slot of a field.
 func shapeOf(defs []uint8, f *field) shape {
-	sh := shape{length: len(defs), nulls: len(defs) - countAtLeast(defs, f.Def), nullable: f.Nullable}
+	sh := shape{length: len(defs), nulls: len(defs) - simd.CountAtLeast(defs, f.Def), nullable: f.Nullable}
 	if sh.nulls > 0 {
 		sh.valid = bitmapAtLeast(defs, f.Def)
 	}
@@ -50,9 +47,11 @@ func shapeOf(defs []uint8, f *field) shape {
 // shape finds the slots of the leaf's own field, or of one around it, from the batch's levels.
 func (c *leaf) shape(f *field) (shape, error) {
 	switch {
-	case c.defs == nil:
+	case c.valid != nil && f.Def > 0 && c.present < c.entries:
+		return shape{length: c.entries, nulls: c.entries - c.present, valid: c.valid, nullable: f.Nullable}, nil
+	case c.defs == nil, f.Rep == c.Rep && c.Rep > 0 && c.present == c.entries:
 		return shape{length: c.entries}, nil
-	case f.Rep == c.Rep && (f.Rep == 0 || countAtLeast(c.defs, f.slotDef) == len(c.defs)): // each entry is a slot
+	case f.Rep == c.Rep && (f.Rep == 0 || simd.CountAtLeast(c.defs, f.slotDef) == len(c.defs)): // each entry is a slot
 		return shapeOf(c.defs, f), nil
 	case f.padding != nil:
 		defs, _, err := c.padded(f)
@@ -78,28 +77,14 @@ func (c *leaf) list(f *field) (shape, []int32, error) {
 	return shapeOf(defs, f), exact, nil
 }
 
-// slots gives the level and the offset of each slot of a field, in buffers of the pool. It classifies 64 entries
-// at a time, so that a long list costs little more than a short one.
+// slots gives the level and the offset of each slot of a field, in buffers of the pool.
 func (c *leaf) slots(f *field) (defs []uint8, offsets []int32) {
 	defs = pool.Get[uint8](len(c.defs))
 	offsets = pool.Get[int32](len(c.defs) + 1)
-	// The last step may look at up to 63 levels past the end, which the mask inside leaves out.
-	allDefs, allReps := slices.Grow(c.defs, 63), slices.Grow(c.reps, 63)
-	var n, elements int
-	for at := 0; at < len(c.defs); at += 64 {
-		d, r := (*[64]uint8)(allDefs[at:at+64]), (*[64]uint8)(allReps[at:at+64])
-		inside := ^uint64(0) >> max(at+64-len(c.defs), 0)
-		// starts has a bit for each entry that begins a slot of the field, and members for each that begins an element.
-		starts := simd.AtLeast(d, f.slotDef) &^ simd.AtLeast(r, f.Rep+1) & inside
-		members := simd.AtLeast(d, f.Def+1) &^ simd.AtLeast(r, f.Rep+2) & inside
-		for ; starts != 0; starts &= starts - 1 {
-			before := ^starts & (starts - 1) // the bits below the lowest start
-			defs[n] = d[bits.OnesCount64(before)&63]
-			offsets[n] = int32(elements + bits.OnesCount64(members&before))
-			n++
-		}
-		elements += bits.OnesCount64(members)
-	}
+	n, elements := simd.ListSlots(defs, offsets, c.defs, c.reps, simd.ListLevels{
+		SlotDef: uint8(f.slotDef), SlotRep: uint8(f.Rep),
+		ElementDef: uint8(f.Def + 1), ElementRep: uint8(f.Rep + 1),
+	})
 	offsets[n] = int32(elements)
 	return defs[:n], offsets[:n+1]
 }
@@ -185,7 +170,7 @@ func checkSizes(f *field, sh shape, offsets []int32, elements int) error {
 func checkKeys(key *field, leaves []*leaf) error {
 	defs := leaves[key.leaf].defs
 	optional := key.Def > key.slotDef
-	if optional && countAtLeast(defs, key.slotDef) != countAtLeast(defs, key.Def) {
+	if optional && simd.CountAtLeast(defs, key.slotDef) != simd.CountAtLeast(defs, key.Def) {
 		return errs.New(errs.Data, "a map has a null key")
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 // Categories returns the values of a categorical leaf, as parquetprivate.Categories describes.
 func Categories(n *tree.Node, src format.Source, groups []format.RowGroup) (arrow.ArrayData, error) {
 	dt := n.Storage.(*arrow.DictionaryType)
-	first := toOffsets(shape{}, dt.ValueType, nil, nil, 0)
+	first := newOffsetsArray(filler{}, 0, 0).finish(shape{}, dt.ValueType)
 	for i := range groups {
 		chunk := &groups[i].Chunks[n.Column]
 		if chunk.Values == 0 {

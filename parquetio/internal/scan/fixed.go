@@ -24,13 +24,21 @@ type fixed struct {
 	indices           indices
 	decoder           plain.FixedDecoder // nil on a page of indices
 
+	// pooled says that the values are expected to need another pass, to spread them or to pack them into bits.
+	// They are then gathered in a buffer of package pool, and not in the result's own.
+	pooled bool
+
 	// The current batch.
+	filler          filler
 	out             []byte
 	expected, limit int // in bytes
 	suspect         bool
 }
 
-func newFixed(f *field) *fixed { return &fixed{field: f, Converter: convert.For(&f.Node)} }
+func newFixed(f *field, chunk *format.Chunk) *fixed {
+	pooled := chunk.Stats.Nulls > 0 || f.Storage.ID() == arrow.BOOL
+	return &fixed{field: f, Converter: convert.For(&f.Node), pooled: pooled}
+}
 
 func (b *fixed) close() { pool.Free(&b.dictionary) }
 
@@ -58,17 +66,22 @@ func (b *fixed) setDictionary(data []byte, n int) error {
 	}
 	defer pool.Put(data)
 	b.dictionary = pool.Get[byte](n * b.Out)
-	b.dictionarySuspect, err = b.convert(b.dictionary, values)
+	b.dictionarySuspect, err = b.convert(filler{}, b.dictionary, values)
 	return err
 }
 
-func (b *fixed) convert(dst, src []byte) (suspect bool, err error) {
+func (b *fixed) convert(f filler, dst, src []byte) (suspect bool, err error) {
+	converted := src
 	if b.Run == nil {
-		copy(dst, src)
-	} else if err := b.Run(dst, src); err != nil {
-		return false, err
+		f.copy(dst, src)
+	} else {
+		converted = f.draft(dst)
+		if err := b.Run(converted, src); err != nil {
+			return false, err
+		}
+		f.commit(dst, converted)
 	}
-	return b.Suspect != nil && b.Suspect(dst), nil
+	return b.Suspect != nil && b.Suspect(converted), nil
 }
 
 func (b *fixed) setPage(e format.Encoding, data, _ []byte) (err error) {
@@ -80,7 +93,8 @@ func (b *fixed) setPage(e format.Encoding, data, _ []byte) (err error) {
 	return err
 }
 
-func (b *fixed) begin(n, limit int) {
+func (b *fixed) begin(f filler, n, limit int) {
+	b.filler = f
 	b.out = nil
 	b.expected = min(n*b.Out, limit)
 	b.limit = limit
@@ -95,8 +109,12 @@ func (b *fixed) extend(n int) ([]byte, error) {
 		return nil, errTooBig
 	}
 	if size > cap(b.out) {
-		capacity := max(size, b.expected, used+used/2)
-		grown := mem.Raw[byte]((capacity + 7) &^ 7) // whole words
+		allocate := mem.RawBytes
+		if b.pooled {
+			allocate = pool.Get[byte]
+			defer pool.Put(b.out)
+		}
+		grown := allocate(max(size, b.expected, used+used/2))
 		copy(grown, b.out)
 		b.out = grown
 	}
@@ -110,12 +128,18 @@ func (b *fixed) read(s *scratch, n int, sel selection) error {
 	if err != nil || n == 0 {
 		return err
 	}
+	f := b.filler
+	if b.pooled {
+		f = filler{} // the values are read again
+	}
 	if b.decoder == nil {
 		at := s.indices[:kept]
 		if err := b.indices.read(s, at, n, sel); err != nil {
 			return err
 		}
-		gather(dst, b.dictionary, b.Out, at, 0)
+		draft := f.draft(dst)
+		gather(draft, b.dictionary, b.Out, at, 0)
+		f.commit(dst, draft)
 		b.suspect = b.suspect || b.dictionarySuspect
 		return nil
 	}
@@ -128,23 +152,32 @@ func (b *fixed) read(s *scratch, n int, sel selection) error {
 		gather(s.bytes, values, b.In, mem.Cast[uint32](sel.at), uint32(sel.base))
 		values = s.bytes
 	}
-	suspect, err := b.convert(dst, values)
+	suspect, err := b.convert(f, dst, values)
 	b.suspect = b.suspect || suspect
 	return err
 }
 
 func (b *fixed) finish(sh shape) (*array.Data, bool, error) {
-	if _, err := b.extend(sh.nulls); err != nil {
-		return nil, false, err
-	}
 	values := b.out
 	b.out = nil
-	if len(values) != sh.length*b.Out {
-		return nil, false, errLevels
+	if b.pooled {
+		defer pool.Put(values)
 	}
-	spreadBytes(values, b.Out, sh)
-	if b.Storage.ID() == arrow.BOOL {
-		values = bitmapAtLeast(values, 1)
+	size := sh.length * b.Out
+	switch {
+	case size > b.limit:
+		return nil, false, errTooBig
+	case len(values) != size-sh.nulls*b.Out:
+		return nil, false, errLevels
+	case b.Storage.ID() == arrow.BOOL:
+		slots := pool.Get[byte](size)
+		defer pool.Put(slots)
+		filler{}.spread(slots, values, b.Out, sh)
+		values = bitmapAtLeast(slots, 1)
+	case b.pooled || sh.nulls > 0:
+		slots := mem.RawBytes(size)
+		b.filler.spread(slots, values, b.Out, sh)
+		values = slots
 	}
 	return sh.data(b.Type(), nil, values), b.suspect, nil
 }
@@ -155,7 +188,7 @@ type nulls struct{}
 func (nulls) setDictionary([]byte, int) error               { return nil }
 func (nulls) keeps(format.Encoding) bool                    { return false }
 func (nulls) setPage(format.Encoding, []byte, []byte) error { return nil }
-func (nulls) begin(int, int)                                {}
+func (nulls) begin(filler, int, int)                        {}
 func (nulls) read(*scratch, int, selection) error           { return nil }
 func (nulls) close()                                        {}
 

@@ -86,31 +86,3 @@ func gatherAs[T any](dst, src []T, at []uint32, base uint32) {
 		dst[i] = src[at[i]-base]
 	}
 }
-
-// spreadBytes is spread for values of any width.
-func spreadBytes(values []byte, width int, sh shape) {
-	present := sh.length - sh.nulls
-	switch {
-	case sh.nulls == 0:
-	case width == 1:
-		spread(values, present, sh.valid)
-	case width == 2:
-		spread(mem.Cast[uint16](values), present, sh.valid)
-	case width == 4:
-		spread(mem.Cast[uint32](values), present, sh.valid)
-	case width == 8:
-		spread(mem.Cast[uint64](values), present, sh.valid)
-	case width == 16:
-		spread(mem.Cast[[2]uint64](values), present, sh.valid)
-	default:
-		for i := sh.length - 1; i >= present; i-- {
-			slot := values[i*width:][:width]
-			if isSet(sh.valid, i) == 1 {
-				present--
-				copy(slot, values[present*width:])
-			} else {
-				clear(slot)
-			}
-		}
-	}
-}

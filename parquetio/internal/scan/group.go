@@ -2,7 +2,6 @@ package scan
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -24,6 +23,15 @@ import (
 const (
 	// batchBytes sets the rows of a batch, going by the sizes in the footer.
 	batchBytes = 64 << 20
+	// leafBytes lowers them where one leaf would take more, so that its pages and levels stay in the cache. But a batch
+	// keeps minLeafBytes for each of its leaves on average, which pays for their fixed costs.
+	leafBytes    = 4 << 20
+	minLeafBytes = 256 << 10
+	// wholeGroupBytes is the most for a row group of such small leaves to be one batch. Each is then about one page,
+	// which would take as much memory if it waited for the next batch.
+	wholeGroupBytes = 256 << 20
+	// uncachedBytes is the size of batch from which its buffers are written past the cache.
+	uncachedBytes = 1 << 20
 	// columnBytes is the most that one leaf of a batch may turn out to take. Past it, the batch is read again with
 	// half the rows. A single row may take more.
 	columnBytes = 256 << 20
@@ -48,6 +56,9 @@ type group struct {
 	coalesced     []*coalescedRead // for each leaf, or nil
 	order         []int            // the filter's leaves and then the others; with threads, each part largest first
 	rows, maxRows int              // of the next batch, and of any
+	sizes         []float64        // about what each leaf takes once decoded
+	size          float64          // and all of them
+	uncached      bool             // the batches are written past the cache
 }
 
 // openGroup finds the rows that the predicates leave, and plans how to read them. It reads no data page.
@@ -64,13 +75,12 @@ func (r *Reader) openGroup(part Part) (*group, error) {
 	g.leaves = make([]*leaf, n)
 	g.coalesced = make([]*coalescedRead, n)
 	g.order = make([]int, n)
-	sizes := make([]float64, n) // about what each leaf takes once decoded
-	total := 0.0
+	g.sizes = make([]float64, n)
 	for i, f := range r.Plan.leaves {
 		chunk := &g.meta.Chunks[f.Column]
 		width := max(entryBytes, f.Element.Width())
-		sizes[i] = max(float64(chunk.UncompressedSize), float64(chunk.Values)*float64(width))
-		total += sizes[i]
+		g.sizes[i] = max(float64(chunk.UncompressedSize), float64(chunk.Values)*float64(width))
+		g.size += g.sizes[i]
 		g.order[i] = i
 	}
 
@@ -80,15 +90,31 @@ func (r *Reader) openGroup(part Part) (*group, error) {
 		g.coalesce(filterLeaves)
 		g.coalesce(otherLeaves)
 	}
-	if r.Threads > 1 {
-		largestFirst := func(a, b int) int { return cmp.Compare(sizes[b], sizes[a]) }
+	if r.threads != nil {
+		largestFirst := func(a, b int) int { return cmp.Compare(g.sizes[b], g.sizes[a]) }
 		slices.SortFunc(filterLeaves, largestFirst)
 		slices.SortFunc(otherLeaves, largestFirst)
 	}
-	rowsThatFit := batchBytes * float64(g.meta.Rows) / max(total, 1)
-	g.maxRows = int(max(1, min(float64(r.BatchRows), rowsThatFit)))
-	g.rows = g.maxRows
+	g.sizeBatches()
 	return g, nil
+}
+
+// sizeBatches chooses the rows of a batch, and how its buffers are written.
+func (g *group) sizeBatches() {
+	size := float64(batchBytes)
+	ofSmallLeaves := float64(minLeafBytes * len(g.sizes))
+	switch {
+	case !g.Plan.copiesOut:
+	case g.size <= min(ofSmallLeaves, wholeGroupBytes):
+		size = wholeGroupBytes
+	default:
+		whereLargestFits := leafBytes * g.size / slices.Max(g.sizes)
+		size = min(size, max(whereLargestFits, ofSmallLeaves))
+	}
+	rowBytes := max(g.size, 1) / float64(g.meta.Rows)
+	g.maxRows = int(max(1, min(float64(g.BatchRows), size/rowBytes)))
+	g.rows = g.maxRows
+	g.uncached = g.Plan.copiesOut && min(g.size, float64(g.rows)*rowBytes) >= uncachedBytes
 }
 
 func (g *group) close() {
@@ -111,9 +137,11 @@ func (g *group) closeLeaves() {
 }
 
 // next returns the next batch that has rows, or nil.
-func (g *group) next(ctx context.Context) (arrow.RecordBatch, error) {
+func (g *group) next() (arrow.RecordBatch, error) {
+	g.threads.acquire()
+	defer g.threads.release()
 	for len(g.ranges) > 0 {
-		if err := ctx.Err(); err != nil {
+		if err := g.ctx.Err(); err != nil {
 			return nil, err
 		}
 		run := &g.ranges[0]
@@ -240,7 +268,10 @@ func (g *group) readLeaves(which []int, first int64, n int, sel selection) error
 	if n == 1 {
 		limit = math.MaxInt32
 	}
-	return g.inParallel(len(which), func(s *scratch, task int) error {
+	return g.threads.inParallel(len(which), func(s *scratch, task int) error {
+		if err := g.ctx.Err(); err != nil {
+			return err
+		}
 		i := which[task]
 		if err := g.readLeaf(s, i, first, n, sel, limit); err != nil {
 			return g.inColumn(strings.Join(g.Plan.leaves[i].Path(), "."), err)
@@ -257,6 +288,12 @@ func (g *group) open(i int) error {
 		return err
 	}
 	g.leaves[i] = c
+	c.uncached = g.uncached
+	readsAll := !g.partial && g.Plan.keep == nil
+	outlastsOthers := g.sizes[i]*float64(cap(g.threads)+1) > g.size
+	if readsAll && outlastsOthers {
+		c.ahead = &pagesAhead{threads: g.threads, waiting: make(chan *aheadPage, maxAheadPages)}
+	}
 	switch {
 	case g.partial:
 		c.locations, err = format.ReadOffsetIndex(g.Source, c.chunk, g.meta.Rows)

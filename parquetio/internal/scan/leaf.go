@@ -23,8 +23,8 @@ type builder interface {
 	keeps(format.Encoding) bool
 	// setPage starts on a page's values. If it keeps them, it takes over their buffer from package pool.
 	setPage(e format.Encoding, data, buffer []byte) error
-	// begin starts a batch of about n values, which may take up to limit bytes.
-	begin(n, limit int)
+	// begin starts a batch of about n values, which may take up to limit bytes, and which f writes.
+	begin(f filler, n, limit int)
 	// read consumes n values, at most a block, and adds those selected to the batch.
 	read(s *scratch, n int, sel selection) error
 	// finish puts the batch's values in the valid slots of an array. It reports whether one might fail seams.Validate.
@@ -40,6 +40,9 @@ type leaf struct {
 	rows   int64
 	values builder
 
+	uncached bool        // its batches are written past the cache
+	ahead    *pagesAhead // nil unless other threads may decompress its pages
+
 	pos           int64             // of the next page header
 	seen          int64             // entries in the pages before pos
 	locations     []format.Location // the offset index, if pages are skipped by it
@@ -53,9 +56,12 @@ type leaf struct {
 	nextReps         []uint8
 	row, target      int64 // the next row in the pages, and the next one wanted
 
-	// The current batch. Outside lists, defs stays nil while no entry is null.
+	// The current batch. Outside lists, defs stays nil while no entry is null. Where all rows are read and the levels
+	// are only 0 and 1, valid takes its place.
 	entries    int
+	present    int // the entries that have a value; counted only inside lists, and with valid
 	defs, reps []uint8
+	valid      []byte
 	limit      int // the bytes that it may take
 	data       *array.Data
 	suspect    bool // some value might fail the seam checks
@@ -83,13 +89,14 @@ func openLeaf(f *field, src format.Source, g *format.RowGroup, ahead int64) (*le
 	case arrow.STRING, arrow.BINARY, arrow.STRING_VIEW, arrow.BINARY_VIEW, arrow.DICTIONARY:
 		c.values = newText(f, chunk)
 	default:
-		c.values = newFixed(f)
+		c.values = newFixed(f, chunk)
 	}
 	return c, nil
 }
 
 // closePages gives back all but the batch's levels.
 func (c *leaf) closePages() {
+	c.ahead.close()
 	c.values.close()
 	if !c.borrowed {
 		pool.Free(&c.window)
@@ -101,6 +108,7 @@ func (c *leaf) closePages() {
 func (c *leaf) dropLevels() {
 	pool.Free(&c.defs)
 	pool.Free(&c.reps)
+	c.valid = nil
 }
 
 // locationOf returns the position in the offset index of the page that holds a row.
@@ -133,7 +141,7 @@ func (c *leaf) exhausted() bool {
 func (c *leaf) nextPage() (bool, error) {
 	for !c.exhausted() {
 		at := c.pos
-		h, err := c.header(at)
+		h, err := c.pageHeader(at)
 		if err != nil {
 			return false, err
 		}
@@ -146,8 +154,7 @@ func (c *leaf) nextPage() (bool, error) {
 				return false, err
 			}
 		}
-		isData := h.Type == format.DataPage || h.Type == format.DataPageV2
-		if !isData || h.Values == 0 {
+		if !isDataPage(&h) {
 			continue
 		}
 		if err := c.count(at, h.Values); err != nil {
@@ -160,6 +167,19 @@ func (c *leaf) nextPage() (bool, error) {
 		return true, c.load(at, &h)
 	}
 	return false, nil
+}
+
+// pageHeader is header for a page that may have been read ahead.
+func (c *leaf) pageHeader(at int64) (format.PageHeader, error) {
+	if page := c.ahead.queued(at); page != nil {
+		return page.header, nil
+	}
+	return c.header(at)
+}
+
+// isDataPage reports whether a page holds entries.
+func isDataPage(h *format.PageHeader) bool {
+	return (h.Type == format.DataPage || h.Type == format.DataPageV2) && h.Values > 0
 }
 
 // count checks a page's entries against the footer and the offset index.
@@ -222,33 +242,14 @@ func (c *leaf) load(at int64, h *format.PageHeader) error {
 			return err
 		}
 	}
-	data, err := c.body(at, h)
+	keeps := c.values.keeps(h.Encoding)
+	stored, data, err := c.fetchPage(at, h, keeps)
 	if err != nil {
 		return err
 	}
-	compression := c.chunk.Codec
-	size := h.UncompressedSize
-	if h.Type == format.DataPageV2 { // its levels are never compressed
-		c.repRuns.Reset(data[:h.RepSize], bits.Len(uint(c.Rep)))
-		c.defRuns.Reset(data[h.RepSize:][:h.DefSize], bits.Len(uint(c.Def)))
-		data = data[h.RepSize+h.DefSize:]
-		size -= h.RepSize + h.DefSize
-	}
-	if h.Raw || len(data) == 0 || compression == format.Uncompressed {
-		compression = format.Uncompressed
-		size = len(data)
-	}
-	// A page that the builder keeps must leave the window, so it is copied even if it is not compressed.
-	keeps := c.values.keeps(h.Encoding)
-	if keeps || compression != format.Uncompressed {
-		if keeps {
-			pool.Free(&c.buffer) // it may be far larger than this page
-		}
-		plainInt64 := h.Encoding == format.Plain && c.Element.Type == format.Int64
-		if err := codec.Decompress(compression, &c.buffer, data, size, plainInt64); err != nil {
-			return err
-		}
-		data = c.buffer
+	if h.Type == format.DataPageV2 {
+		c.repRuns.Reset(stored[:h.RepSize], bits.Len(uint(c.Rep)))
+		c.defRuns.Reset(stored[h.RepSize:][:h.DefSize], bits.Len(uint(c.Def)))
 	}
 	if h.Type == format.DataPage {
 		data, err = splitLevels(&c.repRuns, data, h.RepEncoding, c.Rep, h.Values)
@@ -267,6 +268,48 @@ func (c *leaf) load(at int64, h *format.PageHeader) error {
 	}
 	c.left = h.Values
 	return c.values.setPage(h.Encoding, data, buffer)
+}
+
+// fetchPage returns a data page as it is stored, and its values with any levels that were compressed with them.
+// Those lie in c.buffer if they were compressed, or if the builder keeps them and so they must leave the window.
+func (c *leaf) fetchPage(at int64, h *format.PageHeader, keeps bool) (stored, data []byte, err error) {
+	if page := c.takeAhead(at, h); page != nil {
+		pool.Put(c.buffer)
+		c.buffer = page.expanded
+		return page.stored, c.buffer, page.err
+	}
+	stored, err = c.body(at, h)
+	if err != nil {
+		return nil, nil, err
+	}
+	compression, start, _ := c.storedValues(h)
+	if compression == format.Uncompressed && !keeps {
+		return stored, stored[start:], nil
+	}
+	if keeps {
+		pool.Free(&c.buffer) // it may be far larger than this page
+	}
+	err = c.expand(&c.buffer, h, stored)
+	return stored, c.buffer, err
+}
+
+// storedValues returns how a data page is compressed, from which byte on, and to what size that expands.
+// The levels of a version 2 page are never compressed.
+func (c *leaf) storedValues(h *format.PageHeader) (compression format.Codec, start, size int) {
+	if h.Type == format.DataPageV2 {
+		start = h.RepSize + h.DefSize
+	}
+	if h.Raw || start == h.Size || c.chunk.Codec == format.Uncompressed {
+		return format.Uncompressed, start, h.Size - start
+	}
+	return c.chunk.Codec, start, h.UncompressedSize - start
+}
+
+// expand decompresses or copies a data page's values into a buffer of package pool. Any goroutine may call it.
+func (c *leaf) expand(dst *[]byte, h *format.PageHeader, stored []byte) error {
+	compression, start, size := c.storedValues(h)
+	plainInt64 := h.Encoding == format.Plain && c.Element.Type == format.Int64
+	return codec.Decompress(compression, dst, stored[start:], size, plainInt64)
 }
 
 // splitLevels starts d on the levels at the front of a V1 page, and returns the rest.

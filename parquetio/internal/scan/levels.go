@@ -1,18 +1,9 @@
 package scan
 
 import (
-	"encoding/binary"
-	"math/bits"
-
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/rle"
-)
-
-// Levels are below 128, so eight of them are compared at once, in the bytes of a word.
-const (
-	lowBits  = 0x0101010101010101
-	highBits = 0x8080808080808080
 )
 
 // one returns 1 for true and 0 for false. It compiles to no branch.
@@ -29,7 +20,7 @@ func readLevels(d *rle.Decoder, dst []uint8, highest int) error {
 		return err
 	}
 	bitsAllowHigher := highest&(highest+1) != 0
-	if bitsAllowHigher && countAtLeast(dst, highest+1) > 0 {
+	if bitsAllowHigher && simd.CountAtLeast(dst, highest+1) > 0 {
 		return errLevels
 	}
 	return nil
@@ -42,19 +33,6 @@ func fillLevels(dst []uint8, level int) {
 	for n := 1; n < len(dst); {
 		n += copy(dst[n:], dst[:n])
 	}
-}
-
-// countAtLeast counts the levels that reach level. Adding lift sets the high bit of just those bytes,
-// and multiplying by lowBits sums the eight bytes into the top one.
-func countAtLeast(levels []uint8, level int) (n int) {
-	lift := uint64(128-level) * lowBits
-	for ; len(levels) >= 8; levels = levels[8:] {
-		n += int((binary.LittleEndian.Uint64(levels) + lift) & highBits >> 7 * lowBits >> 56)
-	}
-	for _, l := range levels {
-		n += one(int(l) >= level)
-	}
-	return n
 }
 
 // newBitmap returns n clear bits, with capacity up to a whole word.
@@ -74,27 +52,11 @@ func bitmapAtLeast(levels []uint8, level int) []byte {
 	return bitmap
 }
 
-// spread moves the first present values out to the valid slots, and zeroes the others.
-// It works from the end, 64 slots at a time, so that no value is overwritten before it has moved.
-func spread[T any](values []T, present int, valid []byte) {
-	var held [64]T
-	for at := (len(values) - 1) &^ 63; at >= 0; at -= 64 {
-		slots := values[at:min(at+64, len(values))]
-		if present == at+len(slots) { // no null is left, so the other values are in place
-			return
-		}
-		word := binary.LittleEndian.Uint64(valid[at/8 : at/8+8])
-		n := bits.OnesCount64(word)
-		present -= n
-		if n == len(slots) {
-			copy(slots, values[present:])
-			continue
-		}
-		copy(held[:n], values[present:])
-		clear(slots)
-		for i := 0; word != 0; i, word = i+1, word&(word-1) {
-			slots[bits.TrailingZeros64(word)] = held[i&63]
-		}
+// setFirst sets the first n bits of a clear bitmap.
+func setFirst(bitmap []byte, n int) {
+	fillLevels(bitmap[:n/8], 0xff)
+	if n%8 > 0 {
+		bitmap[n/8] = 1<<(n%8) - 1
 	}
 }
 

@@ -3,6 +3,7 @@ package scan
 import (
 	"cmp"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 )
 
@@ -68,7 +69,9 @@ func (c *leaf) readLists(s *scratch, n int, sel selection) error {
 		if c.entries > min(c.limit/entryBytes, maxEntries) {
 			return errTooBig
 		}
-		if err := c.values.read(s, countAtLeast(defs, c.Def), picks); err != nil {
+		present := simd.CountAtLeast(defs, c.Def)
+		c.present += picks.count(present)
+		if err := c.values.read(s, present, picks); err != nil {
 			return err
 		}
 		if len(c.nextReps) > 0 {
@@ -102,7 +105,7 @@ func (c *leaf) lookAhead() (bool, error) {
 // takeRows takes entries up to the end of reps, or until one more than limit rows would begin.
 // It returns how many it took, and how many rows begin in them. A row begins at repetition level 0.
 func takeRows(reps []uint8, limit int) (entries, rows int) {
-	rows = len(reps) - countAtLeast(reps, 1)
+	rows = len(reps) - simd.CountAtLeast(reps, 1)
 	if rows <= limit {
 		return len(reps), rows
 	}

@@ -16,7 +16,7 @@ type pages struct {
 	start    int64 // of the window in the file
 	borrowed bool  // the window belongs to a coalescedRead
 
-	// A read takes up to ahead bytes, but none past the offset until unless a page needs them.
+	// A read takes about ahead bytes, but none past the offset until unless a page needs them.
 	// A page may, because old writers left the dictionary's header out of a chunk's size.
 	ahead, until int64
 }
@@ -34,7 +34,7 @@ func (p *pages) fetch(offset, n int64) ([]byte, error) {
 		return nil, format.Damaged("a page at offset %d runs past its end", offset)
 	}
 	end := min(p.until, p.src.Size)
-	size := int(max(n, min(p.ahead, end-offset)))
+	size := int(max(n, min(p.readAhead(n), end-offset)))
 	if p.borrowed {
 		p.window = nil
 		p.borrowed = false
@@ -53,9 +53,22 @@ func (p *pages) fetch(offset, n int64) ([]byte, error) {
 	return p.window, nil
 }
 
+// readAhead returns how many bytes to read when n are needed. The pages of a chunk are of about one size, so it ends
+// just after a whole number of large ones. Whatever it takes of a further page has to be moved by the next read.
+func (p *pages) readAhead(n int64) int64 {
+	const largePage = 64 << 10
+	if n < largePage {
+		return p.ahead
+	}
+	pages := max(p.ahead/n, 1)
+	return pages * (n + n/64 + usualHeader)
+}
+
+// usualHeader is enough bytes for most page headers.
+const usualHeader = 256
+
 // header reads the page header at offset. Its length is unknown until it has been decoded.
 func (p *pages) header(offset int64) (format.PageHeader, error) {
-	const usualHeader = 256
 	want := int64(1)
 	for {
 		data, err := p.fetch(offset, want)

@@ -51,6 +51,8 @@ type Plan struct {
 	schema  *arrow.Schema
 	outputs []output
 	leaves  []*field // the filter's come first
+	// copiesOut says that every value is copied into the records, which nothing here looks at again.
+	copiesOut bool
 
 	keep         func(arrow.RecordBatch) ([]int32, error) // nil without a filter
 	filterSchema *arrow.Schema
@@ -70,7 +72,7 @@ func NewPlan(t *tree.Tree, paths [][]string, layout Layout, filter *Filter) (*Pl
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{outputs: make([]output, len(columns))}
+	p := &Plan{outputs: make([]output, len(columns)), copiesOut: layout == Offsets && filter == nil}
 	fields := make([]arrow.Field, len(columns))
 	add := func(i int) *field {
 		f := p.add(columns[i], want[columns[i]], layout, nil)

@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -28,6 +27,9 @@ type Options struct {
 	Parts              []Part
 	Where              prune.Tests
 	BatchRows, Threads int
+	// Shared, if not nil, is the threads of several readers, in place of Threads. Such a reader does not read row
+	// groups ahead, and those threads that the others leave idle help it with each batch.
+	Shared Threads
 }
 
 // Reader is an array.RecordReader. With one thread it starts no goroutine.
@@ -39,12 +41,11 @@ type Reader struct {
 	err  error
 	done bool
 
-	current *group // with one thread
+	threads Threads
+	current *group // with one thread, or with shared ones
 
-	// With more, row groups are read ahead, each by a goroutine that fills one of the queues.
-	// A goroutine puts a token into tokens while it decodes, which limits them to Threads.
+	// Otherwise row groups are read ahead, each by a goroutine that fills one of the queues.
 	cancel  context.CancelFunc
-	tokens  chan struct{}
 	queues  []chan result
 	workers sync.WaitGroup
 }
@@ -61,9 +62,13 @@ const queuedBatches = 2
 func NewReader(ctx context.Context, opts Options) *Reader {
 	r := &Reader{Options: opts, ctx: ctx}
 	r.refs.Store(1)
-	if r.Threads > 1 {
+	switch {
+	case r.Shared != nil:
+		r.Threads = 1
+		r.threads = r.Shared
+	case r.Threads > 1:
 		r.ctx, r.cancel = context.WithCancel(ctx)
-		r.tokens = make(chan struct{}, r.Threads)
+		r.threads = make(Threads, r.Threads)
 	}
 	return r
 }
@@ -141,7 +146,7 @@ func (r *Reader) next() (rec arrow.RecordBatch, err error) {
 			}
 			r.queues = r.queues[1:]
 		case r.current != nil:
-			rec, err = r.current.next(r.ctx)
+			rec, err = r.current.next()
 			if rec != nil || err != nil {
 				return rec, err
 			}
@@ -177,7 +182,7 @@ func (r *Reader) start(part Part) {
 	})
 }
 
-// produce sends every record of a row group. It holds no token while it waits to send.
+// produce sends every record of a row group. It holds no thread while it waits to send.
 func (r *Reader) produce(part Part, send func(result)) (err error) {
 	defer errs.Recover(&err)
 	g, err := r.openGroup(part)
@@ -185,65 +190,11 @@ func (r *Reader) produce(part Part, send func(result)) (err error) {
 		return err
 	}
 	defer g.close()
-	next := func() (arrow.RecordBatch, error) {
-		r.tokens <- struct{}{}
-		defer func() { <-r.tokens }()
-		return g.next(r.ctx)
-	}
 	for {
-		rec, err := next()
+		rec, err := g.next()
 		if rec == nil || err != nil {
 			return err
 		}
 		send(result{rec: rec})
-	}
-}
-
-// inParallel runs n tasks on this goroutine, and on as many more as there are idle tokens.
-// It returns the error of the first task that has one.
-func (r *Reader) inParallel(n int, task func(s *scratch, i int) error) error {
-	var (
-		next    atomic.Int64
-		helpers sync.WaitGroup
-		work    func()
-	)
-	failures := make([]error, n)
-	run := func(s *scratch, i int) {
-		defer errs.Recover(&failures[i])
-		failures[i] = task(s, i)
-	}
-	work = func() {
-		s := scratches.Get().(*scratch)
-		s.poison()
-		defer scratches.Put(s)
-		for {
-			i := int(next.Add(1)) - 1
-			if i >= n {
-				return
-			}
-			if i+1 < n && r.tryToken() {
-				helpers.Go(func() {
-					defer func() { <-r.tokens }()
-					work()
-				})
-			}
-			run(s, i)
-			if failures[i] != nil {
-				next.Store(int64(n)) // no further task starts
-			}
-		}
-	}
-	work()
-	helpers.Wait()
-	return cmp.Or(failures...)
-}
-
-// tryToken takes a token if one is free. With one thread the channel is nil, so none ever is.
-func (r *Reader) tryToken() bool {
-	select {
-	case r.tokens <- struct{}{}:
-		return true
-	default:
-		return false
 	}
 }

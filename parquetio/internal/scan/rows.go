@@ -8,6 +8,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/invariants"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/plain"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 )
@@ -28,6 +29,7 @@ type scratch struct {
 	picks   [blockEntries + 1]int32  // the positions of the selected values among a block's values
 	ranks   [blockEntries]uint16     // for each entry, the number of values before it
 	levels  [blockEntries]uint8
+	stage   [stageBytes / 8]uint64
 	bytes   []byte // the selected values, before they are converted
 }
 
@@ -40,6 +42,7 @@ func (s *scratch) poison() {
 	invariants.Poison(mem.Bytes(s.picks[:]))
 	invariants.Poison(mem.Bytes(s.ranks[:]))
 	invariants.Poison(s.levels[:])
+	invariants.Poison(mem.Bytes(s.stage[:]))
 	invariants.Poison(s.bytes[:cap(s.bytes)])
 }
 
@@ -74,14 +77,19 @@ func (s *selection) cut(n int) selection {
 
 // read decodes the selected ones of n rows from first on, into c.data and the batch's levels.
 func (c *leaf) read(s *scratch, first int64, n int, sel selection, limit int) error {
-	c.entries = 0
+	c.entries, c.present = 0, 0
 	c.limit = limit
+	out := s.filler(c.uncached)
 	var err error
-	if c.Rep == 0 {
-		c.values.begin(sel.count(n), limit)
+	switch {
+	case c.Rep == 0 && c.Def == 1 && sel.all:
+		c.values.begin(out, n, limit)
+		err = c.readOptional(s, first, n)
+	case c.Rep == 0:
+		c.values.begin(out, sel.count(n), limit)
 		err = c.readFlat(s, first, n, sel)
-	} else {
-		c.values.begin(c.expectedValues(sel.count(n)), limit)
+	default:
+		c.values.begin(out, c.expectedValues(sel.count(n)), limit)
 		err = c.skipLists(s, first)
 		if err == nil {
 			err = c.readLists(s, n, sel)
@@ -116,6 +124,40 @@ func (c *leaf) readFlat(s *scratch, first int64, n int, sel selection) error {
 		first += int64(k)
 	}
 	return nil
+}
+
+// readOptional is readFlat for all n rows of the commonest leaf, whose levels are the bits of its validity.
+func (c *leaf) readOptional(s *scratch, first int64, n int) error {
+	for c.entries < n {
+		if err := c.seek(s, first+int64(c.entries)); err != nil {
+			return err
+		}
+		k := min(c.left, blockEntries, n-c.entries)
+		present, err := c.readValidity(k, n)
+		if err != nil {
+			return err
+		}
+		c.left -= k
+		c.row += int64(k)
+		c.entries += k
+		c.present += present
+		if err := c.values.read(s, present, everything); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readValidity decodes the next n levels of a batch of so many rows, and returns how many stand for a value.
+func (c *leaf) readValidity(n, rows int) (present int, err error) {
+	if c.valid == nil {
+		if c.defRuns.SkipEqual(1, n) {
+			return n, nil
+		}
+		c.valid = newBitmap(rows + 64)[:(rows+7)/8] // the decoder stores whole words
+		setFirst(c.valid, c.entries)
+	}
+	return c.defRuns.ReadBits(c.valid[:cap(c.valid)], c.entries, n)
 }
 
 // seek makes a row the next one of a loaded page.
@@ -164,7 +206,7 @@ func (c *leaf) consume(s *scratch, n int, sel selection) error {
 		return err
 	}
 	if sel.all || kept == 0 {
-		return c.values.read(s, countAtLeast(defs, c.Def), sel)
+		return c.values.read(s, simd.CountAtLeast(defs, c.Def), sel)
 	}
 	// Nulls store no value, so the selection of rows must become a selection of values.
 	var present, picked int

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"slices"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -47,7 +48,8 @@ type text struct {
 
 	// The current batch. Its dictionary indices stay pending until it meets a page without them, or ends.
 	// Only then do they become spans, so a batch of indices alone can be returned as a dictionary array.
-	pending         []uint32
+	filler          filler
+	pending         []uint32 // from package pool, unless it may become the result
 	spans           []plain.Span
 	segments        []segment
 	expected, limit int
@@ -58,11 +60,12 @@ type text struct {
 // textDictionary is a chunk's dictionary.
 type textDictionary struct {
 	store
-	data    []byte
-	spans   []plain.Span
-	suspect bool
-	array   *array.Data // made once, so that users can tell that it is the same
-	views   []arrowbuf.View
+	data       []byte
+	spans      []plain.Span
+	suspect    bool
+	sameLength bool        // of all entries, as codes and ids have
+	array      *array.Data // made once, so that users can tell that it is the same
+	views      []arrowbuf.View
 }
 
 func newText(f *field, chunk *format.Chunk) *text {
@@ -94,6 +97,9 @@ func (t *text) dropBatch() {
 	clear(t.segments)
 	pool.Free(&t.spans)
 	t.segments = t.segments[:0]
+	if t.layout == Offsets {
+		pool.Put(t.pending)
+	}
 	t.pending = nil
 }
 
@@ -113,25 +119,29 @@ func (t *text) setDictionary(data []byte, n int) error {
 		return err
 	}
 	d.suspect = t.invalid(d.data, d.spans)
+	d.sameLength = !slices.ContainsFunc(d.spans, func(s plain.Span) bool { return s.Len != d.spans[0].Len })
 	return nil
 }
 
-// invalid reports whether a string is not UTF-8.
+// invalid reports whether a string may not be UTF-8.
 // Most text is ASCII, and so are the lengths between short values, so one pass over all the bytes often settles it.
 func (t *text) invalid(data []byte, spans []plain.Span) bool {
 	if t.valueType.ID() != arrow.STRING || len(spans) == 0 {
 		return false
 	}
 	last := spans[len(spans)-1]
-	if simd.IsASCII(data[spans[0].Start : last.Start+last.Len]) {
+	all := data[spans[0].Start : last.Start+last.Len]
+	if simd.IsASCII(all) {
 		return false
 	}
-	for _, s := range spans {
-		if !utf8.Valid(data[s.Start:][:s.Len]) {
-			return true
-		}
+	if !simd.ValidUTF8(all) { // the length of a long value may be all that is wrong
+		return slices.ContainsFunc(spans, func(s plain.Span) bool { return !simd.ValidUTF8(data[s.Start:][:s.Len]) })
 	}
-	return false
+	// A part of valid text is valid unless it starts or ends inside a character.
+	splits := func(at uint32) bool { return at < last.Start+last.Len && !utf8.RuneStart(data[at]) }
+	return slices.ContainsFunc(spans, func(s plain.Span) bool {
+		return s.Len > 0 && (splits(s.Start) || splits(s.Start+s.Len))
+	})
 }
 
 func (t *text) setPage(e format.Encoding, data, buffer []byte) (err error) {
@@ -149,7 +159,8 @@ func (t *text) setPage(e format.Encoding, data, buffer []byte) (err error) {
 	return err
 }
 
-func (t *text) begin(n, limit int) {
+func (t *text) begin(f filler, n, limit int) {
+	t.filler = f
 	t.expected = n
 	t.limit = limit
 	t.held = 0
@@ -199,7 +210,12 @@ func (t *text) read(s *scratch, n int, sel selection) error {
 func (t *text) extendPending(n int) []uint32 {
 	used := len(t.pending)
 	if used+n > cap(t.pending) {
-		grown := mem.Raw[uint32](max(used+n, t.expected, used+used/2))
+		allocate := mem.Raw[uint32]
+		if t.layout == Offsets {
+			allocate = pool.Get[uint32]
+			defer pool.Put(t.pending)
+		}
+		grown := allocate(max(used+n, t.expected, used+used/2))
 		copy(grown, t.pending)
 		t.pending = grown
 	}

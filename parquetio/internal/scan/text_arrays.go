@@ -22,8 +22,6 @@ const (
 	minUses         = 4
 	// Views may keep alive up to maxPinnedRatio times the bytes of their values.
 	maxPinnedRatio = 4
-	// Where values average up to shortCopyBytes, copyValues first tries a move of sixteen bytes.
-	shortCopyBytes = 12
 )
 
 // finish chooses the batch's layout, and builds its array.
@@ -39,13 +37,13 @@ func (t *text) finish(sh shape) (data *array.Data, suspect bool, err error) {
 			return t.indexed(sh, t.dictionary()), false, nil
 		case t.layout == Views:
 			return t.dictionaryViews(sh), false, nil
+		case t.layout == Offsets:
+			data, err = t.dictionaryOffsets(sh)
+			return data, false, err
 		}
 	}
 	t.resolve()
-	size := 0
-	for _, s := range t.spans {
-		size += int(s.Len)
-	}
+	size := spansSize(t.spans)
 	switch {
 	case t.layout == Views, t.layout == Native && size > shortBytes*len(t.spans) && !t.sparse(size):
 		return t.toViews(sh), t.suspect, nil
@@ -54,7 +52,20 @@ func (t *text) finish(sh shape) (data *array.Data, suspect bool, err error) {
 	case t.layout == categorical:
 		return t.indexed(sh, t.deduplicate()), t.suspect, nil
 	}
-	return toOffsets(sh, t.Type(), t.spans, t.segments, size), t.suspect, nil
+	out := newOffsetsArray(t.filler, len(t.spans), size)
+	eachSegment(t.spans, t.segments, func(s segment, _ int, spans []plain.Span) { out.add(s.data, spans) })
+	return out.finish(sh, t.Type()), t.suspect, nil
+}
+
+// dictionaryOffsets copies each row's value straight from the dictionary.
+func (t *text) dictionaryOffsets(sh shape) (*array.Data, error) {
+	size := t.dict.pickedSize(t.pending)
+	if size > t.limit {
+		return nil, errTooBig
+	}
+	out := newOffsetsArray(t.filler, len(t.pending), size)
+	out.addPicked(t.dict.data, t.dict.spans, t.pending)
+	return out.finish(sh, t.Type()), nil
 }
 
 // repetitive reports whether work done once for each entry of the dictionary is less than
@@ -97,12 +108,9 @@ func (t *text) sparse(size int) bool {
 func (t *text) dictionary() *array.Data {
 	d := &t.dict
 	if d.array == nil {
-		size := 0
-		for _, s := range d.spans {
-			size += int(s.Len)
-		}
-		all := []segment{{data: d.data, end: len(d.spans)}}
-		d.array = toOffsets(shape{length: len(d.spans)}, t.valueType, d.spans, all, size)
+		out := newOffsetsArray(filler{}, len(d.spans), spansSize(d.spans))
+		out.add(d.data, d.spans)
+		d.array = out.finish(shape{length: len(d.spans)}, t.valueType)
 	}
 	return d.array
 }
@@ -111,7 +119,7 @@ func (t *text) dictionary() *array.Data {
 func (t *text) indexed(sh shape, values *array.Data) *array.Data {
 	t.extendPending(sh.nulls)
 	slots := mem.Bytes(t.pending)
-	spreadBytes(slots, indexBytes, sh)
+	spreadInPlace(slots, indexBytes, sh)
 	dt := t.Type()
 	if t.layout != categorical {
 		dt = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: t.valueType}
@@ -144,44 +152,6 @@ func (t *text) deduplicate() *array.Data {
 	return shape{length: len(seen)}.data(t.valueType, nil, mem.Bytes(offsets), chars)
 }
 
-// toOffsets copies the values, which have size bytes in all, into an array with 32-bit offsets.
-func toOffsets(sh shape, dt arrow.DataType, spans []plain.Span, segments []segment, size int) *array.Data {
-	offsets := mem.Raw[int32](sh.length + 1)
-	chars := mem.Raw[byte](size + pool.Slack)
-	offsets[0] = 0
-	eachSegment(spans, segments, func(s segment, first int, spans []plain.Span) {
-		copyValues(chars, offsets[first:], s.data[:cap(s.data)], spans, size <= shortCopyBytes*sh.length)
-	})
-	// The offsets are those of the values alone. Spread them out, so that each null slot repeats the one before.
-	for i, present := sh.length, len(spans); i > present; i-- {
-		offsets[i] = offsets[present]
-		present -= isSet(sh.valid, i-1)
-	}
-	return sh.data(dt, nil, mem.Bytes(offsets), chars[:size])
-}
-
-// copyValues appends values from offsets[0] on. Moves of a fixed size beat calls and branches,
-// so it moves more than a value has, and both buffers need pool.Slack bytes to spare.
-func copyValues(chars []byte, offsets []int32, data []byte, spans []plain.Span, short bool) {
-	at := int(offsets[0])
-	ends := offsets[1:][:len(spans)]
-	for i, s := range spans {
-		from, n := int(s.Start), int(s.Len)
-		switch {
-		case short && n <= 16:
-			*(*[16]byte)(chars[at : at+16 : at+16]) = [16]byte(data[from : from+16 : from+16])
-		case n <= 64:
-			dst, src := (*[64]byte)(chars[at:at+64:at+64]), (*[64]byte)(data[from:from+64:from+64])
-			*(*[16]byte)(dst[:]), *(*[16]byte)(dst[16:]) = [16]byte(src[:]), [16]byte(src[16:])
-			*(*[16]byte)(dst[32:]), *(*[16]byte)(dst[48:]) = [16]byte(src[32:]), [16]byte(src[48:])
-		default:
-			copy(chars[at:], data[from:from+n])
-		}
-		at += n
-		ends[i] = int32(at)
-	}
-}
-
 // makeViews points views at spans of data, in a buffer that starts at origin. It reports whether any needs the buffer.
 func makeViews(views []arrowbuf.View, data []byte, spans []plain.Span, buffer int, origin uint32) bool {
 	words := mem.Cast[[2]uint64](views)
@@ -199,7 +169,7 @@ func (t *text) toViews(sh shape) *array.Data {
 			s.store.shared = true
 		}
 	})
-	spreadBytes(buffers[0], viewBytes, sh)
+	spreadInPlace(buffers[0], viewBytes, sh)
 	return sh.data(viewType(t.valueType), nil, buffers...)
 }
 
@@ -216,6 +186,6 @@ func (t *text) dictionaryViews(sh shape) *array.Data {
 	if d.shared {
 		buffers = append(buffers, d.data)
 	}
-	spreadBytes(buffers[0], viewBytes, sh)
+	spreadInPlace(buffers[0], viewBytes, sh)
 	return sh.data(viewType(t.valueType), nil, buffers...)
 }

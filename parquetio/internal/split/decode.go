@@ -4,6 +4,7 @@ package split
 import (
 	"slices"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/plain"
 )
@@ -26,12 +27,7 @@ func (d *decoder) Next(n int) ([]byte, error) {
 		return nil, plain.ErrShort
 	}
 	d.out = slices.Grow(d.out[:0], n*d.width)[:n*d.width]
-	out, width := d.out, d.width
-	for k := range width {
-		for i, b := range d.data[k*d.count+d.pos:][:n] {
-			out[i*width+k] = b
-		}
-	}
+	simd.Unsplit(d.out, d.data[d.pos:], d.count, d.width)
 	d.pos += n
-	return out, nil
+	return d.out, nil
 }

@@ -76,10 +76,12 @@ func (n *Node) restore(h hint) {
 	}
 }
 
+// alwaysCredible is how many values a fixed-size list may hold, however few the file has.
+const alwaysCredible = 1 << 17
+
 // canRepeat reports whether it is credible that a fixed-size list holds the node that many times.
 // Even a null list takes that much memory, so a large size needs as many values in the file.
 func (n *Node) canRepeat(times float64) bool {
-	const alwaysCredible = 1 << 17
 	if n.Kind == Leaf {
 		return times <= float64(max(alwaysCredible, n.entries))
 	}

@@ -1,0 +1,39 @@
+//go:build !purego
+
+package simd
+
+// joinJob is laid out for the assembly.
+type joinJob struct {
+	dst, data        *byte
+	dstEnd, dataEnd  int // the greatest offset at which a value may end
+	spans            *[2]uint32
+	picks            *uint32
+	ends             *int32
+	spanCount, count int
+	base             int
+	oneMove          int // the greatest length that gets a single move of 32 bytes
+}
+
+//go:noescape
+func joinAVX2(job *joinJob) (done, size int)
+
+// joinFast copies values until it meets one that is out of bounds, or too near the end of either buffer.
+func joinFast(
+	dst []byte, ends []int32, base int, data []byte, spans [][2]uint32, picks []uint32, short bool,
+) (done, size int) {
+	if !hasAVX2 || len(picks) == 0 || len(spans) == 0 || len(dst) < joinSlack || len(data) < joinSlack {
+		return 0, 0
+	}
+	job := joinJob{
+		dst: &dst[0], dstEnd: len(dst) - joinSlack,
+		data: &data[0], dataEnd: len(data) - joinSlack,
+		spans: &spans[0], spanCount: len(spans),
+		picks: &picks[0], count: len(picks),
+		ends: &ends[0], base: base,
+		oneMove: -1, // a second move is cheaper than a branch that cannot be predicted
+	}
+	if short {
+		job.oneMove = 32
+	}
+	return joinAVX2(&job)
+}
