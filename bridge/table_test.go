@@ -90,20 +90,44 @@ func (m *memoryTable) Commit(_ context.Context, c lake.Change) error {
 	return nil
 }
 
-func (m *memoryTable) rows() string {
+func (m *memoryTable) rows() string { return m.site.readSnapshot(m.Snapshot()) }
+
+// readSnapshot returns the live rows of a table of pairs, sorted.
+func (s site) readSnapshot(snapshot *lake.Snapshot) string {
+	files, err := snapshot.Files(s.Context(), nil)
+	require.NoError(s, err)
 	var words []string
-	for _, f := range m.files {
-		snapshot := m.Snapshot()
-		require.NoError(m.site, lake.NewReader(snapshot).Live(m.site.Context(), f, snapshot.Fields,
-			func(b *column.Batch) error {
-				for row := range b.Len {
-					words = append(words, b.Cols[0].Text(row)+b.Cols[1].Format(row))
-				}
-				return nil
-			}))
+	collect := func(b *column.Batch) error {
+		for row := range b.Len {
+			words = append(words, b.Cols[0].Text(row)+b.Cols[1].Format(row))
+		}
+		return nil
+	}
+	for _, f := range files {
+		require.NoError(s, lake.NewReader(snapshot).Live(s.Context(), f, snapshot.Fields, collect))
 	}
 	slices.Sort(words)
 	return strings.Join(words, " ")
+}
+
+func TestDeltaUpsertsFollowTheModel(t *testing.T) {
+	delta, err := lake.Lookup(lake.Delta)
+	require.NoError(t, err)
+	everywhere(t, func(s site) {
+		s.export(pairs(""), "d", bridge.Options{Format: bridge.FormatDelta, PartitionBy: []string{"k"}})
+		runModel(s, func() bridge.Options { return bridge.Options{} }, func(rows, state string) {
+			snapshot, err := delta.Open(s.Context(), s.config.Access(), s.base+"d", lake.At{})
+			require.NoError(s, err)
+			require.Equal(s, rows, s.readSnapshot(snapshot))
+			require.Equal(s, lake.State{Text: state}, s.state("d"))
+		})
+		s.export(pairs("z99"), "d", bridge.Options{Mode: bridge.Overwrite})
+		require.True(s, s.state("d").Stale)
+
+		s.export(pairs("a1"), "plain", byKey(bridge.Create))
+		err := s.try(pairs("a1"), "plain", bridge.Options{Format: bridge.FormatDelta, Mode: bridge.Overwrite})
+		require.ErrorContains(s, err, "needs a directory of its own")
+	})
 }
 
 func TestTableUpsertsFollowTheModel(t *testing.T) {

@@ -186,6 +186,24 @@ func TestStateGoesStaleWhenAnotherJobWrites(t *testing.T) {
 	require.Empty(t, s.read("d"))
 }
 
+func TestOthersReadADatasetWithAState(t *testing.T) {
+	s := onDisk(t)
+	opts := upsertBy("v", byKey(bridge.Create))
+	s.export(pairs("a1 b2 c3"), "d", mirroring(opts, "first"))
+	s.export(pairs(""), "d", mirroring(opts, "second", 3))
+	out := testenv.Python(t, "-c", `
+import sys, duckdb, polars, pyarrow.dataset
+d = sys.argv[1]
+for table in [
+    pyarrow.dataset.dataset(d, partitioning="hive").to_table(),
+    duckdb.sql("FROM read_parquet(?)", params=[d + "/**/*.parquet"]).to_arrow_table(),
+    polars.read_parquet(d).to_arrow(),
+]:
+    print(*sorted(row["k"] + str(row["v"]) for row in table.to_pylist()))
+`, s.base+"d")
+	require.Equal(t, strings.Repeat("a1 b2\n", 3), string(out))
+}
+
 func TestStateAndRowsChangeTogether(t *testing.T) {
 	for n, hit := 0, true; hit; n++ {
 		s := onDisk(t)

@@ -30,22 +30,27 @@ func (g *growingList) code(text string, n int) int32 {
 }
 
 // extend returns the first n texts followed by others, which are distinct and new.
-// It returns nil if g is nil, or if other texts follow those n already.
+// It returns nil if g is nil, or if other texts follow those n already. The same ones may, since an ingest works out
+// its table's categories both before and after it reads its rows.
 func (g *growingList) extend(n int, texts []string) *Categories {
 	if g == nil {
 		return nil
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if len(g.codes) != n {
-		return nil
-	}
-	for _, text := range texts {
+	for i, text := range texts {
+		if n+i < len(g.codes) {
+			if code, ok := g.codes[text]; !ok || int(code) != n+i {
+				return nil
+			}
+			continue
+		}
 		g.codes[strings.Clone(text)] = int32(len(g.codes))
 		g.chars = append(g.chars, text...)
 		g.offsets = append(g.offsets, int32(len(g.chars)))
 	}
-	values := NewStrings(Of(String), slices.Clip(g.offsets), slices.Clip(g.chars), nil)
+	end := n + len(texts)
+	values := NewStrings(Of(String), slices.Clip(g.offsets[:end+1]), slices.Clip(g.chars[:g.offsets[end]]), nil)
 	values.Held = true
 	c := &Categories{values: func() *Vector { return values }, grown: g}
 	c.data = sync.OnceValue(c.toArrow)

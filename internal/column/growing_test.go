@@ -15,4 +15,9 @@ func TestListsThatShareStorageStayApart(t *testing.T) {
 	require.Equal(t, []string{"a", "b", "d", "c"}, right.texts())
 	require.Equal(t, []int32{-1, 2, 3}, []int32{base.Code("c"), left.Code("c"), right.Code("c")})
 	require.Same(t, base.grown, left.grown)
+
+	left.Union(CategoriesOf("e"))
+	again := base.Union(CategoriesOf("c"))
+	require.Equal(t, left.texts(), again.texts())
+	require.Same(t, base.grown, again.grown)
 }
