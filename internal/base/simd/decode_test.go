@@ -195,3 +195,71 @@ func TestUnsplit(t *testing.T) {
 		}
 	})
 }
+
+func TestGatherUncached(t *testing.T) {
+	gathered := 0
+	eachSize(func(rng *rand.Rand, n int) {
+		for _, width := range []int{4, 8, 16} {
+			src, at := draw[uint8](rng, 100*width, 256), draw[uint32](rng, n, 100)
+			got := make([]byte, (n+1)*width)[n%2*width:]
+			done := GatherUncached(got, src, width, at)
+			var want []byte
+			for _, from := range at[:done] {
+				want = append(want, src[int(from)*width:][:width]...)
+			}
+			if !bytes.HasPrefix(got, want) {
+				t.Fatalf("%d values of %d bytes are wrong", done, width)
+			}
+			if n > 0 && GatherUncached(got, src[:int(slices.Max(at))*width], width, at) > 0 {
+				t.Fatalf("%d values of %d bytes: a position out of bounds was taken", n, width)
+			}
+			gathered += done
+		}
+	})
+	if Accelerated() && gathered == 0 {
+		t.Error("nothing was gathered")
+	}
+}
+
+func TestJoinShort(t *testing.T) {
+	eachSize(func(rng *rand.Rand, n int) {
+		values := make([]ShortValue, 16)
+		for i := range values {
+			values[i] = ShortValue{[15]byte(draw[uint8](rng, 15, 256)), uint8(i)}
+		}
+		picks := draw[uint32](rng, n, 16)
+		var want []byte
+		var wantEnds []int32
+		for _, pick := range picks {
+			want = append(want, values[pick].Bytes[:pick]...)
+			wantEnds = append(wantEnds, int32(n+len(want)))
+		}
+		for _, join := range []func([]byte, []int32, int, []ShortValue, []uint32) int{JoinShort, joinShortGo} {
+			got, ends := make([]byte, 16*n), make([]int32, n)
+			if size := join(got, ends, n, values, picks); !bytes.Equal(got[:size], want) || !slices.Equal(ends, wantEnds) {
+				t.Fatalf("%d values: got %d bytes, want %d", n, size, len(want))
+			}
+		}
+	})
+}
+
+func TestFindSpans(t *testing.T) {
+	eachSize(func(rng *rand.Rand, n int) {
+		data := []byte{0xff}
+		var want [][2]uint32
+		for _, length := range draw[uint8](rng, n, 9) {
+			data = append(data, length, 0, 0, 0)
+			want = append(want, [2]uint32{uint32(len(data)), uint32(length)})
+			data = append(data, draw[uint8](rng, int(length), 256)...)
+		}
+		for _, find := range []func([][2]uint32, []byte, int) int{FindSpans, findSpansGo} {
+			got := make([][2]uint32, n+1)
+			if end := find(got[:n], data, 1); end != len(data) || !slices.Equal(got[:n], want) {
+				t.Fatalf("%d values end at %d of %d bytes", n, end, len(data))
+			}
+			if cut := rng.IntN(len(data) + 1); find(got, data[:cut], 1) <= cut {
+				t.Fatalf("%d values are found in too few bytes", n+1)
+			}
+		}
+	})
+}

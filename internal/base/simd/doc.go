@@ -17,8 +17,8 @@
 //   - undelta and unsplit: decoding Parquet's deltas, and its byte streams.
 //   - levels: counting Parquet's levels, and finding the slots of lists in them.
 //   - spread: moving values out to the slots that are not null.
-//   - join: copying strings one after another.
-//   - stream: a copy that bypasses the cache.
+//   - join: finding strings in a page, and copying them one after another.
+//   - stream: copies that bypass the cache.
 //   - views: building Arrow's string views.
 //   - match and words: Snappy compression of text, and of eight-byte values.
 //   - unsnappy: Snappy decompression. It has no twin here, because callers fall back to a library.

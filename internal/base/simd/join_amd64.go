@@ -37,3 +37,28 @@ func joinFast(
 	}
 	return joinAVX2(&job)
 }
+
+//go:noescape
+func joinShortAVX2(
+	dst *byte, ends *int32, base int, values *ShortValue, count int, picks *uint32, n int,
+) (done, end int)
+
+// joinShortFast copies values until a pick is out of bounds.
+func joinShortFast(dst []byte, ends []int32, base int, values []ShortValue, picks []uint32) (done, size int) {
+	if !hasAVX2 || len(picks) == 0 || len(values) == 0 {
+		return 0, 0
+	}
+	done, end := joinShortAVX2(&dst[0], &ends[0], base, &values[0], len(values), &picks[0], len(picks))
+	return done, end - base
+}
+
+//go:noescape
+func findSpansPrefetching(spans *[2]uint32, n int, data *byte, pos, last int) (done, end int)
+
+// findSpansFast stops at a length that is not inside data. It returns how many spans it found, and where they end.
+func findSpansFast(spans [][2]uint32, data []byte, pos int) (done, end int) {
+	if len(spans) == 0 || len(data) < 4 {
+		return 0, pos
+	}
+	return findSpansPrefetching(&spans[0], len(spans), &data[0], pos, len(data)-4)
+}

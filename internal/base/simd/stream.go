@@ -8,3 +8,9 @@ func CopyUncached(dst, src []byte) {
 		copy(dst, src)
 	}
 }
+
+// GatherUncached fills dst with the values of src at the given positions, bypassing the cache as CopyUncached does.
+// It returns how many it wrote. The caller's own loop is its twin, and takes the rest, which may be all.
+func GatherUncached(dst, src []byte, width int, at []uint32) (done int) {
+	return gatherUncachedFast(dst[:len(at)*width], src, width, at)
+}

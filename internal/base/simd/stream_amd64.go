@@ -26,3 +26,25 @@ func copyUncachedFast(dst, src []byte) bool {
 	copy(dst[tail:], src[tail:])
 	return true
 }
+
+//go:noescape
+func streamGather8AVX2(dst, src *byte, at *uint32, groups int)
+
+//go:noescape
+func streamGather16AVX2(dst, src *byte, at *uint32, groups int)
+
+// gatherUncachedFast writes whole groups of four values, if dst is aligned and all positions are in bounds.
+func gatherUncachedFast(dst, src []byte, width int, at []uint32) (done int) {
+	const alignment, group = 32, 4
+	suits := hasAVX2 && len(dst) >= minUncached && mem.Address(dst)%alignment == 0 && (width == 8 || width == 16)
+	if !suits || !AllBelow(at, uint32(len(src)/width)) {
+		return 0
+	}
+	groups := len(at) / group
+	if width == 8 {
+		streamGather8AVX2(&dst[0], &src[0], &at[0], groups)
+	} else {
+		streamGather16AVX2(&dst[0], &src[0], &at[0], groups)
+	}
+	return groups * group
+}

@@ -3,3 +3,5 @@
 package simd
 
 func copyUncachedFast(_, _ []byte) bool { return false }
+
+func gatherUncachedFast(_, _ []byte, _ int, _ []uint32) (done int) { return 0 }

@@ -2,8 +2,8 @@
 package plain
 
 import (
-	"encoding/binary"
-
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
 
@@ -50,15 +50,8 @@ type Bytes struct {
 
 // Next implements BytesDecoder.
 func (d *Bytes) Next(spans []Span) ([]byte, int, error) {
-	data, pos := d.Data, d.pos
-	for i := range spans {
-		if pos+4 > len(data) {
-			return nil, 0, ErrShort
-		}
-		n := binary.LittleEndian.Uint32(data[pos : pos+4 : pos+4])
-		spans[i] = Span{uint32(pos + 4), n}
-		pos += 4 + int(n)
-	}
+	data := d.Data
+	pos := simd.FindSpans(mem.Cast[[2]uint32](spans), data, d.pos)
 	if pos > len(data) {
 		return nil, 0, ErrShort
 	}

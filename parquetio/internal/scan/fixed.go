@@ -137,9 +137,7 @@ func (b *fixed) read(s *scratch, n int, sel selection) error {
 		if err := b.indices.read(s, at, n, sel); err != nil {
 			return err
 		}
-		draft := f.draft(dst)
-		gather(draft, b.dictionary, b.Out, at, 0)
-		f.commit(dst, draft)
+		f.gather(dst, b.dictionary, b.Out, at)
 		b.suspect = b.suspect || b.dictionarySuspect
 		return nil
 	}

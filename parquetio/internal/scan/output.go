@@ -46,6 +46,17 @@ func (f filler) copy(dst, src []byte) {
 	}
 }
 
+// gather fills dst with the values of src at the given positions.
+func (f filler) gather(dst, src []byte, width int, at []uint32) {
+	if f.stage != nil {
+		done := simd.GatherUncached(dst, src, width, at)
+		dst, at = dst[done*width:], at[done:]
+	}
+	draft := f.draft(dst)
+	gather(draft, src, width, at, 0)
+	f.commit(dst, draft)
+}
+
 // spread fills dst with a shape's slots, given the values of those that are valid. The others are zeroed.
 func (f filler) spread(dst, values []byte, width int, sh shape) {
 	switch {

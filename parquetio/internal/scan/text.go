@@ -60,12 +60,14 @@ type text struct {
 // textDictionary is a chunk's dictionary.
 type textDictionary struct {
 	store
-	data       []byte
-	spans      []plain.Span
-	suspect    bool
-	sameLength bool        // of all entries, as codes and ids have
-	array      *array.Data // made once, so that users can tell that it is the same
-	views      []arrowbuf.View
+	data    []byte
+	spans   []plain.Span
+	suspect bool
+	array   *array.Data // made once, so that users can tell that it is the same
+	views   []arrowbuf.View
+	short   []simd.ShortValue
+
+	shortest, longest int // the lengths of its entries
 }
 
 func newText(f *field, chunk *format.Chunk) *text {
@@ -86,6 +88,7 @@ func (t *text) close() {
 	t.dict.release()
 	pool.Free(&t.dict.spans)
 	pool.Free(&t.dict.views)
+	pool.Free(&t.dict.short)
 }
 
 func (t *text) dropBatch() {
@@ -119,7 +122,11 @@ func (t *text) setDictionary(data []byte, n int) error {
 		return err
 	}
 	d.suspect = t.invalid(d.data, d.spans)
-	d.sameLength = !slices.ContainsFunc(d.spans, func(s plain.Span) bool { return s.Len != d.spans[0].Len })
+	d.shortest = len(data)
+	for _, s := range d.spans {
+		d.shortest = min(d.shortest, int(s.Len))
+		d.longest = max(d.longest, int(s.Len))
+	}
 	return nil
 }
 

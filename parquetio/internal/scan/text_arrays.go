@@ -64,7 +64,12 @@ func (t *text) dictionaryOffsets(sh shape) (*array.Data, error) {
 		return nil, errTooBig
 	}
 	out := newOffsetsArray(t.filler, len(t.pending), size)
-	out.addPicked(t.dict.data, t.dict.spans, t.pending)
+	reusesEntries := len(t.pending) > len(t.dict.spans)
+	if out.stage != nil && reusesEntries && t.dict.shortValues() != nil {
+		out.addShort(t.dict.short, t.pending)
+	} else {
+		out.addPicked(t.dict.data, t.dict.spans, t.pending)
+	}
 	return out.finish(sh, t.Type()), nil
 }
 

@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -59,6 +61,15 @@ func (a *offsetsArray) addPicked(data []byte, spans []plain.Span, picks []uint32
 	}
 }
 
+// addShort is addPicked for short values, and needs a stage.
+func (a *offsetsArray) addShort(values []simd.ShortValue, picks []uint32) {
+	for block := range slices.Chunk(picks, blockEntries) {
+		size := int(a.offsets[len(a.offsets)-1])
+		written := simd.JoinShort(a.stage, pool.Extend(&a.offsets, len(block)), size, values, block)
+		a.commit(a.chars[size:][:written], a.stage[:written])
+	}
+}
+
 // add adds all the spans of data.
 func (a *offsetsArray) add(data []byte, spans []plain.Span) {
 	for at := 0; at < len(spans); at += blockEntries {
@@ -90,12 +101,24 @@ func spansSize(spans []plain.Span) (size int) {
 
 // pickedSize returns the bytes of the dictionary's entries at some indices.
 func (d *textDictionary) pickedSize(indices []uint32) (size int) {
-	if d.sameLength && len(indices) > 0 {
-		return len(indices) * int(d.spans[0].Len)
+	if d.shortest == d.longest { // as codes and ids are
+		return len(indices) * d.longest
 	}
 	spans := d.spans
 	for _, i := range indices {
 		size += int(spans[i].Len)
 	}
 	return size
+}
+
+// shortValues returns the entries in the form that is fastest to copy, or nil if one is too long for that.
+func (d *textDictionary) shortValues() []simd.ShortValue {
+	if d.short == nil && d.longest <= len(simd.ShortValue{}.Bytes) {
+		d.short = pool.Get[simd.ShortValue](len(d.spans))
+		data := d.data[:cap(d.data)]
+		for i, s := range d.spans {
+			d.short[i] = simd.ShortValue{Bytes: [15]byte(data[s.Start:]), Len: uint8(s.Len)}
+		}
+	}
+	return d.short
 }
