@@ -16,6 +16,8 @@ import pytest
 import seaweed
 from adbc_driver_ursus import dbapi
 from adbc_driver_ursus.dask import export, read_sql
+from delta_support import s3_options, their_rows
+from deltalake import DeltaTable
 
 FILES, ROWS_EACH = 4, 400_000
 ROWS = FILES * ROWS_EACH
@@ -199,3 +201,16 @@ def test_a_changed_source_is_an_error(table, tmp_path):
     pq.write_table(table[:20], tmp_path / "in.parquet")
     with pytest.raises(dbapi.Error, match="changed"):
         frame.compute()
+
+
+def test_export_commits_once_to_a_delta_table(source, place):
+    storage = s3_options(place.options["ursus.s3.endpoint"])[1] if place.options else None
+    dest = f"{place.scheme}{place.root}/t"
+    export(f"SELECT * FROM {source} WHERE k < 2", dest, "k", format="delta", db_kwargs=place.options)
+    written = place.files()
+    result = export(f"SELECT * FROM {source} WHERE k = 2", dest, mode="append", db_kwargs=place.options)
+    assert len(place.files()) == len(written) + result.files + 1 and result.files > 1
+    assert DeltaTable(dest, storage_options=storage).version() == 1
+    assert their_rows(dest, "SELECT sum(i) AS total FROM t", storage) == [{"total": ROWS * (ROWS - 1) // 2}]
+    frame = read_sql(f"SELECT i FROM '{dest}' WHERE k = 2", npartitions=4, db_kwargs=place.options)
+    assert frame.npartitions > 1 and len(frame) == ROWS // 3
