@@ -16,6 +16,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
 	"github.com/ursusbridge/ursusbridge/internal/storage/faultfs"
 	"github.com/ursusbridge/ursusbridge/internal/storage/s3test"
@@ -274,4 +275,30 @@ func TestDeltaConstraintWithoutTheEngine(t *testing.T) {
 	s.setDeltaProperty(`"delta.constraints.positive":"v > 0"`)
 	err := s.try(pairs("b2"), "t", deltaByKey(bridge.Append))
 	require.ErrorContains(t, err, "CHECK constraint positive (v > 0) cannot be enforced: that takes the SQL engine")
+}
+
+func TestDeltaStateOutlivesCheckpointsAndNoticesOtherWriters(t *testing.T) {
+	s := onDisk(t)
+	mirroring := func(text string) bridge.Options {
+		return deltaUpsert().Mirroring(publish.Mirror{State: func() string { return text }})
+	}
+	read := func() lake.State {
+		state, err := bridge.ReadState(s.Context(), publish.Caller{Access: s.config.Access()}, s.base+"t")
+		require.NoError(s, err)
+		return state
+	}
+	s.export(pairs("a1"), "t", deltaByKey(bridge.Create))
+	s.setDeltaProperty(`"delta.checkpointInterval":"1"`)
+	require.Zero(t, read())
+	s.export(pairs("a2"), "t", mirroring("first"))
+	s.export(pairs(""), "t", deltaByKey(bridge.Append))
+	require.Equal(t, lake.State{Text: "first"}, read())
+	s.export(pairs("b3"), "t", deltaByKey(bridge.Append))
+	require.Equal(t, lake.State{Text: "first", Stale: true}, read())
+
+	rows := &hooked{RecordReader: pairs("a4"), end: sync.OnceValue(func() error {
+		return s.try(pairs("c5"), "t", mirroring("winner"))
+	})}
+	require.ErrorContains(t, s.try(rows, "t", mirroring("loser")), "another writer synced the table")
+	require.Equal(t, lake.State{Text: "winner"}, read())
 }

@@ -37,8 +37,13 @@ func TestTheREADMEsGoProgram(t *testing.T) {
 	}
 }
 
-func TestTheExampleOfReadingFiles(t *testing.T) {
-	script, want, _ := strings.Cut(example("../docs/files.md", "sql"), "-- ")
+func TestTheExampleOfReadingFiles(t *testing.T) { testSQLExample(t, "../docs/files.md") }
+
+func TestTheExampleOfLakeTables(t *testing.T) { testSQLExample(t, "../docs/lake.md") }
+
+// testSQLExample runs a page's first block of SQL, whose last comment is the row that it gives.
+func testSQLExample(t *testing.T, page string) {
+	script, want, _ := strings.Cut(example(page, "sql"), "-- ")
 	t.Chdir(t.TempDir())
 	_, recs, err := connect(t, nil).fetch(script)
 	if err != nil {

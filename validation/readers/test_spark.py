@@ -204,7 +204,7 @@ def test_typed_partitions(spark, tmp_path):
 def test_spark_refuses_an_empty_partition_value(spark, tmp_path):
     """No name gives Spark the empty string. This one at least fails, where Spark's own would read as null."""
     export(keyed([""]), tmp_path / "d")
-    with pytest.raises(Exception, match="EMPTY_PARTITION_COLUMN_VALUE"):
+    with pytest.raises(Exception, match="(?i)empty.partition.column.value"):
         spark.read.parquet(str(tmp_path / "d"))
 
 

@@ -52,7 +52,7 @@ def test_a_table_with_every_feature(spark, ours, theirs, tmp_path):
     }
     theirs(f"""
         CREATE TABLE $t USING delta PARTITIONED BY (p) {properties(**settings)} AS
-        SELECT int(id) id, 'a b/' || id % 2 p, named_struct('old', float(id / 10)) s, short(id) n,
+        SELECT int(id) id, 'a b/' || id % 2 p, named_struct('old', float(id / 10)) s, smallint(id) n,
                timestamp_ntz'2024-01-02 03:04:05.000006' local, timestamp'1500-01-02 03:04:05' instant,
                parse_json('{{"a":' || id || '}}') v
         FROM range(0, 1000, 1, 1)
@@ -64,9 +64,9 @@ def test_a_table_with_every_feature(spark, ours, theirs, tmp_path):
     log = tmp_path / "_delta_log"
     assert all(list(tmp_path.rglob(name)) for name in ("deletion_vector*", "*.checkpoint.*-*", "_sidecars/*"))
 
-    history = theirs("SELECT version, unix_millis(timestamp) FROM (DESCRIBE HISTORY $t) ORDER BY 1")
-    for (_, millis), rows in zip(history[:2], [1000, 666], strict=True):
-        at = dt.datetime.fromtimestamp(0, dt.UTC) + dt.timedelta(milliseconds=millis)
+    history = sorted(theirs("DESCRIBE HISTORY $t"))
+    for (_, local_time, *_), rows in zip(history[:2], [1000, 666], strict=True):
+        at = local_time.astimezone(dt.UTC)
         assert ours(f"SELECT count(*) FROM delta_scan('{tmp_path}', timestamp = '{at}')") == [(rows,)]
     drop_commits_before(tmp_path, 3)
 

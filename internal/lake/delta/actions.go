@@ -2,6 +2,7 @@ package delta
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -118,10 +119,13 @@ func damaged(path, format string, args ...any) error {
 }
 
 // parseCommit reads one action from each line.
-func parseCommit(path string, data []byte) (commit, error) {
+func parseCommit(ctx context.Context, path string, data []byte) (commit, error) {
 	var actions commit
 	number := 0
 	for line := range bytes.Lines(data) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		number++
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue

@@ -101,8 +101,8 @@ func FuzzLog(f *testing.F) {
 	f.Add(`{"fields":[{"name":"a","type":{"type":"map","keyType":"decimal(3,1)","valueType":"date"}}]}`)
 	f.Add("s.x > 1 AND `Full Name` LIKE 'a'")
 	fields := testFields(f)
-	f.Fuzz(func(_ *testing.T, text string) {
-		_, _ = parseCommit("commit", []byte(text))
+	f.Fuzz(func(t *testing.T, text string) {
+		_, _ = parseCommit(t.Context(), "commit", []byte(text))
 		_, _ = parseSchema(&metadata{Schema: text}, &protocol{})
 		_, _ = translate(text, fields)
 		_, _ = decodeZ85(text)

@@ -220,7 +220,7 @@ func (l *log) readJSON(ctx context.Context, path string) (commit, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseCommit(path, data)
+	return parseCommit(ctx, path, data)
 }
 
 func (l *log) readCommit(ctx context.Context, version int64) (commit, error) {
