@@ -130,8 +130,9 @@ def test_a_damaged_log_names_the_file(mem, history, name, damage):
 def test_missing_commits(mem, history):
     log = Log(history)
     log.path(3).unlink()
-    with pytest.raises(Exception, match=f"{log.path(3)} is missing"):
-        mem.execute(f"FROM '{history}'")
+    for statement in (f"FROM '{history}'", f"COPY (SELECT 9 id) TO '{history}' (APPEND)"):
+        with pytest.raises(Exception, match=f"{log.path(3)} is missing"):
+            mem.execute(statement)
     for path in (log.path(4), log.path(2), log.path(2, "checkpoint.parquet")):
         path.unlink()
     with pytest.raises(Exception, match=f"{log.path(2)} is missing, though .*_last_checkpoint"):

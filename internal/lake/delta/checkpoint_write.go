@@ -48,7 +48,7 @@ func (l *log) writeCheckpoint(ctx context.Context, version int64) error {
 	if err != nil {
 		return err
 	}
-	err = l.store.PutIfAbsent(ctx, l.path(padded(version)+".checkpoint.parquet"), data)
+	err = l.store.PutIfAbsent(ctx, l.path(padded(version)+classicCheckpoint), data)
 	if errors.Is(err, storage.ErrTaken) {
 		return nil
 	}

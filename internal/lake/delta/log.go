@@ -23,6 +23,7 @@ import (
 const (
 	logDir             = "_delta_log/"
 	lastCheckpointName = "_last_checkpoint"
+	classicCheckpoint  = ".checkpoint.parquet" // after the version
 	// noVersion stands for a version that there is none of.
 	noVersion = int64(-1)
 )

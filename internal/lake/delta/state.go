@@ -36,11 +36,16 @@ func (l *log) load(ctx context.Context, version *int64) (*state, error) {
 	if found == nil || err != nil {
 		return nil, err
 	}
+	return l.replay(ctx, found)
+}
+
+// replay reads a version from its files.
+func (l *log) replay(ctx context.Context, found *segment) (*state, error) {
 	s := &state{log: l, segment: found, txns: map[string]*txn{}, domains: map[string]*domain{}}
 	if err := s.readCheckpointHead(ctx); err != nil {
 		return nil, err
 	}
-	err = l.eachCommit(ctx, s.checkpointed+1, s.version, func(version int64, c commit) error {
+	err := l.eachCommit(ctx, s.checkpointed+1, s.version, func(version int64, c commit) error {
 		for _, a := range c {
 			s.apply(l.commitPath(version), a)
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
-// EnclosingTable costs one request for each level of dir, unless a level has a marker's name or very many names.
+// EnclosingTable costs one request for each level of dir, unless a level has a marker's name or many names.
 func (s Store) EnclosingTable(ctx context.Context, dir string) (*storage.Table, error) {
 	prefix := strings.TrimPrefix(strings.TrimSuffix(keyOf(dir), "/")+"/", "/")
 	for {
@@ -22,8 +22,11 @@ func (s Store) EnclosingTable(ctx context.Context, dir string) (*storage.Table, 
 	}
 }
 
+// fewNames keeps a listing short where a table with a long history has thousands of names, and the first tell enough.
+const fewNames = 100
+
 func (s Store) tableAt(ctx context.Context, prefix string) (*storage.Table, error) {
-	names, more, err := s.probe(ctx, prefix)
+	names, more, err := s.probe(ctx, prefix, fewNames)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +34,11 @@ func (s Store) tableAt(ctx context.Context, prefix string) (*storage.Table, erro
 		if !more && !slices.Contains(names, format.Dir+"/") {
 			continue
 		}
-		inside, _, err := s.probe(ctx, prefix+format.Dir+"/")
+		limit := int32(fewNames)
+		if format.NeedsMarker() {
+			limit = storage.ProbedNames
+		}
+		inside, _, err := s.probe(ctx, prefix+format.Dir+"/", limit)
 		if err != nil {
 			return nil, err
 		}
@@ -43,8 +50,8 @@ func (s Store) tableAt(ctx context.Context, prefix string) (*storage.Table, erro
 }
 
 // probe is Children for a prefix that the credentials need not cover, as they often cover only the destination.
-func (s Store) probe(ctx context.Context, prefix string) (names []string, more bool, err error) {
-	names, more, err = s.bucket.Children(ctx, prefix, storage.ProbedNames)
+func (s Store) probe(ctx context.Context, prefix string, limit int32) (names []string, more bool, err error) {
+	names, more, err = s.bucket.Children(ctx, prefix, limit)
 	if kind := errs.KindOf(err); kind == errs.Denied || kind == errs.NotFound {
 		return nil, false, nil
 	}
