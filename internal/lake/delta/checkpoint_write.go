@@ -23,7 +23,7 @@ const (
 	maxCheckpointInterval = 100
 	// rowsPerSquaredInterval balances two costs of an append: reading the commits since the last checkpoint, which
 	// grows with the interval, and its share of the next checkpoint, which grows with the files and shrinks with it.
-	rowsPerSquaredInterval = 10
+	rowsPerSquaredInterval = 4
 )
 
 // checkpointDue reports whether a later version should get a checkpoint, unless another has been written meanwhile.
