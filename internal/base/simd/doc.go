@@ -20,6 +20,6 @@
 //   - join: finding strings in a page, and copying them one after another.
 //   - stream: copies that bypass the cache.
 //   - views: building Arrow's string views.
-//   - match and words: Snappy compression of text, and of eight-byte values.
+//   - words: Snappy compression of eight-byte values.
 //   - unsnappy: Snappy decompression. It has no twin here, because callers fall back to a library.
 package simd

@@ -69,14 +69,13 @@ var (
 	zstds [zstd.SpeedBestCompression + 1]sync.Pool
 )
 
-// CompressPlain is Compress for a page that ends in n PLAIN values, some types of which have a faster way.
+// CompressPlain is Compress for a page that ends in n PLAIN values, some types of which have a better way.
 func (c Compressor) CompressPlain(scratch *[]byte, src []byte, physical format.Type, n int) ([]byte, error) {
 	switch physical {
 	case format.ByteArray:
 		if c.adaptive && len(src) >= longTextBytes*n {
 			c.level = thoroughZstdLevel
 		}
-		return c.compressText(scratch, src)
 	case format.Int64, format.Double:
 		return c.compressWords(scratch, src, n)
 	}

@@ -11,14 +11,18 @@ import (
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
 
-const trialBytes = 16 << 10
+const (
+	trialBytes = 16 << 10
+	// maxWordsPage is the largest page that one trial may speak for.
+	maxWordsPage = 4 << 20
+)
 
 // compressWords is Compress for a page that ends in n values of eight bytes. Times, ids and amounts share their
 // high bytes with a value close by. Coding just that is faster than the library's search, which also misses
 // matches under six bytes. A trial decides between them.
 func (c Compressor) compressWords(scratch *[]byte, src []byte, n int) ([]byte, error) {
 	fastestZstd := c.ID == format.Zstd && !hasLibzstd() && zstd.EncoderLevelFromZstd(c.level) == zstd.SpeedFastest
-	if c.ID != format.Snappy && !fastestZstd || 8*n < 4*trialBytes || len(src) > maxText {
+	if c.ID != format.Snappy && !fastestZstd || 8*n < 4*trialBytes || len(src) > maxWordsPage {
 		return c.Compress(scratch, src)
 	}
 	levels, words := src[:len(src)-8*n], src[len(src)-8*n:]

@@ -1,5 +1,0 @@
-//go:build !amd64 || purego
-
-package simd
-
-func (*Matcher) stepFast(int) bool { return false }
