@@ -20,14 +20,15 @@ var layers = [][]string{
 	{"internal/lake"},
 	{"bridge", "internal/formats", "internal/remote"},
 	{"internal/attach"},
-	{"internal/engine"},
+	{"internal/engine", "bridge/iceberg"},
 	{"driver"},
 	{"cmd"},
 }
 
 // locate returns the group that a package lies in, or "" if there is none, and that group's layer.
+// It looks from the top, since bridge/iceberg is not part of bridge.
 func locate(pkg string) (group string, layer int) {
-	for layer, groups := range layers {
+	for layer, groups := range slices.Backward(layers) {
 		for _, group := range groups {
 			if strings.HasPrefix(pkg+"/", group+"/") {
 				return group, layer
@@ -86,6 +87,22 @@ func TestTheBridgeLinksNoEngine(t *testing.T) {
 	} {
 		if slices.ContainsFunc(deps, func(dep string) bool { return strings.HasPrefix(dep, pkg) }) {
 			t.Errorf("bridge links %s", pkg)
+		}
+	}
+}
+
+func TestIcebergTakesOneMoreImport(t *testing.T) {
+	isIceberg := func(dep string) bool { return strings.Contains(dep, "iceberg") }
+	if deps := goList(t, "-deps", "../driver/...", "../bridge"); slices.ContainsFunc(deps, isIceberg) {
+		t.Error("bridge or driver links Iceberg")
+	}
+	for _, program := range []string{"../cmd/ursusbridge", "../cmd/libadbc_driver_ursus"} {
+		deps := goList(t, "-deps", program)
+		if !slices.Contains(deps, module+"bridge/iceberg") {
+			t.Errorf("%s lacks Iceberg", program)
+		}
+		if slices.Contains(deps, "github.com/apache/iceberg-go/table") {
+			t.Errorf("%s links iceberg-go/table, which makes it ten times slower to start", program)
 		}
 	}
 }

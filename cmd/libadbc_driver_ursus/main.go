@@ -2,6 +2,7 @@
 package main
 
 import (
+	_ "github.com/ursusbridge/ursusbridge/bridge/iceberg"
 	_ "github.com/ursusbridge/ursusbridge/driver/capi"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
 	_ "github.com/ursusbridge/ursusbridge/parquetio/libzstd"

@@ -22,7 +22,9 @@ def sample():
             "flag": [False, False, True, True, True, False, None, None],
             "single": pa.array([-0.5, 0.25, 0.75, 2.0**90, 1.0, float("nan"), None, 3], pa.float32()),
             "double": [float("-inf"), -0.1, 0.1, 1e300, 1.0, float("nan"), 2.0, float("inf")],
-            "price": pa.array([Decimal(n) / 100 for n in (-129, -128, -1, 0, 127, 128, 256)] + [None], pa.decimal128(9, 2)),
+            "price": pa.array(
+                [Decimal(n) / 100 for n in (-129, -128, -1, 0, 127, 128, 256)] + [None], pa.decimal128(9, 2)
+            ),
             "wide": pa.array(wide, pa.decimal128(38, 2)),
             "text": ["", "a/b c", long + "a", long + "😀", "é" * 17, "\U0010ffff" * 17, None, 'q"%'],
             "bytes": [b"", b"\0", b"\xff", b"\xff" * 20, None, None, b"a" * 20, b"b"],

@@ -18,14 +18,17 @@ def free_ports(count):
 
 
 @contextlib.contextmanager
-def serve(home):
-    """Start SeaweedFS with an empty bucket. Yield its endpoint, and pyarrow's own client for it."""
+def serve(home, catalog_port=0):
+    """Start SeaweedFS with an empty bucket. Yield its endpoint, and pyarrow's own client for it.
+
+    With a port it also serves its Iceberg REST catalog there.
+    """
     identity = {"name": "test", "actions": ["Admin"], "credentials": [{"accessKey": KEY, "secretKey": SECRET}]}
     (home / "s3.json").write_text(json.dumps({"identities": [identity]}))
     flags = f"""
         -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.peers=none
-        -master.volumeSizeLimitMB=64 -volume.max=100 -volume.minFreeSpace=0 -s3 -s3.config=s3.json -s3.port.iceberg=0
-        -filer.localSocket={home}/f.sock -s3.localSocket={home}/s.sock
+        -master.volumeSizeLimitMB=64 -volume.max=100 -volume.minFreeSpace=0 -s3 -s3.config=s3.json
+        -s3.port.iceberg={catalog_port} -filer.localSocket={home}/f.sock -s3.localSocket={home}/s.sock
     """.split()
     ports = free_ports(8)
     for i, service in enumerate(["s3", "master", "volume", "filer"]):

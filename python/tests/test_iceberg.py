@@ -50,7 +50,10 @@ def check_our_filters(cursor, location, names):
 
 def check_their_filters(table, names):
     """Planning is what statistics decide, so the files are looked at and not read."""
-    ids = {task.file.file_path: pq.read_table(task.file.file_path, partitioning=None)["id"].to_pylist() for task in table.scan().plan_files()}
+    ids = {
+        task.file.file_path: pq.read_table(task.file.file_path, partitioning=None)["id"].to_pylist()
+        for task in table.scan().plan_files()
+    }
     skipped = 0
     for name, operator, value, want in comparisons(ROWS, names):
         if isinstance(value, dt.datetime | dt.time | dt.date):
@@ -127,9 +130,16 @@ def test_evolved_schemas_and_specs(mem, catalog, version):
     table.append(pa.Table.from_pylist([row], table.schema().as_arrow()))
     scan = f"iceberg_scan('{table.metadata_location}'"
     assert rows_of(fetch(mem, f"FROM {scan})")) == rows_of(table.scan().to_arrow())
-    for where, want in [("id = 2", [2]), ("id > 2", [2**40]), ("\"at\" >= '2024-05-06'", [1, 2**40]), ("b IS NULL", [1, 2])]:
+    for where, want in [
+        ("id = 2", [2]),
+        ("id > 2", [2**40]),
+        ("\"at\" >= '2024-05-06'", [1, 2**40]),
+        ("b IS NULL", [1, 2]),
+    ]:
         assert sorted(fetch(mem, f"SELECT id FROM {scan}) WHERE {where}")["id"].to_pylist()) == want
-    then = dt.datetime.fromtimestamp(first.timestamp_ms // 1000, dt.UTC) + dt.timedelta(milliseconds=first.timestamp_ms % 1000)
+    then = dt.datetime.fromtimestamp(first.timestamp_ms // 1000, dt.UTC) + dt.timedelta(
+        milliseconds=first.timestamp_ms % 1000
+    )
     for option in (f"snapshot_from_id = {first.snapshot_id}", f"snapshot_from_timestamp = '{then}'"):
         old = fetch(mem, f"FROM {scan}, {option})")
         assert rows_of(old) == rows_of(table.scan(snapshot_id=first.snapshot_id).to_arrow())
@@ -225,7 +235,10 @@ def test_merging_adds_and_widens(mem, tmp_path):
 def test_defaults_and_rules(mem, tmp_path):
     mem.execute(f"COPY (SELECT 1 id) TO '{tmp_path}' (FORMAT iceberg)")
     big = 2**53 + 1
-    point = {"type": "struct", "fields": [{"id": 7, "name": "x", "type": "int", "required": True, "initial-default": 4}]}
+    point = {
+        "type": "struct",
+        "fields": [{"id": 7, "name": "x", "type": "int", "required": True, "initial-default": 4}],
+    }
 
     def add_columns(metadata):
         metadata.update({"format-version": 3, "next-row-id": 0, "last-column-id": 7})

@@ -15,7 +15,7 @@ from adbc_driver_ursus import dbapi
 from iceberg_support import rows_of, sample, with_uuid_and_time
 from pyiceberg.catalog.rest import RestCatalog
 from seaweed import KEY, SECRET
-from support import ROOT
+from support import ROOT, run
 
 TOKEN, CLIENT_SECRET = "token-hunter2", "secret-hunter2"
 
@@ -73,10 +73,25 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 
 @pytest.fixture(scope="module")
-def server(s3):
-    endpoint, _ = s3
-    storage = {"s3.endpoint": endpoint, "s3.region": "us-east-1", "s3.access-key-id": KEY, "s3.secret-access-key": SECRET}
-    with Gateway(seaweed.start_catalog(s3), storage) as gateway:
+def catalog(tmp_path_factory):
+    """The addresses of the catalog and of its storage. It keeps its tables in a table bucket named warehouse."""
+    [port] = seaweed.free_ports(1)
+    with seaweed.serve(tmp_path_factory.mktemp("catalog"), catalog_port=port) as (endpoint, _):
+        signed = ["--aws-sigv4", "aws:amz:us-east-1:s3tables", "--user", f"{KEY}:{SECRET}"]
+        run("curl", "--fail", *signed, "--request", "PUT", f"{endpoint}/buckets", "--json", '{"name": "warehouse"}')
+        yield f"http://127.0.0.1:{port}", endpoint
+
+
+@pytest.fixture(scope="module")
+def server(catalog):
+    address, endpoint = catalog
+    storage = {
+        "s3.endpoint": endpoint,
+        "s3.region": "us-east-1",
+        "s3.access-key-id": KEY,
+        "s3.secret-access-key": SECRET,
+    }
+    with Gateway(address, storage) as gateway:
         threading.Thread(target=gateway.serve_forever, args=(0.01,), daemon=True).start()
         yield gateway
         gateway.shutdown()
@@ -111,20 +126,28 @@ def test_both_write_and_both_read(lake, theirs):
     assert rows_of(table.refresh().scan().to_arrow()) == rows_of(rows)
     table.delete("id < 4")
     lake.execute("INSERT INTO lake.sales.mixed (id, text) VALUES (8, 'new')")
-    assert lake.execute("SELECT id FROM lake.sales.mixed WHERE flag IS NULL ORDER BY id").fetchall() == [(6,), (7,), (8,)]
+    assert lake.execute("SELECT id FROM lake.sales.mixed WHERE flag IS NULL ORDER BY id").fetchall() == [
+        (6,),
+        (7,),
+        (8,),
+    ]
     assert table.refresh().scan("text = 'new'").to_arrow()["id"].to_pylist() == [8]
     assert ("mixed",) in lake.execute("SHOW TABLES FROM lake.sales").fetchall()
 
 
 def test_definitions(lake, theirs):
-    lake.execute("CREATE SCHEMA lake.made; CREATE TABLE lake.made.t (id INT NOT NULL, p STRUCT(a TEXT[]), m MAP(INT, INT))")
+    lake.execute(
+        "CREATE SCHEMA lake.made; CREATE TABLE lake.made.t (id INT NOT NULL, p STRUCT(a TEXT[]), m MAP(INT, INT))"
+    )
     assert [field.required for field in theirs.load_table("made.t").schema().fields] == [True, False, False]
     with pytest.raises(dbapi.IntegrityError, match="NOT NULL"):
         lake.execute("INSERT INTO lake.made.t (m) VALUES (NULL)")
     with pytest.raises(dbapi.Error, match="already exists"):
         lake.execute("CREATE TABLE lake.made.t AS SELECT 1 id")
     with pytest.raises(dbapi.Error, match="stop"):
-        lake.execute("CREATE TABLE lake.made.failed AS SELECT CASE WHEN i = 5 THEN 'stop' END::INT v FROM range(9) t(i)")
+        lake.execute(
+            "CREATE TABLE lake.made.failed AS SELECT CASE WHEN i = 5 THEN 'stop' END::INT v FROM range(9) t(i)"
+        )
     assert theirs.list_tables("made") == [("made", "t")]
     lake.execute("CREATE OR REPLACE TABLE lake.made.t AS SELECT range AS id FROM range(3)")
     assert ids(theirs, "made.t") == [0, 1, 2]

@@ -53,7 +53,8 @@ def test_deletes_and_evolution_then_our_changes(spark, warehouse, version):
     mode = "copy-on-write" if version == 1 else "merge-on-read"
     run(
         spark,
-        f"""CREATE TABLE ice.n.{name} (id INT, k STRING, old STRING, p STRUCT<x: FLOAT>) USING iceberg PARTITIONED BY (k)
+        f"""CREATE TABLE ice.n.{name} (id INT, k STRING, old STRING, p STRUCT<x: FLOAT>)
+            USING iceberg PARTITIONED BY (k)
             TBLPROPERTIES ('format-version' = {version}, 'write.delete.mode' = '{mode}',
                 'write.delete.granularity' = 'partition');
         INSERT INTO ice.n.{name} SELECT id, id % 2, 'old', named_struct('x', 0.5) FROM range(6);
@@ -97,7 +98,9 @@ def delete_by_equality(spark, root, name, values):
     builder = getattr(iceberg.data, "GenericFileWriterFactory$Builder")(table)
     factory = builder.equalityFieldIds(ids).equalityDeleteRowSchema(key).build()
     file = table.io().newOutputFile(f"file://{root}/data/{name}-{values[0]}.parquet")
-    writer = factory.newEqualityDeleteWriter(iceberg.encryption.EncryptedFiles.plainAsEncryptedOutput(file), table.spec(), None)
+    writer = factory.newEqualityDeleteWriter(
+        iceberg.encryption.EncryptedFiles.plainAsEncryptedOutput(file), table.spec(), None
+    )
     for value in values:
         record = iceberg.data.GenericRecord.create(key)
         record.setField(name, value)
@@ -108,7 +111,10 @@ def delete_by_equality(spark, root, name, values):
 
 def test_equality_deletes(spark, warehouse):
     root = warehouse / "keyed"
-    run(spark, "CREATE TABLE ice.n.keyed USING iceberg AS SELECT int(id) id, nullif(string(id % 4), '0') k FROM range(8)")
+    run(
+        spark,
+        "CREATE TABLE ice.n.keyed USING iceberg AS SELECT int(id) id, nullif(string(id % 4), '0') k FROM range(8)",
+    )
     delete_by_equality(spark, root, "id", [1, 2])
     delete_by_equality(spark, root, "k", ["3", None])
     run(spark, "INSERT INTO ice.n.keyed VALUES (1, '3'); ALTER TABLE ice.n.keyed ALTER COLUMN id TYPE BIGINT")
@@ -123,7 +129,15 @@ def test_equality_deletes(spark, warehouse):
 def test_spark_filters_our_tables(spark, warehouse, tmp_path, partitioning):
     name, rows = f"filtered{len(partitioning)}", sample()
     pq.write_table(rows, tmp_path / "rows.parquet")
-    cli("export", f"FROM '{tmp_path}/rows.parquet'", warehouse / name, "--format", "iceberg", "--partition-by", partitioning)
+    cli(
+        "export",
+        f"FROM '{tmp_path}/rows.parquet'",
+        warehouse / name,
+        "--format",
+        "iceberg",
+        "--partition-by",
+        partitioning,
+    )
     assert agreed(spark, warehouse, name) == list(range(8))
     table = spark.table(f"ice.n.{name}")
     for column in ("big", "double", "price", "wide", "text", "bytes", "day", "instant"):
@@ -139,7 +153,9 @@ def test_variants_and_odd_names(spark, warehouse):
     run(spark, """INSERT INTO ice.n.odd SELECT 2, parse_json('[2.5]'), 'y'""")
     found = spark.sql("SELECT to_json(v) FROM ice.n.odd WHERE `1 odd-name` = 'x'").collect()
     assert [row[0] for row in found] == ['{"a":[1,"b"]}']
-    assert ours(f"""SELECT v::JSON::TEXT j FROM '{warehouse}/odd' WHERE "1 odd-name" = 'y'""")["j"].to_pylist() == ["[2.5]"]
+    assert ours(f"""SELECT v::JSON::TEXT j FROM '{warehouse}/odd' WHERE "1 odd-name" = 'y'""")["j"].to_pylist() == [
+        "[2.5]"
+    ]
 
 
 def test_races_with_spark(spark, warehouse):
@@ -149,7 +165,13 @@ def test_races_with_spark(spark, warehouse):
 
     def race(statement, *flags):
         """Spark commits while our job, which has opened the table, still reads its rows."""
-        command = [ROOT / "build" / "ursusbridge", "export", "FROM read_csv('-', columns = {id: 'BIGINT'})", root, *flags]
+        command = [
+            ROOT / "build" / "ursusbridge",
+            "export",
+            "FROM read_csv('-', columns = {id: 'BIGINT'})",
+            root,
+            *flags,
+        ]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as job:
             job.stdin.write("id\n" + "\n" * (1 << 18))  # more than a pipe holds, so the job must have begun to read
             job.stdin.flush()
@@ -159,4 +181,9 @@ def test_races_with_spark(spark, warehouse):
     assert "another writer has deleted rows from" in race("DELETE FROM ice.n.raced WHERE id = 0", "--overwrite")
     assert agreed(spark, warehouse, "raced") == [1, 2]
     race("INSERT INTO ice.n.raced VALUES (3)", "--append")
-    assert [row.id for row in spark.sql("SELECT id FROM ice.n.raced WHERE id > 0 ORDER BY id").collect()] == [1, 1, 2, 3]
+    assert [row.id for row in spark.sql("SELECT id FROM ice.n.raced WHERE id > 0 ORDER BY id").collect()] == [
+        1,
+        1,
+        2,
+        3,
+    ]

@@ -28,7 +28,9 @@ type CatalogTable struct {
 	Stores stores.Config
 }
 
-func (c CatalogTable) String() string { return strings.Join(c.Name.Namespace, ".") + "." + c.Name.Table }
+func (c CatalogTable) String() string {
+	return strings.Join(c.Name.Namespace, ".") + "." + c.Name.Table
+}
 
 // Open returns the table's current snapshot, or nil if there is no such table.
 func (c CatalogTable) Open(ctx context.Context) (*lake.Snapshot, error) {

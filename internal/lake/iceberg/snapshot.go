@@ -121,7 +121,9 @@ func (v *view) sample(ctx context.Context) (files []*lake.File, err error) {
 	return files, err
 }
 
-func isDeletes(manifest ice.ManifestFile) bool { return manifest.ManifestContent() == ice.ManifestContentDeletes }
+func isDeletes(manifest ice.ManifestFile) bool {
+	return manifest.ManifestContent() == ice.ManifestContentDeletes
+}
 
 // files implements lake.Snapshot.Files. The oldest come first, so that rows are read in the order of their appends.
 func (v *view) files(ctx context.Context, where []lake.Condition) ([]*lake.File, error) {
