@@ -1,6 +1,7 @@
 package iceberg_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -117,11 +118,11 @@ func TestDamageIsAnErrorThatNamesTheFile(t *testing.T) {
 	require.Len(t, paths, 4)
 	for _, path := range paths {
 		whole := testenv.Must(os.ReadFile(path))
-		for length := range len(whole) {
-			// Most of a file is its header, where one cut is like another.
-			if length%61 != 0 && length < len(whole)-250 {
-				continue
-			}
+		// An Avro file's header ends with the same 16 bytes as the file. A cut there leaves valid Avro.
+		header := min(bytes.Index(whole, whole[len(whole)-16:])+16, len(whole)-10)
+		end := len(whole)
+		cuts := []int{0, 3, header / 2, header - 1, header, header + 1, header + 3, end - 17, end - 16, end - 1}
+		for _, length := range cuts {
 			require.NoError(t, os.WriteFile(path, whole[:length], 0o600))
 			_, err := s.rows()
 			require.ErrorContains(t, err, path, "cut to %d of %d bytes", length, len(whole))

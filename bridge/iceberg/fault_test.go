@@ -64,7 +64,12 @@ func TestFaultAtEveryFileSystemCall(t *testing.T) {
 		powerCut bool
 	}
 	for _, c := range changes {
-		for _, sc := range []scenario{{faultfs.ShortWrite, false}, {faultfs.Crash, false}, {faultfs.Crash, true}} {
+		scenarios := []scenario{{faultfs.ShortWrite, false}, {faultfs.Crash, true}}
+		// Only a new table is published in more than one step, which a dead process could leave half done.
+		if c.old == absent {
+			scenarios = append(scenarios, scenario{faultfs.Crash, false})
+		}
+		for _, sc := range scenarios {
 			t.Run(fmt.Sprint(c.name, sc), func(t *testing.T) {
 				t.Parallel()
 				for n, hit := 0, true; hit; n++ {
@@ -84,7 +89,7 @@ func TestFaultAtEveryFileSystemCall(t *testing.T) {
 						fsys.PowerCut(false)
 					}
 					s.config.FS = faultfs.New(filepath.Dir(s.root))
-					if sc.fault != faultfs.Crash && s.read() == c.old {
+					if sc.fault != faultfs.Crash && err != nil && !errors.Is(err, bridge.ErrPublished) {
 						require.Equal(t, before, s.files(), "left behind after %s", fsys.Hit())
 					}
 					c.check(s, err, sc.fault == faultfs.Crash, fsys.Hit())
