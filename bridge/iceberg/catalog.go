@@ -3,6 +3,7 @@ package iceberg
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -90,6 +91,13 @@ func (c *catalog) respelledSchema(ctx context.Context, schema string) (string, e
 	return cmp.Or(found, schema), err
 }
 
+// mayBeMisspelled reports whether a table that was not found may exist in another letter case. Some catalogs answer
+// for a name in capitals with an error.
+func mayBeMisspelled(err error) bool {
+	status := rest.StatusOf(err)
+	return err == nil || status == http.StatusBadRequest || status == http.StatusInternalServerError
+}
+
 func unlessUnlisted(err error) error {
 	if kind := errs.KindOf(err); kind == errs.NotFound || kind == errs.Denied {
 		return nil
@@ -99,11 +107,12 @@ func unlessUnlisted(err error) error {
 
 func (c *catalog) Table(ctx context.Context, name attach.Name) (*attach.Table, error) {
 	snapshot, err := c.table(name).Open(ctx)
-	if snapshot == nil && err == nil {
-		name, err = c.respelled(ctx, name)
-		if err != nil {
-			return nil, err
+	if snapshot == nil && mayBeMisspelled(err) {
+		spelled, spellErr := c.respelled(ctx, name)
+		if spellErr != nil || spelled == name {
+			return nil, cmp.Or(err, spellErr)
 		}
+		name = spelled
 		snapshot, err = c.table(name).Open(ctx)
 	}
 	if snapshot == nil || err != nil {
@@ -114,12 +123,12 @@ func (c *catalog) Table(ctx context.Context, name attach.Name) (*attach.Table, e
 
 func (c *catalog) target(ctx context.Context, name attach.Name, declaresNulls bool) (lake.Target, error) {
 	target, err := c.table(name).Target(ctx, declaresNulls)
-	if err != nil || target.Snapshot() != nil {
+	if !mayBeMisspelled(err) || target.Snapshot() != nil {
 		return target, err
 	}
-	spelled, err := c.respelled(ctx, name)
-	if err != nil || spelled == name {
-		return target, err
+	spelled, spellErr := c.respelled(ctx, name)
+	if spellErr != nil || spelled == name {
+		return target, cmp.Or(err, spellErr)
 	}
 	return c.table(spelled).Target(ctx, declaresNulls)
 }

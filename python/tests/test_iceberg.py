@@ -97,14 +97,16 @@ def test_they_read_ours(mem, tmp_path):
     ids=lambda words: words[0],
 )
 def test_partitions_are_those_that_they_compute(mem, tmp_path, partitioning):
-    write_parquet(ROWS, tmp_path, format="iceberg", partition_by=partitioning)
-    write_parquet(ROWS.slice(0, 4), tmp_path, mode="replace_partitions")
-    write_parquet(ROWS, tmp_path, upsert_by="id")
+    write_parquet(ROWS.slice(0, 2), tmp_path, format="iceberg", partition_by=partitioning)
+    write_parquet(ROWS.slice(0, 6), tmp_path, mode="replace_partitions")
+    # The first of these rewrites the manifest that has the empty values, and the second lists it again.
+    write_parquet(ROWS.slice(5, 2), tmp_path, upsert_by="id")
+    write_parquet(ROWS.slice(7), tmp_path, mode="append")
     table = their_table(tmp_path)
     assert rows_of(table.scan().to_arrow()) == rows_of(ROWS)
     assert rows_of(fetch(mem, f"FROM '{tmp_path}'")) == rows_of(ROWS)
     names = {table.schema().find_column_name(field.source_id) for field in table.spec().fields} - {"point.x"}
-    check_their_filters(table, sorted(names))
+    check_their_filters(table, sorted(names - {"double"}))  # PyIceberg reads its partition values as floats
     check_our_filters(mem, tmp_path, sorted(names))
 
 
@@ -172,6 +174,17 @@ def test_a_catalogs_table_is_not_used_by_its_directory(mem, catalog, tmp_path):
     with pytest.raises(dbapi.Error, match="belongs to a catalog"):
         mem.execute(f"COPY (SELECT 1 id) TO '{root}' (OVERWRITE)")
     assert len(sorted(root.rglob("*"))) == len(before) + 1
+
+
+def test_a_table_that_a_catalog_has_taken_over_is_not_used_by_its_directory(mem, catalog, tmp_path):
+    root = tmp_path / "ours"
+    mem.execute(f"COPY (SELECT 100 id) TO '{root}' (FORMAT iceberg)")
+    table = catalog.register_table("n.t", f"{root}/metadata/v1.metadata.json")
+    table.append(ROWS.select(["id"]))
+    for sql in (f"FROM '{root}'", f"COPY (SELECT 1 id) TO '{root}' (APPEND)"):
+        with pytest.raises(dbapi.Error, match=f"only its catalog knows.*the newest is {table.metadata_location}"):
+            mem.execute(sql)
+    assert len(fetch(mem, f"FROM '{table.metadata_location}'")) == 9
 
 
 @pytest.mark.parametrize(

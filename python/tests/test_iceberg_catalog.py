@@ -122,7 +122,7 @@ def test_both_write_and_both_read(lake, theirs):
         spec.add_identity("flag")
     table.append(rows.slice(0, 3))
     lake.adbc_ingest("mixed", rows.slice(3), mode="append", catalog_name="lake", db_schema_name="sales")
-    assert rows_of(lake.execute("FROM lake.Sales.MIXED").fetch_arrow_table()) == rows_of(rows)
+    assert rows_of(lake.execute("FROM LAKE.Sales.MIXED").fetch_arrow_table()) == rows_of(rows)
     assert rows_of(table.refresh().scan().to_arrow()) == rows_of(rows)
     table.delete("id < 4")
     lake.execute("INSERT INTO lake.sales.mixed (id, text) VALUES (8, 'new')")

@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -131,7 +132,7 @@ func (t *target) Commit(ctx context.Context, change lake.Change) error {
 	if published == nil {
 		return err
 	}
-	return errors.Join(err, t.home.finish(context.WithoutCancel(ctx)))
+	return cmp.Or(err, t.home.finish(context.WithoutCancel(ctx)))
 }
 
 // run returns the snapshot that was published, or nil.

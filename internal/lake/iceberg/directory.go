@@ -67,7 +67,10 @@ func (d *directory) load(ctx context.Context, known *metadata) (*metadata, error
 		return nil, errs.New(errs.Unsupported,
 			"%s is a copy of the table at %s, where its paths still lead, so it can only be read", d.root, m.location)
 	}
-	return m, nil
+	if known != nil {
+		return m, nil
+	}
+	return m, d.checkNotTakenOver(ctx, m)
 }
 
 // stage implements home. Each metadata file repeats the whole history, so old ones are not kept for long.

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -55,7 +56,32 @@ func loadByPath(ctx context.Context, access storage.Access, location string) (*m
 	case file == "":
 		return nil, errs.New(errs.NotFound, "%s is no Iceberg table: it has no metadata file", location)
 	}
-	return readMetadata(ctx, access, file)
+	m, err := readMetadata(ctx, access, file)
+	if err != nil {
+		return nil, err
+	}
+	return m, d.checkNotTakenOver(ctx, m)
+}
+
+// checkNotTakenOver refuses a table that has been registered in a catalog, which has committed to it since without
+// moving the hint. Catalogs number their files from 00000.
+func (d *directory) checkNotTakenOver(ctx context.Context, hinted *metadata) error {
+	entries, err := d.store.ListFiles(ctx, d.file(""), "")                                                  // PREFIX
+	entries = slices.DeleteFunc(entries, func(e storage.Entry) bool { return path.Base(e.Path)[0] != '0' }) // PREFIX
+	newest := newestOf(entries)
+	if err != nil || newest == "" || newest == hinted.path {
+		return err
+	}
+	other, err := readMetadata(ctx, d.access, newest)
+	if err == nil && other.uuid == hinted.uuid && other.lastUpdated > hinted.lastUpdated {
+		return d.catalogsError("has been changed without its version hint", newest)
+	}
+	return err
+}
+
+func (d *directory) catalogsError(why, newest string) error {
+	return errs.New(errs.Invalid, "%s %s, so only its catalog knows which version is current: ATTACH that catalog, or "+
+		"read a metadata file, of which the newest is %s", d.root, why, newest)
 }
 
 func readMetadata(ctx context.Context, access storage.Access, file string) (*metadata, error) {
@@ -161,9 +187,7 @@ func (d *directory) readHint(ctx context.Context) (string, error) {
 			return "", err
 		}
 		if try == tries {
-			return "", errs.New(errs.Invalid,
-				"%s has no version hint, so only its catalog knows which version is current: ATTACH that catalog, or "+
-					"read a metadata file, of which the newest is %s", d.root, newest)
+			return "", d.catalogsError("has no version hint", newest)
 		}
 		if err := sleep(ctx, pause); err != nil {
 			return "", err
@@ -230,7 +254,11 @@ func versionOf(file string) int64 {
 
 // newestFile returns the metadata file with the highest number, or "" if there is none.
 func (d *directory) newestFile(ctx context.Context) (string, error) {
-	entries, err := d.store.ListFiles(ctx, storage.Join(d.root, metadataDirName), "")
+	entries, err := d.store.ListFiles(ctx, d.file(""), "")
+	return newestOf(entries), err
+}
+
+func newestOf(entries []storage.Entry) string {
 	var newest storage.Entry
 	for _, entry := range entries {
 		if !isMetadataFile(entry.Path) || strings.HasPrefix(path.Base(entry.Path), ".") {
@@ -241,5 +269,5 @@ func (d *directory) newestFile(ctx context.Context) (string, error) {
 			newest = entry
 		}
 	}
-	return newest.Path, err
+	return newest.Path
 }

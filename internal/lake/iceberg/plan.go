@@ -72,8 +72,14 @@ func (t *target) columnsAfter(r lake.Request) ([]column.Field, error) {
 	}
 	for i := range columns {
 		c := &columns[i]
-		if at := fit.IndexOf(have, c.Name); at >= 0 && promotes(have[at].Type, c.Type) {
+		at := fit.IndexOf(have, c.Name)
+		switch {
+		case at < 0:
+		case promotes(have[at].Type, c.Type):
 			c.Meta = have[at].Meta
+		case len(t.table.spec.FieldsBySourceID(idOf(have[at]))) > 0:
+			// The table's specs go on naming this column, so it stays as it is and the new values must fit it.
+			*c = have[at]
 		}
 		if t.declaresNulls {
 			c.NotNull = r.Source[i].NotNull

@@ -266,7 +266,25 @@ func (p *producer) writeManifest(
 	if err != nil {
 		return nil, errs.Default(errs.Data, fmt.Errorf("cannot write the manifest %s: %w", path, err))
 	}
-	return manifest, p.store(ctx, path, out.Bytes())
+	return withEmptyBounds(manifest), p.store(ctx, path, out.Bytes())
+}
+
+// withEmptyBounds repairs a new manifest whose least partition value is the empty text. iceberg-go would list that
+// bound as null, which tells readers that the manifest has only nulls there, and so to skip it.
+func withEmptyBounds(m ice.ManifestFile) ice.ManifestFile {
+	summaries := m.Partitions()
+	for _, summary := range summaries {
+		for _, bound := range []*[]byte{summary.LowerBound, summary.UpperBound} {
+			if bound != nil && *bound == nil {
+				*bound = []byte{}
+			}
+		}
+	}
+	b := ice.NewManifestFile(m.Version(), m.FilePath(), m.Length(), m.PartitionSpecID(), m.SnapshotID())
+	b.Content(m.ManifestContent()).SequenceNum(m.SequenceNum(), m.MinSequenceNum()).Partitions(summaries)
+	b.AddedFiles(m.AddedDataFiles()).ExistingFiles(m.ExistingDataFiles()).DeletedFiles(m.DeletedDataFiles())
+	b.AddedRows(m.AddedRows()).ExistingRows(m.ExistingRows()).DeletedRows(m.DeletedRows())
+	return b.Build()
 }
 
 var notInAvroName = regexp.MustCompile(`^[0-9]|[^A-Za-z0-9_]`)
