@@ -88,7 +88,7 @@ def test_they_read_ours(mem, tmp_path):
     "partitioning",
     [
         ["flag", "price", "text", "day", "instant", "time", "big"],
-        ["bytes", "key", "double", "local", "wide", "point.x"],
+        ["bytes", "double", "local", "wide", "point.x"],
         [f"bucket(5, {name})" for name in ("id", "big", "wide", "text", "bytes", "day", "instant", "key", "time")],
         ["truncate(3, id)", "truncate(10, big)", "truncate(50, price)", "truncate(2, text)", "truncate(1, bytes)"],
         ["year(day)", "hour(instant)", "days(local)"],
@@ -224,6 +224,11 @@ def test_other_types_are_refused_by_column(mem, tmp_path, value):
     with pytest.raises(dbapi.Error, match='column "v'):
         mem.execute(f"COPY (SELECT {value} AS v) TO '{tmp_path}/t' (FORMAT iceberg)")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_uuid_partitions_only_by_its_bucket(tmp_path):
+    with pytest.raises(dbapi.NotSupportedError, match=r"use bucket\(N, key\)"):
+        write_parquet(ROWS, tmp_path, format="iceberg", partition_by="key")
 
 
 def test_merging_adds_and_widens(mem, tmp_path):

@@ -187,3 +187,12 @@ def test_races_with_spark(spark, warehouse):
         2,
         3,
     ]
+
+
+def test_spark_finds_partitions_of_empty_text_and_reads_uuids(spark, warehouse):
+    key = "00000000-0000-0000-0000-00000000000a"
+    rows = f"FROM (VALUES (1, '', '{key}'::UUID), (2, 'b', NULL)) t(id, text, key)"
+    cli("export", rows, warehouse / "empty", "--format", "iceberg", "--partition-by", "text,bucket(2, key)")
+    for where in ("text = ''", "text = 'b' AND key IS NULL"):
+        assert spark.sql(f"SELECT id FROM ice.n.empty WHERE {where}").count() == 1
+    assert [row.key for row in spark.sql("SELECT key FROM ice.n.empty WHERE id = 1").collect()] == [key]

@@ -127,6 +127,10 @@ func specWith(fields []ice.PartitionField, s *ice.Schema, table *metadata) (*ice
 		if err != nil {
 			return nil, err
 		}
+		if source, _ := s.FindTypeByID(field.SourceID()); isIdentity(field) && (ice.UUIDType{}).Equals(source) {
+			return nil, errs.New(errs.Unsupported,
+				"cannot partition by the UUID %q, since other engines' filters would skip rows: use bucket(N, %s)", name, name)
+		}
 		if at := slices.IndexFunc(known, func(k ice.PartitionField) bool { return sameSource(k, field) }); at >= 0 {
 			field.FieldID = known[at].FieldID
 		} else {
