@@ -7,7 +7,7 @@ os.environ.setdefault("POLARS_MAX_THREADS", os.environ.get("BENCH_THREADS") or s
 
 import pyarrow as pa  # noqa: E402  Polars reads its thread count when it is imported
 
-from bench import adbc, delta, documents, jobs, parquet, postgres, report, tpcds, tpch, uuids  # noqa: E402
+from bench import adbc, delta, documents, iceberg, jobs, parquet, postgres, report, tpcds, tpch, uuids  # noqa: E402
 from bench.harness import ROOT, THREADS, WORK, probe  # noqa: E402
 
 SECTIONS = {
@@ -18,6 +18,7 @@ SECTIONS = {
         uuids.uuids,
         documents.documents,
         delta.delta,
+        iceberg.iceberg,
         *(jobs.jobs, jobs.memory, postgres.postgres, jobs.dask, jobs.load),
     )
 }

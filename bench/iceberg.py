@@ -5,6 +5,7 @@ import os
 import random
 import statistics
 import time
+import uuid
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -91,6 +92,10 @@ def make_history(connection: Connection, root: Path, commits: int) -> None:
     metadata["snapshots"][:0] = [metadata["snapshots"][-1] | copy for copy in copies]
     metadata["snapshot-log"][:0] = [metadata["snapshot-log"][0] | copy for copy in copies]
     path.write_text(json.dumps(metadata, separators=(",", ":")))
+    for copy in copies:  # Each commit also leaves a manifest and a list in the directory.
+        name = uuid.UUID(int=ids.getrandbits(128))
+        (path.parent / f"{name}-m0.avro").touch()
+        (path.parent / f"snap-{copy['snapshot-id']}-0-{name}.avro").touch()
 
 
 def append_to_long_histories() -> Result:

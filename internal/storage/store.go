@@ -67,6 +67,8 @@ type InPlace interface {
 	// ListFiles returns the files at any depth below dir, hidden ones too, whose names below it sort later than after.
 	// They are sorted by path. It follows no link to a directory, and a missing directory has no files.
 	ListFiles(ctx context.Context, dir, after string) ([]Entry, error)
+	// ListStarting is ListFiles for the files directly in dir whose names start with a prefix, in any order.
+	ListStarting(ctx context.Context, dir, prefix string) ([]Entry, error)
 	// Scratch names a local file for a job that writes to dir, which the caller creates and removes.
 	Scratch(dir string) (localfs.FS, string)
 }

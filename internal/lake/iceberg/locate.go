@@ -8,7 +8,6 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -66,8 +65,11 @@ func loadByPath(ctx context.Context, access storage.Access, location string) (*m
 // checkNotTakenOver refuses a table that has been registered in a catalog, which has committed to it since without
 // moving the hint. Catalogs number their files from 00000.
 func (d *directory) checkNotTakenOver(ctx context.Context, hinted *metadata) error {
-	entries, err := d.store.ListFiles(ctx, d.file(""), "")                                                  // PREFIX
-	entries = slices.DeleteFunc(entries, func(e storage.Entry) bool { return path.Base(e.Path)[0] != '0' }) // PREFIX
+	// Few manifests start so, which keeps the listing short.
+	entries, err := d.store.ListStarting(ctx, d.file(""), "00")
+	if errs.KindOf(err) == errs.Denied { // Reading a table need not take the right to list it.
+		return nil
+	}
 	newest := newestOf(entries)
 	if err != nil || newest == "" || newest == hinted.path {
 		return err

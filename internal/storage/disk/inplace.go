@@ -150,6 +150,31 @@ func (s Store) ListFiles(ctx context.Context, dir, after string) ([]storage.Entr
 	return files, nil
 }
 
+// ListStarting implements storage.InPlace.
+func (s Store) ListStarting(ctx context.Context, dir, prefix string) ([]storage.Entry, error) {
+	real, err := s.Canonical(storage.Join(dir, "."))
+	if err != nil {
+		return nil, err
+	}
+	entries, err := unsortedEntries(real)
+	var files []storage.Entry
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), prefix) {
+			continue
+		}
+		info, err := os.Stat(filepath.Join(real, entry.Name()))
+		if err := cmp.Or(ignoreGone(err), ctx.Err()); err != nil {
+			return nil, err
+		}
+		if err == nil && info.Mode().IsRegular() {
+			file := entryOf(storage.Join(dir, entry.Name()), info)
+			file.Modified = info.ModTime()
+			files = append(files, file)
+		}
+	}
+	return files, err
+}
+
 // unsortedEntries saves sorting the names of a long log, of which only the last few are wanted.
 func unsortedEntries(dir string) ([]fs.DirEntry, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {

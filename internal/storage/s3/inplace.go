@@ -71,5 +71,20 @@ func (s Store) ListFiles(ctx context.Context, dir, after string) ([]storage.Entr
 	return files, err
 }
 
+// ListStarting implements storage.InPlace.
+func (s Store) ListStarting(ctx context.Context, dir, prefix string) ([]storage.Entry, error) {
+	dirKey := keyOf(storage.Join(dir, ""))
+	var files []storage.Entry
+	err := s.bucket.Walk(ctx, dirKey+prefix, func(object Object) bool {
+		if !strings.Contains(strings.TrimPrefix(object.Key, dirKey), "/") {
+			entry := s.entryOf(object)
+			entry.Modified = object.Modified
+			files = append(files, entry)
+		}
+		return true
+	})
+	return files, err
+}
+
 // Scratch implements storage.InPlace.
 func (s Store) Scratch(string) (localfs.FS, string) { return scratchFile() }
