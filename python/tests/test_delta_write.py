@@ -212,6 +212,7 @@ def test_check_constraints(mem, tmp_path):
     assert Log(tmp_path).versions() == 3 and len(list(tmp_path.glob("*.parquet"))) == 2
 
 
+VARCHAR = {"__CHAR_VARCHAR_TYPE_STRING": "varchar(2)"}
 INVARIANT = {"delta.invariants": json.dumps({"expression": {"expression": "v < 5"}})}
 
 
@@ -220,6 +221,7 @@ INVARIANT = {"delta.invariants": json.dumps({"expression": {"expression": "v < 5
     [
         ({"v": field("v", "long", nullable=False)}, "SELECT 1 k, NULL::BIGINT v|APPEND", '"v".*(?i:null)'),
         ({"v": field("v", "long", INVARIANT)}, "SELECT 1 k, 5 v|APPEND", r"\(v = 5\) violates the invariant"),
+        ({"v": field("v", "string", VARCHAR)}, "SELECT 1 k, 'abc' v|APPEND", "violates the length of column v"),
         ({"generated": "k * 2"}, "SELECT 1 k, 3 v|APPEND", r"violates the generated column v"),
         ({"generated": "k * 2"}, "SELECT 1 k|APPEND, MERGE_SCHEMA", '"v" is a generated column'),
         ({"generated": "k / 2"}, "SELECT 2 k, 1 v|APPEND", "generated column v .* cannot be enforced"),

@@ -3,6 +3,7 @@ package delta
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,7 +23,10 @@ const (
 	defaultKey       = "CURRENT_DEFAULT"
 	identityKey      = "delta.identity.start"
 	explicitKey      = "delta.identity.allowExplicitInsert"
+	declaredKey      = "__CHAR_VARCHAR_TYPE_STRING" // Spark's, for a string that has a length
 )
+
+var limitedText = regexp.MustCompile(`^(?:var)?char\(([0-9]+)\)$`)
 
 // checkRules refuses a job that the table forbids whatever its rows are.
 func (t *target) checkRules(r lake.Request, p *plan) error {
@@ -79,6 +83,11 @@ func (p *plan) checks() []check {
 			invariant, _ := rules[invariantKey].(string)
 			condition := gjson.Get(invariant, "expression.expression").Str
 			checks = append(checks, check{"invariant of column " + path.String(), condition})
+		}
+		declared, _ := rules[declaredKey].(string)
+		if limit := limitedText.FindStringSubmatch(declared); limit != nil {
+			condition := "coalesce(length(" + backquoted(path) + "), 0) <= " + limit[1]
+			checks = append(checks, check{"length of column " + path.String(), condition})
 		}
 		if rules[generatedKey] != nil {
 			value, _ := rules[generatedKey].(string)
