@@ -2,18 +2,23 @@
 
 import argparse
 import os
+import sys
+from pathlib import Path
 
 os.environ.setdefault("POLARS_MAX_THREADS", os.environ.get("BENCH_THREADS") or str(len(os.sched_getaffinity(0))))
+checkout = Path(__file__).resolve().parents[1]
+os.environ.setdefault("ADBC_DRIVER_URSUS_LIBRARY", str(checkout / "build" / "libadbc_driver_ursus.so"))
+sys.path.insert(0, str(checkout / "python"))
 
 import pyarrow as pa  # noqa: E402  Polars reads its thread count when it is imported
 
-from bench import adbc, delta, documents, iceberg, jobs, parquet, postgres, report, tpcds, tpch, uuids  # noqa: E402
+from bench import adbc, delta, documents, iceberg, jobs, parquet, postgres, report, tpcds, tpch, uuids, write  # noqa: E402
 from bench.harness import ROOT, THREADS, WORK, probe  # noqa: E402
 
 SECTIONS = {
     section.__name__: section
     for section in (
-        *(parquet.export, parquet.read, adbc.stored, tpch.tpch, parquet.shapes, adbc.directory),
+        *(parquet.read, adbc.stored, tpch.tpch, parquet.shapes, adbc.directory),
         tpcds.tpcds,
         uuids.uuids,
         documents.documents,
@@ -22,14 +27,15 @@ SECTIONS = {
         *(jobs.jobs, jobs.memory, postgres.postgres, jobs.dask, jobs.load),
     )
 }
+NAMES = ["write", *SECTIONS, "strings"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench ONLY=", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"of {', '.join(SECTIONS)} and strings")
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(NAMES)}")
     parser.add_argument("--docs", action="store_true", help="write the results into docs/")
     args = parser.parse_args()
-    if unknown := set(args.names) - {*SECTIONS, "strings"}:
+    if unknown := set(args.names) - set(NAMES):
         parser.error(f"no benchmark is named {', '.join(sorted(unknown))}")
     pa.set_cpu_count(THREADS)
     WORK.mkdir(parents=True, exist_ok=True)
@@ -40,13 +46,15 @@ def main() -> None:
             report.replace_block(ROOT / "docs" / page, name, text)
 
     publish("performance.md", "setting", report.setting())
-    for name in args.names or [*SECTIONS, "strings"]:
+    for name in args.names or NAMES:
         if name == "strings":
             publish("strings.md", name, probe("strings"))
+        elif name == "write":
+            text, chart = write.section()
+            publish("performance.md", name, text)
+            ((ROOT / "docs" if args.docs else WORK) / "performance.svg").write_text(chart)
         elif results := list(SECTIONS[name]()):
             publish("performance.md", name, report.table(SECTIONS[name].__doc__ or name, results))
-            if drawn := [result for result in results if result.seconds]:
-                ((ROOT / "docs" if args.docs else WORK) / "performance.svg").write_text(report.chart(drawn))
 
 
 main()

@@ -73,19 +73,6 @@ def nested() -> Path:
     return path
 
 
-def sensors() -> Path:
-    """Three million readings, which are mostly random floats and so hardly compress."""
-    path = WORK / "sensors.parquet"
-    if not path.exists():
-        rng, rows = np.random.default_rng(2), 3_000_000
-        columns = {
-            "at": pa.array(1_700_000_000_000_000 + np.cumsum(rng.integers(0, 10**6, rows)), pa.timestamp("us")),
-            "device": rng.integers(0, 500, rows, np.int32),
-        }
-        pq.write_table(pa.table(columns | {axis: rng.normal(size=rows) for axis in "xyz"}), path)
-    return path
-
-
 def tables() -> Iterator[tuple[str, Path]]:
     if corpus := os.environ.get("URSUSBRIDGE_CORPUS"):
         yield "flights", Path(corpus, "flights", "flights-3m.parquet")

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,6 @@ class Result:
     measured: str
     ratio: float | None = None
     unit: str = "×"
-    seconds: dict[str, float] = field(default_factory=dict)  # drawn in the chart
 
     def line(self) -> str:
         ratio = "" if self.ratio is None else f"{self.ratio:.3g}{self.unit}".replace("e+03", "k")

@@ -1,8 +1,5 @@
-"""Writing Parquet from memory, and reading it into Arrow."""
+"""Reading Parquet into Arrow."""
 
-import os
-import re
-import statistics
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -14,95 +11,21 @@ import pyarrow.parquet as pq
 
 from bench import data
 from bench.harness import (
-    THREADS,
     US,
     WORK,
     Result,
     duck,
-    duration,
     expect,
     fingerprint,
-    ingest,
     listing,
     literal,
     ours,
-    output,
-    probe,
     query,
     race,
-    remove,
     versus,
 )
 
 PEERS = ("Polars", "DuckDB", "pyarrow")
-
-
-def export() -> Iterator[Result]:
-    """Export from memory"""
-    for name, path in (*data.tables(), ("sensors", data.sensors())):
-        yield from export_table(name, path)
-
-
-def codec_alone(path: Path) -> dict[str, float]:
-    text = output(
-        "go",
-        "test",
-        "./parquetio",
-        "-run",
-        "^$",
-        "-bench",
-        "CodecAlone",
-        "-cpu",
-        THREADS,
-        URSUSBRIDGE_BENCH_FILE=str(path),
-    )
-    return {codec: float(ns) / 1e9 for codec, ns in re.findall(r"CodecAlone/([a-z]+)\S*\s+\d+\s+([\d.]+) ns/op", text)}
-
-
-def disk_alone(path: Path) -> float:
-    """Write and sync a file's bytes, with nothing to encode."""
-    content, copy = path.read_bytes(), WORK / "copy.parquet"
-
-    def write() -> None:
-        with copy.open("wb", buffering=0) as file:
-            file.write(content)
-            os.fsync(file.fileno())
-
-    return race({"disk": write}, lambda _, __: None, reset=lambda _: remove(copy))["disk"]
-
-
-def export_table(name: str, path: Path) -> Iterator[Result]:
-    table, want, limits = pq.read_table(path), fingerprint(literal(path)), codec_alone(path)
-    frame, out = pl.read_parquet(path), {who: WORK / f"{who}.parquet" for who in (US, *PEERS)}
-    with ours() as us, duck() as them:
-        ingest(us, "t", table)
-        query(them, f"CREATE TABLE t AS FROM {literal(path)}")
-        for codec in ("snappy", "zstd"):
-            writers: dict[str, Callable[[], Any]] = {
-                US: partial(query, us, f"COPY t TO {literal(out[US])} (COMPRESSION {codec})"),
-                "Polars": partial(frame.write_parquet, out["Polars"], compression=codec),
-                "DuckDB": partial(query, them, f"COPY t TO {literal(out['DuckDB'])} (COMPRESSION {codec})"),
-                "pyarrow": partial(pq.write_table, table, out["pyarrow"], compression=codec),
-            }
-            seconds = race(
-                writers,
-                lambda who, _: expect(fingerprint(literal(out[who])), want, who),
-                reset=lambda who: remove(out[who]),
-            )
-            result = versus(f"{name}, {codec}", seconds, *PEERS)
-            result.measured += (
-                f"; the codec alone {duration(limits[codec])}, the disk alone {duration(disk_alone(out[US]))}"
-            )
-            result.seconds = seconds
-            yield result
-            sizes = {who: file.stat().st_size / 1e6 for who, file in out.items()}
-            ratio = sizes[US] / statistics.median(sizes[peer] for peer in PEERS)
-            spelled = ", ".join(f"{who} {size:.1f} MB" for who, size in sizes.items())
-            yield Result(f"{name}, {codec}: size to the median peer's", spelled, ratio)
-            if codec == "snappy" and name in ("flights", "lineitem"):
-                baseline = {US: seconds[US], "pqarrow": float(probe("pqarrow", path, out[US]))}
-                expect(fingerprint(literal(out[US])), want, "pqarrow")
-                yield versus(f"{name}, snappy, against pqarrow", baseline, "pqarrow")
 
 
 def read() -> Iterator[Result]:

@@ -3,17 +3,24 @@
 import os
 import platform
 import re
-from collections.abc import Sequence
+import statistics
+from collections.abc import Mapping, Sequence
 from html import escape
 from importlib.metadata import version
 from pathlib import Path
 
-from bench.harness import ROUNDS, THREADS, US, Result, duration, output
+from bench.harness import ROUNDS, THREADS, Result, output
 
 
 def table(title: str, results: Sequence[Result]) -> str:
     lines = [f"### {title}", "", "| Work | Measured | Result |", "|---|---|---|"]
     return "\n".join(lines + [result.line() for result in results]) + "\n"
+
+
+def grid(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """A Markdown table with any columns."""
+    head, *body = ("| " + " | ".join(cells) + " |\n" for cells in [header, *rows])
+    return head + "|---" * len(header) + "|\n" + "".join(body)
 
 
 def setting() -> str:
@@ -35,25 +42,31 @@ def replace_block(page: Path, name: str, text: str) -> None:
     page.write_text(before + mark + text + end + after)
 
 
-def chart(results: Sequence[Result]) -> str:
-    """One group of bars for each result, scaled to its slowest, in two columns."""
-    width, bar, group = 400, 17, 112
-    height = 44 + group * ((len(results) + 1) // 2)
+def chart(title: str, panels: Mapping[str, Mapping[str, float]]) -> str:
+    """Panels side by side, each with a bar for each of its ratios, and a line at 1."""
+    width, left, longest, bar, step, top = 400, 86, 250, 15, 20, 64
+    rows = max(len(ratios) for ratios in panels.values())
+    unit = longest / max(1, *(ratio for ratios in panels.values() for ratio in ratios.values()))
+    bottom = top + rows * step
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{2 * width}" height="{height}"'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{len(panels) * width}" height="{bottom + 26}"'
         ' font-family="sans-serif" font-size="12">',
         '<rect width="100%" height="100%" fill="#fff"/>',
-        '<text x="16" y="24" font-size="15" font-weight="bold">Time to write Parquet from memory</text>',
+        f'<text x="16" y="24" font-size="15" font-weight="bold">{escape(title)}</text>',
     ]
-    for i, result in enumerate(results):
-        x, y = 16 + i % 2 * width, 54 + i // 2 * group
-        parts.append(f'<text x="{x}" y="{y}" font-weight="bold">{escape(result.work)}</text>')
-        for row, (who, seconds) in enumerate(result.seconds.items()):
-            top, length = y + 8 + row * (bar + 3), 230 * seconds / max(result.seconds.values())
-            colour = "#b4530a" if who == US else "#a8b0ba"
+    for i, (heading, ratios) in enumerate(panels.items()):
+        x = i * width + left
+        mean = statistics.geometric_mean(ratios.values())
+        parts.append(f'<text x="{x}" y="{top - 10}" font-weight="bold">{heading}: geometric mean {mean:.2f}×</text>')
+        for row, (name, ratio) in enumerate(ratios.items()):
+            y, colour = top + row * step, "#b4530a" if ratio >= 1 else "#a8b0ba"
             parts += [
-                f'<text x="{x}" y="{top + 13}">{who}</text>',
-                f'<rect x="{x + 80}" y="{top}" width="{length:.0f}" height="{bar}" fill="{colour}"/>',
-                f'<text x="{x + 86 + length:.0f}" y="{top + 13}">{duration(seconds)}</text>',
+                f'<text x="{x - 6}" y="{y + 12}" text-anchor="end">{escape(name)}</text>',
+                f'<rect x="{x}" y="{y}" width="{unit * ratio:.0f}" height="{bar}" fill="{colour}"/>',
+                f'<text x="{x + 6 + unit * max(ratio, 1):.0f}" y="{y + 12}">{ratio:.2f}×</text>',
             ]
+        parts += [
+            f'<path d="M{x + unit:.0f} {top - 3}V{bottom}" stroke="#222"/>',
+            f'<text x="{x + unit:.0f}" y="{bottom + 14}" text-anchor="middle">the faster peer</text>',
+        ]
     return "\n".join([*parts, "</svg>\n"])

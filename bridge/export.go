@@ -69,6 +69,9 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 		}
 		defer f.Abort()
 		parquetprivate.Describe(f.Writer, parquetprivate.Description{Order: shape.orderInFiles()})
+		if !opts.Verify {
+			leaveChecksToWriter(shape.input)
+		}
 		written := func() (int64, int) { return f.stored.Load(), 1 }
 		if err := shape.input.eachRecord(ctx, f.write, progressOf(opts.Progress, written)); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
@@ -32,6 +33,7 @@ func newFile(
 		}
 		f.sums = sums
 	}
+	parquetprivate.CancelWith(ctx, &opts)
 	writer, err := parquetio.NewWriter(countingWriter{ctx: ctx, w: w, file: f}, schema, opts)
 	if err != nil {
 		return nil, err
@@ -68,7 +70,7 @@ func (f *file) closeForFooter() ([]byte, error) {
 	return bytes.Clone(tail[trailer-int(binary.LittleEndian.Uint32(tail[trailer:])):]), nil
 }
 
-// countingWriter counts bytes, and lets a cancellation stop the writer inside a large record.
+// countingWriter counts bytes, and lets a cancellation stop the writer inside a row group.
 type countingWriter struct {
 	ctx  context.Context
 	w    io.Writer

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"runtime"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -39,6 +40,17 @@ type recordInput struct {
 	src     array.RecordReader
 	fields  []column.Field
 	threads int
+
+	unchecked bool // eachRecord leaves validation to its visitor
+}
+
+// leaveChecksToWriter is for an input whose records go to one Parquet writer, and nowhere else. The writer validates
+// them on its workers, in passing. It knows nothing of annotations, though, whose checks need valid records.
+func leaveChecksToWriter(in input) {
+	if records, ok := in.(*recordInput); ok {
+		annotated := func(f column.Field) bool { return f.Type.HasAnnotation() }
+		records.unchecked = !slices.ContainsFunc(records.fields, annotated)
+	}
 }
 
 func (in *recordInput) eachRecord(
@@ -50,8 +62,7 @@ func (in *recordInput) eachRecord(
 		if rec == nil {
 			return errs.New(errs.Invalid, "the source gave a nil record")
 		}
-		// The rows are checked here, where they still have the source's numbers.
-		if err := column.EachValid(ctx, rec, rows, in.threads, visit); err != nil {
+		if err := in.visitRecord(ctx, rec, rows, visit); err != nil {
 			return err
 		}
 		rows += rec.NumRows()
@@ -61,6 +72,16 @@ func (in *recordInput) eachRecord(
 		return err
 	}
 	return errs.Default(errs.IO, in.src.Err())
+}
+
+func (in *recordInput) visitRecord(
+	ctx context.Context, rec arrow.RecordBatch, firstRow int64, visit func(arrow.RecordBatch) error,
+) error {
+	if in.unchecked {
+		return visit(rec)
+	}
+	// The rows are checked here, where they still have the source's numbers.
+	return column.EachValid(ctx, rec, firstRow, in.threads, visit)
 }
 
 func (in *recordInput) eachBatch(ctx context.Context, visit func(*column.Batch) error, progress func(int64)) error {

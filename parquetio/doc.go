@@ -12,15 +12,16 @@
 // A column chunk is the pages of one leaf in one row group.
 //
 //  1. NewWriter maps the Arrow schema to Parquet's leaves (internal/layout).
-//  2. [Writer.Write] validates a record (write.go), and finds the rows at which pages and row groups end
+//  2. [Writer.Write] validates a record (write_check.go), and finds the rows at which pages and row groups end
 //     (write_cut.go). Those depend on the rows alone, so neither batches nor threads change the file.
 //  3. The rows of a page become a job, which has one task for each leaf (write_pipeline.go).
+//     Workers take the tasks of waiting jobs a leaf at a time (write_tasks.go).
 //  4. A task turns its Arrow column into levels and values (internal/shred), and adds those to the leaf's page and
 //     dictionary (internal/chunk, internal/dict). The pages of a leaf take this step one at a time, in order.
 //  5. The task then encodes and compresses the page (internal/rle, internal/codec), while the leaf's next page
 //     may be at step 4.
-//  6. A finished row group goes to the destination while the next is encoded. [Writer.Close] adds the page index
-//     and the footer (write_file.go).
+//  6. Once a row group's rows are all there, its chunks go to the destination as they are encoded.
+//     [Writer.Close] adds the page index and the footer (write_file.go).
 //
 // # How a file is read
 //

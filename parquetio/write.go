@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"runtime"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -25,6 +26,9 @@ type WriterOptions struct {
 	Compression string
 	// CompressionLevel is 1 to 22 for zstd (default 1) and 1 to 9 for gzip (default 6).
 	CompressionLevel int
+	// Encodings is "standard" (the default) or "compact". Compact files are smaller, because a column chunk may also
+	// use a delta encoding or BYTE_STREAM_SPLIT. But fastparquet misreads them, with no error.
+	Encodings string
 	// RowGroupRows is the most rows in a row group. The default is 1,048,576.
 	RowGroupRows int64
 	// RowGroupBytes ends a row group at the row with which its values, before encoding, reach this size.
@@ -40,7 +44,21 @@ type WriterOptions struct {
 
 	privateIntervals //nolint:unused // parquetprivate calls its methods
 	privateGeometry  //nolint:unused // parquetprivate calls its methods
+	privateCancel    //nolint:unused // parquetprivate calls its methods
 }
+
+// The values of WriterOptions.Encodings.
+const (
+	standardEncodings = "standard"
+	compactEncodings  = "compact"
+)
+
+func (o WriterOptions) encodings() string {
+	return strings.ToLower(cmp.Or(o.Encodings, standardEncodings))
+}
+
+// privateCancel gives the embedded field an unexported name.
+type privateCancel = parquetprivate.CancelSettings //nolint:unused // as its field
 
 // privateGeometry gives the embedded field an unexported name.
 type privateGeometry = parquetprivate.GeometrySettings //nolint:unused // as its field
@@ -57,6 +75,8 @@ func (o WriterOptions) Validate() error {
 		return errs.New(errs.Invalid, "WriterOptions.RowGroupBytes cannot be %d", o.RowGroupBytes)
 	case o.Threads < 0:
 		return errs.New(errs.Invalid, "WriterOptions.Threads cannot be %d", o.Threads)
+	case o.encodings() != standardEncodings && o.encodings() != compactEncodings:
+		return errs.New(errs.Invalid, "unknown encodings %q: use %s or %s", o.Encodings, standardEncodings, compactEncodings)
 	}
 	for key, value := range o.Metadata {
 		if key == layout.StoredKey || key == layout.OriginalKey {
@@ -121,6 +141,7 @@ func NewWriter(w io.Writer, schema *arrow.Schema, opts WriterOptions) (_ *Writer
 	writer.cutter = newRowCutter(writer.types, len(columns), opts)
 	threads := min(cmp.Or(opts.Threads, runtime.GOMAXPROCS(0)), maxWriterThreads)
 	writer.pipeline = newWritePipeline(parquetSchema.Leaves, columns, writer.file, threads)
+	writer.pipeline.cancelled = parquetprivate.Cancelled(&opts)
 	return writer, nil
 }
 
@@ -133,6 +154,7 @@ func newChunkColumns(schema *layout.Schema, opts WriterOptions) ([]*chunk.Column
 	columns := make([]*chunk.Column, len(schema.Leaves))
 	for i, leaf := range schema.Leaves {
 		columns[i] = chunk.NewColumn(leaf, compressor)
+		columns[i].Compact = opts.encodings() == compactEncodings
 		columns[i].AllowBrokenGeometry = parquetprivate.BrokenGeometryAllowed(&opts)
 	}
 	for _, name := range opts.BloomFilters {
@@ -156,13 +178,14 @@ func newChunkColumns(schema *layout.Schema, opts WriterOptions) ([]*chunk.Column
 }
 
 // Write validates a record and adds its rows. The writer retains the record for as long as it needs it,
-// and releases it during a later call.
+// and releases it during a later call. A bad value in a large record may also be reported by a later call.
 //
 // A column may come in another layout than the schema's, and in a different one in each record:
 // offsets or views, a dictionary, run ends, or a decimal of another width.
 func (w *Writer) Write(rec arrow.RecordBatch) error {
 	return w.guard(func() error {
-		if err := w.check(rec); err != nil {
+		unchecked, err := w.check(rec)
+		if err != nil {
 			return err
 		}
 		columns := make([]arrow.ArrayData, len(w.types))
@@ -170,41 +193,22 @@ func (w *Writer) Write(rec arrow.RecordBatch) error {
 			columns[i] = rec.Column(i).Data()
 		}
 		rows := int(rec.NumRows())
-		sealed := arrowbuf.Sealed(rec)
-		for lo := 0; lo < rows; {
+		piece := writePiece{rec: rec, columns: columns, firstRow: w.rows, sealed: arrowbuf.Sealed(rec), unchecked: unchecked}
+		for lo := 0; lo < rows; lo = piece.hi {
 			hi, size := w.cutter.advance(columns, lo, rows)
 			if size > maxRowBytes {
-				return errs.New(errs.Invalid, "row %d is too large for Parquet's pages of 2 GiB", w.rows+int64(hi-1))
+				tooLarge := errs.New(errs.Invalid, "row %d is too large for Parquet's pages of 2 GiB", w.rows+int64(hi-1))
+				return cmp.Or(seams.Validate(rec, w.rows), tooLarge) // unsound offsets can also give such a size
 			}
-			w.pipeline.add(writePiece{rec: rec, columns: columns, lo: lo, hi: hi, firstRow: w.rows, sealed: sealed}, size)
+			piece.lo, piece.hi = lo, hi
+			w.pipeline.add(piece, size)
 			if err := w.pipeline.submit(w.cutter.cut(false)); err != nil {
 				return err
 			}
-			lo = hi
 		}
 		w.rows += rec.NumRows()
 		return nil
 	})
-}
-
-// check validates a record, and compares its types with the file's.
-func (w *Writer) check(rec arrow.RecordBatch) error {
-	if rec == nil {
-		return errs.New(errs.Invalid, "the record is nil")
-	}
-	if rec.NumCols() != int64(len(w.types)) {
-		return errs.New(errs.Invalid, "the record has %d columns, but the file has %d", rec.NumCols(), len(w.types))
-	}
-	if err := seams.Validate(rec, w.rows); err != nil {
-		return err
-	}
-	for i, want := range w.types {
-		if got := rec.Column(i).DataType(); !layout.Accepts(want, got) {
-			name := w.schema.Arrow.Field(i).Name
-			return errs.New(errs.Invalid, "column %q has type %s in the record, but %s in the file", name, got, want)
-		}
-	}
-	return nil
 }
 
 // Flush ends the row group, if it has rows, and returns once it is written and its memory is free.
@@ -268,13 +272,11 @@ func (w *Writer) guard(call func() error) (err error) {
 	defer func() {
 		if err != nil {
 			w.fail(err)
+			err = w.err
 		}
 	}()
 	defer errs.Recover(&err)
 	return call()
 }
 
-func (w *Writer) fail(err error) {
-	w.err = err
-	w.pipeline.stop(err)
-}
+func (w *Writer) fail(err error) { w.err = w.pipeline.stop(err) }

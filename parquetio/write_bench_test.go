@@ -67,17 +67,15 @@ func BenchmarkCodecAlone(b *testing.B) {
 	for _, name := range []string{"snappy", "zstd"} {
 		b.Run(name, func(b *testing.B) {
 			pages := pageBodies(writeAll(b, parquetio.WriterOptions{Compression: name}, schema, recs...))
-			compressor, scratch := testenv.Must(codec.New(name, 0)), make([][]byte, runtime.GOMAXPROCS(0))
+			compressor, scratch := testenv.Must(codec.New(name, 0)), make([]codec.Scratch, runtime.GOMAXPROCS(0))
 			for b.Loop() {
 				var next atomic.Int64
 				var workers sync.WaitGroup
 				for k := range scratch {
 					workers.Go(func() {
 						for i := next.Add(1); i <= int64(len(pages)); i = next.Add(1) {
-							if p := pages[i-1]; p.plain > 0 {
-								testenv.Must(compressor.CompressPlain(&scratch[k], p.bytes, p.physical, p.plain))
-							} else {
-								testenv.Must(compressor.Compress(&scratch[k], p.bytes))
+							if _, _, err := compressor.CompressPage(&scratch[k], pages[i-1]); err != nil {
+								b.Error(err)
 							}
 						}
 					})
@@ -88,21 +86,16 @@ func BenchmarkCodecAlone(b *testing.B) {
 	}
 }
 
-type pageBody struct {
-	bytes    []byte
-	physical format.Type
-	plain    int // values; with nulls, an upper bound
-}
-
-func pageBodies(data []byte) (bodies []pageBody) {
+// pageBodies returns the pages of a file, uncompressed.
+func pageBodies(data []byte) (bodies []codec.Page) {
 	r := testenv.Must(file.NewParquetReader(bytes.NewReader(data)))
 	for group := range r.NumRowGroups() {
 		for leaf := range r.MetaData().Schema.NumColumns() {
 			for pages := testenv.Must(r.RowGroup(group).GetColumnPageReader(leaf)); pages.Next(); {
-				body := pageBody{bytes: slices.Clone(pages.Page().Data()),
-					physical: format.Type(r.MetaData().Schema.Column(leaf).PhysicalType())}
+				body := codec.Page{Values: slices.Clone(pages.Page().Data())}
 				if pages.Page().Encoding().String() == "PLAIN" {
-					body.plain = min(int(pages.Page().NumValues()), len(body.bytes)/8)
+					body.Type = format.Type(r.MetaData().Schema.Column(leaf).PhysicalType())
+					body.Count = min(int(pages.Page().NumValues()), len(body.Values)/8) // with nulls, an upper bound
 				}
 				bodies = append(bodies, body)
 			}

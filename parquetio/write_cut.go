@@ -26,11 +26,11 @@ const (
 )
 
 // pageBytes returns the plain size, of all leaves together, at which pages end.
-// Wide tables get less for each leaf, so that the pages in progress stay at a few megabytes.
+// Wide tables get less for each leaf, which bounds the memory of the pages in progress.
 func pageBytes(leaves int64) int64 {
 	const (
 		usualPerLeaf = 512 << 10
-		leastPerLeaf = 8 << 10
+		leastPerLeaf = 64 << 10
 		usualTotal   = 8 << 20
 		largestTotal = 64 << 20
 	)
@@ -119,7 +119,8 @@ func (c *rowCutter) advance(columns []arrow.ArrayData, lo, end int) (hi int, siz
 func (c *rowCutter) measure(columns []arrow.ArrayData, lo, hi int) int64 {
 	size := c.fixedBytes * int64(hi-lo)
 	for _, i := range c.varying {
-		size += min(shred.Size(columns[i], lo, hi), shred.Huge)
+		// Offsets that are still to be validated can give any size.
+		size += min(max(shred.Size(columns[i], lo, hi), 0), shred.Huge)
 	}
 	return size
 }

@@ -70,37 +70,27 @@ func (f *fileOutput) buffered(write func(out *bufio.Writer, offset int64) error)
 	return out.Flush()
 }
 
-// writeRowGroup writes the pages of all chunks, and then their bloom filters.
-func (f *fileOutput) writeRowGroup(chunks []*chunk.Chunk, rows int64) error {
-	s := writeScratch.Get().(*chunk.Scratch)
-	defer writeScratch.Put(s)
-	for _, c := range chunks {
-		if err := c.Renumber(s); err != nil {
-			return err
-		}
-	}
+// writeRowGroup has writeChunk write the pages of each leaf, and then writes their bloom filters.
+func (f *fileOutput) writeRowGroup(rows int64, writeChunk func(out io.Writer, leaf int) (*chunk.Chunk, error)) error {
 	return f.buffered(func(out *bufio.Writer, offset int64) error {
-		group := writtenGroup{offset: offset, rows: rows, chunks: make([]chunk.Summary, len(chunks))}
+		chunks := make([]*chunk.Chunk, len(f.schema.Leaves))
 		filterOffset := offset
-		for _, c := range chunks {
-			filterOffset += c.Size()
-		}
-		var scratch thrift.Encoder
-		var filters [][]byte
-		for i, c := range chunks {
-			filter := c.BloomFilter()
-			if filter != nil {
-				filters = append(filters, filter)
-			}
-			group.chunks[i] = c.Summarise(&scratch, offset, filterOffset, len(filter))
-			offset += group.chunks[i].Compressed
-			filterOffset += int64(len(filter))
-			if err := c.WritePages(out); err != nil {
+		for leaf := range chunks {
+			c, err := writeChunk(out, leaf)
+			if err != nil {
 				return err
 			}
+			chunks[leaf] = c
+			filterOffset += c.Size()
 		}
-		for _, filter := range filters {
+		group := writtenGroup{offset: offset, rows: rows, chunks: make([]chunk.Summary, len(chunks))}
+		var scratch thrift.Encoder
+		for leaf, c := range chunks {
+			filter := c.BloomFilter()
 			_, _ = out.Write(filter)
+			group.chunks[leaf] = c.Summarise(&scratch, offset, filterOffset, len(filter))
+			offset += group.chunks[leaf].Compressed
+			filterOffset += int64(len(filter))
 		}
 		f.groups = append(f.groups, group)
 		return nil

@@ -1,6 +1,8 @@
 package parquetio
 
 import (
+	"cmp"
+	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,9 +18,12 @@ const (
 	// maxJobPieces is how many records are held back for one page. With more, their rows are copied into the page
 	// before it ends, so that the records can be released.
 	maxJobPieces = 8
+	// maxJobBytes is how much of their input is held back likewise.
+	maxJobBytes = 16 << 20
 	// maxInlineBytes is the size below which a job is not worth waking a goroutine.
 	maxInlineBytes = 64 << 10
-	// minActiveJobs may always be in progress. Further jobs start only while all hold less input than maxActiveBytes.
+	// minActiveJobs may always be in progress. Further jobs start only while all hold less input than maxActiveBytes,
+	// and fewer records than would fill one job more for each thread.
 	minActiveJobs  = 2
 	maxActiveBytes = 64 << 20
 )
@@ -27,56 +32,59 @@ var writeScratch = sync.Pool{New: func() any { return new(chunk.Scratch) }}
 
 // writePiece is a range of rows of a retained record.
 type writePiece struct {
-	rec      arrow.RecordBatch
-	columns  []arrow.ArrayData
-	lo, hi   int
-	firstRow int64 // of the record, in the file
-	sealed   bool  // the record is one of our own, whose dictionaries never change
+	rec       arrow.RecordBatch
+	columns   []arrow.ArrayData
+	lo, hi    int
+	firstRow  int64 // of the record, in the file
+	sealed    bool  // the record is one of our own, whose dictionaries never change
+	unchecked bool  // only the record's outline has been validated
 }
+
+// endsRecord reports whether the piece has its record's last row.
+func (piece *writePiece) endsRecord() bool { return int64(piece.hi) == piece.rec.NumRows() }
 
 // writeJob adds pieces to every leaf's page, and may end that page. It is one task for each leaf.
 type writeJob struct {
 	rowCut
 	pieces  []writePiece
-	bytes   int64          // of the pieces, before encoding
-	turn    int            // the job's number among those that were enqueued
-	chunks  []*chunk.Chunk // the row group, if the job ends it
-	encoded atomic.Int64   // the bytes that its tasks have produced
-	started int            // the tasks that workers have taken, under the pipeline's lock
-	left    atomic.Int64   // the tasks that have not finished
+	bytes   int64        // of the pieces, before encoding
+	outputs []taskOutput // by leaf, if the job ends a page
+	encoded atomic.Int64 // the bytes that its tasks have produced
+	left    atomic.Int64 // the tasks that have not finished
 	done    sync.WaitGroup
 }
 
+// taskOutput is what a task leaves for the file.
+type taskOutput struct {
+	leading  io.WriterTo  // its page, if that need not wait for the chunk's end
+	chunk    *chunk.Chunk // if the job ends the row group
+	finished bool         // under the queue's lock
+}
+
 // writePipeline runs jobs on workers that exist only while there are tasks, and writes each row group
-// while the next is encoded. Records are released on the caller's goroutine, as some producers require.
+// while it is encoded. Records are released on the caller's goroutine, as some producers require.
 type writePipeline struct {
-	leaves  []*layout.Leaf
-	columns []*chunk.Column
-	file    *fileOutput
-	threads int
+	leaves    []*layout.Leaf
+	columns   []*chunk.Column
+	file      *fileOutput
+	threads   int
+	cancelled func() error
+	tasks     *taskQueue
+	failure   atomic.Pointer[error]
 
 	// Only the caller's goroutine uses these.
 	next     *writeJob      // still collecting pieces
 	active   []*writeJob    // submitted, with their records still retained
-	jobs     int            // enqueued so far
+	pages    []*writeJob    // that ended a page of the unfinished row group
 	writing  sync.WaitGroup // for the row group that is being written
 	estimate sizeEstimate
-
-	failure atomic.Pointer[error]
-
-	// mu guards what the workers share.
-	mu      sync.Mutex
-	queue   []*writeJob
-	workers int
-	turns   []int // for each leaf, the job that may use its column
-	turned  sync.Cond
+	fault    error // of the first invalid record, once findFault has come to it
 }
 
 func newWritePipeline(leaves []*layout.Leaf, columns []*chunk.Column, file *fileOutput, threads int) *writePipeline {
 	p := &writePipeline{leaves: leaves, columns: columns, file: file, threads: threads}
 	p.next = &writeJob{}
-	p.turns = make([]int, len(leaves))
-	p.turned.L = &p.mu
+	p.tasks = newTaskQueue(len(leaves))
 	return p
 }
 
@@ -88,16 +96,17 @@ func (p *writePipeline) add(piece writePiece, size int64) {
 	p.estimate.open += size
 }
 
-// submit starts a job for the pieces added, if a page ends or they are many.
+// submit starts a job for the pieces added, if a page ends or they are many or large.
 func (p *writePipeline) submit(cut rowCut) error {
 	job := p.next
-	if !cut.page && len(job.pieces) < maxJobPieces {
+	if !cut.page && len(job.pieces) < maxJobPieces && job.bytes < maxJobBytes {
 		return p.err()
 	}
 	p.releaseFinished(p.canStartJob)
 	job.rowCut = cut
-	if cut.group {
-		job.chunks = make([]*chunk.Chunk, len(p.leaves))
+	if cut.page {
+		job.outputs = make([]taskOutput, len(p.leaves))
+		p.pages = append(p.pages, job)
 	}
 	p.next = &writeJob{}
 	p.active = append(p.active, job)
@@ -105,31 +114,36 @@ func (p *writePipeline) submit(cut rowCut) error {
 	if p.threads == 1 || smallAndAlone {
 		p.runInline(job)
 	} else {
-		p.enqueue(job)
+		for range p.tasks.add(job, p.threads) {
+			go p.work()
+		}
 	}
 	if cut.page {
 		p.estimate.endPage(job)
 	}
 	if cut.group {
-		p.output(job)
+		p.output()
 	}
 	p.releaseFinished(func() bool { return true })
 	return p.err()
 }
 
-// canStartJob bounds the input that active jobs keep in memory.
+// canStartJob bounds the input that active jobs keep in memory. The record that is being written does not count,
+// since its producer holds it too.
 func (p *writePipeline) canStartJob() bool {
-	if len(p.active) < minActiveJobs {
-		return true
-	}
-	return len(p.active) < p.threads+minActiveJobs && p.activeBytes() < maxActiveBytes
-}
-
-func (p *writePipeline) activeBytes() (size int64) {
+	var size, heldSize int64
+	records := 0
 	for _, job := range p.active {
 		size += job.bytes
+		for i := range job.pieces {
+			if job.pieces[i].endsRecord() {
+				records++
+				heldSize = size
+			}
+		}
 	}
-	return size
+	mostRecords := maxJobPieces * (minActiveJobs + p.threads)
+	return len(p.active) < minActiveJobs || heldSize < maxActiveBytes && records < mostRecords
 }
 
 // releaseFinished releases the records of finished jobs, oldest first.
@@ -137,16 +151,17 @@ func (p *writePipeline) activeBytes() (size int64) {
 func (p *writePipeline) releaseFinished(enough func() bool) {
 	for len(p.active) > 0 && (p.active[0].left.Load() == 0 || !enough()) {
 		p.active[0].done.Wait()
-		p.active[0].release()
+		p.release(p.active[0])
 		p.active = slices.Delete(p.active, 0, 1)
 	}
 }
 
-func (j *writeJob) release() {
-	for _, piece := range j.pieces {
+func (p *writePipeline) release(job *writeJob) {
+	p.findFault(job)
+	for _, piece := range job.pieces {
 		piece.rec.Release()
 	}
-	j.pieces = nil
+	job.pieces = nil
 }
 
 // runInline does all of a job's tasks on the caller's goroutine.
@@ -160,79 +175,43 @@ func (p *writePipeline) runInline(job *writeJob) {
 	}
 }
 
-// enqueue hands a job to the workers, and starts more of them if it can use them.
-func (p *writePipeline) enqueue(job *writeJob) {
-	job.turn = p.jobs
-	p.jobs++
-	job.left.Store(int64(len(p.leaves)))
-	job.done.Add(1)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.queue = append(p.queue, job)
-	for range min(p.threads-p.workers, len(p.leaves)) {
-		p.workers++
-		go p.work()
-	}
-}
-
-// work takes tasks in order. A column passes to its next job before the page is compressed,
+// work takes tasks until none is left. A column passes to its next job before the page is compressed,
 // which is how one heavy column keeps several workers busy.
 func (p *writePipeline) work() {
 	s := writeScratch.Get().(*chunk.Scratch)
 	defer writeScratch.Put(s)
-	for {
-		job, leaf := p.take()
-		if job == nil {
-			return
-		}
+	for job, leaf := p.tasks.take(noLeaf); job != nil; job, leaf = p.tasks.take(leaf) {
 		var work chunk.Work
 		p.try(func() error { return p.stage(job, leaf, s, &work) })
-		p.mu.Lock()
-		p.turns[leaf]++
-		p.mu.Unlock()
-		p.turned.Broadcast()
+		p.tasks.free(leaf)
 		p.try(func() error { return job.encode(s, &work) })
-		if job.left.Add(-1) == 0 {
-			job.done.Done()
-		}
+		p.tasks.finish(job, leaf)
 	}
-}
-
-// take returns the next task once its column is free. With none left it returns nil, and the worker must end.
-func (p *writePipeline) take() (*writeJob, int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.queue) == 0 {
-		p.workers--
-		return nil, 0
-	}
-	job := p.queue[0]
-	leaf := job.started
-	job.started++
-	if job.started == len(p.leaves) {
-		p.queue = slices.Delete(p.queue, 0, 1)
-	}
-	for p.turns[leaf] != job.turn {
-		p.turned.Wait()
-	}
-	return job, leaf
 }
 
 // stage adds a job's rows to one leaf's page. If the page ends, it sets work to what remains to be done on it.
 func (p *writePipeline) stage(job *writeJob, leaf int, s *chunk.Scratch, work *chunk.Work) error {
+	if err := p.cancelled(); err != nil {
+		return err
+	}
 	column := p.columns[leaf]
 	from := p.leaves[leaf].Column
-	for _, piece := range job.pieces {
+	for i := range job.pieces {
+		piece := &job.pieces[i]
+		if !piece.validColumn(from) {
+			return errBadRows
+		}
 		if err := column.Append(s, piece.columns[from], piece.lo, piece.hi, piece.firstRow, piece.sealed); err != nil {
 			return err
 		}
 	}
-	if job.page {
-		*work = column.EndPage(s, job.pages, job.group)
+	if !job.page {
+		column.Detach()
+		return nil
 	}
-	if job.group {
-		job.chunks[leaf] = work.Chunk
-	}
+	*work = column.EndPage(s, job.pages, job.group)
+	job.outputs[leaf].leading = work.Leading()
+	job.outputs[leaf].chunk = work.Chunk
 	return nil
 }
 
@@ -242,23 +221,46 @@ func (j *writeJob) encode(s *chunk.Scratch, work *chunk.Work) error {
 	return err
 }
 
-// output writes the row group that job ends. It first waits for the one before, so at most two are in memory.
-func (p *writePipeline) output(job *writeJob) {
+// output writes the row group that has just ended. It first waits for the one before, so at most two are in memory.
+func (p *writePipeline) output() {
 	p.writing.Wait()
-	jobs := slices.Clone(p.active)
-	write := func() {
-		for _, j := range jobs {
-			j.done.Wait()
-		}
-		p.try(func() error { return p.file.writeRowGroup(job.chunks, job.rows) })
-		job.chunks = nil
-	}
-	smallAndReady := len(jobs) == 1 && job.left.Load() == 0 && job.encoded.Load() < maxInlineBytes
+	jobs := p.pages
+	p.pages = nil
+	last := jobs[len(jobs)-1]
+	writeChunk := func(out io.Writer, leaf int) (*chunk.Chunk, error) { return p.writeChunk(out, jobs, leaf) }
+	write := func() { p.try(func() error { return p.file.writeRowGroup(last.rows, writeChunk) }) }
+	smallAndReady := len(jobs) == 1 && last.left.Load() == 0 && last.encoded.Load() < maxInlineBytes
 	if p.threads == 1 || smallAndReady {
 		write()
 	} else {
 		p.writing.Go(write)
 	}
+}
+
+// writeChunk writes a leaf's pages of these jobs, each as soon as it can.
+func (p *writePipeline) writeChunk(out io.Writer, jobs []*writeJob, leaf int) (*chunk.Chunk, error) {
+	var c *chunk.Chunk
+	for _, job := range jobs {
+		p.tasks.await(job, leaf)
+		if err := p.err(); err != nil {
+			return nil, err
+		}
+		output := job.outputs[leaf]
+		job.outputs[leaf] = taskOutput{}
+		c = output.chunk
+		if output.leading == nil {
+			continue
+		}
+		if _, err := output.leading.WriteTo(out); err != nil {
+			return nil, err
+		}
+	}
+	s := writeScratch.Get().(*chunk.Scratch)
+	defer writeScratch.Put(s)
+	if err := c.Renumber(s); err != nil {
+		return nil, err
+	}
+	return c, c.WritePages(out)
 }
 
 // try runs a step unless one has failed. It keeps the first error or panic.
@@ -293,10 +295,12 @@ func (p *writePipeline) drain() error {
 	return p.err()
 }
 
-// stop abandons the work, and releases every record.
-func (p *writePipeline) stop(err error) {
+// stop abandons the work because of err, and releases every record. It returns the error to report.
+func (p *writePipeline) stop(err error) error {
 	p.abandon(err)
 	_ = p.drain() // the caller has the error
-	p.next.release()
+	p.release(p.next)
 	p.columns = nil
+	p.pages = nil
+	return cmp.Or(p.fault, err)
 }

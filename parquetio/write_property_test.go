@@ -27,6 +27,7 @@ func randomCase(seed uint64) ([]arrow.RecordBatch, parquetio.WriterOptions) {
 	fields := g.Schema().Fields()
 	opts := parquetio.WriterOptions{
 		Compression:   arrowtest.Pick(g, "", "", "none", "zstd", "gzip"),
+		Encodings:     []string{"standard", "compact"}[seed%2],
 		RowGroupRows:  arrowtest.Pick[int64](g, 0, 0, 7, 100),
 		RowGroupBytes: arrowtest.Pick[int64](g, 0, 0, 2000),
 	}

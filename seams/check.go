@@ -29,7 +29,13 @@ func Check(rec arrow.RecordBatch, firstRow int64) error {
 // checker works in two steps. A quick pass over whole buffers ignores nulls. Only if it sees a bad slot
 // does a walk of the rows decide whether any row reaches one.
 type checker struct {
-	text bool // check UTF-8 too
+	text    bool // check UTF-8 too
+	outline bool // leave out what ValidRows checks
+}
+
+// skips reports whether the values of a top-level column are left out.
+func (c checker) skips(dt arrow.DataType) bool {
+	return c.outline && checkedByRows(arrowbuf.Storage(dt))
 }
 
 // fault is a bad value, and the names of the struct fields that lead to it.
@@ -43,7 +49,7 @@ func (c checker) record(rec arrow.RecordBatch, firstRow int64) error {
 	var earliest error
 	end := int(rec.NumRows())
 	for i, col := range rec.Columns() {
-		if !c.suspect(col.Data()) {
+		if c.skips(col.DataType()) || !c.suspect(col.Data()) {
 			continue
 		}
 		for row := range end {
@@ -74,7 +80,7 @@ func (c checker) suspect(d arrow.ArrayData) bool {
 	case arrow.LARGE_STRING:
 		return c.text && !allUTF8(arrowbuf.Offsets[int64](d), arrowbuf.Bytes(d, 2))
 	case arrow.STRING_VIEW:
-		return c.text && !viewsUTF8(d)
+		return c.text && !viewsUTF8(d, 0, d.Len())
 	case arrow.DICTIONARY:
 		return c.suspect(d.Dictionary())
 	}

@@ -7,5 +7,6 @@
 //
 // A fetch and a Parquet export both pass [Check], so a value that one refuses, the other refuses with the
 // same error. Records from outside pass [Validate], which checks their buffers first, and schemas [CheckSchema].
+// [ValidateOutline] and [ValidRows] are Validate in two steps, for a caller that works through a record in parallel.
 // All other buffers are shared with Arrow as they are, through [Inert].
 package seams

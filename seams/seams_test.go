@@ -152,6 +152,9 @@ func TestValidateNamesTheFault(t *testing.T) {
 		{data(text, 2, 0, nil, nil, ints(0, 2, 1), []byte("ab")), "offset 2 is 1"},
 		{data(text, 1, 0, nil, nil, ints(0, 3), []byte("ab")), "the last offset is 3"},
 		{data(text, 2, 0, nil, nil, ints(0, 1, 2), []byte("é")), `row 100: "\xc3" is not valid UTF-8`},
+		{data(text, 1, 0, nil, nil, ints(0, 99), []byte(strings.Repeat("é", 48)+"\xed\xa0\x80")), "not valid UTF-8"},
+		{data(text, 1, 0, nil, nil, ints(0, 96), []byte(strings.Repeat("é", 47)+"\xe2\x82")), "not valid UTF-8"},
+		{data(text, 1, 0, nil, nil, ints(0, 99), []byte(strings.Repeat("é", 48)+"€")), ""},
 		{data(text, 2, 1, nil, []byte{1}, ints(0, 1, 2), []byte("a\xff")), ""},
 		{data(view, 1, 0, nil, nil, ints(1, 0xff, 0, 0)), "not valid UTF-8"},
 		{data(view, 1, 0, nil, nil, ints(3, abcd, 0, 0)), "not padded with zeros"},
@@ -166,7 +169,25 @@ func TestValidateNamesTheFault(t *testing.T) {
 		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.data.DataType(), err, c.want)
 		}
+		if validInTwoSteps(record(c.data)) != (c.want == "") {
+			t.Errorf("%s: the outline and the rows do not agree with %q", c.data.DataType(), c.want)
+		}
 	}
+}
+
+// validInTwoSteps checks a record's outline, and then its rows, three at a time.
+func validInTwoSteps(rec arrow.RecordBatch) bool {
+	if seams.ValidateOutline(rec, 0) != nil {
+		return false
+	}
+	for _, column := range rec.Columns() {
+		for lo := 0; lo < column.Len(); lo += 3 {
+			if !seams.ValidRows(column.Data(), lo, min(lo+3, column.Len())) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func TestTheErrorDoesNotDependOnBatches(t *testing.T) {
@@ -182,6 +203,9 @@ func TestTheErrorDoesNotDependOnBatches(t *testing.T) {
 		}
 		if fmt.Sprint(first) != fmt.Sprint(whole) {
 			t.Fatalf("seed %d: %v as a whole, %v row by row", seed, whole, first)
+		}
+		if validInTwoSteps(rec) != (whole == nil) {
+			t.Fatalf("seed %d: the outline and the rows do not agree with %v", seed, whole)
 		}
 		if whole != nil {
 			refused++

@@ -25,7 +25,7 @@ func allUTF8[T int32 | int64](offsets []T, chars []byte) bool {
 	if simd.IsASCII(all) {
 		return true
 	}
-	if !utf8.Valid(all) {
+	if !simd.ValidUTF8(all) {
 		return false
 	}
 	for _, at := range offsets {
@@ -36,10 +36,10 @@ func allUTF8[T int32 | int64](offsets []T, chars []byte) bool {
 	return true
 }
 
-// viewsUTF8 checks the values of a view array that are not null.
-func viewsUTF8(d arrow.ArrayData) bool {
+// viewsUTF8 checks the values in rows lo to hi of a view array that are not null.
+func viewsUTF8(d arrow.ArrayData, lo, hi int) bool {
 	var known asciiRun
-	views := arrowbuf.Slots[arrowbuf.View](d, 1)
+	views := arrowbuf.Slots[arrowbuf.View](d, 1)[lo:hi]
 	for i := range views {
 		w := &views[i]
 		if w.Len() <= arrowbuf.InlineBytes {
@@ -49,7 +49,7 @@ func viewsUTF8(d arrow.ArrayData) bool {
 		} else if known.covers(w) {
 			continue
 		}
-		if !arrowbuf.IsNull(d, i) && !known.moveTo(d, w) && !utf8.Valid(w.In(d)) {
+		if !arrowbuf.IsNull(d, lo+i) && !known.moveTo(d, w) && !simd.ValidUTF8(w.In(d)) {
 			return false
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/invariants"
+	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 )
 
 // Validate is [Check] for a record from outside. It first makes sure that the types have a mapping and
@@ -19,7 +20,7 @@ func Validate(rec arrow.RecordBatch, firstRow int64) error {
 	if arrowbuf.Validated(rec) {
 		return validateAgain(rec, firstRow)
 	}
-	return validateRecord(rec, firstRow)
+	return checker{text: true}.validateRecord(rec, firstRow)
 }
 
 // validateAgain is all that is done to a record which is marked as valid. It does nothing in an ordinary build.
@@ -27,13 +28,13 @@ func validateAgain(rec arrow.RecordBatch, firstRow int64) error {
 	if !invariants.Enabled {
 		return nil
 	}
-	if err := validateRecord(rec, firstRow); err != nil {
+	if err := (checker{text: true}).validateRecord(rec, firstRow); err != nil {
 		return errs.New(errs.Internal, "a record is marked as valid, but: %w", err)
 	}
 	return nil
 }
 
-func validateRecord(rec arrow.RecordBatch, firstRow int64) error {
+func (c checker) validateRecord(rec arrow.RecordBatch, firstRow int64) error {
 	for i, col := range rec.Columns() {
 		name := rec.ColumnName(i)
 		if err := checkType(name, col.DataType(), 1); err != nil {
@@ -42,17 +43,18 @@ func validateRecord(rec arrow.RecordBatch, firstRow int64) error {
 		if int64(col.Len()) < rec.NumRows() {
 			return errs.New(errs.Data, "column %q has %d rows in a batch of %d", name, col.Len(), rec.NumRows())
 		}
-		if err := validate(col.Data(), 1); err != nil {
+		if err := validate(col.Data(), 1, c.skips(col.DataType())); err != nil {
 			return errs.New(errs.Data, "column %q, in the batch at row %d: %w", name, firstRow, err)
 		}
 	}
-	return checker{text: true}.record(rec, firstRow)
+	return c.record(rec, firstRow)
 }
 
 // maxSlots keeps the products of lengths and widths far from overflowing.
 const maxSlots = 1 << 40
 
-func validate(d arrow.ArrayData, depth int) error {
+// validate checks the structure of an array. With outline, it does not read its offsets or views.
+func validate(d arrow.ArrayData, depth int, outline bool) error {
 	if depth > MaxDepth {
 		return fmt.Errorf("nested deeper than the limit of %d", MaxDepth)
 	}
@@ -68,6 +70,9 @@ func validate(d arrow.ArrayData, depth int) error {
 	}
 	if err := validateNulls(d); err != nil {
 		return err
+	}
+	if outline {
+		return validateBuffers(d, dt)
 	}
 	switch dt.ID() {
 	case arrow.BOOL:
@@ -124,7 +129,7 @@ func validateChildren(d arrow.ArrayData, dt arrow.DataType, depth int) error {
 		if isLeaf && checkType("", childType, 1) != nil {
 			return fmt.Errorf("an array of %s has a child of %s", dt, childType)
 		}
-		if err := validate(child, depth+1); err != nil {
+		if err := validate(child, depth+1, false); err != nil {
 			return err
 		}
 	}
@@ -178,17 +183,40 @@ func needChildRows(d arrow.ArrayData, perRow int) error {
 	return nil
 }
 
+// needOffsets fails unless an array has an offset for each row, and one more.
+func needOffsets[T int32 | int64](d arrow.ArrayData) error {
+	return needItems(d, 1, d.Offset()+d.Len()+1, binary.Size(T(0)))
+}
+
+// rising reports whether no offset is negative, or below the one before.
+func rising[T int32 | int64](offsets []T) bool { return firstFall(offsets) == len(offsets) }
+
+// firstFall returns the position of the first offset that is not rising, or their number.
+func firstFall[T int32 | int64](offsets []T) int {
+	var last T
+	i := 0
+	for ; i+4 <= len(offsets); i += 4 {
+		four := (*[4]T)(offsets[i:])
+		if four[0] < last || four[1] < four[0] || four[2] < four[1] || four[3] < four[2] {
+			break
+		}
+		last = four[3]
+	}
+	for ; i < len(offsets) && offsets[i] >= last; i++ {
+		last = offsets[i]
+	}
+	return i
+}
+
 func validateOffsets[T int32 | int64](d arrow.ArrayData, size int) error {
-	if err := needItems(d, 1, d.Offset()+d.Len()+1, binary.Size(T(0))); err != nil {
+	if err := needOffsets[T](d); err != nil {
 		return err
 	}
-	var last T
-	for i, at := range arrowbuf.Offsets[T](d) {
-		if at < last {
-			return fmt.Errorf("offset %d is %d, which is negative or below the one before", i, at)
-		}
-		last = at
+	offsets := arrowbuf.Offsets[T](d)
+	if i := firstFall(offsets); i < len(offsets) {
+		return fmt.Errorf("offset %d is %d, which is negative or below the one before", i, offsets[i])
 	}
+	last := offsets[len(offsets)-1]
 	if int(last) > size {
 		return fmt.Errorf("the last offset is %d, past the %d values or bytes that there are", last, size)
 	}
@@ -239,36 +267,79 @@ func validateViews(d arrow.ArrayData) error {
 	if err := needSlots(d, 1, len(arrowbuf.View{})); err != nil {
 		return err
 	}
-	blocks := arrowbuf.Blocks(d)
-	views := arrowbuf.Slots[arrowbuf.View](d, 1)
-	for i := range views {
-		w := &views[i]
-		// The two kinds of sound view are passed without a call.
-		if w.IsPaddedInline() {
-			continue
-		}
-		if block, _ := w.Place(); block < len(blocks) && w.LiesIn(blocks[block]) {
-			continue
-		}
-		if problem := w.Problem(blocks); problem != "" && !arrowbuf.IsNull(d, i) {
-			return fmt.Errorf("string view %d %s", i, problem)
-		}
+	if bad, _ := firstBadView(d, 0, d.Len()); bad < d.Len() {
+		return fmt.Errorf("string view %d %s", bad, arrowbuf.Slots[arrowbuf.View](d, 1)[bad].Problem(arrowbuf.Blocks(d)))
 	}
 	return nil
+}
+
+// firstBadView returns the first of rows lo to hi that has an unsound view and is not null, or hi.
+// It also reports whether all values before that row are inline and ASCII, and so need no check as UTF-8.
+func firstBadView(d arrow.ArrayData, lo, hi int) (row int, shortASCII bool) {
+	views := arrowbuf.Slots[arrowbuf.View](d, 1)[lo:hi]
+	var seenBits uint64
+	var chars []byte
+	current := -1 // the block that chars is
+	for i := range views {
+		w := &views[i]
+		if w.IsPaddedInline() {
+			seenBits |= w.Head() | w.Tail()
+			continue
+		}
+		seenBits = highBits
+		if block, _ := w.Place(); block != current {
+			current = block
+			chars = arrowbuf.Bytes(d, arrowbuf.FirstBlock+block)
+		}
+		if !w.LiesIn(chars) && !arrowbuf.IsNull(d, lo+i) {
+			return lo + i, false
+		}
+	}
+	return hi, seenBits&highBits == 0
 }
 
 func validateIndices(d arrow.ArrayData, dt arrow.DataType) error {
 	if err := needSlots(d, 1, dt.(arrow.FixedWidthDataType).BitWidth()/8); err != nil {
 		return err
 	}
-	index := arrowbuf.Ints(d, dt)
 	size := d.Dictionary().Len()
+	if allIndicesBelow(d, dt, size) {
+		return nil
+	}
+	index := arrowbuf.Ints(d, dt)
 	for i := range d.Len() {
 		if uint(index(i)) >= uint(size) && !arrowbuf.IsNull(d, i) {
 			return fmt.Errorf("dictionary index %d in slot %d is outside the %d values", index(i), i, size)
 		}
 	}
 	return nil
+}
+
+// allIndicesBelow is the quick pass over a dictionary array's indices, which ignores nulls.
+func allIndicesBelow(d arrow.ArrayData, dt arrow.DataType, size int) bool {
+	switch dt.ID() {
+	case arrow.INT8:
+		return allBelow(arrowbuf.Slots[int8](d, 1), size)
+	case arrow.UINT8:
+		return allBelow(arrowbuf.Slots[uint8](d, 1), size)
+	case arrow.INT16:
+		return allBelow(arrowbuf.Slots[int16](d, 1), size)
+	case arrow.UINT16:
+		return allBelow(arrowbuf.Slots[uint16](d, 1), size)
+	case arrow.INT32, arrow.UINT32:
+		lo, hi := simd.MinMax(arrowbuf.Slots[int32](d, 1), 0)
+		return lo >= 0 && int(hi) < size
+	}
+	return allBelow(arrowbuf.Slots[int64](d, 1), size)
+}
+
+func allBelow[T arrow.IntType | arrow.UintType](indices []T, size int) bool {
+	for _, index := range indices {
+		if uint(index) >= uint(size) {
+			return false
+		}
+	}
+	return true
 }
 
 func validateRuns(d arrow.ArrayData) error {

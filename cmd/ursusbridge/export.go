@@ -77,6 +77,8 @@ func (f *exportFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.json, "json", false, "print rows, bytes, files and seconds as JSON")
 	flags.StringVar(&f.Parquet.Compression, "compression", "snappy", "the `CODEC`: snappy, zstd, gzip or none")
 	flags.IntVar(&f.Parquet.CompressionLevel, "compression-level", 0, "the `LEVEL`: 1 to 22 for zstd, 1 to 9 for gzip")
+	flags.StringVar(&f.Parquet.Encodings, "encodings", "standard",
+		"the `SET` of encodings: standard, or compact for smaller files that fastparquet misreads")
 	flags.Int64Var(&f.Parquet.RowGroupRows, "row-group-rows", 0, "end a row group at `N` rows (default 1048576)")
 	flags.Var((*byteSize)(&f.Parquet.RowGroupBytes), "row-group-bytes",
 		"end a row group at this `SIZE` before encoding (default 64MiB)")
@@ -92,6 +94,7 @@ func (f *exportFlags) register(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("overwrite", "append", "replace-partitions")
 	cmd.MarkFlagsMutuallyExclusive("overwrite", "upsert-by", "replace-partitions")
 	completeWith(cmd, "format", string(bridge.FormatParquet), string(bridge.FormatDelta), string(bridge.FormatIceberg))
+	completeWith(cmd, "encodings", "standard", "compact")
 	completeWith(cmd, "compat", string(bridge.CompatSpark))
 	completeWith(cmd, "compression", "snappy", "zstd", "gzip", "none")
 }

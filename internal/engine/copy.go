@@ -80,6 +80,13 @@ var copyOptions = map[string]func(*bridge.Options, copyValue) error{
 		o.Parquet.CompressionLevel = int(level)
 		return err
 	},
+	"encodings": func(o *bridge.Options, v copyValue) error {
+		if v.one() == "" {
+			return errs.New(errs.Invalid, "%s takes 'standard' or 'compact'", v.name)
+		}
+		o.Parquet.Encodings = v.one()
+		return nil
+	},
 	"row_group_size": func(o *bridge.Options, v copyValue) (err error) {
 		o.Parquet.RowGroupRows, err = v.count(math.MaxInt64)
 		return err

@@ -152,6 +152,9 @@ func (b *byteArrays) addFixed(c *Column, v shred.Values, s *Scratch) error {
 	return nil
 }
 
+// looksDistinct never says so, because the values have gone to the dictionary already.
+func (b *byteArrays) looksDistinct(*Column, float64) bool { return false }
+
 func (b *byteArrays) revert(c *Column) {
 	for _, id := range c.page.ids {
 		v := b.dict.Value(id)

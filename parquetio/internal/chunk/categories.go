@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/codec"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/rle"
@@ -148,7 +149,7 @@ func (c *Chunk) Renumber(s *Scratch) error {
 	defer func() { pool.Put(ids) }()
 	highest := uint32(0)
 	for _, p := range c.pages {
-		if !p.indexed {
+		if !p.indexed() {
 			continue
 		}
 		var old rle.Decoder
@@ -160,10 +161,9 @@ func (c *Chunk) Renumber(s *Scratch) error {
 			ids[i] = c.newIDs[id]
 			highest = max(highest, ids[i])
 		}
-		s.body = append(s.body[:0], p.levels...)
-		s.body = appendIndices(s.body, ids, indexWidth(float64(highest+1)))
+		s.values = appendIndices(s.values[:0], ids, indexWidth(float64(highest+1)))
 		pool.Put(p.bytes)
-		if err := w.finishPage(p, format.DataPage, s.body, s); err != nil {
+		if err := w.finishPage(p, format.DataPage, codec.Page{Levels: p.levels, Values: s.values}, s); err != nil {
 			return err
 		}
 	}

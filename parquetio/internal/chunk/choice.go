@@ -3,6 +3,7 @@ package chunk
 import (
 	"math"
 
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/rle"
 )
@@ -25,14 +26,17 @@ const (
 // It returns the bits of an index, and the bytes by which the dictionary grew.
 func (c *Column) indexPage(p *page, s *Scratch, pages float64) (width, growth int) {
 	st := &c.page
+	onlyPage := pages == 1 && len(c.chunk.pages) == 0
+	judged := !c.decided && !c.leaf.Categorical && (st.values >= minSample || onlyPage)
+	if judged && c.enc.looksDistinct(c, pages) {
+		c.indexing = false
+		return 0, 0
+	}
 	if st.values > 0 {
 		c.enc.index(c, p, s)
 	}
 	entries, bytes := c.enc.size()
-
-	onlyPage := pages == 1 && len(c.chunk.pages) == 0
-	judged := !c.decided && !c.leaf.Categorical && (st.values >= minSample || onlyPage)
-	if judged && !paysOff(st.ids, entries, bytes, pages, c.codec.Compresses()) {
+	if judged && (!paysOff(st.ids, entries, bytes, pages, c.codec.Compresses()) || c.beatsDictionary(s, entries, pages)) {
 		c.enc.revert(c)
 		pool.Put(c.enc.take())
 		c.indexing = false
@@ -45,7 +49,7 @@ func (c *Column) indexPage(p *page, s *Scratch, pages float64) (width, growth in
 	if bytes > hardLimit || bytes > softLimit && growsFast && !c.leaf.Categorical {
 		c.indexing = false
 	}
-	p.indexed = true
+	p.encoding = format.RLEDictionary
 	growth = bytes - c.dictBytes
 	c.dictEntries, c.dictBytes = entries, bytes
 	return indexWidth(float64(entries)), growth
@@ -75,8 +79,13 @@ func paysOff(ids []uint32, entries, bytes int, pages float64, compressed bool) b
 		return distinct*entrySize+indices < values*entrySize
 	}
 	// A codec stores a repeat of the previous value in almost no space, so plain pages cost a value for each run.
-	entrySize = max(min(entrySize, minCompressedBytes), compressedShare*entrySize)
+	entrySize = compressedEntry(entrySize)
 	return distinct*entrySize+indices < runs*pages*entrySize
+}
+
+// compressedEntry returns what a value of this size is taken to cost after compression.
+func compressedEntry(size float64) float64 {
+	return max(min(size, minCompressedBytes), compressedShare*size)
 }
 
 // extrapolate returns the distinct values to expect in factor times as many draws,

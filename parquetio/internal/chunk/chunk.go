@@ -9,7 +9,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/codec"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/layout"
-	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"
 )
 
@@ -42,22 +41,20 @@ func (c *Chunk) all() []*page {
 	return append([]*page{c.dictionary}, c.pages...)
 }
 
-// Size returns the bytes that WritePages writes.
+// Size returns the bytes of all pages.
 func (c *Chunk) Size() (size int64) {
 	for _, p := range c.all() {
-		size += int64(len(p.bytes))
+		size += int64(p.size)
 	}
 	return size
 }
 
-// WritePages writes the pages and recycles them. It is the last call on a chunk.
+// WritePages writes the pages, but for the leading ones that are written already, and recycles them.
 func (c *Chunk) WritePages(w io.Writer) error {
 	for _, p := range c.all() {
-		if _, err := w.Write(p.bytes); err != nil {
+		if _, err := p.WriteTo(w); err != nil {
 			return err
 		}
-		pool.Put(p.bytes)
-		p.bytes = nil
 	}
 	return nil
 }
@@ -83,7 +80,7 @@ func (c *Chunk) Summarise(e *thrift.Encoder, offset, filterOffset int64, filterS
 	s := Summary{HasNullArray: c.hasNullArray, Extent: c.extent}
 	var entries int64
 	for _, p := range c.all() {
-		s.Compressed += int64(len(p.bytes))
+		s.Compressed += int64(p.size)
 		s.Uncompressed += int64(p.uncompressed)
 	}
 	for _, p := range c.pages {
@@ -92,7 +89,7 @@ func (c *Chunk) Summarise(e *thrift.Encoder, offset, filterOffset int64, filterS
 	}
 	dataOffset := offset
 	if c.dictionary != nil {
-		dataOffset += int64(len(c.dictionary.bytes))
+		dataOffset += int64(c.dictionary.size)
 	}
 
 	e.Buf = e.Buf[:0]
@@ -133,8 +130,10 @@ func (c *Chunk) Summarise(e *thrift.Encoder, offset, filterOffset int64, filterS
 
 func (c *Chunk) encodeEncodings(e *thrift.Encoder) {
 	encodings := []format.Encoding{format.Plain, format.RLE}
-	if c.dictionary != nil {
-		encodings = append(encodings, format.RLEDictionary)
+	for _, p := range c.pages {
+		if !slices.Contains(encodings, p.encoding) {
+			encodings = append(encodings, p.encoding)
+		}
 	}
 	e.List(format.ColumnEncodings, thrift.I32, len(encodings))
 	for _, encoding := range encodings {
@@ -145,24 +144,27 @@ func (c *Chunk) encodeEncodings(e *thrift.Encoder) {
 // encodePageCounts tells readers whether the dictionary holds every value of the chunk.
 func (c *Chunk) encodePageCounts(e *thrift.Encoder) {
 	type count struct {
-		kind            format.PageType
-		encoding, pages int
+		kind     format.PageType
+		encoding format.Encoding
+		pages    int
 	}
-	counts := make([]count, 0, 3)
+	counts := make([]count, 0, 4)
 	if c.dictionary != nil {
-		counts = append(counts, count{format.DictionaryPage, c.dictionary.encoding(), 1})
+		counts = append(counts, count{format.DictionaryPage, c.dictionary.encoding, 1})
 	}
-	for i, p := range c.pages {
-		if i == 0 || p.indexed != c.pages[i-1].indexed {
-			counts = append(counts, count{format.DataPage, p.encoding(), 0})
+	for _, p := range c.pages {
+		at := slices.IndexFunc(counts, func(n count) bool { return n.kind == format.DataPage && n.encoding == p.encoding })
+		if at < 0 {
+			at = len(counts)
+			counts = append(counts, count{format.DataPage, p.encoding, 0})
 		}
-		counts[len(counts)-1].pages++
+		counts[at].pages++
 	}
 	e.List(format.ColumnEncodingStats, thrift.Struct, len(counts))
 	for _, n := range counts {
 		e.Begin(thrift.Item)
 		e.I32(format.EncodingStatsPageType, int(n.kind))
-		e.I32(format.EncodingStatsEncoding, n.encoding)
+		e.I32(format.EncodingStatsEncoding, int(n.encoding))
 		e.I32(format.EncodingStatsCount, n.pages)
 		e.End()
 	}
@@ -185,7 +187,7 @@ func (c *Chunk) encodeStatistics(e *thrift.Encoder) {
 	}
 	e.Begin(format.ColumnStatistics)
 	e.I64(format.StatsNullCount, nulls)
-	allIndexed := c.pages[len(c.pages)-1].indexed // no page is indexed after one that is not
+	allIndexed := c.pages[len(c.pages)-1].indexed() // no page is indexed after one that is not
 	if allIndexed && !c.mayHaveUnused && c.leaf.Order != layout.Float {
 		e.I64(format.StatsDistinctCount, int64(c.dictionary.entries))
 	}
@@ -271,10 +273,10 @@ func (c *Chunk) encodeOffsetIndex(e *thrift.Encoder, offset int64) {
 	for _, p := range c.pages {
 		e.Begin(thrift.Item)
 		e.I64(format.LocationOffset, offset)
-		e.I32(format.LocationCompressedSize, len(p.bytes))
+		e.I32(format.LocationCompressedSize, p.size)
 		e.I64(format.LocationFirstRow, row)
 		e.End()
-		offset += int64(len(p.bytes))
+		offset += int64(p.size)
 		row += int64(p.rows)
 	}
 	e.End()

@@ -15,25 +15,42 @@ import (
 
 // Scratch is the working memory of one goroutine.
 type Scratch struct {
-	shredder         shred.Shredder
-	body, compressed []byte
-	converted        []byte // fixed-length values on their way to the dictionary
-	offsets          []int64
-	marks            []byte // for each id, whether a page uses it
+	shredder       shred.Shredder
+	codec          codec.Scratch
+	levels, values []byte // of a page, before compression
+	converted      []byte // fixed-length values on their way to the dictionary
+	offsets        []int64
+	marks          []byte // for each id, whether a page uses it
 }
 
 // staged is a page before it is encoded, in buffers of the pool.
 type staged struct {
 	def, rep              []byte
 	plain                 []byte   // PLAIN values; a byte for each boolean
+	borrowed              []byte   // in place of plain, if the values lie in the input just as PLAIN has them
 	ids                   []uint32 // or indices into the dictionary
 	rows, entries, values int
+}
+
+func (st *staged) plainValues() []byte {
+	if st.borrowed != nil {
+		return st.borrowed
+	}
+	return st.plain
+}
+
+// copyBorrowed makes the page independent of the input.
+func (st *staged) copyBorrowed() {
+	copy(pool.Extend(&st.plain, len(st.borrowed)), st.borrowed)
+	st.borrowed = nil
 }
 
 // encoder is the part of a column that depends on its physical type.
 type encoder interface {
 	// add appends values to the staged page.
 	add(c *Column, v shred.Values, s *Scratch, immutable bool) error
+	// looksDistinct reports whether a chunk of so many pages like the staged one is sure not to want a dictionary.
+	looksDistinct(c *Column, pages float64) bool
 	// index makes sure that the staged values are in the dictionary, and in ids.
 	index(c *Column, p *page, s *Scratch)
 	// revert turns the staged page back to plain values, after index.
@@ -47,6 +64,7 @@ type encoder interface {
 // Column turns the values of one leaf into chunks.
 type Column struct {
 	Bloom               bool // whether chunks get a bloom filter
+	Compact             bool // whether chunks may use the delta encodings and BYTE_STREAM_SPLIT
 	AllowBrokenGeometry bool // whether invalid WKB is written, and not refused
 
 	leaf  *layout.Leaf
@@ -59,6 +77,9 @@ type Column struct {
 	indexing               bool // whether values still go to the dictionary
 	decided                bool // whether a page with values has used it
 	dictEntries, dictBytes int  // its size after the last page
+
+	encoding       format.Encoding // of the chunk's values that do not go to the dictionary
+	encodingChosen bool
 }
 
 // NewColumn allocates little, since a dataset may have thousands of files open.
@@ -83,9 +104,12 @@ func (c *Column) startChunk() {
 	c.indexing = c.leaf.Physical != format.Boolean && !c.leaf.IsFloat16()
 	c.decided = false
 	c.dictEntries, c.dictBytes = 0, 0
+	c.encoding = format.Plain
+	c.encodingChosen = false
 }
 
-// Append adds rows lo to hi of the leaf's Arrow column to the page. It keeps no reference to their memory.
+// Append adds rows lo to hi of the leaf's Arrow column to the page. Their memory must stay as it is until
+// Detach, or until the page's Work is encoded.
 // immutable says that the column's dictionaries never change, so that what was learnt of one can be reused.
 // An error names the row, counting the column's first as firstRow.
 func (c *Column) Append(s *Scratch, column arrow.ArrayData, lo, hi int, firstRow int64, immutable bool) error {
@@ -136,6 +160,9 @@ func (c *Column) append(s *Scratch, column arrow.ArrayData, lo, hi int, immutabl
 	return c.enc.add(c, sh.Values, s, immutable)
 }
 
+// Detach lets go of the memory of the rows that were appended.
+func (c *Column) Detach() { c.page.copyBorrowed() }
+
 // keepOrderedCategories handles rows that are all null. Their ordered dictionary is part of their type,
 // so the chunk lists it although no row uses it.
 func (c *Column) keepOrderedCategories(s *Scratch, immutable bool) {
@@ -163,16 +190,23 @@ func (c *Column) EndPage(s *Scratch, pages float64, last bool) Work {
 		if c.indexing {
 			w.indexWidth, w.growth = c.indexPage(w.page, s, pages)
 		}
+		if !w.page.indexed() && st.values > 0 {
+			if c.mustChooseEncoding() {
+				c.chooseEncoding(s, pages)
+			}
+			w.page.encoding = c.encoding
+		}
 		c.chunk.pages = append(c.chunk.pages, w.page)
+		w.leading = !c.chunk.pages[0].indexed()
 		c.previous.levels = len(st.def)
-		c.previous.plain = len(st.plain)
+		c.previous.plain = len(st.plainValues())
 		c.previous.ids = len(st.ids)
 		w.staged = c.page
 		c.page = staged{}
 	}
 	if last {
 		w.Chunk = c.chunk
-		if len(c.chunk.pages) > 0 && c.chunk.pages[0].indexed {
+		if len(c.chunk.pages) > 0 && c.chunk.pages[0].indexed() {
 			entries, _ := c.enc.size()
 			c.chunk.dictionary = &page{entries: entries}
 			w.growth -= c.dictBytes // its real size now replaces the estimates

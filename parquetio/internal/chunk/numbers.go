@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/intervalparts"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/simd"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/dict"
@@ -20,8 +21,14 @@ type numbers[T int32 | int64] struct {
 }
 
 func (n *numbers[T]) add(c *Column, v shred.Values, _ *Scratch, _ bool) error {
-	dst := mem.Cast[T](pool.Extend(&c.page.plain, v.N*c.leaf.Width))
 	size := v.Type.(arrow.FixedWidthDataType).Bytes()
+	isFirst := c.page.values == v.N
+	if isFirst && v.Pos == nil && storedAsIs(v.Type) && size == c.leaf.Width {
+		c.page.borrowed = shred.Buffer[byte](v.Data, 1)[v.Base*size:][:v.N*size]
+		return nil
+	}
+	c.page.copyBorrowed()
+	dst := mem.Cast[T](pool.Extend(&c.page.plain, v.N*c.leaf.Width))
 	switch v.Type.ID() {
 	case arrow.INT8:
 		shred.Gather(dst, shred.Buffer[int8](v.Data, 1), v.Slots, 1)
@@ -44,10 +51,19 @@ func (n *numbers[T]) add(c *Column, v shred.Values, _ *Scratch, _ bool) error {
 			shred.Gather(dst, src, v.Slots, size/c.leaf.Width)
 		}
 	}
-	if t, ok := v.Type.(arrow.TemporalWithUnit); ok && t.TimeUnit() == arrow.Second && t.ID() != arrow.DURATION {
+	if needsMillis(v.Type) {
 		return toMillis(dst)
 	}
 	return nil
+}
+
+// storedAsIs reports whether Parquet stores a type's own bits, provided that they have the width of the leaf.
+func storedAsIs(t arrow.DataType) bool { return !intervalparts.IsInterval(t) && !needsMillis(t) }
+
+// needsMillis reports whether a type counts seconds, for which Parquet has no unit.
+func needsMillis(t arrow.DataType) bool {
+	timed, ok := t.(arrow.TemporalWithUnit)
+	return ok && timed.TimeUnit() == arrow.Second && t.ID() != arrow.DURATION
 }
 
 const (
@@ -78,8 +94,15 @@ func toMillis[T int32 | int64](seconds []T) error {
 	return nil
 }
 
+func (n *numbers[T]) looksDistinct(c *Column, pages float64) bool {
+	values := mem.Cast[T](c.page.plainValues())
+	// However long the chunk, a dictionary of more entries than this would be given up.
+	const mostEntries = 1 << 20
+	return dict.LooksDistinct(values, min(float64(len(values))*pages, mostEntries))
+}
+
 func (n *numbers[T]) index(c *Column, p *page, _ *Scratch) {
-	values := mem.Cast[T](c.page.plain)
+	values := mem.Cast[T](c.page.plainValues())
 	lo, hi := simd.MinMax(values, 0)
 	boundNumbers(p, c.leaf.Order, values, lo, hi)
 	n.dict.Encode(pool.Resize(&c.page.ids, len(values)), values, lo, hi)
@@ -114,7 +137,8 @@ func (booleans) add(c *Column, v shred.Values, _ *Scratch, _ bool) error {
 	return nil
 }
 
-func (booleans) index(*Column, *page, *Scratch) {}
-func (booleans) revert(*Column)                 {}
-func (booleans) size() (entries, bytes int)     { return 0, 0 }
-func (booleans) take() []byte                   { return nil }
+func (booleans) looksDistinct(*Column, float64) bool { return false }
+func (booleans) index(*Column, *page, *Scratch)      {}
+func (booleans) revert(*Column)                      {}
+func (booleans) size() (entries, bytes int)          { return 0, 0 }
+func (booleans) take() []byte                        { return nil }

@@ -3,6 +3,7 @@ package chunk
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"io"
 	"math"
 	"math/bits"
 	"slices"
@@ -21,20 +22,26 @@ import (
 // page is an encoded page, and what the footer and the page index say of it.
 type page struct {
 	bounds
-	bytes                      []byte // header and body, in a buffer of the pool
-	uncompressed               int    // header included
+	bytes                      []byte // header and body, in a buffer of the pool, until they are written
+	size, uncompressed         int    // header included
 	rows, entries, nulls, nans int
-	indexed                    bool     // whether its values are dictionary indices
+	encoding                   format.Encoding
 	hashes                     []uint64 // for the bloom filter
 
 	levels, indices []byte // the body before compression, of a page that may have to be renumbered
 }
 
-func (p *page) encoding() int {
-	if p.indexed {
-		return int(format.RLEDictionary)
+// indexed reports whether the page's values are dictionary indices.
+func (p *page) indexed() bool { return p.encoding == format.RLEDictionary }
+
+// WriteTo writes the page and recycles its buffer. A second call writes nothing.
+func (p *page) WriteTo(w io.Writer) (int64, error) {
+	if p.bytes == nil {
+		return 0, nil
 	}
-	return int(format.Plain)
+	n, err := w.Write(p.bytes)
+	pool.Free(&p.bytes)
+	return int64(n), err
 }
 
 // Work is what remains to be done on a page, and on the dictionary if the page ends its chunk.
@@ -46,10 +53,20 @@ type Work struct {
 	codec      codec.Compressor
 	bloom      bool
 	page       *page
+	leading    bool // no dictionary page comes before the page
 	staged     staged
 	indexWidth int
 	dictionary []byte
 	growth     int // stands in for the dictionary's size until that is known
+}
+
+// Leading returns the page if it can go into the file before its chunk is finished, and else nil.
+// It may be written once it is encoded and the chunk's earlier pages are written.
+func (w *Work) Leading() io.WriterTo {
+	if !w.leading {
+		return nil
+	}
+	return w.page
 }
 
 // Encode finishes the pages, and returns about how many bytes they add to the file.
@@ -58,16 +75,16 @@ func (w *Work) Encode(s *Scratch) (int64, error) {
 	size := w.growth
 	if p := w.page; p != nil {
 		st := &w.staged
+		if !p.indexed() && st.values > 0 {
+			if !p.bounded && p.nans == 0 {
+				boundPlain(p, w.leaf, st.plainValues())
+			}
+			w.hash(p, st.plainValues(), st.values)
+		}
 		if err := w.finishPage(p, format.DataPage, w.body(s), s); err != nil {
 			return 0, err
 		}
-		if !p.indexed && st.values > 0 {
-			if !p.bounded && p.nans == 0 {
-				boundPlain(p, w.leaf, st.plain)
-			}
-			w.hash(p, st.plain, st.values)
-		}
-		size += len(p.bytes)
+		size += p.size
 		pool.Put(st.def)
 		pool.Put(st.rep)
 		pool.Put(st.plain)
@@ -75,38 +92,37 @@ func (w *Work) Encode(s *Scratch) (int64, error) {
 	}
 	if w.Chunk != nil && w.Chunk.dictionary != nil {
 		p := w.Chunk.dictionary
-		if err := w.finishPage(p, format.DictionaryPage, w.dictionary, s); err != nil {
+		body := codec.Page{Values: w.dictionary, Type: w.leaf.Physical, Count: p.entries}
+		if err := w.finishPage(p, format.DictionaryPage, body, s); err != nil {
 			return 0, err
 		}
 		w.hash(p, w.dictionary, p.entries)
-		size += len(p.bytes)
+		size += p.size
 	}
 	pool.Put(w.dictionary)
 	return int64(size), nil
 }
 
 // body returns a data page before compression.
-func (w *Work) body(s *Scratch) []byte {
+func (w *Work) body(s *Scratch) (body codec.Page) {
 	st := &w.staged
-	body := s.body[:0]
-	body = appendLevels(body, st.rep, w.leaf.MaxRep, false)
-	body = appendLevels(body, st.def, w.leaf.MaxDef, st.values == st.entries)
+	s.levels = appendLevels(s.levels[:0], st.rep, w.leaf.MaxRep, false)
+	s.levels = appendLevels(s.levels, st.def, w.leaf.MaxDef, st.values == st.entries)
 	switch {
-	case w.page.indexed:
-		levels := len(body)
-		body = appendIndices(body, st.ids, w.indexWidth)
+	case w.page.indexed():
+		s.values = appendIndices(s.values[:0], st.ids, w.indexWidth)
+		body.Values = s.values
 		if w.leaf.Categorical && !w.leaf.Ordered {
-			kept := slices.Clone(body)
-			w.page.levels, w.page.indices = kept[:levels], kept[levels:]
+			w.page.levels = slices.Clone(s.levels)
+			w.page.indices = slices.Clone(s.values)
 		}
 	case w.leaf.Physical == format.Boolean:
-		body = rle.AppendBytesPacked(body, st.plain, 1)
-	case len(body) == 0: // with no levels before them, the values need no copy
-		return st.plain
+		s.values = rle.AppendBytesPacked(s.values[:0], st.plain, 1)
+		body.Values = s.values
 	default:
-		body = append(body, st.plain...)
+		body = encodeValues(s, w.leaf, w.page.encoding, st.plainValues(), st.values)
 	}
-	s.body = body
+	body.Levels = s.levels
 	return body
 }
 
@@ -132,41 +148,40 @@ func appendLevels(body, levels []byte, highest uint8, allHighest bool) []byte {
 }
 
 // finishPage compresses a body, and puts a header before it.
-func (w *Work) finishPage(p *page, kind format.PageType, body []byte, s *Scratch) (err error) {
+func (w *Work) finishPage(p *page, kind format.PageType, body codec.Page, s *Scratch) error {
 	const maxHeaderBytes = 64
-	var stored []byte
-	if p.indexed {
-		stored, err = w.codec.Compress(&s.compressed, body)
-	} else {
-		stored, err = w.codec.CompressPlain(&s.compressed, body, w.leaf.Physical, p.entries-p.nulls)
-	}
+	head, tail, err := w.codec.CompressPage(&s.codec, body)
 	if err != nil {
 		return err
 	}
-	if max(len(body), len(stored)) > math.MaxInt32-maxHeaderBytes {
+	bodySize := len(body.Levels) + len(body.Values)
+	storedSize := len(head) + len(tail)
+	if max(bodySize, storedSize) > math.MaxInt32-maxHeaderBytes {
 		return errs.New(errs.Invalid, "column %q: a row is too large for Parquet's pages of 2 GiB", w.leaf.Name)
 	}
-	e := thrift.Encoder{Buf: pool.Get[byte](maxHeaderBytes + len(stored))[:0]}
+	crc := crc32.Update(crc32.ChecksumIEEE(head), crc32.IEEETable, tail)
+	e := thrift.Encoder{Buf: pool.Get[byte](maxHeaderBytes + storedSize)[:0]}
 	e.Begin(thrift.Item)
 	e.I32(format.HeaderType, int(kind))
-	e.I32(format.HeaderUncompressedSize, len(body))
-	e.I32(format.HeaderCompressedSize, len(stored))
-	e.I32(format.HeaderCRC, int(crc32.ChecksumIEEE(stored)))
+	e.I32(format.HeaderUncompressedSize, bodySize)
+	e.I32(format.HeaderCompressedSize, storedSize)
+	e.I32(format.HeaderCRC, int(crc))
 	if kind == format.DataPage {
 		e.Begin(format.HeaderDataPage)
 		e.I32(format.DataPageNumValues, p.entries)
-		e.I32(format.DataPageEncoding, p.encoding())
+		e.I32(format.DataPageEncoding, int(p.encoding))
 		e.I32(format.DataPageDefEncoding, int(format.RLE))
 		e.I32(format.DataPageRepEncoding, int(format.RLE))
 	} else {
 		e.Begin(format.HeaderDictionaryPage)
 		e.I32(format.DictionaryPageNumValues, p.entries)
-		e.I32(format.DictionaryPageEncoding, p.encoding())
+		e.I32(format.DictionaryPageEncoding, int(p.encoding))
 	}
 	e.End()
 	e.End()
-	p.uncompressed = len(e.Buf) + len(body)
-	p.bytes = append(e.Buf, stored...)
+	p.uncompressed = len(e.Buf) + bodySize
+	p.bytes = append(append(e.Buf, head...), tail...)
+	p.size = len(p.bytes)
 	return nil
 }
 

@@ -1,4 +1,4 @@
-// Package delta decodes DELTA_BINARY_PACKED, and the two encodings of byte arrays built on it.
+// Package delta encodes and decodes DELTA_BINARY_PACKED, and the two encodings of byte arrays built on it.
 package delta
 
 import (

@@ -70,6 +70,25 @@ func TestNumbers(t *testing.T) {
 	}
 }
 
+func TestLooksDistinct(t *testing.T) {
+	const page, chunk = 1 << 15, 1 << 20
+	for name, c := range map[string]struct {
+		value func(i int, r *rand.Rand) int64
+		want  bool
+	}{
+		"noise":             {func(_ int, r *rand.Rand) int64 { return r.Int64() }, true},
+		"a counter":         {func(i int, _ *rand.Rand) int64 { return int64(i) }, true},
+		"a long cycle":      {func(i int, _ *rand.Rand) int64 { return int64(i % 8191) }, false},
+		"short runs":        {func(i int, _ *rand.Rand) int64 { return int64(i / 3) }, false},
+		"many, but repeats": {func(_ int, r *rand.Rand) int64 { return r.Int64N(chunk / 4) }, false},
+		"nearly all zeros":  {func(i int, r *rand.Rand) int64 { return r.Int64() * int64(i%100/99) }, false},
+	} {
+		if got := LooksDistinct(generate(page, c.value), chunk); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
 func FuzzNumbers(f *testing.F) {
 	f.Add(mem.Bytes([]int32{1, 2, 2, 0, 9, math.MinInt32, 2, math.MaxInt32}), uint8(2))
 	f.Fuzz(func(t *testing.T, data []byte, step uint8) {

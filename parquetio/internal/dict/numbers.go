@@ -1,35 +1,8 @@
-// Package dict builds the dictionaries of column chunks. Ids count up in order of first appearance,
-// so they depend on the values alone, and not on the table that found them.
 package dict
 
 import (
-	"math/bits"
-	"math/rand/v2"
-
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 )
-
-// Random seeds keep any fixed input from colliding every time.
-var seedA, seedB = rand.Uint64(), rand.Uint64() | 1
-
-func mix(a, b uint64) uint64 {
-	hi, lo := bits.Mul64(a^seedA, b^seedB)
-	return (hi ^ lo) * 0x9e3779b97f4a7c15 >> 32
-}
-
-const (
-	minSlots            = 8
-	cachedSlots         = 1 << 14 // the largest table that stays in the cache
-	sparseSlotsPerEntry = 64
-	lookupsPerSlot      = 16
-)
-
-// tableSize returns a power of two. A collision costs a mispredicted branch, so a small table is kept sparse,
-// once it has seen enough lookups to be worth the memory.
-func tableSize(entries, seen int) int {
-	sparse := min(sparseSlotsPerEntry*entries, seen/lookupsPerSlot, cachedSlots-1)
-	return 1 << bits.Len(uint(max(sparse, 2*entries, minSlots-1)))
-}
 
 // A range of values is looked up by subtraction up to maxSpan, and up to spanPerValue for each value seen.
 const (
@@ -46,12 +19,7 @@ type Numbers[T int32 | int64] struct {
 	lo, hi T
 	base   T
 	direct []uint32 // by value minus base: the id plus one
-	slots  []numberSlot
-}
-
-type numberSlot struct {
-	value int64
-	id    uint32 // plus one
+	slots  []uint32
 }
 
 // Encode sets the id of each value. All of them lie between lo and hi.
@@ -81,9 +49,9 @@ func (d *Numbers[T]) encodeRising(ids []uint32, values []T) int {
 	if len(d.Values) == 0 {
 		pool.Extend(&d.Values, 1)[0] = values[0]
 	}
-	const block = 1024 // bounds the room made for values that may never come
-	for start := 0; start < len(values); start += block {
-		part := values[start:min(start+block, len(values))]
+	const step = 1024 // bounds the room made for values that may never come
+	for start := 0; start < len(values); start += step {
+		part := values[start:min(start+step, len(values))]
 		last := len(d.Values) - 1
 		pool.Extend(&d.Values, len(part))
 		all, out := d.Values, ids[start:][:len(part)]
@@ -93,11 +61,11 @@ func (d *Numbers[T]) encodeRising(ids []uint32, values []T) int {
 				d.Values = all[:last+1]
 				return start + i
 			}
-			step := 0
+			rise := 0
 			if v != previous {
-				step = 1
+				rise = 1
 			}
-			last += step
+			last += rise
 			all[last] = v
 			out[i] = uint32(last)
 			previous = v
@@ -142,48 +110,66 @@ func (d *Numbers[T]) encodeDirect(ids []uint32, values []T) {
 func (d *Numbers[T]) encodeHashed(ids []uint32, values []T) {
 	pool.Put(d.direct)
 	d.direct = nil
-	for len(values) > 0 {
-		if size := tableSize(len(d.Values), d.seen); size > len(d.slots) {
-			d.rehash(size)
+	d.reserve(0)
+	var buffer [block]uint8
+	for from := 0; from < len(values); from += block {
+		part := values[from:min(from+block, len(values))]
+		partIDs := ids[from:][:len(part)]
+		if findNumbers(d.slots, d.Values, partIDs, part) {
+			continue
 		}
-		// No more values than could, if all were new, leave a quarter of the table free.
+		misses := listMisses(&buffer, partIDs)
+		d.reserve(len(misses))
 		count := len(d.Values)
-		n := min(len(values), len(d.slots)*3/4-count)
-		pool.Extend(&d.Values, n)
-		d.Values = d.Values[:probe(d.slots, d.Values, count, ids[:n], values[:n])]
-		ids, values = ids[n:], values[n:]
+		pool.Extend(&d.Values, len(misses))
+		d.Values = d.Values[:probeNumbers(d.slots, d.Values, count, partIDs, part, misses)]
 	}
 }
 
-// probe adds new values to all, of which count are in use, and returns the new count.
-func probe[T int32 | int64](slots []numberSlot, all []T, count int, ids []uint32, values []T) int {
-	mask := uint64(len(slots) - 1)
+// findNumbers is the first step. It sets each id, or marks it as missed, and reports whether it found all.
+func findNumbers[T int32 | int64](slots []uint32, entries []T, ids []uint32, values []T) bool {
+	var all uint32
+	ids = ids[:len(values)]
 	for i, v := range values {
+		id := slots[mix(uint64(v), 0)&uint64(len(slots)-1)] &^ taken
+		id |= missedUnlessZero(uint64(entries[id] ^ v))
+		ids[i] = id
+		all |= id
+	}
+	return all < missed
+}
+
+// probeNumbers is the second step. It adds new values to entries, of which count are in use, and returns the new count.
+func probeNumbers[T int32 | int64](
+	slots []uint32, entries []T, count int, ids []uint32, values []T, misses []uint8,
+) int {
+	mask := uint64(len(slots) - 1)
+	for _, i := range misses {
+		v := values[i]
 		at := mix(uint64(v), 0)
-		slot := &slots[at&mask]
-		for slot.value != int64(v) && slot.id != 0 {
+		for slots[at&mask] != 0 && entries[slots[at&mask]&^taken] != v {
 			at++
-			slot = &slots[at&mask]
 		}
-		if slot.id == 0 {
-			all[count] = v
+		slot := &slots[at&mask]
+		if *slot == 0 {
+			*slot = taken | uint32(count)
+			entries[count] = v
 			count++
-			*slot = numberSlot{int64(v), uint32(count)}
 		}
-		ids[i] = slot.id - 1
+		ids[i] = *slot &^ taken
 	}
 	return count
 }
 
-func (d *Numbers[T]) rehash(size int) {
+// reserve makes room in the hash table for n more values.
+func (d *Numbers[T]) reserve(n int) {
+	size := tableSize(len(d.Values)+n, d.seen)
+	if size <= len(d.slots) {
+		return
+	}
 	clear(pool.Resize(&d.slots, size))
-	mask := uint64(size - 1)
 	for id, v := range d.Values {
-		at := mix(uint64(v), 0)
-		for d.slots[at&mask].id != 0 {
-			at++
-		}
-		d.slots[at&mask] = numberSlot{int64(v), uint32(id + 1)}
+		place(d.slots, mix(uint64(v), 0), id)
 	}
 }
 

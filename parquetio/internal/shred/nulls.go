@@ -79,18 +79,33 @@ func load(bitmap []byte, from, n int) uint64 {
 // dropFromAny has no branch on the data, since nulls are seldom predictable.
 func (s *Shredder) dropFromAny(bitmap []byte, null uint8) {
 	owners := s.findOwners()
-	slots := s.Slots
-	def := s.Def
+	picked := s.Pos
 	pos := s.nextPos(s.N)
-	kept := 0
-	raise := s.leaf.MaxDef - null
-	for i, entry := range owners {
-		slot := slots.At(i)
-		valid := bit(bitmap, slot)
-		def[entry] = null + raise&-uint8(valid)
-		pos[kept] = slot
-		owners[kept] = entry
-		kept += valid
+	if picked == nil {
+		picked = pos
+		for i := range picked {
+			picked[i] = i
+		}
 	}
-	s.Slots = Slots{N: kept, Pos: pos[:kept]}
+	valid := pool.Resize(&s.valid, s.N)
+	for i, p := range picked[:len(valid)] {
+		valid[i] = uint8(bit(bitmap, s.Base+p))
+	}
+	// Three short loops keep their variables in registers, which one long loop would not.
+	def, raise := s.Def, s.leaf.MaxDef-null
+	for i, entry := range owners[:len(valid)] {
+		def[entry] = null + raise&-valid[i]
+	}
+	kept := keepValid(pos, picked, owners, valid)
+	s.Slots = Slots{Base: s.Base, N: kept, Pos: pos[:kept]}
+}
+
+// keepValid copies the valid ones of picked to pos, and moves their owners up likewise. It returns their number.
+func keepValid(pos, picked []int, owners []int32, valid []uint8) (kept int) {
+	for i, isValid := range valid {
+		pos[kept] = picked[i]
+		owners[kept] = owners[i]
+		kept += int(isValid)
+	}
+	return kept
 }

@@ -41,6 +41,7 @@ type Shredder struct {
 
 	owners       []int32 // the entry of each slot
 	ownersKnown  bool
+	valid        []uint8 // for each slot, 1 unless it is null
 	lengths      []int32 // of each list
 	extraEntries []int32 // that each entry gains from its list
 }

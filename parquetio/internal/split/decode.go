@@ -1,4 +1,5 @@
-// Package split decodes BYTE_STREAM_SPLIT, which stores the first bytes of all values, then the second, and so on.
+// Package split encodes and decodes BYTE_STREAM_SPLIT, which stores the first bytes of all values, then the second,
+// and so on.
 package split
 
 import (
