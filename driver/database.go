@@ -11,6 +11,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/driver/internal/adbcerr"
 	"github.com/ursusbridge/ursusbridge/internal/attach"
 	"github.com/ursusbridge/ursusbridge/internal/engine"
+	_ "github.com/ursusbridge/ursusbridge/internal/remote/postgres" // for ATTACH
 )
 
 // Database is an [adbc.Database] with [adbc.GetSetOptions]. It is safe for concurrent use.

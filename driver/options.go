@@ -17,6 +17,9 @@ const (
 	// OptionMemoryLimit is the memory that running queries and a directory's cache share, such as "512MB".
 	// The default is half of the machine's or the container's.
 	OptionMemoryLimit = engine.OptionMemoryLimit
+	// OptionAttachDriverPath lists directories, as PATH does, in which ATTACH looks first for an ADBC driver.
+	// It can be set only on opening.
+	OptionAttachDriverPath = engine.OptionDriverPath
 	// OptionFilesRoot confines the files that SQL reads and writes to a directory, and turns S3 off.
 	OptionFilesRoot = engine.OptionFilesRoot
 )

@@ -18,8 +18,9 @@ var layers = [][]string{
 	{"internal/scalar", "internal/column", "internal/storage", "parquetio"},
 	{"internal/export", "internal/compute"},
 	{"internal/lake"},
-	{"bridge", "internal/formats", "internal/remote"},
+	{"bridge", "internal/formats"},
 	{"internal/attach"},
+	{"internal/remote"},
 	{"internal/engine", "bridge/iceberg"},
 	{"driver"},
 	{"cmd"},
@@ -104,6 +105,12 @@ func TestIcebergTakesOneMoreImport(t *testing.T) {
 		if slices.Contains(deps, "github.com/apache/iceberg-go/table") {
 			t.Errorf("%s links iceberg-go/table, which makes it ten times slower to start", program)
 		}
+	}
+}
+
+func TestADBCDriversTakeOneMoreImport(t *testing.T) {
+	if slices.Contains(goList(t, "-deps", "../driver"), "github.com/apache/arrow-adbc/go/adbc/drivermgr") {
+		t.Error("driver links the driver manager, which needs a C++ compiler")
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 
 import (
 	_ "github.com/ursusbridge/ursusbridge/bridge/iceberg"
+	_ "github.com/ursusbridge/ursusbridge/driver/adbcattach"
 	_ "github.com/ursusbridge/ursusbridge/driver/capi"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
 	_ "github.com/ursusbridge/ursusbridge/parquetio/libzstd"

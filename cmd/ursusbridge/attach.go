@@ -8,6 +8,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/driver"
+	_ "github.com/ursusbridge/ursusbridge/driver/adbcattach"
 	"github.com/ursusbridge/ursusbridge/internal/attach"
 	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 )

@@ -163,7 +163,7 @@ func TestADriverWithoutTransactionsOnlyReads(t *testing.T) {
 	} {
 		txn, err := beginInSource(autocommitOnly{}, sql)
 		require.NoError(t, err, sql)
-		require.NoError(t, txn.commit(), sql)
+		require.NoError(t, txn.Commit(), sql)
 	}
 	for sql, word := range map[string]string{
 		"delete FROM t RETURNING *": "DELETE", "WITH x AS (UPDATE t SET a = 1 RETURNING *) FROM x": "UPDATE",

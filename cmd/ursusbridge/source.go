@@ -11,6 +11,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/remote/foreign"
 )
 
 // query is SQL for any ADBC database.
@@ -87,14 +88,14 @@ func (r *result) run(ready chan<- *arrow.Schema) error {
 		return err
 	}
 	defer conn.Close()
-	var txn sourceTransaction
+	var txn foreign.Transaction
 	if r.query.foreign {
 		txn, err = beginInSource(conn, r.query.sql)
 		if err != nil {
 			return err
 		}
 	}
-	defer txn.rollback()
+	defer txn.Rollback()
 	err = r.query.execute(r.ctx, conn, func(reader array.RecordReader, affected int64) {
 		r.affected = affected
 		if stream, ok := reader.(*column.StreamReader); ok {
@@ -109,13 +110,20 @@ func (r *result) run(ready chan<- *arrow.Schema) error {
 	}
 	// Waiting also keeps a C driver loaded for as long as its records are in use.
 	if published := <-r.published; published {
-		return txn.commit()
+		return txn.Commit()
 	}
 	return nil
 }
 
 // execute runs the query, and passes consume its records and the number of rows affected.
 func (q query) execute(ctx context.Context, conn adbc.Connection, consume func(array.RecordReader, int64)) error {
+	if q.foreign {
+		statement := foreign.Statement{SQL: q.sql, Options: q.options}
+		return statement.Query(ctx, conn, func(reader array.RecordReader) error {
+			consume(reader, -1)
+			return nil
+		})
+	}
 	stmt, err := conn.NewStatement()
 	if err != nil {
 		return err
@@ -132,16 +140,12 @@ func (q query) execute(ctx context.Context, conn adbc.Connection, consume func(a
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if q.foreign {
-		stop := cancelWhenDone(ctx, stmt)
-		defer stop()
-	}
 	reader, affected, err := q.start(ctx, stmt)
 	if err != nil {
 		return err
 	}
 	defer reader.Release()
-	if !q.foreign && reader.Schema().NumFields() == 0 && rollsBack(ctx, conn) {
+	if reader.Schema().NumFields() == 0 && rollsBack(ctx, conn) {
 		return errors.New("the SQL ends inside a transaction, so its changes are rolled back: add COMMIT")
 	}
 	consume(reader, affected)

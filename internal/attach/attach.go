@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
@@ -49,6 +50,18 @@ type Table struct {
 	Version string
 }
 
+// Snapshotter is a Catalog that can show one state of its database to all the scans of a statement.
+type Snapshotter interface {
+	// Snapshot returns the catalog as one statement sees it. That is closed once the statement and its result have ended.
+	Snapshot() Catalog
+}
+
+// Querier is a Catalog that runs queries in its own dialect, for remote_query.
+type Querier interface {
+	// Query finds the columns of a query, which each scan then runs. It refuses SQL that would change the database.
+	Query(ctx context.Context, sql string) (source.Source, error)
+}
+
 // Writer is a Catalog that takes CREATE TABLE, INSERT and ADBC's ingest.
 type Writer interface {
 	// Write stores all the rows or none, and returns their number.
@@ -75,6 +88,17 @@ const (
 	Append                     // a missing table is an error of the kind errs.NotFound
 	CreateOrAppend             // a missing table is created
 )
+
+// Check refuses a Write in this mode to a table that exists, or does not.
+func (m Mode) Check(name Name, exists bool) error {
+	switch {
+	case exists && m == Create:
+		return errs.New(errs.Exists, "table %q already exists in the schema %q", name.Table, name.Schema)
+	case !exists && m == Append:
+		return errs.New(errs.NotFound, "table %q does not exist in the schema %q", name.Table, name.Schema)
+	}
+	return nil
+}
 
 // Definer is a Catalog that takes CREATE SCHEMA and DROP. An object that exists already, or is missing, is an error
 // of the kind errs.Exists or errs.NotFound.

@@ -17,6 +17,8 @@ type Kind struct {
 	Type string
 	// Schemes are the starts of the URIs that imply the type, such as postgresql://.
 	Schemes []string
+	// ImpliedBy is an option that implies the type, whatever the URI is. It may be empty.
+	ImpliedBy string
 	// ReadOnlyByDefault makes writes need the option READ_WRITE.
 	ReadOnlyByDefault bool
 	// Open connects. It refuses an option that it does not know.
@@ -37,6 +39,8 @@ type Spec struct {
 	ReadOnly bool
 	// Stores returns the database's settings for files, as they are at the call.
 	Stores func() stores.Config
+	// DriverPath lists the directories in which the program keeps drivers.
+	DriverPath []string
 }
 
 // kinds is written only while packages are initialised.
@@ -45,10 +49,15 @@ var kinds = map[string]Kind{}
 // Register adds a kind. Call it from an init function.
 func Register(kind Kind) { kinds[kind.Type] = kind }
 
-// kindOf returns the kind that TYPE names or, without it, the kind that the URI implies.
-func kindOf(typeName, uri string) (Kind, error) {
-	typeName = strings.ToLower(typeName)
-	scheme := strings.ToLower(storage.Scheme(uri))
+// kindOf returns the kind that TYPE names or, without it, the kind that an option or else the URI implies.
+func kindOf(spec Spec) (Kind, error) {
+	typeName := strings.ToLower(spec.Options["type"])
+	for _, kind := range kinds {
+		if typeName == "" && kind.ImpliedBy != "" && spec.Options[kind.ImpliedBy] != "" {
+			return kind, nil
+		}
+	}
+	scheme := strings.ToLower(storage.Scheme(spec.URI))
 	for _, kind := range kinds {
 		implied := typeName == "" && slices.Contains(kind.Schemes, scheme)
 		if implied || kind.Type == typeName {
@@ -62,6 +71,9 @@ func kindOf(typeName, uri string) (Kind, error) {
 	switch typeName {
 	case "":
 		return Kind{}, errs.New(errs.Unsupported, "ATTACH needs a TYPE: %s", known)
+	case "adbc":
+		return Kind{}, errs.New(errs.Unsupported,
+			"TYPE adbc needs the import github.com/ursusbridge/ursusbridge/driver/adbcattach")
 	case "iceberg":
 		return Kind{}, errs.New(errs.Unsupported,
 			"TYPE iceberg needs the import github.com/ursusbridge/ursusbridge/bridge/iceberg")

@@ -36,6 +36,9 @@ func (a *Attachment) CheckWritable() error {
 
 // Set is the catalogs that are attached to one database. It is safe for concurrent use.
 type Set struct {
+	// DriverPath is passed on in each Spec. It must be set before the first Attach.
+	DriverPath []string
+
 	stores   func() stores.Config
 	reserved []string
 
@@ -62,7 +65,7 @@ func (s *Set) Attach(ctx context.Context, spec Spec, replace bool) error {
 	case !replace && s.Get(name) != nil:
 		return errAttached(name)
 	}
-	kind, err := kindOf(spec.Options["type"], spec.URI)
+	kind, err := kindOf(spec)
 	if err != nil {
 		return err
 	}
@@ -71,6 +74,7 @@ func (s *Set) Attach(ctx context.Context, spec Spec, replace bool) error {
 		return err
 	}
 	spec.Stores = s.stores
+	spec.DriverPath = s.DriverPath
 	spec.Options = maps.Clone(spec.Options)
 	for _, general := range []string{"type", "read_only", "read_write"} {
 		delete(spec.Options, general)

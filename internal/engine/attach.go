@@ -10,6 +10,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
+	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
 )
 
@@ -65,7 +66,7 @@ func (sc *scope) lookupAttached(ctx context.Context, a *attach.Attachment, name 
 	if r := sc.opened[written]; r != nil {
 		return r, nil
 	}
-	table, err := a.Catalog.Table(ctx, name)
+	table, err := sc.loans.catalog(a).Table(ctx, name)
 	if table == nil || err != nil {
 		return nil, err
 	}
@@ -90,6 +91,20 @@ func (sc *scope) lookupAttached(ctx context.Context, a *attach.Attachment, name 
 
 // Catalogs implements sql.Attached.
 func (sc *scope) Catalogs() []string { return sc.db.attached.Names() }
+
+// Query implements sql.Attached.
+func (sc *scope) Query(ctx context.Context, catalog, text string) (source.Source, error) {
+	a := sc.db.attached.Get(catalog)
+	if a == nil {
+		// The name is not shown, since a URI is easily given in its place.
+		return nil, errs.New(errs.NotFound, "the first argument of remote_query is not the name of an attached catalog")
+	}
+	querier, ok := sc.loans.catalog(a).(attach.Querier)
+	if !ok {
+		return nil, errCannot(a, "remote_query")
+	}
+	return querier.Query(ctx, text)
+}
 
 // Tables implements sql.Attached.
 func (sc *scope) Tables(ctx context.Context, catalog, schema string) (all []sql.Listed, err error) {

@@ -3,6 +3,7 @@ package engine
 import (
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -58,6 +59,8 @@ func Open(options map[string]string) (db *Database, err error) {
 		switch key {
 		case OptionURI:
 			db.uri = value
+		case OptionDriverPath:
+			db.attached.DriverPath = filepath.SplitList(value)
 		case OptionReadOnly:
 			db.readOnly, err = ParseBool(key, value)
 		default:
@@ -118,7 +121,7 @@ func (db *Database) Set(key, value string) error {
 	switch {
 	case db.closed:
 		return errClosed("database")
-	case key == OptionURI || key == OptionReadOnly:
+	case key == OptionURI || key == OptionReadOnly || key == OptionDriverPath:
 		return errs.New(errs.State, "%s cannot change once the database is open", key)
 	case key == OptionMemoryLimit:
 		return db.setMemoryLimit(value)
@@ -177,6 +180,8 @@ func (db *Database) Get(key string) (string, bool) {
 		return strconv.FormatBool(db.readOnly), true
 	case key == OptionMemoryLimit:
 		return strconv.FormatInt(db.budget.Limit(), 10), true
+	case key == OptionDriverPath:
+		return strings.Join(db.attached.DriverPath, string(filepath.ListSeparator)), true
 	case key == OptionFilesRoot:
 		return db.stores.Root, true
 	case strings.HasPrefix(key, s3.OptionPrefix):

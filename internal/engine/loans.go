@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/attach"
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/lease"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
@@ -51,6 +52,8 @@ type loans struct {
 	bytes    int64                         // of the shared records
 	shared   int                           // records whose buffers the query's vectors may use
 	passedOn bool                          // the result is one stream's rows in order, so it tells when each is done
+
+	snapshots map[*attach.Attachment]attach.Catalog // of the attached catalogs that it reads
 }
 
 // streamRecord says how a query uses a record of a registered stream.
@@ -73,8 +76,29 @@ func (l *loans) giveBack() {
 	for record := range l.records {
 		record.Release()
 	}
+	for _, snapshot := range l.snapshots {
+		snapshot.Close()
+	}
 	l.tables = nil
 	l.records = nil
+	l.snapshots = nil
+}
+
+// catalog returns an attached catalog as the statement sees it, which is in one state if the catalog can offer that.
+func (l *loans) catalog(a *attach.Attachment) attach.Catalog {
+	snapshotter, ok := a.Catalog.(attach.Snapshotter)
+	if !ok {
+		return a.Catalog
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.snapshots == nil {
+		l.snapshots = map[*attach.Attachment]attach.Catalog{}
+	}
+	if l.snapshots[a] == nil {
+		l.snapshots[a] = snapshotter.Snapshot()
+	}
+	return l.snapshots[a]
 }
 
 // table returns the registered table at a key, or nil. It gives the same table for as long as the statement lasts.

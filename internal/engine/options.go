@@ -7,6 +7,7 @@ const (
 	OptionURI         = "uri"
 	OptionReadOnly    = "ursus.read_only"
 	OptionMemoryLimit = "ursus.memory_limit"
+	OptionDriverPath  = "ursus.attach.driver_path"
 	OptionFilesRoot   = "ursus.files.root"
 )
 

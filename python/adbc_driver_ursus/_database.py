@@ -2,6 +2,7 @@
 
 import enum
 import os
+import site
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,9 +15,16 @@ _Options = Mapping[str, str | int | float | bool | os.PathLike[str]] | None
 def connect(uri: _Uri = None, db_kwargs: _Options = None) -> adbc_driver_manager.AdbcDatabase:
     """Open a database: in memory, or in the directory that ``uri`` names as a path or as ``ursus:///dir``."""
     options = {_text(key): _text(value) for key, value in (db_kwargs or {}).items()}
+    # ATTACH then finds a driver that pip installed, also in a virtual environment that was not activated.
+    options.setdefault("ursus.attach.driver_path", os.pathsep.join(_package_directories()))
     if uri is not None:
         options["uri"] = os.fspath(uri)
     return adbc_driver_manager.AdbcDatabase(driver=_driver_path(), **options)
+
+
+def _package_directories() -> list[str]:
+    users = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+    return users + site.getsitepackages()
 
 
 def _text(value: object) -> str:

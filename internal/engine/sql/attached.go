@@ -11,6 +11,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
 // This file binds ATTACH, and what is special about the tables of attached catalogs.
@@ -22,6 +23,8 @@ type Attached interface {
 	Catalogs() []string
 	// Tables lists the tables and views of one, in order and unopened. An empty schema stands for all.
 	Tables(ctx context.Context, catalog, schema string) ([]Listed, error)
+	// Query returns the rows of a query in the dialect of one.
+	Query(ctx context.Context, catalog, sql string) (source.Source, error)
 }
 
 // Listed is a table or a view of an attached catalog.
@@ -55,7 +58,8 @@ func (b *binder) attachCatalog(s *ast.AttachStatement) plan.Statement {
 	return out
 }
 
-var attachWord = regexp.MustCompile(`(?i)\battach\b`)
+// attachWord also matches a connection string that was given to remote_query in place of a name.
+var attachWord = regexp.MustCompile(`(?i)\battach\b|\bremote_query\s*\(\s*'[^']*[:=]`)
 
 // MayHoldSecrets reports whether a text may have an ATTACH, so that no message may quote it.
 func MayHoldSecrets(text string) bool { return attachWord.MatchString(text) }
@@ -106,6 +110,23 @@ func (b *binder) attachedRelations(at ast.Node) (all []*Relation) {
 		}
 	}
 	return all
+}
+
+// remoteQuery binds remote_query(catalog, sql).
+func (b *binder) remoteQuery(at ast.Node, call *ast.FunctionExpression) *relation {
+	refuseIf(b.Attached == nil, at, "remote_query")
+	args := call.Arguments
+	if len(args) != 2 || args[0].Name != "" || args[1].Name != "" {
+		fail(at, errs.Invalid, "remote_query takes the name of an attached catalog, and then a query in its dialect")
+	}
+	catalog := b.word(args[0].Expr, "remote_query")
+	query := b.word(args[1].Expr, "remote_query")
+	if b.describing() && (catalog == "" || query == "") {
+		fail(at, errs.Invalid, "the columns of remote_query are not known until its parameters are bound")
+	}
+	src, err := b.Attached.Query(b.ctx, catalog, query)
+	check(at, err)
+	return b.scan("remote_query of "+fold(catalog), src)
 }
 
 // IsUnreadable reports whether the failure to open an attached table lies with that table alone.

@@ -37,6 +37,8 @@ func (b *binder) tableFunction(t *ast.TableFunctionRef, env *queryEnv) *relation
 	switch {
 	case readers[name] != "":
 		r = b.readFiles(t, call, readers[name])
+	case name == "remote_query":
+		r = b.remoteQuery(t, call)
 	case name == "unnest":
 		list = b.unnestArgument(t, sc.arguments(call.Arguments))
 	case name == "range" || name == "generate_series":
@@ -48,6 +50,7 @@ func (b *binder) tableFunction(t *ast.TableFunctionRef, env *queryEnv) *relation
 		}
 	default:
 		known := append(filetype.Functions(), "delta_scan", "generate_series", "iceberg_scan", "range", "unnest")
+		known = append(known, "remote_query")
 		fail(t, errs.Invalid, "table function %q does not exist%s", name, suggest(name, known))
 	}
 	if list != nil {
@@ -57,7 +60,8 @@ func (b *binder) tableFunction(t *ast.TableFunctionRef, env *queryEnv) *relation
 		r.node = node
 		r.entries = append(r.entries, entry{Field: column.Field{Name: "ordinality", Type: bigintType}, value: number})
 	}
-	if readers[name] == "" && t.Alias != "" && t.ColumnNameAlias == nil && !t.WithOrdinality {
+	hasOneColumn := readers[name] == "" && name != "remote_query"
+	if hasOneColumn && t.Alias != "" && t.ColumnNameAlias == nil && !t.WithOrdinality {
 		r.entries = append(r.entries, r.entries[0]) // the only column takes the table's name, and keeps its own
 		r.entries[0].Name = t.Alias
 		r.entries[1].secondName = true

@@ -11,4 +11,10 @@
 //     and from the server's plan (plan.go).
 //   - rows.go runs the connections and puts their batches in order, and copy.go decodes one COPY.
 //   - errors.go words and classifies failures.
+//
+// Importing the package also registers ATTACH's TYPE postgres:
+//
+//   - catalog.go lists and finds tables, on the sessions of pool.go, which also holds a statement's snapshot.
+//   - table.go reads a table or a query, and pushdown.go spells the conditions that the server may test.
+//   - load.go creates and fills tables, and encode.go has our types and values as PostgreSQL takes them.
 package postgres

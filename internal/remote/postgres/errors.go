@@ -27,7 +27,8 @@ const readOnlyTransaction = "25006"
 var kinds = map[string]errs.Kind{
 	"42601": errs.Syntax, "42P01": errs.NotFound, "3F000": errs.NotFound, "3D000": errs.NotFound,
 	"42501": errs.Denied, "28": errs.Denied, "42": errs.Invalid, "22": errs.Data, "23": errs.Constraint,
-	"0A": errs.Unsupported, "40": errs.Conflict,
+	"0A": errs.Unsupported, "40": errs.Conflict, "42P06": errs.Exists, "42P07": errs.Exists,
+	"2B": errs.Constraint,
 }
 
 func kindOf(err error) errs.Kind {

@@ -20,6 +20,7 @@ type query struct {
 // resultColumn is a column of a query's result.
 type resultColumn struct {
 	*codec
+	id     typeID
 	name   string
 	origin string // where the values come from, for messages
 }
@@ -40,6 +41,10 @@ func (s *Session) Query(ctx context.Context, sql string) (*Rows, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.start(ctx, q)
+}
+
+func (s *Session) start(ctx context.Context, q *query) (*Rows, error) {
 	ranges, err := s.split(ctx, q)
 	if err != nil {
 		return nil, err
@@ -90,8 +95,8 @@ func (s *Session) prepare(ctx context.Context, sql string) (*query, error) {
 	}
 	tables := map[uint32]string{0: q.plan.tableNames()}
 	for _, field := range described.Fields {
-		c := resultColumn{name: field.Name}
-		c.codec, err = s.codecOf(ctx, typeID{field.DataTypeOID, field.TypeModifier})
+		c := resultColumn{name: field.Name, id: typeID{field.DataTypeOID, field.TypeModifier}}
+		c.codec, err = s.codecOf(ctx, c.id)
 		if err != nil {
 			return nil, err
 		}

@@ -1,4 +1,4 @@
-package main
+package foreign
 
 import (
 	"regexp"
@@ -7,6 +7,8 @@ import (
 
 	"github.com/sqlc-dev/darkwing/lexer"
 	"github.com/sqlc-dev/darkwing/token"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
 var (
@@ -22,22 +24,32 @@ var (
 	wordOrSemicolon = regexp.MustCompile(`[\pL_][\pL\pN_$]*|;`)
 )
 
-// checkKeepsTransaction refuses SQL for another database that would end the transaction which guards it.
-func checkKeepsTransaction(sql string) error {
+// TransactionEnder returns the first word of a statement by which SQL would end its transaction, or "".
+func TransactionEnder(sql string) string {
 	for _, words := range statementWords(sql) {
 		toSavepoint := words[0] == "ROLLBACK" && slices.Contains(words, "TO")
 		prepares := words[0] == "PREPARE" && len(words) == 2 && words[1] == "TRANSACTION"
 		ends := slices.Contains(transactionEnders, words[0]) && !toSavepoint
 		if prepares || ends {
-			return usagef("--from-driver runs the SQL in one transaction, which it commits once the export is "+
-				"published: leave out %s", words[0])
+			return words[0]
 		}
+	}
+	return ""
+}
+
+// checkOnlyReads refuses SQL that is not one query.
+func checkOnlyReads(sql string) error {
+	if strings.Contains(sql, "\x00") || len(statementWords(sql)) != 1 {
+		return errs.New(errs.Invalid, "remote_query takes one statement, without a zero byte")
+	}
+	if word := ChangingWord(sql); word != "" {
+		return errs.New(errs.Denied, "remote_query only reads, so it does not run %s", word)
 	}
 	return nil
 }
 
-// changingWord returns a word by which SQL may change data, or "" if it plainly only reads.
-func changingWord(sql string) string {
+// ChangingWord returns a word by which SQL may change data, or "" if it plainly only reads.
+func ChangingWord(sql string) string {
 	for _, words := range statementWords(sql) {
 		if !slices.Contains(readingVerbs, words[0]) {
 			return words[0]
