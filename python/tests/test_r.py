@@ -1,6 +1,7 @@
 """Real R and nanoarrow, through Apache's C driver manager, which finds the driver by its manifest."""
 
 import os
+import sys
 
 import pyarrow.parquet as pq
 import pytest
@@ -43,3 +44,15 @@ def test_docs(page, rscript, tmp_path):
     script, printed = code_blocks(page, "r")
     (tmp_path / "page.R").write_text(script)
     assert rscript(tmp_path / "page.R", tmp_path).split() == printed.split()
+
+
+def test_attach(rscript, pg, tmp_path):
+    (tmp_path / "attach.R").write_text("""
+        con <- adbc_connection_init(adbc_database_init(adbc_driver("ursus")))
+        execute_adbc(con, sprintf("ATTACH '%s' AS pg (READ_WRITE)", Sys.getenv("URI")))
+        execute_adbc(con, "ATTACH 'copy.db' AS lite (DRIVER 'sqlite', READ_WRITE)")
+        write_adbc(iris, con, "iris")
+        execute_adbc(con, "CREATE TABLE lite.iris AS FROM iris; CREATE TABLE pg.iris AS FROM lite.iris")
+    """)
+    rscript("attach.R", tmp_path, URI=pg.uri, VIRTUAL_ENV=sys.prefix)
+    assert pg.execute('SELECT count(*), max("Species") FROM iris') == [(150, "virginica")]
