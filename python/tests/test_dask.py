@@ -18,6 +18,7 @@ from adbc_driver_ursus import dbapi
 from adbc_driver_ursus.dask import export, read_sql
 from delta_support import s3_options, their_rows
 from deltalake import DeltaTable
+from iceberg_support import their_table
 
 FILES, ROWS_EACH = 4, 400_000
 ROWS = FILES * ROWS_EACH
@@ -214,3 +215,14 @@ def test_export_commits_once_to_a_delta_table(source, place):
     assert their_rows(dest, "SELECT sum(i) AS total FROM t", storage) == [{"total": ROWS * (ROWS - 1) // 2}]
     frame = read_sql(f"SELECT i FROM '{dest}' WHERE k = 2", npartitions=4, db_kwargs=place.options)
     assert frame.npartitions > 1 and len(frame) == ROWS // 3
+
+
+def test_export_commits_once_to_an_iceberg_table(source, tmp_path):
+    dest = tmp_path / "t"
+    export(f"SELECT * FROM {source} WHERE k < 2 AND i % 100 = 0", dest, "bucket(2, i)", format="iceberg")
+    result = export(f"SELECT * FROM {source} WHERE k = 2 AND i % 100 = 0", dest, mode="append")
+    table = their_table(dest)
+    assert len(table.snapshots()) == 2 and result.files > 2
+    assert sorted(table.scan().to_arrow()["i"].to_pylist()) == list(range(0, ROWS, 100))
+    frame = read_sql(f"SELECT i FROM '{dest}'", npartitions=4)
+    assert frame.npartitions > 1 and len(frame) == ROWS // 100

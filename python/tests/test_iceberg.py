@@ -5,11 +5,9 @@ import os
 import subprocess
 from decimal import Decimal
 
-import dask
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from adbc_driver_ursus import dask as ursus_dask
 from adbc_driver_ursus import dbapi, write_parquet
 from iceberg_support import (
     COMPARISONS,
@@ -317,16 +315,6 @@ def test_the_example_in_the_docs(mem, tmp_path, monkeypatch):
     script, _ = code_blocks("docs/lake.md", "sql")
     example, _, want = script[script.index("COPY (SELECT i AS id, DATE") :].partition("-- ")
     assert mem.execute(example).fetchall() == [(int(want),)]
-
-
-def test_dask_commits_once(tmp_path):
-    pq.write_table(pa.table({"id": range(100)}), tmp_path / "rows.parquet", row_group_size=10)
-    with dask.config.set(scheduler="threads"):
-        for mode in ("create", "append"):
-            ursus_dask.export(f"FROM '{tmp_path}/rows.parquet'", str(tmp_path / "t"), format="iceberg", mode=mode)
-    table = their_table(tmp_path / "t")
-    assert len(table.snapshots()) == 2
-    assert sorted(table.scan().to_arrow()["id"].to_pylist()) == sorted([*range(100)] * 2)
 
 
 def test_on_s3(s3, tmp_path):

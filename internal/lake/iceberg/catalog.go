@@ -75,7 +75,7 @@ func (c CatalogTable) metadataOf(reply *rest.Table) (*metadata, error) {
 		}
 		return config.Access().Factory(path)
 	}
-	return parseMetadata(string(reply.Metadata), cmp.Or(reply.MetadataLocation, "the metadata of "+c.String()), access)
+	return parseMetadata(reply.Metadata, cmp.Or(reply.MetadataLocation, "the metadata of "+c.String()), access)
 }
 
 // applyVended takes the catalog's credentials, unless the caller has named its own. The catalog's endpoint counts only

@@ -171,7 +171,7 @@ func (c *commit) look(ctx context.Context) (_ *snapshot, err error) {
 		ctx = detached
 	}
 	c.latest, err = c.home.load(ctx, c.latest)
-	if c.latest == nil || err != nil {
+	if c.latest == nil || c.latest == c.table || err != nil {
 		return nil, err
 	}
 	published := c.latest.snapshot(c.snapshotID)

@@ -14,32 +14,37 @@ import (
 type document []member
 
 type member struct {
-	key, value string
+	jsondoc.Member
 	// appended are further elements of a value that is an array.
 	appended []string
 }
 
-func parseDocument(text string) (d document, err error) {
-	if err := jsondoc.Check(text); err != nil {
-		return nil, err
+func parseDocument(text []byte) (d document, err error) {
+	members, err := jsondoc.Members(text)
+	for _, m := range members {
+		d = append(d, member{Member: m})
 	}
-	jsondoc.Each(jsondoc.Root(text), func(key, value string) bool {
-		d = append(d, member{key: key, value: value})
-		return true
-	})
-	return d, nil
+	return d, err
 }
 
 func (d document) index(key string) int {
-	return slices.IndexFunc(d, func(m member) bool { return m.key == key })
+	return slices.IndexFunc(d, func(m member) bool { return m.Key == key })
 }
 
 // get returns the text of a member, which is null if it is missing.
 func (d document) get(key string) string {
 	if at := d.index(key); at >= 0 {
-		return d[at].value
+		return d[at].Value
 	}
 	return jsondoc.Null
+}
+
+// last returns the last element of an array as it was parsed, or "".
+func (d document) last(key string) string {
+	if at := d.index(key); at >= 0 {
+		return d[at].Last
+	}
+	return ""
 }
 
 // decode leaves the value as it is if the member is missing.
@@ -49,11 +54,11 @@ func (d document) decode(key string, value any) error {
 
 func (d *document) set(key string, value any) {
 	d.remove(key)
-	*d = append(*d, member{key: key, value: toJSON(value)})
+	*d = append(*d, member{Member: jsondoc.Member{Key: key, Value: toJSON(value)}})
 }
 
 func (d *document) remove(key string) {
-	*d = slices.DeleteFunc(*d, func(m member) bool { return m.key == key })
+	*d = slices.DeleteFunc(*d, func(m member) bool { return m.Key == key })
 }
 
 // push adds an element to an array, which may be missing.
@@ -81,17 +86,17 @@ func (d *document) keep(key string, passes func(element string) bool) {
 }
 
 func (d document) encode() []byte {
-	const spare = 4096
+	const spare = 64 << 10 // for the keys, and what is appended
 	size := spare
 	for _, m := range d {
-		size += len(m.value)
+		size += len(m.Value)
 	}
 	out := append(make([]byte, 0, size), '{')
 	for i, m := range d {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = append(out, toJSON(m.key)+":"...)
+		out = append(out, toJSON(m.Key)+":"...)
 		out = m.appendValue(out)
 	}
 	return append(out, '}')
@@ -99,9 +104,9 @@ func (d document) encode() []byte {
 
 func (m member) appendValue(out []byte) []byte {
 	if m.appended == nil {
-		return append(out, m.value...)
+		return append(out, m.Value...)
 	}
-	unclosed := strings.TrimSpace(strings.TrimSuffix(m.value, "]"))
+	unclosed := strings.TrimSpace(strings.TrimSuffix(m.Value, "]"))
 	out = append(out, unclosed...)
 	if unclosed != "[" {
 		out = append(out, ',')

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
-	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
@@ -97,7 +96,7 @@ func readMetadata(ctx context.Context, access storage.Access, file string) (*met
 			return nil, damaged(file, err)
 		}
 	}
-	m, err := parseMetadata(mem.String(data), file, access)
+	m, err := parseMetadata(data, file, access)
 	if err != nil {
 		return nil, err
 	}

@@ -71,7 +71,7 @@ func damaged(path string, cause error) error {
 	return errs.New(errs.Data, "%s is damaged: %s", path, cause.Error())
 }
 
-func parseMetadata(text, path string, access storage.Access) (_ *metadata, err error) {
+func parseMetadata(text []byte, path string, access storage.Access) (_ *metadata, err error) {
 	m := &metadata{path: path, access: access, properties: ice.Properties{}}
 	m.doc, err = parseDocument(text)
 	if err == nil {
@@ -201,17 +201,18 @@ func (m *metadata) parseCurrent() error {
 // snapshot returns the snapshot with an ID, or nil. Of a long history it decodes only those that mention the ID.
 func (m *metadata) snapshot(id int64) (found *snapshot) {
 	digits := strconv.FormatInt(id, 10)
-	all := m.doc.get("snapshots")
-	if !strings.Contains(all, digits) {
-		return nil
-	}
-	jsondoc.Each(all, func(_, text string) bool {
+	keepLooking := func(_, text string) bool {
 		var s snapshot
 		if strings.Contains(text, digits) && json.Unmarshal([]byte(text), &s) == nil && s.ID == id {
 			found = &s
 		}
 		return found == nil
-	})
+	}
+	// The wanted one is usually the newest.
+	all := m.doc.get("snapshots")
+	if keepLooking("", m.doc.last("snapshots")) && strings.Contains(all, digits) {
+		jsondoc.Each(all, keepLooking)
+	}
 	return found
 }
 
