@@ -109,7 +109,7 @@ func (b *fixed) extend(n int) ([]byte, error) {
 		return nil, errTooBig
 	}
 	if size > cap(b.out) {
-		allocate := mem.RawBytes
+		allocate := b.filler.allocate
 		if b.pooled {
 			allocate = pool.Get[byte]
 			defer pool.Put(b.out)
@@ -173,7 +173,7 @@ func (b *fixed) finish(sh shape) (*array.Data, bool, error) {
 		filler{}.spread(slots, values, b.Out, sh)
 		values = bitmapAtLeast(slots, 1)
 	case b.pooled || sh.nulls > 0:
-		slots := mem.RawBytes(size)
+		slots := b.filler.allocate(size)
 		b.filler.spread(slots, values, b.Out, sh)
 		values = slots
 	}

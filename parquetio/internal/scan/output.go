@@ -23,6 +23,15 @@ func (s *scratch) filler(uncached bool) filler {
 	return filler{stage: mem.Bytes(s.stage[:])}
 }
 
+// allocate returns a buffer that the caller fills, aligned for any value.
+func (f filler) allocate(size int) []byte {
+	buffer := mem.RawBytes(size)
+	if f.stage != nil {
+		prefault(buffer)
+	}
+	return buffer
+}
+
 // draft returns where to make the bytes of dst. commit must follow.
 func (f filler) draft(dst []byte) []byte {
 	if len(dst) <= len(f.stage) {

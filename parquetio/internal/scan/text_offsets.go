@@ -35,7 +35,7 @@ type offsetsArray struct {
 func newOffsetsArray(f filler, n, size int) *offsetsArray {
 	return &offsetsArray{
 		filler:  f,
-		chars:   mem.Raw[byte](size + pool.Slack),
+		chars:   f.allocate(size + pool.Slack),
 		offsets: append(pool.Get[int32](n + 1)[:0], 0),
 		short:   size <= shortCopyBytes*n,
 	}
@@ -81,7 +81,7 @@ func (a *offsetsArray) add(data []byte, spans []plain.Span) {
 func (a *offsetsArray) finish(sh shape, dt arrow.DataType) *array.Data {
 	defer pool.Free(&a.offsets)
 	size := a.offsets[len(a.offsets)-1]
-	offsets := mem.Raw[int32](sh.length + 1)
+	offsets := mem.Cast[int32](a.allocate((sh.length + 1) * arrow.Int32SizeBytes))
 	starts := mem.Bytes(offsets[:sh.length])
 	if sh.nulls == 0 {
 		a.copy(starts, mem.Bytes(a.offsets))
