@@ -12,13 +12,13 @@ sys.path.insert(0, str(checkout / "python"))
 
 import pyarrow as pa  # noqa: E402  Polars reads its thread count when it is imported
 
-from bench import adbc, delta, documents, iceberg, jobs, parquet, postgres, report, tpcds, tpch, uuids, write  # noqa: E402
+from bench import adbc, delta, documents, iceberg, jobs, parquet, postgres, read, report, tpcds, tpch, uuids, write  # noqa: E402
 from bench.harness import ROOT, THREADS, WORK, probe  # noqa: E402
 
 SECTIONS = {
     section.__name__: section
     for section in (
-        *(parquet.read, adbc.stored, tpch.tpch, parquet.shapes, adbc.directory),
+        *(adbc.stored, tpch.tpch, parquet.shapes, adbc.directory),
         tpcds.tpcds,
         uuids.uuids,
         documents.documents,
@@ -27,7 +27,7 @@ SECTIONS = {
         *(jobs.jobs, jobs.memory, postgres.postgres, jobs.dask, jobs.load),
     )
 }
-NAMES = ["write", *SECTIONS, "strings"]
+NAMES = ["write", "read", *SECTIONS, "strings"]
 
 
 def main() -> None:
@@ -53,6 +53,8 @@ def main() -> None:
             text, chart = write.section()
             publish("performance.md", name, text)
             ((ROOT / "docs" if args.docs else WORK) / "performance.svg").write_text(chart)
+        elif name == "read":
+            publish("performance.md", name, read.section())
         elif results := list(SECTIONS[name]()):
             publish("performance.md", name, report.table(SECTIONS[name].__doc__ or name, results))
 

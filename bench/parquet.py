@@ -1,20 +1,17 @@
-"""Reading Parquet into Arrow."""
+"""Reading Parquet files of unusual shapes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bench import data
 from bench.harness import (
-    US,
     WORK,
     Result,
-    duck,
     expect,
     fingerprint,
     listing,
@@ -22,29 +19,7 @@ from bench.harness import (
     ours,
     query,
     race,
-    versus,
 )
-
-PEERS = ("Polars", "DuckDB", "pyarrow")
-
-
-def read() -> Iterator[Result]:
-    """Parquet to Arrow"""
-    for name, path in data.tables():
-        sql, want = f"SELECT * FROM {literal(path)}", fingerprint(literal(path))
-        with ours() as us, ours({"ursus.result.strings": "view"}) as views, duck() as them:
-            readers: dict[str, Callable[[], Any]] = {
-                US: partial(query, us, sql),
-                "views": partial(query, views, sql),
-                "Polars": partial(pl.read_parquet, path),
-                "DuckDB": partial(query, them, sql),
-                "pyarrow": partial(pq.read_table, path),
-            }
-            seconds = race(readers, partial(check_rows, want))
-        in_views = {US: seconds.pop("views")} | {peer: seconds[peer] for peer in PEERS}
-        yield versus(f"{name}, view mode", in_views, *PEERS)
-        del seconds["Polars"]
-        yield versus(f"{name}, utf8 mode", seconds, "DuckDB", "pyarrow")
 
 
 def check_rows(want: object, who: str, table: Any) -> None:
