@@ -12,7 +12,22 @@ sys.path.insert(0, str(checkout / "python"))
 
 import pyarrow as pa  # noqa: E402  Polars reads its thread count when it is imported
 
-from bench import adbc, delta, documents, iceberg, jobs, parquet, postgres, read, report, tpcds, tpch, uuids, write  # noqa: E402
+from bench import (  # noqa: E402
+    adbc,
+    delta,
+    documents,
+    iceberg,
+    jobs,
+    mirror,
+    parquet,
+    postgres,
+    read,
+    report,
+    tpcds,
+    tpch,
+    uuids,
+    write,
+)
 from bench.harness import ROOT, THREADS, WORK, probe  # noqa: E402
 
 SECTIONS = {
@@ -24,7 +39,7 @@ SECTIONS = {
         documents.documents,
         delta.delta,
         iceberg.iceberg,
-        *(jobs.jobs, jobs.memory, postgres.postgres, jobs.dask, jobs.load),
+        *(jobs.jobs, jobs.memory, postgres.postgres, mirror.sync, jobs.dask, jobs.load),
     )
 }
 NAMES = ["write", "read", *SECTIONS, "strings"]

@@ -176,18 +176,19 @@ func (d *dataset) commit(ctx context.Context, s *shape, parts []part) (Result, e
 		return Result{}, err
 	}
 	isOutdated := outdatedFor(s)
+	isMerged := filesToMerge(d.opts, s, old, func(m member) int64 { return m.Size })
 	var kept []member
-	var stale []int
+	var stale rewriteGroups
 	for i, m := range old {
 		change.NewColumns = change.NewColumns || isOutdated(m)
-		if isOutdated(m) || matches.Rows[i] != nil {
-			stale = append(stale, i)
+		if isOutdated(m) || matches.Rows[i] != nil || isMerged(m) {
+			stale.add(i, isMerged(m))
 			dropped = append(dropped, m.name)
 		} else {
 			kept = append(kept, m)
 		}
 	}
-	rewritten, err := d.rewrite(ctx, s, old, stale, matches)
+	rewritten, err := d.rewrite(ctx, s, old, stale.all(), matches)
 	if err != nil {
 		return Result{}, err
 	}
@@ -286,9 +287,9 @@ func (d *dataset) findMatches(ctx context.Context, s *shape, added []part, old [
 	})
 }
 
-// rewrite writes the stale ones among the old files again, each into its own directory, without the rows that matched.
+// rewrite writes groups of the old files again, each into its own directory, without the rows that matched.
 func (d *dataset) rewrite(
-	ctx context.Context, s *shape, old []member, stale []int, matches keyset.Matches,
+	ctx context.Context, s *shape, old []member, stale [][]int, matches keyset.Matches,
 ) ([]part, error) {
 	if len(stale) == 0 {
 		return nil, nil
@@ -301,11 +302,11 @@ func (d *dataset) rewrite(
 		return nil, err
 	}
 	return withStager(ctx, d.files(), &again, d.opts, func(st *stager) error {
-		for _, i := range stale {
-			rows := batchInput{again.fields, func(ctx context.Context, visit visitor, _ func(int64)) error {
+		for _, group := range stale {
+			rows := rowsOfGroup(again.fields, group, func(ctx context.Context, i int, visit visitor) error {
 				return d.fileOf(old[i]).readAll(ctx, again.fields, without(matches.Rows[i], visit))
-			}}
-			if err := st.writeInto(dirOf(old[i].name), rows); err != nil {
+			})
+			if err := st.writeInto(dirOf(old[group[0]].name), rows); err != nil {
 				return err
 			}
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
@@ -182,27 +184,48 @@ func (t *table) upserted(ctx context.Context, s *shape, added []part) (removal, 
 	if err != nil {
 		return removal{}, err
 	}
+	matched := map[string]*roaring64.Bitmap{}
+	for i, rows := range gone.matches.Rows {
+		matched[old[i].Path] = rows
+	}
+	if t.opts.mirror.MergesSmallFiles {
+		old, err = t.oldFiles(ctx, nil)
+		if err != nil {
+			return removal{}, err
+		}
+	}
+	gone.files, gone.rewritten, err = t.rewrite(ctx, s, reader, old, matched)
+	return gone, err
+}
+
+// rewrite writes those of the old files again that have matches, which are listed by path, or that are to be merged.
+func (t *table) rewrite(
+	ctx context.Context, s *shape, reader *lake.Reader, old []*lake.File, matched map[string]*roaring64.Bitmap,
+) (removed []*lake.File, rewritten []part, err error) {
+	isMerged := filesToMerge(t.opts, s, old, func(f *lake.File) int64 { return f.Size })
+	var stale rewriteGroups
+	for i, file := range old {
+		if matched[file.Path] != nil || isMerged(file) {
+			stale.add(i, isMerged(file))
+			removed = append(removed, file)
+		}
+	}
 	again := *s
 	again.order = nil
 	allFields := t.oldFields(t.layout.Columns)
-	gone.rewritten, err = withStager(ctx, t.placed, &again, t.opts, func(st *stager) error {
-		for i, file := range old {
-			matched := gone.matches.Rows[i]
-			if matched == nil {
-				continue
-			}
-			gone.files = append(gone.files, file)
-			rows := batchInput{s.fields, func(ctx context.Context, visit visitor, _ func(int64)) error {
-				store := without(matched, converting(t.storing(s.fields), visit))
-				return readLive(ctx, reader, file, allFields, t.layout.Columns, store)
-			}}
-			if err := st.write(rows, noProgress); err != nil {
+	read := func(ctx context.Context, i int, visit visitor) error {
+		store := without(matched[old[i].Path], converting(t.storing(s.fields), visit))
+		return readLive(ctx, reader, old[i], allFields, t.layout.Columns, store)
+	}
+	rewritten, err = withStager(ctx, t.placed, &again, t.opts, func(st *stager) error {
+		for _, group := range stale.all() {
+			if err := st.write(rowsOfGroup(s.fields, group, read), noProgress); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	return gone, err
+	return removed, rewritten, err
 }
 
 // addKeys reads the keys back from the job's files, and from their directories if the files leave those columns out.

@@ -96,7 +96,11 @@ func (u *upsert) match(
 	if err != nil {
 		return keyset.Matches{}, err
 	}
-	return u.set.Finish()
+	matches, err := u.set.Finish()
+	if check := u.opts.mirror.Check; err == nil && check != nil {
+		err = check(matches.Replaced, matches.Deleted)
+	}
+	return matches, err
 }
 
 // without returns a visitor that hands on a file's rows, apart from those at some positions, which may be nil.

@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"bridge", "internal/formats"},
 	{"internal/attach"},
 	{"internal/remote"},
-	{"internal/engine", "bridge/iceberg"},
+	{"internal/engine", "internal/mirror", "bridge/iceberg"},
 	{"driver"},
 	{"cmd"},
 }

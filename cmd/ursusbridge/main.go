@@ -1,6 +1,6 @@
 // Command ursusbridge runs SQL over files and databases, exports the result to Parquet, and describes Parquet files.
 //
-// main.go holds the root command and the exit codes. Each command has its file: query.go, export.go and inspect.go.
+// main.go holds the root command and the exit codes. Each command has its file, such as query.go or sync.go.
 // database.go opens the built-in database from flags, and source.go runs a query on it or on another database, for
 // which the foreign*.go files load the driver and guard its transaction. from.go chooses the source of an export,
 // which may also be PostgreSQL (postgres.go). The other files print: tables, progress and notes,
@@ -130,12 +130,12 @@ func (a *app) rootCommand() *cobra.Command {
 		Version:       version.Number,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE:          incomplete("name a command: query, export, inspect or vacuum"),
+		RunE:          incomplete("name a command: query, export, sync, inspect or vacuum"),
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetVersionTemplate("ursusbridge {{.Version}}\n")
-	root.AddCommand(a.queryCommand(), a.exportCommand(), a.inspectCommand(), a.vacuumCommand())
+	root.AddCommand(a.queryCommand(), a.exportCommand(), a.syncCommand(), a.inspectCommand(), a.vacuumCommand())
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Example = "  source <(ursusbridge completion bash)"

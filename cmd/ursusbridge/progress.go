@@ -16,6 +16,7 @@ import (
 // progress shows an export's counts on a terminal. A stream's length is unknown, so the bar only shows motion.
 type progress struct {
 	latest atomic.Pointer[bridge.Result]
+	label  atomic.Pointer[string] // what is being written, if a job has several parts
 	stop   func()
 }
 
@@ -56,5 +57,9 @@ func (p *progress) line(frame int, start time.Time) string {
 	step := frame % (2 * barTravel)
 	position := min(step, 2*barTravel-step)
 	bar := strings.Repeat(" ", position) + "████" + strings.Repeat(" ", barTravel-position)
-	return fmt.Sprintf("[%s] %s, %s", bar, describeResult(*p.latest.Load()), time.Since(start).Round(time.Second))
+	counts := describeResult(*p.latest.Load())
+	if label := p.label.Load(); label != nil {
+		counts = *label + ": " + counts
+	}
+	return fmt.Sprintf("[%s] %s, %s", bar, counts, time.Since(start).Round(time.Second))
 }

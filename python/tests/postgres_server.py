@@ -20,7 +20,8 @@ CLI = ROOT / "build" / "ursusbridge"
 
 
 class Server:
-    def __init__(self, directory, port):
+    def __init__(self, directory, port, restart):
+        self.restart = restart
         self.port = port
         self.certificate = directory / "server.crt"
         self.log = directory / "log"
@@ -109,11 +110,19 @@ def serve():
         run(f"openssl req -x509 {key} {subject} -out server.crt".split())
         [port] = free_ports(1)
         settings = (
-            f"-p {port} -h 127.0.0.1 -k '' -F -c log_statement=all -c autovacuum=off "
+            f"-p {port} -h 127.0.0.1 -k '' -F -c log_statement=all -c autovacuum=off -c max_prepared_transactions=1 "
             "-c ssl=on -c ssl_cert_file=../server.crt -c ssl_key_file=../server.key"
         )
-        run([programs / "pg_ctl", "-D", "data", "-l", "log", "-o", settings, "-w", "start"])
+        start = partial(run, [programs / "pg_ctl", "-D", "data", "-l", "log", "-o", settings, "-w", "start"])
+
+        def restart(command):
+            """Run a shell command in the server's directory while the server is down."""
+            run([programs / "pg_ctl", "-D", "data", "-m", "fast", "stop"])
+            run(command, shell=True)
+            start()
+
+        start()
         try:
-            yield Server(directory, port)
+            yield Server(directory, port, restart)
         finally:
             run([programs / "pg_ctl", "-D", "data", "-m", "immediate", "stop"])

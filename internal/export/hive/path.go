@@ -53,6 +53,13 @@ func escapeKey(key string) string {
 	return escape(key)
 }
 
+// EscapeName returns a name as that of a directory which no reader passes over or takes for a partition.
+func EscapeName(name string) string {
+	escaped := escapeKey(name)
+	kept := strings.TrimRight(escaped, ". ") // Windows drops these.
+	return kept + percent(escaped[len(kept):])
+}
+
 func escapeText(text string) string {
 	if meansNull(text) {
 		return percent(text[:1]) + text[1:]

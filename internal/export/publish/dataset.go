@@ -64,6 +64,19 @@ func Begin(
 	return d, nil
 }
 
+// Tidy finishes or undoes the commit of a job that died, as the next export to its dataset would.
+func Tidy(ctx context.Context, access storage.Access, dest string) error {
+	d, err := Begin(ctx, access, dest, Append, nil)
+	if err != nil {
+		return err
+	}
+	defer d.Close(ctx)
+	if d.files[storage.SuccessName] {
+		return nil
+	}
+	return d.dir.Mark(ctx, true)
+}
+
 // Attach returns the stage of a job that another process may have begun.
 func Attach(ctx context.Context, access storage.Access, dest, id string) (storage.Stage, error) {
 	if !storage.IsID(id) {

@@ -32,6 +32,10 @@ type Mirror struct {
 	// the export has a row for the key too. It is called once, after the export's rows are read, and the export
 	// releases the reader.
 	Deleted func(ctx context.Context) (array.RecordReader, error)
+	// Check, if it is set, is told how many old rows an upsert's keys replace and delete, and may refuse to go on.
+	Check func(replaced, deleted int64) error
+	// MergesSmallFiles makes an upsert write a destination's small files again as one, once there are several.
+	MergesSmallFiles bool
 	// State, if it is set, gives a small text that is published in one step with the rows, even if none changes.
 	// It is called after Deleted.
 	State func() string
