@@ -23,7 +23,9 @@ type byteArrays struct {
 	extremes [2][]uint32 // the ids of the least entries and of the greatest, the most extreme first
 
 	// For input that comes as a dictionary.
-	source       arrow.ArrayData // the latest such dictionary, if it is known never to change
+	source       arrow.ArrayData // the latest such dictionary, for as long as it cannot have changed
+	record       int64           // the first row of the latest record
+	immutable    bool            // whether that record's dictionaries never change
 	translations []uint32        // for each entry of source: its id plus one, or 0 until a row uses it
 	inputOrder   inputOrder
 }
@@ -36,12 +38,22 @@ func newByteArrays(leaf *layout.Leaf) *byteArrays {
 	return b
 }
 
-func (b *byteArrays) add(c *Column, v shred.Values, s *Scratch, immutable bool) error {
+// enterRecord forgets the input's dictionary between records, since a producer may fill the same array anew.
+func (b *byteArrays) enterRecord(firstRow int64, immutable bool) {
+	neverChanges := immutable && b.immutable
+	if firstRow != b.record && !neverChanges {
+		b.source = nil
+	}
+	b.record = firstRow
+	b.immutable = immutable
+}
+
+func (b *byteArrays) add(c *Column, v shred.Values, s *Scratch) error {
 	switch {
 	case c.leaf.Width > 0:
 		return b.addFixed(c, v, s)
 	case v.Type.ID() == arrow.DICTIONARY:
-		b.addDictionary(c, v, s, immutable)
+		b.addDictionary(c, v, s)
 	default:
 		b.addStrings(c, v)
 	}
@@ -78,9 +90,9 @@ const maxEntriesPerValue = 64
 // addDictionary keeps the input's dictionary: each entry that is used is looked up once.
 // Unused entries stay out of the file, since they may be the very values that a filter removed.
 // Only an ordered dictionary is written whole, because its list is its type.
-func (b *byteArrays) addDictionary(c *Column, v shred.Values, s *Scratch, immutable bool) {
+func (b *byteArrays) addDictionary(c *Column, v shred.Values, s *Scratch) {
 	source := v.Data.Dictionary()
-	known := immutable && source == b.source
+	known := source == b.source
 	whole := c.leaf.Ordered
 	mostlyUnused := !known && !whole && source.Len() > maxEntriesPerValue*v.N
 	if !c.indexing || mostlyUnused {
@@ -88,10 +100,7 @@ func (b *byteArrays) addDictionary(c *Column, v shred.Values, s *Scratch, immuta
 		return
 	}
 	if !known {
-		b.source = nil
-		if immutable {
-			b.source = source
-		}
+		b.source = source
 		clear(pool.Resize(&b.translations, source.Len()))
 		if whole {
 			c.chunk.mayHaveUnused = true
@@ -155,7 +164,14 @@ func (b *byteArrays) addFixed(c *Column, v shred.Values, s *Scratch) error {
 // looksDistinct never says so, because the values have gone to the dictionary already.
 func (b *byteArrays) looksDistinct(*Column, float64) bool { return false }
 
+// index has nothing to do either.
+func (b *byteArrays) index(*Column, *page) {}
+
 func (b *byteArrays) revert(c *Column) {
+	if ids := c.page.ids; len(ids) == b.dict.Len() && isCounting(ids) { // the dictionary's page is the plain one
+		copy(pool.Extend(&c.page.plain, len(b.dict.Plain)), b.dict.Plain)
+		return
+	}
 	for _, id := range c.page.ids {
 		v := b.dict.Value(id)
 		dst := pool.Extend(&c.page.plain, b.dict.Prefix+len(v))
@@ -164,6 +180,16 @@ func (b *byteArrays) revert(c *Column) {
 		}
 		copy(dst[b.dict.Prefix:], v)
 	}
+}
+
+// isCounting reports whether ids are 0, 1, 2 and so on.
+func isCounting(ids []uint32) bool {
+	for i, id := range ids {
+		if id != uint32(i) {
+			return false
+		}
+	}
+	return true
 }
 
 func (b *byteArrays) size() (entries, bytes int) { return b.dict.Len(), len(b.dict.Plain) }

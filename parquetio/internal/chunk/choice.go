@@ -33,7 +33,7 @@ func (c *Column) indexPage(p *page, s *Scratch, pages float64) (width, growth in
 		return 0, 0
 	}
 	if st.values > 0 {
-		c.enc.index(c, p, s)
+		c.enc.index(c, p)
 	}
 	entries, bytes := c.enc.size()
 	if judged && (!paysOff(st.ids, entries, bytes, pages, c.codec.Compresses()) || c.beatsDictionary(s, entries, pages)) {
@@ -42,7 +42,10 @@ func (c *Column) indexPage(p *page, s *Scratch, pages float64) (width, growth in
 		c.indexing = false
 		return 0, 0
 	}
-	c.decided = c.decided || st.values > 0
+	if st.values > 0 {
+		c.enc.bound(c, p, s, onlyPage)
+		c.decided = true
+	}
 
 	// This page uses the dictionary in any case. The limits only stop later pages from adding to it.
 	growsFast := repetitiveRatio*(entries-c.dictEntries) > st.values

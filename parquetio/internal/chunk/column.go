@@ -48,11 +48,13 @@ func (st *staged) copyBorrowed() {
 // encoder is the part of a column that depends on its physical type.
 type encoder interface {
 	// add appends values to the staged page.
-	add(c *Column, v shred.Values, s *Scratch, immutable bool) error
+	add(c *Column, v shred.Values, s *Scratch) error
 	// looksDistinct reports whether a chunk of so many pages like the staged one is sure not to want a dictionary.
 	looksDistinct(c *Column, pages float64) bool
 	// index makes sure that the staged values are in the dictionary, and in ids.
-	index(c *Column, p *page, s *Scratch)
+	index(c *Column, p *page)
+	// bound sets the bounds of a page that keeps its ids, unless index has. only says that the chunk has no other.
+	bound(c *Column, p *page, s *Scratch, only bool)
 	// revert turns the staged page back to plain values, after index.
 	revert(c *Column)
 	// size returns the entries and bytes of the dictionary.
@@ -110,17 +112,20 @@ func (c *Column) startChunk() {
 
 // Append adds rows lo to hi of the leaf's Arrow column to the page. Their memory must stay as it is until
 // Detach, or until the page's Work is encoded.
-// immutable says that the column's dictionaries never change, so that what was learnt of one can be reused.
-// An error names the row, counting the column's first as firstRow.
+// firstRow is the number of the column's first row, which errors count from, and which tells one record from the next.
+// immutable says that the column's dictionaries never change, so that what was learnt of one serves later records too.
 func (c *Column) Append(s *Scratch, column arrow.ArrayData, lo, hi int, firstRow int64, immutable bool) error {
-	err := c.append(s, column, lo, hi, immutable)
+	if b, ok := c.enc.(*byteArrays); ok {
+		b.enterRecord(firstRow, immutable)
+	}
+	err := c.append(s, column, lo, hi)
 	if err == nil {
 		return nil
 	}
 	// Values have lost their rows by the time they are converted, so go through the rows again.
 	trial := NewColumn(c.leaf, c.codec)
 	for ; lo < hi-1; lo++ {
-		if rowErr := trial.append(s, column, lo, lo+1, true); rowErr != nil {
+		if rowErr := trial.append(s, column, lo, lo+1); rowErr != nil {
 			err = rowErr
 			break
 		}
@@ -128,7 +133,7 @@ func (c *Column) Append(s *Scratch, column arrow.ArrayData, lo, hi int, firstRow
 	return errs.Default(errs.Data, fmt.Errorf("column %q, row %d: %w", c.leaf.Name, firstRow+int64(lo), err))
 }
 
-func (c *Column) append(s *Scratch, column arrow.ArrayData, lo, hi int, immutable bool) error {
+func (c *Column) append(s *Scratch, column arrow.ArrayData, lo, hi int) error {
 	sh := &s.shredder
 	st := &c.page
 	defer func() { sh.Values = shred.Values{} }() // the scratch must not keep the input alive
@@ -148,7 +153,7 @@ func (c *Column) append(s *Scratch, column arrow.ArrayData, lo, hi int, immutabl
 	st.rows += hi - lo
 	st.entries += sh.Entries
 	if sh.N == 0 {
-		c.keepOrderedCategories(s, immutable)
+		c.keepOrderedCategories(s)
 		return nil
 	}
 	if c.leaf.Geometry != nil {
@@ -157,7 +162,7 @@ func (c *Column) append(s *Scratch, column arrow.ArrayData, lo, hi int, immutabl
 		}
 	}
 	st.values += sh.N
-	return c.enc.add(c, sh.Values, s, immutable)
+	return c.enc.add(c, sh.Values, s)
 }
 
 // Detach lets go of the memory of the rows that were appended.
@@ -165,7 +170,7 @@ func (c *Column) Detach() { c.page.copyBorrowed() }
 
 // keepOrderedCategories handles rows that are all null. Their ordered dictionary is part of their type,
 // so the chunk lists it although no row uses it.
-func (c *Column) keepOrderedCategories(s *Scratch, immutable bool) {
+func (c *Column) keepOrderedCategories(s *Scratch) {
 	b, ok := c.enc.(*byteArrays)
 	if !ok || !c.leaf.Ordered || !c.indexing || b.dict.Len() > 0 {
 		return
@@ -173,7 +178,7 @@ func (c *Column) keepOrderedCategories(s *Scratch, immutable bool) {
 	sh := &s.shredder
 	isTextDictionary := sh.Type.ID() == arrow.DICTIONARY && layout.Accepts(sh.Type, arrow.BinaryTypes.String)
 	if isTextDictionary && sh.Data.Dictionary().NullN() == 0 {
-		b.addDictionary(c, shred.Values{Data: sh.Data, Type: sh.Type}, s, immutable)
+		b.addDictionary(c, shred.Values{Data: sh.Data, Type: sh.Type}, s)
 	}
 }
 

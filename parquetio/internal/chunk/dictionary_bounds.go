@@ -7,18 +7,22 @@ import (
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 )
 
-// index finds the page's bounds among dictionary entries, rather than among values.
+// bound finds the page's bounds among dictionary entries, rather than among values.
 // It keeps the dictionary's few least and greatest entries, and takes the first of each that the page uses.
-func (b *byteArrays) index(c *Column, p *page, s *Scratch) {
+func (b *byteArrays) bound(c *Column, p *page, s *Scratch, only bool) {
 	if c.leaf.Order == layout.Unordered {
 		return
+	}
+	kept := keptExtremes
+	if only {
+		kept = 1 // The page uses every entry, unless the dictionary is ordered.
 	}
 	var seen []byte
 	var bounds [2][]byte
 	// The greatest entry is the least in reverse order.
 	for end, sign := range [2]int{1, -1} {
 		order := func(x, y uint32) int { return sign * compare(c.leaf, b.dict.Value(x), b.dict.Value(y)) }
-		b.extremes[end] = keepLeast(b.extremes[end], b.ranked, b.dict.Len(), order)
+		b.extremes[end] = keepLeast(b.extremes[end], b.ranked, b.dict.Len(), kept, order)
 		id := b.extremes[end][0]
 		if !slices.Contains(c.page.ids, id) {
 			if seen == nil {
@@ -32,10 +36,11 @@ func (b *byteArrays) index(c *Column, p *page, s *Scratch) {
 	p.setBounds(bounds[0], bounds[1])
 }
 
-// keepLeast merges the ids from lo to hi into a sorted list of the least,
-// which is long enough that most pages use one of them.
-func keepLeast(least []uint32, lo, hi int, order func(x, y uint32) int) []uint32 {
-	const kept = 64
+// keptExtremes is so many that most pages use one of them.
+const keptExtremes = 64
+
+// keepLeast merges the ids from lo to hi into a sorted list of the least, and keeps so many.
+func keepLeast(least []uint32, lo, hi, kept int, order func(x, y uint32) int) []uint32 {
 	// In sorted input the extremes are at either end, and every id would enter the list if met in the wrong order.
 	id, step := lo, 1
 	if lo < hi && order(uint32(hi-1), uint32(lo)) < 0 {

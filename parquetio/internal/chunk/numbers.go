@@ -20,7 +20,7 @@ type numbers[T int32 | int64] struct {
 	dict dict.Numbers[T]
 }
 
-func (n *numbers[T]) add(c *Column, v shred.Values, _ *Scratch, _ bool) error {
+func (n *numbers[T]) add(c *Column, v shred.Values, _ *Scratch) error {
 	size := v.Type.(arrow.FixedWidthDataType).Bytes()
 	isFirst := c.page.values == v.N
 	if isFirst && v.Pos == nil && storedAsIs(v.Type) && size == c.leaf.Width {
@@ -101,12 +101,14 @@ func (n *numbers[T]) looksDistinct(c *Column, pages float64) bool {
 	return dict.LooksDistinct(values, min(float64(len(values))*pages, mostEntries))
 }
 
-func (n *numbers[T]) index(c *Column, p *page, _ *Scratch) {
+func (n *numbers[T]) index(c *Column, p *page) {
 	values := mem.Cast[T](c.page.plainValues())
 	lo, hi := simd.MinMax(values, 0)
 	boundNumbers(p, c.leaf.Order, values, lo, hi)
 	n.dict.Encode(pool.Resize(&c.page.ids, len(values)), values, lo, hi)
 }
+
+func (n *numbers[T]) bound(*Column, *page, *Scratch, bool) {}
 
 // revert has nothing to do, because index leaves the plain values in the page.
 func (n *numbers[T]) revert(*Column) {}
@@ -120,7 +122,7 @@ func (n *numbers[T]) take() []byte { return mem.Bytes(n.dict.Take()) }
 // booleans have no dictionary.
 type booleans struct{}
 
-func (booleans) add(c *Column, v shred.Values, _ *Scratch, _ bool) error {
+func (booleans) add(c *Column, v shred.Values, _ *Scratch) error {
 	dst := pool.Extend(&c.page.plain, v.N)
 	bitmap := shred.Buffer[byte](v.Data, 1)
 	i := 0
@@ -137,8 +139,9 @@ func (booleans) add(c *Column, v shred.Values, _ *Scratch, _ bool) error {
 	return nil
 }
 
-func (booleans) looksDistinct(*Column, float64) bool { return false }
-func (booleans) index(*Column, *page, *Scratch)      {}
-func (booleans) revert(*Column)                      {}
-func (booleans) size() (entries, bytes int)          { return 0, 0 }
-func (booleans) take() []byte                        { return nil }
+func (booleans) looksDistinct(*Column, float64) bool  { return false }
+func (booleans) bound(*Column, *page, *Scratch, bool) {}
+func (booleans) index(*Column, *page)                 {}
+func (booleans) revert(*Column)                       {}
+func (booleans) size() (entries, bytes int)           { return 0, 0 }
+func (booleans) take() []byte                         { return nil }

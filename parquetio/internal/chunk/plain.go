@@ -84,6 +84,8 @@ func convertFixed(dst []byte, width int, v shred.Values) error {
 	size := v.Type.(arrow.FixedWidthDataType).Bytes()
 	id := v.Type.ID()
 	switch {
+	case id == arrow.DECIMAL128 && v.Pos == nil:
+		convertDecimals(dst, mem.Cast[[2]uint64](src)[v.Base:][:v.N], width)
 	case id == arrow.DECIMAL128 || id == arrow.DECIMAL256:
 		for i := range v.N {
 			reverse(dst[i*width:][:width], src[v.At(i)*size:][:width])
@@ -98,6 +100,16 @@ func convertFixed(dst []byte, width int, v shred.Values) error {
 		}
 	}
 	return nil
+}
+
+// convertDecimals writes values of a low and a high word as big-endian ones of 9 to 16 bytes.
+func convertDecimals(dst []byte, values [][2]uint64, width int) {
+	unusedBits := 8 * uint(16-width) & 63
+	for i := range values {
+		out := dst[i*width:]
+		binary.BigEndian.PutUint64(out, values[i][1]<<unusedBits)
+		binary.BigEndian.PutUint64(out[width-8:], values[i][0])
+	}
 }
 
 // reverse copies eight bytes or more, last byte first.

@@ -90,19 +90,23 @@ func (d *Numbers[T]) cover(span int) {
 func (d *Numbers[T]) encodeDirect(ids []uint32, values []T) {
 	count := len(d.Values)
 	pool.Extend(&d.Values, min(len(values), len(d.direct)-count))
-	table := d.direct
-	base := d.base
 	all := d.Values
-	ids = ids[:len(values)]
-	for i, v := range values {
-		id := table[v-base]
-		if id == 0 {
-			all[count] = v
-			count++
-			id = uint32(count)
-			table[v-base] = id
+	var buffer [block]uint8
+	for from := 0; from < len(values); from += block {
+		part := values[from:min(from+block, len(values))]
+		partIDs := ids[from:][:len(part)]
+		if findDirect(d.direct, d.base, partIDs, part) {
+			continue
 		}
-		ids[i] = id - 1
+		for _, i := range listMisses(&buffer, partIDs) {
+			slot := &d.direct[part[i]-d.base]
+			if *slot == 0 {
+				all[count] = part[i]
+				count++
+				*slot = uint32(count)
+			}
+			partIDs[i] = *slot - 1
+		}
 	}
 	d.Values = all[:count]
 }
@@ -124,19 +128,6 @@ func (d *Numbers[T]) encodeHashed(ids []uint32, values []T) {
 		pool.Extend(&d.Values, len(misses))
 		d.Values = d.Values[:probeNumbers(d.slots, d.Values, count, partIDs, part, misses)]
 	}
-}
-
-// findNumbers is the first step. It sets each id, or marks it as missed, and reports whether it found all.
-func findNumbers[T int32 | int64](slots []uint32, entries []T, ids []uint32, values []T) bool {
-	var all uint32
-	ids = ids[:len(values)]
-	for i, v := range values {
-		id := slots[mix(uint64(v), 0)&uint64(len(slots)-1)] &^ taken
-		id |= missedUnlessZero(uint64(entries[id] ^ v))
-		ids[i] = id
-		all |= id
-	}
-	return all < missed
 }
 
 // probeNumbers is the second step. It adds new values to entries, of which count are in use, and returns the new count.

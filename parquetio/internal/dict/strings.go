@@ -30,9 +30,9 @@ type Strings struct {
 	Prefix int    // the bytes of length before each value: 4, or 0 where all have one width
 	Plain  []byte // the dictionary page
 
-	keys          []key // by id
-	slots         []uint32
-	seen, longest int
+	keys  []key // by id
+	slots []uint32
+	seen  int
 }
 
 // key stands for a string in comparisons. It holds a short one padded with zeros, or in a the hash of a long one.
@@ -48,7 +48,8 @@ func words(b *[short]byte, n uint) (_, _, _ uint64) {
 	return le.Uint64(b[:]) & m[0], le.Uint64(b[8:]) & m[1], le.Uint64(b[16:]) & m[2]
 }
 
-func hash(a, b, c uint64, size uint) uint64 { return mix(a+uint64(size)<<56, b+c*seedB) }
+// hash leaves out the size. Only strings that differ in how many zeros they end in collide for that, and they are few.
+func hash(a, b, c uint64) uint64 { return mix(a, b+c*seedB) }
 
 // set makes k the key of a value.
 func (k *key) set(v []byte) {
@@ -66,7 +67,7 @@ func (k *key) set(v []byte) {
 	}
 }
 
-func (k *key) hash() uint64 { return hash(k.a, k.b, k.c, uint(k.size)) }
+func (k *key) hash() uint64 { return hash(k.a, k.b, k.c) }
 
 // missedUnless returns missed, or 0 if these are the key's words and size.
 func (k *key) missedUnless(a, b, c uint64, size uint) uint32 {
@@ -136,7 +137,6 @@ func (d *Strings) store(k *key, v []byte) {
 		binary.LittleEndian.PutUint32(dst, uint32(len(v)))
 	}
 	copy(dst[d.Prefix:], v)
-	d.longest = max(d.longest, len(v))
 	pool.Extend(&d.keys, 1)[0] = key{a: k.a, b: k.b, c: k.c, size: k.size, end: uint32(len(d.Plain))}
 }
 

@@ -4,7 +4,7 @@
 // A hash table holds only ids, which keeps it small enough for the cache. Values go through it a block at a time:
 //
 //  1. Each value is compared with the entry in the slot that it hashes to. That loop has no branch on the data, so
-//     the processor waits for many slots at once.
+//     the processor waits for many slots at once (find.go).
 //  2. The few values that this misses are looked for in the following slots, or added.
 package dict
 
@@ -16,9 +16,12 @@ import (
 // Random seeds keep any fixed input from colliding every time.
 var seedA, seedB = rand.Uint64(), rand.Uint64() | 1
 
+// golden is 2^64 divided by the golden ratio, a factor that spreads any pattern of bits.
+const golden = 0x9e3779b97f4a7c15
+
 func mix(a, b uint64) uint64 {
 	hi, lo := bits.Mul64(a^seedA, b^seedB)
-	return (hi ^ lo) * 0x9e3779b97f4a7c15 >> 32
+	return (hi ^ lo) * golden >> 32
 }
 
 const (
@@ -32,10 +35,10 @@ const (
 
 // listMisses returns the positions of the ids that are missed, in a buffer of the caller's.
 func listMisses(buffer *[block]uint8, ids []uint32) []uint8 {
-	n := 0
+	var n uint
 	for i, id := range ids {
 		buffer[n%block] = uint8(i)
-		n += int(id / missed)
+		n += uint(id / missed)
 	}
 	return buffer[:n]
 }
