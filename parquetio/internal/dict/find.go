@@ -7,7 +7,7 @@ import (
 )
 
 // The functions here take the first step, for each kind of input. They set each id, or mark it as missed, and report
-// whether they found all. Each is the twin of a loop in find_amd64.s, which takes a third of the instructions.
+// whether they found all. Each is the twin of a loop in find_amd64.s.
 
 func findDirectGo[T int32 | int64](table []uint32, base T, ids []uint32, values []T) bool {
 	var all uint32

@@ -3,18 +3,19 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// The twins of these routines are in find.go.
+// The twins of these routines are in find.go. Those that hash go over their block twice: for the slots, and then for
+// the entries. In one loop, so many instructions would wait for each slot that the processor could not look ahead.
 
 // SLOT is mix of AX and DX, and leaves in AX the id in that slot of the table at R13. It overwrites DX.
 #define SLOT(mask) \
-	XORQ  ·seedA(SB), AX;          \
-	XORQ  ·seedB(SB), DX;          \
-	MULQ  DX;                      \
-	XORQ  DX, AX;                  \
-	IMULQ golden<>(SB), AX;        \
-	SHRQ  $32, AX;                 \
-	ANDQ  mask, AX;                \
-	MOVL  (R13)(AX*4), AX;         \
+	XORQ  ·seedA(SB), AX;   \
+	XORQ  ·seedB(SB), DX;   \
+	MULQ  DX;               \
+	XORQ  DX, AX;           \
+	IMULQ golden<>(SB), AX; \
+	SHRQ  $32, AX;          \
+	ANDQ  mask, AX;         \
+	MOVL  (R13)(AX*4), AX;  \
 	ANDL  $(const_taken-1), AX
 
 DATA golden<>(SB)/8, $const_golden
@@ -103,19 +104,25 @@ TEXT ·findNumbers32(SB), NOSPLIT, $0-52
 	XORL CX, CX
 	XORL R11, R11
 
-loop:
-	MOVLQSX (SI)(CX*4), BX
-	MOVQ    BX, AX
-	XORL    DX, DX
+slot:
+	MOVLQSX (SI)(CX*4), AX
+	XORL DX, DX
 	SLOT(R9)
-	XORL    (R10)(AX*4), BX
+	MOVL AX, (DI)(CX*4)
+	INCQ CX
+	CMPQ CX, R8
+	JB   slot
+
+entry:
+	MOVL -4(DI)(CX*4), AX
+	MOVL -4(SI)(CX*4), BX
+	XORL (R10)(AX*4), BX
 	MARK(BX)
-	MOVL    AX, (DI)(CX*4)
-	ORL     AX, R11
-	INCQ    CX
-	CMPQ    CX, R8
-	JB      loop
-	MOVL    R11, ret+48(FP)
+	MOVL AX, -4(DI)(CX*4)
+	ORL  AX, R11
+	DECQ CX
+	JNZ  entry
+	MOVL R11, ret+48(FP)
 	RET
 
 // func findNumbers64(ids *uint32, values *byte, n int, slots *uint32, mask int, entries *byte) uint32
@@ -129,68 +136,100 @@ TEXT ·findNumbers64(SB), NOSPLIT, $0-52
 	XORL CX, CX
 	XORL R11, R11
 
-loop:
-	MOVQ (SI)(CX*8), BX
-	MOVQ BX, AX
+slot:
+	MOVQ (SI)(CX*8), AX
 	XORL DX, DX
 	SLOT(R9)
-	XORQ (R10)(AX*8), BX
-	MARK(BX)
 	MOVL AX, (DI)(CX*4)
-	ORL  AX, R11
 	INCQ CX
 	CMPQ CX, R8
-	JB   loop
+	JB   slot
+
+entry:
+	MOVL -4(DI)(CX*4), AX
+	MOVQ -8(SI)(CX*8), BX
+	XORQ (R10)(AX*8), BX
+	MARK(BX)
+	MOVL AX, -4(DI)(CX*4)
+	ORL  AX, R11
+	DECQ CX
+	JNZ  entry
 	MOVL R11, ret+48(FP)
 	RET
 
 // WORDS loads the BX bytes at position DX of the characters at R12 into R8, R9 and R10, padded with zeros.
 // It jumps to miss if they are not short, or too near the end. It overwrites AX.
 #define WORDS(length) \
-	CMPL BX, $const_short;     \
-	JA   miss;                 \
-	LEAQ const_short(DX), AX;  \
-	CMPQ AX, length;           \
-	JA   miss;                 \
-	LEAQ ·masks(SB), AX;       \
-	MOVL BX, R8;               \
-	SHLL $5, R8;               \
-	MOVQ 16(AX)(R8*1), R10;    \
-	MOVQ 8(AX)(R8*1), R9;      \
-	MOVQ (AX)(R8*1), R8;       \
-	ANDQ (R12)(DX*1), R8;      \
-	ANDQ 8(R12)(DX*1), R9;     \
+	CMPL BX, $const_short;    \
+	JA   miss;                \
+	LEAQ const_short(DX), AX; \
+	CMPQ AX, length;          \
+	JA   miss;                \
+	LEAQ ·masks(SB), AX;      \
+	MOVL BX, R8;              \
+	SHLL $5, R8;              \
+	MOVQ 16(AX)(R8*1), R10;   \
+	MOVQ 8(AX)(R8*1), R9;     \
+	MOVQ (AX)(R8*1), R8;      \
+	ANDQ (R12)(DX*1), R8;     \
+	ANDQ 8(R12)(DX*1), R9;    \
 	ANDQ 16(R12)(DX*1), R10
 
-// FIND_KEY leaves in AX the id of the key with those words and that size, or marks it as missed.
-#define FIND_KEY(mask, keys) \
-	MOVQ  R8, AX;                 \
-	MOVQ  R10, DX;                \
-	IMULQ ·seedB(SB), DX;         \
-	ADDQ  R9, DX;                 \
-	SLOT(mask);                   \
-	IMUL3Q $key__size, AX, DX;    \
-	ADDQ  keys, DX;               \
-	XORQ  key_a(DX), R8;          \
-	XORQ  key_b(DX), R9;          \
-	XORQ  key_c(DX), R10;         \
-	XORL  key_size(DX), BX;       \
-	ORQ   R9, R8;                 \
-	ORQ   R10, BX;                \
-	ORQ   R8, BX;                 \
-	MARK(BX)
+// KEEP stores those words and their size as the next key of the frame, at R11, and the id in their slot as id CX.
+#define KEEP(mask) \
+	MOVQ  R8, key_a(R11);    \
+	MOVQ  R9, key_b(R11);    \
+	MOVQ  R10, key_c(R11);   \
+	MOVL  BX, key_size(R11); \
+	ADDQ  $key__size, R11;   \
+	MOVQ  R8, AX;            \
+	MOVQ  R10, DX;           \
+	IMULQ ·seedB(SB), DX;    \
+	ADDQ  R9, DX;            \
+	SLOT(mask);              \
+	MOVL  AX, (DI)(CX*4)
+
+// NO_KEY sets words and a size that no entry has.
+#define NO_KEY XORL R8, R8; XORL R9, R9; XORL R10, R10; MOVL $-1, BX
+
+// COMPARE goes back over the CX keys of the frame, and marks the ids whose entries, at R12, differ from them.
+// It leaves the OR of all ids in SI.
+#define COMPARE \
+	XORL   SI, SI;                  \
+entry:                              \
+	SUBQ   $key__size, R11;         \
+	MOVL   -4(DI)(CX*4), AX;        \
+	IMUL3Q $key__size, AX, DX;      \
+	MOVOU  key_a(R11), X0;          \
+	MOVOU  key_a(R12)(DX*1), X1;    \
+	MOVQ   key_c(R11), R10;         \
+	MOVL   key_size(R11), BX;       \
+	PCMPEQB X1, X0;                 \
+	PMOVMSKB X0, R8;                \
+	XORL   $0xffff, R8;             \
+	XORQ   key_c(R12)(DX*1), R10;   \
+	XORL   key_size(R12)(DX*1), BX; \
+	ORQ    R10, BX;                 \
+	ORQ    R8, BX;                  \
+	MARK(BX);                       \
+	MOVL   AX, -4(DI)(CX*4);        \
+	ORL    AX, SI;                  \
+	DECQ   CX;                      \
+	JNZ    entry
+
+// The frames of the two routines below have room for a block of keys.
 
 // func findInOffsets(ids *uint32, pos []int, slots *uint32, mask int, keys *key, chars []byte, at *byte, step int) uint32
-TEXT ·findInOffsets(SB), NOSPLIT, $0-100
+TEXT ·findInOffsets(SB), $4096-100
 	MOVQ ids+0(FP), DI
 	MOVQ pos_base+8(FP), SI
 	MOVQ slots+32(FP), R13
 	MOVQ chars_base+56(FP), R12
 	MOVQ step+88(FP), R14
+	MOVQ SP, R11
 	XORL CX, CX
-	XORL R11, R11
 
-loop:
+slot:
 	MOVQ  (SI)(CX*8), AX
 	IMULQ R14, AX
 	ADDQ  at+80(FP), AX
@@ -198,34 +237,34 @@ loop:
 	MOVL  (AX)(R14*1), BX
 	SUBL  DX, BX
 	WORDS(chars_len+64(FP))
-	FIND_KEY(mask+40(FP), keys+48(FP))
 
-next:
-	MOVL AX, (DI)(CX*4)
-	ORL  AX, R11
+keep:
+	KEEP(mask+40(FP))
 	INCQ CX
 	CMPQ CX, pos_len+16(FP)
-	JB   loop
-	MOVL R11, ret+96(FP)
+	JB   slot
+	MOVQ keys+48(FP), R12
+	COMPARE
+	MOVL SI, ret+96(FP)
 	RET
 
 miss:
-	MOVL $const_missed, AX
-	JMP  next
+	NO_KEY
+	JMP keep
 
 // A view is a length, and then either twelve bytes of text, or four of text, a buffer's index and a position in it.
 
 // func findInViews(ids *uint32, pos []int, slots *uint32, mask int, keys *key, chars []byte, at *byte, buffer int) uint32
-TEXT ·findInViews(SB), NOSPLIT, $0-100
+TEXT ·findInViews(SB), $4096-100
 	MOVQ ids+0(FP), DI
 	MOVQ pos_base+8(FP), SI
 	MOVQ slots+32(FP), R13
 	MOVQ chars_base+56(FP), R12
 	MOVQ buffer+88(FP), R14
+	MOVQ SP, R11
 	XORL CX, CX
-	XORL R11, R11
 
-loop:
+slot:
 	MOVQ (SI)(CX*8), AX
 	SHLQ $4, AX
 	ADDQ at+80(FP), AX
@@ -236,16 +275,14 @@ loop:
 	MOVL 12(AX), R9
 	XORL R10, R10
 
-find:
-	FIND_KEY(mask+40(FP), keys+48(FP))
-
-next:
-	MOVL AX, (DI)(CX*4)
-	ORL  AX, R11
+keep:
+	KEEP(mask+40(FP))
 	INCQ CX
 	CMPQ CX, pos_len+16(FP)
-	JB   loop
-	MOVL R11, ret+96(FP)
+	JB   slot
+	MOVQ keys+48(FP), R12
+	COMPARE
+	MOVL SI, ret+96(FP)
 	RET
 
 long:
@@ -253,8 +290,8 @@ long:
 	JNE  miss
 	MOVL 12(AX), DX
 	WORDS(chars_len+64(FP))
-	JMP  find
+	JMP  keep
 
 miss:
-	MOVL $const_missed, AX
-	JMP  next
+	NO_KEY
+	JMP keep

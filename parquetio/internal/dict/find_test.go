@@ -13,7 +13,8 @@ import (
 func sameAsTwin(t *testing.T, name string, find, twin func(ids []uint32) bool) {
 	t.Helper()
 	got, want := make([]uint32, block), make([]uint32, block)
-	if find(got) != twin(want) || !slices.Equal(got, want) {
+	same := func(a, b uint32) bool { return min(a, missed) == min(b, missed) }
+	if find(got) != twin(want) || !slices.EqualFunc(got, want, same) {
 		t.Errorf("%s: got %x, want %x", name, got, want)
 	}
 	if slices.Min(want) >= missed || slices.Max(want) < missed {

@@ -29,7 +29,7 @@ const (
 	taken = 1 << 31
 	// missed stands for the id of a value that the first step did not find.
 	missed = 1 << 31
-	// block is how many values take each step together.
+	// block is how many values take each step together. The frames in find_amd64.s are sized for it.
 	block = 128
 )
 
