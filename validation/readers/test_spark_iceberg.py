@@ -88,7 +88,7 @@ def test_deletes_and_evolution_then_our_changes(spark, warehouse, version):
     assert summary_of(root)["total-delete-files"] == "0"
 
 
-def delete_by_equality(spark, root, name, values):
+def delete_by_equality(spark, root, name, values, partition=None):
     """Commit an equality delete through Iceberg's Java API, since Spark's SQL writes none."""
     iceberg = spark._jvm.org.apache.iceberg
     table = iceberg.hadoop.HadoopTables(spark._jsc.hadoopConfiguration()).load(f"file://{root}")
@@ -98,9 +98,12 @@ def delete_by_equality(spark, root, name, values):
     builder = getattr(iceberg.data, "GenericFileWriterFactory$Builder")(table)
     factory = builder.equalityFieldIds(ids).equalityDeleteRowSchema(key).build()
     file = table.io().newOutputFile(f"file://{root}/data/{name}-{values[0]}.parquet")
-    writer = factory.newEqualityDeleteWriter(
-        iceberg.encryption.EncryptedFiles.plainAsEncryptedOutput(file), table.spec(), None
-    )
+    within = None
+    if partition:
+        within = iceberg.data.GenericRecord.create(table.spec().partitionType())
+        within.set(0, partition)
+    output = iceberg.encryption.EncryptedFiles.plainAsEncryptedOutput(file)
+    writer = factory.newEqualityDeleteWriter(output, table.spec(), within)
     for value in values:
         record = iceberg.data.GenericRecord.create(key)
         record.setField(name, value)
@@ -123,6 +126,17 @@ def test_equality_deletes(spark, warehouse):
     assert ours(f"FROM '{root}' ORDER BY id")["id"].to_pylist() == [1, 5, 6]
     cli("export", "SELECT unnest([2, 5]) id", root, "--upsert-by", "id")
     assert ours(f"FROM '{root}' ORDER BY id")["id"].to_pylist() == [1, 2, 5, 6]
+
+
+def test_an_equality_delete_stays_in_its_partition_unless_it_has_none(spark, warehouse):
+    root = warehouse / "scoped"
+    run(spark, "CREATE TABLE ice.n.scoped (id INT, k STRING, n INT) USING iceberg PARTITIONED BY (k)")
+    run(spark, "INSERT INTO ice.n.scoped SELECT id, if(id < 3, 'a', 'b'), id % 3 FROM range(6)")
+    delete_by_equality(spark, root, "n", [0], partition="a")
+    run(spark, "ALTER TABLE ice.n.scoped DROP PARTITION FIELD k")
+    delete_by_equality(spark, root, "n", [1])
+    assert agreed(spark, warehouse, "scoped") == [2, 3, 5]
+    assert ours(f"SELECT id FROM '{root}' WHERE k = 'b' ORDER BY id")["id"].to_pylist() == [3, 5]
 
 
 @pytest.mark.parametrize("partitioning", ["truncate(2, id)", "bucket(3, text),day(instant),price,month(day)"])
