@@ -112,7 +112,8 @@ def append_to_long_histories() -> Result:
                 times[commits].append(time.perf_counter() - start)
     for commits, root in roots.items():
         table = StaticTable.from_metadata(str(root))
-        expect((len(table.snapshots()), len(table.scan().plan_files())), (commits + APPENDS,) * 2, str(root))
+        files = list(table.scan().plan_files())
+        expect((len(table.snapshots()), len(files)), (commits + APPENDS,) * 2, str(root))
         remove(root)
     seconds = {f"{commits:,} commits": statistics.mean(samples) for commits, samples in times.items()}
     short, long = seconds.values()
