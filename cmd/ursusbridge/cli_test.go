@@ -158,7 +158,7 @@ func TestWriterOptionsAndInspect(t *testing.T) {
 		"--compression", "zstd", "--compression-level", "9", "--row-group-rows", "1000", "--bloom-filter", "id",
 		"--metadata", "job=a=b,c")), &got))
 	info, _ := os.Stat("f.parquet")
-	require.Equal(t, summary{2500, info.Size(), 1, got.Seconds}, got)
+	require.Equal(t, summary{Rows: 2500, Bytes: info.Size(), Files: 1, Seconds: got.Seconds}, got)
 	require.Equal(t, "3 ZSTD b'a=b,c'\n", string(testenv.Python(t, "-c",
 		"import pyarrow.parquet as pq\nm = pq.read_metadata('f.parquet')\n"+
 			"print(m.num_row_groups, m.row_group(0).column(0).compression, m.metadata[b'job'])")))

@@ -17,6 +17,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
+	"github.com/ursusbridge/ursusbridge/internal/formats/guess"
+	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 	"github.com/ursusbridge/ursusbridge/internal/remote/postgres"
 	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
@@ -51,7 +53,10 @@ Exit codes: 0 done, 1 failed, 2 bad usage, 3 published but a later step failed,
   ursusbridge export "FROM 'changes.csv'" orders --format delta --upsert-by id --merge-schema
   ursusbridge export --from-uri postgresql://db/shop "SELECT * FROM orders" orders.parquet`,
 		Args: arguments(2, "the SQL and a destination"),
-		RunE: a.job(func(ctx context.Context, args []string) error { return a.export(ctx, &f, args[0], args[1]) }),
+		RunE: a.job(func(ctx context.Context, args []string) error {
+			export := func(ctx context.Context) error { return a.export(ctx, &f, args[0], args[1]) }
+			return guess.Try(rejects.ExportingTo(ctx, args[1]), export)
+		}),
 	}
 	cmd.Flags().SortFlags = false
 	f.register(cmd)
@@ -198,7 +203,9 @@ func (a *app) printSummary(done bridge.Result, dest string, elapsed time.Duratio
 	}
 	// One division gives the shortest decimal, which Duration.Seconds, a sum of two floats, may not.
 	seconds := float64(elapsed) / float64(time.Second)
-	_ = json.NewEncoder(a.stdout).Encode(summary{Rows: done.Rows, Bytes: done.Bytes, Files: done.Files, Seconds: seconds})
+	out := summary{Rows: done.Rows, Bytes: done.Bytes, Files: done.Files, Seconds: seconds}
+	out.Rejected = a.notes.rejectedRows()
+	_ = json.NewEncoder(a.stdout).Encode(out)
 }
 
 type summary struct {
@@ -206,6 +213,8 @@ type summary struct {
 	Bytes   int64   `json:"bytes"`
 	Files   int     `json:"files"`
 	Seconds float64 `json:"seconds"`
+
+	Rejected *int64 `json:"rejected,omitempty"` // nil unless the SQL names a file of rejects
 }
 
 func describeResult(r bridge.Result) string {

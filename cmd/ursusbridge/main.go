@@ -28,6 +28,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/notice"
 	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 	"github.com/ursusbridge/ursusbridge/internal/base/version"
+	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 	_ "github.com/ursusbridge/ursusbridge/parquetio/libzstd"
 )
 
@@ -56,6 +57,7 @@ type app struct {
 	stdout, stderr io.Writer
 	database       databaseFlags
 	secrets        []string
+	notes          *notices
 	started        bool // the command line was understood, so a failure is the job's
 }
 
@@ -154,9 +156,10 @@ func (a *app) job(body func(ctx context.Context, args []string) error) func(*cob
 	return func(cmd *cobra.Command, args []string) (err error) {
 		defer errs.Recover(&err)
 		a.started = true
-		notes := a.newNotices()
-		defer notes.finish()
-		return body(notice.To(cmd.Context(), notes.add), args)
+		a.notes = a.newNotices()
+		defer a.notes.finish()
+		ctx := notice.To(cmd.Context(), a.notes.add)
+		return body(rejects.WithJob(ctx, rejects.Job{Published: a.notes.addRejects}), args)
 	}
 }
 

@@ -15,9 +15,13 @@ type notices struct {
 	app  *app
 	mu   sync.Mutex
 	seen map[string]bool
+
+	rejected map[string]int64 // the rows of each file of rejects
 }
 
-func (a *app) newNotices() *notices { return &notices{app: a, seen: map[string]bool{}} }
+func (a *app) newNotices() *notices {
+	return &notices{app: a, seen: map[string]bool{}, rejected: map[string]int64{}}
+}
 
 func (n *notices) add(message string) {
 	n.mu.Lock()
@@ -29,6 +33,30 @@ func (n *notices) add(message string) {
 	if len(n.seen) <= maxNotices {
 		n.print(message)
 	}
+}
+
+// addRejects says how many rows were set aside, however many other notices there are.
+func (n *notices) addRejects(path string, rows int64) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if before, said := n.rejected[path]; !said || before != rows {
+		n.print("set aside " + count(rows, "bad row") + " in " + path)
+	}
+	n.rejected[path] = rows
+}
+
+// rejectedRows counts the rows that were set aside. It is nil if no file of rejects was named.
+func (n *notices) rejectedRows() *int64 {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(n.rejected) == 0 {
+		return nil
+	}
+	var total int64
+	for _, rows := range n.rejected {
+		total += rows
+	}
+	return &total
 }
 
 // finish counts the notices that were not shown.

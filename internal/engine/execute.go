@@ -13,6 +13,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/optimize"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
+	"github.com/ursusbridge/ursusbridge/internal/formats/guess"
 )
 
 // Command is SQL, and what it runs with.
@@ -97,6 +98,12 @@ type statementRun struct {
 // in runs the statement in a scope. It is called again after a write conflict.
 func (r *statementRun) in(ctx context.Context, sc *scope) error {
 	r.result = counted(0)
+	if r.params.Len == 1 && r.script.IsCopyTo(r.index) {
+		return guess.Try(ctx, func(ctx context.Context) error {
+			sc.guesses = nil
+			return r.rowAtATime(ctx, sc)
+		})
+	}
 	if r.params.Len > 1 {
 		err := r.allRowsAtOnce(ctx, sc)
 		if !errors.Is(err, sql.ErrRowAtATime) {
@@ -110,7 +117,7 @@ func (r *statementRun) in(ctx context.Context, sc *scope) error {
 func (r *statementRun) allRowsAtOnce(ctx context.Context, sc *scope) error {
 	env := sc.env(nil)
 	env.ParamRows = batchSource(r.params)
-	st, _, err := sql.Bind(ctx, r.script, r.index, env)
+	st, err := sc.bind(ctx, r.script, r.index, env)
 	if err != nil {
 		return err
 	}
@@ -124,8 +131,11 @@ func (r *statementRun) rowAtATime(ctx context.Context, sc *scope) error {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		st, _, err := sql.Bind(ctx, r.script, r.index, sc.env(rowOf(r.params, row)))
-		return st, err
+		env := sc.env(rowOf(r.params, row))
+		if r.params.Len == 1 && (r.script.Len() == 1 || r.script.IsCopyTo(r.index)) {
+			return sc.bindExport(ctx, r.script, r.index, env)
+		}
+		return sc.bind(ctx, r.script, r.index, env)
 	}
 	sc.repeated = r.params.Len > 1
 	for row := range max(r.params.Len, 1) {
@@ -232,8 +242,13 @@ func (sc *scope) repeat(ctx context.Context, first *plan.Query, n int, bind rowB
 		later = sc.frozen()
 	}
 	row := -1
-	result := sc.result(ctx, first.Fields, func() (plan.Node, error) {
+	guesses := sc.guesses
+	var result *Result
+	result = sc.result(ctx, first.Fields, func() (plan.Node, error) {
 		row++
+		if row >= n && guesses != nil {
+			return nil, guesses.Confirm(result.ctx)
+		}
 		if row >= n {
 			return nil, nil
 		}

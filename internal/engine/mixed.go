@@ -64,7 +64,7 @@ func (sc *scope) runEachRow(
 			at := int(p.Index[row])
 			values[i] = p.Variants[p.Variant[row]].Slice(at, at+1).Plain()
 		}
-		st, _, err := sql.Bind(ctx, script, 0, sc.env(values))
+		st, err := sc.bind(ctx, script, 0, sc.env(values))
 		if err != nil {
 			return 0, err
 		}

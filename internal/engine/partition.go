@@ -145,7 +145,7 @@ func (sc *scope) bindQuery(
 	ctx context.Context, script *sql.Script, params *column.Batch, row int,
 ) (*plan.Query, error) {
 	if script.Len() == 1 {
-		st, _, err := sql.Bind(ctx, script, 0, sc.env(rowOf(params, row)))
+		st, err := sc.bind(ctx, script, 0, sc.env(rowOf(params, row)))
 		if q, ok := st.(*plan.Query); ok || err != nil {
 			return q, err
 		}

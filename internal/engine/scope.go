@@ -15,6 +15,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
 	"github.com/ursusbridge/ursusbridge/internal/formats/files"
+	"github.com/ursusbridge/ursusbridge/internal/formats/guess"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
@@ -32,6 +33,9 @@ type scope struct {
 	funcs      *function.Env
 	watcher    watcher // nil unless result partitions are being made or read
 	repeated   bool    // the statement runs once for each of several rows of parameters
+
+	guesses      *guess.Attempt  // nil unless the statement's result must confirm types that its readers guessed
+	rejectsFiles map[string]bool // those that the statement has published
 
 	opened map[plan.Name]*sql.Relation // the tables of attached catalogs
 }

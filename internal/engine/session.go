@@ -74,6 +74,7 @@ func (s *Session) locked(ctx context.Context, f func() error) (err error) {
 // scope gathers what one statement works with. The caller releases its loans.
 func (s *Session) scope(ctx context.Context, t *txn, settings Settings) *scope {
 	sc := &scope{db: s.db, txn: t, Settings: settings.Over(s.Settings()), loans: newLoans()}
+	sc.rejectsFiles = map[string]bool{}
 	s.mu.Lock()
 	sc.schema = s.schema
 	sc.readOnly = s.readOnly || t.readOnly

@@ -145,7 +145,7 @@ func (s *Session) ExportStep(ctx context.Context, c Command, e *Export) (*Result
 
 func (sc *scope) bindCopy(ctx context.Context, script *sql.Script, params *column.Batch) (*plan.Copy, error) {
 	if script.Len() == 1 && params.Len == 1 {
-		bound, _, err := sql.Bind(ctx, script, 0, sc.env(rowOf(params, 0)))
+		bound, err := sc.bind(ctx, script, 0, sc.env(rowOf(params, 0)))
 		if err != nil {
 			return nil, err
 		}

@@ -2,7 +2,8 @@
 //
 // Each format has a folder of its own, which meets the contract in fileio. Its endings and its first bytes are in
 // storage/filetype, where an export can ask for them without linking a reader. Package files scans many files of one
-// format as a source, and csvio and ipcio are the parsers behind two of the formats.
+// format as a source, and csvio, jsonio and ipcio are the parsers behind three of the formats. Package rejects keeps
+// the bad rows of text files, and package guess lets an export read such a file once.
 package formats
 
 import (
@@ -35,7 +36,7 @@ type Format struct {
 var Table = []Format{
 	{Type: filetype.Parquet, Name: "parquet", NewReader: parquetfile.NewReader},
 	{Type: filetype.CSV, Name: "csv", NewReader: csvfile.NewReader, Write: csvfile.Write},
-	{Type: filetype.JSON, Name: "jsonl", Write: jsonfile.Write},
+	{Type: filetype.JSON, Name: "jsonl", NewReader: jsonfile.NewReader, Write: jsonfile.Write},
 	{Type: filetype.Arrow, Name: "arrow", NewReader: arrowfile.NewReader, Write: arrowfile.Write},
 }
 

@@ -35,6 +35,10 @@ func (a Access) Members(ctx context.Context, pattern string, want filetype.Forma
 		return Members{Files: entries}, err
 	}
 	members, err := choose(ctx, store, pattern, entries, want)
+	if err == nil && len(members.Files) == 0 && want == filetype.None {
+		// Files that end in .json are notes beside data, and are the data where there is no other.
+		members, err = choose(ctx, store, pattern, entries, filetype.JSON)
+	}
 	if err == nil && len(members.Files) == 0 {
 		err = errs.New(errs.NotFound, "%s has no %s files: it holds %s", pattern, cmp.Or(want, "data"), entries[0].Path)
 	}

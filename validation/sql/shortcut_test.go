@@ -53,7 +53,7 @@ func TestEachShortcutChangesTheWorkAndNotTheRows(t *testing.T) {
 	s.mustRun(`CREATE TABLE big AS SELECT i AS id, i % 7 AS x, {'a': i, 'b': -i} AS r FROM range(3000) t(i);
 		CREATE TABLE tall AS SELECT i AS id, i % 7 AS x, i % 9 AS y FROM range(20000) t(i);
 		CREATE TABLE small AS SELECT i AS z FROM range(10) t(i)`)
-	for _, name := range (shortcut.All &^ shortcut.ParseCache &^ shortcut.LiteralLifting).Names() {
+	for _, name := range (shortcut.All &^ shortcut.ParseCache &^ shortcut.LiteralLifting &^ shortcut.OnePass).Names() {
 		query := shortcutQueries[name]
 		s.disable("")
 		rows, with := s.mustRun(query), s.work(query)

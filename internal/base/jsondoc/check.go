@@ -2,6 +2,7 @@
 //
 // A value is a slice of its document's text, so nothing is decoded that was not asked for, and a number keeps all its
 // digits. gjson does the reading. A function that returns no error expects text that has passed [Check].
+// The Skip functions of scan.go check the tokens that they pass over, and also serve the reader of JSON files.
 package jsondoc
 
 import (

@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/bits"
 	"strings"
+	"unicode"
+	"unicode/utf16"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
@@ -26,8 +28,8 @@ func (p Path) Extract(document []byte) (string, error) {
 
 const (
 	wordBytes = 8
-	// gaveUp takes the place of a position. It is past the end of any text, so whatever reads there gives up too.
-	gaveUp = math.MaxInt - wordBytes
+	// GaveUp takes the place of a position. It is past the end of any text, so whatever reads there gives up too.
+	GaveUp = math.MaxInt - wordBytes
 	// offPath takes the place of the number of steps taken, in a value that the path does not lead through.
 	offPath = -1
 )
@@ -43,19 +45,20 @@ type scanner struct {
 
 func (p Path) scan(document []byte) (found string, ok bool) {
 	s := scanner{text: document, path: p}
-	end := skipSpaces(s.text, s.value(skipSpaces(s.text, 0), 0))
+	end := SkipSpaces(s.text, s.value(SkipSpaces(s.text, 0), 0))
 	return mem.String(s.found), end == len(document)
 }
 
-// byteAt gives 0, which JSON allows nowhere, past the end.
-func byteAt(text []byte, i int) byte {
+// ByteAt gives 0, which JSON allows nowhere, past the end.
+func ByteAt(text []byte, i int) byte {
 	if uint(i) < uint(len(text)) {
 		return text[i]
 	}
 	return 0
 }
 
-func skipSpaces(text []byte, i int) int {
+// SkipSpaces passes over what JSON allows between tokens.
+func SkipSpaces(text []byte, i int) int {
 	const spaces uint64 = 1<<' ' | 1<<'\n' | 1<<'\r' | 1<<'\t'
 	for uint(i) < uint(len(text)) && text[i] <= ' ' && spaces>>text[i]&1 != 0 {
 		i++
@@ -66,9 +69,9 @@ func skipSpaces(text []byte, i int) int {
 // value reads a value that is so many steps along the path.
 func (s *scanner) value(start, steps int) (end int) {
 	text := s.text
-	switch byteAt(text, start) {
+	switch ByteAt(text, start) {
 	case '"':
-		end, _ = skipString(text, start)
+		end, _ = SkipString(text, start)
 	case '{':
 		end = s.object(start, steps)
 	case '[':
@@ -80,9 +83,9 @@ func (s *scanner) value(start, steps int) (end int) {
 	case 'n':
 		end = skipWord(text, start, Null)
 	default:
-		end = skipNumber(text, start)
+		end = SkipNumber(text, start)
 	}
-	if steps == len(s.path) && end != gaveUp {
+	if steps == len(s.path) && end != GaveUp {
 		s.found = text[start:end]
 	}
 	return end
@@ -103,17 +106,17 @@ func (s *scanner) object(i, steps int) int {
 	text := s.text
 	wanted := s.nextStep(steps, byKey)
 	if s.depth == MaxDepth {
-		return gaveUp
+		return GaveUp
 	}
-	i = skipSpaces(text, i+1)
-	if byteAt(text, i) == '}' {
+	i = SkipSpaces(text, i+1)
+	if ByteAt(text, i) == '}' {
 		return i + 1
 	}
 	s.depth++
-	for byteAt(text, i) == '"' {
-		keyEnd, hasEscape := skipString(text, i)
-		colon := skipSpaces(text, keyEnd)
-		if byteAt(text, colon) != ':' || hasEscape && wanted != nil {
+	for ByteAt(text, i) == '"' {
+		keyEnd, hasEscape := SkipString(text, i)
+		colon := SkipSpaces(text, keyEnd)
+		if ByteAt(text, colon) != ':' || hasEscape && wanted != nil {
 			break
 		}
 		memberSteps := offPath
@@ -121,23 +124,23 @@ func (s *scanner) object(i, steps int) int {
 			memberSteps = steps + 1
 			wanted = nil
 		}
-		i = skipSpaces(text, s.value(skipSpaces(text, colon+1), memberSteps))
-		if byteAt(text, i) != ',' {
+		i = SkipSpaces(text, s.value(SkipSpaces(text, colon+1), memberSteps))
+		if ByteAt(text, i) != ',' {
 			return s.close(i, '}')
 		}
-		i = skipSpaces(text, i+1)
+		i = SkipSpaces(text, i+1)
 	}
-	return gaveUp
+	return GaveUp
 }
 
 func (s *scanner) array(i, steps int) int {
 	text := s.text
 	wanted := s.nextStep(steps, byIndex)
 	if s.depth == MaxDepth || wanted != nil && wanted.index < 0 {
-		return gaveUp
+		return GaveUp
 	}
-	i = skipSpaces(text, i+1)
-	if byteAt(text, i) == ']' {
+	i = SkipSpaces(text, i+1)
+	if ByteAt(text, i) == ']' {
 		return i + 1
 	}
 	s.depth++
@@ -146,30 +149,31 @@ func (s *scanner) array(i, steps int) int {
 		if wanted != nil && wanted.index == index {
 			elementSteps = steps + 1
 		}
-		i = skipSpaces(text, s.value(i, elementSteps))
-		if byteAt(text, i) != ',' {
+		i = SkipSpaces(text, s.value(i, elementSteps))
+		if ByteAt(text, i) != ',' {
 			return s.close(i, ']')
 		}
-		i = skipSpaces(text, i+1)
+		i = SkipSpaces(text, i+1)
 	}
 }
 
 func (s *scanner) close(i int, bracket byte) int {
 	s.depth--
-	if byteAt(s.text, i) != bracket {
-		return gaveUp
+	if ByteAt(s.text, i) != bracket {
+		return GaveUp
 	}
 	return i + 1
 }
 
 func skipWord(text []byte, i int, word string) int {
 	if !strings.HasPrefix(mem.String(text[i:]), word) {
-		return gaveUp
+		return GaveUp
 	}
 	return i + len(word)
 }
 
-func skipString(text []byte, i int) (end int, hasEscape bool) {
+// SkipString passes over the string at i, or gives up. It does not check that the bytes are UTF-8.
+func SkipString(text []byte, i int) (end int, hasEscape bool) {
 	const ones, highBits = 0x0101010101010101, 0x8080808080808080
 	for i++; ; {
 		if i+wordBytes <= len(text) {
@@ -185,58 +189,79 @@ func skipString(text []byte, i int) (end int, hasEscape bool) {
 			}
 			i += bits.TrailingZeros64(special) / 8
 		}
-		c := byteAt(text, i)
+		c := ByteAt(text, i)
 		switch {
 		case c == '"':
 			return i + 1, hasEscape
 		case c == '\\':
 			hasEscape = true
-			i = skipEscape(text, i)
+			i = SkipEscape(text, i)
 		case c < ' ':
-			return gaveUp, hasEscape
+			return GaveUp, hasEscape
 		default:
 			i++
 		}
 	}
 }
 
-// skipEscape gives up on a surrogate, which starts with D and a digit from 8 up.
-func skipEscape(text []byte, i int) int {
-	letter := byteAt(text, i+1)
-	if strings.IndexByte(`"\/bfnrt`, letter) >= 0 {
+const unitEscapeBytes = len(`\u0000`)
+
+// SkipEscape passes over the escape at i, or over both halves of a surrogate pair. It gives up on a half alone.
+func SkipEscape(text []byte, i int) int {
+	if strings.IndexByte(`"\/bfnrt`, ByteAt(text, i+1)) >= 0 {
 		return i + len(`\n`)
 	}
-	end := i + len(`\u0000`)
-	if letter != 'u' || end > len(text) {
-		return gaveUp
+	unit := escapedUnit(text, i)
+	switch {
+	case unit < 0:
+		return GaveUp
+	case !utf16.IsSurrogate(unit):
+		return i + unitEscapeBytes
+	case utf16.DecodeRune(unit, escapedUnit(text, i+unitEscapeBytes)) == unicode.ReplacementChar:
+		return GaveUp
 	}
-	digits := text[i+len(`\u`) : end]
-	for _, digit := range digits {
-		if strings.IndexByte("0123456789abcdefABCDEF", digit) < 0 {
-			return gaveUp
-		}
-	}
-	if (digits[0] == 'd' || digits[0] == 'D') && digits[1] >= '8' {
-		return gaveUp
-	}
-	return end
+	return i + 2*unitEscapeBytes
 }
 
-func skipNumber(text []byte, i int) int {
-	if byteAt(text, i) == '-' {
+// IsSurrogate reports whether the escape at i is half of a surrogate pair.
+func IsSurrogate(text []byte, i int) bool { return utf16.IsSurrogate(escapedUnit(text, i)) }
+
+// escapedUnit returns the UTF-16 unit of a \u escape at i, or -1.
+func escapedUnit(text []byte, i int) (unit rune) {
+	if i+unitEscapeBytes > len(text) || text[i] != '\\' || text[i+1] != 'u' {
+		return -1
+	}
+	for _, c := range text[i+len(`\u`) : i+unitEscapeBytes] {
+		const lowerCase = 0x20
+		letter := c | lowerCase
+		switch {
+		case '0' <= c && c <= '9':
+			unit = unit<<4 | rune(c-'0')
+		case 'a' <= letter && letter <= 'f':
+			unit = unit<<4 | rune(letter-'a'+10)
+		default:
+			return -1
+		}
+	}
+	return unit
+}
+
+// SkipNumber passes over the number at i, or gives up.
+func SkipNumber(text []byte, i int) int {
+	if ByteAt(text, i) == '-' {
 		i++
 	}
-	if byteAt(text, i) == '0' {
+	if ByteAt(text, i) == '0' {
 		i++
 	} else {
 		i = skipDigits(text, i)
 	}
-	if byteAt(text, i) == '.' {
+	if ByteAt(text, i) == '.' {
 		i = skipDigits(text, i+1)
 	}
-	if c := byteAt(text, i); c == 'e' || c == 'E' {
+	if c := ByteAt(text, i); c == 'e' || c == 'E' {
 		i++
-		if sign := byteAt(text, i); sign == '+' || sign == '-' {
+		if sign := ByteAt(text, i); sign == '+' || sign == '-' {
 			i++
 		}
 		i = skipDigits(text, i)
@@ -251,7 +276,7 @@ func skipDigits(text []byte, start int) int {
 		i++
 	}
 	if i == start {
-		return gaveUp
+		return GaveUp
 	}
 	return i
 }

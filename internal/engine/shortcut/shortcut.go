@@ -40,6 +40,7 @@ const (
 	Pruning        // a scan skips the files, row groups, pages and segments that cannot match
 	RuntimeFilters // a join or a top-k tells the scans below it which values it can use
 	LateFilters    // a scan tests its weaker runtime filters only on the rows that the strongest leave
+	OnePass        // an export guesses the types of a text file, and checks them while it converts
 
 	// All holds every shortcut.
 	All Set = 1<<iota - 1
@@ -50,7 +51,7 @@ var names = []string{
 	"parse_cache", "literal_lifting", "rollup", "inlining", "renames", "sort_removal", "simplification", "factoring",
 	"aggregate_filters", "field_pushdown", "filter_pushdown", "subquery_pushdown", "join_narrowing", "implied_filters",
 	"shared_filters", "join_order", "eager_aggregation", "join_keys", "scan_filters", "unused_columns",
-	"limit_pushdown", "pruning", "runtime_filters", "late_filters",
+	"limit_pushdown", "pruning", "runtime_filters", "late_filters", "one_pass",
 }
 
 // Parse reads names with commas between them, or "all".

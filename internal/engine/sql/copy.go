@@ -134,9 +134,13 @@ func (b *binder) copyFrom(info *ast.CopyInfo, path string) plan.Statement {
 	if !info.FormatExplicit && endsLikeCSV {
 		function = filetype.CSV.Function()
 	}
+	if !info.FormatExplicit && filetype.OfName(path) == filetype.JSON {
+		function = filetype.JSON.Function()
+	}
 	// The table says what the types are. A guess from the text would turn 1.10 into 1.1 on its way to a VARCHAR.
 	positions := b.positionsOf(info, table, info.Columns)
-	if function == filetype.CSV.Function() && options["columns"] == nil {
+	isText := function == filetype.CSV.Function() || function == filetype.JSON.Function()
+	if isText && options["columns"] == nil {
 		var fields []column.Field
 		for _, i := range positions {
 			fields = append(fields, column.Field{Name: table.fields()[i].Name, Type: table.fields()[i].Type})

@@ -37,6 +37,12 @@ type Script struct {
 // Len returns the number of statements.
 func (s *Script) Len() int { return len(s.stmts) }
 
+// IsCopyTo reports whether statement i is COPY ... TO.
+func (s *Script) IsCopyTo(i int) bool {
+	statement, ok := s.stmts[i].(*ast.CopyStatement)
+	return ok && !statement.Info.IsFrom
+}
+
 // Params names the parameters of the whole script in binding order: "1", "2" and so on, or their names
 // in order of first use.
 func (s *Script) Params() []string { return s.params }

@@ -18,6 +18,9 @@ import (
 // readers maps the functions that read files to the names that Env.Open knows them by.
 var readers = func() map[string]string {
 	names := map[string]string{"parquet_scan": filetype.Parquet.Function(), "read_csv_auto": filetype.CSV.Function()}
+	for _, name := range []string{"read_json_auto", "read_ndjson", "read_ndjson_auto"} {
+		names[name] = filetype.JSON.Function()
+	}
 	for _, name := range filetype.Functions() {
 		names[name] = name
 	}

@@ -33,7 +33,7 @@ func NewReader() fileio.Reader { return reader{} }
 
 func (reader) Options() fileio.Options { return nil }
 
-func (reader) Reconcile([]source.Source) error { return nil }
+func (reader) Reconcile(context.Context, []source.Source) error { return nil }
 
 func (reader) Open(ctx context.Context, in fileio.File) (source.Source, error) {
 	a := &file{in: in}

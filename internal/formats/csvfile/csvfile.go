@@ -5,16 +5,22 @@ import (
 	"context"
 	"io"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/csvio"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
+	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
-type reader struct{ opts csvio.Options }
+type reader struct {
+	opts    csvio.Options
+	rejects rejects.Options
+}
 
 // NewReader returns a reader that detects everything.
 func NewReader() fileio.Reader { return &reader{} }
@@ -23,7 +29,7 @@ func (r *reader) Options() fileio.Options {
 	opts := &r.opts
 	setDelimiter := func(o *fileio.Option) { opts.Delimiter = new(o.Char()) }
 	setTypes := func(o *fileio.Option) { opts.Types = o.Fields() }
-	return fileio.Options{
+	return r.rejects.AddTo(fileio.Options{
 		"delim":           setDelimiter,
 		"sep":             setDelimiter,
 		"delimiter":       setDelimiter,
@@ -45,6 +51,15 @@ func (r *reader) Options() fileio.Options {
 			opts.Decimal = o.Char()
 			o.Expect(opts.Decimal == '.' || opts.Decimal == ',', "'.' or ','")
 		},
+		"comment": func(o *fileio.Option) {
+			opts.Comment = o.Char()
+			o.Expect(opts.Comment == 0 || isMark(opts.Comment), "a punctuation mark, such as '#'")
+		},
+		"thousands": func(o *fileio.Option) {
+			opts.Thousands = o.Char()
+			o.Expect(opts.Thousands == 0 || strings.IndexByte(",.' _", opts.Thousands) >= 0,
+				"a comma, a dot, an apostrophe, a space or an underscore")
+		},
 		"skip": func(o *fileio.Option) {
 			const bits = 31 // fits an int on every platform
 			lines, err := strconv.ParseUint(o.Text(), 10, bits)
@@ -58,21 +73,25 @@ func (r *reader) Options() fileio.Options {
 				opts.Names = append(opts.Names, f.Name)
 			}
 		},
-	}
+	})
 }
+
+func isMark(c byte) bool { return unicode.IsPunct(rune(c)) || unicode.IsSymbol(rune(c)) }
 
 func (r *reader) Open(ctx context.Context, file fileio.File) (source.Source, error) {
 	open := func(ctx context.Context) (io.ReadCloser, error) { return file.Stream(ctx) }
-	return csvio.Survey(ctx, file.Path, open, r.opts)
+	opts := r.opts
+	opts.OpenRejects = r.rejects.For(file)
+	return csvio.Survey(ctx, file.Path, open, opts)
 }
 
 // Reconcile gives each column the type that fits its values in all the files.
-func (r *reader) Reconcile(sources []source.Source) error {
+func (r *reader) Reconcile(ctx context.Context, sources []source.Source) error {
 	files := make([]*csvio.File, len(sources))
 	for i, src := range sources {
 		files[i] = src.(*csvio.File)
 	}
-	return csvio.Resolve(files)
+	return csvio.Resolve(ctx, files)
 }
 
 // Write writes a header and the rows.

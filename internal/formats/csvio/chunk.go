@@ -1,20 +1,15 @@
 package csvio
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
-	"io"
-	"slices"
 	"sync"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/invariants"
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
+	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 )
 
 // limits bound the memory that a file takes while it is read.
@@ -35,6 +30,11 @@ type chunk struct {
 	line  int // of its first byte, from 1
 	cells []cell
 
+	// These are kept only where bad rows are set aside.
+	original []byte // the text before its escapes were removed
+	spans    []span // one for each row of cells
+	bad      rejects.Rows
+
 	separatorRows      int // the rows of nothing but separators that were passed over
 	firstSeparatorLine int
 }
@@ -47,13 +47,6 @@ func (c *chunk) release() {
 	chunkPool.Put(c)
 }
 
-func lineBreaks(text []byte) int {
-	if n := bytes.Count(text, []byte{'\n'}); n > 0 {
-		return n
-	}
-	return bytes.Count(text, []byte{'\r'})
-}
-
 // firstLine returns the first line, with its line break.
 func firstLine(text []byte) []byte {
 	end := bytes.IndexAny(text, "\r\n")
@@ -63,17 +56,14 @@ func firstLine(text []byte) []byte {
 	return text[:afterBreak(text, end)]
 }
 
-func (c *chunk) lineAt(offset int) int { return c.line + lineBreaks(c.text[:offset]) }
+func (c *chunk) lineAt(offset int) int { return c.line + fileio.LineBreaks(c.text[:offset]) }
 
 // splitter cuts a file's text into chunks.
 type splitter struct {
-	ctx    context.Context
-	file   *File
-	source io.Closer
-	text   io.Reader
-	rest   []byte // what has been read past the last chunk
-	line   int
-	ended  bool
+	*fileio.Text
+	file *File
+	rest []byte // what has been read past the last chunk
+	line int
 }
 
 // split opens the file at its first byte.
@@ -82,13 +72,11 @@ func (f *File) split(ctx context.Context) (*splitter, error) {
 	if err != nil {
 		return nil, err
 	}
-	source, err := f.open(ctx)
+	text, err := fileio.OpenText(ctx, f.name, f.open, decoder)
 	if err != nil {
 		return nil, err
 	}
-	buffered := bufio.NewReaderSize(source, f.limits.chunkBytes)
-	text := transform.NewReader(buffered, unicode.BOMOverride(decoder))
-	return &splitter{ctx: ctx, file: f, source: source, text: text, line: 1}, nil
+	return &splitter{Text: text, file: f, line: 1}, nil
 }
 
 // splitRows opens the file at its first row, below the title and the header.
@@ -99,29 +87,21 @@ func (f *File) splitRows(ctx context.Context) (*splitter, error) {
 	}
 	preamble, err := s.fill(nil, f.preamble)
 	if err != nil {
-		s.source.Close()
+		s.Close()
 		return nil, err
 	}
-	s.line += lineBreaks(preamble)
+	s.line += fileio.LineBreaks(preamble)
 	return s, nil
 }
 
 // fill reads n more bytes onto text, or to the end.
 func (s *splitter) fill(text []byte, n int) ([]byte, error) {
-	const leastGrowth = 4 << 10 // The buffer grows by steps, because most files are far smaller than a chunk.
-	want := len(text) + n
-	for len(text) < want && !s.ended {
-		text = slices.Grow(text, min(want-len(text), max(len(text), leastGrowth)))
-		got, err := s.text.Read(text[len(text):min(want, cap(text))])
-		text = text[:len(text)+got]
-		if err == io.EOF {
-			s.ended = true
-			text = bytes.TrimSuffix(text, []byte(endOfFileMark))
-		} else if err != nil {
-			return nil, errs.New(errs.KindOf(errs.Default(errs.Data, err)), "%s: %w", s.file.name, err)
-		}
+	endedBefore := s.Ended
+	text, err := s.Fill(text, n)
+	if s.Ended && !endedBefore {
+		text = bytes.TrimSuffix(text, []byte(endOfFileMark))
 	}
-	return text, s.ctx.Err()
+	return text, err
 }
 
 // next returns the next chunk, or nil at the end.
@@ -133,8 +113,8 @@ func (s *splitter) next() (*chunk, error) {
 	}
 	end = s.limitCells(text, end)
 	s.rest = append(s.rest[:0], text[end:]...)
-	*c = chunk{text: text[:end], line: s.line, cells: c.cells}
-	s.line += lineBreaks(c.text)
+	*c = chunk{text: text[:end], line: s.line, cells: c.cells, original: c.original[:0], spans: c.spans[:0]}
+	s.line += fileio.LineBreaks(c.text)
 	return c, nil
 }
 
@@ -144,14 +124,21 @@ func (s *splitter) readRecords(text []byte) (_ []byte, end int, err error) {
 	more := max(limits.chunkBytes-len(text), 0)
 	for {
 		text, err = s.fill(text, more)
-		if err != nil || s.ended {
+		if err != nil || s.Ended {
 			return text, len(text), err
 		}
 		end = s.file.dialect.lastBoundary(text)
 		if end > 0 {
 			return text, end, nil
 		}
-		if len(text) > limits.recordBytes {
+		_, at, problem := s.file.dialect.peek(text, 0, nil)
+		isTooLong := len(text) > limits.recordBytes
+		switch {
+		case problem == tooManyFields:
+			return nil, 0, s.file.fault(s.line, "%s", problem)
+		case isTooLong && s.file.dialect.lenient && problem == unclosedQuote && endOfLine(text, at) < len(text):
+			return text, endOfLine(text, at), nil
+		case isTooLong:
 			return nil, 0, s.file.rowTooLong(s.line)
 		}
 		more = len(text)
@@ -196,11 +183,18 @@ func (f *File) checkText(c *chunk) error {
 			return f.fault(1, message, encoding, [...]string{"utf-16be", "utf-16le"}[at%2])
 		}
 	}
+	if f.rejectsBadBytes(c) {
+		return nil
+	}
 	if at := firstBadByte(c.text, f.opts.Encoding != ""); at >= 0 {
 		return f.fault(c.lineAt(at), message, encoding, "windows-1252")
 	}
 	return nil
 }
+
+// rejectsBadBytes reports whether the rows of a chunk that are not UTF-8 are set aside. After a decoder that cannot be
+// done, since their bytes are gone.
+func (f *File) rejectsBadBytes(c *chunk) bool { return len(c.original) > 0 && f.opts.Encoding == "" }
 
 // firstBadByte returns where text stops being UTF-8, or -1. A decoder marks bytes that it cannot read with U+FFFD.
 func firstBadByte(text []byte, decoded bool) int {

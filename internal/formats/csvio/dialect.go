@@ -25,10 +25,13 @@ type dialect struct {
 	delimiter byte
 	quote     byte // 0 means none
 	escape    byte // the quote itself, where quotes are doubled
+	comment   byte // 0 means none
 
 	escapesMarks    bool // the escape applies to any punctuation, not only to the quote and itself
 	escapesUnquoted bool // the escape applies outside quotes too
 	padded          bool // a space follows each delimiter, and is no part of the value
+	lenient         bool // a record with a stray quote is a bad row, which ends with the line of that quote
+	keepsEscapes    bool // the text must not change, because only the ends of records are wanted
 }
 
 // cell is a field's place in its chunk, without its quotes. lo is inverted for a quoted field.
@@ -59,8 +62,11 @@ func afterBreak(text []byte, i int) int {
 }
 
 // record appends the cells of the record at i, and returns where the next starts. It removes escapes in place.
-// With a problem, next is where it lies.
+// With a problem, next is where it lies. A line that is all comment has no cells.
 func (d *dialect) record(text []byte, i int, cells []cell) (_ []cell, next int, problem string) {
+	if d.isComment(text, d.skipSpaces(text, i)) {
+		return cells, endOfLine(text, i), ""
+	}
 	for limit := len(cells) + maxFields; len(cells) < limit; i++ {
 		at := d.skipSpaces(text, i)
 		start := i
@@ -73,8 +79,11 @@ func (d *dialect) record(text []byte, i int, cells []cell) (_ []cell, next int, 
 			if end < 0 {
 				return cells, at, unclosedQuote
 			}
-			i = fieldEnd(text, end+1, d.delimiter)
+			i = d.beforeComment(text, end+1, fieldEnd(text, end+1, d.delimiter))
 			if i > end+1 && !isSpaces(text[end+1:i]) {
+				if d.lenient {
+					return cells, at, textAfterQuote
+				}
 				return cells, end, textAfterQuote
 			}
 			if escaped {
@@ -82,20 +91,51 @@ func (d *dialect) record(text []byte, i int, cells []cell) (_ []cell, next int, 
 			}
 			cells = append(cells, cell{^int32(at + 1), int32(end)})
 		case d.escapesUnquoted:
-			i = d.escapedFieldEnd(text, at)
+			i = d.beforeComment(text, at, d.escapedFieldEnd(text, at))
 			cells = append(cells, cell{int32(start), int32(start + d.unescape(text[start:i]))})
 		default:
-			i = fieldEnd(text, at, d.delimiter)
+			i = d.beforeComment(text, at, fieldEnd(text, at, d.delimiter))
 			cells = append(cells, cell{int32(start), int32(i)})
 		}
 		if i == len(text) {
 			return cells, i, ""
 		}
 		if text[i] != d.delimiter {
-			return cells, afterBreak(text, i), ""
+			return cells, endOfLine(text, i), ""
 		}
 	}
 	return cells, i, tooManyFields
+}
+
+// endOfLine returns where the line after that of byte i starts.
+func endOfLine(text []byte, i int) int {
+	for ; i < len(text); i++ {
+		if isBreak(text[i]) {
+			return afterBreak(text, i)
+		}
+	}
+	return len(text)
+}
+
+func (d *dialect) isComment(text []byte, i int) bool {
+	return d.comment != 0 && i < len(text) && text[i] == d.comment
+}
+
+// beforeComment returns where a comment starts in text that is outside quotes, or else its end.
+func (d *dialect) beforeComment(text []byte, start, end int) int {
+	if d.comment == 0 {
+		return end
+	}
+	return d.findComment(text, start, end)
+}
+
+func (d *dialect) findComment(text []byte, start, end int) int {
+	for i := start; i < end; i++ {
+		if text[i] == d.comment && (!d.escapesUnquoted || !d.isEscaped(text, i)) {
+			return i
+		}
+	}
+	return end
 }
 
 func (d *dialect) skipSpaces(text []byte, i int) int {
@@ -181,6 +221,9 @@ func (d *dialect) isEscaped(text []byte, i int) bool {
 
 // unescape removes a field's escapes in place, and returns its new length.
 func (d *dialect) unescape(field []byte) int {
+	if d.keepsEscapes {
+		return len(field)
+	}
 	n := 0
 	for i := 0; i < len(field); i++ {
 		if field[i] == d.escape && i+1 < len(field) && d.takesEscape(field[i+1]) {
@@ -206,6 +249,9 @@ func (d *dialect) lastBoundary(text []byte) (boundary int) {
 	if len(text) == 0 {
 		return 0
 	}
+	if d.comment != 0 || d.lenient {
+		return d.walkToLastBoundary(text)
+	}
 	known := text[:len(text)-1] // The last byte may be half of \r\n, or of a doubled quote.
 	for i := 0; i < len(known); {
 		quote := len(known)
@@ -228,6 +274,33 @@ func (d *dialect) lastBoundary(text []byte) (boundary int) {
 		}
 	}
 	return boundary
+}
+
+// walkToLastBoundary is lastBoundary for text in which not every quote counts. It reads each record.
+func (d *dialect) walkToLastBoundary(text []byte) (boundary int) {
+	var cells []cell
+	for {
+		var next int
+		var problem string
+		cells, next, problem = d.peek(text, boundary, cells[:0])
+		if problem == unclosedQuote {
+			return boundary
+		}
+		if problem != "" {
+			next = endOfLine(text, next)
+		}
+		if next+len("\r\n") > len(text) { // The record, or its line break, may go on.
+			return boundary
+		}
+		boundary = next
+	}
+}
+
+// peek is record for text that is to be read again.
+func (d *dialect) peek(text []byte, i int, cells []cell) (_ []cell, next int, problem string) {
+	keeping := *d
+	keeping.keepsEscapes = true
+	return keeping.record(text, i, cells)
 }
 
 // endsRecord reports whether the line break at i, which is outside quotes, is the last byte of a record.

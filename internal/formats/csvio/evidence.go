@@ -9,6 +9,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/chrono"
 )
 
@@ -156,7 +157,7 @@ func (e *evidence) add(value []byte, formats dateFormats) {
 			e.possible &^= asBool
 		}
 	}
-	if e.possible&asUUID != 0 && !isCanonicalUUID(value) {
+	if e.possible&asUUID != 0 && !fileio.IsCanonicalUUID(mem.String(value)) {
 		e.possible &^= asUUID
 	}
 }

@@ -47,7 +47,7 @@ func (in input) read() (r result, err error) {
 		}
 		files = append(files, f)
 	}
-	if err := Resolve(files); err != nil {
+	if err := Resolve(ctx, files); err != nil {
 		return r, err
 	}
 	r.fields = files[0].fields

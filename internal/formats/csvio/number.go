@@ -113,6 +113,33 @@ func shortNumber(text []byte, mark byte) (digits int64, scale int, ok bool) {
 	return digits, scale, true
 }
 
+// ungrouped returns a number without a separator of thousands that an option names, and any other text as it is.
+// The last group has three digits, and those before it two or three, as in India's 12,34,567. buf takes the result.
+func ungrouped(buf, text []byte, separator byte) []byte {
+	sign := bytes.IndexAny(text, "123456789")
+	if sign < 0 || bytes.ContainsAny(text[:sign], "0.,") {
+		return text
+	}
+	at := sign + leadingDigits(text[sign:])
+	if at-sign > groupDigits {
+		return text
+	}
+	buf = append(buf, text[:at]...)
+	digits := 0
+	for at < len(text) && text[at] == separator {
+		digits = leadingDigits(text[at+1:])
+		if digits < groupDigits-1 || digits > groupDigits {
+			return text
+		}
+		buf = append(buf, text[at+1:][:digits]...)
+		at += 1 + digits
+	}
+	if digits != groupDigits {
+		return text
+	}
+	return append(buf, text[at:]...)
+}
+
 // number is any spelling of a number, with its marks made plain.
 type number struct {
 	numbers
@@ -280,12 +307,30 @@ func significant(text []byte) []byte {
 	return bytes.TrimLeft(text, "0")
 }
 
+var powersOfTen = [doubleDigits]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
+
+// shortDouble reads a short number whose digits a DOUBLE always holds. Two exact doubles divide to the nearest double.
+func shortDouble(text []byte, mark byte) (float64, bool) {
+	if len(text) == 0 || len(text) > doubleDigits {
+		return 0, false
+	}
+	digits, scale, ok := shortNumber(text, mark)
+	return float64(digits) / powersOfTen[max(scale, 0)], ok
+}
+
+// shortInt reads a short number that has no mark, and that a DOUBLE holds too.
+func shortInt(text []byte) (int64, bool) {
+	if len(text) == 0 || len(text) > doubleDigits {
+		return 0, false
+	}
+	digits, scale, ok := shortNumber(text, '.')
+	return digits, ok && scale == noMark
+}
+
 // parseDouble reads a number that the first pass accepted.
 func parseDouble(text []byte, mark byte) (float64, bool) {
-	// Two exact doubles divide to the nearest double.
-	const exactIntegers = 1 << 53
-	if digits, scale, ok := shortNumber(text, mark); ok && max(digits, -digits) < exactIntegers {
-		return float64(digits) / math.Pow10(max(scale, 0)), true
+	if value, ok := shortDouble(text, mark); ok {
+		return value, true
 	}
 	var buf [numberBuffer]byte
 	n, ok := parseNumber(buf[:], text, mark)

@@ -7,6 +7,8 @@
 //  3. That evidence gives each column its reading and its type (reading.go and resolve.go).
 //  4. A second pass streams the rows (scan.go).
 //
+// An export may do the work of both passes in one (onepass.go). Bad rows may be set aside (tokenize.go and rejects.go).
+//
 // A guess may not cost data. Where text has two readings, the reader takes the one that keeps every row and character,
 // or fails with the line, the value and the option that settles it.
 package csvio
@@ -19,24 +21,28 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 )
 
 // Options override what is otherwise detected. The zero value detects everything.
 type Options struct {
 	Delimiter       *byte // pointing at 0 means none, so that each line is one value
 	Quote, Escape   *byte // pointing at 0 means none
+	Comment         byte  // starts a comment, which ends with its line; 0 means none
 	Header          *bool
 	Skip            *int // lines before the header or the first row
 	Names           []string
 	Types           []column.Field // by name
 	Nulls           []string       // in place of the empty field
 	Decimal         byte           // '.' or ','
+	Thousands       byte           // 0 leaves it to be detected
 	DateFormat      string
 	TimestampFormat string
 	Encoding        string
 	AllText         bool
 	NullPadding     bool // a short row ends in nulls
 	KeepEmptyRows   bool
+	OpenRejects     rejects.Opener // nil makes a bad row an error
 }
 
 // decoder returns what turns the file's bytes into UTF-8, when it has no byte-order mark.
@@ -55,6 +61,13 @@ func (o *Options) decoder() (transform.Transformer, error) {
 
 // checkDialect refuses characters that would have two jobs.
 func (o *Options) checkDialect() error {
+	if o.Thousands != 0 && o.Thousands == o.Decimal {
+		return errs.New(errs.Invalid, "thousands %q must differ from decimal_separator", o.Thousands)
+	}
+	isComment := func(c *byte) bool { return c != nil && *c == o.Comment }
+	if o.Comment != 0 && (o.Comment == o.quote() || isComment(o.Delimiter) || isComment(o.Escape)) {
+		return errs.New(errs.Invalid, "comment %q must differ from the delimiter, the quote and the escape", o.Comment)
+	}
 	if o.Delimiter == nil || *o.Delimiter == 0 {
 		return nil
 	}
@@ -62,6 +75,22 @@ func (o *Options) checkDialect() error {
 		return errs.New(errs.Invalid, "delim %q must differ from the quote and the escape", *o.Delimiter)
 	}
 	return nil
+}
+
+// possibleForms returns the ways to read a column that the options leave.
+func (o *Options) possibleForms() form {
+	switch {
+	case o.Decimal == '.' || o.Thousands == ',':
+		return anyForm &^ asComma
+	case o.Decimal == ',' || o.Thousands == '.':
+		return anyForm &^ asPoint
+	}
+	return anyForm
+}
+
+// newDialect returns the dialect of a delimiter, in which quotes are doubled.
+func (o *Options) newDialect(delimiter byte) dialect {
+	return dialect{delimiter: delimiter, quote: o.quote(), escape: o.quote(), comment: o.Comment}
 }
 
 func (o *Options) quote() byte {

@@ -79,7 +79,7 @@ func (f *File) choose(e *evidence, given *column.Type, shown conventions) choice
 		c = f.chooseOrder(e, shown)
 	case e.possible&asNumber != 0 && e.hasQuantity:
 		c = f.chooseMark(e, shown)
-		isNumber := f.opts.Decimal != 0 || given != nil && given.IsNumeric()
+		isNumber := f.opts.Decimal != 0 || f.opts.Thousands != 0 || given != nil && given.IsNumeric()
 		if c.doubt == nil && !isNumber {
 			c = f.ruleOutList(e, c.form, shown)
 		}

@@ -1,6 +1,8 @@
 package csvio
 
 import (
+	"context"
+	"slices"
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -59,7 +61,28 @@ func (s *sharedColumn) typ() *column.Type {
 
 // Resolve types the columns of files that are read together. Each file's values are read by that file's evidence
 // alone. The files share only the type, which is widened to hold them all.
-func Resolve(files []*File) error {
+func Resolve(ctx context.Context, files []*File) error {
+	if slices.ContainsFunc(files, func(f *File) bool { return f.sampled }) {
+		return resolveByGuess(ctx, files)
+	}
+	notices, err := resolve(files)
+	files[0].report(notices)
+	for _, f := range files {
+		if err == nil && f.mayHaveMisfits() {
+			err = f.setAsideMisfits(ctx)
+		}
+	}
+	return err
+}
+
+func (f *File) report(notices []string) {
+	for _, message := range notices {
+		f.notify(message)
+	}
+}
+
+// resolve sets the files' fields and readings, and returns what the user should be told.
+func resolve(files []*File) (notices []string, err error) {
 	types := files[0].opts.typesByName()
 	shared := map[string]*sharedColumn{}
 	choices := make([][]choice, len(files))
@@ -75,20 +98,24 @@ func Resolve(files []*File) error {
 	}
 	for _, given := range files[0].opts.Types {
 		if shared[strings.ToLower(given.Name)] == nil {
-			return errs.New(errs.Invalid, "a type is given for column %q, which %s does not have",
+			return nil, errs.New(errs.Invalid, "a type is given for column %q, which %s does not have",
 				given.Name, files[0].name)
 		}
 	}
 	for i, f := range files {
-		f.reportPassedOver()
+		notices = append(notices, f.passedOver()...)
 		for k, c := range choices[i] {
 			key := strings.ToLower(f.names[k])
 			if err := f.addColumn(k, c, shared[key], types[key]); err != nil {
-				return err
+				return notices, err
+			}
+			if d := c.doubt; d != nil && !d.fatal {
+				notices = append(notices, f.at(d.line, "column %q is read as text, because %q %s; to convert it, %s",
+					f.names[k], d.text, d.readings, d.remedy))
 			}
 		}
 	}
-	return nil
+	return notices, nil
 }
 
 // width leaves out the columns with no name and no value that a delimiter at the end of each line makes.
@@ -110,9 +137,6 @@ func (f *File) addColumn(k int, c choice, shared *sharedColumn, given *column.Ty
 		case d.fatal && !shared.text:
 			return f.fault(d.line, "in column %q, %q %s: %s, or give the column the type VARCHAR with types",
 				name, d.text, d.readings, d.remedy)
-		case !d.fatal:
-			f.notify(f.at(d.line, "column %q is read as text, because %q %s; to convert it, %s",
-				name, d.text, d.readings, d.remedy))
 		}
 	}
 	r := reading{typ: shared.typ(), form: c.form}
@@ -129,13 +153,14 @@ func (f *File) addColumn(k int, c choice, shared *sharedColumn, given *column.Ty
 	return nil
 }
 
-func (f *File) reportPassedOver() {
+func (f *File) passedOver() (notices []string) {
 	if f.titleNotice != "" {
-		f.notify(f.titleNotice)
+		notices = append(notices, f.titleNotice)
 	}
 	if f.separatorRows > 0 && len(f.names) > 0 {
-		f.notify(f.at(f.firstSeparatorLine,
+		notices = append(notices, f.at(f.firstSeparatorLine,
 			"passed over a row of nothing but separators (%d in all); set keep_empty_rows = true to read them as nulls",
 			f.separatorRows))
 	}
+	return notices
 }

@@ -24,6 +24,10 @@ func (f field) isBlank() bool { return strings.TrimSpace(f.text) == "" }
 
 // forms returns the ways to read the field as something other than text.
 func (f field) forms() form {
+	const longestValue = 1 << 10 // Looking into a longer field would only take time.
+	if len(f.text) > longestValue {
+		return 0
+	}
 	value := trim([]byte(f.text))
 	if isMissing(value) {
 		return 0
@@ -154,6 +158,9 @@ func readSample(text []byte, whole bool, d dialect) *sample {
 			s.broken = true
 			s.tooWide = problem == tooManyFields
 			break
+		}
+		if len(cells) == 0 {
+			continue
 		}
 		if isEmptyRow(text, cells, 0) {
 			afterGap = true

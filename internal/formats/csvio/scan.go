@@ -2,8 +2,11 @@ package csvio
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/guess"
+	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
@@ -11,26 +14,39 @@ import (
 func (f *File) Fields() []column.Field { return f.fields }
 
 // Stats implements source.Source.
-func (f *File) Stats() source.Stats { return source.Stats{Rows: f.rows} }
+func (f *File) Stats() source.Stats {
+	if f.sampled {
+		return source.Stats{Rows: -1}
+	}
+	return source.Stats{Rows: f.rows}
+}
 
 // Scan implements source.Source. Each chunk is a part.
 func (f *File) Scan(ctx context.Context, req source.Request) (source.Scan, error) {
-	s, err := f.splitRows(ctx)
+	chunks, err := f.splitRows(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &scan{s, req}, nil
+	s := &scan{splitter: chunks, ctx: ctx, req: req}
+	if f.sampled {
+		s.witness = &witness{found: findings{evidence: f.noEvidence()}}
+		f.witness.Store(s.witness)
+	}
+	return s, nil
 }
 
 type scan struct {
 	*splitter
-	req source.Request
+	ctx     context.Context
+	req     source.Request
+	witness *witness // nil unless the file's types are a guess
 }
-
-func (s *scan) Close() error { return s.source.Close() }
 
 func (s *scan) Next() (source.Part, error) {
 	c, err := s.next()
+	if s.witness != nil {
+		s.witness.handedOut(c, err)
+	}
 	if c == nil {
 		return nil, err
 	}
@@ -52,14 +68,56 @@ func (p *part) Close() {
 
 func (p *part) Next() (*column.Batch, error) {
 	if p.rows == nil {
-		f := p.scan.file
-		rows, err := f.tokenize(p.chunk)
+		rows, vectors, err := p.scan.read(p.chunk)
 		if err != nil {
 			return nil, err
 		}
-		p.rows = p.scan.req.Whole(rows, func(k int) (*column.Vector, error) {
-			return chunkColumn{file: f, chunk: p.chunk, rows: rows, index: k}.vector()
-		})
+		p.Close()
+		p.rows = p.scan.req.Whole(rows, func(k int) (*column.Vector, error) { return vectors[k], nil })
 	}
 	return p.rows.Next()
+}
+
+// read converts the columns of a chunk that are asked for. The vectors of the others are nil.
+func (s *scan) read(c *chunk) (rows int, vectors []*column.Vector, err error) {
+	f := s.file
+	rows, err = f.tokenize(s.ctx, c)
+	if err == nil && f.mayHaveMisfits() {
+		rows, err = f.dropMisfits(s.ctx, c, rows, &rejects.Rows{})
+	}
+	if err != nil {
+		return 0, nil, err
+	}
+	var seen []evidence
+	if s.witness != nil {
+		seen = slices.Clone(f.evidence)
+	}
+	vectors = make([]*column.Vector, len(f.names))
+	for _, path := range s.req.Columns {
+		k := path[0]
+		if vectors[k] != nil {
+			continue
+		}
+		cells := chunkColumn{file: f, chunk: c, index: k, rows: rows}
+		if seen != nil {
+			cells.evidence = &seen[k]
+		}
+		vectors[k], err = cells.vector()
+		if err != nil {
+			return 0, nil, err
+		}
+	}
+	if seen == nil {
+		return rows, vectors, nil
+	}
+	for k := range seen {
+		if vectors[k] == nil {
+			f.examineColumn(c, k, &seen[k])
+		}
+		if seen[k].contradicts(&f.evidence[k]) {
+			return 0, nil, guess.ErrWrong
+		}
+	}
+	s.witness.add(c.findings(rows, seen))
+	return rows, vectors, nil
 }

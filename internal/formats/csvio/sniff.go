@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 )
 
 // delimiters are those that are detected. The comma comes last, because it is the likeliest to be mere text.
@@ -39,22 +40,25 @@ func (f *File) readLayout(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer s.source.Close()
+	defer s.Close()
 	var text []byte
-	for len(f.names) == 0 && !s.ended && len(text) <= f.limits.recordBytes {
+	for len(f.names) == 0 && !s.Ended && len(text) <= f.limits.recordBytes {
 		text, err = s.fill(text, max(len(text), min(firstRead, f.limits.recordBytes)))
 		if err != nil {
 			return err
 		}
-		if s.ended || f.isEnoughToSniff(text) {
-			if err := f.sniff(text, s.ended); err != nil {
+		if err := f.checkWidth(text); err != nil {
+			return err
+		}
+		if s.Ended || f.isEnoughToSniff(text) {
+			if err := f.sniff(text, s.Ended); err != nil {
 				return err
 			}
 		}
 	}
 	switch {
-	case len(f.names) == 0 && !s.ended:
-		return f.rowTooLong(1 + lineBreaks(text[:f.preamble]))
+	case len(f.names) == 0 && !s.Ended:
+		return f.rowTooLong(1 + fileio.LineBreaks(text[:f.preamble]))
 	case len(f.opts.Names) > len(f.names):
 		return errs.New(errs.Invalid, "%s has %d columns, but %d names are given",
 			f.name, len(f.names), len(f.opts.Names))
@@ -62,10 +66,41 @@ func (f *File) readLayout(ctx context.Context) error {
 	return f.checkText(&chunk{text: text[:f.preamble], line: 1})
 }
 
+// checkWidth refuses a row with too many fields as soon as that many are read, before the whole row is.
+// It passes over a delimiter that the first line shows not to be the file's.
+func (f *File) checkWidth(text []byte) error {
+	if len(text) < maxFields {
+		return nil
+	}
+	s := sniffer{file: f, candidates: []byte(delimiters)}
+	from := s.skipDirectives(text)
+	first := firstLine(text[from:min(len(text), from+maxFields)])
+	inFirst := func(delimiter byte) bool { return bytes.IndexByte(first, delimiter) >= 0 }
+	candidates := s.candidates
+	if len(first) < maxFields && slices.ContainsFunc(candidates, inFirst) {
+		candidates = slices.DeleteFunc(candidates, func(delimiter byte) bool { return !inFirst(delimiter) })
+	}
+	var cells []cell
+	for _, delimiter := range candidates {
+		if bytes.Count(text, []byte{delimiter}) < maxFields {
+			continue
+		}
+		d := f.opts.newDialect(delimiter)
+		var problem string
+		for next := from; next < len(text) && problem == ""; {
+			cells, next, problem = d.peek(text, next, cells[:0])
+			if problem == tooManyFields {
+				return f.fault(1+fileio.LineBreaks(text[:next]), "%s", problem)
+			}
+		}
+	}
+	return nil
+}
+
 // isEnoughToSniff asks for more lines than a title can have, unless the lines are very long.
 func (f *File) isEnoughToSniff(text []byte) bool {
 	const plentyOfLines, fewestLines, plentyOfBytes = maxTitleRecords + 10, 3, 4 << 20
-	lines := lineBreaks(text)
+	lines := fileio.LineBreaks(text)
 	if f.opts.Skip != nil {
 		lines -= *f.opts.Skip
 	}
@@ -89,13 +124,12 @@ func (f *File) otherFormat(text []byte) string {
 	if f.opts.Delimiter != nil || f.opts.Skip != nil || len(text) == 0 {
 		return ""
 	}
-	const advice = ", not CSV: convert it, or read each line as one value with " +
-		"read_csv(path, delim = '', quote = '', header = false)"
+	const advice = " read each line as one value with read_csv(path, delim = '', quote = '', header = false)"
 	switch {
 	case jsonStart.Match(text), (text[0] == '{' || text[0] == '[') && json.Valid(firstLine(text)):
-		return "JSON" + advice
+		return "JSON, not CSV: read it with read_json, or" + advice
 	case markupStart.Match(text):
-		return "XML or HTML" + advice
+		return "XML or HTML, not CSV: convert it, or" + advice
 	}
 	return ""
 }
@@ -117,7 +151,7 @@ func (f *File) sniff(text []byte, whole bool) error {
 	s := sniffer{file: f, whole: whole, candidates: []byte(delimiters)}
 	from := s.skipDirectives(text)
 	s.text = text[from:]
-	s.line = 1 + lineBreaks(text[:from])
+	s.line = 1 + fileio.LineBreaks(text[:from])
 	best, title, err := s.findTable()
 	if err != nil {
 		// Bytes that are not text explain any doubt about the layout.
@@ -127,6 +161,7 @@ func (f *File) sniff(text []byte, whole bool) error {
 	switch {
 	case len(best.records) > 0:
 		s.describe(best, title)
+		f.dialect.lenient = f.opts.OpenRejects != nil
 	case best.broken:
 		f.names = []string{"column0"} // The first pass says what is wrong with the first row.
 	case whole:
@@ -157,6 +192,9 @@ func (s *sniffer) skipDirectives(text []byte) (from int) {
 			from += len(firstLine(text[from:]))
 		}
 	}
+	if len(s.candidates) > 1 {
+		s.candidates = slices.DeleteFunc(s.candidates, func(c byte) bool { return c == opts.Comment })
+	}
 	if opts.Delimiter != nil {
 		s.candidates = []byte{cmp.Or(*opts.Delimiter, noDelimiter)}
 	}
@@ -176,19 +214,23 @@ func (s *sniffer) standardDelimiter() byte {
 	name := strings.ToLower(s.file.name)
 	name = strings.TrimSuffix(name, ".gz")
 	name = strings.TrimSuffix(name, ".zst")
+	standard := byte(',')
 	switch path.Ext(name) {
 	case ".tsv", ".tab":
-		return '\t'
+		standard = '\t'
 	case ".psv":
-		return '|'
+		standard = '|'
 	}
-	return ','
+	if standard == s.file.opts.Comment {
+		return s.candidates[0]
+	}
+	return standard
 }
 
 // sample reads the text with one delimiter, and the escapes that suit it.
 func (s *sniffer) sample(delimiter byte) *sample {
 	opts := &s.file.opts
-	d := dialect{delimiter: delimiter, quote: opts.quote(), escape: opts.quote()}
+	d := opts.newDialect(delimiter)
 	if opts.Escape == nil || *opts.Escape == 0 || *opts.Escape == d.quote {
 		doubled := readSample(s.text, s.whole, d)
 		if !doubled.broken || opts.Escape != nil {
@@ -356,7 +398,7 @@ func (s *sniffer) titleOf(best, standard *sample) (int, error) {
 		excerpt(s.text[first.start:first.end]), s.lineOf(best.records[records])-1, keep)
 }
 
-func (s *sniffer) lineOf(r record) int { return s.line + lineBreaks(s.text[:r.start]) }
+func (s *sniffer) lineOf(r record) int { return s.line + fileio.LineBreaks(s.text[:r.start]) }
 
 // describe completes the file's layout from the table below a sample's title.
 func (s *sniffer) describe(best *sample, title int) {

@@ -4,36 +4,41 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
-	"runtime"
 	"slices"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
+	"sync/atomic"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/notice"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
+	"github.com/ursusbridge/ursusbridge/internal/formats/guess"
+	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 )
-
-// Opener opens a file at its first byte. It is called for each pass.
-type Opener = func(context.Context) (io.ReadCloser, error)
 
 // File is a CSV file whose layout is known. Once Resolve has typed it, it is a source.Source.
 type File struct {
+	description
+	findings
+	sampled bool                    // the findings are those of its first chunks only
+	witness atomic.Pointer[witness] // that of the last scan, if it was sampled
+
+	fields   []column.Field
+	readings []reading
+}
+
+// description is what is known of a file before its rows are read.
+type description struct {
 	name    string
-	open    Opener
+	open    fileio.Opener
 	opts    Options
 	formats dateFormats
 	limits  limits
 	notify  func(message string)
+	typed   []typedColumn // nil unless bad rows are set aside
 
 	layout
-	findings
-
-	fields   []column.Field
-	readings []reading
 }
 
 // findings is what the first pass learns from a chunk, or from the whole file.
@@ -68,13 +73,13 @@ func (f *File) fault(line int, format string, args ...any) error {
 // excerpt quotes the start of a line for a message.
 func excerpt(line []byte) string { return fmt.Sprintf("%.60q", bytes.TrimRight(line, "\r\n")) }
 
-// Survey reads a whole file, to learn its layout and what its columns hold.
-// Resolve later tells the context's notice receiver what was passed over.
-func Survey(ctx context.Context, name string, open Opener, opts Options) (*File, error) {
+// Survey reads a file, to learn its layout and what its columns hold. It reads all of it, unless the context invites a
+// guess. Resolve later tells the context's notice receiver what was passed over.
+func Survey(ctx context.Context, name string, open fileio.Opener, opts Options) (*File, error) {
 	return surveyWithin(ctx, name, open, opts, defaultLimits)
 }
 
-func surveyWithin(ctx context.Context, name string, open Opener, opts Options, limits limits) (*File, error) {
+func surveyWithin(ctx context.Context, name string, open fileio.Opener, opts Options, limits limits) (*File, error) {
 	if err := opts.checkDialect(); err != nil {
 		return nil, err
 	}
@@ -82,115 +87,123 @@ func surveyWithin(ctx context.Context, name string, open Opener, opts Options, l
 	if err != nil {
 		return nil, err
 	}
-	f := &File{name: name, open: open, opts: opts, formats: formats, limits: limits, notify: notice.Receiver(ctx)}
+	f := &File{description: description{name: name, open: open, opts: opts, formats: formats, limits: limits}}
+	f.notify = notice.Receiver(ctx)
 	if err := f.readLayout(ctx); err != nil {
 		return nil, err
 	}
-	f.evidence = f.noEvidence()
-	return f, f.gather(ctx)
+	if f.dialect.lenient {
+		f.typed = f.typedColumns()
+	}
+	return f, f.gather(ctx, guess.Invited(ctx) && opts.OpenRejects == nil)
 }
 
 func (f *File) noEvidence() []evidence {
-	possible := anyForm
-	switch {
-	case f.opts.AllText:
+	possible := f.opts.possibleForms()
+	if f.opts.AllText {
 		possible = 0
-	case f.opts.Decimal == '.':
-		possible &^= asComma
-	case f.opts.Decimal == ',':
-		possible &^= asPoint
 	}
 	return slices.Repeat([]evidence{{possible: possible}}, len(f.names))
 }
 
-// earliestFault keeps the fault of the earliest chunk, so that the error does not depend on which worker is first.
-type earliestFault struct {
-	mu   sync.Mutex
-	err  error
-	line int
-}
-
-// add takes a chunk's error or nil, and reports whether any chunk has failed.
-func (e *earliestFault) add(line int, err error) (failed bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if err != nil && (e.err == nil || line < e.line) {
-		e.err, e.line = err, line
-	}
-	return e.err != nil
-}
-
 // gather is the first pass.
-func (f *File) gather(ctx context.Context) error {
+func (f *File) gather(ctx context.Context, onlySample bool) (err error) {
+	log := &rejects.Log{}
+	if f.opts.OpenRejects != nil {
+		log, err = f.opts.OpenRejects(ctx)
+		if err != nil {
+			return err
+		}
+	}
 	s, err := f.splitRows(ctx)
 	if err != nil {
 		return err
 	}
-	defer s.source.Close()
-	var (
-		workers errgroup.Group
-		merging sync.Mutex
-		fault   earliestFault
-	)
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for {
-		c, err := s.next()
-		if fault.add(s.line, err) || c == nil {
-			break
+	defer s.Close()
+	f.findings = findings{evidence: f.noEvidence()}
+	chunks := 0
+	next := func() (*chunk, error) {
+		f.sampled = onlySample && chunks == guess.SampleChunks && !s.Ended
+		if f.sampled {
+			return nil, nil
 		}
-		workers.Go(func() error {
-			defer c.release()
-			found, err := f.examine(c)
-			if !fault.add(c.line, err) {
-				merging.Lock()
-				defer merging.Unlock()
-				f.merge(found)
-			}
-			return nil
-		})
+		chunks++
+		return s.next()
 	}
-	_ = workers.Wait() // The workers report through fault.
-	return fault.err
+	var merging sync.Mutex
+	return fileio.EachChunk(next, func(c *chunk) error {
+		defer c.release()
+		found, err := f.examine(ctx, c)
+		if err != nil {
+			return err
+		}
+		merging.Lock()
+		defer merging.Unlock()
+		f.merge(found)
+		return log.Add(c.line, c.bad)
+	})
 }
 
-func (f *File) examine(c *chunk) (found findings, err error) {
-	defer errs.Recover(&err)
-	rows, err := f.tokenize(c)
+func (f *File) examine(ctx context.Context, c *chunk) (findings, error) {
+	rows, err := f.tokenize(ctx, c)
 	if err != nil {
-		return found, err
+		return findings{}, err
 	}
-	found = findings{
-		rows:               int64(rows),
-		evidence:           f.noEvidence(),
-		separatorRows:      c.separatorRows,
-		firstSeparatorLine: c.firstSeparatorLine,
-	}
+	found := c.findings(rows, f.noEvidence())
 	for k := range found.evidence {
 		f.examineColumn(c, k, &found.evidence[k])
 	}
 	return found, nil
 }
 
+func (c *chunk) findings(rows int, seen []evidence) findings {
+	return findings{
+		rows:               int64(rows),
+		evidence:           seen,
+		separatorRows:      c.separatorRows,
+		firstSeparatorLine: c.firstSeparatorLine,
+	}
+}
+
 func (f *File) examineColumn(c *chunk, k int, e *evidence) {
+	buf := make([]byte, 0, numberBuffer)
 	for at := k; at < len(c.cells); at += len(f.names) {
 		if e.possible == 0 && e.written && e.hasValues { // It is text, whatever follows.
 			return
 		}
-		cell := c.cells[at]
-		text := cell.in(c.text)
-		e.written = e.written || !isSpaces(text)
-		value := trim(text)
-		if isMissing(value) || f.opts.Nulls != nil && f.isNull(cell, text) {
-			continue
-		}
-		if len(value) != len(text) { // As text, a padded UUID keeps its spaces.
-			e.possible &^= asUUID
-		}
-		e.add(value, f.formats)
-		if e.hasNewExample {
-			e.placeExamples(c.lineAt(cell.start()), cell.quoted())
-		}
+		f.examineCell(c, c.cells[at], e, buf)
 	}
+}
+
+// examineCell adds a field to the evidence, and returns what valueOf does.
+func (f *File) examineCell(c *chunk, cell cell, e *evidence, buf []byte) (value []byte, present bool) {
+	text := cell.in(c.text)
+	e.written = e.written || !isSpaces(text)
+	value, present = f.valueOf(cell, c.text, buf)
+	if !present {
+		return nil, false
+	}
+	if len(value) != len(text) { // As text, a padded UUID keeps its spaces.
+		e.possible &^= asUUID
+	}
+	e.add(value, f.formats)
+	if e.hasNewExample {
+		e.placeExamples(c.lineAt(cell.start()), cell.quoted())
+	}
+	return value, true
+}
+
+// valueOf returns a field as a column that is not text reads it, unless it is null there. The value may be put in buf.
+func (f *File) valueOf(c cell, chunkText, buf []byte) (value []byte, present bool) {
+	text := c.in(chunkText)
+	value = trim(text)
+	if isMissing(value) || f.opts.Nulls != nil && f.isNull(c, text) {
+		return nil, false
+	}
+	if f.opts.Thousands != 0 {
+		value = ungrouped(buf, value, f.opts.Thousands)
+	}
+	return value, true
 }
 
 // isNull reports whether a field is null even in a column of text.

@@ -1,48 +1,93 @@
 package csvio
 
-import "bytes"
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
+)
 
 // tokenize fills the chunk's cells, the same number for each row, and returns the number of rows.
-func (f *File) tokenize(c *chunk) (rows int, err error) {
+// A bad row is an error, or in a lenient dialect is added to the chunk's bad rows.
+func (f *File) tokenize(ctx context.Context, c *chunk) (rows int, err error) {
+	lenient := f.dialect.lenient
+	if lenient {
+		c.original = append(c.original, c.text...)
+	}
 	if err := f.checkText(c); err != nil {
 		return 0, err
 	}
+	hasBadBytes := f.rejectsBadBytes(c) && !utf8.Valid(c.text)
+	lines := fileio.LineCounter{Text: c.original, Line: c.line}
 	width := len(f.names)
 	cells := c.cells[:0]
 	for next := 0; next < len(c.text); {
 		start, first := next, len(cells)
 		var problem string
 		cells, next, problem = f.dialect.record(c.text, start, cells)
-		if problem != "" {
-			return 0, f.fault(c.lineAt(next), "%s", problem)
-		}
 		row := cells[first:]
 		empty := isEmptyRow(c.text, row, width)
 		switch {
+		case problem == tooManyFields || problem != "" && !lenient:
+			return 0, f.fault(c.lineAt(next), "%s", problem)
+		case problem != "":
+			next = endOfLine(c.text, next)
+		case len(row) == 0: // a comment
+			continue
 		case empty && !f.keepsEmptyRow(len(row)):
 			c.passOver(start, len(row))
 			cells = cells[:first]
 			continue
 		case empty && len(row) != width:
 			cells = cells[:first]
-		case len(row) > width && !allSpaces(c.text, row[width:]):
-			return 0, f.fault(c.lineAt(start),
-				"%d fields where %d are expected, in %s: check the quoting, or set the delim or skip option",
-				len(row), width, excerpt(c.text[start:next]))
-		case len(row) < f.required && !f.opts.NullPadding:
-			return 0, f.fault(c.lineAt(start),
-				"%d fields where %d are expected, in %s: set null_padding = true to fill short rows with nulls, "+
-					"or set the delim or skip option",
-				len(row), f.required, excerpt(c.text[start:next]))
+		case len(row) > width && !allSpaces(c.text, row[width:]), len(row) < f.required && !f.opts.NullPadding:
+			if !lenient {
+				return 0, f.raggedRow(c.lineAt(start), len(row), c.text[start:next])
+			}
+			problem = f.countProblem(len(row))
+		case hasBadBytes && !utf8.Valid(c.original[start:next]):
+			problem = "the bytes are not UTF-8 text"
+		case f.typed != nil:
+			problem = f.strangeValue(c.text, row)
+		}
+		if problem != "" {
+			if err := ctx.Err(); err != nil {
+				return 0, err
+			}
+			c.bad.Add(lines.At(start), c.original[start:next], problem)
+			cells = cells[:first]
+			continue
 		}
 		for len(cells) < first+width {
 			cells = append(cells, padding)
 		}
 		cells = cells[:first+width]
+		if lenient {
+			c.spans = append(c.spans, span{start, next})
+		}
 		rows++
 	}
 	c.cells = cells
 	return rows, nil
+}
+
+func (f *File) countProblem(fields int) string {
+	expected := len(f.names)
+	if fields < expected {
+		expected = f.required
+	}
+	return fmt.Sprintf("%d fields where %d are expected", fields, expected)
+}
+
+func (f *File) raggedRow(line, fields int, text []byte) error {
+	remedy := "check the quoting"
+	if fields < len(f.names) {
+		remedy = "set null_padding = true to fill short rows with nulls"
+	}
+	return f.fault(line, "%s, in %s: %s, or set the delim or skip option, or set bad rows aside with rejects",
+		f.countProblem(fields), excerpt(text), remedy)
 }
 
 // isEmptyRow reports whether a record holds no value. Quotes make a value, and so do spaces in a row of the full width.

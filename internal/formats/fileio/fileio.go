@@ -1,5 +1,6 @@
 // Package fileio is the contract between the table of formats and each format's folder, with what the folders share:
-// file.go opens a listed file, and option.go parses the named arguments of a table function.
+// file.go opens a listed file, and option.go parses the named arguments of a table function. For CSV and JSON,
+// text.go reads text in chunks, and cast.go converts it to the types that an option gives.
 package fileio
 
 import (
@@ -20,7 +21,7 @@ type Reader interface {
 	Open(ctx context.Context, file File) (source.Source, error)
 	// Reconcile sees all the sources that Open gave, before their fields are asked for.
 	// A format that infers types uses it to make the files agree.
-	Reconcile(sources []source.Source) error
+	Reconcile(ctx context.Context, sources []source.Source) error
 }
 
 // Named puts a file's path before an error, if there is one.

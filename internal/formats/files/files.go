@@ -107,7 +107,8 @@ func membersOf(
 	return access.Members(ctx, pattern, want)
 }
 
-// formatOf goes by a file's name, or else by its first bytes. Standard input has no name, so there text is CSV.
+// formatOf goes by a file's name, or else by its first bytes. Standard input has no name, so there text is JSON
+// if it starts as that does, and else CSV.
 func formatOf(ctx context.Context, file fileio.File) (filetype.Format, error) {
 	if format := filetype.OfName(file.Path); format.Readable() {
 		return format, nil
@@ -124,6 +125,8 @@ func formatOf(ctx context.Context, file fileio.File) (filetype.Format, error) {
 		return format, nil
 	case format != filetype.None:
 		return filetype.None, filetype.UnsupportedError(file.Path, format)
+	case fileio.IsStdin(file.Path) && filetype.StartsLikeJSON(head):
+		return filetype.JSON, nil
 	case fileio.IsStdin(file.Path):
 		return filetype.CSV, nil
 	}
@@ -153,7 +156,7 @@ func (s *set) openAll(ctx context.Context, entries []storage.Entry) ([]*member, 
 	if err := cmp.Or(cmp.Or(failures...), ctx.Err()); err != nil {
 		return nil, err
 	}
-	if err := s.reader.Reconcile(sources); err != nil {
+	if err := s.reader.Reconcile(ctx, sources); err != nil {
 		return nil, err
 	}
 	members := make([]*member, len(entries))

@@ -1,4 +1,5 @@
-// Package jsonfile is JSON's row in the table of formats. JSON is written, and not read.
+// Package jsonfile is JSON's row in the table of formats. read.go has the options of read_json, and the calls into
+// jsonio.
 package jsonfile
 
 import (

@@ -48,7 +48,7 @@ func (r *Reader) Options() fileio.Options {
 }
 
 // Reconcile does nothing, because each file states its types.
-func (r *Reader) Reconcile([]source.Source) error { return nil }
+func (r *Reader) Reconcile(context.Context, []source.Source) error { return nil }
 
 // File is one Parquet file as a source. Each row group is a part.
 type File struct {

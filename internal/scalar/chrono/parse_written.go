@@ -80,19 +80,32 @@ func ParseWritten(text string) (w Written, ok bool) {
 func (p *scanner) isoDate(w *Written) bool {
 	const length = len(time.DateOnly)
 	s := p.s
-	if len(s) < length || s[4] != '-' || s[7] != '-' {
+	if len(s) < length {
 		return false
+	}
+	days, ok := ParseISODate(s[:length])
+	if !ok {
+		return false
+	}
+	w.SetDays(days)
+	p.s = s[length:]
+	return true
+}
+
+// ParseISODate reads exactly YYYY-MM-DD, and returns the days since 1970.
+func ParseISODate(s string) (days int32, ok bool) {
+	if len(s) != len(time.DateOnly) || s[4] != '-' || s[7] != '-' {
+		return 0, false
 	}
 	century, okCentury := twoDigits(s[0], s[1])
 	year, okYear := twoDigits(s[2], s[3])
 	month, okMonth := twoDigits(s[5], s[6])
 	day, okDay := twoDigits(s[8], s[9])
-	if !okCentury || !okYear || !okMonth || !okDay {
-		return false
+	if !okCentury || !okYear || !okMonth || !okDay || century+year == 0 {
+		return 0, false
 	}
-	w.setDate(century*100+year, month, day)
-	p.s = s[length:]
-	return true
+	wide, ok := ValidDate(century*100+year, month, day)
+	return int32(wide), ok
 }
 
 func twoDigits(tens, ones byte) (int64, bool) {

@@ -44,7 +44,7 @@ var known = []signs{
 	{Parquet, []string{".parquet", ".parq", ".pq"}, []string{"PAR1", "PARE"}, "read_parquet"},
 	{CSV, []string{".csv", ".tsv", ".tab", ".psv", TextEnding}, nil, "read_csv"},
 	{Arrow, []string{".arrow", ".arrows", ".feather", ".ipc"}, []string{"ARROW1", "\xff\xff\xff\xff"}, "read_arrow"},
-	{JSON, []string{".jsonl", ".ndjson", JSONEnding}, nil, ""},
+	{JSON, []string{".jsonl", ".ndjson", JSONEnding}, nil, "read_json"},
 	{"Avro", []string{".avro"}, []string{"Obj\x01"}, ""},
 	{"ORC", []string{".orc"}, []string{"ORC"}, ""},
 	{"Excel", []string{".xlsx"}, nil, ""},
@@ -119,6 +119,12 @@ func OfHead(head []byte) Format {
 	}
 	return None
 }
+
+// jsonStart matches the start of an object, which may lie in arrays, or of an array of other values.
+var jsonStart = regexp.MustCompile(`^\x{feff}?\s*((\[\s*)*\{\s*["}]|(\[\s*)+(\]|"|-?\d+\s*[,.\]]|true|false|null))`)
+
+// StartsLikeJSON reports whether text that has no name is JSON rather than CSV.
+func StartsLikeJSON(head []byte) bool { return jsonStart.Match(head) }
 
 // IsText reports whether head lacks the control characters that binary formats have in their first bytes.
 // Those below 9 may be Hive's delimiters.

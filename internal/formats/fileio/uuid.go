@@ -1,16 +1,16 @@
-package csvio
+package fileio
 
 // canonicalUUID is the shape of a UUID as it is printed. An x stands for a hexadecimal digit in lower case.
 const canonicalUUID = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
 
-// isCanonicalUUID reports whether a value would be printed as it is written. Reading any other spelling as a UUID
+// IsCanonicalUUID reports whether a value would be printed as it is written. Reading any other spelling as a UUID
 // would change its characters, and 32 digits without hyphens may as well be a digest.
-func isCanonicalUUID(value []byte) bool {
+func IsCanonicalUUID(value string) bool {
 	if len(value) != len(canonicalUUID) {
 		return false
 	}
-	for i, c := range value {
-		if uuidShapes[c] != canonicalUUID[i] {
+	for i := range len(value) {
+		if uuidShapes[value[i]] != canonicalUUID[i] {
 			return false
 		}
 	}

@@ -1,0 +1,215 @@
+package jsonio
+
+import (
+	"bytes"
+	"context"
+	"strings"
+	"sync"
+
+	"golang.org/x/text/transform"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/invariants"
+	"github.com/ursusbridge/ursusbridge/internal/base/jsondoc"
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
+)
+
+// spaces are the characters that JSON allows between tokens.
+const spaces = " \t\r\n"
+
+// chunk is a run of whole records, which one worker parses.
+type chunk struct {
+	text    []byte
+	index   int  // among the file's chunks
+	line    int  // of its first byte, from 1
+	inArray bool // it starts after a comma of the file's array
+	isLast  bool
+
+	// What parsing it gives.
+	tape    []token
+	keys    keyTable
+	records []int32 // the token of each good record
+	bad     []badRecord
+
+	recentFields []ownedField // for each key, the field that a builder last found it to be
+}
+
+var chunkPool = sync.Pool{New: func() any { return new(chunk) }}
+
+// release gives the chunk back to the pool. Nothing may read its text afterwards.
+func (c *chunk) release() {
+	invariants.Poison(c.text[:cap(c.text)])
+	*c = chunk{text: c.text[:0], tape: c.tape[:0], records: c.records[:0]}
+	chunkPool.Put(c)
+}
+
+func (c *chunk) lineAt(offset int) int { return c.line + fileio.LineBreaks(c.text[:offset]) }
+
+// splitter cuts a file's text into chunks. It does not check the text, and leaves what is wrong to the parser.
+type splitter struct {
+	*fileio.Text
+	file    *File
+	rest    []byte // what has been read past the last chunk
+	chunks  int
+	line    int
+	inArray bool
+}
+
+func (f *File) openText(ctx context.Context) (*fileio.Text, error) {
+	return fileio.OpenText(ctx, f.name, f.open, transform.Nop)
+}
+
+func (f *File) split(ctx context.Context) (*splitter, error) {
+	text, err := f.openText(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &splitter{Text: text, file: f, line: 1}, nil
+}
+
+// next returns the next chunk, or nil at the end.
+func (s *splitter) next() (*chunk, error) {
+	if s.Ended {
+		return nil, nil
+	}
+	c := chunkPool.Get().(*chunk)
+	c.index = s.chunks
+	c.line = s.line
+	c.inArray = s.inArray
+	text, end, err := s.readRecords(append(c.text, s.rest...))
+	if err != nil {
+		return nil, err
+	}
+	c.text = text[:end]
+	c.isLast = s.Ended
+	s.rest = append(s.rest[:0], text[end:]...)
+	s.chunks++
+	s.line += fileio.LineBreaks(c.text)
+	return c, nil
+}
+
+// readRecords reads onto text until it holds a whole record, and returns where its last whole record ends.
+func (s *splitter) readRecords(text []byte) (_ []byte, end int, err error) {
+	limits := s.file.table.limits
+	enough := limits.recordBytes + limits.chunkBytes // for the longest record, and what stands around it
+	more := max(limits.chunkBytes-len(text), 0)
+	for {
+		text, err = s.Fill(text, more)
+		if err != nil || s.Ended {
+			return text, len(text), err
+		}
+		if s.file.layout == Array {
+			end, s.inArray = lastArrayBoundary(text, s.inArray)
+		} else {
+			end = lastSequenceBoundary(text, len(text) >= enough)
+		}
+		if end > 0 {
+			return text, end, nil
+		}
+		if len(text) >= enough {
+			return nil, 0, s.file.recordTooLong(s.line + fileio.LineBreaks(text[:jsondoc.SkipSpaces(text, 0)]))
+		}
+		more = min(len(text), enough-len(text))
+	}
+}
+
+// lastArrayBoundary returns the last place that follows a comma or a bracket of the file's arrays, or 0.
+func lastArrayBoundary(text []byte, inArray bool) (boundary int, stillInArray bool) {
+	i := 0
+	for {
+		if !inArray {
+			i = jsondoc.SkipSpaces(text, boundary)
+			if i == len(text) {
+				return i, false
+			}
+			if text[i] != '[' { // The parser refuses this.
+				return i + 1, false
+			}
+			i++
+		}
+		i = endOfElement(text, i)
+		if i == len(text) {
+			return boundary, inArray
+		}
+		inArray = text[i] == ','
+		i++
+		boundary = i
+	}
+}
+
+// lastSequenceBoundary returns the last place between two records, or 0.
+//
+// In valid JSON no string holds a line break, and two values have a comma or a colon between them unless they are
+// records. So the last lines nearly always give the place, and the brackets need not be counted. An indented line may
+// lie inside a bad record, so it starts a chunk only as a last resort.
+func lastSequenceBoundary(text []byte, lastResort bool) int {
+	for before := text; ; {
+		lineStart := bytes.LastIndexByte(before, '\n') + 1
+		if lineStart == 0 {
+			break
+		}
+		before = bytes.TrimRight(before[:lineStart], spaces)
+		if len(before) == 0 {
+			return lineStart
+		}
+		next := jsondoc.SkipSpaces(text, lineStart)
+		endsValue := strings.IndexByte(",:[{", before[len(before)-1]) < 0
+		startsValue := next < len(text) && strings.IndexByte(",:]}", text[next]) < 0
+		if endsValue && startsValue && (next == lineStart || lastResort) {
+			return lineStart
+		}
+	}
+	boundary := 0
+	for i := skipLoosely(text, 0); i < len(text); i = skipLoosely(text, i) {
+		if strings.IndexByte("}]\" \t\r", text[i-1]) >= 0 && text[i] != '\n' {
+			boundary = i
+		}
+	}
+	if len(bytes.TrimLeft(text[:boundary], spaces)) == 0 {
+		return 0
+	}
+	return boundary
+}
+
+// endOfElement returns the place of the comma or the bracket that follows an array's element, or the end of the text.
+func endOfElement(text []byte, i int) int {
+	for i < len(text) && text[i] != ',' && text[i] != ']' {
+		i = skipLoosely(text, i)
+	}
+	return i
+}
+
+// skipLoosely passes over a string, a pair of brackets or any one byte, valid or not. It stops at the end of the text.
+func skipLoosely(text []byte, i int) int {
+	depth := 0
+	for i < len(text) {
+		switch text[i] {
+		case '"':
+			i = skipStringLoosely(text, i) - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		}
+		i++
+		if depth <= 0 {
+			break
+		}
+	}
+	return i
+}
+
+// skipStringLoosely takes a string that is not closed to end with its line.
+func skipStringLoosely(text []byte, i int) int {
+	if end, _ := jsondoc.SkipString(text, i); end != jsondoc.GaveUp {
+		return end
+	}
+	for i++; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"', '\n':
+			return i + 1
+		}
+	}
+	return len(text)
+}
