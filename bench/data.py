@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from bench.harness import WORK, output
 
 
-def tpch(scale: int = 1, tables: str = "", form: str = "parquet") -> Path:
+def tpch(scale: float = 1, tables: str = "", form: str = "parquet") -> Path:
     directory = WORK / "-".join(filter(None, ["tpch", form, str(scale), tables]))
     if not directory.exists():
         only = [f"--tables={tables}"] if tables else []

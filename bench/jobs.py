@@ -62,8 +62,6 @@ def jobs() -> Iterator[Result]:
         "FROM " + source, ["--partition-by", "l_shipmode"], ", PARTITION_BY (l_shipmode)", want, COLUMNS
     )
     yield versus("lineitem, partitioned by ship mode", seconds, "DuckDB")
-    csv = literal(data.tpch(1, "lineitem", "csv") / "lineitem.csv")
-    yield versus("lineitem, CSV to Parquet", against_duckdb("FROM " + csv, [], "", fingerprint(csv), "*"), "DuckDB")
 
     with ours(threads=1) as one, ours(threads=2) as two:
         table = pq.read_table(data.lineitem())
@@ -83,14 +81,10 @@ def jobs() -> Iterator[Result]:
 
 def memory() -> Iterator[Result]:
     """Peak memory, and ten times the rows (one run each)"""
-    for what, form, flags in (
-        ("File to file", "parquet", []),
-        ("Partitioned", "parquet", ["--partition-by", "l_shipmode"]),
-        ("CSV to Parquet", "csv", []),
-    ):
+    for what, flags in (("File to file", []), ("Partitioned", ["--partition-by", "l_shipmode"])):
         runs = []
         for scale in (1, 10):
-            source = literal(data.tpch(scale, "lineitem", form) / f"lineitem.{form}")
+            source = literal(data.tpch(scale, "lineitem") / "lineitem.parquet")
             want = fingerprint(source, COLUMNS)  # which also brings the file into the page cache
             runs.append(export("FROM " + source, *flags))
             expect(fingerprint(written(), COLUMNS), want, what)

@@ -53,3 +53,8 @@ def pg(postgres, tmp_path):
     """An empty database on the one PostgreSQL server."""
     with postgres.database(tmp_path) as database:
         yield database
+
+
+@pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -10,6 +10,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 TESTDATA = ROOT / "python" / "tests" / "testdata"
 LIBRARY = Path(os.environ.get("ADBC_DRIVER_URSUS_LIBRARY") or ROOT / "build" / "libadbc_driver_ursus.so")
+CLI = ROOT / "build" / "ursusbridge"
 
 # A query that runs until it is cancelled.
 ENDLESS = "SELECT count(*) FROM range(1000000000000000) t(i) WHERE i % 7 = 3"

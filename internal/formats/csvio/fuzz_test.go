@@ -1,12 +1,14 @@
 package csvio
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 )
 
 // optionBits spends the bits of a number on choices, of which the first is always the default.
@@ -42,8 +44,13 @@ func (bits optionBits) input(text string) input {
 	if given != nil {
 		o.Types = []column.Field{{Name: "a", Type: given}}
 	}
+	o.Comment = choose[byte](&bits, 0, 0, '#', ';')
+	o.Thousands = choose[byte](&bits, 0, 0, ',', ' ')
+	o.OpenRejects = choose(&bits, nil, nil, discardRejects)
 	return in
 }
+
+func discardRejects(context.Context) (*rejects.Log, error) { return &rejects.Log{}, nil }
 
 // FuzzRead checks that no text and no options crash the reader, that its two passes agree, that the size of a chunk
 // changes nothing, and that what it read as text is written so that it reads back.
