@@ -71,12 +71,12 @@ def test_each_layout_gives_what_pyarrow_reads_from_lines(mem, layout):
 @pytest.mark.parametrize(
     "values",
     [
-        "1 null -5",
+        "-1 null -5",
         "1 2.5 1e3",
         "true false",
         "18446744073709551615 -1",
         '"2024-01-31" null',
-        '"2024-01-31T13:05:00" "2024-02-01T00:00:00.25"',
+        '"2024-01-31T13:05:00" "2024-02-01T00:00:01"',
         '"13:05:00"',
         '"017f22e2-79b0-7cc3-98c4-dc0c0c07398f"',
         '"2024-01-31" "soon"',

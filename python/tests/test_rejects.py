@@ -144,7 +144,7 @@ def test_comments_are_duckdbs(mem):
     rows = "".join(f'{n},"a#b\n#c"\n# it\'s "open, {n}\n{n},word#,"x\n' for n in range(40_000))
     Path("f.csv").write_text("# made; by; a tool\n#\nn,text\n" + rows + "#end")
     sql = "FROM read_csv('f.csv', comment = '#'%s)"
-    stated = ", delim = ',', header = true, auto_detect = false, skip = 2, columns = {'n': 'BIGINT', 'text': 'TEXT'}"
+    stated = ", delim = ',', header = true, auto_detect = false, columns = {'n': 'BIGINT', 'text': 'TEXT'}"
     assert mem.execute(sql % "").fetchall() == duckdb.sql(sql % stated).fetchall()
 
 

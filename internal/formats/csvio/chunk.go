@@ -17,6 +17,8 @@ type limits struct {
 	chunkBytes  int
 	chunkCells  int // short rows that are padded take far more memory than their text
 	recordBytes int // an unclosed quote would otherwise swallow the file
+
+	noFastPath bool // lets tests compare plain.go with dialect.go
 }
 
 var defaultLimits = limits{chunkBytes: 1 << 20, chunkCells: 4 << 20, recordBytes: 64 << 20}
@@ -29,6 +31,8 @@ type chunk struct {
 	text  []byte
 	line  int // of its first byte, from 1
 	cells []cell
+
+	separators []uint64 // a bit for each byte, for the fast path
 
 	// These are kept only where bad rows are set aside.
 	original []byte // the text before its escapes were removed
@@ -113,7 +117,14 @@ func (s *splitter) next() (*chunk, error) {
 	}
 	end = s.limitCells(text, end)
 	s.rest = append(s.rest[:0], text[end:]...)
-	*c = chunk{text: text[:end], line: s.line, cells: c.cells, original: c.original[:0], spans: c.spans[:0]}
+	*c = chunk{
+		text:       text[:end],
+		line:       s.line,
+		cells:      c.cells,
+		separators: c.separators,
+		original:   c.original[:0],
+		spans:      c.spans[:0],
+	}
 	s.line += fileio.LineBreaks(c.text)
 	return c, nil
 }

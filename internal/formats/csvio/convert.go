@@ -1,6 +1,8 @@
 package csvio
 
 import (
+	"slices"
+
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -167,22 +169,28 @@ func (c *chunkColumn) withNull(valid column.Bitmap, row int) column.Bitmap {
 }
 
 func (c *chunkColumn) text() *column.Vector {
-	offsets := make([]int32, c.rows+1)
+	size := 0
 	for row := range c.rows {
 		cell := c.cell(row)
-		offsets[row+1] = offsets[row] + cell.hi - int32(cell.start())
+		size += int(cell.hi) - cell.start()
 	}
-	chars := mem.Raw[byte](int(offsets[c.rows]))
+	offsets := make([]int32, c.rows+1)
+	chars := mem.Raw[byte](size + fileio.ShortCopy)[:0]
 	var valid column.Bitmap
 	t := c.file.fields[c.index].Type
 	staysText := t.IsBytes() && !t.IsUUID()
+	onlyEmptyIsNull := staysText && c.file.opts.Nulls == nil
 	for row := range c.rows {
 		cell := c.cell(row)
 		text := cell.in(c.chunk.text)
-		copy(chars[offsets[row]:], text)
+		chars = fileio.AppendField(chars, text)
+		offsets[row+1] = int32(len(chars))
+		if onlyEmptyIsNull && len(text) > 0 {
+			continue
+		}
 		if c.file.isNull(cell, text) || !staysText && isMissing(trim(text)) {
 			valid = c.withNull(valid, row)
 		}
 	}
-	return column.NewStrings(textType, offsets, chars, valid)
+	return column.NewStrings(textType, offsets, slices.Clip(chars), valid)
 }

@@ -252,13 +252,26 @@ func (d *dialect) lastBoundary(text []byte) (boundary int) {
 	if d.comment != 0 || d.lenient {
 		return d.walkToLastBoundary(text)
 	}
+	// Looking for a line break between every two quotes is slow, and there is nearly always one near the end.
+	const likelyWithin = 8 << 10
+	if len(text) > likelyWithin {
+		boundary = d.lastBoundaryFrom(text, len(text)-likelyWithin)
+	}
+	if boundary == 0 {
+		boundary = d.lastBoundaryFrom(text, 0)
+	}
+	return boundary
+}
+
+// lastBoundaryFrom is lastBoundary for the line breaks at or after from.
+func (d *dialect) lastBoundaryFrom(text []byte, from int) (boundary int) {
 	known := text[:len(text)-1] // The last byte may be half of \r\n, or of a doubled quote.
 	for i := 0; i < len(known); {
 		quote := len(known)
 		if n := bytes.IndexByte(known[i:], d.quote); n >= 0 && d.quote != 0 {
 			quote = i + n
 		}
-		for k := quote - 1; k >= i; k-- {
+		for k := quote - 1; k >= max(i, from); k-- {
 			if isBreak(text[k]) && d.endsRecord(text, k) {
 				boundary = k + 1
 				break

@@ -75,6 +75,7 @@ func FuzzRead(f *testing.F) {
 			t.Fatal(err)
 		}
 		in.limits = limits{chunkBytes: 1 + int(chunkBytes), chunkCells: 16, recordBytes: defaultLimits.recordBytes}
+		in.limits.noFastPath = chunkBytes%2 == 0
 		pieces, errPieces := in.read()
 		if (err == nil) != (errPieces == nil) || err == nil && whole.String() != pieces.String() {
 			t.Fatalf("in one chunk: %s (%v)\nin many: %s (%v)", whole, err, pieces, errPieces)

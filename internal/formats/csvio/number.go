@@ -8,6 +8,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 )
 
 // The digits that each type always holds.
@@ -320,6 +321,9 @@ func shortDouble(text []byte, mark byte) (float64, bool) {
 
 // shortInt reads a short number that has no mark, and that a DOUBLE holds too.
 func shortInt(text []byte) (int64, bool) {
+	if value, ok := fileio.ShortDigits(text); ok {
+		return value, true
+	}
 	if len(text) == 0 || len(text) > doubleDigits {
 		return 0, false
 	}

@@ -23,8 +23,20 @@ func (f *File) tokenize(ctx context.Context, c *chunk) (rows int, err error) {
 	lines := fileio.LineCounter{Text: c.original, Line: c.line}
 	width := len(f.names)
 	cells := c.cells[:0]
+	plain := f.dialect.isPlain() && width > 0 && !f.limits.noFastPath
+	if plain {
+		c.markSeparators(f.dialect.delimiter)
+	}
 	for next := 0; next < len(c.text); {
 		start, first := next, len(cells)
+		if plain && first+width <= cap(cells) {
+			if end, ok := f.dialect.plainRow(c, start, cells[first:first+width]); ok {
+				cells = cells[:first+width]
+				next = end
+				rows++
+				continue
+			}
+		}
 		var problem string
 		cells, next, problem = f.dialect.record(c.text, start, cells)
 		row := cells[first:]

@@ -1,6 +1,7 @@
 // Package fileio is the contract between the table of formats and each format's folder, with what the folders share:
 // file.go opens a listed file, and option.go parses the named arguments of a table function. For CSV and JSON,
-// text.go reads text in chunks, and cast.go converts it to the types that an option gives.
+// text.go reads text in chunks, digits.go and uuid.go read its values, and cast.go converts those to the types that an
+// option gives.
 package fileio
 
 import (

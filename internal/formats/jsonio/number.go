@@ -7,6 +7,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 )
 
 // The digits that each type always holds.
@@ -150,6 +151,9 @@ func shortNumber(text []byte) (digits int64, scale int, ok bool) {
 }
 
 func parseInt(text []byte) (int64, bool) {
+	if value, ok := fileio.ShortDigits(text); ok {
+		return value, true
+	}
 	if digits, scale, ok := shortNumber(text); ok {
 		return digits, scale == 0
 	}

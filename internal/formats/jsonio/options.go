@@ -47,6 +47,8 @@ const (
 	maxFields = 250_000
 	// maxTypeDepth is the level from which values stay JSON. A type may nest 64 deep, and a map takes two levels.
 	maxTypeDepth = 30
+	// maxMapDepth is the same for maps in maps. The time that arrow-go takes to make such an array multiplies with each.
+	maxMapDepth = 4
 	// wholeColumn is the name of the one column that records have when their keys are not columns.
 	wholeColumn = "json"
 )

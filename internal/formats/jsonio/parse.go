@@ -38,12 +38,10 @@ func (c *chunk) raw(t *token) []byte { return c.text[t.start:t.end] }
 // content returns the characters of a string.
 func (c *chunk) content(t *token) []byte {
 	if t.hasEscape {
-		return unescaped(c.raw(t))
+		return []byte(jsondoc.Unquote(mem.String(c.raw(t))))
 	}
 	return c.text[t.start+1 : t.end-1]
 }
-
-func unescaped(quoted []byte) []byte { return []byte(jsondoc.Unquote(mem.String(quoted))) }
 
 // failed takes the place of a position once the parser has met a problem.
 const failed = jsondoc.GaveUp

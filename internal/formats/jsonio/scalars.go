@@ -1,6 +1,7 @@
 package jsonio
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/jsondoc"
@@ -90,7 +91,7 @@ func (b *builder) spell(typ *column.Type, rows []int32) *column.Vector {
 		}
 	}
 	asJSON := typ.IsJSON()
-	chars := mem.Raw[byte](size)[:0]
+	chars := mem.Raw[byte](size + fileio.ShortCopy)[:0]
 	offsets := make([]int32, len(rows)+1)
 	var valid column.Bitmap
 	for row, index := range rows {
@@ -100,13 +101,13 @@ func (b *builder) spell(typ *column.Type, rows []int32) *column.Vector {
 		case asJSON || b.tape[index].kind&(isArray|isObject) != 0:
 			chars = appendCompact(chars, b.raw(&b.tape[index]))
 		case b.tape[index].kind == isString:
-			chars = append(chars, b.content(&b.tape[index])...)
+			chars = fileio.AppendField(chars, b.content(&b.tape[index]))
 		default:
 			chars = append(chars, b.raw(&b.tape[index])...)
 		}
 		offsets[row+1] = int32(len(chars))
 	}
-	return column.NewStrings(typ, offsets, chars, valid)
+	return column.NewStrings(typ, offsets, slices.Clip(chars), valid)
 }
 
 // appendCompact appends a value without the spaces between its tokens. A number that is not finite becomes a string,

@@ -89,11 +89,11 @@ func (t *Table) columnsOfShape(fileName string) (*columns, error) {
 	}
 	switch {
 	case len(t.shape.members) == 0 || t.opts.readsWhole():
-		return whole(wholeColumn, t.shape.target()), nil
+		return whole(wholeColumn, t.shape.target(0)), nil
 	case t.given != nil:
-		return spread(t.shape.structOfMembers(t.given.target)), nil
+		return spread(t.shape.structOfMembers(t.given.target, 0)), nil
 	}
-	return spread(t.shape.target()), nil
+	return spread(t.shape.target(0)), nil
 }
 
 func tooManyFields(name string) error {

@@ -68,7 +68,8 @@ func givenTarget(typ *column.Type) *target {
 }
 
 // target returns the narrowest type that holds every value. Where the values show no one kind, that is JSON.
-func (s *shape) target() *target {
+// mapDepth counts the maps that the values lie in.
+func (s *shape) target(mapDepth int) *target {
 	switch {
 	case s == nil:
 	case s.kinds == isBool:
@@ -78,25 +79,25 @@ func (s *shape) target() *target {
 	case s.kinds == isString:
 		return &target{typ: s.texts.typ()}
 	case s.kinds == isArray:
-		item := s.items.target()
+		item := s.items.target(mapDepth)
 		return &target{typ: column.ListOf(item.typ), kids: []*target{item}}
-	case s.kinds == isObject && len(s.members) == 0: // Parquet has no struct without fields.
-		value := s.items.target()
+	case len(s.members) > 0:
+		return s.structOfMembers(nil, mapDepth)
+	case s.kinds == isObject && mapDepth < maxMapDepth: // Empty objects too, since Parquet has no struct without fields.
+		value := s.items.target(mapDepth + 1)
 		return &target{typ: column.MapOf(textType, value.typ), kids: []*target{value}}
-	case s.kinds == isObject:
-		return s.structOfMembers(nil)
 	}
 	return &target{typ: column.JSONType()}
 }
 
 // structOfMembers returns a struct of the keys in the order in which they first appear. given may hold their targets.
-func (s *shape) structOfMembers(given *target) *target {
+func (s *shape) structOfMembers(given *target, mapDepth int) *target {
 	keys := slices.SortedFunc(maps.Keys(s.members), func(a, b string) int {
 		return s.members[a].first.compare(s.members[b].first)
 	})
 	kids := make([]*target, len(keys))
 	for i, key := range keys {
-		kids[i] = s.members[key].target()
+		kids[i] = s.members[key].target(mapDepth)
 		if given == nil {
 			continue
 		}

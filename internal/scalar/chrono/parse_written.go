@@ -101,15 +101,34 @@ func ParseISODate(s string) (days int32, ok bool) {
 	year, okYear := twoDigits(s[2], s[3])
 	month, okMonth := twoDigits(s[5], s[6])
 	day, okDay := twoDigits(s[8], s[9])
-	if !okCentury || !okYear || !okMonth || !okDay || century+year == 0 {
+	year += century * 100
+	if !okCentury || !okYear || !okMonth || !okDay || year == 0 || month-1 >= 12 {
 		return 0, false
 	}
-	wide, ok := ValidDate(century*100+year, month, day)
-	return int32(wide), ok
+	// This is ValidDate for years of four digits, with tables in place of its divisions.
+	start := yearStarts[year]
+	months := &monthStarts[yearStarts[year+1]-start-commonYearDays]
+	return start + int32(months[month-1]+day-1), day-1 < months[month]-months[month-1]
 }
 
-func twoDigits(tens, ones byte) (int64, bool) {
-	return int64(tens-'0')*10 + int64(ones-'0'), isDigit(tens) && isDigit(ones)
+const commonYearDays = 365
+
+// yearStarts holds the days from 1970 to the start of each year of four digits, and of the next.
+var yearStarts = func() (starts [10_001]int32) {
+	for year := range starts {
+		starts[year] = int32(Days(int64(year), 1, 1))
+	}
+	return starts
+}()
+
+// monthStarts holds the days before each month of a common year and of a leap year, and then all their days.
+var monthStarts = [2][13]uint32{
+	{0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365},
+	{0, 31, 60, 91, 121, 152, 182, 213, 244, 274, 305, 335, 366},
+}
+
+func twoDigits(tens, ones byte) (uint32, bool) {
+	return uint32(tens-'0')*10 + uint32(ones-'0'), isDigit(tens) && isDigit(ones)
 }
 
 // monthName reads an English month's name, whole or cut to three letters or more. It returns 0 for any other word.
