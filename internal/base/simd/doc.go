@@ -12,6 +12,7 @@
 //   - scan: range tests that give a bitmap, and the search for a substring.
 //   - ascii: the test for pure ASCII, which spares most text the validation as UTF-8.
 //   - utf8: that validation.
+//   - marks: the separators of CSV.
 //   - minmax: the bounds of integers.
 //   - pack and unpack: Parquet's bit packing.
 //   - undelta and unsplit: decoding Parquet's deltas, and its byte streams.
