@@ -218,6 +218,7 @@ func (p *parser) object(i, index int) int {
 		return i + 1
 	}
 	p.depth++
+	var seen, repeated uint64 // a bit for each key's number, modulo 64
 	for {
 		key, end := p.keys.expected(text, i)
 		if key == noKey {
@@ -226,6 +227,8 @@ func (p *parser) object(i, index int) int {
 		if end == failed {
 			return failed
 		}
+		repeated |= seen & (1 << (key & 63))
+		seen |= 1 << (key & 63)
 		i = p.value(jsondoc.SkipSpaces(text, end), key)
 		if i == failed {
 			return failed
@@ -239,6 +242,9 @@ func (p *parser) object(i, index int) int {
 	p.depth--
 	if jsondoc.ByteAt(text, i) != '}' {
 		return p.unexpected(i, "a comma or }")
+	}
+	if repeated == 0 {
+		return i + 1
 	}
 	return p.checkKeys(index, i+1)
 }
