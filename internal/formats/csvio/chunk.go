@@ -21,7 +21,7 @@ type limits struct {
 	noFastPath bool // lets tests compare plain.go with dialect.go
 }
 
-var defaultLimits = limits{chunkBytes: 1 << 20, chunkCells: 4 << 20, recordBytes: 64 << 20}
+var defaultLimits = limits{chunkBytes: fileio.ChunkBytes, chunkCells: 4 << 20, recordBytes: 64 << 20}
 
 // endOfFileMark is the Ctrl-Z with which Windows's copy command ends a text.
 const endOfFileMark = "\x1a"

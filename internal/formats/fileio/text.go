@@ -18,6 +18,9 @@ import (
 
 // This file has what the readers of text share: they fill a buffer, cut it into chunks, and give those to workers.
 
+// ChunkBytes lets a chunk and the places of its values stay in the second-level cache while each column is made.
+const ChunkBytes = 256 << 10
+
 // Opener opens a file at its first byte. It is called for each pass.
 type Opener = func(context.Context) (io.ReadCloser, error)
 

@@ -3,7 +3,7 @@ package guess
 import "sync/atomic"
 
 // SampleChunks is how many chunks of a file a guess is made from.
-const SampleChunks = 2
+const SampleChunks = 8
 
 // Coverage tells whether a scan has examined every chunk of its file. A scan may stop early, as for a LIMIT, and its
 // last chunks may then be handed out but never read. A nil Coverage counts nothing, and is never whole.

@@ -15,6 +15,7 @@ package jsonio
 import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 )
 
 // Layout says where a file's records are.
@@ -61,7 +62,12 @@ type limits struct {
 	batchSlots, recordSlots int
 }
 
-var defaultLimits = limits{chunkBytes: 1 << 20, recordBytes: 64 << 20, batchSlots: 2 << 20, recordSlots: 32 << 20}
+var defaultLimits = limits{
+	chunkBytes:  fileio.ChunkBytes,
+	recordBytes: 64 << 20,
+	batchSlots:  2 << 20,
+	recordSlots: 32 << 20,
+}
 
 func (o *Options) validate() error {
 	switch {
