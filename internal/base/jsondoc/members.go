@@ -16,7 +16,7 @@ type Member struct {
 // Members is [Check] and then [Each] for a document that is an object, in one pass. The result shares its memory.
 func Members(document []byte) ([]Member, error) {
 	s := scanner{text: document, depth: 1}
-	if members, end := s.members(skipSpaces(document, 0)); skipSpaces(document, end) == len(document) {
+	if members, end := s.members(SkipSpaces(document, 0)); SkipSpaces(document, end) == len(document) {
 		return members, nil
 	}
 	text := mem.String(document)
@@ -40,27 +40,27 @@ func Members(document []byte) ([]Member, error) {
 // members reads an object that is not empty.
 func (s *scanner) members(i int) (members []Member, end int) {
 	text := s.text
-	for before := byte('{'); byteAt(text, i) == before; before = ',' {
-		keyStart := skipSpaces(text, i+1)
-		if byteAt(text, keyStart) != '"' {
-			return nil, gaveUp
+	for before := byte('{'); ByteAt(text, i) == before; before = ',' {
+		keyStart := SkipSpaces(text, i+1)
+		if ByteAt(text, keyStart) != '"' {
+			return nil, GaveUp
 		}
-		keyEnd, _ := skipString(text, keyStart)
-		colon := skipSpaces(text, keyEnd)
-		if byteAt(text, colon) != ':' {
-			return nil, gaveUp
+		keyEnd, _ := SkipString(text, keyStart)
+		colon := SkipSpaces(text, keyEnd)
+		if ByteAt(text, colon) != ':' {
+			return nil, GaveUp
 		}
-		start := skipSpaces(text, colon+1)
+		start := SkipSpaces(text, colon+1)
 		last, end := s.valueWithLast(start)
-		if end == gaveUp {
-			return nil, gaveUp
+		if end == GaveUp {
+			return nil, GaveUp
 		}
 		key := Unquote(mem.String(text[keyStart:keyEnd]))
 		members = append(members, Member{Key: key, Value: mem.String(text[start:end]), Last: mem.String(last)})
-		i = skipSpaces(text, end)
+		i = SkipSpaces(text, end)
 	}
 	if members == nil {
-		return nil, gaveUp
+		return nil, GaveUp
 	}
 	return members, s.close(i, '}')
 }
@@ -68,18 +68,18 @@ func (s *scanner) members(i int) (members []Member, end int) {
 // valueWithLast is value that also returns an array's last element.
 func (s *scanner) valueWithLast(i int) (last []byte, end int) {
 	text := s.text
-	if byteAt(text, i) != '[' || byteAt(text, skipSpaces(text, i+1)) == ']' {
+	if ByteAt(text, i) != '[' || ByteAt(text, SkipSpaces(text, i+1)) == ']' {
 		return nil, s.value(i, offPath)
 	}
 	s.depth++
-	for before := byte('['); byteAt(text, i) == before; before = ',' {
-		start := skipSpaces(text, i+1)
+	for before := byte('['); ByteAt(text, i) == before; before = ',' {
+		start := SkipSpaces(text, i+1)
 		end := s.value(start, offPath)
-		if end == gaveUp {
-			return nil, gaveUp
+		if end == GaveUp {
+			return nil, GaveUp
 		}
 		last = text[start:end]
-		i = skipSpaces(text, end)
+		i = SkipSpaces(text, end)
 	}
 	return last, s.close(i, ']')
 }
