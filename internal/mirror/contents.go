@@ -1,16 +1,14 @@
 package mirror
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"math"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
-	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
 // filesAtOnce is how many of the mirror's files are read together.
@@ -23,7 +21,16 @@ type contents struct {
 	fromSource *fit.Converter
 	files      int
 	read       func(ctx context.Context, file int, visit visitor) error
+	// bounds returns what a file's statistics say of the first column, which must be an integer.
+	bounds func(ctx context.Context, file int) (span, error)
 }
+
+// span is the integers from low to high, both included.
+type span struct{ low, high int64 }
+
+var allIntegers = span{math.MinInt64, math.MaxInt64}
+
+func (s span) contains(other span) bool { return s.low <= other.low && other.high <= s.high }
 
 // openContents opens the mirror at a path for the columns that the source has as these fields.
 func (d *destination) openContents(ctx context.Context, path string, source []column.Field) (*contents, error) {
@@ -40,9 +47,17 @@ func (d *destination) openContents(ctx context.Context, path string, source []co
 }
 
 // scan visits the rows of all files, with the number of the file and the position of the batch in it.
-// visit must be safe for concurrent use.
-func (c *contents) scan(ctx context.Context, visit func(b *column.Batch, file int, first int64) error) error {
+// visit must be safe for concurrent use. If there is a gap, it passes over the files whose first column lies in that.
+func (c *contents) scan(
+	ctx context.Context, gap *span, visit func(b *column.Batch, file int, first int64) error,
+) error {
 	return storage.Each(ctx, filesAtOnce, column.Sequence(0, c.files), func(_ context.Context, file int32) error {
+		if gap != nil {
+			bounds, err := c.bounds(ctx, int(file))
+			if err != nil || gap.contains(bounds) {
+				return err
+			}
+		}
 		return c.scanFile(ctx, int(file), func(b *column.Batch, first int64) error { return visit(b, int(file), first) })
 	})
 }
@@ -78,84 +93,14 @@ func (d *destination) openLakeTable(ctx context.Context, path string, source []c
 			return visit(column.Conform(b, c.fields))
 		})
 	}
-	return c, err
-}
-
-func (d *destination) openDataset(ctx context.Context, path string, source []column.Field) (*contents, error) {
-	files, err := d.access.DestinationMembers(ctx, path, nil)
-	c := &contents{fields: withEnumsAsText(source), files: len(files)}
-	c.read = func(ctx context.Context, file int, visit visitor) error {
-		return d.readFile(ctx, files[file].Path, c.fields, visit)
+	c.bounds = func(_ context.Context, file int) (span, error) {
+		stats := files[file].StatsOf(lake.Path{fields[0]})
+		if stats.Min == nil || stats.Max == nil {
+			return allIntegers, nil
+		}
+		return span{integersOf(stats.Min)[0], integersOf(stats.Max)[0]}, nil
 	}
 	return c, err
-}
-
-// withEnumsAsText makes labels comparable, whatever codes a file gives them.
-func withEnumsAsText(fields []column.Field) []column.Field {
-	plain := make([]column.Field, len(fields))
-	for i, f := range fields {
-		plain[i] = f
-		switch f.Type.Kind {
-		case column.Enum:
-			plain[i].Type = column.Of(column.String)
-		case column.List:
-			plain[i].Type = column.ListOf(withEnumsAsText(f.Type.Fields)[0].Type)
-		case column.Struct:
-			plain[i].Type = column.StructOf(withEnumsAsText(f.Type.Fields)...)
-		}
-	}
-	return plain
-}
-
-func (d *destination) readFile(ctx context.Context, path string, want []column.Field, visit visitor) error {
-	opened, err := d.access.Open(ctx, path)
-	if err != nil {
-		return err
-	}
-	defer opened.Close()
-	f, err := parquetio.Open(opened, opened.Size(), parquetio.OpenOptions{Name: path})
-	if err != nil || f.NumRows() == 0 {
-		return err
-	}
-	stored, err := column.FromArrow(f.Schema())
-	if err != nil {
-		return err
-	}
-	positions, err := positionsOf(want, stored, path)
-	if err != nil {
-		return err
-	}
-	return readColumns(ctx, f, pick(stored, positions), want, visit)
-}
-
-func readColumns(ctx context.Context, f *parquetio.File, stored, want []column.Field, visit visitor) error {
-	converter, err := fit.NewConverter(stored, want, fit.Options{Plain: true})
-	if err != nil {
-		return fmt.Errorf("a file of the mirror does not match: %w", err)
-	}
-	opts := parquetio.ReadOptions{Strings: parquetio.Native}
-	for _, field := range stored {
-		opts.Columns = append(opts.Columns, []string{field.Name})
-	}
-	records, err := f.Read(ctx, opts)
-	if err != nil {
-		return err
-	}
-	defer records.Release()
-	var importer column.Importer
-	for records.Next() {
-		b, err := importer.Batch(records.RecordBatch(), stored)
-		if err == nil {
-			b, err = converter.Convert(b)
-		}
-		if err == nil {
-			err = visit(b)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return cmp.Or(ctx.Err(), records.Err())
 }
 
 // positionsOf finds the wanted columns among those that a file or a table has.

@@ -148,13 +148,11 @@ func (s *deleteSearch) countDeleted(ctx context.Context) (int64, error) {
 	if s.outdatedRows() <= 0 || s.changedRows == 0 {
 		return s.outdatedRows(), nil
 	}
-	err := s.mirror.scan(ctx, func(b *column.Batch, file int, first int64) error {
-		if s.startsWithInteger() && b.Len > 0 && slices.Max(integersOf(b.Cols[0])) < s.lowestChanged {
-			return nil
-		}
-		return s.changedKeys.Probe(b, file, first)
-	})
-	if err != nil {
+	var gap *span
+	if s.startsWithInteger() && s.lowestChanged > math.MinInt64 {
+		gap = &span{math.MinInt64, s.lowestChanged - 1}
+	}
+	if err := s.mirror.scan(ctx, gap, s.changedKeys.Probe); err != nil {
 		return 0, err
 	}
 	replaced, err := s.changedKeys.Finish()
@@ -194,7 +192,7 @@ func (s *deleteSearch) compare(ctx context.Context, within *region) (positions, 
 func (s *deleteSearch) probe(ctx context.Context, keys *keyset.Set, within *region) (positions, error) {
 	probed := positions{}
 	var mu sync.Mutex
-	err := s.mirror.scan(ctx, func(b *column.Batch, file int, first int64) error {
+	err := s.mirror.scan(ctx, within.gap, func(b *column.Batch, file int, first int64) error {
 		inside := within.rowsOf(b)
 		rows := inside.Rows(b.Len)
 		if len(rows) == 0 {

@@ -9,7 +9,7 @@
 //  3. If anything is in doubt, it copies the table whole. Otherwise it upserts the rows that were written since,
 //     which it knows by their xmin (transfer.go, horizon.go).
 //  4. Counting shows how many rows were deleted. It looks for them among as few keys as it can (deletes.go,
-//     region.go), for which it reads the mirror's own keys (contents.go).
+//     region.go, buckets.go), for which it reads the mirror's own keys (contents.go).
 //  5. If asked to, it compares the checksums of both sides (verify.go).
 //
 // sync.go keeps one table's failure from stopping the others, and report.go says what became of each.

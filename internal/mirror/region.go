@@ -16,6 +16,8 @@ type region struct {
 	condition string
 	// rowsOf marks the keys in it among some of the mirror's.
 	rowsOf func(keys *column.Batch) column.Bitmap
+	// gap has values of the key's first column that lie outside it, if any are known.
+	gap *span
 }
 
 func everywhere(context.Context) (*region, error) {
@@ -23,7 +25,7 @@ func everywhere(context.Context) (*region, error) {
 }
 
 // newestShare is the part of a table's rows that ends takes for the newest.
-const newestShare = 100
+const newestShare = 200
 
 // ends returns the keys below the source's lowest, and its highest few, if the key starts with an integer.
 // Most tables lose their oldest or their newest rows, and the key's index finds these without a scan.
@@ -51,7 +53,7 @@ func (s *deleteSearch) ends(ctx context.Context) (*region, error) {
 	rowsOf := func(keys *column.Batch) column.Bitmap {
 		return marked(integersOf(keys.Cols[0]), func(key int64) bool { return key < lowest || key > newest })
 	}
-	return &region{condition: fmt.Sprintf("%s > %d", first, newest), rowsOf: rowsOf}, nil
+	return &region{condition: fmt.Sprintf("%s > %d", first, newest), rowsOf: rowsOf, gap: &span{lowest, newest}}, nil
 }
 
 // unequalBuckets returns the buckets in which the two sides differ, or nil if the key has no hash.
@@ -65,7 +67,7 @@ func (s *deleteSearch) unequalBuckets(ctx context.Context) (*region, error) {
 	}
 	surplus := make([]int64, buckets.count)
 	var mu sync.Mutex
-	err = s.mirror.scan(ctx, func(keys *column.Batch, _ int, _ int64) error {
+	err = s.mirror.scan(ctx, nil, func(keys *column.Batch, _ int, _ int64) error {
 		numbers := buckets.of(keys)
 		mu.Lock()
 		defer mu.Unlock()

@@ -17,9 +17,9 @@ import (
 
 // A changed row costs the rewriting of its file, so a file gets a small share of its table's size in the server.
 const (
-	filesPerTable  = 32
+	filesPerTable  = 64
 	usualPageBytes = 8 << 10
-	minFileBytes   = 8 << 20
+	minFileBytes   = 4 << 20
 	maxFileBytes   = 128 << 20
 	// rowGroupBytes keeps the memory that a large file needs near that of a small one.
 	rowGroupBytes = 32 << 20

@@ -45,7 +45,7 @@ func (t *transfer) verify(ctx context.Context) error {
 		return err
 	}
 	got := totals{columns: make([]uint64, len(mirror.fields))}
-	err = mirror.scan(ctx, func(b *column.Batch, _ int, _ int64) error {
+	err = mirror.scan(ctx, nil, func(b *column.Batch, _ int, _ int64) error {
 		got.add(b)
 		return nil
 	})

@@ -99,6 +99,19 @@ def test_deletes_are_found_among_few_keys(pg, tmp_path, format):
 
 
 @pytest.mark.parametrize("format", FORMATS)
+def test_the_oldest_and_the_newest_deletes_need_no_buckets(pg, tmp_path, format):
+    pg.execute("CREATE TABLE t (id smallint PRIMARY KEY, v text)")
+    mirror = Mirror(pg, tmp_path / "mirror", format)
+    for low in (-1000, 0, 1000):  # Each sync writes a file.
+        pg.execute(f"INSERT INTO t SELECT generate_series({low}, {low + 999})")
+        mirror.sync()
+    pg.execute("DELETE FROM t WHERE id IN (-1000, -999, 1997, 1999); UPDATE t SET v = 'new' WHERE id = 999")
+    logged = len(pg.server.log.read_bytes())
+    assert mirror.check() == ("updated", 0, 1, 4)
+    assert b"hashtext" not in pg.server.log.read_bytes()[logged:]
+
+
+@pytest.mark.parametrize("format", FORMATS)
 def test_keys_of_every_kind(pg, tmp_path, format):
     keys = {
         "numeric": ("1.0", "1.00", "2"),  # The first two are one key to the server, and two to us.

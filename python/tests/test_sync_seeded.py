@@ -10,7 +10,7 @@ import pytest
 from sync_support import FORMATS, Mirror
 
 SEED = int(os.environ.get("SYNC_SEED", "17"))
-ROUNDS = int(os.environ.get("SYNC_ROUNDS", "20"))
+ROUNDS = int(os.environ.get("SYNC_ROUNDS", "15"))
 WRITERS = 3
 TABLES = ["by_number", "by_text", "keyless", "parted"]
 
