@@ -169,7 +169,7 @@ func (d *dataset) commit(ctx context.Context, s *shape, parts []part) (Result, e
 	}
 	added := d.respelled(withRows(parts))
 	description := fmt.Sprintf("%q %d %t", s.signature(), s.stored, parquetprivate.ParquetIntervals(&s.parquet))
-	change := publish.Change{Description: description}
+	change := publish.Change{Description: description, Ending: storage.ParquetEnding}
 	old, dropped := d.sortOut(added)
 	matches, err := d.findMatches(ctx, s, added, old)
 	if err != nil {

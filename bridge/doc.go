@@ -1,5 +1,5 @@
-// Package bridge writes Arrow records to a Parquet file, a Hive-partitioned dataset, or a Delta or Iceberg table,
-// on disk or S3, and turns ursus frames into record streams.
+// Package bridge writes Arrow records to a file or a Hive-partitioned dataset of Parquet, CSV, JSON lines or Arrow,
+// or to a Delta or Iceberg table, on disk or S3, and turns ursus frames into record streams.
 //
 // An export is all or nothing: it is written out of sight, and published only when it is whole.
 // Every record passes the same checks as a fetch from the driver, so a value that one refuses,
@@ -16,6 +16,7 @@
 //   - Writing files: stager.go, output.go, file.go and verify.go.
 //   - A plain dataset: dataset.go commits to it. existing.go reads the files that are there, conventions.go fits the
 //     source to them, and signature.go says what they must agree on. state.go keeps an application's state.
+//   - Other formats than Parquet: format.go chooses one, and encoded_file.go and encoded_dataset.go write it.
 //   - A table: table.go and the other table files, on the contract of internal/lake.
 //   - Replacing rows: upsert.go, and reread.go for the files that it reads.
 //   - Many processes: ticket.go.

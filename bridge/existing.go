@@ -16,6 +16,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
@@ -36,7 +37,7 @@ type footer struct {
 
 // readMembers lists a dataset, and reads its footers. Of our own files with one fingerprint it reads only the first.
 func readMembers(ctx context.Context, access storage.Access, dest string, sample *storage.Sample) ([]member, error) {
-	files, err := access.DestinationMembers(ctx, dest, sample)
+	files, err := access.DestinationMembers(ctx, dest, filetype.Parquet, sample)
 	if err != nil {
 		return nil, err
 	}
@@ -219,7 +220,7 @@ func (f *footer) isOutdated(want signature) bool {
 
 // differentValues checks that a path's values fit the partition columns. To be replaced, a partition must also be
 // spelled as we would spell it, or its old rows would stay beside the new.
-func (d *dataset) differentValues(path string, s *shape, keys []hive.Column) string {
+func (d *datasetLayout) differentValues(path string, s *shape, keys []hive.Column) string {
 	replacing := d.opts.Mode == ReplacePartitions
 	values := hive.Split(path)
 	for i, v := range values[:min(len(values), len(keys))] {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -13,12 +14,13 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
-// Export writes src to dest, which is a local path or an s3:// address. It reads src on the calling goroutine,
+// Export writes src to dest, which is a local path or an s3:// or gs:// address. It reads src on the calling goroutine,
 // only once dest is known to be free, and does not release it.
 // After an error or a cancellation dest is as it was, unless the error is [ErrPublished] or [ErrUncertain].
 func Export(ctx context.Context, src array.RecordReader, dest string, opts Options) (_ Result, err error) {
 	defer errs.Finish(&err)
-	if err := opts.validate(); err != nil {
+	opts, err = opts.resolved(dest)
+	if err != nil {
 		return Result{}, err
 	}
 	if !opts.isDirectory(dest) {
@@ -56,20 +58,25 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 	var f *file
 	var check func(storage.File) error
 	if opts.Verify {
-		check = func(stored storage.File) error { return f.sums.verify(ctx, stored, dest) }
+		check = func(stored storage.File) error { return f.verify(ctx, stored, dest) }
 	}
 	fill := func(w io.Writer) error {
+		src := src
+		if opts.Format.isEncoded() { // only a footer can state a range
+			var done func()
+			src, done = column.WithRangeIndex(ctx, src)
+			defer done()
+		}
 		shape, err := newShape(src, opts, nil)
 		if err != nil {
 			return err
 		}
-		f, err = newFile(ctx, w, withCopiedKeys(shape.whole, factsOf(src).Copied), opts.Parquet, opts.Verify)
+		f, err = newSingleFile(ctx, w, shape, factsOf(src).Copied, opts)
 		if err != nil {
 			return err
 		}
 		defer f.Abort()
-		parquetprivate.Describe(f.Writer, parquetprivate.Description{Order: shape.orderInFiles()})
-		if !opts.Verify {
+		if !opts.Verify && !opts.Format.isEncoded() {
 			leaveChecksToWriter(shape.input)
 		}
 		written := func() (int64, int) { return f.stored.Load(), 1 }
@@ -84,4 +91,17 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 		return Result{}, caller.Advise(err)
 	}
 	return Result{Rows: f.rows, Bytes: f.stored.Load(), Files: 1}, nil
+}
+
+// newSingleFile starts the only file of an export. copied is the metadata of a file that the rows are a copy of.
+func newSingleFile(ctx context.Context, w io.Writer, s *shape, copied arrow.Metadata, opts Options) (*file, error) {
+	encoder, err := newEncoder(s, opts, storage.TempScratch)
+	switch {
+	case err != nil:
+		return nil, err
+	case encoder != nil:
+		return newEncodedFile(ctx, w, s.fields, encoder, opts.Verify)
+	}
+	description := parquetprivate.Description{Order: s.orderInFiles()}
+	return newParquetFile(ctx, w, withCopiedKeys(s.whole, copied), opts.Parquet, description, opts.Verify)
 }

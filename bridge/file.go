@@ -8,22 +8,36 @@ import (
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/zeebo/xxh3"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
-// file is one Parquet file being written.
+// recordWriter is Parquet's writer, or that of another format in encoded_file.go.
+type recordWriter interface {
+	Write(arrow.RecordBatch) error
+	Flush() error
+	Size() int64
+	Buffered() int64
+	Close() error
+	Abort()
+}
+
+// file is one file being written.
 type file struct {
-	*parquetio.Writer
+	recordWriter
 	rows   int64
 	stored atomic.Int64  // bytes that reached the destination
-	sums   *checksums    // nil unless it is to be verified
+	sums   *checksums    // nil unless it is Parquet that is to be verified
+	hash   *xxh3.Hasher  // nil unless it is another format that is to be verified
 	tail   *bytes.Buffer // what is written from now on, if it is not nil
 }
 
-func newFile(
-	ctx context.Context, w io.Writer, schema *arrow.Schema, opts parquetio.WriterOptions, verify bool,
+func newParquetFile(
+	ctx context.Context, w io.Writer, schema *arrow.Schema, opts parquetio.WriterOptions,
+	description parquetprivate.Description, verify bool,
 ) (*file, error) {
 	f := &file{}
 	if verify {
@@ -38,7 +52,8 @@ func newFile(
 	if err != nil {
 		return nil, err
 	}
-	f.Writer = writer
+	parquetprivate.Describe(writer, description)
+	f.recordWriter = writer
 	return f, nil
 }
 
@@ -51,6 +66,14 @@ func (f *file) write(rec arrow.RecordBatch) error {
 		return nil
 	}
 	return f.sums.add(rec)
+}
+
+// verify compares a stored file with what was written.
+func (f *file) verify(ctx context.Context, stored storage.File, name string) error {
+	if f.sums == nil {
+		return f.verifyBytes(ctx, stored, name)
+	}
+	return f.sums.verify(ctx, stored, name)
 }
 
 // trailerBytes end a Parquet file: the length of its footer, and the magic.

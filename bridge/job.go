@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // Job is an export to a dataset or a table whose files other goroutines, processes or machines write, each with
@@ -35,7 +37,7 @@ type layout interface {
 	files() fileStore
 }
 
-// destination is a plain dataset, in dataset.go, or a lake table, in table.go.
+// destination is a plain dataset, in dataset.go or encoded_dataset.go, or a lake table, in table.go.
 type destination interface {
 	layout
 	// share returns what other processes need to make the same layout.
@@ -50,7 +52,8 @@ type destination interface {
 // Begin starts a job, and refuses a destination that opts.Mode does not allow. ctx covers only this call.
 func Begin(ctx context.Context, dest string, opts Options) (_ *Job, err error) {
 	defer errs.Finish(&err)
-	if err := opts.validate(); err != nil {
+	opts, err = opts.resolved(dest)
+	if err != nil {
 		return nil, err
 	}
 	j := &Job{name: dest, opts: opts}
@@ -65,6 +68,14 @@ func Begin(ctx context.Context, dest string, opts Options) (_ *Job, err error) {
 }
 
 func (j *Job) begin(ctx context.Context) error {
+	if j.opts.Format.isEncoded() {
+		d, err := beginEncodedDataset(ctx, j.name, j.opts)
+		if err == nil {
+			j.id = d.held.ID
+			j.dest = d
+		}
+		return err
+	}
 	if !j.opts.isTable() {
 		d, err := beginDataset(ctx, j.name, j.opts)
 		if err == nil {
@@ -107,12 +118,16 @@ func Stage(
 	ctx context.Context, src array.RecordReader, dest, ticket string, opts Options,
 ) (_ string, _ Result, err error) {
 	defer errs.Finish(&err)
-	if err := opts.validate(); err != nil {
+	opts, err = opts.resolved(dest)
+	if err != nil {
 		return "", Result{}, err
 	}
 	id, shared, err := decodeTicket(ticket)
 	if err != nil {
 		return "", Result{}, err
+	}
+	if ending := cmp.Or(shared.Ending, storage.ParquetEnding); ending != opts.ending() {
+		return "", Result{}, errs.New(errs.Invalid, "the job writes %s files, and these options %s", ending, opts.ending())
 	}
 	if shared.Format == FormatParquet {
 		attached, err := attachDataset(ctx, dest, id, shared, opts)

@@ -20,7 +20,7 @@ type Mode uint8
 const (
 	// Create refuses it. An empty directory counts as absent.
 	Create = Mode(publish.Create)
-	// Overwrite replaces it. A directory that holds anything but a Parquet dataset is refused.
+	// Overwrite replaces it. A directory that holds anything but Parquet files or an export's own is refused.
 	Overwrite = Mode(publish.Overwrite)
 	// Append adds files to a dataset or a table. Columns match by name, and each value must fit its column exactly.
 	Append = Mode(publish.Append)
@@ -31,38 +31,20 @@ const (
 // keepsFiles reports whether the mode adds to the files that are there.
 func (m Mode) keepsFiles() bool { return m == Append || m == ReplacePartitions }
 
-// Format says what kind of destination an export writes.
-// The empty name means the format of the table that is there, and Parquet if there is none.
-type Format string
-
-// The formats.
-const (
-	// FormatParquet is a single file or a plain dataset.
-	FormatParquet Format = "parquet"
-	// FormatDelta is a Delta table.
-	FormatDelta Format = lake.Delta
-	// FormatIceberg is an Iceberg table. The program must also import package bridge/iceberg.
-	FormatIceberg Format = lake.Iceberg
-)
-
-// Validate refuses a name that is not known.
-func (f Format) Validate() error {
-	if f != "" && f != FormatParquet && !f.isTable() {
-		return errs.New(errs.Unsupported, "there is no export format %q: use Parquet, Delta or Iceberg", string(f))
-	}
-	return nil
-}
-
-func (f Format) isTable() bool { return f == FormatDelta || f == FormatIceberg }
-
 // Options configure an export. The zero value writes one new file.
 //
 // The destination is a dataset, which is a directory of files, if it ends in a slash,
 // if PartitionBy, UpsertBy or FileBytes is set, or if the mode is Append or ReplacePartitions.
 type Options struct {
+	// Parquet has the options of Parquet files. Its Threads counts for every format.
 	Parquet parquetio.WriterOptions
+	CSV     CSVOptions
 	Format  Format
-	Mode    Mode
+	// Compression is gzip or zstd for CSV and JSON lines, where the endings .gz and .zst imply it, and zstd or lz4 for
+	// Arrow. The default is none. For Parquet, it and CompressionLevel stand in for the fields of Parquet.
+	Compression      string
+	CompressionLevel int
+	Mode             Mode
 	// PartitionBy names the columns whose values become key=value directories. A table that exists needs none.
 	PartitionBy []string
 	// UpsertBy, if set, names the columns of a key. The export then appends, and in the same step deletes the old rows
@@ -74,6 +56,7 @@ type Options struct {
 	// FileBytes, if set, starts a new file when one reaches about this size.
 	FileBytes int64
 	// Verify rereads each file before publishing, and compares its row count and a checksum of each column.
+	// For a format other than Parquet it compares a checksum of the bytes.
 	Verify bool
 	// Compat, if set, converts the columns to types that a program reads.
 	Compat Compat
@@ -81,6 +64,8 @@ type Options struct {
 	Progress func(Result)
 	// S3 says how to reach an s3:// destination.
 	S3 S3Options
+	// GCS says how to reach a gs:// destination.
+	GCS GCSOptions
 
 	onBehalfOf       *publish.Caller // nil for a Go program
 	inOneProcess     bool            // the job is that of Export, and has no shares
@@ -121,6 +106,14 @@ func (o S3Options) internal() s3.Options {
 	}
 }
 
+// GCSOptions say how to reach Google Cloud Storage through its S3 interface, which can only overwrite single files.
+// What is left empty comes from URSUSBRIDGE_GCS_ENDPOINT, URSUSBRIDGE_GCS_ACCESS_KEY_ID and so on, and never from AWS.
+type GCSOptions struct {
+	Endpoint string
+	// AccessKeyID and SecretAccessKey are an HMAC key.
+	AccessKeyID, SecretAccessKey string
+}
+
 // OnBehalfOf is for this module's engine and CLI, and other programs cannot name its argument. It returns the options
 // of an export that reaches only what the caller may, whatever S3 says, and whose messages use the caller's words.
 func (o Options) OnBehalfOf(caller publish.Caller) Options {
@@ -147,7 +140,7 @@ func (o Options) caller() publish.Caller {
 		return *o.onBehalfOf
 	}
 	return publish.Caller{
-		Access:      stores.Config{S3: o.S3.internal()}.Access(),
+		Access:      stores.Config{S3: o.S3.internal(), Google: s3.GoogleOptions(o.GCS)}.Access(),
 		Overwrite:   "bridge.Overwrite as Options.Mode",
 		PartitionBy: "Options.PartitionBy",
 		MergeSchema: "Options.MergeSchema",

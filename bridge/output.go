@@ -39,12 +39,11 @@ func (o *output) start(schema *arrow.Schema, opts parquetio.WriterOptions) error
 	if err != nil {
 		return err
 	}
-	f, err := newFile(o.ctx, sink, schema, opts, o.opts.Verify)
+	f, err := o.newFile(sink, schema, opts)
 	if err != nil {
 		sink.Abort()
 		return err
 	}
-	parquetprivate.Describe(f.Writer, parquetprivate.Description{Order: o.shape.orderInFiles(), InDataset: true})
 	o.file = f
 	o.sink = sink
 	o.part = &part{Part: storage.Part{Name: name, Dir: o.dir}}
@@ -52,6 +51,18 @@ func (o *output) start(schema *arrow.Schema, opts parquetio.WriterOptions) error
 	o.open = append(o.open, o)
 	o.parts = append(o.parts, o.part)
 	return nil
+}
+
+func (o *output) newFile(sink storage.Sink, schema *arrow.Schema, opts parquetio.WriterOptions) (*file, error) {
+	if o.encoder == nil {
+		description := parquetprivate.Description{Order: o.shape.orderInFiles(), InDataset: true}
+		return newParquetFile(o.ctx, sink, schema, opts, description, o.opts.Verify)
+	}
+	fields := o.shape.fields // as a file without rows has them
+	if schema.NumFields() < len(fields) {
+		fields = pick(fields, o.shape.stored)
+	}
+	return newEncodedFile(o.ctx, sink, fields, o.encoder, o.opts.Verify)
 }
 
 // Write takes a partition's rows.
@@ -71,7 +82,9 @@ func (o *output) writeSlice(rec arrow.RecordBatch) error {
 	if err := o.file.write(rec); err != nil {
 		return err
 	}
-	if target := o.opts.FileBytes; target > 0 && o.estimate() >= target {
+	target := o.opts.FileBytes
+	mustMeasure := o.encoder != nil && !o.measured // nothing but writing rows tells their size as text
+	if target > 0 && (mustMeasure || o.estimate() >= target) {
 		o.measured = true
 		if err := o.file.Flush(); err != nil {
 			return err
@@ -143,7 +156,7 @@ func (o *output) finish() (err error) {
 	}
 	o.part.Rows = o.file.rows
 	o.part.Size = o.file.stored.Load()
-	if o.file.sums == nil {
+	if !o.opts.Verify {
 		return nil
 	}
 	stored, err := o.files.open(o.ctx, o.part.Part)
@@ -151,7 +164,7 @@ func (o *output) finish() (err error) {
 		return err
 	}
 	defer stored.Close()
-	return o.file.sums.verify(o.ctx, stored, "the new file in "+o.dir+"/")
+	return o.file.verify(o.ctx, stored, "the new file in "+o.dir+"/")
 }
 
 // abort does nothing to a file that is finished.

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/export/encode"
 	"github.com/ursusbridge/ursusbridge/internal/export/split"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
@@ -64,6 +65,7 @@ type stager struct {
 	shape    *shape
 	opts     Options
 	exporter *column.Exporter // for the rows of partitions
+	encoder  *encode.Encoder  // nil for Parquet
 
 	open        []*output
 	parts       []*part // in the order in which they were started
@@ -87,9 +89,14 @@ func stageFiles(ctx context.Context, files fileStore, shape *shape, opts Options
 func withStager(
 	ctx context.Context, files fileStore, shape *shape, opts Options, write func(*stager) error,
 ) ([]part, error) {
+	encoder, err := newEncoder(shape, opts, files.scratch)
+	if err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	opts.FileBytes = files.fileBytes(opts.FileBytes)
 	s := &stager{files: files, shape: shape, opts: opts, closingMemory: semaphore.NewWeighted(closingBytes)}
+	s.encoder = encoder
 	s.exporter = newFileExporter(pick(shape.fields, shape.stored))
 	s.closing, s.ctx = errgroup.WithContext(ctx)
 	defer func() {

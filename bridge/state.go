@@ -13,6 +13,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
@@ -61,7 +62,7 @@ func (j *Job) checkBasis(ctx context.Context) error {
 }
 
 func datasetState(ctx context.Context, access storage.Access, dest string) (lake.State, error) {
-	files, err := access.DestinationMembers(ctx, dest, nil)
+	files, err := access.DestinationMembers(ctx, dest, filetype.Parquet, nil)
 	at := slices.IndexFunc(files, func(file storage.Entry) bool { return storage.IsStateName(file.Path) })
 	if err != nil || at < 0 {
 		return lake.State{}, err

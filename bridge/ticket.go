@@ -14,8 +14,10 @@ import (
 
 // ticket is what Stage is told of a job's destination, besides the job's ID.
 type ticket struct {
-	// Format is empty for a table that the caller opens itself.
+	// Format is empty for a table that the caller opens itself, and FormatParquet for any plain dataset.
 	Format Format `json:"format"`
+	// Ending is that of a plain dataset's files, unless they are Parquet.
+	Ending string `json:"ending,omitempty"`
 	// Existing describes the plain dataset that the job adds to, if there is one.
 	Existing *conventions `json:"existing,omitempty"`
 }

@@ -51,7 +51,8 @@ func TestCopyModes(t *testing.T) {
 	}
 
 	for clause, code := range map[string]adbc.Status{
-		"(FORMAT csv)": adbc.StatusNotImplemented, "(ROW_GROUPS 1)": adbc.StatusNotImplemented,
+		"(HEADER)":     adbc.StatusNotImplemented,
+		"(FORMAT orc)": adbc.StatusNotImplemented, "(ROW_GROUPS 1)": adbc.StatusNotImplemented,
 		"(COMPRESSION 'rar')": adbc.StatusInvalidArgument, "(ROW_GROUP_SIZE 0)": adbc.StatusInvalidArgument,
 		"(OVERWRITE, APPEND)": adbc.StatusInvalidArgument, "(KV_METADATA 'x')": adbc.StatusInvalidArgument,
 		"(PARTITION_BY (nope))": adbc.StatusInvalidArgument, "(VERIFY 'perhaps')": adbc.StatusInvalidArgument,

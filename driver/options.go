@@ -20,7 +20,7 @@ const (
 	// OptionAttachDriverPath lists directories, as PATH does, in which ATTACH looks first for an ADBC driver.
 	// It can be set only on opening.
 	OptionAttachDriverPath = engine.OptionDriverPath
-	// OptionFilesRoot confines the files that SQL reads and writes to a directory, and turns S3 off.
+	// OptionFilesRoot confines the files that SQL reads and writes to a directory, and turns the network off.
 	OptionFilesRoot = engine.OptionFilesRoot
 )
 
@@ -43,6 +43,16 @@ const (
 	OptionS3InstanceMetadata = s3.OptionInstanceMetadata
 	// OptionS3PartSize is the size of the parts of an upload, from "5MiB" to "5GiB". The default is "16MiB".
 	OptionS3PartSize = s3.OptionPartSize
+)
+
+// The options by which a database reaches gs://. Nothing that is set for S3 or AWS goes there.
+const (
+	// OptionGCSEndpoint is an address to use in place of https://storage.googleapis.com.
+	OptionGCSEndpoint = s3.OptionGoogleEndpoint
+	// OptionGCSAccessKeyID is the ID of an HMAC key.
+	OptionGCSAccessKeyID = s3.OptionGoogleAccessKeyID
+	// OptionGCSSecretAccessKey is the secret of that key. It cannot be read back.
+	OptionGCSSecretAccessKey = s3.OptionGoogleSecretAccessKey
 )
 
 // The options of a database, a connection or a statement. The narrowest setting wins, and "" inherits again.

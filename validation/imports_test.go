@@ -16,6 +16,7 @@ var layers = [][]string{
 	{"internal/base"},
 	{"seams"},
 	{"internal/scalar", "internal/column", "internal/storage", "parquetio"},
+	{"internal/spell"},
 	{"internal/export", "internal/compute"},
 	{"internal/lake"},
 	{"bridge", "internal/formats"},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -129,7 +130,7 @@ func TestExitCodes(t *testing.T) {
 		"ursus.nothing":        {"query", "-o", "ursus.nothing=1", "SELECT 1"},
 		"cannot be empty":      {"query", "--files-root", "", "SELECT 1"},
 		"and a destination":    {"export", "SELECT 1"},
-		"names another format": {"export", "SELECT 1", "f.csv"},
+		"names another format": {"export", "SELECT 1", "f.xlsx"},
 		"lzo":                  {"export", "SELECT 1", "f", "--compression", "lzo"},
 		"such as 256MB":        {"export", "SELECT 1", "f", "--file-size", "big"},
 		"[append overwrite]":   {"export", "SELECT 1", "f", "--append", "--overwrite"},
@@ -276,9 +277,14 @@ func TestCSVIsNotRoundedIntoIntegers(t *testing.T) {
 	fails(t, exitFailed, "2.5 does not fit INTEGER", "query", "CREATE TABLE t (a INT, b INT); COPY t FROM 't.csv'")
 }
 
-func TestTildeMakesNoDirectory(t *testing.T) {
+func TestTildeIsTheHomeDirectory(t *testing.T) {
 	inEmptyDir(t)
-	fails(t, exitFailed, "~ is not expanded", "export", "SELECT 1", "~/d/")
-	fails(t, exitUsage, "~ is not expanded", "query", "--db", "~/db", "SELECT 1")
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	ok(t, "export", "SELECT 1 AS a", "~/d/")
+	ok(t, "query", "--db", "~/db", "CREATE TABLE t AS FROM '~/d/*.parquet'")
+	require.Equal(t, "a\n1\n", ok(t, "query", "--db", filepath.Join(home, "db"), "FROM t"))
+	require.Equal(t, "a\n1\n", ok(t, "query", "--files-root", "~/d", "FROM '~/d'"))
+	fails(t, exitFailed, "outside ursus.files.root", "query", "--files-root", ".", "FROM '~/d'")
 	require.Empty(t, listing(t))
 }

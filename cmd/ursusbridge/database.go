@@ -13,7 +13,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
 	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
-	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
 	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
 )
 
@@ -36,7 +35,7 @@ func (d *databaseFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&d.threads, "threads", "", "use `N` workers (default: every CPU)")
 	flags.StringVar(&d.memoryLimit, "memory-limit", "",
 		"let queries hold `SIZE`, such as 512MB (default: half of the memory)")
-	flags.StringVar(&d.filesRoot, "files-root", "", "read and write files only below `DIR`, and turn s3:// off")
+	flags.StringVar(&d.filesRoot, "files-root", "", "read and write files only below `DIR`, and turn the network off")
 	flags.BoolVar(&d.readOnly, "read-only", false, "open --db for reading, beside a process that writes")
 	flags.StringArrayVarP(&d.extra, "option", "o", nil,
 		"set any database option as `KEY=VALUE`, such as ursus.s3.region=eu-west-1")
@@ -131,8 +130,8 @@ func (a *app) openDatabase(ctx context.Context) (*driver.Database, storage.Acces
 func accessOf(opts map[string]string) (storage.Access, error) {
 	config := stores.Config{Root: opts[driver.OptionFilesRoot]}
 	for key, value := range opts {
-		if strings.HasPrefix(key, s3.OptionPrefix) {
-			if err := config.S3.Set(key, value); err != nil {
+		if stores.IsOption(key) {
+			if err := config.Set(key, value); err != nil {
 				return storage.Access{}, usageError{err}
 			}
 		}

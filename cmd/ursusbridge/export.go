@@ -1,13 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -20,7 +20,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/formats/guess"
 	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 	"github.com/ursusbridge/ursusbridge/internal/remote/postgres"
-	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
 
 // uriVariable keeps a password out of the process list.
@@ -30,6 +29,7 @@ type exportFlags struct {
 	bridge.Options
 	overwrite, append, replace, json bool
 	metadata                         []string
+	csv                              csvFlags
 
 	fromDriver, fromURI        string
 	fromOptions, fromStatement []string
@@ -39,9 +39,9 @@ func (a *app) exportCommand() *cobra.Command {
 	var f exportFlags
 	cmd := &cobra.Command{
 		Use:   "export SQL DEST",
-		Short: "Write a query's result as a Parquet file, a dataset or a lake table",
-		Long: `Write a query's result as a Parquet file, a dataset, or a Delta or Iceberg table,
-on disk or at s3://bucket/key.
+		Short: "Write a query's result as a file, a dataset or a lake table",
+		Long: `Write a query's result as Parquet, CSV, JSON lines or Arrow, or to a Delta or Iceberg table,
+on disk or at s3://bucket/key. DEST's ending chooses the format, and .gz or .zst compresses text.
 
 DEST appears whole or not at all. It is a directory of files if it ends in a slash, or with
 --partition-by, --file-size, --append, --replace-partitions or --upsert-by.
@@ -49,6 +49,7 @@ DEST appears whole or not at all. It is a directory of files if it ends in a sla
 Exit codes: 0 done, 1 failed, 2 bad usage, 3 published but a later step failed,
 4 not known whether it was published, 130 interrupted.`,
 		Example: `  ursusbridge export "SELECT * FROM 'flights.csv'" flights.parquet
+  ursusbridge export "FROM 'flights.parquet'" flights.csv.gz
   ursusbridge export "FROM 'flights.parquet'" s3://lake/flights --partition-by origin --overwrite --verify
   ursusbridge export "FROM 'changes.csv'" orders --format delta --upsert-by id --merge-schema
   ursusbridge export --from-uri postgresql://db/shop "SELECT * FROM orders" orders.parquet`,
@@ -74,21 +75,23 @@ func (f *exportFlags) register(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.UpsertBy, "upsert-by", nil, "replace the rows that have the same `COLUMNS`, and add the rest")
 	flags.BoolVar(&f.MergeSchema, "merge-schema", false, "add new columns, leave missing ones null, and widen types")
 	flags.StringVar((*string)(&f.Format), "format", "",
-		"write this `FORMAT`: parquet, delta or iceberg (default: that of the table at DEST, or parquet)")
+		"write this `FORMAT`: "+strings.Join(exportFormats(), ", ")+" (default: by DEST, or parquet)")
 	flags.StringSliceVar(&f.PartitionBy, "partition-by", nil, "write key=value directories for these `COLUMNS`")
 	flags.Var((*byteSize)(&f.FileBytes), "file-size", "start a new file at about this `SIZE`, such as 256MB")
 	flags.BoolVar(&f.Verify, "verify", false, "reread every file and compare checksums before publishing")
 	flags.StringVar((*string)(&f.Compat), "compat", "", "write only what this `READER` reads: spark")
 	flags.BoolVar(&f.json, "json", false, "print rows, bytes, files and seconds as JSON")
-	flags.StringVar(&f.Parquet.Compression, "compression", "snappy", "the `CODEC`: snappy, zstd, gzip or none")
-	flags.IntVar(&f.Parquet.CompressionLevel, "compression-level", 0, "the `LEVEL`: 1 to 22 for zstd, 1 to 9 for gzip")
-	flags.StringVar(&f.Parquet.Encodings, "encodings", "standard",
-		"the `SET` of encodings: standard, or compact for smaller files that fastparquet misreads")
+	flags.StringVar(&f.Parquet.Encodings, "encodings", "",
+		"the `SET` of encodings: standard (the default), or compact for smaller files that fastparquet misreads")
+	flags.StringVar(&f.Compression, "compression", "",
+		"the `CODEC`: zstd, gzip, none, snappy (Parquet's default) or lz4 (for Arrow)")
+	flags.IntVar(&f.CompressionLevel, "compression-level", 0, "the `LEVEL`: 1 to 22 for zstd, 1 to 9 for gzip")
 	flags.Int64Var(&f.Parquet.RowGroupRows, "row-group-rows", 0, "end a row group at `N` rows (default 1048576)")
 	flags.Var((*byteSize)(&f.Parquet.RowGroupBytes), "row-group-bytes",
 		"end a row group at this `SIZE` before encoding (default 64MiB)")
 	flags.StringSliceVar(&f.Parquet.BloomFilters, "bloom-filter", nil, "write bloom filters for these `COLUMNS`")
 	flags.StringArrayVar(&f.metadata, "metadata", nil, "put `KEY=VALUE` in each file's footer")
+	f.csv.register(cmd)
 	flags.StringVar(&f.fromDriver, "from-driver", "",
 		"run the SQL on another database, through postgresql or the ADBC driver `NAME_OR_PATH`")
 	flags.StringVar(&f.fromURI, "from-uri", "",
@@ -98,10 +101,14 @@ func (f *exportFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.fromStatement, "from-statement-option", nil, "set that statement's option `KEY=VALUE`")
 	cmd.MarkFlagsMutuallyExclusive("overwrite", "append", "replace-partitions")
 	cmd.MarkFlagsMutuallyExclusive("overwrite", "upsert-by", "replace-partitions")
-	completeWith(cmd, "format", string(bridge.FormatParquet), string(bridge.FormatDelta), string(bridge.FormatIceberg))
 	completeWith(cmd, "encodings", "standard", "compact")
+	completeWith(cmd, "format", exportFormats()...)
 	completeWith(cmd, "compat", string(bridge.CompatSpark))
-	completeWith(cmd, "compression", "snappy", "zstd", "gzip", "none")
+	completeWith(cmd, "compression", "snappy", "zstd", "gzip", "lz4", "none")
+}
+
+func exportFormats() []string {
+	return []string{"parquet", "csv", "jsonl", "arrow", "arrows", "delta", "iceberg"}
 }
 
 // byteSize is a flag such as 256MB.
@@ -120,7 +127,7 @@ func (b *byteSize) Set(s string) error {
 }
 
 // complete fills in the options that no flag sets directly, and checks them.
-func (f *exportFlags) complete() (err error) {
+func (f *exportFlags) complete(dest string) (err error) {
 	switch {
 	case f.overwrite:
 		f.Mode = bridge.Overwrite
@@ -148,7 +155,8 @@ func (f *exportFlags) complete() (err error) {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(f.Format.Validate(), f.Compat.Validate(), f.Parquet.Validate()); err != nil {
+	f.CSV = f.csv.options()
+	if err := f.Check(dest); err != nil {
 		return usageError{err}
 	}
 	return nil
@@ -156,14 +164,11 @@ func (f *exportFlags) complete() (err error) {
 
 func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) error {
 	start := time.Now()
-	if err := f.complete(); err != nil {
+	if err := f.complete(dest); err != nil {
 		return err
 	}
 	if dest == "" || dest == "-" {
 		return usagef("the destination must be a path or an s3:// address")
-	}
-	if filetype.NamesOtherFormat(dest) {
-		return usagef("export writes Parquet, but %s names another format: see query --format", dest)
 	}
 	db, access, err := a.openDatabase(ctx)
 	if err != nil {

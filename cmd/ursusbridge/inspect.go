@@ -57,7 +57,7 @@ func (a *app) storeAccess(options []string) (storage.Access, error) {
 	}
 	var config stores.Config
 	for key, value := range opts {
-		if err := config.S3.Set(key, value); err != nil {
+		if err := config.Set(key, value); err != nil {
 			return storage.Access{}, usageError{err}
 		}
 	}
@@ -75,11 +75,11 @@ func (a *app) inspect(ctx context.Context, access storage.Access, path string) e
 	if err != nil {
 		return err
 	}
-	isOneFile := len(members.Files) == 1 && members.Files[0].Path == path
+	isOneFile := len(members.Files) == 1 && members.Files[0].Path == storage.Shown(path)
 	if !isOneFile {
 		return a.inspectDataset(ctx, access, path, members)
 	}
-	f, err := readFooter(ctx, access, path)
+	f, err := readFooter(ctx, access, members.Files[0])
 	if err != nil {
 		return err
 	}
@@ -87,20 +87,20 @@ func (a *app) inspect(ctx context.Context, access storage.Access, path string) e
 }
 
 // readFooter returns a Parquet file that is closed again, so that only its description can be used.
-func readFooter(ctx context.Context, access storage.Access, path string) (*parquetio.File, error) {
-	stored, err := access.Open(ctx, path)
+func readFooter(ctx context.Context, access storage.Access, entry storage.Entry) (*parquetio.File, error) {
+	stored, err := access.OpenEntry(ctx, entry)
 	if err != nil {
 		return nil, err
 	}
 	defer stored.Close()
-	return parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: path})
+	return parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: entry.Path})
 }
 
 func (a *app) inspectDataset(ctx context.Context, access storage.Access, path string, members storage.Members) error {
 	files := grid{header: [][]string{{"file", "rows", "row groups", "size"}}, right: []bool{false, true, true, true}}
 	var rows, bytes int64
 	for _, entry := range members.Files {
-		f, err := readFooter(ctx, access, entry.Path)
+		f, err := readFooter(ctx, access, entry)
 		if err != nil {
 			return err
 		}

@@ -107,7 +107,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stderr, "ursusbridge: interrupted")
 		return exitInterrupted
 	}
-	message := withoutStatus(err).Error()
+	message := secret.HideURLs(withoutStatus(err).Error())
 	fmt.Fprintln(stderr, "ursusbridge:", printable(secret.Redact(message, a.secrets), "\n\t"))
 	_, usage := errors.AsType[usageError](err)
 	switch {

@@ -7,14 +7,18 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-adbc/go/adbc"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/ursusbridge/ursusbridge/internal/formats"
+	"github.com/ursusbridge/ursusbridge/bridge"
+	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/export/encode"
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 )
 
 // outputFormats returns the values of --format.
-func outputFormats() []string { return append([]string{"table"}, formats.Written()...) }
+func outputFormats() []string { return []string{"table", "csv", "jsonl", "arrow"} }
 
 func outputFormatList() string { return english.WordSeries(outputFormats(), "or") }
 
@@ -30,6 +34,7 @@ const defaultMaxRows = 100
 func (a *app) queryCommand() *cobra.Command {
 	var format string
 	var maxRows uint
+	var csv csvFlags
 	cmd := &cobra.Command{
 		Use:   "query SQL",
 		Short: "Run SQL and print the result",
@@ -44,21 +49,25 @@ func (a *app) queryCommand() *cobra.Command {
 		if format == "" {
 			format = defaultFormat(a.stdout)
 		}
+		if err := csv.check(cmd, format == "csv"); err != nil {
+			return err
+		}
 		if cmd.Flag("max-rows").Changed && format != "table" {
 			return usagef("--max-rows is for --format table; use LIMIT")
 		}
-		return a.query(ctx, args[0], format, maxRows)
+		return a.query(ctx, args[0], format, maxRows, csv.options())
 	})
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&format, "format", "",
 		"print in this `FORMAT`: "+outputFormatList()+" (default: table on a terminal, else csv)")
 	cmd.Flags().UintVar(&maxRows, "max-rows", defaultMaxRows, "show at most `N` rows of a table; 0 shows all")
+	csv.register(cmd)
 	a.database.register(cmd)
 	completeWith(cmd, "format", outputFormats()...)
 	return cmd
 }
 
-func (a *app) query(ctx context.Context, sql, format string, maxRows uint) error {
+func (a *app) query(ctx context.Context, sql, format string, maxRows uint, csv bridge.CSVOptions) error {
 	out := a.stdout
 	width := terminalWidth(a.stdout)
 	switch {
@@ -68,6 +77,10 @@ func (a *app) query(ctx context.Context, sql, format string, maxRows uint) error
 		return usagef("--format arrow is binary: send it to a file or a pipe")
 	case width > 0:
 		out = printableWriter{out}
+	}
+	encoder, err := encode.New(encode.Options{Format: encode.Format(format), CSV: encode.CSVOptions(csv), Live: true})
+	if err != nil {
+		return usageError{err}
 	}
 	db, _, err := a.openDatabase(ctx)
 	if err != nil {
@@ -88,6 +101,26 @@ func (a *app) query(ctx context.Context, sql, format string, maxRows uint) error
 		return src.Err()
 	case format == "table":
 		return writeTable(out, src.rows(), maxRows, width)
+	case format == "arrow":
+		return encode.StreamRecords(out, src.rows())
 	}
-	return formats.ByName(format).Write(out, src.rows())
+	return printRows(ctx, out, encoder, src.rows())
+}
+
+// printRows prints rows as they come, and so also those before a failure.
+func printRows(ctx context.Context, out io.Writer, encoder *encode.Encoder, src array.RecordReader) error {
+	fields, err := column.FromArrow(src.Schema())
+	if err != nil {
+		return err
+	}
+	w, err := encoder.NewWriter(ctx, out, fields)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if err := fileio.EachBatch(src, fields, w.Write); err != nil {
+		_ = w.Flush() // The query's error matters more than that of the rows before it.
+		return err
+	}
+	return w.Close()
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
-	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
 
 // copy runs COPY ... TO, and returns the rows written. The query starts only once the destination is known to be free.
@@ -40,10 +39,6 @@ func (sc *scope) exportOptions(st *plan.Copy) (bridge.Options, error) {
 	caller.MergeSchema = "MERGE_SCHEMA"
 	opts := bridge.Options{}.OnBehalfOf(caller)
 	opts.Parquet.Threads = sc.Threads
-	if _, stated := st.Options["format"]; !stated && filetype.NamesOtherFormat(st.Dest) {
-		return opts, errs.New(errs.Unsupported,
-			"COPY writes only Parquet: add (FORMAT parquet) to write it to %s", st.Dest)
-	}
 	for _, name := range slices.Sorted(maps.Keys(st.Options)) {
 		set := copyOptions[name]
 		if set == nil {
@@ -52,6 +47,12 @@ func (sc *scope) exportOptions(st *plan.Copy) (bridge.Options, error) {
 		if err := set(&opts, copyValue{strings.ToUpper(name), st.Options[name]}); err != nil {
 			return opts, err
 		}
+	}
+	// HEADER true changes nothing, but whoever writes it expects CSV.
+	if _, stated := st.Options["header"]; stated {
+		probe := opts
+		probe.CSV.NoHeader = true
+		return opts, probe.Check(st.Dest)
 	}
 	return opts, nil
 }
@@ -68,16 +69,30 @@ func errUnknownCopyOption(name string) error {
 var copyOptions = map[string]func(*bridge.Options, copyValue) error{
 	"format": func(o *bridge.Options, v copyValue) error {
 		o.Format = bridge.Format(strings.ToLower(v.one()))
-		if o.Format == "" || o.Format.Validate() != nil {
-			return errs.New(errs.Unsupported, "COPY writes only Parquet, Delta and Iceberg, not FORMAT %s", v.one())
+		if o.Format == "" {
+			return errs.New(errs.Invalid, "%s takes the name of a format", v.name)
 		}
-		return nil
+		return o.Format.Validate()
+	},
+	"delimiter": setDelimiter,
+	"delim":     setDelimiter,
+	"sep":       setDelimiter,
+	"null":      setNullText,
+	"nullstr":   setNullText,
+	"header": func(o *bridge.Options, v copyValue) error {
+		header, err := v.flag()
+		o.CSV.NoHeader = !header
+		return err
+	},
+	"for_spreadsheet": func(o *bridge.Options, v copyValue) (err error) {
+		o.CSV.ForSpreadsheet, err = v.flag()
+		return err
 	},
 	"compression": setCompression,
 	"codec":       setCompression,
 	"compression_level": func(o *bridge.Options, v copyValue) error {
 		level, err := v.count(math.MaxInt32)
-		o.Parquet.CompressionLevel = int(level)
+		o.CompressionLevel = int(level)
 		return err
 	},
 	"encodings": func(o *bridge.Options, v copyValue) error {
@@ -142,13 +157,29 @@ var copyOptions = map[string]func(*bridge.Options, copyValue) error{
 }
 
 func setCompression(o *bridge.Options, v copyValue) error {
-	if o.Parquet.Compression != "" || v.one() == "" {
-		return errs.New(errs.Invalid, "COPY takes one COMPRESSION: snappy, zstd, gzip or none")
+	if o.Compression != "" || v.one() == "" {
+		return errs.New(errs.Invalid, "COPY takes one COMPRESSION: snappy, zstd, gzip, lz4 or none")
 	}
-	o.Parquet.Compression = strings.ToLower(v.one())
-	if o.Parquet.Compression == "uncompressed" {
-		o.Parquet.Compression = "none"
+	o.Compression = strings.ToLower(v.one())
+	if o.Compression == "uncompressed" {
+		o.Compression = "none"
 	}
+	return nil
+}
+
+func setDelimiter(o *bridge.Options, v copyValue) error {
+	if o.CSV.Delimiter != "" || v.one() == "" {
+		return errs.New(errs.Invalid, "COPY takes one DELIMITER, such as ';'")
+	}
+	o.CSV.Delimiter = v.one()
+	return nil
+}
+
+func setNullText(o *bridge.Options, v copyValue) error {
+	if len(v.values) != 1 {
+		return errs.New(errs.Invalid, "%s takes one text, such as 'NA'", v.name)
+	}
+	o.CSV.Null = v.one()
 	return nil
 }
 

@@ -19,7 +19,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/engine/store"
 	"github.com/ursusbridge/ursusbridge/internal/storage/disk"
-	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
 	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
 )
 
@@ -127,8 +126,8 @@ func (db *Database) Set(key, value string) error {
 		return db.setMemoryLimit(value)
 	case key == OptionFilesRoot:
 		return db.setRoot(value)
-	case strings.HasPrefix(key, s3.OptionPrefix):
-		return db.stores.S3.Set(key, value)
+	case stores.IsOption(key):
+		return db.stores.Set(key, value)
 	}
 	return db.settings.Set(key, value)
 }
@@ -184,8 +183,8 @@ func (db *Database) Get(key string) (string, bool) {
 		return strings.Join(db.attached.DriverPath, string(filepath.ListSeparator)), true
 	case key == OptionFilesRoot:
 		return db.stores.Root, true
-	case strings.HasPrefix(key, s3.OptionPrefix):
-		return db.stores.S3.Get(key)
+	case stores.IsOption(key):
+		return db.stores.Get(key)
 	}
 	return db.effective().Get(key)
 }

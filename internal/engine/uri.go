@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
-	"github.com/ursusbridge/ursusbridge/internal/storage/disk"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 var schemePrefix = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]+://`)
@@ -24,8 +24,6 @@ func directory(uri string) (string, error) {
 		// Only the scheme is shown, since the rest may hold a password.
 		scheme := schemePrefix.FindString(uri)
 		return "", errs.New(errs.Invalid, "uri must be ursus://, ursus:///dir or a path, not %s...", scheme)
-	case strings.HasPrefix(uri, "~/"):
-		return "", disk.HomeError(uri)
 	}
 	return uri, nil
 }
@@ -35,7 +33,7 @@ func directoryAfterScheme(rest string) (string, error) {
 		return "", nil
 	}
 	path, err := url.PathUnescape(rest)
-	hasHost := rest[0] != '/'
+	hasHost := rest[0] != '/' && !storage.IsInHome(rest)
 	if err != nil || hasHost || strings.ContainsAny(rest, "?#") {
 		return "", errs.New(errs.Invalid,
 			"uri must be ursus:///dir, with no host or query and with %%, ? and # escaped, or a plain path")

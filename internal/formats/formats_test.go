@@ -15,6 +15,6 @@ func TestEveryTableFunctionHasItsReader(t *testing.T) {
 		require.NotNil(t, formats.ByFunction(function).NewReader, function)
 	}
 	for _, format := range formats.Table {
-		require.Equal(t, format.Type.Readable(), format.NewReader != nil, format.Name)
+		require.Equal(t, format.Type.Readable(), format.NewReader != nil, format.Type)
 	}
 }

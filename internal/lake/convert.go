@@ -1,13 +1,11 @@
 package lake
 
 import (
-	"math"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
+	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 
@@ -88,131 +86,38 @@ func Widening(have, want *column.Type) (Conversion, error) {
 		return func(v *column.Vector) (*column.Vector, error) { return reimport(v, want) }, nil
 	case want.IsBytes() && (have.IsBytes() || have.Kind == column.Enum):
 		return func(v *column.Vector) (*column.Vector, error) { return relabelBytes(v, want) }, nil
-	case want.Kind == column.Float64 && have.Kind == column.Float32:
-		return mapping(want, column.Values[float32], func(x float32) (float64, bool) { return float64(x), true }), nil
-	case want.Kind == column.Decimal && have.Physical() == column.Int128:
-		return rescaling(have, want), nil
-	case want.Kind == column.Timestamp && have.Kind == column.Date:
-		const secondsPerDay = 24 * 60 * 60
-		return scaling(want, secondsPerDay*ticksPerSecond(want.Unit), 1), nil
-	case want.Kind == have.Kind && (want.Kind == column.Timestamp || want.Kind == column.Time):
-		if have.Unit == want.Unit {
-			return func(v *column.Vector) (*column.Vector, error) { return v.As(want), nil }, nil
-		}
-		from, to := ticksPerSecond(have.Unit), ticksPerSecond(want.Unit)
-		return scaling(want, max(to/from, 1), max(from/to, 1)), nil
-	case have.IsInteger() && have.Kind != column.Int128:
-		if convert := fromInteger(have, want); convert != nil {
-			return convert, nil
-		}
+	case want.Kind == column.Timestamp && have.Kind == column.Timestamp,
+		want.Kind == column.Timestamp && have.Kind == column.Date,
+		want.Kind == column.Time && have.Kind == column.Time:
+		return exactly(fit.Ticks(have, want), want), nil
+	case isWiderNumber(have, want):
+		return exactly(fit.Numbers(have, want), want), nil
 	}
 	return nil, errs.New(errs.Data, "the file has %s where the table has %s", have, want)
 }
 
-func ticksPerSecond(unit arrow.TimeUnit) int64 {
-	return int64(arrow.Second.Multiplier() / unit.Multiplier())
-}
-
-// mapping returns a conversion that goes value by value. convert reports whether the new type holds the value.
-func mapping[From, To any](
-	want *column.Type, read func(*column.Vector) []From, convert func(From) (To, bool),
-) Conversion {
-	return func(v *column.Vector) (*column.Vector, error) {
-		v = v.Expand()
-		out := make([]To, v.Len)
-		for i, x := range read(v) {
-			y, ok := convert(x)
-			if ok {
-				out[i] = y
-			} else if !v.IsNull(i) {
-				return nil, errs.New(errs.Data, "the stored value %s does not fit the table's type %s", v.Format(i), want)
-			}
-		}
-		return column.New(want, out, v.Valid), nil
-	}
-}
-
-// integers returns the slots of any integer type of up to 64 bits. An unsigned one past the signed range is negative.
-func integers(v *column.Vector) []int64 {
-	switch v.Type.Physical() {
-	case column.Int8:
-		return widened[int8](v)
-	case column.Int16:
-		return widened[int16](v)
-	case column.Int32:
-		return widened[int32](v)
-	case column.Uint8:
-		return widened[uint8](v)
-	case column.Uint16:
-		return widened[uint16](v)
-	case column.Uint32:
-		return widened[uint32](v)
-	}
-	return column.Values[int64](v)
-}
-
-func widened[T int8 | int16 | int32 | uint8 | uint16 | uint32](v *column.Vector) []int64 {
-	out := make([]int64, v.Len)
-	for i, x := range column.Values[T](v) {
-		out[i] = int64(x)
-	}
-	return out
-}
-
-// fromInteger returns nil if want is no type that integers widen to.
-func fromInteger(have, want *column.Type) Conversion {
-	lowest := int64(math.MinInt64)
-	if have.IsUnsigned() {
-		lowest = 0
-	}
+// isWiderNumber reports whether a file's numbers may stand for those of a table's type.
+func isWiderNumber(have, want *column.Type) bool {
+	isSmallInteger := have.IsInteger() && have.Kind != column.Int128
 	switch want.Kind {
-	case column.Int8:
-		return toInteger[int8](want, lowest)
-	case column.Int16:
-		return toInteger[int16](want, lowest)
-	case column.Int32:
-		return toInteger[int32](want, lowest)
-	case column.Int64:
-		return toInteger[int64](want, lowest)
+	case column.Int8, column.Int16, column.Int32, column.Int64:
+		return isSmallInteger
 	case column.Float64:
-		const exactUpTo = 1 << 53
-		return mapping(want, integers, func(x int64) (float64, bool) {
-			return float64(x), max(lowest, -exactUpTo) <= x && x <= exactUpTo
-		})
+		return isSmallInteger || have.Kind == column.Float32
 	case column.Decimal:
-		return mapping(want, integers, func(x int64) (int128.Int, bool) {
-			scaled, ok := int128.Shift(int128.From(x), int(want.Scale))
-			return scaled, ok && x >= lowest && int128.Fits(scaled, want.Precision)
-		})
+		return have.IsInteger() || have.Kind == column.Decimal
 	}
-	return nil
+	return false
 }
 
-func toInteger[T int8 | int16 | int32 | int64](want *column.Type, lowest int64) Conversion {
-	return mapping(want, integers, func(x int64) (T, bool) { return T(x), int64(T(x)) == x && x >= lowest })
-}
-
-// scaling converts ticks or days. Either the multiplier or the divisor is 1.
-func scaling(want *column.Type, multiplier, divisor int64) Conversion {
-	return mapping(want, integers, func(x int64) (int64, bool) {
-		product := x * multiplier
-		return product / divisor, product/multiplier == x && product%divisor == 0
-	})
-}
-
-func rescaling(have, want *column.Type) Conversion {
-	if have.Kind == column.Decimal && have.Scale == want.Scale && have.Precision <= want.Precision {
-		return func(v *column.Vector) (*column.Vector, error) { return v.As(want), nil }
-	}
-	digits := int(want.Scale - have.Scale)
-	return mapping(want, column.Values[int128.Int], func(x int128.Int) (int128.Int, bool) {
-		scaled, ok := int128.Shift(x, digits)
-		if ok && digits < 0 {
-			back, _ := int128.Shift(scaled, -digits)
-			ok = back == x
+func exactly(convert fit.Exact, want *column.Type) Conversion {
+	return func(v *column.Vector) (*column.Vector, error) {
+		out, row := convert(v.Expand())
+		if out == nil {
+			return nil, errs.New(errs.Data, "the stored value %s does not fit the table's type %s", v.Format(row), want)
 		}
-		return scaled, ok && int128.Fits(scaled, want.Precision)
-	})
+		return out, nil
+	}
 }
 
 // relabelBytes converts among text, categories and binary values, with or without an annotation.

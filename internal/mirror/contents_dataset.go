@@ -9,11 +9,12 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
+	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
 func (d *destination) openDataset(ctx context.Context, path string, source []column.Field) (*contents, error) {
-	files, err := d.access.DestinationMembers(ctx, path, nil)
+	files, err := d.access.DestinationMembers(ctx, path, filetype.Parquet, nil)
 	c := &contents{fields: withEnumsAsText(source), files: len(files)}
 	c.read = func(ctx context.Context, file int, visit visitor) error {
 		path := files[file].Path

@@ -29,7 +29,7 @@ func (a Access) StoreOf(path string) (Store, error) {
 
 func (a Access) choose(path string) (Store, error) {
 	if a.Factory == nil {
-		return nil, errs.New(errs.Denied, "cannot reach %s: no access to files was given", path)
+		return nil, errs.New(errs.Denied, "cannot reach %s: no access to files was given", Shown(path))
 	}
 	return a.Factory(path)
 }
@@ -41,6 +41,14 @@ func (a Access) Open(ctx context.Context, path string) (File, error) {
 		return nil, err
 	}
 	return store.Open(ctx, path)
+}
+
+// OpenEntry opens a file that a listing found.
+func (a Access) OpenEntry(ctx context.Context, e Entry) (File, error) {
+	if e.Pinned != nil {
+		return e.Pinned.Open(ctx), nil
+	}
+	return a.Open(ctx, e.Path)
 }
 
 // Canonical is [Store.Canonical] on the store that keeps the path.

@@ -29,6 +29,11 @@ func IsFileError(dest string) error {
 	return errs.New(errs.Exists, "%s already exists and is a file, but a dataset is a directory", dest)
 }
 
+// ReadOnlyError refuses a URL as a destination.
+func ReadOnlyError(dest string) error {
+	return errs.New(errs.Unsupported, "cannot write to %s: a URL can only be read", Shown(dest))
+}
+
 // BusyError refuses a destination that another job holds.
 func BusyError(dest string) error {
 	return errs.New(errs.Conflict, "another export is writing to %s", dest)

@@ -43,6 +43,8 @@ func list(ctx context.Context, store Store, pattern string) (files []Entry, isDi
 		return []Entry{entry}, false, nil
 	case err == nil:
 		g = everythingBelow(pattern)
+	case IsURL(pattern): // which is never a glob
+		return nil, false, err
 	case !hasMeta(pattern) && errors.Is(err, fs.ErrNotExist):
 		return nil, false, errs.New(errs.NotFound, "no such file or directory: %s", pattern)
 	case !hasMeta(pattern) || errs.KindOf(err) == errs.Cancelled:

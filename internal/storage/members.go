@@ -45,8 +45,10 @@ func (a Access) Members(ctx context.Context, pattern string, want filetype.Forma
 	return members, err
 }
 
-// DestinationMembers is Members for the directory that an export adds Parquet files to. It may be missing or empty.
-func (a Access) DestinationMembers(ctx context.Context, dir string, sample *Sample) ([]Entry, error) {
+// DestinationMembers is Members for the directory that an export adds files to. It may be missing or empty.
+func (a Access) DestinationMembers(
+	ctx context.Context, dir string, format filetype.Format, sample *Sample,
+) ([]Entry, error) {
 	store, err := a.StoreOf(dir)
 	if err != nil {
 		return nil, err
@@ -58,9 +60,9 @@ func (a Access) DestinationMembers(ctx context.Context, dir string, sample *Samp
 		return nil, err
 	}
 	members, err := choose(ctx, store, dir, entries, filetype.None)
-	if err == nil && len(members.Files) > 0 && members.Format != filetype.Parquet {
-		err = errs.New(errs.Invalid, "cannot add Parquet files to %s: %s is %s",
-			dir, members.Files[0].Path, members.Format)
+	if err == nil && len(members.Files) > 0 && members.Format != format {
+		err = errs.New(errs.Invalid, "cannot add %s files to %s: %s is %s",
+			format, dir, members.Files[0].Path, members.Format)
 	}
 	return members.Files, err
 }

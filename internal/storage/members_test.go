@@ -77,12 +77,3 @@ func TestMembers(t *testing.T) {
 		}
 	})
 }
-
-func TestNamesOtherFormat(t *testing.T) {
-	for _, dest := range strings.Fields("a.csv a.CSV.gz a.tsv.zst a.gz a.json a.xlsx s3://b/a.feather a.txt a.orc") {
-		require.True(t, filetype.NamesOtherFormat(dest), dest)
-	}
-	for _, dest := range strings.Fields("a a.parquet a.parquet.gz a.pq a.csv/ a.csv/b v1.2") {
-		require.False(t, filetype.NamesOtherFormat(dest), dest)
-	}
-}

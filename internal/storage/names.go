@@ -71,11 +71,14 @@ func HiddenPath(path string) bool {
 
 // PartName names file i of the n that a job adds to a dataset. The names sort in that order,
 // and since a job's ID is never used twice, neither are they.
-func PartName(job string, i, n int) string {
+func PartName(job string, i, n int, ending string) string {
 	const leastDigits = 5
 	digits := max(leastDigits, len(strconv.Itoa(n)))
-	return fmt.Sprintf("part-%s-%0*d.parquet", job, digits, i)
+	return fmt.Sprintf("part-%s-%0*d%s", job, digits, i, ending)
 }
+
+// ParquetEnding is the ending that PartName takes for Parquet.
+const ParquetEnding = ".parquet"
 
 // WithFingerprint returns an ID of the same time, whose other digits are a hash of a description of some files.
 // Only one job holds a destination at a time, so the names that it gives there are still not used twice.
@@ -118,11 +121,14 @@ func IsPartName(path string) bool { return partName.MatchString(path) }
 // IsMarkerName reports whether a name is that of a file which Spark, Hadoop or Dask leave beside their data.
 func IsMarkerName(name string) bool { return sparkMarkerName.MatchString(name) }
 
-const idPattern = `[0-9a-f]{24}`
+const (
+	idPattern         = `[0-9a-f]{24}`
+	partEndingPattern = `\.(parquet|arrows?|([ctp]sv|jsonl)(\.gz|\.zst)?)`
+)
 
 var (
 	id              = regexp.MustCompile(`^` + idPattern + `$`)
-	partName        = regexp.MustCompile(`(^|/)part-` + idPattern + `-([0-9]+|state)\.parquet$`)
+	partName        = regexp.MustCompile(`(^|/)part-` + idPattern + `-([0-9]+|state)` + partEndingPattern + `$`)
 	tableFileName   = regexp.MustCompile(`(^|/)data-` + idPattern + `-` + idPattern + `\.parquet$`)
 	sparkMarkerName = regexp.MustCompile(`^(_SUCCESS|_metadata|_common_metadata|_(started|committed)_[0-9]+|\..+\.crc)$`)
 

@@ -1,8 +1,8 @@
 // Package storage reads and publishes files, wherever they are kept.
 //
-// [Store] is the one interface to a place that keeps files. Packages disk and s3 implement it, and package stores
-// picks one by a path's scheme. An [Access] carries that choice to whoever reads or writes, and no caller asks which
-// kind of store it has.
+// [Store] is the one interface to a place that keeps files. Packages disk, s3 and web implement it, and package
+// stores picks one by a path's scheme. An [Access] carries that choice to whoever reads or writes, and no caller asks
+// which kind of store it has.
 //
 // The rest of this package is what holds on every store:
 //
@@ -83,6 +83,13 @@ type Entry struct {
 	Version string // changes when the file does
 	// Modified is when the file was last written. Only ListFiles sets it.
 	Modified time.Time
+	// Pinned is set if Path is not enough to open the file, as for a URL, whose query it leaves out.
+	Pinned Pinned
+}
+
+// Pinned opens the very version of a file that was listed.
+type Pinned interface {
+	Open(ctx context.Context) File
 }
 
 // NewFile is a single file that is to be published.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 )
 
 type status struct {
@@ -51,7 +52,7 @@ func statusOf(err error) status {
 func Describe(err error, sql string) adbc.Error {
 	s := statusOf(err)
 	return adbc.Error{
-		Msg:      err.Error() + excerpt(sql, errs.Position(err)),
+		Msg:      secret.HideURLs(err.Error()) + excerpt(sql, errs.Position(err)),
 		Code:     s.code,
 		SqlState: [5]byte([]byte(s.sqlState)),
 	}

@@ -16,17 +16,13 @@ const (
 )
 
 // knownType is what an annotated type can do besides being moved and tested for equality. Any field may be left out.
-// Most carried types have the zero value.
+// Most carried types have the zero value. Their text and their JSON are in package spell.
 type knownType struct {
 	// castFrom and castTo return the converter into the type and out of it, or nil. A converter makes null what it
 	// cannot convert. The casts to VARCHAR and to the type's storage exist without them.
 	castFrom, castTo func(c caster, from, to *typ) converter
 	// context is asked about each cast into the type and out of it. Without it, all are explicit.
 	context func(from, to *typ) castContext
-	// format gives the text form of a vector that is not Const. Without it, that is the storage's.
-	format func(v *vector) appender
-	// appendJSON writes a row that is not null. Without it, the text form is written as a string.
-	appendJSON func(dst []byte, v *vector, row int) []byte
 	// ordered is set if the order of the storage is the order of the values.
 	ordered bool
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 // This file keeps an annotated value from being taken for its storage.
@@ -59,7 +60,7 @@ func assignable(from, to *typ) bool {
 	case from.Kind == column.Struct && to.Kind == column.Map:
 		return !slices.ContainsFunc(fieldTypes(from), func(part *typ) bool { return !assignable(part, mapValue(to)) })
 	}
-	byName := from.Kind == column.Struct && !isTuple(from) && !isTuple(to)
+	byName := from.Kind == column.Struct && !spell.IsTuple(from) && !spell.IsTuple(to)
 	for i, f := range to.Fields {
 		if byName {
 			i = fieldIndex(from.Fields, f.Name)

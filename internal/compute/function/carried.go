@@ -1,8 +1,6 @@
 package function
 
 import (
-	"math/big"
-
 	"github.com/ursusbridge/ursusbridge/internal/base/carried"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
@@ -11,9 +9,9 @@ import (
 func carriedType(t *typ) knownType {
 	switch {
 	case t.WideDecimal() != nil:
-		return knownType{castTo: castWideDecimal, format: wideDecimalFormatter, appendJSON: appendWideDecimal}
+		return knownType{castTo: castWideDecimal}
 	case t.Kind == column.Time && t.Extension.Name == carried.TimeUTC:
-		return knownType{format: utcTimeFormatter}
+		return knownType{}
 	}
 	return knownType{castFrom: castBetweenWidths, context: widthContext}
 }
@@ -41,19 +39,4 @@ func castWideDecimal(_ caster, _, to *typ) converter {
 	}
 	parse := parser(to)
 	return func(v *vector) *vector { return parse(formatAll(v)) }
-}
-
-func wideDecimalFormatter(v *vector) appender {
-	return func(dst []byte, i int) []byte { return appendWideDecimal(dst, v, i) }
-}
-
-func appendWideDecimal(dst []byte, v *vector, row int) []byte {
-	scale := int64(v.Type.WideDecimal().Scale)
-	divisor := new(big.Int).Exp(big.NewInt(10), big.NewInt(scale), nil)
-	value := new(big.Rat).SetFrac(v.WideDecimalAt(row), divisor)
-	return append(dst, value.FloatString(int(scale))...)
-}
-
-func utcTimeFormatter(v *vector) appender {
-	return func(dst []byte, i int) []byte { return append(appendFlat(dst, v, i), "+00"...) }
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 // converter casts a vector that is not Const.
@@ -129,7 +130,7 @@ func failOnNewNull(convert converter, from, to *typ) converter {
 // show writes a value for an error message.
 func show(v *vector, i int) string {
 	const longest = 100
-	s := string(formatter(v)(nil, i))
+	s := string(spell.Formatter(v)(nil, i))
 	if utf8.RuneCountInString(s) > longest {
 		s = string([]rune(s)[:longest]) + "..."
 	}
@@ -146,4 +147,11 @@ func convertRows[A, R any](to *typ, f func(A) (R, bool)) converter {
 		a := read[A](v)
 		return eachRow(to, []*vector{v}, v.Valid, v.Len, func(i int) (R, bool) { return f(a.at(i)) })
 	}
+}
+
+// Text casts any vector to VARCHAR.
+func Text(v *vector) *vector { return castTo(nil, v, tText, false) }
+
+func formatAll(v *vector) *vector {
+	return appendRows(tText, []*vector{v}, v.Valid, v.Len, spell.Formatter(v))
 }

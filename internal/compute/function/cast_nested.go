@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 // nested returns the converter between two nested types, or nil.
@@ -11,7 +12,7 @@ func (c caster) nested(from, to *typ) converter {
 	switch {
 	case from.Kind == column.Struct && to.Kind == column.Struct:
 		return c.structs(from, to)
-	case from.Kind == column.Struct && to.Kind == column.Map && !isTuple(from):
+	case from.Kind == column.Struct && to.Kind == column.Map && !spell.IsTuple(from):
 		return c.structToMap(from, to)
 	case from.Kind == column.Struct || to.Kind == column.Struct || (from.Kind == column.Map) != (to.Kind == column.Map):
 		return nil
@@ -29,7 +30,7 @@ func (c caster) nested(from, to *typ) converter {
 
 // structs matches fields by name, or by position if one side has no names. A missing field is null.
 func (c caster) structs(from, to *typ) converter {
-	positional := isTuple(from) || isTuple(to)
+	positional := spell.IsTuple(from) || spell.IsTuple(to)
 	sources := make([]int, len(to.Fields))
 	converters := make([]converter, len(to.Fields))
 	if positional && len(from.Fields) != len(to.Fields) {

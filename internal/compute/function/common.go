@@ -7,6 +7,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 // Common returns the type that the branches of a CASE, or the items of a list, all take.
@@ -183,7 +184,7 @@ func (u unifier) nested(a, b *typ) *typ {
 
 // structs matches fields by name, or by position if one side has no names. It keeps the fields that only one has.
 func (u unifier) structs(a, b *typ) *typ {
-	positional := isTuple(a) || isTuple(b)
+	positional := spell.IsTuple(a) || spell.IsTuple(b)
 	if positional && len(a.Fields) != len(b.Fields) {
 		return nil
 	}

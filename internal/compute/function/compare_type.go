@@ -7,6 +7,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 // comparedAs returns the type in which values are compared. That is the type of the one argument that
@@ -115,7 +116,7 @@ func comparesAlike(env *Env, constant *vector, own, shared *typ) bool {
 		shared = constant.Type
 	case own.Kind == column.Decimal && own.Precision <= floatDigits: // The float keeps the decimals distinct.
 	case own.IsInteger() && floatDigits > 0:
-		size := math.Abs(floatAt(castTo(env, constant, tDouble, true), 0))
+		size := math.Abs(spell.FloatAt(castTo(env, constant, tDouble, true), 0))
 		if size >= math.Pow10(int(floatDigits)) {
 			return false
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 // Aggregates and sets keep values of any type as bytes, which pin no vector and are easy to measure.
@@ -43,7 +44,7 @@ func appendValue(dst []byte, v *vector, i int) []byte {
 		}
 		return dst
 	case column.Int128:
-		x := storedInteger(v, i)
+		x := spell.StoredInteger(v, i)
 		dst = binary.NativeEndian.AppendUint64(dst, uint64(x.Hi))
 		return binary.NativeEndian.AppendUint64(dst, x.Lo)
 	}

@@ -1,9 +1,8 @@
 package function
 
 import (
-	"bytes"
-
 	"github.com/ursusbridge/ursusbridge/internal/base/wkb"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 func geometryType() knownType {
@@ -11,7 +10,6 @@ func geometryType() knownType {
 		castFrom: castToGeometry,
 		castTo:   tryGeometryToText,
 		context:  geometryContext,
-		format:   geometryFormatter,
 	}
 }
 
@@ -45,13 +43,13 @@ func castToGeometry(c caster, from, to *typ) converter {
 	return nil
 }
 
-// tryGeometryToText serves TRY_CAST. CAST goes through geometryFormatter, whose error names the cause.
+// tryGeometryToText serves TRY_CAST. CAST goes through package spell, whose error names the cause.
 func tryGeometryToText(c caster, _, to *typ) converter {
 	if !c.try || !isText(to) {
 		return nil
 	}
 	return convertRows(to, func(value []byte) (string, bool) {
-		text, err := wkb.AppendText(nil, value, appendCoordinate)
+		text, err := wkb.AppendText(nil, value, spell.AppendCoordinate)
 		return string(text), err == nil
 	})
 }
@@ -61,19 +59,4 @@ func geometryContext(from, _ *typ) castContext {
 		return castOnAssign
 	}
 	return castExplicit
-}
-
-// geometryFormatter writes well-known text.
-func geometryFormatter(v *vector) appender {
-	return func(dst []byte, i int) []byte {
-		dst, err := wkb.AppendText(dst, v.Bytes(i), appendCoordinate)
-		if err != nil {
-			fail("cannot write a geometry as text: %w; a cast to BLOB gives its bytes", err)
-		}
-		return dst
-	}
-}
-
-func appendCoordinate(dst []byte, x float64) []byte {
-	return bytes.TrimSuffix(appendFloat(dst, x, 64), []byte(".0"))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/jsondoc"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 var tJSON = column.JSONType()
@@ -64,13 +65,13 @@ func eachJSON[R any](t *typ, f func(value string) R) jsonResults {
 
 func jsonValues(args []*vector, values []string) *vector {
 	return appendRows(tJSON, args, foundJSON(values, ""), len(values), func(dst []byte, i int) []byte {
-		return appendCompactJSON(dst, values[i])
+		return spell.AppendCompactJSON(dst, values[i])
 	})
 }
 
 func jsonTexts(args []*vector, values []string) *vector {
 	return appendRows(tText, args, foundJSON(values, jsondoc.Null), len(values), func(dst []byte, i int) []byte {
-		return appendJSONText(dst, values[i])
+		return spell.AppendJSONText(dst, values[i])
 	})
 }
 
@@ -219,7 +220,7 @@ func jsonLists(t *typ, results jsonResults, find func(root string) []string) eva
 }
 
 // buildJSON is appendRows for documents, which may have grown too deep by holding others.
-func buildJSON(args []*vector, valid column.Bitmap, n int, build appender) *vector {
+func buildJSON(args []*vector, valid column.Bitmap, n int, build spell.Appender) *vector {
 	return appendRows(tJSON, args, valid, n, func(dst []byte, row int) []byte {
 		start := len(dst)
 		dst = build(dst, row)
@@ -231,13 +232,15 @@ func buildJSON(args []*vector, valid column.Bitmap, n int, build appender) *vect
 }
 
 func toJSON(args []*vector, n int) *vector {
-	return buildJSON(args, args[0].Valid, n, func(dst []byte, row int) []byte { return AppendJSON(dst, args[0], row) })
+	return buildJSON(args, args[0].Valid, n, func(dst []byte, row int) []byte {
+		return spell.AppendJSON(dst, args[0], row)
+	})
 }
 
 func jsonArray(args []*vector, n int) *vector {
 	return buildJSON(args, nil, n, func(dst []byte, row int) []byte {
-		return appendJoined(dst, "[", ",", "]", 0, len(args), func(dst []byte, k int) []byte {
-			return AppendJSON(dst, args[k], row)
+		return spell.AppendJoined(dst, "[", ",", "]", 0, len(args), func(dst []byte, k int) []byte {
+			return spell.AppendJSON(dst, args[k], row)
 		})
 	})
 }
@@ -256,13 +259,13 @@ func checkJSONKeys(c *call) {
 
 func jsonObject(args []*vector, n int) *vector {
 	return buildJSON(args, nil, n, func(dst []byte, row int) []byte {
-		return appendJoined(dst, "{", ",", "}", 0, len(args)/2, func(dst []byte, pair int) []byte {
+		return spell.AppendJoined(dst, "{", ",", "}", 0, len(args)/2, func(dst []byte, pair int) []byte {
 			key, value := args[2*pair], args[2*pair+1]
 			if key.IsNull(row) {
 				fail("a key of json_object is null")
 			}
-			dst = appendJSONString(dst, key.Bytes(row))
-			return AppendJSON(append(dst, ':'), value, row)
+			dst = spell.AppendJSONString(dst, key.Bytes(row))
+			return spell.AppendJSON(append(dst, ':'), value, row)
 		})
 	})
 }

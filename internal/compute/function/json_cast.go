@@ -7,11 +7,12 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/jsondoc"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 // jsonType has no castTo. JSON's null becomes NULL without being a failure, so caster.between calls fromJSON itself.
 func jsonType() knownType {
-	return knownType{castFrom: castToJSON, context: jsonContext, appendJSON: appendEmbeddedJSON, ordered: true}
+	return knownType{castFrom: castToJSON, context: jsonContext, ordered: true}
 }
 
 func jsonContext(from, to *typ) castContext {
@@ -33,7 +34,7 @@ func castToJSON(c caster, from, to *typ) converter {
 	}
 	return func(v *vector) *vector {
 		documents := appendRows(to, []*vector{v}, v.Valid, v.Len, func(dst []byte, row int) []byte {
-			return AppendJSON(dst, v, row)
+			return spell.AppendJSON(dst, v, row)
 		})
 		if !from.HasAnnotation() {
 			return documents
@@ -104,7 +105,7 @@ func (c caster) jsonDecoder(to *typ) jsonDecoder {
 		out := decode(values).Expand()
 		for i, value := range values {
 			if !c.try && out.IsNull(i) && value != jsondoc.Null {
-				fail("cannot cast JSON %.100s to %.1000s", appendCompactJSON(nil, value), to)
+				fail("cannot cast JSON %.100s to %.1000s", spell.AppendCompactJSON(nil, value), to)
 			}
 		}
 		return out
@@ -123,7 +124,7 @@ func spellJSON(t *typ, values []string, spell func(dst []byte, value string) []b
 
 func (c caster) decodeDocuments(to *typ) jsonDecoder {
 	convert := c.between(tJSON, to)
-	return func(values []string) *vector { return convert(spellJSON(tJSON, values, appendCompactJSON)) }
+	return func(values []string) *vector { return convert(spellJSON(tJSON, values, spell.AppendCompactJSON)) }
 }
 
 // decodeScalars goes by way of text, so that a number loses no digit in a DOUBLE.
@@ -145,11 +146,11 @@ func appendJSONScalar(dst []byte, value string, to *typ) []byte {
 		return strconv.AppendBool(dst, x != 0)
 	case to.IsInteger() && jsondoc.IsNumber(value) && strings.Contains(value, "."):
 		// DuckDB rounds a half to the even neighbour here, as it does a DOUBLE.
-		if x, ok := jsonDouble(value); ok && x != math.Trunc(x) {
+		if x, ok := spell.JSONDouble(value); ok && x != math.Trunc(x) {
 			return strconv.AppendInt(dst, int64(math.RoundToEven(x)), 10)
 		}
 	}
-	return appendJSONText(dst, value)
+	return spell.AppendJSONText(dst, value)
 }
 
 // decodeCollections makes lists and arrays of JSON's arrays, and maps of its objects.
@@ -200,7 +201,8 @@ func (c caster) decodeStructs(to *typ) jsonDecoder {
 		valid := column.NewBitmap(len(values))
 		mismatch := func(row int, problem, key string) {
 			if !c.try {
-				fail("cannot cast JSON %.100s to %.1000s: it %s %.100q", appendCompactJSON(nil, values[row]), to, problem, key)
+				fail("cannot cast JSON %.100s to %.1000s: it %s %.100q",
+					spell.AppendCompactJSON(nil, values[row]), to, problem, key)
 			}
 		}
 		for row, value := range values {

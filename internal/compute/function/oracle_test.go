@@ -14,6 +14,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
@@ -44,7 +45,7 @@ func answerOf(t *testing.T, v *vector, row int, err error) answer {
 	}
 	a := answer{Type: v.Type.String()}
 	if !v.IsNull(row) {
-		a.Text = new(string(formatter(v)(nil, row)))
+		a.Text = new(string(spell.Formatter(v)(nil, row)))
 	}
 	return a
 }

@@ -129,10 +129,14 @@ func parseBlob(s string) ([]byte, bool) {
 	for i := 0; i < len(s); i++ {
 		c := s[i]
 		if c == '\\' {
-			if i+4 > len(s) || s[i+1] != 'x' {
+			if i+4 > len(s) {
 				return nil, false
 			}
-			x, err := strconv.ParseUint(s[i+2:i+4], 16, 8)
+			digits, base := s[i+2:i+4], 16
+			if s[i+1] != 'x' { // PostgreSQL's octal escape, which our CSV files have
+				digits, base = s[i+1:i+4], 8
+			}
+			x, err := strconv.ParseUint(digits, base, 8)
 			if err != nil {
 				return nil, false
 			}

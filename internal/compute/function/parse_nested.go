@@ -3,7 +3,9 @@ package function
 import (
 	"strings"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/jsondoc"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 func isQuote(c byte) bool { return c == '"' || c == '\'' }
@@ -82,7 +84,7 @@ func (c caster) parseNested(to *typ) converter {
 	shape := tTexts
 	split := splitList
 	switch {
-	case isJSONList(to):
+	case spell.IsJSONList(to):
 		split = splitJSONList
 	case to.Kind == column.Map:
 		shape = column.MapOf(tText, tText)
@@ -163,3 +165,19 @@ func splitStruct(b *column.Builder, s string, fields []column.Field) bool {
 }
 
 func textField(name string) column.Field { return column.Field{Name: name, Type: tText} }
+
+func splitJSONList(b *column.Builder, s string) bool {
+	items, ok := splitItems(s, "[]")
+	for i := 0; ok && i < len(items); i++ {
+		item := trimSpaces(items[i])
+		switch {
+		case strings.EqualFold(item, "NULL"):
+			b.Kid(0).AppendNull()
+		case jsondoc.Check(item) == nil:
+			b.Kid(0).AppendBytes(spell.AppendCompactJSON(nil, item))
+		default: // The cast of the item says what is wrong with it.
+			b.Kid(0).AppendString(item)
+		}
+	}
+	return ok
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 // The fields of format and printf. Each pattern also matches an escaped or a stray opening character.
@@ -153,7 +154,7 @@ func (f *field) appendValue(dst []byte, v *vector, i int) []byte {
 	t := v.Type
 	switch {
 	case !t.IsNumeric() && (f.verb == "" || f.verb == "s"):
-		text := appendFlat(nil, v, i)
+		text := spell.AppendFlat(nil, v, i)
 		if f.precision >= 0 {
 			text = text[:boundary(text, int64(f.precision))]
 		}
@@ -161,15 +162,15 @@ func (f *field) appendValue(dst []byte, v *vector, i int) []byte {
 	case t.Kind == column.Bool && integerVerb:
 		return f.appendInteger(dst, int128.Of(column.Bit(v.Bool(i))), false)
 	case t.IsInteger() && integerVerb:
-		return f.appendInteger(dst, storedInteger(v, i), t.Kind == column.Int128)
+		return f.appendInteger(dst, spell.StoredInteger(v, i), t.Kind == column.Int128)
 	case t.IsInteger() && f.verb == "c":
-		code, fits := int128.To[rune](storedInteger(v, i))
+		code, fits := int128.To[rune](spell.StoredInteger(v, i))
 		if !fits || !utf8.ValidRune(code) {
 			fail("%s is not a code point", show(v, i))
 		}
 		return f.appendAligned(dst, string(code), "<")
 	case t.IsFloat() && strings.Contains("eEfFgG", f.verb):
-		return f.appendFloat(dst, floatAt(v, i))
+		return f.appendFloat(dst, spell.FloatAt(v, i))
 	}
 	refuse("the format %q does not suit %s", f.verb, v.Type)
 	return nil

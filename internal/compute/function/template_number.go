@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 // appendNumber writes a sign, a prefix such as 0x, and digits. Zeros that pad it come before the digits.
@@ -97,7 +98,7 @@ func (f *field) appendFloat(dst []byte, x float64) []byte {
 func (f *field) floatDigits(x float64) string {
 	const usualPrecision = 6
 	if !isFinite(x) || f.verb == "" && f.precision < 0 {
-		return string(appendFloat(nil, x, 64))
+		return string(spell.AppendFloat(nil, x, 64))
 	}
 	precision := f.precision
 	if precision < 0 {

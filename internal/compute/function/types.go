@@ -75,9 +75,6 @@ func atLeast(t *typ, unit arrow.TimeUnit) *typ {
 func mapKey(t *typ) *typ   { return t.Elem().Fields[0].Type }
 func mapValue(t *typ) *typ { return t.Elem().Fields[1].Type }
 
-// isTuple reports whether a struct has no field names, as one made by ROW.
-func isTuple(t *typ) bool { return len(t.Fields) > 0 && t.Fields[0].Name == "" }
-
 // fieldIndex finds a field, preferring a match in case.
 func fieldIndex(fields []column.Field, name string) int {
 	if i := slices.IndexFunc(fields, func(f column.Field) bool { return f.Name == name }); i >= 0 {

@@ -14,7 +14,7 @@ import (
 const uuidBytes = column.UUIDBytes
 
 func uuidType() knownType {
-	return knownType{castFrom: castToUUID, context: uuidContext, format: uuidFormatter, ordered: true}
+	return knownType{castFrom: castToUUID, context: uuidContext, ordered: true}
 }
 
 func castToUUID(_ caster, from, to *typ) converter {
@@ -74,16 +74,6 @@ func parseUUID(dst, text []byte) bool {
 	}
 	_, err := hex.Decode(dst, digits[:]) // A missing digit is a zero byte, which is refused too.
 	return err == nil
-}
-
-// appendUUID writes the bytes of a UUID as its canonical text.
-func appendUUID(dst, value []byte) []byte { return append(dst, uuid.UUID(value).String()...) }
-
-// uuidFormatter writes the canonical text.
-func uuidFormatter(v *vector) appender {
-	return func(dst []byte, i int) []byte {
-		return appendUUID(dst, v.Bytes(i))
-	}
 }
 
 // isUUIDAndText reports whether one type is UUID and the other is text. A set operation reads that text as UUIDs.

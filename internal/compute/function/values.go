@@ -20,39 +20,6 @@ func mapped[T, U any](items []T, f func(T) U) []U {
 	return out
 }
 
-// storedInteger returns row i of an integer, decimal or temporal vector.
-func storedInteger(v *vector, i int) hugeint {
-	switch v.Type.Physical() {
-	case column.Int8:
-		return int128.Of(column.At[int8](v, i))
-	case column.Int16:
-		return int128.Of(column.At[int16](v, i))
-	case column.Int32:
-		return int128.Of(column.At[int32](v, i))
-	case column.Int64:
-		return int128.Of(column.At[int64](v, i))
-	case column.Uint8:
-		return int128.Of(column.At[uint8](v, i))
-	case column.Uint16:
-		return int128.Of(column.At[uint16](v, i))
-	case column.Uint32:
-		return int128.Of(column.At[uint32](v, i))
-	case column.Uint64:
-		return int128.Of(column.At[uint64](v, i))
-	}
-	if v.Layout == column.Narrow {
-		return int128.From(v.Int64s()[i])
-	}
-	return column.At[hugeint](v, i)
-}
-
-func floatAt(v *vector, i int) float64 {
-	if v.Type.Kind == column.Float32 {
-		return float64(column.At[float32](v, i))
-	}
-	return column.At[float64](v, i)
-}
-
 // isFinite relies on an infinity less itself being NaN.
 func isFinite(x float64) bool { return x-x == 0 }
 

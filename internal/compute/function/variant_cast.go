@@ -8,6 +8,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/variants"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 func castToVariant(c caster, from, to *typ) converter {
@@ -55,18 +56,18 @@ func writeVariant(w *variants.Writer, v *vector, row int) {
 	case t.Kind == column.Null || v.IsNull(row):
 		w.Null()
 	case t.IsVariant():
-		value := variantAt(v, row)
+		value := spell.VariantAt(v, row)
 		variants.NewReader(value.Metadata(), value.Bytes()).Copy(w)
 	case t.IsJSON():
 		w.JSON(v.Bytes(row))
-	case t.Kind == column.Struct && isTuple(t):
+	case t.Kind == column.Struct && spell.IsTuple(t):
 		w.Array(len(v.Kids), func(f int) { writeVariant(w, v.Kids[f], row) })
 	case t.Kind == column.Struct:
 		w.Object(fieldNames(t), func(f int) { writeVariant(w, v.Kids[f], row) })
 	case t.Kind == column.Map:
 		entries, lo, hi := v.Span(row)
 		entries = entries.Slice(lo, hi).Expand()
-		key := formatter(entries.Kids[keySide])
+		key := spell.Formatter(entries.Kids[keySide])
 		keys := tabulate(entries.Len, func(i int) string { return string(key(nil, i)) })
 		w.Object(keys, func(i int) { writeVariant(w, entries.Kids[valueSide], i) })
 	case t.IsNested():
@@ -84,10 +85,10 @@ func (c caster) fromVariant(to *typ) converter {
 		refuse("cannot cast VARIANT to %s", to)
 	}
 	return func(v *vector) *vector {
-		values := tabulate(v.Len, func(i int) variant.Value { return variantAt(v, i) })
+		values := tabulate(v.Len, func(i int) variant.Value { return spell.VariantAt(v, i) })
 		if to.IsJSON() { // Only here does the variant null differ from NULL.
 			return appendRows(to, []*vector{v}, v.Valid, v.Len, func(dst []byte, i int) []byte {
-				return appendVariantJSON(dst, values[i])
+				return spell.AppendVariantJSON(dst, values[i])
 			})
 		}
 		return c.variantsTo(to, values, v)
@@ -106,9 +107,9 @@ func (c caster) variantsTo(to *typ, values []variant.Value, source *vector) *vec
 	case to.IsVariant():
 		return packVariants(values)
 	case to.IsJSON():
-		return asText(to, appendVariantJSON)
+		return asText(to, spell.AppendVariantJSON)
 	case isText(to):
-		return asText(tText, appendVariantText).As(to)
+		return asText(tText, spell.AppendVariantText).As(to)
 	case to.Kind == column.Struct:
 		out = c.variantsToStructs(to, values, source)
 	case to.Kind == column.Map:
@@ -120,7 +121,7 @@ func (c caster) variantsTo(to *typ, values []variant.Value, source *vector) *vec
 	}
 	for i, value := range values {
 		if !c.try && present.Has(i) && out.IsNull(i) {
-			fail("cannot cast VARIANT %.100s to %.1000s", appendVariantJSON(nil, value), to)
+			fail("cannot cast VARIANT %.100s to %.1000s", spell.AppendVariantJSON(nil, value), to)
 		}
 	}
 	return out
@@ -193,7 +194,7 @@ func (c caster) variantsToScalars(to *typ, values []variant.Value) *vector {
 		rows     [][]int32
 	)
 	for i, value := range values {
-		scalar := variantScalar(value)
+		scalar := spell.VariantScalar(value)
 		if scalar == nil {
 			continue
 		}

@@ -61,13 +61,18 @@ func (b *binder) attachCatalog(s *ast.AttachStatement) plan.Statement {
 // attachWord also matches a connection string that was given to remote_query in place of a name.
 var attachWord = regexp.MustCompile(`(?i)\battach\b|\bremote_query\s*\(\s*'[^']*[:=]`)
 
-// MayHoldSecrets reports whether a text may have an ATTACH, so that no message may quote it.
-func MayHoldSecrets(text string) bool { return attachWord.MatchString(text) }
+// privateURL matches an HTTP URL that a query or a password may follow, even in another literal.
+var privateURL = regexp.MustCompile(`(?is)https?://.*[?@]`)
+
+// MayHoldSecrets reports whether a text may have an ATTACH or a signed URL, so that no message may quote it.
+func MayHoldSecrets(text string) bool {
+	return attachWord.MatchString(text) || privateURL.MatchString(text)
+}
 
 // nearLiteral matches the end of a syntax error that quotes more than a word or a symbol.
 var nearLiteral = regexp.MustCompile(`(?s) at or near ".*['"$].*"$`)
 
-// withoutSecrets keeps the literals of an ATTACH out of the error that the parser gave for its text.
+// withoutSecrets keeps the literals of such a text out of the error that the parser gave for it.
 func withoutSecrets(err error, text string) error {
 	if !MayHoldSecrets(text) || !nearLiteral.MatchString(err.Error()) {
 		return err

@@ -14,6 +14,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
 
@@ -89,8 +90,8 @@ func (b *binder) table(t *ast.BaseTableRef, env *queryEnv) (r *relation) {
 			r = b.informationSchema(t, name)
 		case isFile(name) || b.quoted(t):
 			written := qualifiedName(name)
-			stem, _, _ := strings.Cut(path.Base(written), ".")
-			name = plan.Name{Table: cmp.Or(stem, written)}
+			stem, _, _ := strings.Cut(path.Base(storage.Shown(written)), ".")
+			name = plan.Name{Table: cmp.Or(stem, storage.Shown(written))}
 			r = b.files(t, "", []string{written}, nil)
 		default:
 			b.noTable(t, name)
@@ -148,7 +149,7 @@ func (b *binder) files(at ast.Node, function string, paths []string, options map
 	refuseIf(b.Open == nil, at, "reading files")
 	src, err := b.Open(b.ctx, function, paths, options)
 	check(at, err)
-	name := paths[0]
+	name := storage.Shown(paths[0])
 	if len(paths) > 1 {
 		name += " and " + strconv.Itoa(len(paths)-1) + " more"
 	}

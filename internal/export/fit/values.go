@@ -25,12 +25,35 @@ func (o Options) planLeaf(from, to *column.Type) conversion {
 		return nil
 	case from.IsNumeric() && to.IsNumeric():
 		return planNumbers(from, to)
-	case from.Kind == to.Kind && hasUnit(from) && (from.Zone == "") == (to.Zone == ""):
-		return rescale(column.Values[int64], from.Unit.Multiplier(), to)
-	case from.Kind == column.Date && to.Kind == column.Timestamp && to.Zone == "":
-		return rescale(column.Values[int32], 24*time.Hour, to)
+	case from.Kind == to.Kind && hasUnit(from) && (from.Zone == "") == (to.Zone == ""),
+		from.Kind == column.Date && to.Kind == column.Timestamp && to.Zone == "":
+		return planTicks(from, to)
 	}
 	return nil
+}
+
+// Exact converts a vector that is not constant. If a value would change, it returns nil and that value's row.
+type Exact func(*column.Vector) (_ *column.Vector, row int)
+
+// Numbers returns the conversion between two numeric types.
+func Numbers(from, to *column.Type) Exact { return planNumbers(from, to).exact }
+
+// Ticks returns the conversion from days or ticks to the unit of a time, a timestamp or a duration. It ignores zones.
+func Ticks(from, to *column.Type) Exact { return planTicks(from, to).exact }
+
+func (c conversion) exact(v *column.Vector) (*column.Vector, int) {
+	out, bad := c(v)
+	if bad != nil {
+		return nil, bad.row
+	}
+	return out, 0
+}
+
+func planTicks(from, to *column.Type) conversion {
+	if from.Kind == column.Date {
+		return rescale(column.Values[int32], 24*time.Hour, to)
+	}
+	return rescale(column.Values[int64], from.Unit.Multiplier(), to)
 }
 
 // mapped converts value by value. convert reports whether the new type holds the value.

@@ -106,6 +106,8 @@ type Change struct {
 	Drop []string
 	// Description says what the staged files have in common. Their names get its fingerprint.
 	Description string
+	// Ending is how their names end.
+	Ending string
 	// NewColumns says that the dataset's columns change.
 	NewColumns bool
 }
@@ -141,7 +143,7 @@ func (d *Dataset) Moves(c Change) []storage.Move {
 	id := storage.WithFingerprint(d.ID, c.Description)
 	parts := slices.Concat(c.Rewritten, c.Added)
 	for i, part := range parts {
-		add(part, storage.PartName(id, i, len(parts)))
+		add(part, storage.PartName(id, i, len(parts), c.Ending))
 	}
 	if c.State != nil {
 		add(*c.State, storage.StateName(id))

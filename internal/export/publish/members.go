@@ -16,7 +16,7 @@ import (
 // fitsDataset reports whether a name may be that of a data file or a marker, with only partition directories above it.
 func fitsDataset(name string) bool {
 	dir, base := path.Split(name)
-	return (storage.MayBeParquetMember(base) || storage.IsMarkerName(base)) &&
+	return (storage.MayBeParquetMember(base) || storage.IsPartName(base) || storage.IsMarkerName(base)) &&
 		len(hive.Split(name)) == strings.Count(dir, "/") && !strings.ContainsAny(name, "\\\x00")
 }
 
@@ -53,7 +53,7 @@ func (d *Dataset) filesToReplace(ctx context.Context, c Change) (names []string,
 		ok, err := d.belongs(ctx, name)
 		if err == nil && !ok {
 			err = errs.New(errs.Exists,
-				"%s is not replaced: it holds %q, which is not part of a Parquet dataset", d.dest, name)
+				"%s is not replaced: it holds %q, which is not part of a Parquet dataset or of an export", d.dest, name)
 		}
 		return err
 	})

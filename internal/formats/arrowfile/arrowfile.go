@@ -8,8 +8,6 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/notes"
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -157,20 +155,4 @@ func (s *scan) Next() (source.Part, error) {
 		}
 		return v.Slice(0, int(rec.NumRows())), nil
 	}), nil
-}
-
-// Write writes an IPC stream. Its end marker is optional, so after a failure it ends inside a message,
-// which no reader takes for a whole stream.
-func Write(w io.Writer, src array.RecordReader) error {
-	writer := ipc.NewWriter(w, ipc.WithSchema(src.Schema()))
-	for src.Next() {
-		if err := writer.Write(src.RecordBatch()); err != nil {
-			return err
-		}
-	}
-	if err := src.Err(); err != nil {
-		_, _ = io.WriteString(w, "\xff\xff\xff\xff\x08\x00\x00\x00\x00") // one byte of the eight that it announces
-		return err
-	}
-	return writer.Close()
 }

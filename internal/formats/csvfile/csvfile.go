@@ -8,9 +8,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
-
-	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/csvio"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
@@ -92,18 +89,4 @@ func (r *reader) Reconcile(ctx context.Context, sources []source.Source) error {
 		files[i] = src.(*csvio.File)
 	}
 	return csvio.Resolve(ctx, files)
-}
-
-// Write writes a header and the rows.
-func Write(w io.Writer, src array.RecordReader) error {
-	fields, err := column.FromArrow(src.Schema())
-	if err != nil {
-		return err
-	}
-	writer := csvio.NewWriter(w, fields)
-	if err := fileio.EachBatch(src, fields, writer.Write); err != nil {
-		_ = writer.Flush() // The query's error matters more than that of the rows before it.
-		return err
-	}
-	return writer.Close()
 }

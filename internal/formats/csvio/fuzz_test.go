@@ -2,12 +2,14 @@ package csvio
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/export/encode"
 	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 )
 
@@ -100,11 +102,7 @@ func checkReadsBack(t *testing.T, r result) {
 		}
 	}
 	var out strings.Builder
-	w := NewWriter(&out, r.fields)
-	// Names that look like values pass for a row, unless the quotes around them differ from those of rows below.
-	if (r.rows() == 0 || !w.canMarkHeader) && w.quotedHeader {
-		return
-	}
+	w := newWriter(&out, r.fields)
 	for _, b := range r.batches {
 		if err := w.Write(b); err != nil {
 			t.Fatal(err)
@@ -112,6 +110,11 @@ func checkReadsBack(t *testing.T, r result) {
 	}
 	if err := w.Close(); err != nil {
 		t.Fatal(err)
+	}
+	// Names that look like values pass for a row, unless the quotes around them differ from those of rows below.
+	canMarkHeader := slices.ContainsFunc(r.fields, func(f column.Field) bool { return !encode.MayNeedQuotes(f.Name) })
+	if (r.rows() == 0 || !canMarkHeader) && strings.HasPrefix(out.String(), `"`) {
+		return
 	}
 	back, err := file(out.String(), Options{}).read()
 	if err != nil || len(back.fields) != len(r.fields) || back.rows() != r.rows() {

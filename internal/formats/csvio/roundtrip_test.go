@@ -1,8 +1,10 @@
 package csvio
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
+	"github.com/ursusbridge/ursusbridge/internal/export/encode"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
@@ -91,6 +94,12 @@ func randomTable(rng *rand.Rand, names []string) textTable {
 	return table
 }
 
+// newWriter returns the writer of `query --format csv`.
+func newWriter(out io.Writer, fields []column.Field) encode.Writer {
+	encoder := testenv.Must(encode.New(encode.Options{Format: encode.CSV, Live: true}))
+	return testenv.Must(encoder.NewWriter(context.Background(), out, fields))
+}
+
 // write has our Writer write the table, a row at a time.
 func (table textTable) write() string {
 	var fields []column.Field
@@ -98,7 +107,7 @@ func (table textTable) write() string {
 		fields = append(fields, column.Field{Name: name, Type: textType})
 	}
 	var out strings.Builder
-	w := NewWriter(&out, fields)
+	w := newWriter(&out, fields)
 	for _, row := range table.Rows {
 		b := &column.Batch{Len: 1}
 		for _, value := range row {
@@ -175,7 +184,7 @@ func TestOurOwnOutputAlwaysReadsBack(t *testing.T) {
 }
 
 func TestALateRowOfNullsReadsBack(t *testing.T) {
-	long := strings.Repeat("x", heldBytes)
+	long := strings.Repeat("x", 1<<20) // more than the header waits for
 	table := textTable{Names: []string{"n", "text"}, Rows: [][]*string{{new("1"), &long}, {nil, nil}}}
 	check(t, table.write(), Options{}, "n BIGINT, text VARCHAR / 1 '"+long+"' / NULL NULL")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/export/encode"
 )
 
 // The most that is looked at to find a file's layout.
@@ -45,8 +46,7 @@ func (f field) isTyped() bool { return f.forms() != 0 }
 
 // hasNeedlessQuotes reports whether the field is quoted although a value like it needs no quotes.
 func (f field) hasNeedlessQuotes() bool {
-	value := []byte(f.text)
-	return f.quoted && !needsQuotes(value) && !hasDelimiter(f.text) && !isAmbiguousDate(value)
+	return f.quoted && !encode.MayNeedQuotes(f.text)
 }
 
 // record is one record of a sample.

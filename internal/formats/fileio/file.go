@@ -25,7 +25,7 @@ func (f File) Open(ctx context.Context) (storage.File, error) {
 	if IsStdin(f.Path) {
 		return openStdin(ctx, f.Access)
 	}
-	stored, err := f.Access.Open(ctx, f.Path)
+	stored, err := f.Access.OpenEntry(ctx, f.Entry)
 	if err == nil && stored.Size() != f.Size {
 		stored.Close()
 		return nil, ChangedError(f.Path)

@@ -56,7 +56,7 @@ func Open(
 	if err != nil {
 		return nil, err
 	}
-	oneFile := len(entries) == 1 && entries[0].Path == paths[0]
+	oneFile := len(entries) == 1 && entries[0].Path == storage.Shown(paths[0])
 	if err := addPathColumns(s.members, fromPaths, !oneFile); err != nil {
 		return nil, err
 	}

@@ -45,7 +45,8 @@ func Split(
 		return nil, nil
 	}
 	reader, ok := s.reader.(*parquetfile.Reader)
-	if !ok || slices.ContainsFunc(s.members, func(m *member) bool { return fileio.IsStdin(m.Path) }) {
+	isOnlyOurs := func(m *member) bool { return fileio.IsStdin(m.Path) || m.Pinned != nil }
+	if !ok || slices.ContainsFunc(s.members, isOnlyOurs) {
 		return nil, nil
 	}
 	groups, err := s.matchingGroups(source.Request{Columns: columns, Bounds: bounds})

@@ -1,3 +1,4 @@
+// Package jsonfile is JSON's row in the table of formats: the options of read_json, and the calls into jsonio.
 package jsonfile
 
 import (

@@ -11,9 +11,9 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/jsondoc"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 // result is what was read from a text.
@@ -69,7 +69,7 @@ func (r *result) addRows(part source.Part) error {
 		for row := range b.Len {
 			var values []string
 			for _, v := range b.Cols {
-				values = append(values, string(function.AppendJSON(nil, v, row)))
+				values = append(values, string(spell.AppendJSON(nil, v, row)))
 			}
 			r.rows = append(r.rows, "["+strings.Join(values, ",")+"]")
 		}

@@ -9,11 +9,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
-// HomeError refuses a path that only a shell would expand, rather than make a directory named ~.
-func HomeError(path string) error {
-	return errs.New(errs.Invalid, "%s: ~ is not expanded here; write the home directory in full", path)
-}
-
 // Resolve returns the absolute path, free of symbolic links, that a path leads to. The file need not exist.
 // It confines nothing, so it is for the paths in settings, and not for those in SQL.
 func Resolve(path string) (string, error) { return Store{}.Canonical(path) }
@@ -31,10 +26,10 @@ func (s Store) resolve(path string) (root, real string, err error) {
 		return "", "", errs.New(errs.Invalid, "%q is not a path", path)
 	case storage.Scheme(path) != "":
 		return "", "", errs.New(errs.Unsupported, "%s is not supported: use a local path", storage.Scheme(path))
-	case strings.HasPrefix(path, "~/"):
-		return "", "", HomeError(path)
+	case storage.IsInHome(path) && homeDir() == "":
+		return "", "", errs.New(errs.Invalid, "%s: the home directory is not known", path)
 	case s.root == "":
-		real, err = realPath(path)
+		real, err = realPath(s.anchored(path))
 		return "", real, err
 	}
 	root, err = realPath(s.root)
@@ -51,8 +46,21 @@ func (s Store) resolve(path string) (root, real string, err error) {
 	return root, real, nil
 }
 
-// anchored starts a relative path at the root. Unlike filepath.Join it keeps "..", whose meaning depends on links.
+// homeDir returns the user's home directory, or "" if the environment names none.
+func homeDir() string {
+	home, err := os.UserHomeDir()
+	if err != nil || !filepath.IsAbs(home) {
+		return ""
+	}
+	return home
+}
+
+// anchored starts ~ at the home directory, and a relative path at the root.
+// Unlike filepath.Join it keeps "..", whose meaning depends on links.
 func (s Store) anchored(path string) string {
+	if storage.IsInHome(path) && homeDir() != "" {
+		return homeDir() + path[len("~"):]
+	}
 	if s.root == "" || filepath.IsAbs(path) {
 		return path
 	}

@@ -31,7 +31,7 @@ func NewStore(root string, fsys localfs.FS) Store { return Store{root: root, fs:
 // Open implements storage.Store.
 func (s Store) Open(_ context.Context, path string) (storage.File, error) {
 	if s.root == "" {
-		return localfs.OS.Open(path)
+		return localfs.OS.Open(s.anchored(path))
 	}
 	root, real, err := s.resolve(path)
 	if err != nil {

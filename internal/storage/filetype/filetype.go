@@ -6,6 +6,7 @@ package filetype
 
 import (
 	"bytes"
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -94,14 +95,33 @@ func Functions() []string {
 	return names
 }
 
-// NamesOtherFormat reports whether a destination's ending promises something other than Parquet.
-func NamesOtherFormat(dest string) bool {
-	lower := strings.ToLower(dest)
-	if strings.Contains(path.Base(lower), ".parquet.") {
-		return false
+// otherEndings promise formats that are neither read nor written.
+var otherEndings = []string{
+	".xls", ".xlsm", ".xlsb", ".ods", ".xml", ".html", ".htm", ".yaml", ".yml", ".geojson", ".gpkg", ".shp", ".pdf",
+	".sql", ".sqlite", ".sqlite3", ".duckdb", ".h5", ".hdf5", ".npy", ".pkl", ".rds", ".dta", ".sav", ".sas7bdat",
+	".zip", ".tar", ".tgz", ".7z", ".bz2", ".xz", ".lz4", ".br", ".snappy", ".gzip", ".zstd",
+}
+
+// OfDestination is OfName for a file that is to be written, and also names formats that nothing here knows.
+func OfDestination(name string) Format {
+	ending := Ending(name)
+	switch {
+	case strings.Contains(path.Base(strings.ToLower(name)), ".parquet.") && OfName(name) == None:
+		return Parquet
+	case slices.Contains(otherEndings, ending):
+		return Format(ending)
 	}
-	format := OfName(dest)
-	return format != Parquet && (format != None || path.Ext(lower) == ".gz")
+	return OfName(name)
+}
+
+// Codec returns the compression around a whole file that a name's ending promises, or "".
+func Codec(name string) string {
+	return map[string]string{".gz": "gzip", ".zst": "zstd"}[path.Ext(strings.ToLower(name))]
+}
+
+// Delimiter returns the separator of fields that a name's ending promises, which is a comma unless it says otherwise.
+func Delimiter(name string) string {
+	return cmp.Or(map[string]string{".tsv": "\t", ".tab": "\t", ".psv": "|"}[Ending(name)], ",")
 }
 
 // HeadBytes is how much of a file's start OfHead wants.

@@ -40,6 +40,7 @@ type clientKey struct {
 	options     Options
 	environment string
 	files       string
+	google      GoogleOptions // zero for S3
 }
 
 // Clients are kept because each holds connections, temporary credentials and its buckets' regions.
@@ -55,11 +56,16 @@ func cachedClient(options Options) (*client, error) {
 	defer clientsMu.Unlock()
 	SyncEnvironment()
 	files := findSharedFiles()
-	key := clientKey{options, awsEnvironment(), files.version()}
+	key := clientKey{options: options, environment: awsEnvironment(), files: files.version()}
+	return clientFor(key, func() (*client, error) { return loadClient(options, files) })
+}
+
+// clientFor returns the client that is kept under a key, or loads it. The caller holds clientsMu.
+func clientFor(key clientKey, load func() (*client, error)) (*client, error) {
 	if c := clients[key]; c != nil {
 		return c, nil
 	}
-	c, err := loadClient(options, files)
+	c, err := load()
 	if err != nil {
 		return nil, err
 	}

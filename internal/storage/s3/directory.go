@@ -3,8 +3,6 @@ package s3
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 
@@ -194,8 +192,4 @@ func (s stage) Open(ctx context.Context, name string) (storage.File, error) {
 	return s.bucket.openFile(ctx, s.prefix+name)
 }
 
-func (s stage) Scratch() (localfs.FS, string) { return scratchFile() }
-
-func scratchFile() (localfs.FS, string) {
-	return localfs.OS, filepath.Join(os.TempDir(), "ursus-"+storage.NewID()+localfs.ScratchSuffix)
-}
+func (s stage) Scratch() (localfs.FS, string) { return storage.TempScratch() }

@@ -101,6 +101,9 @@ func (b *Bucket) describe(key string, err error) error {
 	switch {
 	case status == http.StatusNotFound:
 		return errs.New(errs.NotFound, "%s: %s", path, text)
+	case status == http.StatusForbidden && b.client.credentials == nil && strings.EqualFold(b.scheme, GoogleScheme):
+		return errs.New(errs.Denied, "%s: %s. The request was anonymous; put an HMAC key in %s and %s",
+			path, text, googleKeyIDVariable, googleSecretVariable)
 	case status == http.StatusForbidden && b.client.credentials == nil:
 		return errs.New(errs.Denied, "%s: %s. No AWS credentials were found, so the request was anonymous; %s",
 			path, text, b.names.metadataHint())

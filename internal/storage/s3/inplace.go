@@ -87,4 +87,4 @@ func (s Store) ListStarting(ctx context.Context, dir, prefix string) ([]storage.
 }
 
 // Scratch implements storage.InPlace.
-func (s Store) Scratch(string) (localfs.FS, string) { return scratchFile() }
+func (s Store) Scratch(string) (localfs.FS, string) { return storage.TempScratch() }

@@ -20,6 +20,7 @@ func NewStore(address string, options Options) (storage.Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	bucket.scheme = storage.Scheme(address) // listed paths start as their pattern does
 	return Store{bucket}, nil
 }
 
@@ -32,8 +33,12 @@ func (s Store) entryOf(object Object) storage.Entry {
 	return storage.Entry{Path: s.bucket.Path(object.Key), Size: object.Size, Version: object.ETag}
 }
 
-// Canonical implements storage.Store. An address has only one spelling.
-func (s Store) Canonical(address string) (string, error) { return address, nil }
+// Canonical implements storage.Store. Addresses differ only in how they spell the scheme.
+func (s Store) Canonical(address string) (string, error) {
+	written := storage.Scheme(address)
+	scheme := strings.Replace(strings.ToLower(written), HadoopScheme, Scheme, 1)
+	return scheme + address[len(written):], nil
+}
 
 // Open implements storage.Store.
 func (s Store) Open(ctx context.Context, address string) (storage.File, error) {

@@ -1,4 +1,4 @@
-package function
+package spell
 
 import (
 	"bytes"
@@ -12,24 +12,17 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
 )
 
-// appender appends some form of row i.
-type appender func(dst []byte, i int) []byte
+// Appender appends some form of row i.
+type Appender func(dst []byte, i int) []byte
 
-// Text casts any vector to VARCHAR.
-func Text(v *vector) *vector { return castTo(nil, v, tText, false) }
-
-func formatAll(v *vector) *vector {
-	return appendRows(tText, []*vector{v}, v.Valid, v.Len, formatter(v))
-}
-
-// formatter writes the rows of v that are not null as a cast to VARCHAR does.
-func formatter(v *vector) appender {
+// Formatter writes the rows of v that are not null as a cast to VARCHAR does.
+func Formatter(v *column.Vector) Appender {
 	if v.Layout == column.Const {
-		format := formatter(v.Base)
+		format := Formatter(v.Base)
 		return func(dst []byte, _ int) []byte { return format(dst, 0) }
 	}
-	if format := known(v.Type).format; format != nil {
-		return format(v)
+	if format := annotatedFormatter(v); format != nil {
+		return format
 	}
 	if v.Type.IsNested() {
 		return nestedFormatter(v)
@@ -37,10 +30,10 @@ func formatter(v *vector) appender {
 	if v.Type.Kind == column.Timestamp {
 		return timestampFormatter(v)
 	}
-	return func(dst []byte, i int) []byte { return appendFlat(dst, v, i) }
+	return func(dst []byte, i int) []byte { return AppendFlat(dst, v, i) }
 }
 
-func timestampFormatter(v *vector) appender {
+func timestampFormatter(v *column.Vector) Appender {
 	zone, err := chrono.Zone(v.Type.Zone)
 	if err != nil {
 		zone = time.UTC // with its offset written, the instant is still right
@@ -50,8 +43,8 @@ func timestampFormatter(v *vector) appender {
 	}
 }
 
-// appendFlat writes row i of a vector that is not nested.
-func appendFlat(dst []byte, v *vector, i int) []byte {
+// AppendFlat writes row i of a vector that is not nested.
+func AppendFlat(dst []byte, v *column.Vector, i int) []byte {
 	t := v.Type
 	switch t.Kind {
 	case column.Null:
@@ -59,7 +52,7 @@ func appendFlat(dst []byte, v *vector, i int) []byte {
 	case column.Bool:
 		return strconv.AppendBool(dst, v.Bool(i))
 	case column.Float32, column.Float64:
-		return appendFloat(dst, floatAt(v, i), 8*t.Width())
+		return AppendFloat(dst, FloatAt(v, i), 8*t.Width())
 	case column.String, column.Categorical:
 		return append(dst, v.Bytes(i)...)
 	case column.Enum:
@@ -67,15 +60,15 @@ func appendFlat(dst []byte, v *vector, i int) []byte {
 	case column.Blob:
 		return appendBlob(dst, v.Bytes(i))
 	case column.Date:
-		return chrono.AppendDate(dst, int64(column.At[date](v, i)))
+		return chrono.AppendDate(dst, int64(column.At[int32](v, i)))
 	case column.Time, column.Duration:
 		return chrono.AppendClock(dst, column.At[int64](v, i), t.Unit)
 	case column.Timestamp:
 		return timestampFormatter(v)(dst, i)
 	case column.Interval:
-		return chrono.AppendInterval(dst, column.At[interval](v, i))
+		return chrono.AppendInterval(dst, column.At[chrono.Interval](v, i))
 	default:
-		return int128.Append(dst, storedInteger(v, i), int(t.Scale), t.Scale == t.Precision)
+		return int128.Append(dst, StoredInteger(v, i), int(t.Scale), t.Scale == t.Precision)
 	}
 }
 
@@ -85,8 +78,8 @@ const (
 	plainFloatLimit = 1e16
 )
 
-// appendFloat writes the shortest digits that read back as the same float of that many bits.
-func appendFloat(dst []byte, x float64, bits int) []byte {
+// AppendFloat writes the shortest digits that read back as the same float of that many bits.
+func AppendFloat(dst []byte, x float64, bits int) []byte {
 	size := math.Abs(x)
 	tiny := size != 0 && size < leastPlainFloat && (bits == 64 || float32(size) < leastPlainFloat)
 	switch {
@@ -140,11 +133,11 @@ func needsQuotes(s []byte) bool {
 }
 
 // itemFormatter writes a value inside another, in quotes where it would not read back bare.
-func itemFormatter(v *vector) appender {
+func itemFormatter(v *column.Vector) Appender {
 	if v.Type.IsVariant() {
 		return variantItemFormatter(v)
 	}
-	format := formatter(v)
+	format := Formatter(v)
 	return func(dst []byte, i int) []byte {
 		if v.IsNull(i) {
 			return append(dst, "NULL"...)
@@ -158,8 +151,8 @@ func itemFormatter(v *vector) appender {
 	}
 }
 
-// appendJoined writes the items from lo up to hi, with a separator, between a pair of brackets.
-func appendJoined(dst []byte, open, separator, end string, lo, hi int, item appender) []byte {
+// AppendJoined writes the items from lo up to hi, with a separator, between a pair of brackets.
+func AppendJoined(dst []byte, open, separator, end string, lo, hi int, item Appender) []byte {
 	dst = append(dst, open...)
 	for i := lo; i < hi; i++ {
 		if i > lo {
@@ -170,7 +163,7 @@ func appendJoined(dst []byte, open, separator, end string, lo, hi int, item appe
 	return append(dst, end...)
 }
 
-func nestedFormatter(v *vector) appender {
+func nestedFormatter(v *column.Vector) Appender {
 	switch v.Type.Kind {
 	case column.Struct:
 		return structFormatter(v)
@@ -181,22 +174,25 @@ func nestedFormatter(v *vector) appender {
 			return value(dst, i)
 		})
 	}
-	if isJSONList(v.Type) {
+	if IsJSONList(v.Type) {
 		return jsonListFormatter(v)
 	}
 	return listFormatter(v, "[", "]", itemFormatter(v.Kids[0]))
 }
 
-func listFormatter(v *vector, open, end string, item appender) appender {
+func listFormatter(v *column.Vector, open, end string, item Appender) Appender {
 	return func(dst []byte, i int) []byte {
 		_, lo, hi := v.Span(i)
-		return appendJoined(dst, open, ", ", end, lo, hi, item)
+		return AppendJoined(dst, open, ", ", end, lo, hi, item)
 	}
 }
 
-func structFormatter(v *vector) appender {
-	fields := mapped(v.Kids, itemFormatter)
-	named := !isTuple(v.Type)
+func structFormatter(v *column.Vector) Appender {
+	fields := make([]Appender, len(v.Kids))
+	for i, kid := range v.Kids {
+		fields[i] = itemFormatter(kid)
+	}
+	named := !IsTuple(v.Type)
 	open, end := "(", ")"
 	if named {
 		open, end = "{", "}"
@@ -204,7 +200,7 @@ func structFormatter(v *vector) appender {
 		end = ",)"
 	}
 	return func(dst []byte, i int) []byte {
-		return appendJoined(dst, open, ", ", end, 0, len(fields), func(dst []byte, f int) []byte {
+		return AppendJoined(dst, open, ", ", end, 0, len(fields), func(dst []byte, f int) []byte {
 			if named {
 				dst = appendQuoted(dst, []byte(v.Type.Fields[f].Name))
 				dst = append(dst, ": "...)

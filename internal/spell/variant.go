@@ -1,22 +1,25 @@
-package function
+package spell
 
 import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet/variant"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
 // variantFormatter writes an object as a struct is written, an array as a list, and a primitive as its SQL type.
-func variantFormatter(v *vector) appender {
-	return func(dst []byte, i int) []byte { return appendVariantText(dst, variantAt(v, i)) }
+func variantFormatter(v *column.Vector) Appender {
+	return func(dst []byte, i int) []byte { return AppendVariantText(dst, VariantAt(v, i)) }
 }
 
 // variantItemFormatter is itemFormatter for a VARIANT.
-func variantItemFormatter(v *vector) appender {
-	return func(dst []byte, i int) []byte { return appendVariantItem(dst, variantAt(v, i)) }
+func variantItemFormatter(v *column.Vector) Appender {
+	return func(dst []byte, i int) []byte { return appendVariantItem(dst, VariantAt(v, i)) }
 }
 
-func appendVariantText(dst []byte, value variant.Value) []byte {
+// AppendVariantText writes a value as a cast to VARCHAR does.
+func AppendVariantText(dst []byte, value variant.Value) []byte {
 	switch value.Type() {
 	case variant.Null:
 		return append(dst, "NULL"...)
@@ -28,13 +31,13 @@ func appendVariantText(dst []byte, value variant.Value) []byte {
 			return appendVariantItem(append(dst, ": "...), field.Value)
 		})
 	}
-	return formatter(variantScalar(value))(dst, 0)
+	return Formatter(VariantScalar(value))(dst, 0)
 }
 
 // appendVariantItem writes a value inside another, in quotes where it would not read back bare.
 func appendVariantItem(dst []byte, value variant.Value) []byte {
 	start := len(dst)
-	dst = appendVariantText(dst, value)
+	dst = AppendVariantText(dst, value)
 	neverQuoted := slices.Contains([]variant.Type{variant.Null, variant.Array, variant.Object}, value.Type())
 	if text := dst[start:]; !neverQuoted && needsQuotes(text) {
 		return appendQuoted(dst[:start], slices.Clone(text))
@@ -42,26 +45,27 @@ func appendVariantItem(dst []byte, value variant.Value) []byte {
 	return dst
 }
 
-func appendVariantJSON(dst []byte, value variant.Value) []byte {
+// AppendVariantJSON writes a value as JSON.
+func AppendVariantJSON(dst []byte, value variant.Value) []byte {
 	switch value.Type() {
 	case variant.Null:
 		return append(dst, "null"...)
 	case variant.Array:
-		return appendVariantArray(dst, value, ",", appendVariantJSON)
+		return appendVariantArray(dst, value, ",", AppendVariantJSON)
 	case variant.Object:
 		return appendVariantObject(dst, value, ",", func(dst []byte, field variant.ObjectField) []byte {
-			dst = appendJSONString(dst, []byte(field.Key))
-			return appendVariantJSON(append(dst, ':'), field.Value)
+			dst = AppendJSONString(dst, []byte(field.Key))
+			return AppendVariantJSON(append(dst, ':'), field.Value)
 		})
 	}
-	return AppendJSON(dst, variantScalar(value), 0)
+	return AppendJSON(dst, VariantScalar(value), 0)
 }
 
 func appendVariantArray(
 	dst []byte, value variant.Value, separator string, element func([]byte, variant.Value) []byte,
 ) []byte {
 	array := value.Value().(variant.ArrayValue)
-	return appendJoined(dst, "[", separator, "]", 0, int(array.Len()), func(dst []byte, i int) []byte {
+	return AppendJoined(dst, "[", separator, "]", 0, int(array.Len()), func(dst []byte, i int) []byte {
 		return element(dst, must(array.Value(uint32(i))))
 	})
 }
@@ -70,7 +74,7 @@ func appendVariantObject(
 	dst []byte, value variant.Value, separator string, field func([]byte, variant.ObjectField) []byte,
 ) []byte {
 	object := value.Value().(variant.ObjectValue)
-	return appendJoined(dst, "{", separator, "}", 0, int(object.NumElements()), func(dst []byte, i int) []byte {
+	return AppendJoined(dst, "{", separator, "}", 0, int(object.NumElements()), func(dst []byte, i int) []byte {
 		return field(dst, must(object.FieldAt(uint32(i))))
 	})
 }

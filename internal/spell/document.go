@@ -1,4 +1,4 @@
-package function
+package spell
 
 import (
 	"math"
@@ -13,30 +13,30 @@ import (
 
 // appendEmbeddedJSON writes a JSON value inside another. Invalid text that a file called JSON becomes a string, which
 // keeps both the text and the document around it.
-func appendEmbeddedJSON(dst []byte, v *vector, row int) []byte {
+func appendEmbeddedJSON(dst []byte, v *column.Vector, row int) []byte {
 	if jsondoc.Check(v.Text(row)) != nil {
-		return appendJSONString(dst, v.Bytes(row))
+		return AppendJSONString(dst, v.Bytes(row))
 	}
-	return appendCompactJSON(dst, v.Text(row))
+	return AppendCompactJSON(dst, v.Text(row))
 }
 
-// appendJSONText writes a string's characters, and any other value as JSON.
-func appendJSONText(dst []byte, value string) []byte {
+// AppendJSONText writes a string's characters, and any other value as JSON.
+func AppendJSONText(dst []byte, value string) []byte {
 	if jsondoc.IsString(value) {
 		return append(dst, jsondoc.Unquote(value)...)
 	}
-	return appendCompactJSON(dst, value)
+	return AppendCompactJSON(dst, value)
 }
 
-// appendCompactJSON writes valid JSON without spaces, and with one spelling for each string and number.
-func appendCompactJSON(dst []byte, text string) []byte {
+// AppendCompactJSON writes valid JSON without spaces, and with one spelling for each string and number.
+func AppendCompactJSON(dst []byte, text string) []byte {
 	for text != "" {
 		length := 1
 		switch {
 		case jsondoc.IsString(text):
 			length = jsondoc.StringLength(text)
 			if quoted := text[:length]; strings.Contains(quoted, `\`) {
-				dst = appendJSONString(dst, []byte(jsondoc.Unquote(quoted)))
+				dst = AppendJSONString(dst, []byte(jsondoc.Unquote(quoted)))
 			} else {
 				dst = append(dst, quoted...)
 			}
@@ -62,7 +62,7 @@ func appendJSONNumber(dst []byte, number string) []byte {
 	if number == "-0" {
 		return append(dst, '0')
 	}
-	x, ok := jsonDouble(number)
+	x, ok := JSONDouble(number)
 	if !ok {
 		return append(dst, number...)
 	}
@@ -78,8 +78,8 @@ func appendJSONNumber(dst []byte, number string) []byte {
 	return dst
 }
 
-// jsonDouble parses a number that has a fraction or an exponent, if no digit of it is lost in a DOUBLE.
-func jsonDouble(number string) (float64, bool) {
+// JSONDouble parses a number that has a fraction or an exponent, if no digit of it is lost in a DOUBLE.
+func JSONDouble(number string) (float64, bool) {
 	const safeDigits, leastNormal = 15, 0x1p-1022
 	digits, significant := 0, 0
 	isInteger := true
@@ -102,10 +102,10 @@ func jsonDouble(number string) (float64, bool) {
 	return x, err == nil && (significant == 0 || math.Abs(x) >= leastNormal)
 }
 
-// isJSONList reports whether t is JSON[], whose text form has no quotes around its items.
-func isJSONList(t *typ) bool { return t.Kind == column.List && t.Elem().IsJSON() }
+// IsJSONList reports whether t is JSON[], whose text form has no quotes around its items.
+func IsJSONList(t *column.Type) bool { return t.Kind == column.List && t.Elem().IsJSON() }
 
-func jsonListFormatter(v *vector) appender {
+func jsonListFormatter(v *column.Vector) Appender {
 	items := v.Kids[0]
 	return listFormatter(v, "[", "]", func(dst []byte, i int) []byte {
 		if items.IsNull(i) {
@@ -113,20 +113,4 @@ func jsonListFormatter(v *vector) appender {
 		}
 		return append(dst, items.Bytes(i)...)
 	})
-}
-
-func splitJSONList(b *column.Builder, s string) bool {
-	items, ok := splitItems(s, "[]")
-	for i := 0; ok && i < len(items); i++ {
-		item := trimSpaces(items[i])
-		switch {
-		case strings.EqualFold(item, "NULL"):
-			b.Kid(0).AppendNull()
-		case jsondoc.Check(item) == nil:
-			b.Kid(0).AppendBytes(appendCompactJSON(nil, item))
-		default: // The cast of the item says what is wrong with it.
-			b.Kid(0).AppendString(item)
-		}
-	}
-	return ok
 }
