@@ -54,7 +54,7 @@ type privateHooks = parquetprivate.FileHooks
 // Open reads the footer of the size bytes in r, which must stay readable while the File is in use.
 func Open(r io.ReaderAt, size int64, opts OpenOptions) (*File, error) {
 	f := &File{name: opts.Name, source: format.Source{R: r, Size: size}}
-	f.privateHooks = parquetprivate.NewFileHooks(f.categories, f.leaves)
+	f.privateHooks = parquetprivate.NewFileHooks(f.categories, f.leaves, inspector{f})
 	if err := f.open(opts); err != nil {
 		return nil, f.named(err)
 	}

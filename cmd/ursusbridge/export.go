@@ -27,9 +27,9 @@ const uriVariable = "URSUSBRIDGE_FROM_URI"
 
 type exportFlags struct {
 	bridge.Options
-	overwrite, append, replace, json bool
-	metadata                         []string
-	csv                              csvFlags
+	overwrite, append, replace bool
+	metadata                   []string
+	csv                        csvFlags
 
 	fromDriver, fromURI        string
 	fromOptions, fromStatement []string
@@ -47,19 +47,20 @@ DEST appears whole or not at all. It is a directory of files if it ends in a sla
 --partition-by, --file-size, --append, --replace-partitions or --upsert-by.
 
 Exit codes: 0 done, 1 failed, 2 bad usage, 3 published but a later step failed,
-4 not known whether it was published, 130 interrupted.`,
+4 not known whether it was published, 124 timed out, 130 interrupted.`,
 		Example: `  ursusbridge export "SELECT * FROM 'flights.csv'" flights.parquet
   ursusbridge export "FROM 'flights.parquet'" flights.csv.gz
   ursusbridge export "FROM 'flights.parquet'" s3://lake/flights --partition-by origin --overwrite --verify
   ursusbridge export "FROM 'changes.csv'" orders --format delta --upsert-by id --merge-schema
   ursusbridge export --from-uri postgresql://db/shop "SELECT * FROM orders" orders.parquet`,
 		Args: arguments(2, "the SQL and a destination"),
-		RunE: a.job(func(ctx context.Context, args []string) error {
+		RunE: a.job(a.withScript(func(ctx context.Context, args []string) error {
 			export := func(ctx context.Context) error { return a.export(ctx, &f, args[0], args[1]) }
 			return guess.Try(rejects.ExportingTo(ctx, args[1]), export)
-		}),
+		})),
 	}
 	cmd.Flags().SortFlags = false
+	a.script.register(cmd)
 	f.register(cmd)
 	a.database.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("from-driver", "db")
@@ -80,7 +81,6 @@ func (f *exportFlags) register(cmd *cobra.Command) {
 	flags.Var((*byteSize)(&f.FileBytes), "file-size", "start a new file at about this `SIZE`, such as 256MB")
 	flags.BoolVar(&f.Verify, "verify", false, "reread every file and compare checksums before publishing")
 	flags.StringVar((*string)(&f.Compat), "compat", "", "write only what this `READER` reads: spark")
-	flags.BoolVar(&f.json, "json", false, "print rows, bytes, files and seconds as JSON")
 	flags.StringVar(&f.Parquet.Encodings, "encodings", "",
 		"the `SET` of encodings: standard (the default), or compact for smaller files that fastparquet misreads")
 	flags.StringVar(&f.Compression, "compression", "",
@@ -196,7 +196,7 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 		return err
 	}
 	bar.stop()
-	a.printSummary(done, dest, time.Since(start).Round(time.Millisecond), f.json)
+	a.printSummary(done, dest, time.Since(start).Round(time.Millisecond), a.json)
 	return nil
 }
 

@@ -31,8 +31,12 @@ type foreignDatabase struct {
 // openSource returns the SQL as a query on the database that the flags name. Releasing it closes db.
 func (a *app) openSource(ctx context.Context, f *exportFlags, db *driver.Database, sql string) (source, error) {
 	if f.fromDriver == "" {
-		q := query{sql: sql, open: func() (adbc.Database, error) { return db, nil }, asStream: true}
+		open := func() (adbc.Database, error) { return db, nil }
+		q := query{sql: sql, params: a.script.params, open: open, asStream: true}
 		return ownSource{q.result(ctx), db}, nil
+	}
+	if len(a.script.params) > 0 {
+		return nil, usagef("--param is for the built-in engine: use --attach to query the other database with it")
 	}
 	from, err := a.foreignDatabase(f)
 	if err != nil {

@@ -1,36 +1,31 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/spf13/cobra"
 
-	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/store"
-	"github.com/ursusbridge/ursusbridge/internal/export/hive"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
-	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
 func (a *app) inspectCommand() *cobra.Command {
 	var options []string
+	var check bool
 	cmd := &cobra.Command{
 		Use:   "inspect FILE|DIR",
-		Short: "Describe a Parquet file, a dataset, a lake table or a database directory",
-		Long: `For a Parquet file, show the schema, the row groups and each column's share of the bytes.
-For a dataset or a glob, list the files. For a Delta or Iceberg table, list its columns, versions and files.
+		Short: "Describe or check a Parquet file, a dataset, a lake table or a database directory",
+		Long: `For a Parquet file, show the schema, each column's bounds, nulls and share of the bytes, and the row groups.
+For a dataset or a glob, show the bounds and nulls, and list the files. A Delta or Iceberg table also has its versions.
 For a database directory, list the tables and their current files.`,
 		Example: `  ursusbridge inspect flights.parquet
-  ursusbridge inspect s3://lake/flights
-  ursusbridge inspect shop`,
+  ursusbridge inspect s3://lake/flights --check
+  ursusbridge inspect shop --json`,
 		Args: arguments(1, "one file or directory"),
 	}
 	cmd.RunE = a.job(func(ctx context.Context, args []string) error {
@@ -38,8 +33,9 @@ For a database directory, list the tables and their current files.`,
 		if err != nil {
 			return err
 		}
-		return a.inspect(ctx, access, args[0])
+		return a.inspect(ctx, &inspector{access: access, check: check}, args[0])
 	})
+	cmd.Flags().BoolVar(&check, "check", false, "read every page of every file, and fail if one is damaged")
 	addStoreOptions(cmd, &options)
 	return cmd
 }
@@ -64,77 +60,70 @@ func (a *app) storeAccess(options []string) (storage.Access, error) {
 	return config.Access(), nil
 }
 
-func (a *app) inspect(ctx context.Context, access storage.Access, path string) error {
-	if store.IsDatabase(path) {
-		return a.inspectDatabase(path)
-	}
-	members, err := access.Members(ctx, path, filetype.None)
-	if tableFormat := access.TableAt(path, err); tableFormat != "" {
-		return a.inspectTable(ctx, access, tableFormat, path)
-	}
-	if err != nil {
-		return err
-	}
-	isOneFile := len(members.Files) == 1 && members.Files[0].Path == storage.Shown(path)
-	if !isOneFile {
-		return a.inspectDataset(ctx, access, path, members)
-	}
-	f, err := readFooter(ctx, access, members.Files[0])
-	if err != nil {
-		return err
-	}
-	return a.inspectFile(f, members.Files[0])
+// report is what inspect has found. Its fields are what --json prints.
+type report interface {
+	head() *reportHead
+	summary() string // printable
+	sections() []section
 }
 
-// readFooter returns a Parquet file that is closed again, so that only its description can be used.
-func readFooter(ctx context.Context, access storage.Access, entry storage.Entry) (*parquetio.File, error) {
-	stored, err := access.OpenEntry(ctx, entry)
+type reportHead struct {
+	Kind    string `json:"kind"`
+	Path    string `json:"path"`
+	Rows    *int64 `json:"rows,omitempty"`
+	Bytes   int64  `json:"bytes"`
+	Checked bool   `json:"checked"`
+}
+
+func (h *reportHead) head() *reportHead { return h }
+
+func (a *app) inspect(ctx context.Context, in *inspector, path string) error {
+	r, err := in.describe(ctx, path)
+	if err := cmp.Or(err, in.verdict()); err != nil {
+		return err
+	}
+	r.head().Checked = in.check
+	if a.json {
+		return printJSON(a.stdout, r)
+	}
+	fmt.Fprintf(a.stdout, "%s: %s\n", printable(r.head().Path, ""), r.summary())
+	if err := a.printSections(r.sections()); err != nil || !in.check {
+		return err
+	}
+	_, err = fmt.Fprintf(a.stdout, "\nRead every page of %s, and found no damage.\n", count(in.files, "file"))
+	return err
+}
+
+func (in *inspector) describe(ctx context.Context, path string) (report, error) {
+	if store.IsDatabase(path) {
+		return in.database(ctx, path)
+	}
+	members, err := in.access.Members(ctx, path, filetype.None)
+	if tableFormat := in.access.TableAt(path, err); tableFormat != "" {
+		return in.table(ctx, tableFormat, path)
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer stored.Close()
-	return parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: entry.Path})
-}
-
-func (a *app) inspectDataset(ctx context.Context, access storage.Access, path string, members storage.Members) error {
-	files := grid{header: [][]string{{"file", "rows", "row groups", "size"}}, right: []bool{false, true, true, true}}
-	var rows, bytes int64
-	for _, entry := range members.Files {
-		f, err := readFooter(ctx, access, entry)
-		if err != nil {
-			return err
-		}
-		rows += f.NumRows()
-		bytes += entry.Size
-		files.rows = append(files.rows, []string{
-			printable(entry.Path, ""), humanize.Comma(f.NumRows()), fmt.Sprint(f.NumRowGroups()), size(entry.Size),
-		})
+	isOneFile := len(members.Files) == 1 && members.Files[0].Path == storage.Shown(path)
+	if !isOneFile {
+		return in.dataset(ctx, storage.Shown(path), members)
 	}
-	fmt.Fprintf(a.stdout, "%s: %s, %s, %s\n",
-		printable(path, ""), count(rows, "row"), count(int64(len(members.Files)), "file"), size(bytes))
-	if err := files.print(a.stdout); err != nil || len(members.Skipped) == 0 {
-		return err
+	f, err := in.readAndCheck(ctx, members.Files[0])
+	if err != nil {
+		return nil, err
 	}
-	skipped := grid{header: [][]string{{"not data", "size"}}, right: []bool{false, true}}
-	for _, entry := range members.Skipped {
-		skipped.rows = append(skipped.rows, []string{printable(entry.Path, ""), size(entry.Size)})
-	}
-	fmt.Fprintln(a.stdout)
-	return skipped.print(a.stdout)
+	in.files++
+	return describeFile(f, members.Files[0]), nil
 }
 
 func size(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }
 
-func (a *app) inspectFile(f *parquetio.File, entry storage.Entry) error {
-	groups := f.RowGroups()
-	fmt.Fprintf(a.stdout, "%s: %s, %s, %s\n",
-		printable(entry.Path, ""), count(f.NumRows(), "row"), count(int64(len(groups)), "row group"), size(entry.Size))
-	return a.printSections([]section{
-		{"Schema", schemaGrid(f)},
-		{"Storage", storageGrid(groups)},
-		{"Row groups", rowGroupGrid(groups)},
-		{"Metadata", metadataGrid(f.Metadata())},
-	})
+func countOrUnknown(n *int64) string {
+	if n == nil {
+		return "?"
+	}
+	return humanize.Comma(*n)
 }
 
 type section struct {
@@ -154,115 +143,4 @@ func (a *app) printSections(sections []section) error {
 		}
 	}
 	return nil
-}
-
-func schemaGrid(f *parquetio.File) grid {
-	g := grid{header: [][]string{{"column", "type", "Arrow type", "nullable"}}}
-	for _, field := range f.Schema().Fields() {
-		sqlType := "(none)"
-		if t, err := column.TypeFromArrow(field); err == nil {
-			sqlType = t.String()
-		}
-		g.rows = append(g.rows, []string{
-			printable(field.Name, ""), printable(sqlType, ""), printable(field.Type.String(), ""), fmt.Sprint(field.Nullable),
-		})
-	}
-	return g
-}
-
-func rowGroupGrid(groups []parquetio.RowGroup) grid {
-	g := grid{header: [][]string{{"row group", "rows", "size"}}, right: []bool{true, true, true}}
-	for i, group := range groups {
-		g.rows = append(g.rows, []string{fmt.Sprint(i), humanize.Comma(group.Rows), size(group.Bytes)})
-	}
-	return g
-}
-
-func metadataGrid(metadata map[string]string) grid {
-	const maxValueWidth = 80
-	g := grid{header: [][]string{{"key", "value"}}}
-	for _, key := range slices.Sorted(maps.Keys(metadata)) {
-		value := metadata[key]
-		if key == hive.MetadataKey {
-			value = describePartitionColumns(value)
-		}
-		g.rows = append(g.rows, []string{printable(key, ""), text.Snip(printable(value, ""), maxValueWidth, "…")})
-	}
-	return g
-}
-
-// describePartitionColumns lists the columns of our footer entry. An entry that is damaged is shown as it is.
-func describePartitionColumns(entry string) string {
-	columns, err := hive.Decode(entry)
-	if err != nil {
-		return entry
-	}
-	var names []string
-	for _, c := range columns {
-		names = append(names, c.Field.Name+" "+c.Field.Type.String())
-	}
-	return strings.Join(names, ", ")
-}
-
-// storageGrid sums each leaf column over the row groups.
-func storageGrid(groups []parquetio.RowGroup) grid {
-	g := grid{
-		header: [][]string{{"column", "size", "share", "uncompressed", "stored as", "codec", "encodings", "indexes"}},
-		right:  []bool{false, true, true, true},
-	}
-	var all int64
-	for _, group := range groups {
-		all += group.Bytes
-	}
-	for i := 0; len(groups) > 0 && i < len(groups[0].Columns); i++ {
-		var bytes, plain int64
-		var codecs, encodings, indexes []string
-		for _, group := range groups {
-			c := group.Columns[i]
-			bytes += c.Bytes
-			plain += c.UncompressedBytes
-			codecs = append(codecs, c.Codec)
-			encodings = append(encodings, c.Encodings...)
-			if c.PageIndex {
-				indexes = append(indexes, "pages")
-			}
-			if c.BloomFilter {
-				indexes = append(indexes, "bloom")
-			}
-		}
-		first := groups[0].Columns[i]
-		share := fmt.Sprintf("%.1f%%", 100*float64(bytes)/float64(max(all, 1)))
-		g.rows = append(g.rows, []string{
-			printable(strings.Join(first.Path, "."), ""), size(bytes), share,
-			size(plain), first.Type, distinct(codecs), distinct(encodings), distinct(indexes),
-		})
-	}
-	return g
-}
-
-func distinct(names []string) string {
-	slices.Sort(names)
-	return strings.Join(slices.Compact(names), " ")
-}
-
-func (a *app) inspectDatabase(dir string) error {
-	tables, err := store.Inspect(dir)
-	if err != nil {
-		return err
-	}
-	g := grid{header: [][]string{{"table", "file", "rows", "size"}}, right: []bool{false, false, true, true}}
-	for _, t := range tables {
-		var bytes int64
-		var files [][]string
-		for _, f := range t.Files {
-			bytes += f.Bytes
-			files = append(files, []string{"", printable(f.Path, ""), humanize.Comma(f.Rows), size(f.Bytes)})
-		}
-		g.rows = append(g.rows, []string{
-			printable(t.Schema+"."+t.Name, ""), count(int64(len(files)), "file"), humanize.Comma(t.Rows), size(bytes),
-		})
-		g.rows = append(g.rows, files...)
-	}
-	fmt.Fprintf(a.stdout, "%s: a database of %s\n", printable(dir, ""), count(int64(len(tables)), "table"))
-	return g.print(a.stdout)
 }

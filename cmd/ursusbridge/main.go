@@ -1,10 +1,10 @@
 // Command ursusbridge runs SQL over files and databases, exports the result to Parquet, and describes Parquet files.
 //
-// main.go holds the root command and the exit codes. Each command has its file, such as query.go or sync.go.
-// database.go opens the built-in database from flags, and source.go runs a query on it or on another database, for
-// which the foreign*.go files load the driver and guard its transaction. from.go chooses the source of an export,
-// which may also be PostgreSQL (postgres.go). The other files print: tables, progress and notes,
-// with control characters spelled out (terminal.go) and passwords hidden.
+// main.go holds the root command, failure.go the exit codes, timeout.go the time limit, and script.go the flags -f and
+// --param. Each command has the files that bear its name. database.go opens the built-in database from flags, and
+// source.go runs a query on it or on another database, for which the foreign*.go files load the driver and guard its
+// transaction. from.go chooses the source of an export, which may also be PostgreSQL (postgres.go). The other files
+// print: tables, JSON, progress and notes, with control characters spelled out (terminal.go) and passwords hidden.
 package main
 
 import (
@@ -15,30 +15,17 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
-	"strings"
 	"syscall"
 
-	"github.com/apache/arrow-adbc/go/adbc"
 	"github.com/spf13/cobra"
 
-	"github.com/ursusbridge/ursusbridge/bridge"
 	_ "github.com/ursusbridge/ursusbridge/bridge/iceberg"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
 	"github.com/ursusbridge/ursusbridge/internal/base/notice"
-	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 	"github.com/ursusbridge/ursusbridge/internal/base/version"
 	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 	_ "github.com/ursusbridge/ursusbridge/parquetio/libzstd"
-)
-
-// The exit codes, besides 0.
-const (
-	exitFailed      = 1
-	exitUsage       = 2
-	exitPublished   = 3 // failed, but only after the new data was in place
-	exitUncertain   = 4 // failed, and the store would not say whether the new data is in place
-	exitInterrupted = 130
 )
 
 func main() {
@@ -56,32 +43,12 @@ func main() {
 type app struct {
 	stdout, stderr io.Writer
 	database       databaseFlags
+	script         scriptFlags
+	timeout        timeLimit
+	json           bool
 	secrets        []string
 	notes          *notices
 	started        bool // the command line was understood, so a failure is the job's
-}
-
-// usageError is a mistake in the command line that only a running command can notice.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-// reworded is an error with another message.
-type reworded struct {
-	message string
-	cause   error
-}
-
-func (e reworded) Error() string { return e.message }
-func (e reworded) Unwrap() error { return e.cause }
-
-// withoutStatus drops the status and the SQLSTATE that an adbc.Error puts around its message.
-func withoutStatus(err error) error {
-	e, ok := errors.AsType[adbc.Error](err)
-	if !ok {
-		return err
-	}
-	return reworded{message: strings.Replace(err.Error(), e.Error(), e.Msg, 1), cause: err}
 }
 
 // sqlComment matches SQL that starts with a comment. It would pass for a flag, so run puts a space before it.
@@ -98,28 +65,20 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil {
-		return 0
-	}
-	published := errors.Is(err, bridge.ErrPublished)
-	uncertain := errors.Is(err, bridge.ErrUncertain)
-	if ctx.Err() != nil && !published && !uncertain {
-		fmt.Fprintln(stderr, "ursusbridge: interrupted")
-		return exitInterrupted
-	}
-	message := secret.HideURLs(withoutStatus(err).Error())
-	fmt.Fprintln(stderr, "ursusbridge:", printable(secret.Redact(message, a.secrets), "\n\t"))
-	_, usage := errors.AsType[usageError](err)
 	switch {
-	case usage || !a.started:
-		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
-		return exitUsage
-	case published:
-		return exitPublished
-	case uncertain:
-		return exitUncertain
+	case err == nil:
+		return 0
+	case errors.Is(err, errDiffers):
+		return exitDiffers
+	case !a.started:
+		a.json = asksForJSON(args)
 	}
-	return exitFailed
+	f := a.failureOf(ctx, err)
+	a.printFailure(f)
+	if f.ExitCode == exitUsage && !a.json {
+		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
+	}
+	return f.ExitCode
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -132,12 +91,15 @@ func (a *app) rootCommand() *cobra.Command {
 		Version:       version.Number,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE:          incomplete("name a command: query, export, sync, inspect or vacuum"),
+		RunE:          incomplete("name a command: query, shell, export, sync, diff, inspect or vacuum"),
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetVersionTemplate("ursusbridge {{.Version}}\n")
-	root.AddCommand(a.queryCommand(), a.exportCommand(), a.syncCommand(), a.inspectCommand(), a.vacuumCommand())
+	root.AddCommand(a.queryCommand(), a.shellCommand(), a.exportCommand(), a.syncCommand())
+	root.AddCommand(a.diffCommand(), a.inspectCommand(), a.vacuumCommand())
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print results, notes and errors as JSON")
+	root.PersistentFlags().Var(&a.timeout, "timeout", "stop after this `TIME`, such as 90s or 1h30m, with exit code 124")
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Example = "  source <(ursusbridge completion bash)"
@@ -151,16 +113,25 @@ func incomplete(advice string) func(*cobra.Command, []string) error {
 	return func(*cobra.Command, []string) error { return usagef("%s", advice) }
 }
 
+// commandBody is the work of a command.
+type commandBody func(ctx context.Context, args []string) error
+
 // job adapts a command's body to cobra.
-func (a *app) job(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) (err error) {
-		defer errs.Recover(&err)
+func (a *app) job(body commandBody) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
 		a.started = true
-		a.notes = a.newNotices()
-		defer a.notes.finish()
-		ctx := notice.To(cmd.Context(), a.notes.add)
-		return body(rejects.WithJob(ctx, rejects.Job{Published: a.notes.addRejects}), args)
+		return a.perform(cmd.Context(), func(ctx context.Context) error { return body(ctx, args) })
 	}
+}
+
+// perform does a command's work, or that of one statement of the shell, within the time limit and with its notes.
+func (a *app) perform(ctx context.Context, work func(context.Context) error) (err error) {
+	defer errs.Recover(&err)
+	a.notes = a.newNotices()
+	defer a.notes.finish()
+	ctx = notice.To(ctx, a.notes.add)
+	ctx = rejects.WithJob(ctx, rejects.Job{Published: a.notes.addRejects})
+	return a.timeout.run(ctx, work)
 }
 
 // arguments is cobra.ExactArgs with a message that names them.

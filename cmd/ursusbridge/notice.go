@@ -3,8 +3,6 @@ package main
 import (
 	"fmt"
 	"sync"
-
-	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 )
 
 // maxNotices keeps a glob over thousands of files from flooding the terminal.
@@ -69,9 +67,15 @@ func (n *notices) finish() {
 }
 
 func (n *notices) print(message string) {
+	message = n.app.withoutSecrets(message)
 	prefix := ""
 	if terminalWidth(n.app.stderr) > 0 {
 		prefix = clearLine // The progress bar may be on this line.
 	}
-	fmt.Fprintf(n.app.stderr, "%sursusbridge: note: %s\n", prefix, printable(secret.Redact(message, n.app.secrets), ""))
+	if n.app.json {
+		fmt.Fprint(n.app.stderr, prefix)
+		_ = printJSON(n.app.stderr, map[string]string{"note": message})
+		return
+	}
+	fmt.Fprintf(n.app.stderr, "%sursusbridge: note: %s\n", prefix, printable(message, ""))
 }

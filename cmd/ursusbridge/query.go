@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -11,7 +12,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/encode"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
@@ -31,62 +31,99 @@ func defaultFormat(stdout io.Writer) string {
 
 const defaultMaxRows = 100
 
+// outputFlags say how query and shell print a result.
+type outputFlags struct {
+	format  string
+	maxRows uint
+	csv     csvFlags
+}
+
+func (o *outputFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.format, "format", "",
+		"print in this `FORMAT`: "+outputFormatList()+" (default: table on a terminal, else csv)")
+	cmd.Flags().UintVar(&o.maxRows, "max-rows", defaultMaxRows, "show at most `N` rows of a table; 0 shows all")
+	o.csv.register(cmd)
+	completeWith(cmd, "format", outputFormats()...)
+}
+
+// complete chooses the default format, and checks the flags.
+func (o *outputFlags) complete(cmd *cobra.Command, a *app) error {
+	if a.json {
+		o.format = cmp.Or(o.format, "jsonl")
+	}
+	o.format = cmp.Or(o.format, defaultFormat(a.stdout))
+	if err := cmp.Or(checkFormat(o.format, a.stdout), o.csv.check(cmd, o.format == "csv")); err != nil {
+		return err
+	}
+	if cmd.Flag("max-rows").Changed && o.format != "table" {
+		return usagef("--max-rows is for --format table; use LIMIT")
+	}
+	if _, err := o.encoder(); err != nil {
+		return usageError{err}
+	}
+	return nil
+}
+
+func checkFormat(format string, stdout io.Writer) error {
+	switch {
+	case !slices.Contains(outputFormats(), format):
+		return usagef("unknown format %q: use %s", format, outputFormatList())
+	case format == "arrow" && terminalWidth(stdout) > 0:
+		return usagef("--format arrow is binary: send it to a file or a pipe")
+	}
+	return nil
+}
+
+func (o *outputFlags) encoder() (*encode.Encoder, error) {
+	opts := encode.Options{Format: encode.Format(o.format), Live: true}
+	if o.format == "csv" {
+		opts.CSV = encode.CSVOptions(o.csv.options())
+	}
+	return encode.New(opts)
+}
+
 func (a *app) queryCommand() *cobra.Command {
-	var format string
-	var maxRows uint
-	var csv csvFlags
+	var output outputFlags
 	cmd := &cobra.Command{
 		Use:   "query SQL",
 		Short: "Run SQL and print the result",
 		Long:  "Run SQL and print the result. Of several statements, the last one's result is printed.",
 		Example: `  ursusbridge query "SELECT origin, count(*) FROM 'flights.parquet' GROUP BY origin"
   ursusbridge query --format jsonl "FROM 'logs/**/*.parquet' LIMIT 10"
-  ursusbridge query --db shop "CREATE TABLE orders AS FROM 'orders.csv'"`,
+  ursusbridge query --db shop "CREATE TABLE orders AS FROM 'orders.csv'"
+  ursusbridge query -f report.sql --param day=2024-01-31 --timeout 5m`,
 		Args:              arguments(1, "the SQL, in quotes"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	cmd.RunE = a.job(func(ctx context.Context, args []string) error {
-		if format == "" {
-			format = defaultFormat(a.stdout)
-		}
-		if err := csv.check(cmd, format == "csv"); err != nil {
+	cmd.RunE = a.job(a.withScript(func(ctx context.Context, args []string) error {
+		if err := output.complete(cmd, a); err != nil {
 			return err
 		}
-		if cmd.Flag("max-rows").Changed && format != "table" {
-			return usagef("--max-rows is for --format table; use LIMIT")
+		db, _, err := a.openDatabase(ctx)
+		if err != nil {
+			return err
 		}
-		return a.query(ctx, args[0], format, maxRows, csv.options())
-	})
+		open := func() (adbc.Database, error) { return db, nil }
+		return a.printResult(ctx, query{sql: args[0], params: a.script.params, open: open}, output)
+	}))
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVar(&format, "format", "",
-		"print in this `FORMAT`: "+outputFormatList()+" (default: table on a terminal, else csv)")
-	cmd.Flags().UintVar(&maxRows, "max-rows", defaultMaxRows, "show at most `N` rows of a table; 0 shows all")
-	csv.register(cmd)
+	a.script.register(cmd)
+	output.register(cmd)
 	a.database.register(cmd)
-	completeWith(cmd, "format", outputFormats()...)
 	return cmd
 }
 
-func (a *app) query(ctx context.Context, sql, format string, maxRows uint, csv bridge.CSVOptions) error {
+// printResult runs a query on the built-in database.
+func (a *app) printResult(ctx context.Context, q query, output outputFlags) error {
 	out := a.stdout
 	width := terminalWidth(a.stdout)
-	switch {
-	case !slices.Contains(outputFormats(), format):
-		return usagef("unknown format %q: use %s", format, outputFormatList())
-	case format == "arrow" && width > 0:
-		return usagef("--format arrow is binary: send it to a file or a pipe")
-	case width > 0:
+	if width > 0 {
 		out = printableWriter{out}
+	} else if a.timeout > 0 {
+		out = cancellableWriter{ctx, out}
 	}
-	encoder, err := encode.New(encode.Options{Format: encode.Format(format), CSV: encode.CSVOptions(csv), Live: true})
-	if err != nil {
-		return usageError{err}
-	}
-	db, _, err := a.openDatabase(ctx)
-	if err != nil {
-		return err
-	}
-	q := query{sql: sql, open: func() (adbc.Database, error) { return db, nil }, asStream: format != "arrow"}
+	format := output.format
+	q.asStream = format != "arrow"
 	src := q.result(ctx)
 	defer src.Release()
 	switch {
@@ -100,9 +137,13 @@ func (a *app) query(ctx context.Context, sql, format string, maxRows uint, csv b
 		}
 		return src.Err()
 	case format == "table":
-		return writeTable(out, src.rows(), maxRows, width)
+		return writeTable(out, src.rows(), output.maxRows, width)
 	case format == "arrow":
 		return encode.StreamRecords(out, src.rows())
+	}
+	encoder, err := output.encoder()
+	if err != nil {
+		return err
 	}
 	return printRows(ctx, out, encoder, src.rows())
 }

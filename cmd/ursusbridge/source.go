@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/apache/arrow-adbc/go/adbc"
@@ -17,7 +16,9 @@ import (
 // query is SQL for any ADBC database.
 type query struct {
 	sql      string
+	params   params
 	open     func() (adbc.Database, error)
+	conn     adbc.Connection   // in place of open, a connection that outlives the query, as does its transaction
 	options  map[string]string // of the statement
 	asStream bool              // the database is ours, and the consumer takes its vectors
 	foreign  bool              // the database is another, reached through the driver manager
@@ -70,6 +71,9 @@ func (r *result) Schema() *arrow.Schema {
 	case r.schema = <-ready:
 	case <-r.done:
 		r.err = r.runErr
+		if len(ready) > 0 { // A query on a borrowed connection may have run to its end by now.
+			r.schema = <-ready
+		}
 	case <-r.ctx.Done():
 		r.err = r.ctx.Err()
 	}
@@ -78,6 +82,18 @@ func (r *result) Schema() *arrow.Schema {
 
 // run is the producer. It has the database open from the start of the query until the consumer is finished.
 func (r *result) run(ready chan<- *arrow.Schema) error {
+	consume := func(reader array.RecordReader, affected int64) {
+		r.affected = affected
+		if stream, ok := reader.(*column.StreamReader); ok {
+			r.fields, r.streamErr = stream.Stream.Fields()
+			r.facts = stream.Stream.Facts()
+		}
+		ready <- reader.Schema()
+		r.produce(reader)
+	}
+	if r.query.conn != nil {
+		return r.query.execute(r.ctx, r.query.conn, consume)
+	}
 	db, err := r.query.open()
 	if err != nil {
 		return err
@@ -96,16 +112,7 @@ func (r *result) run(ready chan<- *arrow.Schema) error {
 		}
 	}
 	defer txn.Rollback()
-	err = r.query.execute(r.ctx, conn, func(reader array.RecordReader, affected int64) {
-		r.affected = affected
-		if stream, ok := reader.(*column.StreamReader); ok {
-			r.fields, r.streamErr = stream.Stream.Fields()
-			r.facts = stream.Stream.Facts()
-		}
-		ready <- reader.Schema()
-		r.produce(reader)
-	})
-	if err != nil {
+	if err := r.query.execute(r.ctx, conn, consume); err != nil {
 		return err
 	}
 	// Waiting also keeps a C driver loaded for as long as its records are in use.
@@ -137,6 +144,9 @@ func (q query) execute(ctx context.Context, conn adbc.Connection, consume func(a
 	if err := stmt.SetSqlQuery(q.sql); err != nil {
 		return err
 	}
+	if err := q.params.bind(ctx, stmt, q.sql); err != nil {
+		return err
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -145,12 +155,15 @@ func (q query) execute(ctx context.Context, conn adbc.Connection, consume func(a
 		return err
 	}
 	defer reader.Release()
-	if reader.Schema().NumFields() == 0 && rollsBack(ctx, conn) {
-		return errors.New("the SQL ends inside a transaction, so its changes are rolled back: add COMMIT")
+	if reader.Schema().NumFields() == 0 && q.conn == nil && rollsBack(ctx, conn) {
+		return errOpenTransaction
 	}
 	consume(reader, affected)
 	return nil
 }
+
+var errOpenTransaction = errs.New(errs.State,
+	"the SQL ends inside a transaction, so its changes are rolled back: add COMMIT")
 
 // rollsBack ends the transaction that BEGIN left open, and reports whether there was one.
 func rollsBack(ctx context.Context, conn adbc.Connection) bool {

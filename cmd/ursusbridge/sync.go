@@ -18,7 +18,6 @@ import (
 
 type syncFlags struct {
 	mirror.Options
-	json                      bool
 	fromOptions, storeOptions []string
 }
 
@@ -33,7 +32,7 @@ on disk or at s3://bucket/key. DEST must be new, empty, or made by an earlier sy
 Of a table with a primary key, only the changed rows are transferred. The role needs nothing but SELECT.
 Each table appears whole or not at all, so a run that was killed can simply be repeated.
 
-Exit codes: 0 done, 1 the run or some table failed, 2 bad usage, 130 interrupted.`,
+Exit codes: 0 done, 1 the run or some table failed, 2 bad usage, 124 timed out, 130 interrupted.`,
 		Example: `  ursusbridge sync postgresql://me@db/shop lake/shop
   ursusbridge sync postgresql://me@db/shop s3://lake/shop --format delta --tables 'sales.*' --exclude '*_log'`,
 		Args: arguments(2, "a PostgreSQL URI and a destination"),
@@ -48,7 +47,6 @@ Exit codes: 0 done, 1 the run or some table failed, 2 bad usage, 130 interrupted
 		"write this `FORMAT`: parquet, delta or iceberg (default: that of the mirror at DEST, or parquet)")
 	flags.BoolVar(&f.Verify, "verify", false, "compare each table's count and checksums with the source")
 	flags.BoolVar(&f.Full, "full", false, "copy every table whole")
-	flags.BoolVar(&f.json, "json", false, "print what became of each table as JSON")
 	flags.StringVar(&f.Parquet.Compression, "compression", "snappy", "the `CODEC`: snappy, zstd, gzip or none")
 	flags.IntVar(&f.Parquet.Threads, "threads", 0, "write with `N` workers (default: every CPU)")
 	flags.StringArrayVar(&f.fromOptions, "from-option", nil,
@@ -100,12 +98,12 @@ func (a *app) sync(ctx context.Context, f *syncFlags, uri, dest string) error {
 	report, err := mirror.Sync(ctx, uri, dest, f.Options)
 	bar.stop()
 	if err == nil || len(report.Tables) > 0 {
-		a.printSyncReport(report, time.Since(start).Round(time.Millisecond), f.json)
+		a.printSyncReport(report, time.Since(start).Round(time.Millisecond), a.json)
 	}
 	return errors.Join(err, failedTables(report))
 }
 
-// followSync shows the current table on a terminal. Anywhere else it logs a line for each one that is done.
+// followSync shows the current table on a terminal. Anywhere else, without --json, it logs each that is done.
 func (a *app) followSync(opts *mirror.Options, bar *progress) {
 	var label string
 	opts.Progress = bar.update
@@ -115,7 +113,7 @@ func (a *app) followSync(opts *mirror.Options, bar *progress) {
 		bar.update(bridge.Result{})
 	}
 	opts.Finished = func(outcome mirror.Outcome) {
-		if terminalWidth(a.stderr) == 0 {
+		if terminalWidth(a.stderr) == 0 && !a.json {
 			fmt.Fprintf(a.stderr, "%s: %s\n", label, outcome.Status)
 		}
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -33,7 +32,7 @@ type tableSummary struct {
 // printSyncReport ignores its own failure, as printSummary does.
 func (a *app) printSyncReport(report mirror.Report, elapsed time.Duration, asJSON bool) {
 	if asJSON {
-		_ = json.NewEncoder(a.stdout).Encode(a.summarizeSync(report, elapsed))
+		_ = printJSON(a.stdout, a.summarizeSync(report, elapsed))
 		return
 	}
 	g := grid{

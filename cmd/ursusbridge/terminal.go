@@ -67,6 +67,15 @@ type grid struct {
 	right  []bool // whether each column is aligned to the right; those past its end are not
 }
 
+// add appends a row, whose cells it makes printable.
+func (g *grid) add(cells ...string) {
+	row := make([]string, len(cells))
+	for i, cell := range cells {
+		row[i] = printable(cell, "")
+	}
+	g.rows = append(g.rows, row)
+}
+
 func (g grid) print(w io.Writer) error {
 	t := table.NewWriter()
 	t.SetStyle(table.StyleLight)

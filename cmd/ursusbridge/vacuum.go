@@ -75,19 +75,37 @@ func (a *app) vacuum(ctx context.Context, path string, flags vacuumFlags) error 
 	if err != nil {
 		return err
 	}
-	verb := "would remove"
 	if !flags.dryRun {
-		verb = "removed"
 		if err := garbage.Remove(ctx); err != nil {
 			return err
 		}
 	}
-	var bytes int64
+	done := vacuumReport{Files: []string{}, DryRun: flags.dryRun}
 	for _, file := range garbage.Files {
-		bytes += file.Size
-		fmt.Fprintln(a.stdout, printable(file.Path, ""))
+		done.Bytes += file.Size
+		done.Files = append(done.Files, file.Path)
 	}
-	fmt.Fprintf(a.stderr, "%s %s, %s\n", verb, count(int64(len(garbage.Files)), "file"), size(bytes))
+	return a.printVacuum(done)
+}
+
+type vacuumReport struct {
+	Files  []string `json:"files"`
+	Bytes  int64    `json:"bytes"`
+	DryRun bool     `json:"dry_run"`
+}
+
+func (a *app) printVacuum(done vacuumReport) error {
+	if a.json {
+		return printJSON(a.stdout, done)
+	}
+	for _, path := range done.Files {
+		fmt.Fprintln(a.stdout, printable(path, ""))
+	}
+	verb := "removed"
+	if done.DryRun {
+		verb = "would remove"
+	}
+	fmt.Fprintf(a.stderr, "%s %s, %s\n", verb, count(int64(len(done.Files)), "file"), size(done.Bytes))
 	return nil
 }
 

@@ -10,11 +10,14 @@ import "github.com/apache/arrow-go/v18/arrow"
 type FileHooks struct {
 	categories func(leaf int) (arrow.ArrayData, error)
 	leaves     func() ([]Leaf, []int64)
+	inspector  Inspector
 }
 
-// NewFileHooks is for parquetio, which supplies the functions behind [Categories] and [Leaves].
-func NewFileHooks(categories func(leaf int) (arrow.ArrayData, error), leaves func() ([]Leaf, []int64)) FileHooks {
-	return FileHooks{categories: categories, leaves: leaves}
+// NewFileHooks is for parquetio, which supplies what lies behind [Categories], [Leaves] and [Inspect].
+func NewFileHooks(
+	categories func(leaf int) (arrow.ArrayData, error), leaves func() ([]Leaf, []int64), inspector Inspector,
+) FileHooks {
+	return FileHooks{categories: categories, leaves: leaves, inspector: inspector}
 }
 
 func (h *FileHooks) fileHooks() *FileHooks { return h }

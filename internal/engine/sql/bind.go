@@ -31,6 +31,7 @@ type binder struct {
 	untyped    map[*expr.Const]int // the stand-ins for parameters whose types are still unknown
 
 	timeParams map[expr.Expr]time.Duration // the values of TimeParamExtension, each with its zone's offset
+	textParams map[expr.Expr]operand       // the values of TextParamExtension, each with the number or time it spells
 
 	subqueries map[*function.Scalar]*subquery // by their placeholders; nil until the statement has one
 	bodies     plan.Index                     // of the closures; see closureName

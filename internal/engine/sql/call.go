@@ -25,7 +25,7 @@ func describeArgs(values []operand) []function.Arg {
 
 // call binds an operator or a scalar function.
 func (b *binder) call(at ast.Node, name string, values ...operand) expr.Expr {
-	values = b.adaptCompared(at, name, values)
+	values = b.adaptTextArguments(name, b.adaptCompared(at, name, values))
 	fn, err := function.BindScalar(b.Func, name, describeArgs(values))
 	check(at, err)
 	return plan.Fold(&expr.Call{Fn: fn, Args: b.castAll(at, values, fn.Args)})

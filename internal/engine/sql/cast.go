@@ -65,7 +65,7 @@ func (b *binder) common(at ast.Node, values ...operand) *column.Type {
 
 // unify casts values to their common type.
 func (b *binder) unify(at ast.Node, values ...operand) []expr.Expr {
-	values = b.adaptTimeParams(at, values)
+	values = b.adaptTextToOthers(b.adaptTimeParams(at, values))
 	t := b.common(at, values...)
 	out := make([]expr.Expr, len(values))
 	for i, v := range values {

@@ -40,7 +40,7 @@
 //	Queries      query, select, output, star, starfilter, group, setop, cte, recursive
 //	FROM         from, join, view, tablefunc, series, sample, pivot, unpivot
 //	Expressions  expr, call, cast, constant, types, aggregate, window, unnest, lambda, closure, json
-//	Parameters   timeparam, mixedparams
+//	Parameters   timeparam, textparam, mixedparams
 //	Writes       write, insert, conflict, constraint, copy
 //	Definitions  create, alter, alter_constraint, index, analyze, attached
 //	Listings     show, summarize, information_schema

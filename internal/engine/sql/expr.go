@@ -156,6 +156,9 @@ func (sc *scope) parameter(e *ast.ParameterExpression) operand {
 		if param := sc.timeParam(e, v); param != nil {
 			return plain(param)
 		}
+		if isTextParam(v) {
+			return sc.textParam(e, v)
+		}
 		adapts := !v.IsNull(0) && !v.Type.IsAnnotated() && (v.Type.IsInteger() || v.Type.Kind == column.String)
 		return operand{Expr: &expr.Const{Value: v}, literal: adapts}
 	}

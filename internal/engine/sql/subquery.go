@@ -177,7 +177,7 @@ func (sc *scope) compared(e *ast.SubqueryExpression, query *relation) []operand 
 
 // comparable casts two values as = would.
 func (b *binder) comparable(at ast.Node, pair ...operand) []expr.Expr {
-	pair = b.adaptTimeParams(at, pair)
+	pair = b.adaptTextToOthers(b.adaptTimeParams(at, pair))
 	fn, err := function.BindScalar(b.Func, "=", describeArgs(pair))
 	check(at, err)
 	return b.castAll(at, pair, fn.Args)

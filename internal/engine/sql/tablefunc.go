@@ -12,6 +12,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/formats/files"
+	"github.com/ursusbridge/ursusbridge/internal/formats/footer"
 	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
 
@@ -25,6 +26,9 @@ var readers = func() map[string]string {
 		names[name] = name
 	}
 	for name := range files.TableFunctions {
+		names[name] = name
+	}
+	for _, name := range footer.Functions() {
 		names[name] = name
 	}
 	return names
@@ -54,6 +58,7 @@ func (b *binder) tableFunction(t *ast.TableFunctionRef, env *queryEnv) *relation
 	default:
 		known := append(filetype.Functions(), "delta_scan", "generate_series", "iceberg_scan", "range", "unnest")
 		known = append(known, "remote_query")
+		known = append(known, footer.Functions()...)
 		fail(t, errs.Invalid, "table function %q does not exist%s", name, suggest(name, known))
 	}
 	if list != nil {

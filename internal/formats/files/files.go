@@ -22,6 +22,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
+	"github.com/ursusbridge/ursusbridge/internal/formats/footer"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
@@ -34,6 +35,9 @@ func Open(
 ) (source.Source, error) {
 	if tableFormat := TableFunctions[tableFunction]; tableFormat != "" {
 		return openTable(ctx, access, tableFormat, paths, given)
+	}
+	if footer.IsFunction(tableFunction) {
+		return openFooters(ctx, access, tableFunction, paths, given)
 	}
 	entries, format, err := list(ctx, access, paths, formats.ByFunction(tableFunction).Type)
 	if tableFunction == "" && len(paths) == 1 {
@@ -62,6 +66,20 @@ func Open(
 	}
 	s.fields, err = unify(s.members)
 	return s, err
+}
+
+// openFooters returns what the footers of Parquet files say, as a source.
+func openFooters(
+	ctx context.Context, access storage.Access, tableFunction string, paths []string, given map[string]*column.Vector,
+) (source.Source, error) {
+	if len(given) > 0 {
+		return nil, errs.New(errs.Invalid, "%s takes no options", tableFunction)
+	}
+	entries, _, err := list(ctx, access, paths, filetype.Parquet)
+	if err != nil {
+		return nil, err
+	}
+	return footer.NewSource(tableFunction, access, entries), nil
 }
 
 // list returns the files of all the patterns, and their format: the one that is wanted, or else the one they share.

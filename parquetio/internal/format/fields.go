@@ -90,7 +90,9 @@ const (
 	ColumnNumValues            = 5
 	ColumnUncompressedSize     = 6
 	ColumnCompressedSize       = 7
+	ColumnKeyValues            = 8
 	ColumnDataPageOffset       = 9
+	ColumnIndexPageOffset      = 10
 	ColumnDictionaryPageOffset = 11
 	ColumnStatistics           = 12
 	ColumnEncodingStats        = 13

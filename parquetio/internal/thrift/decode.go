@@ -144,6 +144,18 @@ func (d *Decoder) Int32() int32 {
 	return int32(v)
 }
 
+// Double reads a float.
+func (d *Decoder) Double() float64 {
+	const width = 8
+	if !d.expect(wireDouble, wireDouble) {
+		return 0
+	}
+	if data := d.take(width); len(data) == width {
+		return math.Float64frombits(binary.LittleEndian.Uint64(data))
+	}
+	return 0
+}
+
 // Bool reads a boolean.
 func (d *Decoder) Bool() bool {
 	if d.expect(wireBool, wireBool) {
