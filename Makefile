@@ -6,7 +6,8 @@ TOOLS := URSUSBRIDGE_PYTHON=$(VENV)/bin/python PATH="$(VENV)/bin:$$PATH"
 
 FUZZTIME ?= 10m
 FUZZ ?= internal/formats/ipcio:FuzzIPC parquetio/internal/format:FuzzThrift parquetio/internal/scan:FuzzPages \
-  internal/engine/store:FuzzManifest internal/formats/csvio:FuzzRead
+  internal/engine/store:FuzzManifest internal/formats/csvio:FuzzRead internal/formats/jsonio:FuzzJSON \
+  internal/lake/delta:FuzzLog
 
 .PHONY: build cli lib demo test race fuzz lint portable bench install dist clean
 
@@ -59,10 +60,11 @@ lint: $(VENV)/.installed
 	$(VENV)/bin/mypy --strict --config-file python/pyproject.toml python/adbc_driver_ursus bench examples/python examples/frames
 
 # The Go packages need no cgo and no assembly, and build for every platform that the docs name.
+# Nothing runs these builds, so they are not optimised.
 portable:
-	go test -tags purego ./internal/base/simd ./seams
+	go test -tags purego ./internal/base/simd ./seams ./parquetio/internal/dict
 	for target in $(PLATFORMS); do \
-	  CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build ./... || exit 1; done
+	  CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build -gcflags='all=-N -l' ./... || exit 1; done
 
 bench: build $(VENV)/.installed
 	$(TOOLS) $(VENV)/bin/python -m bench $(ONLY)
