@@ -63,6 +63,8 @@ const (
 	OptionResultStrings = engine.OptionStrings
 	// OptionTimeZone is the zone of a TIMESTAMPTZ that states none, such as "Europe/Paris". The default is UTC.
 	OptionTimeZone = engine.OptionTimeZone
+	// OptionIntegerSums is the type of a sum of integers: [OptionValueSumsInt128] or [OptionValueSumsInt64].
+	OptionIntegerSums = engine.OptionIntegerSums
 	// OptionBatchRows is the number of rows that the executor computes on at once. It is for tests.
 	OptionBatchRows = engine.OptionBatchRows
 	// OptionSpillBytes is the most that a sort, an aggregation or a join holds before it spills. It is for tests.
@@ -80,6 +82,14 @@ const (
 	OptionValueStringsLargeUTF8 = engine.StringsLargeUTF8
 	// OptionValueStringsView gives string_view and binary_view.
 	OptionValueStringsView = engine.StringsView
+)
+
+// The values of [OptionIntegerSums].
+const (
+	// OptionValueSumsInt128 gives HUGEINT, which is decimal128 in Arrow. It is the default.
+	OptionValueSumsInt128 = engine.SumsInt128
+	// OptionValueSumsInt64 gives BIGINT. A sum that does not fit is an error.
+	OptionValueSumsInt64 = engine.SumsInt64
 )
 
 // The options of a statement.

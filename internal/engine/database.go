@@ -191,6 +191,12 @@ func (db *Database) Get(key string) (string, bool) {
 
 // effective returns the database's settings, with the defaults filled in. The caller holds db.mu.
 func (db *Database) effective() Settings {
-	defaults := Settings{Threads: runtime.GOMAXPROCS(0), BatchRows: defaultBatchRows, Strings: StringsUTF8, Zone: "UTC"}
+	defaults := Settings{
+		Threads:     runtime.GOMAXPROCS(0),
+		BatchRows:   defaultBatchRows,
+		Strings:     StringsUTF8,
+		Zone:        "UTC",
+		IntegerSums: SumsInt128,
+	}
 	return db.settings.Over(defaults)
 }

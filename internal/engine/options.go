@@ -13,12 +13,13 @@ const (
 
 // The options that a database, a connection and a statement each have.
 const (
-	OptionThreads    = "ursus.threads"
-	OptionBatchRows  = "ursus.batch_rows"
-	OptionSpillBytes = "ursus.spill_bytes"
-	OptionStrings    = "ursus.result.strings"
-	OptionTimeZone   = "ursus.time_zone"
-	OptionDisabled   = "ursus.disabled_shortcuts"
+	OptionThreads     = "ursus.threads"
+	OptionBatchRows   = "ursus.batch_rows"
+	OptionSpillBytes  = "ursus.spill_bytes"
+	OptionStrings     = "ursus.result.strings"
+	OptionTimeZone    = "ursus.time_zone"
+	OptionDisabled    = "ursus.disabled_shortcuts"
+	OptionIntegerSums = "ursus.integer_sums"
 )
 
 // The values of OptionStrings.
@@ -26,6 +27,12 @@ const (
 	StringsUTF8      = "utf8"
 	StringsLargeUTF8 = "large_utf8"
 	StringsView      = "view"
+)
+
+// The values of OptionIntegerSums.
+const (
+	SumsInt128 = "int128"
+	SumsInt64  = "int64"
 )
 
 // The options that only a statement has.

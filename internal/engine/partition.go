@@ -31,6 +31,7 @@ type descriptor struct {
 	Schema   string    `json:"schema"`
 	Zone     string    `json:"zone"`
 	Strings  string    `json:"strings"`
+	Sums     string    `json:"integer_sums,omitempty"`
 	Now      time.Time `json:"now"`
 	Database uint64    `json:"database,string"`
 	Dir      string    `json:"dir,omitempty"`
@@ -60,6 +61,7 @@ func newRecorder(sc *scope, query string, params *column.Batch) (*recorder, erro
 		Schema:    sc.schema,
 		Zone:      sc.Zone,
 		Strings:   sc.Strings,
+		Sums:      sc.IntegerSums,
 		Now:       sc.funcs.Now,
 		Database:  sc.db.id,
 		Relations: map[string]string{},

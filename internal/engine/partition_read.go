@@ -59,10 +59,14 @@ func (s *Session) partition(ctx context.Context, data []byte, settings Settings)
 	}
 	var described Settings
 	params, err := d.params(ctx, s)
-	if cmp.Or(err, described.Set(OptionStrings, d.Strings), described.Set(OptionTimeZone, d.Zone)) != nil {
+	err = cmp.Or(err,
+		described.Set(OptionStrings, d.Strings),
+		described.Set(OptionTimeZone, d.Zone),
+		described.Set(OptionIntegerSums, d.Sums))
+	if err != nil {
 		return nil, errBadDescriptor()
 	}
-	settings = Settings{Zone: d.Zone}.Over(settings).Over(described)
+	settings = Settings{Zone: d.Zone, IntegerSums: d.Sums}.Over(settings).Over(described)
 	err = s.look(ctx, settings, func(sc *scope) (err error) {
 		sc.schema = d.Schema
 		sc.funcs.Now = d.Now

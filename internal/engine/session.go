@@ -83,7 +83,7 @@ func (s *Session) scope(ctx context.Context, t *txn, settings Settings) *scope {
 	sc.access = s.db.stores.Access()
 	sc.registered = s.db.registered
 	s.db.mu.Unlock()
-	sc.funcs = &function.Env{Now: t.start, Zone: sc.Zone, Cancelled: ctx.Err}
+	sc.funcs = &function.Env{Now: t.start, Zone: sc.Zone, Int64Sums: sc.IntegerSums == SumsInt64, Cancelled: ctx.Err}
 	return sc
 }
 

@@ -25,23 +25,25 @@ var stringModes = map[string]column.StringMode{
 
 // Settings govern how a statement runs. A zero field is inherited.
 type Settings struct {
-	Threads    int
-	BatchRows  int
-	SpillBytes int
-	Strings    string // a key of stringModes
-	Zone       string
-	Disabled   shortcut.Set
+	Threads     int
+	BatchRows   int
+	SpillBytes  int
+	Strings     string // a key of stringModes
+	Zone        string
+	Disabled    shortcut.Set
+	IntegerSums string // SumsInt128 or SumsInt64
 }
 
 // Over returns s with its zero fields taken from parent.
 func (s Settings) Over(parent Settings) Settings {
 	return Settings{
-		Threads:    cmp.Or(s.Threads, parent.Threads),
-		BatchRows:  cmp.Or(s.BatchRows, parent.BatchRows),
-		SpillBytes: cmp.Or(s.SpillBytes, parent.SpillBytes),
-		Strings:    cmp.Or(s.Strings, parent.Strings),
-		Zone:       cmp.Or(s.Zone, parent.Zone),
-		Disabled:   cmp.Or(s.Disabled, parent.Disabled),
+		Threads:     cmp.Or(s.Threads, parent.Threads),
+		BatchRows:   cmp.Or(s.BatchRows, parent.BatchRows),
+		SpillBytes:  cmp.Or(s.SpillBytes, parent.SpillBytes),
+		Strings:     cmp.Or(s.Strings, parent.Strings),
+		Zone:        cmp.Or(s.Zone, parent.Zone),
+		Disabled:    cmp.Or(s.Disabled, parent.Disabled),
+		IntegerSums: cmp.Or(s.IntegerSums, parent.IntegerSums),
 	}
 }
 
@@ -70,6 +72,11 @@ func (s *Settings) Set(key, value string) error {
 			return err
 		}
 		s.Disabled = disabled
+	case OptionIntegerSums:
+		if value != SumsInt128 && value != SumsInt64 && value != "" {
+			return errs.New(errs.Invalid, "%s must be int128 or int64, not %q", key, value)
+		}
+		s.IntegerSums = value
 	default:
 		return errs.New(errs.Unsupported, "unknown option %q", key)
 	}
@@ -91,6 +98,8 @@ func (s Settings) Get(key string) (string, bool) {
 		return s.Zone, true
 	case OptionDisabled:
 		return s.Disabled.String(), true
+	case OptionIntegerSums:
+		return s.IntegerSums, true
 	}
 	return "", false
 }

@@ -77,6 +77,9 @@ func bindSum(c *call) reducer[exactSum] {
 		c.result = from
 	default:
 		c.result = tInt128
+		if c.env != nil && c.env.Int64Sums {
+			c.result = tInt64
+		}
 	}
 	t := c.result
 	totals := results(tInt128, func(s *exactSum) (hugeint, bool) {
@@ -88,7 +91,7 @@ func bindSum(c *call) reducer[exactSum] {
 	})
 	return exactSums(func(states []exactSum) *vector {
 		v := totals(states).Narrowed()
-		if t.Kind == column.Duration {
+		if t.Physical() == column.Int64 {
 			return column.New(t, v.Int64s(), v.Valid)
 		}
 		return v.As(t)

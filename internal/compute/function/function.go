@@ -27,6 +27,8 @@ import (
 type Env struct {
 	Now  time.Time // the start of the transaction
 	Zone string    // the zone of TIMESTAMPTZ values that state none
+	// Int64Sums makes a sum of integers a BIGINT in place of a HUGEINT.
+	Int64Sums bool
 	// Cancelled, if set, returns an error once the statement's result is no longer wanted.
 	Cancelled func() error
 }
