@@ -15,8 +15,15 @@ func (b *binder) informationSchema(at ast.Node, name plan.Name) *relation {
 		return b.listTables(at)
 	case "columns":
 		return b.listColumns(at)
+	case "views":
+		return b.listViews(at)
+	case "check_constraints":
+		return b.listChecks(at)
+	case "index_columns":
+		return b.listIndexColumns(at)
 	}
-	panic(errs.At(position(at), errs.NotFound, "information_schema has only the tables named tables and columns"))
+	panic(errs.At(position(at), errs.NotFound,
+		"information_schema has only the tables named tables, columns, views, check_constraints and index_columns"))
 }
 
 func (b *binder) listTables(at ast.Node) *relation {
