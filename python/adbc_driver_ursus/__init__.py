@@ -24,6 +24,8 @@ class DatabaseOptions(enum.Enum):
     MEMORY_LIMIT = "ursus.memory_limit"
     #: ``utf8`` (default), ``large_utf8`` or ``view``.
     RESULT_STRINGS = "ursus.result.strings"
+    #: ``int128`` (default), or ``int64`` to make a sum of integers a BIGINT.
+    INTEGER_SUMS = "ursus.integer_sums"
     #: When set, SQL reads and writes files only below this directory.
     FILES_ROOT = "ursus.files.root"
     #: ``true`` opens a database directory beside the process that writes it.

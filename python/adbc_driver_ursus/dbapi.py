@@ -33,7 +33,7 @@ from adbc_driver_manager.dbapi import (
 )
 
 import adbc_driver_ursus
-from adbc_driver_ursus import _frames, _parameters
+from adbc_driver_ursus import _frames, _parameters, _results
 from adbc_driver_ursus._database import _Options, _Uri
 
 __all__ = [
@@ -79,7 +79,10 @@ _T = TypeVar("_T")
 
 
 class Cursor(adbc_driver_manager.dbapi.Cursor):
-    """The driver manager's cursor, which also binds integers past int64, and keeps the type of each value."""
+    """The driver manager's cursor, which also binds and fetches wide integers, and keeps the type of each value."""
+
+    #: The result that rows were last fetched from, and the converter for its rows.
+    _conversion: tuple[Any, _results.Converter | None] = (None, None)
 
     def execute(self, operation: bytes | str, parameters: Any = None) -> "Cursor":
         """Run a statement."""
@@ -116,6 +119,34 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
             return
         with self._option(_BIND_BY_NAME, bound.by_name), self._option(_MIXED_TYPES, bound.mixed_types):
             super().executemany(operation, bound.batch)
+
+    def fetchone(self) -> tuple[Any, ...] | None:
+        """Fetch a row, or None at the end. A HUGEINT, such as an integer sum, is an ``int``."""
+        row = super().fetchone()
+        return None if row is None else self._converted([row])[0]
+
+    def fetchmany(self, size: int | None = None) -> list[tuple[Any, ...]]:
+        """Fetch some rows, as ``fetchone`` gives them."""
+        return self._converted(super().fetchmany(size))
+
+    def fetchall(self) -> list[tuple[Any, ...]]:
+        """Fetch the remaining rows, as ``fetchone`` gives them."""
+        return self._converted(super().fetchall())
+
+    def _converted(self, rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+        reader = self.fetch_record_batch()
+        if self._conversion[0] is not reader:
+            self._conversion = (reader, _results.row_converter(reader.schema))
+        convert = self._conversion[1]
+        return rows if convert is None else [convert(row) for row in rows]
+
+    def fetch_df(self) -> Any:
+        """Fetch a pandas frame. A HUGEINT column is of integers if all fit 64 bits."""
+        return _results.to_pandas(self.fetch_arrow_table())
+
+    def fetch_polars(self) -> Any:
+        """Fetch a Polars frame. A HUGEINT column is of integers if all fit 64 bits."""
+        return _results.to_polars(self.fetch_arrow_table())
 
     @contextlib.contextmanager
     def _option(self, key: str, value: bool) -> Iterator[None]:

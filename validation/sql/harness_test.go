@@ -17,7 +17,9 @@ import (
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
+	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
 	"github.com/ursusbridge/ursusbridge/internal/engine"
+	"github.com/ursusbridge/ursusbridge/internal/scalar/chrono"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
@@ -125,6 +127,7 @@ func ordered(sql string) bool {
 
 // differs says how our outcome departs from DuckDB's, or returns "".
 func differs(sql string, got, want outcome) string {
+	got, want = spansAsNanos(got, want)
 	switch {
 	case (got.Err == "") != (want.Err == ""):
 		return fmt.Sprintf("our error: %.300s\nDuckDB's error: %.300s", got.Err, want.Err)
@@ -146,6 +149,31 @@ func differs(sql string, got, want outcome) string {
 		}
 	}
 	return ""
+}
+
+// spansAsNanos makes the columns comparable that are a DURATION here and an INTERVAL in DuckDB, as the difference of
+// two timestamps is.
+func spansAsNanos(got, want outcome) (outcome, outcome) {
+	for c := range min(len(got.Types), len(want.Types)) {
+		if strings.HasPrefix(got.Types[c], "DURATION") && want.Types[c] == "INTERVAL" {
+			got, want = spanAsNanos(got, c), spanAsNanos(want, c)
+		}
+	}
+	return got, want
+}
+
+func spanAsNanos(o outcome, c int) outcome {
+	o.Types = slices.Clone(o.Types)
+	o.Types[c] = "INTERVAL"
+	o.Rows = slices.Clone(o.Rows)
+	for i, row := range o.Rows {
+		span, parsed := chrono.ParseInterval(row[c])
+		if value, fits := span.Interval(); parsed && fits {
+			o.Rows[i] = slices.Clone(row)
+			o.Rows[i][c] = fmt.Sprint(value.Months, kernel.IntervalNanos(value))
+		}
+	}
+	return o
 }
 
 func isFloat(typ string) bool { return typ == "DOUBLE" || typ == "FLOAT" }

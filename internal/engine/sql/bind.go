@@ -32,6 +32,7 @@ type binder struct {
 
 	timeParams map[expr.Expr]time.Duration // the values of TimeParamExtension, each with its zone's offset
 	textParams map[expr.Expr]operand       // the values of TextParamExtension, each with the number or time it spells
+	unfolded   map[expr.Expr]expr.Expr     // what each constant INTERVAL was computed from
 
 	subqueries map[*function.Scalar]*subquery // by their placeholders; nil until the statement has one
 	bodies     plan.Index                     // of the closures; see closureName
@@ -66,7 +67,7 @@ func Bind(ctx context.Context, s *Script, i int, env Env) (stmt plan.Statement, 
 func (b *binder) statement(stmt ast.Stmt) plan.Statement {
 	switch s := stmt.(type) {
 	case *ast.SelectStatement:
-		return b.query(s.Node, &queryEnv{}).result()
+		return b.leaving(b.query(s.Node, &queryEnv{}))
 	case *ast.InsertStatement:
 		return b.insert(s)
 	case *ast.UpdateStatement:
@@ -106,7 +107,7 @@ func (b *binder) statement(stmt ast.Stmt) plan.Statement {
 	case *ast.ExplainStatement:
 		query, ok := s.Statement.(*ast.SelectStatement)
 		refuseIf(!ok, s, "EXPLAIN of anything but a query")
-		return &plan.Explain{Query: b.query(query.Node, &queryEnv{}).result(), Analyze: s.Type == ast.ExplainAnalyze}
+		return &plan.Explain{Query: b.leaving(b.query(query.Node, &queryEnv{})), Analyze: s.Type == ast.ExplainAnalyze}
 	case *ast.SetStatement:
 		refuseIf(isUnsupportedScope(s.Scope), s, "SET "+string(s.Scope))
 		return &plan.Set{Name: fold(s.Name), Value: b.word(s.Value, "SET")}

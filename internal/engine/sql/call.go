@@ -28,7 +28,7 @@ func (b *binder) call(at ast.Node, name string, values ...operand) expr.Expr {
 	values = b.adaptTextArguments(name, b.adaptCompared(at, name, values))
 	fn, err := function.BindScalar(b.Func, name, describeArgs(values))
 	check(at, err)
-	return plan.Fold(&expr.Call{Fn: fn, Args: b.castAll(at, values, fn.Args)})
+	return b.fold(&expr.Call{Fn: fn, Args: b.castAll(at, values, fn.Args)})
 }
 
 // spellings maps the parser's names for operators to those of the function table.

@@ -23,7 +23,7 @@ func (b *binder) copy(info *ast.CopyInfo) plan.Statement {
 	if query == nil {
 		query = selectCopied(info)
 	}
-	result := b.query(query, &queryEnv{}).named(info, plan.Name{}, nil).result()
+	result := b.leaving(b.query(query, &queryEnv{}).named(info, plan.Name{}, nil))
 	out := &plan.Copy{Query: result, Dest: path, Options: map[string][]string{}}
 	if info.FormatExplicit {
 		out.Options["format"] = []string{info.Format}

@@ -96,9 +96,9 @@ func (sc *scope) dispatch(node ast.Expr) operand {
 	case *ast.CastExpression:
 		value := sc.bind(e.Child).Expr
 		if e.CastType == nil {
-			return plain(sc.explicitCast(e, value, sc.namedType(e, e.ResolvedType), e.TryCast))
+			return plain(sc.writtenCast(e, value, sc.namedType(e, e.ResolvedType)))
 		}
-		return plain(sc.explicitCast(e, value, sc.typeOf(e.CastType, 0), e.TryCast))
+		return plain(sc.writtenCast(e, value, sc.typeOf(e.CastType, 0)))
 	case *ast.OperatorExpression:
 		return plain(sc.operator(e))
 	case *ast.FunctionExpression:
@@ -256,14 +256,14 @@ func (b *binder) choose(at ast.Node, conds []expr.Expr, results ...operand) expr
 		}
 		args = append(args, result)
 	}
-	return plan.Fold(&expr.Lazy{Form: expr.Case, Args: args})
+	return b.fold(&expr.Lazy{Form: expr.Case, Args: args})
 }
 
 func (b *binder) coalesce(at ast.Node, values ...operand) expr.Expr {
 	if len(values) == 0 {
 		fail(at, errs.Invalid, "coalesce needs an argument")
 	}
-	return plan.Fold(&expr.Lazy{Form: expr.Coalesce, Args: b.unify(at, values...)})
+	return b.fold(&expr.Lazy{Form: expr.Coalesce, Args: b.unify(at, values...)})
 }
 
 func (sc *scope) operator(e *ast.OperatorExpression) expr.Expr {
