@@ -33,6 +33,10 @@ def test_frames(rscript, tmp_path):
     assert pq.read_table(tmp_path / "numbers" / "k=b").shape == (50_000, 1)
 
 
+def test_types(rscript, tmp_path):
+    assert rscript(TESTDATA / "types.R", tmp_path) == "passed\n"
+
+
 def test_example(rscript, tmp_path):
     output = rscript(ROOT / "examples" / "r" / "cars.R", tmp_path)
     assert output.split() == ["cyl", "best", "1", "4", "30.4", "2", "6", "21.4", "3", "8", "19.2"]
@@ -43,7 +47,9 @@ def test_example(rscript, tmp_path):
 def test_docs(page, rscript, tmp_path):
     script, printed = code_blocks(page, "r")
     (tmp_path / "page.R").write_text(script)
-    assert rscript(tmp_path / "page.R", tmp_path).split() == printed.split()
+    runs = 2 if page == "docs/r.md" else 1  # the second finds the first one's tables and files
+    for _ in range(runs):
+        assert rscript(tmp_path / "page.R", tmp_path).split() == printed.split()
 
 
 def test_attach(rscript, pg, tmp_path):

@@ -3,7 +3,16 @@
 arguments <- commandArgs(trailingOnly = TRUE)
 dyn.load(arguments[1])
 
-library <- function(package) stopifnot(substitute(package) == "adbcdrivermanager")
+here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
+library <- function(package) {
+  package <- as.character(substitute(package))
+  if (package == "adbi") {
+    source(file.path(here, "adbi.R"))
+  } else if (package != "adbcdrivermanager") {
+    base::library(package, character.only = TRUE, warn.conflicts = FALSE)
+  }
+  invisible()
+}
 as_stream <- function(x) if (!is.null(x)) nanoarrow::as_nanoarrow_array_stream(x)
 
 adbc_driver <- function(name) name
