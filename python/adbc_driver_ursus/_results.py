@@ -3,6 +3,7 @@
 HUGEINT, the type of an integer sum, arrives as a decimal with a mark on its field. An INTERVAL has months.
 """
 
+import datetime
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -21,13 +22,22 @@ def _is_hugeint(field: Any) -> bool:
     return bool(pa.types.is_decimal(field.type) and (field.metadata or {}).get(_TYPE_KEY) == _HUGEINT)
 
 
-def row_converter(schema: Any) -> Converter | None:
-    """Return what makes an ``int`` of each HUGEINT in a row, at any depth, or None if the rows have none."""
-    return _tuple_converter(list(schema))
+def row_converter(schema: Any, *, timedeltas: bool = False) -> Converter | None:
+    """Return what makes an ``int`` of each HUGEINT in a row, at any depth, or None if there is nothing to convert.
+
+    With ``timedeltas``, it also converts the values of INTERVAL columns.
+    """
+    interval = pa.month_day_nano_interval()
+    return _tuple_converter([_timedelta if timedeltas and f.type == interval else _value_converter(f) for f in schema])
 
 
-def _tuple_converter(fields: list[Any]) -> Converter | None:
-    converters = [_value_converter(field) for field in fields]
+def _timedelta(interval: Any) -> Any:
+    """Convert an interval, unless that would lose its months or its nanoseconds."""
+    micros, nanos = divmod(interval.nanoseconds, _NANOS_PER_MICRO)
+    return interval if interval.months or nanos else datetime.timedelta(days=interval.days, microseconds=micros)
+
+
+def _tuple_converter(converters: list[Converter | None]) -> Converter | None:
     if not any(converters):
         return None
     return lambda values: tuple(map(_apply, converters, values))
@@ -43,7 +53,7 @@ def _value_converter(field: Any) -> Converter | None:
             return None
         return lambda struct: {name: _apply(by_name[name], value) for name, value in struct.items()}
     if pa.types.is_map(kind):
-        item = _tuple_converter([kind.key_field, kind.item_field])
+        item = _tuple_converter([_value_converter(kind.key_field), _value_converter(kind.item_field)])
     elif pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
         item = _value_converter(kind.value_field)
     else:

@@ -136,9 +136,12 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
     def _converted(self, rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
         reader = self.fetch_record_batch()
         if self._conversion[0] is not reader:
-            self._conversion = (reader, _results.row_converter(reader.schema))
+            self._conversion = (reader, self._row_converter(reader.schema))
         convert = self._conversion[1]
         return rows if convert is None else [convert(row) for row in rows]
+
+    def _row_converter(self, schema: Any) -> _results.Converter | None:
+        return _results.row_converter(schema)
 
     def fetch_df(self) -> Any:
         """Fetch a pandas frame. A HUGEINT column is of integers if all fit 64 bits."""

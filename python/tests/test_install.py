@@ -36,7 +36,7 @@ def check_main_job(path):
 
 
 def check_package(requirement, tmp_path):
-    """Install into a new environment, which borrows only pyarrow and the driver manager from this one."""
+    """Install into a new environment, which borrows only its dependencies from this one."""
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     python = tmp_path / "venv" / "bin" / "python"
     (site,) = (tmp_path / "venv").glob("lib/*/site-packages")
@@ -48,6 +48,9 @@ def check_package(requirement, tmp_path):
             cur.execute(f"COPY ({sys.argv[1]}) TO 'out.parquet'")
             print(adbc_driver_ursus.__version__, conn.adbc_get_info()["driver_version"].lstrip("v"))
             print(adbc_driver_ursus._driver_path())
+        import sqlalchemy
+        with sqlalchemy.create_engine("ursus://").connect() as conn:  # found by the package's entry point
+            assert conn.scalar(sqlalchemy.text("SELECT 7")) == 7
     """
     output = run_python(script, main_job(), python=python, cwd=tmp_path, env=clean_env())
     assert output.splitlines() == [f"{VERSION} {VERSION}", f"{site}/adbc_driver_ursus/libadbc_driver_ursus.so"]
