@@ -1,5 +1,6 @@
 // Package bridge writes Arrow records to a file or a Hive-partitioned dataset of Parquet, CSV, JSON lines or Arrow,
 // or to a Delta or Iceberg table, on disk or S3, and turns ursus frames into record streams.
+// [ExportStructs], [ExportSeq] and [ReadStructs] write and read Go structs.
 //
 // An export is all or nothing: it is written out of sight, and published only when it is whole.
 // Every record passes the same checks as a fetch from the driver, so a value that one refuses,

@@ -3,7 +3,8 @@
 //
 // [Open] opens a [Database], and [Database.Query] runs SQL on it. [Database.Open] gives an ADBC connection, for
 // transactions, ingest and metadata. [Database.RegisterFrame] and [Database.RegisterStream] make tables of the
-// program's own data. Package sqldb puts database/sql on top, and package capi the C ABI.
+// program's own data, as do [Database.RegisterRecords] and [RegisterStructs].
+// [QueryStructs] reads a result into structs. Package sqldb puts database/sql on top, and package capi the C ABI.
 //
 // # Results
 //

@@ -18,6 +18,7 @@ type Decimal = goargs.Decimal
 //
 // The arguments are the values of the parameters ?, $1 or $name. They may be whatever database/sql takes,
 // [database/sql.Named] included, and also a uint64, a float32, a [time.Duration], a *[math/big.Int] or a [Decimal].
+// A slice is a list.
 //
 // Each call has a connection of its own, with autocommit on. So it sees what is committed by then, and its temporary
 // tables and any transaction that it leaves open end with it.

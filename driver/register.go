@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"runtime"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -46,6 +47,21 @@ func (db *Database) RegisterFrame(name string, frame bridge.Frame) (err error) {
 	stream, err := bridge.FromFrame(frame)
 	if err != nil {
 		return err
+	}
+	defer stream.Release()
+	return db.engine.RegisterRecords(context.Background(), name, stream, runtime.GOMAXPROCS(0))
+}
+
+// RegisterRecords makes a read-only table of one or more records with the same schema, without copying them.
+// It retains them as [Database.RegisterFrame] does, so the caller still releases its own references.
+func (db *Database) RegisterRecords(name string, records ...arrow.RecordBatch) (err error) {
+	defer adbcerr.Finish(&err, "")
+	if len(records) == 0 || slices.Contains(records, nil) {
+		return errs.New(errs.Invalid, "a registered table needs at least one record, and none may be nil")
+	}
+	stream, err := array.NewRecordReader(records[0].Schema(), records)
+	if err != nil {
+		return errs.New(errs.Invalid, "the records for %q do not all have the same schema", name)
 	}
 	defer stream.Release()
 	return db.engine.RegisterRecords(context.Background(), name, stream, runtime.GOMAXPROCS(0))

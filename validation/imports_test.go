@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"seams"},
 	{"internal/scalar", "internal/column", "internal/storage", "parquetio"},
 	{"internal/spell"},
-	{"internal/export", "internal/compute"},
+	{"internal/export", "internal/compute", "internal/structs"},
 	{"internal/lake"},
 	{"bridge", "internal/formats"},
 	{"internal/attach"},

@@ -2,9 +2,11 @@
 //
 //	probe pqarrow IN OUT   seconds for pqarrow to write IN's rows from memory, with snappy
 //	probe strings          string layouts against each other, as Markdown
+//	probe slice ROWS OUT   seconds to export a slice of structs
+//	probe seq ROWS OUT     the same for an iterator, which makes the structs as it goes
 //
 // main.go has the timing and the first command. strings.go has the second, which generates its input with corpora.go
-// and prints with markdown.go.
+// and prints with markdown.go. structs.go has the last two.
 package main
 
 import (
@@ -15,6 +17,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -30,8 +33,12 @@ func main() {
 		fmt.Println(timePqarrow(args[1], args[2]).Seconds())
 	case len(args) == 1 && args[0] == "strings":
 		compareLayouts()
+	case len(args) == 3 && args[0] == "slice":
+		fmt.Println(timeSlice(must(strconv.Atoi(args[1])), args[2]).Seconds())
+	case len(args) == 3 && args[0] == "seq":
+		fmt.Println(timeSeq(must(strconv.Atoi(args[1])), args[2]).Seconds())
 	default:
-		log.Fatal("usage: probe pqarrow IN OUT | probe strings")
+		log.Fatal("usage: probe pqarrow IN OUT | probe strings | probe slice ROWS OUT | probe seq ROWS OUT")
 	}
 }
 

@@ -18,6 +18,8 @@ type rows struct {
 	stream array.RecordReader
 	rec    arrow.RecordBatch
 	row    int // the next of rec
+
+	sliceTypes []reflect.Type // the sliceTypeOf each column, from the first record on
 }
 
 var _ interface {
@@ -48,10 +50,19 @@ func (r *rows) Next(dest []sqldriver.Value) (err error) {
 		r.rec = r.stream.RecordBatch()
 		r.row = 0
 	}
+	for i := len(r.sliceTypes); i < len(dest); i++ {
+		r.sliceTypes = append(r.sliceTypes, sliceTypeOf(r.columnType(i)))
+	}
 	for i := range dest {
 		dest[i], err = valueAt(r.rec.Column(i), r.row)
 		if err != nil {
 			return err
+		}
+		if r.sliceTypes[i] == nil {
+			continue
+		}
+		if list, ok := typedList(dest[i], r.sliceTypes[i]); ok {
+			dest[i] = list.Interface()
 		}
 	}
 	r.row++
@@ -115,10 +126,18 @@ var scanTypes = map[column.Kind]any{
 }
 
 func (r *rows) ColumnTypeScanType(i int) reflect.Type {
-	if r.columnType(i).IsUUID() {
+	t := r.columnType(i)
+	if sliceTypeOf(t) != nil { // A list that holds a NULL comes as []any, so no one slice takes every row.
+		return reflect.TypeFor[any]()
+	}
+	return scanTypeOf(t)
+}
+
+func scanTypeOf(t *column.Type) reflect.Type {
+	if t.IsUUID() || t.WideDecimal() != nil || t.Kind == column.Enum {
 		return reflect.TypeFor[string]()
 	}
-	if example, ok := scanTypes[r.columnType(i).Kind]; ok {
+	if example, ok := scanTypes[t.Kind]; ok {
 		return reflect.TypeOf(example)
 	}
 	return reflect.TypeFor[any]()

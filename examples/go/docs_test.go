@@ -12,7 +12,12 @@ var quotation = regexp.MustCompile("(?s)\\(\\.\\./examples/go/(\\w+/main\\.go)\\
 
 // The manual quotes the examples without their error handling. Each of its lines must be in the one it names.
 func TestTheManualQuotesTheExamples(t *testing.T) {
-	page, err := os.ReadFile("../../docs/go.md")
+	checkQuotations(t, "../../docs/go.md")
+	checkQuotations(t, "../../docs/structs.md")
+}
+
+func checkQuotations(t *testing.T, manual string) {
+	page, err := os.ReadFile(manual)
 	if err != nil {
 		t.Fatal(err)
 	}

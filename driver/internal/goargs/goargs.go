@@ -47,7 +47,7 @@ func KeepsType(value any) bool {
 	case Decimal, *big.Int, uint64, float32, time.Duration, uuidBytes, json.RawMessage:
 		return true
 	}
-	return false
+	return isList(value)
 }
 
 // Convert does for a caller's arguments what database/sql does before it calls a driver: it takes the names off
@@ -60,16 +60,21 @@ func Convert(args []any) ([]sqldriver.NamedValue, error) {
 			value.Name = named.Name
 			value.Value = named.Value
 		}
-		if !KeepsType(value.Value) {
-			converted, err := sqldriver.DefaultParameterConverter.ConvertValue(value.Value)
-			if err != nil {
-				return nil, invalid("argument %d: %w", value.Ordinal, err)
-			}
-			value.Value = converted
+		converted, err := convertValue(value.Value)
+		if err != nil {
+			return nil, invalid("argument %d: %w", value.Ordinal, err)
 		}
+		value.Value = converted
 		values[i] = value
 	}
 	return values, nil
+}
+
+func convertValue(value any) (any, error) {
+	if KeepsType(value) {
+		return value, nil
+	}
+	return sqldriver.DefaultParameterConverter.ConvertValue(value)
 }
 
 // Bind binds converted arguments to a statement, by name if any has one.
@@ -96,22 +101,32 @@ func record(args []sqldriver.NamedValue) (arrow.RecordBatch, error) {
 	fields := make([]arrow.Field, len(args))
 	columns := make([]arrow.Array, len(args))
 	for i, arg := range args {
-		value, err := scalarOf(arg.Value)
+		var err error
+		fields[i], columns[i], err = columnOf(arg)
 		if err != nil {
 			return nil, err
 		}
-		columns[i], err = scalar.MakeArrayFromScalar(value, 1, memory.NewGoAllocator())
-		if err != nil {
-			return nil, err
-		}
-		fields[i] = fieldOf(arg, value.DataType())
 	}
 	return array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, 1), nil
 }
 
+func columnOf(arg sqldriver.NamedValue) (arrow.Field, arrow.Array, error) {
+	if isList(arg.Value) {
+		return listColumn(nameOf(arg), arg.Value)
+	}
+	value, err := scalarOf(arg.Value)
+	if err != nil {
+		return arrow.Field{}, nil, err
+	}
+	values, err := scalar.MakeArrayFromScalar(value, 1, memory.NewGoAllocator())
+	return fieldOf(arg, value.DataType()), values, err
+}
+
+func nameOf(arg sqldriver.NamedValue) string { return cmp.Or(arg.Name, strconv.Itoa(arg.Ordinal)) }
+
 // fieldOf describes an argument, with what its Arrow type alone does not say.
 func fieldOf(arg sqldriver.NamedValue, dt arrow.DataType) arrow.Field {
-	field := arrow.Field{Name: cmp.Or(arg.Name, strconv.Itoa(arg.Ordinal)), Type: dt, Nullable: true}
+	field := arrow.Field{Name: nameOf(arg), Type: dt, Nullable: true}
 	switch v := arg.Value.(type) {
 	case *big.Int:
 		if v != nil {
