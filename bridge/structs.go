@@ -17,7 +17,7 @@ import (
 // Each exported field is a column. The tag `ursus:"name"` names it, and `ursus:"-"` leaves it out.
 // docs/structs.md lists the types, and the options that may follow the name.
 func ExportStructs[T any](ctx context.Context, rows []T, dest string, opts Options) (Result, error) {
-	records, err := FromStructs(rows)
+	records, err := structs.FromSlice(rows, structs.UntilReleased)
 	if err != nil {
 		return Result{}, err
 	}
@@ -49,7 +49,9 @@ func ExportSeq2[T any](ctx context.Context, rows iter.Seq2[T, error], dest strin
 
 // FromStructs returns a slice of structs as a stream of records, for ADBC's ingest or for [Stage].
 // The rows are copied as the stream is read, and must not change until then.
-func FromStructs[T any](rows []T) (array.RecordReader, error) { return structs.FromSlice(rows) }
+func FromStructs[T any](rows []T) (array.RecordReader, error) {
+	return structs.FromSlice(rows, structs.Forever)
+}
 
 // Structs returns an iterator that reads a stream of records into structs. An error is the last thing that it yields.
 // It does not release the stream.

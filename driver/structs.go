@@ -29,7 +29,7 @@ func QueryStructs[T any](ctx context.Context, db *Database, query string, args .
 // RegisterStructs makes a read-only table of a copy of the rows, which are structs or pointers to them.
 func RegisterStructs[T any](ctx context.Context, db *Database, name string, rows []T) (err error) {
 	defer adbcerr.Finish(&err, "")
-	records, err := structs.FromSlice(rows)
+	records, err := structs.FromSlice(rows, structs.Forever)
 	if err != nil {
 		return err
 	}

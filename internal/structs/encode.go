@@ -22,19 +22,21 @@ type encoder interface {
 	add(value address) error
 	addNull()
 	// finish returns the values so far, and starts again with none.
-	finish() *column.Vector
+	finish(b *buffers) *column.Vector
 }
 
 // batchSize counts the bytes of the values in a batch, which all of its encoders share.
 type batchSize struct{ bytes int }
 
-// grow counts a value whose size varies. It refuses one that 32-bit offsets cannot hold.
-func (s *batchSize) grow(n *node, bytes int) error {
-	if bytes > math.MaxInt32-s.bytes {
-		return n.fail(errs.Invalid, "the row is too large: the limit is 2 GiB")
-	}
+// grow counts a value whose size varies. It reports whether 32-bit offsets can still hold the batch.
+func (s *batchSize) grow(bytes int) bool {
+	fits := bytes <= math.MaxInt32-s.bytes
 	s.bytes += bytes
-	return nil
+	return fits
+}
+
+func (n *node) tooLarge() error {
+	return n.fail(errs.Invalid, "the row is too large: the limit is 2 GiB")
 }
 
 func newEncoder(n *node, size *batchSize) encoder {
@@ -94,13 +96,6 @@ func (r *nullRows) validity(rows int) column.Bitmap {
 	return valid
 }
 
-// handOver returns a full buffer, and leaves an empty one with room for a batch that is a little larger.
-func handOver[T any](buffer *[]T) []T {
-	full := *buffer
-	*buffer = mem.Raw[T](len(full) + len(full)/16)[:0]
-	return full
-}
-
 // fixedEncoder copies values as they are.
 type fixedEncoder[T any] struct {
 	node   *node
@@ -119,14 +114,14 @@ func (e *fixedEncoder[T]) addNull() {
 	e.values = append(e.values, zero)
 }
 
-func (e *fixedEncoder[T]) finish() *column.Vector {
-	values := handOver(&e.values)
+func (e *fixedEncoder[T]) finish(b *buffers) *column.Vector {
+	values := handOver(b, &e.values)
 	return column.New(e.node.typ, values, e.nulls.validity(len(values)))
 }
 
 type boolEncoder struct{ fixedEncoder[bool] }
 
-func (e *boolEncoder) finish() *column.Vector {
+func (e *boolEncoder) finish(*buffers) *column.Vector {
 	rows := len(e.values)
 	bits := column.NewBitmap(rows)
 	for i, value := range e.values {
@@ -138,8 +133,8 @@ func (e *boolEncoder) finish() *column.Vector {
 
 type untypedEncoder struct{ fixedEncoder[byte] }
 
-func (e *untypedEncoder) finish() *column.Vector {
-	return column.Nulls(e.node.typ, len(handOver(&e.values)))
+func (e *untypedEncoder) finish(b *buffers) *column.Vector {
+	return column.Nulls(e.node.typ, len(handOver(b, &e.values)))
 }
 
 // convertingEncoder is for values that have a fixed width once they are converted.
@@ -160,6 +155,16 @@ func (e *convertingEncoder[T]) add(value address) error {
 
 func (n *node) timestamp(value address) (int64, error) {
 	t := *at[time.Time](value)
+	// This spares the usual case the divisions that any unit needs.
+	const safeSeconds = math.MaxInt64 / int64(time.Second)
+	if seconds := t.Unix(); -safeSeconds < seconds && seconds < safeSeconds {
+		switch n.typ.Unit {
+		case arrow.Nanosecond:
+			return t.UnixNano(), nil
+		case arrow.Microsecond:
+			return t.UnixMicro(), nil
+		}
+	}
 	ticks, fits := chrono.Ticks(t, n.typ.Unit)
 	switch {
 	case fits:
@@ -236,6 +241,9 @@ type bytesEncoder struct {
 }
 
 func (e *bytesEncoder) add(value address) error {
+	if e.node.form == formString { // the usual case is worth a call less
+		return e.addText(*at[string](value))
+	}
 	if e.node.form == formBytes && *at[[]byte](value) == nil {
 		e.addNull()
 		return nil
@@ -244,8 +252,12 @@ func (e *bytesEncoder) add(value address) error {
 	if err != nil {
 		return err
 	}
-	if err := e.size.grow(e.node, len(text)); err != nil {
-		return err
+	return e.addText(text)
+}
+
+func (e *bytesEncoder) addText(text string) error {
+	if !e.size.grow(len(text)) {
+		return e.node.tooLarge()
 	}
 	e.chars = append(e.chars, text...)
 	e.offsets = append(e.offsets, int32(len(e.chars)))
@@ -257,8 +269,8 @@ func (e *bytesEncoder) addNull() {
 	e.offsets = append(e.offsets, int32(len(e.chars)))
 }
 
-func (e *bytesEncoder) finish() *column.Vector {
-	offsets := handOver(&e.offsets)
+func (e *bytesEncoder) finish(b *buffers) *column.Vector {
+	offsets := handOver(b, &e.offsets)
 	e.offsets = append(e.offsets, 0)
-	return column.NewStrings(e.node.typ, offsets, handOver(&e.chars), e.nulls.validity(len(offsets)-1))
+	return column.NewStrings(e.node.typ, offsets, handOver(b, &e.chars), e.nulls.validity(len(offsets)-1))
 }

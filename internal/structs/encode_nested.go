@@ -100,10 +100,10 @@ func (e *structEncoder) addNull() {
 	e.rows++
 }
 
-func (e *structEncoder) finish() *column.Vector {
+func (e *structEncoder) finish(b *buffers) *column.Vector {
 	kids := make([]*column.Vector, len(e.members))
 	for i, m := range e.members {
-		kids[i] = m.finish()
+		kids[i] = m.finish(b)
 	}
 	rows := e.rows
 	e.rows = 0
@@ -141,10 +141,10 @@ func (e *arrayEncoder) addNull() {
 	e.rows++
 }
 
-func (e *arrayEncoder) finish() *column.Vector {
+func (e *arrayEncoder) finish(b *buffers) *column.Vector {
 	rows := e.rows
 	e.rows = 0
-	return column.NewNested(e.node.typ, rows, []*column.Vector{e.elem.finish()}, e.nulls.validity(rows))
+	return column.NewNested(e.node.typ, rows, []*column.Vector{e.elem.finish(b)}, e.nulls.validity(rows))
 }
 
 // listEncoder keeps the offsets of slices or of maps.
@@ -165,7 +165,10 @@ func newListEncoder(n *node, size *batchSize) listEncoder {
 func (e *listEncoder) addRow(n int) error {
 	e.elems += int32(n)
 	e.offsets = append(e.offsets, e.elems)
-	return e.size.grow(e.node, n*e.elemBytes)
+	if !e.size.grow(n * e.elemBytes) {
+		return e.node.tooLarge()
+	}
+	return nil
 }
 
 func (e *listEncoder) addNull() {
@@ -173,8 +176,8 @@ func (e *listEncoder) addNull() {
 	e.offsets = append(e.offsets, e.elems)
 }
 
-func (e *listEncoder) finishOver(elems *column.Vector) *column.Vector {
-	offsets := handOver(&e.offsets)
+func (e *listEncoder) finishOver(b *buffers, elems *column.Vector) *column.Vector {
+	offsets := handOver(b, &e.offsets)
 	e.offsets = append(e.offsets, 0)
 	e.elems = 0
 	return column.NewList(e.node.typ, offsets, elems, e.nulls.validity(len(offsets)-1))
@@ -198,7 +201,9 @@ func (e *sliceEncoder) add(value address) error {
 	return addElements(e.elem, first, n, e.stride)
 }
 
-func (e *sliceEncoder) finish() *column.Vector { return e.finishOver(e.elem.finish()) }
+func (e *sliceEncoder) finish(b *buffers) *column.Vector {
+	return e.finishOver(b, e.elem.finish(b))
+}
 
 // mapEncoder adds a map's entries in the order of their keys, so that the same rows always make the same file.
 type mapEncoder struct {
@@ -242,9 +247,9 @@ func (e *mapEncoder) copyEntries(m reflect.Value) []mapEntry {
 	return e.entries[:n]
 }
 
-func (e *mapEncoder) finish() *column.Vector {
-	kids := []*column.Vector{e.key.finish(), e.elem.finish()}
-	return e.finishOver(column.NewNested(e.node.typ.Elem(), kids[0].Len, kids, nil))
+func (e *mapEncoder) finish(b *buffers) *column.Vector {
+	kids := []*column.Vector{e.key.finish(b), e.elem.finish(b)}
+	return e.finishOver(b, column.NewNested(e.node.typ.Elem(), kids[0].Len, kids, nil))
 }
 
 // keyOrder returns how the keys of a map compare, or nil for a type that cannot be a key.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/lease"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
@@ -24,6 +25,16 @@ const (
 	iteratorGrace = 50 * time.Millisecond
 )
 
+// Lifetime says how long a stream's records stay valid.
+type Lifetime bool
+
+const (
+	// Forever is for records that are kept, or that reach users.
+	Forever Lifetime = false
+	// UntilReleased is for an export. A record's memory is used again once the record itself is released.
+	UntilReleased Lifetime = true
+)
+
 // recordBuilder gathers rows into records.
 type recordBuilder struct {
 	plan     rowPlan
@@ -31,25 +42,33 @@ type recordBuilder struct {
 	rowBytes int
 	columns  *structEncoder
 	exporter *column.Exporter
+	buffers  *buffers
+	lifetime Lifetime
 	firstRow int64 // of the record that is being built
 }
 
-func newRecordBuilder(plan rowPlan) (*recordBuilder, error) {
+func newRecordBuilder(plan rowPlan, lifetime Lifetime) (*recordBuilder, error) {
 	fields := make([]column.Field, len(plan.members))
 	for i, m := range plan.members {
 		fields[i] = column.Field{Name: m.name, Type: m.typ, NotNull: !m.nullable()}
 	}
-	b := &recordBuilder{plan: plan, rowBytes: slotBytes(plan.typ), exporter: column.NewExporter(fields, column.UTF8)}
+	b := &recordBuilder{
+		plan:     plan,
+		rowBytes: slotBytes(plan.typ),
+		exporter: column.NewExporter(fields, column.UTF8),
+		buffers:  newBuffers(),
+		lifetime: lifetime,
+	}
 	b.columns = newStructEncoder(plan.node, &b.size)
 	return b, seams.CheckSchema(b.exporter.Schema())
 }
 
-func recordBuilderFor[T any]() (*recordBuilder, error) {
+func recordBuilderFor[T any](lifetime Lifetime) (*recordBuilder, error) {
 	plan, err := planRow(reflect.TypeFor[T]())
 	if err != nil {
 		return nil, err
 	}
-	return newRecordBuilder(plan)
+	return newRecordBuilder(plan, lifetime)
 }
 
 // add copies a row, so the caller may then change it.
@@ -76,12 +95,14 @@ func (b *recordBuilder) full() bool {
 	return b.columns.rows >= recordRows || b.size.bytes >= recordBytes
 }
 
-// finish returns the rows since the last call as a sealed record, or nil if there are none.
+// finish returns the rows since the last call as a valid record, or nil if there are none.
 func (b *recordBuilder) finish() (arrow.RecordBatch, error) {
 	if b.columns.rows == 0 {
 		return nil, nil
 	}
-	rows := b.columns.finish()
+	b.buffers.begin()
+	rows := b.columns.finish(b.buffers)
+	giveBack := b.buffers.end()
 	b.size.bytes = 0
 	recs, err := b.exporter.Records(&column.Batch{Cols: rows.Kids, Len: rows.Len})
 	if err != nil {
@@ -94,6 +115,9 @@ func (b *recordBuilder) finish() (arrow.RecordBatch, error) {
 		return nil, err
 	}
 	b.firstRow += rec.NumRows()
+	if b.lifetime == UntilReleased {
+		return arrowbuf.MarkValidated(lease.Record(rec, giveBack)), nil
+	}
 	return arrowbuf.Seal(rec), nil
 }
 
@@ -104,7 +128,7 @@ func Column(name string, value reflect.Value, option string) (arrow.Field, arrow
 		return arrow.Field{}, nil, err
 	}
 	row := &node{typ: column.StructOf(column.Field{Name: name, Type: n.typ}), members: []member{{node: n, name: name}}}
-	b, err := newRecordBuilder(rowPlan{node: row})
+	b, err := newRecordBuilder(rowPlan{node: row}, Forever)
 	if err != nil {
 		return arrow.Field{}, nil, err
 	}
@@ -121,8 +145,8 @@ func Column(name string, value reflect.Value, option string) (arrow.Field, arrow
 }
 
 // FromSlice returns a stream that copies rows as it is read.
-func FromSlice[T any](rows []T) (array.RecordReader, error) {
-	b, err := recordBuilderFor[T]()
+func FromSlice[T any](rows []T, lifetime Lifetime) (array.RecordReader, error) {
+	b, err := recordBuilderFor[T](lifetime)
 	if err != nil {
 		return nil, err
 	}
@@ -137,11 +161,13 @@ func FromSlice[T any](rows []T) (array.RecordReader, error) {
 	return &reader{schema: b.exporter.Schema(), next: next, stop: func() {}}, nil
 }
 
-// FromSeq returns a stream of an iterator's rows, which ends at its first error. The iterator starts when the stream is
-// first read. It runs on a goroutine, since iter.Pull kills the process when another C thread advances it.
+// FromSeq returns a stream of an iterator's rows for an export. It ends at the iterator's first error.
+//
+// The iterator starts when the stream is first read.
+// It runs on a goroutine, since iter.Pull kills the process when another C thread advances it.
 // Releasing the stream stops the iterator and waits for it, though only briefly once ctx has ended.
 func FromSeq[T any](ctx context.Context, rows iter.Seq2[T, error]) (array.RecordReader, error) {
-	b, err := recordBuilderFor[T]()
+	b, err := recordBuilderFor[T](UntilReleased)
 	if err != nil {
 		return nil, err
 	}
@@ -251,7 +277,7 @@ func (p *producer) drain(giveUp <-chan struct{}) bool {
 	}
 }
 
-// reader is an array.RecordReader over sealed records, which need no release.
+// reader is an array.RecordReader over a function. A record that is never released is only garbage.
 type reader struct {
 	extraRefs atomic.Int64
 	schema    *arrow.Schema
@@ -268,6 +294,9 @@ func (r *reader) Err() error                     { return r.err }
 func (r *reader) Retain()                        { r.extraRefs.Add(1) }
 
 func (r *reader) Next() bool {
+	if r.current != nil {
+		r.current.Release()
+	}
 	if r.err == nil {
 		r.current, r.err = r.next()
 	}

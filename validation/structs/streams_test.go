@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -142,6 +143,31 @@ func TestAnIteratorMayReuseItsRow(t *testing.T) {
 	require.Len(t, rows, n)
 	for i, got := range rows {
 		require.True(t, got.List[0] == i && *got.Ptr == i && got.Map[0] == i && got.Blob[0] == byte(i), i)
+	}
+}
+
+// An export uses a record's memory again, so no kind of destination may still be reading it.
+func TestManyRecordsReachEachKindOfDestination(t *testing.T) {
+	type row struct {
+		N, Part int
+		Text    string
+	}
+	rows := make([]row, 300_000)
+	for i := range rows {
+		rows[i] = row{N: i, Part: i % 3, Text: "the number " + strconv.Itoa(i)}
+	}
+	db := open(t)
+	for name, opts := range map[string]bridge.Options{
+		"f.parquet":        {},
+		"verified.parquet": {Verify: true},
+		"spark.parquet":    {Compat: bridge.CompatSpark},
+		"dataset":          {PartitionBy: []string{"Part"}},
+		"table":            {Format: "delta"},
+	} {
+		dest := filepath.Join(t.TempDir(), name)
+		testenv.Must(bridge.ExportStructs(t.Context(), rows, dest, opts))
+		got := testenv.Must(driver.QueryStructs[row](t.Context(), db, "FROM '"+dest+"' ORDER BY n"))
+		require.True(t, slices.Equal(rows, got), name)
 	}
 }
 
