@@ -51,7 +51,7 @@ def structs() -> Iterator[Result]:
 
     contestants = {
         US: lambda: timed(PROBE, "slice", ROWS, files[US]),
-        PEER: lambda: timed(PEER_PROBE, source, files[PEER]),
+        PEER: lambda: timed(PEER_PROBE, ROWS, files[PEER]),
     }
     seconds = race(
         contestants,

@@ -6,7 +6,7 @@
 //	probe seq ROWS OUT     the same for an iterator, which makes the structs as it goes
 //
 // main.go has the timing and the first command. strings.go has the second, which generates its input with corpora.go
-// and prints with markdown.go. structs.go has the last two.
+// and prints with markdown.go. structs.go has the last two, for the rows of events.go.
 package main
 
 import (
