@@ -103,7 +103,7 @@ func (a *app) sync(ctx context.Context, f *syncFlags, uri, dest string) error {
 	return errors.Join(err, failedTables(report))
 }
 
-// followSync shows the current table on a terminal. Anywhere else, without --json, it logs each that is done.
+// followSync shows the current table on a terminal. Anywhere else it logs a line for each one that is done.
 func (a *app) followSync(opts *mirror.Options, bar *progress) {
 	var label string
 	opts.Progress = bar.update
@@ -113,8 +113,13 @@ func (a *app) followSync(opts *mirror.Options, bar *progress) {
 		bar.update(bridge.Result{})
 	}
 	opts.Finished = func(outcome mirror.Outcome) {
-		if terminalWidth(a.stderr) == 0 && !a.json {
-			fmt.Fprintf(a.stderr, "%s: %s\n", label, outcome.Status)
+		line := fmt.Sprintf("%s: %s", label, outcome.Status)
+		switch {
+		case terminalWidth(a.stderr) > 0:
+		case a.json:
+			_ = printJSON(a.stderr, map[string]string{"progress": line})
+		default:
+			fmt.Fprintln(a.stderr, line)
 		}
 	}
 }

@@ -33,9 +33,10 @@ class Mirror:
 
     def finish(self, job, code=0):
         """Return what the report says of each table, by its name."""
-        report, self.message = job.communicate(timeout=120)
-        assert job.returncode == code, self.message
-        assert PASSWORD not in report + self.message
+        report, log = job.communicate(timeout=120)
+        assert job.returncode == code, log
+        assert PASSWORD not in report + log
+        self.message = json.loads(log.splitlines()[-1])["error"] if code else ""
         return {table["table"]: table for table in json.loads(report)["tables"]} if report else {}
 
     def sync(self, *flags, code=0):

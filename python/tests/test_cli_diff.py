@@ -152,6 +152,13 @@ def test_every_kind_of_source(pg):
     assert "LINE" not in failure("diff", "t", "none", "--db", "db", status=1)["error"]
 
 
+def test_nested_values_against_json_lines():
+    sql = "SELECT {'n': 1.50, 'm': 2.0, 's': 'TEXT'} AS s, MAP {'a': 1} AS m, '{\"a\":1}'::JSON AS j"
+    cli("export", sql.replace("TEXT", '"1.50'), "t.jsonl")
+    diff(sql.replace("TEXT", '"1.50'), "t.jsonl", equal=True)
+    diff(sql.replace("TEXT", '"1.5'), "t.jsonl")
+
+
 def test_more_rows_than_fit_in_memory():
     sql = "SELECT range AS id, md5(range::VARCHAR) || {} AS s, [range] AS l FROM range(600000)"
     a, b = sql.format("''"), sql.format("CASE WHEN range % 1000 = 0 THEN '!' ELSE '' END")

@@ -130,7 +130,7 @@ def test_the_command_line_counts_and_confines():
     Path("root").mkdir()
     Path("root/f.csv").write_text("a,b\n1,2\n3\n4\n")
     done = cli("export", "--json", "FROM read_csv('root/f.csv', rejects = 'bad.parquet')", "out.parquet")
-    assert done.stderr == "ursusbridge: note: set aside 2 bad rows in bad.parquet\n"
+    assert json.loads(done.stderr) == {"note": "set aside 2 bad rows in bad.parquet"}
     assert json.loads(done.stdout)["rejected"] == 2
     done = cli("export", "--overwrite", "FROM read_csv('root/f.csv', rejects = 'bad.parquet')", "bad.parquet")
     assert done.returncode == 1 and len(rejected()) == 2

@@ -92,6 +92,8 @@ func comparedAs(value string, own, other *column.Type, fromText bool) string {
 		return asText
 	case unitesExactly(own, other) && !floatViaText:
 		return value
+	case fromText && isDocument(own) && isDocument(other): // JSON does not tell a map from a struct, or 1.50 from 1.5.
+		return fmt.Sprintf(`regexp_replace(to_json(%s)::VARCHAR, '%s', '\1\2', 'g')`, value, endingZerosInJSON)
 	case !isNumber(own) || !isNumber(other):
 		return asText
 	case !own.IsFloat() && !other.IsFloat(): // No decimal holds both, so only the zeros that end a fraction must go.
@@ -103,6 +105,11 @@ func comparedAs(value string, own, other *column.Type, fromText bool) string {
 	return fmt.Sprintf("CASE WHEN TRY_CAST(%[1]s::DOUBLE::VARCHAR AS %[2]s) = %[3]s THEN %[1]s::DOUBLE::VARCHAR "+
 		"ELSE %[1]s END", asText, own, value)
 }
+
+// endingZerosInJSON matches the zeros that end a fraction, after what to keep. It matches strings to pass over them.
+const endingZerosInJSON = `("(?:[^"\\]|\\.)*")|(\.\d*[1-9])0+\b|\.0+\b`
+
+func isDocument(t *column.Type) bool { return t.IsJSON() || t.IsNested() && !t.IsAnnotated() }
 
 func isNumber(t *column.Type) bool { return t.IsNumeric() && !t.IsAnnotated() }
 
