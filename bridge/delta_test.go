@@ -301,4 +301,10 @@ func TestDeltaStateOutlivesCheckpointsAndNoticesOtherWriters(t *testing.T) {
 	})}
 	require.ErrorContains(t, s.try(rows, "t", mirroring("loser")), "another writer synced the table")
 	require.Equal(t, lake.State{Text: "winner"}, read())
+
+	rows = &hooked{RecordReader: pairs("a4"), end: sync.OnceValue(func() error {
+		return s.try(pairs("d6"), "t", deltaByKey(bridge.Append))
+	})}
+	require.ErrorContains(t, s.try(rows, "t", mirroring("loser")), "another writer changed the table's rows")
+	require.Equal(t, lake.State{Text: "winner", Stale: true}, read())
 }

@@ -65,7 +65,7 @@ func (t *table) commit(ctx context.Context, s *shape, parts []part) (Result, err
 
 // publish commits a change, and keeps its files unless it has certainly failed.
 func (t *table) publish(ctx context.Context, change lake.Change, parts []part) error {
-	if err := ctx.Err(); err != nil {
+	if err := t.placed.checkPresent(ctx, parts); err != nil {
 		return err
 	}
 	t.placed.keep(parts) // a panic, too, may come after the commit

@@ -13,6 +13,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
@@ -73,6 +74,20 @@ func (f *placedFiles) check(p storage.Part) error {
 		return publish.InvalidPartError(p)
 	}
 	return nil
+}
+
+// checkPresent refuses parts of which one is gone. A commit that named it would leave the table unreadable.
+func (f *placedFiles) checkPresent(ctx context.Context, parts []part) error {
+	// Looking changes nothing, so it may stop as soon as ctx ends.
+	return storage.Each(ctx, storage.CallsAtOnce, parts, func(_ context.Context, p part) error {
+		file := storage.Join(f.dir, nameOf(p.Part))
+		_, _, err := f.store.Stat(ctx, file)
+		if errors.Is(err, fs.ErrNotExist) {
+			return errs.New(errs.Conflict,
+				"%s was removed before its commit, as by a vacuum with too short a period; nothing was published", file)
+		}
+		return err
+	})
 }
 
 func (f *placedFiles) isOurs(name string) bool {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
@@ -185,4 +186,18 @@ func TestAStateIsStaleOnceAnotherJobCommits(t *testing.T) {
 
 func TestLinkingIcebergRegistersNoGeometryType(t *testing.T) {
 	require.Nil(t, arrow.GetExtensionType("geoarrow.wkb"))
+}
+
+func TestAVacuumDuringAJobFailsTheJobAndNotTheTable(t *testing.T) {
+	s := onDisk(t)
+	s.export("a1", byKey(bridge.Create))
+	opts := byKey(bridge.Append).OnBehalfOf(publish.Caller{Access: s.config.Access()})
+	job := testenv.Must(bridge.Begin(t.Context(), s.root, opts))
+	receipt, _, err := bridge.Stage(t.Context(), pairs("b2"), s.root, job.Ticket(), opts)
+	require.NoError(t, err)
+	garbage := testenv.Must(lake.FindGarbage(t.Context(), format(), s.config.Access(), s.root, new(time.Duration(0))))
+	require.NoError(t, garbage.Remove(t.Context()))
+	_, err = job.Publish(t.Context(), []string{receipt})
+	require.ErrorContains(t, err, "was removed before its commit")
+	require.Equal(t, "a1", s.read())
 }

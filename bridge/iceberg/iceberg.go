@@ -62,6 +62,7 @@ func (c Catalog) Export(
 		Profile:          opts.S3.Profile,
 		InstanceMetadata: opts.S3.InstanceMetadata,
 		Tuning:           s3.Tuning{PartBytes: opts.S3.PartBytes},
+		Names:            s3.OptionNames{InstanceMetadata: "Options.S3.InstanceMetadata", PartSize: "Options.S3.PartBytes"},
 	}}
 	connected := &catalog{client: client, stores: func() stores.Config { return own }}
 	return connected.Export(ctx, src, attach.Name{Schema: namespace, Table: table}, opts)

@@ -60,8 +60,8 @@ func (sc *scope) checkAttachedChange(a *attach.Attachment) error {
 	case sc.readOnly || sc.db.readOnly:
 		return errs.New(errs.Denied, "the database, the connection or its transaction is read-only")
 	case !sc.txn.single:
-		return errs.New(errs.State,
-			"a change to catalog %q commits at once, so it cannot be part of a transaction: use autocommit", a.Name)
+		return errs.New(errs.State, "a change to catalog %q commits at once, so it cannot be part of a transaction: "+
+			"use autocommit (in Python, connect with autocommit=True) and no BEGIN", a.Name)
 	case sc.repeated:
 		return errCannot(a, "a change that must run once for each row of parameters")
 	}

@@ -12,8 +12,12 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
-// DefaultRetention is for how long a vacuum keeps old versions readable, unless the table asks for longer.
-const DefaultRetention = 7 * 24 * time.Hour
+const (
+	// DefaultRetention is for how long a vacuum keeps old versions readable, unless the table asks for longer.
+	DefaultRetention = 7 * 24 * time.Hour
+	// LongestRetention stands for any longer period, which a time.Duration may not hold.
+	LongestRetention = 100 * 365 * 24 * time.Hour
+)
 
 // Garbage is the files of a table that no version within the retention period needs.
 type Garbage struct {

@@ -2,6 +2,8 @@ package lake
 
 import (
 	"context"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
@@ -33,9 +35,9 @@ type Target interface {
 	Plan(ctx context.Context, r Request) (*Layout, error)
 	// Commit publishes a change, creating the table if need be. If another writer got there first, it tries again,
 	// unless that writer created the table or changed its schema, partitioning or rules, removed or deleted from a file
-	// in Change.Removed, added a file that Change.Overlaps, or set the state that this change sets too. Then it fails
-	// with errs.Conflict. After storage.ErrPublished the commit has happened, and after storage.ErrUncertain it may
-	// have. After any other error it has not, and the caller deletes the data files.
+	// in Change.Removed, or added a file that Change.Overlaps. A change with a State may follow no other state and no
+	// change to any rows. Then it fails with errs.Conflict. After storage.ErrPublished the commit has happened, and after
+	// storage.ErrUncertain it may have. After any other error it has not, and the caller deletes the data files.
 	Commit(ctx context.Context, c Change) error
 }
 
@@ -150,6 +152,17 @@ type DataFile struct {
 	Leaves []LeafStats
 	// RowGroupOffsets says where each row group starts.
 	RowGroupOffsets []int64
+}
+
+// TextAbove returns text that is no longer than a prefix, and above all that starts with it, if there is any.
+// It is the upper bound of a long value.
+func TextAbove(prefix []rune) (text string, ok bool) {
+	for at, character := range slices.Backward(prefix) {
+		if utf8.ValidRune(character + 1) {
+			return string(prefix[:at]) + string(character+1), true
+		}
+	}
+	return "", false
 }
 
 // LeafStats is what a data file's footer says of one Parquet column.

@@ -30,6 +30,14 @@ func Each[T any](ctx context.Context, atOnce int, items []T, call func(context.C
 	return cmp.Or(group.Wait(), ctx.Err())
 }
 
+// Pause waits before another try, for a time or until ctx ends.
+func Pause(ctx context.Context, duration time.Duration) {
+	select {
+	case <-time.After(duration):
+	case <-ctx.Done():
+	}
+}
+
 // cleanupTimeout keeps a store that does not answer from holding up a job that has ended.
 const cleanupTimeout = time.Minute
 

@@ -67,8 +67,8 @@ type InPlace interface {
 	// ListFiles returns the files at any depth below dir, hidden ones too, whose names below it sort later than after.
 	// They are sorted by path. It follows no link to a directory, and a missing directory has no files.
 	ListFiles(ctx context.Context, dir, after string) ([]Entry, error)
-	// ListStarting is ListFiles for the files directly in dir whose names start with a prefix, in any order.
-	ListStarting(ctx context.Context, dir, prefix string) ([]Entry, error)
+	// ListStarting is ListFiles for the files directly in dir whose names start with any prefix, in any order.
+	ListStarting(ctx context.Context, dir string, prefixes ...string) ([]Entry, error)
 	// Scratch names a local file for a job that writes to dir, which the caller creates and removes.
 	Scratch(dir string) (localfs.FS, string)
 }
@@ -81,7 +81,7 @@ type Entry struct {
 	Path    string // starts as the pattern did, with forward slashes; Open takes it
 	Size    int64
 	Version string // changes when the file does
-	// Modified is when the file was last written. Only ListFiles sets it.
+	// Modified is when the file was last written. ListFiles and ListStarting set it, and so does Stat on a disk.
 	Modified time.Time
 	// Pinned is set if Path is not enough to open the file, as for a URL, whose query it leaves out.
 	Pinned Pinned

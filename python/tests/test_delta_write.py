@@ -182,6 +182,35 @@ def test_checkpoints(place):
     assert len(DeltaTable(root, storage_options=theirs).vacuum(0, enforce_retention_duration=False)) == 20
 
 
+@pytest.mark.parametrize("gap", ["after a cleanup", "between commits"])
+def test_a_stale_hint_never_leads_a_commit_into_the_past(tmp_path, gap):
+    log, hint = Log(tmp_path), tmp_path / "_delta_log" / "_last_checkpoint"
+
+    def checkpoint_as(version):
+        """Have delta-rs checkpoint the newest version, and make that a much later one."""
+        table = DeltaTable(tmp_path)
+        table.create_checkpoint()
+        for ending in ("json", "checkpoint.parquet"):
+            log.path(table.version(), ending).rename(log.path(version, ending))
+        hint.write_text(json.dumps({"version": version, "size": 1}))
+
+    write_deltalake(tmp_path, pairs("a1"))
+    checkpoint_as(1000)
+    cli("export", "SELECT 'b' k, 2 v", tmp_path, "--append")
+    stale = hint.read_text()
+    age(tmp_path, 1)
+    write_deltalake(tmp_path, pairs("c3"), mode="append")
+    checkpoint_as(1500)
+    hint.write_text(stale)
+    if gap == "after a cleanup":
+        log.path(1000).unlink()
+        log.path(1001).unlink()
+        age(tmp_path, 1)
+    cli("export", "SELECT 'd' k, 4 v", tmp_path, "--append")
+    hint.unlink()
+    assert their_pairs(tmp_path) == "a1 b2 c3 d4"
+
+
 def test_a_checkpoint_with_typed_statistics(mem, tmp_path):
     properties = {
         "delta.checkpointInterval": "2",

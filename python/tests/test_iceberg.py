@@ -88,7 +88,7 @@ def test_they_read_ours(mem, tmp_path):
     "partitioning",
     [
         ["flag", "price", "text", "day", "instant", "time", "big"],
-        ["bytes", "double", "local", "wide", "point.x"],
+        ["bytes", "single", "local", "wide", "point.x"],
         [f"bucket(5, {name})" for name in ("id", "big", "wide", "text", "bytes", "day", "instant", "key", "time")],
         ["truncate(3, id)", "truncate(10, big)", "truncate(50, price)", "truncate(2, text)", "truncate(1, bytes)"],
         ["year(day)", "hour(instant)", "days(local)"],
@@ -106,7 +106,7 @@ def test_partitions_are_those_that_they_compute(mem, tmp_path, partitioning):
     assert rows_of(table.scan().to_arrow()) == rows_of(ROWS)
     assert rows_of(fetch(mem, f"FROM '{tmp_path}'")) == rows_of(ROWS)
     names = {table.schema().find_column_name(field.source_id) for field in table.spec().fields} - {"point.x"}
-    check_their_filters(table, sorted(names - {"double"}))  # PyIceberg reads its partition values as floats
+    check_their_filters(table, sorted(names))
     check_our_filters(mem, tmp_path, sorted(names))
 
 
@@ -229,6 +229,47 @@ def test_other_types_are_refused_by_column(mem, tmp_path, value):
 def test_a_uuid_partitions_only_by_its_bucket(tmp_path):
     with pytest.raises(dbapi.NotSupportedError, match=r"use bucket\(N, key\)"):
         write_parquet(ROWS, tmp_path, format="iceberg", partition_by="key")
+
+
+def test_a_double_starts_no_partitioning(mem, catalog, tmp_path):
+    rows = pa.table({"id": [1], "double": [0.1]})
+    with pytest.raises(dbapi.NotSupportedError, match='DOUBLE "double".*cast it to a DECIMAL'):
+        write_parquet(rows, tmp_path / "ours", format="iceberg", partition_by="double")
+    # The reason is that PyIceberg loses these rows, even in a table of its own. Once it does not, allow them.
+    table = catalog.create_table("n.t", rows.schema)
+    with table.update_spec() as spec:
+        spec.add_identity("double")
+    table.append(rows)
+    assert not table.scan(COMPARISONS["="][0]("double", 0.1)).to_arrow()
+    assert fetch(mem, f"""FROM '{table.metadata_location}' WHERE "double" = 0.1""").to_pylist() == rows.to_pylist()
+
+
+def test_a_gap_after_a_stale_hint_is_an_error(mem, tmp_path):
+    append = f"COPY (SELECT 1 id) TO '{tmp_path}' (FORMAT iceberg, APPEND)"
+    for _ in range(3):
+        mem.execute(append)
+    (tmp_path / "metadata" / "version-hint.text").write_text("1")
+    (tmp_path / "metadata" / "v2.metadata.json").unlink()
+    for sql in (f"FROM '{tmp_path}'", append):
+        with pytest.raises(dbapi.Error, match="v2.metadata.json is missing, though the table goes on to .*v3"):
+            mem.execute(sql)
+    assert (
+        "v2.metadata.json is missing" in subprocess.run([CLI, "vacuum", tmp_path], capture_output=True).stderr.decode()
+    )
+
+
+def test_vacuum_spares_a_history_that_is_kept_for_ever(tmp_path):
+    for i in range(2):
+        run(CLI, "export", f"SELECT {i} id", tmp_path, "--format", "iceberg", "--overwrite")
+
+    def age(metadata):
+        for entry in metadata["snapshots"] + metadata["snapshot-log"]:
+            entry["timestamp-ms"] -= 30 * 24 * 60 * 60 * 1000
+        metadata["properties"]["history.expire.max-snapshot-age-ms"] = str(2**63 - 1)
+
+    edit_metadata(tmp_path, age)
+    run(CLI, "vacuum", tmp_path)
+    assert len(their_table(tmp_path).snapshots()) == 2
 
 
 def test_merging_adds_and_widens(mem, tmp_path):

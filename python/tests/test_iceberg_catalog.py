@@ -155,6 +155,13 @@ def test_definitions(lake, theirs):
     assert ("made",) not in theirs.list_namespaces()
 
 
+def test_a_write_without_autocommit_says_what_to_pass(server, theirs):
+    with dbapi.connect() as connection, connection.cursor() as cursor:
+        cursor.execute(f"ATTACH 'warehouse' AS lake (TYPE iceberg, ENDPOINT '{server.url}', TOKEN '{TOKEN}')")
+        with pytest.raises(dbapi.Error, match="connect with autocommit=True"):
+            cursor.execute("CREATE TABLE lake.sales.manual AS SELECT 1 id")
+
+
 def test_every_mode_of_an_export(lake, theirs, server):
     for values, options, want in [
         ("(1), (2), (11)", "PARTITION_BY 'truncate(10, id)'", [1, 2, 11]),

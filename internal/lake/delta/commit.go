@@ -149,10 +149,7 @@ func (tx *transaction) publish(ctx context.Context) error {
 		if !errors.Is(err, storage.ErrTaken) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(rand.N(min(time.Duration(attempt+1)*time.Millisecond, maxPause))):
-		}
+		storage.Pause(ctx, rand.N(min(time.Duration(attempt+1)*time.Millisecond, maxPause)))
 		isOurs, err := tx.catchUp(ctx)
 		if isOurs || err != nil {
 			return err
@@ -194,14 +191,22 @@ func (tx *transaction) rebase(winner commit) error {
 			return err
 		}
 		if clash != "" {
-			return errs.New(errs.Conflict, "another writer %s, in version %d of %s; nothing was published",
-				clash, tx.version, tx.root)
+			return tx.conflict(clash)
 		}
 		tx.setsProtocol = tx.setsProtocol && a.Protocol == nil
 		tx.setsMetadata = tx.setsMetadata && a.Metadata == nil
 		tx.noteDomain(a.Domain)
 	}
+	// The state would vouch for rows that this job has not seen.
+	if tx.change.State != "" && winner.changesRows() {
+		return tx.conflict("changed the table's rows")
+	}
 	return nil
+}
+
+func (tx *transaction) conflict(what string) error {
+	return errs.New(errs.Conflict, "another writer %s, in version %d of %s; nothing was published",
+		what, tx.version, tx.root)
 }
 
 // clash says what an action of another writer has done that this change cannot follow, or returns "".

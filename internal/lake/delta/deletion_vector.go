@@ -1,12 +1,8 @@
 package delta
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
-	"errors"
-	"hash/crc32"
-	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -14,7 +10,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/google/uuid"
 
-	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/lake"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
@@ -37,8 +33,6 @@ const (
 const (
 	vectorFilePrefix = "deletion_vector_"
 	vectorFileSuffix = ".bin"
-	vectorMagic      = 1681511377
-	wordBytes        = 4 // of the magic number, of a length and of a checksum
 )
 
 // id tells the vectors of one data file apart. It is "" for nil.
@@ -75,69 +69,20 @@ func (v *deletionVector) load(ctx context.Context, l *log, dataFile string) (*ro
 	if err != nil {
 		return nil, err
 	}
-	var data []byte
-	if path == "" {
-		path = l.path("")
-		data, _ = decodeZ85(v.Place) // Nothing is then too short below.
-		data = data[:min(max(int(v.Size), 0), len(data))]
-	} else {
-		data, err = v.read(ctx, l, path)
-		if err != nil {
-			return nil, err
+	if path != "" {
+		offset := int64(1) // The file starts with the version of its format.
+		if v.Offset != nil {
+			offset = max(offset, int64(*v.Offset))
 		}
+		return lake.ReadDeletionVector(ctx, l.access, path, offset, int64(v.Size)+lake.VectorFrameBytes, v.Cardinality)
 	}
-	positions, err := parseBitmap(data)
+	data, _ := decodeZ85(v.Place) // Bad digits give no bytes, which are no bitmap.
+	data = data[:min(max(int(v.Size), 0), len(data))]
+	positions, err := lake.ParseDeletionVector(data, v.Cardinality)
 	if err != nil {
-		return nil, damaged(path, "the deletion vector of %s: %w", dataFile, err)
-	}
-	if count := positions.GetCardinality(); count != uint64(v.Cardinality) {
-		return nil, damaged(path, "the deletion vector of %s has %d rows, and not %d", dataFile, count, v.Cardinality)
+		return nil, damaged(l.path(""), "the deletion vector of %s: %w", dataFile, err)
 	}
 	return positions, nil
-}
-
-// read returns the vector's bytes, which its file has between their length and their checksum.
-func (v *deletionVector) read(ctx context.Context, l *log, path string) ([]byte, error) {
-	file, err := l.access.Open(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	offset := int64(1) // The file starts with the version of its format.
-	if v.Offset != nil {
-		offset = max(offset, int64(*v.Offset))
-	}
-	size := int64(v.Size)
-	if size < 0 || offset+size+2*wordBytes > file.Size() {
-		return nil, damaged(path, "it ends before the deletion vector at byte %d does", offset)
-	}
-	framed := make([]byte, size+2*wordBytes)
-	if _, err := io.ReadFull(io.NewSectionReader(file, offset, int64(len(framed))), framed); err != nil {
-		return nil, errs.Default(errs.IO, err)
-	}
-	data, checksum := framed[wordBytes:wordBytes+size], framed[wordBytes+size:]
-	if int64(binary.BigEndian.Uint32(framed)) != size || binary.BigEndian.Uint32(checksum) != crc32.ChecksumIEEE(data) {
-		return nil, damaged(path, "the deletion vector at byte %d does not match its length or its checksum", offset)
-	}
-	return data, nil
-}
-
-var errNoBitmap = errors.New("it is not a bitmap")
-
-func parseBitmap(data []byte) (_ *roaring64.Bitmap, err error) {
-	defer errs.Recover(&err)
-	const countBytes = 8
-	if len(data) < wordBytes+countBytes || binary.LittleEndian.Uint32(data) != vectorMagic {
-		return nil, errNoBitmap
-	}
-	data = data[wordBytes:]
-	// The library makes room for as many buckets as the bitmap claims.
-	if binary.LittleEndian.Uint64(data) > uint64(len(data)/wordBytes) {
-		return nil, errNoBitmap
-	}
-	positions := roaring64.New()
-	_, err = positions.ReadFrom(bytes.NewReader(data))
-	return positions, err
 }
 
 const z85Digits = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"

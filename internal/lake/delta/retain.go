@@ -20,7 +20,6 @@ var intervalUnits = map[string]time.Duration{
 
 // retention returns for how long the table wants its removed files kept. The property reads like "interval 2 weeks".
 func (m *metadata) retention() time.Duration {
-	const longest = 100 * 365 * 24 * time.Hour
 	setting := strings.ToLower(m.Configuration["delta.deletedFileRetentionDuration"])
 	words := strings.Fields(strings.TrimPrefix(strings.TrimSpace(setting), "interval"))
 	if len(words) == 0 {
@@ -31,11 +30,11 @@ func (m *metadata) retention() time.Duration {
 		count, err := strconv.ParseUint(pair[0], 10, 64)
 		unit := intervalUnits[strings.TrimSuffix(pair[len(pair)-1], "s")]
 		if err != nil || unit == 0 {
-			return longest // What cannot be understood must not cost a file.
+			return lake.LongestRetention // What cannot be understood must not cost a file.
 		}
 		total += float64(count) * float64(unit)
 	}
-	return time.Duration(min(total, float64(longest)))
+	return time.Duration(min(total, float64(lake.LongestRetention)))
 }
 
 // Retain implements lake.Format. Checkpoints forget removed files after the table's own period, which may be shorter

@@ -220,10 +220,8 @@ func textBound(text string, side int) any {
 	if rest == "" || side == below {
 		return string(kept)
 	}
-	for at, character := range slices.Backward(kept) {
-		if utf8.ValidRune(character + 1) {
-			return string(kept[:at]) + string(character+1)
-		}
+	if bound, ok := lake.TextAbove(kept); ok {
+		return bound
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"strconv"
@@ -122,7 +123,7 @@ func (c CatalogTable) swap(ctx context.Context, base *metadata, u *update) error
 	case failure.MayHaveActed:
 		return storage.UncertainError(c.String(), err)
 	case failure.Status == http.StatusConflict || failure.Status == http.StatusTooManyRequests:
-		return errLostRace
+		return fmt.Errorf("%w: %w", errLostRace, err)
 	}
 	return err
 }

@@ -28,7 +28,7 @@ type home interface {
 	finish(ctx context.Context) error
 }
 
-var errLostRace = errors.New("another writer committed first")
+var errLostRace = errors.New("the commit was turned down")
 
 func mayHaveHappened(err error) bool {
 	return errors.Is(err, storage.ErrPublished) || errors.Is(err, storage.ErrUncertain)
@@ -94,9 +94,11 @@ func (t *target) State(context.Context) (lake.State, error) {
 	return lake.State{Text: t.table.properties[stateKey], Stale: !isFresh}, nil
 }
 
-// Each lost race means that another writer has committed, so many attempts are allowed. Unanswered ones are few.
+// Each lost race means that another writer has committed, so many attempts are allowed. Unanswered ones are few,
+// and so are those that are turned down while the table stands still.
 const (
 	maxAttempts   = 200
+	maxStalled    = 10
 	maxUnanswered = 3
 	firstPause    = 10 * time.Millisecond
 	longestPause  = time.Second
@@ -115,6 +117,10 @@ type commit struct {
 	doubt         error
 	doubtedParent int64
 	unanswered    int
+
+	// refusal is why the last attempt was turned down, if it was. stalled counts those since the table last changed.
+	refusal error
+	stalled int
 }
 
 // Commit implements lake.Target.
@@ -141,8 +147,12 @@ func (c *commit) run(ctx context.Context) (*snapshot, error) {
 		return nil, err
 	}
 	for attempt := 0; ; attempt++ {
+		before := c.latest
 		if published, err := c.look(ctx); published != nil || err != nil {
 			return published, err
+		}
+		if err := c.checkProgress(before); err != nil {
+			return nil, err
 		}
 		if attempt == maxAttempts || c.unanswered == maxUnanswered {
 			return nil, errs.New(errs.Conflict, "other writers kept committing to %s first", c.target.name)
@@ -155,12 +165,37 @@ func (c *commit) run(ctx context.Context) (*snapshot, error) {
 			c.doubt = err
 			c.doubtedParent = c.latest.currentID()
 			c.unanswered++
-		case !errors.Is(err, errLostRace):
+		case errors.Is(err, errLostRace):
+			c.refusal = err
+		default:
 			return nil, err
 		}
 		// A cancellation only shortens the pause, since the next step may have a doubt to settle.
-		_ = sleep(ctx, rand.N(min(firstPause<<min(attempt, 10), longestPause)))
+		storage.Pause(ctx, rand.N(min(firstPause<<min(attempt, 10), longestPause)))
 	}
+}
+
+// checkProgress gives up on a commit that keeps being turned down for another reason than a race.
+func (c *commit) checkProgress(before *metadata) error {
+	refusal := c.refusal
+	c.refusal = nil
+	if refusal == nil || !isSameVersion(before, c.latest) {
+		c.stalled = 0
+		return nil
+	}
+	c.stalled++
+	if c.stalled < maxStalled {
+		return nil
+	}
+	return errs.New(errs.Conflict, "cannot commit to %s, though no other writer has changed it: %w",
+		c.target.name, refusal)
+}
+
+func isSameVersion(a, b *metadata) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.path == b.path && a.lastUpdated == b.lastUpdated
 }
 
 // look fetches the current metadata. It returns our snapshot, if an attempt that seemed to fail has published it.
@@ -202,13 +237,4 @@ func (c *commit) try(ctx context.Context, attempt int) (*snapshot, error) {
 		u.properties = ice.Properties{stateKey: c.change.State, stateSnapshotKey: strconv.FormatInt(s.ID, 10)}
 	}
 	return s, c.home.swap(ctx, base, u)
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

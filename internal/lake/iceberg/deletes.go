@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"maps"
 	"slices"
 	"strconv"
@@ -264,53 +262,11 @@ func (d *positionDelete) readPositions(ctx context.Context) (map[string]*roaring
 	return byPath, err
 }
 
-func (d *positionDelete) readVector(ctx context.Context) (deleted *roaring64.Bitmap, err error) {
+func (d *positionDelete) readVector(ctx context.Context) (*roaring64.Bitmap, error) {
 	path := d.table.reachable(d.file.FilePath())
-	file, err := d.table.access.Open(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
 	offset, size := d.file.ContentOffset(), d.file.ContentSizeInBytes()
-	if offset == nil || size == nil || *offset < 0 || *size < 0 || *size > file.Size()-*offset {
-		return nil, damaged(path, errors.New("a deletion vector lies outside it"))
+	if offset == nil || size == nil {
+		return nil, damaged("the manifest entry of "+path, errors.New("it does not say where its deletion vector lies"))
 	}
-	blob := make([]byte, *size)
-	if n, err := file.ReadAt(blob, *offset); n < len(blob) {
-		return nil, err
-	}
-	err = decoding(path, func() (err error) {
-		deleted, err = decodeVector(blob, d.file.Count())
-		return err
-	})
-	return deleted, err
-}
-
-// decodeVector reads a length, a magic number, a portable roaring bitmap, and a checksum of those last two.
-func decodeVector(blob []byte, count int64) (*roaring64.Bitmap, error) {
-	const (
-		wordBytes = 4
-		magic     = "\xd1\xd3\x39\x64"
-	)
-	if len(blob) < 2*wordBytes+len(magic) {
-		return nil, errors.New("a deletion vector is too short")
-	}
-	body, checksum := blob[wordBytes:len(blob)-wordBytes], blob[len(blob)-wordBytes:]
-	isWhole := int(binary.BigEndian.Uint32(blob)) == len(body) && bytes.HasPrefix(body, []byte(magic))
-	if !isWhole || binary.BigEndian.Uint32(checksum) != crc32.ChecksumIEEE(body) {
-		return nil, errors.New("a deletion vector fails its checksum")
-	}
-	bitmap := body[len(magic):]
-	// The decoder allocates by this count of the bitmap's parts.
-	if binary.LittleEndian.Uint64(bitmap) > uint64(len(bitmap)) {
-		return nil, errors.New("a deletion vector has more parts than bytes")
-	}
-	deleted := roaring64.New()
-	if err := deleted.UnmarshalBinary(bitmap); err != nil {
-		return nil, err
-	}
-	if got := deleted.GetCardinality(); got != uint64(count) {
-		return nil, fmt.Errorf("a deletion vector has %d rows, and should have %d", got, count)
-	}
-	return deleted, deleted.Validate()
+	return lake.ReadDeletionVector(ctx, d.table.access, path, *offset, *size, d.file.Count())
 }

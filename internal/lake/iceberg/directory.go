@@ -70,7 +70,7 @@ func (d *directory) load(ctx context.Context, known *metadata) (*metadata, error
 	if known != nil {
 		return m, nil
 	}
-	return m, d.checkNotTakenOver(ctx, m)
+	return m, d.checkIsNewest(ctx, m)
 }
 
 // stage implements home. Each metadata file repeats the whole history, so old ones are not kept for long.

@@ -58,20 +58,58 @@ func loadByPath(ctx context.Context, access storage.Access, location string) (*m
 	if err != nil {
 		return nil, err
 	}
-	return m, d.checkNotTakenOver(ctx, m)
+	return m, d.checkIsNewest(ctx, m)
 }
 
-// checkNotTakenOver refuses a table that has been registered in a catalog, which has committed to it since without
-// moving the hint. Catalogs number their files from 00000.
-func (d *directory) checkNotTakenOver(ctx context.Context, hinted *metadata) error {
-	// Few manifests start so, which keeps the listing short.
-	entries, err := d.store.ListStarting(ctx, d.file(""), "00")
+// checkIsNewest lists the metadata files, to refuse a version that the hint leads to and that is not the last.
+func (d *directory) checkIsNewest(ctx context.Context, hinted *metadata) error {
+	// A directory's own files start with v, and catalogs number theirs from 00000. Few manifests start so.
+	const ownPrefix, catalogPrefix = "v", "00"
+	entries, err := d.store.ListStarting(ctx, d.file(""), ownPrefix, catalogPrefix)
 	if errs.KindOf(err) == errs.Denied { // Reading a table need not take the right to list it.
 		return nil
 	}
-	newest := newestOf(entries)
-	if err != nil || newest == "" || newest == hinted.path {
+	if err != nil {
 		return err
+	}
+	var own, catalogs []storage.Entry
+	for _, entry := range entries {
+		if strings.HasPrefix(path.Base(entry.Path), ownPrefix) {
+			own = append(own, entry)
+		} else {
+			catalogs = append(catalogs, entry)
+		}
+	}
+	if strings.HasPrefix(path.Base(hinted.path), ownPrefix) {
+		if err := d.checkNoGap(ctx, hinted, newestOf(own)); err != nil {
+			return err
+		}
+	}
+	return d.checkNotTakenOver(ctx, hinted, newestOf(catalogs))
+}
+
+// checkNoGap refuses a version that only seems the last, because the hint is behind and the next version is lost.
+// A commit would fill that gap, and never be read.
+func (d *directory) checkNoGap(ctx context.Context, hinted *metadata, newest string) error {
+	next := versionOf(hinted.path) + 1
+	if versionOf(newest) <= next {
+		return nil
+	}
+	// Others may have committed meanwhile, and even have deleted old versions, of which the oldest goes first.
+	if file, err := d.fileOfVersion(ctx, next); file != "" || err != nil {
+		return err
+	}
+	if isThere, err := exists(ctx, d.access, hinted.path); !isThere {
+		return err
+	}
+	return errs.New(errs.Data, "%s is missing, though the table goes on to %s", d.file(stemOf(next)+plainEnding), newest)
+}
+
+// checkNotTakenOver refuses a table that has been registered in a catalog, which has committed to it since without
+// moving the hint. It takes the newest file that a catalog has named, or "".
+func (d *directory) checkNotTakenOver(ctx context.Context, hinted *metadata, newest string) error {
+	if newest == "" || newest == hinted.path {
+		return nil
 	}
 	other, err := readMetadata(ctx, d.access, newest)
 	if err == nil && other.uuid == hinted.uuid && other.lastUpdated > hinted.lastUpdated {
@@ -190,7 +228,8 @@ func (d *directory) readHint(ctx context.Context) (string, error) {
 		if try == tries {
 			return "", d.catalogsError("has no version hint", newest)
 		}
-		if err := sleep(ctx, pause); err != nil {
+		storage.Pause(ctx, pause)
+		if err := ctx.Err(); err != nil {
 			return "", err
 		}
 	}

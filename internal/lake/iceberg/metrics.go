@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	ice "github.com/apache/iceberg-go"
@@ -155,10 +153,8 @@ func textAbove(value []rune, length int) []byte {
 	if len(value) <= length {
 		return []byte(string(value))
 	}
-	for last := length - 1; last >= 0; last-- {
-		if next := value[last] + 1; next <= unicode.MaxRune && !utf16.IsSurrogate(next) {
-			return []byte(string(value[:last]) + string(next))
-		}
+	if bound, ok := lake.TextAbove(value[:length]); ok {
+		return []byte(bound)
 	}
 	return nil
 }

@@ -127,9 +127,8 @@ func specWith(fields []ice.PartitionField, s *ice.Schema, table *metadata) (*ice
 		if err != nil {
 			return nil, err
 		}
-		if source, _ := s.FindTypeByID(field.SourceID()); isIdentity(field) && (ice.UUIDType{}).Equals(source) {
-			return nil, errs.New(errs.Unsupported,
-				"cannot partition by the UUID %q, since other engines' filters would skip rows: use bucket(N, %s)", name, name)
+		if err := checkFilterable(field, name, s); err != nil {
+			return nil, err
 		}
 		if at := slices.IndexFunc(known, func(k ice.PartitionField) bool { return sameSource(k, field) }); at >= 0 {
 			field.FieldID = known[at].FieldID
@@ -141,6 +140,22 @@ func specWith(fields []ice.PartitionField, s *ice.Schema, table *metadata) (*ice
 	}
 	spec, err := ice.NewPartitionSpecOpts(options...)
 	return &spec, errs.Default(errs.Invalid, err)
+}
+
+// checkFilterable refuses a new partition field by which other engines would skip rows that a filter wants.
+func checkFilterable(field ice.PartitionField, name string, s *ice.Schema) error {
+	if !isIdentity(field) {
+		return nil
+	}
+	const refusal = "cannot partition by the %s %q, since other engines' filters would skip rows: %s"
+	source, _ := s.FindTypeByID(field.SourceID())
+	switch source.(type) {
+	case ice.UUIDType: // The Java library orders them as signed numbers.
+		return errs.New(errs.Unsupported, refusal, "UUID", name, "use bucket(N, "+name+")")
+	case ice.Float64Type: // PyIceberg rounds a manifest's doubles to floats as it reads them.
+		return errs.New(errs.Unsupported, refusal, "DOUBLE", name, "cast it to a DECIMAL")
+	}
+	return nil
 }
 
 // resultType returns the type of a transform's values, or nil for one that is unknown or does not take the source.

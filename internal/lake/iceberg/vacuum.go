@@ -47,7 +47,8 @@ func (format) Retain(
 	}
 	needed.addListed(expired)
 	expire := func(ctx context.Context) error { return d.expire(ctx, m, expired) }
-	period := time.Duration(m.properties.GetInt64("history.expire.max-snapshot-age-ms", 0)) * time.Millisecond
+	millis := m.properties.GetInt64("history.expire.max-snapshot-age-ms", 0)
+	period := time.Duration(min(millis, lake.LongestRetention.Milliseconds())) * time.Millisecond
 	return &lake.Retained{Root: d.root, Needs: needed.has, Period: period, Expire: expire}, nil
 }
 

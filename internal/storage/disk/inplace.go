@@ -151,7 +151,7 @@ func (s Store) ListFiles(ctx context.Context, dir, after string) ([]storage.Entr
 }
 
 // ListStarting implements storage.InPlace.
-func (s Store) ListStarting(ctx context.Context, dir, prefix string) ([]storage.Entry, error) {
+func (s Store) ListStarting(ctx context.Context, dir string, prefixes ...string) ([]storage.Entry, error) {
 	real, err := s.Canonical(storage.Join(dir, "."))
 	if err != nil {
 		return nil, err
@@ -159,7 +159,7 @@ func (s Store) ListStarting(ctx context.Context, dir, prefix string) ([]storage.
 	entries, err := unsortedEntries(real)
 	var files []storage.Entry
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), prefix) {
+		if !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry.Name(), prefix) }) {
 			continue
 		}
 		info, err := os.Stat(filepath.Join(real, entry.Name()))

@@ -6,6 +6,7 @@
 package disk
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -48,7 +49,9 @@ func (s Store) ReadFile(ctx context.Context, path string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return io.ReadAll(io.NewSectionReader(f, 0, f.Size()))
+	data := bytes.NewBuffer(make([]byte, 0, f.Size()+bytes.MinRead)) // so that it never has to grow
+	_, err = data.ReadFrom(io.NewSectionReader(f, 0, f.Size()))
+	return data.Bytes(), err
 }
 
 // Stat implements storage.Store.
@@ -65,7 +68,9 @@ func (s Store) Stat(_ context.Context, path string) (storage.Entry, bool, error)
 	if !info.IsDir() && !info.Mode().IsRegular() {
 		return storage.Entry{}, false, notRegularError(path)
 	}
-	return entryOf(path, info), info.IsDir(), nil
+	entry := entryOf(path, info)
+	entry.Modified = info.ModTime()
+	return entry, info.IsDir(), nil
 }
 
 func entryOf(path string, info fs.FileInfo) storage.Entry {

@@ -72,18 +72,23 @@ func (s Store) ListFiles(ctx context.Context, dir, after string) ([]storage.Entr
 }
 
 // ListStarting implements storage.InPlace.
-func (s Store) ListStarting(ctx context.Context, dir, prefix string) ([]storage.Entry, error) {
+func (s Store) ListStarting(ctx context.Context, dir string, prefixes ...string) ([]storage.Entry, error) {
 	dirKey := keyOf(storage.Join(dir, ""))
 	var files []storage.Entry
-	err := s.bucket.Walk(ctx, dirKey+prefix, func(object Object) bool {
+	collect := func(object Object) bool {
 		if !strings.Contains(strings.TrimPrefix(object.Key, dirKey), "/") {
 			entry := s.entryOf(object)
 			entry.Modified = object.Modified
 			files = append(files, entry)
 		}
 		return true
-	})
-	return files, err
+	}
+	for _, prefix := range prefixes {
+		if err := s.bucket.Walk(ctx, dirKey+prefix, collect); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
 }
 
 // Scratch implements storage.InPlace.

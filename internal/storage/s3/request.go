@@ -3,12 +3,12 @@ package s3
 import (
 	"context"
 	"math/rand/v2"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // maxAttempts bounds the attempts at one request.
@@ -47,7 +47,7 @@ func (b *Bucket) send(ctx context.Context, key string, try attempt) error {
 		}
 		// A random pause keeps requests that failed together from coming back together.
 		longest := b.tuning.Backoff << (number - 1)
-		pause(ctx, longest/2+rand.N(longest/2+1))
+		storage.Pause(ctx, longest/2+rand.N(longest/2+1))
 	}
 }
 
@@ -62,12 +62,4 @@ func (b *Bucket) route(ctx context.Context, region string) (option, error) {
 		o.Region = region
 		o.Credentials = credentials.StaticCredentialsProvider{Value: keys}
 	}, err
-}
-
-// pause waits for a time, or until ctx ends.
-func pause(ctx context.Context, duration time.Duration) {
-	select {
-	case <-time.After(duration):
-	case <-ctx.Done():
-	}
 }

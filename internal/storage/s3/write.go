@@ -13,6 +13,7 @@ import (
 	"github.com/aws/smithy-go/encoding/httpbinding"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // Conditions for a write, besides an ETag that the object must have. One that fails is a Conflict.
@@ -78,7 +79,7 @@ func (b *Bucket) commit(
 	// The last error says nothing about an earlier attempt. After a lost reply, the next attempt fails its condition
 	// against our own object, or finds its upload gone. So look, once the store has had a moment to finish.
 	ctx = context.WithoutCancel(ctx)
-	pause(ctx, b.tuning.Backoff)
+	storage.Pause(ctx, b.tuning.Backoff)
 	stored, statErr := b.Stat(ctx, w.key)
 	if statErr == nil && stored.writeID == w.id {
 		return stored.ETag, nil

@@ -21,6 +21,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/version"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // Config says how to reach a catalog.
@@ -153,10 +154,9 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, reply a
 		if !mayPass || try == readTries {
 			return err
 		}
-		select {
-		case <-time.After(readPause * time.Duration(try)):
-		case <-ctx.Done():
-			return ctx.Err()
+		storage.Pause(ctx, readPause*time.Duration(try))
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 	}
 }
