@@ -3,6 +3,7 @@ package disk
 import (
 	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -16,11 +17,16 @@ const (
 	DatabaseFormat   = "ursusbridge" // the first entry of the manifest
 )
 
-// destination resolves the path of an export. It refuses the files of a database, whose data looks like a dataset.
+// destination resolves the path of an export. It refuses the files of a database, whose data looks like a dataset,
+// and those of a driver.
 func (s Store) destination(dest string) (string, error) {
 	real, err := s.Canonical(dest)
 	if err != nil {
 		return "", err
+	}
+	if driverFile.MatchString(dest) || driverFile.MatchString(real) {
+		return "", errs.New(errs.Denied,
+			"%s would pass for a driver's library or manifest, which ATTACH could load: give it another ending", dest)
 	}
 	for _, own := range []string{real, filepath.Dir(real)} {
 		name := filepath.Base(own)
@@ -30,6 +36,11 @@ func (s Store) destination(dest string) (string, error) {
 	}
 	return real, nil
 }
+
+// driverFile matches the name of a shared library or of an ADBC manifest. If SQL could write one, it could choose the
+// library that ATTACH loads, in this process or in another that searches other directories. Windows drops the dots and
+// spaces at the end of a name.
+var driverFile = regexp.MustCompile(`(?i)\.(toml|dll|dylib|so(\.\d+)*)[. ]*$`)
 
 func isDatabase(dir string) bool {
 	const headBytes = 64 // enough for the first entry
