@@ -85,21 +85,15 @@ func (f stagedFiles) fileBytes(option int64) int64  { return option }
 type dataset struct {
 	datasetLayout
 	held    *publish.Dataset
-	members []member        // the files that the job adds to, or those of them that are in the sample
-	sample  *storage.Sample // nil unless the job only appends
+	members []member // the files that the job adds to
 }
 
 func beginDataset(ctx context.Context, dest string, opts Options) (*dataset, error) {
-	var sample *storage.Sample
-	// A sample makes the stage private, which would shut out the workers of other users.
-	if opts.Mode == Append && !opts.isUpsert() && !opts.MergeSchema && opts.mirror.State == nil && opts.inOneProcess {
-		sample = &storage.Sample{}
-	}
-	held, err := publish.Begin(ctx, opts.caller().Access, dest, publish.Mode(opts.mode()), sample)
+	held, err := publish.Begin(ctx, opts.caller().Access, dest, publish.Mode(opts.mode()))
 	if err != nil {
 		return nil, err
 	}
-	d := &dataset{datasetLayout: datasetLayout{dest: dest, opts: opts, stage: held}, held: held, sample: sample}
+	d := &dataset{datasetLayout: datasetLayout{dest: dest, opts: opts, stage: held}, held: held}
 	if err := d.readExisting(ctx); err != nil {
 		d.close()
 		return nil, err
@@ -114,37 +108,12 @@ func (d *dataset) readExisting(ctx context.Context) (err error) {
 	if !d.opts.mode().keepsFiles() {
 		return nil
 	}
-	err = d.readMembers(ctx)
+	d.members, err = readMembers(ctx, d.opts.caller().Access, d.dest)
 	if err != nil || len(d.members) == 0 {
 		return err
 	}
 	d.existing, err = conventionsOf(d.dest, d.members, d.opts.MergeSchema)
 	return err
-}
-
-func (d *dataset) readMembers(ctx context.Context) (err error) {
-	d.members, err = readMembers(ctx, d.opts.caller().Access, d.dest, d.sample)
-	if err == nil && d.sample.IsPartial() && !isUniform(d.members) {
-		d.sample.TurnOff()
-		d.members, err = readMembers(ctx, d.opts.caller().Access, d.dest, d.sample)
-	}
-	return err
-}
-
-// extendSample makes a job that has seen only a sample look at the partitions that get files too.
-func (d *dataset) extendSample(ctx context.Context, s *shape, parts []part) error {
-	if !d.sample.IsPartial() || len(s.keys) == 0 {
-		return nil
-	}
-	dirs := make([]string, len(parts))
-	for i, p := range parts {
-		dirs[i] = p.Dir
-	}
-	d.sample.Also = hive.Routes(dirs)
-	if err := d.readMembers(ctx); err != nil {
-		return err
-	}
-	return d.checkMembers(s)
 }
 
 func (d *dataset) share() ticket { return ticket{Format: FormatParquet, Existing: d.existing} }
@@ -164,9 +133,6 @@ func (d *dataset) plan(ctx context.Context, s *shape) error {
 
 // commit publishes the new files, and with them the rows that stay of the old files that must go.
 func (d *dataset) commit(ctx context.Context, s *shape, parts []part) (Result, error) {
-	if err := d.extendSample(ctx, s, parts); err != nil {
-		return Result{}, err
-	}
 	added := d.respelled(withRows(parts))
 	description := fmt.Sprintf("%q %d %t", s.signature(), s.stored, parquetprivate.ParquetIntervals(&s.parquet))
 	change := publish.Change{Description: description, Ending: storage.ParquetEnding}

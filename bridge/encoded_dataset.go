@@ -33,7 +33,7 @@ func beginEncodedDataset(ctx context.Context, dest string, opts Options) (*encod
 		return nil, opts.noPartitionsError()
 	}
 	access := opts.caller().Access
-	held, err := publish.Begin(ctx, access, dest, publish.Mode(opts.Mode), nil)
+	held, err := publish.Begin(ctx, access, dest, publish.Mode(opts.Mode))
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func beginEncodedDataset(ctx context.Context, dest string, opts Options) (*encod
 	if !opts.Mode.keepsFiles() {
 		return d, nil
 	}
-	files, err := access.DestinationMembers(ctx, dest, filetype.OfName(opts.ending()), nil)
+	files, err := access.LockedMembers(ctx, dest, filetype.OfName(opts.ending()))
 	if err != nil {
 		d.close()
 		return nil, err

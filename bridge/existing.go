@@ -35,9 +35,9 @@ type footer struct {
 	parquetIntervals bool // it has Parquet's own INTERVAL
 }
 
-// readMembers lists a dataset, and reads its footers. Of our own files with one fingerprint it reads only the first.
-func readMembers(ctx context.Context, access storage.Access, dest string, sample *storage.Sample) ([]member, error) {
-	files, err := access.DestinationMembers(ctx, dest, filetype.Parquet, sample)
+// readMembers lists a locked dataset, and reads its footers. Of our files with one fingerprint it reads only one.
+func readMembers(ctx context.Context, access storage.Access, dest string) ([]member, error) {
+	files, err := access.LockedMembers(ctx, dest, filetype.Parquet)
 	if err != nil {
 		return nil, err
 	}
@@ -130,21 +130,6 @@ func withKeys(fields, keys []column.Field, stated []hive.Column) []column.Field 
 
 func mismatchError(dest, name string, why error) error {
 	return errs.New(errs.KindOf(why), "cannot add to %s, whose file %s does not match: %w", dest, name, why)
-}
-
-// isUniform reports whether some files of a dataset can stand for the rest: they agree, and know all their types.
-func isUniform(members []member) bool {
-	const leastFiles = 2 // one may be a placeholder
-	if len(members) < leastFiles {
-		return false
-	}
-	first := members[0].footer
-	isUnknown := func(c typedName) bool {
-		return strings.Contains(c.Type, nullType) || strings.Contains(c.Type, emptyEnum)
-	}
-	differs := func(m member) bool { return m.footer != first && !slices.Equal(m.footer.Columns, first.Columns) }
-	return !slices.ContainsFunc(slices.Concat(first.Keys, first.Columns), isUnknown) &&
-		!slices.ContainsFunc(members, differs)
 }
 
 // conventionsOf describes a dataset of at least one file.

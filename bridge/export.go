@@ -31,7 +31,6 @@ func Export(ctx context.Context, src array.RecordReader, dest string, opts Optio
 			return result, err
 		}
 	}
-	opts.inOneProcess = true
 	job, err := Begin(ctx, dest, opts)
 	if err != nil {
 		return Result{}, err

@@ -68,7 +68,6 @@ type Options struct {
 	GCS GCSOptions
 
 	onBehalfOf       *publish.Caller // nil for a Go program
-	inOneProcess     bool            // the job is that of Export, and has no shares
 	splitBufferBytes int64           // 0 for the default, which only tests change
 	keyBufferBytes   int             // likewise
 	table            lake.Target     // nil unless the caller has opened it

@@ -62,7 +62,7 @@ func (j *Job) checkBasis(ctx context.Context) error {
 }
 
 func datasetState(ctx context.Context, access storage.Access, dest string) (lake.State, error) {
-	files, err := access.DestinationMembers(ctx, dest, filetype.Parquet, nil)
+	files, err := access.DestinationMembers(ctx, dest, filetype.Parquet)
 	at := slices.IndexFunc(files, func(file storage.Entry) bool { return storage.IsStateName(file.Path) })
 	if err != nil || at < 0 {
 		return lake.State{}, err

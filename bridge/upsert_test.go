@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -246,27 +244,4 @@ func (s site) staged(dest string, opts bridge.Options, shares ...string) error {
 	}
 	_, err = job.Publish(s.Context(), receipts)
 	return err
-}
-
-func TestAnAppendLooksAtASampleAndAtItsOwnPartitions(t *testing.T) {
-	s := onDisk(t)
-	const partitions = 200
-	s.config.FS = faultfs.New(s.base)
-	s.export(noise(20*partitions, partitions), "d", byKey(bridge.Create))
-	require.NoError(t, os.Rename(s.base+"d/k=55", s.base+"d/k=5%35"))
-	private := testenv.Must(filepath.Glob(s.base + "d/k=5%35/*"))[0]
-	require.NoError(t, os.Chmod(private, 0o400))
-	s.putParquet("d/k=6/odd.parquet", oneValue(arrow.BinaryTypes.String, `"x"`))
-
-	fsys := faultfs.New(s.base)
-	s.config.FS = fsys
-	fsys.FailAt(2*partitions, faultfs.Crash) // a look at every partition takes more calls
-	s.export(stream(pairSchema, fromJSON(pairSchema, `[{"k": "55", "v": 1}]`)), "d", byKey(bridge.Append))
-	require.Empty(t, fsys.Hit())
-	files := testenv.Must(filepath.Glob(s.base + "d/k=5%35/*"))
-	require.Len(t, files, 2)
-	require.EqualValues(t, 0o400, testenv.Must(os.Stat(files[1])).Mode())
-
-	s.config.FS = faultfs.New(s.base)
-	require.ErrorContains(t, s.try(pairs("61"), "d", byKey(bridge.Append)), "k=6/odd.parquet does not match")
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func (d *destination) openDataset(ctx context.Context, path string, source []column.Field) (*contents, error) {
-	files, err := d.access.DestinationMembers(ctx, path, filetype.Parquet, nil)
+	files, err := d.access.DestinationMembers(ctx, path, filetype.Parquet)
 	c := &contents{fields: withEnumsAsText(source), files: len(files)}
 	c.read = func(ctx context.Context, file int, visit visitor) error {
 		path := files[file].Path

@@ -11,9 +11,8 @@ import (
 
 // Glob is a pattern, matched one name at a time so that a walk enters only directories that can match.
 type Glob struct {
-	Base   string   // the literal directory in front: empty, or ending in a slash
-	Sample *Sample  // what a walk may leave out below Base, or nil
-	parts  []string // one for each name below base
+	Base  string   // the literal directory in front: empty, or ending in a slash
+	parts []string // one for each name below base
 }
 
 const globMeta = "*?[{"

@@ -62,7 +62,7 @@ func list(ctx context.Context, store Store, pattern string) (files []Entry, isDi
 	if above != nil {
 		return nil, false, above.readError(pattern)
 	}
-	files, err = snapshot(ctx, store, g, pattern)
+	files, err = snapshot(ctx, store, g, pattern, mayChange)
 	if err == nil && len(files) == 0 {
 		err = errs.New(errs.NotFound, "no file matches %s", pattern)
 	}
@@ -72,9 +72,17 @@ func list(ctx context.Context, store Store, pattern string) (files []Entry, isDi
 // maxPasses bounds the wait for a directory that exports keep changing.
 const maxPasses = 100
 
+// lockState says whether an export could change a directory while it is listed.
+type lockState uint8
+
+const (
+	mayChange lockState = iota
+	locked              // by the caller
+)
+
 // snapshot lists until two passes agree on what the journals, read in between, do not hide. An exported file's
 // name is never used twice, so passes that agree show the directory as it was when the journals were read.
-func snapshot(ctx context.Context, store Store, g Glob, pattern string) ([]Entry, error) {
+func snapshot(ctx context.Context, store Store, g Glob, pattern string, state lockState) ([]Entry, error) {
 	var last Listing
 	var hidden map[string]bool
 	visible := func(files []Entry) []Entry {
@@ -96,6 +104,9 @@ func snapshot(ctx context.Context, store Store, g Glob, pattern string) ([]Entry
 		hidden, err = hiddenByJournals(ctx, store, slices.Concat(now.Journals, datasetDirs(g.Base)))
 		if err != nil {
 			return nil, err
+		}
+		if len(hidden) == 0 && state == locked {
+			return now.Files, nil
 		}
 		// Other programs' files promise nothing, and may never hold still. An empty pass may have raced an exchange.
 		ours := slices.ContainsFunc(now.Files, func(e Entry) bool { return IsPartName(e.Path) })

@@ -46,16 +46,23 @@ func (a Access) Members(ctx context.Context, pattern string, want filetype.Forma
 }
 
 // DestinationMembers is Members for the directory that an export adds files to. It may be missing or empty.
-func (a Access) DestinationMembers(
-	ctx context.Context, dir string, format filetype.Format, sample *Sample,
+func (a Access) DestinationMembers(ctx context.Context, dir string, format filetype.Format) ([]Entry, error) {
+	return a.destinationMembers(ctx, dir, format, mayChange)
+}
+
+// LockedMembers is DestinationMembers for the job that has locked the directory, which spares it a second pass.
+func (a Access) LockedMembers(ctx context.Context, dir string, format filetype.Format) ([]Entry, error) {
+	return a.destinationMembers(ctx, dir, format, locked)
+}
+
+func (a Access) destinationMembers(
+	ctx context.Context, dir string, format filetype.Format, state lockState,
 ) ([]Entry, error) {
 	store, err := a.StoreOf(dir)
 	if err != nil {
 		return nil, err
 	}
-	everything := everythingBelow(dir)
-	everything.Sample = sample
-	entries, err := snapshot(ctx, store, everything, dir)
+	entries, err := snapshot(ctx, store, everythingBelow(dir), dir, state)
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,6 @@
 // The rest of this package is what holds on every store:
 //
 //   - list.go and glob.go find the files that a pattern names, as of one moment.
-//   - sample.go bounds how much of its dataset an append looks at.
 //   - members.go decides which files of a directory make up its dataset.
 //   - table.go recognises lake tables, which must not be taken for plain directories.
 //   - names.go and journal.go name and describe the files that an export writes.
@@ -42,8 +41,8 @@ type Store interface {
 	// PublishFile makes one file appear at dest, whole or not at all.
 	PublishFile(ctx context.Context, dest string, file NewFile) error
 	// LockDirectory gives a job the directory of a dataset, which need not exist, and clears a dead job's stage.
-	// It also returns the files that a dead job's journal hides. The directory may look only at a sample, if given one.
-	LockDirectory(ctx context.Context, dest, job string, sample *Sample) (dir Directory, hidden []string, err error)
+	// It also returns the files that a dead job's journal hides.
+	LockDirectory(ctx context.Context, dest, job string) (dir Directory, hidden []string, err error)
 	// AttachStage returns the stage of a job that holds dest, which another process may have begun.
 	AttachStage(ctx context.Context, dest, job string) (Stage, error)
 

@@ -131,27 +131,3 @@ func Split(path string) []Value {
 	}
 	return values
 }
-
-// Routes returns a test for the directories that are one of these partitions or lie above one, however they are
-// escaped. All are slash-separated.
-func Routes(partitions []string) func(dir string) bool {
-	type route map[Value]route
-	top := route{}
-	for _, partition := range partitions {
-		at := top
-		for _, v := range Split(partition + "/") {
-			if at[v] == nil {
-				at[v] = route{}
-			}
-			at = at[v]
-		}
-	}
-	return func(dir string) bool {
-		at := top
-		for name := range strings.SplitSeq(dir, "/") {
-			v, _ := ParseDir(name)
-			at = at[v]
-		}
-		return at != nil
-	}
-}

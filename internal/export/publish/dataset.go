@@ -33,16 +33,13 @@ type Dataset struct {
 }
 
 // Begin locks dest, clears what a dead job left, and refuses a directory that mode does not allow.
-// An append that deletes nothing may pass a sample.
-func Begin(
-	ctx context.Context, access storage.Access, dest string, mode Mode, sample *storage.Sample,
-) (_ *Dataset, err error) {
+func Begin(ctx context.Context, access storage.Access, dest string, mode Mode) (_ *Dataset, err error) {
 	store, err := storeFor(ctx, access, dest)
 	if err != nil {
 		return nil, err
 	}
 	id := storage.NewID()
-	dir, hidden, err := store.LockDirectory(ctx, dest, id, sample)
+	dir, hidden, err := store.LockDirectory(ctx, dest, id)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +50,6 @@ func Begin(
 		}
 	}()
 	if len(hidden) > 0 {
-		sample.TurnOff() // the leftovers may be anywhere
 		if err := d.dropLeftovers(ctx, hidden); err != nil {
 			return nil, err
 		}
@@ -66,7 +62,7 @@ func Begin(
 
 // Tidy finishes or undoes the commit of a job that died, as the next export to its dataset would.
 func Tidy(ctx context.Context, access storage.Access, dest string) error {
-	d, err := Begin(ctx, access, dest, Append, nil)
+	d, err := Begin(ctx, access, dest, Append)
 	if err != nil {
 		return err
 	}

@@ -27,8 +27,8 @@ type directory struct {
 	work        string // holds the stage, and the tree that is swapped in
 	stage       stage
 	existing    fs.FileInfo // nil if dir was not there
-	sample      *storage.Sample
 	permissions survey
+	entries     map[string][]fs.DirEntry // of the partitions, as the survey read them, until the first List
 	locks       []io.Closer
 	made        []string // the directories above dir that were missing, innermost first
 	canSwap     bool
@@ -36,14 +36,12 @@ type directory struct {
 }
 
 // LockDirectory implements storage.Store.
-func (s Store) LockDirectory(
-	ctx context.Context, dest, job string, sample *storage.Sample,
-) (_ storage.Directory, hidden []string, err error) {
+func (s Store) LockDirectory(ctx context.Context, dest, job string) (_ storage.Directory, hidden []string, err error) {
 	real, err := s.destination(dest)
 	if err != nil {
 		return nil, nil, err
 	}
-	d := &directory{fs: s.fs, dest: dest, dir: real, sample: sample}
+	d := &directory{fs: s.fs, dest: dest, dir: real}
 	defer func() {
 		if err != nil {
 			d.Close(context.Background())
@@ -184,11 +182,7 @@ func (d *directory) makeWork(ownsSiblings bool) error {
 }
 
 func (d *directory) makeWorkDir(name string) error {
-	permissions := d.permissions.forWorkDir()
-	if d.sample.IsPartial() { // the rows may be bound for a partition that is more private than those in the sample
-		permissions = permissions.Private()
-	}
-	return d.fs.Like(permissions).Mkdir(name)
+	return d.fs.Like(d.permissions.forWorkDir()).Mkdir(name)
 }
 
 // probeExchange finds out whether the file system can swap two directories.
@@ -240,13 +234,19 @@ func (d *directory) Close(context.Context) {
 }
 
 func (d *directory) List(ctx context.Context) (map[string]bool, error) {
+	surveyed := d.entries
+	d.entries = nil
 	files := map[string]bool{}
 	for dirs := []string{""}; len(dirs) > 0; dirs = dirs[1:] {
-		entries, err := d.fs.ReadDir(d.path(dirs[0]))
+		var err error
+		entries, isKnown := surveyed[dirs[0]]
+		if !isKnown {
+			entries, err = d.fs.ReadDir(d.path(dirs[0]))
+		}
 		if err := cmp.Or(localfs.IgnoreMissing(err), ctx.Err()); err != nil {
 			return nil, err
 		}
-		for _, entry := range d.sample.Of(dirPrefix(dirs[0]), entries) {
+		for _, entry := range entries {
 			name := path.Join(dirs[0], entry.Name())
 			switch {
 			case name == storage.LockName || name == storage.StageName || name == storage.JournalName:
@@ -258,14 +258,6 @@ func (d *directory) List(ctx context.Context) (map[string]bool, error) {
 		}
 	}
 	return files, nil
-}
-
-// dirPrefix returns how the names of the files in a directory of a dataset start.
-func dirPrefix(dir string) string {
-	if dir == "" || dir == "." {
-		return ""
-	}
-	return dir + "/"
 }
 
 func (d *directory) Open(_ context.Context, name string) (storage.File, error) {

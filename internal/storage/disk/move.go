@@ -53,11 +53,6 @@ func (d *directory) Swap(ctx context.Context, moves []storage.Move) (bool, error
 }
 
 func (d *directory) Move(ctx context.Context, moves []storage.Move) error {
-	if d.sample.IsPartial() { // by now it includes the partitions that get files
-		if err := d.surveyPermissions(ctx); err != nil {
-			return err
-		}
-	}
 	return d.moveInto(ctx, d.dir, moves)
 }
 

@@ -3,6 +3,7 @@ package disk
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"path"
 	"path/filepath"
 
@@ -24,6 +25,7 @@ type surveyed struct {
 
 func (d *directory) surveyPermissions(ctx context.Context) error {
 	d.permissions = survey{}
+	d.entries = map[string][]fs.DirEntry{}
 	return d.permissions.add(ctx, d, ".")
 }
 
@@ -39,8 +41,11 @@ func (s survey) add(ctx context.Context, dataset *directory, dir string) error {
 	if err := cmp.Or(localfs.IgnoreMissing(err), ctx.Err()); err != nil {
 		return err
 	}
+	if dir != "." { // The job is about to clear the top of what a dead one left.
+		dataset.entries[dir] = entries
+	}
 	found := surveyed{own: own}
-	for _, entry := range dataset.sample.Of(dirPrefix(dir), entries) {
+	for _, entry := range entries {
 		switch {
 		case storage.Hidden(entry.Name(), entry.IsDir()):
 		case entry.IsDir():

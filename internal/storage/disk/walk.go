@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/ursusbridge/ursusbridge/internal/storage"
@@ -47,7 +46,7 @@ func (w *walker) visitDir(ctx context.Context, dir string, states storage.States
 		return ignoreGone(err)
 	}
 	above = append(above, self)
-	for _, entry := range w.glob.Sample.Of(strings.TrimPrefix(dir, w.glob.Base), entries) {
+	for _, entry := range entries {
 		if entry.Name() == storage.JournalName {
 			w.found.Journals = append(w.found.Journals, dir)
 		}

@@ -73,17 +73,6 @@ func (p *Permissions) Ours() *Permissions {
 	return &ours
 }
 
-// Private returns p for a directory that only its owner may enter.
-func (p *Permissions) Private() *Permissions {
-	if p == nil {
-		return nil
-	}
-	private := *p
-	private.mode &^= groupBits | otherBits
-	private.acl = ""
-	return &private
-}
-
 // ForLock returns p for a lock file, which its owner must be able to open for writing.
 func (p *Permissions) ForLock() *Permissions {
 	if p == nil {

@@ -36,10 +36,8 @@ func (s Store) locate(dest, job string) (*directory, error) {
 	}, nil
 }
 
-// LockDirectory implements storage.Store. It needs no sample, since one request lists a thousand files.
-func (s Store) LockDirectory(
-	ctx context.Context, dest, job string, _ *storage.Sample,
-) (storage.Directory, []string, error) {
+// LockDirectory implements storage.Store.
+func (s Store) LockDirectory(ctx context.Context, dest, job string) (storage.Directory, []string, error) {
 	d, err := s.locate(dest, job)
 	if err != nil {
 		return nil, nil, err

@@ -165,9 +165,7 @@ func (s googleStore) PublishFile(ctx context.Context, dest string, file storage.
 	return s.Store.PublishFile(ctx, dest, file)
 }
 
-func (googleStore) LockDirectory(
-	_ context.Context, dest, _ string, _ *storage.Sample,
-) (storage.Directory, []string, error) {
+func (googleStore) LockDirectory(_ context.Context, dest, _ string) (storage.Directory, []string, error) {
 	return nil, nil, conditionError(dest)
 }
 

@@ -100,7 +100,7 @@ func (Store) PublishFile(_ context.Context, dest string, _ storage.NewFile) erro
 }
 
 // LockDirectory implements storage.Store.
-func (Store) LockDirectory(_ context.Context, dest, _ string, _ *storage.Sample) (storage.Directory, []string, error) {
+func (Store) LockDirectory(_ context.Context, dest, _ string) (storage.Directory, []string, error) {
 	return nil, nil, storage.ReadOnlyError(dest)
 }
 
