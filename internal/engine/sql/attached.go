@@ -64,9 +64,13 @@ var attachWord = regexp.MustCompile(`(?i)\battach\b|\bremote_query\s*\(\s*'[^']*
 // privateURL matches an HTTP URL that a query or a password may follow, even in another literal.
 var privateURL = regexp.MustCompile(`(?is)https?://.*[?@]`)
 
-// MayHoldSecrets reports whether a text may have an ATTACH or a signed URL, so that no message may quote it.
+// uriWithPassword matches one of any scheme, such as a database's that stands where a file's was meant to.
+var uriWithPassword = regexp.MustCompile(`(?i)://[^']*(:[^']*@|password=)`)
+
+// MayHoldSecrets reports whether a text may have an ATTACH, a signed URL or a URI with a password, so that no message
+// may quote it.
 func MayHoldSecrets(text string) bool {
-	return attachWord.MatchString(text) || privateURL.MatchString(text)
+	return attachWord.MatchString(text) || privateURL.MatchString(text) || uriWithPassword.MatchString(text)
 }
 
 // nearLiteral matches the end of a syntax error that quotes more than a word or a symbol.
