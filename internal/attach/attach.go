@@ -53,7 +53,8 @@ type Table struct {
 // Snapshotter is a Catalog that can show one state of its database to all the scans of a statement.
 type Snapshotter interface {
 	// Snapshot returns the catalog as one statement sees it. That is closed once the statement and its result have ended.
-	Snapshot() Catalog
+	// The others are the snapshots that the statement has of other catalogs so far.
+	Snapshot(others []Catalog) Catalog
 }
 
 // Querier is a Catalog that runs queries in its own dialect, for remote_query.

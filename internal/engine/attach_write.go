@@ -68,8 +68,9 @@ func (sc *scope) checkAttachedChange(a *attach.Attachment) error {
 	return a.CheckWritable()
 }
 
-func (sc *scope) writerOf(a *attach.Attachment) (attach.Writer, error) {
-	writer, ok := a.Catalog.(attach.Writer)
+// writerOf takes the attachment's catalog, or the statement's snapshot of that.
+func (sc *scope) writerOf(a *attach.Attachment, catalog attach.Catalog) (attach.Writer, error) {
+	writer, ok := catalog.(attach.Writer)
 	if !ok {
 		return nil, errCannot(a, "writing")
 	}
@@ -79,7 +80,7 @@ func (sc *scope) writerOf(a *attach.Attachment) (attach.Writer, error) {
 func (sc *scope) writeAttached(
 	ctx context.Context, a *attach.Attachment, name attach.Name, mode attach.Mode, q *plan.Query,
 ) (int64, error) {
-	writer, err := sc.writerOf(a)
+	writer, err := sc.writerOf(a, sc.loans.catalog(a))
 	if err != nil {
 		return 0, err
 	}
@@ -172,7 +173,7 @@ func (s *Session) ingestAttached(ctx context.Context, in Ingest, stream array.Re
 		if a != nil {
 			write.Name = name
 			write.Threads = sc.Threads
-			writer, err = sc.writerOf(a)
+			writer, err = sc.writerOf(a, a.Catalog)
 		}
 		return err
 	})

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -96,7 +97,7 @@ func (l *loans) catalog(a *attach.Attachment) attach.Catalog {
 		l.snapshots = map[*attach.Attachment]attach.Catalog{}
 	}
 	if l.snapshots[a] == nil {
-		l.snapshots[a] = snapshotter.Snapshot()
+		l.snapshots[a] = snapshotter.Snapshot(slices.Collect(maps.Values(l.snapshots)))
 	}
 	return l.snapshots[a]
 }

@@ -5,6 +5,8 @@ import subprocess
 
 from postgres_server import CLI
 
+TESTS_PER_STATEMENT = 20
+
 
 def rows(cursor, sql, *parameters):
     return cursor.execute(sql, parameters or None).fetchall()
@@ -34,6 +36,15 @@ def conditions(literals, seed, count):
 def check_pushdown(cursor, pushed, whole, tests):
     """Compare the rows of `pushed` that pass each test with those of `whole`, which is attached without pushdown."""
     cursor.execute(f"CREATE OR REPLACE TABLE copied AS FROM {whole}")
-    for test in tests:
-        want = rows(cursor, f"SELECT id FROM copied WHERE {test} ORDER BY id")
-        assert rows(cursor, f"SELECT id FROM {pushed} WHERE {test} ORDER BY id") == want, test
+    tests = list(dict.fromkeys(tests))
+    # Each test is a scan of its own. Several share a statement, which looks the table up only once.
+    for first in range(0, len(tests), TESTS_PER_STATEMENT):
+        some = tests[first : first + TESTS_PER_STATEMENT]
+        assert passing(cursor, pushed, some) == passing(cursor, "copied", some)
+
+
+def passing(cursor, table, tests):
+    """Return the ids of the rows that pass each test."""
+    sql = " UNION ALL ".join(f"SELECT {i}, id FROM {table} WHERE {test}" for i, test in enumerate(tests))
+    found = sorted(rows(cursor, sql))
+    return {test: [id for at, id in found if at == i] for i, test in enumerate(tests)}

@@ -50,6 +50,11 @@ def test_a_role_sees_its_columns_and_a_lost_idle_connection_is_replaced(mem, pg)
     pg.execute(f"SELECT pg_terminate_backend(pid, 10000) {OURS}")
     assert rows(mem, "FROM pg.t") == [(2,)]
     assert rows(mem, "SELECT count(*) FROM pg.t") == [(1,)]
+    pg.execute(f"""
+        CREATE SCHEMA closed; CREATE TABLE closed."a.b" AS SELECT 3; CREATE VIEW v AS TABLE closed."a.b";
+        GRANT SELECT ON v TO {role}""")
+    assert rows(mem, "FROM pg.v") == [(3,)]
+    assert rows(mem, "SELECT relname FROM pg.pg_catalog.pg_class WHERE relname = 'v'") == [("v",)]
 
 
 def test_remote_query_only_reads(db, pg):
@@ -119,7 +124,7 @@ def test_pushdown_changes_no_answer(mem, pg):
 
 def test_the_server_gets_columns_filters_and_limits(db, pg):
     pg.execute("CREATE TABLE t AS SELECT i, 'x' || i AS s, 0 AS unread FROM generate_series(1, 100) i")
-    db.execute(f"ATTACH '{pg.uri}' AS whole (PUSHDOWN false)")
+    db.execute(f"ATTACH '{pg.uri}' AS whole (PUSHDOWN false); SET threads = 1")
 
     def sent(sql, want):
         assert rows(db, sql) == want
@@ -129,6 +134,8 @@ def test_the_server_gets_columns_filters_and_limits(db, pg):
     assert all(part in filtered for part in ("'98'", "'x2'", '"C"')) and "unread" not in filtered
     assert "LIMIT 3" in sent("SELECT i FROM pg.t LIMIT 1 OFFSET 2", [(3,)])
     assert "LIMIT" not in sent("SELECT i FROM pg.t WHERE i % 50 = 0 LIMIT 1", [(50,)])
+    assert rows(db, "SELECT i FROM (FROM pg.t LIMIT 3) JOIN (VALUES (50), (51)) v(i) USING (i)") == []
+    assert "'7'" in sent("SELECT s FROM pg.t WHERE i = 6 UNION ALL SELECT s FROM pg.t WHERE i = 7", [("x6",), ("x7",)])
     assert "WHERE" not in sent("SELECT s FROM whole.t WHERE i = 5", [("x5",)])
 
 
@@ -271,15 +278,39 @@ def test_no_password_is_shown_or_stored(db, pg, tmp_path):
         f"ATTACH '{pg.uri}' AS a (TYPE mysql)",
         f"ATTACH '{pg.server.uri('missing')}' AS a (DRIVER 'postgresql')",
         f"FROM remote_query('{pg.uri}', 'SELECT 1')",
+        f"ATTACH '{pg.uri}' a b c",
+        f"ATTACH '{pg.uri} AS a",
+        f'ATTACH "{pg.uri}?port=x" AS a',
+        f"ATACH '{pg.uri}' AS a",
+        f"DETACH '{pg.uri}'",
+        f"FROM '{pg.uri}'",
+        f"FROM 'postgresql://127.0.0.1?password={PASSWORD}'",
+        f"COPY (SELECT 1) TO '{pg.uri}'",
+        f"ATTACH '{pg.uri.replace('postgresql', 'postgresql+psycopg')}' AS a (TYPE postgres)",
+        f"ATTACH 'jdbc:{pg.uri}' AS a (TYPE postgres)",
     ]:
         with pytest.raises(Error) as failure:
             db.execute(sql)
         shown.append(failure.value)
+    for arguments in [
+        ["sync", tmp_path / "mirror", pg.uri],
+        ["sync", pg.uri, tmp_path / "mirror", pg.uri],
+        ["sync", "--tables", pg.uri, tmp_path / "mirror"],
+        ["query", "--attach", pg.uri, "SELECT 1"],
+        ["query", "--attach", f"{pg.uri}?sslmode=disable", "SELECT * FROM missing"],
+        ["query", "--attach-option", f"pg.password={PASSWORD}", "SELECT 1"],
+        ["export", pg.uri, tmp_path / "out.parquet"],
+        ["export", "--from-driver", pg.uri, "SELECT 1", tmp_path / "out.parquet"],
+        ["export", "--from-uri", pg.uri, "--from-option", f"password={PASSWORD}", "SELECT 1", tmp_path / "out.parquet"],
+    ]:
+        failed = cli(*arguments)
+        assert failed.returncode in (1, 2), arguments
+        shown.append(failed.stdout + failed.stderr)
     done = cli("export", f"ATTACH '{pg.uri}' AS pg; {join}", tmp_path / "out", "--partition-by", "j")
     assert done.returncode == 0, done.stderr
     assert pq.read_table(tmp_path / "out").to_pylist() == [{"i": 1, "j": 2}]
     shown += [done.stderr, *(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())]
-    assert PASSWORD not in repr(shown)
+    assert [text for text in map(repr, shown) if PASSWORD in text] == []
 
 
 def test_the_file_root_turns_it_off(pg, tmp_path):

@@ -93,6 +93,9 @@ def test_remote_query_only_reads(db, lite):
         (2, "integer"),
         (1, "integer"),
     ]
+    for end in ["; -- it's over;", ";; /* a; */ ;", " -- ;\n;\n-- last"]:
+        sql = f"""; SELECT '--;' AS "/*;", 1 AS [a--b] /* ; */ FROM t WHERE i = 1{end}"""
+        assert rows(db, "FROM remote_query('s', ?)", sql) == [("--;", 1)]
     for sql in ["DELETE FROM t RETURNING i", "SELECT 1; DROP TABLE t", "VACUUM INTO 'x'", "SELECT load_extension('x')"]:
         with pytest.raises(Error, match=r"only reads|one statement|not authorized"):
             rows(db, "FROM remote_query('s', ?)", sql)
@@ -149,6 +152,18 @@ def test_sql_never_loads_a_library_by_path(mem, lite, tmp_path):
     }.items():
         with pytest.raises(Error, match=message):
             mem.execute(sql)
+
+
+def test_sql_cannot_write_a_driver(mem, lite, tmp_path, monkeypatch):
+    monkeypatch.setenv("ADBC_DRIVER_PATH", str(tmp_path))
+    (tmp_path / "link").symlink_to("mine.toml")
+    names = ["mine.toml", "./MINE.TOML", "link", "libadbc_driver_mine.so", "new/libx.so.1.2", "x.dylib", "x.dll"]
+    for name in names:
+        for options in ["FORMAT csv, HEADER false", "FORMAT jsonl, OVERWRITE", "FORMAT parquet"]:
+            with pytest.raises(Error, match="would pass for a driver"):
+                mem.execute(f"COPY (SELECT 'manifest_version = 1') TO '{name}' ({options})")
+    mem.execute("COPY (SELECT 1) TO 'mine.toml.csv'")
+    assert {path.name for path in tmp_path.iterdir()} == {"shop.db", "link", "mine.toml.csv"}
 
 
 def test_the_cli(lite, monkeypatch):

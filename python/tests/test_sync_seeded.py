@@ -89,11 +89,12 @@ def test_each_finished_sync_equals_its_snapshot(pg, tmp_path, format):
         for round in range(ROUNDS):
             writers.write(chance.choice([0, 30, 30]))
             writers.maintain(round)
-            snapshot = {table: mirror.source(table) for table in TABLES}
+            is_killed = round > 0 and chance.random() < 0.4
+            snapshot = None if is_killed else {table: mirror.source(table) for table in TABLES}
             job = mirror.start()
             assert "a_first" in job.stderr.readline()  # The sync has its snapshot now.
             start = time.monotonic()
-            if round > 0 and chance.random() < 0.4:
+            if is_killed:
                 time.sleep(chance.random() * usual_seconds)
                 job.kill()
                 job.communicate()

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -180,9 +181,23 @@ func (d sqlite) table(ctx context.Context, conn connection, name attach.Name) (r
 	return r, r.survey(ctx, conn)
 }
 
+// quotesAndPunctuation matches SQLite's four kinds of quotes, its two kinds of comments, and a semicolon.
+var quotesAndPunctuation = regexp.MustCompile(
+	`(?s)'[^']*'|"[^"]*"|` + "`[^`]*`" + `|\[[^\]]*\]|--[^\n]*|/\*.*?(?:\*/|$)|;`)
+
+// asSubquery puts one statement in parentheses, without its comments and semicolons.
+func asSubquery(sql string) string {
+	bare := quotesAndPunctuation.ReplaceAllStringFunc(sql, func(match string) string {
+		if isQuoted := strings.ContainsAny(match[:1], "'\"`["); isQuoted {
+			return match
+		}
+		return " "
+	})
+	return "(" + bare + ")"
+}
+
 func (d sqlite) query(ctx context.Context, conn connection, sql string) (relation, error) {
-	// The line break ends any comment.
-	r := &sqliteRelation{sqlite: d, from: "(" + strings.TrimRight(sql, "; \t\r\n") + "\n)", origin: "the query"}
+	r := &sqliteRelation{sqlite: d, from: asSubquery(sql), origin: "the query"}
 	fields, err := conn.columns(ctx, "SELECT * FROM "+r.from+" LIMIT 0")
 	if err != nil {
 		return nil, err

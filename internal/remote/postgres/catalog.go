@@ -21,6 +21,7 @@ type catalog struct {
 	pool          *pool
 	defaultSchema string
 	pushdown      bool
+	watchdog      *watchdog // of one statement, or nil outside a catalogSnapshot
 }
 
 func openCatalog(ctx context.Context, spec attach.Spec) (attach.Catalog, error) {
@@ -84,8 +85,27 @@ func (c *catalog) Table(ctx context.Context, name attach.Name) (*attach.Table, e
 	return c.table(ctx, name, func(ctx context.Context) (*Session, error) { return c.pool.begin(ctx, beginReadOnly) })
 }
 
-func (c *catalog) Snapshot() attach.Catalog {
-	return &catalogSnapshot{catalog: c, snapshot: snapshot{pool: c.pool}}
+// Snapshot shares one watchdog among a statement's catalogs, since two of them may be the same database.
+func (c *catalog) Snapshot(others []attach.Catalog) attach.Catalog {
+	own := *c
+	own.watchdog = &watchdog{}
+	for _, other := range others {
+		if other, ok := other.(*catalogSnapshot); ok {
+			own.watchdog = other.watchdog
+		}
+	}
+	return &catalogSnapshot{catalog: &own, snapshot: snapshot{pool: c.pool}}
+}
+
+// watch returns the context for the work of a session of the pool, which a deadlock cancels. release gives it back.
+func (c *catalog) watch(ctx context.Context, s *Session, w *watchdog) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	w.add(s, cancel)
+	return ctx, func() {
+		w.remove(s)
+		cancel(nil)
+		c.pool.release(s)
+	}
 }
 
 // catalogSnapshot is the catalog as one statement sees it.

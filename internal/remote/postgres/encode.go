@@ -20,9 +20,7 @@ import (
 // Values go to the server as text, not in binary. Each column's own type then reads them, so text that came from an
 // inet, an enum or an unbounded numeric goes back into one.
 
-const (
-	secondsPerDay = 24 * 60 * 60
-)
+const secondsPerDay = 24 * 60 * 60
 
 var errNanoseconds = errors.New("PostgreSQL would round its nanoseconds: cast it to a type that has microseconds")
 

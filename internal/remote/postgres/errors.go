@@ -16,7 +16,7 @@ var (
 	// ErrReadOnly is in the error for SQL that would change the database.
 	ErrReadOnly = errors.New("the PostgreSQL session is read-only")
 	// ErrStaleSnapshot is in the error for a table that the snapshot cannot read. A new snapshot can.
-	ErrStaleSnapshot = errors.New("a table was created, truncated or rewritten after the snapshot was taken")
+	ErrStaleSnapshot = errors.New("a table was created, renamed, truncated or rewritten after the snapshot was taken")
 
 	errMalformed = errs.New(errs.IO, "PostgreSQL sent data that is not in the binary format of COPY")
 )

@@ -8,7 +8,6 @@ import (
 // BeginLocked is Begin for a session without a transaction. It first locks tables, which are named as in SQL, so that
 // their definitions stay those of the snapshot. It returns the ones that it could lock.
 func (s *Session) BeginLocked(ctx context.Context, tables []string) (locked []string, err error) {
-	s.codecs = map[typeID]*codec{}
 	if err := s.Exec(ctx, beginReadOnly); err != nil {
 		return nil, err
 	}
@@ -22,7 +21,7 @@ func (s *Session) BeginLocked(ctx context.Context, tables []string) (locked []st
 		}
 	}
 	// LOCK takes no snapshot. The first query does, and that is among the settings.
-	return locked, s.Exec(ctx, fixedSettings)
+	return locked, s.setUp(ctx, "")
 }
 
 func lockStatement(tables ...string) string {
@@ -41,7 +40,7 @@ func (s *Session) Try(ctx context.Context, sql string) (bool, error) {
 // Twin opens a session with the same snapshot and locks, which can carry on if this one fails.
 // Like join, it fails rather than wait for a lock.
 func (s *Session) Twin(ctx context.Context, locked []string) (*Session, error) {
-	snapshot, err := s.fetchValue(ctx, "SELECT pg_catalog.pg_export_snapshot()")
+	snapshot, err := s.exportSnapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +50,6 @@ func (s *Session) Twin(ctx context.Context, locked []string) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	twin.codecs = map[typeID]*codec{}
 	if len(locked) > 0 {
 		if err := twin.Exec(ctx, lockStatement(locked...)+" NOWAIT"); err != nil {
 			twin.Close()

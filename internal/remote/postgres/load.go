@@ -23,13 +23,14 @@ import (
 const maxNameBytes = 63
 
 // change calls f in a transaction, and commits that if f succeeds.
-func (c *catalog) change(ctx context.Context, f func(*Session) error) error {
+func (c *catalog) change(ctx context.Context, f func(context.Context, *Session) error) error {
 	s, err := c.pool.begin(ctx, "BEGIN;")
 	if err != nil {
 		return err
 	}
-	defer c.pool.release(s)
-	if err := f(s); err != nil {
+	ctx, release := c.watch(ctx, s, cmp.Or(c.watchdog, &watchdog{}))
+	defer release()
+	if err := f(ctx, s); err != nil {
 		return err
 	}
 	if ctx.Err() != nil {
@@ -64,7 +65,7 @@ func (c *catalog) DropSchema(ctx context.Context, schema string) error {
 }
 
 func (c *catalog) changeSchema(ctx context.Context, verb, written string) error {
-	return c.change(ctx, func(s *Session) error {
+	return c.change(ctx, func(ctx context.Context, s *Session) error {
 		schema, err := s.findSchema(ctx, written)
 		if err != nil {
 			return err
@@ -74,7 +75,7 @@ func (c *catalog) changeSchema(ctx context.Context, verb, written string) error 
 }
 
 func (c *catalog) DropTable(ctx context.Context, written attach.Name) error {
-	return c.change(ctx, func(s *Session) error {
+	return c.change(ctx, func(ctx context.Context, s *Session) error {
 		name, exists, err := s.find(ctx, written)
 		if err != nil {
 			return err
@@ -92,7 +93,7 @@ func (c *catalog) Write(ctx context.Context, w attach.Write) (count int64, err e
 	if err != nil {
 		return 0, err
 	}
-	err = c.change(ctx, func(s *Session) error {
+	err = c.change(ctx, func(ctx context.Context, s *Session) error {
 		name, exists, err := s.find(ctx, w.Name)
 		if err := cmp.Or(err, w.Mode.Check(name, exists)); err != nil {
 			return err

@@ -30,8 +30,7 @@ func (p *pool) begin(ctx context.Context, sql string) (s *Session, err error) {
 				return nil, err
 			}
 		}
-		s.codecs = map[typeID]*codec{}
-		err = s.Exec(ctx, sql+fixedSettings)
+		err = s.setUp(ctx, sql)
 		if err == nil {
 			return s, nil
 		}
@@ -111,7 +110,7 @@ func (sn *snapshot) join(ctx context.Context) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sn.pool.begin(ctx, beginReadOnly+"SET TRANSACTION SNAPSHOT "+QuoteText(name)+";")
+	return sn.pool.begin(ctx, beginOn(name))
 }
 
 func (sn *snapshot) export(ctx context.Context) (string, error) {
@@ -124,7 +123,7 @@ func (sn *snapshot) export(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	sn.name, err = s.fetchValue(ctx, "SELECT pg_catalog.pg_export_snapshot()")
+	sn.name, err = s.exportSnapshot(ctx)
 	if err != nil {
 		sn.pool.release(s)
 		return "", err

@@ -41,10 +41,10 @@ func (s *Session) Query(ctx context.Context, sql string) (*Rows, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.start(ctx, q)
+	return s.start(ctx, q, &watchdog{})
 }
 
-func (s *Session) start(ctx context.Context, q *query) (*Rows, error) {
+func (s *Session) start(ctx context.Context, q *query, w *watchdog) (*Rows, error) {
 	ranges, err := s.split(ctx, q)
 	if err != nil {
 		return nil, err
@@ -55,10 +55,10 @@ func (s *Session) start(ctx context.Context, q *query) (*Rows, error) {
 			return nil, err
 		}
 		if len(helpers) > 0 {
-			return startRows(ctx, q, ranges, s, helpers), nil
+			return startRows(ctx, q, ranges, s, helpers, w), nil
 		}
 	}
-	return startRows(ctx, q, wholeQuery(q.statement.text), s, nil), nil
+	return startRows(ctx, q, wholeQuery(q.statement.text), s, nil, w), nil
 }
 
 func (s *Session) prepare(ctx context.Context, sql string) (*query, error) {
@@ -90,7 +90,7 @@ func (s *Session) prepare(ctx context.Context, sql string) (*query, error) {
 	if len(described.Fields) == 0 {
 		return nil, errs.New(errs.Invalid, "the query returns no columns")
 	}
-	if err := s.checkSnapshot(ctx); err != nil {
+	if err := s.checkSnapshot(ctx, q.plan); err != nil {
 		return nil, err
 	}
 	tables := map[uint32]string{0: q.plan.tableNames()}

@@ -31,9 +31,10 @@ type Rows struct {
 
 // reader is one connection's share of the work.
 type reader struct {
-	session *Session
-	ready   chan delivery
-	room    *semaphore.Weighted
+	session  *Session
+	watchdog *watchdog
+	ready    chan delivery
+	room     *semaphore.Weighted
 }
 
 // delivery is a batch and the room that it takes. One without a batch ends a part.
@@ -43,22 +44,25 @@ type delivery struct {
 }
 
 // startRows starts to read. It closes the helpers when they are done, and leaves the first session open.
-func startRows(ctx context.Context, q *query, work parts, first *Session, helpers []*Session) *Rows {
+func startRows(ctx context.Context, q *query, work parts, first *Session, helpers []*Session, w *watchdog) *Rows {
 	rows := &Rows{fields: q.fields(), parts: work.count()}
 	rows.ctx, rows.cancel = context.WithCancelCause(ctx)
 	sessions := append([]*Session{first}, helpers...)
 	for i, session := range sessions {
 		r := &reader{
-			session: session,
-			ready:   make(chan delivery, readAheadBatches),
-			room:    semaphore.NewWeighted(readAheadBytes),
+			session:  session,
+			watchdog: w,
+			ready:    make(chan delivery, readAheadBatches),
+			room:     semaphore.NewWeighted(readAheadBytes),
 		}
 		rows.readers = append(rows.readers, r)
+		w.add(session, rows.cancel)
 		rows.running.Go(func() {
 			if err := r.read(rows.ctx, q, work, i, len(sessions)); err != nil {
 				rows.cancel(err)
 			}
 			if session != first {
+				w.remove(session)
 				session.Close()
 			}
 		})
@@ -87,6 +91,7 @@ func (r *reader) read(ctx context.Context, q *query, work parts, first, stride i
 }
 
 func (r *reader) deliver(ctx context.Context, d delivery) error {
+	r.watchdog.moved.Store(true)
 	if err := r.room.Acquire(ctx, d.bytes); err != nil {
 		return err
 	}
@@ -126,4 +131,6 @@ func (rows *Rows) Next() (*column.Batch, error) {
 func (rows *Rows) Close() {
 	rows.cancel(context.Canceled)
 	rows.running.Wait()
+	first := rows.readers[0]
+	first.watchdog.remove(first.session)
 }

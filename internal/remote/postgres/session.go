@@ -41,7 +41,10 @@ type Session struct {
 	conn    *pgconn.PgConn
 	config  *pgconn.Config
 	options Options
-	codecs  map[typeID]*codec // as of the current snapshot
+
+	// These two last as long as the transaction. Behind a pooler, the next one may have another process.
+	codecs map[typeID]*codec
+	pid    string // of the server's process
 }
 
 // Connect opens a session. The URI is anything that libpq takes, and no error shows its password.
@@ -66,15 +69,40 @@ func connect(ctx context.Context, config *pgconn.Config, options Options) (*Sess
 	return &Session{conn: conn, config: config, options: options}, nil
 }
 
+// another opens a session in the same way as this one. It may be called while this one is busy.
+func (s *Session) another(ctx context.Context) (*Session, error) {
+	return connect(ctx, s.config, s.options)
+}
+
 // Begin starts a read-only transaction, in place of any that is open. All of its queries see one snapshot.
 func (s *Session) Begin(ctx context.Context) error {
-	s.codecs = map[typeID]*codec{}
 	if s.inTransaction() {
 		if err := s.Exec(ctx, "ROLLBACK"); err != nil {
 			return err
 		}
 	}
-	return s.Exec(ctx, beginReadOnly+fixedSettings)
+	return s.setUp(ctx, beginReadOnly)
+}
+
+// setUp runs the statements that open a transaction, each with its semicolon, and makes that ready for queries.
+func (s *Session) setUp(ctx context.Context, opening string) error {
+	results, err := s.conn.Exec(ctx, opening+fixedSettings+"; SELECT pg_catalog.pg_backend_pid()").ReadAll()
+	if err != nil {
+		return queryError(ctx, err)
+	}
+	s.codecs = map[typeID]*codec{}
+	s.pid = string(results[len(results)-1].Rows[0][0])
+	return nil
+}
+
+// beginOn returns the opening of a transaction that shares an exported snapshot.
+func beginOn(snapshot string) string {
+	return beginReadOnly + "SET TRANSACTION SNAPSHOT " + QuoteText(snapshot) + ";"
+}
+
+// exportSnapshot returns the name by which other sessions can share the transaction's snapshot.
+func (s *Session) exportSnapshot(ctx context.Context) (string, error) {
+	return s.fetchValue(ctx, "SELECT pg_catalog.pg_export_snapshot()")
 }
 
 func (s *Session) inTransaction() bool { return s.conn.TxStatus() != 'I' }
@@ -137,17 +165,28 @@ func (s *Session) Close() {
 	}
 }
 
-// checkSnapshot refuses a snapshot that would show a table of this transaction as empty. TRUNCATE and some forms of
-// ALTER TABLE give a table a new file, whose rows are invisible to older snapshots. The locks that a planned query
-// holds rule that out from then on. pg_class is read under the snapshot, and the functions see the present.
-func (s *Session) checkSnapshot(ctx context.Context) error {
-	table, err := s.fetchValue(ctx, `
-		SELECT l.relation::pg_catalog.regclass
-		FROM pg_catalog.pg_locks l LEFT JOIN pg_catalog.pg_class c ON c.oid = l.relation
-		WHERE l.pid = pg_catalog.pg_backend_pid() AND l.locktype = 'relation'
-			AND c.relfilenode IS DISTINCT FROM 0
-			AND COALESCE(c.relfilenode, 0) <> pg_catalog.pg_relation_filenode(l.relation)
-			AND pg_catalog.pg_get_indexdef(l.relation) IS NULL`)
+// findStaleTable looks among the tables in $1 for one that the snapshot does not know under that name, or knows with
+// another file. pg_class is read under the snapshot, and the functions see the present.
+const findStaleTable = `
+	SELECT "Schema" || '.' || "Relation Name"
+	FROM pg_catalog.json_to_recordset($1) AS planned("Schema" name, "Relation Name" name)
+	WHERE (
+		SELECT CASE WHEN c.relfilenode IN (0, pg_catalog.pg_relation_filenode(c.oid)) THEN
+			(pg_catalog.pg_identify_object_as_address(c.tableoid, c.oid, 0)).object_names
+		END
+		FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+		WHERE n.nspname = "Schema" AND c.relname = "Relation Name"
+	) IS DISTINCT FROM ARRAY["Schema"::pg_catalog.text, "Relation Name"::pg_catalog.text]
+	LIMIT 1`
+
+// checkSnapshot refuses a snapshot that could show one of a plan's tables as empty. TRUNCATE and some forms of
+// ALTER TABLE give a table a new file, whose rows are invisible to older snapshots, and so are those of a new table
+// that takes an old one's name. The locks that planning took rule that out from then on.
+func (s *Session) checkSnapshot(ctx context.Context, p *plan) error {
+	if len(p.tables) == 0 {
+		return nil
+	}
+	table, err := s.fetchValue(ctx, findStaleTable, asJSON(p.tables))
 	if err != nil || table == "" {
 		return err
 	}

@@ -38,9 +38,16 @@ func TestTheQueriesOfATransactionShareItsSnapshot(t *testing.T) {
 	writer, s := open(), open()
 	require.NoError(t, writer.Exec(ctx, `
 		CREATE TABLE big WITH (fillfactor = 10) AS SELECT generate_series(1, 10000) AS id;
-		CREATE TABLE reloaded AS SELECT 1 AS id`))
+		CREATE TABLE reloaded AS SELECT 1 AS id; CREATE TABLE swapped AS SELECT 1 AS id;
+		CREATE VIEW over_reloaded AS TABLE reloaded`))
 	require.NoError(t, s.Begin(ctx))
-	require.NoError(t, writer.Exec(ctx, "DELETE FROM big WHERE id > 10; TRUNCATE reloaded"))
+	require.NoError(t, writer.Exec(ctx, `
+		DELETE FROM big WHERE id > 10; TRUNCATE reloaded; CREATE TABLE created AS SELECT 1 AS id;
+		ALTER TABLE swapped RENAME TO old; CREATE TABLE swapped AS SELECT 2 AS id`))
+	for _, table := range []string{"reloaded", "over_reloaded", "created", "swapped"} {
+		_, err := s.Query(ctx, "SELECT (TABLE "+table+")")
+		require.ErrorIs(t, err, ErrStaleSnapshot, table)
+	}
 
 	fields, err := s.Describe(ctx, "TABLE big")
 	require.NoError(t, err)
@@ -50,8 +57,6 @@ func TestTheQueriesOfATransactionShareItsSnapshot(t *testing.T) {
 		require.Equal(t, 10000, count)
 		require.Equal(t, defaultConnections, readers)
 	}
-	_, err = s.Query(ctx, "TABLE reloaded")
-	require.ErrorIs(t, err, ErrStaleSnapshot)
 
 	require.NoError(t, s.Begin(ctx))
 	count, _ := countRows(t, s, "TABLE big")

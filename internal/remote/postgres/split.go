@@ -147,7 +147,7 @@ func asJSON[T string | tableName](list []T) string {
 // shareSnapshot opens more sessions on this one's snapshot. It leaves out those that fail, as at a limit on
 // connections, or where a load balancer leads to another server.
 func (s *Session) shareSnapshot(ctx context.Context, ranges *pageRanges) ([]*Session, error) {
-	snapshot, err := s.fetchValue(ctx, "SELECT pg_catalog.pg_export_snapshot()")
+	snapshot, err := s.exportSnapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -165,15 +165,17 @@ func (s *Session) shareSnapshot(ctx context.Context, ranges *pageRanges) ([]*Ses
 // join opens a session on an exported snapshot, and takes the locks that sql needs.
 //
 // It must not wait for the locks. An ALTER TABLE may be queued ahead of it, waiting for the first session, which would
-// wait for this one in turn. The server cannot see that deadlock.
+// wait for this one in turn. The query can do without this session, which is better than to fail by the watchdog.
 func (s *Session) join(ctx context.Context, snapshot, sql string) (_ *Session, err error) {
 	defer errs.Recover(&err)
-	helper, err := connect(ctx, s.config, s.options)
+	helper, err := s.another(ctx)
 	if err != nil {
 		return nil, err
 	}
-	err = helper.Exec(ctx, beginReadOnly+"SET TRANSACTION SNAPSHOT "+QuoteText(snapshot)+";"+fixedSettings+
-		"; SET LOCAL lock_timeout = '100ms'; EXPLAIN "+sql+"; SET LOCAL lock_timeout = 0")
+	err = helper.setUp(ctx, beginOn(snapshot))
+	if err == nil {
+		err = helper.Exec(ctx, "SET LOCAL lock_timeout = '100ms'; EXPLAIN "+sql+"; SET LOCAL lock_timeout = 0")
+	}
 	if err != nil {
 		helper.Close()
 		return nil, err

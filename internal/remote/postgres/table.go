@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,17 +101,19 @@ func (c *catalog) read(ctx context.Context, begin beginScan, sql string, columns
 	if err != nil {
 		return nil, err
 	}
-	rows, err := s.queryAs(ctx, sql, columns)
+	w := cmp.Or(c.watchdog, &watchdog{})
+	ctx, release := c.watch(ctx, s, w)
+	rows, err := s.queryAs(ctx, sql, columns, w)
 	if err != nil {
-		c.pool.release(s)
+		release()
 		return nil, err
 	}
-	return pooledRows{Rows: rows, session: s, pool: c.pool}, nil
+	return pooledRows{Rows: rows, release: release}, nil
 }
 
 // queryAs is Query with the codecs on whose types a statement was planned. Those depend on more than the server's
 // types: an enum may have gained a label since, and a geometry's SRID goes by the first row.
-func (s *Session) queryAs(ctx context.Context, sql string, columns []resultColumn) (*Rows, error) {
+func (s *Session) queryAs(ctx context.Context, sql string, columns []resultColumn, w *watchdog) (*Rows, error) {
 	q, err := s.prepare(ctx, sql)
 	if errors.Is(err, ErrStaleSnapshot) {
 		return nil, fmt.Errorf("%w: run the statement again", err)
@@ -125,17 +128,16 @@ func (s *Session) queryAs(ctx context.Context, sql string, columns []resultColum
 		}
 		q.columns = columns
 	}
-	return s.start(ctx, q)
+	return s.start(ctx, q, w)
 }
 
 // pooledRows gives its session back when it is closed.
 type pooledRows struct {
 	*Rows
-	session *Session
-	pool    *pool
+	release func()
 }
 
 func (r pooledRows) Close() {
 	r.Rows.Close()
-	r.pool.release(r.session)
+	r.release()
 }
