@@ -57,9 +57,11 @@ def test_their_filters_lose_no_row(our_sample, tmp_path):
     def ids(query):
         return sorted(pa.table(session.execute(query).read_all())["id"].to_pylist())
 
-    for where in where_clauses(sample(), ["=", ">"]):
-        unfiltered = pa.table(session.execute(f"SELECT id, {where} AS passes FROM unskipped").read_all())
-        want = sorted(row["id"] for row in unfiltered.to_pylist() if row["passes"])
+    clauses = list(where_clauses(sample(), ["=", ">"]))
+    verdicts = ", ".join(f"{where} AS passes{i}" for i, where in enumerate(clauses))
+    unfiltered = pa.table(session.execute(f"SELECT id, {verdicts} FROM unskipped").read_all()).to_pylist()
+    for i, where in enumerate(clauses):
+        want = sorted(row["id"] for row in unfiltered if row[f"passes{i}"])
         assert ids(f"SELECT id FROM ours WHERE {where}") == want, where
 
 

@@ -22,6 +22,7 @@ from iceberg_support import (
 )
 from pyiceberg import transforms, types
 from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.manifest import ManifestFile
 from seaweed import BUCKET, KEY, SECRET
 from support import ROOT, code_blocks, run
 
@@ -34,6 +35,20 @@ def catalog(tmp_path):
     with SqlCatalog("test", uri=f"sqlite:///{tmp_path}/catalog.db", warehouse=f"file://{tmp_path}") as catalog:
         catalog.create_namespace("n")
         yield catalog
+
+
+@pytest.fixture
+def cached_manifests(monkeypatch):
+    """Have PyIceberg decode each manifest once, and not again for each of hundreds of filters. None ever changes."""
+    decode, decoded = ManifestFile.fetch_manifest_entry, {}
+
+    def cached(manifest, io, discard_deleted=True):
+        key = manifest.manifest_path, discard_deleted
+        if key not in decoded:
+            decoded[key] = decode(manifest, io, discard_deleted)
+        return decoded[key]
+
+    monkeypatch.setattr(ManifestFile, "fetch_manifest_entry", cached)
 
 
 def fetch(cursor, sql, *parameters):
@@ -74,7 +89,7 @@ def test_we_read_theirs(mem, catalog):
     check_our_filters(mem, table.metadata_location, flat_columns(ROWS))
 
 
-def test_they_read_ours(mem, tmp_path):
+def test_they_read_ours(mem, tmp_path, cached_manifests):
     for start in range(0, 8, 2):
         write_parquet(ROWS.slice(start, 2), tmp_path, format="iceberg", mode="append")
     table = their_table(tmp_path)
@@ -96,7 +111,7 @@ def test_they_read_ours(mem, tmp_path):
     ],
     ids=lambda words: words[0],
 )
-def test_partitions_are_those_that_they_compute(mem, tmp_path, partitioning):
+def test_partitions_are_those_that_they_compute(mem, tmp_path, cached_manifests, partitioning):
     write_parquet(ROWS.slice(0, 2), tmp_path, format="iceberg", partition_by=partitioning)
     write_parquet(ROWS.slice(0, 6), tmp_path, mode="replace_partitions")
     # The first of these rewrites the manifest that has the empty values, and the second lists it again.
