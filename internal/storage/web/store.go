@@ -90,7 +90,7 @@ func (Store) ListFiles(_ context.Context, dir, _ string) ([]storage.Entry, error
 }
 
 // ListStarting implements storage.Store.
-func (Store) ListStarting(_ context.Context, dir, _ string) ([]storage.Entry, error) {
+func (Store) ListStarting(_ context.Context, dir string, _ ...string) ([]storage.Entry, error) {
 	return nil, listError(dir)
 }
 
