@@ -14,7 +14,7 @@
 //  1. NewWriter maps the Arrow schema to Parquet's leaves (internal/layout).
 //  2. [Writer.Write] validates a record (write_check.go), and finds the rows at which pages and row groups end
 //     (write_cut.go). Those depend on the rows alone, so neither batches nor threads change the file.
-//  3. The rows of a page become a job, which has one task for each leaf (write_pipeline.go).
+//  3. The rows of a page become a job, which has one task for each leaf (write_pipeline.go, write_small.go).
 //     Workers take the tasks of waiting jobs a leaf at a time (write_tasks.go).
 //  4. A task turns its Arrow column into levels and values (internal/shred), and adds those to the leaf's page and
 //     dictionary (internal/chunk, internal/dict). The pages of a leaf take this step one at a time, in order.

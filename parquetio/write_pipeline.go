@@ -3,6 +3,7 @@ package parquetio
 import (
 	"cmp"
 	"io"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,7 +17,7 @@ import (
 
 const (
 	// maxJobPieces is how many records are held back for one page. With more, their rows are copied into the page
-	// before it ends, so that the records can be released.
+	// before it ends, so that the records can be released. Small records may be more (write_small.go).
 	maxJobPieces = 8
 	// maxJobBytes is how much of their input is held back likewise.
 	maxJobBytes = 16 << 20
@@ -48,6 +49,7 @@ type writeJob struct {
 	rowCut
 	pieces  []writePiece
 	bytes   int64        // of the pieces, before encoding
+	held    int          // the memory that the pieces after the first keep alive
 	outputs []taskOutput // by leaf, if the job ends a page
 	encoded atomic.Int64 // the bytes that its tasks have produced
 	left    atomic.Int64 // the tasks that have not finished
@@ -91,6 +93,7 @@ func newWritePipeline(leaves []*layout.Leaf, columns []*chunk.Column, file *file
 // add retains a piece for the next job. size is its size before encoding.
 func (p *writePipeline) add(piece writePiece, size int64) {
 	piece.rec.Retain()
+	p.next.countHeld(&piece)
 	p.next.pieces = append(p.next.pieces, piece)
 	p.next.bytes += size
 	p.estimate.open += size
@@ -99,7 +102,7 @@ func (p *writePipeline) add(piece writePiece, size int64) {
 // submit starts a job for the pieces added, if a page ends or they are many or large.
 func (p *writePipeline) submit(cut rowCut) error {
 	job := p.next
-	if !cut.page && len(job.pieces) < maxJobPieces && job.bytes < maxJobBytes {
+	if !cut.page && job.hasRoom() {
 		return p.err()
 	}
 	p.releaseFinished(p.canStartJob)
@@ -186,6 +189,9 @@ func (p *writePipeline) work() {
 		p.tasks.free(leaf)
 		p.try(func() error { return job.encode(s, &work) })
 		p.tasks.finish(job, leaf)
+		// With a worker on every processor, the goroutines that fetch records and write pages would otherwise wait
+		// for the scheduler's next preemption, and the disk with them.
+		runtime.Gosched()
 	}
 }
 

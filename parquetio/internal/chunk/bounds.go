@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 	"unicode/utf8"
 
@@ -75,6 +76,8 @@ func boundPlain(p *page, leaf *layout.Leaf, plain []byte) {
 	case leaf.IsFloat16():
 		values := mem.Cast[int16](plain)
 		boundNumbers(p, leaf.Order, values, slices.Min(values), slices.Max(values))
+	case leaf.Physical == format.FixedLenByteArray && 8 <= leaf.Width && leaf.Width <= 16:
+		boundTwoWords(p, leaf, plain)
 	case leaf.Physical == format.ByteArray || leaf.Physical == format.FixedLenByteArray:
 		boundByteArrays(p, leaf, plain)
 	case leaf.Width == 4:
@@ -135,12 +138,45 @@ func unsignedMinMax[T int16 | int32 | int64](values []T, sign T) (lo, hi T) {
 	return lo ^ sign, hi ^ sign
 }
 
+// signFlip returns the bit to flip in a byte array's first word, so that it orders as an unsigned number.
+func signFlip(leaf *layout.Leaf) uint64 {
+	if leaf.Order == layout.Signed {
+		return 1 << 63
+	}
+	return 0
+}
+
+// twoWords is the first and the last eight bytes of a value of 8 to 16. That they may overlap changes no order.
+type twoWords struct{ first, last uint64 }
+
+func (w twoWords) less(other twoWords) bool {
+	_, borrow := bits.Sub64(w.last, other.last, 0)
+	_, borrow = bits.Sub64(w.first, other.first, borrow)
+	return borrow != 0
+}
+
+// boundTwoWords is for wide decimals and UUIDs, which it compares as numbers.
+func boundTwoWords(p *page, leaf *layout.Leaf, plain []byte) {
+	width := leaf.Width
+	flip := signFlip(leaf)
+	least, greatest := twoWords{math.MaxUint64, math.MaxUint64}, twoWords{}
+	var leastAt, greatestAt int
+	for at := 0; at < len(plain); at += width {
+		value := plain[at : at+width]
+		words := twoWords{binary.BigEndian.Uint64(value) ^ flip, binary.BigEndian.Uint64(value[width-8:])}
+		if words.less(least) {
+			least, leastAt = words, at
+		}
+		if greatest.less(words) {
+			greatest, greatestAt = words, at
+		}
+	}
+	p.setBounds(plain[leastAt:][:width], plain[greatestAt:][:width])
+}
+
 // boundByteArrays compares whole values only where their first sixteen bytes do not decide.
 func boundByteArrays(p *page, leaf *layout.Leaf, plain []byte) {
-	var flip uint64
-	if leaf.Order == layout.Signed {
-		flip = 1 << 63
-	}
+	flip := signFlip(leaf)
 	plain = slices.Grow(plain, 16)
 	lo, _ := nextValue(plain, leaf.Width)
 	hi := lo

@@ -16,7 +16,8 @@ import (
 // byteArrays encodes BYTE_ARRAY and FIXED_LEN_BYTE_ARRAY. Values go from their Arrow buffers
 // straight to the dictionary or to the page.
 type byteArrays struct {
-	dict dict.Strings
+	dict     dict.Strings
+	deferred bool // the page holds plain values, until its end shows whether they want the dictionary (distinct.go)
 
 	// For the bounds of pages.
 	ranked   int         // the entries that extremes cover
@@ -49,6 +50,25 @@ func (b *byteArrays) enterRecord(firstRow int64, immutable bool) {
 }
 
 func (b *byteArrays) add(c *Column, v shred.Values, s *Scratch) error {
+	if !b.completesTrial(c, v) {
+		return b.addValues(c, v, s)
+	}
+	trial, rest := v, v
+	trial.Slots, rest.Slots = v.Cut(trialValues - len(c.page.ids))
+	if err := b.addValues(c, trial, s); err != nil {
+		return err
+	}
+	b.deferIfDistinct(c)
+	if rest.N == 0 {
+		return nil
+	}
+	return b.addValues(c, rest, s)
+}
+
+// looksUp reports whether values go to the dictionary as they arrive.
+func (b *byteArrays) looksUp(c *Column) bool { return c.indexing && !b.deferred }
+
+func (b *byteArrays) addValues(c *Column, v shred.Values, s *Scratch) error {
 	switch {
 	case c.leaf.Width > 0:
 		return b.addFixed(c, v, s)
@@ -67,7 +87,7 @@ func (b *byteArrays) addStrings(c *Column, v shred.Values) {
 	case arrow.LARGE_STRING, arrow.LARGE_BINARY:
 		addOffsets(b, c, v, shred.Buffer[int64](v.Data, 1))
 	default:
-		if c.indexing {
+		if b.looksUp(c) {
 			b.dict.EncodeViews(pool.Extend(&c.page.ids, v.N), v)
 		} else {
 			appendViews(&c.page.plain, v)
@@ -77,7 +97,7 @@ func (b *byteArrays) addStrings(c *Column, v shred.Values) {
 
 func addOffsets[O int32 | int64](b *byteArrays, c *Column, v shred.Values, offsets []O) {
 	chars := shred.Buffer[byte](v.Data, 2)
-	if c.indexing {
+	if b.looksUp(c) {
 		dict.EncodeOffsets(&b.dict, pool.Extend(&c.page.ids, v.N), offsets, chars, v.Slots)
 	} else {
 		appendOffsets(&c.page.plain, offsets, chars, v.Slots)
@@ -95,7 +115,7 @@ func (b *byteArrays) addDictionary(c *Column, v shred.Values, s *Scratch) {
 	known := source == b.source
 	whole := c.leaf.Ordered
 	mostlyUnused := !known && !whole && source.Len() > maxEntriesPerValue*v.N
-	if !c.indexing || mostlyUnused {
+	if !b.looksUp(c) || mostlyUnused {
 		b.addDecoded(c, v, s)
 		return
 	}
@@ -146,7 +166,7 @@ func translate(ids []uint32, i int, translations []uint32) int {
 
 func (b *byteArrays) addFixed(c *Column, v shred.Values, s *Scratch) error {
 	width := c.leaf.Width
-	if !c.indexing {
+	if !b.looksUp(c) {
 		return convertFixed(pool.Extend(&c.page.plain, v.N*width), width, v)
 	}
 	converted := pool.Resize(&s.converted, v.N*width)
@@ -160,12 +180,6 @@ func (b *byteArrays) addFixed(c *Column, v shred.Values, s *Scratch) error {
 	dict.EncodeOffsets(&b.dict, pool.Extend(&c.page.ids, v.N), offsets, converted, shred.Slots{N: v.N})
 	return nil
 }
-
-// looksDistinct never says so, because the values have gone to the dictionary already.
-func (b *byteArrays) looksDistinct(*Column, float64) bool { return false }
-
-// index has nothing to do either.
-func (b *byteArrays) index(*Column, *page) {}
 
 func (b *byteArrays) revert(c *Column) {
 	if ids := c.page.ids; len(ids) == b.dict.Len() && isCounting(ids) { // the dictionary's page is the plain one

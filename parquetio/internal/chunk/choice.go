@@ -29,7 +29,7 @@ func (c *Column) indexPage(p *page, s *Scratch, pages float64) (width, growth in
 	onlyPage := pages == 1 && len(c.chunk.pages) == 0
 	judged := !c.decided && !c.leaf.Categorical && (st.values >= minSample || onlyPage)
 	if judged && c.enc.looksDistinct(c, pages) {
-		c.indexing = false
+		c.dropDictionary()
 		return 0, 0
 	}
 	if st.values > 0 {
@@ -37,9 +37,7 @@ func (c *Column) indexPage(p *page, s *Scratch, pages float64) (width, growth in
 	}
 	entries, bytes := c.enc.size()
 	if judged && (!paysOff(st.ids, entries, bytes, pages, c.codec.Compresses()) || c.beatsDictionary(s, entries, pages)) {
-		c.enc.revert(c)
-		pool.Put(c.enc.take())
-		c.indexing = false
+		c.dropDictionary()
 		return 0, 0
 	}
 	if st.values > 0 {
@@ -56,6 +54,13 @@ func (c *Column) indexPage(p *page, s *Scratch, pages float64) (width, growth in
 	growth = bytes - c.dictBytes
 	c.dictEntries, c.dictBytes = entries, bytes
 	return indexWidth(float64(entries)), growth
+}
+
+// dropDictionary makes the chunk plain, from the staged page on.
+func (c *Column) dropDictionary() {
+	c.enc.revert(c)
+	pool.Put(c.enc.take())
+	c.indexing = false
 }
 
 // indexWidth returns the bits that an id needs in a dictionary of so many entries.

@@ -55,7 +55,7 @@ type encoder interface {
 	index(c *Column, p *page)
 	// bound sets the bounds of a page that keeps its ids, unless index has. only says that the chunk has no other.
 	bound(c *Column, p *page, s *Scratch, only bool)
-	// revert turns the staged page back to plain values, after index.
+	// revert turns the staged page back to plain values, if it has only ids.
 	revert(c *Column)
 	// size returns the entries and bytes of the dictionary.
 	size() (entries, bytes int)

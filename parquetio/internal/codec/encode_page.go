@@ -54,6 +54,9 @@ func (c Compressor) snappyPage(s *Scratch, p Page) (head, tail []byte, err error
 		s.head = binary.LittleEndian.AppendUint32(s.head, uint32(len(p.Values)-1))
 		return s.head, p.Values, nil
 	}
+	if p.Type == format.FixedLenByteArray && p.Count > 0 && codeDecimals(&s.tail, p.Values, len(p.Values)/p.Count) {
+		return s.head, s.tail, nil
+	}
 	if p.Streams > 0 && len(p.Values) > 0 {
 		// After a stream of noise, the encoder would be skipping too fast to notice that the next one has matches.
 		s.tail = s.tail[:0]

@@ -1,6 +1,7 @@
 package dict
 
 import (
+	"iter"
 	"math"
 	"math/rand/v2"
 
@@ -25,15 +26,59 @@ func LooksDistinct[T int32 | int64](page []T, chunkValues float64) bool {
 	}
 	sample := pool.Get[T](groups * neighbours)
 	defer pool.Put(sample)
-	// Each group lies at a random place in its own stretch of the page, since even steps could miss a cycle.
-	var random rand.PCG
-	stretch := len(page) / groups
-	for g := range groups {
-		at := g*stretch + int(uint32(random.Uint64())%uint32(stretch-neighbours+1))
+	for g, at := range sampledGroups(len(page), groups) {
 		*(*[neighbours]T)(sample[g*neighbours:]) = [neighbours]T(page[at:])
 	}
 	repeated, repeats := countRepeats(sample)
 	return repeated <= fewRepeated && repeats <= len(sample)/8
+}
+
+// LooksUnique is LooksDistinct for a page of n strings, of which at most so many differ.
+// identify stands for a string by a number, and is called with rising positions.
+//
+// A string is so much longer than its index that fewer repeats pay, so the sample is larger and must have fewer.
+func LooksUnique(n, distinct int, chunkValues float64, identify func(i int) uint64) bool {
+	const (
+		stringsPerRoot = 2 * samplePerRoot
+		fewRepeats     = 2
+	)
+	groups := int(stringsPerRoot*math.Sqrt(chunkValues)) / neighbours
+	size, allowed := groups*neighbours, fewRepeats
+	if size >= n {
+		size, allowed = n, 0
+	}
+	if size == 0 || distinct+allowed < size {
+		return false
+	}
+	sample := pool.Get[int64](size)
+	defer pool.Put(sample)
+	if size == n {
+		for i := range sample {
+			sample[i] = int64(identify(i))
+		}
+	} else {
+		for g, at := range sampledGroups(n, groups) {
+			for i := range neighbours {
+				sample[g*neighbours+i] = int64(identify(at + i))
+			}
+		}
+	}
+	_, repeats := countRepeats(sample)
+	return repeats <= allowed
+}
+
+// sampledGroups yields the number and the position of each group of neighbours among n values.
+// Each lies at a random place in its own stretch, since even steps could miss a cycle.
+func sampledGroups(n, groups int) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		var random rand.PCG
+		stretch := n / groups
+		for g := range groups {
+			if !yield(g, g*stretch+int(uint32(random.Uint64())%uint32(stretch-neighbours+1))) {
+				return
+			}
+		}
+	}
 }
 
 // countRepeats returns how many different values occur more than once, and how many values are not a first occurrence.

@@ -23,6 +23,14 @@ func (s Slots) At(i int) int {
 	return s.Base + i
 }
 
+// Cut returns the first n slots, and the others.
+func (s Slots) Cut(n int) (head, tail Slots) {
+	if s.Pos == nil {
+		return Slots{Base: s.Base, N: n}, Slots{Base: s.Base + n, N: s.N - n}
+	}
+	return Slots{Base: s.Base, N: n, Pos: s.Pos[:n]}, Slots{Base: s.Base, N: s.N - n, Pos: s.Pos[n:s.N]}
+}
+
 // Buffer returns an array's i-th buffer, whole: the array's offset is not applied.
 func Buffer[T any](data arrow.ArrayData, i int) []T {
 	return mem.Cast[T](arrowbuf.Bytes(data, i))
@@ -52,6 +60,12 @@ func Gather[To, From Integer](dst []To, src []From, slots Slots, stride int) {
 		return
 	}
 	src = src[slots.Base*stride:]
+	if slots.Pos == nil && stride == 1 {
+		for i, v := range src[:len(dst)] { // This form needs no bounds checks.
+			dst[i] = To(v)
+		}
+		return
+	}
 	if slots.Pos == nil {
 		for i := range dst {
 			dst[i] = To(src[i*stride])
@@ -72,6 +86,10 @@ func Indices[To Integer](dst []To, data arrow.ArrayData, slots Slots) {
 	case 2:
 		Gather(dst, Buffer[uint16](data, 1), slots, 1)
 	case 4:
+		if same, ok := any(dst).([]uint32); ok && slots.Pos == nil {
+			copy(same, Buffer[uint32](data, 1)[slots.Base:])
+			return
+		}
 		Gather(dst, Buffer[uint32](data, 1), slots, 1)
 	default:
 		Gather(dst, Buffer[uint64](data, 1), slots, 1)
