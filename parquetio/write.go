@@ -201,7 +201,9 @@ func (w *Writer) Write(rec arrow.RecordBatch) error {
 				return cmp.Or(seams.Validate(rec, w.rows), tooLarge) // unsound offsets can also give such a size
 			}
 			piece.lo, piece.hi = lo, hi
-			w.pipeline.add(piece, size)
+			if err := w.add(piece, size); err != nil {
+				return err
+			}
 			if err := w.pipeline.submit(w.cutter.cut(false)); err != nil {
 				return err
 			}

@@ -1,6 +1,8 @@
 package parquetio
 
 import (
+	"cmp"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
@@ -41,6 +43,19 @@ func (w *Writer) check(rec arrow.RecordBatch) (unchecked bool, err error) {
 		}
 	}
 	return unchecked, nil
+}
+
+// add hands a piece to the pipeline. The pages of a leaf are staged one at a time, so if a file has no other leaf,
+// the tasks would check in turn what this goroutine can check beside them.
+func (w *Writer) add(piece writePiece, size int64) error {
+	if len(w.schema.Leaves) == 1 {
+		if !piece.validColumn(w.schema.Leaves[0].Column) {
+			return cmp.Or(seams.Validate(piece.rec, piece.firstRow), errBadRows)
+		}
+		piece.unchecked = false
+	}
+	w.pipeline.add(piece, size)
+	return nil
 }
 
 // bufferBytes sums the buffers of a record's top-level arrays.

@@ -58,6 +58,18 @@ func TestWriteNamesTheFirstFaultOfLargeRecords(t *testing.T) {
 	}
 }
 
+func TestWriteNamesAFaultInALargeRecordOfOneColumn(t *testing.T) {
+	const rows = 200_000
+	fresh := func() arrow.RecordBatch { return recordOf(columnOf(textType, rows, func(int) any { return "text" })) }
+	good, bad := fresh(), fresh()
+	arrowbuf.Bytes(bad.Column(0).Data(), 2)[4*(rows-1)] = 0xff
+	want := seams.Validate(bad, rows)
+	_, err := tryWrite(parquetio.WriterOptions{Threads: 4}, good.Schema(), good, bad)
+	if want == nil || fmt.Sprint(err) != want.Error() {
+		t.Errorf("got %v, want %v", err, want)
+	}
+}
+
 func TestWriteStopsInsideARowGroupOnceCancelled(t *testing.T) {
 	rec := noisyRecord(40_000)
 	ctx, cancel := context.WithCancel(t.Context())

@@ -32,7 +32,7 @@ func codeDecimals(scratch *[]byte, values []byte, width int) bool {
 	}
 	n := len(values) / width
 	// A value grows by one byte at most, and the last one is stored with bytes to spare.
-	*scratch = slices.Grow((*scratch)[:0], len(values)+n+2*maxDecimalBytes)
+	*scratch = slices.Grow((*scratch)[:0], len(values)+n+len(window{}))
 	dst := (*scratch)[:cap(*scratch)]
 	sample := values[n/2*width:][:trialBytes/width*width]
 	own, _ := putDecimals(dst, sample, width)
@@ -44,70 +44,77 @@ func codeDecimals(scratch *[]byte, values []byte, width int) bool {
 	return repeats <= n/8 // the library takes a whole run in one copy
 }
 
+// window is the bytes from some position on. It is so long that no access to a value or its elements needs a check.
+type window = [48]byte
+
 // putDecimals returns the size of the elements that it writes, and how many values were copied whole.
 func putDecimals(dst, values []byte, width int) (size, repeats int) {
 	// This has the latest value for each number of sign bytes, and each byte that follows them.
 	var latest [maxDecimalBytes << 8]uint32
-	size = putLiteral(dst, values, width)
-	for at := width; at < len(values); at += width {
-		first, last := wordsOf(values, at, width)
+	size = putLiteral(dst, values[:width])
+	at := width
+	for ; at+len(window{}) <= len(values); at += width {
+		value := (*window)(values[at:])
+		first, second := wordsOf(value)
 		sign := uint64(int64(first) >> 63)
-		signBytes := min(leadingZeros(first^sign, last^sign, width), width-1)
-		slot := &latest[signBytes<<8|int(values[at+signBytes])]
-		distance := at - int(*slot)
+		signBytes := min(leadingZeros(first^sign, second^sign), width-1) & (maxDecimalBytes - 1)
+		slot := &latest[signBytes<<8|int(value[signBytes])]
+		from := int(*slot)
 		*slot = uint32(at)
-
-		otherFirst, otherLast := wordsOf(values, at-distance, width)
-		shared := leadingZeros(first^otherFirst, last^otherLast, width)
-		if distance >= longCopyWindow || shared <= signBytes {
-			distance = width
-			otherFirst, otherLast = wordsOf(values, at-width, width)
-			shared = leadingZeros(first^otherFirst, last^otherLast, width)
+		if at-from >= longCopyWindow || from == 0 {
+			from = at - width
 		}
+		otherFirst, otherSecond := wordsOf((*window)(values[from:]))
+		shared := min(leadingZeros(first^otherFirst, second^otherSecond), width)
+
+		out := (*window)(dst[size:])
+		copyBytes := 0
 		if shared < minCopy {
 			shared = 0
 		} else {
-			size += putCopy(dst[size:], distance, shared)
+			copyBytes = putCopy(out, at-from, shared)
 		}
+		size += copyBytes
 		if shared == width {
 			repeats++
-		} else {
-			size += putLiteral(dst[size:], values[at+shared:], width-shared)
+			continue
 		}
+		out[copyBytes] = literalTag(width - shared)
+		*(*[maxDecimalBytes]byte)(out[copyBytes+1:]) = [maxDecimalBytes]byte(value[shared&(maxDecimalBytes-1):])
+		size += 1 + width - shared
 	}
-	return size, repeats
+	return size + putLiteral(dst[size:], values[at:]), repeats
 }
 
-// wordsOf returns the first and the last eight bytes of the value at a position.
-func wordsOf(values []byte, at, width int) (first, last uint64) {
-	return binary.BigEndian.Uint64(values[at:]), binary.BigEndian.Uint64(values[at+width-8:])
+// wordsOf returns the first sixteen bytes, which for a narrower value take in part of the next.
+func wordsOf(w *window) (first, second uint64) {
+	return binary.BigEndian.Uint64(w[:]), binary.BigEndian.Uint64(w[8:])
 }
 
-// leadingZeros counts the zero bytes that open a value with these words.
-func leadingZeros(first, last uint64, width int) int {
+// leadingZeros counts the zero bytes that open these words.
+func leadingZeros(first, second uint64) int {
+	zeros := bits.LeadingZeros64(second) + 64
 	if first != 0 {
-		return bits.LeadingZeros64(first) >> 3
+		zeros = bits.LeadingZeros64(first)
 	}
-	return width - 8 + bits.LeadingZeros64(last)>>3
+	return zeros >> 3
 }
 
 // putCopy writes a copy of n bytes, and returns its size.
-func putCopy(dst []byte, distance, n int) int {
+func putCopy(dst *window, distance, n int) int {
 	if n <= maxShortCopy && distance < shortCopyWindow {
-		binary.LittleEndian.PutUint16(dst, uint16(distance<<8|distance>>8<<5|(n-minCopy)<<2|shortCopyTag))
+		binary.LittleEndian.PutUint16(dst[:], uint16(distance<<8|distance>>8<<5|(n-minCopy)<<2|shortCopyTag))
 		return 2
 	}
-	binary.LittleEndian.PutUint32(dst, uint32(distance<<8|(n-1)<<2|longCopyTag))
+	binary.LittleEndian.PutUint32(dst[:], uint32(distance<<8|(n-1)<<2|longCopyTag))
 	return 3
 }
 
-// putLiteral writes the first n bytes of src as a literal, and returns its size.
-func putLiteral(dst, src []byte, n int) int {
-	dst[0] = byte(n-1) << 2
-	if len(src) >= maxDecimalBytes {
-		*(*[maxDecimalBytes]byte)(dst[1:]) = [maxDecimalBytes]byte(src)
-	} else {
-		copy(dst[1:], src)
-	}
-	return 1 + n
+// literalTag opens a literal of 1 to 60 bytes.
+func literalTag(n int) byte { return byte(n-1) << 2 }
+
+// putLiteral writes so short a literal, and returns its size.
+func putLiteral(dst, src []byte) int {
+	dst[0] = literalTag(len(src))
+	return 1 + copy(dst[1:], src)
 }

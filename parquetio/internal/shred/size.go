@@ -94,7 +94,7 @@ func listViewsSize[O int32 | int64](data arrow.ArrayData, lo, hi int) (size int6
 func dictionarySize(data arrow.ArrayData, lo, hi int) (size int64) {
 	values := data.Dictionary()
 	bitmap := arrowbuf.Validity(data)
-	var block [1024]int
+	var block [256]int
 	for ; lo < hi && size < Huge; lo += len(block) {
 		indices := block[:min(len(block), hi-lo)]
 		Indices(indices, data, Slots{Base: lo})
