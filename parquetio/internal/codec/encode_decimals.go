@@ -9,7 +9,7 @@ import (
 )
 
 // A wide decimal is big-endian, and mostly starts with many bytes that only repeat its sign. Snappy's best for it is a
-// copy of those from an earlier value, and a literal of the rest. Coding just that spares the library's search.
+// copy of those from an earlier value, and a literal of the rest. The library finds fewer such copies.
 
 const (
 	minDecimalBytes = 9
