@@ -161,6 +161,8 @@ func TestManyRecordsReachEachKindOfDestination(t *testing.T) {
 		"f.parquet":        {},
 		"verified.parquet": {Verify: true},
 		"spark.parquet":    {Compat: bridge.CompatSpark},
+		"f.csv":            {},
+		"f.arrow":          {},
 		"dataset":          {PartitionBy: []string{"Part"}},
 		"table":            {Format: "delta"},
 	} {
