@@ -22,6 +22,7 @@ from bench.harness import (
 )
 
 ROWS = 2_000_000
+STREAMED_ROWS = 5_000_000  # enough row groups for the heap to reach its working size
 PEER = "parquet-go"
 PROBE, PEER_PROBE = WORK / "probe", WORK / "parquetgo"
 
@@ -63,11 +64,13 @@ def structs() -> Iterator[Result]:
     yield Result("The size of that file", sizes)
 
     peaks = []
-    for rows in (ROWS, 10 * ROWS):
+    for rows in (STREAMED_ROWS, 10 * STREAMED_ROWS):
         remove(source)
         peaks.append(peak_megabytes(PROBE, "seq", rows, source))
         expect(pq.read_metadata(source).num_rows, rows, "rows")
     for path in (source, *files.values()):
         remove(path)
     measured = f"{peaks[0]:.0f} MB, then {peaks[1]:.0f} MB"
-    yield Result("Peak memory from an iterator, and at ten times the rows", measured, peaks[1] / peaks[0])
+    yield Result(
+        f"Peak memory for {STREAMED_ROWS:,} from an iterator, and ten times that", measured, peaks[1] / peaks[0]
+    )

@@ -163,8 +163,7 @@ func FromSlice[T any](rows []T, lifetime Lifetime) (array.RecordReader, error) {
 
 // FromSeq returns a stream of an iterator's rows for an export. It ends at the iterator's first error.
 //
-// The iterator starts when the stream is first read.
-// It runs on a goroutine, since iter.Pull kills the process when another C thread advances it.
+// The iterator starts at the first read, on a goroutine: iter.Pull kills the process if another C thread advances it.
 // Releasing the stream stops the iterator and waits for it, though only briefly once ctx has ended.
 func FromSeq[T any](ctx context.Context, rows iter.Seq2[T, error]) (array.RecordReader, error) {
 	b, err := recordBuilderFor[T](UntilReleased)
