@@ -13,6 +13,7 @@ import (
 const MaxDepth = 64
 
 // CheckSchema refuses, by name, a type that has no mapping to ursus's, and nesting past [MaxDepth].
+// Maps may lie 16 deep inside one another, or less if many fields lie inside them.
 func CheckSchema(schema *arrow.Schema) error {
 	for i := range schema.NumFields() {
 		f := schema.Field(i)
@@ -20,7 +21,7 @@ func CheckSchema(schema *arrow.Schema) error {
 			return err
 		}
 	}
-	return nil
+	return arrowbuf.CheckMaps(schema)
 }
 
 // checkType checks dt, which lies at a depth inside the column.

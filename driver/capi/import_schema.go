@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
@@ -43,7 +44,11 @@ func importSchema(in *cSchema) (*arrow.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return arrow.NewSchema(fields, &metadata), nil
+	schema := arrow.NewSchema(fields, &metadata)
+	if err := arrowbuf.CheckMaps(schema); err != nil {
+		return nil, err
+	}
+	return schema, nil
 }
 
 func (im *schemaImporter) children(in *cSchema, depth int) ([]arrow.Field, error) {

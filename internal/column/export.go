@@ -28,7 +28,8 @@ type Exporter struct {
 	fields   []Field
 	mode     StringMode
 	schema   *arrow.Schema
-	maxChars int // of one array with offsets
+	maxChars int   // of one array with offsets
+	refusal  error // why no record of the schema can be made
 
 	// The dictionaries of this record and of the last, so that batches that share a Base share a dictionary.
 	dicts, oldDicts map[*Vector]*array.Data
@@ -40,7 +41,8 @@ type Exporter struct {
 
 // NewExporter returns an exporter for batches of these fields.
 func NewExporter(fields []Field, mode StringMode) *Exporter {
-	return &Exporter{fields: fields, mode: mode, schema: ArrowSchema(fields, mode), maxChars: maxLen}
+	schema := ArrowSchema(fields, mode)
+	return &Exporter{fields: fields, mode: mode, schema: schema, maxChars: maxLen, refusal: arrowbuf.CheckMaps(schema)}
 }
 
 // Schema returns the schema of the records. In the mode AnyLayout, each has its own.
@@ -50,6 +52,9 @@ func (e *Exporter) Schema() *arrow.Schema { return e.schema }
 // unless a seam value is in doubt: whoever knows its first row's number calls seams.Check, then arrowbuf.Seal.
 func (e *Exporter) Records(b *Batch) (recs []arrow.RecordBatch, err error) {
 	defer errs.Recover(&err)
+	if e.refusal != nil {
+		return nil, e.refusal
+	}
 	return splitToFit(b, e.record), nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
@@ -46,6 +47,9 @@ func newReader(in *bufio.Reader, size int64, end ending) (_ *Reader, err error) 
 	defer m.explain(&err)
 	inner, err := ipc.NewReaderFromMessageReader(m, ipc.WithAllocator(&m.allocator))
 	if err != nil {
+		return nil, err
+	}
+	if err := arrowbuf.CheckMaps(inner.Schema()); err != nil {
 		return nil, err
 	}
 	m.schema.setTypes(inner.Schema())

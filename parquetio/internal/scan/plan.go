@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/tree"
@@ -254,12 +255,16 @@ func (p *Plan) check() error {
 			roots = append(roots, o.field)
 		}
 	}
+	var nested []arrow.Field
 	for _, f := range roots {
 		if err := f.check(1); err != nil {
 			return err
 		}
+		if f.Kind != tree.Leaf {
+			nested = append(nested, f.Field())
+		}
 	}
-	return nil
+	return arrowbuf.CheckMaps(arrow.NewSchema(nested, nil))
 }
 
 func (f *field) check(depth int) error {
