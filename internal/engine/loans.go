@@ -11,6 +11,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/lease"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
+	"github.com/ursusbridge/ursusbridge/internal/storage/web"
 )
 
 // Vectors do not count references, so borrowed memory is counted around them, in three steps:
@@ -55,6 +56,7 @@ type loans struct {
 	passedOn bool                          // the result is one stream's rows in order, so it tells when each is done
 
 	snapshots map[*attach.Attachment]attach.Catalog // of the attached catalogs that it reads
+	visits    web.Visits                            // the URLs that it reads
 }
 
 // streamRecord says how a query uses a record of a registered stream.
@@ -80,6 +82,7 @@ func (l *loans) giveBack() {
 	for _, snapshot := range l.snapshots {
 		snapshot.Close()
 	}
+	l.visits.Close()
 	l.tables = nil
 	l.records = nil
 	l.snapshots = nil

@@ -80,9 +80,11 @@ func (s *Session) scope(ctx context.Context, t *txn, settings Settings) *scope {
 	sc.readOnly = s.readOnly || t.readOnly
 	s.mu.Unlock()
 	s.db.mu.Lock()
-	sc.access = s.db.stores.Access()
+	stores := s.db.stores
 	sc.registered = s.db.registered
 	s.db.mu.Unlock()
+	stores.Visits = &sc.loans.visits
+	sc.access = stores.Access()
 	sc.funcs = &function.Env{Now: t.start, Zone: sc.Zone, Int64Sums: sc.IntegerSums == SumsInt64, Cancelled: ctx.Err}
 	return sc
 }

@@ -1,7 +1,9 @@
 """Queries over URLs, from a server on loopback."""
 
 import functools
+import glob
 import http.server
+import os
 import threading
 
 import pyarrow as pa
@@ -73,3 +75,14 @@ def test_a_root_turns_the_network_off(site, tmp_path):
             with pytest.raises(dbapi.Error, match="turned off"):
                 cursor.execute(f"FROM '{address}/a.csv'")
     assert not asked
+
+
+def test_a_download_lasts_for_one_statement(site, mem):
+    base, asked = site
+    query = f"SELECT count(*) FROM '{base}/a.csv' x JOIN '{base}/a.csv' y USING (n)"
+    assert mem.execute(query).fetchall() == [(2,)]
+    requests = len(asked)
+    assert mem.execute(query).fetchall() == [(2,)]
+    assert len(asked) == requests + 1
+    open_files = [os.path.realpath(link) for link in glob.glob("/proc/self/fd/*")]
+    assert not [name for name in open_files if "ursusbridge-download" in name]

@@ -30,7 +30,7 @@ func (c Config) googleStore(address string) (storage.Store, error) {
 	return s3.NewGoogleStore(address, c.Google, c.S3)
 }
 
-func (c Config) webStore(string) (storage.Store, error) { return web.NewStore(c.Web), nil }
+func (c Config) webStore(string) (storage.Store, error) { return web.NewStore(c.Web, c.Visits), nil }
 
 // Config holds a caller's settings for every store.
 type Config struct {
@@ -42,6 +42,8 @@ type Config struct {
 	S3     s3.Options
 	Google s3.GoogleOptions
 	Web    web.Tuning
+	// Visits, when set, holds what is downloaded from URLs until its owner closes it.
+	Visits *web.Visits
 }
 
 // IsOption reports whether the name of a database's option is that of a store's.

@@ -16,7 +16,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
-// download is a whole file, in a temporary file with no name. The collector closes that once no query holds it.
+// download is a whole file, in a temporary file with no name. [Visits.Close] closes that.
 type download struct {
 	file *os.File
 	size int64

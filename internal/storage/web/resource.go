@@ -72,10 +72,21 @@ func rangeOf(reply *http.Response) (start, size int64, ok bool) {
 }
 
 func (r *resource) version() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.local != nil {
 		return fmt.Sprintf("%x", r.local.sum)
 	}
 	return r.etag + " " + r.modified
+}
+
+// discard closes the file's download, if it has one.
+func (r *resource) discard() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.local != nil {
+		r.local.file.Close()
+	}
 }
 
 // isVersionOf reports whether a reply says nothing against being of this version. Mirrors of one file may differ in

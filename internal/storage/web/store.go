@@ -1,8 +1,9 @@
 // Package web is the store for http:// and https://, which only reads.
 //
 // A URL names one file. If its server answers ranges, each read is a request; otherwise the file is downloaded once.
-// store.go has the storage interface, resource.go follows one version of a file, download.go copies a whole one, and
-// request.go sends, watches and repeats the requests. No path or error that leaves here has a URL's query or password.
+// store.go has the storage interface, resource.go follows one version of a file, download.go copies a whole one,
+// visits.go keeps the files of a statement, and request.go sends, watches and repeats the requests.
+// No path or error that leaves here has a URL's query or password.
 package web
 
 import (
@@ -28,11 +29,16 @@ const (
 )
 
 // Store implements storage.Store.
-type Store struct{ tuning Tuning }
+type Store struct {
+	tuning Tuning
+	visits *Visits
+}
 
-// NewStore returns the store.
-func NewStore(tuning Tuning) Store {
-	return Store{Tuning{Backoff: cmp.Or(tuning.Backoff, defaultBackoff), Stall: cmp.Or(tuning.Stall, defaultStall)}}
+// NewStore returns a store that keeps the files it finds in visits, which may be nil.
+func NewStore(tuning Tuning, visits *Visits) Store {
+	tuning.Backoff = cmp.Or(tuning.Backoff, defaultBackoff)
+	tuning.Stall = cmp.Or(tuning.Stall, defaultStall)
+	return Store{tuning: tuning, visits: visits}
 }
 
 // Canonical implements storage.Store.
@@ -40,7 +46,7 @@ func (Store) Canonical(address string) (string, error) { return address, nil }
 
 // Stat implements storage.Store. The entry is pinned to the version that it describes.
 func (s Store) Stat(ctx context.Context, address string) (storage.Entry, bool, error) {
-	r, err := locate(ctx, address, s.tuning)
+	r, err := s.visits.locate(ctx, address, s.tuning)
 	if err != nil {
 		return storage.Entry{}, false, err
 	}
@@ -49,7 +55,7 @@ func (s Store) Stat(ctx context.Context, address string) (storage.Entry, bool, e
 
 // Open implements storage.Store.
 func (s Store) Open(ctx context.Context, address string) (storage.File, error) {
-	r, err := locate(ctx, address, s.tuning)
+	r, err := s.visits.locate(ctx, address, s.tuning)
 	if err != nil {
 		return nil, err
 	}

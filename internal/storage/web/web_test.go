@@ -41,7 +41,7 @@ func read(ctx context.Context, t *testing.T, stall time.Duration, h handler) (_ 
 	defer server.Close()
 	defer func() { require.NotContains(t, fmt.Sprint(err), "hidden") }()
 	address := strings.Replace(server.URL, "://", "://me:hidden@", 1) + "/a.csv?sig=hidden"
-	entry, _, err := web.NewStore(web.Tuning{Backoff: time.Microsecond, Stall: stall}).Stat(ctx, address)
+	entry, _, err := web.NewStore(web.Tuning{Backoff: time.Microsecond, Stall: stall}, nil).Stat(ctx, address)
 	if err != nil {
 		return nil, count.Load(), err
 	}
@@ -176,4 +176,25 @@ func TestShownHasNoSecret(t *testing.T) {
 	} {
 		require.Equal(t, want, storage.Shown(address))
 	}
+}
+
+func TestADownloadLastsAsLongAsItsVisits(t *testing.T) {
+	var requests atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		_, _ = w.Write(content)
+	}))
+	defer server.Close()
+	var visits web.Visits
+	store := web.NewStore(web.Tuning{}, &visits)
+	f, err := store.Open(t.Context(), server.URL)
+	require.NoError(t, err)
+	data, err := store.ReadFile(t.Context(), server.URL)
+	require.NoError(t, err)
+	require.Equal(t, content, data)
+	require.EqualValues(t, 1, requests.Load())
+
+	visits.Close()
+	_, err = f.ReadAt(data, 0)
+	require.ErrorContains(t, err, fs.ErrClosed.Error())
 }
