@@ -10,6 +10,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/store"
 	"github.com/ursusbridge/ursusbridge/internal/formats/footer"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
 // datasetReport describes a directory of Parquet files, or a glob.
@@ -36,20 +37,16 @@ func (in *inspector) dataset(ctx context.Context, path string, members storage.M
 		NotData:    []memberReport{},
 	}
 	var ranges footer.Ranges
-	for _, entry := range members.Files {
-		f, err := in.read(ctx, entry)
-		if err != nil {
-			return nil, err
-		}
-		if f == nil {
-			continue
-		}
+	err := in.readEach(ctx, members.Files, func(entry storage.Entry, f *parquetio.File) {
 		ranges.Add(f)
 		*r.Rows += f.NumRows()
 		r.Bytes += entry.Size
 		member := memberReport{Path: entry.Path, Bytes: entry.Size, Rows: new(f.NumRows())}
 		member.RowGroups = new(int64(f.NumRowGroups()))
 		r.Files = append(r.Files, member)
+	})
+	if err != nil {
+		return nil, err
 	}
 	r.Statistics = ranges.List()
 	for _, entry := range members.Skipped {
@@ -94,22 +91,21 @@ func (in *inspector) database(ctx context.Context, dir string) (report, error) {
 		return nil, err
 	}
 	r := &databaseReport{reportHead: reportHead{Kind: "database", Path: dir}, Tables: []storedTableReport{}}
+	var entries []storage.Entry
 	for _, t := range tables {
 		table := storedTableReport{Schema: t.Schema, Name: t.Name, Rows: t.Rows, Files: []memberReport{}}
 		for _, f := range t.Files {
 			table.Bytes += f.Bytes
 			table.Files = append(table.Files, memberReport{Path: f.Path, Bytes: f.Bytes, Rows: &f.Rows})
-			if !in.check {
-				continue
-			}
-			if _, err := in.read(ctx, storage.Entry{Path: filepath.Join(dir, f.Path), Size: f.Bytes}); err != nil {
-				return nil, err
-			}
+			entries = append(entries, storage.Entry{Path: filepath.Join(dir, f.Path), Size: f.Bytes})
 		}
 		r.Bytes += table.Bytes
 		r.Tables = append(r.Tables, table)
 	}
-	return r, nil
+	if !in.check {
+		return r, nil
+	}
+	return r, in.readEach(ctx, entries, func(storage.Entry, *parquetio.File) {})
 }
 
 func (r *databaseReport) summary() string {

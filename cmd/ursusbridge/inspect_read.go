@@ -1,10 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
@@ -22,16 +22,54 @@ type inspector struct {
 	faults []error // one for each file that failed the check
 }
 
-// read returns a file that is closed again, so that only its description can be used. A check goes on past a file
-// that is damaged, and then returns nil for one whose footer is.
-func (in *inspector) read(ctx context.Context, entry storage.Entry) (*parquetio.File, error) {
-	in.files++
-	f, err := in.readAndCheck(ctx, entry)
-	if err == nil || !in.check || ctx.Err() != nil {
-		return f, cmp.Or(ctx.Err(), err)
+// readEach reads files several at a time, and visits them in order. Each is closed again by then, so that only its
+// description can be used. A check goes on past a file that is damaged, and does not visit one whose footer is.
+func (in *inspector) readEach(
+	ctx context.Context, entries []storage.Entry, visit func(storage.Entry, *parquetio.File),
+) error {
+	atOnce := storage.CallsAtOnce
+	if in.check { // The pages of one file keep every thread busy.
+		atOnce = 1
 	}
-	in.faults = append(in.faults, err)
-	return f, nil
+	for group := range slices.Chunk(entries, atOnce) {
+		outcomes, err := in.readTogether(ctx, group)
+		if err != nil {
+			return err
+		}
+		for _, o := range outcomes {
+			in.files++
+			if o.fault != nil && !in.check {
+				return o.fault
+			}
+			if o.fault != nil {
+				in.faults = append(in.faults, o.fault)
+			}
+			if o.file != nil {
+				visit(o.entry, o.file)
+			}
+		}
+	}
+	return nil
+}
+
+// readOutcome is what came of reading one file.
+type readOutcome struct {
+	entry storage.Entry
+	file  *parquetio.File
+	fault error
+}
+
+func (in *inspector) readTogether(ctx context.Context, entries []storage.Entry) ([]*readOutcome, error) {
+	outcomes := make([]*readOutcome, len(entries))
+	for i, entry := range entries {
+		outcomes[i] = &readOutcome{entry: entry}
+	}
+	// The reads take ctx, and not the context of Each, since they may be cut short.
+	err := storage.Each(ctx, len(outcomes), outcomes, func(_ context.Context, o *readOutcome) error {
+		o.file, o.fault = in.readAndCheck(ctx, o.entry)
+		return nil
+	})
+	return outcomes, err
 }
 
 func (in *inspector) readAndCheck(ctx context.Context, entry storage.Entry) (*parquetio.File, error) {

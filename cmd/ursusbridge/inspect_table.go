@@ -12,6 +12,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/formats/footer"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
 // versionTimeLayout keeps the milliseconds, so that a time which is shown picks its own version.
@@ -94,17 +95,17 @@ func (r *tableReport) addFiles(files []*lake.File) {
 func (in *inspector) tableStatistics(
 	ctx context.Context, ranges footer.Ranges, files []*lake.File,
 ) ([]footer.Range, error) {
-	for _, file := range files {
-		f, err := in.read(ctx, storage.Entry{Path: file.Path, Size: file.Size})
-		switch {
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case err != nil:
-			notice.Receiver(ctx)("there are no statistics: " + err.Error())
-			return []footer.Range{}, nil
-		case f != nil:
-			ranges.Add(f)
-		}
+	entries := make([]storage.Entry, len(files))
+	for i, file := range files {
+		entries[i] = storage.Entry{Path: file.Path, Size: file.Size}
+	}
+	err := in.readEach(ctx, entries, func(_ storage.Entry, f *parquetio.File) { ranges.Add(f) })
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil:
+		notice.Receiver(ctx)("there are no statistics: " + err.Error())
+		return []footer.Range{}, nil
 	}
 	return ranges.List(), nil
 }
