@@ -57,3 +57,25 @@ func TestOurCSVReadsBack(t *testing.T) {
 		require.NotContains(t, stderr, "passed over")
 	}
 }
+
+func TestALateRowOfNullsIsNothingButSeparators(t *testing.T) {
+	written := ok(t, "query", "SELECT nullif(i, 19999)::VARCHAR a, nullif(i, 19999) b FROM range(20000) t(i)")
+	require.True(t, strings.HasSuffix(written, "\n19998,19998\n,\n"))
+}
+
+func TestARowOfNullsSurvivesEveryDialect(t *testing.T) {
+	inEmptyDir(t)
+	for _, c := range []struct{ names, write, read string }{
+		{"a, b", "DELIMITER '\t'", ""},
+		{"a, b", "DELIMITER ';'", ""},
+		{"a, b", "DELIMITER ':'", ", delim = ':'"},
+		{"a, b", "HEADER false", ", header = false"},
+		{"a, b", "FOR_SPREADSHEET", ""},
+		{`"a, x", "b, y"`, "HEADER", ""},
+	} {
+		rows := "FROM (VALUES ('p:q', 1), (NULL, NULL), ('r', 2)) t(" + c.names + ")"
+		ok(t, "query", "COPY ("+rows+") TO 't.csv' (OVERWRITE, "+c.write+")")
+		got := ok(t, "query", "--header=false", "--null", "-", "FROM read_csv('t.csv'"+c.read+")")
+		require.Equal(t, "p:q,1\n-,-\nr,2\n", got, c.write)
+	}
+}

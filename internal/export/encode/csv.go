@@ -49,8 +49,8 @@ const byteOrderMark = "\ufeff"
 // quote the empty string, to tell it from null, nor anything else that RFC 4180 leaves bare.
 //
 // A row of nulls is nothing but commas, as a spreadsheet's empty row is. Our reader keeps such rows below a header in
-// quotes, so the header waits for the first rows. If more follow, a file has its header quoted in case. Live output
-// has it bare, and a later row of nulls gets one "" instead.
+// quotes, so the header waits for the first rows. If more follow, the header is quoted in case. The row itself cannot
+// be marked, since PostgreSQL and Polars take "" for the empty string.
 type csvRows struct {
 	CSVOptions
 	fields    []column.Field
@@ -59,16 +59,14 @@ type csvRows struct {
 	special   [256]bool // the bytes that put their field in quotes
 
 	mayHaveBlankRows bool // a row may be nothing but separators
-	canMarkHeader    bool // some name needs no quotes, so that quotes around it say something
 	quotedHeader     bool
-	markedColumn     int // where a blank row gets its "", or -1
 
 	waitedRows  int
 	waitedBytes int64
 }
 
 func newCSVRows(fields []column.Field, opts Options) *csvRows {
-	c := &csvRows{CSVOptions: opts.CSV, fields: fields, live: opts.Live, markedColumn: -1}
+	c := &csvRows{CSVOptions: opts.CSV, fields: fields, live: opts.Live}
 	c.separator = c.delimiter()[0]
 	special := "\"\r\n" + c.delimiter()
 	// With no separator in the header, another in the rows could be taken for the file's. And a spreadsheet splits at
@@ -84,13 +82,12 @@ func newCSVRows(fields []column.Field, opts Options) *csvRows {
 	for _, f := range fields {
 		c.mayHaveBlankRows = c.mayHaveBlankRows && !f.NotNull
 		c.quotedHeader = c.quotedHeader || isMisleadingName(f.Name)
-		c.canMarkHeader = c.canMarkHeader || !MayNeedQuotes(f.Name)
 	}
 	return c
 }
 
 func (c *csvRows) canStart(b *column.Batch) bool {
-	if !c.mayHaveBlankRows || !c.canMarkHeader {
+	if !c.mayHaveBlankRows {
 		return true
 	}
 	c.quotedHeader = c.quotedHeader || hasRowOfNulls(b)
@@ -116,12 +113,8 @@ func isRowOfNulls(b *column.Batch, row int) bool {
 }
 
 func (c *csvRows) start(isWhole bool) (text []byte) {
-	if c.mayHaveBlankRows && !isWhole && !c.live {
+	if c.mayHaveBlankRows && !isWhole {
 		c.quotedHeader = true
-	}
-	if c.mayHaveBlankRows && c.live && (!c.quotedHeader || !c.canMarkHeader) {
-		// In a column that is not text, "" is null too.
-		c.markedColumn = max(0, slices.IndexFunc(c.fields, func(f column.Field) bool { return f.Type.IsNumeric() }))
 	}
 	if c.ForSpreadsheet {
 		text = append(text, byteOrderMark...)
@@ -151,14 +144,11 @@ func (c *csvRows) speller(b *column.Batch) func(dst []byte, row int) []byte {
 	return func(dst []byte, row int) []byte {
 		for i, v := range b.Cols {
 			start := len(dst)
-			switch {
-			case !v.IsNull(row):
+			if v.IsNull(row) {
+				dst = append(dst, c.Null...)
+			} else {
 				dst = formatters[i](dst, row)
 				dst = c.finishField(dst, start, mayBeDate[i] && isAmbiguousDate(dst[start:]))
-			case i == c.markedColumn && isRowOfNulls(b, row):
-				dst = append(dst, `""`...)
-			default:
-				dst = append(dst, c.Null...)
 			}
 			dst = append(dst, c.separator)
 		}

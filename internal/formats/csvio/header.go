@@ -83,8 +83,14 @@ func (t table) compareBelow(k int) (unlike, like int) {
 // quotesOnlyHeader reports whether every field of the first record is quoted, while the rows have only the quotes
 // that they need. That sets the first record apart as a header, whatever it holds.
 func (t table) quotesOnlyHeader() bool {
-	allQuoted := !t[0].has(func(f field) bool { return !f.quoted })
-	return allQuoted && t[0].has(field.hasNeedlessQuotes) && !t[1:].hasNeedlessQuotes()
+	return t.quotesWholeHeader(',') && t[0].has(field.hasNeedlessQuotes)
+}
+
+// quotesWholeHeader is like quotesOnlyHeader for any delimiter, but also holds if every name needs its quotes.
+func (t table) quotesWholeHeader(delimiter byte) bool {
+	isBare := func(f field) bool { return !f.quoted }
+	isNeedless := func(f field) bool { return f.hasNeedlessQuotes() && strings.IndexByte(f.text, delimiter) < 0 }
+	return !t[0].has(isBare) && !slices.ContainsFunc(t[1:], func(r record) bool { return r.has(isNeedless) })
 }
 
 func (t table) hasNeedlessQuotes() bool {

@@ -160,10 +160,6 @@ func sameValue(want *string, got *column.Vector, emptyIsNull bool) bool {
 	return strings.TrimSuffix(function.Text(got).Text(0), ".0") == *want
 }
 
-func isNullRow(row []*string) bool {
-	return !slices.ContainsFunc(row, func(value *string) bool { return value != nil })
-}
-
 func TestOurOwnOutputAlwaysReadsBack(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
@@ -173,11 +169,7 @@ func TestOurOwnOutputAlwaysReadsBack(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%q: %v", text, err)
 		}
-		// Where every name needs its quotes, they cannot mark the header, and a row of nulls gets an empty string.
-		unmarked := !slices.ContainsFunc(table.Names, func(name string) bool {
-			return field{name, true}.hasNeedlessQuotes()
-		})
-		if difference := table.differs(r, unmarked && slices.ContainsFunc(table.Rows, isNullRow)); difference != "" {
+		if difference := table.differs(r, false); difference != "" {
 			t.Fatalf("%q reads back with %s", text, difference)
 		}
 	}

@@ -28,7 +28,8 @@ type layout struct {
 	required int // the fields that a row must have; unnamed ones at the end may be left out
 
 	commaSeparated   bool // a comma in a value needs quotes, in a file of one column too
-	onlyHeaderQuoted bool // no spreadsheet does that, so a row of nothing but separators is a row of nulls
+	onlyHeaderQuoted bool // which marks it as the header
+	hasNullRows      bool // a row of nothing but separators is a row of nulls, since no spreadsheet wrote the file
 	needlessQuotes   bool // the writer quotes freely, so quotes do not mark a value as text
 	titleNotice      string
 }
@@ -416,6 +417,8 @@ func (s *sniffer) describe(best *sample, title int) {
 	} else {
 		header = f.onlyHeaderQuoted || body.hasHeader()
 	}
+	isBareRows := f.opts.Header != nil && !header && f.opts.Skip == nil
+	f.hasNullRows = title == 0 && (isBareRows || body.quotesWholeHeader(f.dialect.delimiter))
 	names := make([]string, len(first.fields))
 	f.required = len(names)
 	if header {

@@ -121,7 +121,7 @@ func (f *File) keepsEmptyRow(fields int) bool {
 	if width == 1 { // A blank line is how one null is written.
 		return true
 	}
-	return width > 0 && f.opts.KeepEmptyRows || f.onlyHeaderQuoted && fields == width
+	return width > 0 && f.opts.KeepEmptyRows || f.hasNullRows && fields == width
 }
 
 // passOver counts an empty row, unless it is a blank line, which no program writes for a row of several nulls.
