@@ -9,6 +9,7 @@ linters:
       line-length: 120
     misspell:
       locale: ""
+      ignore-rules: [doub] # SQLite's own spelling, in its rules for a column's affinity
   exclusions:
     presets: [std-error-handling]
 formatters:

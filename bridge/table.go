@@ -71,10 +71,15 @@ func checkTablePlace(ctx context.Context, access storage.Access, dest string, fo
 	for _, file := range files {
 		name := strings.TrimPrefix(file.Path, storage.Join(dest, ""))
 		// A job that died before its first commit, or that is about to make it, has only files of these kinds.
-		if !storage.HiddenPath(name) && !storage.IsTableFileName(name) {
-			return errs.New(errs.Exists, "%s holds %q and is no %s table: a new table needs a directory of its own",
-				dest, name, format)
+		if storage.HiddenPath(name) || storage.IsTableFileName(name) {
+			continue
 		}
+		// Another job may have made the table since the first look.
+		if access.TableAtRoot(access.CheckOutsideTables(ctx, dest)) == string(format) {
+			return nil
+		}
+		return errs.New(errs.Exists, "%s holds %q and is no %s table: a new table needs a directory of its own",
+			dest, name, format)
 	}
 	return err
 }

@@ -124,7 +124,10 @@ func asJSON(stream array.RecordReader) string {
 		case map[string]any:
 			out := map[string]any{}
 			for key, value := range v {
-				if value != nil && (!strings.HasPrefix(key, "xdbc") || key == "xdbc_type_name") {
+				if key == "xdbc_type_name" {
+					key = "type" // without its prefix it would meet column_name
+				}
+				if value != nil && !strings.HasPrefix(key, "xdbc") {
 					out[key[strings.LastIndex(key, "_")+1:]] = prune(value)
 				}
 			}

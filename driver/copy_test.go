@@ -59,7 +59,7 @@ func TestCopyModes(t *testing.T) {
 	} {
 		c.refuse("COPY (SELECT 1 a) TO 'bad.parquet' "+clause, code, "")
 	}
-	c.refuse("COPY (SELECT 1) TO 'bad.csv'", adbc.StatusNotImplemented, "Parquet")
+	c.refuse("COPY (SELECT 1) TO 'bad.orc'", adbc.StatusNotImplemented, "orc")
 	for _, entry := range testenv.Must(os.ReadDir(dir)) {
 		equal(t, entry.Name()+" was left behind", strings.Contains(entry.Name(), "bad"), false)
 	}

@@ -52,8 +52,9 @@ func (t *target) checkRules(r lake.Request, p *plan) error {
 	for _, f := range p.schema.fields {
 		rules := p.schema.metadataOf(f)
 		isGiven := fit.IndexOf(r.Source, f.Name) >= 0
+		isGivenAndAllowed := isGiven && rules[explicitKey] == true
 		switch {
-		case rules[identityKey] != nil && !(isGiven && rules[explicitKey] == true):
+		case rules[identityKey] != nil && !isGivenAndAllowed:
 			return refuse(errs.Unsupported, "%q is an identity column, whose values we do not generate", f.Name)
 		case rules[generatedKey] != nil && !isGiven:
 			return refuse(errs.Unsupported, "%q is a generated column: give it in the query, as %s", f.Name, rules[generatedKey])
