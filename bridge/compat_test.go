@@ -52,3 +52,9 @@ func TestCompatPassesOverWhatLiesBeneathANull(t *testing.T) {
 func TestAnUnknownCompatIsRefused(t *testing.T) {
 	require.ErrorContains(t, onDisk(t).try(pairs("a1"), "f.parquet", bridge.Options{Compat: "hive"}), `mode "hive"`)
 }
+
+func TestFilesForSparkHaveNoCompactEncodings(t *testing.T) {
+	opts := bridge.Options{Compat: bridge.CompatSpark}
+	opts.Parquet.Encodings = "compact"
+	require.ErrorContains(t, onDisk(t).try(pairs("a1"), "f.parquet", opts), "compact encodings")
+}

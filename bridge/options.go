@@ -173,6 +173,8 @@ func (o Options) validate() error {
 		return errs.New(errs.Invalid, "an upsert cannot also overwrite, or replace partitions")
 	case o.mirror.Deleted != nil && !o.isUpsert():
 		return errs.New(errs.Invalid, "only an upsert can delete keys")
+	case o.Compat == CompatSpark && o.Parquet.Encodings == "compact":
+		return errs.New(errs.Invalid, "files for Spark cannot have compact encodings, since Spark 4.1 refuses their floats")
 	}
 	return cmp.Or(o.Format.Validate(), o.Compat.Validate(), o.Parquet.Validate(), o.S3.internal().CheckPartBytes())
 }

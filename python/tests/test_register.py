@@ -1,6 +1,7 @@
 """Frames that are queried in place, and when their memory is let go."""
 
 import decimal
+import gc
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,7 @@ def plain():
 @pytest.fixture
 def held():
     """Counts the bytes that pyarrow has allocated during the test and not freed."""
+    gc.collect()  # what earlier tests left must not be freed during this one
     before = pa.total_allocated_bytes()
     return lambda: pa.total_allocated_bytes() - before
 

@@ -1,6 +1,7 @@
 """write_parquet and read_parquet, judged by pyarrow, pandas and Polars."""
 
 import decimal
+import gc
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -35,6 +36,7 @@ def sample(rows=ROWS):
 
 @pytest.mark.parametrize("cut", [slice(0, None), slice(3, 20_011), slice(0, 0)])
 def test_a_table_is_written_and_let_go(cut, tmp_path):
+    gc.collect()  # what earlier tests left must not be freed during this one
     before = pa.total_allocated_bytes()
     table = sample()[cut]
     assert write_parquet(table, tmp_path / "t.parquet", verify=True) == len(table)

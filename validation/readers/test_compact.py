@@ -84,7 +84,17 @@ def test_filtered_scans_skip_the_right_values(sample, path, duck):
 
 
 def test_spark(sample, path, spark):
-    assert_same(spark.read.parquet(str(path)).toArrow(), sample[0], "Spark")
+    table, encodings = sample
+    deltas = [name for name, used in zip(table.column_names, encodings, strict=True) if used != SPLIT]
+    assert_same(spark.read.parquet(str(path)).select(deltas).toArrow(), table.select(deltas), "Spark")
+    with pytest.raises(Exception, match="Unsupported encoding: BYTE_STREAM_SPLIT"):
+        spark.read.parquet(str(path)).toArrow()
+    vectorized = "spark.sql.parquet.enableVectorizedReader"
+    spark.conf.set(vectorized, "false")
+    try:
+        assert_same(spark.read.parquet(str(path)).toArrow(), table, "Spark")
+    finally:
+        spark.conf.unset(vectorized)
 
 
 def test_fastparquet_is_why_they_are_not_the_default(parquetio):

@@ -35,10 +35,10 @@ var le = binary.LittleEndian
 func (w *View) Len() int { return int(le.Uint32(w[:])) }
 
 // Head returns the length and the first four bytes as one word. Equal values have equal heads.
-func (w *View) Head() uint64 { return le.Uint64(w[:]) }
+func (w *View) Head() uint64 { return w.words()[0] }
 
 // Tail returns the second word: the rest of an inline value, or the place of a long one.
-func (w *View) Tail() uint64 { return le.Uint64(w[blockAt:]) }
+func (w *View) Tail() uint64 { return w.words()[1] }
 
 // Prefix returns the first four bytes, padded with zeros, as a number that orders as they do.
 func (w *View) Prefix() uint32 { return binary.BigEndian.Uint32(w[valueAt:]) }
