@@ -152,7 +152,7 @@ func TestAStatementRegistersAndWrites(t *testing.T) {
 	equal(t, "buffers left", alloc.live.Load(), 0)
 	c.want("SELECT s FROM '"+dest+"/n=1/*.parquet'", "the record numbered 0001")
 
-	fails(t, st.SetOption(driver.OptionWritePrefix+"compressio", "zstd"), adbc.StatusNotImplemented, "COMPRESSION")
+	fails(t, st.SetOption(driver.OptionWritePrefix+"compressions", "zstd"), adbc.StatusNotImplemented, "COMPRESSION")
 	_, err := st.ExecuteUpdate(t.Context())
 	fails(t, err, adbc.StatusInvalidState, "needs data")
 }
