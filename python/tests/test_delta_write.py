@@ -184,7 +184,7 @@ def test_checkpoints(place):
     assert len(DeltaTable(root, storage_options=theirs).vacuum(0, enforce_retention_duration=False)) == 20
 
 
-@pytest.mark.parametrize("gap", ["after a cleanup", "between commits"])
+@pytest.mark.parametrize("gap", ["after a cleanup", "between commits", "in a fresh copy"])
 def test_a_stale_hint_never_leads_a_commit_into_the_past(tmp_path, gap):
     log, hint = Log(tmp_path), tmp_path / "_delta_log" / "_last_checkpoint"
 
@@ -208,6 +208,9 @@ def test_a_stale_hint_never_leads_a_commit_into_the_past(tmp_path, gap):
         log.path(1000).unlink()
         log.path(1001).unlink()
         age(tmp_path, 1)
+    elif gap == "in a fresh copy":
+        for path in [*hint.parent.iterdir(), hint.parent]:
+            path.touch()
     cli("export", "SELECT 'd' k, 4 v", tmp_path, "--append")
     hint.unlink()
     assert their_pairs(tmp_path) == "a1 b2 c3 d4"

@@ -66,6 +66,12 @@ def test_no_message_has_a_query_or_a_password(site, mem, sql, message):
     assert "hidden" not in str(failure.value)
 
 
+def test_an_unsupported_scheme_keeps_its_query_out_of_the_message(mem):
+    with pytest.raises(dbapi.Error, match="ftp:// is not supported") as failure:
+        mem.execute("FROM 'ftp://127.0.0.1/a.csv?token=hidden'")
+    assert "hidden" not in str(failure.value)
+
+
 def test_a_root_turns_the_network_off(site, tmp_path):
     base, asked = site
     endpoint = base.replace("me:hidden@", "")

@@ -61,8 +61,9 @@ func (b *binder) attachCatalog(s *ast.AttachStatement) plan.Statement {
 // attachWord also matches a connection string that was given to remote_query in place of a name.
 var attachWord = regexp.MustCompile(`(?i)\battach\b|\bremote_query\s*\(\s*'[^']*[:=]`)
 
-// privateURL matches an HTTP URL that a query or a password may follow, even in another literal.
-var privateURL = regexp.MustCompile(`(?is)https?://.*[?@]`)
+// privateURL matches an HTTP URL that a query or a password may follow, even in another literal, and a URL of any
+// scheme with a query.
+var privateURL = regexp.MustCompile(`(?is)https?://.*[?@]|://[^']*\?[^']*=`)
 
 // uriWithPassword matches one of any scheme, such as a database's that stands where a file's was meant to.
 var uriWithPassword = regexp.MustCompile(`(?i)://[^']*(:[^']*@|password=)`)

@@ -3,7 +3,7 @@
 //
 // A version is read in these steps:
 //
-//  1. log.go lists the log, and picks the newest checkpoint and the commits after it. probe.go spares a writer that.
+//  1. log.go lists the log, and picks the newest checkpoint and the commits after it.
 //  2. state.go replays their actions (actions.go). checkpoint_read.go gets them from Parquet, through columnar.go.
 //  3. protocol.go refuses the features that we lack, and schema.go gives the fields.
 //  4. snapshot.go describes each file, with values.go, stats.go and deletion_vector.go.

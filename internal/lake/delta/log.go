@@ -173,6 +173,8 @@ func (l *log) hint(ctx context.Context) (int64, error) {
 }
 
 // findSegment returns the files of a version, or of the newest if that is nil. It returns nil if there is no table.
+// Writers list too. Trying the next names would be faster on disk, but a free name may be a gap below the newest
+// version, and nobody would read a commit that fills it.
 func (l *log) findSegment(ctx context.Context, version *int64) (s *segment, err error) {
 	// A listing that runs beside two commits may show the second and not the first.
 	const tries = 3

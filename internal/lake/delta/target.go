@@ -42,7 +42,7 @@ func (format) OpenTarget(ctx context.Context, access storage.Access, dir string)
 		return nil, err
 	}
 	t := &target{log: l}
-	t.base, err = l.loadNewest(ctx)
+	t.base, err = l.load(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
