@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
@@ -67,6 +68,8 @@ func (sc *scope) env(params []*column.Vector) sql.Env {
 func (sc *scope) openFiles(
 	ctx context.Context, function string, paths []string, options fileOptions,
 ) (source.Source, error) {
+	ctx, ledger := mem.OpenLedger(ctx, sc.db.budget)
+	defer ledger.Close()
 	if sc.watcher != nil {
 		return sc.watcher.open(ctx, sc, function, paths, options)
 	}

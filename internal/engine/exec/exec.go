@@ -77,6 +77,7 @@ func RunMapped[T any](
 		cfg.Memory = mem.NewBudget(math.MaxInt64 / 2)
 	}
 	q := &query{Config: cfg}
+	ctx, q.ledger = mem.OpenLedger(ctx, cfg.Memory)
 	out := newGather(&task{query: q, ctx: ctx}, func(t *task) operator {
 		q.root = t.ctx
 		return t.splitBeforeExpansion(t.open(node, demand{cols: node.Columns(), untouched: true}))
@@ -121,7 +122,8 @@ func (s *Stream[T]) finish() (err error) {
 type query struct {
 	Config
 	root     context.Context
-	reserved atomic.Int64
+	reserved atomic.Int64 // by operators
+	ledger   *mem.Ledger  // what sources have claimed
 	disk     spillFile
 
 	mu      sync.Mutex
@@ -132,6 +134,7 @@ type query struct {
 
 func (q *query) release() {
 	q.Memory.Release(q.reserved.Swap(0))
+	q.ledger.Close()
 	q.disk.remove()
 	q.shared = nil
 }
