@@ -16,6 +16,7 @@ from bench import (  # noqa: E402
     adbc,
     delta,
     documents,
+    growth,
     iceberg,
     jobs,
     mirror,
@@ -43,6 +44,7 @@ SECTIONS = {
         texts.texts,
         delta.delta,
         iceberg.iceberg,
+        growth.growth,
         *(jobs.jobs, jobs.memory, postgres.postgres, mirror.sync, jobs.dask, jobs.load),
     )
 }

@@ -4,9 +4,10 @@
 //	probe strings          string layouts against each other, as Markdown
 //	probe slice ROWS OUT   seconds to export a slice of structs
 //	probe seq ROWS OUT     the same for an iterator, which makes the structs as it goes
+//	probe appends N OUT    add N rows to a dataset, one export each; the caller measures the process
 //
 // main.go has the timing and the first command. strings.go has the second, which generates its input with corpora.go
-// and prints with markdown.go. structs.go has the last two, for the rows of events.go.
+// and prints with markdown.go. structs.go has the next two, for the rows of events.go, and appends.go the last.
 package main
 
 import (
@@ -37,8 +38,10 @@ func main() {
 		fmt.Println(timeSlice(must(strconv.Atoi(args[1])), args[2]).Seconds())
 	case len(args) == 3 && args[0] == "seq":
 		fmt.Println(timeSeq(must(strconv.Atoi(args[1])), args[2]).Seconds())
+	case len(args) == 3 && args[0] == "appends":
+		appendRows(must(strconv.Atoi(args[1])), args[2])
 	default:
-		log.Fatal("usage: probe pqarrow IN OUT | probe strings | probe slice ROWS OUT | probe seq ROWS OUT")
+		log.Fatal("usage: probe pqarrow IN OUT | strings | slice ROWS OUT | seq ROWS OUT | appends N OUT")
 	}
 }
 
