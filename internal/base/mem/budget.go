@@ -6,6 +6,7 @@ import "sync/atomic"
 // Budget is the memory that a database's running queries share.
 type Budget struct {
 	limit, used atomic.Int64
+	lent        atomic.Int64 // of sharedAllowance
 }
 
 // NewBudget returns a budget of limit bytes.
@@ -39,3 +40,17 @@ func (b *Budget) Reserve(n int64) bool {
 
 // Release gives back n reserved bytes.
 func (b *Budget) Release(n int64) { b.used.Add(-n) }
+
+// takeUpTo adds as much of n to a counter as its limit allows, and returns how much that is.
+func takeUpTo(counter *atomic.Int64, limit, n int64) int64 {
+	for {
+		used := counter.Load()
+		taken := min(n, limit-used)
+		if taken <= 0 {
+			return 0
+		}
+		if counter.CompareAndSwap(used, used+taken) {
+			return taken
+		}
+	}
+}

@@ -2,6 +2,7 @@ package mem
 
 import (
 	"context"
+	"math"
 	"sync"
 
 	"github.com/dustin/go-humanize"
@@ -9,17 +10,29 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
-// BufferAllowance is what the readers and writers of one query may hold before they draw on its budget. It lets a
-// query with a small limit, or one whose sort has taken its share, still read ordinary files.
+// BufferAllowance is what readers and writers may hold before they draw on the budget. It lets a query with a small
+// limit, or one whose sort has taken its share, still read ordinary files.
 const BufferAllowance = 96 << 20
+
+// A ledger has a small part of the allowance to itself. It shares the rest with the other ledgers of its budget, so
+// that many queries at once do not multiply it.
+const (
+	ownAllowance    = 16 << 20
+	sharedAllowance = BufferAllowance - ownAllowance
+)
+
+// unlimited is the capacity outside a query. It is small enough to be multiplied by a few.
+const unlimited = math.MaxInt64 / 16
 
 // Ledger records what the readers and writers of one query have claimed. It travels in the query's context.
 type Ledger struct {
 	budget *Budget
 
-	mu      sync.Mutex
-	claimed int64
-	closed  bool
+	mu       sync.Mutex
+	claimed  int64
+	borrowed int64 // from the shared allowance
+	reserved int64 // from the budget
+	closed   bool
 }
 
 type ledgerKey struct{}
@@ -30,59 +43,122 @@ func OpenLedger(ctx context.Context, budget *Budget) (context.Context, *Ledger) 
 	return context.WithValue(ctx, ledgerKey{}, ledger), ledger
 }
 
-// Close gives back whatever is still claimed. Later claims are granted, and not recorded.
+func ledgerOf(ctx context.Context) *Ledger {
+	ledger, _ := ctx.Value(ledgerKey{}).(*Ledger)
+	return ledger
+}
+
+// Capacity returns the most that the claims of a query can hold when nothing else uses memory. It does not change as
+// the query runs, so sizes that are derived from it are the same in every run.
+func Capacity(ctx context.Context) int64 { return ledgerOf(ctx).capacity() }
+
+func (l *Ledger) capacity() int64 {
+	if l == nil {
+		return unlimited
+	}
+	return min(l.budget.Limit(), unlimited) + BufferAllowance
+}
+
+// Close gives back whatever is still claimed. A later claim is not recorded, but must still be within the capacity.
 func (l *Ledger) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.budget.Release(overAllowance(l.claimed))
 	l.claimed = 0
 	l.closed = true
+	l.giveBack()
 }
 
-// add records n more bytes, or fewer if n is negative, and reports whether they fit.
-func (l *Ledger) add(n int64) bool {
+// resize changes one claim's size, and reports whether that fits. The ledger may end up short by the overdraft.
+func (l *Ledger) resize(from, to, overdraft int64) bool {
+	if l == nil {
+		return true
+	}
+	if to > from && to > l.capacity() {
+		return false
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
 		return true
 	}
-	change := overAllowance(l.claimed+n) - overAllowance(l.claimed)
-	if change <= 0 {
-		l.budget.Release(-change)
-	} else if !l.budget.Reserve(change) {
-		return false
+	l.claimed += to - from
+	fits := to <= from || l.cover() <= overdraft
+	if !fits {
+		l.claimed -= to - from
 	}
-	l.claimed += n
-	return true
+	l.giveBack()
+	return fits
 }
 
-func overAllowance(claimed int64) int64 { return max(claimed-BufferAllowance, 0) }
+// shortfall returns the claimed bytes that nothing covers. It is negative if the ledger has taken more than it needs.
+func (l *Ledger) shortfall() int64 { return max(l.claimed-ownAllowance, 0) - l.borrowed - l.reserved }
+
+// cover takes what it can of the shortfall, and returns what is left of that.
+func (l *Ledger) cover() int64 {
+	l.borrowed += takeUpTo(&l.budget.lent, sharedAllowance, l.shortfall())
+	l.reserved += takeUpTo(&l.budget.used, l.budget.Limit(), l.shortfall())
+	return l.shortfall()
+}
+
+// giveBack returns what the claims no longer need. The budget's part goes first, since operators can use it.
+func (l *Ledger) giveBack() {
+	spare := -l.shortfall()
+	if spare <= 0 {
+		return
+	}
+	toBudget := min(spare, l.reserved)
+	l.reserved -= toBudget
+	l.budget.Release(toBudget)
+	l.borrowed -= spare - toBudget
+	l.budget.lent.Add(toBudget - spare)
+}
 
 // Claim is the memory that one reader or writer holds. Its holder grows it before allocating. One goroutine at a time
 // uses it. Outside a query there is no limit, and every request is granted.
 type Claim struct {
 	ledger *Ledger
+	place  *Place // nil unless its holder is in a queue
 	what   string
 	held   int64
 }
 
 // NewClaim returns an empty claim. what names its purpose in an error, as in "reading a page of column x".
 func NewClaim(ctx context.Context, what string) *Claim {
-	ledger, _ := ctx.Value(ledgerKey{}).(*Ledger)
-	return &Claim{ledger: ledger, what: what}
+	return &Claim{ledger: ledgerOf(ctx), what: what}
 }
 
+// Size returns the bytes that the claim holds.
+func (c *Claim) Size() int64 { return c.held }
+
 // Grow claims n more bytes, or claims nothing and returns an error of the kind errs.Memory.
-func (c *Claim) Grow(n int64) error { return c.Resize(c.held + n) }
+func (c *Claim) Grow(n int64) error { return c.Resize(c.held + min(n, unlimited)) }
 
 // Resize is Grow to a total of size bytes. It cannot fail if that is less than the claim holds.
 func (c *Claim) Resize(size int64) error {
-	if c.ledger != nil && !c.ledger.add(size-c.held) {
-		return errs.New(errs.Memory, "%s needs %s, which is more than ursus.memory_limit (%s) leaves it",
-			c.what, humanize.Bytes(uint64(size)), humanize.Bytes(uint64(c.ledger.budget.Limit())))
+	var fits bool
+	switch {
+	case c.ledger == nil || size == c.held:
+		fits = true
+	case c.place == nil:
+		fits = c.ledger.resize(c.held, size, 0)
+	default:
+		var first bool
+		fits, first = c.place.resize(c.ledger, c.held, size)
+		if !fits && !first {
+			return ErrWait
+		}
+	}
+	if !fits {
+		return c.Refusal(size)
 	}
 	c.held = size
 	return nil
+}
+
+// Refusal returns the error for a size that does not fit. It is for a claim that was made inside a query.
+func (c *Claim) Refusal(size int64) error {
+	return errs.New(errs.Memory, "%s needs %s, which is more than ursus.memory_limit (%s) leaves it",
+		c.what, humanize.Bytes(uint64(size)), humanize.Bytes(uint64(c.ledger.budget.Limit())))
 }
 
 // Release gives back everything. The claim may grow again.

@@ -1,11 +1,17 @@
 package parquetprivate
 
-import "cmp"
+import (
+	"cmp"
+	"context"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+)
 
 // OpenSettings is embedded in parquetio.OpenOptions.
 type OpenSettings struct {
 	unitOption string
 	sibling    File
+	claim      *mem.Claim
 }
 
 func (s *OpenSettings) openSettings() *OpenSettings { return s }
@@ -28,6 +34,17 @@ func SetSibling(o OpenOptions, f File) { o.openSettings().sibling = f }
 // Sibling returns the file that was given to [SetSibling], or nil.
 func Sibling(o OpenOptions) File { return o.openSettings().sibling }
 
+// ChargeFooter has the footer charged to a claim as it is read. The caller releases the claim.
+func ChargeFooter(o OpenOptions, claim *mem.Claim) { o.openSettings().claim = claim }
+
+// FooterClaim returns the claim that was given to [ChargeFooter], or else one without a limit.
+func FooterClaim(o OpenOptions) *mem.Claim {
+	return cmp.Or(o.openSettings().claim, mem.NewClaim(context.Background(), ReadingFooter))
+}
+
+// ReadingFooter is the purpose of a footer's claim.
+const ReadingFooter = "reading the footer"
+
 // IntervalSettings is embedded in parquetio.WriterOptions and parquetio.File.
 type IntervalSettings struct {
 	parquetIntervals bool
@@ -48,6 +65,7 @@ func ParquetIntervals(h IntervalHolder) bool { return h.intervalSettings().parqu
 // ReadSettings is embedded in parquetio.ReadOptions.
 type ReadSettings struct {
 	threads chan struct{}
+	place   *mem.Place
 }
 
 func (s *ReadSettings) readSettings() *ReadSettings { return s }
@@ -61,3 +79,10 @@ func ShareThreads(o ReadOptions, n int) { o.readSettings().threads = make(chan s
 
 // SharedThreads returns a channel with a place for each thread that was given to [ShareThreads], or nil.
 func SharedThreads(o ReadOptions) chan struct{} { return o.readSettings().threads }
+
+// SetPlace makes a reader one part of a larger scan, so that it waits for the earlier parts when memory is short.
+// The caller leaves the place once it has released the reader.
+func SetPlace(o ReadOptions, place *mem.Place) { o.readSettings().place = place }
+
+// Place returns what was given to [SetPlace], or nil.
+func Place(o ReadOptions) *mem.Place { return o.readSettings().place }
