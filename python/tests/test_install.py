@@ -3,11 +3,14 @@
 import os
 import re
 import shutil
+import subprocess
 import sys
 import sysconfig
 import tarfile
 import zipfile
+from pathlib import Path
 
+import adbc_driver_sqlite
 import pyarrow.parquet as pq
 import pytest
 from support import ROOT, need, run, run_python
@@ -23,6 +26,7 @@ BY_NAME = """
 
 def clean_env(**variables):
     ours = ("PYTHONPATH", "ADBC_DRIVER_URSUS_LIBRARY", "ADBC_DRIVER_PATH", "XDG_CONFIG_HOME", "PREFIX")
+    ours += ("VIRTUAL_ENV", "CONDA_PREFIX")
     return {k: v for k, v in os.environ.items() if k not in ours} | {k: str(v) for k, v in variables.items()}
 
 
@@ -40,7 +44,7 @@ def check_package(requirement, tmp_path):
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     python = tmp_path / "venv" / "bin" / "python"
     (site,) = (tmp_path / "venv").glob("lib/*/site-packages")
-    run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, requirement, env=clean_env())
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", requirement, env=clean_env())
     (site / "borrowed.pth").write_text(sysconfig.get_path("platlib"))
     script = """
         import sys, adbc_driver_ursus.dbapi
@@ -55,6 +59,14 @@ def check_package(requirement, tmp_path):
     output = run_python(script, main_job(), python=python, cwd=tmp_path, env=clean_env())
     assert output.splitlines() == [f"{VERSION} {VERSION}", f"{site}/adbc_driver_ursus/libadbc_driver_ursus.so"]
     check_main_job(tmp_path / "out.parquet")
+
+    command = tmp_path / "venv" / "bin" / "ursusbridge"
+    run(command, "export", main_job(), "command.parquet", cwd=tmp_path, env=clean_env())
+    check_main_job(tmp_path / "command.parquet")
+    # The command finds a driver in its own environment, which is not activated.
+    (site / "adbc_driver_sqlite").symlink_to(Path(adbc_driver_sqlite.__file__).parent)
+    run(command, "export", "--from-driver", "sqlite", "SELECT 7 n", "sqlite.parquet", cwd=tmp_path, env=clean_env())
+    assert pq.read_table(tmp_path / "sqlite.parquet").to_pylist() == [{"n": 7}]
 
 
 def test_install_for_the_user(tmp_path):
@@ -99,6 +111,23 @@ def test_archive(dist, tmp_path):
     shutil.rmtree(unpacked)
     assert run_python(BY_NAME, env=clean_env(HOME=tmp_path)).strip() == VERSION
     run(tmp_path / ".local" / "bin" / "ursusbridge", "export", main_job(), "out.parquet", cwd=tmp_path)
+    check_main_job(tmp_path / "out.parquet")
+
+
+@pytest.mark.build
+def test_dbc_package(dist, tmp_path):
+    (package,) = dist.glob(f"ursus_*_v{VERSION}.tar.gz")
+    env = clean_env(HOME=tmp_path)
+    run(sys.executable, "-m", "dbc", "install", "--no-verify", package, env=env, stdin=subprocess.DEVNULL)
+    assert run_python(BY_NAME, env=env, cwd=tmp_path).strip() == VERSION
+    (notice,) = tmp_path.glob(".config/adbc/drivers/ursus_*/NOTICE")
+    assert "github.com/spf13/cobra/LICENSE.txt" in notice.read_text()
+    script = """
+        import sys, adbc_driver_manager.dbapi
+        with adbc_driver_manager.dbapi.connect(driver="ursus") as conn, conn.cursor() as cur:
+            cur.execute(f"COPY ({sys.argv[1]}) TO 'out.parquet'")
+    """
+    run_python(script, main_job(), env=env, cwd=tmp_path)
     check_main_job(tmp_path / "out.parquet")
 
 

@@ -96,7 +96,7 @@ func libraryFile(pkg string) string {
 // standardDirectories lists where the driver manager, pip, conda and the system keep drivers.
 func standardDirectories() []string {
 	dirs := filepath.SplitList(os.Getenv("ADBC_DRIVER_PATH"))
-	for _, env := range []string{os.Getenv("VIRTUAL_ENV"), os.Getenv("CONDA_PREFIX")} {
+	for _, env := range []string{os.Getenv("VIRTUAL_ENV"), os.Getenv("CONDA_PREFIX"), programPrefix()} {
 		if env == "" {
 			continue
 		}
@@ -107,4 +107,18 @@ func standardDirectories() []string {
 		dirs = append(dirs, filepath.Join(config, "adbc", "drivers"))
 	}
 	return append(dirs, "/etc/adbc/drivers", "/usr/local/lib", "/usr/lib")
+}
+
+// programPrefix returns the environment in whose bin directory the running program is, or "". A scheduler starts the
+// command that pip installed by its full path, without activating that environment.
+func programPrefix() string {
+	program, err := os.Executable()
+	if err != nil {
+		return ""
+	}
+	dir := filepath.Dir(program)
+	if filepath.Base(dir) != "bin" {
+		return ""
+	}
+	return filepath.Dir(dir)
 }
