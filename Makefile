@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= $(CURDIR)/.venv
 GOLANGCI ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+# The tests that are marked build compile the whole program again. .ci/run sets this to nothing, and so runs them too.
+MARKERS ?= not build
 TOOLS := URSUSBRIDGE_PYTHON=$(VENV)/bin/python PATH="$(VENV)/bin:$$PATH"
 
 FUZZTIME ?= 10m
@@ -33,9 +35,10 @@ $(VENV)/.installed: requirements-dev.txt
 	touch $@
 
 # Go's test cache cannot see the Python scripts and the peers that these tests run.
-test: build $(VENV)/.installed
+test:
+	$(MAKE) --jobs=3 build $(VENV)/.installed
 	$(TOOLS) go test -count=1 ./...
-	$(TOOLS) $(VENV)/bin/pytest -q
+	$(TOOLS) $(VENV)/bin/pytest -q -m "$(MARKERS)"
 
 # The invariants tag poisons fresh and freed buffers, and makes vectors and sealed records check themselves.
 race: $(VENV)/.installed
