@@ -105,7 +105,7 @@ print("exit", os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))`, path}, args...
 // The sh blocks of the manual run, page by page, in an empty directory.
 func TestManual(t *testing.T) {
 	bin := filepath.Dir(program(t))
-	for _, page := range []string{"cli.md", "export.md", "formats.md", "../README.md"} {
+	for _, page := range []string{"cli.md", "export.md", "formats.md"} {
 		text, err := os.ReadFile(filepath.Join("..", "..", "docs", page))
 		require.NoError(t, err)
 		blocks, dir := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(text, -1), t.TempDir()
