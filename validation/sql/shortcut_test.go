@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -46,6 +47,17 @@ var shortcutQueries = map[string]string{
 	"limit_pushdown":    "SELECT id FROM big ORDER BY id DESC LIMIT 2",
 	"pruning":           "SELECT id FROM big WHERE id = 7",
 	"runtime_filters":   "SELECT id FROM big JOIN small ON id = z",
+
+	"ordered_subqueries": "SELECT (SELECT sum(b.z) FROM small b WHERE b.z < a.z) FROM small a",
+	"or_joins":           "SELECT id FROM big JOIN range(50) r(z) ON id = z OR id = z + 7",
+	"kept_joins":         "WITH RECURSIVE r(n) AS (SELECT 2960 UNION SELECT n + 1 FROM r, big WHERE n = id) FROM r",
+	"sliding_frames":     "SELECT sum(DISTINCT x) OVER (ORDER BY id ROWS 50 PRECEDING) FROM big",
+}
+
+var times = regexp.MustCompile(` time=\S+`)
+
+func (s *session) workAndMemory(query string) string {
+	return times.ReplaceAllString(s.mustRun("EXPLAIN ANALYZE "+query).String(), "")
 }
 
 func TestEachShortcutChangesTheWorkAndNotTheRows(t *testing.T) {
@@ -55,13 +67,17 @@ func TestEachShortcutChangesTheWorkAndNotTheRows(t *testing.T) {
 		CREATE TABLE small AS SELECT i AS z FROM range(10) t(i)`)
 	for _, name := range (shortcut.All &^ shortcut.ParseCache &^ shortcut.LiteralLifting &^ shortcut.OnePass).Names() {
 		query := shortcutQueries[name]
+		work := s.work
+		if name == "or_joins" || name == "sliding_frames" { // these show only in the memory of their operators
+			work = s.workAndMemory
+		}
 		s.disable("")
-		rows, with := s.mustRun(query), s.work(query)
-		if again := s.work(query); again != with {
+		rows, with := s.mustRun(query), work(query)
+		if again := work(query); again != with {
 			t.Fatalf("%s: two runs of one plan differ, so a difference proves nothing:\n%s%s", name, with, again)
 		}
 		s.disable(name)
-		if s.work(query) == with {
+		if work(query) == with {
 			t.Errorf("turning off %s changes nothing in\n%s", name, with)
 		}
 		if d := differs(query, s.mustRun(query), rows); d != "" {

@@ -84,6 +84,32 @@ func (w *Wavelet) Nth(lo, hi, n int32) (value int32) {
 	return value
 }
 
+// NthAmong is Nth for the values of several ranges together, each from los[i] up to his[i]. It overwrites both lists.
+func (w *Wavelet) NthAmong(los, his []int32, n int32) (value int32) {
+	for i := range w.levels {
+		l := &w.levels[i]
+		var zeros int32
+		for k, lo := range los {
+			zeros += his[k] - lo - (l.onesBefore(his[k]) - l.onesBefore(lo))
+		}
+		value <<= 1
+		if n < zeros {
+			for k := range los {
+				los[k] -= l.onesBefore(los[k])
+				his[k] -= l.onesBefore(his[k])
+			}
+			continue
+		}
+		for k := range los {
+			los[k] = l.zeros + l.onesBefore(los[k])
+			his[k] = l.zeros + l.onesBefore(his[k])
+		}
+		value |= 1
+		n -= zeros
+	}
+	return value
+}
+
 // CountBelow counts the values from lo up to hi that are less than limit.
 func (w *Wavelet) CountBelow(lo, hi, limit int32) (count int32) {
 	if limit>>len(w.levels) != 0 {

@@ -27,6 +27,12 @@ func TestWavelet(t *testing.T) {
 			if w.Nth(lo, hi, n) != sorted[n] || int(w.CountBelow(lo, hi, below)) != count {
 				t.Fatalf("wrong answer for %v", values[lo:hi])
 			}
+			gap := r.Int32N(lo + 1)
+			both := slices.Sorted(slices.Values(slices.Concat(values[:gap], values[lo:hi])))
+			n = r.Int32N(int32(len(both)))
+			if got := w.NthAmong([]int32{0, lo}, []int32{gap, hi}, n); got != both[n] {
+				t.Fatalf("got %d at rank %d of %v", got, n, both)
+			}
 		}
 	}
 }

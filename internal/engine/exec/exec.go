@@ -46,7 +46,7 @@ type Config struct {
 	Offsets bool
 	// KeepArrow says that the batches become Arrow records, so a bare scan may leave seam values as Arrow has them.
 	KeepArrow bool
-	// Disabled turns off pruning, runtime filters and late filters, if it has them.
+	// Disabled holds the shortcuts not to take.
 	Disabled shortcut.Set
 	Profile  *Profile // filled in as the plan runs; may be nil
 }
@@ -126,10 +126,11 @@ type query struct {
 	ledger   *mem.Ledger  // what sources have claimed
 	disk     spillFile
 
-	mu      sync.Mutex
-	shared  map[*plan.Shared]*sharedRows
-	rounds  map[*plan.Loop]*spool // what each recursion last gave
-	sources []source.Source
+	mu        sync.Mutex
+	shared    map[*plan.Shared]*sharedRows
+	rounds    map[*plan.Loop]*spool // what each recursion last gave
+	keptJoins map[*plan.Join]*keptJoin
+	sources   []source.Source
 }
 
 func (q *query) release() {
@@ -137,6 +138,7 @@ func (q *query) release() {
 	q.ledger.Close()
 	q.disk.remove()
 	q.shared = nil
+	q.keptJoins = nil
 }
 
 // task is the query as one operator sees it.

@@ -17,6 +17,8 @@ import (
 //  4. For each left batch, the algorithm finds the right rows that each row may match. A probe tests those candidates
 //     and gives the rows that the kind of join asks for (join_probe.go).
 //  5. A join that gives right rows by whether they have matched gives them last.
+//
+// In a recursion, one table may serve many rounds (join_kept.go).
 type join struct {
 	*task
 	*plan.Join
@@ -27,6 +29,9 @@ type join struct {
 	condCols    []*expr.Col  // the columns that Cond uses
 	condInput   []joinColumn // where each of those is
 	bounds      *bounds
+	branches    []branch  // of an OR in Cond; nil unless each narrows the search
+	topOrder    []sortKey // of AsOf.Top
+	kept        bool      // the table serves many rounds of a recursion
 
 	rightSeen, nullSeen atomic.Bool // In.Right has had a row, and a null, in any bucket
 }
@@ -47,6 +52,9 @@ type matcher = func() error
 
 // chooseAlgorithm is the one place that decides how a table is searched.
 func chooseAlgorithm(t *joinTable) joinAlgorithm {
+	if t.HasTop() {
+		return &topJoin{asOfJoin: asOfJoin{t}}
+	}
 	if t.AsOf != nil {
 		return &asOfJoin{t}
 	}
@@ -55,7 +63,10 @@ func chooseAlgorithm(t *joinTable) joinAlgorithm {
 		algorithm = &hashJoin{joinTable: t}
 	}
 	if len(t.bounds.list) > 0 || t.retires() && t.Cond != nil {
-		return &rangeJoin{joinTable: t, base: algorithm}
+		algorithm = &rangeJoin{joinTable: t, base: algorithm}
+	}
+	if t.branches != nil {
+		algorithm = &orJoin{joinTable: t, base: algorithm}
 	}
 	return algorithm
 }
@@ -83,9 +94,17 @@ const (
 )
 
 func (t *task) join(n *plan.Join, d demand) operator {
+	if kept := t.keptJoinOf(n); kept != nil {
+		return deferred(func() (operator, error) { return kept.open(t, d) })
+	}
+	return t.joinAfresh(n, d)
+}
+
+// newJoin places what a join needs, to give the columns, in the batches of its inputs.
+func (t *task) newJoin(n *plan.Join, cols []*expr.Col) *join {
 	j := &join{task: t, Join: n, bounds: &bounds{}}
 	j.bindKeys()
-	leftCols, rightCols := n.Sides()
+	leftCols, _ := n.Sides()
 	place := func(c *expr.Col) joinColumn {
 		switch {
 		case n.Mark != nil && c.ID == n.Mark.ID:
@@ -95,14 +114,25 @@ func (t *task) join(n *plan.Join, d demand) operator {
 		}
 		return joinColumn{rightSide, j.right.add(c)}
 	}
-	j.output = each(d.cols, place)
+	j.output = each(cols, place)
 	if n.Cond != nil {
 		j.condCols = expr.Columns(n.Cond)
 		j.condInput = each(j.condCols, place)
 		if n.AsOf == nil {
-			j.bounds = boundsOf(n)
+			j.bounds = boundsOf(n.Right, n.Cond)
+			j.branches = j.branchesOfCond()
 		}
 	}
+	if n.HasTop() {
+		j.topOrder = each(n.AsOf.Top.Order, j.right.addOrder)
+	}
+	return j
+}
+
+// joinAfresh opens a join that builds a table of its own.
+func (t *task) joinAfresh(n *plan.Join, d demand) operator {
+	j := t.newJoin(n, d.cols)
+	leftCols, rightCols := n.Sides()
 	// A runtime filter may go to an input whose rows are never padded with nulls, and never stand in for each other.
 	var leftFilters, rightFilters []runtimeFilter
 	filtersOf := func(input plan.Side) []runtimeFilter {
@@ -167,8 +197,9 @@ func (j *join) testsExistence() bool { return j.is(plan.Semi, plan.Anti, plan.Ma
 // onlyKeysCount reports whether the result depends on nothing of the right input but which keys occur in it.
 func (j *join) onlyKeysCount() bool { return j.Cond == nil && j.testsExistence() }
 
-// retires reports whether a right row that has matched needs no further match.
-func (j *join) retires() bool { return j.is(plan.RightSemi, plan.RightAnti) }
+// retires reports whether a right row that has matched needs no further match. In a kept table it does, in the
+// next round.
+func (j *join) retires() bool { return j.is(plan.RightSemi, plan.RightAnti) && !j.kept }
 
 // leftInput opens the left input, which may leave out rows that fail the filters.
 type leftInput = func(t *task, filters []runtimeFilter) operator
@@ -201,8 +232,7 @@ func (j *join) run(left leftInput, right input, level int, maySpill bool) (opera
 	filters := table.runtimeFilters()
 	j.stats.since(start)
 
-	newProbe := func() *probe { return table.newProbe(algorithm) }
-	out := j.coalesced(wrapped(left(j.task, filters), newProbe, (*probe).reading))
+	out := table.probing(algorithm, left(j.task, filters))
 	if j.marksRight() {
 		out = table.thenRightRows(out)
 	}

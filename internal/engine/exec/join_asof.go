@@ -39,6 +39,12 @@ func (a *asOfJoin) newMatcher(p *probe) matcher {
 		p.lookUp(find, a.left.keys)
 		p.waitOnKeys()
 		a.skipToNearest(p)
+		if p.cond == nil {
+			for _, c := range p.waiting {
+				p.match[c.row] = p.byKey.Rows[c.from]
+			}
+			p.waiting = p.waiting[:0]
+		}
 		return nil
 	}
 }
@@ -53,11 +59,7 @@ func (a *asOfJoin) skipToNearest(p *probe) {
 	for _, c := range p.waiting {
 		rows := p.byKey.Rows[c.from:c.to]
 		c.from += int32(sort.Search(len(rows), func(i int) bool { return compare(int(rows[i]), int(c.row)) >= least }))
-		switch {
-		case c.from == c.to || left.IsNull(int(c.row)):
-		case p.cond == nil:
-			p.match[c.row] = p.byKey.Rows[c.from]
-		default:
+		if c.from < c.to && !left.IsNull(int(c.row)) {
 			waiting = append(waiting, c)
 		}
 	}

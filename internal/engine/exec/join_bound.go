@@ -32,10 +32,10 @@ const maxAxes = 4
 
 var inequalities = []string{"<", "<=", ">", ">="}
 
-// boundsOf finds the bounds among the conjuncts of a join's condition.
-func boundsOf(n *plan.Join) *bounds {
-	s := &bounds{right: plan.SetOf(n.Right.Columns())}
-	for _, cond := range plan.Conjuncts(n.Cond) {
+// boundsOf finds the bounds among the conjuncts of a condition, for a join with that right input.
+func boundsOf(right plan.Node, condition expr.Expr) *bounds {
+	s := &bounds{right: plan.SetOf(right.Columns())}
+	for _, cond := range plan.Conjuncts(condition) {
 		c, ok := cond.(*expr.Call)
 		if !ok || !slices.Contains(inequalities, c.Fn.Name) || expr.Volatile(c) || expr.MayGrow(c) {
 			continue

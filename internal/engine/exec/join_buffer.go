@@ -32,13 +32,18 @@ const (
 	indexKeyBytes = 32
 )
 
-func (h *joinBuffer) add(b *column.Batch, part int) error {
-	if h.In != nil {
-		h.rightSeen.Store(true)
-		if b.Cols[h.right.in].NullCount() > 0 {
-			h.nullSeen.Store(true)
+// noteIn records what a right batch means for a three-valued mark.
+func (j *join) noteIn(b *column.Batch) {
+	if j.In != nil {
+		j.rightSeen.Store(true)
+		if b.Cols[j.right.in].NullCount() > 0 {
+			j.nullSeen.Store(true)
 		}
 	}
+}
+
+func (h *joinBuffer) add(b *column.Batch, part int) error {
+	h.noteIn(b)
 	excess, to, err := h.hold(numberedBatch{b.Compact(), part})
 	for i := 0; err == nil && i < len(excess); i++ {
 		err = to.add(h.task, excess[i].batch, h.right.spillBy, onDisk)
@@ -49,7 +54,16 @@ func (h *joinBuffer) add(b *column.Batch, part int) error {
 
 // indexBytes estimates the memory that indexing so many right rows takes.
 func (j *join) indexBytes(rows int) int64 {
-	rowBytes := indexRowBytes + indexKeyBytes*len(j.right.keys) + axisRowBytes*len(j.bounds.axes.List)
+	oneIndex := func(keys int, b *bounds) int {
+		return indexRowBytes + indexKeyBytes*keys + axisRowBytes*len(b.axes.List)
+	}
+	rowBytes := oneIndex(len(j.right.keys), j.bounds)
+	for _, b := range j.branches {
+		rowBytes += oneIndex(len(j.right.keys)+len(b.keys), b.bounds)
+	}
+	if j.HasTop() {
+		rowBytes += axisRowBytes
+	}
 	return int64(rows) * int64(rowBytes)
 }
 

@@ -19,7 +19,6 @@ type probe struct {
 	cond      *expr.Program
 	anyWillDo bool // a left row is settled by its first match
 	pairwise  bool // a left row may give several rows
-	maxRows   int  // how many right rows a batch may repeat
 
 	batch         *column.Batch
 	ids           []int32       // by left row: its key's number, or -1
@@ -43,14 +42,16 @@ const (
 	longRun = 1024
 )
 
+// probing streams the left input past the table.
+func (t *joinTable) probing(algorithm joinAlgorithm, left operator) operator {
+	newProbe := func() *probe { return t.newProbe(algorithm) }
+	return t.coalesced(wrapped(left, newProbe, (*probe).reading))
+}
+
 func (t *joinTable) newProbe(algorithm joinAlgorithm) *probe {
 	p := &probe{joinTable: t}
-	p.anyWillDo = t.AsOf != nil || t.testsExistence()
+	p.anyWillDo = t.AsOf != nil && !t.HasTop() || t.testsExistence()
 	p.pairwise = !p.anyWillDo && !t.unique && t.is(plan.Inner, plan.Left, plan.Right, plan.Full)
-	p.maxRows = t.maxRepeats(t.rows.Cols)
-	if t.rows.Len == 1 && t.is(plan.Inner, plan.Right) {
-		p.maxRows = t.BatchRows // the one row goes out as a constant
-	}
 	if t.Cond != nil {
 		p.cond = expr.Compile(t.condCols, t.Cond)
 	}

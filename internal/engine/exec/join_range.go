@@ -6,7 +6,6 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 )
 
 // rangeJoin speeds up a hash or nested-loop join whose condition has inequalities. The whole condition is still
@@ -62,10 +61,15 @@ func (t *rangeJoin) build() error {
 	if err := t.base.build(); err != nil {
 		return err
 	}
+	return t.buildAxes()
+}
+
+// buildAxes does steps 3 and 4, unless the lists are short.
+func (t *rangeJoin) buildAxes() error {
 	if t.unique || !t.worthSearching() {
 		return nil
 	}
-	if values := t.axisValues(); values != nil {
+	if values := t.evaluate(t.bounds.axes.List); values != nil {
 		if err := t.sortAxes(values); err != nil {
 			return err
 		}
@@ -97,36 +101,6 @@ func (t *rangeJoin) newMatcher(p *probe) matcher {
 	}
 }
 
-func (t *rangeJoin) keyCount() int { return len(t.byKey.Starts) - 1 }
-
-// worthSearching reports whether the average right row shares its key with enough others.
-func (t *rangeJoin) worthSearching() bool {
-	pairs := 0
-	for id := range t.keyCount() {
-		rows := len(t.byKey.Of(id))
-		pairs += rows * rows
-	}
-	return pairs >= t.rows.Len*min(minSearchedRows, t.BatchRows)
-}
-
-// keyNumbers returns the number of each row's key. It is -1 for a row that a null key or value keeps from matching.
-func (t *rangeJoin) keyNumbers(values []*column.Vector) []int32 {
-	ids := mem.Raw[int32](t.rows.Len)
-	fill(ids, -1)
-	for id := range t.keyCount() {
-		t.pollAt(id)
-		for _, row := range t.byKey.Of(id) {
-			ids[row] = int32(id)
-		}
-	}
-	for _, v := range values {
-		for _, row := range v.Valid.Not(v.Len).Rows(v.Len) {
-			ids[row] = -1
-		}
-	}
-	return ids
-}
-
 // sortAxes makes an axis for each of the values.
 func (t *rangeJoin) sortAxes(values []*column.Vector) error {
 	for _, b := range t.bounds.list {
@@ -154,33 +128,6 @@ func (t *rangeJoin) addAxis(values *column.Vector) {
 		a.places[row] = int32(at)
 	}
 	t.axes = append(t.axes, a)
-}
-
-// axisValues computes the bounded expressions for every row. It returns nil if there are none, or if one fails. That
-// is no error, because the condition may never reach the expression for that row.
-func (t *rangeJoin) axisValues() []*column.Vector {
-	exprs := t.bounds.axes.List
-	if len(exprs) == 0 {
-		return nil
-	}
-	cols := expr.Columns(exprs...)
-	in := pickColumns(t.rows, each(cols, t.right.addColumn))
-	program := expr.Compile(cols, exprs...)
-	var batches []*column.Batch
-	for lo := 0; lo < in.Len; lo += column.BatchRows {
-		t.poll()
-		run := in.Slice(lo, min(lo+column.BatchRows, in.Len))
-		values, err := program.Eval(run)
-		if err != nil {
-			return nil
-		}
-		batches = append(batches, &column.Batch{Cols: values, Len: run.Len})
-	}
-	all, err := t.concat(batches, in.Len)
-	if err != nil {
-		return nil
-	}
-	return all.Cols
 }
 
 // allFinite reports whether v has no NaN or infinity. Sums with those are out of order.

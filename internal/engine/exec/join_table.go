@@ -9,15 +9,18 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
 // joinTable is the right input, with what every algorithm knows of it.
 type joinTable struct {
 	*join
-	rows   *column.Batch
-	keys   keyIndex
-	unique bool           // no key has two rows
-	byKey  kernel.Buckets // the rows of each key, if the algorithm needs them
+	memory  *account
+	rows    *column.Batch
+	maxRows int // how many of the rows a batch may repeat
+	keys    keyIndex
+	unique  bool           // no key has two rows
+	byKey   kernel.Buckets // the rows of each key, if the algorithm needs them
 
 	matched []atomic.Uint32 // a bit for each row; nil unless the join marks right rows
 	onMatch func(row int32) // may be nil; called when a row is marked
@@ -46,6 +49,11 @@ func (t *joinTable) takeRows(held *joinBuffer) (err error) {
 			t.rows.Cols[i] = v.ToDict()
 		}
 	}
+	t.memory = held.memory
+	t.maxRows = t.maxRepeats(t.rows.Cols)
+	if t.rows.Len == 1 && t.is(plan.Inner, plan.Right) {
+		t.maxRows = t.BatchRows // the one row goes out as a constant
+	}
 	if t.marksRight() {
 		t.matched = make([]atomic.Uint32, t.rows.Len/32+1)
 	}
@@ -70,6 +78,62 @@ func (t *joinTable) listInOrder(ids []int32, keyCount int, order []int32) {
 		t.pollAt(i)
 		t.byKey.Rows[i] = order[at]
 	}
+}
+
+func (t *joinTable) keyCount() int { return len(t.byKey.Starts) - 1 }
+
+// worthSearching reports whether the average right row shares its key with enough others.
+func (t *joinTable) worthSearching() bool {
+	pairs := 0
+	for id := range t.keyCount() {
+		rows := len(t.byKey.Of(id))
+		pairs += rows * rows
+	}
+	return pairs >= t.rows.Len*min(minSearchedRows, t.BatchRows)
+}
+
+// keyNumbers returns the number of each row's key. It is -1 for a row that a null key or value keeps from matching.
+func (t *joinTable) keyNumbers(values []*column.Vector) []int32 {
+	ids := mem.Raw[int32](t.rows.Len)
+	fill(ids, -1)
+	for id := range t.keyCount() {
+		t.pollAt(id)
+		for _, row := range t.byKey.Of(id) {
+			ids[row] = int32(id)
+		}
+	}
+	for _, v := range values {
+		for _, row := range v.Valid.Not(v.Len).Rows(v.Len) {
+			ids[row] = -1
+		}
+	}
+	return ids
+}
+
+// evaluate computes expressions of the condition for every row. It returns nil if there are none, or if one fails. That
+// is no error, because the condition may never reach the expression for that row.
+func (t *joinTable) evaluate(exprs []expr.Expr) []*column.Vector {
+	if len(exprs) == 0 {
+		return nil
+	}
+	cols := expr.Columns(exprs...)
+	in := pickColumns(t.rows, each(cols, t.right.addColumn))
+	program := expr.Compile(cols, exprs...)
+	var batches []*column.Batch
+	for lo := 0; lo < in.Len; lo += column.BatchRows {
+		t.poll()
+		run := in.Slice(lo, min(lo+column.BatchRows, in.Len))
+		values, err := program.Eval(run)
+		if err != nil {
+			return nil
+		}
+		batches = append(batches, &column.Batch{Cols: values, Len: run.Len})
+	}
+	all, err := t.concat(batches, in.Len)
+	if err != nil {
+		return nil
+	}
+	return all.Cols
 }
 
 // maxBloomRows is the most keys whose Bloom filter stays in cache.

@@ -45,6 +45,7 @@ func (t *task) recursive(n *plan.Recursive, d demand) operator {
 	return closing(r.output, func() {
 		r.seenMemory.close()
 		r.lastMemory.close()
+		r.dropKeptJoins()
 	})
 }
 

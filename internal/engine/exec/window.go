@@ -32,6 +32,18 @@ type windowCall struct {
 	*plan.WindowCall
 	aggregateCall
 	startAt, endAt int
+	distinct       bool // an aggregate has yet to drop repeated arguments
+}
+
+// sorted reports whether an aggregate takes its rows in an order of its own.
+func (c windowCall) sorted() bool { return c.Fn.Ordered && len(c.Order) > 0 }
+
+// ownOrder returns the keys of that order, as positions among the call's arguments.
+func (c windowCall) ownOrder() (keys []sortKey) {
+	for i, o := range c.Order {
+		keys = append(keys, sortKey{at: len(c.Args) + i, desc: o.Desc, nullsFirst: o.NullsFirst})
+	}
+	return keys
 }
 
 func (t *task) window(n *plan.Window, d demand) operator {

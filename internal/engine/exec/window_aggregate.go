@@ -6,11 +6,11 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
+	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 )
 
 // aggregate computes an aggregate once for each distinct frame. Short or disjoint frames feed it their rows.
-// Frames that overlap much use a tree of partial states or, for ranks and distinct counts, a wavelet matrix,
-// and so cost the logarithm of their length.
+// Frames that overlap much are left to the method that chooseMethod picks.
 func (c *chunk) aggregate(call windowCall) (picks, error) {
 	runs, err := c.frames(call)
 	if err != nil {
@@ -21,44 +21,74 @@ func (c *chunk) aggregate(call windowCall) (picks, error) {
 	if call.filter >= 0 {
 		members = column.And(c.Cols[call.filter].Bits(), c.Cols[call.filter].Valid, c.Len)
 	}
-	distinct := call.Distinct && len(call.Args) > 0 && call.Fn.Name != "min" && call.Fn.Name != "max"
-	sorted := call.Fn.Ordered && len(call.Order) > 0
+	call.distinct = call.Distinct && len(call.Args) > 0 && call.Fn.Name != "min" && call.Fn.Name != "max"
 	whole := len(runs) == 1 // no frame has a gap
-	ranked := whole && call.Fn.FromRanks != nil && !distinct
-	counting := whole && distinct && call.Fn.Name == "count" && len(call.Args) == 1
-	if call.IgnoreNulls && len(args.Cols) > 0 || ranked || counting {
-		members = column.And(members, args.Cols[0].Valid, c.Len)
-	}
-	if whole && distinct && call.Start.Unbounded && !sorted {
+	if whole && call.distinct && call.Start.Unbounded && !call.sorted() {
 		members = c.firstOfEach(call, args, members, runs[0])
-		distinct, counting = false, false
-		ranked = call.Fn.FromRanks != nil
+		call.distinct = false
 	}
-	if !distinct && !sorted {
+	if !call.distinct && !call.sorted() {
 		call.new = call.Fn.New
+	}
+	method, skipsNulls := c.chooseMethod(call, whole)
+	if skipsNulls || call.IgnoreNulls && len(args.Cols) > 0 {
+		members = column.And(members, args.Cols[0].Valid, c.Len)
 	}
 	kept := subsetOf(members, c.Len)
 	if members != nil {
 		args = args.Filter(kept.rows)
 	}
 	which, total := distinctFrames(runs, kept)
-	var values *column.Vector
-	short := total <= shortFrame*args.Len
+	if total <= shortFrame*args.Len {
+		method = c.frameByFrame
+	}
+	results, err := method(call, args, runs)
 	switch {
-	case !short && counting:
-		values = c.distinctCounts(call, args, runs[0])
-	case !short && ranked:
-		values, err = c.fromRanks(call, args, runs[0])
-	case short || distinct || sorted:
-		feed := func(state function.Accumulator, f frames) error { return c.feed(state, args, f) }
-		values, err = c.inBlocks(call, runs, feed)
-	default:
-		values, err = c.throughTree(call, args, runs)
+	case err != nil || len(runs[0].lo) == c.Len:
+		return results, err
+	case results.rows != nil:
+		which = gatherIDs(results.rows, which)
 	}
-	if err != nil || values.Len == c.Len {
-		return picks{values: values}, err
+	return picks{results.values, which}, nil
+}
+
+// frameMethod computes a call for each frame. The runs of a frame are rows of args.
+type frameMethod = func(call windowCall, args *column.Batch, runs []frames) (picks, error)
+
+// chooseMethod is the one place that decides how long frames are computed. All methods but frameByFrame take about the
+// logarithm of the rows for a frame. With skipsNulls, the method must not be given rows whose first argument is null.
+func (c *chunk) chooseMethod(call windowCall, whole bool) (method frameMethod, skipsNulls bool) {
+	name := call.Fn.Name
+	slides := !c.Disabled.Has(shortcut.SlidingFrames)
+	switch {
+	case call.distinct && whole && name == "count" && len(call.Args) == 1:
+		return c.distinctCounts, true
+	case !call.distinct && call.Fn.FromRanks != nil && (whole || slides):
+		return c.quantiles, true
+	case slides && name == "mode":
+		return c.modes, true
+	case slides && name == "entropy":
+		return c.entropies, true
+	case slides && !call.distinct && name == "mad":
+		return c.deviations, true
+	case slides && !call.distinct && call.sorted() && (name == "first" || name == "last" || name == "any_value"):
+		return c.edgeValues, name == "any_value"
+	case slides && call.distinct && call.Fn.Stages() != nil:
+		return c.overDistinctValues, false
+	case call.distinct || call.sorted():
+		return c.frameByFrame, false
 	}
-	return picks{values, which}, nil
+	return c.throughTree, false
+}
+
+// frameByFrame feeds the aggregate all the rows of each frame.
+func (c *chunk) frameByFrame(call windowCall, args *column.Batch, runs []frames) (picks, error) {
+	return c.inBlocks(call, runs, func(state function.Accumulator, f frames) error { return c.feed(state, args, f) })
+}
+
+// borrow reserves a method's scratch space, until release is called.
+func (c *chunk) borrow(bytes int) (release func(), err error) {
+	return func() { c.memory.release(int64(bytes)) }, c.memory.require(int64(bytes))
 }
 
 // shortFrame is the mean length up to which feeding a frame its rows beats a tree.
@@ -91,17 +121,23 @@ func distinctFrames(runs []frames, kept subset) (which []int32, total int) {
 	return which, total
 }
 
-// previous returns, for each row among members, one more than the last member before it with equal
-// arguments, or 0.
-func (c *chunk) previous(call windowCall, args *column.Batch, members column.Bitmap) []int32 {
+// numberValues numbers the distinct arguments of a call. It returns each row's number, and how many there are.
+func (c *chunk) numberValues(call windowCall, args *column.Batch) (ids []int32, count int) {
 	table := kernel.NewKeyTable(each(call.Args, expr.Expr.Type), c.poll)
-	ids := mem.Raw[int32](args.Len)
+	ids = mem.Raw[int32](args.Len)
 	for lo := 0; lo < args.Len; lo += column.BatchRows {
 		c.poll()
 		hi := min(lo+column.BatchRows, args.Len)
 		table.Insert(args.Slice(lo, hi).Cols[:len(call.Args)], ids[lo:hi], 0)
 	}
-	last := make([]int32, table.Len())
+	return ids, table.Len()
+}
+
+// previous returns, for each row among members, one more than the last member before it with equal
+// arguments, or 0.
+func (c *chunk) previous(call windowCall, args *column.Batch, members column.Bitmap) []int32 {
+	ids, count := c.numberValues(call, args)
+	last := make([]int32, count)
 	for i, id := range ids {
 		ids[i] = last[id]
 		if members.Has(i) {
@@ -118,55 +154,23 @@ func (c *chunk) firstOfEach(call windowCall, args *column.Batch, members column.
 	for i, before := range c.previous(call, args, members) {
 		first.Put(i, before <= f.lo[i] && members.Has(i))
 	}
-	if call.Fn.FromRanks != nil {
-		return column.And(first, args.Cols[0].Valid, c.Len)
-	}
 	return first
 }
 
 // distinctCounts counts the rows of each frame whose value last occurred before it.
-func (c *chunk) distinctCounts(call windowCall, args *column.Batch, f frames) *column.Vector {
+func (c *chunk) distinctCounts(call windowCall, args *column.Batch, runs []frames) (picks, error) {
+	f := runs[0]
 	matrix := kernel.NewWavelet(c.previous(call, args, nil), c.poll)
 	counts := mem.Raw[int64](len(f.lo))
 	for i, lo := range f.lo {
 		c.pollAt(i)
 		counts[i] = int64(matrix.CountBelow(lo, f.hi[i], lo+1))
 	}
-	return column.New(call.Col.T, counts, nil)
-}
-
-// fromRanks answers a quantile from the values at given ranks of each frame.
-func (c *chunk) fromRanks(call windowCall, args *column.Batch, f frames) (*column.Vector, error) {
-	order, err := c.task.order(args, []sortKey{{}}, 1)
-	if err != nil {
-		return nil, err
-	}
-	ranks := mem.Raw[int32](args.Len)
-	counts := mem.Raw[int32](len(f.lo))
-	for rank, row := range order {
-		ranks[row] = int32(rank)
-	}
-	for i := range counts {
-		counts[i] = f.hi[i] - f.lo[i]
-	}
-	matrix := kernel.NewWavelet(ranks, c.poll)
-	return call.Fn.FromRanks(counts, func(nth []int32) *column.Vector {
-		rows := mem.Raw[int32](len(nth))
-		for i := range rows {
-			c.pollAt(i)
-			rows[i] = -1
-			if counts[i] > 0 {
-				rows[i] = order[matrix.Nth(f.lo[i], f.hi[i], nth[i])]
-			}
-		}
-		return args.Cols[0].TakeOrNull(rows)
-	})
+	return picks{values: column.New(call.Col.T, counts, nil)}, nil
 }
 
 // inBlocks has fill compute the frames a block at a time. Blocks shrink if states grow with their frames.
-func (c *chunk) inBlocks(
-	call windowCall, runs []frames, fill func(function.Accumulator, frames) error,
-) (*column.Vector, error) {
+func (c *chunk) inBlocks(call windowCall, runs []frames, fill func(function.Accumulator, frames) error) (picks, error) {
 	const (
 		firstBlockFrames = 4
 		blockBytes       = 1 << 20
@@ -181,16 +185,16 @@ func (c *chunk) inBlocks(
 		state.Grow(hi - lo)
 		for _, f := range runs {
 			if err := fill(state, frames{f.lo[lo:hi], f.hi[lo:hi]}); err != nil {
-				return nil, err
+				return picks{}, err
 			}
 		}
 		v, err := state.Result(0, hi-lo)
 		if err != nil {
-			return nil, err
+			return picks{}, err
 		}
 		v = v.Compact()
 		if err := c.memory.require(max(v.Size()-reservedRowBytes*int64(v.Len), 0)); err != nil {
-			return nil, err
+			return picks{}, err
 		}
 		results = append(results, v)
 		lo = hi
@@ -199,7 +203,7 @@ func (c *chunk) inBlocks(
 			step = max(step/4, 1)
 		}
 	}
-	return column.Concat(call.Col.T, results), nil
+	return picks{values: column.Concat(call.Col.T, results)}, nil
 }
 
 // feed adds the rows of frame i to group i.

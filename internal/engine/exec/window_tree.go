@@ -19,7 +19,7 @@ type segmentTree struct {
 }
 
 // throughTree merges each frame from a few nodes of each level of a segment tree.
-func (c *chunk) throughTree(call windowCall, args *column.Batch, runs []frames) (*column.Vector, error) {
+func (c *chunk) throughTree(call windowCall, args *column.Batch, runs []frames) (picks, error) {
 	longest := int32(0)
 	for _, f := range runs {
 		for i, lo := range f.lo {
@@ -32,10 +32,10 @@ func (c *chunk) throughTree(call windowCall, args *column.Batch, runs []frames) 
 	for nodes := args.Len / treeFan; longest >= treeFan; nodes /= treeFan {
 		state := call.new()
 		if err := tree.addLevel(state, nodes); err != nil {
-			return nil, err
+			return picks{}, err
 		}
 		if err := c.memory.require(state.Size()); err != nil {
-			return nil, err
+			return picks{}, err
 		}
 		held += state.Size()
 		longest /= treeFan

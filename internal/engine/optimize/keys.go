@@ -8,7 +8,7 @@ import (
 // dissolveKeys turns a join's keys into conditions, so that the other rules have one form to deal with.
 func dissolveKeys(n plan.Node) {
 	j, ok := n.(*plan.Join)
-	if !ok {
+	if !ok || j.HasTop() { // a Top allows no condition
 		return
 	}
 	var conds []expr.Expr
@@ -23,19 +23,6 @@ func dissolveKeys(n plan.Node) {
 	j.Keys = nil
 }
 
-// equality returns the sides of a condition that a hash table can test, or nil.
-func equality(cond expr.Expr) (sides []expr.Expr, nullsEqual bool) {
-	sides = plan.Operands(cond, "=")
-	if sides == nil {
-		sides = plan.Operands(cond, "is not distinct from")
-		nullsEqual = true
-	}
-	if sides == nil || expr.Volatile(cond) {
-		return nil, false
-	}
-	return sides, nullsEqual
-}
-
 // extractKeys makes keys of the equalities between a join's sides.
 func extractKeys(n plan.Node) {
 	j, ok := n.(*plan.Join)
@@ -44,14 +31,11 @@ func extractKeys(n plan.Node) {
 	}
 	left, right := j.Sides()
 	_, rest := splitBy(plan.Conjuncts(j.Cond), func(c expr.Expr) bool {
-		sides, nullsEqual := equality(c)
-		for i, l := range sides {
-			if r := sides[1-i]; left.Covers(l) && right.Covers(r) {
-				j.Keys = append(j.Keys, plan.JoinKey{Left: l, Right: r, NullsEqual: nullsEqual})
-				return true
-			}
+		key, isKey := plan.KeyOf(c, left, right)
+		if isKey {
+			j.Keys = append(j.Keys, key)
 		}
-		return false
+		return isKey
 	})
 	// Without other keys, a test of the left row alone becomes one: a row that fails it skips the whole right side.
 	if j.Keys == nil {

@@ -127,7 +127,7 @@ func (g *graph) steps() []step {
 		a, b, ok := g.span(t.relations)
 		if ok && a != b && len(g.listed) < 2*maxSteps {
 			s := g.stepBetween(a, b)
-			sides, _ := equality(t.Expr)
+			sides, _ := plan.Equality(t.Expr)
 			s.hashed = s.hashed || sides != nil
 			s.share *= g.share(t.Expr)
 		}

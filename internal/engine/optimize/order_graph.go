@@ -81,7 +81,7 @@ func (g *graph) collect(node plan.Node) {
 	j.Right = g.orderJoins(j.Right)
 	s := semi{Join: j, relations: []int{len(g.trees) - 1}, share: maxShare}
 	for _, c := range plan.Conjuncts(j.Cond) {
-		if sides, _ := equality(c); sides != nil && j.Kind == plan.Semi {
+		if sides, _ := plan.Equality(c); sides != nil && j.Kind == plan.Semi {
 			rows := g.rows(j.Right)
 			s.share = min(s.share, rows/max(g.originOf(sides[0]).values(), g.originOf(sides[1]).values()))
 		}

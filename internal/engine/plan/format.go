@@ -149,6 +149,13 @@ func describe(node Node) string {
 		if n.AsOf != nil {
 			s += clause(" as of ", n.AsOf.Left) + clause(" "+opNames[n.AsOf.Op]+" ", n.AsOf.Right)
 		}
+		if n.HasTop() {
+			top := n.AsOf.Top
+			s += list(" order by ", top.Order, Order.String) + count(" top ", top.Count)
+			if top.Offset > 0 {
+				s += count(" offset ", top.Offset)
+			}
+		}
 		return s + clause(" where ", n.Cond)
 	}
 	return "Union"

@@ -107,7 +107,18 @@ type JoinKey struct {
 type AsOf struct {
 	Left, Right expr.Expr
 	Op          source.Op // Lt, Le, Gt or Ge
+	Top         *Top      // if set, it picks among the matches, in place of nearness
 }
+
+// Top sorts the matches of a left row by expressions of the right row, skips Offset of them and keeps the next Count.
+// Its join is Inner, and has no Cond.
+type Top struct {
+	Order         []Order
+	Count, Offset int64
+}
+
+// HasTop reports whether the join is an as-of join with a Top.
+func (n *Join) HasTop() bool { return n.AsOf != nil && n.AsOf.Top != nil }
 
 // Join holds its right input, and streams its left one past it. Two rows match when the keys are equal and
 // Cond is true.

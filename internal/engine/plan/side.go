@@ -60,3 +60,27 @@ func (s Side) Covers(e expr.Expr) bool {
 	}
 	return !slices.ContainsFunc(e.Inputs(), func(in expr.Expr) bool { return !s.Covers(in) })
 }
+
+// Equality returns the sides of a condition that a hash table can test, or nil.
+func Equality(cond expr.Expr) (sides []expr.Expr, nullsEqual bool) {
+	sides = Operands(cond, "=")
+	if sides == nil {
+		sides = Operands(cond, "is not distinct from")
+		nullsEqual = true
+	}
+	if sides == nil || expr.Volatile(cond) {
+		return nil, false
+	}
+	return sides, nullsEqual
+}
+
+// KeyOf returns a condition as a key between two sides, if it is one.
+func KeyOf(cond expr.Expr, left, right Side) (_ JoinKey, ok bool) {
+	sides, nullsEqual := Equality(cond)
+	for i, l := range sides {
+		if r := sides[1-i]; left.Covers(l) && right.Covers(r) {
+			return JoinKey{Left: l, Right: r, NullsEqual: nullsEqual}, true
+		}
+	}
+	return JoinKey{}, false
+}

@@ -97,6 +97,9 @@ func Exprs(node Node, visit func(*expr.Expr)) {
 		if n.AsOf != nil {
 			place(&n.AsOf.Left, &n.AsOf.Right)
 		}
+		if n.HasTop() {
+			orders(n.AsOf.Top.Order)
+		}
 		if n.In != nil {
 			place(&n.In.Left, &n.In.Right)
 		}
@@ -202,6 +205,10 @@ func Clone(node Node) Node {
 	n.Keys = slices.Clone(n.Keys)
 	if n.AsOf != nil {
 		n.AsOf = new(*n.AsOf)
+	}
+	if n.HasTop() {
+		n.AsOf.Top = new(*n.AsOf.Top)
+		n.AsOf.Top.Order = slices.Clone(n.AsOf.Top.Order)
 	}
 	if n.In != nil {
 		n.In = new(*n.In)

@@ -17,6 +17,8 @@ const (
 	ParseCache     Set = 1 << iota // text that was parsed lately is not parsed again
 	LiteralLifting                 // long lists of literals go past the parser
 
+	OrderedSubqueries // a subquery that is tied to the outer row by an inequality becomes an as-of join
+
 	Rollup           // a grouping set is computed from the groups of a finer one
 	Inlining         // a CTE or a view takes the place of its reader
 	Renames          // projections that compute nothing are removed
@@ -42,16 +44,22 @@ const (
 	LateFilters    // a scan tests its weaker runtime filters only on the rows that the strongest leave
 	OnePass        // an export guesses the types of a text file, and checks them while it converts
 
+	OrJoins       // a join looks up each branch of an OR in an index of its own
+	KeptJoins     // a join in a recursion keeps the table of the input that does not change
+	SlidingFrames // a window aggregate without small states to merge does not visit each frame's rows
+
 	// All holds every shortcut.
 	All Set = 1<<iota - 1
 )
 
 // names has a name for each bit of a Set.
 var names = []string{
-	"parse_cache", "literal_lifting", "rollup", "inlining", "renames", "sort_removal", "simplification", "factoring",
+	"parse_cache", "literal_lifting", "ordered_subqueries",
+	"rollup", "inlining", "renames", "sort_removal", "simplification", "factoring",
 	"aggregate_filters", "field_pushdown", "filter_pushdown", "subquery_pushdown", "join_narrowing", "implied_filters",
 	"shared_filters", "join_order", "eager_aggregation", "join_keys", "scan_filters", "unused_columns",
 	"limit_pushdown", "pruning", "runtime_filters", "late_filters", "one_pass",
+	"or_joins", "kept_joins", "sliding_frames",
 }
 
 // Parse reads names with commas between them, or "all".

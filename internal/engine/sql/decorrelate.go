@@ -277,13 +277,8 @@ func (d *decorrelator) pullJoin(n *plan.Join) (plan.Node, []expr.Expr, bool) {
 // pullGroups pulls equalities through an aggregate, by grouping on their inner sides as well.
 func (d *decorrelator) pullGroups(n *plan.Aggregate) (plan.Node, []expr.Expr, bool) {
 	ordered := slices.ContainsFunc(n.Calls, func(c plan.AggregateCall) bool { return c.Fn.Ordered })
-	sorted := false
-	plan.Walk(n.Input, func(n plan.Node) {
-		_, ok := n.(*plan.Sort)
-		sorted = sorted || ok
-	})
 	input, conds, ok := d.pull(n.Input)
-	if !ok || d.usesParamsDirectly(n) || ordered && sorted {
+	if !ok || d.usesParamsDirectly(n) || ordered && hasSort(n.Input) {
 		return nil, nil, false
 	}
 	agg := &plan.Aggregate{Input: input, Keys: slices.Clone(n.Keys), Calls: n.Calls}
@@ -292,12 +287,8 @@ func (d *decorrelator) pullGroups(n *plan.Aggregate) (plan.Node, []expr.Expr, bo
 		if !own.Touches(c) {
 			continue
 		}
-		sides := slices.Clone(plan.Operands(c, "="))
+		sides, inner := d.equality(c, own)
 		if sides == nil {
-			sides = slices.Clone(plan.Operands(c, "is not distinct from"))
-		}
-		inner := slices.IndexFunc(sides, func(e expr.Expr) bool { return !d.set.Touches(e) })
-		if inner < 0 || own.Touches(sides[1-inner]) {
 			return nil, nil, false
 		}
 		key := plan.Binding{Col: d.column(sides[inner]), Expr: sides[inner]}
@@ -306,4 +297,27 @@ func (d *decorrelator) pullGroups(n *plan.Aggregate) (plan.Node, []expr.Expr, bo
 		conds[i] = c.With(sides)
 	}
 	return agg, conds, true
+}
+
+// equality returns a copy of the operands of a condition that equates the columns own with parameters, and says which
+// of the two is over those columns. It returns nil for any other condition.
+func (d *decorrelator) equality(cond expr.Expr, own plan.ColSet) (sides []expr.Expr, inner int) {
+	sides = plan.Operands(cond, "=")
+	if sides == nil {
+		sides = plan.Operands(cond, "is not distinct from")
+	}
+	inner = slices.IndexFunc(sides, func(e expr.Expr) bool { return !d.set.Touches(e) })
+	if inner < 0 || own.Touches(sides[1-inner]) {
+		return nil, 0
+	}
+	return slices.Clone(sides), inner
+}
+
+// hasSort reports whether a plan has a sort, which pull may drop.
+func hasSort(root plan.Node) (found bool) {
+	plan.Walk(root, func(n plan.Node) {
+		_, ok := n.(*plan.Sort)
+		found = found || ok
+	})
+	return found
 }

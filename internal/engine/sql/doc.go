@@ -53,5 +53,6 @@
 // No plan runs a subquery once for each row. A subquery is bound to a plan of its own, and a placeholder stands for it
 // in its expression (subquery.go). Once the operator that holds the expression is built, the subquery is joined to
 // that operator's input (attach.go). If it uses columns of the outer query, the join is rewritten until it no longer
-// does (decorrelate.go and domain.go). A lateral join takes the same path.
+// does (decorrelate.go and domain.go). A lateral join takes the same path. inequality.go and running.go spare a
+// subquery that is tied to the outer row by an inequality from visiting every pair of rows.
 package sql

@@ -40,7 +40,14 @@ func (d *decorrelator) push(node plan.Node) (plan.Node, []*expr.Col) {
 	case *plan.Recursive:
 		panic(unsupported(nil, "a recursive CTE that uses a column of an outer query"))
 	case *plan.Limit:
+		if top, params := d.pushTop(n); top != nil {
+			return top, params
+		}
 		return d.pushLimit(n)
+	case *plan.Aggregate:
+		if totals, params := d.pushRunning(n); totals != nil {
+			return totals, params
+		}
 	case *plan.Union:
 		params := d.ids.Like(d.params)
 		union := &plan.Union{Cols: slices.Concat(n.Cols, params)}
@@ -56,6 +63,11 @@ func (d *decorrelator) push(node plan.Node) (plan.Node, []*expr.Col) {
 		return &plan.Reuse{Of: d.pushed[n.Of], Cols: slices.Concat(n.Cols, params)}, params
 	}
 	input, params := d.push(*node.Inputs()[0])
+	return d.pushOnto(node, input, params)
+}
+
+// pushOnto is push for an operator with one input, which has been pushed already.
+func (d *decorrelator) pushOnto(node, input plan.Node, params []*expr.Col) (plan.Node, []*expr.Col) {
 	node = plan.Clone(node)
 	*node.Inputs()[0] = input
 	plan.Map(d.params, params).Update(node)

@@ -52,7 +52,7 @@ type Env struct {
 	// ParamRows, in place of Params, has a field for each parameter and a row for each execution. Bind makes
 	// one plan of them all, or returns ErrRowAtATime.
 	ParamRows source.Source
-	// Disabled holds the shortcuts not to take when the text of a view, a default or a constraint is parsed.
+	// Disabled holds the shortcuts not to take, also when the text of a view, a default or a constraint is parsed.
 	Disabled shortcut.Set
 }
 

@@ -1,0 +1,154 @@
+package sql
+
+import (
+	"slices"
+
+	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/engine/optimize"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
+	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
+	"github.com/ursusbridge/ursusbridge/internal/formats/source"
+)
+
+// tiedRows is the rows of a subquery that are tied to the outer row by one inequality, and any number of equalities.
+// For each row of the domain they are a prefix of the sorted rows of one key, so an as-of join can find them.
+type tiedRows struct {
+	*decorrelator
+	rows plan.Node // it uses no parameter
+	// The left sides of these are over the parameters, and the right sides over the rows.
+	keys  []plan.JoinKey
+	bound plan.AsOf
+}
+
+// tiedRows returns nil for a plan that is tied to the outer row in any other way.
+func (d *decorrelator) tiedRows(node plan.Node) *tiedRows {
+	if d.Disabled.Has(shortcut.OrderedSubqueries) {
+		return nil
+	}
+	rows, conds, ok := d.pull(node)
+	if !ok || slices.ContainsFunc(conds, expr.Volatile) {
+		return nil
+	}
+	t := &tiedRows{decorrelator: d, rows: rows}
+	own := plan.SetOf(rows.Columns())
+	for _, c := range conds {
+		bound := inequalityBetween(c, d.set, own)
+		sides, inner := d.equality(c, own)
+		switch {
+		case !own.Touches(c) && expr.Total(c):
+			t.keys = append(t.keys, plan.JoinKey{Left: c, Right: plan.True})
+		case sides != nil:
+			nullsEqual := plan.Operands(c, "=") == nil
+			t.keys = append(t.keys, plan.JoinKey{Left: sides[1-inner], Right: sides[inner], NullsEqual: nullsEqual})
+		case bound != nil && t.bound.Left == nil:
+			t.bound = *bound
+		default:
+			return nil
+		}
+	}
+	if t.bound.Left == nil {
+		return nil
+	}
+	return t
+}
+
+// readDomain returns a new reader of the domain, and the keys and the bound with their left sides over its columns.
+func (t *tiedRows) readDomain() (*plan.Reuse, []plan.JoinKey, *plan.AsOf) {
+	domain := t.ids.Reuse(t.domain)
+	j := &plan.Join{Keys: slices.Clone(t.keys), AsOf: new(t.bound)}
+	plan.Map(t.params, domain.Cols).Update(j)
+	return domain, j.Keys, j.AsOf
+}
+
+// fromDomain returns an as-of join of the domain to the rows, and the columns of the domain.
+func (t *tiedRows) fromDomain(kind plan.JoinKind) (*plan.Join, []*expr.Col) {
+	domain, keys, bound := t.readDomain()
+	return &plan.Join{Kind: kind, Left: domain, Right: t.rows, Keys: keys, AsOf: bound}, domain.Cols
+}
+
+// toDomain returns an as-of join of the rows to the domain.
+func (t *tiedRows) toDomain() *plan.Join {
+	domain, keys, bound := t.readDomain()
+	for i, k := range keys {
+		keys[i].Left, keys[i].Right = k.Right, k.Left
+	}
+	reversed := &plan.AsOf{Left: bound.Right, Right: bound.Left, Op: asOfOps[inequalityNames[bound.Op]][1]}
+	return &plan.Join{Kind: plan.Inner, Left: t.rows, Right: domain, Keys: keys, AsOf: reversed}
+}
+
+var inequalityNames = map[source.Op]string{source.Lt: "<", source.Le: "<=", source.Gt: ">", source.Ge: ">="}
+
+// ascends reports whether the rows that pass the bound are those with the smaller values.
+func (t *tiedRows) ascends() bool { return t.bound.Op == source.Gt || t.bound.Op == source.Ge }
+
+// narrow drops the rows that no row of the domain wants, where that is likely to pay, or where one of the expressions
+// that the caller computes for each row may fail.
+func (t *tiedRows) narrow(computed []expr.Expr) {
+	mayFail := slices.ContainsFunc(computed, func(e expr.Expr) bool { return !expr.Total(e) })
+	// In a recursion the domain changes with each round, while a table of all the rows can be kept.
+	domainIsSmaller := t.recursions == 0 && optimize.EstimateRows(t.domain.Root) < optimize.EstimateRows(t.rows)
+	switch {
+	case domainIsSmaller:
+		// Each row takes the nearest bound that it passes as its value, so the rows between two bounds become peers.
+		j := t.toDomain()
+		nearest := plan.Binding{Col: t.column(j.AsOf.Right), Expr: j.AsOf.Right}
+		t.rows = &plan.Project{Input: j, Items: append(plan.Keep(t.rows.Columns()), nearest)}
+		t.bound.Right = nearest.Col
+		if t.ascends() {
+			t.bound.Op = source.Ge
+		} else {
+			t.bound.Op = source.Le
+		}
+	case mayFail:
+		j := t.toDomain()
+		j.Kind = plan.Semi
+		j.Cond = t.call(nil, inequalityNames[j.AsOf.Op], plain(j.AsOf.Left), plain(j.AsOf.Right))
+		j.AsOf = nil
+		t.rows = j
+	}
+}
+
+// pushTop is push for ORDER BY and LIMIT over tied rows. It returns nil for any other limit.
+func (d *decorrelator) pushTop(n *plan.Limit) (plan.Node, []*expr.Col) {
+	if n.Count < 0 {
+		return nil, nil
+	}
+	node := n.Input
+	order := &plan.Sort{}
+	if sort, ok := node.(*plan.Sort); ok {
+		node = sort.Input
+		order.Keys = slices.Clone(sort.Keys)
+	}
+	// The select list may use parameters, and is computed only for the rows that are kept.
+	selected, hasList := node.(*plan.Project)
+	if hasList {
+		node = selected.Input
+		definitions := plan.Mapping{}
+		for _, item := range selected.Items {
+			definitions[item.Col.ID] = item.Expr
+		}
+		definitions.Update(order)
+	}
+	sortKeys := exprsIn(order)
+	sortedFurtherDown := sortKeys == nil && hasSort(node)
+	if d.usesParamsDirectly(order) || slices.ContainsFunc(sortKeys, expr.Volatile) || sortedFurtherDown {
+		return nil, nil
+	}
+	t := d.tiedRows(node)
+	if t == nil {
+		return nil, nil
+	}
+	t.narrow(sortKeys)
+	j, params := t.fromDomain(plan.Inner)
+	j.AsOf.Top = &plan.Top{Order: order.Keys, Count: n.Count, Offset: n.Offset}
+	if hasList {
+		return d.pushOnto(selected, j, params)
+	}
+	return j, params
+}
+
+// exprsIn lists the expressions of one operator.
+func exprsIn(n plan.Node) (list []expr.Expr) {
+	plan.Exprs(n, func(e *expr.Expr) { list = append(list, *e) })
+	return list
+}
