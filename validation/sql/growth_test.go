@@ -123,6 +123,7 @@ func TestSubqueriesOverInequalities(t *testing.T) {
 			fmt.Sprintf("SELECT a.id, i FROM %s LEFT JOIN LATERAL (SELECT b.id i %s LIMIT 2 OFFSET 1) ON true", outer, top),
 			fmt.Sprintf("SELECT id FROM %s WHERE k IN (SELECT b.k %s LIMIT 2)", outer, top),
 			fmt.Sprintf("SELECT id, (SELECT %s %s) v FROM %s", totals, from, outer),
+			fmt.Sprintf("SELECT id, (SELECT %s %s) v, (SELECT b.s %s LIMIT 1) w FROM %s", totals, from, top, outer),
 			fmt.Sprintf("SELECT id, (SELECT %s %s HAVING count(*) <> 2) v FROM %s", totals, from, outer),
 			fmt.Sprintf("SELECT a.id, v, n FROM %s, LATERAL (SELECT %s v, count(*) n %s)", outer, totals, from),
 		))
@@ -235,6 +236,7 @@ func TestLargeInputsAreNotPaired(t *testing.T) {
 		"SELECT max(m) FROM (SELECT mad(i) OVER (ORDER BY i) m FROM t)":                                    "25000.0",
 		"SELECT max(m) FROM (SELECT sum(DISTINCT i // 2) OVER (ORDER BY i ROWS 49999 PRECEDING) m FROM t)": "937512499",
 		"SELECT sum((SELECT b.i FROM t b WHERE b.i < a.i ORDER BY b.i DESC LIMIT 1)) FROM t a":             "4999850001",
+		"SELECT count((SELECT x FROM t WHERE i < a.i AND x <> a.x ORDER BY i DESC LIMIT 1)) FROM t a":      "99999",
 		"SELECT sum((SELECT count(*) FROM t b WHERE b.x < a.x)) FROM t a":                                  "4999950000",
 		"SELECT count(*) FROM t a FULL JOIN t b ON a.i = b.i OR a.x = b.x OR a.i = b.i + 1":                "199999",
 	} {

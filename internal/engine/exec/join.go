@@ -194,6 +194,9 @@ func (j *join) marksRight() bool { return j.is(plan.Right, plan.Full, plan.Right
 // testsExistence reports whether the join asks only whether a left row has a match.
 func (j *join) testsExistence() bool { return j.is(plan.Semi, plan.Anti, plan.Mark) }
 
+// wantsFirstMatch reports whether a left row is joined to just the first of its candidates that passes the condition.
+func (j *join) wantsFirstMatch() bool { return j.AsOf != nil && (!j.HasTop() || j.Cond != nil) }
+
 // onlyKeysCount reports whether the result depends on nothing of the right input but which keys occur in it.
 func (j *join) onlyKeysCount() bool { return j.Cond == nil && j.testsExistence() }
 

@@ -90,7 +90,7 @@ func (k *keptJoin) open(t *task, d demand) (operator, error) {
 	if err := t.drain(probing, func() sink { return nil }); err != nil { // the probes give no rows
 		return nil, err
 	}
-	return k.markedRows(), nil
+	return k.markedRows()
 }
 
 var errTableTooLarge = errors.New("the table does not fit in memory")
@@ -145,16 +145,21 @@ func (k *keptJoin) noteMatch(row int32) {
 }
 
 // markedRows gives the right rows that have matched, and forgets that they have.
-func (k *keptJoin) markedRows() operator {
-	slices.Sort(k.marked)
-	rows := slices.Compact(k.marked) // two workers may have marked a row at once
+func (k *keptJoin) markedRows() (operator, error) {
+	table, marked := k.table, k.marked
 	k.marked = nil
-	table := k.table
+	numbers := column.New(column.Of(column.Int32), marked, nil)
+	order, err := table.order(&column.Batch{Cols: []*column.Vector{numbers}, Len: len(marked)}, byValue, 1)
+	if err != nil {
+		return nil, err
+	}
+	rows := slices.Compact(gatherIDs(marked, order)) // two workers may have marked a row at once
 	for _, row := range rows {
 		table.matched[row/32].Store(0)
 	}
 	wanted := pickColumns(table.rows, each(table.output, func(c joinColumn) int { return c.at }))
-	return table.ranges(len(rows), func(lo, hi int) (*column.Batch, error) { return wanted.Take(rows[lo:hi]), nil })
+	take := func(lo, hi int) (*column.Batch, error) { return wanted.Take(rows[lo:hi]), nil }
+	return table.ranges(len(rows), take), nil
 }
 
 // mirrored gives the kind of join that has the same result when the inputs change places.

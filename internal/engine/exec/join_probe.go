@@ -50,7 +50,7 @@ func (t *joinTable) probing(algorithm joinAlgorithm, left operator) operator {
 
 func (t *joinTable) newProbe(algorithm joinAlgorithm) *probe {
 	p := &probe{joinTable: t}
-	p.anyWillDo = t.AsOf != nil && !t.HasTop() || t.testsExistence()
+	p.anyWillDo = t.wantsFirstMatch() || t.testsExistence()
 	p.pairwise = !p.anyWillDo && !t.unique && t.is(plan.Inner, plan.Left, plan.Right, plan.Full)
 	if t.Cond != nil {
 		p.cond = expr.Compile(t.condCols, t.Cond)

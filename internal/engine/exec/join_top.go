@@ -11,6 +11,7 @@ import (
 //  1. List the right rows as an as-of join does, so that the matches of a left row are one span of the list.
 //  2. Rank the right rows in the order that is asked for, and put the ranks of the list into a wavelet matrix.
 //  3. For each left row, find its span. The matrix gives the match at any rank within that.
+//  4. If the join has a further condition, try the matches in that order until one passes.
 type topJoin struct {
 	asOfJoin
 	ranked []int32 // the row at each rank
@@ -38,7 +39,7 @@ func (t *topJoin) build() (err error) {
 	return nil
 }
 
-// newMatcher lists, as a row's candidates, the ranks that it is to keep.
+// newMatcher lists, as a row's candidates, the ranks that it is to keep or to try.
 func (t *topJoin) newMatcher(p *probe) matcher {
 	find := t.keys.finder()
 	top := t.AsOf.Top
@@ -59,7 +60,10 @@ func (t *topJoin) newMatcher(p *probe) matcher {
 		waiting := p.waiting[:0]
 		for _, c := range p.waiting {
 			spans[c.row] = span{c.from, c.to}
-			end := min(int64(c.to-c.from), top.Offset+top.Count)
+			end := int64(c.to - c.from)
+			if p.cond == nil {
+				end = min(end, top.Offset+top.Count)
+			}
 			if top.Offset < end {
 				waiting = append(waiting, candidates{c.row, int32(top.Offset), int32(end)})
 			}

@@ -20,7 +20,7 @@ type rankedFrames struct {
 	los, his []int32 // scratch space, for each run
 }
 
-// byValue orders rows by a call's first argument.
+// byValue orders rows by their first column.
 var byValue = []sortKey{{}}
 
 // ranksOf returns the place of each row in an order.

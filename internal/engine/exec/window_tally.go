@@ -91,18 +91,18 @@ func (c *chunk) modes(call windowCall, args *column.Batch, runs []frames) (picks
 	}
 	defer release()
 	ids, count := c.numberValues(call, args)
-	byValue := kernel.NewBuckets(ids, count, c.poll)
+	rowsOfValue := kernel.NewBuckets(ids, count, c.poll)
 	t := &modeTally{
 		distinct: call.distinct,
 		ids:      ids,
 		seats:    mem.Raw[int32](args.Len),
-		starts:   byValue.Starts,
+		starts:   rowsOfValue.Starts,
 		counts:   make([]int32, count),
 		rows:     make([]uint64, 2*args.Len),
 		values:   make(tournament, 2*count),
 		modes:    mem.Raw[int32](len(runs[0].lo)),
 	}
-	for at, row := range byValue.Rows {
+	for at, row := range rowsOfValue.Rows {
 		c.pollAt(at)
 		t.seats[row] = int32(at) - t.starts[ids[row]]
 	}

@@ -45,8 +45,8 @@ func newEstimates() estimates {
 	return estimates{map[plan.Node]float64{}, map[expr.ID]origin{}, map[expr.ID]float64{}}
 }
 
-// EstimateRows guesses how many rows a plan gives.
-func EstimateRows(n plan.Node) float64 { return newEstimates().rows(n) }
+// NewEstimator returns a function that guesses how many rows a plan gives. It measures each operator only once.
+func NewEstimator() func(plan.Node) float64 { return newEstimates().rows }
 
 // originOf takes an expression to have the values of its most varied column.
 func (s estimates) originOf(e expr.Expr) origin {

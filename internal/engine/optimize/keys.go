@@ -8,7 +8,7 @@ import (
 // dissolveKeys turns a join's keys into conditions, so that the other rules have one form to deal with.
 func dissolveKeys(n plan.Node) {
 	j, ok := n.(*plan.Join)
-	if !ok || j.HasTop() { // a Top allows no condition
+	if !ok || j.HasTop() { // a Top may allow no condition
 		return
 	}
 	var conds []expr.Expr

@@ -111,7 +111,7 @@ type AsOf struct {
 }
 
 // Top sorts the matches of a left row by expressions of the right row, skips Offset of them and keeps the next Count.
-// Its join is Inner, and has no Cond.
+// Its join is Inner, and may have a Cond only if it keeps just the first match.
 type Top struct {
 	Order         []Order
 	Count, Offset int64

@@ -38,6 +38,7 @@ type binder struct {
 	bodies     plan.Index                     // of the closures; see closureName
 	views      map[plan.Name]*shared          // those that have been bound, or are being bound
 	joins      map[plan.Node]int              // what checkJoins has counted
+	estimator  func(plan.Node) float64        // nil until estimateRows needs it
 	casts      map[castKey]*function.Scalar   // those that have been bound
 }
 

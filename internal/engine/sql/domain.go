@@ -11,20 +11,44 @@ import (
 // is rewritten to run once over the distinct values of its parameters, and to give those values with each row.
 // Those values are called the domain.
 func (d *decorrelator) overDomain(j *plan.Join) plan.Node {
-	cols := j.Left.Columns()
-	d.charge(nil, len(cols))
-	outer := &plan.Shared{Name: "outer", Root: j.Left}
-	reader := d.ids.Reuse(outer)
+	outer := d.sharedBelow(j.Left)
+	if outer == nil {
+		cols := j.Left.Columns()
+		d.charge(nil, len(cols))
+		outer = &plan.Reuse{Of: &plan.Shared{Name: "outer", Root: j.Left}, Cols: slices.Clone(cols)}
+		j.Left = outer
+	}
+	reader := d.ids.Reuse(outer.Of)
 	values := d.project(reader, d.args...)
-	plan.Map(cols, reader.Cols).Update(values)
+	plan.Map(outer.Cols, reader.Cols).Update(values)
 	d.domain = &plan.Shared{Name: "domain", Root: d.distinct(values)}
 	d.pushed = map[*plan.Shared]*plan.Shared{}
 
 	right, params := d.push(j.Right)
-	j.Left = &plan.Reuse{Of: outer, Cols: slices.Clone(cols)}
 	j.Right = right
 	j.Keys = append(j.Keys, sameValues(d.args, params)...)
 	return j
+}
+
+// sharedBelow looks below the joins of earlier subqueries, which keep every row, for shared rows that give all the
+// parameters. It returns their reader, or nil. So the subqueries of a select list do not each keep a copy.
+func (d *decorrelator) sharedBelow(node plan.Node) *plan.Reuse {
+	for {
+		j, ok := node.(*plan.Join)
+		if !ok || j.Kind != plan.Left && j.Kind != plan.Single && j.Kind != plan.Mark {
+			break
+		}
+		node = j.Left
+	}
+	reader, ok := node.(*plan.Reuse)
+	if !ok {
+		return nil
+	}
+	given := plan.SetOf(reader.Cols)
+	if slices.ContainsFunc(d.args, func(arg expr.Expr) bool { return !given.Covers(arg) }) {
+		return nil
+	}
+	return reader
 }
 
 // push returns a plan that gives node's rows for every row of the domain, and the columns that say for which.

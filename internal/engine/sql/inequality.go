@@ -18,6 +18,7 @@ type tiedRows struct {
 	// The left sides of these are over the parameters, and the right sides over the rows.
 	keys  []plan.JoinKey
 	bound plan.AsOf
+	rest  []expr.Expr // further conditions on both, which no index can test
 }
 
 // tiedRows returns nil for a plan that is tied to the outer row in any other way.
@@ -42,14 +43,26 @@ func (d *decorrelator) tiedRows(node plan.Node) *tiedRows {
 			t.keys = append(t.keys, plan.JoinKey{Left: sides[1-inner], Right: sides[inner], NullsEqual: nullsEqual})
 		case bound != nil && t.bound.Left == nil:
 			t.bound = *bound
+		case isIndexed(c):
+			return nil // a join on all the conditions may find far fewer pairs
 		default:
-			return nil
+			t.rest = append(t.rest, c)
 		}
 	}
 	if t.bound.Left == nil {
 		return nil
 	}
 	return t
+}
+
+// isIndexed reports whether a join may find the pairs that pass a condition without testing the others.
+func isIndexed(cond expr.Expr) bool {
+	call, ok := cond.(*expr.Call)
+	if !ok {
+		return true // such as an OR
+	}
+	_, isInequality := asOfOps[call.Fn.Name]
+	return isInequality || call.Fn.Name == "in"
 }
 
 // readDomain returns a new reader of the domain, and the keys and the bound with their left sides over its columns.
@@ -63,7 +76,8 @@ func (t *tiedRows) readDomain() (*plan.Reuse, []plan.JoinKey, *plan.AsOf) {
 // fromDomain returns an as-of join of the domain to the rows, and the columns of the domain.
 func (t *tiedRows) fromDomain(kind plan.JoinKind) (*plan.Join, []*expr.Col) {
 	domain, keys, bound := t.readDomain()
-	return &plan.Join{Kind: kind, Left: domain, Right: t.rows, Keys: keys, AsOf: bound}, domain.Cols
+	cond := plan.Map(t.params, domain.Cols).Apply(plan.And(t.rest...))
+	return &plan.Join{Kind: kind, Left: domain, Right: t.rows, Keys: keys, Cond: cond, AsOf: bound}, domain.Cols
 }
 
 // toDomain returns an as-of join of the rows to the domain.
@@ -84,9 +98,8 @@ func (t *tiedRows) ascends() bool { return t.bound.Op == source.Gt || t.bound.Op
 // narrow drops the rows that no row of the domain wants, where that is likely to pay, or where one of the expressions
 // that the caller computes for each row may fail.
 func (t *tiedRows) narrow(computed []expr.Expr) {
-	mayFail := slices.ContainsFunc(computed, func(e expr.Expr) bool { return !expr.Total(e) })
 	// In a recursion the domain changes with each round, while a table of all the rows can be kept.
-	domainIsSmaller := t.recursions == 0 && optimize.EstimateRows(t.domain.Root) < optimize.EstimateRows(t.rows)
+	domainIsSmaller := t.recursions == 0 && t.estimateRows(t.domain.Root) < t.estimateRows(t.rows)
 	switch {
 	case domainIsSmaller:
 		// Each row takes the nearest bound that it passes as its value, so the rows between two bounds become peers.
@@ -99,13 +112,17 @@ func (t *tiedRows) narrow(computed []expr.Expr) {
 		} else {
 			t.bound.Op = source.Le
 		}
-	case mayFail:
+	case mayFail(computed):
 		j := t.toDomain()
 		j.Kind = plan.Semi
 		j.Cond = t.call(nil, inequalityNames[j.AsOf.Op], plain(j.AsOf.Left), plain(j.AsOf.Right))
 		j.AsOf = nil
 		t.rows = j
 	}
+}
+
+func mayFail(exprs []expr.Expr) bool {
+	return slices.ContainsFunc(exprs, func(e expr.Expr) bool { return !expr.Total(e) })
 }
 
 // pushTop is push for ORDER BY and LIMIT over tied rows. It returns nil for any other limit.
@@ -138,6 +155,10 @@ func (d *decorrelator) pushTop(n *plan.Limit) (plan.Node, []*expr.Col) {
 	if t == nil {
 		return nil, nil
 	}
+	wantsFirstOnly := n.Count == 1 && n.Offset == 0
+	if t.rest != nil && (!wantsFirstOnly || mayFail(sortKeys)) {
+		return nil, nil
+	}
 	t.narrow(sortKeys)
 	j, params := t.fromDomain(plan.Inner)
 	j.AsOf.Top = &plan.Top{Order: order.Keys, Count: n.Count, Offset: n.Offset}
@@ -145,6 +166,14 @@ func (d *decorrelator) pushTop(n *plan.Limit) (plan.Node, []*expr.Col) {
 		return d.pushOnto(selected, j, params)
 	}
 	return j, params
+}
+
+// estimateRows guesses how many rows a plan gives.
+func (b *binder) estimateRows(n plan.Node) float64 {
+	if b.estimator == nil {
+		b.estimator = optimize.NewEstimator()
+	}
+	return b.estimator(n)
 }
 
 // exprsIn lists the expressions of one operator.

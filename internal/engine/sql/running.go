@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
-	"github.com/ursusbridge/ursusbridge/internal/engine/optimize"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
@@ -27,7 +26,7 @@ func (d *decorrelator) pushRunning(n *plan.Aggregate) (plan.Node, []*expr.Col) {
 		return nil, nil
 	}
 	t := d.tiedRows(n.Input)
-	if t == nil {
+	if t == nil || t.rest != nil {
 		return nil, nil
 	}
 	t.narrow(computed)
@@ -59,7 +58,7 @@ func (d *decorrelator) suitsWindow(n *plan.Aggregate) bool {
 			return false
 		}
 	}
-	return d.recursions > 0 || optimize.EstimateRows(d.domain.Root) > fewOuterRows
+	return d.recursions > 0 || d.estimateRows(d.domain.Root) > fewOuterRows
 }
 
 // groupPeers does step 1. It returns the calls that merge the states of the groups.
