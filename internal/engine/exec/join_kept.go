@@ -101,8 +101,9 @@ func (k *keptJoin) build(t *task, cols []*expr.Col) error {
 	if n == nil {
 		return nil
 	}
-	// The table outlives the context of this round.
-	j := (&task{query: t.query, ctx: t.root, stats: t.stats}).newJoin(n, cols)
+	lasting := *t
+	lasting.ctx = t.root // the table outlives the context of this round
+	j := lasting.newJoin(n, cols)
 	j.kept = true
 	if n.Kind == plan.RightSemi && len(n.Keys) == 0 && j.branches == nil {
 		return nil // it may test every pair, unless the rows that have matched retire
