@@ -14,6 +14,7 @@ import pyarrow as pa  # noqa: E402  Polars reads its thread count when it is imp
 
 from bench import (  # noqa: E402
     adbc,
+    cancel,
     delta,
     documents,
     growth,
@@ -44,6 +45,7 @@ SECTIONS = {
         texts.texts,
         delta.delta,
         iceberg.iceberg,
+        cancel.cancel,
         growth.growth,
         *(jobs.jobs, jobs.memory, postgres.postgres, mirror.sync, jobs.dask, jobs.load),
     )

@@ -95,7 +95,7 @@ func beginDataset(ctx context.Context, dest string, opts Options) (*dataset, err
 	}
 	d := &dataset{datasetLayout: datasetLayout{dest: dest, opts: opts, stage: held}, held: held}
 	if err := d.readExisting(ctx); err != nil {
-		d.close()
+		d.close(ctx)
 		return nil, err
 	}
 	return d, nil
@@ -118,7 +118,7 @@ func (d *dataset) readExisting(ctx context.Context) (err error) {
 
 func (d *dataset) share() ticket { return ticket{Format: FormatParquet, Existing: d.existing} }
 
-func (d *dataset) close() { d.held.Close(context.Background()) }
+func (d *dataset) close(ctx context.Context) { d.held.Close(ctx) }
 
 func (d *dataset) state(ctx context.Context) (lake.State, error) {
 	return datasetState(ctx, d.opts.caller().Access, d.dest)

@@ -43,7 +43,7 @@ func beginEncodedDataset(ctx context.Context, dest string, opts Options) (*encod
 	}
 	files, err := access.LockedMembers(ctx, dest, filetype.OfName(opts.ending()))
 	if err != nil {
-		d.close()
+		d.close(ctx)
 		return nil, err
 	}
 	for _, file := range files {
@@ -134,4 +134,4 @@ func (d *encodedDataset) share() ticket {
 // state implements destination. The options that need one are refused.
 func (d *encodedDataset) state(context.Context) (lake.State, error) { return lake.State{}, nil }
 
-func (d *encodedDataset) close() { d.held.Close(context.Background()) }
+func (d *encodedDataset) close(ctx context.Context) { d.held.Close(ctx) }

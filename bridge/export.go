@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -19,6 +20,8 @@ import (
 // After an error or a cancellation dest is as it was, unless the error is [ErrPublished] or [ErrUncertain].
 func Export(ctx context.Context, src array.RecordReader, dest string, opts Options) (_ Result, err error) {
 	defer errs.Finish(&err)
+	ctx, end := detach.WithCaller(ctx)
+	defer end()
 	opts, err = opts.resolved(dest)
 	if err != nil {
 		return Result{}, err
@@ -35,7 +38,7 @@ func Export(ctx context.Context, src array.RecordReader, dest string, opts Optio
 	if err != nil {
 		return Result{}, err
 	}
-	defer job.Abort()
+	defer job.abort(ctx)
 	src, done := column.WithRangeIndex(ctx, src) // one file can state a range, but a dataset cannot
 	defer done()
 	shape, err := newShape(src, opts, job.dest.keyNames(opts))

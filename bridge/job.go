@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
@@ -46,7 +47,7 @@ type destination interface {
 	// commit publishes the staged files of a planned shape.
 	commit(ctx context.Context, s *shape, parts []part) (Result, error)
 	// close drops the files that were not published.
-	close()
+	close(ctx context.Context)
 }
 
 // Begin starts a job, and refuses a destination that opts.Mode does not allow. ctx covers only this call.
@@ -61,7 +62,7 @@ func Begin(ctx context.Context, dest string, opts Options) (_ *Job, err error) {
 		return nil, opts.caller().Advise(err)
 	}
 	if err := j.checkBasis(ctx); err != nil {
-		j.Abort()
+		j.abort(ctx)
 		return nil, err
 	}
 	return j, nil
@@ -118,6 +119,8 @@ func Stage(
 	ctx context.Context, src array.RecordReader, dest, ticket string, opts Options,
 ) (_ string, _ Result, err error) {
 	defer errs.Finish(&err)
+	ctx, end := detach.WithCaller(ctx)
+	defer end()
 	opts, err = opts.resolved(dest)
 	if err != nil {
 		return "", Result{}, err
@@ -141,7 +144,7 @@ func Stage(
 	if err != nil {
 		return "", Result{}, err
 	}
-	defer t.close()
+	defer t.close(ctx)
 	line, result, err := stageShare(ctx, src, t, id, opts)
 	if err == nil {
 		t.keepFiles()
@@ -174,7 +177,9 @@ func stageShare(
 // It ends the job, whether or not it succeeds.
 func (j *Job) Publish(ctx context.Context, receipts []string) (_ Result, err error) {
 	defer errs.Finish(&err)
-	defer j.Abort()
+	ctx, end := detach.WithCaller(ctx)
+	defer end()
+	defer j.abort(ctx)
 	all, err := j.combine(receipts)
 	if err != nil {
 		return Result{}, err
@@ -244,11 +249,14 @@ func (j *Job) commit(ctx context.Context, s *shape, parts []part) (Result, error
 }
 
 // Abort drops what was staged and frees the destination. After Publish it does nothing.
-func (j *Job) Abort() {
+func (j *Job) Abort() { j.abort(context.Background()) }
+
+// abort is Abort within a call, whose cancellation limits the wait for a store that has stalled.
+func (j *Job) abort(ctx context.Context) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if !j.ended {
 		j.ended = true
-		j.dest.close()
+		j.dest.close(ctx)
 	}
 }

@@ -228,8 +228,8 @@ func storedName(path string, fields, stored []column.Field) string {
 // keepFiles makes close leave the files that this process has written.
 func (t *table) keepFiles() { t.placed.keepAll() }
 
-func (t *table) close() {
-	ctx, cancel := storage.Cleanup(context.Background())
+func (t *table) close(ctx context.Context) {
+	ctx, cancel := storage.Cleanup(ctx)
 	defer cancel()
 	if t.placed == nil && t.shared.Load() && t.opts.table == nil {
 		t.placed, _ = newPlacedFiles(ctx, t.opts.caller().Access, t.dest, t.job)

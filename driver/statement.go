@@ -110,9 +110,14 @@ func (s *statement) Prepare(ctx context.Context) error {
 	return s.withSQL(func(session *engine.Session) error { return session.Prepare(ctx, *s.sql) })
 }
 
-func (s *statement) GetParameterSchema() (schema *arrow.Schema, err error) {
+func (s *statement) GetParameterSchema() (*arrow.Schema, error) {
+	return s.ParameterSchema(context.Background())
+}
+
+// ParameterSchema is GetParameterSchema for the C library, where Cancel stops it. It may have to open remote files.
+func (s *statement) ParameterSchema(ctx context.Context) (schema *arrow.Schema, err error) {
 	err = s.withSQL(func(session *engine.Session) (err error) {
-		schema, err = session.ParameterSchema(context.Background(), *s.sql)
+		schema, err = session.ParameterSchema(ctx, *s.sql)
 		return err
 	})
 	return schema, err

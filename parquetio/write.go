@@ -141,7 +141,7 @@ func NewWriter(w io.Writer, schema *arrow.Schema, opts WriterOptions) (_ *Writer
 	writer.cutter = newRowCutter(writer.types, len(columns), opts)
 	threads := min(cmp.Or(opts.Threads, runtime.GOMAXPROCS(0)), maxWriterThreads)
 	writer.pipeline = newWritePipeline(parquetSchema.Leaves, columns, writer.file, threads)
-	writer.pipeline.cancelled = parquetprivate.Cancelled(&opts)
+	writer.pipeline.cancelled = parquetprivate.Context(&opts).Err
 	return writer, nil
 }
 
@@ -151,6 +151,7 @@ func newChunkColumns(schema *layout.Schema, opts WriterOptions) ([]*chunk.Column
 	if err != nil {
 		return nil, err
 	}
+	compressor = compressor.Until(parquetprivate.Context(&opts))
 	columns := make([]*chunk.Column, len(schema.Leaves))
 	for i, leaf := range schema.Leaves {
 		columns[i] = chunk.NewColumn(leaf, compressor)

@@ -12,6 +12,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/secret"
+	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 )
 
 // The exit codes, besides 0.
@@ -85,6 +86,8 @@ func (a *app) failureOf(ctx context.Context, err error) failure {
 		return failure{message, "published", exitPublished}
 	case errors.Is(err, bridge.ErrUncertain):
 		return failure{message, "uncertain", exitUncertain}
+	case ctx.Err() != nil && errors.Is(err, publish.ErrNotUndone):
+		return failure{"interrupted; " + publish.ErrNotUndone.Error(), "interrupted", exitInterrupted}
 	case ctx.Err() != nil:
 		return failure{"interrupted", "interrupted", exitInterrupted}
 	case timedOut:

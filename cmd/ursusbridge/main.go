@@ -1,7 +1,9 @@
 // Command ursusbridge runs SQL over files and databases, exports the result to Parquet, and describes Parquet files.
 //
 // main.go holds the root command, failure.go the exit codes, timeout.go the time limit, and script.go the flags -f and
-// --param. Each command has the files that bear its name. database.go opens the built-in database from flags, and
+// --param. pipes.go keeps a full pipe from holding up a job that is stopped.
+//
+// Each command has the files that bear its name. database.go opens the built-in database from flags, and
 // source.go runs a query on it or on another database, for which the foreign*.go files load the driver and guard its
 // transaction. from.go chooses the source of an export, which may also be PostgreSQL (postgres.go). The other files
 // print: tables, JSON, progress and notes, with control characters spelled out (terminal.go) and passwords hidden.
@@ -20,6 +22,7 @@ import (
 	"github.com/spf13/cobra"
 
 	_ "github.com/ursusbridge/ursusbridge/bridge/iceberg"
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
 	"github.com/ursusbridge/ursusbridge/internal/base/notice"
@@ -42,6 +45,7 @@ func main() {
 // app is one run of the program.
 type app struct {
 	stdout, stderr io.Writer
+	pipes          pipes
 	database       databaseFlags
 	script         scriptFlags
 	timeout        timeLimit
@@ -55,7 +59,10 @@ type app struct {
 var sqlComment = regexp.MustCompile(`^--(\s|[^=]*\n)`)
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	a := &app{stdout: stdout, stderr: stderr}
+	a := &app{}
+	a.pipes.follow(ctx)
+	a.stdout = a.pipes.guard(stdout)
+	a.stderr = a.pipes.guard(stderr)
 	root := a.rootCommand()
 	args = append([]string{}, args...)
 	for i, arg := range args {
@@ -131,7 +138,17 @@ func (a *app) perform(ctx context.Context, work func(context.Context) error) (er
 	defer a.notes.finish()
 	ctx = notice.To(ctx, a.notes.add)
 	ctx = rejects.WithJob(ctx, rejects.Job{Published: a.notes.addRejects})
-	return a.timeout.run(ctx, work)
+	return a.timeout.run(ctx, func(limited context.Context) error {
+		limited, end := detach.WithCaller(limited)
+		defer end()
+		a.pipes.follow(limited)
+		defer func() {
+			if limited.Err() == nil {
+				a.pipes.follow(ctx)
+			}
+		}()
+		return work(limited)
+	})
 }
 
 // arguments is cobra.ExactArgs with a message that names them.

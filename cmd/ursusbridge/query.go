@@ -119,8 +119,6 @@ func (a *app) printResult(ctx context.Context, q query, output outputFlags) erro
 	width := terminalWidth(a.stdout)
 	if width > 0 {
 		out = printableWriter{out}
-	} else if a.timeout > 0 {
-		out = cancellableWriter{ctx, out}
 	}
 	format := output.format
 	q.asStream = format != "arrow"
@@ -137,7 +135,7 @@ func (a *app) printResult(ctx context.Context, q query, output outputFlags) erro
 		}
 		return src.Err()
 	case format == "table":
-		return writeTable(out, src.rows(), output.maxRows, width)
+		return writeTable(ctx, out, src.rows(), output.maxRows, width)
 	case format == "arrow":
 		return encode.StreamRecords(out, src.rows())
 	}

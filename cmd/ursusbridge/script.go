@@ -18,6 +18,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/spf13/cobra"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
 )
@@ -52,14 +53,14 @@ func (s *scriptFlags) register(cmd *cobra.Command) {
 func (a *app) withScript(body commandBody) commandBody {
 	return func(ctx context.Context, args []string) error {
 		if a.script.file != "" {
-			text, err := await(ctx, func() (string, error) { return readScript(a.script.file) })
+			text, err := detach.Call(ctx, func() (string, error) { return readScript(a.script.file) })
 			if err != nil {
 				return err
 			}
 			args = slices.Insert(slices.Clone(args), 0, text)
 		}
 		a.secrets = append(a.secrets, a.script.params.secrets()...)
-		if err := a.script.params.check(args[0]); err != nil {
+		if err := a.script.params.check(ctx, args[0]); err != nil {
 			return err
 		}
 		return body(ctx, args)
@@ -130,11 +131,11 @@ func (p *params) secrets() (found []string) {
 
 // check makes sure that the SQL uses exactly these parameters. One that it does not use is a mistake, such as '$day'
 // in quotes, which would otherwise give a wrong result.
-func (p *params) check(text string) error {
+func (p *params) check(ctx context.Context, text string) error {
 	if len(*p) == 0 {
 		return nil
 	}
-	script, err := sql.Parse(text)
+	script, err := sql.ParseUntil(ctx, text, 0)
 	if err != nil {
 		return nil //nolint:nilerr // Running the SQL gives the same error, with its line.
 	}
@@ -142,7 +143,7 @@ func (p *params) check(text string) error {
 	for _, name := range script.Params() {
 		delete(unused, strings.ToLower(name))
 	}
-	if _, err := p.valuesFor(text); err != nil {
+	if _, err := p.valuesFor(ctx, text); err != nil {
 		return err
 	}
 	if names := slices.Sorted(maps.Keys(unused)); len(names) > 0 {
@@ -156,7 +157,7 @@ func (p *params) bind(ctx context.Context, stmt adbc.Statement, text string) err
 	if !strings.ContainsAny(text, "$?") {
 		return nil
 	}
-	row, err := p.valuesFor(text)
+	row, err := p.valuesFor(ctx, text)
 	if err != nil || row == nil {
 		return err
 	}
@@ -164,8 +165,8 @@ func (p *params) bind(ctx context.Context, stmt adbc.Statement, text string) err
 }
 
 // valuesFor returns the row to bind to a script, or nil if it has no parameters or does not parse.
-func (p *params) valuesFor(text string) (arrow.RecordBatch, error) {
-	script, err := sql.Parse(text)
+func (p *params) valuesFor(ctx context.Context, text string) (arrow.RecordBatch, error) {
+	script, err := sql.ParseUntil(ctx, text, 0)
 	if err != nil || len(script.Params()) == 0 {
 		return nil, nil //nolint:nilerr // as in check
 	}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/peterh/liner"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 )
 
 const (
@@ -51,7 +53,7 @@ func (e *lineEditor) read(ctx context.Context, continued bool) (string, error) {
 	if continued {
 		prompt = morePrompt
 	}
-	return await(ctx, func() (string, error) { return e.Prompt(prompt) })
+	return detach.Call(ctx, func() (string, error) { return e.Prompt(prompt) })
 }
 
 // remember adds statements to the history as one entry, which the editor can show only on one line.

@@ -11,6 +11,7 @@ import (
 	"github.com/sqlc-dev/darkwing/lexer"
 	"github.com/sqlc-dev/darkwing/token"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
 )
 
@@ -41,7 +42,7 @@ type cancellableReader struct {
 }
 
 func (c cancellableReader) Read(data []byte) (int, error) {
-	return await(c.ctx, func() (int, error) { return c.r.Read(data) })
+	return detach.Call(c.ctx, func() (int, error) { return c.r.Read(data) })
 }
 
 // tokensOf returns the tokens of a text, up to any quote or comment that is still open.

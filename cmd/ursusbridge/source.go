@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/apache/arrow-adbc/go/adbc"
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/remote/foreign"
@@ -28,6 +30,8 @@ type query struct {
 // does, and so that Ctrl-C is not held up by a call that cannot be cancelled.
 type result struct {
 	query     query
+	job       context.Context // ends with a signal or a timeout, and ctx also with Release
+	pace      detach.Pace     // of another database
 	ctx       context.Context
 	cancel    context.CancelFunc
 	records   chan arrow.RecordBatch
@@ -49,7 +53,7 @@ type result struct {
 // result returns the query's stream, which the caller must release once. Nothing runs before it is asked for its
 // schema, so an export can look at its destination first.
 func (q query) result(ctx context.Context) *result {
-	r := &result{query: q, records: make(chan arrow.RecordBatch, 1), published: make(chan bool, 1)}
+	r := &result{query: q, job: ctx, records: make(chan arrow.RecordBatch, 1), published: make(chan bool, 1)}
 	r.batches = make(chan *column.Batch, 1)
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	return r
@@ -67,6 +71,11 @@ func (r *result) Schema() *arrow.Schema {
 		defer errs.Recover(&r.runErr)
 		r.runErr = withoutStatus(r.run(ready))
 	}()
+	// Our own engine stops promptly, and only its answer says whether a change was made before the cancellation.
+	var abandon <-chan struct{}
+	if r.query.foreign {
+		abandon = r.ctx.Done()
+	}
 	select {
 	case r.schema = <-ready:
 	case <-r.done:
@@ -74,7 +83,7 @@ func (r *result) Schema() *arrow.Schema {
 		if len(ready) > 0 { // A query on a borrowed connection may have run to its end by now.
 			r.schema = <-ready
 		}
-	case <-r.ctx.Done():
+	case <-abandon:
 		r.err = r.ctx.Err()
 	}
 	return r.schema
@@ -99,10 +108,12 @@ func (r *result) run(ready chan<- *arrow.Schema) error {
 		return err
 	}
 	defer db.Close()
+	start := time.Now()
 	conn, err := db.Open(r.ctx)
 	if err != nil {
 		return err
 	}
+	r.pace.Answered(time.Since(start))
 	defer conn.Close()
 	var txn foreign.Transaction
 	if r.query.foreign {
@@ -175,7 +186,7 @@ func rollsBack(ctx context.Context, conn adbc.Connection) bool {
 	if err := stmt.SetSqlQuery("ROLLBACK"); err != nil {
 		return false
 	}
-	_, err = stmt.ExecuteUpdate(ctx)
+	_, err = stmt.ExecuteUpdate(context.WithoutCancel(ctx))
 	return err == nil
 }
 
@@ -220,19 +231,38 @@ func (r *result) Next() (ok bool) {
 		if !ok {
 			r.err = r.streamErr
 		}
-	case <-r.ctx.Done():
+	case <-r.cancelled():
 		r.err = r.ctx.Err()
 	}
 	return ok
 }
 
+// cancelled is ctx.Done, unless the statement has no columns. Such a one has done its work before its schema is known,
+// and a late cancellation must not pass for its failure.
+func (r *result) cancelled() <-chan struct{} {
+	if r.schema.NumFields() == 0 && !r.query.foreign {
+		return nil
+	}
+	return r.ctx.Done()
+}
+
 // commit makes the query's changes to another database last. The stream must have been read to its end.
-// A signal does not stop it, since the rows are published by then.
+// The rows are published by then, so a signal stops it only if the database does not answer.
 func (r *result) commit() error {
 	r.published <- true
-	<-r.done
-	return r.runErr
+	patience, cancel := detach.Linger(r.job, commitTime)
+	defer cancel()
+	select {
+	case <-r.done:
+		return r.runErr
+	case <-patience.Done():
+		return errors.New("the job was stopped while it waited")
+	}
 }
+
+// commitTime is how long a stopped job still waits for the source's commit. Without it, rows that the SQL moves would
+// be in both places.
+const commitTime = 2 * time.Second
 
 // closeTimeout is how long a driver gets to cancel, roll back and close.
 const closeTimeout = 2 * time.Second
@@ -245,8 +275,15 @@ func (r *result) Release() {
 		return
 	}
 	close(r.published)
+	var hurried <-chan struct{}
+	if r.query.foreign { // A job that is stopped gives the driver only the time to tell its server.
+		patience, cancel := detach.Linger(r.job, r.pace.Patience())
+		defer cancel()
+		hurried = patience.Done()
+	}
 	select {
 	case <-r.done:
+	case <-hurried:
 	case <-time.After(closeTimeout):
 	}
 }

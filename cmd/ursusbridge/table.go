@@ -1,20 +1,23 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/jedib0t/go-pretty/v6/text"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 )
 
 // writeTable shows the first rows and counts the rest. On a terminal, of this width, it cuts the table to fit.
-func writeTable(w io.Writer, src array.RecordReader, maxRows uint, width int) error {
+func writeTable(ctx context.Context, w io.Writer, src array.RecordReader, maxRows uint, width int) error {
 	fields, err := column.FromArrow(src.Schema())
 	if err != nil {
 		return err
@@ -32,8 +35,11 @@ func writeTable(w io.Writer, src array.RecordReader, maxRows uint, width int) er
 			stillWanted := maxRows - uint(len(g.rows))
 			b = b.Slice(0, int(min(uint(b.Len), stillWanted)))
 		}
-		g.addRows(b, keep)
-		return nil
+		const stepRows = 4096
+		for lo := 0; lo < b.Len && ctx.Err() == nil; lo += stepRows {
+			g.addRows(b.Slice(lo, min(lo+stepRows, b.Len)), keep)
+		}
+		return ctx.Err()
 	})
 	if err != nil {
 		return err
@@ -42,16 +48,42 @@ func writeTable(w io.Writer, src array.RecordReader, maxRows uint, width int) er
 	if int64(len(g.rows)) < rows {
 		footer += fmt.Sprintf(" (%d shown)", len(g.rows))
 	}
-	if width > 0 {
-		if shown := g.fit(width); shown < len(fields) {
-			footer += fmt.Sprintf(", %d columns (%d shown)", len(fields), shown)
-		}
-	}
-	if err := g.print(w); err != nil {
+	// Laying out many rows takes seconds, and the library cannot be stopped.
+	laidOut, err := detach.Call(ctx, func() (string, error) { return g.layOut(width, footer), nil })
+	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintln(w, footer)
-	return err
+	return writeLines(ctx, w, laidOut)
+}
+
+// writeLines writes some whole lines at a time, so that a cancellation stops a terminal that is still scrolling.
+func writeLines(ctx context.Context, w io.Writer, lines string) error {
+	const stepBytes = 16 << 10
+	for lines != "" {
+		end := min(stepBytes, len(lines)-1)
+		end += strings.IndexByte(lines[end:], '\n') + 1
+		if _, err := io.WriteString(w, lines[:end]); err != nil {
+			return err
+		}
+		lines = lines[end:]
+		if lines != "" && ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// layOut returns the table with its footer. It cuts the table to a width, unless that is 0.
+func (g *grid) layOut(width int, footer string) string {
+	if width > 0 {
+		columns := len(g.right)
+		if shown := g.fit(width); shown < columns {
+			footer += fmt.Sprintf(", %d columns (%d shown)", columns, shown)
+		}
+	}
+	var out strings.Builder
+	_ = g.print(&out) // A Builder takes everything.
+	return out.String() + footer + "\n"
 }
 
 // gridWithHeader returns a grid without rows, headed by the names and types of the columns.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
 	"strconv"
 	"time"
+
+	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 )
 
 // timeLimit is the flag --timeout. Zero is no limit.
@@ -41,7 +41,7 @@ type timeoutError struct {
 }
 
 func (e timeoutError) Error() string {
-	if changedDestination(e.cause) {
+	if changedDestination(e.cause) || errors.Is(e.cause, publish.ErrNotUndone) {
 		return fmt.Sprintf("timed out after %s (--timeout): %v", e.limit, e.cause)
 	}
 	return fmt.Sprintf("timed out after %s (--timeout)", e.limit)
@@ -64,38 +64,4 @@ func (t *timeLimit) run(ctx context.Context, job func(context.Context) error) er
 		return timeoutError{limit, err}
 	}
 	return err
-}
-
-// await makes a call that cannot be cancelled, such as a read of standard input. A cancellation leaves it behind.
-func await[T any](ctx context.Context, call func() (T, error)) (T, error) {
-	type outcome struct {
-		value T
-		err   error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		value, err := call()
-		done <- outcome{value, err}
-	}()
-	select {
-	case o := <-done:
-		return o.value, o.err
-	case <-ctx.Done():
-		var none T
-		return none, ctx.Err()
-	}
-}
-
-// cancellableWriter keeps a full pipe, whose reader has stalled, from holding a job past its time.
-type cancellableWriter struct {
-	ctx context.Context
-	w   io.Writer
-}
-
-func (c cancellableWriter) Write(data []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	own := slices.Clone(data) // The write may outlive this call.
-	return await(c.ctx, func() (int, error) { return c.w.Write(own) })
 }

@@ -16,6 +16,7 @@ type driverStatement interface {
 	adbc.Statement
 	adbc.GetSetOptions
 	adbc.StatementExecuteSchema
+	ParameterSchema(context.Context) (*arrow.Schema, error)
 }
 
 type statement struct {
@@ -70,9 +71,7 @@ func ursusPrepare(o *C.struct_AdbcObject, e *C.struct_AdbcError) C.uint8_t {
 
 //export ursusGetParameterSchema
 func ursusGetParameterSchema(o *C.struct_AdbcObject, out *C.struct_ArrowSchema, e *C.struct_AdbcError) C.uint8_t {
-	return with(o, e, func(s *statement) error {
-		return s.schema(out, func(context.Context) (*arrow.Schema, error) { return s.stmt.GetParameterSchema() })
-	})
+	return with(o, e, func(s *statement) error { return s.schema(out, s.stmt.ParameterSchema) })
 }
 
 //export ursusBind

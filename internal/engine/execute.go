@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
@@ -26,8 +27,8 @@ type Command struct {
 }
 
 // parse returns the script, and its parameters in the script's order: a row for each time that it runs.
-func (c Command) parse() (*sql.Script, *column.Batch, error) {
-	script, err := sql.ParseWithout(c.SQL, c.Settings.Disabled)
+func (c Command) parse(ctx context.Context) (*sql.Script, *column.Batch, error) {
+	script, err := sql.ParseUntil(ctx, c.SQL, c.Settings.Disabled)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -40,9 +41,20 @@ func (c Command) parse() (*sql.Script, *column.Batch, error) {
 
 // Execute runs a script, and returns the result of its last statement. ctx governs the result too.
 func (s *Session) Execute(ctx context.Context, c Command) (*Result, error) {
+	ctx, endCall := detach.WithCaller(ctx)
+	result, err := s.executeScript(ctx, c)
+	if err != nil {
+		endCall()
+		return nil, err
+	}
+	result.endCall = endCall
+	return result, nil
+}
+
+func (s *Session) executeScript(ctx context.Context, c Command) (*Result, error) {
 	parsed := c
 	parsed.Settings = c.Settings.Over(s.Settings()) // for parsing only, since the script may SET others
-	script, params, err := parsed.parse()
+	script, params, err := parsed.parse(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ import (
 // one type. The first gives the row number of each of those values, in order, or is empty if they are in row order.
 // A null has no type, whichever list it is in.
 func (s *Session) ExecuteMixed(ctx context.Context, c Command) (*Result, error) {
-	script, packed, err := c.parse()
+	script, packed, err := c.parse(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -99,7 +99,7 @@ func (r *recorder) open(
 // Partitions describes a query's result as result partitions, which in order make it up. It runs nothing.
 // want is how many to aim for, or 0 to go by the source's size.
 func (s *Session) Partitions(ctx context.Context, c Command, want int) (schema *arrow.Schema, out [][]byte, err error) {
-	script, params, err := c.parse()
+	script, params, err := c.parse(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

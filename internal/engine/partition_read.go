@@ -138,7 +138,7 @@ func (d *descriptor) params(ctx context.Context, s *Session) (_ *Params, err err
 }
 
 func (d *descriptor) run(ctx context.Context, sc *scope, bound *Params) (*Result, error) {
-	script, params, err := Command{SQL: d.SQL, Params: bound}.parse()
+	script, params, err := Command{SQL: d.SQL, Params: bound}.parse(ctx)
 	if err != nil {
 		return nil, err
 	}

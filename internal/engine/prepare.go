@@ -20,7 +20,7 @@ var errNotOpened = errors.New("Prepare reads no data")
 // Prepare parses a script and, if it is one statement, checks that its tables exist. Plans are made at each
 // execution, for the catalog and the parameter types of that moment.
 func (s *Session) Prepare(ctx context.Context, text string) error {
-	script, err := sql.ParseWithout(text, s.Settings().Disabled)
+	script, err := sql.ParseUntil(ctx, text, s.Settings().Disabled)
 	if err != nil || script.Len() != 1 {
 		return err
 	}
@@ -53,7 +53,7 @@ func mayBindLater(err error) bool {
 
 // ResultSchema returns the schema that Execute would give. It runs only the queries that the plan depends on.
 func (s *Session) ResultSchema(ctx context.Context, c Command) (schema *arrow.Schema, err error) {
-	script, err := sql.ParseWithout(c.SQL, c.Settings.Over(s.Settings()).Disabled)
+	script, err := sql.ParseUntil(ctx, c.SQL, c.Settings.Over(s.Settings()).Disabled)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +86,7 @@ func (s *Session) ResultSchema(ctx context.Context, c Command) (schema *arrow.Sc
 // ParameterSchema returns a field for each parameter, of the null type where its use implies none.
 // Positional ones are named from "0", as ADBC has it.
 func (s *Session) ParameterSchema(ctx context.Context, text string) (*arrow.Schema, error) {
-	script, err := sql.ParseWithout(text, s.Settings().Disabled)
+	script, err := sql.ParseUntil(ctx, text, s.Settings().Disabled)
 	if err != nil {
 		return nil, err
 	}

@@ -30,6 +30,7 @@ type Result struct {
 	refs     atomic.Int64
 	ctx      context.Context
 	cancel   context.CancelFunc
+	endCall  func() // says that the call which made the result no longer heeds its context
 
 	mu       sync.Mutex
 	nextPlan func() (plan.Node, error) // gives nil after the last; is nil once the result has ended
@@ -58,7 +59,7 @@ var noColumns = arrow.NewSchema(nil, nil)
 
 // counted returns the result of a statement that gives no rows.
 func counted(affected int64) *Result {
-	r := &Result{Affected: affected, schema: noColumns, cancel: func() {}}
+	r := &Result{Affected: affected, schema: noColumns, cancel: func() {}, endCall: func() {}}
 	r.refs.Store(1)
 	return r
 }
@@ -247,6 +248,7 @@ func (r *Result) Close() {
 	}
 	r.end()
 	r.releaseLoans()
+	r.endCall()
 }
 
 // Abandon is Close for a result that its client dropped without releasing it. The client may still be reading the

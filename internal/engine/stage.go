@@ -106,7 +106,7 @@ var stepFields = []column.Field{
 
 // ExportStep runs one step, with the destination and the options of a COPY. It returns one row.
 func (s *Session) ExportStep(ctx context.Context, c Command, e *Export) (*Result, error) {
-	script, params, err := c.parse()
+	script, params, err := c.parse(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
@@ -24,7 +25,7 @@ func Each[T any](ctx context.Context, atOnce int, items []T, call func(context.C
 		}
 		group.Go(func() (err error) {
 			defer errs.Recover(&err)
-			return call(context.WithoutCancel(ctx), item)
+			return call(detach.Context(ctx), item)
 		})
 	}
 	return cmp.Or(group.Wait(), ctx.Err())
@@ -43,5 +44,5 @@ const cleanupTimeout = time.Minute
 
 // Cleanup returns a context for tidying up, which outlives the cancellation of ctx, but not for long.
 func Cleanup(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+	return context.WithTimeout(detach.Context(ctx), cleanupTimeout)
 }

@@ -114,7 +114,7 @@ func snapshot(ctx context.Context, store Store, g Glob, pattern string, state lo
 			return now.Files, nil
 		}
 		last = now
-		time.Sleep(time.Duration(try) * time.Millisecond)
+		Pause(ctx, time.Duration(try)*time.Millisecond)
 	}
 	return nil, errs.New(errs.Conflict, "the files below %s keep changing while they are listed", g.Base)
 }

@@ -157,6 +157,9 @@ func identify(ctx context.Context, store Store, entries []Entry, want filetype.F
 	candidates := make([]candidate, len(entries))
 	var unsettled []*candidate
 	for i, entry := range entries {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		named, settled := byName(entry, want)
 		candidates[i] = named
 		if !settled {

@@ -2,7 +2,10 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import queue
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from typing import Any, Protocol
 
 import adbc_driver_manager
@@ -18,30 +21,93 @@ class ArrowStream(Protocol):
 Data = ArrowStream | Iterable[ArrowStream]
 
 
+#: The SQLSTATEs of a write that has changed its destination, or may have.
+_NOT_UNDONE = ("58PUB", "40003")
+#: A request to cancel is lost if the statement has not begun yet, so it is repeated at this interval.
+_CANCEL_SECONDS = 0.01
+
+
 def execute(connection: adbc_driver_manager.AdbcConnection, options: Mapping[str, str], data: Data) -> int:
     """Run a statement that has these options over data, and return the number of rows that it reports."""
     raised: list[BaseException] = []  # by the caller's iterator, or for Ctrl-C
-
-    def interrupt() -> None:
-        raised.append(KeyboardInterrupt())
-        with contextlib.suppress(adbc_driver_manager.Error):  # the statement may have just ended
-            statement.cancel()
-
     with adbc_driver_manager.AdbcStatement(connection) as statement:
         statement.set_options(**{key: c_string(value) for key, value in options.items()})
-        statement.bind_stream(_stream_of(data, raised))
         try:
-            if hasattr(data, "__arrow_c_stream__") or isinstance(data, Sequence):
-                # This is how the driver manager's own cursor hears Ctrl-C while no Python code runs.
-                rows: int = _blocking_call(statement.execute_update, (), {}, interrupt)
-            else:  # Python raises Ctrl-C in the iterator, even while that waits for its own input
-                rows = statement.execute_update()
-        except adbc_driver_manager.Error:
-            if not raised:
+            if hasattr(data, "__arrow_c_stream__"):
+                rows = _execute_stream(statement, data.__arrow_c_stream__(), raised)
+            elif isinstance(data, Iterable):
+                rows = _execute_batches(statement, *_join(iter(data)), raised)
+            else:
+                raise _not_a_frame(data)
+        except adbc_driver_manager.Error as error:
+            if not raised or error.sqlstate in _NOT_UNDONE:
                 raise
     if raised:
         raise raised.pop(0)
     return rows
+
+
+def _cancel(statement: adbc_driver_manager.AdbcStatement) -> None:
+    with contextlib.suppress(adbc_driver_manager.Error):  # the statement may not be running
+        statement.cancel()
+
+
+def _execute_stream(statement: adbc_driver_manager.AdbcStatement, stream: Any, raised: list[BaseException]) -> int:
+    def interrupt() -> None:
+        raised.append(KeyboardInterrupt())
+        _cancel(statement)
+
+    statement.bind_stream(stream)
+    # This is how the driver manager's own cursor hears Ctrl-C while no Python code runs.
+    rows: int = _blocking_call(statement.execute_update, (), {}, interrupt)
+    return rows
+
+
+def _execute_batches(
+    statement: adbc_driver_manager.AdbcStatement, schema: Any, batches: Iterator[Any], raised: list[BaseException]
+) -> int:
+    """Run the statement on another thread, and fetch on this one each batch that it asks for.
+
+    Python then raises Ctrl-C here at once, whether the iterator is waiting for its input or the driver for a server.
+    """
+    import pyarrow as pa
+
+    requests: queue.SimpleQueue[bool] = queue.SimpleQueue()  # False says that the statement has ended
+    replies: queue.SimpleQueue[Any] = queue.SimpleQueue()  # None is the end of the batches
+    outcome: Future[int] = Future()
+
+    def fetch() -> Any:
+        requests.put(True)
+        batch = replies.get()
+        if raised:
+            raise RuntimeError("the frames have failed")  # Arrow's stream would carry only the exception's text
+        return batch
+
+    def relayed() -> Iterator[Any]:
+        while (batch := fetch()) is not None:
+            yield batch
+
+    def run() -> None:
+        try:
+            outcome.set_result(statement.execute_update())
+        except Exception as error:
+            outcome.set_exception(error)
+        requests.put(False)
+
+    statement.bind_stream(pa.RecordBatchReader.from_batches(schema, relayed()).__arrow_c_stream__())
+    thread = threading.Thread(target=run, name="ursusbridge-frames")
+    try:
+        thread.start()
+        while requests.get():
+            replies.put(next(batches, None))
+    except BaseException as error:
+        raised.append(error)
+        replies.put(None)
+        while isinstance(error, KeyboardInterrupt) and not outcome.done():
+            _cancel(statement)
+            thread.join(_CANCEL_SECONDS)
+    thread.join()
+    return outcome.result()
 
 
 def c_string(text: str) -> str:
@@ -51,16 +117,8 @@ def c_string(text: str) -> str:
     return text
 
 
-def _stream_of(data: Data, raised: list[BaseException]) -> Any:
-    if hasattr(data, "__arrow_c_stream__"):
-        return data.__arrow_c_stream__()
-    if not isinstance(data, Iterable):
-        raise _not_a_frame(data)
-    return _join(iter(data), raised).__arrow_c_stream__()
-
-
-def _join(frames: Iterator[Any], raised: list[BaseException]) -> Any:
-    """Make one reader of many frames. Arrow's stream carries only the text of an exception, so that is kept aside."""
+def _join(frames: Iterator[Any]) -> tuple[Any, Iterator[Any]]:
+    """Return the schema of the first frame, and the record batches of all."""
     import pyarrow as pa
 
     def table_of(frame: Any) -> Any:
@@ -71,23 +129,17 @@ def _join(frames: Iterator[Any], raised: list[BaseException]) -> Any:
         return pa.table(frame)
 
     def batches(tables: Iterator[Any]) -> Iterator[Any]:
-        try:
-            for table in tables:
-                if not table.schema.equals(schema):  # the C interface would read its buffers as the wrong types
-                    raise ValueError(f"a frame has other columns than the first:\n{table.schema}\nand not\n{schema}")
-                yield from table.to_batches()
-        except GeneratorExit:
-            raise
-        except BaseException as error:
-            raised.append(error)
-            raise
+        for table in tables:
+            if not table.schema.equals(schema):  # the C interface would read its buffers as the wrong types
+                raise ValueError(f"a frame has other columns than the first:\n{table.schema}\nand not\n{schema}")
+            yield from table.to_batches()
 
     tables = map(table_of, frames)
     first = list(itertools.islice(tables, 1))
     if not first:
         raise ValueError("there are no frames, so the columns are not known")
     schema = first[0].schema
-    return pa.RecordBatchReader.from_batches(schema, batches(itertools.chain(_popped(first), tables)))
+    return schema, batches(itertools.chain(_popped(first), tables))
 
 
 def _popped(items: list[Any]) -> Iterator[Any]:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import adbc_driver_manager
 import adbc_driver_manager.dbapi
+from adbc_driver_manager._lib import _blocking_call
 from adbc_driver_manager.dbapi import (
     BINARY,
     DATETIME,
@@ -172,6 +173,10 @@ class Connection(adbc_driver_manager.dbapi.Connection):
         cursor = super().cursor(*args, **kwargs)
         cursor.__class__ = Cursor
         return cast(Cursor, cursor)
+
+    def commit(self) -> None:
+        """Commit. Ctrl-C stops a commit that is still writing its tables, which is then rolled back."""
+        _blocking_call(super().commit, (), {}, self.adbc_cancel)
 
     def adbc_clone(self) -> "Connection":
         """Open another connection to the same database."""

@@ -4,7 +4,7 @@ import "context"
 
 // CancelSettings is embedded in parquetio.WriterOptions.
 type CancelSettings struct {
-	cancelled func() error
+	ctx context.Context
 }
 
 func (s *CancelSettings) cancelSettings() *CancelSettings { return s }
@@ -12,13 +12,13 @@ func (s *CancelSettings) cancelSettings() *CancelSettings { return s }
 // CancelHolder is a *parquetio.WriterOptions.
 type CancelHolder interface{ cancelSettings() *CancelSettings }
 
-// CancelWith makes a writer fail at its next page once ctx is done, however large the record that it is writing.
-func CancelWith(ctx context.Context, h CancelHolder) { h.cancelSettings().cancelled = ctx.Err }
+// CancelWith makes a writer fail once ctx is done, however large the record that it is writing.
+func CancelWith(ctx context.Context, h CancelHolder) { h.cancelSettings().ctx = ctx }
 
-// Cancelled returns the function that tells a writer whether to stop, and why.
-func Cancelled(h CancelHolder) func() error {
-	if cancelled := h.cancelSettings().cancelled; cancelled != nil {
-		return cancelled
+// Context returns the context that tells a writer when to stop.
+func Context(h CancelHolder) context.Context {
+	if ctx := h.cancelSettings().ctx; ctx != nil {
+		return ctx
 	}
-	return func() error { return nil }
+	return context.Background()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/sqlc-dev/darkwing/parser"
 	"github.com/sqlc-dev/darkwing/token"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 )
@@ -49,6 +50,17 @@ func (s *Script) Params() []string { return s.params }
 
 // Parse parses a script.
 func Parse(text string) (*Script, error) { return ParseWithout(text, 0) }
+
+// quickLength is the size up to which a text is parsed too soon for a cancellation to matter.
+const quickLength = 1 << 10
+
+// ParseUntil is ParseWithout, but gives up once ctx ends. The parser cannot be stopped, so it is left behind.
+func ParseUntil(ctx context.Context, text string, disabled shortcut.Set) (*Script, error) {
+	if len(text) <= quickLength {
+		return ParseWithout(text, disabled)
+	}
+	return detach.Call(ctx, func() (*Script, error) { return ParseWithout(text, disabled) })
+}
 
 // ParseWithout is Parse with the cache or literal lifting turned off, if disabled has them.
 func ParseWithout(text string, disabled shortcut.Set) (s *Script, err error) {

@@ -90,7 +90,12 @@ func (w *arrowWriter) start(fields []column.Field) (err error) {
 	schema := w.exporter.Schema()
 	keys := schema.Metadata().ToMap()
 	maps.Copy(keys, w.opts.Metadata)
-	w.ipc, err = newIPCWriter(&w.out, arrow.NewSchema(schema.Fields(), new(arrow.MetadataFrom(keys))), w.opts)
+	schema = arrow.NewSchema(schema.Fields(), new(arrow.MetadataFrom(keys)))
+	if w.opts.Compression == Zstd {
+		w.ipc, err = newDetachedWriter(w.ctx, &w.out, schema, w.opts)
+	} else {
+		w.ipc, err = newIPCWriter(&w.out, schema, w.opts)
+	}
 	return err
 }
 
@@ -111,6 +116,9 @@ func (w *arrowWriter) Write(b *column.Batch) (err error) {
 func (w *arrowWriter) writeRecords(b *column.Batch) error {
 	if err := w.ctx.Err(); err != nil {
 		return err
+	}
+	if w.opts.Compression == Zstd {
+		b = b.Detached() // The rows may be borrowed, and a detachedWriter may outlive the export.
 	}
 	records, err := w.exporter.Records(b)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
@@ -171,7 +172,12 @@ func (w *textWriter) writeChunk(c chunk, previous <-chan struct{}) (err error) {
 	if w.compress != nil {
 		compressed := buffers.Get().(*[]byte)
 		defer buffers.Put(compressed)
-		*compressed = w.compress((*compressed)[:0], text)
+		plain, room := text, (*compressed)[:0]
+		*compressed, err = detach.Call(w.ctx, func() ([]byte, error) { return w.compress(room, plain), nil })
+		if err != nil {
+			*buffer = nil // The codec was left behind, and is still reading it.
+			return err
+		}
 		text = *compressed
 	}
 	<-previous

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
@@ -171,8 +172,11 @@ func InvalidPartError(part storage.Part) error {
 //  2. The journal hides the old files instead. This is the step that publishes.
 //  3. The old files are deleted, and the journal is emptied.
 func (d *Dataset) commitInPlace(ctx context.Context, moves []storage.Move, removed []string) error {
-	late := context.WithoutCancel(ctx) // undoing and finishing both run to their end
+	late := detach.Context(ctx) // undoing and finishing both run to their end, unless the store stalls
 	added := storage.Targets(moves)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	err := d.dir.Hide(late, added)
 	if err == nil {
 		err = d.dir.Mark(ctx, false)
@@ -197,10 +201,13 @@ func (d *Dataset) commitInPlace(ctx context.Context, moves []storage.Move, remov
 	return storage.PublishedError(storage.SuccessName+" is missing", d.dir.Mark(late, true))
 }
 
+// ErrNotUndone marks a failed commit whose files are still in the dataset's directory, where the journal hides them.
+var ErrNotUndone = errors.New("other programs may see some of the new files, until the next export removes them")
+
 // undo deletes the files that were being added, and returns the failure that called for it.
 func (d *Dataset) undo(ctx context.Context, added []string, cause error) error {
 	if d.purge(ctx, added) != nil {
-		return fmt.Errorf("%w; other programs may see some of the new files, until the next export removes them", cause)
+		return fmt.Errorf("%w; %w", cause, ErrNotUndone)
 	}
 	if d.files[storage.SuccessName] && d.dir.Mark(ctx, true) != nil {
 		return fmt.Errorf("%w; the old data is whole, but its %s may be missing", cause, storage.SuccessName)

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -101,8 +102,8 @@ func (p *File) categorize(ctx context.Context) error {
 	var failure error
 	later := false
 	p.fields = column.Categorize(p.fields, p.file.Schema(), func(leaf int) arrow.ArrayData {
-		if later { // a result may outlive ctx
-			release, err := p.handle.acquire(context.WithoutCancel(ctx))
+		if later { // a result may outlive ctx, so only the cancellation of a statement that still runs counts
+			release, err := p.handle.acquire(detach.Caller(context.WithoutCancel(ctx)))
 			if err != nil {
 				return nil
 			}

@@ -10,6 +10,7 @@ import (
 
 	ice "github.com/apache/iceberg-go"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
@@ -102,8 +103,6 @@ const (
 	maxUnanswered = 3
 	firstPause    = 10 * time.Millisecond
 	longestPause  = time.Second
-	// lastLookTime is how long a cancelled job still waits to learn what became of its commit.
-	lastLookTime = 2 * time.Second
 )
 
 // commit is one call of Commit.
@@ -111,6 +110,7 @@ type commit struct {
 	*target
 	*producer
 	latest *metadata
+	pace   detach.Pace // of the looks at the table
 
 	// doubt is the failure of an attempt that may have happened, and doubtedParent the snapshot that it built on.
 	// The doubt ends once the table has that attempt's snapshot, or has moved on without it.
@@ -138,7 +138,7 @@ func (t *target) Commit(ctx context.Context, change lake.Change) error {
 	if published == nil {
 		return err
 	}
-	return cmp.Or(err, t.home.finish(context.WithoutCancel(ctx)))
+	return cmp.Or(err, t.home.finish(detach.Context(ctx)))
 }
 
 // run returns the snapshot that was published, or nil.
@@ -200,12 +200,15 @@ func isSameVersion(a, b *metadata) bool {
 
 // look fetches the current metadata. It returns our snapshot, if an attempt that seemed to fail has published it.
 func (c *commit) look(ctx context.Context) (_ *snapshot, err error) {
-	if c.doubt != nil && ctx.Err() != nil {
-		detached, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLookTime)
-		defer cancel()
-		ctx = detached
+	if c.doubt != nil {
+		ctx = detach.Context(ctx) // Even a cancelled job would like to learn what became of its commit.
 	}
-	c.latest, err = c.home.load(ctx, c.latest)
+	start := time.Now()
+	err = c.pace.Do(ctx, 0, func(ctx context.Context) (err error) {
+		c.latest, err = c.home.load(ctx, c.latest)
+		return err
+	})
+	c.pace.Answered(time.Since(start))
 	if c.latest == nil || c.latest == c.table || err != nil {
 		return nil, err
 	}

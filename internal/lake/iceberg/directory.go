@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
@@ -107,7 +108,7 @@ func (d *directory) swap(ctx context.Context, base *metadata, u *update) error {
 		return err
 	}
 	// Old versions are deleted, so a name may also be free because the table is far ahead. The base is then gone too.
-	if isThere, _ := exists(context.WithoutCancel(ctx), d.access, base.path); !isThere {
+	if isThere, _ := exists(detach.Context(ctx), d.access, base.path); !isThere {
 		return storage.UncertainError(d.root, errors.New("the version that the commit builds on has been deleted"))
 	}
 	return nil
@@ -143,7 +144,7 @@ func (d *directory) create(ctx context.Context, file string, data []byte) error 
 		return err
 	}
 	// Another job may have created the table under our hint, and must not be left without one.
-	ctx = context.WithoutCancel(ctx)
+	ctx = detach.Context(ctx)
 	_ = d.store.Remove(ctx, []string{d.file(hintName)})
 	if found, _ := exists(ctx, d.access, file); found {
 		_ = d.finish(ctx)

@@ -14,6 +14,7 @@ import (
 	ice "github.com/apache/iceberg-go"
 	"github.com/google/uuid"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
 )
@@ -339,6 +340,6 @@ func (p *producer) discard(ctx context.Context, published *snapshot) {
 		unused = append(unused, plainPath(p.base.metadataDir())+"/")
 	}
 	if store, err := p.base.access.StoreOf(unused[0]); err == nil {
-		_ = store.Remove(context.WithoutCancel(ctx), unused)
+		_ = store.Remove(detach.Context(ctx), unused)
 	}
 }

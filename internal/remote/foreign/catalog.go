@@ -3,7 +3,6 @@ package foreign
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -108,7 +107,7 @@ func databaseOf(spec attach.Spec) (_ *database, err error) {
 
 // connect chooses the dialect and the default schema.
 func (c *catalog) connect(ctx context.Context) (err error) {
-	c.dialect, err = ask(ctx, c.db.use, func(conn connection) (dialect, error) {
+	c.dialect, err = ask(ctx, c.db, c.db.use, func(conn connection) (dialect, error) {
 		vendor := strings.ToLower(vendorOf(ctx, conn))
 		if vendor != "sqlite" {
 			return standardDialect(vendor), nil
@@ -163,11 +162,13 @@ func (c *catalog) Close() { c.db.detach() }
 func (c *catalog) DefaultSchema() string { return c.defaultSchema }
 
 func (c *catalog) Schemas(ctx context.Context) ([]string, error) {
-	return ask(ctx, c.reading, func(conn connection) ([]string, error) { return c.dialect.schemas(ctx, conn) })
+	return ask(ctx, c.db, c.reading, func(conn connection) ([]string, error) {
+		return c.dialect.schemas(ctx, conn)
+	})
 }
 
 func (c *catalog) Tables(ctx context.Context, schema string) ([]attach.Entry, error) {
-	return ask(ctx, c.reading, func(conn connection) ([]attach.Entry, error) {
+	return ask(ctx, c.db, c.reading, func(conn connection) ([]attach.Entry, error) {
 		return c.dialect.tables(ctx, conn, schema)
 	})
 }
@@ -195,7 +196,7 @@ func (c *catalog) find(ctx context.Context, conn connection, name attach.Name) (
 }
 
 func (c *catalog) Table(ctx context.Context, written attach.Name) (*attach.Table, error) {
-	return ask(ctx, c.reading, func(conn connection) (*attach.Table, error) {
+	return ask(ctx, c.db, c.reading, func(conn connection) (*attach.Table, error) {
 		name, exists, err := c.find(ctx, conn, written)
 		if !exists || err != nil {
 			return nil, err
@@ -212,7 +213,9 @@ func (c *catalog) Query(ctx context.Context, sql string) (source.Source, error) 
 	if err := checkOnlyReads(sql); err != nil {
 		return nil, err
 	}
-	r, err := ask(ctx, c.reading, func(conn connection) (relation, error) { return c.dialect.query(ctx, conn, sql) })
+	r, err := ask(ctx, c.db, c.reading, func(conn connection) (relation, error) {
+		return c.dialect.query(ctx, conn, sql)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -221,27 +224,11 @@ func (c *catalog) Query(ctx context.Context, sql string) (source.Source, error) 
 
 func (c *catalog) source(r relation, pushdown bool) source.Source {
 	read := func(ctx context.Context, wanted remote.Selection) (remote.Rows, error) {
-		return startRows(ctx, func(ctx context.Context, emit emitter) error {
+		return c.db.startRows(ctx, func(ctx context.Context, emit emitter) error {
 			return c.reading(ctx, func(conn connection) error { return r.read(ctx, conn, wanted, emit) })
 		}), nil
 	}
 	return &remote.Table{Columns: r.fields(), Pushdown: pushdown, Read: read}
-}
-
-// change calls f in a transaction, and commits that if f succeeds. It waits for the driver even after a
-// cancellation, so that nothing is committed once it has returned.
-func (c *catalog) change(ctx context.Context, f func(connection) error) error {
-	return c.db.use(ctx, func(conn connection) error {
-		txn, err := Begin(conn.Connection)
-		if err != nil {
-			return fmt.Errorf("the driver cannot start a transaction, so a failed change could not be undone: %w", err)
-		}
-		defer txn.Rollback()
-		if err := cmp.Or(f(conn), ctx.Err()); err != nil {
-			return err
-		}
-		return txn.Commit()
-	})
 }
 
 func (c *catalog) Write(ctx context.Context, w attach.Write) (count int64, err error) {
@@ -256,15 +243,15 @@ func (c *catalog) Write(ctx context.Context, w attach.Write) (count int64, err e
 	if strings.Contains(names, "\x00") {
 		return 0, errs.New(errs.Invalid, "a name for an ADBC driver cannot hold a zero byte")
 	}
-	counted := remote.Batches{Fields: given.Fields}
-	counted.Next = func() (*column.Batch, error) {
+	next := func() (*column.Batch, error) {
 		batch, err := given.Next()
-		if batch != nil {
-			count += int64(batch.Len)
+		if batch == nil {
+			return nil, err
 		}
-		return batch, err
+		count += int64(batch.Len)
+		return batch.Detached(), err // The rows may be borrowed, and the driver may outlive the statement.
 	}
-	err = c.change(ctx, func(conn connection) error {
+	err = c.db.change(ctx, next, func(conn connection, next nextBatch) error {
 		name, exists, err := c.find(ctx, conn, w.Name)
 		if err := cmp.Or(err, w.Mode.Check(name, exists)); err != nil {
 			return err
@@ -275,13 +262,13 @@ func (c *catalog) Write(ctx context.Context, w attach.Write) (count int64, err e
 		} else if w.Mode == attach.Replace {
 			mode = attach.Replace
 		}
-		return c.dialect.load(ctx, conn, name, mode, counted)
+		return c.dialect.load(ctx, conn, name, mode, remote.Batches{Fields: given.Fields, Next: next})
 	})
 	return count, err
 }
 
 func (c *catalog) DropTable(ctx context.Context, written attach.Name) error {
-	return c.change(ctx, func(conn connection) error {
+	return c.db.change(ctx, nil, func(conn connection, _ nextBatch) error {
 		name, exists, err := c.find(ctx, conn, written)
 		if err != nil {
 			return err

@@ -6,25 +6,31 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-adbc/go/adbc"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/remote"
 )
 
-// stopTimeout is how long a driver gets to notice a cancellation. One that does not is left to end by itself.
-const stopTimeout = 50 * time.Millisecond
+// stopTime is how long a driver gets to notice a cancellation, beyond the time of an answer from its server. One that
+// does not is left to end by itself.
+const stopTime = 20 * time.Millisecond
 
 // database is a driver's database, which stays open while it is attached or has a connection.
 type database struct {
 	driver  string
 	options map[string]string
 	secrets []string
+	pace    detach.Pace
+	// undone is closed once the last change that was left behind has been rolled back. It is nil if there was none.
+	undone atomic.Pointer[chan struct{}]
 
 	mu       sync.Mutex
 	handle   adbc.Database // nil while nothing needs it
@@ -70,15 +76,20 @@ func (d *database) closeIfUnused() {
 func (d *database) use(ctx context.Context, f func(connection) error) (err error) {
 	defer func() { err = d.explain(ctx, err) }()
 	defer errs.Recover(&err)
+	if err := d.awaitUndone(ctx); err != nil {
+		return err
+	}
 	handle, err := d.acquire()
 	if err != nil {
 		return err
 	}
 	defer d.release()
+	start := time.Now()
 	conn, err := handle.Open(ctx)
 	if err != nil {
 		return err
 	}
+	d.pace.Answered(time.Since(start) / 2) // Connecting takes at least two answers.
 	defer conn.Close()
 	return f(connection{conn})
 }
@@ -117,83 +128,6 @@ func driverMessage(err error) string {
 		return strings.Replace(err.Error(), e.Error(), strings.TrimSpace(e.Msg), 1)
 	}
 	return err.Error()
-}
-
-// connector calls a function with a connection of its own.
-type connector func(context.Context, func(connection) error) error
-
-// ask runs f on a goroutine, so that a driver which cannot cancel does not hold up the caller.
-func ask[T any](ctx context.Context, use connector, f func(connection) (T, error)) (T, error) {
-	var answer, none T
-	done := make(chan error, 1)
-	go func() {
-		done <- use(ctx, func(conn connection) (err error) {
-			answer, err = f(conn)
-			return err
-		})
-	}()
-	select {
-	case err := <-done:
-		return answer, err
-	case <-ctx.Done():
-		awaitStop(done)
-		return none, context.Cause(ctx)
-	}
-}
-
-// awaitStop gives a cancelled call the time to pass that on to its server, in case the process is about to end.
-func awaitStop[T any](done <-chan T) {
-	select {
-	case <-done:
-	case <-time.After(stopTimeout):
-	}
-}
-
-// emitter takes the next batch of a query.
-type emitter func(*column.Batch) error
-
-// rows are the batches of a query that runs on a goroutine of its own, for the same reason as in ask.
-type rows struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
-	batches chan *column.Batch
-	done    chan struct{}
-	err     error // may be read once done is closed
-}
-
-func startRows(ctx context.Context, produce func(context.Context, emitter) error) *rows {
-	r := &rows{batches: make(chan *column.Batch), done: make(chan struct{})}
-	r.ctx, r.cancel = context.WithCancel(ctx)
-	go func() {
-		defer close(r.done)
-		r.err = produce(r.ctx, r.emit)
-	}()
-	return r
-}
-
-func (r *rows) emit(batch *column.Batch) error {
-	select {
-	case r.batches <- batch:
-		return nil
-	case <-r.ctx.Done():
-		return r.ctx.Err()
-	}
-}
-
-func (r *rows) Next() (*column.Batch, error) {
-	select {
-	case batch := <-r.batches:
-		return batch, nil
-	case <-r.done:
-		return nil, r.err
-	case <-r.ctx.Done():
-		return nil, context.Cause(r.ctx)
-	}
-}
-
-func (r *rows) Close() {
-	r.cancel()
-	awaitStop(r.done)
 }
 
 // connection adds the calls that the dialects make.

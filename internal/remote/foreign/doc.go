@@ -2,6 +2,7 @@
 //
 // Both load a driver by locate.go and manager_cgo.go, and run it by run.go. words.go judges SQL of an unknown dialect.
 //
-// catalog.go is an attached database, and connection.go its calls to the driver. What depends on the database is a
-// dialect: standard.go serves any driver, and sqlite.go and sqlite_load.go know SQLite's loose types.
+// catalog.go is an attached database, and connection.go its calls to the driver, which background.go runs so that
+// they can be cancelled. What depends on the database is a dialect:
+// standard.go serves any driver, and sqlite.go and sqlite_load.go know SQLite's loose types.
 package foreign

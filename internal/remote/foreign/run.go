@@ -103,7 +103,7 @@ func (s Statement) run(ctx context.Context, conn adbc.Connection, execute func(a
 }
 
 // cancelInterval is the pause between two requests to cancel.
-const cancelInterval = 100 * time.Millisecond
+const cancelInterval = 10 * time.Millisecond
 
 // cancelWhenDone cancels a foreign statement once ctx is done. A request that arrives before the query does is lost,
 // so it is repeated until stop is called. That must happen before the statement is closed.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/attach"
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/internal/remote"
@@ -29,7 +30,7 @@ func openCatalog(ctx context.Context, spec attach.Spec) (attach.Catalog, error) 
 	if err != nil {
 		return nil, err
 	}
-	options := Options{ClampAdvice: "ATTACH's option INFINITY 'clamp'"}
+	options := Options{ClampAdvice: "ATTACH's option INFINITY 'clamp'", pace: &detach.Pace{}}
 	if spec.FromHost {
 		options.ClampAdvice = "--attach-option " + spec.Name + ".infinity=clamp"
 	}

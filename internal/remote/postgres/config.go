@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
@@ -36,6 +37,8 @@ type Options struct {
 	ClampInfinity bool
 	// ClampAdvice is how the caller's users turn ClampInfinity on, for the error that an infinity gives without it.
 	ClampAdvice string
+
+	pace *detach.Pace // shared by the sessions on one server
 }
 
 // Set sets an option from a user's text.

@@ -14,9 +14,11 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/ursusbridge/ursusbridge/internal/attach"
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/remote"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // maxNameBytes is the length at which the server cuts a name short, with no more than a notice.
@@ -36,9 +38,17 @@ func (c *catalog) change(ctx context.Context, f func(context.Context, *Session) 
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	err = s.Exec(ctx, "COMMIT")
+	return s.commit(ctx)
+}
+
+// commit waits a moment longer than ctx lasts, since only the server's answer tells whether it happened.
+func (s *Session) commit(ctx context.Context) error {
+	lingering, cancel := detach.Linger(ctx, s.options.pace.Patience())
+	defer cancel()
+	err := s.Exec(lingering, "COMMIT")
 	if err != nil && s.conn.IsClosed() {
-		return fmt.Errorf("PostgreSQL did not confirm the commit, so look at the table before you try again: %w", err)
+		return errs.New(errs.IO, "%w: PostgreSQL did not confirm the commit, so look at the table before you try again: %s",
+			storage.ErrUncertain, err.Error())
 	}
 	return err
 }
@@ -215,6 +225,9 @@ func (s *Session) copyIn(ctx context.Context, name attach.Name, columns []string
 	tag, err := s.conn.CopyFrom(ctx, text, "COPY "+qualified(name)+" ("+quoteNames(columns)+") FROM STDIN")
 	rowsErr := text.stop()
 	if ctx.Err() != nil {
+		if s.conn.IsClosed() { // Here pgx only hangs up, which a COPY that waits for a lock does not notice.
+			_ = s.cleanUp(func(ctx context.Context) error { return cmp.Or(s.conn.CancelRequest(ctx), ctx.Err()) })
+		}
 		return 0, context.Cause(ctx)
 	}
 	server, refused := errors.AsType[*pgconn.PgError](err)

@@ -55,10 +55,7 @@ func (p *pool) takeIdle() *Session {
 
 // release rolls back what a session has not committed, and keeps or closes it.
 func (p *pool) release(s *Session) {
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
-	defer cancel()
-	usable := !s.conn.IsClosed() && (!s.inTransaction() || s.Exec(ctx, "ROLLBACK") == nil)
-	if !usable || !p.keep(s) {
+	if s.rollBack() != nil || s.conn.IsClosed() || !p.keep(s) {
 		s.Close()
 	}
 }

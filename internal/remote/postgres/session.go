@@ -9,11 +9,15 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
 // closeTimeout is how long a server gets to confirm that it has cancelled a query and closed the connection.
 const closeTimeout = time.Second
+
+// cancelTime is what a server gets to stop a query, beyond the time of an answer.
+const cancelTime = 20 * time.Millisecond
 
 // fixedSettings keep the text of values, and the order of rows, from depending on how the server or the role is set
 // up. They are LOCAL so that they do not outlast the transaction on a pooler's connection. TimeZone, search_path and
@@ -41,6 +45,7 @@ type Session struct {
 	conn    *pgconn.PgConn
 	config  *pgconn.Config
 	options Options
+	ctx     context.Context // of the call that began the transaction, or else connected
 
 	// These two last as long as the transaction. Behind a pooler, the next one may have another process.
 	codecs map[typeID]*codec
@@ -54,6 +59,7 @@ func Connect(ctx context.Context, uri string, options Options) (*Session, error)
 		return nil, connectError(ctx, err, uri)
 	}
 	options.Connections = cmp.Or(options.Connections, defaultConnections)
+	options.pace = cmp.Or(options.pace, &detach.Pace{})
 	s, err := connect(ctx, config, options)
 	if err != nil {
 		return nil, connectError(ctx, err, uri)
@@ -62,11 +68,14 @@ func Connect(ctx context.Context, uri string, options Options) (*Session, error)
 }
 
 func connect(ctx context.Context, config *pgconn.Config, options Options) (*Session, error) {
+	start := time.Now()
 	conn, err := pgconn.ConnectConfig(ctx, config.Copy())
 	if err != nil {
 		return nil, err
 	}
-	return &Session{conn: conn, config: config, options: options}, nil
+	const leastExchanges = 2 // to open the socket, and to log in
+	options.pace.Answered(time.Since(start) / leastExchanges)
+	return &Session{conn: conn, config: config, options: options, ctx: ctx}, nil
 }
 
 // another opens a session in the same way as this one. It may be called while this one is busy.
@@ -86,6 +95,7 @@ func (s *Session) Begin(ctx context.Context) error {
 
 // setUp runs the statements that open a transaction, each with its semicolon, and makes that ready for queries.
 func (s *Session) setUp(ctx context.Context, opening string) error {
+	s.ctx = ctx
 	results, err := s.conn.Exec(ctx, opening+fixedSettings+"; SELECT pg_catalog.pg_backend_pid()").ReadAll()
 	if err != nil {
 		return queryError(ctx, err)
@@ -150,19 +160,34 @@ func (s *Session) majorVersion() int {
 
 // Close ends the transaction and the connection. Any Rows must be closed first.
 func (s *Session) Close() {
+	_ = s.rollBack() // A pooler discards a connection that is left inside a transaction.
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	if !s.conn.IsClosed() && s.inTransaction() {
-		// A pooler discards a connection that is left inside a transaction.
-		_ = s.Exec(ctx, "ROLLBACK")
-	}
 	_ = s.conn.Close(ctx) // The server ends the session by itself if this fails.
-
 	// After an interrupted call, pgx sends the request to cancel in the background. The process must outlive that.
-	select {
-	case <-s.conn.CleanupDone():
-	case <-ctx.Done():
+	_ = s.cleanUp(func(ctx context.Context) error {
+		select {
+		case <-s.conn.CleanupDone():
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	})
+}
+
+// rollBack ends the transaction, if there is one.
+func (s *Session) rollBack() error {
+	if s.conn.IsClosed() || !s.inTransaction() {
+		return nil
 	}
+	return s.cleanUp(func(ctx context.Context) error { return s.Exec(ctx, "ROLLBACK") })
+}
+
+// cleanUp makes a request that must be made after a cancellation too. A server that has stalled does not hold it up.
+func (s *Session) cleanUp(request func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(detach.Context(s.ctx), closeTimeout)
+	defer cancel()
+	return s.options.pace.Do(ctx, cancelTime, request)
 }
 
 // findStaleTable looks among the tables in $1 for one that the snapshot does not know under that name, or knows with

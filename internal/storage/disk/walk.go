@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
@@ -17,9 +19,12 @@ func (s Store) Walk(ctx context.Context, g storage.Glob) (storage.Listing, error
 	if _, err := s.Canonical(g.Base + "."); err != nil {
 		return storage.Listing{}, err
 	}
-	w := walker{store: s, glob: g}
-	err := w.visitDir(ctx, g.Base, g.Start(), nil)
-	return w.found, err
+	// Reading one huge directory, or one on a network's disk, is a long call that cannot be stopped.
+	return detach.Call(ctx, func() (storage.Listing, error) {
+		w := walker{store: s, glob: g}
+		err := w.visitDir(ctx, g.Base, g.Start(), nil)
+		return w.found, err
+	})
 }
 
 type walker struct {
@@ -51,7 +56,7 @@ func (w *walker) visitDir(ctx context.Context, dir string, states storage.States
 			w.found.Journals = append(w.found.Journals, dir)
 		}
 		noteTable(&w.found, dir, real, entry.Name())
-		if err := w.visitEntry(ctx, dir, entry, states, above); err != nil {
+		if err := cmp.Or(w.visitEntry(ctx, dir, entry, states, above), ctx.Err()); err != nil {
 			return err
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
@@ -33,6 +34,7 @@ type client struct {
 	credentials aws.CredentialsProvider // nil if requests are anonymous
 	region      string                  // as configured
 	regions     sync.Map                // the region of each bucket that turned out to lie elsewhere
+	pace        *detach.Pace
 }
 
 // clientKey holds all that loading a client depends on.
@@ -127,15 +129,16 @@ func loadClient(options Options, files sharedFiles) (*client, error) {
 	cfg.Credentials = source.finish(cfg.Credentials)
 	transport := cfg.HTTPClient.(*awshttp.BuildableClient).GetTransport() // ours, with AWS_CA_BUNDLE added
 
+	pace := &detach.Pace{}
 	var endpointErr error
 	api := sdk.NewFromConfig(cfg, func(o *sdk.Options) {
-		o.HTTPClient = newHTTPClient(transport)
+		o.HTTPClient = newHTTPClient(transport, pace)
 		o.Retryer = aws.NopRetryer{} // Bucket.send retries
 		o.RetryMaxAttempts = 0
 		o.ContinueHeaderThresholdBytes = -1 // waiting for "100 Continue" would cost each part a round trip
 		endpointErr = useEndpoint(o, cmp.Or(options.Endpoint, aws.ToString(o.BaseEndpoint)))
 	})
-	return &client{api: api, credentials: cfg.Credentials, region: cfg.Region}, endpointErr
+	return &client{api: api, credentials: cfg.Credentials, region: cfg.Region, pace: pace}, endpointErr
 }
 
 // loadConfig reads the environment and the files. It sends no request.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
@@ -131,7 +132,7 @@ func (d *directory) Move(ctx context.Context, moves []storage.Move) error {
 	const atOnce = 128 // the store does the work, and each copy holds only a connection here
 	err := storage.Each(ctx, atOnce, moves, d.copyIn)
 	if d.strayCopy.Load() {
-		d.clearStage(context.WithoutCancel(ctx)) // a copy that has not begun then has no source
+		d.clearStage(detach.Context(ctx)) // a copy that has not begun then has no source
 	}
 	return err
 }
@@ -170,7 +171,7 @@ func (d *directory) Mark(ctx context.Context, whole bool) error {
 	}
 	// The marker must be the last write, and whoever waits for it must find no staged file.
 	d.clearStage(ctx)
-	d.journal.stopBeating()
+	d.journal.stopBeating(ctx)
 	_, err := d.bucket.Put(ctx, d.prefix+storage.SuccessName, nil, Always)
 	return err
 }

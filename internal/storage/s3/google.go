@@ -11,6 +11,7 @@ import (
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
@@ -92,7 +93,7 @@ func newGoogleClient(o GoogleOptions, tuning Tuning) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &client{region: googleRegion}
+	c := &client{region: googleRegion, pace: &detach.Pace{}}
 	if o.AccessKeyID != "" {
 		c.credentials = credentials.NewStaticCredentialsProvider(o.AccessKeyID, o.SecretAccessKey, "")
 	}
@@ -101,7 +102,7 @@ func newGoogleClient(o GoogleOptions, tuning Tuning) (*client, error) {
 		UsePathStyle:                 true,
 		Region:                       googleRegion,
 		Credentials:                  c.credentials,
-		HTTPClient:                   newHTTPClient(newBuildableClient(tuning.Stall).GetTransport()),
+		HTTPClient:                   newHTTPClient(newBuildableClient(tuning.Stall).GetTransport(), c.pace),
 		Retryer:                      aws.NopRetryer{},
 		ContinueHeaderThresholdBytes: -1,
 		RequestChecksumCalculation:   aws.RequestChecksumCalculationWhenRequired,

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
@@ -19,10 +20,13 @@ const (
 // lockedJournal is a dataset's journal on S3, which is also its lock. A live job rewrites it several times a lease,
 // and every write is conditional on the one before, so a job that was taken for dead cannot publish.
 type lockedJournal struct {
-	bucket      *Bucket
-	key         string
-	dest        string
-	stopBeating func()
+	bucket *Bucket
+	key    string
+	dest   string
+
+	beating  sync.WaitGroup
+	endBeats context.CancelFunc // starts no further beat
+	dropBeat context.CancelFunc // also cancels the one under way
 
 	mu      sync.Mutex
 	current storage.Journal // as this job last wrote it
@@ -61,7 +65,7 @@ func (j *lockedJournal) acquire(ctx context.Context, job string) (hidden []strin
 		return nil, err
 	}
 	j.current = journal
-	j.startBeating(ctx)
+	j.startBeating()
 	return journal.Hidden, nil
 }
 
@@ -84,31 +88,42 @@ func (j *lockedJournal) waitOutLease(ctx context.Context, etag string) error {
 	return nil
 }
 
-func (j *lockedJournal) startBeating(ctx context.Context) {
-	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var beating sync.WaitGroup
-	beating.Go(func() {
+func (j *lockedJournal) startBeating() {
+	ctx, dropBeat := context.WithCancel(context.Background())
+	wanted, endBeats := context.WithCancel(ctx)
+	j.dropBeat = dropBeat
+	j.endBeats = endBeats
+	j.beating.Go(func() {
 		var ignored error // a beat that fails is tried again, and a lost lock fails the commit
 		defer errs.Recover(&ignored)
 		ticker := time.NewTicker(j.bucket.Tuning().Lease / beatsPerLease)
 		defer ticker.Stop()
 		for {
 			select {
-			case <-ctx.Done():
+			case <-wanted.Done():
 				return
 			case <-ticker.C:
 				ignored = j.update(ctx, func(*storage.Journal) {})
 			}
 		}
 	})
-	j.stopBeating = func() {
-		stop()
-		beating.Wait()
-	}
+}
+
+// stopBeating waits for the beat that is under way.
+func (j *lockedJournal) stopBeating(ctx context.Context) {
+	defer j.dropBeatOnCancel(ctx)()
+	j.endBeats()
+	j.beating.Wait()
+}
+
+// dropBeatOnCancel keeps a beat that has stalled from holding up a caller who cancels, until stop is called.
+func (j *lockedJournal) dropBeatOnCancel(ctx context.Context) (stop func() bool) {
+	return context.AfterFunc(detach.Caller(ctx), j.dropBeat)
 }
 
 // update rewrites the journal, if it is still ours. Any error but ErrUncertain means that it did not.
 func (j *lockedJournal) update(ctx context.Context, change func(*storage.Journal)) error {
+	defer j.dropBeatOnCancel(ctx)()
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.current.Beat++
@@ -138,7 +153,7 @@ func (j *lockedJournal) update(ctx context.Context, change func(*storage.Journal
 
 // release unlocks. A journal that still hides files stays, for readers and for the next job.
 func (j *lockedJournal) release(ctx context.Context) {
-	j.stopBeating()
+	j.stopBeating(ctx)
 	stored, _, err := j.read(ctx)
 	if err == nil && stored.Job == j.current.Job && len(stored.Hidden) == 0 {
 		_ = j.bucket.Remove(ctx, j.key)

@@ -78,6 +78,7 @@ type Tuning struct {
 	Backoff   time.Duration // the longest pause before a second attempt; it doubles with each further one
 	Stall     time.Duration // how long a connection may move no byte
 	Lease     time.Duration // how long a lock must stand still before its holder counts as dead
+	Grace     time.Duration // how much longer than detach.Pace says a cancelled job waits for each answer
 }
 
 const (
@@ -96,6 +97,7 @@ func (t Tuning) WithDefaults() Tuning {
 		Backoff:   cmp.Or(t.Backoff, defaultBackoff),
 		Stall:     cmp.Or(t.Stall, defaultStall),
 		Lease:     cmp.Or(t.Lease, defaultLease),
+		Grace:     t.Grace,
 	}
 }
 

@@ -28,7 +28,10 @@ func (b *Bucket) learnRegion(ctx context.Context, refusal error, asked string, r
 	region := regionIn(refusal)
 	// The reply to a HEAD has no body to give a reason in, and so the SDK calls it BadRequest.
 	if region == "" && (isRedirect || codeOf(refusal) == "BadRequest") {
-		region = b.askRegion(ctx, route)
+		_ = b.patiently(ctx, 0, func(ctx context.Context) error { // Without an answer, the refusal stands.
+			region = b.askRegion(ctx, route)
+			return ctx.Err()
+		})
 	}
 	if region == "" || region == asked {
 		return false

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 )
 
 // idleConnections is enough for the copies that publish a dataset to reuse their connections.
@@ -64,11 +66,27 @@ func (c watchedConn) Write(p []byte) (int, error) {
 }
 
 // newHTTPClient returns a client that follows no redirect: a request for another region must be signed again.
-func newHTTPClient(transport http.RoundTripper) *http.Client {
+func newHTTPClient(transport http.RoundTripper, pace *detach.Pace) *http.Client {
 	return &http.Client{
-		Transport:     regionReporter{transport},
+		Transport:     regionReporter{paceMeter{transport, pace}},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
+}
+
+// paceMeter notes how long the store takes to answer. It leaves out the requests whose time depends on their size.
+type paceMeter struct {
+	next http.RoundTripper
+	pace *detach.Pace
+}
+
+func (m paceMeter) RoundTrip(request *http.Request) (*http.Response, error) {
+	const smallBytes = 64 << 10
+	start := time.Now()
+	response, err := m.next.RoundTrip(request)
+	if err == nil && request.ContentLength <= smallBytes {
+		m.pace.Answered(time.Since(start))
+	}
+	return response, err
 }
 
 // regionReporter moves the region that a refusal names in its body, which the SDK drops, into the usual header.

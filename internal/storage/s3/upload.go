@@ -7,7 +7,6 @@ import (
 	"errors"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -15,13 +14,12 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
-const (
-	partsInFlight = 4
-	abortTimeout  = time.Minute
-)
+const partsInFlight = 4
 
 // Upload is an object being written. Nobody sees it before Close.
 // All its parts but the last have one size, which some stores, such as Cloudflare's R2, insist on.
@@ -42,6 +40,7 @@ type Upload struct {
 // Create starts an object. The caller must call Close or Abort.
 func (b *Bucket) Create(ctx context.Context, key, condition string) *Upload {
 	u := &Upload{bucket: b, write: newWrite(key, condition)}
+	ctx, _ = detach.WithCaller(ctx) // Abort cancels the upload's own context, which is no reason to hurry.
 	u.ctx, u.cancel = context.WithCancel(ctx)
 	u.senders, u.partsCtx = errgroup.WithContext(u.ctx)
 	return u
@@ -140,9 +139,9 @@ func (u *Upload) sendPart(number int32, try partAttempt) error {
 
 func (u *Upload) begin() error {
 	b := u.bucket
-	return b.send(u.ctx, u.write.key, func(ctx context.Context, route option) error {
-		// Cancelled in flight, the request could begin an upload whose id we never learn.
-		reply, err := b.client.api.CreateMultipartUpload(context.WithoutCancel(ctx), &sdk.CreateMultipartUploadInput{
+	// Cancelled in flight, the request could begin an upload whose id we never learn.
+	return b.sendAs(u.ctx, u.write.key, sending{outlives: true}, func(ctx context.Context, route option) error {
+		reply, err := b.client.api.CreateMultipartUpload(ctx, &sdk.CreateMultipartUploadInput{
 			Bucket:      &b.name,
 			Key:         &u.write.key,
 			ContentType: aws.String(contentType),
@@ -200,7 +199,7 @@ func (u *Upload) Abort() {
 	u.cancel()
 	_ = u.senders.Wait()
 	if u.uploadID != "" {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), abortTimeout)
+		ctx, cancel := storage.Cleanup(u.ctx)
 		defer cancel()
 		_ = u.bucket.abort(ctx, u.write.key, u.uploadID) // parts that stay are invisible
 	}

@@ -6,14 +6,15 @@ import (
 	"crypto/md5"
 	"crypto/rand"
 	"encoding/base64"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/encoding/httpbinding"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
-	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 // Conditions for a write, besides an ETag that the object must have. One that fails is a Conflict.
@@ -33,6 +34,7 @@ type write struct {
 	key       string
 	condition string
 	id        string
+	copied    int64 // the bytes that the store must copy
 }
 
 func newWrite(key, condition string) write {
@@ -55,21 +57,26 @@ func (w write) ifMatch() *string {
 	return quote(w.condition)
 }
 
+// copyBytesPerMillisecond is a speed at which a store surely copies, if it is at work at all.
+const copyBytesPerMillisecond = 20_000
+
 // commit sends the request that makes an object appear, and returns the object's ETag.
-// Cancelling ctx stops further attempts but not the one in flight, whose outcome would be lost.
+// Cancelling ctx stops further attempts. The one in flight goes on unless the store stalls, since its outcome counts.
 func (b *Bucket) commit(
 	ctx context.Context, w write, try func(ctx context.Context, route option) (etag *string, err error),
 ) (string, error) {
 	var etag string
 	var inDoubt, inFlight bool
-	err := b.send(ctx, w.key, func(ctx context.Context, route option) error {
-		confirmed, err := try(context.WithoutCancel(ctx), route)
+	how := sending{outlives: true, work: time.Duration(w.copied/copyBytesPerMillisecond) * time.Millisecond}
+	err := b.sendAs(ctx, w.key, how, func(ctx context.Context, route option) error {
+		confirmed, err := try(ctx, route)
 		etag = unquote(confirmed)
 		if err == nil && etag == "" {
 			err = errUnconfirmed
 		}
-		inDoubt = inDoubt || mayHaveActed(err)
-		inFlight = inFlight || mayActLater(err)
+		abandoned := err != nil && ctx.Err() != nil
+		inDoubt = inDoubt || abandoned || mayHaveActed(err)
+		inFlight = inFlight || abandoned || mayActLater(err)
 		return err
 	})
 	if err == nil || !inDoubt {
@@ -78,8 +85,8 @@ func (b *Bucket) commit(
 
 	// The last error says nothing about an earlier attempt. After a lost reply, the next attempt fails its condition
 	// against our own object, or finds its upload gone. So look, once the store has had a moment to finish.
-	ctx = context.WithoutCancel(ctx)
-	storage.Pause(ctx, b.tuning.Backoff)
+	ctx = detach.Context(ctx)
+	hadTime := pause(ctx, b.tuning.Backoff)
 	stored, statErr := b.Stat(ctx, w.key)
 	if statErr == nil && stored.writeID == w.id {
 		return stored.ETag, nil
@@ -87,10 +94,13 @@ func (b *Bucket) commit(
 	looked := statErr == nil || errs.KindOf(statErr) == errs.NotFound
 	// Whoever replaced the version that we meant to replace may have seen our write first, and built on it.
 	superseded := w.ifMatch() != nil && stored.ETag != w.condition
-	if !looked || inFlight || superseded {
-		return "", errs.New(errs.IO, "%s; %w", err.Error(), ErrUncertain)
+	if looked && hadTime && !inFlight && !superseded {
+		return "", err
 	}
-	return "", err
+	if cancellation := detach.Caller(ctx).Err(); cancellation != nil {
+		return "", errs.New(errs.IO, "%s: %w; %w", b.Path(w.key), cancellation, ErrUncertain)
+	}
+	return "", errs.New(errs.IO, "%s; %w", err.Error(), ErrUncertain)
 }
 
 func contentMD5(data []byte) *string {
@@ -130,6 +140,7 @@ func (b *Bucket) Copy(ctx context.Context, from, to string, size int64, conditio
 		return b.copyInParts(ctx, source, to, size, condition)
 	}
 	w := newWrite(to, condition)
+	w.copied = size
 	_, err := b.commit(ctx, w, func(ctx context.Context, route option) (*string, error) {
 		reply, err := b.client.api.CopyObject(ctx, &sdk.CopyObjectInput{
 			Bucket:            &b.name,

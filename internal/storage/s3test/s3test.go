@@ -23,14 +23,15 @@ import (
 // Bucket is the name of the bucket.
 const Bucket = "lake"
 
-// configFor reaches a server with dummy keys, and with pauses too short to slow a test.
+// configFor reaches a server with dummy keys, and with pauses too short to slow a test. A cancelled job waits
+// for its answers however busy the machine is.
 func configFor(endpoint string) stores.Config {
 	return stores.Config{S3: s3.Options{
 		Endpoint:        endpoint,
 		Region:          "us-east-1",
 		AccessKeyID:     "test-key",
 		SecretAccessKey: "test-secret",
-		Tuning:          s3.Tuning{Backoff: time.Microsecond, Lease: 5 * time.Second},
+		Tuning:          s3.Tuning{Backoff: time.Microsecond, Lease: 5 * time.Second, Grace: time.Minute},
 	}}
 }
 

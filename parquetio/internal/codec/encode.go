@@ -3,6 +3,7 @@ package codec
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"strings"
 	"sync"
 
@@ -29,7 +30,8 @@ const (
 type Compressor struct {
 	ID       format.Codec
 	level    int
-	adaptive bool // the user named no level, so some pages may get another
+	adaptive bool            // the user named no level, so some pages may get another
+	ctx      context.Context // nil if nothing can cancel
 }
 
 // New looks up a codec. The empty name is snappy, and level 0 is the codec's default.
@@ -84,6 +86,9 @@ func (c Compressor) CompressPlain(scratch *[]byte, src []byte, physical format.T
 
 // Compress returns src compressed. The result is src itself or lies in *scratch, which grows as needed.
 func (c Compressor) Compress(scratch *[]byte, src []byte) (_ []byte, err error) {
+	if c.ctx != nil && c.isSlow(len(src)) {
+		return c.compressDetached(scratch, src)
+	}
 	switch c.ID {
 	case format.Snappy:
 		*scratch = s2.EncodeSnappy((*scratch)[:0], src)
