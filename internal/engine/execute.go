@@ -225,7 +225,7 @@ var explainFields = []column.Field{{Name: "plan", Type: column.Of(column.String)
 
 // explain gives a row for each line of the plan.
 func (sc *scope) explain(ctx context.Context, st *plan.Explain) (*Result, error) {
-	root, err := optimize.PlanWithout(st.Query.Root, sc.Disabled)
+	root, err := optimize.PlanUntil(ctx, st.Query.Root, sc.Disabled)
 	if err != nil {
 		return nil, err
 	}
@@ -265,7 +265,7 @@ func (sc *scope) repeat(ctx context.Context, first *plan.Query, n int, bind rowB
 			return nil, nil
 		}
 		if row == 0 {
-			return optimize.PlanWithout(first.Root, sc.Disabled)
+			return optimize.PlanUntil(ctx, first.Root, sc.Disabled)
 		}
 		st, err := bind(later, row)
 		if err != nil {
@@ -275,7 +275,7 @@ func (sc *scope) repeat(ctx context.Context, first *plan.Query, n int, bind rowB
 		if !sameTypes(q.Fields, first.Fields) {
 			return nil, errs.New(errs.Invalid, "row %d of the parameters gives the result other types than row 0 does", row)
 		}
-		return optimize.PlanWithout(q.Root, sc.Disabled)
+		return optimize.PlanUntil(ctx, q.Root, sc.Disabled)
 	})
 	if n == 1 {
 		result.facts = column.Facts{Order: orderOf(first), Copied: copiedMetadata(first)}

@@ -23,7 +23,7 @@ func (sc *scope) each(ctx context.Context, root plan.Node, f func(*column.Batch)
 
 // eachBorrowed is each for batches that may share the memory of a registered table, and so end with the statement.
 func (sc *scope) eachBorrowed(ctx context.Context, root plan.Node, f func(*column.Batch) error) error {
-	root, err := optimize.PlanWithout(root, sc.Disabled)
+	root, err := optimize.PlanUntil(ctx, root, sc.Disabled)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@
 package optimize
 
 import (
+	"context"
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -27,23 +28,35 @@ import (
 )
 
 type optimizer struct {
+	ctx      context.Context
 	ids      plan.IDs
 	disabled shortcut.Set
 	estimates
 }
 
-func (o *optimizer) applies(rule shortcut.Set) bool { return !o.disabled.Has(rule) }
+// applies is asked before each step, so it also gives up a cancelled statement. errs.Recover catches its panic.
+func (o *optimizer) applies(rule shortcut.Set) bool {
+	if err := o.ctx.Err(); err != nil {
+		panic(errs.New(errs.Cancelled, "the query was cancelled: %w", err))
+	}
+	return !o.disabled.Has(rule)
+}
 
 // Plan optimises a plan, which it may change in place. It keeps the root's columns and their order.
 func Plan(root plan.Node) (plan.Node, error) { return PlanWithout(root, 0) }
 
 // PlanWithout is Plan with some rules turned off. No rule needs another to give the right result.
-func PlanWithout(root plan.Node, disabled shortcut.Set) (_ plan.Node, err error) {
+func PlanWithout(root plan.Node, disabled shortcut.Set) (plan.Node, error) {
+	return PlanUntil(context.Background(), root, disabled)
+}
+
+// PlanUntil is PlanWithout, but gives up once ctx ends.
+func PlanUntil(ctx context.Context, root plan.Node, disabled shortcut.Set) (_ plan.Node, err error) {
 	defer errs.Recover(&err)
 	if constantRows(root) {
 		return root, nil
 	}
-	o := &optimizer{ids: plan.IDsAfter(root), disabled: disabled, estimates: newEstimates()}
+	o := &optimizer{ctx: ctx, ids: plan.IDsAfter(root), disabled: disabled, estimates: newEstimates()}
 	if o.applies(shortcut.Rollup) {
 		for _, s := range plan.Subplans(root) {
 			plan.Walk(s.Root, o.rollUp)
