@@ -7,6 +7,7 @@ import signal
 import socket
 import sqlite3
 import subprocess
+import sys
 import threading
 import time
 import urllib.parse
@@ -194,7 +195,8 @@ def against_sqlite() -> Iterator[float]:
     path = WORK / "cancelled.db"
     sqlite3.connect(path).close()
     sql = "WITH RECURSIVE c(k) AS (SELECT 1 UNION ALL SELECT k + 1 FROM c) SELECT count(*) FROM c"
-    return signalled(["export", "--from-driver", "sqlite", "--from-uri", str(path), sql, f"{OUT}/a/"], after_a_while)
+    arguments = ["export", "--from-driver", "sqlite", "--from-uri", str(path), sql, f"{OUT}/a/"]
+    return signalled(arguments, after_a_while, VIRTUAL_ENV=sys.prefix)
 
 
 def relay(listener: socket.socket, port: int, frozen: threading.Event) -> None:

@@ -16,11 +16,17 @@ from adbc_driver_manager import AdbcStatusCode as Status
 from adbc_driver_ursus import dbapi
 from support import CLI
 
-pytestmark = pytest.mark.usefixtures("in_tmp_path")
+pytestmark = pytest.mark.usefixtures("in_tmp_path", "drivers")
 
 DEADLINE = 40  # seconds; less than any timeout that the product has for a stalled server
 OURS = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'ursusbridge'"
 ENDLESS_IN_SQLITE = "WITH RECURSIVE c(k) AS (SELECT 1 UNION ALL SELECT k + 1 FROM c) SELECT count(*) FROM c"
+
+
+@pytest.fixture
+def drivers(monkeypatch):
+    """Let the CLI find the ADBC drivers that pip installed."""
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
 
 
 @pytest.fixture
