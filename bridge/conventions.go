@@ -85,7 +85,11 @@ func nullable(fields []column.Field) []column.Field {
 
 // apply converts a source to the dataset's columns, or refuses it.
 func (c *conventions) apply(s *shape, opts Options) error {
-	if why := differentKeys(c.Keys, describe(pick(s.fields, s.keys))); why != "" && !c.Placeholder {
+	var keys []string
+	for _, key := range pick(s.fields, s.keys) {
+		keys = append(keys, key.Name)
+	}
+	if why := differentKeys(c.Keys, keys); why != "" && !c.Placeholder {
 		return errs.New(errs.Invalid, "%s", why)
 	}
 	columns, err := c.columnsFor(s, opts.MergeSchema)

@@ -86,6 +86,7 @@ type dataset struct {
 	datasetLayout
 	held    *publish.Dataset
 	members []member // the files that the job adds to
+	names   []string // of those
 }
 
 func beginDataset(ctx context.Context, dest string, opts Options) (*dataset, error) {
@@ -101,19 +102,32 @@ func beginDataset(ctx context.Context, dest string, opts Options) (*dataset, err
 	return d, nil
 }
 
-func (d *dataset) readExisting(ctx context.Context) (err error) {
+func (d *dataset) readExisting(ctx context.Context) error {
 	if d.opts.Mode == ReplacePartitions && len(d.opts.PartitionBy) == 0 {
 		return d.opts.noPartitionsError()
 	}
 	if !d.opts.mode().keepsFiles() {
 		return nil
 	}
-	d.members, err = readMembers(ctx, d.opts.caller().Access, d.dest)
-	if err != nil || len(d.members) == 0 {
+	files, err := d.held.Members(ctx, storage.ParquetEnding)
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	d.names = namesOf(files)
+	d.members, err = readMembers(ctx, d.opts.caller().Access, d.dest, files)
+	if err != nil {
 		return err
 	}
 	d.existing, err = conventionsOf(d.dest, d.members, d.opts.MergeSchema)
 	return err
+}
+
+func namesOf(files []storage.Listed) []string {
+	names := make([]string, len(files))
+	for i, file := range files {
+		names[i] = file.Name
+	}
+	return names
 }
 
 func (d *dataset) share() ticket { return ticket{Format: FormatParquet, Existing: d.existing} }
@@ -133,7 +147,7 @@ func (d *dataset) plan(ctx context.Context, s *shape) error {
 
 // commit publishes the new files, and with them the rows that stay of the old files that must go.
 func (d *dataset) commit(ctx context.Context, s *shape, parts []part) (Result, error) {
-	added := d.respelled(withRows(parts))
+	added := d.respelled(withRows(parts), d.names)
 	description := fmt.Sprintf("%q %d %t", s.signature(), s.stored, parquetprivate.ParquetIntervals(&s.parquet))
 	change := publish.Change{Description: description, Ending: storage.ParquetEnding}
 	old, dropped := d.sortOut(added)
@@ -143,13 +157,13 @@ func (d *dataset) commit(ctx context.Context, s *shape, parts []part) (Result, e
 	}
 	isOutdated := outdatedFor(s)
 	isMerged := filesToMerge(d.opts, s, old, func(m member) int64 { return m.Size })
-	var kept []member
+	kept := make([]member, 0, len(old))
 	var stale rewriteGroups
 	for i, m := range old {
 		change.NewColumns = change.NewColumns || isOutdated(m)
 		if isOutdated(m) || matches.Rows[i] != nil || isMerged(m) {
 			stale.add(i, isMerged(m))
-			dropped = append(dropped, m.name)
+			dropped = append(dropped, m.Name)
 		} else {
 			kept = append(kept, m)
 		}
@@ -182,29 +196,17 @@ func storedParts(parts []part) []storage.Part {
 	return stored
 }
 
-// respelled sends new files to the directories that their partitions already have.
-func (d *dataset) respelled(parts []part) []part {
-	names := make([]string, len(d.members))
-	for i, m := range d.members {
-		names[i] = m.name
-	}
-	spellings := hive.SpellingsOf(names, d.opts.Mode == ReplacePartitions)
-	for i, p := range parts {
-		parts[i].Dir = spellings.Respell(p.Dir)
-	}
-	return parts
-}
-
 // sortOut returns the existing files whose rows are to stay, and the names of those without rows that have served.
 func (d *dataset) sortOut(added []part) (old []member, dropped []string) {
 	isReplaced := d.held.ReplacedBy(storedParts(added))
 	setsState := d.opts.mirror.State != nil
+	old = make([]member, 0, len(d.members))
 	for _, m := range d.members {
 		switch {
 		case d.existing.Placeholder && (len(added) > 0 || setsState || d.opts.MergeSchema),
-			storage.IsStateName(m.name) && setsState:
-			dropped = append(dropped, m.name)
-		case !isReplaced(m.name):
+			storage.IsStateName(m.Name) && setsState:
+			dropped = append(dropped, m.Name)
+		case !isReplaced(m.Name):
 			old = append(old, m)
 		}
 	}
@@ -227,8 +229,9 @@ func outdatedFor(s *shape) func(member) bool {
 
 func (d *dataset) fileOf(m member) parquetFile {
 	access := d.opts.caller().Access
-	open := func(ctx context.Context) (storage.File, error) { return access.Open(ctx, m.Path) }
-	return parquetFile{name: m.Path, open: open, partition: hive.Split(m.name)}
+	path := storage.Join(d.dest, m.Name)
+	open := func(ctx context.Context) (storage.File, error) { return access.Open(ctx, path) }
+	return parquetFile{name: path, open: open, partition: hive.Split(m.Name)}
 }
 
 // findMatches finds the rows of the old files that an upsert replaces or deletes.
@@ -272,7 +275,7 @@ func (d *dataset) rewrite(
 			rows := rowsOfGroup(again.fields, group, func(ctx context.Context, i int, visit visitor) error {
 				return d.fileOf(old[i]).readAll(ctx, again.fields, without(matches.Rows[i], visit))
 			})
-			if err := st.writeInto(dirOf(old[group[0]].name), rows); err != nil {
+			if err := st.writeInto(dirOf(old[group[0]].Name), rows); err != nil {
 				return err
 			}
 		}

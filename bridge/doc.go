@@ -16,7 +16,8 @@
 //     them for Spark.
 //   - Writing files: stager.go, output.go, file.go and verify.go.
 //   - A plain dataset: dataset.go commits to it. existing.go reads the files that are there, conventions.go fits the
-//     source to them, and signature.go says what they must agree on. state.go keeps an application's state.
+//     source to them, signature.go says what they must agree on, and partitions.go checks their directories.
+//     state.go keeps an application's state.
 //   - Other formats than Parquet: format.go chooses one, and encoded_file.go and encoded_dataset.go write it.
 //   - A table: table.go and the other table files, on the contract of internal/lake.
 //   - Replacing rows: upsert.go, and reread.go for the files that it reads.

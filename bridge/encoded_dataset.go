@@ -3,16 +3,13 @@ package bridge
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
-	"github.com/ursusbridge/ursusbridge/internal/export/hive"
 	"github.com/ursusbridge/ursusbridge/internal/export/keyset"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
-	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 )
 
 // encodedDataset is a plain dataset of CSV, JSON lines or Arrow that a job holds.
@@ -21,8 +18,9 @@ import (
 // names have the same fingerprint, which stands for their columns and the options that they were written with.
 type encodedDataset struct {
 	datasetLayout
-	held  *publish.Dataset
-	names []string // of the files that the job adds to
+	held         *publish.Dataset
+	names        []string // of the files that the job adds to
+	placeholders []string // of the files without rows that empty exports left
 }
 
 // placeholderDescription gives its fingerprint to the file without rows that an empty export leaves.
@@ -32,8 +30,7 @@ func beginEncodedDataset(ctx context.Context, dest string, opts Options) (*encod
 	if opts.Mode == ReplacePartitions && len(opts.PartitionBy) == 0 {
 		return nil, opts.noPartitionsError()
 	}
-	access := opts.caller().Access
-	held, err := publish.Begin(ctx, access, dest, publish.Mode(opts.Mode))
+	held, err := publish.Begin(ctx, opts.caller().Access, dest, publish.Mode(opts.Mode))
 	if err != nil {
 		return nil, err
 	}
@@ -41,13 +38,18 @@ func beginEncodedDataset(ctx context.Context, dest string, opts Options) (*encod
 	if !opts.Mode.keepsFiles() {
 		return d, nil
 	}
-	files, err := access.LockedMembers(ctx, dest, filetype.OfName(opts.ending()))
+	files, err := held.Members(ctx, opts.ending())
 	if err != nil {
 		d.close(ctx)
 		return nil, err
 	}
+	ofPlaceholders := storage.Fingerprint(placeholderDescription)
 	for _, file := range files {
-		d.names = append(d.names, storage.NameBelow(dest, file))
+		if storage.FingerprintOf(file.Name) == ofPlaceholders {
+			d.placeholders = append(d.placeholders, file.Name)
+		} else {
+			d.names = append(d.names, file.Name)
+		}
 	}
 	return d, nil
 }
@@ -69,38 +71,22 @@ func (d *encodedDataset) description(s *shape) string {
 	return fmt.Sprintf("%s %q", d.opts.Format, sig.Columns)
 }
 
-func (d *encodedDataset) hasFingerprint(name, description string) bool {
-	return strings.HasSuffix(storage.WithFingerprint(d.held.ID, description), storage.FingerprintOf(name)) &&
-		storage.FingerprintOf(name) != ""
-}
-
-func (d *encodedDataset) isPlaceholder(name string) bool {
-	return d.hasFingerprint(name, placeholderDescription)
-}
-
 func (d *encodedDataset) plan(ctx context.Context, s *shape) error {
 	if err := d.datasetLayout.plan(ctx, s); err != nil {
 		return err
 	}
-	sig := s.signature()
-	keys, err := hive.Decode(sig.Stated)
-	if err != nil {
+	if err := d.checkPartitions(d.names, s); err != nil {
 		return err
 	}
-	description := d.description(s)
+	ending := d.opts.ending()
+	fingerprint := storage.Fingerprint(d.description(s))
 	for _, name := range d.names {
-		if d.isPlaceholder(name) {
-			continue
-		}
-		why := differentKeys(keysOf(name), sig.Keys)
+		var why string
 		switch {
-		case why != "":
-		case !strings.HasSuffix(name, d.opts.ending()):
-			why = "the new files would end in " + d.opts.ending()
-		case d.opts.Format != FormatJSONLines && !d.hasFingerprint(name, description):
+		case !strings.HasSuffix(name, ending):
+			why = "the new files would end in " + ending
+		case d.opts.Format != FormatJSONLines && storage.FingerprintOf(name) != fingerprint:
 			why = "it was written with other columns or options, or by another program"
-		default:
-			why = d.differentValues(name, s, keys)
 		}
 		if why != "" {
 			return mismatchError(d.dest, name, errs.New(errs.Invalid, "%s", why))
@@ -110,16 +96,12 @@ func (d *encodedDataset) plan(ctx context.Context, s *shape) error {
 }
 
 func (d *encodedDataset) commit(ctx context.Context, s *shape, parts []part) (Result, error) {
-	added := withRows(parts)
-	spellings := hive.SpellingsOf(d.names, d.opts.Mode == ReplacePartitions)
-	for i, p := range added {
-		added[i].Dir = spellings.Respell(p.Dir)
-	}
+	added := d.respelled(withRows(parts), d.names)
 	change := publish.Change{Description: d.description(s), Ending: d.opts.ending()}
 	switch {
 	case len(added) > 0:
-		change.Drop = slices.DeleteFunc(slices.Clone(d.names), func(name string) bool { return !d.isPlaceholder(name) })
-	case len(d.names) == 0: // nothing else would tell a reader the columns
+		change.Drop = d.placeholders
+	case len(d.names)+len(d.placeholders) == 0: // nothing else would tell a reader the columns
 		added = parts[:1]
 		change.Description = placeholderDescription
 	}

@@ -16,14 +16,12 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
-	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
 // member is one file of the plain dataset that a job adds to.
 type member struct {
-	storage.Entry
-	name   string  // below the destination
+	storage.Listed
 	footer *footer // shared with the files that agree with it
 }
 
@@ -35,12 +33,8 @@ type footer struct {
 	parquetIntervals bool // it has Parquet's own INTERVAL
 }
 
-// readMembers lists a locked dataset, and reads its footers. Of our files with one fingerprint it reads only one.
-func readMembers(ctx context.Context, access storage.Access, dest string) ([]member, error) {
-	files, err := access.LockedMembers(ctx, dest, filetype.Parquet)
-	if err != nil {
-		return nil, err
-	}
+// readMembers reads the footers of a dataset's files. Of the sealed files with one fingerprint it reads only one.
+func readMembers(ctx context.Context, access storage.Access, dest string, files []storage.Listed) ([]member, error) {
 	type family struct {
 		fingerprint string
 		depth       int
@@ -51,8 +45,8 @@ func readMembers(ctx context.Context, access storage.Access, dest string) ([]mem
 	var toRead []*member
 	for i, file := range files {
 		m := &members[i]
-		*m = member{Entry: file, name: storage.NameBelow(dest, file)}
-		kin := family{storage.FingerprintOf(m.name), strings.Count(m.name, "/")}
+		m.Listed = file
+		kin := family{file.SealedFingerprint(), strings.Count(file.Name, "/")}
 		if kin.fingerprint == "" || firsts[kin] == nil {
 			firsts[kin] = m
 			toRead = append(toRead, m)
@@ -60,7 +54,7 @@ func readMembers(ctx context.Context, access storage.Access, dest string) ([]mem
 		models[i] = firsts[kin]
 	}
 	var distinct sync.Map
-	err = storage.Each(ctx, storage.CallsAtOnce, toRead, func(_ context.Context, m *member) error {
+	err := storage.Each(ctx, storage.CallsAtOnce, toRead, func(_ context.Context, m *member) error {
 		f, err := readFooter(ctx, access, dest, *m)
 		if err != nil {
 			return err
@@ -76,12 +70,13 @@ func readMembers(ctx context.Context, access storage.Access, dest string) ([]mem
 }
 
 func readFooter(ctx context.Context, access storage.Access, dest string, m member) (*footer, error) {
-	stored, err := access.Open(ctx, m.Path)
+	path := storage.Join(dest, m.Name)
+	stored, err := access.Open(ctx, path)
 	if err != nil {
 		return nil, err
 	}
 	defer stored.Close()
-	f, err := parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: m.Path})
+	f, err := parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: path})
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +85,7 @@ func readFooter(ctx context.Context, access storage.Access, dest string, m membe
 		return nil, err
 	}
 	// The destination may be one partition of a larger dataset, whose outer columns are not ours to check.
-	stated = stated[max(len(stated)-len(hive.Split(m.name)), 0):]
+	stated = stated[max(len(stated)-len(hive.Split(m.Name)), 0):]
 	var keyFields []arrow.Field
 	for _, c := range stated {
 		keyFields = append(keyFields, c.Field)
@@ -101,7 +96,7 @@ func readFooter(ctx context.Context, access storage.Access, dest string, m membe
 	}
 	fields, err := column.FromArrow(f.Schema())
 	if err != nil {
-		return nil, mismatchError(dest, m.name, err)
+		return nil, mismatchError(dest, m.Name, err)
 	}
 	fields = column.Categorize(fields, f.Schema(), func(leaf int) arrow.ArrayData {
 		values, failure := parquetprivate.Categories(f, leaf)
@@ -135,8 +130,8 @@ func mismatchError(dest, name string, why error) error {
 // conventionsOf describes a dataset of at least one file.
 func conventionsOf(dest string, members []member, merge bool) (*conventions, error) {
 	first := members[0]
-	c := &conventions{First: first.name, Columns: first.footer.fields, Keys: keysOf(first.name)}
-	c.Placeholder = len(members) == 1 && first.footer.empty && !strings.Contains(first.name, "/")
+	c := &conventions{First: first.Name, Columns: first.footer.fields, Keys: keysOf(first.Name)}
+	c.Placeholder = len(members) == 1 && first.footer.empty && !strings.Contains(first.Name, "/")
 	isStored := func(key string) bool { return indexOfName(first.footer.Columns, key) >= 0 }
 	c.KeysInFiles = slices.ContainsFunc(c.Keys, isStored)
 	c.ParquetIntervals = first.footer.parquetIntervals && !c.Placeholder
@@ -148,7 +143,7 @@ func conventionsOf(dest string, members []member, merge bool) (*conventions, err
 		seen[m.footer] = true
 		merged, err := datasetRules(merge).Merge(c.Columns, m.footer.fields)
 		if err != nil {
-			return nil, mismatchError(dest, m.name, err)
+			return nil, mismatchError(dest, m.Name, err)
 		}
 		c.Columns = merged
 	}
@@ -158,21 +153,19 @@ func conventionsOf(dest string, members []member, merge bool) (*conventions, err
 // checkMembers refuses to add files of a shape to a dataset that has other partition columns anywhere or, unless it is
 // to be merged, other columns.
 func (d *dataset) checkMembers(s *shape) error {
-	want := s.signature()
-	keys, err := hive.Decode(want.Stated)
-	if err != nil {
+	if err := d.checkPartitions(d.names, s); err != nil || d.opts.MergeSchema {
 		return err
 	}
+	want := s.signature()
 	matched := map[*footer]bool{}
 	for _, m := range d.members {
-		why := cmp.Or(differentKeys(keysOf(m.name), want.Keys), d.differentValues(m.name, s, keys))
-		if why == "" && !matched[m.footer] && !d.opts.MergeSchema {
-			why = m.footer.misfit(want)
-			matched[m.footer] = true
+		if matched[m.footer] {
+			continue
 		}
-		if why != "" {
-			return mismatchError(d.dest, m.name, errs.New(errs.Invalid, "%s", why))
+		if why := m.footer.misfit(want); why != "" {
+			return mismatchError(d.dest, m.Name, errs.New(errs.Invalid, "%s", why))
 		}
+		matched[m.footer] = true
 	}
 	return nil
 }
@@ -201,47 +194,4 @@ func (f *footer) isOutdated(want signature) bool {
 		return c.Type == nullType && at >= 0 && want.Columns[at].Type != nullType
 	}
 	return f.misfit(want) != "" || slices.ContainsFunc(f.Columns, getsItsType)
-}
-
-// differentValues checks that a path's values fit the partition columns. To be replaced, a partition must also be
-// spelled as we would spell it, or its old rows would stay beside the new.
-func (d *datasetLayout) differentValues(path string, s *shape, keys []hive.Column) string {
-	replacing := d.opts.Mode == ReplacePartitions
-	values := hive.Split(path)
-	for i, v := range values[:min(len(values), len(keys))] {
-		parsed, err := hive.Parse(keys[i].Field.Type, []hive.Value{v})
-		if err != nil {
-			return err.Error()
-		}
-		if v.Doubtful() && (replacing || slices.Contains(s.upsertKeys, s.keys[i])) {
-			return fmt.Sprintf("%s=%s may be a null or a text, so it cannot be replaced: overwrite the dataset", v.Key, v.Text)
-		}
-		if !replacing {
-			continue
-		}
-		if ours, err := hive.Format(v.Key, parsed, 0); err == nil && ours != v {
-			return fmt.Sprintf("partition column %q is spelled %q there and %q here: export it as text in that spelling",
-				v.Key, v.Text, ours.Text)
-		}
-	}
-	return ""
-}
-
-// keysOf returns the partition columns on a file's path.
-func keysOf(path string) (keys []string) {
-	for _, v := range hive.Split(path) {
-		keys = append(keys, v.Key)
-	}
-	return keys
-}
-
-func differentKeys(there []string, keys []typedName) string {
-	var here []string
-	for _, k := range keys {
-		here = append(here, k.Name)
-	}
-	if slices.EqualFunc(there, here, strings.EqualFold) {
-		return ""
-	}
-	return fmt.Sprintf("the partition columns are %q there and %q here", there, here)
 }

@@ -108,8 +108,8 @@ func (d *dataset) stageState(
 	var dir string
 	sizes := map[string]int64{}
 	for _, m := range kept {
-		sizes[m.name] = m.Size
-		dir = dirOf(m.name)
+		sizes[m.Name] = m.Size
+		dir = dirOf(m.Name)
 	}
 	for _, m := range moves {
 		sizes[m.To] = m.Size

@@ -47,31 +47,28 @@ func (a Access) Members(ctx context.Context, pattern string, want filetype.Forma
 
 // DestinationMembers is Members for the directory that an export adds files to. It may be missing or empty.
 func (a Access) DestinationMembers(ctx context.Context, dir string, format filetype.Format) ([]Entry, error) {
-	return a.destinationMembers(ctx, dir, format, mayChange)
-}
-
-// LockedMembers is DestinationMembers for the job that has locked the directory, which spares it a second pass.
-func (a Access) LockedMembers(ctx context.Context, dir string, format filetype.Format) ([]Entry, error) {
-	return a.destinationMembers(ctx, dir, format, locked)
-}
-
-func (a Access) destinationMembers(
-	ctx context.Context, dir string, format filetype.Format, state lockState,
-) ([]Entry, error) {
 	store, err := a.StoreOf(dir)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := snapshot(ctx, store, everythingBelow(dir), dir, state)
+	entries, err := snapshot(ctx, store, everythingBelow(dir), dir, mayChange)
 	if err != nil {
 		return nil, err
 	}
+	members, err := chooseForDestination(ctx, store, dir, entries, format)
+	return members.Files, err
+}
+
+// chooseForDestination is choose for a directory whose data, if it has any, must be of one format.
+func chooseForDestination(
+	ctx context.Context, store Store, dir string, entries []Entry, format filetype.Format,
+) (Members, error) {
 	members, err := choose(ctx, store, dir, entries, filetype.None)
 	if err == nil && len(members.Files) > 0 && members.Format != format {
 		err = errs.New(errs.Invalid, "cannot add %s files to %s: %s is %s",
 			format, dir, members.Files[0].Path, members.Format)
 	}
-	return members.Files, err
+	return members, err
 }
 
 // NameBelow returns the slash-separated name that one of DestinationMembers' files has below the directory.

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -17,6 +16,12 @@ const (
 	SuccessName = "_SUCCESS"         // tells other programs that the dataset is whole
 	SummaryName = "_metadata"        // the footers of all files, as Spark and Dask write them
 	SchemaName  = "_common_metadata" // their schema alone
+)
+
+// An ID has so many hex digits, of which the first are a time in microseconds.
+const (
+	idDigits   = 24
+	timeDigits = 14
 )
 
 // NewID returns 24 hex digits that are never used twice and sort by time. They name a job or a staged file.
@@ -60,51 +65,17 @@ func Hidden(name string, isDir bool) bool {
 
 // HiddenPath reports whether readers pass over a file, or a directory on its slash-separated path.
 func HiddenPath(path string) bool {
-	names := strings.Split(path, "/")
-	for i, name := range names {
-		if Hidden(name, i < len(names)-1) {
+	for {
+		name, rest, isDir := strings.Cut(path, "/")
+		if Hidden(name, isDir) {
 			return true
 		}
+		if !isDir {
+			return false
+		}
+		path = rest
 	}
-	return false
 }
-
-// PartName names file i of the n that a job adds to a dataset. The names sort in that order,
-// and since a job's ID is never used twice, neither are they.
-func PartName(job string, i, n int, ending string) string {
-	const leastDigits = 5
-	digits := max(leastDigits, len(strconv.Itoa(n)))
-	return fmt.Sprintf("part-%s-%0*d%s", job, digits, i, ending)
-}
-
-// ParquetEnding is the ending that PartName takes for Parquet.
-const ParquetEnding = ".parquet"
-
-// WithFingerprint returns an ID of the same time, whose other digits are a hash of a description of some files.
-// Only one job holds a destination at a time, so the names that it gives there are still not used twice.
-func WithFingerprint(job, description string) string {
-	return fmt.Sprintf("%s%x", job[:timeDigits], sha256.Sum256([]byte(description)))[:len(job)]
-}
-
-// FingerprintOf returns the digits after the time in a name that PartName gave, or nothing for any other name.
-// Files that share them come from one job, or were given one description.
-func FingerprintOf(path string) string {
-	if !IsPartName(path) || IsStateName(path) {
-		return ""
-	}
-	_, name := splitPath(path)
-	return strings.Split(name, "-")[1][timeDigits:]
-}
-
-const timeDigits = 14
-
-// StateName names the file without rows whose footer holds the state that an application published with a dataset.
-func StateName(job string) string { return "part-" + job + stateSuffix }
-
-// IsStateName reports whether a path ends in a name that StateName gave.
-func IsStateName(path string) bool { return strings.HasSuffix(path, stateSuffix) && IsPartName(path) }
-
-const stateSuffix = "-state.parquet"
 
 // TableFilePrefix is how the names start that NewTableFileName gives for a job.
 func TableFilePrefix(job string) string { return "data-" + job + "-" }
@@ -115,20 +86,13 @@ func NewTableFileName(job string) string { return TableFilePrefix(job) + NewID()
 // IsTableFileName reports whether a path ends in a name that NewTableFileName gave.
 func IsTableFileName(path string) bool { return tableFileName.MatchString(path) }
 
-// IsPartName reports whether a path ends in a name that PartName or StateName gave.
-func IsPartName(path string) bool { return partName.MatchString(path) }
-
 // IsMarkerName reports whether a name is that of a file which Spark, Hadoop or Dask leave beside their data.
 func IsMarkerName(name string) bool { return sparkMarkerName.MatchString(name) }
 
-const (
-	idPattern         = `[0-9a-f]{24}`
-	partEndingPattern = `\.(parquet|arrows?|([ctp]sv|jsonl)(\.gz|\.zst)?)`
-)
+const idPattern = `[0-9a-f]{24}`
 
 var (
 	id              = regexp.MustCompile(`^` + idPattern + `$`)
-	partName        = regexp.MustCompile(`(^|/)part-` + idPattern + `-([0-9]+|state)` + partEndingPattern + `$`)
 	tableFileName   = regexp.MustCompile(`(^|/)data-` + idPattern + `-` + idPattern + `\.parquet$`)
 	sparkMarkerName = regexp.MustCompile(`^(_SUCCESS|_metadata|_common_metadata|_(started|committed)_[0-9]+|\..+\.crc)$`)
 

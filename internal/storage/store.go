@@ -7,9 +7,9 @@
 // The rest of this package is what holds on every store:
 //
 //   - list.go and glob.go find the files that a pattern names, as of one moment.
-//   - members.go decides which files of a directory make up its dataset.
+//   - members.go decides which files of a directory make up its dataset, and contents.go applies that to a locked one.
 //   - table.go recognises lake tables, which must not be taken for plain directories.
-//   - names.go and journal.go name and describe the files that an export writes.
+//   - names.go, part_name.go and journal.go name and describe the files that an export writes.
 //   - errors.go has the failures that every store reports in the same words.
 package storage
 
@@ -80,7 +80,7 @@ type Entry struct {
 	Path    string // starts as the pattern did, with forward slashes; Open takes it
 	Size    int64
 	Version string // changes when the file does
-	// Modified is when the file was last written. ListFiles and ListStarting set it, and so does Stat on a disk.
+	// Modified is when the file was last written. ListFiles and ListStarting set it, and a disk always does.
 	Modified time.Time
 	// Pinned is set if Path is not enough to open the file, as for a URL, whose query it leaves out.
 	Pinned Pinned
@@ -106,8 +106,11 @@ type NewFile struct {
 type Directory interface {
 	// Stage returns the place where the job's files wait.
 	Stage() Stage
-	// List returns all that is not a directory, apart from the job's own files, and whether each is a regular file.
-	List(ctx context.Context) (map[string]bool, error)
+	// List returns what the directory holds now, in any order. For a directory outside the scope, and all that lies
+	// below it, it may repeat its last answer.
+	List(ctx context.Context, scope Scope) (Contents, error)
+	// Seal returns the seal that List will give a staged file once it is moved in. See [Seal].
+	Seal(part Part) uint64
 	// Open opens a regular file that List gave.
 	Open(ctx context.Context, name string) (File, error)
 	// Swap replaces the whole directory in one step, or returns false if it cannot try.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -122,7 +123,13 @@ func (a Access) CheckOutsideTables(ctx context.Context, dest string) error {
 }
 
 // CheckNoTableFile refuses a destination that holds a table, given the name of one of the files below it.
+// The destination itself must have passed CheckOutsideTables.
 func CheckNoTableFile(dest, name string) error {
+	dir, _ := splitPath(name)
+	mayBeMetadata := func(format TableFormat) bool { return strings.Contains(dir, format.Dir) }
+	if dir != "" && !slices.ContainsFunc(TableFormats, mayBeMetadata) {
+		return nil
+	}
 	if found := TableMarkedBy(strings.TrimSuffix(dest, "/") + "/" + name); found != nil {
 		return found.writeError(dest)
 	}
@@ -133,6 +140,9 @@ func CheckNoTableFile(dest, name string) error {
 func TableMarkedBy(path string) *Table {
 	dir, name := splitPath(path)
 	for _, format := range TableFormats {
+		if !strings.Contains(dir, format.Dir) {
+			continue
+		}
 		suffix := "/" + format.Dir + "/"
 		root, found := strings.CutSuffix(dir, suffix)
 		if !format.NeedsMarker() {

@@ -75,8 +75,8 @@ func TestNewFilesTakeTheSpellingsThatAreThere(t *testing.T) {
 		{"../k=Zürich", "../k=Zürich", "../k=Zürich"},
 		{"", "", ""},
 	} {
-		require.Equal(t, c.appended, SpellingsOf(there, false).Respell(c.ours))
-		require.Equal(t, c.replaced, SpellingsOf(there, true).Respell(c.ours))
+		require.Equal(t, []string{c.appended}, Respell([]string{c.ours}, there, false))
+		require.Equal(t, []string{c.replaced}, Respell([]string{c.ours}, there, true))
 	}
 }
 

@@ -7,7 +7,10 @@ package hive
 
 import (
 	"fmt"
+	"iter"
 	"net/url"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -101,6 +104,9 @@ func percent(s string) string {
 
 // unescape keeps text that is not validly escaped, since some writers escape nothing.
 func unescape(s string) string {
+	if strings.IndexByte(s, '%') < 0 {
+		return s
+	}
 	if text, err := url.PathUnescape(s); err == nil && utf8.ValidString(text) {
 		return text
 	}
@@ -122,12 +128,41 @@ func ParseDir(name string) (Value, bool) {
 }
 
 // Split returns the partition directories on the slash-separated path of a file, outermost first.
-func Split(path string) []Value {
-	var values []Value
-	for name := range strings.SplitSeq(path[:strings.LastIndexByte(path, '/')+1], "/") {
-		if v, ok := ParseDir(name); ok {
-			values = append(values, v)
+func Split(path string) []Value { return slices.Collect(Values(path)) }
+
+// Values is Split without the slice.
+func Values(path string) iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		for name := range strings.SplitSeq(dirPart(path), "/") {
+			if v, ok := ParseDir(name); ok && !yield(v) {
+				return
+			}
 		}
 	}
-	return values
+}
+
+// dirPart returns what stands before the last slash of a path.
+func dirPart(path string) string { return path[:max(strings.LastIndexByte(path, '/'), 0)] }
+
+// Route is the values on the way to a partition, and so is equal for all of its spellings. The zero value is the top.
+type Route struct {
+	above string // the outer values, each text after its length
+	last  Value
+}
+
+// RouteOf returns the route to a file's partition.
+func RouteOf(path string) (route Route) {
+	for v := range Values(path) {
+		route = route.Into(v)
+	}
+	return route
+}
+
+// Into returns the route to a directory inside this one.
+func (r Route) Into(v Value) Route {
+	if r == (Route{}) {
+		return Route{last: v}
+	}
+	counted := func(text string) string { return strconv.Itoa(len(text)) + ":" + text }
+	return Route{above: r.above + counted(r.last.Key) + counted(r.last.Text) + strconv.FormatBool(r.last.Null), last: v}
 }

@@ -106,6 +106,7 @@ func Parse(t arrow.DataType, values []Value) (arrow.Array, error) {
 		return array.NewExtensionArrayWithStorage(ext, storage), nil
 	}
 	b := array.NewBuilder(memory.NewGoAllocator(), t)
+	b.Reserve(len(values))
 	for _, v := range values {
 		if v.Null {
 			b.AppendNull()

@@ -26,11 +26,12 @@ const (
 // Dataset is a job that holds a destination directory. It must be closed.
 type Dataset struct {
 	storage.Stage
-	ID    string
-	dest  string
-	mode  Mode
-	dir   storage.Directory
-	files map[string]bool // as dir last listed them
+	ID       string
+	access   storage.Access
+	dest     string
+	mode     Mode
+	dir      storage.Directory
+	contents storage.Contents // as dir last listed them, sorted by name
 }
 
 // Begin locks dest, clears what a dead job left, and refuses a directory that mode does not allow.
@@ -44,7 +45,7 @@ func Begin(ctx context.Context, access storage.Access, dest string, mode Mode) (
 	if err != nil {
 		return nil, err
 	}
-	d := &Dataset{Stage: dir.Stage(), ID: id, dest: dest, mode: mode, dir: dir}
+	d := &Dataset{Stage: dir.Stage(), ID: id, access: access, dest: dest, mode: mode, dir: dir}
 	defer func() {
 		if err != nil {
 			d.Close(ctx)
@@ -55,7 +56,7 @@ func Begin(ctx context.Context, access storage.Access, dest string, mode Mode) (
 			return nil, err
 		}
 	}
-	if _, err := d.filesToReplace(ctx, Change{}); err != nil {
+	if _, err := d.filesToReplace(ctx, Change{}, storage.Everywhere); err != nil {
 		return nil, err
 	}
 	return d, nil
@@ -68,7 +69,7 @@ func Tidy(ctx context.Context, access storage.Access, dest string) error {
 		return err
 	}
 	defer d.Close(ctx)
-	if d.files[storage.SuccessName] {
+	if d.hasFile(storage.SuccessName) {
 		return nil
 	}
 	return d.dir.Mark(ctx, true)
@@ -115,12 +116,17 @@ func (d *Dataset) Commit(ctx context.Context, c Change) error {
 	if err := checkMoves(moves); err != nil {
 		return err
 	}
-	removed, err := d.filesToReplace(ctx, c)
+	replacesAll := d.mode == Create || d.mode == Overwrite
+	mayKeepNothing := replacesAll || len(d.contents.Files) == 0
+	scope := storage.Scope(storage.Everywhere)
+	if !mayKeepNothing {
+		scope = touchedBy(append(storage.Targets(moves), c.Drop...))
+	}
+	removed, err := d.filesToReplace(ctx, c, scope)
 	if err != nil {
 		return err
 	}
-	keepsNothing := d.mode == Create || d.mode == Overwrite || len(d.files) == 0
-	if keepsNothing {
+	if replacesAll || mayKeepNothing && len(d.contents.Files) == 0 {
 		if done, err := d.dir.Swap(ctx, moves); done || err != nil {
 			return err
 		}
@@ -140,7 +146,12 @@ func (d *Dataset) Moves(c Change) []storage.Move {
 	id := storage.WithFingerprint(d.ID, c.Description)
 	parts := slices.Concat(c.Rewritten, c.Added)
 	for i, part := range parts {
-		add(part, storage.PartName(id, i, len(parts), c.Ending))
+		// A copy breaks a seal, and then only a Parquet file can say for itself what it holds.
+		if c.Ending == storage.ParquetEnding && storage.IsStagedName(part.Name) {
+			add(part, storage.SealedName(id, i, len(parts), d.dir.Seal(part)))
+		} else {
+			add(part, storage.PartName(id, i, len(parts), c.Ending))
+		}
 	}
 	if c.State != nil {
 		add(*c.State, storage.StateName(id))
@@ -209,7 +220,7 @@ func (d *Dataset) undo(ctx context.Context, added []string, cause error) error {
 	if d.purge(ctx, added) != nil {
 		return fmt.Errorf("%w; %w", cause, ErrNotUndone)
 	}
-	if d.files[storage.SuccessName] && d.dir.Mark(ctx, true) != nil {
+	if d.hasFile(storage.SuccessName) && d.dir.Mark(ctx, true) != nil {
 		return fmt.Errorf("%w; the old data is whole, but its %s may be missing", cause, storage.SuccessName)
 	}
 	return cause

@@ -2,8 +2,6 @@ package publish
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -20,31 +18,69 @@ func fitsDataset(name string) bool {
 		len(hive.Split(name)) == strings.Count(dir, "/") && !strings.ContainsAny(name, "\\\x00")
 }
 
-// partitionOf is the same for every spelling of a partition's directories.
-func partitionOf(values []hive.Value) string { return fmt.Sprintf("%#v", values) }
+// list reads the destination's contents anew.
+func (d *Dataset) list(ctx context.Context, scope storage.Scope) (err error) {
+	d.contents, err = d.dir.List(ctx, scope)
+	slices.SortFunc(d.contents.Files, func(a, b storage.Listed) int { return strings.Compare(a.Name, b.Name) })
+	return err
+}
+
+// hasFile reports whether the last listing had a regular file of this name.
+func (d *Dataset) hasFile(name string) bool {
+	byName := func(file storage.Listed, name string) int { return strings.Compare(file.Name, name) }
+	at, found := slices.BinarySearchFunc(d.contents.Files, name, byName)
+	return found && d.contents.Files[at].Regular
+}
+
+// Members returns the data files that the job found, sorted by name. Their format must be that of the ending.
+func (d *Dataset) Members(ctx context.Context, ending string) ([]storage.Listed, error) {
+	return d.access.LockedMembers(ctx, d.dest, d.contents, ending)
+}
+
+// touchedBy returns the scope of a change that adds or deletes these files. It leaves out the other partitions, where
+// whatever has happened during the job has the same outcome as if it had happened just after.
+func touchedBy(files []string) storage.Scope {
+	touched := routesTo(files)
+	return func(dir string) bool {
+		above, name := path.Split(dir)
+		v, isPartition := hive.ParseDir(name)
+		return !isPartition || touched[hive.RouteOf(above).Into(v)]
+	}
+}
+
+// routesTo returns the routes of all partition directories above some files.
+func routesTo(files []string) map[hive.Route]bool {
+	routes := map[hive.Route]bool{}
+	for _, file := range files {
+		var route hive.Route
+		for v := range hive.Values(file) {
+			route = route.Into(v)
+			routes[route] = true
+		}
+	}
+	return routes
+}
 
 // filesToReplace lists the destination, and returns the files that a change would replace or drop.
-func (d *Dataset) filesToReplace(ctx context.Context, c Change) (names []string, err error) {
-	d.files, err = d.dir.List(ctx)
-	if err != nil {
+func (d *Dataset) filesToReplace(ctx context.Context, c Change, scope storage.Scope) (names []string, err error) {
+	if err := d.list(ctx, scope); err != nil {
 		return nil, err
 	}
-	all := slices.Sorted(maps.Keys(d.files))
-	for _, name := range all {
-		if err := storage.CheckNoTableFile(d.dest, name); err != nil {
+	for _, file := range d.contents.Files {
+		if err := storage.CheckNoTableFile(d.dest, file.Name); err != nil {
 			return nil, err
 		}
 	}
-	if d.mode == Create && len(all) > 0 {
+	if d.mode == Create && len(d.contents.Files) > 0 {
 		return nil, storage.TakenError(d.dest)
 	}
 	replaced := d.ReplacedBy(c.Added)
 	names = slices.Clone(c.Drop)
-	for _, name := range all {
+	for _, file := range d.contents.Files {
 		// A summary of every footer would be stale, and would hide the new files from Dask.
-		isStale := name == storage.SummaryName || name == storage.SchemaName && c.NewColumns
-		if isStale || replaced(name) {
-			names = append(names, name)
+		isStale := file.Name == storage.SummaryName || file.Name == storage.SchemaName && c.NewColumns
+		if isStale || replaced(file.Name) {
+			names = append(names, file.Name)
 		}
 	}
 	slices.Sort(names)
@@ -61,29 +97,28 @@ func (d *Dataset) filesToReplace(ctx context.Context, c Change) (names []string,
 
 // ReplacedBy returns a test for the existing files that the mode deletes when these parts are added.
 func (d *Dataset) ReplacedBy(added []storage.Part) func(name string) bool {
-	if d.mode != ReplacePartitions {
+	if d.mode != ReplacePartitions || len(added) == 0 {
 		return func(string) bool { return d.mode == Overwrite }
 	}
-	written, onTheWay := map[string]bool{}, map[string]bool{}
-	for _, part := range added {
-		values := hive.Split(part.Dir + "/")
-		written[partitionOf(values)] = true
-		for i := range values {
-			onTheWay[partitionOf(values[:i+1])] = true
-		}
+	written := map[hive.Route]bool{}
+	dirs := make([]string, len(added))
+	for i, part := range added {
+		dirs[i] = part.Dir + "/"
+		written[hive.RouteOf(dirs[i])] = true
 	}
+	onTheWay := routesTo(dirs)
 	return func(name string) bool {
 		// Readers follow a link to a partition's directory, and would find the old rows there.
-		isPartitionLink := !d.files[name] && strings.Contains(path.Base(name), "=")
-		linksToOldRows := isPartitionLink && onTheWay[partitionOf(hive.Split(name+"/"))]
-		return !storage.HiddenPath(name) && (written[partitionOf(hive.Split(name))] || linksToOldRows)
+		isPartitionLink := strings.Contains(path.Base(name), "=") && !d.hasFile(name)
+		linksToOldRows := isPartitionLink && onTheWay[hive.RouteOf(name+"/")]
+		return (written[hive.RouteOf(name)] || linksToOldRows) && !storage.HiddenPath(name)
 	}
 }
 
 // belongs reports whether a listed file is part of the dataset, and so may be deleted.
 func (d *Dataset) belongs(ctx context.Context, name string) (bool, error) {
 	base := path.Base(name)
-	if !d.files[name] || !fitsDataset(name) {
+	if !d.hasFile(name) || !fitsDataset(name) {
 		return false, nil
 	}
 	if storage.IsPartName(base) || storage.IsMarkerName(base) {
@@ -99,9 +134,8 @@ func (d *Dataset) belongs(ctx context.Context, name string) (bool, error) {
 
 // dropLeftovers deletes the files that a dead job's journal hides. Whoever wrote the journal, it can only have
 // a dataset's files deleted.
-func (d *Dataset) dropLeftovers(ctx context.Context, hidden []string) (err error) {
-	d.files, err = d.dir.List(ctx)
-	if err != nil {
+func (d *Dataset) dropLeftovers(ctx context.Context, hidden []string) error {
+	if err := d.list(ctx, storage.Everywhere); err != nil {
 		return err
 	}
 	var names []string

@@ -1,13 +1,11 @@
 package disk
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -21,18 +19,18 @@ import (
 // The work directory lies beside it, so that the two can be swapped. Where that cannot be (a mount point,
 // a parent that is closed to us) it lies inside, and every mode goes through the journal.
 type directory struct {
-	fs          localfs.FS
-	dest        string // as the caller spelled it
-	dir         string // resolved
-	work        string // holds the stage, and the tree that is swapped in
-	stage       stage
-	existing    fs.FileInfo // nil if dir was not there
-	permissions survey
-	entries     map[string][]fs.DirEntry // of the partitions, as the survey read them, until the first List
-	locks       []io.Closer
-	made        []string // the directories above dir that were missing, innermost first
-	canSwap     bool
-	hasJournal  bool
+	fs         localfs.FS
+	dest       string // as the caller spelled it
+	dir        string // resolved
+	work       string // holds the stage, and the tree that is swapped in
+	stage      stage
+	existing   fs.FileInfo // nil if dir was not there
+	tree       *tree       // nil until the job has the lock
+	isListed   bool        // List has given what the survey found
+	locks      []io.Closer
+	made       []string // the directories above dir that were missing, innermost first
+	canSwap    bool
+	hasJournal bool
 }
 
 // LockDirectory implements storage.Store.
@@ -53,7 +51,8 @@ func (s Store) LockDirectory(ctx context.Context, dest, job string) (_ storage.D
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := d.surveyPermissions(ctx); err != nil {
+	d.tree = recentTrees.take(real)
+	if err := d.update(ctx, survey, storage.Everywhere); err != nil {
 		return nil, nil, err
 	}
 	if err := d.makeWork(ownsSiblings); err != nil {
@@ -182,7 +181,7 @@ func (d *directory) makeWork(ownsSiblings bool) error {
 }
 
 func (d *directory) makeWorkDir(name string) error {
-	return d.fs.Like(d.permissions.forWorkDir()).Mkdir(name)
+	return d.fs.Like(d.tree.forWorkDir()).Mkdir(name)
 }
 
 // probeExchange finds out whether the file system can swap two directories.
@@ -222,42 +221,39 @@ func (d *directory) Close(context.Context) {
 	if d.work != "" {
 		_ = localfs.RemoveAll(d.fs, d.work) // what is left is hidden, and the next job clears it
 	}
+	if d.isListed {
+		recentTrees.keep(d.tree) // while the lock keeps the next job out
+	}
 	for _, lock := range slices.Backward(d.locks) {
 		lock.Close()
 	}
 	for _, dir := range d.made {
 		_ = d.fs.Remove(dir) // which fails if it holds the dataset, or anything else
 	}
+	d.tree = nil
+	d.isListed = false
 	d.work = ""
 	d.locks = nil
 	d.made = nil
 }
 
-func (d *directory) List(ctx context.Context) (map[string]bool, error) {
-	surveyed := d.entries
-	d.entries = nil
-	files := map[string]bool{}
-	for dirs := []string{""}; len(dirs) > 0; dirs = dirs[1:] {
-		var err error
-		entries, isKnown := surveyed[dirs[0]]
-		if !isKnown {
-			entries, err = d.fs.ReadDir(d.path(dirs[0]))
-		}
-		if err := cmp.Or(localfs.IgnoreMissing(err), ctx.Err()); err != nil {
-			return nil, err
-		}
-		for _, entry := range entries {
-			name := path.Join(dirs[0], entry.Name())
-			switch {
-			case name == storage.LockName || name == storage.StageName || name == storage.JournalName:
-			case entry.IsDir():
-				dirs = append(dirs, name)
-			default:
-				files[name] = entry.Type().IsRegular()
-			}
+func (d *directory) List(ctx context.Context, scope storage.Scope) (storage.Contents, error) {
+	if d.isListed {
+		if err := d.update(ctx, namesOnly, scope); err != nil {
+			return storage.Contents{}, err
 		}
 	}
-	return files, nil
+	d.isListed = true
+	return d.tree.contents(), nil
+}
+
+// Seal passes over a failure. A wrong seal costs later jobs the reading of a footer, and the move will report it.
+func (d *directory) Seal(part storage.Part) uint64 {
+	info, err := os.Lstat(filepath.Join(d.stage.dir, part.Name))
+	if err != nil {
+		return 0
+	}
+	return storage.Seal(info.Size(), info.ModTime())
 }
 
 func (d *directory) Open(_ context.Context, name string) (storage.File, error) {

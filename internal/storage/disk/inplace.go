@@ -140,9 +140,7 @@ func (s Store) ListFiles(ctx context.Context, dir, after string) ([]storage.Entr
 				return nil, err
 			}
 			if err == nil && info.Mode().IsRegular() {
-				file := entryOf(base+name, info)
-				file.Modified = info.ModTime()
-				files = append(files, file)
+				files = append(files, entryOf(base+name, info))
 			}
 		}
 	}
@@ -167,9 +165,7 @@ func (s Store) ListStarting(ctx context.Context, dir string, prefixes ...string)
 			return nil, err
 		}
 		if err == nil && info.Mode().IsRegular() {
-			file := entryOf(storage.Join(dir, entry.Name()), info)
-			file.Modified = info.ModTime()
-			files = append(files, file)
+			files = append(files, entryOf(storage.Join(dir, entry.Name()), info))
 		}
 	}
 	return files, err

@@ -20,22 +20,23 @@ func (d *directory) Swap(ctx context.Context, moves []storage.Move) (bool, error
 	if !d.canSwap {
 		return false, nil
 	}
-	tree := filepath.Join(d.work, "tree")
-	err := d.makeWorkDir(tree)
+	next := filepath.Join(d.work, "tree")
+	err := d.makeWorkDir(next)
 	if err == nil {
-		err = d.moveInto(ctx, tree, moves)
+		err = d.moveInto(ctx, next, moves)
 	}
 	if err == nil && d.existing != nil {
-		err = d.fs.Permit(tree, d.permissions["."].own)
+		err = d.fs.Permit(next, d.tree.top.own)
 	}
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return true, err
 	}
+	d.tree = newTree(d.dir) // no later job could use the old one
 	step := d.fs.RenameNew
 	if d.existing != nil {
 		step = d.fs.Exchange
 	}
-	err = step(tree, d.dir)
+	err = step(next, d.dir)
 	if errors.Is(err, fs.ErrExist) {
 		return true, storage.TakenError(d.dest)
 	}
@@ -43,7 +44,7 @@ func (d *directory) Swap(ctx context.Context, moves []storage.Move) (bool, error
 		return true, err
 	}
 	err = d.fs.SyncDir(filepath.Dir(d.dir))
-	if err != nil && step(d.dir, tree) == nil {
+	if err != nil && step(d.dir, next) == nil {
 		return true, err
 	}
 	if err != nil {
@@ -62,7 +63,7 @@ func (d *directory) moveInto(ctx context.Context, root string, moves []storage.M
 	listed := map[string][]fs.DirEntry{}
 	for _, dir := range dirs[1:] {
 		name := filepath.Join(root, dir)
-		err := d.fs.Like(d.permissions.forDir(dir)).Mkdir(name)
+		err := d.fs.Like(d.tree.forDir(dir)).Mkdir(name)
 		if errors.Is(err, fs.ErrExist) {
 			err = d.checkSameDir(name, listed)
 		}
@@ -81,7 +82,7 @@ func (d *directory) moveInto(ctx context.Context, root string, moves []storage.M
 // moveFile gives a staged file the permissions of its partition, where partitions differ, and moves it there.
 func (d *directory) moveFile(root string, m storage.Move) error {
 	staged := filepath.Join(d.stage.dir, m.Name)
-	if final := d.permissions.forFile(path.Dir(m.To)); !final.Equal(d.stage.permissions) {
+	if final := d.tree.forFile(path.Dir(m.To)); !final.Equal(d.stage.permissions) {
 		if err := d.fs.Permit(staged, final); err != nil {
 			return err
 		}

@@ -2,86 +2,59 @@ package disk
 
 import (
 	"cmp"
-	"context"
-	"io/fs"
 	"path"
-	"path/filepath"
 
-	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
 
-// survey holds the permissions that a job found in each directory of a dataset, with "." for the top.
-// It is empty for a new dataset, whose files get the system's default.
-type survey map[string]surveyed
-
-// surveyed is one directory. Where several files or directories count, it holds the intersection of theirs.
-type surveyed struct {
+// rights are the permissions that a survey found at a node. Where several files or directories count, they hold the
+// intersection of theirs. All are nil for a new dataset, whose files get the system's default.
+type rights struct {
 	own        *localfs.Permissions
 	files      *localfs.Permissions // directly inside
 	filesBelow *localfs.Permissions // at any depth
 	dirsBelow  *localfs.Permissions
 }
 
-func (d *directory) surveyPermissions(ctx context.Context) error {
-	d.permissions = survey{}
-	d.entries = map[string][]fs.DirEntry{}
-	return d.permissions.add(ctx, d, ".")
-}
-
-// add surveys dir, which lies in a dataset, and what readers see inside it.
-func (s survey) add(ctx context.Context, dataset *directory, dir string) error {
-	fsys := dataset.fs
-	here := dataset.path(dir)
-	own, err := fsys.Permissions(here)
-	if err != nil {
-		return localfs.IgnoreMissing(err)
-	}
-	entries, err := fsys.ReadDir(here)
-	if err := cmp.Or(localfs.IgnoreMissing(err), ctx.Err()); err != nil {
-		return err
-	}
-	if dir != "." { // The job is about to clear the top of what a dead one left.
-		dataset.entries[dir] = entries
-	}
-	found := surveyed{own: own}
-	for _, entry := range entries {
+// intersectChildren sums up the rights of what readers see in a directory.
+func (n *node) intersectChildren() {
+	found := rights{own: n.own}
+	for _, child := range n.children {
 		switch {
-		case storage.Hidden(entry.Name(), entry.IsDir()):
-		case entry.IsDir():
-			child := path.Join(dir, entry.Name())
-			if err := s.add(ctx, dataset, child); err != nil {
-				return err
-			}
-			found.dirsBelow = found.dirsBelow.Intersect(s[child].own).Intersect(s[child].dirsBelow)
-			found.filesBelow = found.filesBelow.Intersect(s[child].filesBelow)
+		case child.hidden:
+		case child.kind.IsDir():
+			found.dirsBelow = found.dirsBelow.Intersect(child.own).Intersect(child.dirsBelow)
+			found.filesBelow = found.filesBelow.Intersect(child.filesBelow)
 		default:
-			file, err := fsys.Permissions(filepath.Join(here, entry.Name()))
-			if localfs.IgnoreMissing(err) != nil {
-				return err
-			}
-			found.files = found.files.Intersect(file)
+			found.files = found.files.Intersect(child.own)
 		}
 	}
 	found.filesBelow = found.filesBelow.Intersect(found.files)
-	s[dir] = found
-	return nil
+	n.rights = found
+}
+
+// rightsIn returns those of a directory, with "." for the top.
+func (t *tree) rightsIn(dir string) rights {
+	if n := t.find(dir); n != nil && n.kind.IsDir() {
+		return n.rights
+	}
+	return rights{}
 }
 
 // nearest returns dir or the closest directory above it that holds any file, at any depth.
-func (s survey) nearest(dir string) surveyed {
-	for s[dir].filesBelow == nil && dir != "." {
+func (t *tree) nearest(dir string) rights {
+	for t.rightsIn(dir).filesBelow == nil && dir != "." {
 		dir = path.Dir(dir)
 	}
-	return s[dir]
+	return t.rightsIn(dir)
 }
 
 // forDir returns the permissions of a partition's directory: those that it had, or else those of its neighbours.
-func (s survey) forDir(dir string) *localfs.Permissions {
-	if own := s[dir].own; own != nil {
+func (t *tree) forDir(dir string) *localfs.Permissions {
+	if own := t.rightsIn(dir).own; own != nil {
 		return own
 	}
-	above := s.nearest(dir)
+	above := t.nearest(dir)
 	if above.filesBelow == nil {
 		return above.dirsBelow
 	}
@@ -89,22 +62,19 @@ func (s survey) forDir(dir string) *localfs.Permissions {
 }
 
 // forFile returns the permissions of a new file in dir: those of the files there, or else those of its neighbours.
-func (s survey) forFile(dir string) *localfs.Permissions {
-	here := s[dir]
+func (t *tree) forFile(dir string) *localfs.Permissions {
+	here := t.rightsIn(dir)
 	switch {
 	case here.files != nil:
 		return here.files
 	case here.filesBelow != nil: // the rows move up, out of directories that may have been all that guarded them
 		return here.filesBelow.Intersect(here.dirsBelow)
 	}
-	return s.nearest(dir).filesBelow
+	return t.nearest(dir).filesBelow
 }
 
 // forStagedFile returns the permissions of a file that may hold the rows of any partition.
-func (s survey) forStagedFile() *localfs.Permissions { return s["."].filesBelow }
+func (t *tree) forStagedFile() *localfs.Permissions { return t.top.filesBelow }
 
 // forWorkDir returns the permissions of a directory that holds staged files.
-func (s survey) forWorkDir() *localfs.Permissions {
-	top := s["."]
-	return top.own.Intersect(top.dirsBelow).Ours()
-}
+func (t *tree) forWorkDir() *localfs.Permissions { return t.top.own.Intersect(t.top.dirsBelow).Ours() }

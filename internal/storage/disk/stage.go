@@ -20,7 +20,7 @@ type stage struct {
 const modelName = "permissions"
 
 func (d *directory) makeStage(id string) error {
-	d.stage = stage{d.fs, filepath.Join(d.work, id), d.permissions.forStagedFile()}
+	d.stage = stage{d.fs, filepath.Join(d.work, id), d.tree.forStagedFile()}
 	if err := d.makeWorkDir(d.stage.dir); err != nil || d.stage.permissions == nil {
 		return err
 	}

@@ -3,6 +3,9 @@
 // path.go resolves and confines paths, walk.go lists files and table.go finds lake tables. file.go publishes a single
 // file by a rename. directory.go locks a dataset's directory, stage.go holds the files that wait for it, and move.go
 // moves them in. permissions.go decides who may read them. inplace.go writes the files of lake tables.
+//
+// tree.go reads a locked dataset's names and permissions. recent.go keeps them for the next job, which learns from the
+// stamp files what has changed.
 package disk
 
 import (
@@ -68,14 +71,12 @@ func (s Store) Stat(_ context.Context, path string) (storage.Entry, bool, error)
 	if !info.IsDir() && !info.Mode().IsRegular() {
 		return storage.Entry{}, false, notRegularError(path)
 	}
-	entry := entryOf(path, info)
-	entry.Modified = info.ModTime()
-	return entry, info.IsDir(), nil
+	return entryOf(path, info), info.IsDir(), nil
 }
 
 func entryOf(path string, info fs.FileInfo) storage.Entry {
 	version := fmt.Sprintf("%x-%x-%x", localfs.Inode(info), info.Size(), info.ModTime().UnixNano())
-	return storage.Entry{Path: path, Size: info.Size(), Version: version}
+	return storage.Entry{Path: path, Size: info.Size(), Version: version, Modified: info.ModTime()}
 }
 
 func notRegularError(path string) error {

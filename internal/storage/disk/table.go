@@ -47,8 +47,17 @@ func isTableRoot(f storage.TableFormat, dir string) bool {
 		return false
 	}
 	defer opened.Close()
-	entries, _ := opened.ReadDir(storage.ProbedNames)
-	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() && f.IsMarker(e.Name()) })
+	const namesAtOnce = 10 // in a real table, nearly every name is a marker
+	for range storage.ProbedNames / namesAtOnce {
+		entries, err := opened.ReadDir(namesAtOnce)
+		if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() && f.IsMarker(e.Name()) }) {
+			return true
+		}
+		if err != nil {
+			break
+		}
+	}
+	return false
 }
 
 // noteTable records dir as a table's root if its entry called name makes it one. real is where dir lies on disk.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -109,17 +110,22 @@ func (d *directory) clearStage(ctx context.Context) {
 	_ = clearPrefix(ctx, d.bucket, d.stage.prefix, everything)
 }
 
-func (d *directory) List(ctx context.Context) (map[string]bool, error) {
-	files := map[string]bool{}
-	err := d.bucket.Walk(ctx, d.prefix, func(object Object) bool {
+func (d *directory) List(ctx context.Context, _ storage.Scope) (contents storage.Contents, err error) {
+	err = d.bucket.Walk(ctx, d.prefix, func(object Object) bool {
 		name := object.Key[len(d.prefix):]
 		if name != storage.JournalName && !strings.HasPrefix(name, storage.StageName+"/") {
-			files[name] = true
+			file := storage.Listed{Name: name, Regular: true, Size: object.Size, Seal: sealOf(object.Size)}
+			contents.Files = append(contents.Files, file)
 		}
 		return true
 	})
-	return files, err
+	return contents, err
 }
+
+func (d *directory) Seal(part storage.Part) uint64 { return sealOf(part.Size) }
+
+// sealOf has only the size to go by. A copy gets a new time, and under some kinds of encryption a new ETag.
+func sealOf(size int64) uint64 { return storage.Seal(size, time.Time{}) }
 
 func (d *directory) Open(ctx context.Context, name string) (storage.File, error) {
 	return d.bucket.openFile(ctx, d.prefix+name)
