@@ -47,7 +47,7 @@ SECTIONS = {
         iceberg.iceberg,
         cancel.cancel,
         growth.growth,
-        *(jobs.jobs, jobs.memory, postgres.postgres, mirror.sync, jobs.dask, jobs.load),
+        *(jobs.jobs, jobs.memory, postgres.postgres, mirror.sync, jobs.dask, jobs.load, jobs.soak),
     )
 }
 NAMES = ["write", "read", *SECTIONS, "strings"]

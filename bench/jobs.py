@@ -1,8 +1,11 @@
 """Whole export jobs through the CLI: their time, their peak memory, and how both grow."""
 
+import os
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 
 import pyarrow.parquet as pq
 
@@ -27,6 +30,7 @@ from bench.harness import (
     run_cli,
     versus,
 )
+from bench.postgres import postgres_server
 
 OUT = {US: WORK / "ours.out", "DuckDB": WORK / "duck.out"}
 COLUMNS = "COLUMNS('^l_(orderkey|linenumber|extendedprice|shipdate|comment)$'), l_shipmode"
@@ -112,3 +116,17 @@ def load() -> Iterator[Result]:
     for line in output(sys.executable, ROOT / "bench" / "load.py").splitlines():
         work, _, measured = line.partition(": ")
         yield Result(work, measured)
+
+
+def soak() -> Iterator[Result]:
+    """Soak"""
+    with ExitStack() as stack:
+        command: list[object] = [sys.executable, ROOT / "bench" / "soak.py"]
+        if programs := os.environ.get("URSUSBRIDGE_POSTGRES"):
+            command += ["--postgres", stack.enter_context(postgres_server(Path(programs)))]
+        else:
+            print("URSUSBRIDGE_POSTGRES is not set, so PostgreSQL is left out", file=sys.stderr)
+        report = output(*command, PYTHONPATH=str(ROOT / "python"))
+    for line in report.splitlines():
+        work, _, measured = line.partition(": ")
+        yield Result(work[0].upper() + work[1:], measured)
