@@ -242,18 +242,30 @@ def prepare(connection: dbapi.Connection, root: Path, postgres: str) -> None:
         cursor.execute(f"CREATE TABLE numbers AS {numbers(SHARED_ROWS)}")
         for name, form in SHARED_FILES.items():
             cursor.execute(f"COPY numbers TO {literal(root / name)} (FORMAT {form})")
-        cursor.execute(f"ATTACH {literal(root / 'shared.db')} AS lite ({SQLITE})")
         if postgres:
             cursor.execute(f"ATTACH {literal(postgres)} AS pg (TYPE postgres, READ_WRITE)")
             cursor.execute(f"CREATE OR REPLACE TABLE pg.numbers AS {numbers(REMOTE_ROWS)}")
+            cursor.execute("DETACH pg")
 
 
-def renew_shared_tables(connection: dbapi.Connection, root: Path) -> None:
-    """Give each lap the same work, which a history that grew for the whole run would not."""
+@contextlib.contextmanager
+def shared_for_a_lap(connection: dbapi.Connection, root: Path, postgres: str) -> Iterator[None]:
+    """Start the shared tables anew, so that each lap has the same work, and attach the shared databases.
+
+    They are detached afterwards, since the number of idle connections that one keeps is a matter of chance.
+    """
+    attachments = {"lite": (str(root / "shared.db"), SQLITE)}
+    if postgres:
+        attachments["pg"] = (postgres, "TYPE postgres")
     with connection.cursor() as cursor:
         for name in SHARED_TABLES:
             shutil.rmtree(root / name, ignore_errors=True)
             cursor.execute(f"COPY (SELECT -1 AS thread, 0 AS i) TO {literal(root / name)} (FORMAT {name})")
+        for name, (location, options) in attachments.items():
+            cursor.execute(f"ATTACH {literal(location)} AS {name} ({options})")
+        yield
+        for name in attachments:
+            cursor.execute(f"DETACH {name}")
 
 
 def usage(connection: dbapi.Connection) -> Usage:
@@ -289,10 +301,11 @@ def run(threads: int, seconds: float, laps: int, postgres: str) -> tuple[Counter
         for _ in range(laps):
             # The watchdog needs no Python thread to run. It prints every thread's stack, and ends the process.
             faulthandler.dump_traceback_later(seconds / laps + HANG_SECONDS, exit=True)
-            renew_shared_tables(memory, root)
-            deadline = time.monotonic() + seconds / laps
-            counts = sum(pool.map(Worker.lap, workers, [deadline] * threads), counts)
+            with shared_for_a_lap(memory, root, postgres):
+                deadline = time.monotonic() + seconds / laps
+                counts = sum(pool.map(Worker.lap, workers, [deadline] * threads), counts)
             usages.append(usage(memory))
+            print(usages[-1], file=sys.stderr)
         return counts, usages
 
 
@@ -320,8 +333,6 @@ def main() -> None:
         parser.error("comparing needs at least 3 laps")
 
     counts, usages = run(args.threads, args.seconds, args.laps, args.postgres)
-    for lap in usages:
-        print(lap, file=sys.stderr)
     actions = ", ".join(sorted(counts))
     print(f"{args.threads} threads for {args.seconds:g} s: {counts.total():,} actions ({actions})")
     grown = []
