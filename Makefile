@@ -6,20 +6,24 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 MARKERS ?= not build
 TOOLS := URSUSBRIDGE_PYTHON=$(VENV)/bin/python PATH="$(VENV)/bin:$$PATH"
 
+# The compiler is faster if it collects less often. The tests themselves keep the collector's usual pace.
+GO := GOGC=400 go
+GO_TEST := $(GO) test -vet=off -exec 'env -u GOGC'
+
 FUZZTIME ?= 10m
 FUZZ ?= internal/formats/ipcio:FuzzIPC parquetio/internal/format:FuzzThrift parquetio/internal/scan:FuzzPages \
   internal/engine/store:FuzzManifest internal/formats/csvio:FuzzRead internal/formats/jsonio:FuzzJSON \
   internal/lake/delta:FuzzLog
 
-.PHONY: build cli lib demo test race fuzz lint portable bench install dist clean
+.PHONY: build cli lib demo test test-go test-python race fuzz lint portable bench install dist clean
 
 build: cli lib
 
 cli:
-	go build -o build/ursusbridge ./cmd/ursusbridge
+	$(GO) build -o build/ursusbridge ./cmd/ursusbridge
 
 lib:
-	go build -buildmode=c-shared -o build/libadbc_driver_ursus.so ./cmd/libadbc_driver_ursus
+	$(GO) build -buildmode=c-shared -o build/libadbc_driver_ursus.so ./cmd/libadbc_driver_ursus
 
 # The main job, on a million rows that SQL makes up.
 demo: cli
@@ -31,18 +35,23 @@ demo: cli
 
 $(VENV)/.installed: requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	$(VENV)/bin/pip install --quiet --no-compile --disable-pip-version-check -r $<
 	touch $@
 
-# Go's test cache cannot see the Python scripts and the peers that these tests run.
 test:
-	$(MAKE) --jobs=3 build $(VENV)/.installed
-	$(TOOLS) go test -count=1 ./...
+	$(MAKE) --jobs=3 test-go test-python
+
+# Go's test cache cannot see the Python scripts and the peers that these tests run. `make lint` vets them.
+# They wait for the CLI, whose compiled packages they reuse.
+test-go: cli $(VENV)/.installed
+	$(TOOLS) $(GO_TEST) -count=1 ./...
+
+test-python: build $(VENV)/.installed
 	$(TOOLS) $(VENV)/bin/pytest -q -m "$(MARKERS)"
 
 # The invariants tag poisons fresh and freed buffers, and makes vectors and sealed records check themselves.
 race: $(VENV)/.installed
-	$(TOOLS) go test -count=1 -race -tags invariants -short ./...
+	$(TOOLS) $(GO_TEST) -count=1 -race -tags invariants -short ./...
 
 # Each parser in turn, in 2 GB of memory. An input that fails is saved in its package's testdata, where it is a test.
 # Only our own packages are instrumented: `go test -fuzz` would spend most of its coverage map on arrow-go.
