@@ -208,7 +208,7 @@ func TestDamageIsReportedAndDeletesNothing(t *testing.T) {
 		{good[:len(good)/2], adbc.StatusInvalidData, "manifest.json"},
 		{bytes.Replace(good, []byte(`"rows":1`), []byte(`"rows":2`), 1), adbc.StatusInvalidData, "checksum"},
 		{[]byte(`{"name": "a web app"}`), adbc.StatusInvalidData, "manifest.json"},
-		{bytes.Replace(good, []byte(`"version":1`), []byte(`"version":2`), 1), adbc.StatusNotImplemented, "format version 2"},
+		{bytes.Replace(good, []byte(`"version":1`), []byte(`"version":3`), 1), adbc.StatusNotImplemented, "format version 3"},
 	} {
 		ok(os.WriteFile(manifest, bad.text, 0o666))
 		fails(t, errOf(driver.Open(options{"uri": dir})), bad.code, bad.says)

@@ -36,6 +36,7 @@ type Database struct {
 	budget   *mem.Budget
 	catalog  *catalog.Catalog
 	store    *store.Store // nil in memory
+	indexes  *catalog.IndexMemory
 	attached *attach.Set
 
 	mu         sync.Mutex
@@ -52,6 +53,7 @@ func defaultMemoryLimit() int64 { return machine.Memory() / 2 }
 // Open opens a database.
 func Open(options map[string]string) (db *Database, err error) {
 	db = &Database{id: rand.Uint64(), budget: mem.NewBudget(defaultMemoryLimit())}
+	db.indexes = catalog.NewIndexMemory(db.budget)
 	db.jobs = map[*bridge.Job]*Session{}
 	db.attached = attach.NewSet(db.storesConfig, MainCatalog, TempCatalog, "information_schema")
 	for key, value := range options {

@@ -186,10 +186,7 @@ func (sc *scope) dropSchema(st *plan.Drop) error {
 	case schema.Schema == catalog.DefaultSchema:
 		return errs.New(errs.Invalid, "schema %q cannot be dropped", schema.Schema)
 	}
-	for _, e := range t.Entries() {
-		if catalog.KeyOf(e.Schema, "") != schema.Key() {
-			continue
-		}
+	for _, e := range t.InSchema(schema.Schema) {
 		if e != schema && !st.Cascade {
 			return errs.New(errs.Constraint, "schema %q holds %s %q: drop that first, or use CASCADE",
 				e.Schema, objectNames[e.Kind], e.Name)

@@ -155,7 +155,8 @@ func (sc *scope) constrain(ctx context.Context, t *catalog.Txn, table, added *ca
 	if t == sc.txn.temp {
 		catalogName = TempCatalog
 	}
-	checked, err := sql.Constrain(ctx, relation(catalogName, table), scanAll(catalog.Table{Entry: added}), sc.env(nil))
+	rows := scanAll(catalog.Table{Entry: added})
+	checked, err := sql.Constrain(ctx, sc.relation(catalogName, table), rows, sc.env(nil))
 	if err != nil {
 		return err
 	}

@@ -167,21 +167,22 @@ func (sc *scope) Lookup(ctx context.Context, name plan.Name) (*sql.Relation, err
 	}
 	switch {
 	case e != nil:
-		return relation(name.Catalog, e), nil
+		return sc.relation(name.Catalog, e), nil
 	case r != nil:
 		return &sql.Relation{Name: r.name, Source: r.sourceFor(sc.loans)}, nil
 	}
 	return nil, nil
 }
 
-func relation(catalogName string, e *catalog.Entry) *sql.Relation {
+func (sc *scope) relation(catalogName string, e *catalog.Entry) *sql.Relation {
 	name := plan.Name{Catalog: catalogName, Schema: e.Schema, Table: e.Name}
 	if e.Kind == plan.View {
 		return &sql.Relation{Name: name, SQL: e.SQL, Fields: e.Fields}
 	}
+	keys := func() [][]int { return sql.IndexedColumns(e.Fields, e.Constraints) }
 	return &sql.Relation{
 		Name:        name,
-		Source:      catalog.Table{Entry: e},
+		Source:      catalog.Table{Entry: e, Indexes: sc.db.indexes, Keys: keys},
 		Stored:      true,
 		Defaults:    e.Defaults,
 		Constraints: e.Constraints,

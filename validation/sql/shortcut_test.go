@@ -46,6 +46,7 @@ var shortcutQueries = map[string]string{
 	"unused_columns":    "SELECT sum(id) FROM big",
 	"limit_pushdown":    "SELECT id FROM big ORDER BY id DESC LIMIT 2",
 	"pruning":           "SELECT id FROM big WHERE id = 7",
+	"indexes":           "SELECT x FROM keyed WHERE id = 7",
 	"runtime_filters":   "SELECT id FROM big JOIN small ON id = z",
 
 	"ordered_subqueries": "SELECT (SELECT sum(b.z) FROM small b WHERE b.z < a.z) FROM small a",
@@ -64,6 +65,7 @@ func TestEachShortcutChangesTheWorkAndNotTheRows(t *testing.T) {
 	s := connect(t, map[string]string{"ursus.threads": "1"})
 	s.mustRun(`CREATE TABLE big AS SELECT i AS id, i % 7 AS x, {'a': i, 'b': -i} AS r FROM range(3000) t(i);
 		CREATE TABLE tall AS SELECT i AS id, i % 7 AS x, i % 9 AS y FROM range(20000) t(i);
+		CREATE TABLE keyed (id BIGINT PRIMARY KEY, x BIGINT); INSERT INTO keyed SELECT id, x FROM big;
 		CREATE TABLE small AS SELECT i AS z FROM range(10) t(i)`)
 	for _, name := range (shortcut.All &^ shortcut.ParseCache &^ shortcut.LiteralLifting &^ shortcut.OnePass).Names() {
 		query := shortcutQueries[name]

@@ -5,8 +5,12 @@ import (
 	"slices"
 )
 
-// minMerged is the least number of small segments that are merged into one.
-const minMerged = 8
+const (
+	// minMerged is the least number of small segments that are merged into one.
+	minMerged = 8
+	// maxMergedFull bounds one merge, in full segments. Edits can leave a whole table in small pieces.
+	maxMergedFull = 4
+)
 
 // Append adds segments from a Writer to a table.
 func (t *Txn) Append(ctx context.Context, table *Entry, segments []Segment, threads int) error {
@@ -50,11 +54,14 @@ func (t *Txn) appended(ctx context.Context, table *Entry, added []Segment, threa
 // a logarithmic number of times, and a logarithmic number of small segments remain.
 func mergeFrom(segments []Segment, full segmentSize) int {
 	from := len(segments)
+	var rows int
 	var total, largest int64
 	for i, s := range slices.Backward(segments) {
-		if !full.isSmall(s) {
+		enough := rows >= maxMergedFull*full.rows || total >= maxMergedFull*full.bytes
+		if enough || !full.isSmall(s) || full.isPiece(s) {
 			break
 		}
+		rows += s.Rows()
 		total += s.Bytes()
 		largest = max(largest, s.Bytes())
 		if len(segments)-i >= minMerged && total >= 2*largest {

@@ -41,7 +41,7 @@ func isBorrowed(s Segment) bool {
 
 // borrowed is a segment of a Borrowed table.
 type borrowed struct {
-	Extremes
+	Hints
 	rows      int
 	lent      []*column.Vector
 	converted []func() *column.Vector

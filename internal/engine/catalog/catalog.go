@@ -1,23 +1,20 @@
 // Package catalog holds schemas, tables and views as immutable snapshots, and the transactions that replace them.
 //
-// catalog.go has the entries and the storage that keeps them. txn.go is a transaction, and commit.go merges it with
-// those that committed meanwhile; prune.go then drops the categories that no row on disk holds any more.
+// catalog.go has the entries and the storage that keeps them, and state.go all of them at one commit. txn.go is a
+// transaction, and commit.go merges it with those that committed meanwhile; prune.go then drops the categories that no
+// row on disk holds any more, and save.go puts the rows there.
 //
 // A table's rows are a list of segments (segment.go). writer.go and buffer.go make them, append.go merges small ones,
-// and edit.go rewrites those that an UPDATE or a DELETE touches. limit.go bounds the ones in memory. borrowed.go is the
-// segment of a registered frame.
+// and edit.go rewrites those that an UPDATE or a DELETE touches, in the pieces of pieces.go if that keeps happening.
+// limit.go bounds the ones in memory. borrowed.go is the segment of a registered frame.
 //
-// scan.go reads a table, and skips segments by extremes.go. stats.go informs the optimiser, and split.go shares a
-// table out among result partitions.
+// scan.go reads a table. It skips segments by extremes.go, and lookup.go finds rows by their keys in the indexes of
+// index.go, which index_memory.go bounds. hints.go keeps both with their segment. stats.go informs the optimiser, and
+// split.go shares a table out among result partitions.
 package catalog
 
 import (
-	"cmp"
 	"context"
-	"maps"
-	"math/rand/v2"
-	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -62,39 +59,12 @@ func (e *Entry) with(segments []Segment) *Entry {
 	return &next
 }
 
-// Key is a name without its case.
-type Key struct{ schema, name string }
-
-// KeyOf returns the key of a table or a view or, for an empty name, of a schema.
-func KeyOf(schema, name string) Key { return Key{strings.ToLower(schema), strings.ToLower(name)} }
-
-// State is the whole catalog at one commit. It is never changed once published.
-type State map[Key]*Entry
-
-// NewState returns the state of a new database.
-func NewState() State {
-	main := &Entry{Kind: plan.Schema, Schema: DefaultSchema, ID: rand.Uint64()}
-	return State{main.Key(): main}
-}
-
-// Sorted lists the entries by name, each schema before what it holds.
-func (s State) Sorted() []*Entry {
-	keys := slices.SortedFunc(maps.Keys(s), func(a, b Key) int {
-		return cmp.Or(strings.Compare(a.schema, b.schema), strings.Compare(a.name, b.name))
-	})
-	entries := make([]*Entry, len(keys))
-	for i, k := range keys {
-		entries[i] = s[k]
-	}
-	return entries
-}
-
 // Storage keeps the committed state. Its methods are safe for concurrent use.
 type Storage interface {
 	// Acquire returns the latest state, whose segments stay readable until release is called.
 	Acquire() (state State, release func(), err error)
-	// Publish makes a state the latest. Calls never overlap.
-	Publish(State) error
+	// Publish makes a state the latest. It differs from the one before by these changes. Calls never overlap.
+	Publish(State, Changes) error
 }
 
 // Disk is a Storage whose states hold only segments that it has saved.
@@ -111,7 +81,7 @@ type memory struct{ state atomic.Pointer[State] }
 
 func (m *memory) Acquire() (State, func(), error) { return *m.state.Load(), func() {}, nil }
 
-func (m *memory) Publish(s State) error {
+func (m *memory) Publish(s State, _ Changes) error {
 	m.state.Store(&s)
 	return nil
 }
@@ -121,6 +91,7 @@ type Catalog struct {
 	storage     Storage
 	disk        Disk          // nil in memory
 	committing  chan struct{} // a mutex whose wait can be cancelled
+	allPruned   bool          // a commit has looked at every table for unused categories; guarded by committing
 	full        segmentSize
 	tableMemory func() *tableMemory // for the tables of a catalog without a disk
 }

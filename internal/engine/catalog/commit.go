@@ -32,32 +32,32 @@ func (t *Txn) Commit(ctx context.Context, threads int) error {
 	if err != nil {
 		return err
 	}
-	next := overlay(latest, changes)
-	if err := checkSchemas(next, changes); err != nil {
+	if err := checkSchemas(latest, changes); err != nil {
 		return err
 	}
 	if t.catalog.disk != nil {
-		if err := t.pruneCategories(ctx, latest, next, threads); err != nil {
-			return err
-		}
-		if err := t.saveChanged(ctx, next, changes, threads); err != nil {
+		if err := t.prepareForDisk(ctx, latest, changes, threads); err != nil {
 			return err
 		}
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return t.catalog.storage.Publish(next)
+	if err := t.catalog.storage.Publish(latest.With(changes), changes); err != nil {
+		return err
+	}
+	t.catalog.allPruned = true
+	return nil
 }
 
 // rebase returns the transaction's changes as they apply to the latest state.
-func (t *Txn) rebase(ctx context.Context, latest State, threads int) (State, error) {
-	changes := State{}
+func (t *Txn) rebase(ctx context.Context, latest State, threads int) (Changes, error) {
+	changes := Changes{}
 	for key, mine := range t.changes {
-		if mine == nil && t.base[key] == nil { // it was created and dropped again
+		if mine == nil && t.base.Get(key) == nil { // it was created and dropped again
 			continue
 		}
-		merged, err := t.reconcile(ctx, t.base[key], latest[key], mine, threads)
+		merged, err := t.reconcile(ctx, t.base.Get(key), latest.Get(key), mine, threads)
 		if err != nil {
 			return nil, err
 		}
@@ -101,16 +101,24 @@ func mergeable(old, theirs, mine *Entry) bool {
 }
 
 // checkSchemas finds an object that one transaction put in a schema while another dropped that.
-func checkSchemas(next, changes State) error {
-	suspects := changes
-	for key, e := range changes {
-		if e == nil && key.name == "" { // we drop a schema, so the others' objects may be in it
-			suspects = next
+func checkSchemas(latest State, changes Changes) error {
+	exists := func(key Key) bool {
+		if e, changed := changes[key]; changed {
+			return e != nil
 		}
+		return latest.Get(key) != nil
 	}
-	for key, e := range suspects {
-		if e != nil && next[Key{schema: key.schema}] == nil {
-			return conflict(&Entry{Kind: plan.Schema, Schema: e.Schema})
+	for key, e := range changes {
+		var suspects []*Entry
+		if e != nil {
+			suspects = []*Entry{e}
+		} else if key.name == "" { // we drop a schema, so the others' objects may be in it
+			suspects = latest.inSchema(key)
+		}
+		for _, suspect := range suspects {
+			if exists(suspect.Key()) && !exists(Key{schema: key.schema}) {
+				return conflict(&Entry{Kind: plan.Schema, Schema: suspect.Schema})
+			}
 		}
 	}
 	return nil
@@ -125,49 +133,24 @@ func conflict(e *Entry) error {
 		"write conflict: another transaction changed %q first, and this one is rolled back", name)
 }
 
-// saveChanged replaces the changed tables in next by ones whose segments are all on disk.
-func (t *Txn) saveChanged(ctx context.Context, next, changes State, threads int) error {
-	for key := range changes {
-		e := next[key]
+// prepareForDisk replaces the changed tables by ones that list no unused category, and whose segments are all saved.
+func (t *Txn) prepareForDisk(ctx context.Context, latest State, changes Changes, threads int) (err error) {
+	for key, e := range changes {
 		if e == nil {
 			continue
 		}
-		next[key] = e.with(slices.Clone(e.Segments))
-		if err := t.saveSegments(ctx, next[key], 0, threads); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// saveSegments saves the resident segments of a table that nobody else has yet, but for the first keep bytes of them.
-func (t *Txn) saveSegments(ctx context.Context, table *Entry, keep int64, threads int) error {
-	for i, s := range table.Segments {
-		if _, unsaved := s.(*resident); !unsaved {
-			continue
-		}
-		keep -= s.Bytes()
-		if keep >= 0 {
-			continue
-		}
-		saved, err := t.save(ctx, table, s, threads)
+		e, err = t.pruned(ctx, latest.Get(key), e, threads)
 		if err != nil {
 			return err
 		}
-		table.Segments[i] = saved
+		segments, err := t.saveAll(ctx, e, e.Segments, threads)
+		if err != nil {
+			return err
+		}
+		changes[key] = e.with(segments)
+	}
+	if !t.catalog.allPruned {
+		t.pruneUnchanged(ctx, latest, changes, threads)
 	}
 	return nil
-}
-
-// save puts a segment on disk, where there is one.
-func (t *Txn) save(ctx context.Context, table *Entry, s Segment, threads int) (Segment, error) {
-	if t.catalog.disk == nil {
-		return s, nil
-	}
-	saved, release, err := t.catalog.disk.Save(ctx, table.Fields, s, threads)
-	if err != nil {
-		return nil, err
-	}
-	t.hold(release)
-	return saved, nil
 }

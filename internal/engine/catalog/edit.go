@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"sort"
@@ -19,17 +20,20 @@ type Editor struct {
 	threads int
 	columns []int // those assigned, or nil to delete
 
-	// For each of the table's segments.
-	starts []int64     // its first row; and at the end, the table's rows
-	pieces [][]Segment // what has become of it: one segment, unless its strings outgrew their offsets
-	edits  []edit      // what waits to be applied to it
+	starts []int64       // the first row of each of the table's segments; and at the end, the table's rows
+	edits  map[int]*edit // for the segments that have an edited row
 
 	waitingBytes int64 // of the new values in edits
 	unsavedBytes int64 // of the table's segments that are in memory only
 	rows         int64
 }
 
+// edit is the work on one segment.
 type edit struct {
+	pieces  []Segment // what has become of it so far
+	changed int       // its rows that are edited, applied or not
+
+	// What waits to be applied.
 	rows   []int32 // that are updated
 	values []*column.Batch
 	kept   column.Bitmap // by a delete
@@ -43,13 +47,12 @@ func (t *Txn) NewEditor(ctx context.Context, table *Entry, columns []int, thread
 		table:        table,
 		threads:      threads,
 		columns:      columns,
-		starts:       []int64{0},
-		edits:        make([]edit, len(table.Segments)),
+		starts:       make([]int64, 1, len(table.Segments)+1),
+		edits:        map[int]*edit{},
 		unsavedBytes: residentBytes(table.Segments),
 	}
 	for i, s := range table.Segments {
 		e.starts = append(e.starts, e.starts[i]+int64(s.Rows()))
-		e.pieces = append(e.pieces, []Segment{s})
 	}
 	return e
 }
@@ -65,28 +68,42 @@ func (e *Editor) Write(b *column.Batch) error {
 	return e.update(ids, &column.Batch{Cols: b.Cols[:len(e.columns)], Len: b.Len})
 }
 
-// segmentOf returns the segment that holds a row. That is mostly the one given, which held the row before.
-func (e *Editor) segmentOf(id int64, likely int) int {
-	if e.starts[likely] <= id && id < e.starts[likely+1] {
-		return likely
-	}
-	return e.search(id)
+// search returns the segment that holds a row.
+func (e *Editor) search(id int64) int {
+	return sort.Search(len(e.table.Segments), func(s int) bool { return e.starts[s+1] > id })
 }
 
-func (e *Editor) search(id int64) int {
-	return sort.Search(len(e.edits), func(s int) bool { return e.starts[s+1] > id })
+func (e *Editor) editOf(segment int) *edit {
+	if e.edits[segment] == nil {
+		e.edits[segment] = &edit{pieces: e.table.Segments[segment : segment+1]}
+	}
+	return e.edits[segment]
+}
+
+// eachRun calls f for each run of ids that lie in one segment.
+func (e *Editor) eachRun(ids []int64, f func(segment, lo, hi int)) {
+	for lo := 0; lo < len(ids); {
+		segment := e.search(ids[lo])
+		hi := lo + 1
+		for hi < len(ids) && e.starts[segment] <= ids[hi] && ids[hi] < e.starts[segment+1] {
+			hi++
+		}
+		f(segment, lo, hi)
+		lo = hi
+	}
 }
 
 func (e *Editor) delete(ids []int64) {
-	at := 0
-	for _, id := range ids {
-		at = e.segmentOf(id, at)
-		change := &e.edits[at]
+	e.eachRun(ids, func(segment, lo, hi int) {
+		change := e.editOf(segment)
 		if change.kept == nil {
-			change.kept = column.FullBitmap(e.table.Segments[at].Rows())
+			change.kept = column.FullBitmap(e.table.Segments[segment].Rows())
 		}
-		change.kept.Clear(int(id - e.starts[at]))
-	}
+		change.changed += hi - lo
+		for _, id := range ids[lo:hi] {
+			change.kept.Clear(int(id - e.starts[segment]))
+		}
+	})
 }
 
 func (e *Editor) update(ids []int64, values *column.Batch) error {
@@ -96,14 +113,20 @@ func (e *Editor) update(ids []int64, values *column.Batch) error {
 		}
 	}
 	bySegment := map[int][]int32{} // rows of values
-	at := 0
-	for i, id := range ids {
-		at = e.segmentOf(id, at)
-		e.edits[at].rows = append(e.edits[at].rows, int32(id-e.starts[at]))
-		bySegment[at] = append(bySegment[at], int32(i))
-	}
-	for s, rows := range bySegment {
-		e.edits[s].values = append(e.edits[s].values, values.Filter(rows).Compact())
+	e.eachRun(ids, func(segment, lo, hi int) {
+		rows := bySegment[segment]
+		for i := lo; i < hi; i++ {
+			rows = append(rows, int32(i))
+		}
+		bySegment[segment] = rows
+	})
+	for segment, rows := range bySegment {
+		change := e.editOf(segment)
+		change.changed += len(rows)
+		change.values = append(change.values, values.Filter(rows).Compact())
+		for _, i := range rows {
+			change.rows = append(change.rows, int32(ids[i]-e.starts[segment]))
+		}
 	}
 	e.waitingBytes += values.StoredSize() + int64(arrow.Int32SizeBytes*len(ids))
 	if e.waitingBytes > e.txn.catalog.full.maxUnsaved() { // an update moves no row, so it can be applied in steps
@@ -117,21 +140,29 @@ func (e *Editor) Finish() (int64, error) {
 	if err := e.apply(); err != nil || e.rows == 0 {
 		return 0, err
 	}
-	next := e.table.with(slices.Concat(e.pieces...))
+	segments := make([]Segment, 0, len(e.table.Segments))
+	done := 0
+	for _, i := range slices.Sorted(maps.Keys(e.edits)) {
+		segments = append(segments, e.table.Segments[done:i]...)
+		segments = append(segments, e.edits[i].pieces...)
+		done = i + 1
+	}
+	next := e.table.with(append(segments, e.table.Segments[done:]...))
 	next.Epoch = rand.Uint64()
 	e.txn.set(next.Key(), next)
 	return e.rows, nil
 }
 
 func (e *Editor) apply() error {
-	for i, change := range e.edits {
+	for _, i := range slices.Sorted(maps.Keys(e.edits)) {
+		change := e.edits[i]
 		if len(change.rows) == 0 && change.kept == nil {
 			continue
 		}
 		if err := e.ctx.Err(); err != nil {
 			return err
 		}
-		next, err := e.rewrite(e.pieces[i], e.table.Segments[i].Rows(), change)
+		next, err := e.rewrite(e.table.Segments[i], change)
 		if err != nil {
 			return err
 		}
@@ -139,39 +170,44 @@ func (e *Editor) apply() error {
 			return err
 		}
 		// A few rewritten segments stay in memory, so that a transaction's many small edits make one file.
-		keep := e.txn.catalog.full.maxUnsaved() - e.unsavedBytes
-		if err := e.txn.saveSegments(e.ctx, e.table.with(next), keep, e.threads); err != nil {
-			return err
+		e.unsavedBytes -= residentBytes(change.pieces)
+		if e.unsavedBytes+residentBytes(next) > e.txn.catalog.full.maxUnsaved() {
+			next, err = e.txn.saveAll(e.ctx, e.table, next, e.threads)
+			if err != nil {
+				return err
+			}
 		}
-		e.unsavedBytes += residentBytes(next) - residentBytes(e.pieces[i])
-		e.pieces[i] = next
-		e.edits[i] = edit{}
+		e.unsavedBytes += residentBytes(next)
+		*change = edit{pieces: next, changed: change.changed}
 	}
 	e.waitingBytes = 0
 	return nil
 }
 
-// rewrite returns what becomes of the pieces of one segment, which have so many rows.
-func (e *Editor) rewrite(pieces []Segment, rows int, change edit) ([]Segment, error) {
-	if e.columns == nil && change.kept.Count(rows) == 0 {
+// rewrite returns what becomes of one of the table's segments.
+func (e *Editor) rewrite(original Segment, change *edit) ([]Segment, error) {
+	if e.columns == nil && change.kept.Count(original.Rows()) == 0 {
 		return nil, nil
 	}
-	batches := make([]*column.Batch, len(pieces))
-	for i, s := range pieces {
-		b, err := ReadAll(e.ctx, s, len(e.table.Fields))
-		if err != nil {
-			return nil, err
-		}
-		batches[i] = b
+	old, err := readJoined(e.ctx, change.pieces, len(e.table.Fields))
+	if err != nil {
+		return nil, err
 	}
-	old := column.ConcatBatches(batches)
+	var next *column.Batch
 	if e.columns == nil {
-		return stored(old.Filter(change.kept.Rows(rows))), nil
+		next = old.Filter(change.kept.Rows(old.Len))
+	} else {
+		next = e.updated(old, change)
 	}
-	next := e.updated(old, change)
-	segments := stored(next)
-	if len(segments) == 1 && len(pieces) == 1 { // columns that did not change are shared, and so counted once
-		for c, v := range old.Cols {
+	h, pieces := e.txn.catalog.full.afterEdit(original, change.changed)
+	segments := cut(next, pieces)
+	for _, s := range segments {
+		s.hints().history = h
+		h.changed = 0 // the first piece counts them for all
+	}
+	if e.columns != nil && len(segments) == 1 && len(change.pieces) == 1 {
+		segments[0].hints().inherit(original.hints(), e.columns)
+		for c, v := range old.Cols { // columns that did not change are shared, and so counted once
 			if next.Cols[c] == v {
 				segments[0].(*resident).batch.Cols[c] = v
 			}
@@ -181,7 +217,7 @@ func (e *Editor) rewrite(pieces []Segment, rows int, change edit) ([]Segment, er
 }
 
 // updated puts the new values after the old ones of each assigned column, and takes each row from its place.
-func (e *Editor) updated(old *column.Batch, change edit) *column.Batch {
+func (e *Editor) updated(old *column.Batch, change *edit) *column.Batch {
 	from := column.Sequence(0, old.Len)
 	for i, row := range change.rows {
 		from[row] = int32(old.Len + i)

@@ -1,21 +1,13 @@
 package catalog
 
 import (
-	"sync"
-
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
-// Extremes is part of every Segment. It keeps the least and the greatest value of each integer or temporal
-// column that a bound has asked about, so that finding a row by a key that grows reads one segment.
-type Extremes struct {
-	known sync.Map // a valueRange by column
-}
-
-func (e *Extremes) extremes() *Extremes { return e }
-
+// valueRange is the least and the greatest value of an integer or temporal column. A segment keeps it once a bound has
+// asked, so that finding rows by a key that grows reads one segment.
 type valueRange struct{ least, greatest int64 }
 
 // outside reports whether a segment's columns in memory show that no row is within the request's bounds.
@@ -56,7 +48,7 @@ func excludes(have valueRange, op source.Op, wanted valueRange) bool {
 
 // columnRange fails for a column that is of another type, or has never been in memory when it was asked about.
 func columnRange(s Segment, c int) (valueRange, bool) {
-	if known, ok := s.extremes().known.Load(c); ok {
+	if known, ok := s.hints().ranges.Load(c); ok {
 		return known.(valueRange), true
 	}
 	cached := s.Cached([]int{c})
@@ -65,9 +57,14 @@ func columnRange(s Segment, c int) (valueRange, bool) {
 	}
 	found, ok := rangeOf(cached[0])
 	if ok {
-		s.extremes().known.Store(c, found)
+		s.hints().ranges.Store(c, found)
 	}
 	return found, ok
+}
+
+// isRanged reports whether rangeOf knows a type.
+func isRanged(t *column.Type) bool {
+	return t.Physical() == column.Int64 || t.Physical() == column.Int32
 }
 
 // rangeOf takes in the slots of nulls, which can only widen the range.

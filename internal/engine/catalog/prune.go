@@ -7,31 +7,26 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
-// pruneCategories makes a state that is bound for a disk name only the categories that its rows hold. Tables that the
-// commit does not change are pruned as well, since a disk may have been written without this step.
-func (t *Txn) pruneCategories(ctx context.Context, latest, next State, threads int) error {
-	for key, e := range next {
-		if !column.AnyCategorical(e.Fields) {
+// pruneUnchanged adds to the changes those other tables that name categories which no row holds. A disk may have been
+// written without pruning, so the first commit to it does this.
+func (t *Txn) pruneUnchanged(ctx context.Context, latest State, changes Changes, threads int) {
+	for _, e := range latest.Sorted() {
+		if _, changed := changes[e.Key()]; changed {
 			continue
 		}
-		untouched := e == latest[key]
-		pruned, err := t.pruned(ctx, latest[key], e, threads)
-		if err != nil && untouched { // a damaged table must not stop the commits to others
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		if untouched && pruned != e {
+		pruned, err := t.pruned(ctx, e, e, threads)
+		if err == nil && pruned != e { // a damaged table must not stop the commits to others
 			pruned.prunedFrom = e
+			changes[e.Key()] = pruned
 		}
-		next[key] = pruned
 	}
-	return nil
 }
 
 // pruned returns e, which follows before, with no unused category in its fields or in its files.
 func (t *Txn) pruned(ctx context.Context, before, e *Entry, threads int) (*Entry, error) {
+	if !column.AnyCategorical(e.Fields) {
+		return e, nil
+	}
 	segments, err := t.rewriteUnpruned(ctx, e, threads)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
@@ -21,6 +22,9 @@ const (
 // Table is a table's rows at one moment, as a source.Source.
 type Table struct {
 	*Entry
+	Indexes *IndexMemory   // nil if the table is only ever scanned
+	Keys    func() [][]int // lists the columns of each declared key and index, the unique ones first; may be nil
+
 	ranges []RowRange // nil for all rows
 }
 
@@ -32,10 +36,20 @@ type span struct {
 	segments []Segment
 	first    int64
 	lo, hi   int
+	found    []int32 // if an index has chosen the rows of one segment: lo and hi then count among these
 }
 
 // Scan implements source.Source.
 func (t Table) Scan(ctx context.Context, req source.Request) (source.Scan, error) {
+	scan, _, err := t.ScanKeys(ctx, req, nil)
+	return scan, err
+}
+
+// ScanKeys implements plan.Indexed.
+func (t Table) ScanKeys(ctx context.Context, req source.Request, wanted []plan.KeyValues) (source.Scan, int, error) {
+	if t.Indexes != nil {
+		t.Indexes.giveWay()
+	}
 	var columns []int
 	for _, path := range req.Columns {
 		if path[0] != source.RowID {
@@ -45,41 +59,66 @@ func (t Table) Scan(ctx context.Context, req source.Request) (source.Scan, error
 	slices.Sort(columns)
 	columns = slices.Compact(columns)
 
-	spans := t.spans(&req, columns)
+	l := t.newLookup(wanted)
+	spans, searched, err := t.spans(ctx, &req, columns, l)
+	if err != nil {
+		return nil, 0, err
+	}
 	return source.Parts(len(spans), func(i int) source.Part {
 		s := spans[i]
 		part := t.part(ctx, &req, columns, s)
-		if len(req.Bounds) > 0 && len(s.segments) == 1 {
-			return &prunedPart{Part: part, segment: s.segments[0], columns: columns, req: &req}
+		if len(s.segments) > 1 || s.found != nil || len(req.Bounds) == 0 && l == nil {
+			return part
 		}
-		return part
-	}), nil
+		pruned := &prunedPart{Part: part, ctx: ctx, segment: s.segments[0], columns: columns, req: &req}
+		if s.lo == 0 {
+			pruned.lookup = l
+		}
+		return pruned
+	}), searched, nil
 }
 
-// spans cuts the rows that a request needs into parts.
-func (t Table) spans(req *source.Request, columns []int) []span {
+// spans cuts the rows that a request needs into parts, and counts the indexes that it searches. l may be nil.
+func (t Table) spans(
+	ctx context.Context, req *source.Request, columns []int, l *lookup,
+) (spans []span, searched int, err error) {
 	stopsAtLimit := req.Limit >= 0 && req.Filter == nil && t.ranges == nil
-	var spans []span
-	var first int64
+	var end int64
 	for rest := t.Segments; len(rest) > 0; {
-		if stopsAtLimit && first >= req.Limit {
+		if stopsAtLimit && end >= req.Limit {
 			break
 		}
 		segments, rows := nextRun(rest)
+		rest = rest[len(segments):]
+		first := end
+		end += int64(rows)
+		if l != nil && len(segments) == 1 {
+			if err := ctx.Err(); err != nil {
+				return nil, 0, err
+			}
+			found, indexed := l.find(segments[0])
+			if len(found) > 0 {
+				spans = append(spans, span{segments: segments, first: first, hi: len(found), found: found})
+			}
+			if indexed {
+				searched++
+			}
+			if indexed || outside(segments[0], req) {
+				continue
+			}
+		}
 		step := rows
 		if req.BatchRows > 0 && rows > partRows && segments[0].Cached(columns) != nil {
 			step = partRows
 		}
-		for _, r := range t.within(first, first+int64(rows)) {
-			end := int(r[1] - first)
-			for lo := int(r[0] - first); lo < end; lo += step {
-				spans = append(spans, span{segments: segments, first: first, lo: lo, hi: min(end, lo+step)})
+		for _, r := range t.within(first, end) {
+			last := int(r[1] - first)
+			for lo := int(r[0] - first); lo < last; lo += step {
+				spans = append(spans, span{segments: segments, first: first, lo: lo, hi: min(last, lo+step)})
 			}
 		}
-		first += int64(rows)
-		rest = rest[len(segments):]
 	}
-	return spans
+	return spans, searched, nil
 }
 
 // nextRun returns the first segment, with those after it for as long as they are tiny, and counts their rows.
@@ -102,24 +141,35 @@ func nextRun(segments []Segment) (run []Segment, rows int) {
 // prunedPart looks at a segment's statistics before it decodes anything.
 type prunedPart struct {
 	source.Part
+	ctx     context.Context
 	segment Segment
 	columns []int
 	req     *source.Request // nil once they have been looked at
+	lookup  *lookup         // set in the first part of a segment that a lookup had no index for
 }
 
 func (p *prunedPart) Next() (*column.Batch, error) {
 	if p.req != nil {
-		if outside(p.segment, p.req) {
-			return nil, nil
-		}
-		if p.segment.Cached(p.columns) == nil {
-			if may, err := p.segment.MayMatch(p.req); !may || err != nil {
-				return nil, err
-			}
+		if may, err := p.mayMatch(); !may || err != nil {
+			return nil, err
 		}
 		p.req = nil
 	}
 	return p.Part.Next()
+}
+
+func (p *prunedPart) mayMatch() (may bool, err error) {
+	if outside(p.segment, p.req) {
+		return false, nil
+	}
+	may = true
+	if p.segment.Cached(p.columns) == nil {
+		may, err = p.segment.MayMatch(p.req)
+	}
+	if err == nil && p.lookup != nil {
+		err = p.lookup.missed(p.ctx, p.segment, may)
+	}
+	return may, err
 }
 
 func (t Table) part(ctx context.Context, req *source.Request, columns []int, s span) source.Part {
@@ -136,6 +186,9 @@ func (t Table) part(ctx context.Context, req *source.Request, columns []int, s s
 			read = append(read, vectors)
 		}
 		at, _ := slices.BinarySearch(columns, field)
+		if s.found != nil {
+			return read[0][at].Take(s.found), nil
+		}
 		if len(read) == 1 {
 			return read[0][at].Slice(s.lo, s.hi), nil
 		}
@@ -151,6 +204,9 @@ func (s span) rowIDs() *column.Vector {
 	ids := mem.Raw[int64](s.hi - s.lo)
 	for i := range ids {
 		ids[i] = s.first + int64(s.lo+i)
+	}
+	for i, row := range s.found {
+		ids[i] = s.first + int64(row)
 	}
 	return column.New(column.Of(column.Int64), ids, nil)
 }

@@ -19,7 +19,7 @@ type Segment interface {
 	// Read returns the columns.
 	Read(ctx context.Context, columns []int) ([]*column.Vector, error)
 
-	extremes() *Extremes
+	hints() *Hints
 }
 
 // segmentSize says when a segment is full: at either of these.
@@ -29,7 +29,7 @@ type segmentSize struct {
 }
 
 // A segment is one record of a fetch and one file on disk. It is large enough that calls for each segment cost
-// nothing, and small enough to rewrite for one changed row.
+// nothing, and small enough to rewrite now and then for one changed row.
 const (
 	segmentRows  = 256 << 10
 	segmentBytes = 64 << 20
@@ -45,7 +45,7 @@ func (full segmentSize) maxUnsaved() int64 { return 2 * full.bytes }
 
 // resident is a segment in memory, of which no disk has a copy.
 type resident struct {
-	Extremes
+	Hints
 	batch *column.Batch
 	bytes int64
 }
@@ -83,6 +83,19 @@ func ReadAll(ctx context.Context, s Segment, n int) (*column.Batch, error) {
 	}
 	cols, err := s.Read(ctx, columns)
 	return &column.Batch{Cols: cols, Len: s.Rows()}, err
+}
+
+// readJoined is ReadAll for the rows of several segments.
+func readJoined(ctx context.Context, segments []Segment, n int) (*column.Batch, error) {
+	batches := make([]*column.Batch, len(segments))
+	for i, s := range segments {
+		b, err := ReadAll(ctx, s, n)
+		if err != nil {
+			return nil, err
+		}
+		batches[i] = b
+	}
+	return column.ConcatBatches(batches), nil
 }
 
 // stored lays a batch out as segments.

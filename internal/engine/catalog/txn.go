@@ -12,7 +12,7 @@ import (
 type Txn struct {
 	catalog *Catalog
 	base    State
-	changes State // nil for a dropped entry
+	changes Changes
 	undo    []change
 
 	mu       sync.Mutex
@@ -78,22 +78,15 @@ func (t *Txn) Get(schema, name string) *Entry {
 	if e, changed := t.changes[key]; changed {
 		return e
 	}
-	return t.base[key]
+	return t.base.Get(key)
 }
 
 // Entries lists what the transaction sees, as State.Sorted does.
-func (t *Txn) Entries() []*Entry { return overlay(t.base, t.changes).Sorted() }
+func (t *Txn) Entries() []*Entry { return t.base.With(t.changes).Sorted() }
 
-func overlay(base, changes State) State {
-	state := maps.Clone(base)
-	for key, e := range changes {
-		if e == nil {
-			delete(state, key)
-		} else {
-			state[key] = e
-		}
-	}
-	return state
+// InSchema is Entries for one schema and what it holds.
+func (t *Txn) InSchema(schema string) []*Entry {
+	return t.base.With(t.changes).inSchema(KeyOf(schema, ""))
 }
 
 // Create adds an entry, in place of any that has its name.
@@ -109,7 +102,7 @@ func (t *Txn) Drop(e *Entry) { t.set(e.Key(), nil) }
 
 func (t *Txn) set(key Key, e *Entry) {
 	if t.changes == nil {
-		t.changes = State{}
+		t.changes = Changes{}
 	}
 	// A statement that changes one table many times in a row needs only the first state back.
 	if len(t.undo) == 0 || t.undo[len(t.undo)-1].key != key {

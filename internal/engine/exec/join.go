@@ -232,7 +232,7 @@ func (j *join) run(left leftInput, right input, level int, maySpill bool) (opera
 	if err := algorithm.build(); err != nil {
 		return nil, err
 	}
-	filters := table.runtimeFilters()
+	filters := append(table.runtimeFilters(), table.keyFilters()...)
 	j.stats.since(start)
 
 	out := table.probing(algorithm, left(j.task, filters))

@@ -25,6 +25,7 @@ type Profile struct {
 type stats struct {
 	nanos, spilled atomic.Int64
 	decoded        atomic.Int64 // the rows that a scan's source gave to its late filters
+	indexes        atomic.Int64 // those that a scan's source searched
 
 	mu               sync.Mutex
 	rows, held, peak int64
@@ -55,6 +56,9 @@ func (p *Profile) Annotate(node plan.Node) string {
 	text := fmt.Sprintf("rows=%d time=%s", s.rows, time.Duration(s.nanos.Load()).Round(time.Microsecond))
 	if n := s.decoded.Load(); n > 0 {
 		text += fmt.Sprintf(" decoded=%d", n)
+	}
+	if n := s.indexes.Load(); n > 0 {
+		text += fmt.Sprintf(" indexes=%d", n)
 	}
 	if s.peak > 0 {
 		text += " memory=" + shortBytes(s.peak)
@@ -110,6 +114,12 @@ func (s *stats) spill(bytes int) {
 func (s *stats) decode(rows int) {
 	if s != nil {
 		s.decoded.Add(int64(rows))
+	}
+}
+
+func (s *stats) search(indexes int) {
+	if s != nil {
+		s.indexes.Add(int64(indexes))
 	}
 }
 

@@ -16,13 +16,15 @@ func (t *task) scan(n *plan.Scan, d demand) operator {
 		if n.Limit >= 0 || t.Disabled.Has(shortcut.RuntimeFilters) {
 			d.filters = nil
 		}
+		var wanted []plan.KeyValues
+		wanted, d.filters = wantedKeys(n, d.filters)
 		early, late := d.filters, []runtimeFilter(nil)
 		if !t.Disabled.Has(shortcut.LateFilters) {
 			early, late = splitFilters(n, d)
 		}
 		req := t.request(n, d, early)
 		start := t.stats.now()
-		in, err := n.Source.Scan(t.ctx, req)
+		in, err := t.scanSource(n.Source, req, wanted)
 		if err != nil {
 			return nil, err
 		}

@@ -42,6 +42,7 @@ const (
 	Pruning        // a scan skips the files, row groups, pages and segments that cannot match
 	RuntimeFilters // a join or a top-k tells the scans below it which values it can use
 	LateFilters    // a scan tests its weaker runtime filters only on the rows that the strongest leave
+	Indexes        // a scan of a stored table finds rows by their keys in an index
 	OnePass        // an export guesses the types of a text file, and checks them while it converts
 
 	OrJoins       // a join looks up each branch of an OR in an index of its own
@@ -58,7 +59,7 @@ var names = []string{
 	"rollup", "inlining", "renames", "sort_removal", "simplification", "factoring",
 	"aggregate_filters", "field_pushdown", "filter_pushdown", "subquery_pushdown", "join_narrowing", "implied_filters",
 	"shared_filters", "join_order", "eager_aggregation", "join_keys", "scan_filters", "unused_columns",
-	"limit_pushdown", "pruning", "runtime_filters", "late_filters", "one_pass",
+	"limit_pushdown", "pruning", "runtime_filters", "late_filters", "indexes", "one_pass",
 	"or_joins", "kept_joins", "sliding_frames",
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/sqlc-dev/darkwing/ast"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
@@ -22,6 +23,31 @@ func indexColumns(info *ast.CreateIndexInfo) (names []string) {
 	return names
 }
 
+// IndexedColumns returns the positions of the columns of each key and index among a table's constraints, the unique
+// ones first. It leaves out what it cannot read, which fails the statements that must enforce it.
+func IndexedColumns(fields []column.Field, constraints []string) [][]int {
+	var unique, others [][]int
+	b := &binder{}
+	for _, text := range constraints {
+		var c constraint
+		if attempt(func() { c = b.parseConstraint(text) }) != nil || c.check != "" {
+			continue
+		}
+		names, list := c.key, &unique
+		if c.key == nil {
+			names, list = c.indexed, &others
+		}
+		positions := make([]int, len(names))
+		for i, name := range names {
+			positions[i] = slices.IndexFunc(fields, func(f column.Field) bool { return fold(f.Name) == fold(name) })
+		}
+		if len(positions) > 0 && !slices.Contains(positions, -1) {
+			*list = append(*list, positions)
+		}
+	}
+	return append(unique, others...)
+}
+
 // findIndex returns the table of a schema that has an index, and its place among the constraints.
 func (b *binder) findIndex(at ast.Node, schema, name string) (*Relation, int) {
 	for _, table := range b.relations(at) {
@@ -34,7 +60,7 @@ func (b *binder) findIndex(at ast.Node, schema, name string) (*Relation, int) {
 	return nil, 0
 }
 
-// createIndex keeps an index among its table's constraints. A unique one is enforced, and none is searched.
+// createIndex keeps an index among its table's constraints. The catalog builds it when it is first searched.
 func (b *binder) createIndex(info *ast.CreateIndexInfo) plan.Statement {
 	refuseIf(info.Name == "" || info.Schema != "" || len(info.Elements) == 0,
 		info, "an index without a plain name and a list of columns")

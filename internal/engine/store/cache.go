@@ -6,10 +6,11 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 )
 
 // cache keeps the decoded columns that were used last. It takes at most half of the memory limit, and gives
-// way to what running queries have reserved.
+// way to what running queries have reserved, and to the indexes' part of the rest.
 type cache struct {
 	mu      sync.Mutex
 	budget  *mem.Budget // nil when nothing is kept
@@ -69,7 +70,8 @@ func (c *cache) put(f *file, col int, v *column.Vector) *column.Vector {
 func (c *cache) shrink() {
 	var capacity int64
 	if c.budget != nil {
-		capacity = min(c.budget.Limit()/2, c.budget.Limit()-c.budget.Used())
+		free := c.budget.Limit() - c.budget.Used()
+		capacity = min(c.budget.Limit()/2, free-free/catalog.IndexPart)
 	}
 	for c.bytes > max(capacity, 0) {
 		c.remove(c.recent.Back())

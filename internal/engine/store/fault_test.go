@@ -87,17 +87,49 @@ func reopened(t *testing.T, dir string) int {
 	n := steps(t, s)
 	ok(step(s))
 	files := testenv.Must(os.ReadDir(filepath.Join(dir, dataDir)))
-	if len(files) != len(s.current.files) || steps(t, s) != n+1 {
-		t.Fatalf("%d files on disk, %d in the manifest", len(files), len(s.current.files))
+	if len(files) != len(s.listed) || steps(t, s) != n+1 {
+		t.Fatalf("%d files on disk, %d in the manifest", len(files), len(s.listed))
+	}
+	if logs := logsIn(dir); len(logs) != len(s.writer.logs) {
+		t.Fatalf("the logs on disk are %q, and the manifest names %v", logs, s.writer.logs)
 	}
 	return n
 }
 
+// scenario is a commit that meets a fault.
+type scenario struct {
+	before  int                // the steps that an earlier opening has made
+	logged  bool               // the catalog is kept in logs
+	prepare func(s *Store) int // if set, the fault comes after this, which returns the steps that it makes
+}
+
+var scenarios = map[string]scenario{
+	"creating":  {},
+	"merging":   {before: 7},
+	"a new log": {before: 1, logged: true},
+	"appending to a log": {before: 1, logged: true, prepare: func(s *Store) int {
+		ok(step(s))
+		return 1
+	}},
+	"replacing the logs": {before: 2, logged: true, prepare: func(s *Store) int {
+		s.writer.mustRewrite = true
+		return 0
+	}},
+}
+
+func (sc scenario) open(dir string, opts Options) (*Store, error) {
+	s, err := Open(dir, opts)
+	if err == nil && sc.logged {
+		s.writer.maxListed = 0
+	}
+	return s, err
+}
+
 func TestAFaultAtEveryCall(t *testing.T) {
-	for _, before := range []int{0, 7} { // creating the database; and a commit that merges and deletes files
+	for name, sc := range scenarios {
 		template := filepath.Join(t.TempDir(), "db")
-		s := testenv.Must(Open(template, Options{}))
-		for range before {
+		s := testenv.Must(sc.open(template, Options{}))
+		for range sc.before {
 			ok(step(s))
 		}
 		ok(s.Close())
@@ -106,10 +138,10 @@ func TestAFaultAtEveryCall(t *testing.T) {
 			faultfs.Crash: {"reopen", "power cut", "power cut that keeps names"},
 		} {
 			for _, then := range sequels {
-				t.Run(fmt.Sprint(before, "/", fault, "/", then), func(t *testing.T) {
+				t.Run(fmt.Sprint(name, "/", fault, "/", then), func(t *testing.T) {
 					t.Parallel()
 					calls := 0
-					for failOnce(t, template, before, calls, fault, then) {
+					for failOnce(t, template, sc, calls, fault, then) {
 						calls++
 					}
 					if calls < 20 {
@@ -122,17 +154,23 @@ func TestAFaultAtEveryCall(t *testing.T) {
 }
 
 // failOnce opens, commits and closes with a fault at one call. It reports whether that call was reached.
-func failOnce(t *testing.T, template string, before, call int, fault faultfs.Fault, then string) bool {
+func failOnce(t *testing.T, template string, sc scenario, call int, fault faultfs.Fault, then string) bool {
 	root := testenv.Must(filepath.EvalSymlinks(t.TempDir()))
 	dir := filepath.Join(root, "db")
-	if before > 0 {
+	if sc.before > 0 {
 		ok(os.CopyFS(dir, os.DirFS(template)))
 	}
 	fsys := faultfs.New(root)
-	fsys.FailAt(call, fault)
-	acknowledged, inDoubt := before, false
-	s, err := Open(dir, Options{FS: fsys})
+	if sc.prepare == nil {
+		fsys.FailAt(call, fault)
+	}
+	acknowledged, inDoubt := sc.before, false
+	s, err := sc.open(dir, Options{FS: fsys})
 	if err == nil {
+		if sc.prepare != nil {
+			acknowledged += sc.prepare(s)
+			fsys.FailAt(call, fault)
+		}
 		if err = step(s); err == nil {
 			acknowledged++
 		}
@@ -160,11 +198,16 @@ func failOnce(t *testing.T, template string, before, call int, fault faultfs.Fau
 
 const writerDir = "URSUSBRIDGE_TEST_WRITER"
 
-// TestMain doubles as a writer that prints a line for each commit, until it is killed.
+// TestMain doubles as a writer that prints a line for each commit, until it is killed. It goes back and forth
+// between a manifest that lists the catalog and logs.
 func TestMain(m *testing.M) {
 	if dir := os.Getenv(writerDir); dir != "" {
-		for s := testenv.Must(Open(dir, Options{})); ; fmt.Println() {
+		const fewFiles = 1500 // the bytes of a catalog whose tables have just been merged
+		s := testenv.Must(Open(dir, Options{}))
+		s.writer.maxListed = fewFiles
+		for {
 			ok(step(s))
+			fmt.Println()
 		}
 	}
 	m.Run()

@@ -18,7 +18,7 @@ import (
 
 // file is a segment on disk: one Parquet file.
 type file struct {
-	catalog.Extremes
+	catalog.Hints
 	fileRecord
 	store  *Store
 	fields []column.Field
@@ -27,6 +27,7 @@ type file struct {
 	// Guarded by the store.
 	refs      int
 	published bool  // a manifest has named it, so another process may be reading it
+	listedAt  int64 // the number of the snapshot since which the manifest has named it
 	born      int64 // the store's clock just before the first manifest that named it
 	died      int64 // the store's clock after the last snapshot that listed it
 }

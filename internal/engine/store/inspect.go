@@ -38,11 +38,7 @@ func Inspect(dir string) (tables []TableInfo, err error) {
 		return nil, err
 	}
 	defer s.Close()
-	snap, err := s.load()
-	if err != nil {
-		return nil, err
-	}
-	for _, e := range snap.state.Sorted() {
+	for _, e := range s.replay.state.Sorted() {
 		if e.Kind != plan.Table {
 			continue
 		}

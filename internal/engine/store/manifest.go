@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"math"
 	"regexp"
 	"slices"
 
@@ -22,7 +21,8 @@ import (
 
 const (
 	formatName    = disk.DatabaseFormat
-	formatVersion = 1
+	listedVersion = 1 // the manifest lists the objects
+	loggedVersion = 2 // the manifest names the logs that do
 )
 
 var (
@@ -33,8 +33,16 @@ var (
 type manifest struct {
 	Format  string          `json:"format"`
 	Version int             `json:"version"`
-	CRC32   uint32          `json:"crc32"` // of the bytes of Objects
+	CRC32   uint32          `json:"crc32"` // of the bytes of Objects, or of Logs
 	Objects json.RawMessage `json:"objects"`
+	Logs    json.RawMessage `json:"logs"`
+}
+
+// logRecord names the start of a log.
+type logRecord struct {
+	Path  string `json:"path"`
+	Bytes int64  `json:"bytes"`
+	CRC32 uint32 `json:"crc32"`
 }
 
 type objectRecord struct {
@@ -57,33 +65,32 @@ type fileRecord struct {
 	Decoded int64  `json:"decoded_bytes"`
 }
 
-// encode returns a manifest. The entries that the last call saw are not encoded again. Calls never overlap.
-func (s *Store) encode(state catalog.State) (_ []byte, err error) {
-	objects := []byte("[")
-	lines := make(map[*catalog.Entry][]byte, len(state))
-	for i, e := range state.Sorted() {
-		line := s.lines[e]
-		if line == nil {
-			line, err = encodeEntry(e)
-			if err != nil {
-				return nil, err
-			}
-		}
-		lines[e] = line
-		if i > 0 {
-			objects = append(objects, ',')
-		}
-		objects = append(objects, '\n')
-		objects = append(objects, line...)
-	}
-	s.lines = lines
-	objects = append(objects, "\n]"...)
+// encodeManifest returns a manifest that has a list of items under a key.
+func encodeManifest(version int, key string, items [][]byte) []byte {
+	list := slices.Concat([]byte("[\n"), bytes.Join(items, []byte(",\n")), []byte("\n]"))
 	// Written by hand, since Marshal would reformat the bytes that the checksum covers.
-	return fmt.Appendf(nil, `{"format":%q,"version":%d,"crc32":%d,"objects":%s}`+"\n",
-		formatName, formatVersion, crc32.ChecksumIEEE(objects), objects), nil
+	return fmt.Appendf(nil, `{"format":%q,"version":%d,"crc32":%d,%q:%s}`+"\n",
+		formatName, version, crc32.ChecksumIEEE(list), key, list)
+}
+
+// encodeLogged returns the manifest that names some logs.
+func encodeLogged(logs []logRecord) []byte {
+	items := make([][]byte, len(logs))
+	for i, log := range logs {
+		items[i], _ = json.Marshal(log) // a text and two numbers cannot fail
+	}
+	return encodeManifest(loggedVersion, "logs", items)
 }
 
 func encodeEntry(e *catalog.Entry) ([]byte, error) {
+	r, err := recordOf(e)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(r)
+}
+
+func recordOf(e *catalog.Entry) (_ objectRecord, err error) {
 	r := objectRecord{
 		Kind: kindNames[e.Kind], Schema: e.Schema, Name: e.Name, ID: e.ID, Epoch: e.Epoch,
 		Defaults: e.Defaults, Constraints: e.Constraints, SQL: e.SQL,
@@ -91,18 +98,21 @@ func encodeEntry(e *catalog.Entry) ([]byte, error) {
 	for _, s := range e.Segments {
 		r.Files = append(r.Files, s.(*file).fileRecord)
 	}
-	if e.Kind != plan.Schema {
-		var stream bytes.Buffer
-		schema := column.NotedSchema(column.Listed(e.Fields))
-		if err := ipc.NewWriter(&stream, ipc.WithSchema(schema)).Close(); err != nil {
-			return nil, err
-		}
-		r.Columns = stream.Bytes()
-		if err := checkDecodes(e, r.Columns); err != nil {
-			return nil, err
-		}
+	if e.Kind == plan.Schema {
+		return r, nil
 	}
-	return json.Marshal(r)
+	r.Columns, err = encodeFields(e.Fields)
+	if err != nil {
+		return r, err
+	}
+	return r, checkDecodes(e, r.Columns)
+}
+
+func encodeFields(fields []column.Field) ([]byte, error) {
+	var stream bytes.Buffer
+	schema := column.NotedSchema(column.Listed(fields))
+	err := ipc.NewWriter(&stream, ipc.WithSchema(schema)).Close()
+	return stream.Bytes(), err
 }
 
 // checkDecodes refuses columns with which the database could not be opened again. Arrow's reader fails on an
@@ -118,69 +128,86 @@ func checkDecodes(e *catalog.Entry, columns []byte) error {
 	return nil
 }
 
-func (s *Store) decode(data []byte) (catalog.State, error) {
-	var m manifest
-	err := json.Unmarshal(data, &m)
-	switch {
-	case m.Format == formatName && m.Version > formatVersion:
-		return nil, errs.New(errs.Unsupported,
-			"%s has format version %d, and this release reads up to version %d: use a newer ursusbridge",
-			s.dir, m.Version, formatVersion)
-	case err != nil:
-	case m.Format != formatName || m.Version < 1:
-		err = errors.New("it lacks the format's name or version")
-	case m.CRC32 != crc32.ChecksumIEEE(m.Objects):
-		err = errors.New("its checksum is wrong")
-	default:
-		var state catalog.State
-		state, err = s.decodeObjects(m.Objects)
-		if err == nil {
-			return state, nil
-		}
+var errChecksum = errors.New("its checksum is wrong")
+
+// errDamaged describes a fault in the manifest or in a log.
+func (s *Store) errDamaged(name string, err error) error {
+	if name != manifestName {
+		return errs.New(errs.Data, "%s is damaged: %s", s.path(name), err.Error())
 	}
-	return nil, errs.New(errs.Data, "%s is damaged, or is not the manifest of a database: %s",
-		s.path(manifestName), err.Error())
+	return errs.New(errs.Data, "%s is damaged, or is not the manifest of a database: %s", s.path(name), err.Error())
 }
 
-func (s *Store) decodeObjects(data []byte) (_ catalog.State, err error) {
-	defer errs.Recover(&err)
-	var records []objectRecord
-	if err := json.Unmarshal(data, &records); err != nil {
+// decodeManifest returns the objects that a manifest lists, or else the logs that it names.
+func (s *Store) decodeManifest(data []byte) (objects []objectRecord, logs []logRecord, err error) {
+	var m manifest
+	err = json.Unmarshal(data, &m)
+	list := m.Objects
+	if m.Version == loggedVersion {
+		list = m.Logs
+	}
+	switch {
+	case m.Format == formatName && m.Version > loggedVersion:
+		return nil, nil, errs.New(errs.Unsupported,
+			"%s has format version %d, and this release reads up to version %d: use a newer ursusbridge",
+			s.dir, m.Version, loggedVersion)
+	case err != nil:
+	case m.Format != formatName || m.Version < listedVersion:
+		err = errors.New("it lacks the format's name or version")
+	case m.CRC32 != crc32.ChecksumIEEE(list):
+		err = errChecksum
+	case m.Version == listedVersion:
+		err = json.Unmarshal(list, &objects)
+	default:
+		logs, err = decodeLogs(list)
+	}
+	if err != nil {
+		return nil, nil, s.errDamaged(manifestName, err)
+	}
+	return objects, logs, nil
+}
+
+func decodeLogs(list []byte) (logs []logRecord, err error) {
+	if err := json.Unmarshal(list, &logs); err != nil {
 		return nil, err
 	}
-	state := catalog.State{}
-	seen := map[string]bool{}
-	for _, r := range records {
-		kind := slices.Index(kindNames, r.Kind)
-		e := &catalog.Entry{
-			Kind: plan.Object(kind), Schema: r.Schema, Name: r.Name, ID: r.ID, Epoch: r.Epoch,
-			Defaults: r.Defaults, Constraints: r.Constraints, SQL: r.SQL,
-		}
-		if kind >= 0 && e.Kind != plan.Schema {
-			e.Fields, err = decodeWithOldVariants(r.Columns)
-			if err != nil {
-				return nil, fmt.Errorf("the columns of %q: %w", r.Name, err)
-			}
-		}
-		nameFits := (e.Kind == plan.Schema) == (e.Name == "")
-		defaultsFit := e.Defaults == nil || len(e.Defaults) == len(e.Fields)
-		if kind < 0 || state[e.Key()] != nil || !nameFits || !defaultsFit {
-			return nil, fmt.Errorf("the entry of the %s %q is not valid", r.Kind, r.Name)
-		}
-		for _, f := range r.Files {
-			sizesFit := f.Count >= 1 && f.Count <= math.MaxInt32 && f.Decoded >= 1
-			if !dataName.MatchString(f.Path) || seen[f.Path] || !sizesFit {
-				return nil, fmt.Errorf("the entry of the file %q is not valid", f.Path)
-			}
-			seen[f.Path] = true
-			e.Segments = append(e.Segments, &file{fileRecord: f, store: s, fields: e.Fields, published: true})
-		}
-		state[e.Key()] = e
+	if len(logs) > maxLogs {
+		return nil, fmt.Errorf("it names more than %d logs", maxLogs)
 	}
-	if state[catalog.KeyOf(catalog.DefaultSchema, "")] == nil {
-		return nil, errors.New("it lacks the default schema")
+	for i, log := range logs {
+		if !logName.MatchString(log.Path) || log.Bytes < 0 || namesLog(logs[:i], log.Path) {
+			return nil, fmt.Errorf("the entry of the log %q is not valid", log.Path)
+		}
 	}
-	return state, nil
+	return logs, nil
+}
+
+// definition returns an object's entry, without its files.
+func (r *objectRecord) definition() (e *catalog.Entry, err error) {
+	kind := slices.Index(kindNames, r.Kind)
+	if kind < 0 {
+		return nil, r.errInvalid()
+	}
+	e = &catalog.Entry{
+		Kind: plan.Object(kind), Schema: r.Schema, Name: r.Name, ID: r.ID, Epoch: r.Epoch,
+		Defaults: r.Defaults, Constraints: r.Constraints, SQL: r.SQL,
+	}
+	if e.Kind != plan.Schema {
+		e.Fields, err = decodeWithOldVariants(r.Columns)
+		if err != nil {
+			return nil, fmt.Errorf("the columns of %q: %w", r.Name, err)
+		}
+	}
+	nameFits := (e.Kind == plan.Schema) == (e.Name == "")
+	defaultsFit := e.Defaults == nil || len(e.Defaults) == len(e.Fields)
+	if !nameFits || !defaultsFit {
+		return nil, r.errInvalid()
+	}
+	return e, nil
+}
+
+func (r *objectRecord) errInvalid() error {
+	return fmt.Errorf("the entry of the %s %q is not valid", r.Kind, r.Name)
 }
 
 func decodeFields(stream []byte) ([]column.Field, error) {

@@ -48,7 +48,7 @@ func Open(dir string, opts Options) (*Store, error) {
 	s.catalog = catalog.New(s)
 
 	// This first look touches nothing, so a directory that is refused stays as it was.
-	_, err = s.load()
+	err = s.load()
 	switch {
 	case opts.ReadOnly && errors.Is(err, errNoDatabase):
 		return nil, errs.New(errs.NotFound, "there is no database at %s", dir)
@@ -78,40 +78,35 @@ func Open(dir string, opts Options) (*Store, error) {
 
 var errNoDatabase = errors.New("no database yet")
 
-// load reads the manifest, or fails with errNoDatabase where a database may be created.
-func (s *Store) load() (*snapshot, error) {
+// load reads the manifest into s.replay, or fails with errNoDatabase where a database may be created.
+func (s *Store) load() error {
 	info, err := s.fs.Lstat(s.dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, errNoDatabase
+		return errNoDatabase
 	case err != nil:
-		return nil, err
+		return err
 	case !info.IsDir():
-		return nil, errs.New(errs.Invalid, "%s is a file, and a database is a directory", s.dir)
+		return errs.New(errs.Invalid, "%s is a file, and a database is a directory", s.dir)
 	}
 	entries, err := s.fs.ReadDir(s.dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	foreign := ""
 	for _, entry := range entries {
 		switch entry.Name() {
 		case manifestName:
-			data, err := localfs.ReadFile(s.fs, s.path(manifestName))
-			if err != nil {
-				return nil, err
-			}
-			state, err := s.decode(data)
-			return newSnapshot(state, data), err
+			return s.refresh()
 		case writeLockName, manifestName + localfs.TempSuffix, "lost+found": // a creation that died, or a new disk
 		default:
 			foreign = entry.Name()
 		}
 	}
 	if foreign != "" {
-		return nil, errs.New(errs.Invalid, "%s is not a database: it holds %s, but no %s", s.dir, foreign, manifestName)
+		return errs.New(errs.Invalid, "%s is not a database: it holds %s, but no %s", s.dir, foreign, manifestName)
 	}
-	return nil, errNoDatabase
+	return errNoDatabase
 }
 
 // takeOver makes this process the directory's writer.
@@ -125,15 +120,7 @@ func (s *Store) takeOver() (err error) {
 			_ = lock.Close()
 		}
 	}()
-	s.current, err = s.load()
-	if errors.Is(err, errNoDatabase) {
-		s.current = newSnapshot(catalog.NewState(), nil)
-		s.current.manifest, err = s.encode(s.current.state)
-		if err == nil {
-			err = localfs.WriteAtomic(s.fs, s.path(manifestName), s.current.manifest)
-		}
-	}
-	if err != nil {
+	if err := s.startWriting(); err != nil {
 		return err
 	}
 	if err := localfs.MkdirAll(s.fs, s.path(dataDir)); err != nil {
@@ -148,6 +135,31 @@ func (s *Store) takeOver() (err error) {
 	}
 	s.writeLock = lock
 	return s.removeOrphans()
+}
+
+// startWriting takes up the directory's manifest, or writes its first.
+func (s *Store) startWriting() error {
+	w := &manifestWriter{fs: s.fs, path: s.path, maxListed: maxListedBytes, encoded: map[catalog.Key]encodedEntry{}}
+	s.writer = w
+	err := s.load()
+	if errors.Is(err, errNoDatabase) {
+		s.startWith(catalog.NewState())
+		first, err := w.draftWhole(s.current().state)
+		if err == nil {
+			_, err = w.write(first)
+		}
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	w.manifest = s.replay.manifest
+	w.logs = s.replay.logs
+	w.mustRewrite = s.replay.torn
+	w.mostObjects = s.replay.state.Len()
+	s.startWith(s.replay.state)
+	s.replay = nil
+	return nil
 }
 
 // lockDirectory takes the write lock. It creates the directory, and removes that again if it cannot be locked.
@@ -179,8 +191,11 @@ func (s *Store) removeOrphans() error {
 	if err != nil {
 		return err
 	}
+	var unlistedLogs []string
 	for _, entry := range entries {
 		switch {
+		case logName.MatchString(entry.Name()) && !namesLog(s.writer.logs, entry.Name()):
+			unlistedLogs = append(unlistedLogs, entry.Name())
 		case retiredName.MatchString(entry.Name()):
 			s.retired = append(s.retired, lockPeriod{name: entry.Name()})
 		case entry.Name() == manifestName+localfs.TempSuffix:
@@ -195,11 +210,14 @@ func (s *Store) removeOrphans() error {
 	for _, entry := range entries {
 		unlisted[path.Join(dataDir, entry.Name())] = true
 	}
-	for _, f := range s.current.files {
+	for f := range s.listed {
 		if !unlisted[f.Path] {
 			return nil
 		}
 		delete(unlisted, f.Path)
+	}
+	for _, name := range unlistedLogs {
+		_ = s.fs.Remove(s.path(name)) // or the next opening does
 	}
 	for name := range unlisted {
 		if dataName.MatchString(name) {
@@ -228,6 +246,7 @@ func (s *Store) Close() (err error) {
 		return nil
 	}
 	s.collect()
+	s.writer.close()
 	if s.pins > 0 {
 		s.lastLock = s.lockFile(readLockName, os.O_RDONLY)
 		err = s.lastLock.RLock()

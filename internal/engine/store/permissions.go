@@ -1,6 +1,7 @@
 package store
 
 import (
+	"math"
 	"sync"
 
 	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
@@ -16,19 +17,15 @@ type dataPermissions struct {
 // forData returns the file system in which to create a data file. Its rows may come from any table, so it is no
 // more readable than any file of the database. All are looked at only when a sample has changed, as after a chmod.
 func (s *Store) forData() (localfs.FS, error) {
-	s.mu.Lock()
-	files := s.current.files
-	s.mu.Unlock()
-
 	known := &s.permissions
 	known.mu.Lock()
 	defer known.mu.Unlock()
-	sample, err := s.intersection(files[:min(len(files), 1)])
+	sample, err := s.intersection(s.listedFiles(1))
 	if err != nil {
 		return nil, err
 	}
 	if !sample.Equal(known.sample) {
-		all, err := s.intersection(files)
+		all, err := s.intersection(s.listedFiles(math.MaxInt))
 		if err != nil {
 			return nil, err
 		}
@@ -36,6 +33,19 @@ func (s *Store) forData() (localfs.FS, error) {
 		known.all = all
 	}
 	return s.fs.Like(known.all), nil
+}
+
+// listedFiles returns any of the current files, up to a number.
+func (s *Store) listedFiles(most int) (files []*file) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for f := range s.listed {
+		files = append(files, f)
+		if len(files) == most {
+			break
+		}
+	}
+	return files
 }
 
 // intersection returns what the manifest and these files all permit.

@@ -57,8 +57,8 @@ func (s *Store) createReadLock() error {
 // maxLockTries bounds the wait for a writer that is replacing read.lock.
 const maxLockTries = 1000
 
-// readShared returns the manifest, and a lock that keeps its files in place.
-func (s *Store) readShared() (manifest []byte, lock *flock.Flock, err error) {
+// readShared reads the latest manifest into s.replay, and returns a lock that keeps its files in place.
+func (s *Store) readShared() (lock *flock.Flock, err error) {
 	for range maxLockTries {
 		lock = s.lockFile(readLockName, os.O_RDONLY)
 		err = lock.RLock()
@@ -67,16 +67,16 @@ func (s *Store) readShared() (manifest []byte, lock *flock.Flock, err error) {
 			continue
 		}
 		// With no lock and no writer, this is a copy on a read-only disk, and nothing deletes its files.
-		manifest, err = localfs.ReadFile(s.fs, s.path(manifestName))
+		err = s.refresh()
 		if err == nil && (!lock.RLocked() || stillNamed(lock)) {
-			return manifest, lock, nil
+			return lock, nil
 		}
 		_ = lock.Unlock()
 		if err != nil {
-			break
+			return nil, err
 		}
 	}
-	return nil, nil, errs.New(errs.IO, "cannot read the database %s: %w", s.dir, cmp.Or(err, localfs.ErrLocked))
+	return nil, errs.New(errs.IO, "cannot read the database %s: %w", s.dir, cmp.Or(err, localfs.ErrLocked))
 }
 
 func (s *Store) hasWriter() bool {
