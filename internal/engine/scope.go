@@ -194,6 +194,18 @@ func (sc *scope) Names() []plan.Name {
 	return slices.DeleteFunc(sc.objects(), func(n plan.Name) bool { return n.Table == "" })
 }
 
+// Constrained implements sql.Catalog.
+func (sc *scope) Constrained(schema string, test func(constraint string) bool) (names []plan.Name) {
+	for _, catalogName := range []string{TempCatalog, MainCatalog} {
+		for _, e := range sc.txnOf(plan.Name{Catalog: catalogName}).InSchema(schema) {
+			if slices.ContainsFunc(e.Constraints, test) {
+				names = append(names, plan.Name{Catalog: catalogName, Schema: e.Schema, Table: e.Name})
+			}
+		}
+	}
+	return names
+}
+
 // objects lists the schemas, tables and views in order.
 func (sc *scope) objects() (names []plan.Name) {
 	for _, catalogName := range []string{MainCatalog, TempCatalog} {

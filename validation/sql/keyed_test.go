@@ -56,7 +56,7 @@ func (k keyedTable) create() []string {
 	}
 }
 
-// statement returns a random one. A failure would end DuckDB's transaction, so inside one it returns none that may fail.
+// statement returns a random one. A failure would end DuckDB's transaction, so inside one it cannot fail.
 func (k keyedTable) statement(rnd *rand.Rand, inTransaction bool) string {
 	number := func() int { // of few enough that they meet again, and some past the table's
 		return rnd.IntN(60) * keyedRows / 50

@@ -84,9 +84,23 @@ func (t *Txn) Get(schema, name string) *Entry {
 // Entries lists what the transaction sees, as State.Sorted does.
 func (t *Txn) Entries() []*Entry { return t.base.With(t.changes).Sorted() }
 
-// InSchema is Entries for one schema and what it holds.
-func (t *Txn) InSchema(schema string) []*Entry {
-	return t.base.With(t.changes).inSchema(KeyOf(schema, ""))
+// InSchema lists a schema and what it holds: in order, but for what the transaction has changed.
+func (t *Txn) InSchema(name string) []*Entry {
+	schema := KeyOf(name, "")
+	entries := t.base.inSchema(schema)
+	if !t.Changed() {
+		return entries
+	}
+	entries = slices.DeleteFunc(entries, func(e *Entry) bool {
+		_, changed := t.changes[e.Key()]
+		return changed
+	})
+	for key, e := range t.changes {
+		if e != nil && key.schema == schema.schema {
+			entries = append(entries, e)
+		}
+	}
+	return entries
 }
 
 // Create adds an entry, in place of any that has its name.

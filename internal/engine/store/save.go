@@ -57,7 +57,7 @@ func (s *Store) Save(
 	}
 	fsys, err := s.forData()
 	if err == nil {
-		err = localfs.WriteFile(fsys, s.path(f.Path), func(out io.Writer) error { return f.encode(out, b, threads) })
+		err = localfs.WriteFile(fsys, s.path(f.Path), func(out io.Writer) error { return f.encode(ctx, out, b, threads) })
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, errs.New(errs.IO, "the database's directory is gone: %w", err)
@@ -78,13 +78,14 @@ func (s *Store) Save(
 	}, nil
 }
 
-func (f *file) encode(out io.Writer, b *column.Batch, threads int) error {
+func (f *file) encode(ctx context.Context, out io.Writer, b *column.Batch, threads int) error {
 	exporter := column.NewExporter(f.fields, column.UTF8)
 	records, err := exporter.Records(b)
 	if err != nil {
 		return err
 	}
 	opts := parquetio.WriterOptions{RowGroupBytes: math.MaxInt32, Threads: threads}
+	parquetprivate.CancelWith(ctx, &opts)
 	parquetprivate.AllowBrokenGeometry(&opts)
 	if column.AnyCategorical(f.fields) {
 		opts.Metadata = map[string]string{prunedKey: "true"}
