@@ -194,16 +194,14 @@ func (sc *scope) Names() []plan.Name {
 	return slices.DeleteFunc(sc.objects(), func(n plan.Name) bool { return n.Table == "" })
 }
 
-// Constrained implements sql.Catalog.
-func (sc *scope) Constrained(schema string, test func(constraint string) bool) (names []plan.Name) {
+// IndexOwner implements sql.Catalog.
+func (sc *scope) IndexOwner(schema, index string) plan.Name {
 	for _, catalogName := range []string{TempCatalog, MainCatalog} {
-		for _, e := range sc.txnOf(plan.Name{Catalog: catalogName}).InSchema(schema) {
-			if slices.ContainsFunc(e.Constraints, test) {
-				names = append(names, plan.Name{Catalog: catalogName, Schema: e.Schema, Table: e.Name})
-			}
+		if e := sc.txnOf(plan.Name{Catalog: catalogName}).IndexOwner(schema, index); e != nil {
+			return plan.Name{Catalog: catalogName, Schema: e.Schema, Table: e.Name}
 		}
 	}
-	return names
+	return plan.Name{}
 }
 
 // objects lists the schemas, tables and views in order.

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -12,6 +11,7 @@ import (
 type Txn struct {
 	catalog *Catalog
 	base    State
+	seen    State // base with the changes
 	changes Changes
 	undo    []change
 
@@ -33,11 +33,11 @@ func (c *Catalog) Begin() (*Txn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Txn{catalog: c, base: base, refs: 1, releases: []func(){release}}, nil
+	return &Txn{catalog: c, base: base, seen: base, refs: 1, releases: []func(){release}}, nil
 }
 
 // Frozen returns what t sees now, for reading while t goes on. It is valid for as long as t is retained.
-func (t *Txn) Frozen() *Txn { return &Txn{base: t.base, changes: maps.Clone(t.changes)} }
+func (t *Txn) Frozen() *Txn { return &Txn{base: t.seen, seen: t.seen} }
 
 // Adopt lets t use the segments that another transaction wrote.
 func (t *Txn) Adopt(other *Txn) {
@@ -73,35 +73,16 @@ func (t *Txn) Release() {
 }
 
 // Get returns an entry, or nil. An empty name asks for the schema.
-func (t *Txn) Get(schema, name string) *Entry {
-	key := KeyOf(schema, name)
-	if e, changed := t.changes[key]; changed {
-		return e
-	}
-	return t.base.Get(key)
-}
+func (t *Txn) Get(schema, name string) *Entry { return t.seen.Get(KeyOf(schema, name)) }
 
 // Entries lists what the transaction sees, as State.Sorted does.
-func (t *Txn) Entries() []*Entry { return t.base.With(t.changes).Sorted() }
+func (t *Txn) Entries() []*Entry { return t.seen.Sorted() }
 
-// InSchema lists a schema and what it holds: in order, but for what the transaction has changed.
-func (t *Txn) InSchema(name string) []*Entry {
-	schema := KeyOf(name, "")
-	entries := t.base.inSchema(schema)
-	if !t.Changed() {
-		return entries
-	}
-	entries = slices.DeleteFunc(entries, func(e *Entry) bool {
-		_, changed := t.changes[e.Key()]
-		return changed
-	})
-	for key, e := range t.changes {
-		if e != nil && key.schema == schema.schema {
-			entries = append(entries, e)
-		}
-	}
-	return entries
-}
+// InSchema is Entries for one schema and what it holds.
+func (t *Txn) InSchema(name string) []*Entry { return t.seen.inSchema(KeyOf(name, "")) }
+
+// IndexOwner returns the table of a schema that has an index of a name, or nil.
+func (t *Txn) IndexOwner(schema, index string) *Entry { return t.seen.indexOwner(KeyOf(schema, index)) }
 
 // Create adds an entry, in place of any that has its name.
 func (t *Txn) Create(e *Entry) {
@@ -120,10 +101,11 @@ func (t *Txn) set(key Key, e *Entry) {
 	}
 	// A statement that changes one table many times in a row needs only the first state back.
 	if len(t.undo) == 0 || t.undo[len(t.undo)-1].key != key {
-		before, changed := t.changes[key]
-		t.undo = append(t.undo, change{key, before, changed})
+		_, changed := t.changes[key]
+		t.undo = append(t.undo, change{key, t.seen.Get(key), changed})
 	}
 	t.changes[key] = e
+	t.seen = t.seen.With(Changes{key: e})
 }
 
 // Changed reports whether there is anything to commit.
@@ -135,6 +117,7 @@ func (t *Txn) Mark() { t.undo = nil }
 // Undo takes back the changes since the last Mark.
 func (t *Txn) Undo() {
 	for _, c := range slices.Backward(t.undo) {
+		t.seen = t.seen.With(Changes{c.key: c.before})
 		if c.changed {
 			t.changes[c.key] = c.before
 		} else {

@@ -27,7 +27,7 @@ func (oneTable) Stats() source.Stats { return source.Stats{Rows: 10} }
 func (oneTable) Names() []plan.Name  { return []plan.Name{{Table: "t"}} }
 func (oneTable) Current() plan.Name  { return plan.Name{Catalog: "c", Schema: "main"} }
 
-func (oneTable) Constrained(string, func(string) bool) []plan.Name { return nil }
+func (oneTable) IndexOwner(_, _ string) plan.Name { return plan.Name{} }
 
 func (c oneTable) Lookup(_ context.Context, name plan.Name) (*Relation, error) {
 	switch name.Table {

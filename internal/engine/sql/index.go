@@ -50,22 +50,13 @@ func IndexedColumns(fields []column.Field, constraints []string) [][]int {
 
 // findIndex returns the table of a schema that has an index, and its place among the constraints.
 func (b *binder) findIndex(at ast.Node, schema, name string) (*Relation, int) {
-	spellings := []string{name + " ON ", `"` + strings.ReplaceAll(name, `"`, `""`) + `" ON `}
-	mayBeNamed := func(constraint string) bool { // parsing every constraint of the schema would be slow
-		_, rest, _ := strings.Cut(constraint, " INDEX ")
-		return slices.ContainsFunc(spellings, func(s string) bool {
-			return strings.EqualFold(rest[:min(len(rest), len(s))], s)
-		})
+	owner := b.Catalog.IndexOwner(schema, name)
+	if owner.Table == "" {
+		return nil, 0
 	}
-	named := func(c constraint) bool { return strings.EqualFold(c.index, name) }
-	for _, candidate := range b.Catalog.Constrained(schema, mayBeNamed) {
-		table, err := b.Catalog.Lookup(b.ctx, candidate)
-		check(at, err)
-		if i := slices.IndexFunc(b.constraintsOf(table), named); i >= 0 {
-			return table, i
-		}
-	}
-	return nil, 0
+	table, err := b.Catalog.Lookup(b.ctx, owner)
+	check(at, err)
+	return table, slices.IndexFunc(b.constraintsOf(table), func(c constraint) bool { return fold(c.index) == fold(name) })
 }
 
 // createIndex keeps an index among its table's constraints. The catalog builds it when it is first searched.

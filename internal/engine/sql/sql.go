@@ -18,8 +18,8 @@ type Catalog interface {
 	Lookup(ctx context.Context, name plan.Name) (*Relation, error)
 	// Names lists every table and view in full. Temporary ones have the catalog "temp".
 	Names() []plan.Name
-	// Constrained lists the tables of a schema, temporary ones too, that have a constraint whose text passes a test.
-	Constrained(schema string, test func(constraint string) bool) []plan.Name
+	// IndexOwner returns the table of a schema, temporary or not, that has an index of a name. It may be the zero Name.
+	IndexOwner(schema, index string) plan.Name
 	// Current returns the current catalog and schema.
 	Current() plan.Name
 }

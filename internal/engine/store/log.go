@@ -20,7 +20,7 @@ var logName = regexp.MustCompile(`^manifest\.[0-9a-f]{32}\.log$`)
 
 const (
 	// maxListedBytes is the size up to which writing every object costs less than syncing a log.
-	maxListedBytes = 32 << 10
+	maxListedBytes = 16 << 10
 	// maxLogs bounds the logs. A writer appends only to one that it has created, so each opening adds one.
 	maxLogs = 32
 )
@@ -115,7 +115,7 @@ func (w *manifestWriter) draftWhole(state catalog.State) (*draft, error) {
 		objects = append(objects, w.encoded[key].text)
 		size += len(w.encoded[key].text)
 	}
-	d := &draft{objects: len(objects)}
+	d := &draft{objects: state.Len()}
 	if size <= w.maxListed {
 		d.manifest = encodeManifest(listedVersion, "objects", objects)
 		return d, nil
