@@ -3,6 +3,7 @@ package exec
 import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/engine/shortcut"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
@@ -32,11 +33,27 @@ func (t *joinTable) keyFilters() (filters []runtimeFilter) {
 	for k, key := range t.Keys {
 		values := t.rows.Cols[t.right.keys[k]]
 		nullMatches := key.NullsEqual && values.NullCount() > 0
-		if col, ok := key.Left.(*expr.Col); ok && !nullMatches {
+		if col, values := keyColumn(key.Left, values); col != nil && !nullMatches {
 			filters = append(filters, runtimeFilter{col: col, set: joinKey{t, values}})
 		}
 	}
 	return filters
+}
+
+// keyColumn returns the column that a key is, or nil, and the key's values in that column's type. It sees through the
+// cast by which an INTEGER is joined to a BIGINT. A value that does not fit wraps, which at worst finds a row in vain.
+func keyColumn(key expr.Expr, values *column.Vector) (*expr.Col, *column.Vector) {
+	cast, ok := key.(*expr.Call)
+	if !ok || cast.Fn.Name != "cast" || cast.Type().Kind != column.Int64 {
+		col, _ := key.(*expr.Col)
+		return col, values
+	}
+	col, ok := cast.Args[0].(*expr.Col)
+	if !ok || col.T.Kind != column.Int32 {
+		return nil, nil
+	}
+	values = values.Plain()
+	return col, column.New(col.T, kernel.Convert[int32](column.Values[int64](values)), values.Valid)
 }
 
 // wantedKeys returns the values that a scan's equalities and the joins above it allow, and its other runtime filters.
