@@ -16,7 +16,8 @@
 //   - Each operator has a file of its name. The larger ones have several, and begin in aggregate.go, join.go, sort.go
 //     and window.go.
 //   - runtime_filter.go lets a join or a top-k filter the scans below it, and scan_late.go chooses which of those
-//     filters a source tests itself. profile.go serves EXPLAIN ANALYZE.
+//     filters a source tests itself. scan_keys.go gives a source with indexes the keys to look up.
+//   - profile.go serves EXPLAIN ANALYZE.
 package exec
 
 import (
