@@ -16,7 +16,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
-	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
 // member is one file of the plain dataset that a job adds to.
@@ -76,7 +75,8 @@ func readFooter(ctx context.Context, access storage.Access, dest string, m membe
 		return nil, err
 	}
 	defer stored.Close()
-	f, err := parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: path})
+	f, claim, err := openParquet(ctx, stored, path)
+	defer claim.Release()
 	if err != nil {
 		return nil, err
 	}

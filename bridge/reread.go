@@ -8,6 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
@@ -84,13 +86,23 @@ func (p parquetFile) search(
 	})
 }
 
+// openParquet reads a footer within a query's memory limit. The caller releases the claim, even after an error.
+func openParquet(ctx context.Context, stored storage.File, name string) (*parquetio.File, *mem.Claim, error) {
+	claim := mem.NewClaim(ctx, parquetprivate.ReadingFooter)
+	opts := parquetio.OpenOptions{Name: name}
+	parquetprivate.ChargeFooter(&opts, claim)
+	f, err := parquetio.Open(stored, stored.Size(), opts)
+	return f, claim, err
+}
+
 func (p parquetFile) with(ctx context.Context, use func(f *parquetio.File, stored []column.Field) error) error {
 	opened, err := p.open(ctx)
 	if err != nil {
 		return err
 	}
 	defer opened.Close()
-	f, err := parquetio.Open(opened, opened.Size(), parquetio.OpenOptions{Name: p.name})
+	f, claim, err := openParquet(ctx, opened, p.name)
+	defer claim.Release()
 	if err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}

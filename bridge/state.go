@@ -14,7 +14,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/lake"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
-	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
 // A plain dataset keeps an application's state in the footer of one more data file, which has no rows. The journal
@@ -84,7 +83,8 @@ func readStoredState(ctx context.Context, access storage.Access, path string) (s
 		return state, err
 	}
 	defer stored.Close()
-	f, err := parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: path})
+	f, claim, err := openParquet(ctx, stored, path)
+	defer claim.Release()
 	if err != nil {
 		return state, err
 	}

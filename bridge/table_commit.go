@@ -177,6 +177,7 @@ func (t *table) upserted(ctx context.Context, s *shape, added []part) (removal, 
 		return removal{}, err
 	}
 	reader := lake.NewReader(t.target.Snapshot())
+	defer reader.Close()
 	gone := removal{overlaps: func(f *lake.File) bool { return f.MayMatch(where) }}
 	gone.matches, err = u.match(ctx, len(old), func(i int, visit placedVisitor) error {
 		return readLive(ctx, reader, old[i], keyFields, key, placing(0, visit))

@@ -22,6 +22,12 @@ type inspector struct{ *File }
 
 func (f inspector) Describe() (_ *parquetprivate.Footer, err error) {
 	defer errs.Recover(&err)
+	// A chunk or an element is described by many small allocations, and then becomes a row of some thirty columns.
+	const describedBytes = 2 << 10
+	described := len(f.footer.Schema) + len(f.footer.RowGroups)*(len(f.tree.Leaves)+1)
+	if err := f.source.Charge(int64(describedBytes * described)); err != nil {
+		return nil, f.named(err)
+	}
 	d, err := format.Describe(f.source)
 	if err != nil {
 		return nil, f.named(err)

@@ -126,6 +126,7 @@ func (f *File) scanOptions(opts ReadOptions) (o scan.Options, err error) {
 		BatchRows: min(cmp.Or(opts.BatchRows, defaultBatchRows), maxBatchRows),
 		Threads:   cmp.Or(opts.Threads, runtime.GOMAXPROCS(0)),
 		Shared:    parquetprivate.SharedThreads(&opts),
+		Place:     parquetprivate.Place(&opts),
 	}
 	if opts.RowGroups != nil {
 		o.Parts = make([]scan.Part, len(opts.RowGroups))

@@ -53,7 +53,7 @@ type privateHooks = parquetprivate.FileHooks
 
 // Open reads the footer of the size bytes in r, which must stay readable while the File is in use.
 func Open(r io.ReaderAt, size int64, opts OpenOptions) (*File, error) {
-	f := &File{name: opts.Name, source: format.Source{R: r, Size: size}}
+	f := &File{name: opts.Name, source: format.Source{R: r, Size: size, Claim: parquetprivate.FooterClaim(&opts)}}
 	f.privateHooks = parquetprivate.NewFileHooks(f.categories, f.leaves, inspector{f})
 	if err := f.open(opts); err != nil {
 		return nil, f.named(err)
@@ -86,6 +86,9 @@ func (f *File) open(opts OpenOptions) (err error) {
 	return nil
 }
 
+// nodeBytes is about what an element of the schema takes in the tree, in the Arrow schema and in a plan.
+const nodeBytes = 1 << 10
+
 // buildTree makes the tree of the footer's schema, or shares that of a sibling.
 func (f *File) buildTree(opts OpenOptions) (err error) {
 	sibling, _ := parquetprivate.Sibling(&opts).(*File)
@@ -95,6 +98,9 @@ func (f *File) buildTree(opts OpenOptions) (err error) {
 		f.footer.Schema = sibling.footer.Schema // one copy is enough to keep
 		f.footer.Values = sibling.footer.Values
 		return nil
+	}
+	if err := f.source.Charge(int64(nodeBytes * len(f.footer.Schema))); err != nil {
+		return err
 	}
 	f.tree, err = tree.Build(f.footer, opts.Int96Unit)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
@@ -38,7 +39,8 @@ func (in *inspector) readEach(
 		}
 		for _, o := range outcomes {
 			in.files++
-			if o.fault != nil && !in.check {
+			isDamage := in.check && errs.KindOf(o.fault) != errs.Memory
+			if o.fault != nil && !isDamage {
 				return o.fault
 			}
 			if o.fault != nil {
@@ -82,7 +84,11 @@ func (in *inspector) readAndCheck(ctx context.Context, entry storage.Entry) (*pa
 		fault := errs.New(errs.Data, "it has %d bytes, but is listed with %d", stored.Size(), entry.Size)
 		return nil, fileio.Named(entry.Path, fault)
 	}
-	f, err := parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: entry.Path})
+	claim := mem.NewClaim(ctx, parquetprivate.ReadingFooter)
+	defer claim.Release()
+	opts := parquetio.OpenOptions{Name: entry.Path}
+	parquetprivate.ChargeFooter(&opts, claim)
+	f, err := parquetio.Open(stored, stored.Size(), opts)
 	if err != nil || !in.check {
 		return f, err
 	}

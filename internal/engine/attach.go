@@ -8,6 +8,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/attach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
@@ -66,6 +67,8 @@ func (sc *scope) lookupAttached(ctx context.Context, a *attach.Attachment, name 
 	if r := sc.opened[written]; r != nil {
 		return r, nil
 	}
+	ctx, ledger := mem.OpenLedger(ctx, sc.db.budget)
+	defer ledger.Close()
 	table, err := sc.loans.catalog(a).Table(ctx, name)
 	if table == nil || err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/engine/exec"
@@ -84,6 +85,8 @@ func (s *Session) executeScript(ctx context.Context, c Command) (*Result, error)
 func (s *Session) execute(
 	ctx context.Context, script *sql.Script, i int, params *column.Batch, settings Settings,
 ) (*Result, error) {
+	ctx, ledger := mem.OpenLedger(ctx, s.db.budget)
+	defer ledger.Close()
 	run := statementRun{script: script, index: i, params: params}
 	err := s.statement(ctx, settings, func(sc *scope) error { return run.in(ctx, sc) })
 	switch st := run.control.(type) {

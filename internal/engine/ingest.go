@@ -10,6 +10,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/notes"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
@@ -69,6 +70,8 @@ func (sc *scope) destination(
 // copied before the next is asked for. Meanwhile the session is free, so the producer may use it.
 // That takes two statements: one finds the table before the stream is read, and one adds the rows afterwards.
 func (s *Session) Ingest(ctx context.Context, in Ingest, stream array.RecordReader) (*Result, error) {
+	ctx, ledger := mem.OpenLedger(ctx, s.db.budget)
+	defer ledger.Close()
 	if result, err := s.ingestAttached(ctx, in, stream); result != nil || err != nil {
 		return result, err
 	}

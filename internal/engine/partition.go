@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/engine/optimize"
@@ -99,6 +100,8 @@ func (r *recorder) open(
 // Partitions describes a query's result as result partitions, which in order make it up. It runs nothing.
 // want is how many to aim for, or 0 to go by the source's size.
 func (s *Session) Partitions(ctx context.Context, c Command, want int) (schema *arrow.Schema, out [][]byte, err error) {
+	ctx, ledger := mem.OpenLedger(ctx, s.db.budget)
+	defer ledger.Close()
 	script, params, err := c.parse(ctx)
 	if err != nil {
 		return nil, nil, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/engine/sql"
@@ -106,6 +107,8 @@ var stepFields = []column.Field{
 
 // ExportStep runs one step, with the destination and the options of a COPY. It returns one row.
 func (s *Session) ExportStep(ctx context.Context, c Command, e *Export) (*Result, error) {
+	ctx, ledger := mem.OpenLedger(ctx, s.db.budget)
+	defer ledger.Close()
 	script, params, err := c.parse(ctx)
 	if err != nil {
 		return nil, err

@@ -135,12 +135,28 @@ func relabelBytes(v *column.Vector, want *column.Type) (*column.Vector, error) {
 		}
 	}
 	v = v.Plain().As(want)
-	rec, err := toRecord(v)
-	if err != nil {
-		return nil, err
+	return v, validateBytes(v)
+}
+
+// validateBytes checks values a piece at a time, since many rows may share a long one that a record writes out.
+func validateBytes(v *column.Vector) error {
+	const pieceBytes = 8 << 20
+	for lo, hi := 0, 0; lo < v.Len; lo = hi {
+		for size := 0; hi < v.Len && size < pieceBytes; hi++ {
+			if !v.IsNull(hi) {
+				size += len(v.Bytes(hi))
+			}
+		}
+		rec, err := toRecord(v.Slice(lo, hi))
+		if err != nil {
+			return err
+		}
+		// The exporter's record may be sealed, and a slice of it is not.
+		if err := seams.Validate(rec.NewSlice(0, rec.NumRows()), int64(lo)); err != nil {
+			return err
+		}
 	}
-	// The exporter's record may be sealed, and a slice of it is not.
-	return v, seams.Validate(rec.NewSlice(0, rec.NumRows()), 0)
+	return nil
 }
 
 // reimport reads a struct as the VARIANT that it stores, which a file need not say. The importer checks each value.

@@ -12,6 +12,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
@@ -23,6 +24,9 @@ const (
 	// VectorFrameBytes is what the length and the checksum add.
 	VectorFrameBytes = 2 * wordBytes
 )
+
+// bitmapRatio is what a bitmap takes in memory for each byte that it is stored in, if its positions are far apart.
+const bitmapRatio = 8
 
 // ReadDeletionVector reads the positions of so many deleted rows from a file. The size includes the frame.
 func ReadDeletionVector(
@@ -38,6 +42,11 @@ func ReadDeletionVector(
 	defer file.Close()
 	if offset < 0 || size < VectorFrameBytes || size > file.Size()-offset {
 		return nil, damaged(errors.New("it does not lie within the file"))
+	}
+	claim := mem.NewClaim(ctx, "reading a deletion vector of "+path)
+	defer claim.Release()
+	if err := claim.Grow((1 + bitmapRatio) * size); err != nil {
+		return nil, err
 	}
 	framed := make([]byte, size)
 	if _, err := io.ReadFull(io.NewSectionReader(file, offset, size), framed); err != nil {

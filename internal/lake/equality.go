@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
@@ -16,6 +17,7 @@ type keyIndex struct {
 	key []Path
 
 	mu      sync.RWMutex
+	claim   *mem.Claim
 	numbers map[string]int32   // of the deletes that are loaded, by their paths
 	deletes map[string][]int32 // the numbers of the deletes that hold each encoded key
 }
@@ -30,7 +32,7 @@ type keyTest struct {
 func (r *Reader) keyTests(ctx context.Context, deletes []*EqualityDelete) ([]keyTest, error) {
 	var tests []keyTest
 	for _, d := range deletes {
-		index := r.indexFor(d.Key)
+		index := r.indexFor(ctx, d.Key)
 		number, err := index.load(ctx, r, d)
 		if err != nil {
 			return nil, err
@@ -45,7 +47,7 @@ func (r *Reader) keyTests(ctx context.Context, deletes []*EqualityDelete) ([]key
 	return tests, nil
 }
 
-func (r *Reader) indexFor(key []Path) *keyIndex {
+func (r *Reader) indexFor(ctx context.Context, key []Path) *keyIndex {
 	var ids []byte
 	for _, path := range key {
 		ids = fmt.Appendf(ids, "%d,", path.Leaf().ID)
@@ -55,10 +57,14 @@ func (r *Reader) indexFor(key []Path) *keyIndex {
 	index := r.indexes[string(ids)]
 	if index == nil {
 		index = &keyIndex{key: key, numbers: map[string]int32{}, deletes: map[string][]int32{}}
+		index.claim = mem.NewClaim(ctx, "loading the equality deletes")
 		r.indexes[string(ids)] = index
 	}
 	return index
 }
+
+// keyOverhead is about what a key takes besides its bytes, in the list and then in the map.
+const keyOverhead = 112
 
 // load adds a delete's keys unless they are there, and returns its number.
 func (x *keyIndex) load(ctx context.Context, r *Reader, d *EqualityDelete) (int32, error) {
@@ -69,9 +75,15 @@ func (x *keyIndex) load(ctx context.Context, r *Reader, d *EqualityDelete) (int3
 	}
 	// The keys are added only once all are read, so that a failure leaves none behind.
 	var keys []string
-	err := r.each(ctx, &File{Path: d.Path, Size: d.Size}, x.key, func(b *column.Batch) error {
-		eachKey(b, func(_ int, key []byte) { keys = append(keys, string(key)) })
-		return nil
+	err := r.each(ctx, &File{Path: d.Path, Size: d.Size}, x.key, func(b *column.Batch) (err error) {
+		eachKey(b, func(_ int, key []byte) bool {
+			err = x.claim.Grow(keyOverhead + int64(len(key)))
+			if err == nil {
+				keys = append(keys, string(key))
+			}
+			return err == nil
+		})
+		return err
 	})
 	if err != nil {
 		return 0, err
@@ -89,15 +101,17 @@ func (t keyTest) clearDeleted(live column.Bitmap, keys *column.Batch) {
 	t.index.mu.RLock()
 	defer t.index.mu.RUnlock()
 	applies := func(number int32) bool { return t.applies[number] }
-	eachKey(keys, func(row int, key []byte) {
+	eachKey(keys, func(row int, key []byte) bool {
 		if slices.ContainsFunc(t.index.deletes[string(key)], applies) {
 			live.Clear(row)
 		}
+		return true
 	})
 }
 
 // eachKey encodes each row as bytes that are equal where the rows are. They last until visit returns.
-func eachKey(b *column.Batch, visit func(row int, key []byte)) {
+// It stops if that returns false.
+func eachKey(b *column.Batch, visit func(row int, key []byte) bool) {
 	b = b.Map(b.Len, (*column.Vector).Plain)
 	var key []byte
 	for row := range b.Len {
@@ -105,7 +119,9 @@ func eachKey(b *column.Batch, visit func(row int, key []byte)) {
 		for _, v := range b.Cols {
 			key = appendValue(key, v, row)
 		}
-		visit(row, key)
+		if !visit(row, key) {
+			return
+		}
 	}
 }
 

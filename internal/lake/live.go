@@ -29,6 +29,14 @@ type Reader struct {
 // NewReader returns a reader that has loaded nothing yet.
 func NewReader(s *Snapshot) *Reader { return &Reader{snapshot: s, indexes: map[string]*keyIndex{}} }
 
+// Close gives back the memory of the equality deletes. The reader must no longer be in use.
+func (r *Reader) Close() {
+	for _, index := range r.indexes {
+		index.claim.Release()
+	}
+	clear(r.indexes)
+}
+
 // Live calls visit with the rows of a file that are not deleted, in order. Each batch has these fields in the table's
 // types, in any layout. It may be kept, and is never empty.
 func (r *Reader) Live(ctx context.Context, file *File, fields []*Field, visit func(*column.Batch) error) error {
@@ -56,15 +64,11 @@ func (r *Reader) Live(ctx context.Context, file *File, fields []*Field, visit fu
 
 // each calls visit with all the rows of a file.
 func (r *Reader) each(ctx context.Context, file *File, paths []Path, visit func(*column.Batch) error) error {
-	stored, err := r.snapshot.Access.Open(ctx, file.Path)
+	parquet, done, err := OpenParquet(ctx, r.snapshot.Access, file.Path)
 	if err != nil {
 		return err
 	}
-	defer stored.Close()
-	parquet, err := parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: file.Path, Int96Unit: Int96Unit})
-	if err != nil {
-		return cmp.Or(ctx.Err(), err)
-	}
+	defer done()
 	p, err := r.project(file, parquet.Schema(), paths)
 	if err != nil {
 		return err
@@ -174,6 +178,14 @@ func (r *Reader) Deletes(ctx context.Context, file *File) (d *Deletes, err error
 		d.Key = append(d.Key, test.index.key...)
 	}
 	return d, err
+}
+
+// Size returns about the memory of the positions.
+func (d *Deletes) Size() int64 {
+	if d.positions == nil {
+		return 0
+	}
+	return bitmapRatio * int64(d.positions.GetSerializedSizeInBytes())
 }
 
 // Live lists the rows that count among n that follow one another, of which the first has that position in the file.

@@ -30,6 +30,9 @@ type Snapshot struct {
 	// every condition. It need not, since the caller also asks File.MayMatch.
 	Files func(ctx context.Context, where []Condition) ([]*File, error)
 
+	// Size returns about the memory that the snapshot holds, which grows as Files reads metadata. It may be nil.
+	Size func() int64
+
 	// Rows estimates the live rows, or is -1.
 	Rows int64
 	// Sample is a few files whose statistics guide the optimiser, if they are at hand.

@@ -3,6 +3,7 @@ package mem
 import (
 	"context"
 	"math"
+	"runtime"
 	"sync"
 
 	"github.com/dustin/go-humanize"
@@ -19,6 +20,13 @@ const BufferAllowance = 96 << 20
 const (
 	ownAllowance    = 16 << 20
 	sharedAllowance = BufferAllowance - ownAllowance
+)
+
+// Memory that has been given back still takes space until it is collected. So a claim that grows by a large part of the
+// capacity at once runs the collector, and the new buffer can take the place of the last.
+const (
+	largeClaimDivisor = 8
+	minLargeClaim     = 32 << 20
 )
 
 // unlimited is the capacity outside a query. It is small enough to be multiplied by a few.
@@ -150,6 +158,9 @@ func (c *Claim) Resize(size int64) error {
 	}
 	if !fits {
 		return c.Refusal(size)
+	}
+	if size-c.held >= max(c.ledger.capacity()/largeClaimDivisor, minLargeClaim) {
+		runtime.GC()
 	}
 	c.held = size
 	return nil

@@ -2,6 +2,7 @@ package mem
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -135,6 +136,18 @@ func (p *Place) Wait(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	return ctx.Err()
+}
+
+// Retry calls attempt until it ends in anything but ErrWait, and waits in between.
+func (p *Place) Retry(ctx context.Context, attempt func() error) error {
+	for {
+		if err := attempt(); !errors.Is(err, ErrWait) {
+			return err
+		}
+		if err := p.Wait(ctx); err != nil {
+			return err
+		}
+	}
 }
 
 // Leave takes the part out of the queue, once it has released its claims. It may be called again.

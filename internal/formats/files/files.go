@@ -2,7 +2,7 @@
 //
 // files.go lists and opens the files, and pathcolumns.go adds the columns that their paths give. unify.go finds the
 // fields that hold them all. set.go scans them one after another, and fit.go adapts each to those fields.
-// split.go cuts a set into shares that other processes read.
+// split.go cuts a set into shares that other processes read. memory.go charges for what is kept of each file.
 //
 // A Delta or Iceberg table is a source too: table.go opens it, table_scan.go scans it and table_split.go cuts it.
 package files
@@ -158,11 +158,16 @@ const openAtOnce = 8
 func (s *set) openAll(ctx context.Context, entries []storage.Entry) ([]*member, error) {
 	sources := make([]source.Source, len(entries))
 	failures := make([]error, len(entries))
+	opened := newOpenedFiles(ctx)
+	defer opened.claim.Release()
 	open := func(i int) (err error) {
 		defer func() { failures[i] = err }()
 		defer errs.Recover(&err)
 		sources[i], err = s.reader.Open(ctx, fileio.File{Entry: entries[i], Access: s.access})
-		return err
+		if err != nil {
+			return err
+		}
+		return opened.add(sources[i], i == 0)
 	}
 	group, failed := errgroup.WithContext(ctx)
 	group.SetLimit(openAtOnce)
@@ -177,6 +182,7 @@ func (s *set) openAll(ctx context.Context, entries []storage.Entry) ([]*member, 
 	if err := s.reader.Reconcile(ctx, sources); err != nil {
 		return nil, err
 	}
+	s.size = opened.claim.Size()
 	members := make([]*member, len(entries))
 	for i, src := range sources {
 		members[i] = newMember(entries[i], src)

@@ -41,7 +41,7 @@ func addPathColumns(members []*member, opts pathOptions, detect bool) error {
 	for i, m := range members {
 		var stated string
 		if p := m.parquet(); p != nil {
-			stated = p.Footer().Metadata()[hive.MetadataKey]
+			stated, _ = p.Metadata().GetValue(hive.MetadataKey)
 		}
 		switch {
 		case opts.hive != nil && !*opts.hive:
@@ -107,7 +107,7 @@ func (m *member) addForeign(values []hive.Value, types map[string]arrow.DataType
 // spellsNullBare reports whether the file's writer names a null's directory key=NULL.
 func (m *member) spellsNullBare() bool {
 	p := m.parquet()
-	return p != nil && oldDuckDB.MatchString(p.Footer().CreatedBy())
+	return p != nil && oldDuckDB.MatchString(p.CreatedBy())
 }
 
 var oldDuckDB = regexp.MustCompile(`^DuckDB($| version v?[01]\.)`)

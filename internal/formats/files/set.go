@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
@@ -17,6 +18,7 @@ type set struct {
 	reader  fileio.Reader
 	members []*member
 	fields  []column.Field
+	size    int64 // about the memory that the members hold
 
 	statsOnce sync.Once
 	stats     source.Stats
@@ -64,15 +66,20 @@ func (s *set) estimateDistinct() []int64 {
 }
 
 func (s *set) Scan(ctx context.Context, req source.Request) (source.Scan, error) {
-	return &setScan{ctx: ctx, set: s, req: req, left: s.members}, nil
+	claim := mem.NewClaim(ctx, describingFiles)
+	if err := claim.Grow(s.size); err != nil {
+		return nil, err
+	}
+	return &setScan{ctx: mem.WithQueue(ctx), set: s, req: req, left: s.members, claim: claim}, nil
 }
 
 type setScan struct {
-	ctx  context.Context
-	set  *set
-	req  source.Request
-	left []*member
-	file *fileScan
+	ctx   context.Context
+	set   *set
+	req   source.Request
+	left  []*member
+	file  *fileScan
+	claim *mem.Claim
 }
 
 // fileScan closes once the set has moved on and its last part is closed.
@@ -90,11 +97,16 @@ func (f *fileScan) release() {
 }
 
 func (s *setScan) Close() error {
+	s.endFile()
+	s.claim.Release()
+	return nil
+}
+
+func (s *setScan) endFile() {
 	if s.file != nil {
 		s.file.release()
 		s.file = nil
 	}
-	return nil
 }
 
 func (s *setScan) Next() (source.Part, error) {
@@ -108,7 +120,7 @@ func (s *setScan) Next() (source.Part, error) {
 				s.file.users.Add(1)
 				return setPart{part, s.file}, nil
 			}
-			s.Close()
+			s.endFile()
 		}
 		if err := s.ctx.Err(); err != nil || len(s.left) == 0 {
 			return nil, err

@@ -91,7 +91,7 @@ func (s *set) matchingGroups(req source.Request) ([]rowGroup, error) {
 		}
 		matching, _ := m.parquet().Matching(f.inner)
 		for _, g := range matching {
-			groups = append(groups, rowGroup{m, g, m.parquet().Footer().RowGroupRows(g)})
+			groups = append(groups, rowGroup{m, g, m.parquet().RowGroupRows(g)})
 		}
 	}
 	return groups, nil

@@ -32,14 +32,15 @@ type table struct {
 	// share, for a result partition, has the paths of the files to read. Each has its row groups, or nil for all.
 	share map[string][]int
 
-	stats func() source.Stats
+	stats  func() source.Stats
+	reader *parquetfile.Reader
 }
 
 // OfSnapshot returns the live rows of a snapshot as a source.
 func OfSnapshot(s *lake.Snapshot) source.Source { return newTable(s) }
 
 func newTable(s *lake.Snapshot) *table {
-	t := &table{snapshot: s, fields: lake.Columns(s.Fields)}
+	t := &table{snapshot: s, fields: lake.Columns(s.Fields), reader: &parquetfile.Reader{Int96Unit: lake.Int96Unit}}
 	t.stats = sync.OnceValue(t.estimate)
 	return t
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 	"github.com/ursusbridge/ursusbridge/internal/formats/parquetfile"
@@ -21,7 +22,13 @@ func (t *table) Scan(ctx context.Context, req source.Request) (source.Scan, erro
 		return nil, err
 	}
 	s := &tableScan{table: t, req: req, reader: lake.NewReader(t.snapshot), files: len(matching), left: matching}
-	s.ctx, s.cancel = context.WithCancel(ctx)
+	s.claim = mem.NewClaim(ctx, describingFiles)
+	if t.snapshot.Size != nil {
+		if err := s.claim.Grow(t.snapshot.Size()); err != nil {
+			return nil, err
+		}
+	}
+	s.ctx, s.cancel = context.WithCancel(mem.WithQueue(ctx))
 	return s, nil
 }
 
@@ -33,6 +40,7 @@ type tableScan struct {
 	req    source.Request
 	reader *lake.Reader
 	files  int
+	claim  *mem.Claim // for the table's metadata
 
 	left    []*lake.File       // not yet being opened
 	opening []chan startedFile // in order
@@ -55,6 +63,8 @@ func (s *tableScan) Close() error {
 	}
 	s.opening = nil
 	s.endFile()
+	s.reader.Close()
+	s.claim.Release()
 	return nil
 }
 
@@ -113,9 +123,8 @@ type dataFile struct {
 }
 
 func (t *table) openFile(ctx context.Context, file *lake.File) (*dataFile, error) {
-	reader := &parquetfile.Reader{Int96Unit: lake.Int96Unit}
 	entry := storage.Entry{Path: file.Path, Size: file.Size}
-	src, err := reader.Open(ctx, fileio.File{Entry: entry, Access: t.snapshot.Access})
+	src, err := t.reader.Open(ctx, fileio.File{Entry: entry, Access: t.snapshot.Access})
 	if errors.Is(err, fileio.ErrChanged) {
 		return nil, errs.New(errs.Data, "%s is damaged: its table says that it has %d bytes", file.Path, file.Size)
 	}
@@ -161,6 +170,9 @@ func (s *tableScan) start(file *lake.File) (_ *fileScan, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if d.FooterSize() > mem.Capacity(s.ctx)/tableFooterDivisor {
+		d.Forget()
+	}
 	out.users.Store(1)
 	return out, nil
 }
@@ -200,6 +212,10 @@ func (s *tableScan) scanLive(d *dataFile, file *lake.File, req source.Request) (
 		live.key = append(live.key, c)
 	}
 	whole.Output = len(whole.Columns)
+	live.claim = mem.NewClaim(s.ctx, "keeping the deleted positions of "+file.Path)
+	if err := live.claim.Grow(live.deletes.Size()); err != nil {
+		return nil, err
+	}
 	live.Scan, err = d.Scan(s.ctx, whole)
 	return live, err
 }
@@ -209,9 +225,15 @@ type liveScan struct {
 	source.Scan
 	req       source.Request
 	deletes   *lake.Deletes
-	key       []fitted // the fields that equality deletes compare
-	groups    []int    // those that are not yet handed out
-	firstRows []int64  // of each of the file's row groups
+	claim     *mem.Claim // for the deletes
+	key       []fitted   // the fields that equality deletes compare
+	groups    []int      // those that are not yet handed out
+	firstRows []int64    // of each of the file's row groups
+}
+
+func (s *liveScan) Close() error {
+	s.claim.Release()
+	return s.Scan.Close()
 }
 
 func (s *liveScan) Next() (source.Part, error) {

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
@@ -55,8 +56,12 @@ func (f *footers) Fields() []column.Field {
 func (f *footers) Stats() source.Stats { return source.Stats{Rows: -1} }
 
 func (f *footers) Scan(ctx context.Context, req source.Request) (source.Scan, error) {
+	var queue mem.Queue
 	return source.Parts(len(f.entries), func(i int) source.Part {
-		return &part{ctx: ctx, req: &req, list: f.list, file: fileio.File{Entry: f.entries[i], Access: f.access}}
+		p := &part{ctx: ctx, req: &req, list: f.list, file: fileio.File{Entry: f.entries[i], Access: f.access}}
+		p.place = queue.Join()
+		p.claim = p.place.NewClaim(ctx, parquetprivate.ReadingFooter)
+		return p
 	}), nil
 }
 
@@ -67,13 +72,26 @@ type part struct {
 	list listing
 	file fileio.File
 	rows source.Part // nil until the footer is read
+
+	place *mem.Place
+	claim *mem.Claim
 }
 
-func (p *part) Close() {}
+func (p *part) Close() {
+	p.claim.Release()
+	p.place.Leave()
+}
 
 func (p *part) Next() (*column.Batch, error) {
 	if p.rows == nil {
-		d, err := describe(p.ctx, p.file)
+		var d *parquetprivate.Footer
+		err := p.place.Retry(p.ctx, func() (err error) {
+			d, err = describe(p.ctx, p.file, p.claim)
+			if err != nil {
+				p.claim.Release()
+			}
+			return err
+		})
 		if err != nil {
 			return nil, cmp.Or(p.ctx.Err(), err)
 		}
@@ -85,13 +103,15 @@ func (p *part) Next() (*column.Batch, error) {
 	return p.rows.Next()
 }
 
-func describe(ctx context.Context, file fileio.File) (*parquetprivate.Footer, error) {
+func describe(ctx context.Context, file fileio.File, claim *mem.Claim) (*parquetprivate.Footer, error) {
 	stored, err := file.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer stored.Close()
-	f, err := parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: file.Path})
+	opts := parquetio.OpenOptions{Name: file.Path}
+	parquetprivate.ChargeFooter(&opts, claim)
+	f, err := parquetio.Open(stored, stored.Size(), opts)
 	if err != nil {
 		return nil, err
 	}

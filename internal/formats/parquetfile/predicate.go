@@ -55,19 +55,22 @@ func (p *File) Matching(req source.Request) (groups []int, where []parquetio.Pre
 			where = append(where, predicate)
 		}
 	}
-	return slices.DeleteFunc(groups, func(g int) bool { return !p.file.MayMatch(g, where) }), where
+	if file := p.Footer(); file != nil { // else the reader of each row group finds that it has no wanted row
+		groups = slices.DeleteFunc(groups, func(g int) bool { return !file.MayMatch(g, where) })
+	}
+	return groups, where
 }
 
 // predicate is Predicate for a file of any writer, whose column may have a namesake or be stored as another type.
 func (p *File) predicate(path source.Path, bound source.Bound) (parquetio.Predicate, bool) {
 	t := path.Type(p.fields)
-	hasNamesake := len(p.file.Schema().FieldIndices(p.fields[path[0]].Name)) > 1
+	hasNamesake := len(p.schema.FieldIndices(p.fields[path[0]].Name)) > 1
 	if t.Kind == column.Null || t.IsAnnotated() && !t.IsUUID() && !t.IsJSON() || hasNamesake {
 		return parquetio.Predicate{}, false
 	}
 	predicate, ok := Predicate(p.fields, path, bound)
 	if ok && predicate.Values != nil {
-		ok = sameStorage(predicate.Values.DataType(), p.file.Schema(), predicate.Column)
+		ok = sameStorage(predicate.Values.DataType(), p.schema, predicate.Column)
 	}
 	return predicate, ok
 }

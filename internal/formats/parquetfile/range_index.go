@@ -17,14 +17,14 @@ type rangeIndex struct {
 }
 
 // addRangeIndex makes the file's last field of a range that has its length.
-func (p *File) addRangeIndex() {
-	stated := notes.RangeOf(p.file.Schema())
-	if stated == nil || stated.Len != p.file.NumRows() {
+func (p *File) addRangeIndex(rows int64) {
+	stated := notes.RangeOf(p.schema)
+	if stated == nil || stated.Len != rows {
 		return
 	}
-	firstRows := make([]int64, p.file.NumRowGroups()+1)
-	for g := range p.file.NumRowGroups() {
-		firstRows[g+1] = firstRows[g] + p.file.RowGroupRows(g)
+	firstRows := make([]int64, len(p.groupRows)+1)
+	for g, n := range p.groupRows {
+		firstRows[g+1] = firstRows[g] + n
 	}
 	p.index = &rangeIndex{Range: stated, firstRows: firstRows}
 	p.fields = append(p.fields, column.RangeField(stated))

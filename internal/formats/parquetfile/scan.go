@@ -12,6 +12,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
@@ -32,10 +33,10 @@ func (p *File) Scan(ctx context.Context, req source.Request) (source.Scan, error
 		return p.scanIndexed(ctx, req, groups)
 	}
 	if len(req.Columns) == 0 || len(groups) == 0 { // the footer has the answer
-		part := func(i int) source.Part { return req.Whole(int(p.file.RowGroupRows(groups[i])), nil) }
+		part := func(i int) source.Part { return req.Whole(int(p.groupRows[groups[i]]), nil) }
 		return source.Parts(len(groups), part), nil
 	}
-	s := &scan{ctx: ctx, File: p, req: req, left: groups}
+	s := &scan{ctx: ctx, File: p, req: req, left: groups, queue: mem.QueueOf(ctx)}
 	s.opts = parquetio.ReadOptions{
 		Where: where, Strings: parquetio.Native, BatchRows: cmp.Or(req.BatchRows, passThroughRows),
 		Threads: max(req.Threads/len(groups), 1),
@@ -64,7 +65,7 @@ func (s *scan) project() {
 	s.outputs = make([]int, 0, len(s.req.Columns))
 	for _, path := range s.req.Columns {
 		spelled := path.Names(s.fields)
-		namesakes := s.file.Schema().FieldIndices(spelled[0])
+		namesakes := s.schema.FieldIndices(spelled[0])
 		if len(namesakes) == 1 {
 			s.opts.Columns = append(s.opts.Columns, spelled)
 		}
@@ -91,10 +92,13 @@ type scan struct {
 	paths   [][]string // the request's columns, by name
 	outputs []int      // for each column of the request, the column of the reader's records that holds it
 	left    []int      // the row groups that are not yet handed out
+	queue   *mem.Queue
+	reread  rereadFooter
 	release func()
 }
 
 func (s *scan) Close() error {
+	s.reread.release()
 	s.release()
 	return nil
 }
@@ -103,7 +107,7 @@ func (s *scan) Next() (source.Part, error) {
 	if len(s.left) == 0 {
 		return nil, nil
 	}
-	part := &rowGroupPart{scan: s, group: s.left[0]}
+	part := &rowGroupPart{scan: s, group: s.left[0], place: s.queue.Join()}
 	part.importer.KeepArrow = s.opts.Strings == parquetio.Offsets && s.req.KeepArrow && s.req.Filter == nil
 	s.left = s.left[1:]
 	return part, nil
@@ -171,6 +175,7 @@ func (s *scan) filter() *parquetio.RowFilter {
 type rowGroupPart struct {
 	scan     *scan
 	group    int
+	place    *mem.Place
 	reader   array.RecordReader
 	importer column.Importer
 	columns  []int
@@ -181,11 +186,21 @@ func (p *rowGroupPart) Close() {
 	if p.reader != nil {
 		p.reader.Release()
 	}
+	p.place.Leave()
 }
 
 func (p *rowGroupPart) start() (err error) {
 	s := p.scan
+	var file *parquetio.File
+	err = p.place.Retry(s.ctx, func() (err error) {
+		file, err = s.reread.get(s.ctx, s.File, p.place)
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	opts := s.opts
+	parquetprivate.SetPlace(&opts, p.place)
 	opts.RowGroups = []int{p.group}
 	wanted := s.req.Output
 	filter := s.req.Filter
@@ -198,7 +213,7 @@ func (p *rowGroupPart) start() (err error) {
 	for c := range wanted {
 		p.columns = append(p.columns, c)
 	}
-	p.reader, err = s.file.Read(s.ctx, opts)
+	p.reader, err = file.Read(s.ctx, opts)
 	return err
 }
 

@@ -120,6 +120,11 @@ func damaged(path, format string, args ...any) error {
 
 // parseCommit reads one action from each line.
 func parseCommit(ctx context.Context, path string, data []byte) (commit, error) {
+	claim := newClaim(ctx, path)
+	defer claim.Release()
+	if err := claim.Grow(lineBytes * int64(bytes.Count(data, []byte("\n")))); err != nil {
+		return nil, err
+	}
 	var actions commit
 	number := 0
 	for line := range bytes.Lines(data) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
 	"github.com/ursusbridge/ursusbridge/parquetio"
@@ -31,7 +32,7 @@ const (
 func isJSON(path string) bool { return strings.HasSuffix(path, ".json") }
 
 // readCheckpointHead replays all of the checkpoint but the file actions that are in Parquet.
-func (s *state) readCheckpointHead(ctx context.Context) error {
+func (s *state) readCheckpointHead(ctx context.Context, claim *mem.Claim) error {
 	for _, file := range s.checkpoint {
 		visit := func(a action) error {
 			if a.Sidecar == nil {
@@ -43,7 +44,7 @@ func (s *state) readCheckpointHead(ctx context.Context) error {
 			return err
 		}
 		if !isJSON(file.Path) {
-			rows, err := s.readParquet(ctx, file.Path, headActions, visit)
+			rows, err := s.readParquet(ctx, file.Path, headActions, charging(claim, visit))
 			if err != nil {
 				return err
 			}
@@ -84,15 +85,11 @@ func (s *state) readCheckpointFiles(ctx context.Context, visit func(action) erro
 
 // readParquet visits the actions of some kinds in one file, and returns how many it has of any kind.
 func (l *log) readParquet(ctx context.Context, path string, kinds [][]string, visit func(action) error) (int64, error) {
-	stored, err := l.access.Open(ctx, path)
+	file, done, err := lake.OpenParquet(ctx, l.access, path)
 	if err != nil {
 		return 0, err
 	}
-	defer stored.Close()
-	file, err := parquetio.Open(stored, stored.Size(), parquetio.OpenOptions{Name: path, Int96Unit: lake.Int96Unit})
-	if err != nil {
-		return 0, cmp.Or(ctx.Err(), err)
-	}
+	defer done()
 	records, err := file.Read(ctx, readOptions(file, kinds))
 	if err != nil {
 		return 0, err
@@ -108,10 +105,16 @@ func (l *log) readParquet(ctx context.Context, path string, kinds [][]string, vi
 		return 0, damaged(path, "%w", err)
 	}
 	var importer column.Importer
+	decoding := newClaim(ctx, path)
+	defer decoding.Release()
 	for records.Next() {
 		b, err := importer.Batch(records.RecordBatch(), fields)
 		if err != nil {
 			return 0, damaged(path, "%w", err)
+		}
+		// An action is charged once it is decoded. This covers the one that is under way, which may be the whole batch.
+		if err := decoding.Resize(b.Size()); err != nil {
+			return 0, err
 		}
 		if err := visitRows(path, column.NewNested(rowType, b.Len, b.Cols, nil), decode, visit); err != nil {
 			return 0, err

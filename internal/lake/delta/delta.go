@@ -8,6 +8,7 @@
 //  3. protocol.go refuses the features that we lack, and schema.go gives the fields.
 //  4. snapshot.go describes each file, with values.go, stats.go and deletion_vector.go.
 //
+// memory.go estimates what the actions take, so that they count against a query's limit.
 // history.go finds a version by its time, and retain.go says what a vacuum must keep.
 //
 // To write, target.go plans a job: evolve.go gives the new schema, and rules.go and expression.go hold the job to the

@@ -15,9 +15,10 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
-	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -127,6 +128,7 @@ type segment struct {
 	checkpoint   []storage.Entry
 	checksum     string        // the path of the version's checksum file, if it has one
 	last         storage.Entry // the file that has the version itself
+	jsonBytes    int64         // of the files that are in JSON
 }
 
 // errGap marks a log that lacks a commit.
@@ -141,12 +143,16 @@ func (l *log) segmentOf(found *listing, version int64) (*segment, error) {
 			s.last = files[0]
 		}
 	}
+	if len(s.checkpoint) > 0 && isJSON(s.last.Path) {
+		s.jsonBytes = s.last.Size
+	}
 	for at := s.checkpointed + 1; at <= version; at++ {
 		entry, ok := found.commits[at]
 		if !ok {
 			return nil, errs.New(errs.Data, "%s %w", l.commitPath(at), errGap)
 		}
 		s.last = entry
+		s.jsonBytes += entry.Size
 	}
 	return s, nil
 }

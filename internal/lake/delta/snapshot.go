@@ -24,8 +24,15 @@ func (s *state) snapshot() *lake.Snapshot {
 		MatchByID:   s.schema.byID,
 		PartitionBy: s.metadata.PartitionColumns,
 		Files:       func(ctx context.Context, _ []lake.Condition) ([]*lake.File, error) { return s.dataFiles(ctx) },
+		Size:        s.heldSize,
 		Rows:        -1,
 	}
+}
+
+func (s *state) heldSize() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.size + s.filesSize
 }
 
 func (s *state) dataFiles(ctx context.Context) ([]*lake.File, error) {
@@ -48,6 +55,7 @@ func (s *state) dataFiles(ctx context.Context) ([]*lake.File, error) {
 		files = append(files, file)
 	}
 	s.files = files
+	s.filesSize = set.size
 	return files, nil
 }
 

@@ -25,9 +25,11 @@ type state struct {
 	checkpointRows int64    // about how many files the checkpoint has
 	sidecars       []string // paths
 	recent         []action // the file actions that are not in a Parquet checkpoint
+	size           int64    // about the memory of the above
 
-	mu    sync.Mutex
-	files []*lake.File // nil until they are asked for
+	mu        sync.Mutex
+	files     []*lake.File // nil until they are asked for
+	filesSize int64        // about the memory of those that are not recent
 }
 
 // load reads a version, or the newest if that is nil. It returns nil if there is no table.
@@ -42,7 +44,12 @@ func (l *log) load(ctx context.Context, version *int64) (*state, error) {
 // replay reads a version from its files.
 func (l *log) replay(ctx context.Context, found *segment) (*state, error) {
 	s := &state{log: l, segment: found, txns: map[string]*txn{}, domains: map[string]*domain{}}
-	if err := s.readCheckpointHead(ctx); err != nil {
+	claim := newClaim(ctx, l.path(""))
+	defer claim.Release()
+	if err := claim.Grow(parsedRatio * found.jsonBytes); err != nil {
+		return nil, err
+	}
+	if err := s.readCheckpointHead(ctx, claim); err != nil {
 		return nil, err
 	}
 	err := l.eachCommit(ctx, s.checkpointed+1, s.version, func(version int64, c commit) error {
@@ -52,7 +59,7 @@ func (l *log) replay(ctx context.Context, found *segment) (*state, error) {
 		if version == 0 {
 			return s.checkDescribed(l.commitPath(0))
 		}
-		return nil
+		return claim.Resize(max(claim.Size(), s.size))
 	})
 	if err != nil {
 		return nil, err
@@ -78,6 +85,7 @@ func (l *log) loadExisting(ctx context.Context, version *int64) (*state, error) 
 
 // apply replays one action of a file.
 func (s *state) apply(path string, a action) {
+	s.size += a.size()
 	switch {
 	case a.Protocol != nil:
 		s.protocol = a.Protocol
@@ -106,6 +114,7 @@ func (s *state) checkDescribed(path string) error {
 // fileSet is the files of a version, and the tombstones of those that it no longer has.
 type fileSet struct {
 	log        *log
+	size       int64          // about the memory of the checkpoint's actions
 	order      []*add         // in the order of the log, with nil for a file that is gone
 	live       map[string]int // positions in order, by the whole path
 	tombstones map[logicalFile]*remove
@@ -116,10 +125,18 @@ type logicalFile struct{ path, vector string }
 
 // replayFiles puts the version's files together.
 func (s *state) replayFiles(ctx context.Context) (*fileSet, error) {
-	set := &fileSet{log: s.log, live: make(map[string]int, s.checkpointRows), tombstones: map[logicalFile]*remove{}}
-	if err := s.readCheckpointFiles(ctx, set.apply); err != nil {
+	claim := newClaim(ctx, s.path(""))
+	defer claim.Release()
+	if err := claim.Grow(s.size); err != nil {
 		return nil, err
 	}
+	const maxPresized = 1 << 18 // A footer can claim any number of rows.
+	live := make(map[string]int, min(s.checkpointRows, maxPresized))
+	set := &fileSet{log: s.log, live: live, tombstones: map[logicalFile]*remove{}}
+	if err := s.readCheckpointFiles(ctx, charging(claim, set.apply)); err != nil {
+		return nil, err
+	}
+	set.size = claim.Size() - s.size
 	for _, a := range s.recent {
 		if err := cmp.Or(ctx.Err(), set.apply(a)); err != nil {
 			return nil, err

@@ -14,6 +14,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	ice "github.com/apache/iceberg-go"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
 )
@@ -219,8 +220,10 @@ func (d *positionDelete) positionsIn(ctx context.Context, dataPath string) (*roa
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.byPath == nil {
-		byPath, err := d.readPositions(ctx)
-		if err != nil || !d.shared {
+		claim := newClaim(ctx, d.table.reachable(d.file.FilePath()))
+		byPath, err := d.readPositions(ctx, claim)
+		if err != nil || !d.shared { // A shared one stays charged until the query ends.
+			claim.Release()
 			return byPath[dataPath], err
 		}
 		d.byPath = byPath
@@ -231,7 +234,20 @@ func (d *positionDelete) positionsIn(ctx context.Context, dataPath string) (*roa
 	return d.byPath[dataPath].Clone(), nil
 }
 
-func (d *positionDelete) readPositions(ctx context.Context) (map[string]*roaring64.Bitmap, error) {
+// A bitmap keeps the positions that share their high bits in one container, at two bytes or less for each.
+const (
+	containerBits  = 16
+	containerBytes = 256
+	positionBytes  = 2
+)
+
+// container identifies a container of a bitmap.
+type container struct {
+	bitmap *roaring64.Bitmap
+	high   uint64
+}
+
+func (d *positionDelete) readPositions(ctx context.Context, claim *mem.Claim) (map[string]*roaring64.Bitmap, error) {
 	fields := []*lake.Field{
 		{Name: "file_path", ID: filePathID, Type: column.Of(column.String), Stored: []string{"file_path"}},
 		{Name: "pos", ID: positionID, Type: column.Of(column.Int64), Stored: []string{"pos"}},
@@ -239,8 +255,15 @@ func (d *positionDelete) readPositions(ctx context.Context) (map[string]*roaring
 	file := &lake.File{Path: d.table.reachable(d.file.FilePath()), Size: d.file.FileSizeBytes()}
 	reader := lake.NewReader(&lake.Snapshot{Access: d.table.access, Fields: fields, MatchByID: true})
 	byPath := map[string]*roaring64.Bitmap{}
-	var rows int64
+	charged := map[container]bool{}
+	var (
+		rows int64
+		last container
+	)
 	err := reader.Live(ctx, file, fields, func(b *column.Batch) error {
+		if err := claim.Grow(positionBytes * int64(b.Len)); err != nil {
+			return err
+		}
 		paths, positions := b.Cols[0], b.Cols[1]
 		for i := range b.Len {
 			if paths.IsNull(i) || positions.IsNull(i) {
@@ -248,10 +271,22 @@ func (d *positionDelete) readPositions(ctx context.Context) (map[string]*roaring
 			}
 			deleted := byPath[string(paths.Bytes(i))]
 			if deleted == nil {
+				if err := claim.Grow(containerBytes + int64(len(paths.Bytes(i)))); err != nil {
+					return err
+				}
 				deleted = roaring64.New()
 				byPath[string(paths.Bytes(i))] = deleted
 			}
-			deleted.Add(uint64(column.At[int64](positions, i)))
+			position := uint64(column.At[int64](positions, i))
+			current := container{deleted, position >> containerBits}
+			if current != last && !charged[current] {
+				if err := claim.Grow(containerBytes); err != nil {
+					return err
+				}
+				charged[current] = true
+			}
+			last = current
+			deleted.Add(position)
 		}
 		rows += int64(b.Len)
 		return nil

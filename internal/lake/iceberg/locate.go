@@ -2,7 +2,6 @@ package iceberg
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"io"
 	"path"
@@ -128,25 +127,24 @@ func readMetadata(ctx context.Context, access storage.Access, file string) (*met
 	if err != nil {
 		return nil, err
 	}
+	claim := newClaim(ctx, file)
+	defer claim.Release()
 	if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
-		data, err = gunzip(data)
-		if err != nil {
-			return nil, damaged(file, err)
-		}
+		data, err = gunzip(ctx, data, claim)
+	} else {
+		err = claim.Grow(jsonRatio * int64(len(data)))
+	}
+	if isRefusal(err) {
+		return nil, err
+	}
+	if err != nil {
+		return nil, damaged(file, err)
 	}
 	m, err := parseMetadata(data, file, access)
 	if err != nil {
 		return nil, err
 	}
 	return m, m.noticeMove(ctx)
-}
-
-func gunzip(data []byte) ([]byte, error) {
-	reader, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(io.LimitReader(reader, maxMetadataBytes))
 }
 
 // noticeMove sets movedTo if the metadata file lies in another table directory than its location, and the current

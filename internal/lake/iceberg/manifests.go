@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	ice "github.com/apache/iceberg-go"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
@@ -51,6 +53,11 @@ func (m *metadata) manifestsOf(ctx context.Context, s *snapshot) (list []ice.Man
 	path := m.reachable(s.ManifestList)
 	data, err := readFile(ctx, m.access, path)
 	if err != nil {
+		return nil, err
+	}
+	claim := newClaim(ctx, path)
+	defer claim.Release()
+	if _, err := chargeAvro(ctx, data, claim); err != nil {
 		return nil, err
 	}
 	err = decoding(path, func() (err error) {
@@ -127,23 +134,38 @@ func (m *metadata) unlistedManifests(ctx context.Context, s *snapshot) (list []i
 	return list, nil
 }
 
-// entriesOf returns the files of a manifest that are not deleted.
-func (m *metadata) entriesOf(ctx context.Context, manifest ice.ManifestFile) (live []ice.ManifestEntry, err error) {
+// liveEntries are the files of a manifest that are not deleted.
+type liveEntries struct {
+	entries []ice.ManifestEntry
+	size    int64 // about their memory
+}
+
+// entriesOf reads a manifest.
+func (m *metadata) entriesOf(ctx context.Context, manifest ice.ManifestFile) (live liveEntries, err error) {
 	path := m.reachable(manifest.FilePath())
 	if len(manifest.KeyMetadata()) > 0 {
-		return nil, errEncrypted(path)
+		return live, errEncrypted(path)
+	}
+	claim := newClaim(ctx, path)
+	defer claim.Release()
+	if err := claim.Grow(max(manifest.Length(), 0)); err != nil {
+		return live, err
 	}
 	data, err := readFile(ctx, m.access, path)
 	if err != nil {
-		return nil, err
+		return live, err
+	}
+	live.size, err = chargeAvro(ctx, data, claim)
+	if err != nil {
+		return live, err
 	}
 	err = decoding(path, func() (err error) {
 		if int64(len(data)) < manifest.Length() {
 			return fmt.Errorf("it has %d bytes, and should have %d", len(data), manifest.Length())
 		}
-		live, err = decodeEntries(ctx, manifest, data)
-		if want := liveCount(manifest); err == nil && want >= 0 && int64(len(live)) != want {
-			return fmt.Errorf("it lists %d files, and should list %d", len(live), want)
+		live.entries, err = decodeEntries(ctx, manifest, data)
+		if want := liveCount(manifest); err == nil && want >= 0 && int64(len(live.entries)) != want {
+			return fmt.Errorf("it lists %d files, and should list %d", len(live.entries), want)
 		}
 		return err
 	})
@@ -179,12 +201,16 @@ func errEncrypted(path string) error {
 
 // manifestCache keeps what one query or one job has read. The zero value is empty.
 type manifestCache struct {
-	entries sync.Map // of []ice.ManifestEntry, by the manifest's path
+	entries sync.Map     // of []ice.ManifestEntry, by the manifest's path
+	size    atomic.Int64 // about their memory
 }
 
 // read returns the live entries of each manifest, which the caller must not change.
 func (c *manifestCache) read(ctx context.Context, m *metadata, list []ice.ManifestFile) ([][]ice.ManifestEntry, error) {
 	all := make([][]ice.ManifestEntry, len(list))
+	var claiming sync.Mutex
+	claim := mem.NewClaim(ctx, "reading the manifests of "+m.path)
+	defer claim.Release()
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelReads)
 	for i, manifest := range list {
@@ -197,11 +223,15 @@ func (c *manifestCache) read(ctx context.Context, m *metadata, list []ice.Manife
 			if err := ctx.Err(); err != nil || liveCount(manifest) == 0 {
 				return err
 			}
-			all[i], err = m.entriesOf(ctx, manifest)
-			if err == nil {
-				c.entries.Store(manifest.FilePath(), all[i])
+			live, err := m.entriesOf(ctx, manifest)
+			if err != nil {
+				return err
 			}
-			return err
+			all[i] = live.entries
+			c.entries.Store(manifest.FilePath(), live.entries)
+			claiming.Lock()
+			defer claiming.Unlock()
+			return claim.Resize(c.size.Add(live.size))
 		})
 	}
 	return all, group.Wait()

@@ -83,6 +83,7 @@ func (v *view) lakeSnapshot() *lake.Snapshot {
 		MatchByID:   true,
 		PartitionBy: partitionWords(v.spec, v.schema.Schema),
 		Files:       v.files,
+		Size:        v.cache.size.Load,
 	}
 	if v.seen != nil {
 		stored := v.seen.Summary.GetInt64(totalRecords, -1)

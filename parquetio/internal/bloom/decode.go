@@ -3,6 +3,7 @@ package bloom
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -25,26 +26,36 @@ func blockOf(hash, blocks uint64) uint64 { return hash >> 32 * blocks >> 32 }
 func bitOf(hash uint64, salt uint32) uint32 { return uint32(hash) * salt >> 27 }
 
 // MayContain reports whether the filter at offset may hold any of values, which are in the plain
-// encoding without a length. For a few values it reads only their own blocks.
+// encoding without a length. For a few values it reads only their own blocks, and else a large filter in pieces.
 func MayContain(s format.Source, offset int64, values [][]byte) (bool, error) {
-	const fewValues = 4
+	const (
+		fewValues    = 4
+		maxReadBytes = 2 << 20
+	)
 	bits, err := locateBits(s, offset)
 	if err != nil || bits.Length == 0 {
 		return true, err
 	}
-	readBlock := func(at int64) ([]byte, error) { return s.Bytes(bits.Offset+at, blockBytes) }
-	if len(values) > fewValues {
-		whole, err := s.Bytes(bits.Offset, bits.Length)
-		if err != nil {
-			return true, err
-		}
-		readBlock = func(at int64) ([]byte, error) { return whole[at:], nil }
+	readBytes := int64(maxReadBytes)
+	if len(values) <= fewValues {
+		readBytes = blockBytes
 	}
-	blocks := uint64(bits.Length / blockBytes)
-	for _, v := range values {
-		hash := xxhash.Sum64(v)
-		block, err := readBlock(int64(blockOf(hash, blocks)) * blockBytes)
-		if err != nil || holds(block, hash) {
+	hashes := make([]uint64, len(values))
+	for i, v := range values {
+		hashes[i] = xxhash.Sum64(v)
+	}
+	slices.Sort(hashes) // which puts their blocks in order
+	var (
+		window []byte
+		start  int64 // of the window in the filter
+	)
+	for _, hash := range hashes {
+		at := int64(blockOf(hash, uint64(bits.Length/blockBytes))) * blockBytes
+		if at >= start+int64(len(window)) {
+			start = at
+			window, err = s.Bytes(bits.Offset+at, min(readBytes, bits.Length-at))
+		}
+		if err != nil || holds(window[at-start:], hash) {
 			return true, err
 		}
 	}

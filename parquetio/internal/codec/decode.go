@@ -75,6 +75,26 @@ func credible(compressed int) int {
 	return max(anySize, usualRatio*compressed)
 }
 
+// drainGrowth is the factor by which the buffer of a stream grows.
+const drainGrowth = 8
+
+// WorkingMemory returns what Decompress takes besides the size of the page, where that is more than a few megabytes.
+func WorkingMemory(c format.Codec, src []byte, size int) int {
+	if size <= credible(len(src)) {
+		return 0
+	}
+	switch c {
+	case format.Gzip, format.Brotli, format.LZ4:
+		return size / drainGrowth
+	case format.Zstd:
+		var frame zstd.Header
+		if frame.Decode(src) != nil || frame.FrameContentSize != uint64(size) {
+			return size/drainGrowth + int(min(max(frame.WindowSize, frame.FrameContentSize), maxStreamWindow))
+		}
+	}
+	return 0
+}
+
 func decodeSnappy(dst *[]byte, src []byte, size int, words bool) error {
 	n, header := binary.Uvarint(src)
 	if n != uint64(size) || size > maxSnappyRatio*len(src) {
@@ -137,12 +157,17 @@ func decodeGzip(dst *[]byte, src []byte, size int) error {
 
 // drain reads a stream to its end. The buffer grows only as fast as the stream fills it.
 func drain(dst *[]byte, r io.Reader, compressed, size int) error {
-	if _, err := io.ReadFull(r, pool.Resize(dst, min(size, credible(compressed)))); err != nil {
+	// The steps are counted back from the size, so that the last buffer but one is small.
+	first := size
+	for first > credible(compressed) {
+		first = first/drainGrowth + 1
+	}
+	if _, err := io.ReadFull(r, pool.Resize(dst, first)); err != nil {
 		return err
 	}
 	for len(*dst) < size {
 		old := *dst
-		*dst = pool.Get[byte](min(size, 8*len(old)))
+		*dst = pool.Get[byte](min(size, drainGrowth*len(old)))
 		n := copy(*dst, old)
 		pool.Put(old)
 		if _, err := io.ReadFull(r, (*dst)[n:]); err != nil {

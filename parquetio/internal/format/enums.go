@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
 
 // Type is a physical type.
@@ -102,6 +103,16 @@ func Damaged(what string, args ...any) error {
 type Source struct {
 	R    io.ReaderAt
 	Size int64
+	// Claim, if not nil, is charged for the footer before it is read and decoded.
+	Claim *mem.Claim
+}
+
+// Charge adds n bytes to the source's claim.
+func (s Source) Charge(n int64) error {
+	if s.Claim == nil {
+		return nil
+	}
+	return s.Claim.Grow(n)
 }
 
 // Holds reports whether n bytes at offset lie inside the file.

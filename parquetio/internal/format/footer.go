@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -63,8 +64,12 @@ func ReadFooter(s Source) (*Footer, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := thrift.NewDecoder(data)
-	f := decodeFooter(&d)
+	d := &footerDecoder{Decoder: new(thrift.NewDecoder(data)), source: s}
+	f := decodeFooter(d)
+	d.settle()
+	if d.refusal != nil {
+		return nil, d.refusal
+	}
 	if d.Err() != nil {
 		return nil, Damaged("its footer cannot be read: %v", d.Err())
 	}
@@ -96,19 +101,26 @@ func footerBytes(s Source) ([]byte, error) {
 	if length > available {
 		return nil, Damaged("its footer claims %d of its %d bytes", length, s.Size)
 	}
+	if err := s.Charge(max(length, n)); err != nil {
+		return nil, err
+	}
 	if length > end {
 		return s.Bytes(s.Size-trailerSize-length, length)
 	}
 	return tail[end-length : end], nil
 }
 
-func decodeFooter(d *thrift.Decoder) *Footer {
+func decodeFooter(d *footerDecoder) *Footer {
 	f := &Footer{}
 	var grouped bool
 	d.Struct(func(id int) {
 		switch id {
 		case FileSchema:
-			d.List(func() { f.Schema = append(f.Schema, decodeElement(d)) })
+			d.List(func() {
+				e := decodeElement(d.Decoder)
+				d.charge(elementBytes + len(e.Name) + len(e.Logical.CRS))
+				f.Schema = append(f.Schema, e)
+			})
 		case FileRowGroups:
 			const widestGuess = 256
 			width := min(max(len(f.Schema)-1, 0), widestGuess) // a flat schema has a leaf for each element but its root
@@ -121,7 +133,9 @@ func decodeFooter(d *thrift.Decoder) *Footer {
 		case FileKeyValues:
 			d.List(func() { f.decodeKeyValue(d) })
 		case FileCreatedBy:
-			f.CreatedBy = string(d.Bytes())
+			if name := d.Bytes(); d.charge(len(name)) {
+				f.CreatedBy = string(name)
+			}
 		case FileColumnOrders:
 			d.List(func() {
 				known := false
@@ -134,7 +148,7 @@ func decodeFooter(d *thrift.Decoder) *Footer {
 	return f
 }
 
-func (f *Footer) decodeKeyValue(d *thrift.Decoder) {
+func (f *Footer) decodeKeyValue(d *footerDecoder) {
 	var key, value []byte
 	d.Struct(func(id int) {
 		switch id {
@@ -145,16 +159,30 @@ func (f *Footer) decodeKeyValue(d *thrift.Decoder) {
 		}
 	})
 	d.Require(key != nil)
+	copies := 1
+	if bytes.HasSuffix(key, []byte(":schema")) {
+		copies = metadataCopies
+	}
+	if !d.charge(keyValueBytes + len(key) + copies*len(value)) {
+		return
+	}
 	f.Keys = append(f.Keys, string(key))
 	f.Values = append(f.Values, string(value))
 }
 
-func decodeRowGroup(d *thrift.Decoder, width int) RowGroup {
+func decodeRowGroup(d *footerDecoder, width int) RowGroup {
+	if !d.charge(rowGroupBytes + width*chunkBytes) {
+		return RowGroup{}
+	}
 	g := RowGroup{Rows: -1, Chunks: make([]Chunk, 0, width)}
 	d.Struct(func(id int) {
 		switch id {
 		case RowGroupColumns:
-			d.List(func() { g.Chunks = append(g.Chunks, decodeChunk(d)) })
+			d.List(func() {
+				if len(g.Chunks) < width || d.charge(2*chunkBytes) {
+					g.Chunks = append(g.Chunks, decodeChunk(d.Decoder))
+				}
+			})
 		case RowGroupNumRows:
 			g.Rows = d.Int()
 		}

@@ -109,6 +109,10 @@ func (h *PageHeader) decodeDataV2Field(d *thrift.Decoder, id int) {
 	}
 }
 
+// MaxIndexBytes is the size past which a read does without a chunk's offset index or column index. It allows tens of
+// thousands of pages.
+const MaxIndexBytes = 1 << 20
+
 // Location places a data page in the file and in its row group.
 type Location struct {
 	Extent

@@ -13,10 +13,10 @@ import (
 const Slack = 64
 
 // There are four sizes for each doubling: a page that views keep alive wastes at most a fifth.
-const (
-	smallest = 256
-	largest  = 16 << 20
-)
+const smallest = 256
+
+// Largest is the size past which a buffer is allocated exactly, and not recycled.
+const Largest = 16 << 20
 
 var classes [4 * 25]sync.Pool
 
@@ -30,7 +30,7 @@ func class(n int) (index, size int) {
 func Get[T any](n int) []T {
 	var one [1]T
 	size := max(n*len(mem.Bytes(one[:]))+Slack, smallest)
-	if size <= largest {
+	if size <= Largest {
 		var index int
 		index, size = class(size)
 		if b, ok := classes[index].Get().(*[]byte); ok {
@@ -45,7 +45,7 @@ func Get[T any](n int) []T {
 func Put[T any](s []T) {
 	b := mem.Bytes(s[:cap(s)])
 	invariants.Poison(b)
-	if len(b) < smallest || len(b) > largest {
+	if len(b) < smallest || len(b) > Largest {
 		return
 	}
 	if index, size := class(len(b)); size == len(b) {

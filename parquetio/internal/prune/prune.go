@@ -166,6 +166,9 @@ func failed(err error) bool { return err != nil && errs.KindOf(err) != errs.Data
 // pages returns the rows of the pages that may match. It is all rows if there is no usable index.
 func (t *test) pages(src format.Source, chunk *format.Chunk, rows int64) ([]Range, error) {
 	all := []Range{{End: rows}}
+	if max(chunk.ColumnIndex.Length, chunk.OffsetIndex.Length) > format.MaxIndexBytes {
+		return all, nil
+	}
 	index, err := format.ReadColumnIndex(src, chunk)
 	n := len(index.AllNull)
 	if err != nil || n < 2 || len(index.Min) != n || len(index.Max) != n {

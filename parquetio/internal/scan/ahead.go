@@ -25,6 +25,18 @@ type pagesAhead struct {
 	waiting chan *aheadPage // those of the queue that nobody has started on
 	helpers sync.WaitGroup
 	current *aheadPage // the page that the leaf is decoding
+
+	charge  charge // for the queue, and the stored bytes of the current page
+	maxKept int64  // no page is queued while the group's leaves keep more than this
+}
+
+func newPagesAhead(threads Threads, memory *meter, maxKept int64) *pagesAhead {
+	return &pagesAhead{
+		threads: threads,
+		waiting: make(chan *aheadPage, maxAheadPages),
+		charge:  charge{meter: memory},
+		maxKept: maxKept,
+	}
 }
 
 // aheadPage is a data page whose checksum is verified. Its buffers are from package pool.
@@ -53,6 +65,7 @@ func (c *leaf) takeAhead(at int64, h *format.PageHeader) *aheadPage {
 		return nil
 	}
 	if a.current != nil {
+		_ = a.charge.grow(-len(a.current.stored)) // shrinking cannot fail
 		pool.Free(&a.current.stored)
 	}
 	if a.threads.idle() && c.worthAhead(h) {
@@ -71,6 +84,7 @@ func (c *leaf) takeAhead(at int64, h *format.PageHeader) *aheadPage {
 	c.await(page)
 	a.queue = a.queue[1:]
 	a.bytes -= page.header.UncompressedSize
+	_ = a.charge.grow(-page.header.UncompressedSize) // the leaf counts it from here on
 	a.current = page
 	return page
 }
@@ -100,8 +114,11 @@ func (c *leaf) queuePages(at int64, first *format.PageHeader) {
 		if err != nil || !isDataPage(&h) || a.bytes+max(h.Size, h.UncompressedSize) > maxAheadBytes {
 			return
 		}
+		if c.memory.kept() > a.maxKept {
+			return
+		}
 		stored, err := c.body(at, &h)
-		if err != nil {
+		if err != nil || a.charge.grow(len(stored)+h.UncompressedSize) != nil {
 			return
 		}
 		page := &aheadPage{at: at, header: h, stored: pool.Get[byte](len(stored)), done: make(chan struct{})}
@@ -160,4 +177,5 @@ func (a *pagesAhead) close() {
 	a.helpers.Wait()
 	a.queue = nil
 	a.current = nil
+	a.charge.release()
 }

@@ -92,11 +92,19 @@ func (c *leaf) slots(f *field) (defs []uint8, offsets []int32) {
 // padded gives the level and the offset of each slot of a field below a fixed-size list.
 func (c *leaf) padded(f *field) (defs []uint8, offsets []int32, err error) {
 	elements := 0
+	counted := len(c.defs) // the slots that the meter knows of
 	for i, def := range c.defs {
 		if int(c.reps[i]) <= f.Rep {
 			n := f.slotsAt(int(def))
 			if len(defs)+n > min(c.limit/entryBytes, maxEntries) {
 				return nil, nil, errTooBig
+			}
+			if len(defs)+n > counted {
+				more := max(len(defs)+n-counted, blockEntries)
+				if err := c.memory.build(more * c.listEntryBytes()); err != nil {
+					return nil, nil, err
+				}
+				counted += more
 			}
 			for range n {
 				defs = append(defs, def)

@@ -21,23 +21,48 @@ const (
 // coalescedRead is one read of small chunks that lie side by side. On an object store, each read is a request.
 type coalescedRead struct {
 	format.Extent
-	once sync.Once
-	data []byte
-	err  error
+	chunks int
+
+	mu     sync.Mutex
+	data   []byte // nil while no chunk needs it
+	charge charge
+	left   int // the chunks that have yet to give the data back
 }
 
 // lend makes the bytes the window of one of their chunks. The first call reads them.
 func (r *coalescedRead) lend(p *pages) error {
-	r.once.Do(func() {
-		r.data = pool.Get[byte](int(r.Length))
-		r.err = p.src.Fill(r.data, r.Offset)
-	})
-	if r.err == nil {
-		p.window = r.data
-		p.start = r.Offset
-		p.borrowed = true
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.data == nil {
+		if err := r.charge.set(pooledSize(int(r.Length))); err != nil {
+			return err
+		}
+		data := pool.Get[byte](int(r.Length))
+		if err := p.src.Fill(data, r.Offset); err != nil {
+			return err
+		}
+		r.data = data
+		r.left = r.chunks
 	}
-	return r.err
+	p.window = r.data
+	p.start = r.Offset
+	p.lender = r
+	return nil
+}
+
+// giveBack ends a loan. The bytes are freed once every chunk has had them.
+func (r *coalescedRead) giveBack() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.left--
+	if r.left == 0 {
+		r.free()
+	}
+}
+
+func (r *coalescedRead) free() {
+	pool.Free(&r.data)
+	r.charge.release()
 }
 
 // coalesce plans the reads of the small chunks among these leaves.
@@ -52,8 +77,9 @@ func (g *group) coalesce(leaves []int) {
 			continue
 		}
 		if last == nil || e.Offset > last.Offset+last.Length+maxGap || last.Length >= coalescedBytes {
-			last = &coalescedRead{Extent: e}
+			last = &coalescedRead{Extent: e, charge: charge{meter: g.memory}}
 		}
+		last.chunks++
 		last.Length = max(last.Length, e.Offset+e.Length-last.Offset)
 		g.coalesced[i] = last
 	}

@@ -5,9 +5,10 @@
 //   - A Plan (plan.go) says which leaves a read decodes, and which fields it builds from them.
 //   - A Reader (reader.go) runs row groups in parallel, and keeps their order. Idle threads (threads.go) take
 //     leaves of a batch, or decompress the next pages of a large leaf (ahead.go).
-//   - A group (group.go) steps the leaves of one row group through batches, and applies the row filter.
-//   - A leaf streams one column chunk. It fetches bytes (pages.go, coalesce.go), loads pages (leaf.go), and walks
-//     their levels to find the wanted rows (rows.go, lists.go, levels.go).
+//   - A group (group.go) steps the leaves of one row group through batches, and filters each (batch.go).
+//     It counts its memory with a meter (meter.go), and takes less when that is short (pressure.go).
+//   - A leaf streams one column chunk. It fetches bytes (pages.go, coalesce.go), finds pages (leaf.go), loads
+//     them (load.go), and walks their levels to the wanted rows (rows.go, lists.go, levels.go).
 //   - The leaf's builder decodes the values of those rows (encodings.go, gather.go). One builder serves all types
 //     of a fixed width (fixed.go), and another strings and binary values (text*.go). They write
 //     the result's buffers through a filler (output.go).

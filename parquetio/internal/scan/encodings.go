@@ -58,6 +58,18 @@ func bytesDecoder(e format.Encoding, data []byte) (plain.BytesDecoder, error) {
 	return nil, unsupported(e, format.ByteArray)
 }
 
+// decoderBytes returns what the decoder of a page holds, besides the page and the values that it has returned.
+func decoderBytes(e format.Encoding, page []byte) int {
+	const lengths = blockEntries * lengthBytes
+	switch e {
+	case format.DeltaLengthByteArray:
+		return lengths
+	case format.DeltaByteArray: // it writes a value out before anyone can count it, but none is longer than the page
+		return 2*lengths + len(page)
+	}
+	return 0
+}
+
 func unsupported(e format.Encoding, t format.Type) error {
 	return errs.New(errs.Unsupported, "the encoding %v is not supported for %v", e, t)
 }

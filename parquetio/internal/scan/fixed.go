@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -19,6 +20,9 @@ type fixed struct {
 	*field
 	convert.Converter
 
+	memory                          *meter
+	dictionaryCharge, decoderCharge charge
+
 	dictionary        []byte // converted, and checked, once
 	dictionarySuspect bool
 	indices           indices
@@ -31,16 +35,32 @@ type fixed struct {
 	// The current batch.
 	filler          filler
 	out             []byte
+	outBytes        int // what the meter counts for out
 	expected, limit int // in bytes
 	suspect         bool
 }
 
-func newFixed(f *field, chunk *format.Chunk) *fixed {
+// maxStepBytes bounds the values that are decoded at once, since a block of very wide ones would be huge.
+const maxStepBytes = 1 << 20
+
+func newFixed(f *field, chunk *format.Chunk, memory *meter) *fixed {
 	pooled := chunk.Stats.Nulls > 0 || f.Storage.ID() == arrow.BOOL
-	return &fixed{field: f, Converter: convert.For(&f.Node), pooled: pooled}
+	b := &fixed{field: f, Converter: convert.For(&f.Node), pooled: pooled, memory: memory}
+	b.dictionaryCharge.meter = memory
+	b.decoderCharge.meter = memory
+	return b
 }
 
-func (b *fixed) close() { pool.Free(&b.dictionary) }
+func (b *fixed) close() {
+	pool.Free(&b.dictionary)
+	b.dictionaryCharge.release()
+	b.decoder = nil
+	b.decoderCharge.release()
+	b.indices = indices{}
+}
+
+// step returns the most values to decode at once.
+func (b *fixed) step() int { return min(blockEntries, max(maxStepBytes/max(b.In, 1), 1)) }
 
 func (b *fixed) keeps(format.Encoding) bool { return false }
 
@@ -49,6 +69,13 @@ func (b *fixed) setDictionary(data []byte, n int) error {
 	// A value takes at least a byte, or a bit if it is a boolean.
 	if n > len(data) && (!isBoolean || n > 8*len(data)) {
 		return plain.ErrShort
+	}
+	size := cap(data)
+	if isBoolean || b.Element.Type == format.ByteArray { // the decoder makes a buffer of its own, which doubles
+		size += 2 * n * b.In
+	}
+	if err := b.dictionaryCharge.set(size); err != nil {
+		return err
 	}
 	decoder, err := fixedDecoder(b.Element, format.Plain, data, b.In)
 	if err != nil {
@@ -65,9 +92,12 @@ func (b *fixed) setDictionary(data []byte, n int) error {
 		return nil
 	}
 	defer pool.Put(data)
+	if err := b.dictionaryCharge.grow(pooledSize(n * b.Out)); err != nil {
+		return err
+	}
 	b.dictionary = pool.Get[byte](n * b.Out)
 	b.dictionarySuspect, err = b.convert(filler{}, b.dictionary, values)
-	return err
+	return cmp.Or(err, b.dictionaryCharge.set(cap(b.dictionary)))
 }
 
 func (b *fixed) convert(f filler, dst, src []byte) (suspect bool, err error) {
@@ -89,6 +119,13 @@ func (b *fixed) setPage(e format.Encoding, data, _ []byte) (err error) {
 	if e.Indexed() {
 		return b.indices.reset(data)
 	}
+	size := 0
+	if e != format.Plain || b.Element.Type == format.Boolean || b.Element.Type == format.ByteArray {
+		size = b.step()*b.In + decoderBytes(e, data)
+	}
+	if err := b.decoderCharge.set(size); err != nil {
+		return err
+	}
 	b.decoder, err = fixedDecoder(b.Element, e, data, b.In)
 	return err
 }
@@ -96,6 +133,7 @@ func (b *fixed) setPage(e format.Encoding, data, _ []byte) (err error) {
 func (b *fixed) begin(f filler, n, limit int) {
 	b.filler = f
 	b.out = nil
+	b.outBytes = 0
 	b.expected = min(n*b.Out, limit)
 	b.limit = limit
 	b.suspect = false
@@ -109,12 +147,18 @@ func (b *fixed) extend(n int) ([]byte, error) {
 		return nil, errTooBig
 	}
 	if size > cap(b.out) {
+		capacity := max(size, b.expected, used+used/2)
+		if err := b.memory.build(capacity); err != nil {
+			return nil, err
+		}
+		b.memory.unbuild(b.outBytes)
+		b.outBytes = capacity
 		allocate := b.filler.allocate
 		if b.pooled {
 			allocate = pool.Get[byte]
 			defer pool.Put(b.out)
 		}
-		grown := allocate(max(size, b.expected, used+used/2))
+		grown := allocate(capacity)
 		copy(grown, b.out)
 		b.out = grown
 	}
@@ -123,6 +167,17 @@ func (b *fixed) extend(n int) ([]byte, error) {
 }
 
 func (b *fixed) read(s *scratch, n int, sel selection) error {
+	const narrow = maxStepBytes / blockEntries
+	for b.In > narrow && n > b.step() {
+		if err := b.readStep(s, b.step(), sel.cut(b.step())); err != nil {
+			return err
+		}
+		n -= b.step()
+	}
+	return b.readStep(s, n, sel)
+}
+
+func (b *fixed) readStep(s *scratch, n int, sel selection) error {
 	kept := sel.count(n)
 	dst, err := b.extend(kept)
 	if err != nil || n == 0 {
@@ -167,12 +222,22 @@ func (b *fixed) finish(sh shape) (*array.Data, bool, error) {
 		return nil, false, errTooBig
 	case len(values) != size-sh.nulls*b.Out:
 		return nil, false, errLevels
-	case b.Storage.ID() == arrow.BOOL:
+	case !b.pooled && sh.nulls == 0:
+		return sh.data(b.Type(), nil, values), b.suspect, nil
+	}
+	// The slots replace the values, so the two count together only for a moment.
+	b.memory.unbuild(b.outBytes)
+	both := charge{meter: b.memory}
+	defer both.release()
+	if err := cmp.Or(both.set(b.outBytes), b.memory.build(size)); err != nil {
+		return nil, false, err
+	}
+	if b.Storage.ID() == arrow.BOOL {
 		slots := pool.Get[byte](size)
 		defer pool.Put(slots)
 		filler{}.spread(slots, values, b.Out, sh)
 		values = bitmapAtLeast(slots, 1)
-	case b.pooled || sh.nulls > 0:
+	} else {
 		slots := b.filler.allocate(size)
 		b.filler.spread(slots, values, b.Out, sh)
 		values = slots

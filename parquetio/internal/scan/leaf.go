@@ -1,15 +1,13 @@
 package scan
 
 import (
-	"encoding/binary"
-	"math/bits"
 	"sort"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
-	"github.com/ursusbridge/ursusbridge/parquetio/internal/codec"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/rle"
@@ -40,12 +38,18 @@ type leaf struct {
 	rows   int64
 	values builder
 
+	memory       *meter
+	ownCharge    charge // for the leaf itself, and its offset index
+	bufferCharge charge
+
 	uncached bool        // its batches are written past the cache
 	ahead    *pagesAhead // nil unless other threads may decompress its pages
 
 	pos           int64             // of the next page header
 	seen          int64             // entries in the pages before pos
 	locations     []format.Location // the offset index, if pages are skipped by it
+	pageStart     mark              // of the current page; inside lists its row is not known
+	mark          mark              // the last page that began with a row
 	hasDictionary bool              // whether the dictionary page is loaded
 
 	buffer           []byte // the current page, decompressed
@@ -67,13 +71,19 @@ type leaf struct {
 	suspect    bool // some value might fail the seam checks
 }
 
+// mark is a page at which a leaf that was closed can start again. The zero value stands for the chunk's start.
+type mark struct{ pos, seen, row int64 }
+
+// leafOverhead is about the size of a leaf and its builder. Inside lists, a leaf also has its lookahead.
+const leafOverhead = 1 << 10
+
 var (
 	errFewRows  = format.Damaged("the column has fewer rows than its row group")
 	errManyRows = format.Damaged("the column has more rows than its row group")
 	errLevels   = format.Damaged("a page's levels are malformed")
 )
 
-func openLeaf(f *field, src format.Source, g *format.RowGroup, ahead int64) (*leaf, error) {
+func openLeaf(f *field, src format.Source, g *format.RowGroup, ahead int64, memory *meter) (*leaf, error) {
 	chunk := &g.Chunks[f.Column]
 	switch {
 	case chunk.Encrypted:
@@ -81,27 +91,69 @@ func openLeaf(f *field, src format.Source, g *format.RowGroup, ahead int64) (*le
 	case chunk.External:
 		return nil, errs.New(errs.Unsupported, "its data is in another file, which is not supported")
 	}
-	c := &leaf{field: f, chunk: chunk, rows: g.Rows, pos: chunk.Pages.Offset}
+	c := &leaf{field: f, chunk: chunk, rows: g.Rows, pos: chunk.Pages.Offset, memory: memory}
 	c.pages = pages{src: src, ahead: ahead, until: chunk.Pages.Offset + chunk.Pages.Length}
+	c.windowCharge.meter = memory
+	c.ownCharge.meter = memory
+	c.bufferCharge.meter = memory
+	if err := c.ownCharge.set(leafOverhead + one(f.Rep > 0)*2*blockEntries); err != nil {
+		return nil, err
+	}
 	switch f.Storage.ID() {
 	case arrow.NULL:
 		c.values = nulls{}
 	case arrow.STRING, arrow.BINARY, arrow.STRING_VIEW, arrow.BINARY_VIEW, arrow.DICTIONARY:
-		c.values = newText(f, chunk)
+		c.values = newText(f, chunk, memory)
 	default:
-		c.values = newFixed(f, chunk)
+		c.values = newFixed(f, chunk, memory)
 	}
 	return c, nil
+}
+
+// resume makes a leaf that has read nothing start at a mark.
+func (c *leaf) resume(m mark) {
+	if m != (mark{}) {
+		c.mark = m
+		c.pos = m.pos
+		c.seen = m.seen
+		c.row = m.row
+	}
+}
+
+// readLocations reads the offset index. Without one that is usable, the pages can still be read one after another.
+func (c *leaf) readLocations() (err error) {
+	const decodedRatio = 4 // the most that a location takes in memory for each of its bytes in the file
+	length := c.chunk.OffsetIndex.Length
+	if length <= 0 || length > format.MaxIndexBytes {
+		return nil
+	}
+	if err := c.ownCharge.grow(decodedRatio * int(length)); err != nil {
+		return err
+	}
+	c.locations, err = format.ReadOffsetIndex(c.src, c.chunk, c.rows)
+	if errs.KindOf(err) == errs.Data {
+		c.locations, err = nil, nil
+	}
+	return err
+}
+
+// size returns about how many bytes the leaf's batch takes.
+func (c *leaf) size() int {
+	size := entryBytes * c.entries
+	for i := range c.data.Buffers() {
+		size += len(arrowbuf.Bytes(c.data, i))
+	}
+	return size
 }
 
 // closePages gives back all but the batch's levels.
 func (c *leaf) closePages() {
 	c.ahead.close()
 	c.values.close()
-	if !c.borrowed {
-		pool.Free(&c.window)
-	}
+	c.dropWindow()
+	c.windowCharge.release()
 	pool.Free(&c.buffer)
+	c.bufferCharge.release()
 	pool.Free(&c.lookahead)
 }
 
@@ -164,6 +216,11 @@ func (c *leaf) nextPage() (bool, error) {
 			c.row = c.seen
 			continue
 		}
+		before := c.seen - int64(h.Values)
+		c.pageStart = mark{pos: at, seen: before, row: before}
+		if c.Rep == 0 {
+			c.mark = c.pageStart
+		}
 		return true, c.load(at, &h)
 	}
 	return false, nil
@@ -200,151 +257,4 @@ func (c *leaf) count(at int64, entries int) error {
 		return format.Damaged("the offset index does not match the page at offset %d", at)
 	}
 	return nil
-}
-
-// loadDictionary decodes the first page of the chunk, wherever the leaf stands.
-func (c *leaf) loadDictionary() error {
-	at := c.chunk.Pages.Offset
-	if c.locations != nil { // the first data pages may be skipped, so do not read ahead into them
-		defer func(until int64) { c.until = until }(c.until)
-		c.until = c.locations[0].Offset
-	}
-	h, err := c.header(at)
-	if err != nil {
-		return err
-	}
-	if h.Type != format.DictionaryPage {
-		return format.Damaged("a page uses a dictionary that is not there")
-	}
-	if h.Encoding != format.Plain && h.Encoding != format.PlainDictionary {
-		return errs.New(errs.Unsupported, "a dictionary in the encoding %v is not supported", h.Encoding)
-	}
-	data, err := c.body(at, &h)
-	if err != nil {
-		return err
-	}
-	if c.chunk.Codec == format.Uncompressed {
-		h.UncompressedSize = len(data)
-	}
-	var values []byte
-	plainInt64 := c.Element.Type == format.Int64
-	if err := codec.Decompress(c.chunk.Codec, &values, data, h.UncompressedSize, plainInt64); err != nil {
-		return err
-	}
-	c.hasDictionary = true
-	return c.values.setDictionary(values, h.Values)
-}
-
-// load decompresses a data page, and starts the decoders of its levels and its values.
-func (c *leaf) load(at int64, h *format.PageHeader) error {
-	if h.Encoding.Indexed() && !c.hasDictionary {
-		if err := c.loadDictionary(); err != nil {
-			return err
-		}
-	}
-	keeps := c.values.keeps(h.Encoding)
-	stored, data, err := c.fetchPage(at, h, keeps)
-	if err != nil {
-		return err
-	}
-	if h.Type == format.DataPageV2 {
-		c.repRuns.Reset(stored[:h.RepSize], bits.Len(uint(c.Rep)))
-		c.defRuns.Reset(stored[h.RepSize:][:h.DefSize], bits.Len(uint(c.Def)))
-	}
-	if h.Type == format.DataPage {
-		data, err = splitLevels(&c.repRuns, data, h.RepEncoding, c.Rep, h.Values)
-		if err != nil {
-			return err
-		}
-		data, err = splitLevels(&c.defRuns, data, h.DefEncoding, c.Def, h.Values)
-		if err != nil {
-			return err
-		}
-	}
-	var buffer []byte
-	if keeps {
-		buffer = c.buffer
-		c.buffer = nil
-	}
-	c.left = h.Values
-	return c.values.setPage(h.Encoding, data, buffer)
-}
-
-// fetchPage returns a data page as it is stored, and its values with any levels that were compressed with them.
-// Those lie in c.buffer if they were compressed, or if the builder keeps them and so they must leave the window.
-func (c *leaf) fetchPage(at int64, h *format.PageHeader, keeps bool) (stored, data []byte, err error) {
-	if page := c.takeAhead(at, h); page != nil {
-		pool.Put(c.buffer)
-		c.buffer = page.expanded
-		return page.stored, c.buffer, page.err
-	}
-	stored, err = c.body(at, h)
-	if err != nil {
-		return nil, nil, err
-	}
-	compression, start, _ := c.storedValues(h)
-	if compression == format.Uncompressed && !keeps {
-		return stored, stored[start:], nil
-	}
-	if keeps {
-		pool.Free(&c.buffer) // it may be far larger than this page
-	}
-	err = c.expand(&c.buffer, h, stored)
-	return stored, c.buffer, err
-}
-
-// storedValues returns how a data page is compressed, from which byte on, and to what size that expands.
-// The levels of a version 2 page are never compressed.
-func (c *leaf) storedValues(h *format.PageHeader) (compression format.Codec, start, size int) {
-	if h.Type == format.DataPageV2 {
-		start = h.RepSize + h.DefSize
-	}
-	if h.Raw || start == h.Size || c.chunk.Codec == format.Uncompressed {
-		return format.Uncompressed, start, h.Size - start
-	}
-	return c.chunk.Codec, start, h.UncompressedSize - start
-}
-
-// expand decompresses or copies a data page's values into a buffer of package pool. Any goroutine may call it.
-func (c *leaf) expand(dst *[]byte, h *format.PageHeader, stored []byte) error {
-	compression, start, size := c.storedValues(h)
-	plainInt64 := h.Encoding == format.Plain && c.Element.Type == format.Int64
-	return codec.Decompress(compression, dst, stored[start:], size, plainInt64)
-}
-
-// splitLevels starts d on the levels at the front of a V1 page, and returns the rest.
-func splitLevels(d *rle.Decoder, data []byte, e format.Encoding, highest, n int) ([]byte, error) {
-	width := bits.Len(uint(highest))
-	switch {
-	case highest == 0:
-		return data, nil
-	case e == format.RLE:
-		runs, rest, ok := splitSized(data)
-		if !ok {
-			return nil, errLevels
-		}
-		d.Reset(runs, width)
-		return rest, nil
-	case e == format.BitPacked && n*width <= 8*len(data):
-		size := (n*width + 7) / 8
-		d.ResetPacked(rle.FromBitPacked(data[:size], n, width), width)
-		return data[size:], nil
-	}
-	return nil, errLevels
-}
-
-// lengthBytes is the size of the length before a run of levels, or before a PLAIN byte array.
-const lengthBytes = 4
-
-// splitSized reads a length from the front of data. It returns that many of the following bytes, and the rest.
-func splitSized(data []byte) (sized, rest []byte, ok bool) {
-	if len(data) < lengthBytes {
-		return nil, nil, false
-	}
-	size := int64(binary.LittleEndian.Uint32(data))
-	data = data[lengthBytes:]
-	if size > int64(len(data)) {
-		return nil, nil, false
-	}
-	return data[:size], data[size:], true
 }

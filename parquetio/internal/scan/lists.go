@@ -43,12 +43,17 @@ func (c *leaf) readLists(s *scratch, n int, sel selection) error {
 			if c.left == 0 && begun == n && c.locations != nil { // with an offset index, pages hold whole rows
 				break
 			}
+			startsPage := c.left == 0
 			ok, err := c.lookAhead()
 			if err != nil {
 				return err
 			}
 			if !ok {
 				break
+			}
+			if startsPage && c.nextReps[0] == 0 {
+				c.mark = c.pageStart
+				c.mark.row = c.row + int64(begun)
 			}
 		}
 		if begun == 0 && c.nextReps[0] != 0 {
@@ -64,6 +69,10 @@ func (c *leaf) readLists(s *scratch, n int, sel selection) error {
 			copy(pool.Extend(&c.defs, k), defs)
 		} else if part := sel.cut(rows); keep || len(part.at) > 0 {
 			picks.at, keep = c.keepEntries(s, reps, defs, part, keep)
+		}
+		// The levels have grown by a block at most, and this also covers the next time that they double.
+		if err := c.memory.build((len(c.defs) - c.entries) * c.listEntryBytes()); err != nil {
+			return err
 		}
 		c.entries = len(c.defs)
 		if c.entries > min(c.limit/entryBytes, maxEntries) {
@@ -86,6 +95,15 @@ func (c *leaf) readLists(s *scratch, n int, sel selection) error {
 		return errManyRows
 	}
 	return nil
+}
+
+// listEntryBytes returns the most that an entry takes besides its value.
+func (c *leaf) listEntryBytes() int {
+	const (
+		levels = 2 * 2 // of both kinds, in buffers that double
+		slots  = 5     // a level and an offset, while the lists are assembled
+	)
+	return levels + slots + entryBytes*(c.Rep-1)
 }
 
 // lookAhead decodes the next block of levels. It returns false at the end of the chunk.

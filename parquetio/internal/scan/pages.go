@@ -11,10 +11,11 @@ import (
 
 // pages reads a chunk's pages through a window, so memory does not grow with the chunk.
 type pages struct {
-	src      format.Source
-	window   []byte
-	start    int64 // of the window in the file
-	borrowed bool  // the window belongs to a coalescedRead
+	src          format.Source
+	window       []byte
+	start        int64          // of the window in the file
+	lender       *coalescedRead // the owner of the window, if it is borrowed
+	windowCharge charge
 
 	// A read takes about ahead bytes, but none past the offset until unless a page needs them.
 	// A page may, because old writers left the dictionary's header out of a chunk's size.
@@ -35,13 +36,14 @@ func (p *pages) fetch(offset, n int64) ([]byte, error) {
 	}
 	end := min(p.until, p.src.Size)
 	size := int(max(n, min(p.readAhead(n), end-offset)))
-	if p.borrowed {
-		p.window = nil
-		p.borrowed = false
-	}
-	if old := p.window; size+pool.Slack > cap(old) {
-		p.window = pool.Get[byte](size)
-		defer pool.Put(old)
+	if p.lender != nil || size+pool.Slack > cap(p.window) {
+		if err := p.windowCharge.set(pooledSize(size)); err != nil {
+			return nil, err
+		}
+		window := pool.Get[byte](size)
+		held = window[:copy(window, held)]
+		p.dropWindow()
+		p.window = window
 	}
 	p.window = p.window[:size]
 	p.start = offset
@@ -51,6 +53,16 @@ func (p *pages) fetch(offset, n int64) ([]byte, error) {
 		return nil, err
 	}
 	return p.window, nil
+}
+
+func (p *pages) dropWindow() {
+	if p.lender != nil {
+		p.lender.giveBack()
+	} else {
+		pool.Put(p.window)
+	}
+	p.window = nil
+	p.lender = nil
 }
 
 // readAhead returns how many bytes to read when n are needed. The pages of a chunk are of about one size, so it ends

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/prune"
 )
@@ -30,6 +31,8 @@ type Options struct {
 	// Shared, if not nil, is the threads of several readers, in place of Threads. Such a reader does not read row
 	// groups ahead, and those threads that the others leave idle help it with each batch.
 	Shared Threads
+	// Place, if not nil, is where a reader of one row group stands among the parts of a larger scan.
+	Place *mem.Place
 }
 
 // Reader is an array.RecordReader. With one thread it starts no goroutine.
@@ -41,6 +44,9 @@ type Reader struct {
 	err  error
 	done bool
 
+	capacity int64     // the most memory that the query can claim
+	queue    mem.Queue // of its row groups, unless it has a Place
+
 	threads Threads
 	current *group // with one thread, or with shared ones
 
@@ -48,19 +54,26 @@ type Reader struct {
 	cancel  context.CancelFunc
 	queues  []chan result
 	workers sync.WaitGroup
+	used    chan struct{} // of the current record's result
 }
 
 type result struct {
-	rec arrow.RecordBatch
-	err error
+	rec  arrow.RecordBatch
+	err  error
+	used chan struct{} // if not nil, it is closed when the consumer asks for the next record
 }
 
-// queuedBatches is how many batches a row group may have waiting.
-const queuedBatches = 2
+const (
+	// queuedBatches is how many batches a row group may have waiting.
+	queuedBatches = 2
+	// Waiting batches are not counted against the memory limit. So one may wait only if it takes less than this part of
+	// the capacity, divided among the threads.
+	queuedDivisor = 16
+)
 
 // NewReader reads nothing until the first call to Next.
 func NewReader(ctx context.Context, opts Options) *Reader {
-	r := &Reader{Options: opts, ctx: ctx}
+	r := &Reader{Options: opts, ctx: ctx, capacity: mem.Capacity(ctx)}
 	r.refs.Store(1)
 	switch {
 	case r.Shared != nil:
@@ -99,6 +112,11 @@ func (r *Reader) Release() {
 func (r *Reader) Next() bool {
 	if r.done {
 		return false
+	}
+	r.rec = nil // so that it can be collected while the next is read
+	if r.used != nil {
+		close(r.used)
+		r.used = nil
 	}
 	r.rec, r.err = r.next()
 	if r.rec == nil || r.err != nil {
@@ -142,6 +160,7 @@ func (r *Reader) next() (rec arrow.RecordBatch, err error) {
 		switch {
 		case len(r.queues) > 0:
 			if res, ok := <-r.queues[0]; ok {
+				r.used = res.used
 				return res.rec, res.err
 			}
 			r.queues = r.queues[1:]
@@ -153,8 +172,8 @@ func (r *Reader) next() (rec arrow.RecordBatch, err error) {
 			r.current.close()
 			r.current = nil
 		case len(r.Parts) > 0:
-			r.current, err = r.openGroup(r.Parts[0])
-			if err != nil {
+			r.current = r.newGroup(r.Parts[0])
+			if err := r.current.plan(); err != nil {
 				return nil, err
 			}
 			r.Parts = r.Parts[1:]
@@ -168,6 +187,7 @@ func (r *Reader) next() (rec arrow.RecordBatch, err error) {
 func (r *Reader) start(part Part) {
 	queue := make(chan result, queuedBatches)
 	r.queues = append(r.queues, queue)
+	g := r.newGroup(part)
 	r.workers.Go(func() {
 		defer close(queue)
 		send := func(res result) {
@@ -176,25 +196,33 @@ func (r *Reader) start(part Part) {
 			case <-r.ctx.Done():
 			}
 		}
-		if err := r.produce(part, send); err != nil {
+		if err := r.produce(g, send); err != nil {
 			send(result{err: err})
 		}
 	})
 }
 
 // produce sends every record of a row group. It holds no thread while it waits to send.
-func (r *Reader) produce(part Part, send func(result)) (err error) {
+func (r *Reader) produce(g *group, send func(result)) (err error) {
 	defer errs.Recover(&err)
-	g, err := r.openGroup(part)
-	if err != nil {
+	defer g.close()
+	if err := g.plan(); err != nil {
 		return err
 	}
-	defer g.close()
 	for {
 		rec, err := g.next()
 		if rec == nil || err != nil {
 			return err
 		}
-		send(result{rec: rec})
+		if g.memory.batch() <= r.capacity/queuedDivisor/int64(r.Threads) {
+			send(result{rec: rec})
+			continue
+		}
+		used := make(chan struct{})
+		send(result{rec: rec, used: used})
+		select {
+		case <-used:
+		case <-r.ctx.Done():
+		}
 	}
 }

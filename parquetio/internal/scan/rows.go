@@ -80,7 +80,10 @@ func (c *leaf) read(s *scratch, first int64, n int, sel selection, limit int) er
 	c.entries, c.present = 0, 0
 	c.limit = limit
 	out := s.filler(c.uncached)
-	var err error
+	err := c.memory.build(c.shapeBytes(sel.count(n), sel.all))
+	if err != nil {
+		return err
+	}
 	switch {
 	case c.Rep == 0 && c.Def == 1 && sel.all:
 		c.values.begin(out, n, limit)
@@ -104,6 +107,19 @@ func (c *leaf) read(s *scratch, first int64, n int, sel selection, limit int) er
 	}
 	c.data, c.suspect, err = c.values.finish(sh)
 	return err
+}
+
+// shapeBytes returns about what a batch of so many rows takes besides its values, and besides the entries of lists.
+func (c *leaf) shapeBytes(rows int, all bool) int {
+	const arrayOverhead = 512
+	size := arrayOverhead + (c.Def+1)*(rows/8) // the validity of the leaf, and of the structs around it
+	switch {
+	case c.Rep > 0:
+		size += entryBytes * rows
+	case c.Def > 1 || c.Def == 1 && !all:
+		size += 2 * rows // levels, in a buffer that doubles
+	}
+	return size
 }
 
 // readFlat reads a leaf that no list encloses, whose entries are its rows.
@@ -194,7 +210,7 @@ func (c *leaf) consume(s *scratch, n int, sel selection) error {
 		return c.values.read(s, n, sel)
 	}
 	if c.defs == nil && kept > 0 { // the earlier entries of the batch had no nulls
-		c.defs = pool.Get[uint8](max(before, 4*blockEntries))[:before]
+		c.defs = pool.Get[uint8](max(before, kept))[:before]
 		fillLevels(c.defs, c.Def)
 	}
 	out := pool.Extend(&c.defs, kept)

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"slices"
 	"unicode/utf8"
 
@@ -19,11 +20,18 @@ import (
 type store struct {
 	buffer []byte // from package pool, or nil
 	shared bool   // a result points into it, so it is never recycled
+	charge charge
 }
 
 func (s *store) release() {
-	if s != nil && !s.shared {
+	switch {
+	case s == nil:
+	case s.shared:
+		s.buffer = nil
+		s.charge.pin()
+	default:
 		pool.Free(&s.buffer)
+		s.charge.release()
 	}
 }
 
@@ -41,10 +49,15 @@ type text struct {
 	chunk     *format.Chunk
 	valueType arrow.DataType // utf8 or binary
 
+	memory        *meter
+	decoderCharge charge
+	frugal        bool // its pages are dropped after this batch, unless the batch points into them
+
 	dict    textDictionary
 	indices indices
 	decoder plain.BytesDecoder // nil on a page of indices
 	page    *store
+	expands bool // the decoder writes values out, and does not point into the page
 
 	// The current batch. Its dictionary indices stay pending until it meets a page without them, or ends.
 	// Only then do they become spans, so a batch of indices alone can be returned as a dictionary array.
@@ -54,8 +67,14 @@ type text struct {
 	segments        []segment
 	expected, limit int
 	held            int // the bytes of the buffers that its segments keep alive
+	values          int // how many it has
+	counted         int // the values whose indices and spans the meter counts
+	expanded        int // the bytes that a decoder has written out for it
 	suspect         bool
 }
+
+// valueBytes is the most that a value takes until its batch is finished: an index and a span, in buffers that double.
+const valueBytes = 2 * (indexBytes + spanBytes)
 
 // textDictionary is a chunk's dictionary.
 type textDictionary struct {
@@ -67,11 +86,18 @@ type textDictionary struct {
 	views   []arrowbuf.View
 	short   []simd.ShortValue
 
+	tablesCharge charge // for spans, views and short
+	arrayCharge  charge
+
 	shortest, longest int // the lengths of its entries
 }
 
-func newText(f *field, chunk *format.Chunk) *text {
-	t := &text{field: f, chunk: chunk, valueType: arrow.BinaryTypes.Binary}
+func newText(f *field, chunk *format.Chunk, memory *meter) *text {
+	t := &text{field: f, chunk: chunk, valueType: arrow.BinaryTypes.Binary, memory: memory}
+	t.decoderCharge.meter = memory
+	t.dict.charge.meter = memory
+	t.dict.tablesCharge.meter = memory
+	t.dict.arrayCharge.meter = memory
 	storage := f.Storage
 	if d, ok := storage.(*arrow.DictionaryType); ok {
 		storage = d.ValueType
@@ -89,6 +115,13 @@ func (t *text) close() {
 	pool.Free(&t.dict.spans)
 	pool.Free(&t.dict.views)
 	pool.Free(&t.dict.short)
+	t.dict.tablesCharge.release()
+	t.dict.arrayCharge.pin()
+	t.decoderCharge.release()
+	// A closed leaf stays until its batch ends, and must not keep its pages from the collector.
+	t.dict.data = nil
+	t.decoder = nil
+	t.indices = indices{}
 }
 
 func (t *text) dropBatch() {
@@ -104,6 +137,9 @@ func (t *text) dropBatch() {
 		pool.Put(t.pending)
 	}
 	t.pending = nil
+	t.memory.unbuild(t.counted*valueBytes + t.expanded)
+	t.counted = 0
+	t.expanded = 0
 }
 
 func (t *text) keeps(e format.Encoding) bool { return !e.Indexed() }
@@ -115,6 +151,9 @@ func (t *text) setDictionary(data []byte, n int) error {
 	d := &t.dict
 	d.buffer = data
 	d.data = data
+	if err := cmp.Or(d.charge.set(cap(data)), d.tablesCharge.set(pooledSize(n*spanBytes))); err != nil {
+		return err
+	}
 	d.spans = pool.Get[plain.Span](n)
 	t.indices.size = n
 	decoder := plain.Bytes{Data: data}
@@ -161,7 +200,11 @@ func (t *text) setPage(e format.Encoding, data, buffer []byte) (err error) {
 	if e.Indexed() {
 		return t.indices.reset(data)
 	}
-	t.page = &store{buffer: buffer}
+	t.page = &store{buffer: buffer, charge: charge{meter: t.memory}}
+	if err := cmp.Or(t.page.charge.set(cap(buffer)), t.decoderCharge.set(decoderBytes(e, data))); err != nil {
+		return err
+	}
+	t.expands = e == format.DeltaByteArray
 	t.decoder, err = bytesDecoder(e, data)
 	return err
 }
@@ -171,10 +214,18 @@ func (t *text) begin(f filler, n, limit int) {
 	t.expected = n
 	t.limit = limit
 	t.held = 0
+	t.values = 0
 	t.suspect = false
 }
 
 func (t *text) read(s *scratch, n int, sel selection) error {
+	t.values += sel.count(n)
+	if room := max(t.values, t.expected); room > t.counted {
+		if err := t.memory.build((room - t.counted) * valueBytes); err != nil {
+			return err
+		}
+		t.counted = room
+	}
 	if t.decoder == nil {
 		return t.indices.read(s, t.extendPending(sel.count(n)), n, sel)
 	}
@@ -204,14 +255,26 @@ func (t *text) read(s *scratch, n int, sel selection) error {
 		}
 		t.suspect = t.suspect || t.invalid(data, t.spans[used:])
 		if t.addSegment(data, t.page) {
-			// Whole pages count, so that a few kept rows cannot hold on to a huge chunk.
-			if t.held > t.limit {
-				return errTooBig
+			if err := t.hold(data); err != nil {
+				return err
 			}
-			t.held += len(data)
 		}
 	}
 	return nil
+}
+
+// hold counts a buffer that the batch now keeps alive.
+func (t *text) hold(data []byte) error {
+	// Whole pages count, so that a few kept rows cannot hold on to a huge chunk.
+	if t.held > t.limit {
+		return errTooBig
+	}
+	t.held += len(data)
+	if !t.expands {
+		return nil
+	}
+	t.expanded += len(data)
+	return t.memory.build(len(data))
 }
 
 func (t *text) extendPending(n int) []uint32 {

@@ -31,6 +31,9 @@ type offsetsArray struct {
 	short   bool
 }
 
+// offsetsBytes returns what an offsetsArray of so many slots and bytes takes.
+func offsetsBytes(slots, size int) int { return slots*arrow.Int32SizeBytes + size }
+
 // newOffsetsArray starts on n values, which have size bytes in all.
 func newOffsetsArray(f filler, n, size int) *offsetsArray {
 	return &offsetsArray{
@@ -111,9 +114,11 @@ func (d *textDictionary) pickedSize(indices []uint32) (size int) {
 	return size
 }
 
-// shortValues returns the entries in the form that is fastest to copy, or nil if one is too long for that.
+// shortValues returns the entries in the form that is fastest to copy, or nil if one is too long for that
+// or memory is short.
 func (d *textDictionary) shortValues() []simd.ShortValue {
-	if d.short == nil && d.longest <= len(simd.ShortValue{}.Bytes) {
+	const entryBytes = len(simd.ShortValue{}.Bytes) + 1
+	if d.short == nil && d.longest < entryBytes && d.tablesCharge.grow(len(d.spans)*entryBytes) == nil {
 		d.short = pool.Get[simd.ShortValue](len(d.spans))
 		data := d.data[:cap(d.data)]
 		for i, s := range d.spans {

@@ -65,3 +65,12 @@ func (n *Node) markVariants(sparkType any) {
 		}
 	}
 }
+
+// IsVariant reports whether a node is marked as a variant.
+func (n *Node) IsVariant() bool {
+	if n.Kind != Struct {
+		return false
+	}
+	return n.variant || slices.Contains(n.Metadata.Values(), variantExtension) ||
+		n.Extension != nil && strings.HasSuffix(n.Extension.ExtensionName(), "parquet.variant")
+}
