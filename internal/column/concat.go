@@ -107,11 +107,14 @@ func concatBits(parts []*Vector, n int, bitsOf func(*Vector) Bitmap) Bitmap {
 }
 
 func concatData(parts []*Vector, n int, poll func()) []byte {
+	const bytesPerPoll = 1 << 20
 	stride := parts[0].stride()
 	out := mem.RawBytes(n * stride)[:0]
 	for _, p := range parts {
-		poll()
-		out = append(out, p.Data[:p.Len*stride]...)
+		for run := range slices.Chunk(p.Data[:p.Len*stride], bytesPerPoll) {
+			poll()
+			out = append(out, run...)
+		}
 	}
 	return out
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
@@ -85,7 +86,9 @@ func (s *Session) scope(ctx context.Context, t *txn, settings Settings) *scope {
 	s.db.mu.Unlock()
 	stores.Visits = &sc.loans.visits
 	sc.access = stores.Access()
-	sc.funcs = &function.Env{Now: t.start, Zone: sc.Zone, Int64Sums: sc.IntegerSums == SumsInt64, Cancelled: ctx.Err}
+	// This ledger needs no closing, since each evaluation gives back what it claims.
+	ctx, _ = mem.OpenLedger(ctx, s.db.budget)
+	sc.funcs = &function.Env{Now: t.start, Zone: sc.Zone, Int64Sums: sc.IntegerSums == SumsInt64, Context: ctx}
 	return sc
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 // annotatedFormatter returns the text form of an annotated type, or nil if that is its storage's.
-func annotatedFormatter(v *column.Vector) Appender {
+func (sp Speller) annotatedFormatter(v *column.Vector) Appender {
 	t := v.Type
 	switch {
 	case !t.IsAnnotated():
@@ -20,7 +20,7 @@ func annotatedFormatter(v *column.Vector) Appender {
 	case t.IsUUID():
 		return uuidFormatter(v)
 	case t.IsVariant():
-		return variantFormatter(v)
+		return sp.variantFormatter(v)
 	case t.IsGeometry():
 		return geometryFormatter(v)
 	case t.WideDecimal() != nil:

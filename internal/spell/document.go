@@ -13,30 +13,34 @@ import (
 
 // appendEmbeddedJSON writes a JSON value inside another. Invalid text that a file called JSON becomes a string, which
 // keeps both the text and the document around it.
-func appendEmbeddedJSON(dst []byte, v *column.Vector, row int) []byte {
+func (sp Speller) appendEmbeddedJSON(dst []byte, v *column.Vector, row int) []byte {
 	if jsondoc.Check(v.Text(row)) != nil {
-		return AppendJSONString(dst, v.Bytes(row))
+		return sp.AppendJSONString(dst, v.Bytes(row))
 	}
-	return AppendCompactJSON(dst, v.Text(row))
+	return sp.AppendCompactJSON(dst, v.Text(row))
 }
 
 // AppendJSONText writes a string's characters, and any other value as JSON.
-func AppendJSONText(dst []byte, value string) []byte {
+func (sp Speller) AppendJSONText(dst []byte, value string) []byte {
 	if jsondoc.IsString(value) {
 		return append(dst, jsondoc.Unquote(value)...)
 	}
-	return AppendCompactJSON(dst, value)
+	return sp.AppendCompactJSON(dst, value)
 }
 
 // AppendCompactJSON writes valid JSON without spaces, and with one spelling for each string and number.
-func AppendCompactJSON(dst []byte, text string) []byte {
-	for text != "" {
+func (sp Speller) AppendCompactJSON(dst []byte, text string) []byte {
+	for watched := len(text); text != ""; {
+		if watched-len(text) > partBytes {
+			dst = sp.watch(dst)
+			watched = len(text)
+		}
 		length := 1
 		switch {
 		case jsondoc.IsString(text):
 			length = jsondoc.StringLength(text)
 			if quoted := text[:length]; strings.Contains(quoted, `\`) {
-				dst = AppendJSONString(dst, []byte(jsondoc.Unquote(quoted)))
+				dst = sp.AppendJSONString(dst, []byte(jsondoc.Unquote(quoted)))
 			} else {
 				dst = append(dst, quoted...)
 			}
@@ -105,9 +109,9 @@ func JSONDouble(number string) (float64, bool) {
 // IsJSONList reports whether t is JSON[], whose text form has no quotes around its items.
 func IsJSONList(t *column.Type) bool { return t.Kind == column.List && t.Elem().IsJSON() }
 
-func jsonListFormatter(v *column.Vector) Appender {
+func (sp Speller) jsonListFormatter(v *column.Vector) Appender {
 	items := v.Kids[0]
-	return listFormatter(v, "[", "]", func(dst []byte, i int) []byte {
+	return sp.listFormatter(v, "[", "]", func(dst []byte, i int) []byte {
 		if items.IsNull(i) {
 			return append(dst, "NULL"...)
 		}

@@ -16,19 +16,26 @@ import (
 type Appender func(dst []byte, i int) []byte
 
 // Formatter writes the rows of v that are not null as a cast to VARCHAR does.
-func Formatter(v *column.Vector) Appender {
+func (sp Speller) Formatter(v *column.Vector) Appender {
 	if v.Layout == column.Const {
-		format := Formatter(v.Base)
+		format := sp.Formatter(v.Base)
 		return func(dst []byte, _ int) []byte { return format(dst, 0) }
 	}
-	if format := annotatedFormatter(v); format != nil {
+	if format := sp.annotatedFormatter(v); format != nil {
 		return format
 	}
 	if v.Type.IsNested() {
-		return nestedFormatter(v)
+		return sp.nestedFormatter(v)
 	}
 	if v.Type.Kind == column.Timestamp {
 		return timestampFormatter(v)
+	}
+	if v.Type.IsBytes() && sp.Watch != nil {
+		appendPart := appendBytes
+		if v.Type.Kind == column.Blob {
+			appendPart = appendBlob
+		}
+		return func(dst []byte, i int) []byte { return sp.inParts(dst, v.Bytes(i), appendPart) }
 	}
 	return func(dst []byte, i int) []byte { return AppendFlat(dst, v, i) }
 }
@@ -99,6 +106,8 @@ func AppendFloat(dst []byte, x float64, bits int) []byte {
 	return dst
 }
 
+func appendBytes(dst, value []byte) []byte { return append(dst, value...) }
+
 const upperHex = "0123456789ABCDEF"
 
 func appendBlob(dst, value []byte) []byte {
@@ -112,20 +121,29 @@ func appendBlob(dst, value []byte) []byte {
 	return dst
 }
 
-func appendQuoted(dst, s []byte) []byte {
-	dst = append(dst, '\'')
+func (sp Speller) appendQuoted(dst, s []byte) []byte {
+	dst = sp.inParts(append(dst, '\''), s, appendEscapingQuotes)
+	return append(dst, '\'')
+}
+
+func appendEscapingQuotes(dst, s []byte) []byte {
 	for _, c := range s {
 		if c == '\'' || c == '\\' {
 			dst = append(dst, '\\')
 		}
 		dst = append(dst, c)
 	}
-	return append(dst, '\'')
+	return dst
 }
 
 // needsQuotes reports whether a text inside a list, a struct or a map would read back as something else.
-func needsQuotes(s []byte) bool {
-	if len(s) == 0 || bytes.ContainsAny(s, `"'(),:=[]{}\`) {
+func (sp Speller) needsQuotes(s []byte) bool {
+	special := false
+	sp.inParts(nil, s, func(dst, part []byte) []byte {
+		special = special || bytes.ContainsAny(part, `"'(),:=[]{}\`)
+		return dst
+	})
+	if len(s) == 0 || special {
 		return true
 	}
 	padded := len(bytes.Trim(s, spaces)) != len(s)
@@ -133,64 +151,70 @@ func needsQuotes(s []byte) bool {
 }
 
 // itemFormatter writes a value inside another, in quotes where it would not read back bare.
-func itemFormatter(v *column.Vector) Appender {
+func (sp Speller) itemFormatter(v *column.Vector) Appender {
 	if v.Type.IsVariant() {
-		return variantItemFormatter(v)
+		return sp.variantItemFormatter(v)
 	}
-	format := Formatter(v)
+	format := sp.Formatter(v)
 	return func(dst []byte, i int) []byte {
 		if v.IsNull(i) {
 			return append(dst, "NULL"...)
 		}
+		if v.Type.Kind == column.String && !v.Type.IsAnnotated() { // A text is its own form, which spares a copy.
+			if s := v.Bytes(i); sp.needsQuotes(s) {
+				return sp.appendQuoted(dst, s)
+			}
+			return format(dst, i)
+		}
 		start := len(dst)
 		dst = format(dst, i)
-		if s := dst[start:]; !v.Type.IsNested() && needsQuotes(s) {
-			return appendQuoted(dst[:start], slices.Clone(s))
+		if s := dst[start:]; !v.Type.IsNested() && sp.needsQuotes(s) {
+			return sp.appendQuoted(dst[:start], slices.Clone(s))
 		}
 		return dst
 	}
 }
 
 // AppendJoined writes the items from lo up to hi, with a separator, between a pair of brackets.
-func AppendJoined(dst []byte, open, separator, end string, lo, hi int, item Appender) []byte {
+func (sp Speller) AppendJoined(dst []byte, open, separator, end string, lo, hi int, item Appender) []byte {
 	dst = append(dst, open...)
 	for i := lo; i < hi; i++ {
 		if i > lo {
 			dst = append(dst, separator...)
 		}
-		dst = item(dst, i)
+		dst = item(sp.watch(dst), i)
 	}
 	return append(dst, end...)
 }
 
-func nestedFormatter(v *column.Vector) Appender {
+func (sp Speller) nestedFormatter(v *column.Vector) Appender {
 	switch v.Type.Kind {
 	case column.Struct:
-		return structFormatter(v)
+		return sp.structFormatter(v)
 	case column.Map:
-		key, value := itemFormatter(v.Kids[0].Field(0)), itemFormatter(v.Kids[0].Field(1))
-		return listFormatter(v, "{", "}", func(dst []byte, i int) []byte {
+		key, value := sp.itemFormatter(v.Kids[0].Field(0)), sp.itemFormatter(v.Kids[0].Field(1))
+		return sp.listFormatter(v, "{", "}", func(dst []byte, i int) []byte {
 			dst = append(key(dst, i), '=')
 			return value(dst, i)
 		})
 	}
 	if IsJSONList(v.Type) {
-		return jsonListFormatter(v)
+		return sp.jsonListFormatter(v)
 	}
-	return listFormatter(v, "[", "]", itemFormatter(v.Kids[0]))
+	return sp.listFormatter(v, "[", "]", sp.itemFormatter(v.Kids[0]))
 }
 
-func listFormatter(v *column.Vector, open, end string, item Appender) Appender {
+func (sp Speller) listFormatter(v *column.Vector, open, end string, item Appender) Appender {
 	return func(dst []byte, i int) []byte {
 		_, lo, hi := v.Span(i)
-		return AppendJoined(dst, open, ", ", end, lo, hi, item)
+		return sp.AppendJoined(dst, open, ", ", end, lo, hi, item)
 	}
 }
 
-func structFormatter(v *column.Vector) Appender {
+func (sp Speller) structFormatter(v *column.Vector) Appender {
 	fields := make([]Appender, len(v.Kids))
 	for i, kid := range v.Kids {
-		fields[i] = itemFormatter(kid)
+		fields[i] = sp.itemFormatter(kid)
 	}
 	named := !IsTuple(v.Type)
 	open, end := "(", ")"
@@ -200,9 +224,9 @@ func structFormatter(v *column.Vector) Appender {
 		end = ",)"
 	}
 	return func(dst []byte, i int) []byte {
-		return AppendJoined(dst, open, ", ", end, 0, len(fields), func(dst []byte, f int) []byte {
+		return sp.AppendJoined(dst, open, ", ", end, 0, len(fields), func(dst []byte, f int) []byte {
 			if named {
-				dst = appendQuoted(dst, []byte(v.Type.Fields[f].Name))
+				dst = sp.appendQuoted(dst, []byte(v.Type.Fields[f].Name))
 				dst = append(dst, ": "...)
 			}
 			return fields[f](dst, i)

@@ -9,72 +9,72 @@ import (
 )
 
 // variantFormatter writes an object as a struct is written, an array as a list, and a primitive as its SQL type.
-func variantFormatter(v *column.Vector) Appender {
-	return func(dst []byte, i int) []byte { return AppendVariantText(dst, VariantAt(v, i)) }
+func (sp Speller) variantFormatter(v *column.Vector) Appender {
+	return func(dst []byte, i int) []byte { return sp.AppendVariantText(dst, VariantAt(v, i)) }
 }
 
 // variantItemFormatter is itemFormatter for a VARIANT.
-func variantItemFormatter(v *column.Vector) Appender {
-	return func(dst []byte, i int) []byte { return appendVariantItem(dst, VariantAt(v, i)) }
+func (sp Speller) variantItemFormatter(v *column.Vector) Appender {
+	return func(dst []byte, i int) []byte { return sp.appendVariantItem(dst, VariantAt(v, i)) }
 }
 
 // AppendVariantText writes a value as a cast to VARCHAR does.
-func AppendVariantText(dst []byte, value variant.Value) []byte {
+func (sp Speller) AppendVariantText(dst []byte, value variant.Value) []byte {
 	switch value.Type() {
 	case variant.Null:
 		return append(dst, "NULL"...)
 	case variant.Array:
-		return appendVariantArray(dst, value, ", ", appendVariantItem)
+		return sp.appendVariantArray(dst, value, ", ", sp.appendVariantItem)
 	case variant.Object:
-		return appendVariantObject(dst, value, ", ", func(dst []byte, field variant.ObjectField) []byte {
-			dst = appendQuoted(dst, []byte(field.Key))
-			return appendVariantItem(append(dst, ": "...), field.Value)
+		return sp.appendVariantObject(dst, value, ", ", func(dst []byte, field variant.ObjectField) []byte {
+			dst = sp.appendQuoted(dst, []byte(field.Key))
+			return sp.appendVariantItem(append(dst, ": "...), field.Value)
 		})
 	}
-	return Formatter(VariantScalar(value))(dst, 0)
+	return sp.Formatter(VariantScalar(value))(dst, 0)
 }
 
 // appendVariantItem writes a value inside another, in quotes where it would not read back bare.
-func appendVariantItem(dst []byte, value variant.Value) []byte {
+func (sp Speller) appendVariantItem(dst []byte, value variant.Value) []byte {
 	start := len(dst)
-	dst = AppendVariantText(dst, value)
+	dst = sp.AppendVariantText(dst, value)
 	neverQuoted := slices.Contains([]variant.Type{variant.Null, variant.Array, variant.Object}, value.Type())
-	if text := dst[start:]; !neverQuoted && needsQuotes(text) {
-		return appendQuoted(dst[:start], slices.Clone(text))
+	if text := dst[start:]; !neverQuoted && sp.needsQuotes(text) {
+		return sp.appendQuoted(dst[:start], slices.Clone(text))
 	}
 	return dst
 }
 
 // AppendVariantJSON writes a value as JSON.
-func AppendVariantJSON(dst []byte, value variant.Value) []byte {
+func (sp Speller) AppendVariantJSON(dst []byte, value variant.Value) []byte {
 	switch value.Type() {
 	case variant.Null:
 		return append(dst, "null"...)
 	case variant.Array:
-		return appendVariantArray(dst, value, ",", AppendVariantJSON)
+		return sp.appendVariantArray(dst, value, ",", sp.AppendVariantJSON)
 	case variant.Object:
-		return appendVariantObject(dst, value, ",", func(dst []byte, field variant.ObjectField) []byte {
-			dst = AppendJSONString(dst, []byte(field.Key))
-			return AppendVariantJSON(append(dst, ':'), field.Value)
+		return sp.appendVariantObject(dst, value, ",", func(dst []byte, field variant.ObjectField) []byte {
+			dst = sp.AppendJSONString(dst, []byte(field.Key))
+			return sp.AppendVariantJSON(append(dst, ':'), field.Value)
 		})
 	}
-	return AppendJSON(dst, VariantScalar(value), 0)
+	return sp.AppendJSON(dst, VariantScalar(value), 0)
 }
 
-func appendVariantArray(
+func (sp Speller) appendVariantArray(
 	dst []byte, value variant.Value, separator string, element func([]byte, variant.Value) []byte,
 ) []byte {
 	array := value.Value().(variant.ArrayValue)
-	return AppendJoined(dst, "[", separator, "]", 0, int(array.Len()), func(dst []byte, i int) []byte {
+	return sp.AppendJoined(dst, "[", separator, "]", 0, int(array.Len()), func(dst []byte, i int) []byte {
 		return element(dst, must(array.Value(uint32(i))))
 	})
 }
 
-func appendVariantObject(
+func (sp Speller) appendVariantObject(
 	dst []byte, value variant.Value, separator string, field func([]byte, variant.ObjectField) []byte,
 ) []byte {
 	object := value.Value().(variant.ObjectValue)
-	return AppendJoined(dst, "{", separator, "}", 0, int(object.NumElements()), func(dst []byte, i int) []byte {
+	return sp.AppendJoined(dst, "{", separator, "}", 0, int(object.NumElements()), func(dst []byte, i int) []byte {
 		return field(dst, must(object.FieldAt(uint32(i))))
 	})
 }

@@ -41,28 +41,21 @@ func Each(value string, visit func(key, child string) bool) {
 	}
 }
 
-// Count returns how many members or elements a value has.
-func Count(value string) (count int64) {
-	Each(value, func(_, _ string) bool {
-		count++
-		return true
-	})
-	return count
-}
-
 // Find returns the value that a path without wildcards leads to, or "" if there is none.
-func (p Path) Find(value string) string {
+// progress is as for Extract.
+func (p Path) Find(value string, progress func(bytes int)) string {
 	for i := 0; i < len(p) && value != ""; i++ {
-		value = p[i].child(value)
+		value = p[i].child(value, progress)
 	}
 	return value
 }
 
 // child takes a step that is no wildcard. Of members that share a key, it takes the first.
-func (s step) child(value string) (found string) {
+func (s step) child(value string, progress func(bytes int)) (found string) {
 	switch {
 	case IsObject(value) && (s.kind == byKey || s.kind == byKeyOrIndex):
 		Each(value, func(key, member string) bool {
+			progress(len(member))
 			if key == s.key {
 				found = member
 			}
@@ -71,9 +64,14 @@ func (s step) child(value string) (found string) {
 	case IsArray(value) && (s.kind == byIndex || s.kind == byKeyOrIndex):
 		toSkip := s.index
 		if toSkip < 0 {
-			toSkip += Count(value)
+			Each(value, func(_, element string) bool {
+				progress(len(element))
+				toSkip++
+				return true
+			})
 		}
 		Each(value, func(_, element string) bool {
+			progress(len(element))
 			if toSkip == 0 {
 				found = element
 			}
@@ -86,15 +84,16 @@ func (s step) child(value string) (found string) {
 
 var errRepeats = errors.New("the JSON path's recursive wildcards match the same values too many times")
 
-// FindAll returns all the values that a path leads to.
-func (p Path) FindAll(root string) ([]string, error) {
+// FindAll returns all the values that a path leads to. progress is as for Extract, and so is keep, which
+// it calls before it holds one more value.
+func (p Path) FindAll(root string, progress func(bytes int), keep func()) ([]string, error) {
 	// A document has fewer values than bytes. Only one recursive wildcard after another can match more than that.
 	const spareMatches = 1 << 12
 	values := []string{root}
 	for i, s := range p {
 		var next []string
 		for _, value := range values {
-			next = s.appendMatches(next, value, i == len(p)-1)
+			next = s.appendMatches(next, value, i == len(p)-1, progress, keep)
 			if len(next) > len(root)+spareMatches {
 				return nil, errRepeats
 			}
@@ -104,8 +103,10 @@ func (p Path) FindAll(root string) ([]string, error) {
 	return values, nil
 }
 
-func (s step) appendMatches(matches []string, value string, isLast bool) []string {
+func (s step) appendMatches(matches []string, value string, isLast bool, progress func(int), keep func()) []string {
 	collect := func(_, child string) bool {
+		progress(len(child))
+		keep()
 		matches = append(matches, child)
 		return true
 	}
@@ -123,7 +124,9 @@ func (s step) appendMatches(matches []string, value string, isLast bool) []strin
 			Each(matches[visited], collect)
 		}
 	default:
-		if child := s.child(value); child != "" {
+		if child := s.child(value, progress); child != "" {
+			progress(len(child))
+			keep()
 			matches = append(matches, child)
 		}
 	}

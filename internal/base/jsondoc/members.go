@@ -30,7 +30,7 @@ func Members(document []byte) ([]Member, error) {
 	Each(Root(text), func(key, value string) bool {
 		members = append(members, Member{Key: key, Value: value})
 		if IsArray(value) {
-			members[len(members)-1].Last = IndexPath(-1).Find(value)
+			members[len(members)-1].Last = IndexPath(-1).Find(value, func(int) {})
 		}
 		return true
 	})

@@ -11,23 +11,32 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
 
-// Extract is [Check] and then [Path.Find], for a whole document. The result shares its memory.
+// Extract is [Check] and then [Path.Find], for a whole document. The result shares its memory. In a long
+// document it tells progress of the bytes that it has read, and progress may panic to give up.
 //
 // gjson needs a pass for the check and one for each step, which takes over twice DuckDB's time. So a scanner first
 // tries to do it all in one pass. It refuses nothing: it gives up on whatever is invalid or rare, and gjson decides.
-func (p Path) Extract(document []byte) (string, error) {
-	if found, ok := p.scan(document); ok {
+func (p Path) Extract(document []byte, progress func(bytes int)) (string, error) {
+	if found, ok := p.scan(document, progress); ok {
 		return found, nil
 	}
 	text := mem.String(document)
-	if err := Check(text); err != nil {
-		return "", err
+	valid := false
+	if len(p) > 0 { // It may be the path that the scanner gave up on.
+		_, valid = Path(nil).scan(document, progress)
 	}
-	return p.Find(Root(text)), nil
+	if !valid {
+		if err := Check(text); err != nil {
+			return "", err
+		}
+	}
+	return p.Find(Root(text), progress), nil
 }
 
 const (
 	wordBytes = 8
+	// progressBytes is how far the scanner reads between two reports.
+	progressBytes = 64 << 10
 	// GaveUp takes the place of a position. It is past the end of any text, so whatever reads there gives up too.
 	GaveUp = math.MaxInt - wordBytes
 	// offPath takes the place of the number of steps taken, in a value that the path does not lead through.
@@ -41,10 +50,13 @@ type scanner struct {
 	path  Path
 	depth int
 	found []byte
+
+	progress func(bytes int)
+	reported int // the position at the last report
 }
 
-func (p Path) scan(document []byte) (found string, ok bool) {
-	s := scanner{text: document, path: p}
+func (p Path) scan(document []byte, progress func(bytes int)) (found string, ok bool) {
+	s := scanner{text: document, path: p, progress: progress}
 	end := SkipSpaces(s.text, s.value(SkipSpaces(s.text, 0), 0))
 	return mem.String(s.found), end == len(document)
 }
@@ -69,6 +81,10 @@ func SkipSpaces(text []byte, i int) int {
 // value reads a value that is so many steps along the path.
 func (s *scanner) value(start, steps int) (end int) {
 	text := s.text
+	if start-s.reported > progressBytes {
+		s.progress(progressBytes)
+		s.reported = start
+	}
 	switch ByteAt(text, start) {
 	case '"':
 		end, _ = SkipString(text, start)

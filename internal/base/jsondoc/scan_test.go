@@ -38,12 +38,12 @@ func TestScannerAgreesWithTheLibraries(t *testing.T) {
 		if !isOurRule && json.Valid([]byte(text)) != (err == nil) {
 			t.Fatalf("%q: encoding/json disagrees with %v", text, err)
 		}
-		found, ok := path.scan([]byte(text))
+		found, ok := path.scan([]byte(text), func(int) {})
 		if !ok {
 			continue
 		}
 		scanned++
-		if err != nil || found != path.Find(Root(text)) {
+		if err != nil || found != path.Find(Root(text), func(int) {}) {
 			t.Fatalf("%q at %s: the scanner found %q, and the check gave %v", text, pathText, found, err)
 		}
 	}

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 )
 
 // maxValuesPerRow is how many values of a dictionary are worth computing for each row that has used it.
@@ -15,9 +16,9 @@ type dictionaryCache struct {
 	result *column.Vector
 }
 
-// eval returns nil while the rows seen are too few to pay for the whole dictionary, and if one of its
-// values raises an error: no row may use that value.
-func (c *dictionaryCache) eval(e *Call, args []*column.Vector, at int) *column.Vector {
+// eval returns nil while the rows seen are too few to pay for the whole dictionary, if the results are too
+// large to keep, and if one of its values raises an error: no row may use that value.
+func (c *dictionaryCache) eval(m *function.Meter, e *Call, args []*column.Vector, at int) *column.Vector {
 	v := args[at]
 	if !c.holds(args) {
 		*c = dictionaryCache{}
@@ -33,7 +34,11 @@ func (c *dictionaryCache) eval(e *Call, args []*column.Vector, at int) *column.V
 	if c.result == nil {
 		args = resized(args, v.Base.Len)
 		args[at] = v.Base.As(v.Type)
-		result, err := e.Fn.Eval(args, v.Base.Len)
+		var result *column.Vector
+		err := m.Inner(v.Base.Len > 1, func(m *function.Meter) (err error) {
+			result, err = e.Fn.Call(m, args, v.Base.Len)
+			return err
+		})
 		if err != nil {
 			c.failed = true
 			return nil
@@ -46,7 +51,7 @@ func (c *dictionaryCache) eval(e *Call, args []*column.Vector, at int) *column.V
 	if c.result.Type.IsBytes() && c.result.Valid == nil {
 		return column.NewDict(c.result.Type, v.Codes(), c.result, v.Valid)
 	}
-	return c.result.Take(v.Codes()).Masked(v.Valid)
+	return m.Take(c.result, v.Codes()).Masked(v.Valid)
 }
 
 // holds reports whether the cache was made for the same dictionary and the same constants.
@@ -58,7 +63,7 @@ func (c *dictionaryCache) holds(args []*column.Vector) bool {
 		if arg.Base == c.key[i] {
 			continue
 		}
-		if arg.Layout != column.Const || constantKey(arg.Base) != constantKey(c.key[i]) {
+		if arg.Layout != column.Const || !sameConstant(arg.Base, c.key[i]) {
 			return false
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
 )
 
 // Equal reports whether two expressions are the same, operand by operand.
@@ -18,7 +19,7 @@ func Equal(a, b Expr) bool {
 		return ok && a.ID == b.ID
 	case *Const:
 		b, ok := b.(*Const)
-		same = ok && constantKey(a.Value) == constantKey(b.Value)
+		same = ok && sameConstant(a.Value, b.Value)
 	case *Call:
 		b, ok := b.(*Call)
 		same = ok && a.Fn.Name == b.Fn.Name
@@ -27,6 +28,26 @@ func Equal(a, b Expr) bool {
 		same = ok && a.Form == b.Form
 	}
 	return same && a.Type().Equal(b.Type()) && slices.EqualFunc(a.Inputs(), b.Inputs(), Equal)
+}
+
+// IsLarge reports whether a constant is too large to be written out just to tell it from others.
+func IsLarge(v *column.Vector) bool {
+	const largeBytes = 64 << 10
+	return v.StoredSize() > largeBytes
+}
+
+// sameConstant reports whether nothing can tell two constants apart, given that their types are equal.
+func sameConstant(a, b *column.Vector) bool {
+	switch {
+	case a == b:
+		return true
+	case !IsLarge(a) && !IsLarge(b):
+	case !a.Type.Equal(b.Type) || kernel.Comparer(a, b)(0, 0) != 0:
+		return false
+	case a.Type.IsBytes():
+		return true
+	}
+	return constantKey(a) == constantKey(b)
 }
 
 // constantKey is the same for two constants of one type only if nothing can tell them apart.

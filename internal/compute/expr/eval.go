@@ -2,6 +2,7 @@ package expr
 
 import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 )
 
 // frame is a batch, or some rows of a wider frame, with the values computed on it so far.
@@ -12,11 +13,11 @@ type frame struct {
 	len    int
 	all    []*column.Vector       // the values of a whole batch, by node
 	some   map[int]*column.Vector // the values of a narrower frame, which computes few of the nodes
-	grown  *int64                 // if set, the bytes that calls have added
+	meter  *function.Meter
 }
 
-func (p *Program) frame(b *column.Batch) *frame {
-	return &frame{batch: b, len: b.Len, all: make([]*column.Vector, p.nodes+1)}
+func (p *Program) frame(m *function.Meter, b *column.Batch) *frame {
+	return &frame{meter: m, batch: b, len: b.Len, all: make([]*column.Vector, p.nodes+1)}
 }
 
 // narrow returns the frame of some rows, given in ascending order.
@@ -24,7 +25,7 @@ func (f *frame) narrow(rows []int32) *frame {
 	if len(rows) == f.len {
 		return f
 	}
-	return &frame{parent: f, rows: rows, len: len(rows), some: map[int]*column.Vector{}, grown: f.grown}
+	return &frame{parent: f, rows: rows, len: len(rows), some: map[int]*column.Vector{}, meter: f.meter}
 }
 
 // known returns a column, or a value that this frame or a wider one has computed.
@@ -72,6 +73,18 @@ func (f *frame) eval(n *node) (v *column.Vector, err error) {
 	return v, err
 }
 
+func (f *frame) evalAll(nodes []*node) ([]*column.Vector, error) {
+	out := make([]*column.Vector, len(nodes))
+	for i, n := range nodes {
+		v, err := f.eval(n)
+		if err != nil {
+			return nil, err
+		}
+		out[i] = v
+	}
+	return out, nil
+}
+
 func (f *frame) call(n *node, e *Call) (*column.Vector, error) {
 	args := make([]*column.Vector, len(n.args))
 	varying := 0 // the number of arguments that are not constant
@@ -90,21 +103,17 @@ func (f *frame) call(n *node, e *Call) (*column.Vector, error) {
 	switch {
 	case e.Fn.Volatile: // Each row needs its own call.
 	case varying == 0:
-		v, err := e.Fn.Eval(resized(args, 1), 1)
+		v, err := e.Fn.Call(f.meter, resized(args, 1), 1)
 		if err != nil {
 			return nil, err
 		}
 		return v.Repeat(0, f.len), nil
 	case varying == 1 && args[last].Layout == column.Dict && (e.Fn.Strict || args[last].Valid == nil):
-		if v := n.dictionary.eval(e, args, last); v != nil {
+		if v := n.dictionary.eval(f.meter, e, args, last); v != nil {
 			return v, nil
 		}
 	}
-	v, err := e.Fn.Eval(args, f.len)
-	if err == nil && f.grown != nil {
-		f.measure(v, args)
-	}
-	return v, err
+	return e.Fn.Call(f.meter, args, f.len)
 }
 
 // resized returns the arguments with each constant repeated n times.

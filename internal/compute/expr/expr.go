@@ -3,7 +3,7 @@
 // expr.go has the kinds of expression and the ways to walk them, equal.go compares them, and format.go prints them.
 // program.go compiles expressions into a [Program], in which each distinct subexpression is computed once. eval.go
 // runs its calls, with dictionary.go's shortcut for dictionary columns. lazy.go runs AND, OR, CASE and coalesce,
-// which must not evaluate every operand on every row. growth.go estimates how much memory a program's results take.
+// which must not evaluate every operand on every row. growth.go takes fewer rows at a time where results are large.
 package expr
 
 import (

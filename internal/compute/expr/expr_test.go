@@ -32,9 +32,9 @@ func call(name string, args ...Expr) Expr {
 var errZero = errors.New("zero")
 
 // nonzero is the identity, and fails on 0.
-var nonzero = &function.Scalar{Name: "nonzero", Result: bigint, Strict: true, Eval: failOnZero}
+var nonzero = &function.Scalar{Name: "nonzero", Result: bigint, Strict: true, Run: failOnZero}
 
-func failOnZero(args []*column.Vector, n int) (*column.Vector, error) {
+func failOnZero(_ *function.Meter, args []*column.Vector, n int) (*column.Vector, error) {
 	for i := range n {
 		if args[0].Value(i) == int64(0) {
 			return nil, errZero
@@ -156,7 +156,7 @@ func TestAgainstARowInterpreter(t *testing.T) {
 
 func TestADictionaryIsEvaluatedOncePerValue(t *testing.T) {
 	seen := 0
-	toUpper := func(args []*column.Vector, n int) (*column.Vector, error) {
+	toUpper := func(_ *function.Meter, args []*column.Vector, n int) (*column.Vector, error) {
 		out := make([]string, n)
 		for i := range out {
 			out[i] = strings.ToUpper(args[0].Text(i))
@@ -167,7 +167,7 @@ func TestADictionaryIsEvaluatedOncePerValue(t *testing.T) {
 		}
 		return column.Strings(text, out...), nil
 	}
-	upper := &function.Scalar{Name: "upper", Result: text, Strict: true, Eval: toUpper}
+	upper := &function.Scalar{Name: "upper", Result: text, Strict: true, Run: toUpper}
 	col := &Col{T: text}
 	p := Compile([]*Col{col}, &Call{upper, []Expr{col}}, &Call{upper, []Expr{col}})
 	run := func(base *column.Vector) {

@@ -1,17 +1,11 @@
 package expr
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
-)
-
-const (
-	// PieceBytes is about the most that a streaming step should add to a batch. No account holds that memory, so
-	// large values are made a few rows at a time.
-	PieceBytes = 16 << 20
-	// FewRows is a batch too small to be worth a call of Growth.
-	FewRows = 64
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 )
 
 // unbounded reports whether the type of a call's result sets no bound on its size.
@@ -32,31 +26,40 @@ func MayGrow(exprs ...Expr) bool {
 	return slices.ContainsFunc(exprs, grows)
 }
 
-// Growth estimates the bytes that the program's calls add for each row of b, by running it on a few of them.
-// It ignores an error, which the whole batch will meet again if it counts.
-func (p *Program) Growth(b *column.Batch) int64 {
-	const sampleRows = 8
-	rows := column.Sequence(0, min(b.Len, sampleRows))
-	for i := range rows {
-		// Each sampled row is the middle one of an equal share of the batch.
-		rows[i] = int32((2*i + 1) * b.Len / (2 * len(rows)))
-	}
-	var grown int64
-	f := p.frame(b.Take(rows).Compact())
-	f.grown = &grown
-	for _, n := range p.roots {
-		if _, err := f.eval(n); err != nil {
-			break
+// PieceBytes is about the most that a streaming step should add to a batch.
+const PieceBytes = function.PieceBytes
+
+// shrinkFactor is by how much a piece shrinks when it proves too large. It grows again by doubling, while it takes
+// less than that share of PieceBytes.
+const shrinkFactor = 4
+
+// onPiece evaluates as many of b's first rows as memory allows, and returns their number. It finds that by trying: the
+// meter stops an evaluation before it grows too large, so no estimate is needed, and a failed try costs little.
+func (p *Program) onPiece(b *column.Batch, evaluate func(*frame) error) (int, error) {
+	for {
+		piece := b
+		if b.Len > p.pieceRows {
+			piece = b.Slice(0, p.pieceRows)
 		}
+		var peak int64
+		err := p.measure(piece.Len > 1, func(m *function.Meter) error {
+			defer func() { peak = m.Peak() }()
+			return evaluate(p.frame(m, piece))
+		})
+		if errors.Is(err, function.ErrTooManyRows) {
+			p.pieceRows = max(piece.Len/shrinkFactor, 1)
+			continue
+		}
+		if piece.Len == p.pieceRows && peak < PieceBytes/shrinkFactor {
+			p.pieceRows *= 2
+		}
+		return piece.Len, err
 	}
-	return grown / int64(max(len(rows), 1))
 }
 
-// measure adds what a call's result holds beyond the largest of its arguments, with which it may share.
-func (f *frame) measure(result *column.Vector, args []*column.Vector) {
-	var shared int64
-	for _, arg := range args {
-		shared = max(shared, arg.Size())
+func (p *Program) measure(divisible bool, evaluate func(*function.Meter) error) error {
+	if p.outer != nil {
+		return p.outer.Inner(divisible, evaluate)
 	}
-	*f.grown += max(result.Size()-shared, 0)
+	return function.Measure(p.ctx, p.env, divisible, evaluate)
 }

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 )
 
 func (f *frame) lazy(n *node, form Form) (*column.Vector, error) {
@@ -143,10 +144,11 @@ func (p *branchResults) add(v *column.Vector, rows []int32) {
 	}
 }
 
-func (p *branchResults) join(t *column.Type, n int) *column.Vector {
+func (p *branchResults) join(m *function.Meter, t *column.Type, n int) *column.Vector {
 	if len(p.parts) == 1 && p.parts[0].Len == n && p.parts[0].Type.Kind == t.Kind {
 		return p.parts[0]
 	}
+	m.KeepExpanded(p.parts...)
 	return column.Scatter(t, n, p.parts, p.rows)
 }
 
@@ -172,7 +174,7 @@ func (f *frame) caseWhen(n *node) (*column.Vector, error) {
 		}
 		out.add(v, rows)
 	}
-	return out.join(n.expr.Type(), f.len), nil
+	return out.join(f.meter, n.expr.Type(), f.len), nil
 }
 
 func (f *frame) coalesce(n *node) (*column.Vector, error) {
@@ -192,5 +194,5 @@ func (f *frame) coalesce(n *node) (*column.Vector, error) {
 		out.add(part, renumber(open, present))
 		open = renumber(open, v.Valid.Not(v.Len).Rows(v.Len))
 	}
-	return out.join(n.expr.Type(), f.len), nil
+	return out.join(f.meter, n.expr.Type(), f.len), nil
 }

@@ -1,18 +1,24 @@
 package expr
 
 import (
+	"context"
 	"encoding/binary"
+	"math"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 )
 
 // Program evaluates expressions on batches. It keeps state between batches, so it is for one goroutine.
 type Program struct {
-	roots []*node
-	nodes int
-	grows bool // see MayGrow
-	piece int  // the most rows that Select tests at once, when that is known
+	roots     []*node
+	nodes     int
+	pieceRows int // the most rows to try at once
+
+	env   *function.Env   // of the calls, or nil
+	ctx   context.Context // see Under
+	outer *function.Meter // see Inside
 }
 
 // node returns the one node that stands for e. Its key is the ids of its operands, a zero, a letter for the kind of
@@ -33,7 +39,7 @@ type compiler struct {
 	seen      map[Expr]*node     // by the address of an expression
 	known     map[string][]*node // by a key that is the same for equal expressions
 	nodes     int
-	grows     bool
+	env       *function.Env
 }
 
 // Compile prepares expressions over batches of the input's columns.
@@ -42,12 +48,12 @@ func Compile(input []*Col, exprs ...Expr) *Program {
 	for i, col := range input {
 		c.positions[col.ID] = i
 	}
-	p := &Program{roots: make([]*node, len(exprs))}
+	p := &Program{roots: make([]*node, len(exprs)), pieceRows: math.MaxInt}
 	for i, e := range exprs {
 		p.roots[i] = c.node(e)
 	}
 	p.nodes = c.nodes
-	p.grows = c.grows
+	p.env = c.env
 	return p
 }
 
@@ -78,11 +84,17 @@ func (c *compiler) node(e Expr) *node {
 		n.column = at
 		key = binary.AppendUvarint(append(key, 0, 'c'), uint64(at))
 	case *Const:
-		key = append(append(key, 0, 'k'), constantKey(e.Value)...)
+		if IsLarge(e.Value) { // It equals no other.
+			key = binary.AppendUvarint(append(key, 0, 'K'), uint64(c.nodes))
+		} else {
+			key = append(append(key, 0, 'k'), constantKey(e.Value)...)
+		}
 	case *Lazy:
 		key = append(key, 0, 'l', byte(e.Form))
 	case *Call:
-		c.grows = c.grows || unbounded(e)
+		if env := e.Fn.Env; env != nil && env.Context != nil {
+			c.env = env
+		}
 		n.total = n.total && e.Fn.Total
 		n.cheap = n.cheap && e.Fn.Total
 		key = append(append(key, 0, 'f'), e.Fn.Name...)
@@ -108,41 +120,61 @@ func (c *compiler) intern(key string, n *node) *node {
 	return n
 }
 
-// Eval returns a vector for each expression.
-func (p *Program) Eval(b *column.Batch) ([]*column.Vector, error) {
-	f := p.frame(b)
-	out := make([]*column.Vector, len(p.roots))
-	for i, n := range p.roots {
-		v, err := f.eval(n)
-		if err != nil {
-			return nil, err
-		}
-		out[i] = v
+// Under makes the program stop with ctx, and draw on its mem.Ledger, in place of the context that its calls were bound
+// in. It returns p.
+func (p *Program) Under(ctx context.Context) *Program {
+	p.ctx = ctx
+	return p
+}
+
+// Inside makes the program a part of the call that m follows, as the body of a lambda is. It returns p.
+func (p *Program) Inside(m *function.Meter) *Program {
+	p.outer = m
+	return p
+}
+
+// Eval returns a vector for each expression. It fails if memory does not allow all the rows at once.
+func (p *Program) Eval(b *column.Batch) (out []*column.Vector, err error) {
+	err = p.measure(false, func(m *function.Meter) (err error) {
+		out, err = p.frame(m, b).evalAll(p.roots)
+		return err
+	})
+	return out, err
+}
+
+// EvalPiece is Eval for as many of the first rows as memory allows, which is at least one.
+func (p *Program) EvalPiece(b *column.Batch) (*column.Batch, error) {
+	var cols []*column.Vector
+	rows, err := p.onPiece(b, func(f *frame) (err error) {
+		cols, err = f.evalAll(p.roots)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	return out, nil
+	return &column.Batch{Cols: cols, Len: rows}, nil
 }
 
 // Select lists the rows for which the program's one expression is true. The list is never nil.
 func (p *Program) Select(b *column.Batch) ([]int32, error) {
-	if p.grows && p.piece == 0 && b.Len > FewRows {
-		rowBytes := max(p.Growth(b), 1)
-		p.piece = int(max(PieceBytes/rowBytes, 1))
-	}
-	if p.piece == 0 || b.Len <= p.piece {
-		return p.frame(b).selectRows(p.roots[0])
-	}
 	all := []int32{}
-	for lo := 0; lo < b.Len; lo += p.piece {
-		piece := b.Slice(lo, min(lo+p.piece, b.Len))
-		rows, err := p.frame(piece).selectRows(p.roots[0])
-		if err != nil {
-			return nil, err
+	for rest := b; ; {
+		var rows []int32
+		tested, err := p.onPiece(rest, func(f *frame) (err error) {
+			rows, err = f.selectRows(p.roots[0])
+			return err
+		})
+		if err != nil || tested == b.Len {
+			return rows, err
 		}
 		for _, row := range rows {
-			all = append(all, int32(lo)+row)
+			all = append(all, int32(b.Len-rest.Len)+row)
 		}
+		if tested == rest.Len {
+			return all, nil
+		}
+		rest = rest.Slice(tested, rest.Len)
 	}
-	return all, nil
 }
 
 // Fold evaluates an expression that uses no column, to a vector of one row.
@@ -151,9 +183,14 @@ func Fold(e Expr) (v *column.Vector, err error) {
 		return c.Value, nil
 	}
 	defer errs.Recover(&err)
-	out, err := Compile(nil, e).Eval(&column.Batch{Len: 1})
+	p := Compile(nil, e)
+	out, err := p.Eval(&column.Batch{Len: 1})
 	if err != nil {
 		return nil, err
 	}
-	return out[0].Plain(), nil
+	v = out[0].Plain()
+	if err := p.env.HoldConstant(v); err != nil {
+		return nil, err
+	}
+	return v, nil
 }

@@ -51,7 +51,6 @@ func collectors() []entry {
 	}
 }
 
-// collect keeps every value. finish is given a list for each group, which is null if the group has none.
 func bindList(c *call) reducer[valueBuffer] {
 	c.result = column.ListOf(c.types[0])
 	r := collect(c.env, c.types[0], func(lists *vector) *vector { return lists })
@@ -90,6 +89,12 @@ func decodeLists(env *Env, t *typ, states []valueBuffer) *vector {
 		valid = nil
 	}
 
+	if t.IsBytes() || t.IsNested() {
+		// A short text takes far more as a view than the state has counted for it.
+		m := env.meter("an aggregate's result")
+		defer m.release()
+		m.borrow(times(itemCount, slotBytes(t)))
+	}
 	items := column.NewBuilder(t, itemCount)
 	p := poller{env: env}
 	for i := range states {
@@ -109,7 +114,9 @@ func bindStringAgg(c *call) reducer[valueBuffer] {
 	separator := option(c, 1, ",")
 	return reducer[valueBuffer]{
 		update: func(a *accumulator[valueBuffer], groups []int32, args []*vector) {
-			checkSize(int64(len(groups)), int64(len(separator)))
+			m := c.env.meter(c.name)
+			defer m.release()
+			m.Expect(times(len(groups), len(separator)))
 			for i, g := range groups {
 				s := &a.states[g]
 				tail := append(s.appendable(), separator...)
@@ -117,13 +124,30 @@ func bindStringAgg(c *call) reducer[valueBuffer] {
 				s.add(&a.heap, 1, tail)
 			}
 		},
-		merge: mergeBuffers,
-		result: builtResults(tText, func(b *column.Builder, s *valueBuffer) {
-			if s.count > 0 {
-				b.AppendBytes(s.joined(c.env)[len(separator):])
-			} else {
-				b.AppendNull()
-			}
-		}),
+		merge:  mergeBuffers,
+		result: func(states []valueBuffer) *vector { return joinBuffers(c.env, states, len(separator)) },
 	}
+}
+
+// joinBuffers returns the bytes of each buffer after the first few as a text, or null for a buffer without values.
+func joinBuffers(env *Env, states []valueBuffer, skip int) *vector {
+	b := column.NewBuilder(tText, len(states))
+	var parts []*vector
+	for i := range states {
+		s := &states[i]
+		switch {
+		case s.count == 0:
+			b.AppendNull()
+		case s.full == nil:
+			b.AppendBytes(s.tail[skip:])
+		default: // A long text becomes a part of its own, which spares the builder's copy.
+			text := s.joined(env)[skip:]
+			if len(text) > math.MaxInt32 {
+				refuse("string_agg cannot make a text of more than %d bytes", math.MaxInt32)
+			}
+			parts = append(parts, b.Finish(), column.NewStrings(tText, []int32{0, int32(len(text))}, text, nil).ToViews())
+			b = column.NewBuilder(tText, 0)
+		}
+	}
+	return column.Concat(tText, append(parts, b.Finish()))
 }

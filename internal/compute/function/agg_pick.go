@@ -152,15 +152,15 @@ func topValues(sign, by int) overload {
 			refuse("%s lists from 1 up to %d values, not %d", c.name, maxTop, n)
 		}
 		c.result = column.ListOf(c.types[0])
-		return topReducer(c.result, n, sign, by)
+		return topReducer(c.env, c.result, n, sign, by)
 	}, nil, params...).with(ordered)
 }
 
-func topReducer(result *typ, n, sign, by int) reducer[[]keyed] {
+func topReducer(env *Env, result *typ, n, sign, by int) reducer[[]keyed] {
 	const overhead = 96 // the bytes charged for a candidate besides its key and its value
 	size := func(k keyed) int64 { return int64(cap(k.key) + cap(k.value) + overhead) }
 	best := func(all []keyed) []keyed {
-		slices.SortStableFunc(all, func(a, b keyed) int { return -sign * slices.Compare(a.key, b.key) })
+		slices.SortStableFunc(all, polled(env, func(a, b keyed) int { return -sign * slices.Compare(a.key, b.key) }))
 		return all[:min(len(all), n)]
 	}
 	// Candidates gather up to twice n, and a few more for a small n, so that sorting them costs little for each row.

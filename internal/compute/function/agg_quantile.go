@@ -61,11 +61,13 @@ func quantiles(c *call, continuous bool) reducer[valueBuffer] {
 		c.result = column.ListOf(t)
 	}
 	c.fromRanks = func(counts []int32, nth func([]int32) *vector) *vector {
+		m := c.env.meter(c.name)
+		defer m.release()
+		m.add(times(len(counts), itemBytes*len(fractions)))
 		values := mapped(fractions, func(q float64) *vector { return quantile(counts, nth, q, continuous) })
 		if !asList {
 			return values[0]
 		}
-		checkSize(int64(len(counts)), itemBytes*int64(len(values)))
 		items := interleave(t, values, len(counts))
 		return column.NewList(c.result, strides(len(counts), len(values)), items, positiveBits(counts))
 	}
@@ -139,7 +141,7 @@ func interpolate(lower, upper *vector, shares []float64) *vector {
 	t := lower.Type
 	if t.Kind == column.Interval {
 		a, b := column.Values[interval](lower), column.Values[interval](upper)
-		return eachRow(t, nil, lower.Valid, lower.Len, func(i int) (interval, bool) {
+		return eachRow(&Meter{}, t, lower.Valid, lower.Len, func(i int) (interval, bool) {
 			return intervalBetween(a[i], b[i], shares[i]), true
 		})
 	}

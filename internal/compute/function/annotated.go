@@ -61,12 +61,12 @@ func (c caster) annotated(from, to *typ) converter {
 	case to.IsAnnotated():
 		return nil
 	case storage.Equal(to):
-		return func(v *vector) *vector { return v.As(to) }
+		return func(_ *Meter, v *vector) *vector { return v.As(to) }
 	case isText(to):
-		return func(v *vector) *vector { return formatAll(v).As(to) }
+		return func(m *Meter, v *vector) *vector { return formatAll(m, v).As(to) }
 	case from.IsCarried():
 		rest := c.between(storage, to)
-		return func(v *vector) *vector { return rest(v.As(storage)) }
+		return func(m *Meter, v *vector) *vector { return rest(m, v.As(storage)) }
 	}
 	return nil
 }

@@ -59,7 +59,7 @@ func integerOps(op operator) []overload {
 
 func floatOp[T float32 | float64](op operator) overload {
 	t := sqlType[T]()
-	return sig(always(func(args []*vector, n int) *vector {
+	return sig(always(func(_ *Meter, args []*vector, n int) *vector {
 		a, b := read[T](args[0]), read[T](args[1])
 		return column.New(t, kernel.FloatArith(byte(op), a.values, b.values, n), allValid(args, n))
 	}), t, t, t).with(total)
@@ -88,12 +88,16 @@ func bindNegate(c *call) evaluator {
 	subtract := operator('-').exact(t)
 	zero := column.Nulls(t, 1) // A null slot holds zero, in any type.
 	zero.Valid = nil
-	return func(args []*vector, n int) *vector { return subtract([]*vector{zero.Repeat(0, n), args[0]}, n) }
+	return func(m *Meter, args []*vector, n int) *vector {
+		return subtract(m, []*vector{zero.Repeat(0, n), args[0]}, n)
+	}
 }
 
 // withSecond fixes the second argument of an evaluator.
 func withSecond(eval evaluator, second *vector) evaluator {
-	return func(args []*vector, n int) *vector { return eval([]*vector{args[0], second.Repeat(0, n)}, n) }
+	return func(m *Meter, args []*vector, n int) *vector {
+		return eval(m, []*vector{args[0], second.Repeat(0, n)}, n)
+	}
 }
 
 // decimalOp follows DuckDB's rules for the result's precision.
@@ -161,7 +165,7 @@ func (op operator) exact(t *typ) evaluator {
 		return integerOp[uint64](op, t)
 	}
 	safeBits := headroom(t)
-	return func(args []*vector, n int) *vector {
+	return func(_ *Meter, args []*vector, n int) *vector {
 		a := unrepeated(args[0]).Narrowed()
 		b := unrepeated(args[1]).Narrowed()
 		if a.Layout == column.Narrow && b.Layout == column.Narrow {
@@ -184,7 +188,7 @@ func headroom(t *typ) int {
 
 func integerOp[T int128.Integer](op operator, t *typ) evaluator {
 	safeBits := headroom(t)
-	return func(args []*vector, n int) *vector {
+	return func(_ *Meter, args []*vector, n int) *vector {
 		out, resultBits := wrapping(op, read[T](args[0]).values, read[T](args[1]).values, n)
 		if resultBits > safeBits {
 			op.checked(t, args, n) // It fails if a row did overflow. If none did, out is right.

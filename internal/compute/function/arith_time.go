@@ -96,13 +96,13 @@ func (o overload) shortcut(fast func(result *typ, args []*vector, n int) *vector
 	bind := o.bind
 	o.bind = func(c *call) evaluator {
 		general := bind(c)
-		return func(args []*vector, n int) *vector {
+		return func(m *Meter, args []*vector, n int) *vector {
 			if n > 1 {
 				if v := fast(c.result, args, n); v != nil {
 					return v
 				}
 			}
-			return general(args, n)
+			return general(m, args, n)
 		}
 	}
 	return o
@@ -118,7 +118,7 @@ func intervalAdder(t *typ) func(time.Time, interval) time.Time {
 
 // moveTimestamp adds an interval to a timestamp for a sign of 1, and subtracts it for -1.
 func moveTimestamp(sign int64) overload {
-	onCalendar := rowwise(func(args []*vector) func(int) (time.Time, bool) {
+	onCalendar := rowwise(func(_ *Meter, args []*vector) func(int) (time.Time, bool) {
 		add := intervalAdder(args[0].Type)
 		times := read[time.Time](args[0])
 		distances := read[interval](args[1])
@@ -236,12 +236,12 @@ func shiftTime(move func(ticks, delta int64, unit arrow.TimeUnit) int64, by *typ
 		t := atLeast(c.types[0], least)
 		c.types[0], c.result = t, t
 		up, down := unitRatio(from, t.Unit)
-		return func(args []*vector, n int) *vector {
+		return func(m *Meter, args []*vector, n int) *vector {
 			times, deltas := read[int64](args[0]), read[int64](args[1])
 			if by == tInterval {
 				deltas.values = mapped(read[interval](args[1]).values, func(x interval) int64 { return x.Nanoseconds })
 			}
-			return strictRows(t, args, n, func(i int) (int64, bool) {
+			return strictRows(m, t, args, n, func(i int) (int64, bool) {
 				return move(times.at(i), seams.WrapTime(deltas.at(i), from)*up/down, t.Unit), true
 			})
 		}

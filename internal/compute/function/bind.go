@@ -98,31 +98,29 @@ func (c *call) scalar(eval evaluator) *Scalar {
 		Args:     c.types,
 		Result:   c.result,
 		Absorbed: c.absorbed,
+		Env:      c.env,
 		Strict:   c.traits&seesNulls == 0,
 		Volatile: c.traits&volatile != 0,
 		Total:    c.traits&total != 0,
 	}
 	isNullConstant := func(a Arg) bool { return a.Const != nil && a.Const.IsNull(0) }
 	if s.Strict && slices.ContainsFunc(c.args, isNullConstant) {
-		eval = func(_ []*vector, n int) *vector { return column.Nulls(s.Result, 1).Repeat(0, n) }
+		eval = func(_ *Meter, _ []*vector, n int) *vector { return column.Nulls(s.Result, 1).Repeat(0, n) }
 	}
-	s.Eval = func(args []*vector, n int) (out *vector, err error) {
-		defer errs.Recover(&err)
+	s.Run = func(m *Meter, args []*vector, n int) (out *vector, _ error) {
 		if n == 0 {
 			return column.Nulls(s.Result, 0), nil
 		}
-		allConstant := !s.Volatile
 		for _, a := range args {
 			allNull := a.Type.Kind == column.Null || a.Layout == column.Const && a.IsNull(0)
 			if s.Strict && allNull {
 				return column.Nulls(s.Result, 1).Repeat(0, n), nil
 			}
-			allConstant = allConstant && a.Layout == column.Const
 		}
-		if allConstant {
-			out = eval(mapped(args, func(a *vector) *vector { return a.Base }), 1).Repeat(0, n)
+		if !s.Volatile && allConstant(args) {
+			out = eval(m, mapped(args, func(a *vector) *vector { return a.Base }), 1).Repeat(0, n)
 		} else {
-			out = eval(args, n)
+			out = eval(m, args, n)
 		}
 		if out.Type != s.Result {
 			out = out.As(s.Result)
@@ -133,13 +131,13 @@ func (c *call) scalar(eval evaluator) *Scalar {
 }
 
 // apply binds and runs another function of the table.
-func apply(env *Env, name string, args ...*vector) *vector {
+func apply(m *Meter, env *Env, name string, args ...*vector) *vector {
 	s := must(BindScalar(env, name, mapped(args, func(v *vector) Arg { return Arg{Type: v.Type} })))
 	cast := make([]*vector, len(args))
 	for i, v := range args {
-		cast[i] = castTo(env, v, s.Args[i], false)
+		cast[i] = caster{env: env}.cast(m, v, s.Args[i])
 	}
-	return must(s.Eval(cast, args[0].Len))
+	return must(s.Call(m, cast, args[0].Len))
 }
 
 // BindAggregate binds an aggregate function. count(*) is count with no arguments.

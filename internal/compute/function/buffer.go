@@ -70,11 +70,8 @@ func (p *valueBuffer) each(f func(chunk []byte)) {
 	f(p.tail)
 }
 
-// joined returns all the bytes in one slice, which is good until the valueBuffer grows.
+// joined returns all the bytes in one new slice.
 func (p *valueBuffer) joined(env *Env) []byte {
-	if p.full == nil {
-		return p.tail
-	}
 	size := 0
 	p.each(func(chunk []byte) { size += len(chunk) })
 	all := make([]byte, 0, size)

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"bytes"
 	"crypto/md5"
 	"crypto/sha1"
 	"crypto/sha256"
@@ -14,6 +15,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/version"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
@@ -27,35 +29,35 @@ func encodings() []entry {
 			sig(always(first), tBlob, tText).with(total)),
 		def("decode", `decode('\xC3\xA9'::BLOB)`,
 			"UTF-8 bytes as text.",
-			fn1(validText).taking(tBlob)),
+			rewriting(tText, tBlob, appendDecoded)),
 		def("hex, to_hex", "hex(255)",
 			"An integer, a text or a blob in hexadecimal.",
 			digitsOf(16, "%02X")...),
 		def("unhex, from_hex", "unhex('4142')",
 			"The bytes of hexadecimal text.",
-			fn1(fromDigits(16, 2))),
+			fromDigits(16, 2)),
 		def("bin, to_binary", "bin(5)",
 			"An integer or a text in binary.",
 			digitsOf(2, "%08b")...),
 		def("unbin, from_binary", "unbin('01000001')",
 			"The bytes of binary text.",
-			fn1(fromDigits(2, 8))),
+			fromDigits(2, 8)),
 		def("to_base", "to_base(255, 16, 4)",
 			"A number in a base from 2 to 36, padded to a length.",
 			fn3(toBase),
 			fn2(func(x int64, base int32) string { return toBase(x, base, 0) })),
 		def("base64, to_base64", "base64('ab'::BLOB)",
 			"A blob in Base64.",
-			fn1(base64.StdEncoding.EncodeToString)),
+			partwise(tBlob, atByte, base64.StdEncoding.AppendEncode)),
 		def("from_base64", "from_base64('YWI=')",
 			"The bytes of Base64 text.",
-			fn1(fromBase64)),
+			rewriting(tBlob, tText, appendFromBase64)),
 		def("url_encode", "url_encode('a b/é')",
 			"Percent-encodes text.",
-			fn1(urlEncode)),
+			partwise(tText, atByte, appendURLEncoded)),
 		def("url_decode", "url_decode('a%20b')",
 			"Undoes percent-encoding.",
-			fn1(urlDecode)),
+			rewriting(tText, tText, appendURLDecoded)),
 		def("md5", "md5('a')",
 			"The MD5 digest, in hexadecimal.",
 			digest(md5.New)...),
@@ -80,11 +82,17 @@ func encodings() []entry {
 	}
 }
 
-func validText(s string) string {
-	if !utf8.ValidString(s) {
-		fail("the bytes %.80q are not UTF-8", s)
-	}
-	return s
+func checkUTF8(m *Meter, s []byte) {
+	m.eachPart(s, atCharacter, func(part []byte) {
+		if !utf8.Valid(part) {
+			fail("the bytes %.80q are not UTF-8", s)
+		}
+	})
+}
+
+func appendDecoded(m *Meter, dst, s []byte) []byte {
+	checkUTF8(m, s)
+	return m.append(dst, s)
 }
 
 // digitsOf writes negative integers in two's complement.
@@ -93,14 +101,11 @@ func digitsOf(base int, byteFormat string) []overload {
 	for i := range table {
 		table[i] = fmt.Sprintf(byteFormat, i)
 	}
-	ofBytes := fn1(func(b []byte) string {
-		checkSize(int64(len(b)), int64(len(table[0])-1))
-		var out strings.Builder
-		out.Grow(len(b) * len(table[0]))
-		for _, c := range b {
-			out.WriteString(table[c])
+	ofBytes := partwise(tBlob, atByte, func(dst, part []byte) []byte {
+		for _, c := range part {
+			dst = append(dst, table[c]...)
 		}
-		return out.String()
+		return dst
 	})
 	unsigned := func(x uint64) string { return strings.ToUpper(strconv.FormatUint(x, base)) }
 	return []overload{
@@ -117,19 +122,21 @@ func digitsOf(base int, byteFormat string) []overload {
 }
 
 // fromDigits reads bytes that are written as perByte digits each. The first byte may have fewer.
-func fromDigits(base, perByte int) func(string) []byte {
-	return func(s string) (out []byte) {
-		for s != "" {
+func fromDigits(base, perByte int) overload {
+	return rewriting(tBlob, tText, func(m *Meter, dst, s []byte) []byte {
+		dst = m.grow(dst, int64(len(s)/perByte+1))
+		for len(s) > 0 {
+			m.step(perByte)
 			n := (len(s)-1)%perByte + 1
-			x, err := strconv.ParseUint(s[:n], base, 8)
+			x, err := strconv.ParseUint(mem.String(s[:n]), base, 8)
 			if err != nil {
 				fail("%q is not a number in base %d", s[:n], base)
 			}
-			out = append(out, byte(x))
+			dst = append(dst, byte(x))
 			s = s[n:]
 		}
-		return out
-	}
+		return dst
+	})
 }
 
 func toBase(x int64, base, length int32) string {
@@ -138,42 +145,59 @@ func toBase(x int64, base, length int32) string {
 		fail("to_base needs a number that is not negative, a base from 2 to 36 and a length up to 64")
 	}
 	digits := strings.ToUpper(strconv.FormatInt(x, int(base)))
-	return repeat("0", int64(length)-int64(len(digits))) + digits
+	return zeroPadded(digits, int(length))
 }
 
-func fromBase64(s string) []byte {
-	b, err := base64.StdEncoding.DecodeString(s)
+func appendFromBase64(m *Meter, dst, s []byte) []byte {
+	dst = m.grow(dst, int64(base64.StdEncoding.DecodedLen(len(s))))
+	rest := s
+	// A part that has only digits is a whole number of groups, and so can be read by itself.
+	for len(rest) > partBytes && !bytes.ContainsAny(rest[:partBytes], "=\r\n") {
+		m.poll()
+		longer, err := base64.StdEncoding.AppendDecode(dst, rest[:partBytes])
+		if err != nil {
+			break
+		}
+		dst = longer
+		rest = rest[partBytes:]
+	}
+	dst, err := base64.StdEncoding.AppendDecode(dst, rest)
 	if err != nil {
 		fail("cannot read %.80q as Base64", s)
 	}
-	return b
+	return dst
 }
 
-func urlEncode(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
+func appendURLEncoded(dst, s []byte) []byte {
+	return append(dst, strings.ReplaceAll(url.QueryEscape(mem.String(s)), "+", "%20")...)
+}
 
-// urlDecode leaves alone a percent sign that starts no escape.
-func urlDecode(s string) string {
-	out := make([]byte, 0, len(s))
+// appendURLDecoded leaves alone a percent sign that starts no escape.
+func appendURLDecoded(m *Meter, dst, s []byte) []byte {
+	start := len(dst)
+	dst = m.grow(dst, int64(len(s)))
 	for i := 0; i < len(s); i++ {
-		out = append(out, s[i])
+		m.step(1)
+		dst = append(dst, s[i])
 		if s[i] == '%' && i+2 < len(s) {
-			if x, err := strconv.ParseUint(s[i+1:i+3], 16, 8); err == nil {
-				out[len(out)-1] = byte(x)
+			if x, err := strconv.ParseUint(mem.String(s[i+1:i+3]), 16, 8); err == nil {
+				dst[len(dst)-1] = byte(x)
 				i += 2
 			}
 		}
 	}
-	return validText(string(out))
+	checkUTF8(m, dst[start:])
+	return dst
 }
 
 func digest(create func() hash.Hash) []overload {
 	return mapped([]*typ{tText, tBlob}, func(t *typ) overload {
-		return sig(always(func(args []*vector, n int) *vector {
+		return sig(always(func(m *Meter, args []*vector, n int) *vector {
 			h := create()
 			var sum []byte
-			return appendRows(tText, args, args[0].Valid, n, func(dst []byte, i int) []byte {
+			return appendRows(m, tText, args[0].Valid, n, func(dst []byte, i int) []byte {
 				h.Reset()
-				h.Write(args[0].Bytes(i))
+				m.eachPart(args[0].Bytes(i), atByte, func(part []byte) { h.Write(part) })
 				sum = h.Sum(sum[:0])
 				return hex.AppendEncode(dst, sum)
 			})
@@ -181,9 +205,10 @@ func digest(create func() hash.Hash) []overload {
 	})
 }
 
-func hashRows(args []*vector, n int) *vector {
+func hashRows(m *Meter, args []*vector, n int) *vector {
 	hashes := make([]uint64, n)
 	for i, a := range args {
+		m.poll()
 		kernel.Hash(a, hashes, i > 0)
 	}
 	return column.New(tUint64, hashes, nil)
@@ -197,7 +222,7 @@ func typeName(c *call) *vector {
 }
 
 // raise fails with the first message that is not null.
-func raise(args []*vector, n int) *vector {
+func raise(_ *Meter, args []*vector, n int) *vector {
 	if rows := args[0].Valid.Rows(n); len(rows) > 0 {
 		fail("%s", args[0].Text(int(rows[0])))
 	}

@@ -1,14 +1,67 @@
 package function
 
-import "github.com/ursusbridge/ursusbridge/internal/base/errs"
+import (
+	"context"
 
-// poll gives up a long step of a cancelled statement. errs.Recover catches its panic.
-func (e *Env) poll() {
-	if e == nil || e.Cancelled == nil {
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
+)
+
+// poll gives up a long step once ctx, which may be nil, is done. errs.Recover catches its panic.
+func poll(ctx context.Context) {
+	if ctx == nil {
 		return
 	}
-	if err := e.Cancelled(); err != nil {
+	if err := ctx.Err(); err != nil {
 		panic(errs.New(errs.Cancelled, "the query was cancelled: %w", err))
+	}
+}
+
+func (m *Meter) poll() { poll(m.ctx) }
+
+// Work is counted in units of about what it takes to look at one byte, which is 50 ns at the most.
+const (
+	workPerPoll = 1 << 16
+	// itemWork is the work of handling one item of a list, or one match.
+	itemWork = 16
+	// heavyBytes is the size of a call's arguments from which any one row may take long.
+	heavyBytes = 512 << 10
+)
+
+// step counts work, and polls now and then.
+func (m *Meter) step(work int) {
+	m.work += work
+	if m.work > workPerPoll {
+		m.work = 0
+		m.poll()
+	}
+}
+
+// isHeavy reports whether the running call should poll before every row.
+func (m *Meter) isHeavy() bool { return m.argBytes() > heavyBytes }
+
+// pollMask says when a loop over rows polls: at those whose number has none of its bits.
+func (m *Meter) pollMask() int {
+	if m.isHeavy() {
+		return 0
+	}
+	return stepsPerPoll - 1
+}
+
+// comparer is kernel.Comparer that counts its work, going by the mean size of the items.
+func (m *Meter) comparer(items, other *vector) func(i, j int) int {
+	compare := kernel.Comparer(items, other)
+	work := itemWork + int(items.StoredSize())/max(items.Len, 1)
+	return func(i, j int) int {
+		m.step(work)
+		return compare(i, j)
+	}
+}
+
+// poll is for the aggregates, which have no Meter.
+func (e *Env) poll() {
+	if e != nil {
+		poll(e.Context)
 	}
 }
 

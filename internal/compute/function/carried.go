@@ -22,7 +22,7 @@ func castBetweenWidths(_ caster, from, to *typ) converter {
 	if !to.Widened().Equal(from.Widened()) {
 		return nil
 	}
-	return func(v *vector) *vector { return v.As(to) }
+	return func(_ *Meter, v *vector) *vector { return v.As(to) }
 }
 
 func widthContext(from, to *typ) castContext {
@@ -38,5 +38,5 @@ func castWideDecimal(_ caster, _, to *typ) converter {
 		return nil
 	}
 	parse := parser(to)
-	return func(v *vector) *vector { return parse(formatAll(v)) }
+	return func(m *Meter, v *vector) *vector { return parse(m, formatAll(m, v)) }
 }

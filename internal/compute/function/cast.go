@@ -11,20 +11,20 @@ import (
 )
 
 // converter casts a vector that is not Const.
-type converter func(*vector) *vector
+type converter func(*Meter, *vector) *vector
 
 // BindCast binds CAST or, with try, TRY_CAST, which gives null where CAST fails.
 func BindCast(env *Env, from, to *typ, try bool) (_ *Scalar, err error) {
 	defer errs.Recover(&err)
 	convert := caster{env, try}.between(from, to)
-	c := &call{name: "cast", types: []*typ{from}, result: to}
+	c := &call{env: env, name: "cast", types: []*typ{from}, result: to}
 	if try {
 		c.name = "try_cast"
 	}
 	if try || neverFails(from, to) {
 		c.traits = total
 	}
-	return c.scalar(func(args []*vector, _ int) *vector { return convert(args[0]) }), nil
+	return c.scalar(func(m *Meter, args []*vector, _ int) *vector { return convert(m, args[0]) }), nil
 }
 
 // neverFails reports whether every value of one type can be cast to another.
@@ -45,20 +45,28 @@ func neverFails(from, to *typ) bool {
 	return Lossless(from, to)
 }
 
-// castTo casts a vector in any layout.
+// castTo casts a vector in any layout, outside any evaluation.
 func castTo(env *Env, v *vector, to *typ, try bool) *vector {
+	m := env.meter("cast")
+	defer m.release()
+	m.call.args = []*vector{v}
+	return caster{env, try}.cast(m, v, to)
+}
+
+// cast converts a vector in any layout.
+func (c caster) cast(m *Meter, v *vector, to *typ) *vector {
 	if v.Type.Equal(to) {
 		return v
 	}
-	return anyLayout(caster{env, try}.between(v.Type, to), v)
+	return anyLayout(m, c.between(v.Type, to), v)
 }
 
 // anyLayout runs a converter on a vector that may be Const, whose one value it converts once.
-func anyLayout(convert converter, v *vector) *vector {
+func anyLayout(m *Meter, convert converter, v *vector) *vector {
 	if v.Layout == column.Const && v.Len > 0 {
-		return convert(v.Base).Repeat(0, v.Len)
+		return convert(m, v.Base).Repeat(0, v.Len)
 	}
-	return convert(v.Expand())
+	return convert(m, v.Expand())
 }
 
 // caster makes the converters of CAST or, if try is set, of TRY_CAST.
@@ -75,9 +83,9 @@ func (c caster) between(from, to *typ) converter {
 	var convert converter
 	switch {
 	case from.Kind == column.Null:
-		return func(v *vector) *vector { return column.Nulls(to, v.Len) }
+		return func(_ *Meter, v *vector) *vector { return column.Nulls(to, v.Len) }
 	case from.Equal(to), isText(from) && isText(to):
-		return func(v *vector) *vector { return v.As(to) }
+		return func(_ *Meter, v *vector) *vector { return v.As(to) }
 	case from.IsVariant() && to.Kind != column.Null && !from.Storage().Equal(to):
 		return c.fromVariant(to)
 	case decodesJSON(from, to):
@@ -86,14 +94,14 @@ func (c caster) between(from, to *typ) converter {
 		convert = c.annotated(from, to)
 	case isEnum(from) && to.Kind != column.Null:
 		rest := c.between(tText, to)
-		return func(v *vector) *vector { return rest(v.EnumText(from)) }
+		return func(m *Meter, v *vector) *vector { return rest(m, v.EnumText(from)) }
 	case isText(from) && isEnum(to):
-		convert = func(v *vector) *vector { return v.ToEnum(to) }
+		convert = func(_ *Meter, v *vector) *vector { return v.ToEnum(to) }
 	case isEnum(to): // Only text can become an ENUM.
 	case isText(to):
-		return func(v *vector) *vector { return formatAll(v).As(to) }
+		return func(m *Meter, v *vector) *vector { return formatAll(m, v).As(to) }
 	case to.Kind == column.Null:
-		convert = func(v *vector) *vector { return column.Nulls(to, v.Len) }
+		convert = func(_ *Meter, v *vector) *vector { return column.Nulls(to, v.Len) }
 	case isText(from) && to.IsNested():
 		convert = c.parseNested(to)
 	case isText(from):
@@ -116,8 +124,8 @@ func (c caster) between(from, to *typ) converter {
 
 // failOnNewNull makes CAST out of TRY_CAST. Every converter marks what it cannot convert as null.
 func failOnNewNull(convert converter, from, to *typ) converter {
-	return func(v *vector) *vector {
-		out := convert(v)
+	return func(m *Meter, v *vector) *vector {
+		out := convert(m, v)
 		if out.Valid != nil && out.NullCount() != v.NullCount() {
 			newNulls := column.And(out.Valid.Not(v.Len), v.Valid, v.Len)
 			row := newNulls.Rows(v.Len)[0]
@@ -130,7 +138,7 @@ func failOnNewNull(convert converter, from, to *typ) converter {
 // show writes a value for an error message.
 func show(v *vector, i int) string {
 	const longest = 100
-	s := string(spell.Formatter(v)(nil, i))
+	s := string(spell.Start(v, i, utf8.UTFMax*(longest+1)))
 	if utf8.RuneCountInString(s) > longest {
 		s = string([]rune(s)[:longest]) + "..."
 	}
@@ -143,15 +151,15 @@ func show(v *vector, i int) string {
 
 // convertRows makes a converter of a function on Go values.
 func convertRows[A, R any](to *typ, f func(A) (R, bool)) converter {
-	return func(v *vector) *vector {
+	return func(m *Meter, v *vector) *vector {
 		a := read[A](v)
-		return eachRow(to, []*vector{v}, v.Valid, v.Len, func(i int) (R, bool) { return f(a.at(i)) })
+		return eachRow(m, to, v.Valid, v.Len, func(i int) (R, bool) { return f(a.at(i)) })
 	}
 }
 
 // Text casts any vector to VARCHAR.
 func Text(v *vector) *vector { return castTo(nil, v, tText, false) }
 
-func formatAll(v *vector) *vector {
-	return appendRows(tText, []*vector{v}, v.Valid, v.Len, spell.Formatter(v))
+func formatAll(m *Meter, v *vector) *vector {
+	return appendRows(m, tText, v.Valid, v.Len, m.speller().Formatter(v))
 }

@@ -22,9 +22,16 @@ func (c caster) nested(from, to *typ) converter {
 		source = column.StructOf(column.Field{Type: mapKey(from)}, column.Field{Type: mapValue(from)})
 	}
 	convert := c.between(source, to.Elem())
-	return func(v *vector) *vector {
+	return func(m *Meter, v *vector) *vector {
 		offsets, elems := elements(v)
-		return asCollection(to, offsets, anyLayout(convert, elems), v.Valid)
+		if source.Equal(to.Elem()) {
+			return asCollection(m, to, offsets, elems.As(to.Elem()), v.Valid)
+		}
+		m.Keep(times(elems.Len, slotBytes(to.Elem())))
+		converted := inSteps(m, to.Elem(), elems.Len, func(lo, hi int) *vector {
+			return anyLayout(m, convert, elems.Slice(lo, hi))
+		})
+		return asCollection(m, to, offsets, converted, v.Valid)
 	}
 }
 
@@ -48,12 +55,13 @@ func (c caster) structs(from, to *typ) converter {
 	if len(sources) > 0 && slices.Max(sources) < 0 {
 		return nil
 	}
-	return func(v *vector) *vector {
+	return func(m *Meter, v *vector) *vector {
 		fields := tabulate(len(sources), func(i int) *vector {
 			if sources[i] < 0 {
+				m.Keep(times(v.Len, slotBytes(to.Fields[i].Type)))
 				return column.Nulls(to.Fields[i].Type, v.Len)
 			}
-			return anyLayout(converters[i], v.Field(sources[i])).Expand()
+			return anyLayout(m, converters[i], v.Field(sources[i])).Expand()
 		})
 		return column.NewNested(to, v.Len, fields, v.Valid)
 	}
@@ -63,12 +71,13 @@ func (c caster) structToMap(from, to *typ) converter {
 	names := column.Strings(tText, fieldNames(from)...)
 	keys := castTo(c.env, names, mapKey(to), c.try)
 	converters := mapped(from.Fields, func(f column.Field) converter { return c.between(f.Type, mapValue(to)) })
-	return func(v *vector) *vector {
+	return func(m *Meter, v *vector) *vector {
 		width := len(converters)
-		fields := tabulate(width, func(i int) *vector { return anyLayout(converters[i], v.Field(i)) })
+		m.Keep(times(v.Len*width, slotBytes(to.Elem())))
+		fields := tabulate(width, func(i int) *vector { return anyLayout(m, converters[i], v.Field(i)) })
 		values := interleave(mapValue(to), fields, v.Len)
 		keyRows := tabulate(values.Len, func(i int) int32 { return int32(i % width) })
 		entries := column.NewNested(to.Elem(), values.Len, []*vector{keys.Take(keyRows), values}, nil)
-		return asCollection(to, strides(v.Len, width), entries, v.Valid)
+		return asCollection(m, to, strides(v.Len, width), entries, v.Valid)
 	}
 }

@@ -77,7 +77,7 @@ func fromNarrow(t *typ, values []int64, valid column.Bitmap) *vector {
 // exactRows computes the stored integers of t in 128 bits. A row that f refuses, or that t cannot hold, is null.
 func exactRows(t *typ, valid column.Bitmap, n int, f func(i int) (hugeint, bool)) *vector {
 	least, greatest := rangeOf(t)
-	wide := eachRow(tInt128, nil, valid, n, func(i int) (hugeint, bool) {
+	wide := eachRow(&Meter{}, tInt128, valid, n, func(i int) (hugeint, bool) {
 		if x, ok := f(i); ok && int128.Cmp(least, x) <= 0 && int128.Cmp(x, greatest) <= 0 {
 			return x, true
 		}
@@ -94,24 +94,24 @@ func exactRows(t *typ, valid column.Bitmap, n int, f func(i int) (hugeint, bool)
 func numberCast(from, to *typ) converter {
 	switch {
 	case to.Kind == column.Bool:
-		return func(v *vector) *vector {
+		return func(_ *Meter, v *vector) *vector {
 			return write(to, mapped(floatValues[float64](v), func(x float64) bool { return x != 0 }), v.Valid)
 		}
 	case to.Kind == column.Float64:
-		return func(v *vector) *vector { return column.New(to, floatValues[float64](v), v.Valid) }
+		return func(_ *Meter, v *vector) *vector { return column.New(to, floatValues[float64](v), v.Valid) }
 	case to.Kind == column.Float32 && from.Kind == column.Float64:
 		return convertRows(to, func(x float64) (float32, bool) {
 			return float32(x), math.IsInf(x, 0) == math.IsInf(float64(float32(x)), 0)
 		})
 	case to.Kind == column.Float32:
-		return func(v *vector) *vector { return column.New(to, floatValues[float32](v), v.Valid) }
+		return func(_ *Meter, v *vector) *vector { return column.New(to, floatValues[float32](v), v.Valid) }
 	case from.IsFloat():
 		round := math.RoundToEven
 		factor := math.Pow10(int(to.Scale))
 		if to.Kind == column.Decimal {
 			round = math.Round
 		}
-		return func(v *vector) *vector {
+		return func(_ *Meter, v *vector) *vector {
 			values := floatValues[float64](v)
 			return exactRows(to, v.Valid, v.Len,
 				func(i int) (hugeint, bool) { return int128.FromFloat(round(values[i] * factor)) })
@@ -172,14 +172,14 @@ func exactCast(from, to *typ) converter {
 	shift := int(to.Scale - from.Scale)
 	lossless := Lossless(from, to)
 	if lossless && shift == 0 && from.Physical() == to.Physical() {
-		return func(v *vector) *vector { return v.As(to) }
+		return func(_ *Meter, v *vector) *vector { return v.As(to) }
 	}
 	fits := func(x int64) bool {
 		shifted, ok := int128.Shift(int128.From(x), shift)
 		_, narrow := int128.To[int64](shifted)
 		return ok && narrow && inRange(shifted, to)
 	}
-	return func(v *vector) *vector {
+	return func(_ *Meter, v *vector) *vector {
 		if narrow, ok := narrowValues(v); ok && v.Len > 0 && max(shift, -shift) <= narrowDigits {
 			if lossless && shift == 0 {
 				return fromNarrow(to, narrow, v.Valid)

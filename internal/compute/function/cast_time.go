@@ -35,10 +35,10 @@ func temporalCast(from, to *typ) converter {
 	case from.IsInteger() && isTicks(to):
 		widen := exactCast(from, tInt64)
 		check := convertRows(to, func(ticks int64) (int64, bool) { return ticks, fitsTarget(ticks) })
-		return func(v *vector) *vector { return check(widen(v)) }
+		return func(m *Meter, v *vector) *vector { return check(m, widen(m, v)) }
 	case isTicks(from) && to.IsInteger():
 		narrow := exactCast(tInt64, to)
-		return func(v *vector) *vector { return narrow(v.As(tInt64)) }
+		return func(m *Meter, v *vector) *vector { return narrow(m, v.As(tInt64)) }
 	case from.Kind == column.Duration && to.Kind == column.Interval:
 		return convertRows(to, func(ticks int64) (interval, bool) { return durationInterval(ticks, from.Unit) })
 	case from.Kind == column.Interval && to.Kind == column.Duration:
@@ -96,7 +96,7 @@ func timestampCast(from, to *typ) converter {
 	case gainsOrLosesZone && source != target:
 		return convertRows(to, func(t time.Time) (int64, bool) { return chrono.Ticks(chrono.Rezone(t, target), to.Unit) })
 	case from.Unit == to.Unit:
-		return func(v *vector) *vector { return v.As(to) }
+		return func(_ *Meter, v *vector) *vector { return v.As(to) }
 	}
 	return convertRows(to, rescale)
 }

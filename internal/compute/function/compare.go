@@ -56,16 +56,18 @@ func comparisons() []entry {
 	}
 }
 
-func isNull(args []*vector, n int) *vector { return column.NewBool(args[0].Valid.Not(n), n, nil) }
+func isNull(_ *Meter, args []*vector, n int) *vector {
+	return column.NewBool(args[0].Valid.Not(n), n, nil)
+}
 
-func isNotNull(args []*vector, n int) *vector { return column.NewBool(args[0].Valid, n, nil) }
+func isNotNull(_ *Meter, args []*vector, n int) *vector { return column.NewBool(args[0].Valid, n, nil) }
 
 func bindNotNumber(c *call) evaluator {
 	c.castAllTo(tBool)
 	return not
 }
 
-func not(args []*vector, n int) *vector {
+func not(_ *Meter, args []*vector, n int) *vector {
 	return column.NewBool(args[0].Bits().Not(n), n, args[0].Valid)
 }
 
@@ -73,7 +75,7 @@ func comparison(op kernel.Op) overload {
 	return sig(func(c *call) evaluator {
 		ranks := op == kernel.Lt || op == kernel.Le || op == kernel.Gt || op == kernel.Ge
 		c.castAllTo(comparedAs(c.env, c.args, !ranks))
-		return func(args []*vector, _ int) *vector { return kernel.Compare(op, args[0], args[1]) }
+		return func(_ *Meter, args []*vector, _ int) *vector { return kernel.Compare(op, args[0], args[1]) }
 	}, tBool, anyType, anyType).with(total)
 }
 
@@ -95,11 +97,12 @@ func bindIn(c *call) evaluator {
 		}
 	}
 	set := kernel.NewSet(column.Concat(t, constants))
-	return func(args []*vector, n int) (found *vector) {
+	return func(m *Meter, args []*vector, n int) (found *vector) {
 		if len(constants) > 0 {
 			found = set.Contains(args[0])
 		}
 		for _, i := range varying {
+			m.poll()
 			found = either(found, kernel.Compare(kernel.Eq, args[0], args[i]))
 		}
 		return found
@@ -124,8 +127,9 @@ func bindNullIf(c *call) evaluator {
 	c.result = c.types[0]
 	c.types[1] = t
 	convert := caster{env: c.env}.between(c.result, t)
-	return func(args []*vector, n int) *vector {
-		equal := kernel.Compare(kernel.Eq, anyLayout(convert, args[0]), args[1])
+	return func(m *Meter, args []*vector, n int) *vector {
+		m.KeepExpanded(args[0])
+		equal := kernel.Compare(kernel.Eq, anyLayout(m, convert, args[0]), args[1])
 		return args[0].Masked(trueBits(equal).Not(n))
 	}
 }
@@ -139,9 +143,11 @@ func extremeOf(sign int) overload {
 		if sign < 0 {
 			op = kernel.Lt
 		}
-		return func(args []*vector, n int) *vector {
+		return func(m *Meter, args []*vector, n int) *vector {
+			m.KeepExpanded(args...)
 			best := args[0]
 			for _, next := range args[1:] {
+				m.poll()
 				wins := column.Or(trueBits(kernel.Compare(op, next, best)), best.Valid.Not(n), n)
 				// With next placed after best, adding n to a row's number picks it from next.
 				rows := column.Sequence(0, n)

@@ -167,10 +167,10 @@ func bindAtZone(c *call) evaluator {
 		c.result.Zone = c.env.zone()
 	}
 	zones := compiled(c, 0, func(name string) *time.Location { return must(chrono.Zone(name)) })
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		zone := zones(args)
 		times := read[time.Time](args[1])
-		return strictRows(c.result, args, n, func(i int) (time.Time, bool) {
+		return strictRows(m, c.result, args, n, func(i int) (time.Time, bool) {
 			if t.Zone == "" {
 				return chrono.Rezone(times.at(i), zone(i)), true
 			}

@@ -18,10 +18,10 @@ func countUnits(count func(unit chrono.Part, start, end time.Time) int64) []over
 			partOf(c.types[1], name) // This refuses a unit that the type does not have.
 			return parseUnit(name)
 		})
-		return func(args []*vector, n int) *vector {
+		return func(m *Meter, args []*vector, n int) *vector {
 			unit := units(args)
 			starts, ends := read[time.Time](args[1]), read[time.Time](args[2])
-			return strictRows(tInt64, args, n, func(i int) (int64, bool) {
+			return strictRows(m, tInt64, args, n, func(i int) (int64, bool) {
 				return count(unit(i), starts.at(i), ends.at(i)), true
 			})
 		}

@@ -47,10 +47,10 @@ const (
 
 func bindMakeTimestamp(c *call) evaluator {
 	own := zoneOf(c.result)
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		parts := mapped(args[:secondArg], read[int64])
 		seconds := read[float64](args[secondArg])
-		return strictRows(c.result, args, n, func(i int) (time.Time, bool) {
+		return strictRows(m, c.result, args, n, func(i int) (time.Time, bool) {
 			zone := own
 			if len(args) > zoneArg {
 				zone = must(chrono.Zone(args[zoneArg].Text(i)))

@@ -14,10 +14,10 @@ func newLayout(format string) chrono.Layout { return must(chrono.NewLayout(forma
 func bindStrftime(c *call) evaluator {
 	layouts := compiled(c, 1, newLayout)
 	zoned := c.types[0].Zone != ""
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		layout := layouts(args)
 		times := read[time.Time](args[0])
-		return appendRows(tText, args, allValid(args, n), n, func(dst []byte, i int) []byte {
+		return appendRows(m, tText, allValid(args, n), n, func(dst []byte, i int) []byte {
 			return layout(i).Append(dst, times.at(i), zoned)
 		})
 	}
@@ -48,8 +48,8 @@ func bindStrptime(c *call, try bool) evaluator {
 	}
 	c.result = t
 	zone := zoneOf(t)
-	return func(args []*vector, n int) *vector {
-		return strictRows(t, args, n, func(i int) (int64, bool) {
+	return func(m *Meter, args []*vector, n int) *vector {
+		return strictRows(m, t, args, n, func(i int) (int64, bool) {
 			for _, l := range layouts {
 				reading, ok := l.Parse(args[0].Text(i))
 				if !ok {

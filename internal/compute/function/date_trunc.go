@@ -18,21 +18,21 @@ func bindDateTrunc(c *call) evaluator {
 	inUTC := zoneOf(t) == time.UTC
 	dayLength := column.Scalar(t, seams.TicksPerDay(t.Unit))
 	toTicks := withSecond(operator('*').exact(t), dayLength)
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		unit := units(args)
 		if !inUTC || args[0].Layout != column.Const {
 			times := read[time.Time](args[1])
-			return strictRows(t, args, n, func(i int) (time.Time, bool) { return unit(i).Start(times.at(i)), true })
+			return strictRows(m, t, args, n, func(i int) (time.Time, bool) { return unit(i).Start(times.at(i)), true })
 		}
 		if unit(0).InClock() {
 			size := max(unit(0).Size().Nanoseconds/chrono.MicroNanos, 1)
 			ticks := read[int64](args[1])
-			return strictRows(t, args, n, func(i int) (int64, bool) {
+			return strictRows(m, t, args, n, func(i int) (int64, bool) {
 				return mulInt(chrono.FloorDiv(ticks.at(i), size), size), true
 			})
 		}
 		firstDays := mapDays(dayNumbers(args[1]), unit(0).StartOfDate)
-		return toTicks([]*vector{column.New(tInt64, firstDays, args[1].Valid)}, n)
+		return toTicks(m, []*vector{column.New(tInt64, firstDays, args[1].Valid)}, n)
 	}
 }
 

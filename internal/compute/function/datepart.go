@@ -61,7 +61,7 @@ func dateParts() []entry {
 func defPart(names, doc string) entry {
 	name := firstName(names)
 	p := chrono.ParsePart(name)
-	eval := func(args []*vector, _ int) *vector { return extract(p, args[0]) }
+	eval := func(m *Meter, args []*vector, _ int) *vector { return extract(m, p, args[0]) }
 	var overloads []overload
 	for _, t := range temporalTypes {
 		if hasPart(t, p) {
@@ -117,13 +117,15 @@ func bindDatePart(c *call) evaluator {
 		p := partOf(c.types[1], name.Text(0))
 		c.result = partType(p)
 		c.traits |= total
-		return func(args []*vector, _ int) *vector { return extract(p, args[1]) }
+		return func(m *Meter, args []*vector, _ int) *vector { return extract(m, p, args[1]) }
 	}
 	c.result = tDouble
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		v := args[1].Expand()
-		values := memoized(func(name string) []float64 { return floatValues[float64](extract(partOf(v.Type, name), v)) })
-		return strictRows(tDouble, args, n, func(i int) (float64, bool) { return values(args[0].Text(i))[i], true })
+		values := memoized(func(name string) []float64 {
+			return floatValues[float64](extract(m, partOf(v.Type, name), v))
+		})
+		return strictRows(m, tDouble, args, n, func(i int) (float64, bool) { return values(args[0].Text(i))[i], true })
 	}
 }
 
@@ -133,9 +135,11 @@ func bindDateParts(c *call) evaluator {
 	c.result = structOf(tabulate(len(names), func(i int) column.Field {
 		return column.Field{Name: names[i], Type: partType(parts[i])}
 	}))
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		v := args[1].Expand()
-		return column.NewNested(c.result, n, mapped(parts, func(p chrono.Part) *vector { return extract(p, v) }), v.Valid)
+		m.Keep(times(n, slotBytes(c.result)))
+		fields := mapped(parts, func(p chrono.Part) *vector { return extract(m, p, v) })
+		return column.NewNested(c.result, n, fields, v.Valid)
 	}
 }
 
@@ -168,30 +172,30 @@ func dayNumbers(v *vector) []int64 {
 }
 
 // extract returns a part of each row of dates, times, timestamps or intervals.
-func extract(p chrono.Part, v *vector) *vector {
+func extract(m *Meter, p chrono.Part, v *vector) *vector {
 	v = v.Expand()
 	t := v.Type
 	switch {
 	case t.Kind == column.Interval:
-		return intervalPart(p, v)
+		return intervalPart(m, p, v)
 	case p == chrono.Epoch && t.Kind == column.Date:
-		return convertRows(tDouble, func(d date) (float64, bool) { return float64(d) * chrono.DaySeconds, true })(v)
+		return convertRows(tDouble, func(d date) (float64, bool) { return float64(d) * chrono.DaySeconds, true })(m, v)
 	case p == chrono.Epoch:
 		per := float64(chrono.PerSecond(t.Unit))
-		return convertRows(tDouble, func(ticks int64) (float64, bool) { return float64(ticks) / per, true })(v)
+		return convertRows(tDouble, func(ticks int64) (float64, bool) { return float64(ticks) / per, true })(m, v)
 	case p == chrono.Julian:
 		const julian1970 = 2440588 // the Julian day of 1970-01-01
 		if t.Kind == column.Date {
-			return convertRows(tDouble, func(d date) (float64, bool) { return float64(d) + julian1970, true })(v)
+			return convertRows(tDouble, func(d date) (float64, bool) { return float64(d) + julian1970, true })(m, v)
 		}
 		return convertRows(tDouble, func(t time.Time) (float64, bool) {
 			days, nanos := chrono.Split(t)
 			return float64(nanos)/chrono.DayNanos + float64(days+julian1970), true
-		})(v)
+		})(m, v)
 	case t.Kind == column.Date:
 		return column.New(tInt64, mapDays(column.Values[int32](v), p.OfDate), v.Valid)
 	case zoneOf(t) != time.UTC:
-		return convertRows(tInt64, func(t time.Time) (int64, bool) { return p.Of(t), true })(v)
+		return convertRows(tInt64, func(t time.Time) (int64, bool) { return p.Of(t), true })(m, v)
 	case p.InClock():
 		out := mem.Raw[int64](v.Len)
 		tick := int64(t.Unit.Multiplier())
@@ -204,14 +208,14 @@ func extract(p chrono.Part, v *vector) *vector {
 	return column.New(tInt64, mapDays(dayNumbers(v), p.OfDate), v.Valid)
 }
 
-func intervalPart(p chrono.Part, v *vector) *vector {
+func intervalPart(m *Meter, p chrono.Part, v *vector) *vector {
 	if p == chrono.Epoch {
 		return convertRows(tDouble, func(x interval) (float64, bool) {
 			const yearDays = 365.25
 			years, months := x.Months/chrono.YearMonths, x.Months%chrono.YearMonths
 			days := float64(years)*yearDays + float64(months)*chrono.NominalMonthDays + float64(x.Days)
 			return days*chrono.DaySeconds + float64(x.Nanoseconds)/chrono.SecondNanos, true
-		})(v)
+		})(m, v)
 	}
 	return convertRows(tInt64, func(x interval) (int64, bool) {
 		months := int64(x.Months)
@@ -227,7 +231,7 @@ func intervalPart(p chrono.Part, v *vector) *vector {
 		default:
 			return months / int64(p.Size().Months), true
 		}
-	})(v)
+	})(m, v)
 }
 
 // epochIn returns the overloads that count units since 1970, since midnight, or in a length of time.
@@ -248,5 +252,7 @@ func epochIn(unit arrow.TimeUnit) []overload {
 func fromEpoch(unit arrow.TimeUnit) overload {
 	from := column.TimestampOf(unit, "")
 	to := atLeast(from, arrow.Microsecond)
-	return sig(always(func(args []*vector, _ int) *vector { return castTo(nil, args[0].As(from), to, false) }), to, tInt64)
+	return sig(always(func(m *Meter, args []*vector, _ int) *vector {
+		return caster{}.cast(m, args[0].As(from), to)
+	}), to, tInt64)
 }

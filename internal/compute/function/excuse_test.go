@@ -85,7 +85,7 @@ func (e *excuse) set(key, value string) bool {
 }
 
 func sortedItems(list string) []string {
-	items, _ := splitItems(list, "[]")
+	items, _ := splitItems(&Meter{}, list, "[]")
 	return slices.Sorted(slices.Values(mapped(items, trimSpaces)))
 }
 

@@ -14,10 +14,14 @@
 //   - cast*.go, parse*.go and format*.go convert between types, from text and to text.
 //   - annotated.go is the table of UUID, JSON, VARIANT and GEOMETRY, each of which has a file. annotated_gate.go keeps
 //     any annotated value from being taken for its storage.
-//   - fault.go raises errors, growth.go limits the size of results, and cancel.go ends long steps.
+//   - meter.go holds an evaluation to the memory limit, and cancel.go ends it when the query is cancelled. measure.go
+//     starts one. size.go and text_long.go have the steps on large lists and texts that keep a meter informed.
+//   - fault.go raises errors.
 package function
 
 import (
+	"context"
+	"sync"
 	"time"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -29,8 +33,11 @@ type Env struct {
 	Zone string    // the zone of TIMESTAMPTZ values that state none
 	// Int64Sums makes a sum of integers a BIGINT in place of a HUGEINT.
 	Int64Sums bool
-	// Cancelled, if set, returns an error once the statement's result is no longer wanted.
-	Cancelled func() error
+	// Context, if set, is done once the statement's result is no longer wanted. Large values draw on its mem.Ledger.
+	Context context.Context
+
+	large     sync.RWMutex // see Measure
+	constants constants
 }
 
 // Arg describes an argument while a call is bound.
@@ -49,9 +56,12 @@ type Scalar struct {
 	Strict   bool // a null argument gives null
 	Volatile bool // may differ from call to call, so it is never folded or moved
 	Total    bool // never fails, so it may run on rows that are not wanted
-	Absorbed int  // the last arguments, constants that Eval took in when it was bound and need not be given
-	// Eval returns rows results. Arguments come in any layout. It reports no error for a null slot.
-	Eval func(args []*column.Vector, rows int) (*column.Vector, error)
+	Absorbed int  // the last arguments, constants that Run took in when it was bound and need not be given
+	// Env is that of the statement which bound the function, or nil.
+	Env *Env
+	// Run returns rows results. Arguments come in any layout. It reports no error for a null slot. It is for Call and
+	// Eval to use, which recover from its panics.
+	Run func(m *Meter, args []*column.Vector, rows int) (*column.Vector, error)
 }
 
 // Aggregate is a bound aggregate function.

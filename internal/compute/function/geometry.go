@@ -38,7 +38,7 @@ func castToGeometry(c caster, from, to *typ) converter {
 			refuse("cannot cast %.1000s to %.1000s: coordinates are not transformed; to relabel them, cast to BLOB first",
 				from, to)
 		}
-		return func(v *vector) *vector { return v.As(to) }
+		return func(_ *Meter, v *vector) *vector { return v.As(to) }
 	}
 	return nil
 }

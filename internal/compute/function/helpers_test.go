@@ -65,7 +65,7 @@ func evalBound(env *Env, s *Scalar, args []*vector) (*vector, error) {
 	}
 	out, err := s.Eval(args, n)
 	switch {
-	case err != nil && s.Total:
+	case err != nil && s.Total && errs.KindOf(err) != errs.Cancelled:
 		return nil, errs.New(errs.Internal, "%s is marked total, yet: %w", s.Name, err)
 	case err == nil && (out.Len != n || !out.Type.Equal(s.Result)):
 		return nil, fmt.Errorf("%s gave %d rows of %s for %d of %s", s.Name, out.Len, out.Type, n, s.Result)

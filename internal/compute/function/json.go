@@ -24,7 +24,7 @@ func jsonFunctions() []entry {
 			atPath(tText, jsonTexts)...),
 		def("json_keys", `json_keys('{"a": 1, "b": 2}')`,
 			"The keys of the object, or of the one at a path.",
-			atRootOrPath(tTexts, eachJSON(tTexts, jsonKeys))...),
+			atRootOrPath(tTexts, jsonKeys)...),
 		def("json_type", `json_type('{"a": [1]}', 'a')`,
 			"The type of the value, or of the one at a path.",
 			atRootOrPath(tText, eachJSON(tText, jsonTypeName))...),
@@ -33,7 +33,7 @@ func jsonFunctions() []entry {
 			atRootOrPath(tUint64, eachJSON(tUint64, jsonArrayLength))...),
 		def("json_valid", `json_valid('{"a":')`,
 			"Whether text is JSON.",
-			fn1(func(text string) bool { return jsondoc.Check(text) == nil }).with(total)),
+			rowwise(validJSONRows, tText).with(total)),
 		def("json", `json('[1,  2]')`,
 			"A document without its spaces.",
 			atRoot(tJSON, jsonValues)),
@@ -49,29 +49,42 @@ func jsonFunctions() []entry {
 	}
 }
 
-// jsonResults makes a function's results from the values that were found. An empty text stands for no value.
-type jsonResults func(args []*vector, values []string) *vector
+func validJSONRows(m *Meter, args []*vector) func(int) (bool, bool) {
+	return func(i int) (bool, bool) { return checkJSON(m, args[0].Bytes(i)) == nil, true }
+}
 
-func eachJSON[R any](t *typ, f func(value string) R) jsonResults {
-	return func(args []*vector, values []string) *vector {
-		return eachRow(t, args, nil, len(values), func(i int) (result R, ok bool) {
+// checkJSON is jsondoc.Check that can be cancelled.
+func checkJSON(m *Meter, document []byte) error {
+	m.step(len(document))
+	_, err := jsondoc.Path(nil).Extract(document, m.step)
+	return err
+}
+
+// jsonResults makes a function's results from the values that were found. An empty text stands for no value.
+type jsonResults func(m *Meter, values []string) *vector
+
+func eachJSON[R any](t *typ, f func(m *Meter, value string) R) jsonResults {
+	return func(m *Meter, values []string) *vector {
+		return eachRow(m, t, nil, len(values), func(i int) (result R, ok bool) {
 			if values[i] == "" {
 				return result, false
 			}
-			return f(values[i]), true
+			return f(m, values[i]), true
 		})
 	}
 }
 
-func jsonValues(args []*vector, values []string) *vector {
-	return appendRows(tJSON, args, foundJSON(values, ""), len(values), func(dst []byte, i int) []byte {
-		return spell.AppendCompactJSON(dst, values[i])
+func jsonValues(m *Meter, values []string) *vector {
+	speller := m.speller()
+	return appendRows(m, tJSON, foundJSON(values, ""), len(values), func(dst []byte, i int) []byte {
+		return speller.AppendCompactJSON(dst, values[i])
 	})
 }
 
-func jsonTexts(args []*vector, values []string) *vector {
-	return appendRows(tText, args, foundJSON(values, jsondoc.Null), len(values), func(dst []byte, i int) []byte {
-		return spell.AppendJSONText(dst, values[i])
+func jsonTexts(m *Meter, values []string) *vector {
+	speller := m.speller()
+	return appendRows(m, tText, foundJSON(values, jsondoc.Null), len(values), func(dst []byte, i int) []byte {
+		return speller.AppendJSONText(dst, values[i])
 	})
 }
 
@@ -89,25 +102,31 @@ func foundJSON(values []string, leftOut string) (valid column.Bitmap) {
 	return valid
 }
 
-func jsonKeys(value string) (keys []string) {
-	if jsondoc.IsObject(value) {
-		jsondoc.Each(value, func(key, _ string) bool {
-			keys = append(keys, key)
+func jsonKeys(m *Meter, values []string) *vector {
+	return textListRows(m, foundJSON(values, ""), len(values), func(out *textLists, i int) {
+		if jsondoc.IsObject(values[i]) {
+			jsondoc.Each(values[i], func(key, member string) bool {
+				m.step(len(member))
+				out.add([]byte(key))
+				return true
+			})
+		}
+	})
+}
+
+func jsonArrayLength(m *Meter, value string) (count uint64) {
+	if jsondoc.IsArray(value) {
+		jsondoc.Each(value, func(_, element string) bool {
+			m.step(len(element))
+			count++
 			return true
 		})
 	}
-	return keys
-}
-
-func jsonArrayLength(value string) uint64 {
-	if !jsondoc.IsArray(value) {
-		return 0
-	}
-	return uint64(jsondoc.Count(value))
+	return count
 }
 
 // jsonTypeName gives DuckDB's names.
-func jsonTypeName(value string) string {
+func jsonTypeName(_ *Meter, value string) string {
 	switch value[0] {
 	case '{':
 		return "OBJECT"
@@ -130,12 +149,14 @@ func jsonTypeName(value string) string {
 }
 
 // jsonRoots returns the value of each whole document.
-func jsonRoots(args []*vector, n int) []string {
-	return findJSON(args, n, func(int) jsondoc.Path { return nil })
+func jsonRoots(m *Meter, args []*vector, n int) []string {
+	return findJSON(m, args, n, func(int) jsondoc.Path { return nil })
 }
 
 func atRoot(result *typ, results jsonResults) overload {
-	return sig(always(func(args []*vector, n int) *vector { return results(args, jsonRoots(args, n)) }), result, tText)
+	return sig(always(func(m *Meter, args []*vector, n int) *vector {
+		return results(m, jsonRoots(m, args, n))
+	}), result, tText)
 }
 
 func atRootOrPath(result *typ, results jsonResults) []overload {
@@ -144,9 +165,9 @@ func atRootOrPath(result *typ, results jsonResults) []overload {
 
 // atPath returns the overloads for a document and a path, an index or a list of paths.
 func atPath(result *typ, results jsonResults) []overload {
-	byIndex := func(args []*vector, n int) *vector {
+	byIndex := func(m *Meter, args []*vector, n int) *vector {
 		indexes := read[int64](args[1])
-		return results(args, findJSON(args, n, func(row int) jsondoc.Path { return jsondoc.IndexPath(indexes.at(row)) }))
+		return results(m, findJSON(m, args, n, func(row int) jsondoc.Path { return jsondoc.IndexPath(indexes.at(row)) }))
 	}
 	return []overload{
 		sig(func(c *call) evaluator { return bindJSONPath(c, results) }, result, tText, tText),
@@ -156,14 +177,15 @@ func atPath(result *typ, results jsonResults) []overload {
 }
 
 // findJSON checks the documents in the first argument, and finds a value in each. A row with a null has none.
-func findJSON(args []*vector, n int, pathOf func(row int) jsondoc.Path) []string {
+func findJSON(m *Meter, args []*vector, n int, pathOf func(row int) jsondoc.Path) []string {
 	valid := allValid(args, n)
 	values := make([]string, n)
 	for i := range values {
 		if !valid.Has(i) {
 			continue
 		}
-		value, err := pathOf(i).Extract(args[0].Bytes(i))
+		m.step(len(args[0].Bytes(i)))
+		value, err := pathOf(i).Extract(args[0].Bytes(i), m.step)
 		if err != nil {
 			fail("%v", err)
 		}
@@ -186,11 +208,13 @@ func bindJSONPath(c *call, results jsonResults) evaluator {
 		path := must(jsondoc.ParsePath(strings.Clone(v.Text(0))))
 		if path.HasWildcard() {
 			c.result = column.ListOf(c.result)
-			return jsonLists(c.result, results, func(root string) []string { return must(path.FindAll(root)) })
+			return jsonLists(c.result, results, func(m *Meter, root string) []string {
+				return must(path.FindAll(root, m.step, func() { m.Keep(itemBytes) }))
+			})
 		}
 	}
 	paths := compiled(c, 1, singleJSONPath)
-	return func(args []*vector, n int) *vector { return results(args, findJSON(args, n, paths(args))) }
+	return func(m *Meter, args []*vector, n int) *vector { return results(m, findJSON(m, args, n, paths(args))) }
 }
 
 func bindJSONPaths(c *call, results jsonResults) evaluator {
@@ -198,30 +222,32 @@ func bindJSONPaths(c *call, results jsonResults) evaluator {
 	if !c.isNull(1) {
 		paths = mapped(fixedTexts(c, 1), singleJSONPath)
 	}
-	return jsonLists(c.result, results, func(root string) []string {
-		return mapped(paths, func(path jsondoc.Path) string { return path.Find(root) })
+	return jsonLists(c.result, results, func(m *Meter, root string) []string {
+		m.Keep(times(len(paths), itemBytes))
+		return mapped(paths, func(path jsondoc.Path) string {
+			return path.Find(root, m.step)
+		})
 	})
 }
 
 // jsonLists gives a list for each document, with a result for each value that find returns.
-func jsonLists(t *typ, results jsonResults, find func(root string) []string) evaluator {
-	return func(args []*vector, n int) *vector {
+func jsonLists(t *typ, results jsonResults, find func(m *Meter, root string) []string) evaluator {
+	return func(m *Meter, args []*vector, n int) *vector {
 		var values []string
 		offsets := make([]int32, n+1)
-		for i, root := range jsonRoots(args, n) {
+		for i, root := range jsonRoots(m, args, n) {
 			if root != "" {
-				values = append(values, find(root)...)
-				checkSize(int64(len(values)), itemBytes)
+				values = append(values, find(m, root)...)
 			}
 			offsets[i+1] = int32(len(values))
 		}
-		return column.NewList(t, offsets, results(args, values), allValid(args, n))
+		return column.NewList(t, offsets, results(m, values), allValid(args, n))
 	}
 }
 
 // buildJSON is appendRows for documents, which may have grown too deep by holding others.
-func buildJSON(args []*vector, valid column.Bitmap, n int, build spell.Appender) *vector {
-	return appendRows(tJSON, args, valid, n, func(dst []byte, row int) []byte {
+func buildJSON(m *Meter, valid column.Bitmap, n int, build spell.Appender) *vector {
+	return appendRows(m, tJSON, valid, n, func(dst []byte, row int) []byte {
 		start := len(dst)
 		dst = build(dst, row)
 		if err := jsondoc.CheckDepth(mem.String(dst[start:])); err != nil {
@@ -231,16 +257,18 @@ func buildJSON(args []*vector, valid column.Bitmap, n int, build spell.Appender)
 	})
 }
 
-func toJSON(args []*vector, n int) *vector {
-	return buildJSON(args, args[0].Valid, n, func(dst []byte, row int) []byte {
-		return spell.AppendJSON(dst, args[0], row)
+func toJSON(m *Meter, args []*vector, n int) *vector {
+	speller := m.speller()
+	return buildJSON(m, args[0].Valid, n, func(dst []byte, row int) []byte {
+		return speller.AppendJSON(dst, args[0], row)
 	})
 }
 
-func jsonArray(args []*vector, n int) *vector {
-	return buildJSON(args, nil, n, func(dst []byte, row int) []byte {
-		return spell.AppendJoined(dst, "[", ",", "]", 0, len(args), func(dst []byte, k int) []byte {
-			return spell.AppendJSON(dst, args[k], row)
+func jsonArray(m *Meter, args []*vector, n int) *vector {
+	speller := m.speller()
+	return buildJSON(m, nil, n, func(dst []byte, row int) []byte {
+		return speller.AppendJoined(dst, "[", ",", "]", 0, len(args), func(dst []byte, k int) []byte {
+			return speller.AppendJSON(dst, args[k], row)
 		})
 	})
 }
@@ -257,15 +285,16 @@ func checkJSONKeys(c *call) {
 	}
 }
 
-func jsonObject(args []*vector, n int) *vector {
-	return buildJSON(args, nil, n, func(dst []byte, row int) []byte {
-		return spell.AppendJoined(dst, "{", ",", "}", 0, len(args)/2, func(dst []byte, pair int) []byte {
+func jsonObject(m *Meter, args []*vector, n int) *vector {
+	speller := m.speller()
+	return buildJSON(m, nil, n, func(dst []byte, row int) []byte {
+		return speller.AppendJoined(dst, "{", ",", "}", 0, len(args)/2, func(dst []byte, pair int) []byte {
 			key, value := args[2*pair], args[2*pair+1]
 			if key.IsNull(row) {
 				fail("a key of json_object is null")
 			}
-			dst = spell.AppendJSONString(dst, key.Bytes(row))
-			return spell.AppendJSON(append(dst, ':'), value, row)
+			dst = speller.AppendJSONString(dst, key.Bytes(row))
+			return speller.AppendJSON(append(dst, ':'), value, row)
 		})
 	})
 }

@@ -28,30 +28,31 @@ func jsonContext(from, to *typ) castContext {
 func castToJSON(c caster, from, to *typ) converter {
 	switch {
 	case isText(from):
-		return func(v *vector) *vector { return v.Masked(c.validJSON(v)).As(to) }
+		return func(m *Meter, v *vector) *vector { return v.Masked(c.validJSON(m, v)).As(to) }
 	case from.IsCarried() || from.IsVariant():
 		return nil
 	}
-	return func(v *vector) *vector {
-		documents := appendRows(to, []*vector{v}, v.Valid, v.Len, func(dst []byte, row int) []byte {
-			return spell.AppendJSON(dst, v, row)
+	return func(m *Meter, v *vector) *vector {
+		speller := m.speller()
+		documents := appendRows(m, to, v.Valid, v.Len, func(dst []byte, row int) []byte {
+			return speller.AppendJSON(dst, v, row)
 		})
 		if !from.HasAnnotation() {
 			return documents
 		}
-		return documents.Masked(c.validJSON(documents)) // It may hold JSON that was already at the limit of depth.
+		return documents.Masked(c.validJSON(m, documents)) // It may hold JSON that was already at the limit of depth.
 	}
 }
 
 // validJSON marks the rows whose text is JSON. For CAST, it fails if one that is not null is not.
-func (c caster) validJSON(v *vector) column.Bitmap {
+func (c caster) validJSON(m *Meter, v *vector) column.Bitmap {
 	valid := v.Valid
 	ownsValid := false
 	for i := range v.Len {
 		if v.IsNull(i) {
 			continue
 		}
-		err := jsondoc.Check(v.Text(i))
+		err := checkJSON(m, v.Bytes(i))
 		if err == nil {
 			continue
 		}
@@ -75,9 +76,9 @@ func decodesJSON(from, to *typ) bool {
 
 func (c caster) fromJSON(to *typ) converter {
 	decode := c.jsonDecoder(to)
-	return func(v *vector) *vector {
-		valid := c.validJSON(v)
-		return decode(tabulate(v.Len, func(i int) string {
+	return func(m *Meter, v *vector) *vector {
+		valid := c.validJSON(m, v)
+		return decode(m, tabulate(v.Len, func(i int) string {
 			if !valid.Has(i) {
 				return jsondoc.Null
 			}
@@ -87,7 +88,7 @@ func (c caster) fromJSON(to *typ) converter {
 }
 
 // jsonDecoder converts valid JSON values to a type. JSON's null becomes NULL.
-type jsonDecoder func(values []string) *vector
+type jsonDecoder func(m *Meter, values []string) *vector
 
 func (c caster) jsonDecoder(to *typ) jsonDecoder {
 	var decode jsonDecoder
@@ -101,8 +102,9 @@ func (c caster) jsonDecoder(to *typ) jsonDecoder {
 	default:
 		decode = c.decodeCollections(to)
 	}
-	return func(values []string) *vector {
-		out := decode(values).Expand()
+	return func(m *Meter, values []string) *vector {
+		m.Keep(times(len(values), slotBytes(to)))
+		out := decode(m, values).Expand()
 		for i, value := range values {
 			if !c.try && out.IsNull(i) && value != jsondoc.Null {
 				fail("cannot cast JSON %.100s to %.1000s", spell.AppendCompactJSON(nil, value), to)
@@ -113,29 +115,30 @@ func (c caster) jsonDecoder(to *typ) jsonDecoder {
 }
 
 // spellJSON makes text of the values that are not null.
-func spellJSON(t *typ, values []string, spell func(dst []byte, value string) []byte) *vector {
-	// The values themselves stand in for the argument against which growth is measured.
-	source := column.Strings(tText, values...)
+func spellJSON(m *Meter, t *typ, values []string, write func(spell.Speller, []byte, string) []byte) *vector {
+	speller := m.speller()
 	valid := foundJSON(values, jsondoc.Null)
-	return appendRows(t, []*vector{source}, valid, len(values), func(dst []byte, i int) []byte {
-		return spell(dst, values[i])
+	return appendRows(m, t, valid, len(values), func(dst []byte, i int) []byte {
+		return write(speller, dst, values[i])
 	})
 }
 
 func (c caster) decodeDocuments(to *typ) jsonDecoder {
 	convert := c.between(tJSON, to)
-	return func(values []string) *vector { return convert(spellJSON(tJSON, values, spell.AppendCompactJSON)) }
+	return func(m *Meter, values []string) *vector {
+		return convert(m, spellJSON(m, tJSON, values, spell.Speller.AppendCompactJSON))
+	}
 }
 
 // decodeScalars goes by way of text, so that a number loses no digit in a DOUBLE.
 func (c caster) decodeScalars(to *typ) jsonDecoder {
 	parse := caster{env: c.env, try: true}.between(tText, to)
-	spell := func(dst []byte, value string) []byte { return appendJSONScalar(dst, value, to) }
-	return func(values []string) *vector { return parse(spellJSON(tText, values, spell)) }
+	write := func(s spell.Speller, dst []byte, value string) []byte { return appendJSONScalar(s, dst, value, to) }
+	return func(m *Meter, values []string) *vector { return parse(m, spellJSON(m, tText, values, write)) }
 }
 
 // appendJSONScalar writes a value as the text that parses to it in the type to.
-func appendJSONScalar(dst []byte, value string, to *typ) []byte {
+func appendJSONScalar(s spell.Speller, dst []byte, value string, to *typ) []byte {
 	switch {
 	case to.IsNumeric() && value == "true":
 		return append(dst, '1')
@@ -150,7 +153,7 @@ func appendJSONScalar(dst []byte, value string, to *typ) []byte {
 			return strconv.AppendInt(dst, int64(math.RoundToEven(x)), 10)
 		}
 	}
-	return spell.AppendJSONText(dst, value)
+	return s.AppendJSONText(dst, value)
 }
 
 // decodeCollections makes lists and arrays of JSON's arrays, and maps of its objects.
@@ -164,7 +167,7 @@ func (c caster) decodeCollections(to *typ) jsonDecoder {
 		parseKeys = c.between(tText, mapKey(to))
 	}
 	decodeItems := c.jsonDecoder(itemType)
-	return func(values []string) *vector {
+	return func(m *Meter, values []string) *vector {
 		var keys, items []string
 		offsets := make([]int32, len(values)+1)
 		valid := column.NewBitmap(len(values))
@@ -172,7 +175,10 @@ func (c caster) decodeCollections(to *typ) jsonDecoder {
 			if hasShape(value) {
 				valid.Put(i, true)
 				jsondoc.Each(value, func(key, item string) bool {
+					m.step(len(item))
+					m.Keep(itemBytes)
 					if parseKeys != nil {
+						m.Keep(int64(itemBytes + len(key)))
 						keys = append(keys, key)
 					}
 					items = append(items, item)
@@ -181,12 +187,12 @@ func (c caster) decodeCollections(to *typ) jsonDecoder {
 			}
 			offsets[i+1] = int32(len(items))
 		}
-		elems := decodeItems(items)
+		elems := inSteps(m, itemType, len(items), func(lo, hi int) *vector { return decodeItems(m, items[lo:hi]) })
 		if parseKeys != nil {
-			parsed := parseKeys(column.Strings(tText, keys...)).Expand()
+			parsed := parseKeys(m, column.Strings(tText, keys...)).Expand()
 			elems = column.NewNested(to.Elem(), len(items), []*vector{parsed, elems}, nil)
 		}
-		return asCollection(to, offsets, elems, valid)
+		return asCollection(m, to, offsets, elems, valid)
 	}
 }
 
@@ -196,7 +202,8 @@ func (c caster) decodeStructs(to *typ) jsonDecoder {
 	for k, f := range to.Fields {
 		positions[f.Name] = k
 	}
-	return func(values []string) *vector {
+	return func(m *Meter, values []string) *vector {
+		m.Keep(times(len(decoders)*len(values), itemBytes))
 		members := tabulate(len(decoders), func(int) []string { return make([]string, len(values)) })
 		valid := column.NewBitmap(len(values))
 		mismatch := func(row int, problem, key string) {
@@ -210,6 +217,7 @@ func (c caster) decodeStructs(to *typ) jsonDecoder {
 			if isObject {
 				valid.Put(row, true)
 				jsondoc.Each(value, func(key, member string) bool {
+					m.step(len(member))
 					k, isField := positions[key]
 					switch {
 					case !isField:
@@ -232,7 +240,7 @@ func (c caster) decodeStructs(to *typ) jsonDecoder {
 				members[k][row] = jsondoc.Null
 			}
 		}
-		fields := tabulate(len(decoders), func(k int) *vector { return decoders[k](members[k]) })
+		fields := tabulate(len(decoders), func(k int) *vector { return decoders[k](m, members[k]) })
 		return column.NewNested(to, len(values), fields, valid)
 	}
 }

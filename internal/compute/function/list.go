@@ -106,7 +106,7 @@ func onlyFirstDimension(c *call) {
 
 // listLength counts the items of a list or a map, as a 64-bit integer of the type result.
 func listLength(result *typ, params ...*typ) overload {
-	return sig(always(func(args []*vector, n int) *vector {
+	return sig(always(func(_ *Meter, args []*vector, n int) *vector {
 		lengths := tabulate(n, func(i int) int64 {
 			_, lo, hi := args[0].Span(i)
 			return int64(hi - lo)

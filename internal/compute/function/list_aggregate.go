@@ -53,21 +53,38 @@ func aggregateLists(c *call, name string, extra int) evaluator {
 	c.types[0] = column.ListOf(a.Args[0])
 	copy(c.types[extra:], a.Args[1:])
 	c.result = a.Result
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
+		m.KeepExpanded(args[0])
 		offsets, items := elements(args[0])
-		groups := parentRows(offsets)
-		inputs := []*vector{items}
-		for _, v := range args[extra:] {
-			inputs = append(inputs, v.Take(groups))
-		}
 		state := a.New()
 		state.Grow(n)
-		raiseIf(state.Update(groups, inputs, items.Len))
+		row := int32(0)
+		var kept int64
+		for lo := 0; lo < items.Len; lo += column.BatchRows {
+			m.poll()
+			groups := make([]int32, min(column.BatchRows, items.Len-lo))
+			for k := range groups {
+				for int(offsets[row+1]) <= lo+k {
+					row++
+				}
+				groups[k] = row
+			}
+			inputs := []*vector{items.Slice(lo, lo+len(groups))}
+			for _, v := range args[extra:] {
+				inputs = append(inputs, v.Take(groups))
+			}
+			raiseIf(state.Update(groups, inputs, len(groups)))
+			// The size of a state includes that of its result.
+			if half := state.Size() / resultCost; half > kept {
+				m.Keep(half - kept)
+				kept = half
+			}
+		}
 		return must(state.Result(0, n)).Masked(args[0].Valid)
 	}
 }
 
-func listToText(args []*vector, n int) *vector {
+func listToText(m *Meter, args []*vector, n int) *vector {
 	l := readLists(args[0])
 	hasText := column.NewBitmap(n)
 	for i := range n {
@@ -78,20 +95,21 @@ func listToText(args []*vector, n int) *vector {
 		}
 		hasText.Put(i, empty || lo < hi)
 	}
-	return joinItems(args, n).Masked(hasText)
+	return joinItems(m, args, n).Masked(hasText)
 }
 
 // joinItems joins the texts of each list that are not null, with the separator in the second argument.
-func joinItems(args []*vector, n int) *vector {
+func joinItems(m *Meter, args []*vector, n int) *vector {
 	l := readLists(args[0])
-	return appendRows(tText, args, allValid(args, n), n, func(dst []byte, i int) []byte {
+	return appendRows(m, tText, allValid(args, n), n, func(dst []byte, i int) []byte {
 		var separator []byte
 		lo, hi := l.span(i)
-		checkSize(int64(hi-lo), int64(len(args[1].Bytes(i))))
+		m.Expect(times(hi-lo-1, len(args[1].Bytes(i))))
 		for ; lo < hi; lo++ {
 			if !l.items.IsNull(int(lo)) {
-				dst = append(dst, separator...)
-				dst = append(dst, l.items.Bytes(int(lo))...)
+				m.step(itemWork)
+				dst = m.append(dst, separator)
+				dst = m.append(dst, l.items.Bytes(int(lo)))
 				separator = args[1].Bytes(i)
 			}
 		}

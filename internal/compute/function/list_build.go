@@ -15,15 +15,26 @@ func bindListValue(c *call) evaluator {
 	if c.name == "array_value" {
 		c.result = column.ArrayOf(item, int32(width))
 	}
-	return func(args []*vector, n int) *vector {
-		m := growthMeter{args: args}
+	return func(m *Meter, args []*vector, n int) *vector {
+		var size int64
 		for _, a := range args {
-			if a.Layout == column.Const {
-				m.add(n * rowBytes(a, 0))
-			}
+			size += a.StoredSize()
+			m.Expect(size)
 		}
-		return asCollection(c.result, strides(n, width), interleave(item, args, n), nil)
+		m.Keep(size)
+		return asCollection(m, c.result, strides(n, width), interleaveLarge(m, item, args, n), nil)
 	}
+}
+
+// interleaveLarge is interleave, but copies large nested values once and one by one.
+func interleaveLarge(m *Meter, t *typ, parts []*vector, n int) *vector {
+	if !t.IsNested() || m.argBytes() <= times(n*len(parts), partBytes) {
+		return interleave(t, parts, n)
+	}
+	return m.Concat(t, tabulate(n*len(parts), func(i int) *vector {
+		row := i / len(parts)
+		return parts[i%len(parts)].Slice(row, row+1)
+	})).Expand()
 }
 
 func bindListConcat(c *call) evaluator {
@@ -31,21 +42,32 @@ func bindListConcat(c *call) evaluator {
 		c.traits &^= seesNulls // Nulls of no type are no lists, so they give null.
 	}
 	commonList(c)
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		var valid column.Bitmap
 		if c.traits&seesNulls == 0 {
 			valid = allValid(args, n)
 		}
-		return concatLists(c.result, mapped(args, readLists), args, valid, n)
+		return concatLists(m, c.result, mapped(args, readLists), valid, n)
 	}
 }
 
-func concatLists(t *typ, parts []listOperand, args []*vector, valid column.Bitmap, n int) *vector {
-	items := column.Concat(t.Elem(), mapped(parts, func(l listOperand) *vector { return l.items }))
-	return gatherLists(t, items, args, valid, n, func(rows []int32, i int) []int32 {
+// joinSources joins the vectors from which a call picks its items.
+func joinSources(m *Meter, t *typ, sources []*vector) *vector {
+	m.KeepExpanded(sources...)
+	var size int64
+	for _, v := range sources {
+		size += v.StoredSize()
+	}
+	m.borrow(size)
+	return m.Concat(t, sources)
+}
+
+func concatLists(m *Meter, t *typ, parts []listOperand, valid column.Bitmap, n int) *vector {
+	items := joinSources(m, t.Elem(), mapped(parts, func(l listOperand) *vector { return l.items }))
+	return gatherLists(m, t, items, valid, n, func(rows []int32, i int) []int32 {
 		shift := int32(0)
 		for _, l := range parts {
-			rows = l.appendRows(rows, i, shift)
+			rows = l.appendRows(m, rows, i, shift)
 			shift += int32(l.items.Len)
 		}
 		return rows
@@ -54,7 +76,7 @@ func concatLists(t *typ, parts []listOperand, args []*vector, valid column.Bitma
 
 // listAdd adds the second argument to the list in the first, at its front or at its end.
 func listAdd(front bool) overload {
-	return sig(always(func(args []*vector, n int) *vector {
+	return sig(always(func(m *Meter, args []*vector, n int) *vector {
 		item := listOperand{offsets: strides(n, 1), items: unrepeated(args[1])}
 		if args[1].Layout != column.Const {
 			item.mask = everyRow
@@ -63,18 +85,24 @@ func listAdd(front bool) overload {
 		if front {
 			slices.Reverse(parts)
 		}
-		return concatLists(args[0].Type, parts, args, nil, n)
+		return concatLists(m, args[0].Type, parts, nil, n)
 	}), nil, anyList, anyType).prepared(sameAsFirst).prepared(listAndItem).with(seesNulls)
 }
 
 func repeatList() overload {
-	return sig(always(func(args []*vector, n int) *vector {
+	return sig(always(func(m *Meter, args []*vector, n int) *vector {
 		l := readLists(args[0])
 		counts := read[int64](args[1])
-		return gatherLists(args[0].Type, l.items, args, allValid(args, n), n, func(rows []int32, i int) []int32 {
-			once := l.appendRows(nil, i, 0)
-			checkSize(counts.at(i), rowNumberBytes*int64(len(once)))
-			return append(rows, slices.Repeat(once, int(max(counts.at(i), 0)))...)
+		return gatherLists(m, args[0].Type, l.items, allValid(args, n), n, func(rows []int32, i int) []int32 {
+			once := l.appendRows(m, nil, i, 0)
+			count := times(counts.at(i), len(once))
+			m.Expect(times(count, slotBytes(l.items.Type)))
+			rows = expectRows(m, rows, count)
+			for end := len(rows) + int(count); len(rows) < end; {
+				m.step(len(once))
+				rows = append(rows, once...)
+			}
+			return rows
 		})
 	}), nil, anyList, tInt64).prepared(sameAsFirst)
 }
@@ -88,20 +116,22 @@ func bindListResize(c *call) evaluator {
 		c.types[2] = c.types[0].Elem()
 	}
 	sameAsFirst(c)
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		l := readLists(args[0])
 		sizes := read[int64](args[1])
-		items := column.Concat(c.result.Elem(), append([]*vector{l.items}, args[2:]...))
-		return gatherLists(c.result, items, args, args[0].Valid, n, func(rows []int32, i int) []int32 {
+		items := joinSources(m, c.result.Elem(), append([]*vector{l.items}, args[2:]...))
+		return gatherLists(m, c.result, items, args[0].Valid, n, func(rows []int32, i int) []int32 {
 			var size int64
 			if !args[1].IsNull(i) {
 				size = sizes.at(i)
 			}
-			checkSize(size, rowNumberBytes)
 			if size < 0 {
 				fail("a list cannot have %d items", size)
 			}
+			m.Expect(times(size, slotBytes(items.Type)))
+			rows = expectRows(m, rows, size)
 			for k := range size {
+				m.step(1)
 				item := l.at(i, k+1)
 				if item < 0 && len(args) > 2 {
 					item = int32(l.items.Len + i) // The fillers come after the lists' own items.
@@ -145,7 +175,7 @@ func bindListZip(c *call) evaluator {
 	}
 	tuple := column.StructOf(fields...)
 	c.result = column.ListOf(tuple)
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		var truncate *vector
 		if len(args) > count {
 			truncate = args[count]
@@ -154,8 +184,10 @@ func bindListZip(c *call) evaluator {
 		lengths := zipLengths(parts, truncate, n)
 		var padded *vector
 		kids := mapped(parts, func(l listOperand) *vector {
-			padded = gatherLists(c.result, l.items, args, nil, n, func(rows []int32, i int) []int32 {
+			padded = gatherLists(m, c.result, l.items, nil, n, func(rows []int32, i int) []int32 {
+				rows = expectRows(m, rows, int64(lengths[i]))
 				for k := range int64(lengths[i]) {
+					m.step(1)
 					rows = append(rows, l.at(i, k+1))
 				}
 				return rows
@@ -173,7 +205,7 @@ func bindFlatten(c *call) evaluator {
 	}
 	c.types[0] = column.ListOf(inner)
 	c.result = inner
-	return func(args []*vector, _ int) *vector {
+	return func(_ *Meter, args []*vector, _ int) *vector {
 		outer, middle := elements(args[0])
 		offsets, items := elements(middle)
 		joined := mapped(outer, func(o int32) int32 { return offsets[o] })

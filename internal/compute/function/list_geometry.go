@@ -60,8 +60,8 @@ func geometry(f pairMeasure) []overload {
 
 func listPairs[T float32 | float64](f pairMeasure) overload {
 	t := column.ListOf(sqlType[T]())
-	return rowwise(func(args []*vector) func(int) (T, bool) {
-		left, right := readCoordinates(args[0]), readCoordinates(args[1])
+	return rowwise(func(m *Meter, args []*vector) func(int) (T, bool) {
+		left, right := readCoordinates(m, args[0]), readCoordinates(m, args[1])
 		return func(i int) (T, bool) {
 			xs := left(i)
 			ys := right(i)
@@ -75,8 +75,11 @@ func listPairs[T float32 | float64](f pairMeasure) overload {
 }
 
 // readCoordinates returns a source of each row's coordinates.
-func readCoordinates(lists *vector) func(row int) []float64 {
+func readCoordinates(m *Meter, lists *vector) func(row int) []float64 {
 	l := readLists(lists)
+	if l.items.Type.Kind != column.Float64 && l.mask == everyRow {
+		m.Keep(times(l.items.Len, slotBytes(tFloat))) // This counts twice, as the doubles take.
+	}
 	values := floatValues[float64](l.items.Expand())
 	return func(row int) []float64 {
 		lo, hi := l.span(row)

@@ -3,18 +3,18 @@ package function
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
 )
 
 // rearrange makes a list of some of the items of another.
 func rearrange(f func(rows []int32) []int32) overload {
-	return sig(always(func(args []*vector, n int) *vector {
+	return sig(always(func(m *Meter, args []*vector, n int) *vector {
 		l := readLists(args[0])
-		return gatherLists(args[0].Type, l.items, args, args[0].Valid, n, func(rows []int32, i int) []int32 {
-			return append(rows, f(l.appendRows(nil, i, 0))...)
+		return gatherLists(m, args[0].Type, l.items, args[0].Valid, n, func(rows []int32, i int) []int32 {
+			start := len(rows)
+			rows = l.appendRows(m, rows, i, 0)
+			return append(rows[:start], f(rows[start:])...)
 		})
 	}), nil, anyList).prepared(sameAsFirst)
 }
@@ -32,10 +32,10 @@ func subscripts() []overload {
 
 func bindListExtract(c *call) evaluator {
 	c.result = c.types[0].Elem()
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		l := readLists(args[0])
 		positions := read[int64](args[1])
-		return l.items.TakeOrNull(tabulate(n, func(i int) int32 {
+		return l.take(m, l.items, tabulate(n, func(i int) int32 {
 			if args[1].IsNull(i) {
 				return -1
 			}
@@ -45,12 +45,12 @@ func bindListExtract(c *call) evaluator {
 }
 
 // character returns the bytes of the character at a position, counted from 1, or from the end if negative.
-func character(s []byte, position int64) (int, int) {
+func character(m *Meter, s []byte, position int64) (int, int) {
 	position = clampPosition(position)
 	if position < 0 {
-		position += int64(utf8.RuneCount(s)) + 1
+		position += m.runeCount(s) + 1
 	}
-	return between(s, position-1, position)
+	return between(m, s, position-1, position)
 }
 
 // sliceBounds turns two inclusive positions into a range from 0.
@@ -65,22 +65,22 @@ func sliceBounds(begin, end, size int64) (lo, hi int64) {
 	return max(begin-1, 0), min(end, size)
 }
 
-func sliceText(args []*vector, n int) *vector {
+func sliceText(m *Meter, args []*vector, n int) *vector {
 	begins, ends := read[int64](args[1]), read[int64](args[2])
-	return substrings(args, n, func(i int, s []byte) (int, int) {
-		lo, hi := sliceBounds(begins.at(i), ends.at(i), int64(utf8.RuneCount(s)))
-		return between(s, lo, hi)
+	return substrings(m, args, n, func(i int, s []byte) (int, int) {
+		lo, hi := sliceBounds(begins.at(i), ends.at(i), m.runeCount(s))
+		return between(m, s, lo, hi)
 	})
 }
 
-func sliceList(args []*vector, n int) *vector {
+func sliceList(m *Meter, args []*vector, n int) *vector {
 	l := readLists(args[0])
 	begins, ends := read[int64](args[1]), read[int64](args[2])
 	steps := constantOperand[int64](1)
 	if len(args) > 3 {
 		steps = read[int64](args[3])
 	}
-	return gatherLists(args[0].Type, l.items, args, allValid(args, n), n, func(rows []int32, i int) []int32 {
+	return gatherLists(m, args[0].Type, l.items, allValid(args, n), n, func(rows []int32, i int) []int32 {
 		step := clampPosition(steps.at(i))
 		if step == 0 {
 			fail("the step of a slice cannot be zero")
@@ -95,7 +95,9 @@ func sliceList(args []*vector, n int) *vector {
 		if step < 0 {
 			k = hi - 1
 		}
+		rows = expectRows(m, rows, max(hi-lo, 0)/max(step, -step)+1)
 		for ; lo <= k && k < hi; k += step {
+			m.step(1)
 			rows = append(rows, start+int32(k))
 		}
 		return rows
@@ -115,12 +117,12 @@ func sortList(c *call, direction, nulls string) evaluator {
 	if sign == 0 || nullSign == 0 {
 		refuse("%s takes 'ASC' or 'DESC', and 'NULLS FIRST' or 'NULLS LAST'", c.name)
 	}
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		l := readLists(args[0])
-		compare := polled(c.env, kernel.Comparer(l.items, l.items))
-		return gatherLists(c.result, l.items, args, args[0].Valid, n, func(rows []int32, i int) []int32 {
+		compare := m.comparer(l.items, l.items)
+		return gatherLists(m, c.result, l.items, args[0].Valid, n, func(rows []int32, i int) []int32 {
 			start := len(rows)
-			rows = l.appendRows(rows, i, 0)
+			rows = l.appendRows(m, rows, i, 0)
 			slices.SortFunc(rows[start:], func(a, b int32) int {
 				if l.items.IsNull(int(a)) || l.items.IsNull(int(b)) {
 					return nullSign * compare(int(a), int(b))
@@ -133,11 +135,13 @@ func sortList(c *call, direction, nulls string) evaluator {
 }
 
 // selectItems picks by a list of positions, or of booleans.
-func selectItems(args []*vector, n int) *vector {
+func selectItems(m *Meter, args []*vector, n int) *vector {
 	l, by := readLists(args[0]), readLists(args[1])
-	return gatherLists(args[0].Type, l.items, args, allValid(args, n), n, func(rows []int32, i int) []int32 {
+	return gatherLists(m, args[0].Type, l.items, allValid(args, n), n, func(rows []int32, i int) []int32 {
 		start, stop := by.span(i)
+		rows = expectRows(m, rows, int64(stop-start))
 		for k := int(start); k < int(stop); k++ {
+			m.step(1)
 			switch {
 			case by.items.IsNull(k):
 				fail("the list that selects items holds a null")

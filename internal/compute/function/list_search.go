@@ -25,8 +25,8 @@ func commonList(c *call) {
 }
 
 // find returns, for each row, the first of its items that equals the row of wanted, or -1.
-func find(l listOperand, items, wanted *vector) []int32 {
-	compare := kernel.Comparer(items, wanted)
+func find(m *Meter, l listOperand, items, wanted *vector) []int32 {
+	compare := m.comparer(items, wanted)
 	return tabulate(wanted.Len, func(i int) int32 {
 		for lo, hi := l.span(i); lo < hi; lo++ {
 			if compare(int(lo), i) == 0 {
@@ -48,15 +48,17 @@ func listContains() overload {
 		if list := c.constant(0); list != nil && !list.IsNull(0) && c.types[1].Kind != column.Null {
 			_, items := elements(list)
 			if items.Len == 0 {
-				return func(_ []*vector, n int) *vector { return write(tBool, make([]bool, n), nil) }
+				return func(_ *Meter, _ []*vector, n int) *vector { return write(tBool, make([]bool, n), nil) }
 			}
-			set := kernel.NewSet(items.Take(items.Valid.Rows(items.Len)))
-			return func(args []*vector, n int) *vector { return set.Contains(args[1]).Masked(allValid(args[1:], n)) }
+			set := constantSet(c, items)
+			return func(_ *Meter, args []*vector, n int) *vector {
+				return set.Contains(args[1]).Masked(allValid(args[1:], n))
+			}
 		}
-		return func(args []*vector, n int) *vector {
+		return func(m *Meter, args []*vector, n int) *vector {
 			l := readLists(args[0])
-			rows := find(l, l.items, args[1])
-			return eachRow(tBool, nil, allValid(args[:1], n), n, func(i int) (bool, bool) {
+			rows := find(m, l, l.items, args[1])
+			return eachRow(m, tBool, allValid(args[:1], n), n, func(i int) (bool, bool) {
 				lo, hi := l.span(i)
 				return rows[i] >= 0, lo == hi || !args[1].IsNull(i)
 			})
@@ -64,10 +66,21 @@ func listContains() overload {
 	}, tBool, anyList, anyType).prepared(listAndItem).with(seesNulls | total)
 }
 
-func listPosition(args []*vector, n int) *vector {
+// constantSet returns the set of the items that are not null.
+func constantSet(c *call, items *vector) *kernel.Set {
+	m := c.env.meter(c.name)
+	defer m.release()
+	m.borrow(times(items.Len, kernel.SetRowBytes))
+	if items.NullCount() > 0 {
+		items = items.Take(items.Valid.Rows(items.Len))
+	}
+	return kernel.NewSetPolling(items, m.poll)
+}
+
+func listPosition(m *Meter, args []*vector, n int) *vector {
 	l := readLists(args[0])
-	rows := find(l, l.items, args[1])
-	return eachRow(tInt32, nil, nil, n, func(i int) (int32, bool) {
+	rows := find(m, l, l.items, args[1])
+	return eachRow(m, tInt32, nil, n, func(i int) (int32, bool) {
 		lo, _ := l.span(i)
 		return rows[i] - lo + 1, rows[i] >= 0
 	})
@@ -75,12 +88,17 @@ func listPosition(args []*vector, n int) *vector {
 
 // itemSet holds the items of one row of a list, leaving out nulls.
 type itemSet struct {
+	m    *Meter
+	size int64 // of keys, in bytes
 	keys map[string]bool
 	key  []byte
 	row  int // the row that is loaded, plus one
 }
 
-func (s *itemSet) reset() { s.keys = map[string]bool{} }
+func (s *itemSet) reset() {
+	s.keys = map[string]bool{}
+	s.size = 0
+}
 
 // load makes the set hold the items of row i. A constant list is loaded only once.
 func (s *itemSet) load(l listOperand, i int) {
@@ -97,6 +115,7 @@ func (s *itemSet) load(l listOperand, i int) {
 
 func (s *itemSet) has(items *vector, row int32) bool {
 	s.key = kernel.AppendKey(s.key[:0], items, int(row))
+	s.m.step(itemWork + len(s.key))
 	return s.keys[string(s.key)]
 }
 
@@ -105,16 +124,18 @@ func (s *itemSet) add(items *vector, row int32) bool {
 	if items.IsNull(int(row)) || s.has(items, row) {
 		return false
 	}
+	s.size += int64(mapEntryBytes + len(s.key))
+	s.m.borrow(s.size)
 	s.keys[string(s.key)] = true
 	return true
 }
 
 // listOverlap tests whether the first list holds all of the second's items, or else any of them.
 func listOverlap(all bool) overload {
-	return rowwise(func(args []*vector) func(int) (bool, bool) {
+	return rowwise(func(m *Meter, args []*vector) func(int) (bool, bool) {
 		a := readLists(args[0])
 		b := readLists(args[1])
-		set := itemSet{}
+		set := itemSet{m: m}
 		return func(i int) (bool, bool) {
 			set.load(a, i)
 			for lo, hi := b.span(i); lo < hi; lo++ {
@@ -128,10 +149,10 @@ func listOverlap(all bool) overload {
 }
 
 // distinctItems returns the distinct items of the first list. Given two lists, it keeps only those that both hold.
-func distinctItems(args []*vector, n int) *vector {
+func distinctItems(m *Meter, args []*vector, n int) *vector {
 	l, other := readLists(args[0]), readLists(args[len(args)-1])
-	var seen, allowed itemSet
-	return gatherLists(args[0].Type, l.items, args, allValid(args, n), n, func(rows []int32, i int) []int32 {
+	seen, allowed := itemSet{m: m}, itemSet{m: m}
+	return gatherLists(m, args[0].Type, l.items, allValid(args, n), n, func(rows []int32, i int) []int32 {
 		seen.reset()
 		if len(args) > 1 {
 			allowed.load(other, i)
@@ -147,5 +168,7 @@ func distinctItems(args []*vector, n int) *vector {
 
 func bindListUnique(c *call) evaluator {
 	count := listLength(tUint64).bind(c)
-	return func(args []*vector, n int) *vector { return count([]*vector{distinctItems(args, n)}, n) }
+	return func(m *Meter, args []*vector, n int) *vector {
+		return count(m, []*vector{distinctItems(m, args, n)}, n)
+	}
 }

@@ -3,6 +3,9 @@ package function
 import (
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
@@ -17,7 +20,7 @@ func series(inclusive bool) []overload {
 
 // integerSeries takes (stop), (start, stop) or (start, stop, step).
 func integerSeries(inclusive bool) evaluator {
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		starts := constantOperand[int64](0)
 		stops := read[int64](args[0])
 		steps := constantOperand[int64](1)
@@ -28,17 +31,28 @@ func integerSeries(inclusive bool) evaluator {
 		if len(args) > 2 {
 			steps = read[int64](args[2])
 		}
-		return buildRows(column.ListOf(tInt64), args, n, func(b *column.Builder, i int) {
-			x := starts.at(i)
-			step := steps.at(i)
-			count := seriesLength(x, stops.at(i), step, inclusive)
-			checkSize(count, itemBytes)
-			for range count {
-				column.Append(b.Kid(0), x)
+		valid := allValid(args, n)
+		offsets := make([]int32, n+1)
+		var count int64
+		for i := range n {
+			if valid.Has(i) {
+				count += seriesLength(starts.at(i), stops.at(i), steps.at(i), inclusive)
+				m.Expect(times(count, arrow.Int64SizeBytes))
+			}
+			offsets[i+1] = int32(count)
+		}
+		m.Keep(times(count, arrow.Int64SizeBytes))
+
+		values := mem.Raw[int64](int(count))
+		for i := range n {
+			x, step := starts.at(i), steps.at(i)
+			for k := offsets[i]; k < offsets[i+1]; k++ {
+				m.step(1)
+				values[k] = x
 				x += step
 			}
-			b.EndRow()
-		})
+		}
+		return column.NewList(column.ListOf(tInt64), offsets, column.New(tInt64, values, nil), valid)
 	}
 }
 
@@ -46,18 +60,18 @@ func bindTimestampSeries(c *call, inclusive bool) evaluator {
 	t := atLeast(c.commonTimestamp(0, 1), tTimestamp.Unit)
 	c.types[0], c.types[1] = t, t
 	c.result = column.ListOf(t)
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		starts, stops := read[time.Time](args[0]), read[time.Time](args[1])
 		steps := read[interval](args[2])
-		return buildRows(c.result, args, n, func(b *column.Builder, i int) {
-			appendTimestamps(b.Kid(0), t, starts.at(i), stops.at(i), steps.at(i), inclusive)
+		return buildRows(m, c.result, args, n, func(b *column.Builder, i int) {
+			appendTimestamps(m, b.Kid(0), t, starts.at(i), stops.at(i), steps.at(i), inclusive)
 			b.EndRow()
 		})
 	}
 }
 
 // appendTimestamps appends one series, as values of the type t.
-func appendTimestamps(b *column.Builder, t *typ, start, stop time.Time, step interval, inclusive bool) {
+func appendTimestamps(m *Meter, b *column.Builder, t *typ, start, stop time.Time, step interval, inclusive bool) {
 	rising := step.Months > 0 || step.Days > 0 || step.Nanoseconds > 0
 	falling := step.Months < 0 || step.Days < 0 || step.Nanoseconds < 0
 	if rising && falling {
@@ -67,7 +81,7 @@ func appendTimestamps(b *column.Builder, t *typ, start, stop time.Time, step int
 		return
 	}
 	estimate := int128.Float(elapsed(start, stop)) / int128.Float(kernel.IntervalNanos(step))
-	checkSize(int64(max(min(estimate, farPosition), 0)), itemBytes)
+	m.Expect(times(int64(max(min(estimate, farPosition), 0)), itemBytes))
 
 	add := intervalAdder(t)
 	for x := start; ; x = add(x, step) {
@@ -76,6 +90,7 @@ func appendTimestamps(b *column.Builder, t *typ, start, stop time.Time, step int
 		if pastStop || order == 0 && !inclusive {
 			return
 		}
+		m.Keep(itemBytes)
 		column.Append(b, ticksOf(x, t))
 	}
 }

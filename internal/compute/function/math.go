@@ -143,13 +143,13 @@ func roundAwayToEven(x float64) float64 {
 	return math.Copysign(math.Ceil(whole/2)*2, x)
 }
 
-func randomRows(_ []*vector, n int) *vector {
+func randomRows(_ *Meter, _ []*vector, n int) *vector {
 	return column.New(tDouble, tabulate(n, func(int) float64 { return rand.Float64() }), nil)
 }
 
 // constantFor gives one value for every argument that is not null.
 func constantFor(param *typ, value bool) overload {
-	return sig(always(func(args []*vector, n int) *vector {
+	return sig(always(func(_ *Meter, args []*vector, n int) *vector {
 		return column.BoolScalar(value).Repeat(0, n).Masked(args[0].Valid)
 	}), tBool, param).with(total)
 }
@@ -176,7 +176,7 @@ func logToBase(base, x float64) float64 { return precise.Log10(x) / precise.Log1
 
 // onStored applies f to the stored integers of the first and the last argument. A result out of range is an error.
 func onStored(t *typ, f func(a, b hugeint) (hugeint, bool)) evaluator {
-	return func(args []*vector, n int) *vector {
+	return func(_ *Meter, args []*vector, n int) *vector {
 		a := readWide(args[0])
 		b := readWide(args[len(args)-1])
 		valid := allValid(args, n)
@@ -204,12 +204,12 @@ func absExact(param *typ) overload {
 		t := c.result
 		slow := onStored(t, func(x, _ hugeint) (hugeint, bool) { return abs(x) })
 		least, _ := rangeOf(t)
-		return func(args []*vector, n int) *vector {
+		return func(m *Meter, args []*vector, n int) *vector {
 			values, ok := narrowValues(args[0])
 			// The least integer of a width has no opposite in that width.
 			mayOverflow := slices.Contains(values, math.MinInt64) || t.Width() < 8 && slices.Contains(values, int64(least.Lo))
 			if !ok || mayOverflow {
-				return slow(args, n)
+				return slow(m, args, n)
 			}
 			return fromNarrow(t, mapped(values, func(x int64) int64 { return max(x, -x) }), args[0].Valid)
 		}

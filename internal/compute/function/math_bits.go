@@ -16,7 +16,7 @@ func bitwise(f func(a, b uint64) uint64) []overload {
 		if t == tInt128 {
 			return fn2(func(a, b hugeint) hugeint { return onWords(f, a, b) }).with(total)
 		}
-		return sig(always(func(args []*vector, n int) *vector {
+		return sig(always(func(_ *Meter, args []*vector, n int) *vector {
 			a, _ := narrowValues(args[0].Expand())
 			b, _ := narrowValues(args[1].Expand())
 			values := tabulate(n, func(i int) int64 { return int64(f(uint64(a[i]), uint64(b[i]))) })

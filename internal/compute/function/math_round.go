@@ -115,7 +115,7 @@ func roundDecimal(divide divider) func(*call) evaluator {
 }
 
 func convertFirst(convert converter) evaluator {
-	return func(args []*vector, _ int) *vector { return anyLayout(convert, args[0]) }
+	return func(m *Meter, args []*vector, _ int) *vector { return anyLayout(m, convert, args[0]) }
 }
 
 // floorDivide divides by a positive number, rounding down.

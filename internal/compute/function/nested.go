@@ -40,21 +40,23 @@ func elements(v *vector) (offsets []int32, elems *vector) {
 
 // asCollection makes lists, arrays or maps. An array of the wrong length, or a map with a null or repeated
 // key, is null.
-func asCollection(t *typ, offsets []int32, elems *vector, valid column.Bitmap) *vector {
+func asCollection(m *Meter, t *typ, offsets []int32, elems *vector, valid column.Bitmap) *vector {
 	n := len(offsets) - 1
 	switch t.Kind {
 	case column.List:
 		return column.NewList(t, offsets, elems, valid)
 	case column.Map:
-		return column.NewList(t, offsets, elems, column.And(valid, validKeys(offsets, elems.Field(0)), n))
+		return column.NewList(t, offsets, elems, column.And(valid, validKeys(m, offsets, elems.Field(0)), n))
 	}
-	checkSize(int64(n)*int64(t.Size)-int64(elems.Len), itemBytes)
+	m.Expect(times(int64(n)*int64(t.Size)-int64(elems.Len), itemBytes))
+	m.Keep(times(n, slotBytes(t)))
 	valid = writableBitmap(valid, n)
 	rows := make([]int32, 0, n*int(t.Size))
 	for i := range n {
 		if offsets[i+1]-offsets[i] != t.Size {
 			valid.Clear(i)
 		}
+		m.step(int(t.Size))
 		for k := range t.Size {
 			row := int32(-1)
 			if valid.Get(i) {
@@ -75,14 +77,21 @@ func pick(v *vector, rows []int32) *vector {
 }
 
 // validKeys marks the rows whose keys are distinct and not null.
-func validKeys(offsets []int32, keys *vector) column.Bitmap {
+func validKeys(m *Meter, offsets []int32, keys *vector) column.Bitmap {
 	valid := column.FullBitmap(len(offsets) - 1)
 	lastRow := map[string]int{} // the last row that had each key, plus one
 	var key []byte
+	var keyBytes int64
 	for i := range len(offsets) - 1 {
 		for e := int(offsets[i]); e < int(offsets[i+1]); e++ {
 			key = kernel.AppendKey(key[:0], keys, e)
-			if keys.IsNull(e) || lastRow[string(key)] == i+1 {
+			m.step(itemWork + len(key))
+			last := lastRow[string(key)]
+			if last == 0 {
+				keyBytes += int64(mapEntryBytes + len(key))
+				m.borrow(keyBytes)
+			}
+			if keys.IsNull(e) || last == i+1 {
 				valid.Clear(i)
 			}
 			lastRow[string(key)] = i + 1

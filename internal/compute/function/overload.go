@@ -5,7 +5,7 @@ import (
 )
 
 // evaluator computes n rows.
-type evaluator func(args []*vector, n int) *vector
+type evaluator func(m *Meter, args []*vector, n int) *vector
 
 // overload is one signature of a function.
 type overload struct {
@@ -72,7 +72,7 @@ func (o overload) swapped() overload {
 		slices.Reverse(c.types)
 		eval := bind(c)
 		slices.Reverse(c.types)
-		return func(args []*vector, n int) *vector { return eval([]*vector{args[1], args[0]}, n) }
+		return func(m *Meter, args []*vector, n int) *vector { return eval(m, []*vector{args[1], args[0]}, n) }
 	}
 	return o
 }
@@ -89,7 +89,7 @@ func (o overload) upTo(fewest int) (all []overload) {
 func sameAsFirst(c *call) { c.result = c.types[0] }
 
 // first is the evaluator that returns its first argument.
-func first(args []*vector, _ int) *vector { return args[0] }
+func first(_ *Meter, args []*vector, _ int) *vector { return args[0] }
 
 // unchanged returns its argument.
 func unchanged(t *typ) overload { return sig(always(first), nil, t).prepared(sameAsFirst).with(total) }

@@ -22,8 +22,8 @@ func trimSpaces(s string) string {
 
 // parseRows is convertRows for text, without a slice of strings in between.
 func parseRows[R any](to *typ, parse func(string) (R, bool)) converter {
-	return func(v *vector) *vector {
-		return eachRow(to, []*vector{v}, v.Valid, v.Len, func(i int) (R, bool) { return parse(v.Text(i)) })
+	return func(m *Meter, v *vector) *vector {
+		return eachRow(m, to, v.Valid, v.Len, func(i int) (R, bool) { return parse(v.Text(i)) })
 	}
 }
 
@@ -72,7 +72,7 @@ func parser(to *typ) converter {
 			return x, ok && fits
 		})
 	}
-	return func(v *vector) *vector {
+	return func(_ *Meter, v *vector) *vector {
 		return exactRows(to, v.Valid, v.Len, func(i int) (hugeint, bool) {
 			s := trimSpaces(v.Text(i))
 			if hasBasePrefix(s) && to.IsInteger() {

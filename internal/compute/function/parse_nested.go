@@ -11,12 +11,13 @@ import (
 func isQuote(c byte) bool { return c == '"' || c == '\'' }
 
 // splitOutside cuts s at each separator that is outside quotes and brackets, into at most limit parts.
-func splitOutside(s string, separator byte, limit int) (parts []string, ok bool) {
+func splitOutside(m *Meter, s string, separator byte, limit int) (parts []string, ok bool) {
 	var quote byte
 	depth := 0
 	start := 0
 	atItemStart := true // Only there does a quote open a quoted text.
 	for i := 0; i < len(s) && depth >= 0; i++ {
+		m.step(1)
 		c := s[i]
 		switch {
 		case c == '\\' && (quote != 0 || i+1 < len(s) && isQuote(s[i+1])):
@@ -32,6 +33,7 @@ func splitOutside(s string, separator byte, limit int) (parts []string, ok bool)
 		case c == ']' || c == '}' || c == ')':
 			depth--
 		case c == separator && depth == 0 && len(parts)+1 != limit:
+			m.Keep(2 * itemBytes) // The part is a Go string, and later a view.
 			parts = append(parts, s[start:i])
 			start = i + 1
 		}
@@ -43,7 +45,7 @@ func splitOutside(s string, separator byte, limit int) (parts []string, ok bool)
 }
 
 // splitItems returns the items between a pair of brackets.
-func splitItems(s, brackets string) ([]string, bool) {
+func splitItems(m *Meter, s, brackets string) ([]string, bool) {
 	s = trimSpaces(s)
 	if len(s) < 2 || s[0] != brackets[0] || s[len(s)-1] != brackets[1] {
 		return nil, false
@@ -52,7 +54,7 @@ func splitItems(s, brackets string) ([]string, bool) {
 	if s == "" {
 		return nil, true
 	}
-	return splitOutside(s, ',', -1)
+	return splitOutside(m, s, ',', -1)
 }
 
 // unquote returns the text of an item, or false for NULL.
@@ -71,7 +73,8 @@ func unquote(s string) (string, bool) {
 	return string(out), true
 }
 
-func appendItem(b *column.Builder, item string) {
+func appendItem(m *Meter, b *column.Builder, item string) {
+	m.step(itemWork + len(item))
 	if s, ok := unquote(item); ok {
 		b.AppendString(s)
 	} else {
@@ -91,57 +94,58 @@ func (c caster) parseNested(to *typ) converter {
 		split = splitMap
 	case to.Kind == column.Struct:
 		shape = column.StructOf(mapped(fieldNames(to), textField)...)
-		split = func(b *column.Builder, s string) bool { return splitStruct(b, s, to.Fields) }
+		split = func(m *Meter, b *column.Builder, s string) bool { return splitStruct(m, b, s, to.Fields) }
 	}
 	convert := c.nested(shape, to)
-	return func(v *vector) *vector {
+	return func(m *Meter, v *vector) *vector {
+		m.Keep(v.StoredSize() + times(v.Len, slotBytes(shape)))
 		b := column.NewBuilder(shape, v.Len)
 		for i := range v.Len {
-			if !v.IsNull(i) && split(b, v.Text(i)) {
+			if !v.IsNull(i) && split(m, b, v.Text(i)) {
 				b.EndRow()
 			} else {
 				b.AppendNull()
 			}
 		}
-		return convert(b.Finish())
+		return convert(m, b.Finish())
 	}
 }
 
-func splitList(b *column.Builder, s string) bool {
-	items, ok := splitItems(s, "[]")
+func splitList(m *Meter, b *column.Builder, s string) bool {
+	items, ok := splitItems(m, s, "[]")
 	for i := 0; ok && i < len(items); i++ {
-		appendItem(b.Kid(0), items[i])
+		appendItem(m, b.Kid(0), items[i])
 	}
 	return ok
 }
 
 // splitPairs returns the keys and values between a pair of braces.
-func splitPairs(s string, separator byte) (pairs [][]string, ok bool) {
-	items, ok := splitItems(s, "{}")
+func splitPairs(m *Meter, s string, separator byte) (pairs [][]string, ok bool) {
+	items, ok := splitItems(m, s, "{}")
 	for _, item := range items {
-		pair, balanced := splitOutside(item, separator, 2)
+		pair, balanced := splitOutside(m, item, separator, 2)
 		pairs = append(pairs, pair)
 		ok = ok && balanced && len(pair) == 2
 	}
 	return pairs, ok
 }
 
-func splitMap(b *column.Builder, s string) bool {
-	pairs, ok := splitPairs(s, '=')
+func splitMap(m *Meter, b *column.Builder, s string) bool {
+	pairs, ok := splitPairs(m, s, '=')
 	for i := 0; ok && i < len(pairs); i++ {
-		appendItem(b.Kid(0).Kid(0), pairs[i][0])
-		appendItem(b.Kid(0).Kid(1), pairs[i][1])
+		appendItem(m, b.Kid(0).Kid(0), pairs[i][0])
+		appendItem(m, b.Kid(0).Kid(1), pairs[i][1])
 		b.Kid(0).EndRow()
 	}
 	return ok
 }
 
 // splitStruct reads a struct's fields, by position as in (1, x) or by name as in {a: 1, b: x}.
-func splitStruct(b *column.Builder, s string, fields []column.Field) bool {
-	items, ok := splitItems(s, "()")
+func splitStruct(m *Meter, b *column.Builder, s string, fields []column.Field) bool {
+	items, ok := splitItems(m, s, "()")
 	if !ok {
 		var pairs [][]string
-		pairs, ok = splitPairs(s, ':')
+		pairs, ok = splitPairs(m, s, ':')
 		if !ok {
 			return false
 		}
@@ -159,17 +163,18 @@ func splitStruct(b *column.Builder, s string, fields []column.Field) bool {
 		return false
 	}
 	for i, item := range items {
-		appendItem(b.Kid(i), item)
+		appendItem(m, b.Kid(i), item)
 	}
 	return true
 }
 
 func textField(name string) column.Field { return column.Field{Name: name, Type: tText} }
 
-func splitJSONList(b *column.Builder, s string) bool {
-	items, ok := splitItems(s, "[]")
+func splitJSONList(m *Meter, b *column.Builder, s string) bool {
+	items, ok := splitItems(m, s, "[]")
 	for i := 0; ok && i < len(items); i++ {
 		item := trimSpaces(items[i])
+		m.step(itemWork + len(item))
 		switch {
 		case strings.EqualFold(item, "NULL"):
 			b.Kid(0).AppendNull()

@@ -23,13 +23,13 @@ func patterns() []entry {
 			sig(bindGlob, tBool, tText, tText)),
 		def("starts_with, prefix, ^@", "starts_with('ursus', 'ur')",
 			"Whether text starts with another.",
-			affix(kernel.Prefix, strings.HasPrefix)),
+			affix(kernel.Prefix, fn2(strings.HasPrefix))),
 		def("ends_with, suffix", "ends_with('ursus', 'us')",
 			"Whether text ends with another.",
-			affix(kernel.Suffix, strings.HasSuffix)),
+			affix(kernel.Suffix, fn2(strings.HasSuffix))),
 		def("contains", "contains('ursus', 'rs')",
 			"Whether text holds another, a list an item, or a map a key.",
-			affix(kernel.Infix, strings.Contains),
+			affix(kernel.Infix, metered2(func(m *Meter, s, part []byte) bool { return m.index(s, part) >= 0 })),
 			listContains(),
 			mapContains(keySide)),
 		def("regexp_matches", "regexp_matches('Ursus', '^u', 'i')",
@@ -53,7 +53,7 @@ func patterns() []entry {
 			sig(bindRegexSplit, tTexts, tText, tText, tText).upTo(2)...),
 		def("regexp_escape", "regexp_escape('a.b')",
 			"A pattern that matches the text itself.",
-			fn1(regexEscape)),
+			partwise(tText, atByte, appendEscaped)),
 	}
 }
 
@@ -65,27 +65,48 @@ func like(fold bool) []overload {
 			refuse("an ESCAPE is one character or none, not %.20q", escape)
 		}
 		r := firstRune(0)(escape)
-		compile := func(pattern string) *kernel.Like { return must(kernel.NewLike(pattern, r, fold)) }
+		compile := func(pattern string) *kernel.Like {
+			checkPatternLength("a LIKE pattern", pattern)
+			return must(kernel.NewLike(pattern, r, fold))
+		}
 		if pattern := c.constant(1); pattern != nil && !pattern.IsNull(0) {
 			matcher := compile(pattern.Text(0))
 			c.traits |= total
-			return func(args []*vector, _ int) *vector { return matcher.Match(args[0]) }
+			return func(m *Meter, args []*vector, _ int) *vector { return matchLike(m, matcher, args[0]) }
 		}
-		return func(args []*vector, n int) *vector {
+		return func(m *Meter, args []*vector, n int) *vector {
 			matcher := memoized(compile)
-			return strictRows(tBool, args, n,
-				func(i int) (bool, bool) { return matcher(args[1].Text(i)).Matches(args[0].Bytes(i)), true })
+			return strictRows(m, tBool, args, n,
+				func(i int) (bool, bool) { return matchesLike(m, matcher(args[1].Text(i)), args[0].Bytes(i)), true })
 		}
 	}, tBool, tText, tText, tText).upTo(2)
 }
 
+// matchLike tests all the rows at once if that is sure to be quick, and otherwise one by one.
+func matchLike(m *Meter, pattern *kernel.Like, texts *vector) *vector {
+	const maxQuickSteps = 1 << 21
+	if steps := pattern.StepsPerByte(); steps == 0 || times(texts.StoredSize(), steps) <= maxQuickSteps {
+		return pattern.Match(texts)
+	}
+	return eachRow(m, tBool, texts.Valid, texts.Len, func(i int) (bool, bool) {
+		return matchesLike(m, pattern, texts.Bytes(i)), true
+	})
+}
+
+func matchesLike(m *Meter, pattern *kernel.Like, text []byte) bool {
+	if pattern.IgnoresCase() {
+		m.borrow(int64(len(text)))
+	}
+	return pattern.MatchesPolling(text, m.poll)
+}
+
 // affix tests for a part at the start, at the end or anywhere. A constant part uses matcher, and any other uses test.
-func affix(matcher func(string) *kernel.Like, test func(s, part string) bool) overload {
+func affix(matcher func(string) *kernel.Like, test overload) overload {
 	return sig(func(c *call) evaluator {
 		if part := c.constant(1); part != nil && !part.IsNull(0) {
-			m := matcher(strings.Clone(part.Text(0)))
-			return func(args []*vector, _ int) *vector { return m.Match(args[0]) }
+			pattern := matcher(strings.Clone(part.Text(0)))
+			return func(m *Meter, args []*vector, _ int) *vector { return matchLike(m, pattern, args[0]) }
 		}
-		return fn2(test).bind(c)
+		return test.bind(c)
 	}, tBool, tText, tText).with(total)
 }

@@ -8,10 +8,15 @@ import (
 // bindGlob matches by way of a regular expression, which takes linear time.
 func bindGlob(c *call) evaluator {
 	compile := regexCompiler(c, 2, false)
-	patterns := compiled(c, 1, func(glob string) *regexp.Regexp { return compile(globPattern(glob)) })
-	return func(args []*vector, n int) *vector {
+	patterns := compiled(c, 1, func(glob string) *regex {
+		checkPatternLength("a GLOB pattern", glob)
+		return compile(globPattern(glob))
+	})
+	return func(m *Meter, args []*vector, n int) *vector {
 		pattern := patterns(args)
-		return strictRows(tBool, args, n, func(i int) (bool, bool) { return pattern(i).Match(args[0].Bytes(i)), true })
+		return strictRows(m, tBool, args, n, func(i int) (bool, bool) {
+			return pattern(i).matches(m, args[0].Bytes(i)), true
+		})
 	}
 }
 

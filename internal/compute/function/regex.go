@@ -1,6 +1,7 @@
 package function
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,12 +11,18 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
-// maxPattern bounds a regular expression's text. Matching takes time in proportion to it.
+// maxPattern bounds the text of a pattern. Matching takes time in proportion to it.
 const maxPattern = 1 << 20
+
+func checkPatternLength(kind, pattern string) {
+	if len(pattern) > maxPattern {
+		refuse("%s of %d bytes is past the limit of %d", kind, len(pattern), maxPattern)
+	}
+}
 
 // regexCompiler returns what compiles a pattern under the options in argument i, if there is one. With whole set, it
 // prefers the longest match, so that a match of the whole text is not missed.
-func regexCompiler(c *call, i int, whole bool) func(string) *regexp.Regexp {
+func regexCompiler(c *call, i int, whole bool) func(string) *regex {
 	var fold, dotAll string // the flags that go in front of the pattern
 	literal := false
 	for _, letter := range option(c, i, "") {
@@ -38,59 +45,38 @@ func regexCompiler(c *call, i int, whole bool) func(string) *regexp.Regexp {
 			}
 		}
 	}
-	return func(pattern string) *regexp.Regexp {
-		if len(pattern) > maxPattern {
-			refuse("a regular expression of %d bytes is past the limit of %d", len(pattern), maxPattern)
-		}
+	return func(pattern string) *regex {
+		checkPatternLength("a regular expression", pattern)
 		if literal {
 			pattern = regexp.QuoteMeta(pattern)
 		}
-		re := must(regexp.Compile(fold + dotAll + pattern))
-		if whole {
-			re.Longest()
-		}
-		return re
-	}
-}
-
-// regexRows applies f to the text in argument 0 and the pattern in argument 1.
-func regexRows[R any](c *call, options int, whole bool, f func(*regexp.Regexp, string) R) evaluator {
-	patterns := compiled(c, 1, regexCompiler(c, options, whole))
-	return func(args []*vector, n int) *vector {
-		pattern := patterns(args)
-		return strictRows(c.result, args, n, func(i int) (R, bool) { return f(pattern(i), args[0].Text(i)), true })
+		m := c.env.meter(c.name)
+		defer m.release()
+		return newRegex(m, fold+dotAll+pattern, whole)
 	}
 }
 
 func bindRegexTest(whole bool) func(*call) evaluator {
 	return func(c *call) evaluator {
-		if !whole {
-			return regexRows(c, 2, false, (*regexp.Regexp).MatchString)
+		patterns := compiled(c, 1, regexCompiler(c, 2, whole))
+		return func(m *Meter, args []*vector, n int) *vector {
+			pattern := patterns(args)
+			return strictRows(m, tBool, args, n, func(i int) (bool, bool) {
+				s := args[0].Bytes(i)
+				if !whole {
+					return pattern(i).matches(m, s), true
+				}
+				span := pattern(i).find(m, s, 0, false)
+				return span != nil && span[0] == 0 && span[1] == len(s), true
+			})
 		}
-		return regexRows(c, 2, true, func(re *regexp.Regexp, s string) bool {
-			span := re.FindStringIndex(s)
-			return span != nil && span[0] == 0 && span[1] == len(s)
-		})
 	}
-}
-
-// maxMatches bounds the matches in one value, each of which takes tens of bytes to hold.
-const maxMatches = 1 << 22
-
-// allMatches returns the bounds of each match and of its groups. A match with many groups counts as several.
-func allMatches(re *regexp.Regexp, s string) [][]int {
-	limit := maxMatches / (1 + re.NumSubexp()/4)
-	matches := re.FindAllStringSubmatchIndex(s, limit+1)
-	if len(matches) > limit {
-		refuse("one value has more matches than the limit of %d", limit)
-	}
-	return matches
 }
 
 // group returns a group of a match, and whether it took part.
-func group(s string, match []int, g int) (string, bool) {
+func group(s []byte, match []int, g int) ([]byte, bool) {
 	if 2*g >= len(match) || match[2*g] < 0 {
-		return "", false
+		return nil, false
 	}
 	return s[match[2*g]:match[2*g+1]], true
 }
@@ -98,46 +84,43 @@ func group(s string, match []int, g int) (string, bool) {
 func bindRegexReplace(c *call) evaluator {
 	patterns := compiled(c, 1, regexCompiler(c, 3, false))
 	global := strings.Contains(option(c, 3, ""), "g")
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		pattern := patterns(args)
-		return appendRows(tText, args, allValid(args, n), n, func(dst []byte, i int) []byte {
-			re := pattern(i)
-			s := args[0].Text(i)
-			start := len(dst)
+		return appendRows(m, tText, allValid(args, n), n, func(dst []byte, i int) []byte {
+			s := args[0].Bytes(i)
 			done := 0 // the bytes of s that have been dealt with
-			var matches [][]int
-			if global {
-				matches = allMatches(re, s)
-			} else if match := re.FindStringSubmatchIndex(s); match != nil {
-				matches = [][]int{match}
-			}
-			for _, match := range matches {
-				dst = append(dst, s[done:match[0]]...)
-				dst = appendRewrite(dst, args[2].Text(i), s, match, start+len(s))
+			replace := func(match []int) {
+				dst = m.append(dst, s[done:match[0]])
+				dst = appendRewrite(m, dst, args[2].Bytes(i), s, match)
 				done = match[1]
 			}
-			return append(dst, s[done:]...)
+			if global {
+				pattern(i).each(m, s, replace)
+			} else if match := pattern(i).find(m, s, 0, true); match != nil {
+				replace(match)
+			}
+			return m.append(dst, s[done:])
 		})
 	}
 }
 
-// appendRewrite writes a replacement, in which \0 to \9 stand for groups. Bytes past free count as growth.
-func appendRewrite(dst []byte, rewrite, s string, match []int, free int) []byte {
+// appendRewrite writes a replacement, in which \0 to \9 stand for groups.
+func appendRewrite(m *Meter, dst, rewrite, s []byte, match []int) []byte {
 	for {
-		plain, rest, escaped := strings.Cut(rewrite, `\`)
-		dst = append(dst, plain...)
-		checkSize(int64(len(dst)-free), 1)
+		m.step(itemWork)
+		plain, rest, escaped := bytes.Cut(rewrite, []byte(`\`))
+		dst = m.append(dst, plain)
 		switch {
 		case !escaped:
 			return dst
-		case strings.HasPrefix(rest, `\`):
+		case len(rest) > 0 && rest[0] == '\\':
 			dst = append(dst, '\\')
-		case rest == "" || !isDigit(rest[0]) || 2*int(rest[0]-'0') >= len(match):
+		case len(rest) == 0 || !isDigit(rest[0]) || 2*int(rest[0]-'0') >= len(match):
 			refuse("a backslash in a replacement must come before another, " +
 				"or before the number of a group of the pattern")
 		default:
 			text, _ := group(s, match, int(rest[0]-'0'))
-			dst = append(dst, text...)
+			dst = m.append(dst, text)
 		}
 		rewrite = rest[1:]
 	}
@@ -162,10 +145,10 @@ func bindRegexExtract(c *call) evaluator {
 	}
 	patterns := compiled(c, 1, regexCompiler(c, optionsAt, false))
 	keepUnmatched := strings.Contains(option(c, optionsAt, ""), "k")
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		pattern := patterns(args)
-		return substrings(args, n, func(i int, value []byte) (lo, hi int) {
-			match := pattern(i).FindSubmatchIndex(value)
+		return substrings(m, args, n, func(i int, value []byte) (lo, hi int) {
+			match := pattern(i).find(m, value, 0, true)
 			switch {
 			case 2*g >= len(match) && keepUnmatched:
 				return 0, len(value)
@@ -184,18 +167,17 @@ func bindRegexStruct(c *call) evaluator {
 	names := fixedTexts(c, 2)
 	c.result = structOf(mapped(names, textField))
 	patterns := compiled(c, 1, regexCompiler(c, 3, false))
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		pattern := patterns(args)
-		m := growthMeter{args: args}
-		return buildRows(c.result, args, n, func(b *column.Builder, i int) {
-			if re := pattern(i); re.NumSubexp() < len(names) {
+		return buildRows(m, c.result, args, n, func(b *column.Builder, i int) {
+			if re := pattern(i).re; re.NumSubexp() < len(names) {
 				refuse("the pattern has %d groups for %d names", re.NumSubexp(), len(names))
 			}
-			match := pattern(i).FindStringSubmatchIndex(args[0].Text(i))
+			match := pattern(i).find(m, args[0].Bytes(i), 0, true)
 			for f := range len(names) {
-				text, _ := group(args[0].Text(i), match, f+1)
-				m.add(len(text))
-				b.Kid(f).AppendString(text)
+				text, _ := group(args[0].Bytes(i), match, f+1)
+				m.Keep(int64(itemBytes + len(text)))
+				b.Kid(f).AppendBytes(text)
 			}
 			b.EndRow()
 		})
@@ -204,61 +186,69 @@ func bindRegexStruct(c *call) evaluator {
 
 func bindRegexExtractAll(c *call) evaluator {
 	patterns := compiled(c, 1, regexCompiler(c, 3, false))
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		pattern := patterns(args)
-		m := growthMeter{args: args}
-		return buildRows(tTexts, args, n, func(b *column.Builder, i int) {
-			re := pattern(i)
-			s := args[0].Text(i)
+		return buildRows(m, tTexts, args, n, func(b *column.Builder, i int) {
+			s := args[0].Bytes(i)
 			g := 0
 			if len(args) > 2 {
 				g = int(column.At[int32](args[2], i))
 			}
-			for _, match := range allMatches(re, s) {
-				if g > re.NumSubexp() {
-					refuse("the pattern has no group %d", g)
-				}
-				if g < 0 {
-					break
-				}
-				if text, ok := group(s, match, g); ok {
-					m.add(len(text))
-					b.Kid(0).AppendString(text)
-				} else {
-					b.Kid(0).AppendNull()
-				}
+			if g >= 0 {
+				pattern(i).each(m, s, func(match []int) { appendGroup(m, b.Kid(0), s, match, g) })
 			}
 			b.EndRow()
 		})
 	}
 }
 
-func bindRegexSplit(c *call) evaluator { return regexRows(c, 2, false, regexSplit) }
-
-func regexSplit(re *regexp.Regexp, s string) (parts []string) {
-	done := 0
-	for _, match := range allMatches(re, s) {
-		if match[1] > 0 && match[0] < len(s) {
-			parts = append(parts, s[done:match[0]])
-			done = match[1]
-		}
+// appendGroup appends a group of a match, which is null if it took no part.
+func appendGroup(m *Meter, b *column.Builder, s []byte, match []int, g int) {
+	if 2*g >= len(match) {
+		refuse("the pattern has no group %d", g)
 	}
-	return append(parts, s[done:])
+	text, tookPart := group(s, match, g)
+	m.Keep(int64(itemBytes + len(text)))
+	if tookPart {
+		b.AppendBytes(text)
+	} else {
+		b.AppendNull()
+	}
+}
+
+func bindRegexSplit(c *call) evaluator {
+	patterns := compiled(c, 1, regexCompiler(c, 2, false))
+	return func(m *Meter, args []*vector, n int) *vector {
+		pattern := patterns(args)
+		return textListRows(m, allValid(args, n), n, func(out *textLists, i int) {
+			s := args[0].Bytes(i)
+			done := 0
+			pattern(i).each(m, s, func(match []int) {
+				if match[1] > 0 && match[0] < len(s) {
+					out.add(s[done:match[0]])
+					done = match[1]
+				}
+			})
+			out.add(s[done:])
+		})
+	}
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-func regexEscape(s string) string {
-	var out []byte
-	for _, c := range []byte(s) {
+func regexEscape(s string) string { return string(appendEscaped(nil, []byte(s))) }
+
+// appendEscaped writes a pattern that matches s itself.
+func appendEscaped(dst, s []byte) []byte {
+	for _, c := range s {
 		switch {
 		case c == 0:
-			out = append(out, `\x00`...)
+			dst = append(dst, `\x00`...)
 		case c < utf8.RuneSelf && c != '_' && !unicode.IsLetter(rune(c)) && !isDigit(c):
-			out = append(out, '\\', c)
+			dst = append(dst, '\\', c)
 		default:
-			out = append(out, c)
+			dst = append(dst, c)
 		}
 	}
-	return string(out)
+	return dst
 }

@@ -1,31 +1,40 @@
 package function
 
-import "github.com/ursusbridge/ursusbridge/internal/column"
+import (
+	"unicode/utf8"
+
+	"github.com/ursusbridge/ursusbridge/internal/column"
+)
 
 // maxPairs bounds the product of two lengths, for the measures whose time grows with it.
 const maxPairs = 1 << 26
 
+// characterBytes is the scratch space for one character: itself, and three distances.
+const characterBytes = 28
+
 // similarity makes an overload of a measure on the characters of two texts.
-func similarity[R any](f func(a, b []rune) R) overload {
+func similarity[R any](f func(m *Meter, a, b []rune) R) overload {
 	const lengthOverhead = 8 // Adding this keeps a long text from passing beside an empty one.
-	return fn2(func(a, b string) R {
+	return metered2(func(m *Meter, a, b string) R {
 		if int64(len(a)+lengthOverhead)*int64(len(b)+lengthOverhead) > maxPairs {
 			refuse("texts of %d and %d bytes are too long to compare: the limit on their product is %d", len(a), len(b),
 				maxPairs)
 		}
-		return f([]rune(a), []rune(b))
+		m.borrow(times(len(a)+len(b), characterBytes))
+		return f(m, []rune(a), []rune(b))
 	})
 }
 
 // damerau lets other edits come between the two characters of a swap, which editDistance does not.
-func damerau(a, b []rune) int64 {
+func damerau(m *Meter, a, b []rune) int64 {
 	width := len(b) + 1
-	checkSize(int64(len(a)+1), 4*int64(width))
+	m.borrow(times(len(a)+1, 4*width))
 	cost := make([]int32, (len(a)+1)*width) // cost[i*width+j] is the distance from a[:i] to b[:j].
 	lastRow := map[rune]int{}               // the last i at which a had each character
 	for i := range len(a) + 1 {
 		lastColumn := 0 // the last j at which b had this row's character
 		for j := range width {
+			m.step(1)
 			best := int32(i + j)
 			if i > 0 && j > 0 {
 				inserted := cost[i*width+j-1] + 1
@@ -48,18 +57,23 @@ func damerau(a, b []rune) int64 {
 	return int64(cost[len(cost)-1])
 }
 
-func hamming(a, b string) (count int64) {
-	xs, ys := []rune(a), []rune(b)
-	if len(xs) != len(ys) {
-		fail("hamming needs texts of one length, not of %d and %d", len(xs), len(ys))
+func hamming(m *Meter, a, b string) (count int64) {
+	rest := b
+	missing := 0 // the characters of a that b has no partner for
+	for _, x := range a {
+		m.step(1)
+		y, size := utf8.DecodeRuneInString(rest)
+		rest = rest[size:]
+		missing += int(column.Bit(size == 0))
+		count += int64(column.Bit(x != y))
 	}
-	for i := range xs {
-		count += int64(column.Bit(xs[i] != ys[i]))
+	if missing > 0 || rest != "" {
+		fail("hamming needs texts of one length, not of %d and %d", utf8.RuneCountInString(a), utf8.RuneCountInString(b))
 	}
 	return count
 }
 
-func jaccard(a, b string) float64 {
+func jaccard(m *Meter, a, b string) float64 {
 	if a == "" || b == "" {
 		fail("jaccard needs texts that are not empty")
 	}
@@ -67,9 +81,11 @@ func jaccard(a, b string) float64 {
 	sides := map[rune]byte{}
 	shared := 0.0
 	for _, r := range a {
+		m.step(1)
 		sides[r] = inA
 	}
 	for _, r := range b {
+		m.step(1)
 		if sides[r] == inA {
 			shared++
 		}
@@ -78,11 +94,12 @@ func jaccard(a, b string) float64 {
 	return shared / float64(len(sides))
 }
 
-func jaro(a, b []rune) float64 {
+func jaro(m *Meter, a, b []rune) float64 {
 	window := max(max(len(a), len(b))/2-1, 0)
 	taken := make([]bool, len(b))
 	var matched []rune
 	for i := range len(a) {
+		m.step(1 + min(2*window, len(b)))
 		for j := max(i-window, 0); j < min(i+window+1, len(b)); j++ {
 			if !taken[j] && a[i] == b[j] {
 				taken[j] = true
@@ -101,14 +118,14 @@ func jaro(a, b []rune) float64 {
 			next++
 		}
 	}
-	m := float64(len(matched))
-	return (m/float64(len(a)) + m/float64(len(b)) + (m-float64(misplaced/2))/m) / 3
+	pairs := float64(len(matched))
+	return (pairs/float64(len(a)) + pairs/float64(len(b)) + (pairs-float64(misplaced/2))/pairs) / 3
 }
 
-func jaroWinkler(a, b []rune) float64 {
+func jaroWinkler(m *Meter, a, b []rune) float64 {
 	// Winkler's constants: a score above the threshold rises by a share for each character of a common prefix.
 	const threshold, maxPrefix, share = 0.7, 4, 0.1
-	score := jaro(a, b)
+	score := jaro(m, a, b)
 	prefix := 0
 	for score > threshold && prefix < min(len(a), len(b), maxPrefix) && a[prefix] == b[prefix] {
 		prefix++
@@ -117,7 +134,7 @@ func jaroWinkler(a, b []rune) float64 {
 }
 
 // editDistance counts the characters to insert, delete or change, and optionally the neighbours to swap.
-func editDistance(a, b []rune, swaps bool) int {
+func editDistance(m *Meter, a, b []rune, swaps bool) int {
 	// These are the last three rows of the table of distances between prefixes.
 	older := make([]int, len(b)+1)
 	old := make([]int, len(b)+1)
@@ -126,6 +143,7 @@ func editDistance(a, b []rune, swaps bool) int {
 		row[j] = j
 	}
 	for i := range len(a) {
+		m.step(1 + len(b))
 		spare := older
 		older = old
 		old = row

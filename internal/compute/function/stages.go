@@ -56,7 +56,7 @@ func (a *Aggregate) stateStages() *Stages {
 	partial := &Aggregate{Name: "partial " + a.Name, Args: a.Args, Result: tBlob, merge: merge}
 	partial.New = func() Accumulator { return &stateWriter{stateHolder: create()} }
 	finish := &Scalar{Name: "finish " + a.Name, Args: []*typ{tBlob}, Result: a.Result}
-	finish.Eval = func(args []*vector, rows int) (*vector, error) {
+	finish.Run = func(_ *Meter, args []*vector, rows int) (*vector, error) {
 		holder := create()
 		holder.setStates(args[0], rows)
 		return holder.Result(0, rows)

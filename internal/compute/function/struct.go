@@ -80,7 +80,8 @@ func fieldNames(t *typ) []string {
 func fieldsOf(v *vector) []*vector { return tabulate(len(v.Type.Fields), v.Field) }
 
 // newStructs makes a struct vector of its fields.
-func newStructs(t *typ, fields []*vector, n int) *vector {
+func newStructs(m *Meter, t *typ, fields []*vector, n int) *vector {
+	m.KeepExpanded(fields...)
 	return column.NewNested(t, n, mapped(fields, (*vector).Expand), nil)
 }
 
@@ -97,19 +98,19 @@ func (c *call) field(i int) column.Field {
 
 func bindStruct(c *call) evaluator {
 	c.result = structOf(tabulate(len(c.args), c.field))
-	return func(args []*vector, n int) *vector { return newStructs(c.result, args, n) }
+	return func(m *Meter, args []*vector, n int) *vector { return newStructs(m, c.result, args, n) }
 }
 
 func bindStructConcat(c *call) evaluator {
 	c.result = structOf(slices.Concat(mapped(c.types, plainFields)...))
-	return func(args []*vector, n int) *vector {
-		return newStructs(c.result, slices.Concat(mapped(args, fieldsOf)...), n)
+	return func(m *Meter, args []*vector, n int) *vector {
+		return newStructs(m, c.result, slices.Concat(mapped(args, fieldsOf)...), n)
 	}
 }
 
 func bindStructKeys(c *call) evaluator {
 	names := write(tTexts, [][]string{fieldNames(c.types[0])}, nil)
-	return func(args []*vector, n int) *vector { return names.Repeat(0, n).Masked(args[0].Valid) }
+	return func(_ *Meter, args []*vector, n int) *vector { return names.Repeat(0, n).Masked(args[0].Valid) }
 }
 
 // bindStructEdit binds struct_insert and struct_update.
@@ -126,13 +127,13 @@ func bindStructEdit(c *call) evaluator {
 		fields[places[i]] = c.field(i)
 	}
 	c.result = structOf(fields)
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		kids := make([]*vector, len(fields))
 		copy(kids, fieldsOf(args[0]))
 		for i := 1; i < len(args); i++ {
 			kids[places[i]] = args[i]
 		}
-		return newStructs(c.result, kids, n)
+		return newStructs(m, c.result, kids, n)
 	}
 }
 
@@ -146,7 +147,7 @@ func structFields() []overload {
 		i := chosenField(c)
 		c.name = "struct_extract"
 		c.result = c.types[0].Fields[i].Type
-		return func(args []*vector, _ int) *vector { return args[0].Field(i) }
+		return func(_ *Meter, args []*vector, _ int) *vector { return args[0].Field(i) }
 	}
 	return []overload{sig(bind, nil, anyStruct, tText).with(total), sig(bind, nil, anyStruct, tInt64).with(total)}
 }

@@ -23,24 +23,25 @@ func plainStructs(entries *vector) *vector {
 	return entries.As(column.StructOf(plainFields(entries.Type)...))
 }
 
-func newMaps(t *typ, offsets []int32, keys, values *vector, valid column.Bitmap) *vector {
+func newMaps(m *Meter, t *typ, offsets []int32, keys, values *vector, valid column.Bitmap) *vector {
 	n := len(offsets) - 1
-	if validKeys(offsets, keys).Count(n) < n {
+	if validKeys(m, offsets, keys).Count(n) < n {
 		fail("the keys of a map must be distinct and not null")
 	}
-	return column.NewList(t, offsets, newStructs(t.Elem(), []*vector{keys, values}, keys.Len), valid)
+	return column.NewList(t, offsets, newStructs(m, t.Elem(), []*vector{keys, values}, keys.Len), valid)
 }
 
 func bindMap(c *call) evaluator {
 	c.result = column.MapOf(c.types[0].Elem(), c.types[1].Elem())
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
+		m.KeepExpanded(args...)
 		valid := allValid(args, n)
 		offsets, keys := elements(args[0].Masked(valid))
 		others, values := elements(args[1].Masked(valid))
 		if !slices.Equal(offsets, others) {
 			fail("a map needs as many values as keys")
 		}
-		return newMaps(c.result, offsets, keys, values, valid)
+		return newMaps(m, c.result, offsets, keys, values, valid)
 	}
 }
 
@@ -53,9 +54,9 @@ func bindMapFromEntries(c *call) evaluator {
 		refuse("map_from_entries takes a list of structs with two fields, not %s", c.types[0])
 	}
 	c.result = column.MapOf(pair.Fields[0].Type, pair.Fields[1].Type)
-	return func(args []*vector, _ int) *vector {
+	return func(m *Meter, args []*vector, _ int) *vector {
 		offsets, pairs := elements(args[0])
-		return newMaps(c.result, offsets, pairs.Field(keySide), pairs.Field(valueSide), args[0].Valid)
+		return newMaps(m, c.result, offsets, pairs.Field(keySide), pairs.Field(valueSide), args[0].Valid)
 	}
 }
 
@@ -63,7 +64,7 @@ func bindMapFromEntries(c *call) evaluator {
 func mapPart(part func(entries *vector) *vector) overload {
 	return sig(func(c *call) evaluator {
 		c.result = column.ListOf(part(column.Nulls(c.types[0].Elem(), 0)).Type)
-		return func(args []*vector, _ int) *vector {
+		return func(_ *Meter, args []*vector, _ int) *vector {
 			offsets, entries := elements(args[0])
 			return column.NewList(c.result, offsets, part(entries), args[0].Valid)
 		}
@@ -88,13 +89,13 @@ func mapLookup(asList bool) overload {
 			c.result = column.ListOf(c.result)
 			c.traits = seesNulls
 		}
-		return func(args []*vector, n int) *vector {
+		return func(m *Meter, args []*vector, n int) *vector {
 			l := readLists(args[0])
-			hits := find(l, l.items.Field(keySide), args[1])
+			hits := find(m, l, l.items.Field(keySide), args[1])
 			if !asList {
-				return l.items.Field(valueSide).TakeOrNull(hits)
+				return l.take(m, l.items.Field(valueSide), hits)
 			}
-			return gatherLists(c.result, l.items.Field(valueSide), args, args[0].Valid, n, func(rows []int32, i int) []int32 {
+			return gatherLists(m, c.result, l.items.Field(valueSide), args[0].Valid, n, func(rows []int32, i int) []int32 {
 				if hits[i] < 0 {
 					return rows
 				}
@@ -105,26 +106,28 @@ func mapLookup(asList bool) overload {
 }
 
 func mapContains(side int) overload {
-	return sig(always(func(args []*vector, n int) *vector {
+	return sig(always(func(m *Meter, args []*vector, n int) *vector {
 		l := readLists(args[0])
-		return foundFlags(find(l, l.items.Field(side), args[1]), allValid(args, n))
+		return foundFlags(find(m, l, l.items.Field(side), args[1]), allValid(args, n))
 	}), tBool, anyMap, anyType).prepared(mapAndPart(side)).with(total)
 }
 
 func bindMapConcat(c *call) evaluator {
 	c.result = must(Common(mapped(c.types, func(t *typ) Arg { return Arg{Type: t} })...))
 	c.castAllTo(c.result)
-	return func(args []*vector, n int) *vector {
+	return func(m *Meter, args []*vector, n int) *vector {
 		valid := column.NewBitmap(n)
 		for _, a := range args {
 			valid = column.Or(valid, a.Valid, n)
 		}
-		all := readLists(concatLists(c.result, mapped(args, readLists), args, nil, n))
+		all := readLists(concatLists(m, c.result, mapped(args, readLists), nil, n))
 		keys := all.items.Field(keySide)
-		return gatherLists(c.result, all.items, args, valid, n, func(rows []int32, i int) []int32 {
+		return gatherLists(m, c.result, all.items, valid, n, func(rows []int32, i int) []int32 {
 			places := map[string]int{}
 			for lo, hi := all.span(i); lo < hi; lo++ {
 				key := string(kernel.AppendKey(nil, keys, int(lo)))
+				m.step(itemWork + len(key))
+				m.borrow(times(len(places), mapEntryBytes+len(key)))
 				if place, ok := places[key]; ok {
 					rows[place] = lo
 				} else {

@@ -35,7 +35,7 @@ func Nearest(name string, candidates []string) string {
 			continue
 		}
 		lower := strings.ToLower(c)
-		distance := editDistance([]rune(name), []rune(lower), true)
+		distance := editDistance(&Meter{}, []rune(name), []rune(lower), true)
 		score := 2 * distance
 		isPartOfCandidate := strings.Contains(lower, name)
 		isMuchOfName := strings.Contains(name, lower) && 3*len(c) > len(name)

@@ -2,12 +2,12 @@ package function
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
 	"github.com/ursusbridge/ursusbridge/internal/spell"
@@ -15,13 +15,14 @@ import (
 
 // The fields of format and printf. Each pattern also matches an escaped or a stray opening character.
 var (
-	braceField = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\{\{|\}\}|\{(?P<arg>\d*)(?::(?:(?P<fill>[^{}])?(?P<align>[<>^]))?(?P<flags>[-+ ]?#?0?)` +
-			`(?P<width>\d*)(?P<group>[,_']|t[^{}])?(?P<precision>\.\d+)?(?P<verb>[a-zA-Z]?))?\}|[{}]`)
+	braceField = sync.OnceValue(func() *regex {
+		return newRegex(&Meter{}, `\{\{|\}\}|\{(?P<arg>\d*)(?::(?:(?P<fill>[^{}])?(?P<align>[<>^]))?`+
+			`(?P<flags>[-+ ]?#?0?)(?P<width>\d*)(?P<group>[,_']|t[^{}])?(?P<precision>\.\d+)?`+
+			`(?P<verb>[a-zA-Z]?))?\}|[{}]`, false)
 	})
-	percentField = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`%%|%(?:(?P<arg>[1-9]\d*)\$)?(?P<flags>[-+ #0]*)(?P<group>[,_']?)(?P<width>\d*)` +
-			`(?P<precision>\.\d*)?(?P<length>[hlLz]*)(?P<verb>[a-zA-Z])|%`)
+	percentField = sync.OnceValue(func() *regex {
+		return newRegex(&Meter{}, `%%|%(?:(?P<arg>[1-9]\d*)\$)?(?P<flags>[-+ #0]*)(?P<group>[,_']?)(?P<width>\d*)`+
+			`(?P<precision>\.\d*)?(?P<length>[hlLz]*)(?P<verb>[a-zA-Z])|%`, false)
 	})
 )
 
@@ -41,18 +42,26 @@ type field struct {
 
 func (f *field) has(flag string) bool { return strings.Contains(f.flags, flag) }
 
+// maxFields bounds the fields of one format, each of which takes far more bytes than its text.
+const maxFields = 1 << 16
+
 // parseTemplate splits the format of format or printf into its fields. re is the pattern of one field.
-func parseTemplate(re *regexp.Regexp, template string) (fields []field) {
+func parseTemplate(m *Meter, re *regex, template string) (fields []field) {
 	done, next := 0, 0
-	for _, match := range allMatches(re, template) {
+	source := []byte(template)
+	re.each(m, source, func(match []int) {
+		if len(fields) == maxFields {
+			refuse("a format has more fields than the limit of %d", maxFields)
+		}
 		text := template[match[0]:match[1]]
 		f := field{literal: template[done:match[0]], arg: -1}
 		done = match[1]
-		part := func(name string) (s string) {
-			if g := re.SubexpIndex(name); g > 0 {
-				s, _ = group(template, match, g)
+		part := func(name string) string {
+			var s []byte
+			if g := re.re.SubexpIndex(name); g > 0 {
+				s, _ = group(source, match, g)
 			}
-			return s
+			return string(s)
 		}
 		switch {
 		case len(text) == 1:
@@ -68,13 +77,12 @@ func parseTemplate(re *regexp.Regexp, template string) (fields []field) {
 			}
 		}
 		fields = append(fields, f)
-	}
+	})
 	return append(fields, field{literal: template[done:], arg: -1})
 }
 
 func fieldNumber(digits string) int {
-	x, _ := strconv.ParseInt("0"+digits, 10, 32) // Too many digits give the greatest number, which checkSize refuses.
-	checkSize(x, itemBytes)
+	x, _ := strconv.ParseInt("0"+digits, 10, 32) // Too many digits give the greatest number, which is refused later.
 	return int(x)
 }
 
@@ -118,7 +126,7 @@ func (f *field) readAsC(part func(name string) string) {
 	}
 }
 
-func bindTemplate(syntax func() *regexp.Regexp) func(*call) evaluator {
+func bindTemplate(syntax func() *regex) func(*call) evaluator {
 	return func(c *call) evaluator {
 		for i, t := range c.types {
 			if t.Kind == column.Decimal || t.IsFloat() {
@@ -127,19 +135,24 @@ func bindTemplate(syntax func() *regexp.Regexp) func(*call) evaluator {
 				c.types[i] = tText
 			}
 		}
-		templates := compiled(c, 0, func(s string) []field { return parseTemplate(syntax(), s) })
-		return func(args []*vector, n int) *vector {
+		templates := compiled(c, 0, func(s string) []field {
+			m := c.env.meter(c.name)
+			defer m.release()
+			return parseTemplate(m, syntax(), s)
+		})
+		return func(m *Meter, args []*vector, n int) *vector {
 			template := templates(args)
-			return appendRows(tText, args, allValid(args, n), n, func(dst []byte, i int) []byte {
-				start := len(dst)
+			return appendRows(m, tText, allValid(args, n), n, func(dst []byte, i int) []byte {
 				for _, f := range template(i) {
+					m.Expect(int64(len(dst) + len(f.literal)))
 					dst = append(dst, f.literal...)
 					if f.arg >= len(args)-1 {
 						refuse("the format of %s wants more than its %d arguments", c.name, len(args)-1)
 					}
 					if f.arg >= 0 {
-						checkSize(int64(len(dst)-start), 1)
-						dst = f.appendValue(dst, args[f.arg+1], i)
+						// A padded number is copied several times on its way.
+						m.Expect(int64(len(dst)) + times(f.width+max(f.precision, 0), itemBytes))
+						dst = f.appendValue(m, dst, args[f.arg+1], i)
 					}
 				}
 				return dst
@@ -149,16 +162,21 @@ func bindTemplate(syntax func() *regexp.Regexp) func(*call) evaluator {
 }
 
 // appendValue writes row i of v as the field asks.
-func (f *field) appendValue(dst []byte, v *vector, i int) []byte {
+func (f *field) appendValue(m *Meter, dst []byte, v *vector, i int) []byte {
 	integerVerb := strings.Contains("diuxXob", f.verb)
 	t := v.Type
 	switch {
 	case !t.IsNumeric() && (f.verb == "" || f.verb == "s"):
-		text := spell.AppendFlat(nil, v, i)
-		if f.precision >= 0 {
-			text = text[:boundary(text, int64(f.precision))]
+		var text []byte
+		if t.IsBytes() {
+			text = v.Bytes(i)
+		} else {
+			text = spell.AppendFlat(nil, v, i)
 		}
-		return f.appendAligned(dst, string(text), "<")
+		if f.precision >= 0 {
+			text = text[:boundary(m, text, int64(f.precision))]
+		}
+		return f.appendText(m, dst, text)
 	case t.Kind == column.Bool && integerVerb:
 		return f.appendInteger(dst, int128.Of(column.Bit(v.Bool(i))), false)
 	case t.IsInteger() && integerVerb:
@@ -174,6 +192,14 @@ func (f *field) appendValue(dst []byte, v *vector, i int) []byte {
 	}
 	refuse("the format %q does not suit %s", f.verb, v.Type)
 	return nil
+}
+
+// appendText is appendAligned for a text that may be long.
+func (f *field) appendText(m *Meter, dst, text []byte) []byte {
+	if len(text) >= utf8.UTFMax*f.width {
+		return m.append(dst, text)
+	}
+	return f.appendAligned(dst, mem.String(text), "<")
 }
 
 // appendAligned pads a text to the field's width.

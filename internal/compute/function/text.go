@@ -1,7 +1,7 @@
 package function
 
 import (
-	"strings"
+	"bytes"
 	"unicode"
 	"unicode/utf8"
 
@@ -24,18 +24,18 @@ func texts() []entry {
 			sig(bindConcatSeparated, tText, tText, anyType, anyType).with(variadic|seesNulls)),
 		def("length, len, char_length, character_length", "length('héé')",
 			"The characters of a text, or the items of a list.",
-			measure(tText, utf8.RuneCount),
+			measure(tText, (*Meter).runeCount),
 			listLength(tInt64, anyList)),
 		def("length_grapheme", "length_grapheme('e' || chr(769))",
 			"The characters as a reader sees them.",
-			fn1(countClusters)),
+			measure(tText, countClusters)),
 		def("strlen, octet_length", "strlen('héé')",
 			"The bytes of a text or a blob.",
 			measure(tText, byteCount),
 			measure(tBlob, byteCount)),
 		def("bit_length", "bit_length('ab')",
 			"The bits of a text.",
-			measure(tText, func(b []byte) int { return 8 * len(b) })),
+			measure(tText, func(_ *Meter, b []byte) int64 { return 8 * int64(len(b)) })),
 		def("lower, lcase", "lower('ÉA')",
 			"Lower case.",
 			changeCase('A', unicode.ToLower)),
@@ -62,30 +62,30 @@ func texts() []entry {
 			trimming(false, true)...),
 		def("lpad", "lpad('7', 3, '0')",
 			"Pads the start, or cuts, to a length.",
-			fn3(pad(true))),
+			pad(true)),
 		def("rpad", "rpad('a', 4, 'xy')",
 			"Pads the end, or cuts, to a length.",
-			fn3(pad(false))),
+			pad(false)),
 		def("repeat", "repeat('ab', 3)",
 			"A text, a blob or a list, n times.",
-			fn2(repeat),
-			fn2(repeat).taking(tBlob, tInt64).giving(tBlob),
+			sig(always(repeatRows), tText, tText, tInt64),
+			sig(always(repeatRows), tBlob, tBlob, tInt64),
 			repeatList()),
 		def("replace", "replace('a-b-c', '-', '+')",
 			"Replaces every occurrence.",
-			fn3(replace)),
+			sig(always(replaceRows), tText, tText, tText, tText)),
 		def("translate", "translate('abc', 'ab', 'x')",
 			"Replaces characters one for one, and drops those with no partner.",
-			fn3(translate)),
+			sig(always(translateRows), tText, tText, tText, tText)),
 		def("overlay", "overlay('ursus' PLACING 'XY' FROM 2 FOR 3)",
 			"Replaces characters from a position.",
-			rowwise(overlayRows, tText, tText, tInt64, tInt64).upTo(3)...),
+			sig(always(overlayRows), tText, tText, tText, tInt64, tInt64).upTo(3)...),
 		def("reverse", "reverse('abc')",
 			"The characters in reverse, each with its accents.",
-			fn1(reverseClusters)),
+			rewriting(tText, tText, appendReversed)),
 		def("strpos, instr, position", "strpos('ursus', 's')",
 			"Where a text first occurs, counted from 1, or 0.",
-			fn2(textPosition).with(total)),
+			metered2(textPosition).taking(tText, tText).with(total)),
 		def("string_split, str_split, string_to_array, split", "string_split('a,b', ',')",
 			"Splits at a separator.",
 			sig(always(splitRows), tTexts, tText, tText).with(seesNulls)),
@@ -103,10 +103,10 @@ func texts() []entry {
 			fn1(fromCodePoint)),
 		def("strip_accents", "strip_accents('crème')",
 			"Removes accents.",
-			fn1(stripAccents)),
+			partwise(tText, atBaseCharacter, appendWithoutAccents)),
 		def("nfc_normalize", "nfc_normalize('e' || chr(769))",
 			"Unicode's composed normal form.",
-			fn1(norm.NFC.String)),
+			partwise(tText, atBaseCharacter, appendComposed)),
 		def("format", "format('{} has {:,} rows, {:.1f}%', 't', 12345, 9.87)",
 			"Fills `{}` fields, as in Python.",
 			sig(bindTemplate(braceField), tText, tText, anyType).with(variadic)),
@@ -123,16 +123,16 @@ func texts() []entry {
 				sig(always(fileName), tText, tText, tText).with(total))...),
 		def("levenshtein, editdist3", "levenshtein('kitten', 'sitting')",
 			"The characters to insert, delete or change.",
-			similarity(func(a, b []rune) int64 { return int64(editDistance(a, b, false)) })),
+			similarity(func(m *Meter, a, b []rune) int64 { return int64(editDistance(m, a, b, false)) })),
 		def("damerau_levenshtein", "damerau_levenshtein('ca', 'abc')",
 			"As levenshtein, where a swap of neighbours counts once.",
 			similarity(damerau)),
 		def("hamming, mismatches", "hamming('duck', 'luck')",
 			"The positions at which two texts of one length differ.",
-			fn2(hamming)),
+			metered2(hamming)),
 		def("jaccard", "jaccard('duck', 'luck')",
 			"The share of distinct characters that two texts have in common.",
-			fn2(jaccard)),
+			metered2(jaccard)),
 		def("jaro_similarity", "jaro_similarity('duck', 'duckdb')",
 			"The Jaro similarity, from 0 to 1.",
 			similarity(jaro)),
@@ -142,31 +142,33 @@ func texts() []entry {
 	}
 }
 
-func byteCount(b []byte) int { return len(b) }
+func byteCount(_ *Meter, b []byte) int64 { return int64(len(b)) }
 
 // measure is an overload that gives a size of each text or blob.
-func measure(param *typ, size func([]byte) int) overload {
-	return sig(always(func(args []*vector, n int) *vector {
-		sizes := tabulate(n, func(i int) int64 { return int64(size(args[0].Bytes(i))) })
+func measure(param *typ, size func(*Meter, []byte) int64) overload {
+	return sig(always(func(m *Meter, args []*vector, n int) *vector {
+		sizes := tabulate(n, func(i int) int64 { return size(m, args[0].Bytes(i)) })
 		return column.New(tInt64, sizes, args[0].Valid)
 	}), tInt64, param).with(total)
 }
 
-func countClusters(s string) (n int64) {
-	for tokens := graphemes.FromString(s); tokens.Next(); {
+func countClusters(m *Meter, s []byte) (n int64) {
+	for tokens := graphemes.FromBytes(s); tokens.Next(); {
+		m.step(len(tokens.Value()))
 		n++
 	}
 	return n
 }
 
-func reverseClusters(s string) string {
-	out := make([]byte, len(s))
-	at := len(s)
-	for tokens := graphemes.FromString(s); tokens.Next(); {
+func appendReversed(m *Meter, dst, s []byte) []byte {
+	dst = m.append(dst, s) // This makes the room.
+	at := len(dst)
+	for tokens := graphemes.FromBytes(s); tokens.Next(); {
+		m.step(len(tokens.Value()))
 		at -= len(tokens.Value())
-		copy(out[at:], tokens.Value())
+		copy(dst[at:], tokens.Value())
 	}
-	return string(out)
+	return dst
 }
 
 // firstRune returns what gives a text's first code point, or otherwise for the empty text.
@@ -186,17 +188,19 @@ func fromCodePoint(r int32) string {
 	return string(r)
 }
 
-func textPosition(s, part string) int64 {
-	i := strings.Index(s, part)
+func textPosition(m *Meter, s, part []byte) int64 {
+	i := m.index(s, part)
 	if i < 0 {
 		return 0
 	}
-	return int64(utf8.RuneCountInString(s[:i])) + 1
+	return m.runeCount(s[:i]) + 1
 }
 
-func stripAccents(s string) string {
-	decomposed := norm.NFD.String(s)
-	return norm.NFC.String(strings.Map(dropMark, decomposed))
+// appendComposed does not use norm's Append, which would combine s with the end of dst.
+func appendComposed(dst, s []byte) []byte { return append(dst, norm.NFC.Bytes(s)...) }
+
+func appendWithoutAccents(dst, s []byte) []byte {
+	return appendComposed(dst, bytes.Map(dropMark, norm.NFD.Bytes(s)))
 }
 
 func dropMark(r rune) rune {

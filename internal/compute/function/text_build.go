@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
@@ -20,12 +21,12 @@ func bindConcat(strict bool) func(*call) evaluator {
 			c.result = tBlob
 		}
 		c.castAllTo(c.result)
-		return func(args []*vector, n int) *vector {
+		return func(m *Meter, args []*vector, n int) *vector {
 			var valid column.Bitmap
 			if strict {
 				valid = allValid(args, n)
 			}
-			return joinRows(c.result, column.Strings(tText, "").Repeat(0, n), args, valid)
+			return joinRows(m, c.result, column.Strings(tText, "").Repeat(0, n), args, valid)
 		}
 	}
 }
@@ -38,29 +39,27 @@ func bindConcatSeparated(c *call) evaluator {
 			c.types[i] = tTexts
 		}
 	}
-	return func(args []*vector, _ int) *vector {
+	return func(m *Meter, args []*vector, _ int) *vector {
 		separator := args[0]
 		parts := mapped(args[1:], func(v *vector) *vector {
 			if v.Type.Kind != column.List {
 				return v
 			}
-			counts := column.Values[int64](apply(c.env, "list_count", v))
-			return joinItems([]*vector{v, separator}, v.Len).Masked(positiveBits(counts))
+			counts := column.Values[int64](apply(m, c.env, "list_count", v))
+			return joinItems(m, []*vector{v, separator}, v.Len).Masked(positiveBits(counts))
 		})
-		return joinRows(tText, separator, parts, separator.Valid)
+		return joinRows(m, tText, separator, parts, separator.Valid)
 	}
 }
 
 // joinRows joins the arguments of each row that are not null.
-func joinRows(t *typ, separator *vector, args []*vector, valid column.Bitmap) *vector {
-	return appendRows(t, args, valid, separator.Len, func(dst []byte, i int) []byte {
+func joinRows(m *Meter, t *typ, separator *vector, args []*vector, valid column.Bitmap) *vector {
+	return appendRows(m, t, valid, separator.Len, func(dst []byte, i int) []byte {
 		var between []byte
-		start := len(dst)
 		for _, a := range args {
 			if !a.IsNull(i) {
-				checkSize(int64(len(dst)-start), 1)
-				dst = append(dst, between...)
-				dst = append(dst, a.Bytes(i)...)
+				dst = m.append(dst, between)
+				dst = m.append(dst, a.Bytes(i))
 				between = separator.Bytes(i)
 			}
 		}
@@ -79,85 +78,119 @@ func toUpper(r rune) rune {
 // change.
 func changeCase(first byte, change func(rune) rune) overload {
 	const letters, caseBit = 26, 5
-	return sig(always(func(args []*vector, n int) *vector {
-		return appendRows(tText, args, args[0].Valid, n, func(dst []byte, i int) []byte {
-			start := len(dst)
-			seen := byte(0)
-			dst = append(dst, args[0].Bytes(i)...)
-			tail := dst[start:]
-			for k, c := range tail {
-				tail[k] = c ^ column.Bit(c-first < letters)<<caseBit
-				seen |= c
+	return partwise(tText, atCharacter, func(dst, s []byte) []byte {
+		start := len(dst)
+		seen := byte(0)
+		dst = append(dst, s...)
+		tail := dst[start:]
+		for k, c := range tail {
+			tail[k] = c ^ column.Bit(c-first < letters)<<caseBit
+			seen |= c
+		}
+		if seen < utf8.RuneSelf {
+			return dst
+		}
+		return append(dst[:start], strings.Map(change, mem.String(s))...)
+	}).with(total)
+}
+
+// pad is lpad, or else rpad.
+func pad(left bool) overload {
+	return sig(always(func(m *Meter, args []*vector, n int) *vector {
+		lengths := read[int32](args[1])
+		return appendRows(m, tText, allValid(args, n), n, func(dst []byte, i int) []byte {
+			s := args[0].Bytes(i)
+			length := int64(max(lengths.at(i), 0))
+			missing := length - m.runeCount(s)
+			switch {
+			case missing <= 0:
+				return m.append(dst, s[:boundary(m, s, length)])
+			case left:
+				return m.append(appendPadding(m, dst, args[2].Bytes(i), missing), s)
 			}
-			if seen < utf8.RuneSelf {
-				return dst
-			}
-			return append(dst[:start], strings.Map(change, args[0].Text(i))...)
+			return appendPadding(m, m.append(dst, s), args[2].Bytes(i), missing)
 		})
-	}), tText, tText).with(total)
+	}), tText, tText, tInt32, tText)
 }
 
-func pad(left bool) func(string, int32, string) string {
-	return func(s string, length int32, filler string) string {
-		missing := int64(length) - int64(utf8.RuneCountInString(s))
-		if missing <= 0 {
-			return s[:boundary([]byte(s), int64(max(length, 0)))]
-		}
-		if filler == "" {
-			fail("there is nothing to pad with")
-		}
-		each := int64(utf8.RuneCountInString(filler))
-		padding := repeat(filler, missing/each) + filler[:boundary([]byte(filler), missing%each)]
-		if left {
-			return padding + s
-		}
-		return s + padding
+// appendPadding adds so many characters of a filler that repeats.
+func appendPadding(m *Meter, dst, filler []byte, characters int64) []byte {
+	if len(filler) == 0 {
+		fail("there is nothing to pad with")
 	}
+	each := m.runeCount(filler)
+	dst = m.appendRepeated(dst, filler, characters/each)
+	return m.append(dst, filler[:boundary(m, filler, characters%each)])
 }
 
-func repeat(s string, count int64) string {
-	checkSize(count, int64(len(s)))
-	return strings.Repeat(s, int(max(count, 0)))
+func repeatRows(m *Meter, args []*vector, n int) *vector {
+	counts := read[int64](args[1])
+	return appendRows(m, args[0].Type, allValid(args, n), n, func(dst []byte, i int) []byte {
+		return m.appendRepeated(dst, args[0].Bytes(i), counts.at(i))
+	})
 }
 
-func replace(s, old, replacement string) string {
-	if old == "" {
-		return s
-	}
-	if len(replacement) > len(old) {
-		checkSize(int64(strings.Count(s, old)), int64(len(replacement)-len(old)))
-	}
-	return strings.ReplaceAll(s, old, replacement)
-}
-
-func translate(s, from, to string) string {
-	partners := []rune(to)
-	table := map[rune]rune{}
-	for i, r := range slices.Backward([]rune(from)) {
-		table[r] = -1
-		if i < len(partners) {
-			table[r] = partners[i]
-		}
-	}
-	return strings.Map(func(r rune) rune {
-		if partner, ok := table[r]; ok {
-			return partner
-		}
-		return r
-	}, s)
-}
-
-func overlayRows(args []*vector) func(int) (string, bool) {
-	return func(i int) (string, bool) {
+func replaceRows(m *Meter, args []*vector, n int) *vector {
+	return appendRows(m, tText, allValid(args, n), n, func(dst []byte, i int) []byte {
 		s := args[0].Bytes(i)
-		patch := args[1].Text(i)
+		old := args[1].Bytes(i)
+		replacement := args[2].Bytes(i)
+		for len(old) > 0 {
+			at := m.index(s, old)
+			if at < 0 {
+				break
+			}
+			dst = m.append(dst, s[:at])
+			dst = m.append(dst, replacement)
+			s = s[at+len(old):]
+		}
+		return m.append(dst, s)
+	})
+}
+
+func translateRows(m *Meter, args []*vector, n int) *vector {
+	return appendRows(m, tText, allValid(args, n), n, func(dst []byte, i int) []byte {
+		partners := translation(m, args[1].Text(i), args[2].Text(i))
+		translate := func(r rune) rune {
+			if partner, ok := partners[r]; ok {
+				return partner
+			}
+			return r
+		}
+		return m.appendParts(dst, args[0].Bytes(i), atCharacter, func(dst, part []byte) []byte {
+			return append(dst, strings.Map(translate, mem.String(part))...)
+		})
+	})
+}
+
+// translation pairs the first occurrence of each character of from with the one at its place in to, or with -1.
+func translation(m *Meter, from, to string) map[rune]rune {
+	partners := map[rune]rune{}
+	for _, r := range from {
+		m.step(1)
+		partner, size := utf8.DecodeRuneInString(to)
+		to = to[size:]
+		if size == 0 {
+			partner = -1
+		}
+		if _, known := partners[r]; !known {
+			partners[r] = partner
+		}
+	}
+	return partners
+}
+
+func overlayRows(m *Meter, args []*vector, n int) *vector {
+	return appendRows(m, tText, allValid(args, n), n, func(dst []byte, i int) []byte {
+		s := args[0].Bytes(i)
+		patch := args[1].Bytes(i)
 		start := clampPosition(column.At[int64](args[2], i)) - 1
-		length := int64(utf8.RuneCountInString(patch))
+		length := m.runeCount(patch)
 		if len(args) > 3 && column.At[int64](args[3], i) >= 0 {
 			length = clampPosition(column.At[int64](args[3], i))
 		}
-		before := s[:boundary(s, max(start, 0))]
-		after := s[boundary(s, max(start+length, 0)):]
-		return string(before) + patch + string(after), true
-	}
+		dst = m.append(dst, s[:boundary(m, s, max(start, 0))])
+		dst = m.append(dst, patch)
+		return m.append(dst, s[boundary(m, s, max(start+length, 0)):])
+	})
 }

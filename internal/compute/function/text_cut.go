@@ -13,7 +13,39 @@ import (
 )
 
 // boundary returns the offset that lies n characters from the start or, for a negative n, from the end.
-func boundary(s []byte, n int64) int {
+func boundary(m *Meter, s []byte, n int64) int {
+	if len(s) > partBytes && max(n, -n) > partBytes {
+		return farBoundary(m, s, n)
+	}
+	return nearBoundary(s, n)
+}
+
+// farBoundary is boundary for a long text, of which it passes over whole parts.
+func farBoundary(m *Meter, s []byte, n int64) int {
+	start := 0
+	for n >= 0 && len(s)-start > partBytes {
+		end := start + atCharacter(s[start:])
+		count := m.runeCount(s[start:end])
+		if count > n {
+			break
+		}
+		n -= count
+		start = end
+	}
+	for n < 0 && len(s) > 2*partBytes {
+		cut := len(s) - 2*partBytes
+		cut += atCharacter(s[cut:])
+		count := m.runeCount(s[cut:])
+		if count >= -n {
+			break
+		}
+		n += count
+		s = s[:cut]
+	}
+	return start + nearBoundary(s[start:], n)
+}
+
+func nearBoundary(s []byte, n int64) int {
 	if n >= 0 {
 		for i, c := range s {
 			if utf8.RuneStart(c) {
@@ -37,35 +69,42 @@ func boundary(s []byte, n int64) int {
 }
 
 // between returns the bytes of the characters from lo up to hi, counted from 0.
-func between(s []byte, lo, hi int64) (int, int) {
+func between(m *Meter, s []byte, lo, hi int64) (int, int) {
 	lo = max(lo, 0)
-	start := boundary(s, lo)
+	start := boundary(m, s, lo)
 	if hi-lo >= int64(len(s)) {
 		return start, len(s)
 	}
-	return start, start + boundary(s[start:], max(hi-lo, 0))
+	return start, start + boundary(m, s[start:], max(hi-lo, 0))
 }
 
 // substrings returns parts of the first argument, without copying.
-func substrings(args []*vector, n int, cut func(i int, s []byte) (lo, hi int)) *vector {
-	return args[0].Masked(allValid(args[1:], n)).Substrings(cut)
+func substrings(m *Meter, args []*vector, n int, cut func(i int, s []byte) (lo, hi int)) *vector {
+	texts := args[0].Masked(allValid(args[1:], n))
+	if !m.isHeavy() {
+		return texts.Substrings(cut)
+	}
+	return texts.Substrings(func(i int, s []byte) (lo, hi int) {
+		m.poll()
+		return cut(i, s)
+	})
 }
 
 // cutBy is an overload on a text and a count, whose result is the bytes from lo up to hi.
-func cutBy(cut func(s []byte, n int64) (lo, hi int)) overload {
-	return sig(always(func(args []*vector, n int) *vector {
+func cutBy(cut func(m *Meter, s []byte, n int64) (lo, hi int)) overload {
+	return sig(always(func(m *Meter, args []*vector, n int) *vector {
 		counts := read[int64](args[1])
-		return substrings(args, n, func(i int, s []byte) (int, int) { return cut(s, counts.at(i)) })
+		return substrings(m, args, n, func(i int, s []byte) (int, int) { return cut(m, s, counts.at(i)) })
 	}), tText, tText, tInt64).with(total)
 }
 
-func leftPart(s []byte, n int64) (lo, hi int) { return 0, boundary(s, n) }
+func leftPart(m *Meter, s []byte, n int64) (lo, hi int) { return 0, boundary(m, s, n) }
 
-func rightPart(s []byte, n int64) (lo, hi int) {
+func rightPart(m *Meter, s []byte, n int64) (lo, hi int) {
 	if n == 0 {
 		return 0, 0
 	}
-	return boundary(s, -max(n, -math.MaxInt64)), len(s)
+	return boundary(m, s, -max(n, -math.MaxInt64)), len(s)
 }
 
 // farPosition is beyond any text or list, and yet safe to add to itself.
@@ -75,7 +114,8 @@ const farPosition = 1 << 60
 func clampPosition(x int64) int64 { return min(max(x, -farPosition), farPosition) }
 
 func bindSubstring(*call) evaluator {
-	return func(args []*vector, n int) *vector {
+	const nearPosition = 1 << 10 // Reading every row up to here takes too little time to need a poll.
+	return func(m *Meter, args []*vector, n int) *vector {
 		starts := read[int64](args[1])
 		lengths := constantOperand[int64](farPosition)
 		if len(args) > 2 {
@@ -84,22 +124,22 @@ func bindSubstring(*call) evaluator {
 		start := starts.at(0)
 		length := lengths.at(0)
 		onlyTextVaries := starts.mask == 0 && lengths.mask == 0 && args[0].Layout != column.Const
-		fitsView := 0 < start && start < farPosition && 0 < length && length <= column.InlineBytes
+		fitsView := 0 < start && start < nearPosition && 0 < length && length <= column.InlineBytes
 		if onlyTextVaries && fitsView {
 			if out := shortSubstrings(args[0], int(start-1), int(start-1+length)); out != nil {
 				return out.Masked(allValid(args[1:], n))
 			}
 		}
-		return substrings(args, n, func(i int, s []byte) (int, int) {
+		return substrings(m, args, n, func(i int, s []byte) (int, int) {
 			lo := clampPosition(starts.at(i)) - 1
 			length := clampPosition(lengths.at(i))
 			if lo < -1 {
-				lo += int64(utf8.RuneCount(s)) + 1
+				lo += m.runeCount(s) + 1
 				if len(args) == 2 {
 					lo = max(lo, 0)
 				}
 			}
-			return between(s, min(lo, lo+length), max(lo, lo+length))
+			return between(m, s, min(lo, lo+length), max(lo, lo+length))
 		})
 	}
 }
@@ -125,12 +165,18 @@ func shortSubstrings(v *vector, lo, hi int) *vector {
 
 func trimming(left, right bool) []overload {
 	isSpace := func(r rune) bool { return r == ' ' || r >= utf8.RuneSelf && unicode.Is(unicode.Zs, r) }
-	return sig(always(func(args []*vector, n int) *vector {
-		return substrings(args, n, func(i int, s []byte) (lo, hi int) {
-			unwanted := isSpace
+	return sig(always(func(m *Meter, args []*vector, n int) *vector {
+		return substrings(m, args, n, func(i int, s []byte) (lo, hi int) {
+			set := ""
 			if len(args) > 1 {
-				set := args[1].Text(i)
-				unwanted = func(r rune) bool { return strings.ContainsRune(set, r) }
+				set = args[1].Text(i)
+			}
+			unwanted := func(r rune) bool {
+				m.step(1 + len(set))
+				if len(args) > 1 {
+					return strings.ContainsRune(set, r)
+				}
+				return isSpace(r)
 			}
 			if right {
 				s = bytes.TrimRightFunc(s, unwanted)
@@ -143,35 +189,58 @@ func trimming(left, right bool) []overload {
 	}), tText, tText, tText).with(total).upTo(1)
 }
 
-func splitRows(args []*vector, n int) *vector {
-	return eachRow(tTexts, args, args[0].Valid, n, func(i int) ([]string, bool) {
-		s := args[0].Text(i)
-		separator := args[1].Text(i)
-		if args[1].IsNull(i) {
-			return []string{s}, true
+func splitRows(m *Meter, args []*vector, n int) *vector {
+	return textListRows(m, args[0].Valid, n, func(out *textLists, i int) {
+		s := args[0].Bytes(i)
+		separator := args[1].Bytes(i)
+		switch {
+		case args[1].IsNull(i):
+			out.add(s)
+		case len(separator) == 0:
+			for len(s) > 0 {
+				size := runeBytes(s)
+				out.add(s[:size])
+				s = s[size:]
+			}
+		default:
+			for end := m.index(s, separator); end >= 0; end = m.index(s, separator) {
+				out.add(s[:end])
+				s = s[end+len(separator):]
+			}
+			out.add(s)
 		}
-		checkSize(int64(strings.Count(s, separator)), itemBytes)
-		return strings.Split(s, separator), true
 	})
 }
 
-func splitPart(args []*vector, n int) *vector {
+// countParts returns how many texts string_split would give.
+func countParts(m *Meter, s, separator []byte) int64 {
+	if len(separator) == 0 {
+		return m.runeCount(s)
+	}
+	if len(s) <= partBytes {
+		return int64(bytes.Count(s, separator)) + 1
+	}
+	count := int64(1)
+	for end := m.index(s, separator); end >= 0; end = m.index(s, separator) {
+		s = s[end+len(separator):]
+		count++
+	}
+	return count
+}
+
+func splitPart(m *Meter, args []*vector, n int) *vector {
 	positions := read[int64](args[2])
-	return substrings(args, n, func(i int, s []byte) (lo, hi int) {
+	return substrings(m, args, n, func(i int, s []byte) (lo, hi int) {
 		separator := args[1].Bytes(i)
 		wanted := clampPosition(positions.at(i))
 		if wanted < 0 {
-			count := bytes.Count(s, separator) + 1
-			if len(separator) == 0 {
-				count = utf8.RuneCount(s)
-			}
-			wanted += int64(count) + 1
+			wanted += countParts(m, s, separator) + 1
 		}
 		if len(separator) == 0 {
-			return between(s, wanted-1, wanted)
+			return between(m, s, wanted-1, wanted)
 		}
 		for ; wanted > 0; wanted-- {
-			end := bytes.Index(s[lo:], separator)
+			end := m.index(s[lo:], separator)
 			switch {
 			case wanted == 1 && end < 0:
 				return lo, len(s)
@@ -199,8 +268,8 @@ func pathSeparators(option string) string {
 	return `/\`
 }
 
-func fileName(args []*vector, n int) *vector {
-	return substrings(args, n, func(i int, s []byte) (lo, hi int) {
+func fileName(m *Meter, args []*vector, n int) *vector {
+	return substrings(m, args, n, func(i int, s []byte) (lo, hi int) {
 		separators := ""
 		dropExtension := false
 		for _, option := range args[1:] {
@@ -210,9 +279,9 @@ func fileName(args []*vector, n int) *vector {
 				separators = option.Text(i)
 			}
 		}
-		lo = bytes.LastIndexAny(s, pathSeparators(separators)) + 1
-		if dot := bytes.LastIndexByte(s, '.'); dot >= lo && dropExtension {
-			return lo, dot
+		lo = lastIndexAny(m, s, pathSeparators(separators)) + 1
+		if dot := lastIndexAny(m, s[lo:], "."); dot >= 0 && dropExtension {
+			return lo, lo + dot
 		}
 		return lo, len(s)
 	})

@@ -119,7 +119,7 @@ func TestGrowthIsLimitedAcrossRows(t *testing.T) {
 	const rows = 300
 	_, err := run(nil, "repeat", false, column.Strings(tText, "x").Repeat(0, rows),
 		column.New(tInt64, tabulate(rows, func(int) int64 { return 1 << 20 }), nil))
-	if errs.KindOf(err) != errs.Invalid {
+	if errs.KindOf(err) != errs.Memory {
 		t.Errorf("300 MiB from one batch: %v", err)
 	}
 }

@@ -20,11 +20,11 @@ func uuidType() knownType {
 func castToUUID(_ caster, from, to *typ) converter {
 	switch {
 	case isText(from):
-		return func(v *vector) *vector { return uuidsFrom(v, to, parseUUID) }
+		return func(m *Meter, v *vector) *vector { return uuidsFrom(m, v, to, parseUUID) }
 	case isEnum(from):
-		return func(v *vector) *vector { return uuidsFrom(v.EnumText(from), to, parseUUID) }
+		return func(m *Meter, v *vector) *vector { return uuidsFrom(m, v.EnumText(from), to, parseUUID) }
 	case from.Equal(tBlob):
-		return func(v *vector) *vector { return uuidsFrom(v, to, copyUUID) }
+		return func(m *Meter, v *vector) *vector { return uuidsFrom(m, v, to, copyUUID) }
 	}
 	return nil
 }
@@ -37,8 +37,8 @@ func uuidContext(from, to *typ) castContext {
 }
 
 // uuidsFrom converts text or bytes. A null keeps its 16 bytes, so that an export can share the buffer.
-func uuidsFrom(v *vector, to *typ, convert func(dst, value []byte) bool) *vector {
-	checkSize(int64(v.Len), uuidBytes)
+func uuidsFrom(m *Meter, v *vector, to *typ, convert func(dst, value []byte) bool) *vector {
+	m.add(times(v.Len, uuidBytes))
 	offsets := make([]int32, v.Len+1)
 	chars := make([]byte, v.Len*uuidBytes)
 	valid := column.NewBitmap(v.Len)
@@ -110,8 +110,8 @@ func uuids() []entry {
 }
 
 func newUUIDs(generate func() (uuid.UUID, error)) overload {
-	return sig(always(func(_ []*vector, n int) *vector {
-		return appendRows(column.UUIDType(), nil, nil, n, func(dst []byte, _ int) []byte {
+	return sig(always(func(m *Meter, _ []*vector, n int) *vector {
+		return appendRows(m, column.UUIDType(), nil, n, func(dst []byte, _ int) []byte {
 			id := must(generate())
 			return append(dst, id[:]...)
 		})
@@ -127,8 +127,8 @@ func bindUUIDTimestamp(c *call) evaluator {
 		microsPerMilli = 1000
 	)
 	c.result = column.TimestampOf(arrow.Microsecond, c.env.zone())
-	return func(args []*vector, n int) *vector {
-		return strictRows(c.result, args, n, func(i int) (int64, bool) {
+	return func(m *Meter, args []*vector, n int) *vector {
+		return strictRows(m, c.result, args, n, func(i int) (int64, bool) {
 			value := args[0].Bytes(i)
 			if version := uuidVersion(value); version != timedVersion {
 				fail("the UUID %s is of version %d, and only version 7 is read for its time", uuid.UUID(value), version)

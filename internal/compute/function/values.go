@@ -61,8 +61,6 @@ func sqlType[T any]() *typ {
 		return tText
 	case *[]byte:
 		return tBlob
-	case *[]string:
-		return tTexts
 	case *date:
 		return tDate
 	case *time.Time:

@@ -34,17 +34,25 @@ func variantFunctions() []entry {
 // bindVariantPart binds a function that takes a part of each VARIANT, which its second argument names.
 func bindVariantPart[K any](part func(variant.Value, K) variant.Value) func(*call) evaluator {
 	return func(*call) evaluator {
-		return func(args []*vector, n int) *vector {
+		return func(m *Meter, args []*vector, n int) *vector {
 			names := read[K](args[1])
 			valid := allValid(args, n)
-			return packVariants(tabulate(n, func(i int) variant.Value {
+			return packVariants(m, tabulate(n, func(i int) variant.Value {
 				if !valid.Has(i) {
 					return variant.NullValue
 				}
-				return part(spell.VariantAt(args[0], i), names.at(i))
+				return part(variantAt(m, args[0], i), names.at(i))
 			}))
 		}
 	}
+}
+
+// variantBytes is about the size of a variant.Value.
+const variantBytes = 80
+
+func variantAt(m *Meter, v *vector, row int) variant.Value {
+	m.step(int(RowBytes(v, row)))
+	return spell.VariantAt(v, row)
 }
 
 func variantField(value variant.Value, key string) variant.Value {
@@ -68,13 +76,15 @@ func variantElement(value variant.Value, position int64) variant.Value {
 
 // packVariants makes a vector of parts of other values, with NULL for the variant null.
 // Each is written anew, since its metadata still has the keys of the whole.
-func packVariants(parts []variant.Value) *vector {
+func packVariants(m *Meter, parts []variant.Value) *vector {
 	out := column.NewBuilder(column.VariantType(), len(parts))
 	for _, part := range parts {
 		if part.Type() == variant.Null {
 			out.AppendNull()
 			continue
 		}
+		m.Keep(int64(len(part.Bytes())))
+		m.step(len(part.Metadata().Bytes()) + len(part.Bytes()))
 		out.AppendVariant(must(variants.Build(variants.NewReader(part.Metadata(), part.Bytes()).Copy)))
 	}
 	return out.Finish()

@@ -1,33 +1,41 @@
 package function
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet/variant"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/jsondoc"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/variants"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
+// variantScratch is about how many bytes the builder of a VARIANT takes for each byte of the value.
+const variantScratch = 4
+
 func castToVariant(c caster, from, to *typ) converter {
 	if !hasVariantForm(from) {
 		return nil
 	}
-	return func(v *vector) *vector {
+	return func(m *Meter, v *vector) *vector {
 		out := column.NewBuilder(to, v.Len)
-		meter := growthMeter{args: []*vector{v}}
 		for i := range v.Len {
 			if v.IsNull(i) {
 				out.AppendNull()
 				continue
 			}
-			value, err := variants.Build(func(w *variants.Writer) { writeVariant(w, v, i) })
+			m.borrow(times(RowBytes(v, i), variantScratch))
+			value, err := variants.Build(func(w *variants.Writer) { writeVariant(m, w, v, i) })
 			switch {
 			case err == nil:
-				meter.add(len(value.Bytes()) + len(value.Metadata().Bytes()))
+				m.Keep(int64(len(value.Bytes()) + len(value.Metadata().Bytes())))
 				out.AppendVariant(value)
+			case errs.KindOf(err) == errs.Cancelled || errs.KindOf(err) == errs.Memory:
+				raiseIf(err)
 			case c.try:
 				out.AppendNull()
 			default:
@@ -47,7 +55,8 @@ func hasVariantForm(t *typ) bool {
 	return t.IsNested() && !t.IsAnnotated() && !slices.ContainsFunc(fieldTypes(t), lacksForm)
 }
 
-func writeVariant(w *variants.Writer, v *vector, row int) {
+func writeVariant(m *Meter, w *variants.Writer, v *vector, row int) {
+	m.step(itemWork)
 	if v.Layout == column.Const {
 		v, row = v.Base, 0
 	}
@@ -59,23 +68,60 @@ func writeVariant(w *variants.Writer, v *vector, row int) {
 		value := spell.VariantAt(v, row)
 		variants.NewReader(value.Metadata(), value.Bytes()).Copy(w)
 	case t.IsJSON():
-		w.JSON(v.Bytes(row))
+		writeDocument(m, w, v.Bytes(row))
 	case t.Kind == column.Struct && spell.IsTuple(t):
-		w.Array(len(v.Kids), func(f int) { writeVariant(w, v.Kids[f], row) })
+		w.Array(len(v.Kids), func(f int) { writeVariant(m, w, v.Kids[f], row) })
 	case t.Kind == column.Struct:
-		w.Object(fieldNames(t), func(f int) { writeVariant(w, v.Kids[f], row) })
+		w.Object(fieldNames(t), func(f int) { writeVariant(m, w, v.Kids[f], row) })
 	case t.Kind == column.Map:
 		entries, lo, hi := v.Span(row)
 		entries = entries.Slice(lo, hi).Expand()
 		key := spell.Formatter(entries.Kids[keySide])
 		keys := tabulate(entries.Len, func(i int) string { return string(key(nil, i)) })
-		w.Object(keys, func(i int) { writeVariant(w, entries.Kids[valueSide], i) })
+		w.Object(keys, func(i int) { writeVariant(m, w, entries.Kids[valueSide], i) })
 	case t.IsNested():
 		elems, lo, hi := v.Span(row)
-		w.Array(hi-lo, func(i int) { writeVariant(w, elems, lo+i) })
+		w.Array(hi-lo, func(i int) { writeVariant(m, w, elems, lo+i) })
 	default:
 		v.WriteVariantScalar(w, row)
 	}
+}
+
+// writeDocument is w.JSON, which cannot be cancelled and takes many times a document's size. So it gets a long document
+// in parts.
+func writeDocument(m *Meter, w *variants.Writer, document []byte) {
+	if len(document) <= partBytes || checkJSON(m, document) != nil {
+		w.JSON(document)
+		return
+	}
+	writeJSONValue(m, w, jsondoc.Root(mem.String(document)))
+}
+
+func writeJSONValue(m *Meter, w *variants.Writer, value string) {
+	m.step(len(value))
+	isObject := jsondoc.IsObject(value)
+	if len(value) <= partBytes || !isObject && !jsondoc.IsArray(value) {
+		w.JSON([]byte(value))
+		return
+	}
+	var children []string
+	members := map[string]string{} // Of two members with one key, the last counts.
+	jsondoc.Each(value, func(key, child string) bool {
+		m.step(len(child))
+		if isObject {
+			members[key] = child
+		} else {
+			children = append(children, child)
+		}
+		m.borrow(times(len(members), mapEntryBytes) + times(len(children), resultCost*itemBytes))
+		return true
+	})
+	if !isObject {
+		w.Array(len(children), func(i int) { writeJSONValue(m, w, children[i]) })
+		return
+	}
+	keys := slices.Collect(maps.Keys(members))
+	w.Object(keys, func(i int) { writeJSONValue(m, w, members[keys[i]]) })
 }
 
 // fromVariant returns the converter from VARIANT to a type other than its storage. It raises its own faults, because
@@ -84,44 +130,46 @@ func (c caster) fromVariant(to *typ) converter {
 	if !hasVariantForm(to) && to.Kind != column.Interval {
 		refuse("cannot cast VARIANT to %s", to)
 	}
-	return func(v *vector) *vector {
-		values := tabulate(v.Len, func(i int) variant.Value { return spell.VariantAt(v, i) })
+	return func(m *Meter, v *vector) *vector {
+		values := tabulate(v.Len, func(i int) variant.Value { return variantAt(m, v, i) })
 		if to.IsJSON() { // Only here does the variant null differ from NULL.
-			return appendRows(to, []*vector{v}, v.Valid, v.Len, func(dst []byte, i int) []byte {
-				return spell.AppendVariantJSON(dst, values[i])
+			speller := m.speller()
+			return appendRows(m, to, v.Valid, v.Len, func(dst []byte, i int) []byte {
+				return speller.AppendVariantJSON(dst, values[i])
 			})
 		}
-		return c.variantsTo(to, values, v)
+		return c.variantsTo(m, to, values)
 	}
 }
 
-// variantsTo converts values, which are the rows of source or parts of them.
-func (c caster) variantsTo(to *typ, values []variant.Value, source *vector) *vector {
+// variantsTo converts values, which are the rows of a vector or parts of them.
+func (c caster) variantsTo(m *Meter, to *typ, values []variant.Value) *vector {
+	m.Keep(times(len(values), slotBytes(to)))
 	present := variantsWhere(values, func(t variant.Type) bool { return t != variant.Null })
 	asText := func(t *typ, write func([]byte, variant.Value) []byte) *vector {
 		row := func(dst []byte, i int) []byte { return write(dst, values[i]) }
-		return appendRows(t, []*vector{source}, present, len(values), row)
+		return appendRows(m, t, present, len(values), row)
 	}
 	var out *vector
 	switch {
 	case to.IsVariant():
-		return packVariants(values)
+		return packVariants(m, values)
 	case to.IsJSON():
-		return asText(to, spell.AppendVariantJSON)
+		return asText(to, m.speller().AppendVariantJSON)
 	case isText(to):
-		return asText(tText, spell.AppendVariantText).As(to)
+		return asText(tText, m.speller().AppendVariantText).As(to)
 	case to.Kind == column.Struct:
-		out = c.variantsToStructs(to, values, source)
+		out = c.variantsToStructs(m, to, values)
 	case to.Kind == column.Map:
-		out = c.variantsToMaps(to, values, source)
+		out = c.variantsToMaps(m, to, values)
 	case to.IsNested():
-		out = c.variantsToLists(to, values, source)
+		out = c.variantsToLists(m, to, values)
 	default:
-		out = c.variantsToScalars(to, values)
+		out = c.variantsToScalars(m, to, values)
 	}
 	for i, value := range values {
 		if !c.try && present.Has(i) && out.IsNull(i) {
-			fail("cannot cast VARIANT %.100s to %.1000s", spell.AppendVariantJSON(nil, value), to)
+			fail("cannot cast VARIANT %.100s to %.1000s", spell.Speller{}.AppendVariantJSON(nil, value), to)
 		}
 	}
 	return out
@@ -140,38 +188,41 @@ func isVariantObject(t variant.Type) bool { return t == variant.Object }
 func isVariantArray(t variant.Type) bool { return t == variant.Array }
 
 // variantsToStructs matches fields by their exact names. A missing one is null.
-func (c caster) variantsToStructs(to *typ, values []variant.Value, source *vector) *vector {
+func (c caster) variantsToStructs(m *Meter, to *typ, values []variant.Value) *vector {
 	fields := mapped(to.Fields, func(f column.Field) *vector {
 		parts := mapped(values, func(value variant.Value) variant.Value { return variantField(value, f.Name) })
-		return c.variantsTo(f.Type, parts, source).Expand()
+		return c.variantsTo(m, f.Type, parts).Expand()
 	})
 	return column.NewNested(to, len(values), fields, variantsWhere(values, isVariantObject))
 }
 
-func (c caster) variantsToLists(to *typ, values []variant.Value, source *vector) *vector {
+func (c caster) variantsToLists(m *Meter, to *typ, values []variant.Value) *vector {
 	var elems []variant.Value
 	offsets := make([]int32, len(values)+1)
 	for i, value := range values {
 		if array, ok := value.Value().(variant.ArrayValue); ok {
-			elems = slices.AppendSeq(elems, array.Values())
+			m.Keep(times(int64(array.Len()), variantBytes))
+			elems = slices.Grow(elems, int(array.Len()))
+			for elem := range array.Values() {
+				m.step(itemWork)
+				elems = append(elems, elem)
+			}
 		}
-		checkSize(int64(len(elems)), itemBytes)
 		offsets[i+1] = int32(len(elems))
 	}
-	return asCollection(to, offsets, c.variantsTo(to.Elem(), elems, source), variantsWhere(values, isVariantArray))
+	return asCollection(m, to, offsets, c.variantsTo(m, to.Elem(), elems), variantsWhere(values, isVariantArray))
 }
 
-func (c caster) variantsToMaps(to *typ, values []variant.Value, source *vector) *vector {
+func (c caster) variantsToMaps(m *Meter, to *typ, values []variant.Value) *vector {
 	var (
 		keys  []string
 		items []variant.Value
 	)
-	meter := growthMeter{args: []*vector{source}}
 	offsets := make([]int32, len(values)+1)
 	for i, value := range values {
 		if object, ok := value.Value().(variant.ObjectValue); ok {
 			for key, item := range object.Values() {
-				meter.add(len(key) + itemBytes)
+				m.Keep(int64(len(key) + itemBytes + variantBytes))
 				keys = append(keys, key)
 				items = append(items, item)
 			}
@@ -179,21 +230,22 @@ func (c caster) variantsToMaps(to *typ, values []variant.Value, source *vector) 
 		offsets[i+1] = int32(len(keys))
 	}
 	sides := []*vector{
-		castTo(c.env, column.Strings(tText, keys...), mapKey(to), c.try),
-		c.variantsTo(mapValue(to), items, source),
+		c.cast(m, column.Strings(tText, keys...), mapKey(to)),
+		c.variantsTo(m, mapValue(to), items),
 	}
 	entries := column.NewNested(to.Elem(), len(keys), sides, nil)
-	return asCollection(to, offsets, entries, variantsWhere(values, isVariantObject))
+	return asCollection(m, to, offsets, entries, variantsWhere(values, isVariantObject))
 }
 
 // variantsToScalars gathers the values of each SQL type, and casts them as a column of that type is cast.
-func (c caster) variantsToScalars(to *typ, values []variant.Value) *vector {
+func (c caster) variantsToScalars(m *Meter, to *typ, values []variant.Value) *vector {
 	var (
 		types    []*typ
 		builders []*column.Builder
 		rows     [][]int32
 	)
 	for i, value := range values {
+		m.step(itemWork + len(value.Bytes()))
 		scalar := spell.VariantScalar(value)
 		if scalar == nil {
 			continue
@@ -212,17 +264,18 @@ func (c caster) variantsToScalars(to *typ, values []variant.Value) *vector {
 		return column.Nulls(to, len(values))
 	}
 	parts := mapped(builders, func(b *column.Builder) *vector {
-		converted, err := c.tryCast(b.Finish(), to)
+		v := b.Finish()
+		convert, err := c.tryConverter(v.Type, to)
 		if err != nil {
 			return column.Nulls(to, b.Len())
 		}
-		return converted.Expand()
+		return convert(m, v).Expand()
 	})
 	return column.Scatter(to, len(values), parts, rows)
 }
 
-// tryCast is TRY_CAST. Its error says that there is no cast between the two types.
-func (c caster) tryCast(v *vector, to *typ) (_ *vector, err error) {
+// tryConverter returns the converter of TRY_CAST. Its error says that there is no cast between the two types.
+func (c caster) tryConverter(from, to *typ) (_ converter, err error) {
 	defer errs.Recover(&err)
-	return castTo(c.env, v, to, true), nil
+	return caster{env: c.env, try: true}.between(from, to), nil
 }

@@ -24,19 +24,32 @@ const shortList = 4
 const slotsPerValue = 4
 
 // NewSet returns the set of a vector's rows.
-func NewSet(values *column.Vector) *Set {
-	notNull := values.Take(values.Valid.Rows(values.Len))
+func NewSet(values *column.Vector) *Set { return NewSetPolling(values, func() {}) }
+
+// SetRowBytes is about what a Set takes for each row: its hash and its slots.
+const SetRowBytes = 8 + 2*slotsPerValue*4
+
+// NewSetPolling is NewSet for many rows. It calls poll often, which may panic to give up.
+func NewSetPolling(values *column.Vector, poll func()) *Set {
+	notNull := values
+	if values.Valid != nil {
+		notNull = values.Take(values.Valid.Rows(values.Len))
+	}
 	s := &Set{values: notNull.Plain(), hasNull: values.NullCount() > 0}
 	n := s.values.Len
 	if n <= shortList {
 		return s
 	}
-	s.hashes = make([]uint64, n)
-	s.slots = make([]int32, 1<<bits.Len(uint(slotsPerValue*n)))
-	Hash(s.values, s.hashes, false)
+	s.hashes = mem.Raw[uint64](n)
+	s.slots = emptySlots[int32](1<<bits.Len(uint(slotsPerValue*n)), poll)
 	order := Comparer(s.values, s.values)
-	for i, h := range s.hashes {
-		if at, found := s.find(h, i, order); !found {
+	for i := range n {
+		if i%pollRows == 0 {
+			poll()
+			end := min(i+pollRows, n)
+			Hash(s.values.Slice(i, end), s.hashes[i:end], false)
+		}
+		if at, found := s.find(s.hashes[i], i, order); !found {
 			s.slots[at] = int32(i + 1)
 		}
 	}

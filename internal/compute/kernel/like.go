@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
 
 // Like is a compiled LIKE pattern. Many goroutines may use it at once.
@@ -101,9 +102,9 @@ func (s segment) cutSuffix(text []byte) (rest []byte, ok bool) {
 }
 
 // cutFirst finds the segment's first match, and returns what follows it.
-func (s segment) cutFirst(text []byte) (rest []byte, ok bool) {
+func (s segment) cutFirst(text []byte, poll func()) (rest []byte, ok bool) {
 	for {
-		at := bytes.Index(text, s[0])
+		at := Index(text, s[0], poll)
 		if at < 0 {
 			return nil, false
 		}
@@ -113,13 +114,17 @@ func (s segment) cutFirst(text []byte) (rest []byte, ok bool) {
 		}
 		_, size := utf8.DecodeRune(text[at:])
 		text = text[at+size:]
+		poll()
 	}
 }
 
 // Matches tests one value.
-func (l *Like) Matches(text []byte) bool {
+func (l *Like) Matches(text []byte) bool { return l.MatchesPolling(text, func() {}) }
+
+// MatchesPolling is Matches for a value that may take long. It calls poll often, which may panic to give up.
+func (l *Like) MatchesPolling(text []byte, poll func()) bool {
 	if l.fold {
-		text = bytes.ToLower(text)
+		text = toLower(text, poll)
 	}
 	text, ok := l.segments[0].cutPrefix(text)
 	last := len(l.segments) - 1
@@ -128,7 +133,64 @@ func (l *Like) Matches(text []byte) bool {
 	}
 	text, ok = l.segments[last].cutSuffix(text)
 	for i := 1; ok && i < last; i++ {
-		text, ok = l.segments[i].cutFirst(text)
+		text, ok = l.segments[i].cutFirst(text, poll)
 	}
 	return ok
+}
+
+// IgnoresCase reports whether matching makes a copy of each value, in lower case.
+func (l *Like) IgnoresCase() bool { return l.fold }
+
+// StepsPerByte bounds the work of matching, for each byte of a value. It is 0 if that only compares the value's ends.
+func (l *Like) StepsPerByte() (steps int) {
+	const bytesPerStep = 64 // of a literal that is compared
+	for i, s := range l.segments {
+		searches := 0 < i && i < len(l.segments)-1
+		switch {
+		case searches && len(s) > 1:
+			size := 0
+			for _, literal := range s {
+				size += len(literal)
+			}
+			steps = max(steps, len(s)+size/bytesPerStep)
+		case searches || len(s) > 1 || l.fold:
+			steps = max(steps, 1)
+		}
+	}
+	return steps
+}
+
+// pollBytes is how much of a text is read between two polls.
+const pollBytes = 256 << 10
+
+// Index is bytes.Index for a text that may be long. It calls poll often, which may panic to give up.
+func Index(text, part []byte, poll func()) int {
+	stride := max(pollBytes, len(part))
+	for start := 0; ; start += stride {
+		end := min(start+stride+len(part), len(text))
+		if at := bytes.Index(text[start:end], part); at >= 0 {
+			return start + at
+		}
+		if end == len(text) {
+			return -1
+		}
+		poll()
+	}
+}
+
+func toLower(text []byte, poll func()) []byte {
+	if len(text) <= pollBytes {
+		return bytes.ToLower(text)
+	}
+	lower := mem.Raw[byte](len(text))[:0]
+	for len(text) > 0 {
+		poll()
+		end := min(pollBytes, len(text))
+		for end < len(text) && !utf8.RuneStart(text[end]) {
+			end++
+		}
+		lower = append(lower, bytes.ToLower(text[:end])...)
+		text = text[end:]
+	}
+	return lower
 }

@@ -10,25 +10,6 @@ func (t *task) rowsWithin(rowBytes int64) int {
 	return int(min(max(expr.PieceBytes/max(rowBytes, 1), 1), int64(t.BatchRows)))
 }
 
-// splitBeforeEval cuts the batches of an input where expressions over its columns would make them large.
-func (t *task) splitBeforeEval(in operator, cols []*expr.Col, exprs ...expr.Expr) operator {
-	if !expr.MayGrow(exprs...) {
-		return in
-	}
-	return piped(in, func(in puller) puller {
-		rows := 0 // in a piece; measured on the first batch that is not tiny
-		return inPieces(in, func(b *column.Batch) int {
-			if rows == 0 && b.Len > expr.FewRows {
-				rows = t.rowsWithin(expr.Compile(cols, exprs...).Growth(b))
-			}
-			if rows == 0 || rows == t.BatchRows {
-				return b.Len
-			}
-			return rows
-		})
-	})
-}
-
 // inPieces passes each batch on in pieces of as many rows as size gives for it.
 func inPieces(in puller, size func(*column.Batch) int) puller {
 	var (

@@ -11,7 +11,7 @@ func (t *task) filter(n *plan.Filter, d demand) operator {
 	cols := layoutOf(d.cols, expr.Columns(n.Cond)).cols
 	in := t.open(n.Input, demand{cols: cols, filters: d.filters})
 	return t.coalesced(t.mapped(in, func() mapper {
-		cond := expr.Compile(cols, n.Cond)
+		cond := expr.Compile(cols, n.Cond).Under(t.ctx)
 		return func(b *column.Batch) (*column.Batch, error) {
 			rows, err := cond.Select(b)
 			if len(rows) == 0 || err != nil {

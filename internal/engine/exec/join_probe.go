@@ -53,7 +53,7 @@ func (t *joinTable) newProbe(algorithm joinAlgorithm) *probe {
 	p.anyWillDo = t.wantsFirstMatch() || t.testsExistence()
 	p.pairwise = !p.anyWillDo && !t.unique && t.is(plan.Inner, plan.Left, plan.Right, plan.Full)
 	if t.Cond != nil {
-		p.cond = expr.Compile(t.condCols, t.Cond)
+		p.cond = expr.Compile(t.condCols, t.Cond).Under(t.ctx)
 	}
 	p.matcher = algorithm.newMatcher(p)
 	return p

@@ -34,14 +34,30 @@ func (t *task) compute(node plan.Node, exprs []expr.Expr, d demand) operator {
 	}
 	d.cols = expr.Columns(exprs...)
 	d.untouched = false
-	in := t.splitBeforeEval(t.open(node, d), d.cols, exprs...)
-	return t.mapped(in, func() mapper {
-		program := expr.Compile(d.cols, exprs...)
-		return func(b *column.Batch) (*column.Batch, error) {
-			cols, err := program.Eval(b)
-			return &column.Batch{Cols: cols, Len: b.Len}, err
+	compile := func() *expr.Program { return expr.Compile(d.cols, exprs...).Under(t.ctx) }
+	return wrapped(t.open(node, d), compile, t.evaluated)
+}
+
+// evaluated gives the program's values for each batch, in several pieces where they are large.
+func (t *task) evaluated(program *expr.Program, in puller) puller {
+	var rest *column.Batch
+	return func() (*column.Batch, error) {
+		if rest == nil {
+			b, err := in()
+			if !hasRows(b, err) {
+				return b, err
+			}
+			rest = b
 		}
-	})
+		defer t.stats.since(t.stats.now())
+		out, err := program.EvalPiece(rest)
+		if err == nil && out.Len < rest.Len {
+			rest = rest.Slice(out.Len, rest.Len)
+		} else {
+			rest = nil
+		}
+		return out, err
+	}
 }
 
 // computing is compute for an operator that pulls its input itself, and keeps the rows.

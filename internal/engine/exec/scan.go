@@ -73,7 +73,7 @@ func (t *task) request(n *plan.Scan, d demand, early []runtimeFilter) source.Req
 		req.Filter = &source.Filter{
 			Columns:  each(tested.cols, read.add),
 			Volatile: !prunes || n.Filter != nil && expr.Volatile(n.Filter),
-			New:      func() func(*column.Batch) ([]int32, error) { return newScanTest(n.Filter, early, tested).keep },
+			New:      func() func(*column.Batch) ([]int32, error) { return t.newScanTest(n.Filter, early, tested).keep },
 		}
 	case d.untouched:
 		req.BatchRows, req.Offsets = 0, t.Offsets
@@ -99,12 +99,12 @@ type filterUse struct {
 // pausedBatches is how many batches a runtime filter skips, after one of which it dropped less than a quarter.
 const pausedBatches = 15
 
-func newScanTest(cond expr.Expr, filters []runtimeFilter, cols *layout) *scanTest {
+func (t *task) newScanTest(cond expr.Expr, filters []runtimeFilter, cols *layout) *scanTest {
 	s := &scanTest{filters: each(filters, func(f runtimeFilter) filterUse {
 		return filterUse{set: f.set, at: cols.at(f.col)}
 	})}
 	if cond != nil {
-		s.cond = expr.Compile(cols.cols, cond)
+		s.cond = expr.Compile(cols.cols, cond).Under(t.ctx)
 	}
 	return s
 }

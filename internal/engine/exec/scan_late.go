@@ -51,7 +51,7 @@ func splitFilters(n *plan.Scan, d demand) (early, late []runtimeFilter) {
 // filteredLate tests runtime filters on the output of a scan.
 func (t *task) filteredLate(in operator, filters []runtimeFilter, cols []*expr.Col) operator {
 	return t.mapped(in, func() mapper {
-		test := newScanTest(nil, filters, layoutOf(cols))
+		test := t.newScanTest(nil, filters, layoutOf(cols))
 		return func(b *column.Batch) (*column.Batch, error) {
 			t.stats.decode(b.Len)
 			rows, err := test.keep(b)

@@ -90,7 +90,7 @@ func IsConst(e expr.Expr) bool {
 }
 
 // Fold evaluates e if its operands are constants. An expression that fails stays as it is, and so fails
-// only if a row reaches it. A bug in a function is not put off like that: Fold panics with it.
+// only if a row reaches it. A bug in a function or a cancellation is not put off like that: Fold panics with it.
 func Fold(e expr.Expr) expr.Expr {
 	switch e := e.(type) {
 	case *expr.Col, *expr.Const:
@@ -107,8 +107,8 @@ func Fold(e expr.Expr) expr.Expr {
 	if err == nil {
 		return &expr.Const{Value: v}
 	}
-	if errs.KindOf(err) == errs.Internal {
-		panic(errs.New(errs.Internal, "%w", err))
+	if kind := errs.KindOf(err); kind == errs.Internal || kind == errs.Cancelled {
+		panic(errs.New(kind, "%w", err))
 	}
 	return e
 }

@@ -56,7 +56,7 @@ func Hash(e expr.Expr) (h uint64) {
 	case *expr.Call:
 		h = maphash.String(seed, e.Fn.Name)
 	case *expr.Const:
-		if !e.Value.IsNull(0) {
+		if !e.Value.IsNull(0) && !expr.IsLarge(e.Value) {
 			h = maphash.String(seed, e.Value.Format(0))
 		}
 	}

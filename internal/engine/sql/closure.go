@@ -14,12 +14,12 @@ import (
 )
 
 // evaluator computes a function for a batch of rows.
-type evaluator = func(args []*column.Vector, rows int) (*column.Vector, error)
+type evaluator = func(m *function.Meter, args []*column.Vector, rows int) (*column.Vector, error)
 
 // closure returns a call of a function that the binder makes itself, whose eval evaluates body. name comes from
 // closureName or uniqueName.
 func (b *binder) closure(name string, result *column.Type, body expr.Expr, args []expr.Expr, eval evaluator) expr.Expr {
-	fn := &function.Scalar{Name: name, Result: result, Volatile: expr.Volatile(body), Eval: eval}
+	fn := &function.Scalar{Name: name, Result: result, Volatile: expr.Volatile(body), Env: b.Func, Run: eval}
 	for _, a := range args {
 		fn.Args = append(fn.Args, a.Type())
 	}
@@ -49,17 +49,25 @@ func (sc *scope) try(e *ast.OperatorExpression) expr.Expr {
 		outside = append(outside, keys.Apply(c))
 	}
 	name := sc.closureName("try", body, input)
-	return sc.closure(name, body.Type(), body, outside, func(args []*column.Vector, rows int) (*column.Vector, error) {
+	return sc.closure(name, body.Type(), body, outside, tryEvaluator(body, input))
+}
+
+func tryEvaluator(body expr.Expr, input []*expr.Col) evaluator {
+	return func(m *function.Meter, args []*column.Vector, rows int) (*column.Vector, error) {
 		var parts []*column.Vector
-		program := expr.Compile(input, body)
+		program := expr.Compile(input, body).Inside(m)
 		pending := []*column.Batch{{Cols: args, Len: rows}}
 		for len(pending) > 0 {
 			batch := pending[len(pending)-1]
 			pending = pending[:len(pending)-1]
-			out, err := program.Eval(batch)
+			out, err := program.EvalPiece(batch)
 			switch {
 			case err == nil:
-				parts = append(parts, out[0])
+				m.Keep(out.StoredSize())
+				parts = append(parts, out.Cols[0].Compact())
+				if out.Len < batch.Len {
+					pending = append(pending, batch.Slice(out.Len, batch.Len))
+				}
 			case errs.KindOf(err) != errs.Data && errs.KindOf(err) != errs.Invalid:
 				return nil, err
 			case batch.Len <= 1:
@@ -68,8 +76,8 @@ func (sc *scope) try(e *ast.OperatorExpression) expr.Expr {
 				pending = append(pending, batch.Slice(batch.Len/2, batch.Len), batch.Slice(0, batch.Len/2))
 			}
 		}
-		return column.Concat(body.Type(), parts), nil
-	})
+		return m.Concat(body.Type(), parts), nil
+	}
 }
 
 // withoutKeys puts a column in the place of each computed key of GROUP BY, which a closure would hide from the

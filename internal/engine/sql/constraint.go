@@ -104,7 +104,7 @@ func violation(table *Relation, c constraint, values []expr.Expr) expr.Expr {
 	for _, v := range values {
 		fn.Args = append(fn.Args, v.Type())
 	}
-	fn.Eval = func(args []*column.Vector, rows int) (*column.Vector, error) {
+	fn.Run = func(_ *function.Meter, args []*column.Vector, rows int) (*column.Vector, error) {
 		if rows == 0 {
 			return column.Nulls(boolType, 0), nil
 		}

@@ -12,14 +12,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
-func evaluateOn(body expr.Expr, input []*expr.Col, batch *column.Batch) (*column.Vector, error) {
-	out, err := expr.Compile(input, body).Eval(batch)
-	if err != nil {
-		return nil, err
-	}
-	return out[0], nil
-}
-
 // belongsToQuery reports whether an expression in a lambda's body has its meaning in the query around the lambda.
 func belongsToQuery(node ast.Expr) bool {
 	switch e := node.(type) {
@@ -109,85 +101,5 @@ func (sc *scope) lambda(call *ast.FunctionExpression, e *ast.LambdaExpression) e
 	}
 	input := slices.Concat(own, free)
 	name = sc.closureName(name, body, input)
-	return sc.closure(name, result, body, args, inChunks(result, lambdaEvaluator(body, input, result, filter)))
-}
-
-// lambdaEvaluator evaluates body for every element of the lists in args[0]. It returns lists of the results or, with
-// filter, of the elements for which the result is true.
-func lambdaEvaluator(body expr.Expr, input []*expr.Col, result *column.Type, filter bool) evaluator {
-	return func(args []*column.Vector, rows int) (*column.Vector, error) {
-		batch, offsets := elements(args, rows)
-		out, err := evaluateOn(body, input, batch)
-		if err != nil {
-			return nil, err
-		}
-		if filter {
-			kept := out.TrueRows()
-			for i, at := range offsets {
-				n, _ := slices.BinarySearch(kept, at)
-				offsets[i] = int32(n)
-			}
-			out = batch.Cols[0].Take(kept)
-		}
-		return column.NewList(result, offsets, out.Expand(), args[0].Valid), nil
-	}
-}
-
-// chunkElements is about how many list elements a lambda is evaluated for at a time.
-const chunkElements = 1 << 16
-
-// inChunks gives eval a few rows at a time where the lists of args[0] are long, as their elements become rows.
-func inChunks(result *column.Type, eval evaluator) evaluator {
-	return func(args []*column.Vector, rows int) (*column.Vector, error) {
-		var parts []*column.Vector
-		batch := &column.Batch{Cols: args, Len: rows}
-		bytesLeft := function.MaxGrowth + batch.Size()
-		for lo, hi := 0, 0; lo < rows; lo = hi {
-			for n := 0; hi < rows && n < chunkElements; hi++ {
-				if !args[0].IsNull(hi) {
-					_, first, end := args[0].Span(hi)
-					n += end - first
-				}
-			}
-			out, err := eval(batch.Slice(lo, hi).Cols, hi-lo)
-			if err != nil || hi-lo == rows {
-				return out, err
-			}
-			out = out.Compact()
-			bytesLeft -= out.Size()
-			if bytesLeft < 0 {
-				return nil, errs.New(errs.Invalid,
-					"the result is past the limit of %d MiB that a lambda may add to one batch of rows", function.MaxGrowth>>20)
-			}
-			parts = append(parts, out)
-		}
-		return column.Concat(result, parts), nil
-	}
-}
-
-// elements spreads the lists of args[0] into a row for each element: the element, its position, then the
-// other arguments. It also returns where each list starts.
-func elements(args []*column.Vector, rows int) (*column.Batch, []int32) {
-	elems := column.Nulls(args[0].Type.Elem(), 0)
-	var picks, owners []int32
-	var positions []int64
-	offsets := make([]int32, rows+1)
-	for row := range rows {
-		if !args[0].IsNull(row) {
-			var lo, hi int
-			elems, lo, hi = args[0].Span(row)
-			for k := lo; k < hi; k++ {
-				picks = append(picks, int32(k))
-				owners = append(owners, int32(row))
-				positions = append(positions, int64(k-lo+1))
-			}
-		}
-		offsets[row+1] = int32(len(picks))
-	}
-	cols := []*column.Vector{elems.Take(picks), column.New(bigintType, positions, nil)}
-	batch := &column.Batch{Cols: cols, Len: len(picks)}
-	for _, v := range args[1:] {
-		batch.Cols = append(batch.Cols, v.Take(owners))
-	}
-	return batch, offsets
+	return sc.closure(name, result, body, args, lambdaEvaluator(body, input, result, filter))
 }

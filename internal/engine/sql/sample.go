@@ -10,13 +10,14 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
 // seeded gives each row a number in [0, 1) that depends only on the seed and the row's position.
 func (b *binder) seeded(node plan.Node, seed uint64) (plan.Node, expr.Expr) {
 	node, number := b.numbered(node, nil, nil)
-	draw := func(args []*column.Vector, rows int) (*column.Vector, error) {
+	draw := func(_ *function.Meter, args []*column.Vector, rows int) (*column.Vector, error) {
 		draws := make([]float64, rows)
 		var position [8]byte
 		for i := range draws {

@@ -1,0 +1,68 @@
+package function_test
+
+import (
+	"database/sql"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-adbc/go/adbc"
+)
+
+func smallDatabase(t *testing.T) *sql.DB {
+	t.Helper()
+	db, err := sql.Open("ursus", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { db.Close() })
+	if _, err := db.Exec("SET memory_limit = '8MB'"); err != nil {
+		t.Fatal(err)
+	}
+	return db
+}
+
+// TestLargeResultsComeInPieces has queries whose one batch would take more than the limit and every allowance.
+func TestLargeResultsComeInPieces(t *testing.T) {
+	db := smallDatabase(t)
+	// The large rows are where no sample of the batch is likely to look.
+	const late = " FROM (SELECT i, if(i >= 8000 AND i < 8100, 1000000, 1) AS n FROM range(8192) t(i))"
+	for query, want := range map[string]int64{
+		"SELECT sum(strlen(repeat('x', n)))" + late:                                       100_008_092,
+		"SELECT count(*)" + late + " WHERE strlen(lpad('', n::INT, 'x')) > 1":             100,
+		"SELECT sum(strlen(TRY(repeat('x', n))))" + late:                                  100_008_092,
+		"SELECT sum(len(range(n // 8)))" + late:                                           12_500_000,
+		"SELECT sum(len(CASE WHEN i % 2 = 0 THEN range(4000) END)) FROM range(8192) t(i)": 4096 * 4000,
+		"SELECT sum(len({a: range(2000), b: i}.a)) FROM range(8192) t(i)":                 8192 * 2000,
+		"SELECT list_sum([strlen(repeat('x', 500000 + x)) for x in range(200)])":          100_019_900,
+
+		"SELECT sum(list_sum([len(l) for x in l])) FROM (SELECT range(i) l FROM range(9000, 9002) t(i))": 162_018_001,
+	} {
+		var got int64
+		if err := db.QueryRow("SELECT (" + query + ")::BIGINT").Scan(&got); err != nil || got != want {
+			t.Errorf("%s gave %d, %v; want %d", query, got, err, want)
+		}
+	}
+}
+
+func TestOneValuePastTheLimitIsRefused(t *testing.T) {
+	db := smallDatabase(t)
+	for expression, name := range map[string]string{
+		"repeat('x', 200000000)":                                        "repeat",
+		"TRY(repeat('x', 200000000 + i))":                               "repeat",
+		"rpad('x', (200000000 + i)::INT, 'y')":                          "rpad",
+		"range(20000000 + i)":                                           "range",
+		"list_resize([i], 20000000)":                                    "list_resize",
+		"printf('%10000000d', i)":                                       "printf",
+		"[range(10000) for x in range(2000 + i)]":                       "list_apply",
+		"damerau_levenshtein(repeat('a', 8000), repeat('b', 8000 + i))": "damerau_levenshtein",
+	} {
+		var got any
+		err := db.QueryRow("SELECT hash(" + expression + ") > 0 FROM range(3) t(i)").Scan(&got)
+		refusal, _ := errors.AsType[adbc.Error](err)
+		named := strings.Contains(refusal.Msg, "in "+name+",") && strings.Contains(refusal.Msg, "ursus.memory_limit")
+		if string(refusal.SqlState[:]) != "53200" || !named {
+			t.Errorf("%s gave %v", expression, err)
+		}
+	}
+}
