@@ -20,6 +20,7 @@ from bench import (  # noqa: E402
     growth,
     iceberg,
     jobs,
+    limits,
     mirror,
     parquet,
     postgres,
@@ -46,6 +47,7 @@ SECTIONS = {
         delta.delta,
         iceberg.iceberg,
         cancel.cancel,
+        limits.limits,
         growth.growth,
         *(jobs.jobs, jobs.memory, postgres.postgres, mirror.sync, jobs.dask, jobs.load, jobs.soak),
     )

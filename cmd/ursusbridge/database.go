@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ursusbridge/ursusbridge/driver"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
 	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
@@ -115,15 +116,25 @@ func (a *app) openDatabase(ctx context.Context) (*driver.Database, storage.Acces
 	if err != nil {
 		return nil, access, err
 	}
-	if limit, err := db.GetOption(driver.OptionMemoryLimit); err == nil {
-		bytes, _ := humanize.ParseBytes(limit)
-		collector.Limit(int64(bytes))
-	}
+	collector.Limit(memoryLimitOf(db))
 	if err := a.attachCatalogs(ctx, db); err != nil {
 		_ = db.Close()
 		return nil, access, err
 	}
 	return db, access, nil
+}
+
+// memoryLimitOf returns the bytes that a database's queries may hold.
+func memoryLimitOf(db *driver.Database) int64 {
+	limit, _ := db.GetOption(driver.OptionMemoryLimit) // An open database has this option, and it is a size.
+	bytes, _ := humanize.ParseBytes(limit)
+	return int64(bytes)
+}
+
+// withMemoryLimit returns a context in which the readers and writers of a job that runs no query keep to a limit.
+func withMemoryLimit(ctx context.Context, bytes int64) context.Context {
+	ctx, _ = mem.OpenLedger(ctx, mem.NewBudget(bytes)) // Nothing else uses the budget, so nothing needs giving back.
+	return ctx
 }
 
 // accessOf returns the files and stores that a database with these options may reach.

@@ -44,7 +44,7 @@ func (a *app) openSource(ctx context.Context, f *exportFlags, db *driver.Databas
 	}
 	var src source
 	if f.fromDriver == builtinPostgres {
-		src, err = openPostgres(ctx, from, sql)
+		src, err = openPostgres(withMemoryLimit(ctx, memoryLimitOf(db)), from, sql)
 	} else {
 		src, err = openThroughDriver(ctx, f.fromDriver, from, sql)
 	}

@@ -5,12 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem/machine"
 	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 	"github.com/ursusbridge/ursusbridge/internal/mirror"
 	"github.com/ursusbridge/ursusbridge/internal/remote/postgres"
@@ -19,6 +23,7 @@ import (
 type syncFlags struct {
 	mirror.Options
 	fromOptions, storeOptions []string
+	memoryLimit               string
 }
 
 func (a *app) syncCommand() *cobra.Command {
@@ -49,6 +54,7 @@ Exit codes: 0 done, 1 the run or some table failed, 2 bad usage, 124 timed out, 
 	flags.BoolVar(&f.Full, "full", false, "copy every table whole")
 	flags.StringVar(&f.Parquet.Compression, "compression", "snappy", "the `CODEC`: snappy, zstd, gzip or none")
 	flags.IntVar(&f.Parquet.Threads, "threads", 0, "write with `N` workers (default: every CPU)")
+	flags.StringVar(&f.memoryLimit, "memory-limit", "", "hold about `SIZE`, such as 512MB (default: half of the memory)")
 	flags.StringArrayVar(&f.fromOptions, "from-option", nil,
 		"set PostgreSQL's option `KEY=VALUE`: infinity=clamp or connections=N")
 	addStoreOptions(cmd, &f.storeOptions)
@@ -80,6 +86,17 @@ func (a *app) completeSync(f *syncFlags) error {
 	return err
 }
 
+func (f *syncFlags) memoryBytes() (int64, error) {
+	if f.memoryLimit == "" {
+		return machine.Memory() / 2, nil
+	}
+	bytes, err := humanize.ParseBytes(f.memoryLimit)
+	if err != nil || bytes == 0 || bytes > math.MaxInt64/2 {
+		return 0, usagef("--memory-limit must be a size, such as 512MB")
+	}
+	return int64(bytes), nil
+}
+
 func (a *app) sync(ctx context.Context, f *syncFlags, uri, dest string) error {
 	start := time.Now()
 	a.secrets = append(a.secrets, secret.In(uri)...)
@@ -92,10 +109,15 @@ func (a *app) sync(ctx context.Context, f *syncFlags, uri, dest string) error {
 	if err := a.completeSync(f); err != nil {
 		return err
 	}
+	limit, err := f.memoryBytes()
+	if err != nil {
+		return err
+	}
+	collector.Limit(limit)
 	bar := startProgress(a.stderr, start)
 	defer bar.stop()
 	a.followSync(&f.Options, bar)
-	report, err := mirror.Sync(ctx, uri, dest, f.Options)
+	report, err := mirror.Sync(withMemoryLimit(ctx, limit), uri, dest, f.Options)
 	bar.stop()
 	if err == nil || len(report.Tables) > 0 {
 		a.printSyncReport(report, time.Since(start).Round(time.Millisecond), a.json)

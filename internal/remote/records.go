@@ -1,10 +1,15 @@
 package remote
 
 import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/cut"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 
@@ -16,8 +21,8 @@ type Batches struct {
 }
 
 // BatchesOf checks and copies records from outside, and passes on the batches of the engine's own. The caller still
-// releases the reader.
-func BatchesOf(reader array.RecordReader) (Batches, error) {
+// releases the reader. A large record comes as several batches.
+func BatchesOf(ctx context.Context, reader array.RecordReader) (Batches, error) {
 	if own, ok := reader.(*column.StreamReader); ok {
 		fields, err := own.Stream.Fields()
 		return Batches{Fields: fields, Next: own.Stream.Next}, err
@@ -26,31 +31,51 @@ func BatchesOf(reader array.RecordReader) (Batches, error) {
 	if err != nil {
 		return Batches{}, err
 	}
-	r := &records{reader: reader, fields: fields, importer: column.Importer{Copy: true}}
+	r := &records{ctx: ctx, reader: reader, fields: fields, claim: mem.NewClaim(ctx, "copying a batch of Arrow data")}
 	return Batches{Fields: fields, Next: r.next}, nil
 }
 
 type records struct {
+	ctx      context.Context
 	reader   array.RecordReader
 	fields   []column.Field
 	importer column.Importer
+	claim    *mem.Claim // for the last batch
+	record   cut.Cutter
 	rows     int64 // read so far
 }
 
 func (r *records) next() (*column.Batch, error) {
-	if !r.reader.Next() {
-		return nil, errs.Default(errs.IO, r.reader.Err())
+	for !r.record.HasRows() {
+		if !r.reader.Next() {
+			r.claim.Release()
+			return nil, errs.Default(errs.IO, r.reader.Err())
+		}
+		if err := r.start(r.reader.RecordBatch()); err != nil {
+			return nil, err
+		}
 	}
-	rec := r.reader.RecordBatch()
+	run, err := r.record.Next()
+	if err != nil {
+		return nil, err
+	}
+	if err := r.claim.Resize(int64(run.Bytes)); err != nil {
+		return nil, err
+	}
+	return run.Batch(&r.importer, r.fields)
+}
+
+func (r *records) start(rec arrow.RecordBatch) error {
 	if rec == nil || int(rec.NumCols()) != len(r.fields) {
-		return nil, errs.New(errs.Data, "a record does not have the columns of its stream")
+		return errs.New(errs.Data, "a record does not have the columns of its stream")
 	}
 	if err := seams.Validate(rec, r.rows); err != nil {
-		return nil, err
+		return err
 	}
 	if err := seams.CheckAnnotated(rec, r.rows); err != nil {
-		return nil, err
+		return err
 	}
 	r.rows += rec.NumRows()
-	return r.importer.Batch(rec, r.fields)
+	r.record = cut.New(r.ctx, rec, true)
+	return r.ctx.Err()
 }

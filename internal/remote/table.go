@@ -11,6 +11,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/pace"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
@@ -75,7 +76,8 @@ func (t *Table) Scan(ctx context.Context, req source.Request) (source.Scan, erro
 	if err != nil {
 		return nil, err
 	}
-	return &scan{req: &req, columns: wanted.Columns, rows: rows}, nil
+	s := &scan{req: &req, columns: wanted.Columns, rows: rows}
+	return pace.NewScan(ctx, "holding a batch from another database", s), nil
 }
 
 func (t *Table) selection(req source.Request) Selection {
@@ -125,13 +127,21 @@ type scan struct {
 	req     *source.Request
 	columns []int
 	rows    Rows
+	waiting *column.Batch // for its share
 }
 
-func (s *scan) Next() (source.Part, error) {
-	batch, err := s.rows.Next()
+func (s *scan) Next(share *pace.Share) (_ source.Part, err error) {
+	if s.waiting == nil {
+		s.waiting, err = s.rows.Next()
+	}
+	batch := s.waiting
 	if batch == nil || err != nil {
 		return nil, err
 	}
+	if err := share.Resize(int(batch.Size())); err != nil {
+		return nil, err
+	}
+	s.waiting = nil
 	return s.req.Whole(batch.Len, func(field int) (*column.Vector, error) {
 		at, _ := slices.BinarySearch(s.columns, field)
 		return batch.Cols[at], nil

@@ -2,9 +2,7 @@
 package arrowfile
 
 import (
-	"cmp"
 	"context"
-	"io"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -16,7 +14,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
-// file is an Arrow IPC file or stream as a source. Each record is a part.
+// file is an Arrow IPC file or stream as a source.
 type file struct {
 	in     fileio.File
 	fields []column.Field
@@ -35,44 +33,45 @@ func (reader) Reconcile(context.Context, []source.Source) error { return nil }
 
 func (reader) Open(ctx context.Context, in fileio.File) (source.Source, error) {
 	a := &file{in: in}
-	s, err := a.open(ctx, source.Request{})
+	r, err := a.open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer s.Close()
-	a.fields, err = column.FromArrow(s.reader.Schema())
+	defer r.Close()
+	a.meta = r.Schema().Metadata()
+	a.fields, err = column.FromArrow(r.Schema())
 	if err == nil && column.AnyCategories(a.fields) {
-		err = a.categorize(ctx, s.reader)
+		err = a.categorize(r.Reader)
 	}
-	if err == nil {
-		a.meta = s.reader.Schema().Metadata()
-		err = a.addRangeIndex(ctx, notes.RangeOf(s.reader.Schema()))
+	if err != nil {
+		return nil, fileio.Named(in.Path, err)
 	}
-	return a, fileio.Named(in.Path, err)
+	return a, a.addRangeIndex(ctx, notes.RangeOf(r.Schema()))
 }
 
-// addRangeIndex makes a column of pandas's index, if it has the file's length. Only reading the file tells that.
+// addRangeIndex makes a column of pandas's index, if it has the file's length. Only its batches tell that.
 func (a *file) addRangeIndex(ctx context.Context, index *notes.Range) error {
 	if index == nil {
 		return nil
 	}
-	s, err := a.open(ctx, source.Request{})
+	r, err := a.open(ctx)
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	var rows int64
+	defer r.Close()
+	r.Select(nil)
+	var total int64
 	for {
-		rec, err := s.reader.Read()
-		if err := cmp.Or(ctx.Err(), err); err != nil {
-			return err
+		rec, rows, err := r.Outline()
+		if err != nil {
+			return fileio.Named(a.in.Path, err)
 		}
 		if rec == nil {
 			break
 		}
-		rows += rec.NumRows()
+		total += int64(rows)
 	}
-	if rows == index.Len {
+	if total == index.Len {
 		a.index = index
 		a.fields = append(a.fields, column.RangeField(index))
 	}
@@ -82,77 +81,71 @@ func (a *file) addRangeIndex(ctx context.Context, index *notes.Range) error {
 // Metadata returns the keys of the file's schema.
 func (a *file) Metadata() arrow.Metadata { return a.meta }
 
-// categorize takes the categories of the first record. Ordered ones stay so only if every record has the same.
-func (a *file) categorize(ctx context.Context, r *ipcio.Reader) error {
-	rec, err := r.Read()
-	bare := a.fields
-	a.fields = column.CategorizeBy(bare, r.Schema(), rec)
+// categorize takes the categories of the first batch. Ordered ones stay so only if every batch has the same.
+func (a *file) categorize(r *ipcio.Reader) error {
+	var (
+		positions []int
+		bare      []column.Field
+		stored    []arrow.Field
+	)
+	for k, f := range a.fields {
+		if f.Type.HasCategories() {
+			positions = append(positions, k)
+			bare = append(bare, f)
+			stored = append(stored, r.Schema().Field(k))
+		}
+	}
+	r.Select(positions)
+	schema := arrow.NewSchema(stored, nil)
+	rec, _, err := r.Outline()
+	fields := column.CategorizeBy(bare, schema, rec)
 	sameType := func(f, g column.Field) bool { return f.Type.Equal(g.Type) }
-	for rec != nil && !slices.EqualFunc(a.fields, bare, sameType) {
-		rec, err = r.Read()
-		if rec == nil || ctx.Err() != nil {
+	for rec != nil && !slices.EqualFunc(fields, bare, sameType) {
+		rec, _, err = r.Outline()
+		if rec == nil {
 			break
 		}
-		for i, f := range column.CategorizeBy(bare, r.Schema(), rec) {
-			if !sameType(f, a.fields[i]) {
-				a.fields[i] = bare[i]
+		for i, f := range column.CategorizeBy(bare, schema, rec) {
+			if !sameType(f, fields[i]) {
+				fields[i] = bare[i]
 			}
 		}
 	}
-	return cmp.Or(ctx.Err(), err)
+	for i, k := range positions {
+		a.fields[k] = fields[i]
+	}
+	return err
 }
 
-func (a *file) open(ctx context.Context, req source.Request) (*scan, error) {
+// openFile is a reader with the stream that it reads.
+type openFile struct {
+	*ipcio.Reader
+	stream *fileio.Stream
+}
+
+func (f openFile) Close() error {
+	f.Reader.Close()
+	return f.stream.Close()
+}
+
+func (a *file) open(ctx context.Context) (openFile, error) {
 	stream, err := a.in.Stream(ctx)
 	if err != nil {
-		return nil, err
+		return openFile{}, err
 	}
-	var reader *ipcio.Reader
-	head := make([]byte, len(ipcio.Magic))
-	_, _ = stream.Stored.ReadAt(head, 0) // a fault shows again when the stream is read
-	if string(head) == ipcio.Magic {
-		reader, err = ipcio.NewFileReader(stream.Stored, stream.Stored.Size())
+	var r *ipcio.Reader
+	if stream.IsCompressed {
+		r, err = ipcio.OpenStream(ctx, stream, stream.Stored.Size())
 	} else {
-		reader, err = ipcio.NewReader(stream, stream.Stored.Size())
+		r, err = ipcio.Open(ctx, stream.Stored, stream.Stored.Size())
 	}
 	if err != nil {
 		stream.Close()
-		return nil, fileio.Named(a.in.Path, err)
+		return openFile{}, fileio.Named(a.in.Path, err)
 	}
-	return &scan{Closer: stream, file: a, req: req, reader: reader}, nil
+	return openFile{r, stream}, nil
 }
 
 func (a *file) Fields() []column.Field { return a.fields }
 
 func (a *file) Stats() source.Stats { return source.Stats{Rows: -1} }
-
-func (a *file) Scan(ctx context.Context, req source.Request) (source.Scan, error) {
-	return a.open(ctx, req)
-}
-
-type scan struct {
-	io.Closer
-	file   *file
-	req    source.Request
-	reader *ipcio.Reader
-	rows   int64 // read so far
-}
-
-func (s *scan) Next() (source.Part, error) {
-	rec, err := s.reader.Read()
-	if rec == nil {
-		return nil, fileio.Named(s.file.in.Path, err)
-	}
-	firstRow := s.rows
-	s.rows += rec.NumRows()
-	return s.req.Whole(int(rec.NumRows()), func(i int) (*column.Vector, error) {
-		if s.file.index != nil && i == len(s.file.fields)-1 {
-			return column.RangeValues(s.file.index, firstRow, int(rec.NumRows()))
-		}
-		v, err := new(column.Importer).Vector(rec.Column(i).Data(), s.file.fields[i].Type)
-		if err != nil {
-			return nil, fileio.Named(s.file.in.Path, err)
-		}
-		return v.Slice(0, int(rec.NumRows())), nil
-	}), nil
-}

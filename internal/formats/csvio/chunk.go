@@ -9,6 +9,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/invariants"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
+	"github.com/ursusbridge/ursusbridge/internal/formats/pace"
 	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 )
 
@@ -21,7 +22,7 @@ type limits struct {
 	noFastPath bool // lets tests compare plain.go with dialect.go
 }
 
-var defaultLimits = limits{chunkBytes: fileio.ChunkBytes, chunkCells: 4 << 20, recordBytes: 64 << 20}
+var defaultLimits = limits{chunkBytes: fileio.ChunkBytes, chunkCells: 1 << 20, recordBytes: 64 << 20}
 
 // endOfFileMark is the Ctrl-Z with which Windows's copy command ends a text.
 const endOfFileMark = "\x1a"
@@ -30,14 +31,16 @@ const endOfFileMark = "\x1a"
 type chunk struct {
 	text  []byte
 	line  int // of its first byte, from 1
+	lines int // its line breaks
 	cells []cell
+	share *pace.Share
 
 	separators []uint64 // a bit for each byte, for the fast path
 
 	// These are kept only where bad rows are set aside.
-	original []byte // the text before its escapes were removed
-	spans    []span // one for each row of cells
-	bad      rejects.Rows
+	original []byte        // the text before its escapes were removed
+	spans    []span        // one for each row of cells
+	bad      *rejects.Rows // nil in a pass that only drops them
 
 	separatorRows      int // the rows of nothing but separators that were passed over
 	firstSeparatorLine int
@@ -48,7 +51,10 @@ var chunkPool = sync.Pool{New: func() any { return new(chunk) }}
 // release gives the chunk back to the pool. Nothing may read its text afterwards.
 func (c *chunk) release() {
 	invariants.Poison(c.text[:cap(c.text)])
-	chunkPool.Put(c)
+	if cap(c.text) <= fileio.LongText && cap(c.cells) <= defaultLimits.chunkCells {
+		c.bad = nil
+		chunkPool.Put(c)
+	}
 }
 
 // firstLine returns the first line, with its line break.
@@ -66,7 +72,6 @@ func (c *chunk) lineAt(offset int) int { return c.line + fileio.LineBreaks(c.tex
 type splitter struct {
 	*fileio.Text
 	file *File
-	rest []byte // what has been read past the last chunk
 	line int
 }
 
@@ -89,19 +94,33 @@ func (f *File) splitRows(ctx context.Context) (*splitter, error) {
 	if err != nil {
 		return nil, err
 	}
-	preamble, err := s.fill(nil, f.preamble)
-	if err != nil {
+	if err := s.skip(f.preamble); err != nil {
 		s.Close()
 		return nil, err
 	}
-	s.line += fileio.LineBreaks(preamble)
 	return s, nil
 }
 
+// skip passes over whole lines that have n bytes together.
+func (s *splitter) skip(n int) (err error) {
+	var text []byte
+	var lineFeeds, returns int
+	for ; n > 0 && !s.Ended; n -= len(text) {
+		text, err = s.Fill(text[:0], min(n, fileio.ChunkBytes))
+		if err != nil {
+			return err
+		}
+		lineFeeds += bytes.Count(text, []byte{'\n'})
+		returns += bytes.Count(text, []byte{'\r'})
+	}
+	s.line += cmp.Or(lineFeeds, returns)
+	return nil
+}
+
 // fill reads n more bytes onto text, or to the end.
-func (s *splitter) fill(text []byte, n int) ([]byte, error) {
+func (s *splitter) fill(share *pace.Share, text []byte, n int) ([]byte, error) {
 	endedBefore := s.Ended
-	text, err := s.Fill(text, n)
+	text, err := s.FillWithin(share, text, n)
 	if s.Ended && !endedBefore {
 		text = bytes.TrimSuffix(text, []byte(endOfFileMark))
 	}
@@ -109,32 +128,49 @@ func (s *splitter) fill(text []byte, n int) ([]byte, error) {
 }
 
 // next returns the next chunk, or nil at the end.
-func (s *splitter) next() (*chunk, error) {
+func (s *splitter) next(share *pace.Share) (*chunk, error) {
 	c := chunkPool.Get().(*chunk)
-	text, end, err := s.readRecords(append(c.text[:0], s.rest...))
+	text, end, err := s.readRecords(share, c.text[:0])
 	if err != nil || len(text) == 0 {
 		return nil, err
 	}
+	if end > max(fileio.LongText, s.file.chunkBytes()) {
+		end, err = s.endAfterFirstRecord(text[:end])
+		if err != nil {
+			return nil, err
+		}
+	}
 	end = s.limitCells(text, end)
-	s.rest = append(s.rest[:0], text[end:]...)
 	*c = chunk{
 		text:       text[:end],
 		line:       s.line,
+		lines:      fileio.LineBreaks(text[:end]),
 		cells:      c.cells,
+		share:      share,
 		separators: c.separators,
 		original:   c.original[:0],
 		spans:      c.spans[:0],
 	}
-	s.line += fileio.LineBreaks(c.text)
+	s.line += c.lines
+	if err := s.Unread(text[end:]); err != nil {
+		return nil, err
+	}
 	return c, nil
 }
 
+// chunkBytes gives a wide file larger chunks, since each column of a chunk has its cost, however few its rows.
+func (f *File) chunkBytes() int {
+	const columnsPerStep, mostSteps = 1000, 4
+	return f.limits.chunkBytes * min(1+len(f.names)/columnsPerStep, mostSteps)
+}
+
 // readRecords reads onto text until it holds a whole record, and returns where its last whole record ends.
-func (s *splitter) readRecords(text []byte) (_ []byte, end int, err error) {
+func (s *splitter) readRecords(share *pace.Share, text []byte) (_ []byte, end int, err error) {
 	limits := s.file.limits
-	more := max(limits.chunkBytes-len(text), 0)
+	more := s.file.chunkBytes()
+	enough := limits.recordBytes + more // for the longest record, and what shows that it has ended
 	for {
-		text, err = s.fill(text, more)
+		text, err = s.fill(share, text, more)
 		if err != nil || s.Ended {
 			return text, len(text), err
 		}
@@ -143,7 +179,7 @@ func (s *splitter) readRecords(text []byte) (_ []byte, end int, err error) {
 			return text, end, nil
 		}
 		_, at, problem := s.file.dialect.peek(text, 0, nil)
-		isTooLong := len(text) > limits.recordBytes
+		isTooLong := len(text) >= enough
 		switch {
 		case problem == tooManyFields:
 			return nil, 0, s.file.fault(s.line, "%s", problem)
@@ -152,18 +188,37 @@ func (s *splitter) readRecords(text []byte) (_ []byte, end int, err error) {
 		case isTooLong:
 			return nil, 0, s.file.rowTooLong(s.line)
 		}
-		more = len(text)
+		more = min(len(text), enough-len(text))
 	}
+}
+
+// endAfterFirstRecord returns an early end for whole records of which the first is very long. As much again may have
+// been read after that one, and short rows take far more memory than their text.
+func (s *splitter) endAfterFirstRecord(text []byte) (int, error) {
+	d := &s.file.dialect
+	_, next, problem := d.peek(text, 0, nil)
+	switch {
+	case problem == "":
+		return next, nil
+	case d.lenient && problem != tooManyFields:
+		return endOfLine(text, next), nil
+	}
+	return 0, s.file.fault(s.line+fileio.LineBreaks(text[:next]), "%s", problem)
 }
 
 func (f *File) rowTooLong(line int) error {
 	return f.fault(line, "the row is longer than the limit of %d MB: is a quote left open?", f.limits.recordBytes>>20)
 }
 
+// padsRows reports whether a row may have fewer fields than there are columns.
+func (f *File) padsRows() bool {
+	return f.opts.NullPadding || f.opts.KeepEmptyRows || f.required != len(f.names)
+}
+
 // limitCells moves a chunk's end back, where padding its rows would make too many cells.
 func (s *splitter) limitCells(text []byte, end int) int {
 	f := s.file
-	if !f.opts.NullPadding && !f.opts.KeepEmptyRows && f.required == len(f.names) {
+	if !f.padsRows() {
 		return end
 	}
 	maxRows := max(f.limits.chunkCells/max(len(f.names), 1), 1)

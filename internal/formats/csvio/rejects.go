@@ -23,6 +23,19 @@ import (
 // span is the place of a row in its chunk.
 type span struct{ start, end int }
 
+// setAside adds a row to the chunk's bad rows, if those are kept.
+func (c *chunk) setAside(lines *fileio.LineCounter, row span, reason string) error {
+	if c.bad == nil {
+		return nil
+	}
+	text := c.original[row.start:row.end]
+	if err := c.share.Grow(rejects.Size(text)); err != nil {
+		return err
+	}
+	c.bad.Add(lines.At(row.start), text, reason)
+	return nil
+}
+
 // typedColumn is a column that an option makes numbers, dates or times.
 type typedColumn struct {
 	index int
@@ -71,7 +84,10 @@ func (f *File) strangeValue(text []byte, row []cell) (problem string) {
 }
 
 // dropMisfits is the second step, for a tokenized chunk. It returns the number of rows that are left.
-func (f *File) dropMisfits(ctx context.Context, c *chunk, rows int, dropped *rejects.Rows) (int, error) {
+func (f *File) dropMisfits(ctx context.Context, c *chunk, rows int) (int, error) {
+	if err := c.share.Grow(convertingBytes(c, rows, 1)); err != nil {
+		return 0, err
+	}
 	reasons := map[int]string{}
 	for k, field := range f.fields {
 		if field.Type.Equal(f.readings[k].typ) {
@@ -95,10 +111,10 @@ func (f *File) dropMisfits(ctx context.Context, c *chunk, rows int, dropped *rej
 	lines := fileio.LineCounter{Text: c.original, Line: c.line}
 	kept := c.cells[:0]
 	for row, at := range c.spans {
-		if reason := reasons[row]; reason != "" {
-			dropped.Add(lines.At(at.start), c.original[at.start:at.end], reason)
-		} else {
+		if reasons[row] == "" {
 			kept = append(kept, c.cells[row*width:][:width]...)
+		} else if err := c.setAside(&lines, at, reasons[row]); err != nil {
+			return 0, err
 		}
 	}
 	c.cells = kept
@@ -124,19 +140,19 @@ func (f *File) setAsideMisfits(ctx context.Context) error {
 	}
 	defer s.Close()
 	var kept atomic.Int64
-	err = fileio.EachChunk(s.next, func(c *chunk) error {
+	err = fileio.EachChunk(ctx, f.purpose(), s.next, func(c *chunk) error {
 		defer c.release()
 		rows, err := f.tokenize(ctx, c)
 		if err != nil {
 			return err
 		}
-		var dropped rejects.Rows
-		rows, err = f.dropMisfits(ctx, c, rows, &dropped)
+		c.bad = &rejects.Rows{} // Those that tokenizing finds are in the log of the first pass.
+		rows, err = f.dropMisfits(ctx, c, rows)
 		if err != nil {
 			return err
 		}
 		kept.Add(int64(rows))
-		return log.Add(c.line, dropped)
+		return log.Add(c.line, *c.bad)
 	})
 	f.rows = kept.Load()
 	return err

@@ -144,16 +144,20 @@ func readSample(text []byte, whole bool, d dialect) *sample {
 	if !whole {
 		text = text[:d.lastBoundary(text)]
 	}
-	text = bytes.Clone(text) // Escapes are removed in place.
 	var (
 		cells    []cell
 		fields   int
 		afterGap bool
 	)
 	for next := 0; next < len(text) && !s.isFull(fields); {
+		if isBreak(text[next]) { // Millions of blank lines are quick to pass over.
+			next = afterBreak(text, next)
+			afterGap = true
+			continue
+		}
 		start := next
 		var problem string
-		cells, next, problem = d.record(text, start, cells[:0])
+		cells, next, problem = d.peek(text, start, cells[:0])
 		if problem != "" {
 			s.broken = true
 			s.tooWide = problem == tooManyFields
@@ -168,7 +172,7 @@ func readSample(text []byte, whole bool, d dialect) *sample {
 		}
 		r := record{fields: make([]field, len(cells)), start: start, end: next, afterGap: afterGap}
 		for k, c := range cells {
-			r.fields[k] = field{mem.String(c.in(text)), c.quoted()}
+			r.fields[k] = d.fieldOf(c, text)
 		}
 		s.records = append(s.records, r)
 		fields += len(cells)
@@ -176,6 +180,16 @@ func readSample(text []byte, whole bool, d dialect) *sample {
 	}
 	s.findWidth()
 	return s
+}
+
+// fieldOf returns a cell that peek has found. It copies the text only to remove escapes.
+func (d *dialect) fieldOf(c cell, text []byte) field {
+	value := c.in(text)
+	if (c.quoted() || d.escapesUnquoted) && bytes.IndexByte(value, d.escape) >= 0 {
+		value = bytes.Clone(value)
+		value = value[:d.unescape(value)]
+	}
+	return field{mem.String(value), c.quoted()}
 }
 
 func (s *sample) isFull(fields int) bool {

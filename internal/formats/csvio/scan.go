@@ -6,7 +6,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/guess"
-	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
+	"github.com/ursusbridge/ursusbridge/internal/formats/pace"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
@@ -32,7 +32,7 @@ func (f *File) Scan(ctx context.Context, req source.Request) (source.Scan, error
 		s.witness = &witness{found: findings{evidence: f.noEvidence()}}
 		f.witness.Store(s.witness)
 	}
-	return s, nil
+	return pace.NewScan(ctx, f.purpose(), s), nil
 }
 
 type scan struct {
@@ -42,8 +42,8 @@ type scan struct {
 	witness *witness // nil unless the file's types are a guess
 }
 
-func (s *scan) Next() (source.Part, error) {
-	c, err := s.next()
+func (s *scan) Next(share *pace.Share) (source.Part, error) {
+	c, err := s.next(share)
 	if s.witness != nil {
 		s.witness.handedOut(c, err)
 	}
@@ -83,13 +83,19 @@ func (s *scan) read(c *chunk) (rows int, vectors []*column.Vector, err error) {
 	f := s.file
 	rows, err = f.tokenize(s.ctx, c)
 	if err == nil && f.mayHaveMisfits() {
-		rows, err = f.dropMisfits(s.ctx, c, rows, &rejects.Rows{})
+		rows, err = f.dropMisfits(s.ctx, c, rows)
 	}
 	if err != nil {
 		return 0, nil, err
 	}
+	if err := c.share.Grow(convertingBytes(c, rows, len(s.req.Columns))); err != nil {
+		return 0, nil, err
+	}
 	var seen []evidence
 	if s.witness != nil {
+		if err := c.share.Grow(len(f.names) * evidenceBytes); err != nil {
+			return 0, nil, err
+		}
 		seen = slices.Clone(f.evidence)
 	}
 	vectors = make([]*column.Vector, len(f.names))

@@ -12,7 +12,9 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
+	"github.com/ursusbridge/ursusbridge/internal/formats/pace"
 )
 
 // delimiters are those that are detected. The comma comes last, because it is the likeliest to be mere text.
@@ -42,19 +44,21 @@ func (f *File) readLayout(ctx context.Context) error {
 		return err
 	}
 	defer s.Close()
+	share := pace.NewShare(ctx, mem.QueueOf(ctx), "finding the layout of "+f.name)
+	defer share.Close()
 	var text []byte
-	for len(f.names) == 0 && !s.Ended && len(text) <= f.limits.recordBytes {
-		text, err = s.fill(text, max(len(text), min(firstRead, f.limits.recordBytes)))
+	enough := f.limits.recordBytes + 1
+	for len(f.names) == 0 && !s.Ended && len(text) < enough {
+		text, err = s.fill(share, text, min(max(len(text), firstRead), enough-len(text)))
 		if err != nil {
 			return err
 		}
-		if err := f.checkWidth(text); err != nil {
+		if err := share.Grow(sniffingBytes(text)); err != nil {
 			return err
 		}
-		if s.Ended || f.isEnoughToSniff(text) {
-			if err := f.sniff(text, s.Ended); err != nil {
-				return err
-			}
+		start, isWhole := text, s.Ended
+		if err := fileio.Interruptible(ctx, len(start), func() error { return f.trySniff(start, isWhole) }); err != nil {
+			return err
 		}
 	}
 	switch {
@@ -65,6 +69,17 @@ func (f *File) readLayout(ctx context.Context) error {
 			f.name, len(f.names), len(f.opts.Names))
 	}
 	return f.checkText(&chunk{text: text[:f.preamble], line: 1})
+}
+
+// trySniff finds the layout in the start of a file, if that is enough.
+func (f *File) trySniff(text []byte, whole bool) error {
+	if err := f.checkWidth(text); err != nil {
+		return err
+	}
+	if !whole && !f.isEnoughToSniff(text) {
+		return nil
+	}
+	return f.sniff(text, whole)
 }
 
 // checkWidth refuses a row with too many fields as soon as that many are read, before the whole row is.

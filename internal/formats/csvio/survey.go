@@ -14,6 +14,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 	"github.com/ursusbridge/ursusbridge/internal/formats/guess"
+	"github.com/ursusbridge/ursusbridge/internal/formats/pace"
 	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 )
 
@@ -92,6 +93,10 @@ func surveyWithin(ctx context.Context, name string, open fileio.Opener, opts Opt
 	if err := f.readLayout(ctx); err != nil {
 		return nil, err
 	}
+	// The findings are kept for as long as the file is, so this claim lasts until all the files are open.
+	if err := mem.NewClaim(ctx, "describing the columns of "+name).Grow(int64(len(f.names) * evidenceBytes)); err != nil {
+		return nil, err
+	}
 	if f.dialect.lenient {
 		f.typed = f.typedColumns()
 	}
@@ -122,17 +127,18 @@ func (f *File) gather(ctx context.Context, onlySample bool) (err error) {
 	defer s.Close()
 	f.findings = findings{evidence: f.noEvidence()}
 	chunks := 0
-	next := func() (*chunk, error) {
+	next := func(share *pace.Share) (*chunk, error) {
 		f.sampled = onlySample && chunks == guess.SampleChunks && !s.Ended
 		if f.sampled {
 			return nil, nil
 		}
 		chunks++
-		return s.next()
+		return s.next(share)
 	}
 	var merging sync.Mutex
-	return fileio.EachChunk(next, func(c *chunk) error {
+	return fileio.EachChunk(ctx, f.purpose(), next, func(c *chunk) error {
 		defer c.release()
+		c.bad = &rejects.Rows{}
 		found, err := f.examine(ctx, c)
 		if err != nil {
 			return err
@@ -140,13 +146,16 @@ func (f *File) gather(ctx context.Context, onlySample bool) (err error) {
 		merging.Lock()
 		defer merging.Unlock()
 		f.merge(found)
-		return log.Add(c.line, c.bad)
+		return log.Add(c.line, *c.bad)
 	})
 }
 
 func (f *File) examine(ctx context.Context, c *chunk) (findings, error) {
 	rows, err := f.tokenize(ctx, c)
 	if err != nil {
+		return findings{}, err
+	}
+	if err := c.share.Grow(len(f.names) * evidenceBytes); err != nil {
 		return findings{}, err
 	}
 	found := c.findings(rows, f.noEvidence())

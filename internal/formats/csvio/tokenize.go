@@ -2,6 +2,7 @@ package csvio
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"unicode/utf8"
@@ -12,6 +13,9 @@ import (
 // tokenize fills the chunk's cells, the same number for each row, and returns the number of rows.
 // A bad row is an error, or in a lenient dialect is added to the chunk's bad rows.
 func (f *File) tokenize(ctx context.Context, c *chunk) (rows int, err error) {
+	if err := c.share.Grow(f.tokenizingBytes(c)); err != nil {
+		return 0, err
+	}
 	lenient := f.dialect.lenient
 	if lenient {
 		c.original = append(c.original, c.text...)
@@ -65,10 +69,9 @@ func (f *File) tokenize(ctx context.Context, c *chunk) (rows int, err error) {
 			problem = f.strangeValue(c.text, row)
 		}
 		if problem != "" {
-			if err := ctx.Err(); err != nil {
+			if err := cmp.Or(ctx.Err(), c.setAside(&lines, span{start, next}, problem)); err != nil {
 				return 0, err
 			}
-			c.bad.Add(lines.At(start), c.original[start:next], problem)
 			cells = cells[:first]
 			continue
 		}

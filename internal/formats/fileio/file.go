@@ -8,9 +8,9 @@ import (
 	"io"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/unzstd"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
@@ -45,7 +45,8 @@ func ChangedError(path string) error {
 type Stream struct {
 	io.ReadCloser
 	// Stored is the file as it is stored, for a format that needs to seek.
-	Stored storage.File
+	Stored       storage.File
+	IsCompressed bool
 }
 
 // Close closes the file too.
@@ -68,26 +69,35 @@ func (f File) Stream(ctx context.Context) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	whole := io.NewSectionReader(stored, 0, stored.Size())
-	content, err := decompress(bufio.NewReaderSize(whole, int(min(stored.Size(), readAheadBytes))))
-	if err != nil {
-		stored.Close()
-		return nil, errs.New(errs.Data, "%s: %w", f.Path, err)
-	}
-	return &Stream{content, stored}, nil
-}
-
-func decompress(raw *bufio.Reader) (io.ReadCloser, error) {
+	whole := cancellable{ctx, io.NewSectionReader(stored, 0, stored.Size())}
+	s := &Stream{Stored: stored, IsCompressed: true}
+	raw := bufio.NewReaderSize(whole, int(min(stored.Size(), readAheadBytes)))
 	head, _ := raw.Peek(len(zstdMagic)) // a fault shows again when the content is read
 	switch {
 	case bytes.HasPrefix(head, []byte(gzipMagic)):
-		return gzip.NewReader(raw)
+		s.ReadCloser, err = gzip.NewReader(raw)
 	case string(head) == zstdMagic:
-		decoder, err := zstd.NewReader(raw, zstd.WithDecoderConcurrency(1))
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
+		s.ReadCloser = unzstd.NewReader(ctx, raw)
+	default:
+		s.ReadCloser = io.NopCloser(raw)
+		s.IsCompressed = false
 	}
-	return io.NopCloser(raw), nil
+	if err != nil {
+		stored.Close()
+		return nil, Named(f.Path, errs.Default(errs.Data, err))
+	}
+	return s, nil
+}
+
+// cancellable stops a decoder that reads on and on without giving anything, as it does for empty blocks.
+type cancellable struct {
+	ctx    context.Context
+	reader io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.reader.Read(p)
 }

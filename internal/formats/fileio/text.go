@@ -3,7 +3,9 @@ package fileio
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"runtime"
 	"slices"
@@ -14,6 +16,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/formats/pace"
 )
 
 // This file has what the readers of text share: they fill a buffer, cut it into chunks, and give those to workers.
@@ -21,18 +25,35 @@ import (
 // ChunkBytes lets a chunk and the places of its values stay in the second-level cache while each column is made.
 const ChunkBytes = 256 << 10
 
+// LongText is the size past which a chunk is taken to hold a very long record. Such a chunk ends soon after that
+// record, and its buffers are not used again.
+const LongText = 2 << 20
+
+// VectorBytes is about what a column takes in a batch, apart from its values.
+const VectorBytes = 320
+
 // Opener opens a file at its first byte. It is called for each pass.
 type Opener = func(context.Context) (io.ReadCloser, error)
 
 // Text reads a file as UTF-8, without its byte-order mark.
 type Text struct {
-	io.Closer
 	// Ended says that the last byte has been read.
 	Ended bool
 
 	ctx    context.Context
 	name   string
+	source io.Closer
 	reader io.Reader
+
+	unread   []byte // comes before the rest of the reader, from unreadAt on
+	unreadAt int
+	claim    *mem.Claim // for that
+}
+
+// Close closes the file.
+func (t *Text) Close() error {
+	t.claim.Release()
+	return t.source.Close()
 }
 
 // OpenText opens a file. decoder is for a file without a byte-order mark, and may be transform.Nop.
@@ -42,7 +63,7 @@ func OpenText(ctx context.Context, name string, open Opener, decoder transform.T
 		return nil, err
 	}
 	buffered := bufio.NewReader(source)
-	t := &Text{Closer: source, ctx: ctx, name: name, reader: buffered}
+	t := &Text{ctx: ctx, name: name, source: source, reader: buffered, claim: mem.NewClaim(ctx, "reading "+name)}
 	// A transformer copies all the text twice, so it is left out where the first byte cannot start a mark.
 	const firstBytesOfMarks = "\xef\xfe\xff"
 	head, err := buffered.Peek(1)
@@ -69,7 +90,7 @@ func (t *Text) Fill(text []byte, n int) ([]byte, error) {
 		if len(text) == cap(text) {
 			text = slices.Grow(text, min(want-len(text), max(len(text), leastGrowth)))
 		}
-		got, err := t.reader.Read(text[len(text):min(want, cap(text), len(text)+longestRead)])
+		got, err := t.read(text[len(text):min(want, cap(text), len(text)+longestRead)])
 		text = text[:len(text)+got]
 		t.Ended = err == io.EOF
 		if err != nil && !t.Ended {
@@ -77,6 +98,52 @@ func (t *Text) Fill(text []byte, n int) ([]byte, error) {
 		}
 	}
 	return text, t.ctx.Err()
+}
+
+// FillWithin is Fill that first has a share claim the text. If that must wait and cannot, it puts all of text back.
+func (t *Text) FillWithin(share *pace.Share, text []byte, n int) ([]byte, error) {
+	const copies = 2 // A buffer that grows leaves its smaller forms to the collector.
+	err := share.Resize(copies * (len(text) + n))
+	if errors.Is(err, mem.ErrWait) {
+		return nil, cmp.Or(t.Unread(text), err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t.Fill(text, n)
+}
+
+// Unread puts back a copy of the last bytes that were read.
+func (t *Text) Unread(last []byte) error {
+	if len(last) == 0 {
+		return nil
+	}
+	t.Ended = false
+	if len(last) <= t.unreadAt {
+		t.unreadAt -= len(last)
+		return nil
+	}
+	if len(last) > LongText {
+		if err := t.claim.Resize(int64(len(last))); err != nil {
+			return err
+		}
+	}
+	t.unread = bytes.Clone(last)
+	return nil
+}
+
+func (t *Text) read(p []byte) (int, error) {
+	if t.unread == nil {
+		return t.reader.Read(p)
+	}
+	n := copy(p, t.unread[t.unreadAt:])
+	t.unreadAt += n
+	if t.unreadAt == len(t.unread) {
+		t.unread = nil
+		t.unreadAt = 0
+		t.claim.Release()
+	}
+	return n, nil
 }
 
 // LineBreaks counts the lines that end in text. They end in CR only if none ends in LF.
@@ -88,19 +155,30 @@ func LineBreaks(text []byte) int {
 }
 
 // EachChunk has workers visit the chunks that next gives, until it gives nil. Of several errors it returns that of the
-// earliest chunk, so that the error does not depend on which worker is first.
-func EachChunk[Chunk any](next func() (*Chunk, error), visit func(*Chunk) error) error {
+// earliest chunk, so that the error does not depend on which worker is first. A chunk's share lasts until it has been
+// visited, and what names its purpose.
+func EachChunk[Chunk any](
+	ctx context.Context, what string, next func(*pace.Share) (*Chunk, error), visit func(*Chunk) error,
+) error {
 	var (
 		workers errgroup.Group
 		fault   earliestFault
 	)
 	workers.SetLimit(runtime.GOMAXPROCS(0))
+	queue := mem.QueueOf(ctx)
+	read := func(share *pace.Share) (_ *Chunk, err error) {
+		defer errs.Recover(&err) // A share that stayed open would hold up the other files of the queue.
+		return next(share)
+	}
 	for index := 0; ; index++ {
-		chunk, err := next()
+		share := pace.NewShare(ctx, queue, what)
+		chunk, err := read(share)
 		if fault.add(index, err) || chunk == nil {
+			share.Close()
 			break
 		}
 		workers.Go(func() (err error) {
+			defer share.Close()
 			defer func() { fault.add(index, err) }()
 			defer errs.Recover(&err)
 			return visit(chunk)
@@ -124,6 +202,27 @@ func (e *earliestFault) add(index int, err error) (failed bool) {
 		e.err, e.index = err, index
 	}
 	return e.err != nil
+}
+
+// Interruptible runs work that takes time in proportion to a text of some bytes, and cannot stop midway. If the text is
+// long, it returns as soon as the context is done. The work then goes on alone, so nothing may use what it changes.
+func Interruptible(ctx context.Context, textBytes int, work func() error) error {
+	if textBytes <= LongText {
+		return work()
+	}
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		defer func() { done <- err }()
+		defer errs.Recover(&err)
+		err = work()
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // LineCounter finds the lines of places in a text. Each place must not lie before the last.

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
@@ -156,6 +157,7 @@ const openAtOnce = 8
 
 // openAll opens files with the set's reader. If several fail, it reports the first in their order.
 func (s *set) openAll(ctx context.Context, entries []storage.Entry) ([]*member, error) {
+	ctx = mem.WithQueue(ctx) // The chunks of all the files wait for one another when memory is short.
 	sources := make([]source.Source, len(entries))
 	failures := make([]error, len(entries))
 	opened := newOpenedFiles(ctx)
@@ -176,6 +178,14 @@ func (s *set) openAll(ctx context.Context, entries []storage.Entry) ([]*member, 
 	}
 	_ = open(0) // on this goroutine, so that a single file needs no other
 	_ = group.Wait()
+	// Files that do not fit the memory together may fit one at a time. After a failure, the last were not even tried.
+	if len(entries) > 1 && errs.KindOf(cmp.Or(failures...)) == errs.Memory {
+		for i := range entries {
+			if (sources[i] == nil || failures[i] != nil) && open(i) != nil {
+				break
+			}
+		}
+	}
 	if err := cmp.Or(cmp.Or(failures...), ctx.Err()); err != nil {
 		return nil, err
 	}

@@ -15,21 +15,21 @@ const maxUnbacked = 1 << 28
 // longSize is the size of each number in a batch's vectors. A FieldNode and a Buffer are two such numbers.
 const longSize = 8
 
-// sizes are those of a batch's buffers, once decompressed.
-type sizes struct{ total, largest int }
-
-// batch takes a RecordBatch's nodes, buffers and variadic counts in the order in which arrow-go's loader does.
-// That loader reads past the end of each of these vectors.
+// batch is the arrays of a RecordBatch table, none of whose bytes is read yet.
 type batch struct {
+	rows    int
+	columns []*node
+}
+
+// batchParser takes a RecordBatch's nodes, buffers and variadic counts, which follow the schema's fields depth first.
+type batchParser struct {
+	*message
 	nodes, buffers, variadicCounts longs
 
-	version    int
-	body       []byte
-	unclaimed  int // the bytes of the body that no buffer has taken yet
-	compressed bool
-	codec      int
+	codec     int
+	unclaimed int // the bytes of the body that no buffer has taken yet
 
-	sizes   sizes
+	largest int // the most that any buffer can hold
 	longest int // of the arrays
 }
 
@@ -55,97 +55,109 @@ func (v *longs) next() int {
 	return value
 }
 
-// checkBatch makes sure that a RecordBatch table has the arrays of these columns, and that its body bears out their
-// lengths. A fault either fails b or is returned. What the buffers hold is left to seams.Validate.
-func checkBatch(b *flatbuf.Reader, table, version int, body []byte, columns []arrow.DataType) (sizes, error) {
-	compression := b.Child(table, flatbuf.RecordBatchCompression)
-	c := batch{
-		nodes:          longsOf(b, table, flatbuf.RecordBatchNodes, 2),
-		buffers:        longsOf(b, table, flatbuf.RecordBatchBuffers, 2),
-		variadicCounts: longsOf(b, table, flatbuf.RecordBatchVariadicCounts, 1),
-		version:        version,
-		body:           body,
-		unclaimed:      len(body),
-		compressed:     compression != 0,
-		codec:          b.Int8(compression, flatbuf.BodyCompressionCodec),
+// parseBatch makes sure that a RecordBatch table has the arrays of these columns, and that its body can bear out their
+// lengths.
+func parseBatch(m *message, table int, columns []*field) (*batch, error) {
+	p := batchParser{
+		message:        m,
+		nodes:          longsOf(m.Reader, table, flatbuf.RecordBatchNodes, 2),
+		buffers:        longsOf(m.Reader, table, flatbuf.RecordBatchBuffers, 2),
+		variadicCounts: longsOf(m.Reader, table, flatbuf.RecordBatchVariadicCounts, 1),
+		codec:          noCodec,
+		unclaimed:      m.bodyLength,
 	}
-	if c.codec != flatbuf.CodecLZ4Frame && c.codec != flatbuf.CodecZstd {
-		return sizes{}, damaged("a batch names the unknown codec %d", c.codec)
+	parsed, err := p.batch(table, columns)
+	if m.Failed() {
+		return nil, errDamaged
 	}
-	rows := b.Int64(table, flatbuf.RecordBatchLength)
-	if table == 0 || rows < 0 {
-		return sizes{}, errDamaged
+	return parsed, err
+}
+
+func (p *batchParser) batch(table int, columns []*field) (*batch, error) {
+	if compression := p.Child(table, flatbuf.RecordBatchCompression); compression != 0 {
+		p.codec = p.Int8(compression, flatbuf.BodyCompressionCodec)
+		if p.codec != flatbuf.CodecLZ4Frame && p.codec != flatbuf.CodecZstd {
+			return nil, damaged("a batch names the unknown codec %d", p.codec)
+		}
 	}
-	for i, t := range columns {
-		length, err := c.array(t)
+	parsed := &batch{rows: p.Int64(table, flatbuf.RecordBatchLength), columns: make([]*node, len(columns))}
+	if table == 0 || parsed.rows < 0 {
+		return nil, errDamaged
+	}
+	for i, f := range columns {
+		a, err := p.array(f)
 		if err != nil {
-			return sizes{}, err
+			return nil, err
 		}
-		if length != rows {
-			return sizes{}, damaged("column %d has %d rows in a batch of %d", i, length, rows)
+		if a.length != parsed.rows {
+			return nil, damaged("column %d has %d rows in a batch of %d", i, a.length, parsed.rows)
 		}
+		parsed.columns[i] = a
 	}
-	if longest := max(rows, c.longest); longest > max(maxUnbacked, 8*c.sizes.largest) {
-		return sizes{}, errs.New(errs.Data, "an Arrow batch of %d bytes claims %d values: it is damaged, or must be "+
-			"written in batches of at most %d", c.sizes.total, longest, maxUnbacked)
+	if longest := max(parsed.rows, p.longest); longest > max(maxUnbacked, 8*p.largest) {
+		return nil, errs.New(errs.Data, "an Arrow batch of %d bytes claims %d values: it is damaged, or must be "+
+			"written in batches of at most %d", p.bodyLength, longest, maxUnbacked)
 	}
-	return c.sizes, nil
+	return parsed, nil
 }
 
-// array checks one array and its children, and returns its length.
-func (c *batch) array(t arrow.DataType) (int, error) {
-	length := c.nodes.next()
-	nulls := c.nodes.next()
-	if nulls < 0 || nulls > length {
-		return 0, damaged("an array has %d values, of which %d are null", length, nulls)
+// array parses one array and its children.
+func (p *batchParser) array(f *field) (*node, error) {
+	a := &node{field: f}
+	a.length = p.nodes.next()
+	a.nulls = p.nodes.next()
+	if a.nulls < 0 || a.nulls > a.length {
+		return nil, damaged("an array has %d values, of which %d are null", a.length, a.nulls)
 	}
-	c.longest = max(c.longest, length)
-
-	t = arrowbuf.Storage(t)
-	if err := c.ownBuffers(t, length, nulls); err != nil {
-		return 0, err
+	p.longest = max(p.longest, a.length)
+	if err := p.ownBuffers(a); err != nil {
+		return nil, err
 	}
-	if nested, ok := t.(arrow.NestedType); ok {
-		for _, child := range nested.Fields() {
-			if _, err := c.array(child.Type); err != nil {
-				return 0, err
-			}
+	for _, childField := range f.fields {
+		child, err := p.array(childField)
+		if err != nil {
+			return nil, err
 		}
+		a.children = append(a.children, child)
 	}
-	return length, nil
+	return a, nil
 }
 
-func (c *batch) ownBuffers(t arrow.DataType, length, nulls int) error {
+func (p *batchParser) ownBuffers(a *node) error {
+	t := arrowbuf.Storage(a.typ)
 	switch t.ID() {
 	case arrow.NULL:
 		return nil
 	case arrow.RUN_END_ENCODED:
-		if c.version >= flatbuf.Version5 { // before that, every other type had a validity bitmap
+		if p.version >= flatbuf.Version5 { // before that, every other type had a validity bitmap
 			return nil
 		}
 	case arrow.SPARSE_UNION, arrow.DENSE_UNION:
 		return errs.New(errs.Unsupported, "the Arrow type %s is not supported", t)
 	}
-	validityBits := min(nulls, 1) // the bitmap may be left out if nothing is null
-	if err := c.buffer(length, validityBits); err != nil {
+	validityBits := min(a.nulls, 1) // the bitmap may be left out if nothing is null
+	validity, err := p.buffer(a.length, validityBits)
+	if err != nil {
 		return err
 	}
-	for _, bits := range bitsPerValue(t) {
-		if err := c.buffer(length, bits); err != nil {
+	if a.nulls > 0 {
+		a.validity = validity
+	}
+	widths := bitsPerValue(t)
+	if _, isView := t.(arrow.BinaryViewDataType); isView {
+		blocks := p.variadicCounts.next()
+		if blocks < 0 || blocks > p.buffers.left/2 {
+			return damaged("an array of views claims %d buffers", blocks)
+		}
+		widths = append(widths, make([]int, blocks)...)
+	}
+	for _, bits := range widths {
+		b, err := p.buffer(a.length, bits)
+		if err != nil {
 			return err
 		}
-	}
-	if _, isView := t.(arrow.BinaryViewDataType); !isView {
-		return nil
-	}
-	count := c.variadicCounts.next()
-	if count < 0 || count > c.buffers.left/2 {
-		return damaged("an array of views claims %d buffers", count)
-	}
-	for range count {
-		if err := c.buffer(0, 0); err != nil {
-			return err
-		}
+		b.numbers = numberSizes(t, bits)
+		a.buffers = append(a.buffers, b)
 	}
 	return nil
 }
@@ -174,29 +186,38 @@ func bitsPerValue(t arrow.DataType) []int {
 	return nil
 }
 
-// buffer checks the next buffer, which must hold some values of bits each.
-func (c *batch) buffer(values, bits int) error {
-	offset := c.buffers.next()
-	size := c.buffers.next()
-	if size != 0 && (offset < 0 || size < 0 || size > len(c.body)-offset) {
-		return damaged("a buffer of %d bytes at offset %d lies outside its batch", size, offset)
+// numberSizes returns the sizes of the numbers that make up a value of so many bits.
+func numberSizes(t arrow.DataType, bits int) []int {
+	switch {
+	case bits <= 8 || t.ID() == arrow.FIXED_SIZE_BINARY:
+		return nil
+	case t.ID() == arrow.INTERVAL_DAY_TIME:
+		return []int{4, 4}
+	case t.ID() == arrow.INTERVAL_MONTH_DAY_NANO:
+		return []int{4, 4, 8}
+	}
+	return []int{bits / 8}
+}
+
+// buffer parses the next buffer, which must hold some values of bits each.
+func (p *batchParser) buffer(values, bits int) (*buffer, error) {
+	offset := p.buffers.next()
+	size := p.buffers.next()
+	if size == 0 {
+		offset = 0
+	}
+	if offset < 0 || size < 0 || size > p.bodyLength-offset {
+		return nil, damaged("a buffer of %d bytes at offset %d lies outside its batch", size, offset)
 	}
 	// Buffers that shared their bytes would let a small file stand for any amount of data.
-	c.unclaimed -= size
-	if c.unclaimed < 0 {
-		return damaged("the buffers of a batch overlap")
+	p.unclaimed -= size
+	if p.unclaimed < 0 {
+		return nil, damaged("the buffers of a batch overlap")
 	}
-	if c.compressed && size > 0 {
-		var err error
-		size, err = decompressedSize(c.codec, c.body[offset:][:size])
-		if err != nil {
-			return err
-		}
+	b := &buffer{offset: offset, storedSize: size, codec: p.codec, values: values, bits: bits}
+	if p.codec != noCodec {
+		size = mostContent(size)
 	}
-	if bits < 0 || bits > 0 && 8*size/bits < values {
-		return damaged("a buffer of %d bytes is too short for %d values of %d bits", size, values, bits)
-	}
-	c.sizes.total += size
-	c.sizes.largest = max(c.sizes.largest, size)
-	return nil
+	p.largest = max(p.largest, size)
+	return b, b.checkSize(size)
 }

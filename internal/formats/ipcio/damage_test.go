@@ -64,17 +64,17 @@ func TestEveryFlippedBit(t *testing.T) {
 	}
 }
 
-// message is one message of a stream, which a test changes in place.
-type message struct {
+// rawMessage is one message of a stream, which a test changes in place.
+type rawMessage struct {
 	*flatbuf.Reader
 	metadata, body []byte
 	header         int
 }
 
-func nthMessage(stream []byte, n int) message {
+func nthMessage(stream []byte, n int) rawMessage {
 	const prefix = len(flatbuf.Continuation) + lengthSize
 	length := binary.LittleEndian.Uint32(stream[len(flatbuf.Continuation):])
-	m := message{metadata: stream[prefix:][:length], body: stream[prefix:][length:]}
+	m := rawMessage{metadata: stream[prefix:][:length], body: stream[prefix:][length:]}
 	m.Reader = flatbuf.New(m.metadata)
 	m.header = m.Child(m.Root(), flatbuf.MessageHeader)
 	if n > 0 {
@@ -84,7 +84,7 @@ func nthMessage(stream []byte, n int) message {
 }
 
 // setLong changes the number at an index of one of a RecordBatch's vectors.
-func (m message) setLong(batch int, field flatbuf.Field, index int, value uint64) {
+func (m rawMessage) setLong(batch int, field flatbuf.Field, index int, value uint64) {
 	start, _ := m.Vector(batch, field, longSize)
 	binary.LittleEndian.PutUint64(m.metadata[start+longSize*index:], value)
 }

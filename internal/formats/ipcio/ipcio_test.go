@@ -2,6 +2,7 @@ package ipcio
 
 import (
 	"bytes"
+	"context"
 	"slices"
 	"testing"
 
@@ -14,7 +15,7 @@ import (
 )
 
 func readAll(data []byte, stream bool) (rows int64, err error) {
-	r, err := NewFileReader(bytes.NewReader(data), int64(len(data)))
+	r, err := Open(context.Background(), bytes.NewReader(data), int64(len(data)))
 	if stream {
 		r, err = NewReader(bytes.NewReader(data), int64(len(data)))
 	}

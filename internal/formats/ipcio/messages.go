@@ -2,25 +2,27 @@ package ipcio
 
 import (
 	"bufio"
-	"cmp"
+	"bytes"
 	"encoding/binary"
-	"errors"
 	"io"
 
-	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/apache/arrow-go/v18/arrow/memory"
-
-	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/flatbuf"
 )
 
 const (
 	maxMetadata = 64 << 20
-	lengthSize  = 4 // of the length before a message, and after a footer
+	maxBody     = 1 << 48 // keeps sums of sizes far from overflowing
+	lengthSize  = 4       // of the length before a message, and after a footer
 
-	// The first allocation for a message is as large as the input, within these bounds.
+	// parsedPerByte is about how many bytes the arrays of a batch take for each byte of its metadata.
+	parsedPerByte = 4
+
+	// The first allocation for bytes that may not be there is as large as the input, within these bounds.
 	minFirstRead = 4 << 10
 	maxFirstRead = 16 << 20
+
+	// readAheadBytes is large because each read from a remote store is a request.
+	readAheadBytes = 4 << 20
 )
 
 // ending says whether the input ends with the end-of-stream mark.
@@ -32,166 +34,178 @@ const (
 	markForbidden               // the blocks that a file's footer lists
 )
 
-// messages is an ipc.MessageReader that gives only messages that have passed the checks.
+// messages reads the metadata of each message, and of its body only what is asked for.
 type messages struct {
+	*usage
 	in        *bufio.Reader
+	stored    io.ReaderAt // nil if the input cannot seek
 	firstRead int
 	ending    ending
-	failure   error
 
-	schema          *schema // nil before the first message
-	dictionaryBytes int     // the decompressed size of all dictionaries so far
-	allocator       allocator
+	at, end            int // where in is, and where it ends if the input can seek
+	bodyStart, bodyEnd int // of the last message
+
+	// These are for a file that is read by its footer.
+	schema *message
+	blocks []block
 }
 
-func newMessages(in *bufio.Reader, size int64, end ending) *messages {
-	return &messages{
-		in:        in,
-		firstRead: int(min(max(size, minFirstRead), maxFirstRead)),
-		ending:    end,
-		allocator: allocator{Allocator: memory.NewGoAllocator()},
-	}
+// message is the metadata of one message. Reading past its bounds fails the flatbuffer.
+type message struct {
+	*flatbuf.Reader
+	metadata      []byte
+	kind, version int
+	header        int
+	bodyLength    int
 }
 
-func (m *messages) Retain()  {}
-func (m *messages) Release() {}
-
-func (m *messages) Message() (*ipc.Message, error) {
-	msg, err := m.read()
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errs.New(errs.Data, "the Arrow data ends early: it is truncated, or not Arrow")
+// sequentialMessages reads input that cannot seek.
+func sequentialMessages(u *usage, in io.Reader, size int64) *messages {
+	const paddedMagic = 8
+	m := &messages{usage: u, in: bufio.NewReader(in), firstRead: int(min(max(size, minFirstRead), maxFirstRead))}
+	if head, _ := m.in.Peek(paddedMagic); bytes.HasPrefix(head, []byte(Magic)) {
+		_, _ = m.in.Discard(paddedMagic) // a file is a stream between a mark and a footer
+		m.ending = markRequired
 	}
-	if err != io.EOF {
-		m.failure = err
-	}
-	return msg, err
+	return m
 }
 
-// explain replaces what arrow-go made of a fault, a panic included. It must be deferred.
-func (m *messages) explain(err *error) {
-	if recover() != nil {
-		*err = errDamaged
+// storedMessages reads a file or a stream that can seek.
+func storedMessages(u *usage, in io.ReaderAt, size int64) (*messages, error) {
+	m := &messages{usage: u, stored: in}
+	head := make([]byte, len(Magic))
+	_, _ = in.ReadAt(head, 0) // a fault shows again when the stream is read
+	if string(head) == Magic {
+		m.in = bufio.NewReader(nil)
+		m.ending = markForbidden
+		return m, m.readFooter(int(size))
 	}
-	if *err != nil {
-		*err = errs.Default(errs.Data, cmp.Or(m.failure, *err))
-	}
+	m.in = bufio.NewReaderSize(nil, int(min(size, readAheadBytes)))
+	m.seek(0, int(size))
+	return m, nil
 }
 
-func (m *messages) read() (*ipc.Message, error) {
+func (m *messages) seek(at, end int) {
+	m.at, m.end = at, end
+	m.in.Reset(io.NewSectionReader(m.stored, int64(at), int64(end-at)))
+}
+
+// skipTo passes over the bytes before a place.
+func (m *messages) skipTo(place int) error {
+	const longestSkip = 1 << 20
+	if m.stored != nil && place-m.at > m.in.Buffered() {
+		m.seek(place, m.end)
+	}
+	for m.at < place {
+		if err := m.ctx.Err(); err != nil {
+			return err
+		}
+		n, err := m.in.Discard(min(place-m.at, longestSkip))
+		m.at += n
+		if err == io.EOF {
+			return errTruncated
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readBytes reads n bytes that are kept as long as the batch.
+func (m *messages) readBytes(n int) ([]byte, error) {
+	sure := m.firstRead
+	if m.stored != nil {
+		if n > m.end-m.at {
+			return nil, errTruncated
+		}
+		sure = n
+	}
+	m.at += n
+	return m.read(&m.batchBytes, m.in, n, sure)
+}
+
+// next returns the next message, or nil after the last.
+func (m *messages) next() (*message, error) {
+	if first := m.schema; first != nil {
+		m.schema = nil
+		return first, nil
+	}
+	if more, err := m.leaveMessage(); !more {
+		return nil, err
+	}
 	length, err := m.readLength()
-	if err != nil {
+	if length == 0 {
 		return nil, err
 	}
 	metadata, err := m.readBytes(length)
 	if err != nil {
 		return nil, err
 	}
-	b := flatbuf.New(metadata)
-	message := b.Root()
-	b.Metadata(message, flatbuf.MessageMetadata)
-	bodyLength := b.Int64(message, flatbuf.MessageBodyLength)
-	if b.Failed() || bodyLength < 0 {
-		return nil, errDamaged
-	}
-	body, err := m.readBytes(bodyLength)
+	msg, err := m.parse(metadata)
 	if err != nil {
 		return nil, err
 	}
-	err = m.check(b, message, body)
-	if b.Failed() {
-		return nil, errDamaged
+	m.bodyStart = m.at
+	m.bodyEnd = m.at + msg.bodyLength
+	if m.stored != nil && m.bodyEnd > m.end {
+		return nil, errTruncated
 	}
-	if err != nil {
-		return nil, err
-	}
-	return ipc.NewMessage(memory.NewBufferBytes(metadata), memory.NewBufferBytes(body)), nil
+	return msg, nil
 }
 
-// readLength returns the length of the next message's metadata, or io.EOF after the last message.
+// leaveMessage moves to where the next message starts, and reports whether there may be one.
+func (m *messages) leaveMessage() (bool, error) {
+	if m.ending != markForbidden {
+		err := m.skipTo(m.bodyEnd)
+		return err == nil, err
+	}
+	if len(m.blocks) == 0 {
+		return false, nil
+	}
+	m.seek(m.blocks[0].start, m.blocks[0].end)
+	m.blocks = m.blocks[1:]
+	return true, nil
+}
+
+// readLength returns the length of the next message's metadata, or 0 after the last message.
 func (m *messages) readLength() (int, error) {
-	if _, err := m.in.Peek(1); err == io.EOF && m.ending != markRequired {
-		return 0, io.EOF
+	if _, err := m.in.Peek(1); err == io.EOF && m.ending == markOptional {
+		return 0, nil
 	}
-	prefix, err := m.readBytes(lengthSize)
-	if string(prefix) == flatbuf.Continuation {
-		prefix, err = m.readBytes(lengthSize)
-	}
-	if err != nil {
-		return 0, err
+	prefix := make([]byte, lengthSize)
+	err := m.fill(m.in, prefix)
+	m.at += lengthSize
+	if err == nil && string(prefix) == flatbuf.Continuation {
+		err = m.fill(m.in, prefix)
+		m.at += lengthSize
 	}
 	length := binary.LittleEndian.Uint32(prefix)
 	switch {
+	case err != nil:
+		return 0, err
 	case length == 0 && m.ending == markForbidden:
 		return 0, damaged("the footer lists a batch that is not there")
-	case length == 0:
-		return 0, io.EOF
 	case length > maxMetadata:
 		return 0, errDamaged
 	}
 	return int(length), nil
 }
 
-// readBytes reads n bytes, allocating no faster than they arrive.
-func (m *messages) readBytes(n int) ([]byte, error) {
-	const growth = 4
-	var out []byte
-	for len(out) < n {
-		grown := make([]byte, min(n, max(growth*len(out), m.firstRead)))
-		have := copy(grown, out)
-		_, err := io.ReadFull(m.in, grown[have:])
-		if err == io.EOF {
-			return nil, io.ErrUnexpectedEOF
-		}
-		if err != nil {
-			return nil, err
-		}
-		out = grown
+func (m *messages) parse(metadata []byte) (*message, error) {
+	b := flatbuf.New(metadata)
+	root := b.Root()
+	b.Metadata(root, flatbuf.MessageMetadata)
+	msg := &message{
+		Reader:     b,
+		metadata:   metadata,
+		kind:       b.Int8(root, flatbuf.MessageHeaderType),
+		version:    b.Int16(root, flatbuf.MessageVersion, 0),
+		header:     b.Child(root, flatbuf.MessageHeader),
+		bodyLength: b.Int64(root, flatbuf.MessageBodyLength),
 	}
-	return out, nil
-}
-
-func (m *messages) check(b *flatbuf.Reader, message int, body []byte) error {
-	header := b.Child(message, flatbuf.MessageHeader)
-	kind := b.Int8(message, flatbuf.MessageHeaderType)
-	switch {
-	case m.schema == nil && kind == flatbuf.HeaderSchema:
-		m.schema = checkSchema(b, header)
-		return nil
-	case m.schema == nil:
-		return errDamaged
-	case kind == flatbuf.HeaderRecordBatch:
-		version := b.Int16(message, flatbuf.MessageVersion, 0)
-		sizes, err := checkBatch(b, header, version, body, m.schema.columns)
-		m.allocator.limit = max(sizes.largest, m.dictionaryBytes)
-		return err
-	case kind == flatbuf.HeaderDictionaryBatch:
-		id := b.Int64(header, flatbuf.DictionaryBatchID)
-		values, ok := m.schema.dictionaries[id]
-		if !ok {
-			return damaged("no column uses dictionary %d", id)
-		}
-		const version = 0 // arrow-go loads a dictionary without looking at its version
-		sizes, err := checkBatch(b, b.Child(header, flatbuf.DictionaryBatchData), version, body, values)
-		m.dictionaryBytes += sizes.total
-		m.allocator.limit = sizes.largest
-		return err
+	if b.Failed() || msg.bodyLength < 0 || msg.bodyLength > maxBody {
+		return nil, errDamaged
 	}
-	return damaged("a message after the schema is neither a record batch nor a dictionary")
-}
-
-// allocator refuses a buffer that the data read so far cannot fill. arrow-go asks for one to decompress, and to
-// join a dictionary with its deltas, by offsets that nobody has checked yet. It turns the panic into an error.
-type allocator struct {
-	memory.Allocator
-	limit int
-}
-
-func (a *allocator) Allocate(size int) []byte { return a.Reallocate(size, nil) }
-
-func (a *allocator) Reallocate(size int, old []byte) []byte {
-	const slack = 1 << 20 // for padding, and for a validity bitmap that only one of the deltas had
-	if size > a.limit+slack {
-		panic(errDamaged)
-	}
-	return a.Allocator.Reallocate(size, old)
+	return msg, m.add(&m.batchBytes, parsedPerByte*len(metadata))
 }

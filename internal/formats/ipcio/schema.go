@@ -2,8 +2,12 @@ package ipcio
 
 import (
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/endian"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
+	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/flatbuf"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
@@ -13,33 +17,76 @@ const maxDepth = 2 * seams.MaxDepth
 
 // schema says what each batch must hold.
 type schema struct {
-	fields       []field
-	columns      []arrow.DataType         // of a record batch
-	dictionaries map[int][]arrow.DataType // the one column of a dictionary batch, by its id
+	parsed       *arrow.Schema
+	isBigEndian  bool
+	columns      []*field       // of a record batch
+	dictionaries map[int]*field // the one column of a dictionary batch, by its id
 }
 
-// field holds what arrow-go's schema leaves out.
+// field is the type of an array, with what arrow-go's schema leaves out.
 type field struct {
+	typ    arrow.DataType
+	fields []*field // of its children in a batch
+
+	// These are for a dictionary type, whose values come in batches of their own.
 	dictionaryID int
-	children     []field
+	values       *field
 }
 
-// checkSchema visits every string and vector that arrow-go will, so that b fails if one is damaged.
-func checkSchema(b *flatbuf.Reader, table int) *schema {
-	b.Metadata(table, flatbuf.SchemaMetadata)
-	return &schema{
-		fields:       checkFields(b, b.Fields(table, flatbuf.SchemaFields), 0),
-		dictionaries: map[int][]arrow.DataType{},
+// parseSchema has arrow-go parse a schema, after visiting every string and vector that it will.
+func parseSchema(m *message) (*schema, error) {
+	if m == nil {
+		return nil, errTruncated
 	}
+	if m.kind != flatbuf.HeaderSchema {
+		return nil, errDamaged
+	}
+	m.Metadata(m.header, flatbuf.SchemaMetadata)
+	columns := checkFields(m.Reader, m.Fields(m.header, flatbuf.SchemaFields), 0)
+	if m.Failed() {
+		return nil, errDamaged
+	}
+	parser, err := ipc.NewReaderFromMessageReader(onlyMessage(m.metadata), ipc.WithEnsureNativeEndian(false))
+	if err != nil {
+		return nil, err
+	}
+	if err := arrowbuf.CheckMaps(parser.Schema()); err != nil {
+		return nil, err
+	}
+	s := &schema{
+		parsed:       parser.Schema(),
+		isBigEndian:  !parser.Schema().IsNativeEndian(),
+		columns:      columns,
+		dictionaries: map[int]*field{},
+	}
+	if s.isBigEndian {
+		s.parsed = s.parsed.WithEndianness(endian.NativeEndian)
+	}
+	for i, f := range s.parsed.Fields() {
+		if err := s.setType(columns[i], f.Type); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
 }
 
-func checkFields(b *flatbuf.Reader, tables []int, depth int) []field {
+// onlyMessage is an ipc.MessageReader of a message without a body.
+type onlyMessage []byte
+
+func (onlyMessage) Retain()  {}
+func (onlyMessage) Release() {}
+
+func (metadata onlyMessage) Message() (*ipc.Message, error) {
+	return ipc.NewMessage(memory.NewBufferBytes(metadata), memory.NewBufferBytes(nil)), nil
+}
+
+func checkFields(b *flatbuf.Reader, tables []int, depth int) []*field {
 	const typeIDSize = 4
 	if depth > maxDepth {
 		b.Fail()
 		return nil
 	}
-	fields := make([]field, len(tables))
+	fields := make([]*field, len(tables))
 	for i, table := range tables {
 		b.Text(table, flatbuf.FieldName)
 		b.Metadata(table, flatbuf.FieldMetadata)
@@ -51,29 +98,46 @@ func checkFields(b *flatbuf.Reader, tables []int, depth int) []field {
 			b.Vector(parameters, flatbuf.UnionTypeIDs, typeIDSize)
 		}
 		encoding := b.Child(table, flatbuf.FieldDictionary)
-		fields[i].dictionaryID = b.Int64(encoding, flatbuf.DictionaryEncodingID)
-		fields[i].children = checkFields(b, b.Fields(table, flatbuf.FieldChildren), depth+1)
+		fields[i] = &field{
+			dictionaryID: b.Int64(encoding, flatbuf.DictionaryEncodingID),
+			fields:       checkFields(b, b.Fields(table, flatbuf.FieldChildren), depth+1),
+		}
 	}
 	return fields
 }
 
-// setTypes takes the types as arrow-go has read them, since it will load each batch by those.
-func (s *schema) setTypes(parsed *arrow.Schema) {
-	for i, f := range parsed.Fields() {
-		s.columns = append(s.columns, f.Type)
-		s.findDictionaries(f.Type, s.fields[i])
+// setType gives a field and its children the types that arrow-go has parsed.
+func (s *schema) setType(f *field, t arrow.DataType) error {
+	f.typ = t
+	children := f.fields
+	f.fields = nil
+	switch t := arrowbuf.Storage(t).(type) {
+	case *arrow.DictionaryType:
+		f.values = &field{fields: children}
+		s.dictionaries[f.dictionaryID] = f.values
+		return s.setType(f.values, t.ValueType)
+	case arrow.BinaryViewDataType:
+		if s.isBigEndian {
+			return errs.New(errs.Unsupported, "the Arrow type %s is not supported in a big-endian file", t)
+		}
+	case arrow.NestedType:
+		f.fields = children[:t.NumFields()]
+		for i, child := range t.Fields() {
+			if err := s.setType(f.fields[i], child.Type); err != nil {
+				return err
+			}
+		}
 	}
+	return nil
 }
 
-func (s *schema) findDictionaries(t arrow.DataType, f field) {
-	t = arrowbuf.Storage(t)
-	if dictionary, ok := t.(*arrow.DictionaryType); ok {
-		t = dictionary.ValueType
-		s.dictionaries[f.dictionaryID] = []arrow.DataType{t}
+// eachDictionary visits the fields of a dictionary type, at any depth.
+func (f *field) eachDictionary(visit func(*field)) {
+	if f.values != nil {
+		visit(f)
+		f.values.eachDictionary(visit)
 	}
-	if nested, ok := t.(arrow.NestedType); ok {
-		for i, child := range nested.Fields() {
-			s.findDictionaries(child.Type, f.children[i])
-		}
+	for _, child := range f.fields {
+		child.eachDictionary(visit)
 	}
 }

@@ -1,6 +1,7 @@
 package jsonio
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -19,6 +20,7 @@ var errTooSparse = errs.New(errs.Data, "the record's objects lack too many of th
 // builder makes vectors from a chunk's tape, one vector at a time. Its methods take the token of each row.
 type builder struct {
 	*chunk
+	ctx   context.Context
 	slots int // how many more the fields of structs may take
 }
 
@@ -28,7 +30,7 @@ type ownedField struct {
 	isExact bool
 }
 
-func newBuilder(c *chunk, records int, limits limits) *builder {
+func newBuilder(ctx context.Context, c *chunk, records int, limits limits) *builder {
 	slots := limits.batchSlots
 	if records == 1 {
 		slots = limits.recordSlots
@@ -36,11 +38,18 @@ func newBuilder(c *chunk, records int, limits limits) *builder {
 	if c.recentFields == nil {
 		c.recentFields = make([]ownedField, len(c.keys.keys))
 	}
-	return &builder{chunk: c, slots: slots + len(c.tape)}
+	return &builder{chunk: c, ctx: ctx, slots: slots + len(c.tape)}
 }
 
 // columns converts records. wanted says which columns to make, and may be nil for all.
 func (b *builder) columns(c *columns, records []int32, wanted []bool) ([]*column.Vector, error) {
+	if len(records) > 0 && (wanted == nil || slices.Contains(wanted, true)) {
+		// Strings are copied, and each value that is not a field of a struct takes a slot too.
+		first, last := &b.tape[records[0]], &b.tape[records[len(records)-1]]
+		if err := b.share.Grow(int(last.end-first.start) + int(last.next-records[0])*slotBytes); err != nil {
+			return nil, err
+		}
+	}
 	if !c.whole {
 		return b.fields(c.target, records, wanted)
 	}
@@ -52,6 +61,9 @@ func (b *builder) columns(c *columns, records []int32, wanted []bool) ([]*column
 }
 
 func (b *builder) vector(t *target, rows []int32) (*column.Vector, error) {
+	if err := b.ctx.Err(); err != nil {
+		return nil, err
+	}
 	switch {
 	case t.kids == nil && t.given:
 		return b.cast(t.typ, rows)
@@ -90,16 +102,14 @@ func (b *builder) misfit(t *token, typ *column.Type) error {
 
 // fields makes a vector for each wanted field of a struct.
 func (b *builder) fields(t *target, rows []int32, wanted []bool) ([]*column.Vector, error) {
+	if err := b.claimFields(t, len(rows), wanted); err != nil {
+		return nil, err
+	}
 	members := make([][]int32, len(t.kids))
 	for k := range members {
-		if wanted != nil && !wanted[k] {
-			continue
+		if wanted == nil || wanted[k] {
+			members[k] = slices.Repeat([]int32{absent}, len(rows))
 		}
-		b.slots -= len(rows)
-		if b.slots < 0 {
-			return nil, errTooSparse
-		}
-		members[k] = slices.Repeat([]int32{absent}, len(rows))
 	}
 	if err := b.findMembers(t, rows, members); err != nil {
 		return nil, err
@@ -119,6 +129,21 @@ func (b *builder) fields(t *target, rows []int32, wanted []bool) ([]*column.Vect
 		}
 	}
 	return vectors, nil
+}
+
+// claimFields takes the slots and the memory for the wanted fields of some rows of a struct.
+func (b *builder) claimFields(t *target, rows int, wanted []bool) error {
+	fields := 0
+	for k := range t.kids {
+		if wanted == nil || wanted[k] {
+			fields++
+		}
+	}
+	b.slots -= fields * rows
+	if b.slots < 0 {
+		return errTooSparse
+	}
+	return b.share.Grow(fields * (fileio.VectorBytes + rows*slotBytes))
 }
 
 // findMembers stores the token that each row has for each field. The slice of a field that is not wanted is nil.

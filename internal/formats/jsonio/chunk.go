@@ -11,10 +11,15 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/invariants"
 	"github.com/ursusbridge/ursusbridge/internal/base/jsondoc"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
+	"github.com/ursusbridge/ursusbridge/internal/formats/pace"
 )
 
 // spaces are the characters that JSON allows between tokens.
 const spaces = " \t\r\n"
+
+// wideRecord is the size from which records get larger chunks, since each key of a chunk has its cost, however few
+// the records.
+const wideRecord = 16 << 10
 
 // chunk is a run of whole records, which one worker parses.
 type chunk struct {
@@ -23,6 +28,7 @@ type chunk struct {
 	line    int  // of its first byte, from 1
 	inArray bool // it starts after a comma of the file's array
 	isLast  bool
+	share   *pace.Share
 
 	// What parsing it gives.
 	tape    []token
@@ -38,8 +44,10 @@ var chunkPool = sync.Pool{New: func() any { return new(chunk) }}
 // release gives the chunk back to the pool. Nothing may read its text afterwards.
 func (c *chunk) release() {
 	invariants.Poison(c.text[:cap(c.text)])
-	*c = chunk{text: c.text[:0], tape: c.tape[:0], records: c.records[:0]}
-	chunkPool.Put(c)
+	if cap(c.text) <= fileio.LongText && cap(c.tape) <= fileio.ChunkBytes {
+		*c = chunk{text: c.text[:0], tape: c.tape[:0], records: c.records[:0]}
+		chunkPool.Put(c)
+	}
 }
 
 func (c *chunk) lineAt(offset int) int { return c.line + fileio.LineBreaks(c.text[:offset]) }
@@ -47,8 +55,8 @@ func (c *chunk) lineAt(offset int) int { return c.line + fileio.LineBreaks(c.tex
 // splitter cuts a file's text into chunks. It does not check the text, and leaves what is wrong to the parser.
 type splitter struct {
 	*fileio.Text
+	ctx     context.Context
 	file    *File
-	rest    []byte // what has been read past the last chunk
 	chunks  int
 	line    int
 	inArray bool
@@ -63,53 +71,112 @@ func (f *File) split(ctx context.Context) (*splitter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &splitter{Text: text, file: f, line: 1}, nil
+	return &splitter{Text: text, ctx: ctx, file: f, line: 1}, nil
 }
 
 // next returns the next chunk, or nil at the end.
-func (s *splitter) next() (*chunk, error) {
+func (s *splitter) next(share *pace.Share) (*chunk, error) {
 	if s.Ended {
 		return nil, nil
 	}
 	c := chunkPool.Get().(*chunk)
-	c.index = s.chunks
-	c.line = s.line
-	c.inArray = s.inArray
-	text, end, err := s.readRecords(append(c.text, s.rest...))
+	text, end, err := s.readRecords(share, c.text)
 	if err != nil {
 		return nil, err
 	}
-	c.text = text[:end]
+	if err := s.Unread(text[end.at:]); err != nil {
+		return nil, err
+	}
+	c.text = text[:end.at]
+	c.index = s.chunks
+	c.line = s.line
+	c.inArray = s.inArray
 	c.isLast = s.Ended
-	s.rest = append(s.rest[:0], text[end:]...)
+	c.share = share
 	s.chunks++
 	s.line += fileio.LineBreaks(c.text)
+	s.inArray = end.inArray
 	return c, nil
 }
 
-// readRecords reads onto text until it holds a whole record, and returns where its last whole record ends.
-func (s *splitter) readRecords(text []byte) (_ []byte, end int, err error) {
+// boundary is a place between two records.
+type boundary struct {
+	at      int // 0 if there is none
+	inArray bool
+}
+
+// readRecords reads onto text until it holds a whole record, and returns where the chunk ends.
+func (s *splitter) readRecords(share *pace.Share, text []byte) (_ []byte, _ boundary, err error) {
 	limits := s.file.table.limits
+	more := limits.chunkBytes
 	enough := limits.recordBytes + limits.chunkBytes // for the longest record, and what stands around it
-	more := max(limits.chunkBytes-len(text), 0)
 	for {
-		text, err = s.Fill(text, more)
-		if err != nil || s.Ended {
-			return text, len(text), err
+		text, err = s.FillWithin(share, text, more)
+		if err != nil {
+			return nil, boundary{}, err
 		}
-		if s.file.layout == Array {
-			end, s.inArray = lastArrayBoundary(text, s.inArray)
-		} else {
-			end = lastSequenceBoundary(text, len(text) >= enough)
+		var end boundary
+		finder := boundaryFinder{text: text, layout: s.file.layout, inArray: s.inArray}
+		if !s.Ended && len(text) < fileio.LongText && finder.endOfFirstRecord() > wideRecord {
+			more = fileio.LongText - len(text)
+			continue
 		}
-		if end > 0 {
+		isWhole, isLastResort := s.Ended, len(text) >= enough
+		err := fileio.Interruptible(s.ctx, len(text), func() error {
+			end = finder.endOfChunk(isWhole, isLastResort)
+			return nil
+		})
+		switch {
+		case err != nil:
+			return nil, boundary{}, err
+		case end.at > 0 || isWhole:
 			return text, end, nil
-		}
-		if len(text) >= enough {
-			return nil, 0, s.file.recordTooLong(s.line + fileio.LineBreaks(text[:jsondoc.SkipSpaces(text, 0)]))
+		case isLastResort:
+			line := s.line + fileio.LineBreaks(text[:jsondoc.SkipSpaces(text, 0)])
+			return nil, boundary{}, s.file.recordTooLong(line)
 		}
 		more = min(len(text), enough-len(text))
 	}
+}
+
+// boundaryFinder looks for the places between the records of a text.
+type boundaryFinder struct {
+	text    []byte
+	layout  Layout
+	inArray bool // the text starts after a comma of the file's array
+}
+
+// endOfChunk returns the last boundary, or one soon after the first record if that is very long. As much again may
+// have been read after such a record, and short ones take far more memory than their text.
+func (b boundaryFinder) endOfChunk(isWhole, isLastResort bool) boundary {
+	if len(b.text) > fileio.LongText {
+		if soon := b.endOfFirstRecord() + fileio.ChunkBytes; soon < len(b.text) {
+			if end := b.lastBefore(soon, false); end.at > 0 {
+				return end
+			}
+		}
+	}
+	if isWhole {
+		return boundary{at: len(b.text)}
+	}
+	return b.lastBefore(len(b.text), isLastResort)
+}
+
+func (b boundaryFinder) lastBefore(limit int, isLastResort bool) (end boundary) {
+	if b.layout == Array {
+		end.at, end.inArray = lastArrayBoundary(b.text[:limit], b.inArray)
+	} else {
+		end.at = lastSequenceBoundary(b.text[:limit], isLastResort)
+	}
+	return end
+}
+
+func (b boundaryFinder) endOfFirstRecord() int {
+	start := jsondoc.SkipSpaces(b.text, 0)
+	if b.layout == Array && !b.inArray && start < len(b.text) {
+		start = jsondoc.SkipSpaces(b.text, start+1)
+	}
+	return skipLoosely(b.text, start)
 }
 
 // lastArrayBoundary returns the last place that follows a comma or a bracket of the file's arrays, or 0.

@@ -2,6 +2,7 @@ package jsonio
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -52,6 +53,7 @@ type parser struct {
 	ctx   context.Context
 	depth int
 
+	fatal     error // a cancellation, or a lack of memory, which no record is to blame for
 	problem   string
 	problemAt int
 	seen      int32 // counts the objects that were checked for repeated keys
@@ -91,7 +93,7 @@ func (p *parser) value(start int, key int32) (end int) {
 	text := p.text
 	index := len(p.tape)
 	if index == cap(p.tape) && !p.growTape() {
-		return p.fail(start, "the query was cancelled")
+		return failed
 	}
 	p.tape = p.tape[:index+1]
 	var found kind
@@ -134,11 +136,24 @@ func (p *parser) value(start int, key int32) (end int) {
 	return end
 }
 
-// growTape reports false after a cancellation, which is how a very long record is interrupted.
+// growTape reports false after a fatal error, which is also how a very long record is interrupted.
 func (p *parser) growTape() bool {
-	const leastGrowth = 256
-	p.tape = slices.Grow(p.tape, max(len(p.tape)/4, leastGrowth))
-	return p.ctx.Err() == nil
+	const leastGrowth, tokensPerPoll = 256, 1 << 18
+	growth := max(len(p.tape)/2, leastGrowth)
+	p.fatal = cmp.Or(p.ctx.Err(), p.share.Grow(growth*tokenBytes))
+	if p.fatal != nil {
+		return false
+	}
+	grown := make([]token, 0, len(p.tape)+growth)
+	for tokens := range slices.Chunk(p.tape, tokensPerPoll) {
+		grown = append(grown, tokens...)
+		p.fatal = p.ctx.Err()
+		if p.fatal != nil {
+			return false
+		}
+	}
+	p.tape = grown
+	return true
 }
 
 func (p *parser) word(i int, word string) int {
@@ -262,7 +277,15 @@ func (p *parser) key(i int) (number int32, end int) {
 	if jsondoc.ByteAt(p.text, colon) != ':' {
 		return noKey, p.unexpected(colon, "a colon")
 	}
-	return p.keys.add(p.text[i:colon+1], end-i, hasEscape), colon + 1
+	known := len(p.keys.keys)
+	number = p.keys.add(p.text[i:colon+1], end-i, hasEscape)
+	if len(p.keys.keys) > known {
+		p.fatal = p.claimAt(known, keyBytes)
+	}
+	if p.fatal != nil {
+		return noKey, failed
+	}
+	return number, colon + 1
 }
 
 // checkKeys returns end, unless the object that has just been read has a key twice. One of its values would be lost.

@@ -25,6 +25,9 @@ type recordParser struct {
 
 // parse fills a chunk's tape and its records. A bad record is an error, unless the file sets those aside.
 func (f *File) parse(ctx context.Context, c *chunk) (err error) {
+	if err := c.share.Grow(cap(c.tape) * tokenBytes); err != nil {
+		return err
+	}
 	c.keys = newKeyTable()
 	p := recordParser{parser: parser{chunk: c, ctx: ctx}, file: f, hasBadBytes: !utf8.Valid(c.text)}
 	if f.layout == Array {
@@ -78,12 +81,14 @@ func (p *recordParser) mark() mark { return mark{len(p.tape), len(p.records)} }
 // refusal returns the error for the problem of the record at start, or nil if the record is to be set aside.
 func (p *recordParser) refusal(start int) error {
 	switch {
+	case p.fatal != nil:
+		return p.fatal
 	case p.ctx.Err() != nil:
 		return p.ctx.Err()
 	case p.problem == tooLong:
 		return p.file.recordTooLong(p.lineAt(start))
 	case p.file.openRejects != nil:
-		return nil
+		return p.claimAt(len(p.bad), badRecordBytes)
 	}
 	return p.badRecordError(start)
 }
@@ -209,7 +214,8 @@ func (p *recordParser) element(start int) (int, error) {
 // dropMisfits sets aside the records whose values do not fit the types that an option gives.
 func (f *File) dropMisfits(ctx context.Context, c *chunk) error {
 	convert := func(lo, hi int) error {
-		_, err := newBuilder(c, hi-lo, f.table.limits).columns(f.table.given, c.records[lo:hi], nil)
+		defer c.shrinkTo(c.share.Size())
+		_, err := newBuilder(ctx, c, hi-lo, f.table.limits).columns(f.table.given, c.records[lo:hi], nil)
 		return err
 	}
 	var kept []int32

@@ -6,6 +6,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/guess"
+	"github.com/ursusbridge/ursusbridge/internal/formats/pace"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
@@ -21,7 +22,7 @@ func (f *File) Scan(ctx context.Context, req source.Request) (source.Scan, error
 	if err != nil {
 		return nil, err
 	}
-	s := &scan{splitter: chunks, ctx: ctx, req: req, wanted: make([]bool, len(f.Fields()))}
+	s := &scan{splitter: chunks, req: req, wanted: make([]bool, len(f.Fields()))}
 	for _, path := range req.Columns {
 		s.wanted[path[0]] = true
 	}
@@ -29,19 +30,18 @@ func (f *File) Scan(ctx context.Context, req source.Request) (source.Scan, error
 		s.coverage = &guess.Coverage{}
 		f.coverage.Store(s.coverage)
 	}
-	return s, nil
+	return pace.NewScan(ctx, f.purpose(), s), nil
 }
 
 type scan struct {
 	*splitter
-	ctx      context.Context
 	req      source.Request
 	wanted   []bool          // for each column
 	coverage *guess.Coverage // nil unless the file was sampled
 }
 
-func (s *scan) Next() (source.Part, error) {
-	c, err := s.next()
+func (s *scan) Next(share *pace.Share) (source.Part, error) {
+	c, err := s.next(share)
 	if err != nil {
 		return nil, err
 	}
@@ -55,12 +55,13 @@ func (s *scan) Next() (source.Part, error) {
 
 // part gives a chunk's records, in one run unless their vectors would be too large.
 type part struct {
-	scan    *scan
-	chunk   *chunk
-	parsed  bool
-	left    []int32 // the records that are not converted yet
-	runRows int
-	run     source.Part // the rows that were converted last
+	scan        *scan
+	chunk       *chunk
+	parsed      bool
+	parsedBytes int     // the size of the chunk's share without any vectors
+	left        []int32 // the records that are not converted yet
+	runRows     int
+	run         source.Part // the rows that were converted last
 }
 
 func (p *part) Close() {
@@ -97,12 +98,17 @@ func (p *part) parse() error {
 		return err
 	}
 	p.parsed = true
+	p.parsedBytes = p.chunk.share.Size()
 	p.left = p.chunk.records
 	p.runRows = len(p.left)
 	if !f.sampled {
 		return nil
 	}
-	if err := f.table.check(f, shapeOf(p.chunk, f.table.opts.keyLimits())); err != nil {
+	found, err := shapeOf(p.scan.ctx, p.chunk, f.table.opts.keyLimits())
+	if err != nil {
+		return err
+	}
+	if err := f.table.check(f, found); err != nil {
 		return err
 	}
 	p.scan.coverage.Examined()
@@ -114,12 +120,16 @@ func (p *part) convert() error {
 	f := p.scan.file
 	for p.scan.ctx.Err() == nil {
 		records := p.left[:min(p.runRows, len(p.left))]
-		vectors, err := newBuilder(p.chunk, len(records), f.table.limits).columns(f.table.columns, records, p.scan.wanted)
+		p.run = nil
+		p.chunk.shrinkTo(p.parsedBytes)
+		b := newBuilder(p.scan.ctx, p.chunk, len(records), f.table.limits)
+		vectors, err := b.columns(f.table.columns, records, p.scan.wanted)
 		switch {
 		case err == nil:
 			p.left = p.left[len(records):]
 			p.run = p.scan.req.Whole(len(records), func(k int) (*column.Vector, error) { return vectors[k], nil })
 			return nil
+		case errs.KindOf(err) == errs.Memory && len(records) > 1:
 		case errs.KindOf(err) != errs.Data:
 			return err
 		case len(records) == 1:

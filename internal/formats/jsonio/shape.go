@@ -2,6 +2,7 @@ package jsonio
 
 import (
 	"cmp"
+	"context"
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
@@ -128,7 +129,11 @@ func (s *shape) setFile(file int32) {
 // examiner finds the shape of a chunk's records.
 type examiner struct {
 	*chunk
-	limits keyLimits
+	ctx     context.Context
+	limits  keyLimits
+	members int   // made so far
+	items   int   // of arrays, seen so far
+	fatal   error // a cancellation, or a lack of memory
 	// recent has the member that each key was last found to be, which saves looking it up by name.
 	recent []ownedMember
 }
@@ -138,13 +143,13 @@ type ownedMember struct {
 	member *member
 }
 
-func shapeOf(c *chunk, limits keyLimits) *shape {
-	e := examiner{chunk: c, limits: limits, recent: make([]ownedMember, len(c.keys.keys))}
+func shapeOf(ctx context.Context, c *chunk, limits keyLimits) (*shape, error) {
+	e := examiner{chunk: c, ctx: ctx, limits: limits, recent: make([]ownedMember, len(c.keys.keys))}
 	root := &shape{}
 	for _, record := range c.records {
 		e.add(root, record, 0)
 	}
-	return root
+	return root, e.fatal
 }
 
 func (e *examiner) add(s *shape, index int32, depth int) {
@@ -164,14 +169,24 @@ func (e *examiner) add(s *shape, index int32, depth int) {
 		s.addKinds(anyKind)
 	case t.kind == isArray:
 		items := s.ensureItems()
-		for item := index + 1; item < t.next; item = e.tape[item].next {
+		for item := index + 1; item < t.next && e.goesOn(); item = e.tape[item].next {
 			e.add(items, item, depth+1)
 		}
 	default:
-		for item := index + 1; item < t.next; item = e.tape[item].next {
+		for item := index + 1; item < t.next && e.fatal == nil; item = e.tape[item].next {
 			e.add(e.shapeOfMember(s, item, depth), item, depth+1)
 		}
 	}
+}
+
+// goesOn counts an item, and reports false after a fatal error.
+func (e *examiner) goesOn() bool {
+	const itemsPerPoll = 1 << 16
+	e.items++
+	if e.items%itemsPerPoll == 0 && e.fatal == nil {
+		e.fatal = e.ctx.Err()
+	}
+	return e.fatal == nil
 }
 
 // shapeOfMember returns the shape that takes a value of an object whose shape is s.
@@ -191,6 +206,8 @@ func (e *examiner) shapeOfMember(s *shape, index int32, depth int) *shape {
 		if depth > 0 {
 			limits = limits.inner()
 		}
+		e.fatal = e.claimAt(e.members, memberBytes)
+		e.members++
 		m = &member{first: place{chunk: int32(e.index), token: index}}
 		s.addMember(strings.Clone(name), m, limits)
 	}

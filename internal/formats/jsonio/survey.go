@@ -9,8 +9,10 @@ import (
 	"sync/atomic"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 	"github.com/ursusbridge/ursusbridge/internal/formats/guess"
+	"github.com/ursusbridge/ursusbridge/internal/formats/pace"
 	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 )
 
@@ -54,7 +56,11 @@ func (t *Table) Open(ctx context.Context, name string, open fileio.Opener, openR
 		return f, err
 	}
 	f.findings, err = f.survey(ctx, guess.Invited(ctx) && openRejects == nil)
-	return f, err
+	if err != nil {
+		return nil, err
+	}
+	// The shape is kept until the table is resolved, so this claim lasts until all the files are open.
+	return f, mem.NewClaim(ctx, "describing the fields of "+name).Grow(int64(f.shape.fieldCount() * memberBytes))
 }
 
 // survey is the first pass.
@@ -71,24 +77,28 @@ func (f *File) survey(ctx context.Context, onlySample bool) (found findings, err
 		return found, err
 	}
 	defer s.Close()
-	next := func() (*chunk, error) {
+	next := func(share *pace.Share) (*chunk, error) {
 		found.sampled = onlySample && s.chunks == guess.SampleChunks && !s.Ended
 		if found.sampled {
 			return nil, nil
 		}
-		return s.next()
+		return s.next(share)
 	}
 	found.shape = &shape{}
 	limits := f.table.opts.keyLimits()
 	var merging sync.Mutex
-	err = fileio.EachChunk(next, func(c *chunk) error {
+	err = fileio.EachChunk(ctx, f.purpose(), next, func(c *chunk) error {
 		defer c.release()
 		if err := f.parse(ctx, c); err != nil {
 			return err
 		}
+		bad, err := c.rejected()
 		own := &shape{}
-		if f.table.opts.Columns == nil {
-			own = shapeOf(c, limits)
+		if err == nil && f.table.opts.Columns == nil {
+			own, err = shapeOf(ctx, c, limits)
+		}
+		if err != nil {
+			return err
 		}
 		merging.Lock()
 		defer merging.Unlock()
@@ -97,7 +107,7 @@ func (f *File) survey(ctx context.Context, onlySample bool) (found findings, err
 		if found.shape.fieldCount() > maxFields {
 			return tooManyFields(f.name)
 		}
-		return log.Add(c.index, c.rejected())
+		return log.Add(c.index, bad)
 	})
 	if found.sampled {
 		found.rows = -1
@@ -106,11 +116,15 @@ func (f *File) survey(ctx context.Context, onlySample bool) (found findings, err
 }
 
 // rejected returns a parsed chunk's bad records.
-func (c *chunk) rejected() (rows rejects.Rows) {
+func (c *chunk) rejected() (rows rejects.Rows, err error) {
 	slices.SortStableFunc(c.bad, func(a, b badRecord) int { return cmp.Compare(a.start, b.start) })
 	lines := fileio.LineCounter{Text: c.text, Line: c.line}
 	for _, bad := range c.bad {
-		rows.Add(lines.At(bad.start), c.text[bad.start:bad.end], bad.reason)
+		text := c.text[bad.start:bad.end]
+		if err := c.share.Grow(rejects.Size(text)); err != nil {
+			return rows, err
+		}
+		rows.Add(lines.At(bad.start), text, bad.reason)
 	}
-	return rows
+	return rows, nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"fmt"
 	"os"
 	"slices"
 	"sync"
@@ -33,11 +32,24 @@ func (r *Rows) Add(line int, text []byte, reason string) {
 	}
 }
 
+// Size returns about the most bytes that a row takes, from when it is added until it is published.
+func Size(text []byte) int {
+	const (
+		reasonBytes = 256
+		copies      = 5 // It is read back, put in a batch, encoded and compressed, beside the row before it.
+	)
+	if utf8.Valid(text) {
+		return reasonBytes + copies*len(text)
+	}
+	return reasonBytes + copies*len(text)*len(`\xFF`)
+}
+
 // asBlobLiteral spells bytes as the text that a cast to BLOB turns back into them.
 func asBlobLiteral(text []byte) (literal []byte) {
+	const digits = "0123456789ABCDEF"
 	for _, c := range text {
 		if c >= utf8.RuneSelf || c == '\\' {
-			literal = fmt.Appendf(literal, `\x%02X`, c)
+			literal = append(literal, '\\', 'x', digits[c>>4], digits[c&0xf])
 		} else {
 			literal = append(literal, c)
 		}

@@ -78,8 +78,11 @@ func (f *rejectsFile) publish(ctx context.Context) (rows int64, err error) {
 	hash := xxh3.New()
 	err = f.each(ctx, func(r row) error {
 		rows++
-		_, err := fmt.Fprintf(hash, "%q %d %d %s\n", r.file, r.line, len(r.text), r.text)
-		return err
+		// The text is not formatted, since that would copy it. A hash's writes cannot fail.
+		_, _ = fmt.Fprintf(hash, "%q %d %d ", r.file, r.line, len(r.text))
+		_, _ = hash.WriteString(r.text)
+		_, _ = hash.WriteString("\n")
+		return nil
 	})
 	if err != nil {
 		return 0, err

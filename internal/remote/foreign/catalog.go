@@ -232,7 +232,7 @@ func (c *catalog) source(r relation, pushdown bool) source.Source {
 }
 
 func (c *catalog) Write(ctx context.Context, w attach.Write) (count int64, err error) {
-	given, err := remote.BatchesOf(w.Rows)
+	given, err := remote.BatchesOf(ctx, w.Rows)
 	if err != nil {
 		return 0, err
 	}

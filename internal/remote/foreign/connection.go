@@ -170,7 +170,7 @@ func (c connection) columns(ctx context.Context, sql string) (fields []column.Fi
 // read runs a query whose result must have these types, unless none are given.
 func (c connection) read(ctx context.Context, query Statement, types []*column.Type, emit emitter) error {
 	return query.Query(ctx, c, func(reader array.RecordReader) error {
-		result, err := remote.BatchesOf(reader)
+		result, err := remote.BatchesOf(ctx, reader)
 		if err != nil {
 			return err
 		}

@@ -1,12 +1,10 @@
 package postgres
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
-	"io"
 	"net"
 	"net/url"
 	"os"
@@ -15,7 +13,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -85,9 +82,6 @@ func parseConfig(uri string) (*pgconn.Config, error) {
 		return nil, err
 	}
 	config.RuntimeParams["client_encoding"] = "UTF8"
-	config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
-		return pgproto3.NewFrontend(bufio.NewReaderSize(r, socketBufferBytes), w)
-	}
 	return config, nil
 }
 

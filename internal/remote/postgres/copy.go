@@ -24,6 +24,10 @@ type copyDecoder struct {
 	columns []resultColumn
 	fields  []column.Field
 	deliver func(b *column.Batch, bytes int) error
+	approve func(bytes int) error // a row that takes far more memory than its message
+
+	rowBytes     int   // what the slots of a row take
+	elementBytes []int // the same for an element of each column, up to the last array
 
 	sawHeader, sawTrailer bool
 
@@ -32,8 +36,17 @@ type copyDecoder struct {
 	capacity    int // the rows to expect in a batch
 }
 
-func newCopyDecoder(q *query, deliver func(*column.Batch, int) error) *copyDecoder {
-	return &copyDecoder{columns: q.columns, fields: q.fields(), deliver: deliver, capacity: firstBatchRows}
+func newCopyDecoder(q *query, deliver func(*column.Batch, int) error, approve func(int) error) *copyDecoder {
+	d := &copyDecoder{columns: q.columns, fields: q.fields(), deliver: deliver, approve: approve}
+	for i, c := range q.columns {
+		d.rowBytes += slotBytes(c.typ)
+		if c.typ.Kind == column.List {
+			d.elementBytes = append(d.elementBytes, make([]int, i+1-len(d.elementBytes))...)
+			d.elementBytes[i] = slotBytes(c.typ.Elem())
+		}
+	}
+	d.capacity = min(firstBatchRows, batchBytes/max(d.rowBytes, 1)+1)
+	return d
 }
 
 func (d *copyDecoder) Write(message []byte) (int, error) {
@@ -55,13 +68,21 @@ func (d *copyDecoder) Write(message []byte) (int, error) {
 }
 
 func (d *copyDecoder) addRow(row []byte) (err error) {
+	// A row counts as the server sent it, unless it is mostly nulls or short values, whose slots take far more.
+	const usualExpansion = 2
+	slots := d.rowBytes + d.elementSlots(row)
+	if slots >= longMessage && slots > len(row) {
+		if err := d.approve(slots); err != nil {
+			return err
+		}
+	}
 	if d.builders == nil {
 		for _, c := range d.columns {
 			d.builders = append(d.builders, column.NewBuilder(c.typ, d.capacity))
 		}
 	}
 	d.rows++
-	d.bytes += len(row)
+	d.bytes += max(len(row), slots/usualExpansion)
 	for i, builder := range d.builders {
 		row, err = d.columns[i].readValue(builder, row)
 		if err != nil {

@@ -10,6 +10,7 @@
 //   - split.go decides whether several connections may share the query, from its text (lexer.go and statement.go)
 //     and from the server's plan (plan.go).
 //   - rows.go runs the connections and puts their batches in order, and copy.go decodes one COPY.
+//   - long_rows.go claims the memory of the rows that inflow.go finds to be long.
 //   - watchdog.go ends a deadlock between those connections, or between any others of one statement.
 //   - hold.go keeps one snapshot and its locks across many queries, for a sync.
 //   - errors.go words and classifies failures.

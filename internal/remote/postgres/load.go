@@ -99,7 +99,7 @@ func (c *catalog) DropTable(ctx context.Context, written attach.Name) error {
 
 // Write loads the rows by COPY.
 func (c *catalog) Write(ctx context.Context, w attach.Write) (count int64, err error) {
-	rows, err := remote.BatchesOf(w.Rows)
+	rows, err := remote.BatchesOf(ctx, w.Rows)
 	if err != nil {
 		return 0, err
 	}

@@ -23,6 +23,7 @@ type Rows struct {
 	readers []*reader
 	part    int // the one that Next is in
 	parts   int
+	long    *longRows
 
 	ctx     context.Context
 	cancel  context.CancelCauseFunc // the first failure stops all readers
@@ -35,6 +36,7 @@ type reader struct {
 	watchdog *watchdog
 	ready    chan delivery
 	room     *semaphore.Weighted
+	long     *longRows
 }
 
 // delivery is a batch and the room that it takes. One without a batch ends a part.
@@ -45,13 +47,14 @@ type delivery struct {
 
 // startRows starts to read. It closes the helpers when they are done, and leaves the first session open.
 func startRows(ctx context.Context, q *query, work parts, first *Session, helpers []*Session, w *watchdog) *Rows {
-	rows := &Rows{fields: q.fields(), parts: work.count()}
+	rows := &Rows{fields: q.fields(), parts: work.count(), long: newLongRows(ctx)}
 	rows.ctx, rows.cancel = context.WithCancelCause(ctx)
 	sessions := append([]*Session{first}, helpers...)
 	for i, session := range sessions {
 		r := &reader{
 			session:  session,
 			watchdog: w,
+			long:     rows.long,
 			ready:    make(chan delivery, readAheadBatches),
 			room:     semaphore.NewWeighted(readAheadBytes),
 		}
@@ -73,10 +76,15 @@ func startRows(ctx context.Context, q *query, work parts, first *Session, helper
 // read copies every stride-th part, from the first on.
 func (r *reader) read(ctx context.Context, q *query, work parts, first, stride int) (err error) {
 	defer errs.Recover(&err)
-	decoder := newCopyDecoder(q, func(b *column.Batch, bytes int) error {
+	part := first
+	deliver := func(b *column.Batch, bytes int) error {
 		return r.deliver(ctx, delivery{batch: b, bytes: min(int64(bytes), readAheadBytes)})
-	})
-	for part := first; part < work.count(); part += stride {
+	}
+	approve := func(bytes int) error { return r.long.approve(ctx, part, bytes) }
+	decoder := newCopyDecoder(q, deliver, approve)
+	r.session.inflow.approve.Store(&approve)
+	defer r.session.inflow.approve.Store(nil)
+	for ; part < work.count(); part += stride {
 		if _, err := r.session.conn.CopyTo(ctx, decoder, q.copyStatement(work.sql(part))); err != nil {
 			return queryError(ctx, err)
 		}
@@ -120,6 +128,7 @@ func (rows *Rows) Next() (*column.Batch, error) {
 				return d.batch, nil
 			}
 			rows.part++
+			rows.long.reach(rows.part)
 		case <-rows.ctx.Done():
 			return nil, context.Cause(rows.ctx)
 		}
@@ -131,6 +140,7 @@ func (rows *Rows) Next() (*column.Batch, error) {
 func (rows *Rows) Close() {
 	rows.cancel(context.Canceled)
 	rows.running.Wait()
+	rows.long.reach(rows.parts)
 	first := rows.readers[0]
 	first.watchdog.remove(first.session)
 }

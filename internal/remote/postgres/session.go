@@ -43,6 +43,7 @@ const beginReadOnly = "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY;"
 // before their end, and the server is then asked to stop the query.
 type Session struct {
 	conn    *pgconn.PgConn
+	inflow  *inflow
 	config  *pgconn.Config
 	options Options
 	ctx     context.Context // of the call that began the transaction, or else connected
@@ -69,13 +70,14 @@ func Connect(ctx context.Context, uri string, options Options) (*Session, error)
 
 func connect(ctx context.Context, config *pgconn.Config, options Options) (*Session, error) {
 	start := time.Now()
-	conn, err := pgconn.ConnectConfig(ctx, config.Copy())
+	in := &inflow{}
+	conn, err := pgconn.ConnectConfig(ctx, in.watch(config))
 	if err != nil {
 		return nil, err
 	}
 	const leastExchanges = 2 // to open the socket, and to log in
 	options.pace.Answered(time.Since(start) / leastExchanges)
-	return &Session{conn: conn, config: config, options: options, ctx: ctx}, nil
+	return &Session{conn: conn, inflow: in, config: config, options: options, ctx: ctx}, nil
 }
 
 // another opens a session in the same way as this one. It may be called while this one is busy.

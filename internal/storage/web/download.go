@@ -10,10 +10,10 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"github.com/zeebo/xxh3"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/unzstd"
 )
 
 // download is a whole file, in a temporary file with no name. [Visits.Close] closes that.
@@ -83,11 +83,7 @@ func (e endpoint) decoded(reply *http.Response) (io.ReadCloser, error) {
 	case "br":
 		return io.NopCloser(brotli.NewReader(reply.Body)), nil
 	case "zstd":
-		decoder, err := zstd.NewReader(reply.Body, zstd.WithDecoderConcurrency(1))
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
+		return unzstd.NewReader(reply.Request.Context(), reply.Body), nil
 	default:
 		return nil, errs.New(errs.Unsupported, "%s: the content encoding %.40q is not supported", e.name, encoding)
 	}
