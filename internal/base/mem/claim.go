@@ -90,7 +90,7 @@ func (l *Ledger) resize(from, to, overdraft int64) bool {
 		return true
 	}
 	l.claimed += to - from
-	fits := to <= from || l.cover() <= overdraft
+	fits := to <= from || l.cover(overdraft) <= overdraft
 	if !fits {
 		l.claimed -= to - from
 	}
@@ -101,10 +101,11 @@ func (l *Ledger) resize(from, to, overdraft int64) bool {
 // shortfall returns the claimed bytes that nothing covers. It is negative if the ledger has taken more than it needs.
 func (l *Ledger) shortfall() int64 { return max(l.claimed-ownAllowance, 0) - l.borrowed - l.reserved }
 
-// cover takes what it can of the shortfall, and returns what is left of that.
-func (l *Ledger) cover() int64 {
+// cover takes what it can of the shortfall, and returns what is left of that. It leaves the overdraft out of the
+// budget, or else the parts behind the first would take from operators what one thread would leave them.
+func (l *Ledger) cover(overdraft int64) int64 {
 	l.borrowed += takeUpTo(&l.budget.lent, sharedAllowance, l.shortfall())
-	l.reserved += takeUpTo(&l.budget.used, l.budget.Limit(), l.shortfall())
+	l.reserved += takeUpTo(&l.budget.used, l.budget.Limit(), l.shortfall()-overdraft)
 	return l.shortfall()
 }
 
