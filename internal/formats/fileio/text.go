@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/formats/pace"
@@ -210,19 +211,8 @@ func Interruptible(ctx context.Context, textBytes int, work func() error) error 
 	if textBytes <= LongText {
 		return work()
 	}
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		defer func() { done <- err }()
-		defer errs.Recover(&err)
-		err = work()
-	}()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	_, err := detach.Call(ctx, func() (struct{}, error) { return struct{}{}, work() })
+	return err
 }
 
 // LineCounter finds the lines of places in a text. Each place must not lie before the last.
