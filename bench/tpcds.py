@@ -1,14 +1,12 @@
 """Queries over the TPC-DS tables at scale factor 1, from Parquet files."""
 
 import os
-import statistics
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from bench import data
-from bench.harness import ROUNDS, US, Result, duck, listing, literal, ours, query, race
-from bench.tpch import check
+from bench.harness import ROUNDS, Result
+from bench.tpch import compared, mean, measure
 
 OFFICIAL_ROUNDS = min(ROUNDS, 2)
 WORST_SHOWN = 3
@@ -28,35 +26,14 @@ def official_queries() -> dict[str, str]:
     )
 
 
-def measure(queries: dict[str, str], rounds: int) -> dict[str, dict[str, float]]:
-    with ours() as us, duck() as them:
-        for file in data.tpcds().glob("*.parquet"):
-            for connection in (us, them):
-                query(connection, f"CREATE VIEW {file.stem} AS FROM {literal(file)}")
-        times = {}
-        for name, sql in queries.items():
-            contestants = {US: partial(query, us, sql), "DuckDB": partial(query, them, sql)}
-            times[name] = race(contestants, partial(check, query(them, sql)), rounds=rounds)
-    return times
-
-
-def compared(work: str, seconds: dict[str, float]) -> Result:
-    return Result(work, listing(seconds), seconds[US] / seconds["DuckDB"])
-
-
-def mean(work: str, times: dict[str, dict[str, float]]) -> Result:
-    means = {who: statistics.geometric_mean(seconds[who] for seconds in times.values()) for who in (US, "DuckDB")}
-    return compared(work, means)
-
-
 def tpcds() -> Iterator[Result]:
     """TPC-DS tables at SF1 from Parquet, as a multiple of DuckDB's time"""
-    times = measure(own_queries(), ROUNDS)
+    times = measure(data.tpcds(), own_queries(), ROUNDS)
     yield mean(f"Geometric mean of the {len(times)} queries of our own", times)
     for name, seconds in times.items():
         yield compared(name, seconds)
     if official := official_queries():
-        times = measure(official, OFFICIAL_ROUNDS)
+        times = measure(data.tpcds(), official, OFFICIAL_ROUNDS)
         yield mean(f"Geometric mean of the {len(times)} TPC-DS queries", times)
         results = [compared(f"Among the worst, {name}", seconds) for name, seconds in times.items()]
         yield from sorted(results, key=lambda result: result.ratio or 0, reverse=True)[:WORST_SHOWN]

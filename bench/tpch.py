@@ -4,10 +4,11 @@ import math
 import statistics
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from bench import data
-from bench.harness import ROOT, US, Result, duck, listing, literal, ours, query, race
+from bench.harness import ROOT, ROUNDS, US, Result, duck, listing, literal, ours, query, race
 
 
 def same(got: Any, want: Any) -> bool:
@@ -22,21 +23,35 @@ def check(want: Any, who: str, got: Any) -> None:
             raise AssertionError(f"{who}: got {got}, want {want}")
 
 
-def tpch() -> Iterator[Result]:
-    """TPC-H SF1 from Parquet, as a multiple of DuckDB's time"""
+def measure(tables: Path, queries: dict[str, str], rounds: int) -> dict[str, dict[str, float]]:
+    """Race DuckDB on each query, over the Parquet files in a directory."""
     with ours() as us, duck() as them:
-        for file in data.tpch().glob("*.parquet"):
+        for file in tables.glob("*.parquet"):
             for connection in (us, them):
                 query(connection, f"CREATE VIEW {file.stem} AS FROM {literal(file)}")
         times = {}
-        for number in range(1, 23):
-            sql = (ROOT / "validation" / "sql" / "tpch" / f"q{number:02}.sql").read_text()
+        for name, sql in queries.items():
             contestants = {US: partial(query, us, sql), "DuckDB": partial(query, them, sql)}
-            times[number] = race(contestants, partial(check, query(them, sql)))
-    ratios = {number: seconds[US] / seconds["DuckDB"] for number, seconds in times.items()}
+            times[name] = race(contestants, partial(check, query(them, sql)), rounds=rounds)
+    return times
+
+
+def compared(work: str, seconds: dict[str, float]) -> Result:
+    return Result(work, listing(seconds), seconds[US] / seconds["DuckDB"])
+
+
+def mean(work: str, times: dict[str, dict[str, float]]) -> Result:
     means = {who: statistics.geometric_mean(seconds[who] for seconds in times.values()) for who in (US, "DuckDB")}
-    yield Result("Geometric mean of 22 queries", listing(means), means[US] / means["DuckDB"])
-    for number in (1, 6):
-        yield Result(f"Q{number}", listing(times[number]), ratios[number])
-    worst = max(ratios, key=lambda number: ratios[number])
-    yield Result(f"The worst, Q{worst}", listing(times[worst]), ratios[worst])
+    return compared(work, means)
+
+
+def tpch() -> Iterator[Result]:
+    """TPC-H SF1 from Parquet, as a multiple of DuckDB's time"""
+    texts = ROOT / "validation" / "sql" / "tpch"
+    queries = {f"Q{number}": (texts / f"q{number:02}.sql").read_text() for number in range(1, 23)}
+    times = measure(data.tpch(), queries, ROUNDS)
+    yield mean("Geometric mean of 22 queries", times)
+    for name in ("Q1", "Q6"):
+        yield compared(name, times[name])
+    worst = max(times, key=lambda name: times[name][US] / times[name]["DuckDB"])
+    yield compared(f"The worst, {worst}", times[worst])

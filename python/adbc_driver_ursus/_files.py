@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 
 import adbc_driver_manager
 
-from adbc_driver_ursus import _frames
+from adbc_driver_ursus import _frames, _sql
 from adbc_driver_ursus._database import _Options, _text, connect
 
 _Path = str | os.PathLike[str]
@@ -123,17 +123,13 @@ def _select_list(columns: _Columns) -> str:
     names = [columns] if isinstance(columns, str) else list(columns)
     if not names:
         raise ValueError("columns must name at least one column, or be None for all")
-    return ", ".join(_quote(name, '"') for name in names)
+    return ", ".join(_sql.name(name) for name in names)
 
 
 def _source(path: _Path | Sequence[_Path]) -> str:
     if isinstance(path, str | os.PathLike):
-        return _quote(os.fsdecode(path), "'")
-    literals = [_quote(os.fsdecode(one), "'") for one in path]
+        return _sql.literal(os.fsdecode(path))
+    literals = [_sql.literal(os.fsdecode(one)) for one in path]
     if not literals:
         raise ValueError("the list of paths is empty")
     return f"read_parquet([{', '.join(literals)}])"
-
-
-def _quote(text: str, mark: str) -> str:
-    return mark + text.replace(mark, mark * 2) + mark

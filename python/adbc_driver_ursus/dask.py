@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from dask.dataframe.utils import clear_known_categories
 
-from adbc_driver_ursus import dbapi
+from adbc_driver_ursus import _sql, dbapi
 from adbc_driver_ursus._database import _Options, _text, _Uri
 
 __all__ = ["ExportResult", "export", "read_sql"]
@@ -155,16 +155,10 @@ def _copy_statement(
     for name, names in column_lists.items():
         if names:
             columns = [names] if isinstance(names, str) else names
-            clauses.append(name + " (" + ", ".join(_quote(column, '"') for column in columns) + ")")
+            clauses.append(name + " (" + ", ".join(_sql.name(column) for column in columns) + ")")
     for name, value in options.items():
-        clauses.append(
-            _quote(name, '"') + " " + (_text(value) if isinstance(value, int) else _quote(_text(value), "'"))
-        )
+        clauses.append(_sql.name(name) + " " + (_text(value) if isinstance(value, int) else _sql.literal(_text(value))))
     path = os.fspath(dest)
     if "://" not in path:
         path = os.path.abspath(path)  # a worker has its own working directory
-    return "COPY (SELECT 1) TO " + _quote(path, "'") + (" (" + ", ".join(clauses) + ")" if clauses else "")
-
-
-def _quote(text: str, mark: str) -> str:
-    return mark + text.replace(mark, mark * 2) + mark
+    return "COPY (SELECT 1) TO " + _sql.literal(path) + (" (" + ", ".join(clauses) + ")" if clauses else "")

@@ -1,19 +1,12 @@
 """What the tests of ATTACH share."""
 
 import random
-import subprocess
-
-from postgres_server import CLI
 
 TESTS_PER_STATEMENT = 20
 
 
 def rows(cursor, sql, *parameters):
     return cursor.execute(sql, parameters or None).fetchall()
-
-
-def cli(*arguments):
-    return subprocess.run([CLI, *arguments], capture_output=True, text=True, timeout=120, check=False)
 
 
 def conditions(literals, seed, count):

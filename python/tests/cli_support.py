@@ -10,15 +10,7 @@ import struct
 import subprocess
 import termios
 
-from support import ROOT
-
-CLI = ROOT / "build" / "ursusbridge"
-
-
-def cli(*arguments, status=0, stdin=""):
-    done = subprocess.run([CLI, *arguments], input=stdin, capture_output=True, text=True, timeout=120, check=False)
-    assert done.returncode == status, done.stdout + done.stderr
-    return done
+from support import CLI, cli
 
 
 def rows(sql, *flags):

@@ -2,14 +2,12 @@
 
 import datetime as dt
 import json
-import subprocess
 from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from deltalake import DeltaTable, QueryBuilder
 from seaweed import KEY, SECRET
-from support import ROOT
 
 
 def sample():
@@ -78,12 +76,6 @@ def s3_options(endpoint):
     settings = {"endpoint": endpoint, "region": "us-east-1", "access_key_id": KEY, "secret_access_key": SECRET}
     ours = {f"ursus.s3.{name}": value for name, value in settings.items()}
     return ours, {f"aws_{name}": value for name, value in settings.items()} | {"aws_allow_http": "true"}
-
-
-def cli(*arguments, status=0):
-    done = subprocess.run([ROOT / "build" / "ursusbridge", *arguments], capture_output=True, text=True, timeout=60)
-    assert done.returncode == status, done.stderr
-    return done.stderr if status else done.stdout
 
 
 def field(name, delta_type, metadata=None, nullable=True):

@@ -13,10 +13,9 @@ from pathlib import Path
 import psycopg
 import pyarrow.parquet as pq
 from seaweed import free_ports
-from support import ROOT, need
+from support import CLI, need
 
 PASSWORD = "tr0ub4dor"
-CLI = ROOT / "build" / "ursusbridge"
 
 
 class Server:

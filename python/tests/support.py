@@ -31,6 +31,14 @@ def run(*command, timeout=900, **options):
     return done.stdout
 
 
+def cli(*arguments, status=0, stdin=""):
+    """Run the built command, which must exit with `status`, or with one of a tuple of them."""
+    done = subprocess.run([CLI, *arguments], input=stdin, capture_output=True, text=True, timeout=120, check=False)
+    allowed = status if isinstance(status, tuple) else (status,)
+    assert done.returncode in allowed, f"{arguments} exited with {done.returncode}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
 def run_python(script, *arguments, python=sys.executable, **options):
     return run(python, "-c", textwrap.dedent(script), *arguments, timeout=120, **options)
 

@@ -9,8 +9,9 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 from deltalake import DeltaTable, QueryBuilder
-from postgres_server import CLI, PASSWORD
+from postgres_server import PASSWORD
 from pyiceberg.table import StaticTable
+from support import CLI
 
 FORMATS = ["parquet", "delta", "iceberg"]
 

@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 import pytest
 from adbc_driver_manager import Error
 from adbc_driver_ursus import dbapi
-from attach_support import check_pushdown, cli, conditions, rows
-from postgres_server import CLI, PASSWORD
-from support import code_blocks
+from attach_support import check_pushdown, conditions, rows
+from postgres_server import PASSWORD
+from support import CLI, cli, code_blocks
 
 OURS = "FROM pg_stat_activity WHERE application_name = 'ursusbridge' AND datname = current_database()"
 
@@ -303,11 +303,9 @@ def test_no_password_is_shown_or_stored(db, pg, tmp_path):
         ["export", "--from-driver", pg.uri, "SELECT 1", tmp_path / "out.parquet"],
         ["export", "--from-uri", pg.uri, "--from-option", f"password={PASSWORD}", "SELECT 1", tmp_path / "out.parquet"],
     ]:
-        failed = cli(*arguments)
-        assert failed.returncode in (1, 2), arguments
+        failed = cli(*arguments, status=(1, 2))
         shown.append(failed.stdout + failed.stderr)
     done = cli("export", f"ATTACH '{pg.uri}' AS pg; {join}", tmp_path / "out", "--partition-by", "j")
-    assert done.returncode == 0, done.stderr
     assert pq.read_table(tmp_path / "out").to_pylist() == [{"i": 1, "j": 2}]
     shown += [done.stderr, *(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())]
     assert [text for text in map(repr, shown) if PASSWORD in text] == []

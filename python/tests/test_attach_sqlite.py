@@ -8,7 +8,8 @@ import sys
 import adbc_driver_sqlite
 import pytest
 from adbc_driver_manager import Error
-from attach_support import check_pushdown, cli, conditions, rows
+from attach_support import check_pushdown, conditions, rows
+from support import cli
 
 
 @pytest.fixture
@@ -172,4 +173,4 @@ def test_the_cli(lite, monkeypatch):
     assert cli("query", *by_path, "FROM s.t").stdout == "i\n7\n"
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
     assert cli("query", "ATTACH 'shop.db' AS s (DRIVER 'sqlite'); FROM s.t").stdout == "i\n7\n"
-    assert "turned off" in cli("query", "--files-root", ".", *by_path, "FROM s.t").stderr
+    assert "turned off" in cli("query", "--files-root", ".", *by_path, "FROM s.t", status=1).stderr

@@ -12,15 +12,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from cli_support import cli, failure
+from cli_support import failure
+from support import cli
+
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 DIFFERS = 5
 NAN = float("nan")
-
-
-@pytest.fixture(autouse=True)
-def in_empty_directory(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def diff(a, b, *flags, equal=False):

@@ -6,13 +6,10 @@ import subprocess
 import duckdb
 import pyarrow.parquet as pq
 import pytest
-from cli_support import CLI, cli, failure, rows
-from support import ENDLESS
+from cli_support import failure, rows
+from support import CLI, ENDLESS, cli
 
-
-@pytest.fixture(autouse=True)
-def in_empty_directory(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def test_a_file_of_sql(tmp_path):

@@ -5,8 +5,8 @@ import stat
 import termios
 
 import pytest
-from cli_support import Terminal, cli, failure
-from support import ENDLESS
+from cli_support import Terminal, failure
+from support import ENDLESS, cli
 
 UP, CTRL_C = "\x1b[A", "\x03"
 

@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from adbc_driver_ursus import dbapi
-from delta_support import Log, cli, field, rows_of, s3_options, sample, their_rows, where_clauses
+from delta_support import Log, field, rows_of, s3_options, sample, their_rows, where_clauses
 from deltalake import DeltaTable, write_deltalake
 from seaweed import BUCKET
+from support import cli
 
 
 def column(mem, query):
@@ -105,7 +106,7 @@ def test_versions_and_times(mem, history):
 
 
 def test_inspect(history):
-    shown = cli("inspect", history)
+    shown = cli("inspect", history).stdout
     assert "a Delta table of 5 versions, 3 files" in shown
     assert all(word in shown for word in ("BIGINT", "2024-01-05 00:00:00.000Z", "DELETE", f"{history}/part-"))
 

@@ -16,10 +16,11 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 from adbc_driver_ursus import dbapi, write_parquet
-from delta_support import Log, cli, field, rows_of, s3_options, sample, their_rows, where_clauses
+from delta_support import Log, field, rows_of, s3_options, sample, their_rows, where_clauses
 from deltalake import CommitProperties, DeltaTable, QueryBuilder, write_deltalake
 from deltalake.exceptions import CommitFailedError
 from seaweed import BUCKET
+from support import cli
 
 
 @pytest.fixture(params=["disk", "s3"])
@@ -242,7 +243,8 @@ def test_check_constraints(mem, tmp_path):
         for mode in ("APPEND", "OVERWRITE", "UPSERT_BY name"):
             with pytest.raises(dbapi.IntegrityError, match=f"violates the CHECK constraint {name}"):
                 mem.execute(f"COPY ({row}) TO '{tmp_path}' ({mode})")
-    assert "CHECK constraint positive" in cli("export", "SELECT -1 v, 'ab' AS name", tmp_path, "--append", status=1)
+    refused = cli("export", "SELECT -1 v, 'ab' AS name", tmp_path, "--append", status=1)
+    assert "CHECK constraint positive" in refused.stderr
     assert Log(tmp_path).versions() == 3 and len(list(tmp_path.glob("*.parquet"))) == 2
 
 
@@ -358,8 +360,8 @@ def test_vacuum(mem, tmp_path):
     before = set(tmp_path.rglob("*"))
     garbage = [tmp_path / first["path"], tmp_path / orphan["path"]]
 
-    assert cli("vacuum", tmp_path, "--retention", "9d") == ""
-    assert cli("vacuum", tmp_path, "--dry-run").split() == [str(path) for path in garbage]
+    assert cli("vacuum", tmp_path, "--retention", "9d").stdout == ""
+    assert cli("vacuum", tmp_path, "--dry-run").stdout.split() == [str(path) for path in garbage]
     assert set(tmp_path.rglob("*")) == before
     cli("vacuum", tmp_path)
     assert before - set(tmp_path.rglob("*")) == set(garbage)
@@ -378,10 +380,10 @@ def test_what_vacuum_refuses_or_spares(tmp_path):
     (tmp_path / "plain").mkdir()
     pq.write_table(pairs("a1"), tmp_path / "plain" / "f.parquet")
     age(tmp_path, 10)
-    assert cli("vacuum", longer.root) == ""
-    assert "teleportation" in cli("vacuum", unknown.root, status=1)
-    assert "is not the root of a Delta or Iceberg table" in cli("vacuum", tmp_path / "plain", status=1)
-    assert "--retention takes" in cli("vacuum", longer.root, "--retention", "7", status=2)
+    assert cli("vacuum", longer.root).stdout == ""
+    assert "teleportation" in cli("vacuum", unknown.root, status=1).stderr
+    assert "is not the root of a Delta or Iceberg table" in cli("vacuum", tmp_path / "plain", status=1).stderr
+    assert "--retention takes" in cli("vacuum", longer.root, "--retention", "7", status=2).stderr
 
 
 def test_vacuum_on_s3(s3):
@@ -390,7 +392,7 @@ def test_vacuum_on_s3(s3):
     for rows in ("a1 b2", "b3"):
         write_parquet(pairs(rows), root, format="delta", mode="replace_partitions", partition_by="k", db_kwargs=ours)
     flags = [f"--option={key}={value}" for key, value in ours.items()]
-    assert cli("vacuum", root, *flags) == ""
-    assert cli("vacuum", root, "--retention", "0s", *flags).count(f"{root}/k=b/") == 1
-    assert "2 versions, 2 files" in cli("inspect", root, *flags)
+    assert cli("vacuum", root, *flags).stdout == ""
+    assert cli("vacuum", root, "--retention", "0s", *flags).stdout.count(f"{root}/k=b/") == 1
+    assert "2 versions, 2 files" in cli("inspect", root, *flags).stdout
     assert their_pairs(root, theirs) == "a1 b3"

@@ -11,15 +11,12 @@ import pyarrow.parquet as pq
 import pytest
 from adbc_driver_ursus import dbapi
 from pandas.testing import assert_frame_equal
-from support import ROOT
+from support import CLI
+
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 BIG = 2**53 + 1
 SPARK_KEY = b"org.apache.spark.sql.parquet.row.metadata"
-
-
-@pytest.fixture(autouse=True)
-def in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def copy(cur, query, options=""):
@@ -301,7 +298,7 @@ def test_the_command_line_does_the_same():
     table = pa.Table.from_pandas(nullable())
     pq.write_table(table.replace_schema_metadata(table.schema.metadata | {b"owner": b"us"}), "f.parquet")
     for query, dest in (("FROM 'f.parquet'", "whole.parquet"), ("FROM 'f.parquet' ORDER BY key", "sorted.parquet")):
-        subprocess.run([ROOT / "build" / "ursusbridge", "export", query, dest], check=True, timeout=60)
+        subprocess.run([CLI, "export", query, dest], check=True, timeout=60)
         assert_frame_equal(pd.read_parquet(dest), nullable())
     assert keys("whole.parquet")[b"owner"] == b"us"
     assert sorting("sorted.parquet") == [("key", False, False)]

@@ -11,8 +11,10 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from cli_support import CLI, cli, failure
-from support import need
+from cli_support import failure
+from support import CLI, cli, need
+
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 TYPES = """SELECT range::INT - 2 AS i, range::UBIGINT AS u, nullif(range, 1) / 4 AS f, (range / 8)::DECIMAL(4,2) AS d,
     (range / 8)::DECIMAL(30,3) AS wide, 'é' || range AS s, ('\\xFF' || range)::BLOB AS b, range > 2 AS flag,
@@ -20,11 +22,6 @@ TYPES = """SELECT range::INT - 2 AS i, range::UBIGINT AS u, nullif(range, 1) / 4
     TIMESTAMPTZ '2024-01-01 10:00:00+00' AS instant, [range, NULL] AS l, {'x': range, 'y': 'a'} AS st,
     MAP {1: range} AS m, '00000000-0000-0000-0000-0000000000ff'::UUID AS id,
     '{}'::JSON AS j, NULL::INT AS nothing FROM range(5)"""
-
-
-@pytest.fixture(autouse=True)
-def in_empty_directory(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def inspect(*arguments):

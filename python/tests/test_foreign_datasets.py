@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
-from support import ROOT, run
+from support import CLI, run
 
 
 def write(directory, keys):
@@ -57,7 +57,7 @@ def test_a_scan_and_inspect_agree_on_a_directory(mem, tmp_path):
         pq.write_table(pa.table({"v": [1]}), tmp_path / name)
     (tmp_path / "notes.txt").write_text("not data")
     assert mem.execute(f"SELECT count(*) FROM '{tmp_path}'").fetchone() == (3,)
-    report = run(ROOT / "build" / "ursusbridge", "inspect", tmp_path)
+    report = run(CLI, "inspect", tmp_path)
     assert "3 rows, 3 files" in report and "notes.txt" in report.split("not data")[1]
 
 

@@ -15,7 +15,9 @@ import pytest
 import shapely
 from adbc_driver_ursus import dbapi
 from geopandas.testing import assert_geodataframe_equal
-from support import ROOT, need
+from support import CLI, need
+
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 POINT = shapely.Point(1, 2).wkb
 MERCATOR = pyproj.CRS(3857).to_json_dict()
@@ -54,11 +56,6 @@ class Wkb(pa.ExtensionType):
     @classmethod
     def __arrow_ext_deserialize__(cls, storage, text):
         return cls(json.loads(text or "{}"))
-
-
-@pytest.fixture(autouse=True)
-def in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def geometries(values, **parameters):
@@ -256,7 +253,7 @@ def test_a_database_can_rewrite_broken_wkb(tmp_path):
 
 def test_the_cli_prints_text():
     def query(limit):
-        command = [ROOT / "build" / "ursusbridge", "query", f"FROM 'in.parquet' LIMIT {limit}"]
+        command = [CLI, "query", f"FROM 'in.parquet' LIMIT {limit}"]
         return subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
 
     pq.write_table(pa.table({"g": geometries([POINT, b"\1"])}), "in.parquet", write_statistics=False)

@@ -10,8 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from adbc_driver_ursus import dbapi
-from postgres_server import CLI
-from support import run
+from support import CLI, run
 
 QUERY = "?sig=hidden*&name=x.arrow"
 

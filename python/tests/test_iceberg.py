@@ -2,7 +2,6 @@
 
 import datetime as dt
 import os
-import subprocess
 from decimal import Decimal
 
 import pyarrow as pa
@@ -24,10 +23,9 @@ from pyiceberg import transforms, types
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.manifest import ManifestFile
 from seaweed import BUCKET, KEY, SECRET
-from support import ROOT, code_blocks, run
+from support import CLI, cli, code_blocks, run
 
 ROWS = with_uuid_and_time(sample())
-CLI = ROOT / "build" / "ursusbridge"
 
 
 @pytest.fixture
@@ -183,7 +181,7 @@ def test_a_catalogs_table_is_not_used_by_its_directory(mem, catalog, tmp_path):
     for sql in (f"FROM '{root}'", f"FROM iceberg_scan('{root}')", f"COPY (SELECT 1 id) TO '{root}' (APPEND)"):
         with pytest.raises(dbapi.Error, match=f"only its catalog knows.*the newest is {newest}"):
             mem.execute(sql)
-    assert "only its catalog" in subprocess.run([CLI, "vacuum", root], capture_output=True, text=True).stderr
+    assert "only its catalog" in cli("vacuum", root, status=1).stderr
     (root / "metadata" / "version-hint.text").write_text(os.path.basename(newest).removesuffix(".metadata.json"))
     assert len(fetch(mem, f"FROM '{root}'")) == 8
     with pytest.raises(dbapi.Error, match="belongs to a catalog"):
@@ -268,9 +266,7 @@ def test_a_gap_after_a_stale_hint_is_an_error(mem, tmp_path):
     for sql in (f"FROM '{tmp_path}'", append):
         with pytest.raises(dbapi.Error, match="v2.metadata.json is missing, though the table goes on to .*v3"):
             mem.execute(sql)
-    assert (
-        "v2.metadata.json is missing" in subprocess.run([CLI, "vacuum", tmp_path], capture_output=True).stderr.decode()
-    )
+    assert "v2.metadata.json is missing" in cli("vacuum", tmp_path, status=1).stderr
 
 
 def test_vacuum_spares_a_history_that_is_kept_for_ever(tmp_path):

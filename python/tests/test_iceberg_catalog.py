@@ -15,7 +15,7 @@ from adbc_driver_ursus import dbapi
 from iceberg_support import rows_of, sample, with_uuid_and_time
 from pyiceberg.catalog.rest import RestCatalog
 from seaweed import KEY, SECRET
-from support import ROOT, run
+from support import CLI, run
 
 TOKEN, CLIENT_SECRET = "token-hunter2", "secret-hunter2"
 
@@ -172,7 +172,7 @@ def test_every_mode_of_an_export(lake, theirs, server):
     ]:
         lake.execute(f"COPY (FROM (VALUES {values}) t(id)) TO 'lake.sales.modes' ({options})")
         assert ids(theirs, "sales.modes") == want
-    command = [ROOT / "build" / "ursusbridge", "export", "SELECT 5 id, 'x' note", "lake.sales.modes", "--append"]
+    command = [CLI, "export", "SELECT 5 id, 'x' note", "lake.sales.modes", "--append"]
     command += ["--merge-schema", "--attach", f"lake={server.url}"]
     subprocess.run(command, check=True, env=os.environ | {"URSUSBRIDGE_ICEBERG_TOKEN": TOKEN})
     table = theirs.load_table("sales.modes")

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from adbc_driver_ursus import dbapi
-from support import LIBRARY, ROOT, run
+from support import CLI, LIBRARY, run
 
 ODD = 2**53 + 1  # the first integer that a float cannot hold
 MAX = 2**63 - 1
@@ -103,5 +103,5 @@ def test_set_and_partitions(mem):
 
 def test_the_cli_exports_bigint(tmp_path):
     copy = f"COPY ({GROUPS}) TO 'out.parquet'"
-    run(ROOT / "build" / "ursusbridge", "query", "--option", "ursus.integer_sums=int64", copy, cwd=tmp_path)
+    run(CLI, "query", "--option", "ursus.integer_sums=int64", copy, cwd=tmp_path)
     assert pq.read_table(tmp_path / "out.parquet") == pa.table({"s": [ODD, None, -5]})

@@ -1,14 +1,12 @@
 """Delta and Iceberg tables, as their own libraries write them, are neither read nor written as plain folders."""
 
-import subprocess
-
 import deltalake
 import pyarrow as pa
 import pytest
 from adbc_driver_ursus import dbapi
 from pyiceberg.catalog.sql import SqlCatalog
 from seaweed import BUCKET, KEY, SECRET
-from support import ROOT
+from support import cli
 
 ROWS = pa.table({"v": [1, 2, 3], "k": ["a", "a", "b"]})
 
@@ -44,8 +42,7 @@ def test_reading_is_refused(mem, table):
             with pytest.raises(Exception, match=f"{root} is {name} table"):
                 mem.execute(query)
     assert mem.execute(f"SELECT count(*) > 0 FROM '{file}'").fetchone() == (True,)
-    done = subprocess.run([ROOT / "build" / "ursusbridge", "inspect", file.parent], capture_output=True, text=True)
-    assert done.returncode != 0 and f"{root} is {name} table" in done.stderr
+    assert f"{root} is {name} table" in cli("inspect", file.parent, status=1).stderr
 
 
 def test_writing_is_refused(mem, table):

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 from adbc_driver_ursus import dbapi
 from pandas.testing import assert_frame_equal
-from support import ROOT, TESTDATA, addresses
+from support import CLI, TESTDATA, addresses
 
 
 def stream_bytes(table):
@@ -220,6 +220,6 @@ def test_exactly_the_rows_values_are_written(tmp_path, seed):
                 assert rows.groups_in(file_bytes(out)) == groups_of(result), query
 
     for query in QUERIES[seed::4]:
-        command = [ROOT / "build" / "ursusbridge", "query", "--db", db, "--format", "arrow", query.format(g=5)]
+        command = [CLI, "query", "--db", db, "--format", "arrow", query.format(g=5)]
         stream = subprocess.run(command, capture_output=True, check=True).stdout
         assert rows.groups_in(stream) == groups_of(pa.ipc.open_stream(stream).read_all()), query

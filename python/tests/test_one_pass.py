@@ -1,13 +1,12 @@
 """An export guesses the types of a text file. Whatever the last row holds, it must write what two passes give."""
 
-import subprocess
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from adbc_driver_ursus import dbapi
-from support import CLI, run
+from support import CLI, cli, run
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -92,5 +91,5 @@ def test_the_command_line_starts_again_but_repeats_no_change():
 
 def test_notes_come_once_the_guess_is_confirmed():
     Path("f.csv").write_text("pad,a\n" + f"{PADDING},1\n" * ROWS + ",\n")
-    done = subprocess.run([CLI, "export", "FROM 'f.csv'", "out.parquet"], capture_output=True, text=True, check=True)
+    done = cli("export", "FROM 'f.csv'", "out.parquet")
     assert done.stderr.count(f"line {ROWS + 2}: passed over a row of nothing but separators") == 1

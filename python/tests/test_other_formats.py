@@ -3,7 +3,6 @@
 import csv
 import gzip
 import json
-import subprocess
 from pathlib import Path
 
 import duckdb
@@ -13,17 +12,13 @@ import pyarrow.csv
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
-from postgres_server import CLI
-from support import need, run
+from support import CLI, cli, need, run
+
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 TEXTS = ["plain", "", None, "\\.", "a,b", 'say "hi"', "two\nlines", "cr\r\nlf", " pad ", "NA", "\\N", "a\tb", "é;|"]
 BLOBS = [bytes(range(256)), b"", None, b"\\x00", b"\x0012", b"\\.", b"\\134", b'",\n']
 MANY = "SELECT i, 'row ' || i AS s, i % 3 AS k FROM range(150000) t(i) ORDER BY i"
-
-
-@pytest.fixture(autouse=True)
-def in_empty_directory(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def export(sql, dest, *flags):
@@ -31,9 +26,7 @@ def export(sql, dest, *flags):
 
 
 def refused(sql, dest, *flags):
-    done = subprocess.run([CLI, "export", sql, dest, *flags], capture_output=True, text=True, check=False)
-    assert done.returncode in (1, 2), done.stderr
-    return done.stderr
+    return cli("export", sql, dest, *flags, status=(1, 2)).stderr
 
 
 def ours(sql):

@@ -4,7 +4,6 @@ import gzip
 import json
 import os
 import random
-import subprocess
 from datetime import date
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 from adbc_driver_ursus import dbapi
-from support import CLI, code_blocks, run
+from support import CLI, cli, code_blocks, run
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -122,21 +121,17 @@ def test_no_file_is_replaced_unasked(mem):
             mem.execute(sql)
 
 
-def cli(*arguments):
-    return subprocess.run([CLI, *arguments], capture_output=True, text=True, timeout=120)
-
-
 def test_the_command_line_counts_and_confines():
     Path("root").mkdir()
     Path("root/f.csv").write_text("a,b\n1,2\n3\n4\n")
     done = cli("export", "--json", "FROM read_csv('root/f.csv', rejects = 'bad.parquet')", "out.parquet")
     assert json.loads(done.stderr) == {"note": "set aside 2 bad rows in bad.parquet"}
     assert json.loads(done.stdout)["rejected"] == 2
-    done = cli("export", "--overwrite", "FROM read_csv('root/f.csv', rejects = 'bad.parquet')", "bad.parquet")
-    assert done.returncode == 1 and len(rejected()) == 2
+    cli("export", "--overwrite", "FROM read_csv('root/f.csv', rejects = 'bad.parquet')", "bad.parquet", status=1)
+    assert len(rejected()) == 2
     outside = Path("outside.parquet").absolute()
     sql = f"FROM read_csv('{Path('root/f.csv').absolute()}', rejects = '{outside}')"
-    done = cli("query", "--files-root", "root", sql)
+    done = cli("query", "--files-root", "root", sql, status=1)
     assert "ursus.files.root" in done.stderr and not outside.exists()
 
 

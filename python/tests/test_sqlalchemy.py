@@ -12,7 +12,7 @@ import pytest
 import sqlalchemy as sa
 from adbc_driver_ursus import dbapi
 from sqlalchemy import orm
-from support import ROOT, code_blocks, run
+from support import CLI, ROOT, code_blocks, run
 
 REGISTER = (
     'import sqlalchemy.dialects as d; d.registry.register("ursus", "adbc_driver_ursus.sqlalchemy", "UrsusDialect")'
@@ -114,7 +114,7 @@ def test_the_url(tmp_path):
     with engine.begin() as conn:
         conn.exec_driver_sql("CREATE TABLE t AS SELECT typeof(sum(1))")
     engine.dispose()
-    run(ROOT / "build" / "ursusbridge", "query", "--db", tmp_path / "db", "INSERT INTO t VALUES ('unlocked')")
+    run(CLI, "query", "--db", tmp_path / "db", "INSERT INTO t VALUES ('unlocked')")
     with dbapi.connect(tmp_path / "db") as conn, conn.cursor() as cursor:
         assert cursor.execute("FROM t").fetchall() == [("BIGINT",), ("unlocked",)]
     with pytest.raises(sa.exc.ArgumentError, match="absolute path"):

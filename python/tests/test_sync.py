@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 from datetime import date
 
 import duckdb
@@ -12,7 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import seaweed
-from postgres_server import CLI, PASSWORD
+from postgres_server import PASSWORD
+from support import cli
 from sync_support import FORMATS, Mirror, bag
 from test_postgres_types import MAPPED, OWN_TEXT
 
@@ -378,7 +378,7 @@ def test_small_files_do_not_pile_up(pg, tmp_path, format):
     for id in range(10):
         pg.execute(f"INSERT INTO t VALUES (-{id}, 'new')")
         path = mirror.sync()["t"]["path"]
-    shown = subprocess.run([CLI, "inspect", path], capture_output=True, text=True, check=True).stdout
+    shown = cli("inspect", path).stdout
     assert 0 < shown.count(".parquet") <= 4
     assert mirror.check() == UNCHANGED
 
@@ -403,6 +403,6 @@ def test_on_s3(pg, s3, tmp_path, monkeypatch, format):
 
 def test_the_summary_for_people(pg, mirror):
     pg.execute(THOUSAND)
-    done = subprocess.run([CLI, "sync", pg.uri, mirror.dest], capture_output=True, text=True, check=True)
+    done = cli("sync", pg.uri, mirror.dest)
     assert done.stderr == "1/1 public.t: copied\n"
     assert "│ public.t │ 1,000 │       0 │       0 │ 1,000 │ copied: it is new │" in done.stdout

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
-from support import ROOT, code_blocks, run
+from support import CLI, code_blocks, run
 
 
 def assert_everyone_reads(mem, path, want, order="id"):
@@ -85,7 +85,7 @@ def test_a_key_in_a_foreign_directory_matches_by_value(mem, tmp_path):
 
 
 def test_the_command(tmp_path):
-    export = [ROOT / "build" / "ursusbridge", "export"]
+    export = [CLI, "export"]
     run(*export, "SELECT range id, 'old' s FROM range(3)", tmp_path, "--upsert-by", "id")
     report = run(*export, "SELECT 2 id, true b", tmp_path, "--upsert-by", "id", "--merge-schema")
     assert "1 row (1 replaced" in report

@@ -14,12 +14,9 @@ import seaweed
 from adbc_driver_ursus import dbapi, read_parquet, write_parquet
 from support import run_python
 
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
+
 ROWS = 40_000  # enough to be validated in pieces
-
-
-@pytest.fixture(autouse=True)
-def in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def sample(rows=ROWS):

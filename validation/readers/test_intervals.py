@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from command import cli, refusal
+from tests.support import cli
 
 OLD = Path(__file__).parent / "testdata" / "intervals"
 
@@ -17,7 +17,7 @@ def parts(months=0, days=0, nanoseconds=0):
 
 
 def query(sql, *flags):
-    return cli("query", "--format", "csv", *flags, sql)
+    return cli("query", "--format", "csv", *flags, sql).stdout
 
 
 @pytest.mark.parametrize("flags", [[], ["--partition-by", "k"]])
@@ -68,7 +68,7 @@ def test_an_old_dataset_takes_appends_and_stays_readable(tmp_path, duck):
     assert query(f"SELECT i FROM '{dataset}' ORDER BY n").splitlines() == ["i", *want]
     assert duck.sql(f"SELECT l[1]::VARCHAR FROM '{dataset}/*/*.parquet' ORDER BY n").fetchall() == [*zip(want)]
 
-    assert "overwrite the dataset with its own rows" in refusal(*append("-1 day"))
+    assert "overwrite the dataset with its own rows" in cli(*append("-1 day"), status=1).stderr
     cli("export", f"FROM '{dataset}'", dataset, "--partition-by", "k", "--overwrite")
     cli(*append("-1 day"))
     assert query(f"SELECT min(i) i FROM '{dataset}'") == "i\n-1 day\n"

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
-from command import cli
+from tests.support import cli
 from type_matrix import FLAT, MATRIX, NANOS, documented_types, shapes, values
 
 # Spark opens no file with one of these.

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from command import cli, refusal
+from tests.support import cli
 from type_matrix import MATRIX, column, shapes, values
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
@@ -73,13 +73,13 @@ def test_copy_with_partitions(spark, tmp_path):
     ],
 )
 def test_a_loss_is_refused(tmp_path, source, message):
-    assert message in refusal("export", source, tmp_path / "d", "--partition-by", "k", *COMPAT)
+    assert message in cli("export", source, tmp_path / "d", "--partition-by", "k", *COMPAT, status=1).stderr
     assert not (tmp_path / "d").exists()
 
 
 def test_names_that_differ_only_in_case_are_refused(tmp_path):
     pq.write_table(pa.table({"s": [{"a": 1, "A": 2}]}), tmp_path / "in.parquet")
-    message = refusal("export", f"FROM '{tmp_path}/in.parquet'", tmp_path / "out.parquet", *COMPAT)
+    message = cli("export", f"FROM '{tmp_path}/in.parquet'", tmp_path / "out.parquet", *COMPAT, status=1).stderr
     assert 'Spark cannot tell the columns "s.a" and "s.A" apart' in message
 
 
@@ -115,7 +115,8 @@ def test_annotated_types(spark, parquetio, tmp_path):
     ],
 )
 def test_an_annotation_is_not_dropped(parquetio, tmp_path, table, message):
-    assert message in refusal("export", f"FROM '{parquetio.write(table)}'", tmp_path / "out.parquet", *COMPAT)
+    refused = cli("export", f"FROM '{parquetio.write(table)}'", tmp_path / "out.parquet", *COMPAT, status=1)
+    assert message in refused.stderr
 
 
 def test_a_variant_stays_a_variant(spark, tmp_path):

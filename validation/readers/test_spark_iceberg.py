@@ -7,9 +7,8 @@ import subprocess
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from command import cli
 from tests.iceberg_support import rows_of, sample
-from tests.support import ROOT
+from tests.support import CLI, cli
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +21,7 @@ def warehouse(spark, tmp_path_factory):
 
 
 def ours(query):
-    command = [ROOT / "build" / "ursusbridge", "query", "--format", "arrow", query]
+    command = [CLI, "query", "--format", "arrow", query]
     return pa.ipc.open_stream(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout).read_all()
 
 
@@ -180,7 +179,7 @@ def test_races_with_spark(spark, warehouse):
     def race(statement, *flags):
         """Spark commits while our job, which has opened the table, still reads its rows."""
         command = [
-            ROOT / "build" / "ursusbridge",
+            CLI,
             "export",
             "FROM read_csv('-', columns = {id: 'BIGINT'})",
             root,

@@ -1,7 +1,7 @@
 """Spark writes dates and timestamps in its legacy calendar, and reads the same values from our copy."""
 
 import pytest
-from command import cli, refusal
+from tests.support import cli
 from type_matrix import values
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
@@ -59,7 +59,7 @@ def test_a_copy_has_sparks_values(spark, session, parquetio, tmp_path, zone, sto
         bounds = [f"d {{}} DATE '1970-01-01' + {day}" for day in sorted(set(days))]
         bounds += [f"t {{}} make_timestamp({micro}) AT TIME ZONE 'UTC'" for micro in sorted(set(micros))]
         counts = [f"(SELECT count(*) FROM '{path}' WHERE {b.format(sign)})" for b in bounds for sign in "=<>"]
-        return cli("query", "--format", "csv", f"SELECT unnest([{', '.join(counts)}]) n").split()[1:]
+        return cli("query", "--format", "csv", f"SELECT unnest([{', '.join(counts)}]) n").stdout.split()[1:]
 
     counts = filtered(theirs)
     assert counts == filtered(copy)
@@ -68,6 +68,6 @@ def test_a_copy_has_sparks_values(spark, session, parquetio, tmp_path, zone, sto
 
 def test_an_int96_error_names_the_option_of_sql(spark, tmp_path):
     spark.sql("SELECT TIMESTAMP '9999-01-01' t").write.parquet(str(tmp_path / "d"))
-    message = refusal("query", f"FROM read_parquet('{tmp_path}/d', int96_unit = 'ns')")
+    message = cli("query", f"FROM read_parquet('{tmp_path}/d', int96_unit = 'ns')", status=1).stderr
     assert "with the option int96_unit" in message
     assert "Int96Unit" not in message

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pytest
-from command import cli
+from tests.support import cli
 from type_matrix import values
 
 RELEASED = Path(__file__).parent / "testdata" / "release-0.1.0"
@@ -37,7 +37,8 @@ def check(table, ids, names=ROWS.column_names):
 
 
 def types(source, *flags):
-    return cli("query", "--format", "csv", f"SELECT column_name, column_type FROM (DESCRIBE FROM {source})", *flags)
+    sql = f"SELECT column_name, column_type FROM (DESCRIBE FROM {source})"
+    return cli("query", "--format", "csv", sql, *flags).stdout
 
 
 def test_a_database_directory():

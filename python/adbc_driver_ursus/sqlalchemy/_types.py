@@ -12,12 +12,10 @@ import sqlalchemy as sa
 from sqlalchemy.engine import processors
 from sqlalchemy.sql import compiler, sqltypes, type_api
 
+from adbc_driver_ursus import _sql
+
 #: For a Numeric that states no precision. SQL's own default, DECIMAL(18,3), would round most values.
 _DEFAULT_DECIMAL = "DECIMAL(38, 10)"
-
-
-def _literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 class _Named(sa.types.UserDefinedType[Any]):
@@ -54,7 +52,7 @@ class _JSONIndex(sa.JSON.JSONIndexType):
         return lambda key: _json_path([key])
 
     def literal_processor(self, dialect: sa.Dialect) -> Any:
-        return lambda key: _literal(_json_path([key]))
+        return lambda key: _sql.literal(_json_path([key]))
 
 
 class _JSONPath(sa.JSON.JSONPathType):
@@ -62,7 +60,7 @@ class _JSONPath(sa.JSON.JSONPathType):
         return _json_path
 
     def literal_processor(self, dialect: sa.Dialect) -> Any:
-        return lambda keys: _literal(_json_path(keys))
+        return lambda keys: _sql.literal(_json_path(keys))
 
 
 def _json_path(keys: Any) -> str:
@@ -134,7 +132,7 @@ class TypeCompiler(compiler.GenericTypeCompiler):
         return self.process(type_.item_type, **kw) + "[]" * int(type_.dimensions or 1)
 
     def visit_enum(self, type_: Any, **kw: Any) -> str:
-        return f"ENUM({', '.join(map(_literal, type_.enums))})" if type_.native_enum else "VARCHAR"
+        return f"ENUM({', '.join(map(_sql.literal, type_.enums))})" if type_.native_enum else "VARCHAR"
 
 
 #: An unsigned integer gets the next wider type.
