@@ -261,8 +261,13 @@ func TestFrames(t *testing.T) {
 	require.True(t, pairSchema.Equal(src.Schema()), "an empty result keeps its columns")
 	src.Release()
 
+	var reachedEnd bool
+	fail := func() error {
+		reachedEnd = true
+		return errors.New("query failed")
+	}
 	failing := ursustest.ScanArrow(func() (array.RecordReader, error) {
-		return &hooked{RecordReader: pairs("a1 b2 c3"), end: func() error { return errors.New("query failed") }}, nil
+		return &hooked{RecordReader: pairs("a1 b2 c3"), end: fail}, nil
 	})
 	src, _ = bridge.FromLazyFrame(t.Context(), failing)
 	require.ErrorContains(t, s.try(src, "g.parquet", bridge.Options{}), "query failed")
@@ -270,7 +275,8 @@ func TestFrames(t *testing.T) {
 	require.Error(t, src.Err(), "the error outlasts a later Next")
 
 	src, _ = bridge.FromLazyFrame(t.Context(), failing)
+	reachedEnd = false
 	require.True(t, src.Next())
 	src.Release()
-	require.NotContains(t, src.Err().Error(), "query failed", "releasing stops the query before its end")
+	require.False(t, reachedEnd, "releasing stops the query before its end")
 }

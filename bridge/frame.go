@@ -3,12 +3,12 @@ package bridge
 import (
 	"context"
 	"iter"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/pull"
 )
 
 // Frame is the Arrow boundary of an *ursus.DataFrame.
@@ -36,10 +36,16 @@ func FromFrame(frame Frame) (_ array.RecordReader, err error) {
 	if err != nil {
 		return nil, errs.Default(errs.IO, err)
 	}
-	records := make(chan arrow.RecordBatch, 1)
-	records <- rec
-	close(records)
-	return &frameReader{schema: schema, records: records, stop: func() {}}, nil
+	next := func() (unread arrow.RecordBatch, _ error) {
+		unread, rec = rec, nil
+		return unread, nil
+	}
+	stop := func() {
+		if rec != nil {
+			rec.Release()
+		}
+	}
+	return pull.Records(schema, next, stop), nil
 }
 
 // FromLazyFrame runs a query and streams its records. Releasing the stream, or cancelling ctx, ends the query.
@@ -57,77 +63,18 @@ func FromLazyFrame[L LazyFrame[L, F, O], F Frame, O any](
 	if err != nil {
 		return nil, errs.Default(errs.IO, err)
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	records := make(chan arrow.RecordBatch)
-	r := &frameReader{schema: schema, records: records, stop: cancel}
-	// The query runs on a goroutine, since iter.Pull kills the process when another C thread advances it.
-	r.start = func() {
-		defer close(records)
-		defer errs.Recover(&r.failure)
-		r.failure = sendRecords(ctx, lazy.CollectRecords(ctx), records)
-	}
-	return r, nil
-}
-
-// sendRecords passes on a query's records, each with a reference for the receiver.
-func sendRecords(ctx context.Context, query iter.Seq2[arrow.RecordBatch, error], to chan<- arrow.RecordBatch) error {
-	for rec, err := range query {
-		if err != nil {
-			return errs.Default(errs.IO, err)
+	opts := pull.Options[arrow.RecordBatch]{Discard: arrow.RecordBatch.Release}
+	records := pull.New(ctx, opts, func(ctx context.Context, send func(arrow.RecordBatch) error) error {
+		for rec, err := range lazy.CollectRecords(ctx) {
+			if err != nil {
+				return errs.Default(errs.IO, err)
+			}
+			rec.Retain() // for the reader
+			if err := send(rec); err != nil {
+				return err
+			}
 		}
-		rec.Retain()
-		select {
-		case to <- rec:
-		case <-ctx.Done():
-			rec.Release()
-			return ctx.Err()
-		}
-	}
-	return ctx.Err() // a cancelled query may simply stop
-}
-
-// frameReader is an array.RecordReader over a channel of records.
-type frameReader struct {
-	extraRefs atomic.Int64
-	schema    *arrow.Schema
-	records   chan arrow.RecordBatch
-	start     func() // runs the producer; nil if there is none, or once it has started
-	stop      func()
-	failure   error // belongs to the producer until records is closed
-	current   arrow.RecordBatch
-	err       error
-}
-
-func (r *frameReader) Schema() *arrow.Schema          { return r.schema }
-func (r *frameReader) RecordBatch() arrow.RecordBatch { return r.current }
-func (r *frameReader) Record() arrow.RecordBatch      { return r.current }
-func (r *frameReader) Err() error                     { return r.err }
-func (r *frameReader) Retain()                        { r.extraRefs.Add(1) }
-
-func (r *frameReader) Next() (ok bool) {
-	if r.start != nil {
-		go r.start()
-		r.start = nil
-	}
-	if r.current != nil {
-		r.current.Release()
-	}
-	r.current, ok = <-r.records
-	if !ok {
-		r.err = r.failure
-	}
-	return ok
-}
-
-func (r *frameReader) Release() {
-	if r.extraRefs.Add(-1) != -1 {
-		return
-	}
-	r.stop()
-	if r.start != nil { // the producer never ran
-		r.start = nil
-		close(r.records)
-	}
-	for r.Next() { // waits for the query to be torn down
-	}
+		return ctx.Err() // a cancelled query may simply stop
+	})
+	return pull.Records(schema, records.Next, records.Stop), nil
 }

@@ -2,11 +2,10 @@ package mirror
 
 import (
 	"context"
-	"errors"
-	"iter"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/pull"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/remote/postgres"
 )
@@ -32,37 +31,22 @@ func eachBatch(ctx context.Context, session *postgres.Session, sql string, visit
 	}
 }
 
-// errClosed stops a producer whose stream is no longer read.
-var errClosed = errors.New("the stream is closed")
-
 // readerOf returns the batches that produce visits as the source of an export. produce is called only once the first
 // is asked for, so an export that refuses its destination has started no query.
 func readerOf(fields []column.Field, produce func(visitor) error) array.RecordReader {
-	s := &stream{fields: fields}
-	s.next, s.stop = iter.Pull(func(yield func(*column.Batch) bool) {
-		s.err = produce(func(b *column.Batch) error {
-			if !yield(b) {
-				return errClosed
-			}
-			return nil
-		})
+	// produce watches the caller's context itself, so the stream needs none.
+	batches := pull.New(context.Background(), pull.Options[*column.Batch]{}, func(_ context.Context, send visitor) error {
+		return produce(send)
 	})
-	return &column.StreamReader{Stream: s}
+	return &column.StreamReader{Stream: stream{batches, fields}}
 }
 
 // stream is a column.Stream.
 type stream struct {
+	*pull.Stream[*column.Batch]
 	fields []column.Field
-	next   func() (*column.Batch, bool)
-	stop   func()
-	err    error
 }
 
-func (s *stream) Fields() ([]column.Field, error) { return s.fields, nil }
-func (s *stream) Facts() column.Facts             { return column.Facts{} }
-func (s *stream) Close()                          { s.stop() }
-
-func (s *stream) Next() (*column.Batch, error) {
-	b, _ := s.next()
-	return b, s.err
-}
+func (s stream) Fields() ([]column.Field, error) { return s.fields, nil }
+func (s stream) Facts() column.Facts             { return column.Facts{} }
+func (s stream) Close()                          { s.Stop() }

@@ -155,7 +155,7 @@ func (e *convertingEncoder[T]) add(value address) error {
 
 func (n *node) timestamp(value address) (int64, error) {
 	t := *at[time.Time](value)
-	// This spares the usual case the divisions that any unit needs.
+	// A time whose nanoseconds fit in an int64 needs none of the checks for overflow that follow.
 	const safeSeconds = math.MaxInt64 / int64(time.Second)
 	if seconds := t.Unix(); -safeSeconds < seconds && seconds < safeSeconds {
 		switch n.typ.Unit {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"iter"
 	"reflect"
-	"sync/atomic"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -13,6 +11,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/lease"
+	"github.com/ursusbridge/ursusbridge/internal/base/pull"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
@@ -21,8 +20,6 @@ const (
 	// A record ends with the row that reaches either of these.
 	recordRows  = 16 << 10
 	recordBytes = 4 << 20
-	// iteratorGrace is how long a cancelled call waits for its iterator, which may be blocked for good.
-	iteratorGrace = 50 * time.Millisecond
 )
 
 // Lifetime says how long a stream's records stay valid.
@@ -158,41 +155,34 @@ func FromSlice[T any](rows []T, lifetime Lifetime) (array.RecordReader, error) {
 		}
 		return b.finish()
 	}
-	return &reader{schema: b.exporter.Schema(), next: next, stop: func() {}}, nil
+	return pull.Records(b.exporter.Schema(), next, func() {}), nil
 }
 
 // FromSeq returns a stream of an iterator's rows for an export. It ends at the iterator's first error.
 //
-// The iterator starts at the first read, on a goroutine: iter.Pull kills the process if another C thread advances it.
+// The iterator starts at the first read, on a goroutine.
 // Releasing the stream stops the iterator and waits for it, though only briefly once ctx has ended.
 func FromSeq[T any](ctx context.Context, rows iter.Seq2[T, error]) (array.RecordReader, error) {
 	b, err := recordBuilderFor[T](UntilReleased)
 	if err != nil {
 		return nil, err
 	}
-	producing, cancel := context.WithCancel(ctx)
-	p := &producer{
-		caller: ctx,
-		cancel: cancel,
-		run:    func(to chan<- arrow.RecordBatch) error { return sendRows(producing, b, rows, to) },
-	}
-	return &reader{schema: b.exporter.Schema(), next: p.next, stop: p.stop}, nil
+	opts := pull.Options[arrow.RecordBatch]{Buffer: 1, MayBlock: true}
+	records := pull.New(ctx, opts, func(ctx context.Context, send func(arrow.RecordBatch) error) error {
+		return sendRows(ctx, b, rows, send)
+	})
+	return pull.Records(b.exporter.Schema(), records.Next, records.Stop), nil
 }
 
 func sendRows[T any](
-	ctx context.Context, b *recordBuilder, rows iter.Seq2[T, error], to chan<- arrow.RecordBatch,
+	ctx context.Context, b *recordBuilder, rows iter.Seq2[T, error], send func(arrow.RecordBatch) error,
 ) error {
-	send := func() error {
+	flush := func() error {
 		rec, err := b.finish()
 		if rec == nil {
 			return err
 		}
-		select {
-		case to <- rec:
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		return send(rec)
 	}
 	current := new(T) // the address of the loop's own variable would cost an allocation for each row
 	for row, err := range rows {
@@ -209,101 +199,12 @@ func sendRows[T any](
 		if !b.full() {
 			continue
 		}
-		if err := send(); err != nil {
+		if err := flush(); err != nil {
 			return err
 		}
 	}
-	if err := send(); err != nil {
+	if err := flush(); err != nil {
 		return err
 	}
 	return ctx.Err() // a cancelled iterator may simply stop
-}
-
-// producer runs a function that sends records.
-type producer struct {
-	caller  context.Context
-	cancel  func()
-	run     func(to chan<- arrow.RecordBatch) error
-	records chan arrow.RecordBatch // nil until it has started
-	failure error                  // belongs to the goroutine until records is closed
-}
-
-func (p *producer) produce() {
-	defer close(p.records)
-	defer errs.Recover(&p.failure)
-	// runtime.Goexit leaves this error in place, so that the rows so far do not pass for all of them.
-	p.failure = errs.New(errs.IO, "the iterator's goroutine exited before the last row")
-	p.failure = p.run(p.records)
-}
-
-func (p *producer) next() (arrow.RecordBatch, error) {
-	if p.records == nil {
-		p.records = make(chan arrow.RecordBatch, 1)
-		go p.produce()
-	}
-	select {
-	case rec, ok := <-p.records:
-		if !ok {
-			return nil, p.failure
-		}
-		return rec, nil
-	case <-p.caller.Done():
-		return nil, p.caller.Err()
-	}
-}
-
-func (p *producer) stop() {
-	p.cancel()
-	if p.records == nil || p.drain(p.caller.Done()) {
-		return
-	}
-	grace, cancel := context.WithTimeout(context.Background(), iteratorGrace)
-	defer cancel()
-	p.drain(grace.Done())
-}
-
-// drain drops records until the goroutine ends, and reports whether that came before giveUp.
-func (p *producer) drain(giveUp <-chan struct{}) bool {
-	for {
-		select {
-		case _, ok := <-p.records:
-			if !ok {
-				return true
-			}
-		case <-giveUp:
-			return false
-		}
-	}
-}
-
-// reader is an array.RecordReader over a function. A record that is never released is only garbage.
-type reader struct {
-	extraRefs atomic.Int64
-	schema    *arrow.Schema
-	next      func() (arrow.RecordBatch, error) // returns nil after the last
-	stop      func()
-	current   arrow.RecordBatch
-	err       error
-}
-
-func (r *reader) Schema() *arrow.Schema          { return r.schema }
-func (r *reader) RecordBatch() arrow.RecordBatch { return r.current }
-func (r *reader) Record() arrow.RecordBatch      { return r.current }
-func (r *reader) Err() error                     { return r.err }
-func (r *reader) Retain()                        { r.extraRefs.Add(1) }
-
-func (r *reader) Next() bool {
-	if r.current != nil {
-		r.current.Release()
-	}
-	if r.err == nil {
-		r.current, r.err = r.next()
-	}
-	return r.current != nil
-}
-
-func (r *reader) Release() {
-	if r.extraRefs.Add(-1) == -1 {
-		r.stop()
-	}
 }
