@@ -96,26 +96,15 @@ func (s site) setDeltaProperty(property string) {
 func (c change) checkDelta(s site, err error, died bool, when string) {
 	s.Helper()
 	got := s.readDelta()
-	switch {
-	case err == nil:
-		require.Equal(s, c.new, got, when)
-	case died, errors.Is(err, bridge.ErrUncertain):
-		require.Contains(s, []string{c.old, c.new}, got, when)
-	case errors.Is(err, bridge.ErrPublished):
-		require.Equal(s, c.new, got, when)
-	default:
-		require.Equal(s, c.old, got, "%s: %v", when, err)
-	}
+	c.checkOutcome(s, got, err, died, when)
 	s.export(pairs("z9"), "t", deltaByKey(bridge.Append))
 	require.Equal(s, strings.TrimPrefix(got+" z9", "absent "), s.readDelta(), when)
 }
 
 func TestDeltaFaultAtEveryFileSystemCall(t *testing.T) {
-	type scenario struct {
-		fault           faultfs.Fault
-		cut, namesStand bool
+	scenarios := []diskScenario{
+		{faultfs.ShortWrite, false, false}, {faultfs.Crash, true, false}, {faultfs.Crash, true, true},
 	}
-	scenarios := []scenario{{faultfs.ShortWrite, false, false}, {faultfs.Crash, true, false}, {faultfs.Crash, true, true}}
 	if testing.Short() {
 		scenarios = scenarios[:1]
 	}
@@ -166,25 +155,12 @@ func TestDeltaFaultAtEveryS3Request(t *testing.T) {
 			c.prepareDelta(s)
 			old := f.objects(t)
 			checked := map[string]bool{} // most faults end alike, and reading costs more than exporting
-			for _, sc := range s3Scenarios() {
-				f.mu.Lock()
-				f.s3Scenario = sc
-				f.mu.Unlock()
-				for n := 0; n == 0 || sc.span != firstTry; n++ {
-					hit, err := f.export(s, c, old, n)
-					when := fmt.Sprintf("%s %s, at %s: %v", sc.fault, sc.span, hit, err)
-					if hit == "" {
-						require.NoError(t, err, when)
-						require.Greater(t, n, 3, when)
-						break
-					}
-					sc.checkError(t, err, when)
-					if outcome := deltaOutcome(f.objects(t), err); !checked[outcome] {
-						checked[outcome] = true
-						c.checkDelta(s, err, false, when)
-					}
+			f.exportWithEveryFault(t, s, c, old, func(_ s3Scenario, _ string, err error, when string) {
+				if outcome := deltaOutcome(f.objects(t), err); !checked[outcome] {
+					checked[outcome] = true
+					c.checkDelta(s, err, false, when)
 				}
-			}
+			})
 		})
 	}
 }

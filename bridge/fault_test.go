@@ -37,10 +37,9 @@ func (c change) prepare(s site) {
 	}
 }
 
-// check looks at what a job left, and then has the next job clear it.
-func (c change) check(s site, err error, died bool, when string) {
+// checkOutcome compares the rows that a job left with what it reported.
+func (c change) checkOutcome(s site, got string, err error, died bool, when string) {
 	s.Helper()
-	got := s.read(c.dest)
 	switch {
 	case err == nil:
 		require.Equal(s, c.new, got, when)
@@ -51,6 +50,13 @@ func (c change) check(s site, err error, died bool, when string) {
 	default:
 		require.Equal(s, c.old, got, "%s: %v", when, err)
 	}
+}
+
+// check looks at what a job left, and then has the next job clear it.
+func (c change) check(s site, err error, died bool, when string) {
+	s.Helper()
+	got := s.read(c.dest)
+	c.checkOutcome(s, got, err, died, when)
 	blind := s.readBlindly(c.dest) // each file is whole, whatever happened
 	mayBeMixed := died || errors.Is(err, bridge.ErrUncertain) || strings.Contains(fmt.Sprint(err), "other programs")
 	if c.oneStep || err == nil || !mayBeMixed {
@@ -64,13 +70,15 @@ func (c change) check(s site, err error, died bool, when string) {
 	require.Equal(s, want, s.readBlindly(c.dest), when)
 }
 
+// diskScenario is a fault, and whether the power is cut after it.
+type diskScenario struct {
+	fault           faultfs.Fault
+	cut, namesStand bool
+}
+
 func TestFaultAtEveryFileSystemCall(t *testing.T) {
-	type scenario struct {
-		fault           faultfs.Fault
-		cut, namesStand bool
-	}
 	// ShortWrite fails every other kind of call as Error does.
-	scenarios := []scenario{
+	scenarios := []diskScenario{
 		{faultfs.ShortWrite, false, false}, {faultfs.Crash, false, false},
 		{faultfs.Crash, true, false}, {faultfs.Crash, true, true},
 	}

@@ -247,6 +247,28 @@ func TestFaultAtEveryS3Request(t *testing.T) {
 	}
 }
 
+// exportWithEveryFault makes a change with each kind of fault at each of its requests, always from the objects in old.
+func (f *faultyStore) exportWithEveryFault(
+	t *testing.T, s site, c change, old map[string][]byte, check func(sc s3Scenario, hit string, err error, when string),
+) {
+	for _, sc := range s3Scenarios() {
+		f.mu.Lock()
+		f.s3Scenario = sc
+		f.mu.Unlock()
+		for n := 0; n == 0 || sc.span != firstTry; n++ {
+			hit, err := f.export(s, c, old, n)
+			when := fmt.Sprintf("%s %s, at %s: %v", sc.fault, sc.span, hit, err)
+			if hit == "" {
+				require.NoError(t, err, when)
+				require.Greater(t, n, 3, when)
+				break
+			}
+			sc.checkError(t, err, when)
+			check(sc, hit, err, when)
+		}
+	}
+}
+
 func testS3Faults(t *testing.T, c change) {
 	f := &faultyStore{store: s3test.NewStore(t)}
 	s := site{t, s3test.Fake(t, f.serve), "s3://lake/"}
@@ -263,34 +285,21 @@ func testS3Faults(t *testing.T, c change) {
 	}
 	checked := map[string]bool{} // most faults end alike, and reading costs more than exporting
 	hitSecondPart := false
-	for _, sc := range s3Scenarios() {
-		f.mu.Lock()
-		f.s3Scenario = sc
-		f.mu.Unlock()
-		for n := 0; n == 0 || sc.span != firstTry; n++ {
-			hit, err := f.export(s, c, old, n)
-			when := fmt.Sprintf("%s %s, at %s: %v", sc.fault, sc.span, hit, err)
-			if hit == "" {
-				require.NoError(t, err, when)
-				require.Greater(t, n, 3, when)
-				break
-			}
-			hitSecondPart = hitSecondPart || strings.Contains(hit, "partNumber=2")
-			sc.checkError(t, err, when)
-			if sc.fault == cancellation {
-				s.requireTidy()
-			}
-			state := f.state(t, old, err)
-			if checked[state] {
-				continue
-			}
-			checked[state] = true
-			c.check(next, err, false, when)
-			if c.dest == "d" {
-				s.requireTidy()
-			}
+	f.exportWithEveryFault(t, s, c, old, func(sc s3Scenario, hit string, err error, when string) {
+		hitSecondPart = hitSecondPart || strings.Contains(hit, "partNumber=2")
+		if sc.fault == cancellation {
+			s.requireTidy()
 		}
-	}
+		state := f.state(t, old, err)
+		if checked[state] {
+			return
+		}
+		checked[state] = true
+		c.check(next, err, false, when)
+		if c.dest == "d" {
+			s.requireTidy()
+		}
+	})
 	if !testing.Short() { // parts race, and a short run may miss the second
 		require.Equal(t, inParts, hitSecondPart)
 	}
