@@ -7,6 +7,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/notes"
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 )
@@ -86,7 +87,7 @@ func nullable(fields []column.Field) []column.Field {
 // apply converts a source to the dataset's columns, or refuses it.
 func (c *conventions) apply(s *shape, opts Options) error {
 	var keys []string
-	for _, key := range pick(s.fields, s.keys) {
+	for _, key := range pick.At(s.fields, s.keys) {
 		keys = append(keys, key.Name)
 	}
 	if why := differentKeys(c.Keys, keys); why != "" && !c.Placeholder {

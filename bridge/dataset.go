@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
 	"github.com/ursusbridge/ursusbridge/internal/export/keyset"
@@ -239,7 +240,7 @@ func (d *dataset) findMatches(ctx context.Context, s *shape, added []part, old [
 	if !d.opts.isUpsert() {
 		return keyset.Matches{}, nil
 	}
-	key := nullable(pick(s.fields, s.upsertKeys))
+	key := nullable(pick.At(s.fields, s.upsertKeys))
 	u := newUpsert(ctx, key, d.files(), d.opts)
 	defer u.close()
 	for _, p := range added {

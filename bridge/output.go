@@ -8,6 +8,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/parquetio"
@@ -60,7 +61,7 @@ func (o *output) newFile(sink storage.Sink, schema *arrow.Schema, opts parquetio
 	}
 	fields := o.shape.fields // as a file without rows has them
 	if schema.NumFields() < len(fields) {
-		fields = pick(fields, o.shape.stored)
+		fields = pick.At(fields, o.shape.stored)
 	}
 	return newEncodedFile(o.ctx, sink, fields, o.encoder, o.opts.Verify)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/notes"
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
@@ -119,7 +120,7 @@ func (s *shape) findUpsertKeys(columns []column.Field, names []string) error {
 	if err != nil {
 		return err
 	}
-	for _, f := range pick(s.fields, inSource) {
+	for _, f := range pick.At(s.fields, inSource) {
 		at := fit.IndexOf(columns, f.Name)
 		switch {
 		case at < 0:
@@ -183,12 +184,12 @@ func (s *shape) shapeFiles() error {
 	if len(s.stored) == 0 {
 		return errs.New(errs.Invalid, "every column is a partition column, so none is left for the files")
 	}
-	for _, key := range pick(s.fields, s.keys) {
+	for _, key := range pick.At(s.fields, s.keys) {
 		if !hive.Supports(column.ArrowField(key, column.UTF8).Type) {
 			return errs.New(errs.Invalid, "cannot partition by %q: a directory's name cannot hold a %s", key.Name, key.Type)
 		}
 	}
-	stored := column.NotedSchema(pick(s.fields, s.stored))
+	stored := column.NotedSchema(pick.At(s.fields, s.stored))
 	s.schema = notes.ForFile(stored.Fields(), notes.Unknown(s.whole.Metadata()))
 	return nil
 }
@@ -196,7 +197,7 @@ func (s *shape) shapeFiles() error {
 // stateKeys makes the footer of each file of a plain dataset describe the partition columns.
 func (s *shape) stateKeys() error {
 	// Every file describes the keys, and must not name the values that other partitions have.
-	keyFields := column.Listed(column.WithoutUnusedCategories(pick(s.fields, s.keys)))
+	keyFields := column.Listed(column.WithoutUnusedCategories(pick.At(s.fields, s.keys)))
 	columns := make([]hive.Column, len(s.keys))
 	for i, at := range s.keys {
 		field := column.ArrowField(keyFields[i], column.UTF8)
@@ -219,18 +220,10 @@ func withMetadata(opts parquetio.WriterOptions, key, value string) parquetio.Wri
 	return opts
 }
 
-func pick[T any](all []T, positions []int) []T {
-	picked := make([]T, len(positions))
-	for i, at := range positions {
-		picked[i] = all[at]
-	}
-	return picked
-}
-
 func (s *shape) signature() signature {
 	isKey := func(i int) bool { return slices.Contains(s.keys, i) }
 	others := slices.DeleteFunc(slices.Clone(s.stored), isKey)
-	keys := describe(pick(s.fields, s.keys))
-	columns := describe(pick(s.fields, others))
+	keys := describe(pick.At(s.fields, s.keys))
+	columns := describe(pick.At(s.fields, others))
 	return signature{keys, columns, s.parquet.Metadata[hive.MetadataKey]}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/encode"
 	"github.com/ursusbridge/ursusbridge/internal/export/split"
@@ -97,7 +98,7 @@ func withStager(
 	opts.FileBytes = files.fileBytes(opts.FileBytes)
 	s := &stager{files: files, shape: shape, opts: opts, closingMemory: semaphore.NewWeighted(closingBytes)}
 	s.encoder = encoder
-	s.exporter = newFileExporter(pick(shape.fields, shape.stored))
+	s.exporter = newFileExporter(pick.At(shape.fields, shape.stored))
 	s.closing, s.ctx = errgroup.WithContext(ctx)
 	defer func() {
 		cancel()
@@ -159,15 +160,15 @@ func (s *stager) writeWhole(in input, progress func(rows int64)) error {
 func (s *stager) writePartitions(in input, progress func(rows int64)) error {
 	shape := s.shape
 	splitter := split.New(s.ctx, split.Config{
-		Keys:        pick(shape.fields, shape.keys),
+		Keys:        pick.At(shape.fields, shape.keys),
 		Create:      func(dir string) split.Output { return &output{stager: s, dir: dir} },
 		Scratch:     s.files.scratch,
 		BufferBytes: s.opts.splitBufferBytes,
 	})
 	defer splitter.Close()
 	add := func(b *column.Batch) error {
-		keys := &column.Batch{Cols: pick(b.Cols, shape.keys), Len: b.Len}
-		stored := &column.Batch{Cols: pick(b.Cols, shape.stored), Len: b.Len}
+		keys := &column.Batch{Cols: pick.At(b.Cols, shape.keys), Len: b.Len}
+		stored := &column.Batch{Cols: pick.At(b.Cols, shape.stored), Len: b.Len}
 		return splitter.Add(keys, stored)
 	}
 	if err := in.eachBatch(s.ctx, add, progress); err != nil {
@@ -180,7 +181,7 @@ func (s *stager) writePartitions(in input, progress func(rows int64)) error {
 func (s *stager) writeInto(dir string, in input) error {
 	out := &output{stager: s, dir: dir}
 	write := func(b *column.Batch) error {
-		return out.Write(&column.Batch{Cols: pick(b.Cols, s.shape.stored), Len: b.Len})
+		return out.Write(&column.Batch{Cols: pick.At(b.Cols, s.shape.stored), Len: b.Len})
 	}
 	if err := in.eachBatch(s.ctx, write, noProgress); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/notes"
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
@@ -104,7 +105,7 @@ func digestOf(sizes map[string]int64) string {
 func (d *dataset) stageState(
 	ctx context.Context, s *shape, kept []member, moves []storage.Move,
 ) (*storage.Part, error) {
-	// It joins any other file, since readers refuse a dataset whose files lie at different depths.
+	// It goes beside another file, since readers refuse a dataset whose files lie at different depths.
 	var dir string
 	sizes := map[string]int64{}
 	for _, m := range kept {
@@ -115,7 +116,7 @@ func (d *dataset) stageState(
 		sizes[m.To] = m.Size
 		dir = m.Dir
 	}
-	fields, opts := pick(s.fields, s.stored), s.parquet
+	fields, opts := pick.At(s.fields, s.stored), s.parquet
 	if len(sizes) == 0 {
 		fields, opts = s.fields, d.opts.Parquet
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
@@ -68,7 +69,7 @@ func (t *table) publish(ctx context.Context, change lake.Change, parts []part) e
 	if err := t.placed.checkPresent(ctx, parts); err != nil {
 		return err
 	}
-	t.placed.keep(parts) // a panic, too, may come after the commit
+	t.placed.keep(parts) // before Commit, since that could panic after it has published
 	err := t.target.Commit(ctx, change)
 	if err != nil && !errors.Is(err, ErrPublished) && !errors.Is(err, ErrUncertain) {
 		clear(t.placed.kept)
@@ -164,7 +165,7 @@ func partitionKey(values []*column.Vector) string {
 // upserted rewrites the files that hold the job's keys. Their positions count live rows, since that is all that the
 // table's reader shows.
 func (t *table) upserted(ctx context.Context, s *shape, added []part) (removal, error) {
-	key := nullable(pick(t.layout.Columns, s.upsertKeys))
+	key := nullable(pick.At(t.layout.Columns, s.upsertKeys))
 	u := newUpsert(ctx, key, t.placed, t.opts)
 	defer u.close()
 	if err := t.addKeys(ctx, u, s, added); err != nil || u.keys == 0 {
@@ -231,7 +232,7 @@ func (t *table) rewrite(
 
 // addKeys reads the keys back from the job's files, and from their directories if the files leave those columns out.
 func (t *table) addKeys(ctx context.Context, u *upsert, s *shape, added []part) error {
-	stored := nullable(pick(t.storedColumns(), s.upsertKeys))
+	stored := nullable(pick.At(t.storedColumns(), s.upsertKeys))
 	for _, p := range added {
 		var omitted []hive.Value
 		if t.layout.OmitPartitionColumns {

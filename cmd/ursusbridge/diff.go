@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ursusbridge/ursusbridge/cmd/internal/diff"
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/store"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
@@ -114,7 +115,7 @@ const identifierPattern = `([\pL_][\pL\d_$]*|"([^"]|"")+")`
 
 // diffSide says what an argument stands for. As in SQL, a table comes before a path of the same name.
 func (a *app) diffSide(ctx context.Context, access storage.Access, arg string) diff.Side {
-	side := diff.Side{Name: a.withoutSecrets(arg), From: quoteText(arg)}
+	side := diff.Side{Name: a.withoutSecrets(arg), From: sqltext.Literal(arg)}
 	_, err := os.Stat(arg)
 	isPath := err == nil
 	hasTables := a.database.dir != "" || a.database.attach != nil
@@ -126,7 +127,7 @@ func (a *app) diffSide(ctx context.Context, access storage.Access, arg string) d
 			if strings.HasPrefix(part, `"`) {
 				return part
 			}
-			return quoteName(part)
+			return sqltext.Name(part)
 		})
 	default:
 		side.Untyped = holdsText(ctx, access, arg)
@@ -144,7 +145,3 @@ func holdsText(ctx context.Context, access storage.Access, path string) bool {
 	}
 	return format == filetype.CSV || format == filetype.JSON
 }
-
-func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
-func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/ursusbridge/ursusbridge/cmd/internal/diff"
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 )
 
 func (a *app) printDiff(r *diff.Report, nameA, nameB string, keys int) error {
@@ -118,7 +119,7 @@ func sampleCells(values ...*string) []string {
 		case value == nil:
 			cells[i] = "NULL"
 		case *value == "NULL" || *value == "" || strings.TrimSpace(*value) != *value:
-			cells[i] = quoteText(*value)
+			cells[i] = sqltext.Literal(*value)
 		default:
 			cells[i] = *value
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/sqlc-dev/darkwing/token"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/notice"
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
@@ -94,7 +95,7 @@ func splitLastWord(line string) (qualifier, word string) {
 
 func spellName(name string, quoted bool) string {
 	if quoted || !plainName.MatchString(name) || token.Categories(name).Has(token.KeywordReserved) {
-		return quoteName(name)
+		return sqltext.Name(name)
 	}
 	return name
 }
@@ -169,7 +170,7 @@ func (c *completer) columnNames(ctx context.Context, statement []token.Token, qu
 	if len(sources) == 0 {
 		sources = c.tablesWhere(func(t plan.Name) bool { return words[strings.ToLower(t.Table)] })
 		for _, path := range slices.DeleteFunc(pathsIn(statement), fileio.IsStdin) {
-			sources = append(sources, quoteText(path))
+			sources = append(sources, sqltext.Literal(path))
 		}
 	}
 	if len(sources) == 0 {
@@ -188,7 +189,7 @@ func (c *completer) columnNames(ctx context.Context, statement []token.Token, qu
 func (c *completer) tablesWhere(wanted func(plan.Name) bool) (sources []string) {
 	for _, t := range c.tables {
 		if wanted(t) {
-			sources = append(sources, quoteName(t.Catalog)+"."+quoteName(t.Schema)+"."+quoteName(t.Table))
+			sources = append(sources, sqltext.Name(t.Catalog)+"."+sqltext.Name(t.Schema)+"."+sqltext.Name(t.Table))
 		}
 	}
 	return sources

@@ -9,9 +9,6 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
-// FieldIDKey is the key of a field's metadata under which Arrow keeps its Parquet field id.
-const FieldIDKey = "PARQUET:field_id"
-
 // Binding says how one file gives one field of the table: as a constant, or as a field of its own.
 type Binding struct {
 	// Constant is the one row that stands for all, or nil.
@@ -146,7 +143,7 @@ func (b *Binder) conversion(have *column.Type, f *Field) (Conversion, error) {
 		}
 		return listConversion(have, want, assembling(have.Elem(), want.Elem(), entries)), nil
 	}
-	return Widening(have, want)
+	return widening(have, want)
 }
 
 func (b *Binder) structConversion(have *column.Type, f *Field) (Conversion, error) {

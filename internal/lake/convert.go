@@ -75,10 +75,10 @@ func listConversion(have, want *column.Type, element Conversion) Conversion {
 	}
 }
 
-// Widening returns the conversion from the type that a file stores to a table's type that has no children.
+// widening returns the conversion from the type that a file stores to a table's type that has no children.
 // It covers the widenings that the formats allow, and the other types under which writers store the same values.
 // A value that the table's type cannot hold exactly is an error.
-func Widening(have, want *column.Type) (Conversion, error) {
+func widening(have, want *column.Type) (Conversion, error) {
 	switch {
 	case have.Equal(want):
 		return nil, nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
@@ -138,12 +139,4 @@ func compareAs[T cmp.Ordered](a *column.Vector, i int, b *column.Vector, j int) 
 	return cmp.Compare(column.At[T](a, i), column.At[T](b, j))
 }
 
-func isNaN(v *column.Vector, i int) bool {
-	switch v.Type.Kind {
-	case column.Float32:
-		return math.IsNaN(float64(column.At[float32](v, i)))
-	case column.Float64:
-		return math.IsNaN(column.At[float64](v, i))
-	}
-	return false
-}
+func isNaN(v *column.Vector, i int) bool { return v.Type.IsFloat() && math.IsNaN(spell.FloatAt(v, i)) }

@@ -2,7 +2,10 @@ package lake
 
 import (
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
@@ -31,6 +34,21 @@ func Columns(fields []*Field) []column.Field {
 		columns[i] = column.Field{Name: f.Name, Type: f.Type}
 	}
 	return columns
+}
+
+// FieldIDKey is the key of a field's metadata under which Arrow keeps its Parquet field id.
+const FieldIDKey = "PARQUET:field_id"
+
+// IDMetadata returns the metadata that gives a column a field id.
+func IDMetadata(id int) arrow.Metadata {
+	return arrow.NewMetadata([]string{FieldIDKey}, []string{strconv.Itoa(id)})
+}
+
+// IDOf returns the field id of a column, or 0 if it has none.
+func IDOf(f column.Field) int {
+	text, _ := f.Meta.GetValue(FieldIDKey)
+	id, _ := strconv.Atoi(text)
+	return id
 }
 
 // Path leads from a column through structs to a field.

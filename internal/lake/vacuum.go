@@ -74,7 +74,7 @@ func FindGarbage(
 func innerTables(base string, files []storage.Entry) map[string]bool {
 	roots := map[string]bool{}
 	for _, file := range files {
-		// The dot keeps the table's own marker from counting, and with it whatever lies above base.
+		// The path is made relative, so that no directory above base is looked at. This table itself has the root ".".
 		if inner := storage.TableMarkedBy("./" + strings.TrimPrefix(file.Path, base)); inner != nil && inner.Root != "." {
 			roots[path.Clean(inner.Root)] = true
 		}

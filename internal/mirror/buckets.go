@@ -134,7 +134,7 @@ func hashUUIDs(v *column.Vector) []int64 {
 		if len(value) == column.UUIDBytes {
 			return value
 		}
-		// A Delta table has their text. Any other text lands in some bucket, where the source lacks it.
+		// A Delta table stores UUIDs as text. Text that is no UUID may go to any bucket, as the source has no such key.
 		parsed, _ := uuid.ParseBytes(value)
 		return parsed[:]
 	})

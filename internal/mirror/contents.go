@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
@@ -84,7 +85,7 @@ func (d *destination) openLakeTable(ctx context.Context, path string, source []c
 	if err != nil {
 		return nil, err
 	}
-	fields := pick(version.Fields, positions)
+	fields := pick.At(version.Fields, positions)
 	files, err := version.Files(ctx, nil)
 	reader := lake.NewReader(version)
 	c := &contents{fields: lake.Columns(fields), files: len(files)}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
@@ -86,7 +87,7 @@ func readFile(ctx context.Context, f *parquetio.File, path string, want []column
 	if err != nil {
 		return err
 	}
-	stored := pick(all, positions)
+	stored := pick.At(all, positions)
 	converter, err := fit.NewConverter(stored, want, fit.Options{Plain: true})
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)

@@ -10,6 +10,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/keyset"
 	"github.com/ursusbridge/ursusbridge/internal/remote/postgres"
@@ -41,7 +42,7 @@ type deleteSearch struct {
 type positions map[int]*roaring64.Bitmap
 
 func newDeleteSearch(ctx context.Context, t *transfer, sourceRows int64, changed string) (*deleteSearch, error) {
-	mirror, err := t.dest.openContents(ctx, t.outcome.Path, pick(t.table.fields, t.table.key))
+	mirror, err := t.dest.openContents(ctx, t.outcome.Path, pick.At(t.table.fields, t.table.key))
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +66,7 @@ func (s *deleteSearch) close() { s.changedKeys.Close() }
 
 // noteChanged takes rows of the source that are new or changed.
 func (s *deleteSearch) noteChanged(b *column.Batch) error {
-	keys, err := s.mirror.fromSource.Convert(&column.Batch{Cols: pick(b.Cols, s.table.key), Len: b.Len})
+	keys, err := s.mirror.fromSource.Convert(&column.Batch{Cols: pick.At(b.Cols, s.table.key), Len: b.Len})
 	if err != nil || b.Len == 0 {
 		return err
 	}
@@ -201,14 +202,14 @@ func (s *deleteSearch) probe(ctx context.Context, keys *keyset.Set, within *regi
 		mu.Lock()
 		probed.add(file, first, rows)
 		mu.Unlock()
-		// A set passes over a key with a null.
+		// The keys outside the region become nulls, which Probe skips.
 		masked := b.Map(b.Len, func(v *column.Vector) *column.Vector { return v.Plain().Masked(inside) })
 		return keys.Probe(masked, file, first)
 	})
 	return probed, err
 }
 
-func (s *deleteSearch) keyExpressions() []string { return pick(s.table.expressions, s.table.key) }
+func (s *deleteSearch) keyExpressions() []string { return pick.At(s.table.expressions, s.table.key) }
 
 func (p positions) add(file int, first int64, rows []int32) {
 	if p[file] == nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 	"github.com/ursusbridge/ursusbridge/internal/remote/postgres"
 )
 
@@ -19,7 +20,7 @@ type Name struct {
 
 func (n Name) String() string { return n.Schema + "." + n.Table }
 
-func (n Name) sql() string { return postgres.QuoteName(n.Schema) + "." + postgres.QuoteName(n.Table) }
+func (n Name) sql() string { return sqltext.Name(n.Schema) + "." + sqltext.Name(n.Table) }
 
 func (n Name) compare(other Name) int {
 	return cmp.Or(cmp.Compare(n.Schema, other.Schema), cmp.Compare(n.Table, other.Table))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 	"github.com/ursusbridge/ursusbridge/internal/remote/postgres"
@@ -129,7 +130,7 @@ func (t *table) findColumns(ctx context.Context, session *postgres.Session) ([][
 		return nil, errs.New(errs.Denied, "the role may not read it: grant it SELECT, or exclude the table")
 	}
 	for i, row := range rows {
-		t.expressions = append(t.expressions, postgres.QuoteName(row[0]))
+		t.expressions = append(t.expressions, sqltext.Name(row[0]))
 		if row[1] != "" {
 			t.key = append(t.key, i)
 		}
@@ -261,12 +262,4 @@ func digest(parts ...any) string {
 	const keptBytes = 8
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return fmt.Sprintf("%x", sum[:keptBytes])
-}
-
-func pick[T any](all []T, positions []int) []T {
-	picked := make([]T, len(positions))
-	for i, at := range positions {
-		picked[i] = all[at]
-	}
-	return picked
 }

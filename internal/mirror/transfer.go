@@ -10,6 +10,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
@@ -181,7 +182,7 @@ func (t *transfer) upsert(ctx context.Context, rows int64, changed string) error
 		})
 	}
 	var opts bridge.Options
-	for _, f := range pick(t.table.fields, t.table.key) {
+	for _, f := range pick.At(t.table.fields, t.table.key) {
 		opts.UpsertBy = append(opts.UpsertBy, f.Name)
 	}
 	result, err := t.export(ctx, produce, opts, publish.Mirror{

@@ -61,10 +61,9 @@ func StreamRecords(out io.Writer, src array.RecordReader) error {
 // An Arrow file has one dictionary for each column, and Polars reads no additions to it. So the rows of a file with
 // categorical columns wait in a scratch file, until all their categories are known.
 type arrowWriter struct {
-	ctx    context.Context
-	out    countingWriter
-	opts   Options
-	fields []column.Field
+	ctx  context.Context
+	out  countingWriter
+	opts Options
 
 	exporter *column.Exporter
 	ipc      ipcWriter
@@ -75,7 +74,7 @@ type arrowWriter struct {
 }
 
 func newArrowWriter(ctx context.Context, out io.Writer, fields []column.Field, opts Options) (_ Writer, err error) {
-	w := &arrowWriter{ctx: ctx, out: countingWriter{Writer: out}, opts: opts, fields: fields}
+	w := &arrowWriter{ctx: ctx, out: countingWriter{Writer: out}, opts: opts}
 	if opts.Format == ArrowStream || !column.AnyCategorical(fields) {
 		return w, w.start(column.WithoutUnusedCategories(fields))
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/export/hive"
 )
 
-// MaxPartitions bounds the memory that an export spends on names. More is nearly always the wrong column.
-const MaxPartitions = 1_000_000
+// maxPartitions bounds the memory that an export spends on names. More is nearly always the wrong column.
+const maxPartitions = 1_000_000
 
 // keys numbers the partitions from 0, in the order in which they appear, and names their directories.
 type keys struct {
@@ -40,8 +40,8 @@ func (k *keys) assign(b *column.Batch) ([]int32, error) {
 	if len(firstRows) == 0 {
 		return ids, nil
 	}
-	if len(k.dirs)+len(firstRows) > MaxPartitions {
-		return nil, errs.New(errs.Invalid, "the export has more than %d partitions", MaxPartitions)
+	if len(k.dirs)+len(firstRows) > maxPartitions {
+		return nil, errs.New(errs.Invalid, "the export has more than %d partitions", maxPartitions)
 	}
 	return ids, k.name(b.Take(firstRows))
 }
@@ -126,7 +126,7 @@ func (t *interner) refine(ids []int32, v *column.Vector) {
 		default:
 			value = v.Data[i*width:][:width]
 		}
-		// The word starts with the length, which is shifted out of a full one. Only a fixed width can do without it.
+		// A short value is packed into one word with its length. A string that fills the word leaves no room for that.
 		if len(value) > wordBytes || isBytes && len(value) == wordBytes {
 			ids[i] = t.number(before, value, false)
 			continue

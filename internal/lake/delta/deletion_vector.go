@@ -76,7 +76,7 @@ func (v *deletionVector) load(ctx context.Context, l *log, dataFile string) (*ro
 		}
 		return lake.ReadDeletionVector(ctx, l.access, path, offset, int64(v.Size)+lake.VectorFrameBytes, v.Cardinality)
 	}
-	data, _ := decodeZ85(v.Place) // Bad digits give no bytes, which are no bitmap.
+	data, _ := decodeZ85(v.Place) // Invalid digits give no bytes, which the parser below refuses.
 	data = data[:min(max(int(v.Size), 0), len(data))]
 	positions, err := lake.ParseDeletionVector(data, v.Cardinality)
 	if err != nil {

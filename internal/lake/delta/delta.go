@@ -12,7 +12,8 @@
 // history.go finds a version by its time, and retain.go says what a vacuum must keep.
 //
 // To write, target.go plans a job: evolve.go gives the new schema, and rules.go and expression.go hold the job to the
-// table's rules. commit.go then publishes the next version, and checkpoint_write.go adds a checkpoint when one is due.
+// table's rules. commit.go then publishes the next version, and conflict.go decides whether that may follow the
+// commits that other writers have won. checkpoint_write.go adds a checkpoint when one is due.
 package delta
 
 import (

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/google/uuid"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -46,19 +45,17 @@ func typeOf(f *lake.Field, head func(*lake.Field) column.Field) *column.Type {
 
 func logicalField(f *lake.Field) column.Field { return column.Field{Name: f.Name} }
 
-func withID(name string, id int) column.Field {
-	return column.Field{Name: name, Meta: arrow.NewMetadata([]string{lake.FieldIDKey}, []string{strconv.Itoa(id)})}
-}
-
 // tracedField carries the field's id, by which it is known again once the columns have been merged or replaced.
-func tracedField(f *lake.Field) column.Field { return withID(f.Name, f.ID) }
+func tracedField(f *lake.Field) column.Field {
+	return column.Field{Name: f.Name, Meta: lake.IDMetadata(f.ID)}
+}
 
 // storedField gives ids only under column mapping. Without that, Delta has none that would stay the same.
 func (s *schema) storedField(f *lake.Field) column.Field {
 	if !s.mapped {
 		return logicalField(f)
 	}
-	return withID(physicalName(f), f.ID)
+	return column.Field{Name: physicalName(f), Meta: lake.IDMetadata(f.ID)}
 }
 
 func (p *plan) typeRules() fit.Rules {

@@ -56,7 +56,7 @@ type translator struct {
 	fields []*lake.Field
 	rest   []string // the tokens that are left
 
-	// These note the parts that are certain alone, and not together.
+	// Each of these means the same to Spark as to us, but some combinations of them may not.
 	hasInstant, hasLocalTime, hasFloat, hasArithmetic bool
 }
 

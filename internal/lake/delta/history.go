@@ -21,6 +21,14 @@ type timeline struct {
 	hasFirstCommit bool
 }
 
+func openTimeline(ctx context.Context, access storage.Access, location string) (*timeline, error) {
+	l, err := openLog(access, location)
+	if err != nil {
+		return nil, err
+	}
+	return l.timeline(ctx)
+}
+
 func (l *log) timeline(ctx context.Context) (*timeline, error) {
 	newest, err := l.loadExisting(ctx, nil)
 	if err != nil {
@@ -105,7 +113,8 @@ func (t *timeline) currentAt(ctx context.Context, at time.Time) (int64, error) {
 		})
 		return first + int64(later) - 1
 	}
-	// Recorded times come first. Those of the files before them may be later, if the table has been copied.
+	// The commits that record their own time are searched first. Earlier commits have only their files' times, which
+	// may be later than those if the table has been copied.
 	recordedFrom := t.first + int64(sort.Search(len(t.fileTimes), func(i int) bool {
 		return t.recordsTimes(t.first + int64(i))
 	}))
@@ -135,11 +144,7 @@ func (l *log) versionAt(ctx context.Context, at time.Time) (*int64, error) {
 
 // History implements lake.Format.
 func (format) History(ctx context.Context, access storage.Access, location string) ([]lake.Version, error) {
-	l, err := openLog(access, location)
-	if err != nil {
-		return nil, err
-	}
-	t, err := l.timeline(ctx)
+	t, err := openTimeline(ctx, access, location)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +154,7 @@ func (format) History(ctx context.Context, access storage.Access, location strin
 		versions = append(versions, lake.Version{Number: first, Time: t.fileTimes[0]})
 		first++
 	}
-	err = l.eachCommit(ctx, first, t.version, func(version int64, c commit) (err error) {
+	err = t.log.eachCommit(ctx, first, t.version, func(version int64, c commit) (err error) {
 		v := lake.Version{Number: version, Operation: c.info().Operation}
 		for _, a := range c {
 			v.AddedFiles += int64(column.Bit(a.Add != nil))

@@ -173,7 +173,7 @@ func (l *log) hint(ctx context.Context) (int64, error) {
 	}
 	hint := lastCheckpoint{Version: noVersion}
 	if json.Unmarshal(data, &hint) != nil {
-		return noVersion, nil //nolint:nilerr // as the comment says
+		return noVersion, nil //nolint:nilerr // Without a hint, the whole log is listed.
 	}
 	return max(hint.Version, noVersion), nil
 }

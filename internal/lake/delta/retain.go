@@ -42,11 +42,7 @@ func (m *metadata) retention() time.Duration {
 func (format) Retain(
 	ctx context.Context, access storage.Access, location string, since time.Time,
 ) (*lake.Retained, error) {
-	l, err := openLog(access, location)
-	if err != nil {
-		return nil, err
-	}
-	t, err := l.timeline(ctx)
+	t, err := openTimeline(ctx, access, location)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +53,7 @@ func (format) Retain(
 	if err != nil {
 		return nil, err
 	}
-	start, err := l.loadExisting(ctx, new(max(first, t.first)))
+	start, err := t.log.loadExisting(ctx, new(max(first, t.first)))
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +61,7 @@ func (format) Retain(
 	if err != nil {
 		return nil, err
 	}
-	needed := &neededFiles{log: l, paths: map[string]bool{}}
+	needed := &neededFiles{log: t.log, paths: map[string]bool{}}
 	for _, a := range set.adds() {
 		needed.add(a.Path, a.Vector)
 	}
@@ -79,7 +75,7 @@ func (format) Retain(
 	if from == t.first && !t.hasFirstCommit {
 		from++
 	}
-	err = l.eachCommit(ctx, from, t.version, func(_ int64, c commit) error {
+	err = t.log.eachCommit(ctx, from, t.version, func(_ int64, c commit) error {
 		for _, a := range c {
 			if a.Add != nil {
 				needed.add(a.Add.Path, a.Add.Vector)
@@ -93,9 +89,9 @@ func (format) Retain(
 		return nil, err
 	}
 	return &lake.Retained{
-		Root:   l.root,
+		Root:   t.log.root,
 		Period: t.metadata.retention(),
-		Needs:  func(name string) bool { return !mayBeOurs(name) || needed.paths[storage.Join(l.root, name)] },
+		Needs:  func(name string) bool { return !mayBeOurs(name) || needed.paths[storage.Join(t.log.root, name)] },
 	}, nil
 }
 

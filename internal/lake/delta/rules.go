@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/fit"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
@@ -101,7 +102,7 @@ func (p *plan) checks() []check {
 func backquoted(path lake.Path) string {
 	names := make([]string, len(path))
 	for i, f := range path {
-		names[i] = "`" + strings.ReplaceAll(f.Name, "`", "``") + "`"
+		names[i] = sqltext.Quote(f.Name, "`")
 	}
 	return strings.Join(names, ".")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/lake"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 // The keys of a file's statistics. All but the first lead to an object that has the form of the schema.
@@ -176,7 +177,7 @@ func boundJSON(v *column.Vector, row int, side int) any {
 	case t.Kind == column.String:
 		return textBound(v.Text(row), side)
 	case t.IsFloat():
-		if value := floatOf(v, row); !math.IsNaN(value) && !math.IsInf(value, 0) {
+		if value := spell.FloatAt(v, row); !math.IsNaN(value) && !math.IsInf(value, 0) {
 			return value
 		}
 	case t.Kind == column.Bool || t.IsNumeric():

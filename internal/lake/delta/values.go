@@ -17,6 +17,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/lake"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/chrono"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 // This file has the text in which the log keeps single values: those of partitions, and the bounds of statistics.
@@ -68,7 +69,8 @@ func parseInteger[T int8 | int16 | int32 | int64](t *column.Type, text string) *
 }
 
 func parseMoment(t *column.Type, text string) *column.Vector {
-	reading, ok := chrono.ParseTimestamp(strings.TrimPrefix(text, "+")) // Java puts a plus before a fifth digit.
+	// Java writes a plus sign before a year of five digits.
+	reading, ok := chrono.ParseTimestamp(strings.TrimPrefix(text, "+"))
 	if !ok {
 		return nil
 	}
@@ -119,13 +121,6 @@ func momentOf(v *column.Vector, row int) (time.Time, bool) {
 	return moment, minYear <= moment.Year() && moment.Year() <= maxYear
 }
 
-func floatOf(v *column.Vector, row int) float64 {
-	if v.Type.Kind == column.Float32 {
-		return float64(column.At[float32](v, row))
-	}
-	return column.At[float64](v, row)
-}
-
 // formatExact returns a row of a boolean, an integer or a decimal, which JSON and partitions spell alike.
 func formatExact(v *column.Vector, row int) string {
 	if v.Type.Kind == column.Decimal {
@@ -142,12 +137,12 @@ func formatPartitionValue(v *column.Vector) *string {
 		return nil
 	case t.IsBytes():
 		return new(string(v.Bytes(0)))
-	case t.IsFloat() && math.IsInf(floatOf(v, 0), 1):
+	case t.IsFloat() && math.IsInf(spell.FloatAt(v, 0), 1):
 		return new("Infinity")
-	case t.IsFloat() && math.IsInf(floatOf(v, 0), -1):
+	case t.IsFloat() && math.IsInf(spell.FloatAt(v, 0), -1):
 		return new("-Infinity")
 	case t.IsFloat():
-		return new(strconv.FormatFloat(floatOf(v, 0), 'g', -1, 64))
+		return new(strconv.FormatFloat(spell.FloatAt(v, 0), 'g', -1, 64))
 	case t.Kind != column.Date && t.Kind != column.Timestamp:
 		return new(formatExact(v, 0))
 	}

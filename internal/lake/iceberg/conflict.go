@@ -36,7 +36,7 @@ func (c *commit) checkConflicts(ctx context.Context) error {
 	case now.currentID() == began.currentID():
 		return nil
 	case c.change.State != "":
-		// The state would vouch for rows that this job has not seen.
+		// A sync's state says that the table equals its source, which the other writer's rows would make untrue.
 		return c.conflict("changed its rows")
 	}
 	return c.checkFiles(ctx)

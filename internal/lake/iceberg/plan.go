@@ -17,7 +17,6 @@ import (
 
 // plan is what a job makes of a table's definition. It is the lake.Layout.Plan.
 type plan struct {
-	job          string
 	base         *metadata // blank for a new table
 	version      int
 	schema       *schema
@@ -27,7 +26,7 @@ type plan struct {
 
 // Plan implements lake.Target.
 func (t *target) Plan(ctx context.Context, r lake.Request) (*lake.Layout, error) {
-	p := &plan{job: r.Job, base: t.table}
+	p := &plan{base: t.table}
 	if t.table != nil && t.table.properties["encryption.key-id"] != "" {
 		return nil, errEncrypted(t.name)
 	}
@@ -77,7 +76,7 @@ func (t *target) columnsAfter(r lake.Request) ([]column.Field, error) {
 		case at < 0:
 		case promotes(have[at].Type, c.Type):
 			c.Meta = have[at].Meta
-		case len(t.table.spec.FieldsBySourceID(idOf(have[at]))) > 0:
+		case len(t.table.spec.FieldsBySourceID(lake.IDOf(have[at]))) > 0:
 			// The table's specs go on naming this column, so it stays as it is and the new values must fit it.
 			*c = have[at]
 		}
@@ -242,7 +241,7 @@ func (p *plan) layout() (*lake.Layout, error) {
 func (p *plan) storedColumns(columns []column.Field) []column.Field {
 	stored := slices.Clone(columns)
 	for i, c := range stored {
-		declared, _ := p.schema.FindTypeByID(idOf(c))
+		declared, _ := p.schema.FindTypeByID(lake.IDOf(c))
 		switch declared := declared.(type) {
 		case ice.FixedType:
 			stored[i].Type = &column.Type{Kind: column.Blob, Size: int32(declared.Len())}

@@ -75,7 +75,7 @@ func (p *producer) produce(ctx context.Context, table *metadata, attempt int) (*
 	if err != nil {
 		return nil, err
 	}
-	// A manifest of only deleted files has told its news in the snapshot that wrote it.
+	// A manifest that lists only deleted files matters only to the snapshot that deleted them.
 	list = slices.DeleteFunc(list, func(m ice.ManifestFile) bool { return liveCount(m) == 0 })
 	var removed tally
 	if len(p.change.Removed) > 0 {

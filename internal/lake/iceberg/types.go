@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -153,20 +152,9 @@ func columnsOf(fields []*lake.Field) []column.Field {
 		case len(children) > 0:
 			t = column.StructOf(children...)
 		}
-		columns[i] = column.Field{Name: f.Name, Type: t, NotNull: f.Required, Meta: idMeta(f.ID)}
+		columns[i] = column.Field{Name: f.Name, Type: t, NotNull: f.Required, Meta: lake.IDMetadata(f.ID)}
 	}
 	return columns
-}
-
-func idMeta(id int) arrow.Metadata {
-	return arrow.NewMetadata([]string{lake.FieldIDKey}, []string{strconv.Itoa(id)})
-}
-
-// idOf returns 0 for a field that is new.
-func idOf(f column.Field) int {
-	text, _ := f.Meta.GetValue(lake.FieldIDKey)
-	id, _ := strconv.Atoi(text)
-	return id
 }
 
 // schemaWriter declares the columns that a job leaves a table with.
@@ -179,7 +167,7 @@ type schemaWriter struct {
 func (w *schemaWriter) fields(columns []column.Field) (fields []ice.NestedField, err error) {
 	fields = make([]ice.NestedField, len(columns))
 	for i, c := range columns {
-		fields[i] = ice.NestedField{ID: idOf(c), Name: c.Name, Required: c.NotNull}
+		fields[i] = ice.NestedField{ID: lake.IDOf(c), Name: c.Name, Required: c.NotNull}
 		if fields[i].ID == 0 {
 			w.lastID++
 			fields[i].ID = w.lastID

@@ -4,5 +4,6 @@
 //
 // catalog.go is an attached database, and connection.go its calls to the driver, which background.go runs so that
 // they can be cancelled. What depends on the database is a dialect:
-// standard.go serves any driver, and sqlite.go and sqlite_load.go know SQLite's loose types.
+// standard.go serves any driver, and sqlite.go serves SQLite. Its loose types are in sqlite_types.go, and
+// sqlite_read.go and sqlite_load.go move its rows.
 package foreign

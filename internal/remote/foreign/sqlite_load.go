@@ -8,6 +8,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/attach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/remote"
@@ -49,8 +50,8 @@ func (d sqlite) load(
 		if f.NotNull {
 			declared += " NOT NULL"
 		}
-		names = append(names, sqliteName(f.Name))
-		definitions = append(definitions, sqliteName(f.Name)+" "+declared)
+		names = append(names, sqltext.Name(f.Name))
+		definitions = append(definitions, sqltext.Name(f.Name)+" "+declared)
 		fields = append(fields, column.Field{Name: f.Name, Type: bound})
 	}
 	// The rows may come from this file. Their query must start before our changes can lock it out.

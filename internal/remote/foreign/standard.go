@@ -11,6 +11,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/attach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/remote"
 )
@@ -30,16 +31,12 @@ func standardDialect(vendor string) standard {
 	return standard{quote: `"`}
 }
 
-func quoted(text, quote string) string {
-	return quote + strings.ReplaceAll(text, quote, quote+quote) + quote
-}
-
 // qualified leaves out main, which may stand for no schema at all.
 func (d standard) qualified(name attach.Name) string {
 	if name.Schema == mainSchema {
-		return quoted(name.Table, d.quote)
+		return sqltext.Quote(name.Table, d.quote)
 	}
-	return quoted(name.Schema, d.quote) + "." + quoted(name.Table, d.quote)
+	return sqltext.Quote(name.Schema, d.quote) + "." + sqltext.Quote(name.Table, d.quote)
 }
 
 // protect does without a transaction if the driver has none. The words of a user's SQL have been checked.
@@ -127,7 +124,7 @@ func (r standardRelation) read(ctx context.Context, conn connection, wanted remo
 	var names []string
 	var types []*column.Type
 	for _, position := range wanted.Columns {
-		names = append(names, quoted(r.columns[position].Name, r.quote))
+		names = append(names, sqltext.Quote(r.columns[position].Name, r.quote))
 		types = append(types, r.columns[position].Type)
 	}
 	return conn.read(ctx, Statement{SQL: r.sql(names)}, types, emit)
