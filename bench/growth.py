@@ -269,12 +269,24 @@ def processor_time(job: Job, n: int) -> float:
     return meter.seconds
 
 
+def one_round(row: Row) -> tuple[float, float]:
+    """The time at N and at ten times N.
+
+    The small job runs ten times, half before the large one and half after, since a machine's speed drifts by more
+    within one short run than the growth that is looked for.
+    """
+    before = [processor_time(row.job, row.n) for _ in range(FACTOR // 2)]
+    large = processor_time(row.job, FACTOR * row.n)
+    after = [processor_time(row.job, row.n) for _ in range(FACTOR // 2)]
+    return statistics.mean(before + after), large
+
+
 def measure(row: Row) -> Result:
     processor_time(row.job, row.n)  # what is done once in a process would make the small size look slow
-    sizes = (row.n, FACTOR * row.n)
-    rounds = [[processor_time(row.job, n) for n in sizes] for _ in range(min(ROUNDS, 3))]
-    small, large = map(statistics.median, zip(*rounds, strict=True))
-    return Result(row.work, f"N = {sizes[0]:,}: {duration(small)}; {sizes[1]:,}: {duration(large)}", large / small)
+    rounds = sorted((one_round(row) for _ in range(min(ROUNDS, 3))), key=lambda times: times[1] / times[0])
+    small, large = rounds[len(rounds) // 2]
+    measured = f"N = {row.n:,}: {duration(small)}; {FACTOR * row.n:,}: {duration(large)}"
+    return Result(row.work, measured, large / small)
 
 
 def growth() -> Iterator[Result]:
