@@ -113,12 +113,21 @@ func meanwhile(words string, do func()) array.RecordReader {
 
 func TestAnAppendWritesIntoNoTableThatAppearsWhileItRuns(t *testing.T) {
 	for _, marker := range []string{"_delta_log/0.json", "metadata/version-hint.text", "k=b/_delta_log/0.json"} {
-		s := onDisk(t)
-		s.appendTwice()
-		source := meanwhile("b5 e5", func() { s.put("d/"+marker, "1") })
-		require.ErrorContains(t, s.try(source, "d", byKey(bridge.Append)), "only a commit in its own format")
-		require.NoDirExists(t, s.base+"d/k=e")
+		for _, partitions := range []int{2, partitionsAround} {
+			s := onDisk(t)
+			s.export(noise(20*partitions, partitions), "d", byKey(bridge.Create))
+			source := meanwhile("b5 x5", func() { s.put("d/"+marker, "1") })
+			require.ErrorContains(t, s.try(source, "d", byKey(bridge.Append)), "only a commit in its own format")
+			require.NoDirExists(t, s.base+"d/k=x")
+		}
 	}
+}
+
+func TestAnAppendDeletesASummaryThatAppearsWhileItRuns(t *testing.T) {
+	s := onDisk(t)
+	s.export(noise(20*partitionsAround, partitionsAround), "d", byKey(bridge.Create))
+	s.export(meanwhile("x5", func() { s.put("d/_metadata", "PAR1") }), "d", byKey(bridge.Append))
+	require.NoFileExists(t, s.base+"d/_metadata")
 }
 
 func TestAPartitionIsReplacedWithWhatItGainsMeanwhile(t *testing.T) {

@@ -16,6 +16,9 @@ package storage
 import (
 	"context"
 	"io"
+	"maps"
+	"path"
+	"slices"
 	"time"
 
 	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
@@ -109,6 +112,8 @@ type Directory interface {
 	// List returns what the directory holds now, in any order. For a directory outside the scope, and all that lies
 	// below it, it may repeat its last answer.
 	List(ctx context.Context, scope Scope) (Contents, error)
+	// Lacks reports whether none of these names exists. It may say false if it would rather be asked for a listing.
+	Lacks(ctx context.Context, names []string) bool
 	// Seal returns the seal that List will give a staged file once it is moved in. See [Seal].
 	Seal(part Part) uint64
 	// Open opens a regular file that List gave.
@@ -163,4 +168,15 @@ func Targets(moves []Move) []string {
 		names[i] = m.To
 	}
 	return names
+}
+
+// Parents returns the top, as "", and every directory above these files, each before its children.
+func Parents(files []string) []string {
+	dirs := map[string]bool{"": true}
+	for _, file := range files {
+		for dir := path.Dir(file); dir != "." && !dirs[dir]; dir = path.Dir(dir) {
+			dirs[dir] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(dirs))
 }

@@ -118,6 +118,9 @@ func (d *Dataset) Commit(ctx context.Context, c Change) error {
 	}
 	replacesAll := d.mode == Create || d.mode == Overwrite
 	mayKeepNothing := replacesAll || len(d.contents.Files) == 0
+	if !mayKeepNothing && d.onlyAdds(ctx, c, moves) {
+		return d.commitInPlace(ctx, moves, nil)
+	}
 	scope := storage.Scope(storage.Everywhere)
 	if !mayKeepNothing {
 		scope = touchedBy(append(storage.Targets(moves), c.Drop...))

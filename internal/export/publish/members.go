@@ -37,6 +37,21 @@ func (d *Dataset) Members(ctx context.Context, ending string) ([]storage.Listed,
 	return d.access.LockedMembers(ctx, d.dest, d.contents, ending)
 }
 
+// onlyAdds reports whether a change is sure to delete nothing and to write into no lake table, which spares it a
+// second listing. The names that would say otherwise are all known beforehand.
+func (d *Dataset) onlyAdds(ctx context.Context, c Change, moves []storage.Move) bool {
+	if d.mode != Append || len(c.Drop) > 0 || c.NewColumns {
+		return false
+	}
+	names := []string{storage.SummaryName}
+	for _, dir := range storage.Parents(storage.Targets(moves)) {
+		for _, format := range storage.TableFormats {
+			names = append(names, path.Join(dir, format.Dir))
+		}
+	}
+	return len(names) < len(d.contents.Files) && d.dir.Lacks(ctx, names) // or else the listing is no more work
+}
+
 // touchedBy returns the scope of a change that adds or deletes these files. It leaves out the other partitions, where
 // whatever has happened during the job has the same outcome as if it had happened just after.
 func touchedBy(files []string) storage.Scope {

@@ -247,6 +247,15 @@ func (d *directory) List(ctx context.Context, scope storage.Scope) (storage.Cont
 	return d.tree.contents(), nil
 }
 
+func (d *directory) Lacks(ctx context.Context, names []string) bool {
+	for _, name := range names {
+		if _, err := d.fs.Lstat(d.path(name)); !errors.Is(err, fs.ErrNotExist) || ctx.Err() != nil {
+			return false
+		}
+	}
+	return true
+}
+
 // Seal passes over a failure. A wrong seal costs later jobs the reading of a footer, and the move will report it.
 func (d *directory) Seal(part storage.Part) uint64 {
 	info, err := os.Lstat(filepath.Join(d.stage.dir, part.Name))

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -59,7 +58,7 @@ func (d *directory) Move(ctx context.Context, moves []storage.Move) error {
 
 // moveInto durably moves staged files below root.
 func (d *directory) moveInto(ctx context.Context, root string, moves []storage.Move) error {
-	dirs := parents(storage.Targets(moves))
+	dirs := storage.Parents(storage.Targets(moves))
 	listed := map[string][]fs.DirEntry{}
 	for _, dir := range dirs[1:] {
 		name := filepath.Join(root, dir)
@@ -108,17 +107,6 @@ func (d *directory) checkSameDir(name string, listed map[string][]fs.DirEntry) (
 	return nil
 }
 
-// parents returns the top, as "", and every directory above these files, each before its children.
-func parents(files []string) []string {
-	dirs := map[string]bool{"": true}
-	for _, file := range files {
-		for dir := path.Dir(file); dir != "." && !dirs[dir]; dir = path.Dir(dir) {
-			dirs[dir] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(dirs))
-}
-
 func (d *directory) syncDirs(ctx context.Context, root string, dirs []string) error {
 	return storage.Each(ctx, storage.CallsAtOnce, dirs, func(_ context.Context, dir string) error {
 		return localfs.IgnoreMissing(d.fs.SyncDir(filepath.Join(root, dir)))
@@ -130,7 +118,7 @@ func (d *directory) Remove(ctx context.Context, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	dirs := parents(names)
+	dirs := storage.Parents(names)
 	real := map[string]bool{".": true} // whether each is a directory that no link leads to
 	for _, dir := range dirs[1:] {
 		if real[path.Dir(dir)] {

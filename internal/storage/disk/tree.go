@@ -15,10 +15,11 @@ import (
 // tree is all that jobs have read of a dataset's directory: its names, sizes and permissions. One job owns it at a
 // time. A pass over it asks for the stamp of every directory and file, and reads again those whose stamps have changed.
 type tree struct {
-	dir     string // resolved
-	top     node
-	nodes   int  // as contents last counted them
-	stamped bool // whether the last pass had stamps
+	dir      string // resolved
+	top      node
+	nodes    int                    // as contents last counted them
+	stamped  bool                   // whether the last pass had stamps
+	distinct []*localfs.Permissions // the first few that were found, which equal ones share
 }
 
 func newTree(dir string) *tree {
@@ -132,7 +133,7 @@ func (p *pass) readDir(dir *node, now stamp) error {
 		return nil
 	}
 	if !dir.hidden {
-		dir.own, err = p.fs.Permissions(p.path(dir.name))
+		dir.own, err = p.permissionsOf(dir)
 	}
 	if err == nil {
 		dir.stamp = now
@@ -172,12 +173,11 @@ func (p *pass) surveyFile(file *node) error {
 		return nil
 	}
 	*file = node{name: file.name, base: file.base, kind: file.kind}
-	real := p.path(file.name)
-	info, err := p.fs.Lstat(real)
+	info, err := p.fs.Lstat(p.path(file.name))
 	if err != nil {
 		return localfs.IgnoreMissing(err)
 	}
-	file.own, err = p.fs.Permissions(real)
+	file.own, err = p.permissionsOf(file)
 	if err != nil {
 		return localfs.IgnoreMissing(err)
 	}
@@ -186,6 +186,22 @@ func (p *pass) surveyFile(file *node) error {
 	file.stamp = now
 	file.isSurveyed = true
 	return nil
+}
+
+// permissionsOf reads those of a node. Nearly all are equal, and sharing them saves memory and comparisons.
+func (p *pass) permissionsOf(n *node) (*localfs.Permissions, error) {
+	const maxDistinct = 8
+	found, err := p.fs.Permissions(p.path(n.name))
+	if err != nil {
+		return nil, err
+	}
+	if at := slices.IndexFunc(p.tree.distinct, found.Equal); at >= 0 {
+		return p.tree.distinct[at], nil
+	}
+	if len(p.tree.distinct) < maxDistinct {
+		p.tree.distinct = append(p.tree.distinct, found)
+	}
+	return found, nil
 }
 
 // contents returns the files of the last pass.

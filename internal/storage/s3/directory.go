@@ -122,6 +122,9 @@ func (d *directory) List(ctx context.Context, _ storage.Scope) (contents storage
 	return contents, err
 }
 
+// Lacks declines, because each name would take a request, and a listing takes one for a thousand files.
+func (d *directory) Lacks(context.Context, []string) bool { return false }
+
 func (d *directory) Seal(part storage.Part) uint64 { return sealOf(part.Size) }
 
 // sealOf has only the size to go by. A copy gets a new time, and under some kinds of encryption a new ETag.
