@@ -78,6 +78,7 @@ func exportFile(ctx context.Context, src array.RecordReader, dest string, opts O
 			return err
 		}
 		defer f.Abort()
+		f.keepWithin(opts)
 		if !opts.Verify && !opts.Format.isEncoded() {
 			leaveChecksToWriter(shape.input)
 		}

@@ -33,6 +33,7 @@ type file struct {
 	sums   *checksums    // nil unless it is Parquet that is to be verified
 	hash   *xxh3.Hasher  // nil unless it is another format that is to be verified
 	tail   *bytes.Buffer // what is written from now on, if it is not nil
+	memory *memoryPlan   // nil unless the row groups must be checked against it
 }
 
 func newParquetFile(
@@ -57,11 +58,23 @@ func newParquetFile(
 	return f, nil
 }
 
+// keepWithin makes the file fail before it passes the memory limit, if the options ask for row groups that could.
+func (f *file) keepWithin(opts Options) {
+	if opts.memory.checkRowGroup(opts.Parquet.RowGroupBytes) != nil {
+		f.memory = &opts.memory
+	}
+}
+
 func (f *file) write(rec arrow.RecordBatch) error {
 	if err := f.Write(rec); err != nil {
 		return err
 	}
 	f.rows += rec.NumRows()
+	if f.memory != nil {
+		if err := f.memory.checkRowGroup(f.Buffered()); err != nil {
+			return err
+		}
+	}
 	if f.sums == nil {
 		return nil
 	}

@@ -45,6 +45,7 @@ func (o *output) start(schema *arrow.Schema, opts parquetio.WriterOptions) error
 		sink.Abort()
 		return err
 	}
+	f.keepWithin(o.opts)
 	o.file = f
 	o.sink = sink
 	o.part = &part{Part: storage.Part{Name: name, Dir: o.dir}}
@@ -126,7 +127,7 @@ func (o *output) Close() error {
 	if o.file == nil {
 		return nil
 	}
-	weight := min(max(o.file.Buffered(), closingBytes/maxClosing), closingBytes)
+	weight := min(max(o.file.Buffered(), closingBytes/int64(o.maxOpen)), closingBytes)
 	if err := o.closingMemory.Acquire(o.ctx, weight); err != nil {
 		return err
 	}

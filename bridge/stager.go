@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,11 +19,9 @@ import (
 	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
-const (
-	openBytes    = 64 << 20 // of unfinished row groups, over all open files
-	closingBytes = 32 << 20 // of those in files that are being closed
-	maxClosing   = 16       // files; closing mostly waits for the disk or the network
-)
+// closingBytes bounds the unfinished row groups of the files that are being closed. Closing mostly waits for the disk
+// or the network.
+const closingBytes = 32 << 20
 
 // part is a staged file.
 type part struct {
@@ -68,6 +67,7 @@ type stager struct {
 	exporter *column.Exporter // for the rows of partitions
 	encoder  *encode.Encoder  // nil for Parquet
 
+	maxOpen     int // files that are being filled, and as many that are being closed
 	open        []*output
 	parts       []*part // in the order in which they were started
 	closedBytes int64   // for progress
@@ -98,6 +98,7 @@ func withStager(
 	opts.FileBytes = files.fileBytes(opts.FileBytes)
 	s := &stager{files: files, shape: shape, opts: opts, closingMemory: semaphore.NewWeighted(closingBytes)}
 	s.encoder = encoder
+	s.maxOpen = opts.memory.openFiles(shape.fields)
 	s.exporter = newFileExporter(pick.At(shape.fields, shape.stored))
 	s.closing, s.ctx = errgroup.WithContext(ctx)
 	defer func() {
@@ -163,7 +164,8 @@ func (s *stager) writePartitions(in input, progress func(rows int64)) error {
 		Keys:        pick.At(shape.fields, shape.keys),
 		Create:      func(dir string) split.Output { return &output{stager: s, dir: dir} },
 		Scratch:     s.files.scratch,
-		BufferBytes: s.opts.splitBufferBytes,
+		BufferBytes: cmp.Or(s.opts.splitBufferBytes, s.opts.memory.splitBytes()),
+		MaxOpen:     s.maxOpen,
 	})
 	defer splitter.Close()
 	add := func(b *column.Batch) error {
@@ -202,7 +204,7 @@ func (s *stager) limitMemory() error {
 			largest = out.file
 		}
 	}
-	if sum <= openBytes {
+	if sum <= s.opts.memory.openBytes() {
 		return nil
 	}
 	return largest.Flush()

@@ -135,6 +135,7 @@ func NewWriter(w io.Writer, schema *arrow.Schema, opts WriterOptions) (_ *Writer
 		schema: parquetSchema,
 		file:   &fileOutput{sink: w, schema: parquetSchema, metadata: maps.Clone(opts.Metadata)},
 	}
+	writer.file.facts = make([]leafFacts, len(columns))
 	for _, f := range schema.Fields() {
 		writer.types = append(writer.types, f.Type)
 	}
@@ -156,6 +157,7 @@ func newChunkColumns(schema *layout.Schema, opts WriterOptions) ([]*chunk.Column
 	for i, leaf := range schema.Leaves {
 		columns[i] = chunk.NewColumn(leaf, compressor)
 		columns[i].Compact = opts.encodings() == compactEncodings
+		columns[i].LooksUpLate = len(schema.Leaves) >= manyLeaves
 		columns[i].AllowBrokenGeometry = parquetprivate.BrokenGeometryAllowed(&opts)
 	}
 	for _, name := range opts.BloomFilters {
@@ -282,4 +284,7 @@ func (w *Writer) guard(call func() error) (err error) {
 	return call()
 }
 
-func (w *Writer) fail(err error) { w.err = w.pipeline.stop(err) }
+func (w *Writer) fail(err error) {
+	w.err = w.pipeline.stop(err)
+	w.file.stash.close()
+}

@@ -4,12 +4,32 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
+	"github.com/ursusbridge/ursusbridge/internal/base/wkb"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/chunk"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/layout"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/thrift"
 )
 
 // This file has the parts of a footer that are known to be true only once every row is written.
+
+// leafFacts is what is known of one leaf over all row groups.
+type leafFacts struct {
+	hasNaN, hasNullArray bool
+	extent               *wkb.Extent // nil if it holds no geometry
+}
+
+func (f *leafFacts) add(c chunk.Summary) {
+	f.hasNaN = f.hasNaN || c.HasNaN
+	f.hasNullArray = f.hasNullArray || c.HasNullArray
+	if c.Extent == nil {
+		return
+	}
+	if f.extent == nil {
+		f.extent = &wkb.Extent{}
+	}
+	f.extent.Merge(c.Extent)
+}
 
 // sortingColumn is the format's SortingColumn struct.
 type sortingColumn struct {
@@ -27,7 +47,7 @@ func (f *fileOutput) sortingColumns(keys []parquetprivate.SortKey) (order []sort
 		if at < 0 || f.schema.Leaves[at].Order == layout.Unordered {
 			break
 		}
-		if slices.ContainsFunc(f.groups, func(g writtenGroup) bool { return g.chunks[at].HasNaN }) {
+		if f.facts[at].hasNaN {
 			break
 		}
 		order = append(order, sortingColumn{SortKey: key, leaf: at})
@@ -53,11 +73,9 @@ func encodeSortingColumns(e *thrift.Encoder, order []sortingColumn) {
 // cannot know that of the others.
 func (f *fileOutput) withoutNullArrays(inDataset bool) []bool {
 	known := slices.Repeat([]bool{!inDataset}, f.schema.Arrow.NumFields())
-	for _, group := range f.groups {
-		for leaf, c := range group.chunks {
-			if c.HasNullArray {
-				known[f.schema.Leaves[leaf].Column] = false
-			}
+	for leaf, facts := range f.facts {
+		if facts.hasNullArray {
+			known[f.schema.Leaves[leaf].Column] = false
 		}
 	}
 	return known

@@ -14,10 +14,8 @@ func (f *fileOutput) withGeoKey(metadata map[string]string) map[string]string {
 			continue
 		}
 		c := geo.Column{Name: leaf.Name, Space: leaf.Geometry.Space, Primary: leaf.Geometry.Primary}
-		for _, group := range f.groups {
-			if extent := group.chunks[i].Extent; extent != nil {
-				c.Extent.Merge(extent)
-			}
+		if extent := f.facts[i].extent; extent != nil {
+			c.Extent.Merge(extent)
 		}
 		columns = append(columns, c)
 	}

@@ -27,6 +27,11 @@ const (
 	// and fewer records than would fill one job more for each thread.
 	minActiveJobs  = 2
 	maxActiveBytes = 64 << 20
+	// manyLeaves is the width from which a page of every leaf takes about a whole row group. Little input is then held
+	// besides, since each job has tasks enough for every worker.
+	manyLeaves = 512
+	// hugeRowBytes is the size from which rows are written one at a time.
+	hugeRowBytes = 16 << 20
 )
 
 var writeScratch = sync.Pool{New: func() any { return new(chunk.Scratch) }}
@@ -54,6 +59,15 @@ type writeJob struct {
 	encoded atomic.Int64 // the bytes that its tasks have produced
 	left    atomic.Int64 // the tasks that have not finished
 	done    sync.WaitGroup
+}
+
+// hasHugeRow reports whether the job's rows are huge on average.
+func (j *writeJob) hasHugeRow() bool {
+	var rows int64
+	for i := range j.pieces {
+		rows += int64(j.pieces[i].hi - j.pieces[i].lo)
+	}
+	return rows > 0 && j.bytes/rows >= hugeRowBytes
 }
 
 // taskOutput is what a task leaves for the file.
@@ -102,10 +116,11 @@ func (p *writePipeline) add(piece writePiece, size int64) {
 // submit starts a job for the pieces added, if a page ends or they are many or large.
 func (p *writePipeline) submit(cut rowCut) error {
 	job := p.next
-	if !cut.page && job.hasRoom() {
+	if !cut.page && job.hasRoom(len(p.leaves)) {
 		return p.err()
 	}
 	p.releaseFinished(p.canStartJob)
+	hasHugeRow := job.hasHugeRow()
 	job.rowCut = cut
 	if cut.page {
 		job.outputs = make([]taskOutput, len(p.leaves))
@@ -117,7 +132,7 @@ func (p *writePipeline) submit(cut rowCut) error {
 	if p.threads == 1 || smallAndAlone {
 		p.runInline(job)
 	} else {
-		for range p.tasks.add(job, p.threads) {
+		for range p.tasks.add(job, p.workersFor(job)) {
 			go p.work()
 		}
 	}
@@ -127,8 +142,21 @@ func (p *writePipeline) submit(cut rowCut) error {
 	if cut.group {
 		p.output()
 	}
-	p.releaseFinished(func() bool { return true })
+	p.releaseFinished(func() bool { return !hasHugeRow })
+	if hasHugeRow {
+		p.writing.Wait()
+	}
 	return p.err()
+}
+
+// workersFor returns how many workers may run, each of which holds a few copies of one leaf's share of the job.
+func (p *writePipeline) workersFor(job *writeJob) int {
+	if !job.hasHugeRow() {
+		return p.threads
+	}
+	const copies = 3
+	leafBytes := job.bytes / int64(len(p.leaves))
+	return int(min(max(maxActiveBytes/max(copies*leafBytes, 1), 1), int64(p.threads)))
 }
 
 // canStartJob bounds the input that active jobs keep in memory. The record that is being written does not count,
@@ -144,6 +172,9 @@ func (p *writePipeline) canStartJob() bool {
 				heldSize = size
 			}
 		}
+	}
+	if len(p.leaves) >= manyLeaves {
+		return len(p.active) < minActiveJobs || records == 0
 	}
 	mostRecords := maxJobPieces * (minActiveJobs + p.threads)
 	return len(p.active) < minActiveJobs || heldSize < maxActiveBytes && records < mostRecords

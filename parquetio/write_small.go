@@ -19,7 +19,11 @@ const (
 )
 
 // hasRoom reports whether the job should wait for more pieces.
-func (j *writeJob) hasRoom() bool {
+func (j *writeJob) hasRoom(leaves int) bool {
+	if leaves >= manyLeaves {
+		arrays := int64(len(j.pieces) * leaves)
+		return len(j.pieces) < maxJobPieces && j.bytes+arrays*arrayBytes < maxJobBytes/2
+	}
 	small := len(j.pieces) < maxSmallPieces && j.held < maxSmallBytes
 	return j.bytes < maxJobBytes && (len(j.pieces) < maxJobPieces || small)
 }

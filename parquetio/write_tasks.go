@@ -52,7 +52,7 @@ func (q *taskQueue) add(job *writeJob, maxWorkers int) (newWorkers int) {
 	defer q.mu.Unlock()
 	q.jobs = append(q.jobs, job)
 	q.freed.Broadcast()
-	newWorkers = min(maxWorkers-q.workers, len(q.leaves))
+	newWorkers = min(max(maxWorkers-q.workers, 0), len(q.leaves))
 	q.workers += newWorkers
 	return newWorkers
 }

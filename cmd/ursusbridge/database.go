@@ -6,12 +6,10 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-adbc/go/adbc"
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
-	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
 	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
@@ -116,7 +114,6 @@ func (a *app) openDatabase(ctx context.Context) (*driver.Database, storage.Acces
 	if err != nil {
 		return nil, access, err
 	}
-	collector.Limit(memoryLimitOf(db))
 	if err := a.attachCatalogs(ctx, db); err != nil {
 		_ = db.Close()
 		return nil, access, err

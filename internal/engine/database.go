@@ -15,6 +15,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/attach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/machine"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/engine/store"
@@ -77,13 +78,14 @@ func Open(options map[string]string) (db *Database, err error) {
 	}
 	if dir == "" {
 		db.catalog = catalog.InMemory()
-		return db, nil
+	} else {
+		db.store, err = store.Open(dir, store.Options{ReadOnly: db.readOnly, Memory: db.budget})
+		if err != nil {
+			return nil, err
+		}
+		db.catalog = db.store.Catalog()
 	}
-	db.store, err = store.Open(dir, store.Options{ReadOnly: db.readOnly, Memory: db.budget})
-	if err != nil {
-		return nil, err
-	}
-	db.catalog = db.store.Catalog()
+	collector.Follow(db.budget)
 	return db, nil
 }
 
@@ -106,6 +108,7 @@ func (db *Database) closeIfIdle() error {
 		return nil
 	}
 	db.catalog = nil
+	collector.Forget(db.budget)
 	db.attached.Close()
 	if db.store != nil {
 		return db.store.Close()
@@ -143,6 +146,9 @@ func (db *Database) setMemoryLimit(value string) (err error) {
 		}
 	}
 	db.budget.SetLimit(limit)
+	if db.catalog != nil { // the database is open
+		collector.Follow(db.budget)
+	}
 	return nil
 }
 

@@ -74,6 +74,8 @@ type Disk interface {
 	Save(ctx context.Context, fields []column.Field, rows Segment, threads int) (s Segment, release func(), err error)
 	// Unpruned reports whether a segment was saved in a form that may list categories which its rows do not hold.
 	Unpruned(Segment) (bool, error)
+	// MemoryLimit returns the limit of the database.
+	MemoryLimit() int64
 }
 
 // memory is the Storage of a database without a directory.

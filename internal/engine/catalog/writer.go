@@ -16,9 +16,6 @@ const (
 	longLoadPart  = 64 // a segment that has this part is likely to be filled
 )
 
-// concurrentSaves lets one segment be encoded while another is synced.
-const concurrentSaves = 2
-
 // Writer cuts batches into segments. Where there is a disk, large segments go to it at once, so that a table
 // may exceed memory. Small ones wait for the commit, since they may yet be merged.
 type Writer struct {
@@ -45,7 +42,7 @@ func (t *Txn) NewWriter(ctx context.Context, table *Entry, threads int) *Writer 
 		w.buffers = append(w.buffers, buffer{typ: f.Type, maxChars: w.full.bytes})
 	}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
-	w.saves.SetLimit(concurrentSaves)
+	w.saves.SetLimit(t.catalog.concurrentSaves())
 	return w
 }
 

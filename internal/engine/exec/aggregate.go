@@ -25,6 +25,9 @@ type aggregation struct {
 	output   []int // positions among the keys, then the calls
 }
 
+// tableBatches is how many batches' memory a worker holds while it fills a new table from one.
+const tableBatches = 3
+
 func (t *task) aggregate(n *plan.Aggregate, d demand) operator {
 	a := &aggregation{task: t}
 	var in computed
@@ -47,6 +50,9 @@ func (t *task) aggregate(n *plan.Aggregate, d demand) operator {
 		out.add(c.Col)
 	}
 	a.output = out.positions(d.cols)
+	a.task = t.fitted(widthOf(in.exprs))
+	// Each worker puts a batch into a table of its own before it finds out whether that fits.
+	a.expectBatch(tableBatches * widthOf(out.cols).batchBytes(a.BatchRows))
 	open := t.computing(n.Input, in.exprs, filters)
 	return deferred(func() (operator, error) {
 		if len(sets) == 0 {

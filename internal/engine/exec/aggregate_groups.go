@@ -65,7 +65,7 @@ func (g *groups) update(b *column.Batch) error {
 
 // merge adds groups of another table, whose rows count as later.
 func (g *groups) merge(s groupShare) error {
-	for from := range slices.Chunk(s.ids, column.BatchRows) {
+	for from := range slices.Chunk(s.ids, g.BatchRows) {
 		g.poll()
 		into := from
 		if g.table != nil {

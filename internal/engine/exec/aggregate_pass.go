@@ -38,7 +38,7 @@ const (
 
 func (a *aggregation) newPass(first *groups, level int) *pass {
 	p := &pass{aggregation: a, memory: a.account("the aggregation"), tables: []*groups{first}}
-	p.aside.level = level
+	p.aside.bucketHash = a.newBucketHash(level)
 	return p
 }
 
@@ -116,7 +116,7 @@ func (p *pass) finish() (operator, error) {
 		if fewToMerge || len(p.keys) == 0 {
 			return p.mergeIntoFirst()
 		}
-		buckets = min(max(total/bucketGroups, 2*p.Threads), maxMergeBuckets)
+		buckets = min(max(total/bucketGroups, 2*p.maxWorkers()), maxMergeBuckets)
 	}
 	p.chooseHash(total)
 	shares, err := p.divideTables(total, buckets)
@@ -186,9 +186,9 @@ func (p *pass) divideTables(total, n int) ([][]groupShare, error) {
 	return shares, p.parallel(len(tables), total, func(k int) error {
 		g := tables[k]
 		where := make([]int32, g.len())
-		for lo := 0; lo < len(where); lo += column.BatchRows {
+		for lo := 0; lo < len(where); lo += p.BatchRows {
 			p.poll()
-			hi := min(lo+column.BatchRows, len(where))
+			hi := min(lo+p.BatchRows, len(where))
 			p.aside.assign(g.table.Keys(column.Sequence(lo, hi)), n, where[lo:hi])
 		}
 		buckets := kernel.NewBuckets(where, n, p.poll)

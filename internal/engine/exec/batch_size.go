@@ -188,7 +188,7 @@ func (c *coalescer) next() (*column.Batch, error) {
 }
 
 func (c *coalescer) hold(b *column.Batch) {
-	c.size += b.CopySize()
+	c.size += b.CopySize() + int64(len(b.Cols))*vectorBytes
 	if c.size >= expr.PieceBytes && len(c.held) > 0 {
 		c.large = b
 		return

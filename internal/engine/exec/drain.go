@@ -7,6 +7,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
@@ -19,7 +20,9 @@ type sink = func(b *column.Batch, part int) error
 // cancellable returns the task with a context of its own.
 func (t *task) cancellable() (*task, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(t.ctx)
-	return &task{query: t.query, ctx: ctx, stats: t.stats}, cancel
+	out := *t
+	out.ctx = ctx
+	return &out, cancel
 }
 
 // drain reads an input to its end, in no set order, and closes it. The caller is the first worker, and
@@ -70,9 +73,10 @@ func (d *drainer) work(p part, number int) {
 			return
 		}
 	}
-	consume, err := d.addWorker()
+	w := &drainWorker{drainer: d}
+	err = w.join()
 	for err == nil && p != nil {
-		err = d.read(p, number, consume)
+		err = w.read(p, number)
 		if err != nil {
 			return
 		}
@@ -106,37 +110,71 @@ func (d *drainer) nextPart() (part, int, error) {
 	return p, d.parts - 1, nil
 }
 
-// addWorker makes a new worker's sink, and starts the next worker if there is a part for it.
-func (d *drainer) addWorker() (sink, error) {
-	d.claiming.Lock()
-	defer d.claiming.Unlock()
-	consume := d.newSink()
-	d.started++
-	if d.started == d.Threads {
-		return consume, nil
-	}
-	p, number, err := d.nextPart()
-	if p != nil {
-		d.helpers.Go(func() { d.work(p, number) })
-	}
-	return consume, err
+// drainWorker is one goroutine of a drain. Each starts the next.
+type drainWorker struct {
+	*drainer
+	consume sink
+	// owesNext says that the next worker waits for this one's first batch, which shows whether there is memory for it.
+	owesNext bool
 }
 
-func (d *drainer) read(p part, number int, consume sink) error {
+// join makes the worker's sink.
+func (w *drainWorker) join() error {
+	w.claiming.Lock()
+	defer w.claiming.Unlock()
+	w.consume = w.newSink()
+	w.started++
+	if w.started == w.Threads {
+		return nil
+	}
+	if w.started >= w.workersFor(expr.PieceBytes) {
+		w.owesNext = true
+		return nil
+	}
+	return w.startNext()
+}
+
+// startNext starts another worker, if there is a part for it. The caller holds claiming.
+func (w *drainWorker) startNext() error {
+	if w.started >= w.maxWorkers() {
+		return nil
+	}
+	p, number, err := w.nextPart()
+	if p != nil {
+		w.helpers.Go(func() { w.work(p, number) })
+	}
+	return err
+}
+
+// startOwed is startNext after the worker's first batch, which is nil if its first part had none.
+func (w *drainWorker) startOwed(first *column.Batch) error {
+	w.owesNext = false
+	if first != nil {
+		w.expectBatch(first.Size())
+	}
+	w.claiming.Lock()
+	defer w.claiming.Unlock()
+	return w.startNext()
+}
+
+func (w *drainWorker) read(p part, number int) error {
 	for {
-		if err := d.cancelled(); err != nil {
+		if err := w.cancelled(); err != nil {
 			return err
 		}
 		b, err := p.Next()
+		if err == nil && w.owesNext {
+			err = w.startOwed(b)
+		}
 		if b == nil || err != nil {
 			return err
 		}
 		if b.Len > 0 {
-			start := d.stats.now()
-			if err := consume(b, number); err != nil {
+			start := w.stats.now()
+			if err := w.consume(b, number); err != nil {
 				return err
 			}
-			d.stats.since(start)
+			w.stats.since(start)
 		}
 	}
 }

@@ -12,6 +12,7 @@
 //   - exec.go starts a run. open.go turns each plan node into its operator, and layout.go places columns in batches.
 //   - parts.go and chain.go build operators out of functions. drain.go reads an input in any order, and gather.go
 //     reads it in order. batch_size.go keeps batches from growing too large or too small.
+//     row_width.go shortens the batches of wide rows, and gives large batches fewer workers.
 //   - memory.go reserves memory. spill.go keeps batches on disk, and spill_bucket.go divides them by hash.
 //   - Each operator has a file of its name. The larger ones have several, and begin in aggregate.go, join.go, sort.go
 //     and window.go.
@@ -79,7 +80,7 @@ func RunMapped[T any](
 	}
 	q := &query{Config: cfg}
 	ctx, q.ledger = mem.OpenLedger(ctx, cfg.Memory)
-	out := newGather(&task{query: q, ctx: ctx}, func(t *task) operator {
+	out := newGather(&task{query: q, ctx: ctx, BatchRows: cfg.BatchRows}, func(t *task) operator {
 		q.root = t.ctx
 		return t.splitBeforeExpansion(t.open(node, demand{cols: node.Columns(), untouched: true}))
 	}, newMap)
@@ -127,6 +128,8 @@ type query struct {
 	ledger   *mem.Ledger  // what sources have claimed
 	disk     spillFile
 
+	largestBatch atomic.Int64 // in bytes, of those that workers have held or are expected to
+
 	mu        sync.Mutex
 	shared    map[*plan.Shared]*sharedRows
 	rounds    map[*plan.Loop]*spool // what each recursion last gave
@@ -147,6 +150,9 @@ type task struct {
 	*query
 	ctx   context.Context
 	stats *stats // nil unless the run is profiled
+
+	// BatchRows hides that of the Config, which it equals unless the operator's rows are wide.
+	BatchRows int
 }
 
 // cancelled returns an error once the operator's output is no longer wanted.

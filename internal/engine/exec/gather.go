@@ -154,6 +154,7 @@ func (g *gather[T]) pull() (item T, ok bool, err error) {
 		return item, false, nil
 	}
 	if b.Len > 0 {
+		g.expectBatch(g.sizeOf(b))
 		if g.mapping == nil {
 			g.mapping = g.newMap()
 		}
@@ -165,11 +166,19 @@ func (g *gather[T]) pull() (item T, ok bool, err error) {
 	return item, b.Len > 0 && err == nil, err
 }
 
+// sizeOf returns the memory that a batch takes once it is mapped.
+func (g *gather[T]) sizeOf(b *column.Batch) int64 {
+	if g.writesOut {
+		return max(b.Size(), expandedBytes(b.Cols, true))
+	}
+	return b.Size()
+}
+
 // worthWorkers reports whether the batches so far have been slow enough to gain by other goroutines.
 func (g *gather[T]) worthWorkers() bool {
 	seenEnough := g.pulls > 1 || g.rows >= handOffRows
 	slow := g.spent > time.Duration(g.pulls)*handOffCost
-	return g.Threads > 1 && !g.ended && seenEnough && slow
+	return !g.ended && seenEnough && slow && g.maxWorkers() > 1
 }
 
 // mayBlock reports whether asking for a part could wait on a producer outside the engine.
@@ -194,11 +203,12 @@ func (g *gather[T]) start() error {
 	}
 	g.current = nil
 	g.started = true
-	g.working = g.Threads
+	workers := max(g.maxWorkers(), len(parts))
+	g.working = workers
 	boxes := each(parts, func(part) *outbox[T] { return &outbox[T]{} })
 	g.queue = slices.Clone(boxes)
-	for i := range g.Threads {
-		w := &gatherWorker[T]{gather: g}
+	for i := range workers {
+		w := &gatherWorker[T]{gather: g, number: i}
 		if i < len(parts) {
 			w.part, w.box = parts[i], boxes[i]
 		}

@@ -8,6 +8,7 @@ import (
 // gatherWorker reads parts for a gather, each into an outbox of its own.
 type gatherWorker[T any] struct {
 	*gather[T]
+	number  int // from 0
 	part    part
 	box     *outbox[T]
 	mapping func(*column.Batch) (T, error)
@@ -63,16 +64,18 @@ func (w *gatherWorker[T]) readPart() (err error) {
 		if err != nil {
 			return err
 		}
-		size := b.Size()
-		if w.writesOut {
-			size = max(size, expandedBytes(b.Cols, true))
-		}
+		size := w.sizeOf(b)
+		w.expectBatch(size)
 		w.send(sizedItem[T]{value, size + itemOverheadBytes})
 	}
 }
 
-// claim takes the input's next part, if there is one, once the queue is short enough.
+// claim takes the input's next part, if there is one, once the queue is short enough. It takes none if batches have
+// proved too large for so many workers.
 func (w *gatherWorker[T]) claim() error {
+	if w.number >= w.maxWorkers() {
+		return nil
+	}
 	w.mu.Lock()
 	for !w.closed && len(w.queue) >= aheadParts*w.Threads {
 		w.hasSpace.Wait()

@@ -81,7 +81,7 @@ func (h *joinBuffer) hold(b numberedBatch) ([]numberedBatch, *spillBuckets, erro
 	case h.rows < maxTableRows && h.memory.allow(size):
 		return nil, nil, nil
 	default:
-		h.spilled = &spillBuckets{bucketHash: bucketHash{level: h.level}}
+		h.spilled = &spillBuckets{bucketHash: h.newBucketHash(h.level)}
 		h.memory.close()
 	}
 	excess := h.batches

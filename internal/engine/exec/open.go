@@ -21,8 +21,13 @@ func (t *task) open(node plan.Node, d demand) operator {
 		d.cols = distinct.cols
 		return picked(t.open(node, d), positions)
 	}
-	t = &task{query: t.query, ctx: t.ctx, stats: t.Profile.of(node)}
-	return t.stats.watch(t.operator(node, d), d.cols)
+	own := t.unfitted().fitted(widthOf(d.cols))
+	own.stats = t.Profile.of(node)
+	out := own.stats.watch(own.operator(node, d), d.cols)
+	if d.untouched {
+		return out
+	}
+	return t.shortened(out)
 }
 
 func (t *task) operator(node plan.Node, d demand) operator {

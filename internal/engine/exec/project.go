@@ -34,6 +34,7 @@ func (t *task) compute(node plan.Node, exprs []expr.Expr, d demand) operator {
 	}
 	d.cols = expr.Columns(exprs...)
 	d.untouched = false
+	t = t.fitted(widthToEvaluate(exprs))
 	compile := func() *expr.Program { return expr.Compile(d.cols, exprs...).Under(t.ctx) }
 	return wrapped(t.open(node, d), compile, t.evaluated)
 }
@@ -63,6 +64,6 @@ func (t *task) evaluated(program *expr.Program, in puller) puller {
 // computing is compute for an operator that pulls its input itself, and keeps the rows.
 func (t *task) computing(node plan.Node, exprs []expr.Expr, filters []runtimeFilter) input {
 	return func(t *task) operator {
-		return t.splitBeforeExpansion(t.compute(node, exprs, demand{filters: filters}))
+		return t.splitBeforeExpansion(t.unfitted().compute(node, exprs, demand{filters: filters}))
 	}
 }

@@ -14,7 +14,7 @@ func (t *task) reuse(n *plan.Reuse, d demand) operator {
 		if err != nil {
 			return nil, err
 		}
-		return picked(rows.read(t), layoutOf(n.Cols).positions(d.cols)), nil
+		return picked(rows.read(t.fitted(widthOf(n.Cols))), layoutOf(n.Cols).positions(d.cols)), nil
 	})
 }
 
@@ -31,7 +31,8 @@ func (t *task) sharedRows(s *plan.Shared) *sharedRows {
 	}
 	if t.shared[s] == nil {
 		// A LIMIT above the first reader must not cancel what the others need.
-		whole := &task{query: t.query, ctx: t.root, stats: t.stats}
+		whole := t.unfitted()
+		whole.ctx = t.root
 		memory := whole.account("WITH " + s.Name)
 		get := sync.OnceValues(func() (*spool, error) { return whole.materialise(s, memory) })
 		t.shared[s] = &sharedRows{get: get, memory: memory}

@@ -8,6 +8,12 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
+// wholePartSource is a source that decodes a part at once, however short the batches that it then gives.
+type wholePartSource interface {
+	// PartBytes estimates the memory that the largest part of a scan takes.
+	PartBytes(req *source.Request) int64
+}
+
 func (t *task) scan(n *plan.Scan, d demand) operator {
 	t.mu.Lock()
 	t.sources = append(t.sources, n.Source)
@@ -23,6 +29,9 @@ func (t *task) scan(n *plan.Scan, d demand) operator {
 			early, late = splitFilters(n, d)
 		}
 		req := t.request(n, d, early)
+		if whole, ok := n.Source.(wholePartSource); ok {
+			t.expectBatch(whole.PartBytes(&req))
+		}
 		start := t.stats.now()
 		in, err := t.scanSource(n.Source, req, wanted)
 		if err != nil {

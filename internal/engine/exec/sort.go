@@ -23,7 +23,7 @@ func (t *task) sort(n *plan.Sort, d demand) operator {
 		in.add(c)
 	}
 	keys := each(n.Keys, in.addOrder)
-	s := t.newSorter(keys, len(d.cols), n.Limit)
+	s := t.fitted(widthOf(in.exprs)).newSorter(keys, len(d.cols), n.Limit)
 	if n.Limit >= 0 {
 		d.filters = nil
 		if len(keys) > 0 {
@@ -84,6 +84,9 @@ const (
 	mergeBlocks   = 8
 	minBlockBytes = 16 << 10
 	maxBlockBytes = 1 << 20
+	// minBlockVectorBytes overrides those limits for wide rows. With less in each vector, the time goes to the vectors
+	// and not to their values.
+	minBlockVectorBytes = 320
 )
 
 // admit runs on the workers. It drops rows that cannot be among the first limit, and compacts the others.
@@ -172,7 +175,7 @@ func (t *task) concat(batches []*column.Batch, rows int) (*column.Batch, error) 
 
 // endRun sorts the pending rows into a run. With spill, that and every run before it go to disk.
 func (s *sorter) endRun(spill bool) error {
-	step := s.blockRows(s.rows, s.bytes)
+	step := s.blockRows()
 	all, order, err := s.sortPending()
 	if err != nil {
 		return err
@@ -203,11 +206,16 @@ func (s *sorter) endRun(spill bool) error {
 	return nil
 }
 
-// blockRows sizes the blocks of a run so that a merge, which holds a few of each run, stays small.
-func (s *sorter) blockRows(rows int, bytes int64) int {
-	blockBytes := s.Memory.Limit() / int64(mergeBlocks*mergeWidth*s.Threads)
+// blockRows sizes the blocks of the pending rows so that a merge, which holds a few of each run, stays small.
+func (s *sorter) blockRows() int {
+	blockBytes := s.Memory.Limit() / int64(mergeBlocks*maxMergeWidth*s.Threads)
 	blockBytes = min(max(blockBytes, minBlockBytes), maxBlockBytes)
-	return int(min(max(blockBytes*int64(rows)/max(bytes, 1), 1), int64(s.BatchRows)))
+	var width rowWidth
+	for _, v := range s.pending[0].Cols {
+		width.add(v.Type, 1)
+	}
+	blockBytes = max(blockBytes, width.vectors*minBlockVectorBytes)
+	return int(min(max(blockBytes*int64(s.rows)/max(s.bytes, 1), 1), int64(s.BatchRows)))
 }
 
 func (s *sorter) finish() (operator, error) {

@@ -8,25 +8,59 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
 )
 
-// mergeWidth is the most runs that are merged at once.
-const mergeWidth = 32
+const (
+	// maxMergeWidth is the most runs that are merged at once.
+	maxMergeWidth = 32
+	// blocksInMerge is how many blocks of each run a merge holds: up to two loaded, and those of a part with their copy.
+	blocksInMerge = 4
+)
 
 // mergeRuns merges the runs into longer ones, until few enough are left to be merged into the result.
 func (s *sorter) mergeRuns() (operator, error) {
 	runs := s.runs
 	s.runs = nil
-	for len(runs) > mergeWidth {
-		var longer [][]block
-		for group := range slices.Chunk(runs, mergeWidth) {
-			run, err := s.mergeToDisk(group)
-			if err != nil {
-				return nil, err
-			}
-			longer = append(longer, run)
+	blockBytes := largestLoadedBlock(runs)
+	fitting := s.workerMemory() / max(blocksInMerge*blockBytes, 1)
+	width := int(min(max(fitting, 2), maxMergeWidth))
+	s.expectBatch(int64(min(width, len(runs))) * blockBytes)
+	for len(runs) > width {
+		var err error
+		runs, err = s.mergePass(runs, width)
+		if err != nil {
+			return nil, err
 		}
-		runs = longer
 	}
 	return s.merge(s.task, runs, s.width), nil
+}
+
+// largestLoadedBlock returns the most memory that loading a spilled block takes.
+func largestLoadedBlock(runs [][]block) (size int64) {
+	for _, run := range runs {
+		var width rowWidth
+		for _, t := range run[0].types {
+			width.add(t, 1)
+		}
+		for _, b := range run {
+			size = max(size, int64(b.size)+width.vectors*vectorBytes)
+		}
+	}
+	return size
+}
+
+// mergePass merges neighbouring runs, width at a time, and stops early once no more than width are left.
+func (s *sorter) mergePass(runs [][]block, width int) ([][]block, error) {
+	var longer [][]block
+	for len(runs) > 1 && len(longer)+len(runs) > width {
+		excess := len(longer) + len(runs) - width
+		n := min(width, excess+1, len(runs))
+		run, err := s.mergeToDisk(runs[:n])
+		if err != nil {
+			return nil, err
+		}
+		longer = append(longer, run)
+		runs = runs[n:]
+	}
+	return append(longer, runs...), nil
 }
 
 func (s *sorter) mergeToDisk(runs [][]block) (run []block, err error) {

@@ -4,11 +4,16 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+	"sync/atomic"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
@@ -20,6 +25,7 @@ type spillFile struct {
 	size    int64
 	unwatch func() bool
 	buffers pool[[]byte]
+	types   atomic.Pointer[[]*column.Type] // of the latest block
 }
 
 // extend returns the place for n more bytes. Cancelling ctx removes the file even if nobody closes the stream.
@@ -57,6 +63,17 @@ func (s *spillFile) remove() {
 		_ = os.RemoveAll(s.dir)
 		s.dir = ""
 	}
+}
+
+// typesOf returns the types of a batch's columns. Blocks in a row share one list, which for wide rows is large.
+func (s *spillFile) typesOf(b *column.Batch) []*column.Type {
+	hasType := func(v *column.Vector, t *column.Type) bool { return v.Type == t }
+	if latest := s.types.Load(); latest != nil && slices.EqualFunc(b.Cols, *latest, hasType) {
+		return *latest
+	}
+	types := each(b.Cols, func(v *column.Vector) *column.Type { return v.Type })
+	s.types.Store(&types)
+	return types
 }
 
 // block is a batch, kept as it is or encoded.
@@ -98,14 +115,18 @@ func (t *task) keep(b *column.Batch, where placement) (block, error) {
 	if where == asItIs {
 		return block{batch: b, rows: b.Len}, nil
 	}
+	if b.Len == 1 {
+		if err := t.checkRowFits(b); err != nil {
+			return block{}, err
+		}
+	}
 	data, _ := t.disk.buffers.get()
 	data = data[:0]
 	for _, v := range b.Cols {
 		data = column.AppendEncoded(data, v)
 	}
 	defer t.disk.buffers.put(data)
-	types := each(b.Cols, func(v *column.Vector) *column.Type { return v.Type })
-	out := block{types: types, size: len(data), rows: b.Len}
+	out := block{types: t.disk.typesOf(b), size: len(data), rows: b.Len}
 	if where == encoded {
 		out.data = append(alignedBytes(len(data))[:0], data...)
 		return out, nil
@@ -120,6 +141,18 @@ func (t *task) keep(b *column.Batch, where placement) (block, error) {
 	}
 	t.stats.spill(len(data))
 	return out, nil
+}
+
+// checkRowFits refuses to spill a row so large that the copies of it which spilling and merging hold would pass the
+// memory limit.
+func (t *task) checkRowFits(row *column.Batch) error {
+	size := row.CopySize()
+	if size <= expr.PieceBytes {
+		return nil
+	}
+	claim := mem.NewClaim(t.ctx, "spilling a row of "+humanize.Bytes(uint64(size)))
+	defer claim.Release()
+	return claim.Grow(blocksInMerge * size)
 }
 
 // alignedBytes returns n bytes, a multiple of 8, that are aligned for 64-bit values.

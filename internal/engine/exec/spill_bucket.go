@@ -9,6 +9,9 @@ const (
 	fanOut        = 32 // how many buckets an input is divided into
 	maxSpillLevel = 6  // how often a bucket may be divided again
 
+	coarseBatchRows = 512 // below this length of a batch, fewer buckets are used
+	coarseStep      = 4
+
 	// nearbyBits is how many low bits of an integer key are ignored, to keep close values together.
 	nearbyBits = 9
 	// levelSalt and mixMultiplier are odd constants that give each level a hash of its own.
@@ -22,6 +25,14 @@ type bucketHash struct {
 	// nearby keeps close values of a lone integer key together, so that input which is clustered on it is
 	// later read in runs.
 	nearby bool
+	// coarse leaves all but every coarseStep-th bucket empty. It serves short batches of wide rows, of which each
+	// bucket would otherwise get a few rows in very many vectors.
+	coarse bool
+}
+
+// newBucketHash returns the hash for rows that have been spilled level times.
+func (t *task) newBucketHash(level int) bucketHash {
+	return bucketHash{level: level, coarse: t.BatchRows < min(coarseBatchRows, t.Config.BatchRows)}
 }
 
 // assign writes the number of one of n buckets for each row of the keys.
@@ -43,6 +54,11 @@ func (p bucketHash) assign(keys []*column.Vector, n int, out []int32) {
 		h = (h ^ salt) * mixMultiplier
 		h = (h ^ h>>32) * mixMultiplier
 		out[i] = int32(h >> 32 * uint64(n) >> 32) // scales the upper half to the range from 0 up to n
+	}
+	if p.coarse {
+		for i := range out {
+			out[i] -= out[i] % coarseStep
+		}
 	}
 }
 

@@ -144,7 +144,7 @@ func (w *window) nextChunk() (part, error) {
 			return w.cut(), nil
 		}
 		at := -1
-		if w.rows+b.Len >= w.BatchRows {
+		if w.rows+b.Len >= w.BatchRows || w.memory.held+b.CopySize() >= expr.PieceBytes {
 			at = w.lastStart(b)
 		}
 		w.last = b

@@ -2,6 +2,7 @@ package store
 
 import (
 	"container/list"
+	"math"
 	"sync"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
@@ -28,6 +29,16 @@ type cached struct {
 	key    cacheKey
 	vector *column.Vector
 	bytes  int64
+}
+
+// MemoryLimit implements catalog.Disk.
+func (s *Store) MemoryLimit() int64 {
+	s.cache.mu.Lock()
+	defer s.cache.mu.Unlock()
+	if s.cache.budget == nil {
+		return math.MaxInt64
+	}
+	return s.cache.budget.Limit()
 }
 
 func newCache(budget *mem.Budget) *cache {
@@ -66,14 +77,23 @@ func (c *cache) put(f *file, col int, v *column.Vector) *column.Vector {
 	return v
 }
 
-// shrink drops the columns that were used longest ago, until the rest fit.
-func (c *cache) shrink() {
+// makeRoom drops what putting so many bytes would, before they are decoded and held beside it.
+func (c *cache) makeRoom(bytes int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.shrinkFor(bytes)
+}
+
+func (c *cache) shrink() { c.shrinkFor(0) }
+
+// shrinkFor drops the columns that were used longest ago, until the rest fit with so many bytes more.
+func (c *cache) shrinkFor(bytes int64) {
 	var capacity int64
 	if c.budget != nil {
 		free := c.budget.Limit() - c.budget.Used()
 		capacity = min(c.budget.Limit()/2, free-free/catalog.IndexPart)
 	}
-	for c.bytes > max(capacity, 0) {
+	for c.bytes > max(capacity-bytes, 0) {
 		c.remove(c.recent.Back())
 	}
 }

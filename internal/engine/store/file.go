@@ -51,6 +51,7 @@ func (f *file) Read(ctx context.Context, columns []int) ([]*column.Vector, error
 	for i, at := range missing {
 		fields[i] = f.fields[columns[at]]
 	}
+	f.store.cache.makeRoom(f.Decoded * int64(len(fields)) / int64(len(f.fields)))
 	b, err := f.decode(ctx, fields)
 	if err != nil {
 		return nil, err

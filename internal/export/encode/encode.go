@@ -10,6 +10,8 @@ import (
 	"io"
 	"runtime"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
@@ -86,8 +88,9 @@ type Writer interface {
 // Encoder makes the writers of one export.
 type Encoder struct {
 	opts     Options
-	workers  chan struct{} // holds a token for each chunk that is not yet written
-	compress compressor    // nil for none
+	workers  chan struct{}       // holds a token for each chunk that is not yet written
+	text     *semaphore.Weighted // of maxTextBytes, for the same chunks
+	compress compressor          // nil for none
 }
 
 // New returns an encoder.
@@ -97,7 +100,12 @@ func New(opts Options) (*Encoder, error) {
 	}
 	opts.Threads = cmp.Or(opts.Threads, runtime.GOMAXPROCS(0))
 	compress, err := newCompressor(opts)
-	return &Encoder{opts: opts, workers: make(chan struct{}, min(opts.Threads, maxWorkers)+1), compress: compress}, err
+	return &Encoder{
+		opts:     opts,
+		workers:  make(chan struct{}, min(opts.Threads, maxWorkers)+1),
+		text:     semaphore.NewWeighted(maxTextBytes),
+		compress: compress,
+	}, err
 }
 
 // maxWorkers bounds the memory of chunks. One goroutine feeds them all, so more would only wait.

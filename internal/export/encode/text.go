@@ -3,6 +3,7 @@ package encode
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -14,6 +15,8 @@ import (
 const (
 	// chunkBytes is the text that a chunk aims for.
 	chunkBytes = 1 << 20
+	// maxTextBytes bounds the text of the chunks that are not yet written, which matters where rows exceed chunkBytes.
+	maxTextBytes = 32 << 20
 	// sampledRows of each batch are spelled ahead, to see how many make a chunk.
 	sampledRows = 8
 )
@@ -83,6 +86,9 @@ func (w *textWriter) Write(b *column.Batch) (err error) {
 }
 
 func (w *textWriter) measure(b *column.Batch) measured {
+	if rowBytes := b.StoredSize() / int64(b.Len); rowBytes > chunkBytes { // each row is a chunk in any case
+		return measured{b, int(rowBytes)}
+	}
 	appendRow := w.rows.speller(b)
 	samples := min(b.Len, sampledRows)
 	var text []byte
@@ -134,9 +140,14 @@ type chunk struct {
 }
 
 func (w *textWriter) send(c chunk) {
+	weight := min(int64(c.bytes), maxTextBytes)
+	if w.text.Acquire(w.ctx, weight) != nil {
+		return
+	}
 	select {
 	case w.workers <- struct{}{}:
 	case <-w.ctx.Done():
+		w.text.Release(weight)
 		return
 	}
 	previous := w.last
@@ -149,7 +160,11 @@ func (w *textWriter) send(c chunk) {
 		<-previous
 		close(done)
 		<-w.workers
+		w.text.Release(weight)
 	}()
+	if weight == maxTextBytes { // so that the source does not make the next huge row meanwhile
+		<-done
+	}
 }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -158,7 +173,9 @@ func (w *textWriter) writeChunk(c chunk, previous <-chan struct{}) (err error) {
 	defer errs.Recover(&err)
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
-	text := append((*buffer)[:0], c.head...)
+	const sparePart = 16 // of the expected text, so that a little more need not move it
+	text := slices.Grow((*buffer)[:0], c.bytes+c.bytes/sparePart)
+	text = append(text, c.head...)
 	for _, b := range c.batches {
 		appendRow := w.rows.speller(b)
 		for row := range b.Len {

@@ -32,12 +32,18 @@ type Config struct {
 	Scratch func() (localfs.FS, string)
 	// BufferBytes is how much is gathered before rows are sorted, or 0 for the default.
 	BufferBytes int64
+	// MaxOpen is the most outputs that are open at once, or 0 for the default.
+	MaxOpen int
 }
 
+// The defaults of a Config.
 const (
-	maxOpen            = 16            // outputs
-	fanOut             = spill.Buckets // buckets at each level
-	defaultBufferBytes = 48 << 20
+	DefaultBufferBytes = 48 << 20
+	DefaultMaxOpen     = 16
+)
+
+const (
+	fanOut = spill.Buckets // buckets at each level
 
 	// rowsPerWrite is the mean number of rows for each of a few partitions at which they are written.
 	rowsPerWrite = 2048
@@ -81,11 +87,12 @@ type level struct {
 }
 
 // few reports whether all the level's partitions can be open at once.
-func (l *level) few() bool { return l.partitions <= maxOpen }
+func (s *Splitter) few(l *level) bool { return l.partitions <= s.config.MaxOpen }
 
 // New returns a splitter.
 func New(ctx context.Context, config Config) *Splitter {
-	config.BufferBytes = cmp.Or(config.BufferBytes, defaultBufferBytes)
+	config.BufferBytes = cmp.Or(config.BufferBytes, DefaultBufferBytes)
+	config.MaxOpen = cmp.Or(config.MaxOpen, DefaultMaxOpen)
 	return &Splitter{ctx: ctx, config: config, keys: newKeys(config.Keys)}
 }
 
@@ -111,7 +118,7 @@ func (s *Splitter) Close() { s.top.spill.Close() }
 
 func (s *Splitter) add(l *level, b *column.Batch) error {
 	large := max(s.config.BufferBytes/largeBatchPart, int64(b.Len)*largeRowBytes)
-	if !l.few() && b.Size() > large {
+	if !s.few(l) && b.Size() > large {
 		b = b.Compact()
 	}
 	l.held = append(l.held, b)
@@ -119,7 +126,7 @@ func (s *Splitter) add(l *level, b *column.Batch) error {
 	l.bytes += b.Size()
 	full := l.bytes >= s.config.BufferBytes
 	// With few partitions, a batch is split while it is still in the cache.
-	worthWriting := l.depth == 0 && l.few() && l.rows >= rowsPerWrite*l.partitions
+	worthWriting := l.depth == 0 && s.few(l) && l.rows >= rowsPerWrite*l.partitions
 	if full || worthWriting {
 		return s.drain(l, false)
 	}
@@ -149,7 +156,7 @@ func (s *Splitter) drain(l *level, last bool) error {
 	}
 	data := &column.Batch{Cols: b.Cols[:idColumn], Len: b.Len}
 	for _, p := range append(open, fresh...) {
-		if err := s.write(p.id, takeRows(data, p.rows, l.few()), last); err != nil {
+		if err := s.write(p.id, takeRows(data, p.rows, s.few(l)), last); err != nil {
 			return err
 		}
 	}
@@ -181,7 +188,7 @@ func (s *Splitter) route(l *level, ids []int32, last bool) (buckets [][]int32, d
 		target := bucketOf(id, l.depth)
 		switch {
 		case p.depth > l.depth: // its earlier rows are in the bucket
-		case p.out != nil || last || l.few() || sorted && !p.closed:
+		case p.out != nil || last || s.few(l) || sorted && !p.closed:
 			target = int32(len(sizes))
 			sizes = append(sizes, 0)
 			direct = append(direct, partitionRows{id: id})
@@ -274,7 +281,7 @@ func (s *Splitter) write(id int32, data *column.Batch, last bool) error {
 	}
 	p := &s.partitions[id]
 	if p.out == nil {
-		if len(s.open) == maxOpen {
+		if len(s.open) == s.config.MaxOpen {
 			if err := s.close(s.open[0]); err != nil {
 				return err
 			}

@@ -110,7 +110,7 @@ func TestEveryOrderIsSplitWithFewFilesOpen(t *testing.T) {
 				}
 			}
 			require.Zero(t, r.open)
-			require.LessOrEqual(t, r.mostOpen, maxOpen)
+			require.LessOrEqual(t, r.mostOpen, DefaultMaxOpen)
 			require.Equal(t, c.spills, spills > 0)
 			left, _ := os.ReadDir(dir)
 			require.Empty(t, left)

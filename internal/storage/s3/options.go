@@ -81,8 +81,10 @@ type Tuning struct {
 	Grace     time.Duration // how much longer than detach.Pace says a cancelled job waits for each answer
 }
 
+// DefaultPartBytes is the size of an upload's parts, unless an option sets it.
+const DefaultPartBytes = 16 << 20
+
 const (
-	defaultPartBytes = 16 << 20
 	defaultCopyBytes = 4 << 30 // below the 5 GiB that S3 copies in one request
 	defaultBackoff   = 400 * time.Millisecond
 	defaultStall     = time.Minute
@@ -92,7 +94,7 @@ const (
 // WithDefaults fills in the fields that are zero.
 func (t Tuning) WithDefaults() Tuning {
 	return Tuning{
-		PartBytes: cmp.Or(t.PartBytes, defaultPartBytes),
+		PartBytes: cmp.Or(t.PartBytes, DefaultPartBytes),
 		CopyBytes: cmp.Or(t.CopyBytes, defaultCopyBytes),
 		Backoff:   cmp.Or(t.Backoff, defaultBackoff),
 		Stall:     cmp.Or(t.Stall, defaultStall),

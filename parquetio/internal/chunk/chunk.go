@@ -75,7 +75,7 @@ func (c *Chunk) BloomFilter() []byte {
 }
 
 // Summarise describes the chunk, given the offsets that its pages and its bloom filter will have.
-// It uses e's buffer as scratch.
+// The summary lies in e's buffer.
 func (c *Chunk) Summarise(e *thrift.Encoder, offset, filterOffset int64, filterSize int) Summary {
 	s := Summary{HasNullArray: c.hasNullArray, Extent: c.extent}
 	var entries int64
@@ -121,10 +121,9 @@ func (c *Chunk) Summarise(e *thrift.Encoder, offset, filterOffset int64, filterS
 	indexEnd := len(e.Buf)
 	c.encodeOffsetIndex(e, dataOffset)
 
-	kept := slices.Clone(e.Buf)
-	s.Metadata = kept[:metadataEnd]
-	s.ColumnIndex = kept[metadataEnd:indexEnd]
-	s.OffsetIndex = kept[indexEnd:]
+	s.Metadata = e.Buf[:metadataEnd]
+	s.ColumnIndex = e.Buf[metadataEnd:indexEnd]
+	s.OffsetIndex = e.Buf[indexEnd:]
 	return s
 }
 

@@ -68,6 +68,7 @@ type Column struct {
 	Bloom               bool // whether chunks get a bloom filter
 	Compact             bool // whether chunks may use the delta encodings and BYTE_STREAM_SPLIT
 	AllowBrokenGeometry bool // whether invalid WKB is written, and not refused
+	LooksUpLate         bool // whether a chunk's first page of strings is only copied until it ends (distinct.go)
 
 	leaf  *layout.Leaf
 	codec codec.Compressor
@@ -117,6 +118,7 @@ func (c *Column) startChunk() {
 func (c *Column) Append(s *Scratch, column arrow.ArrayData, lo, hi int, firstRow int64, immutable bool) error {
 	if b, ok := c.enc.(*byteArrays); ok {
 		b.enterRecord(firstRow, immutable)
+		b.deferFromStart(c)
 	}
 	err := c.append(s, column, lo, hi)
 	if err == nil {

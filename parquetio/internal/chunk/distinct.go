@@ -23,6 +23,15 @@ func (b *byteArrays) completesTrial(c *Column, v shred.Values) bool {
 	return mayGiveUp && 0 < missing && missing <= v.N && v.Type.ID() != arrow.DICTIONARY
 }
 
+// deferFromStart skips the trial for a column that looks up late. A dictionary takes several times the memory of its
+// strings, and among thousands of columns only those whose page is ending should have one on trial.
+func (b *byteArrays) deferFromStart(c *Column) {
+	startsChunk := c.page.rows == 0 && len(c.chunk.pages) == 0
+	if c.LooksUpLate && startsChunk && c.indexing && !c.leaf.Categorical && !c.leaf.Ordered {
+		b.deferred = true
+	}
+}
+
 // deferIfDistinct turns the page into plain values, if none of them has come twice.
 func (b *byteArrays) deferIfDistinct(c *Column) {
 	if b.dict.Len() < len(c.page.ids) {

@@ -1,4 +1,5 @@
-// Package collector tunes Go's garbage collector. Only the CLI and the C library may use it: they own their runtime.
+// Package collector tunes Go's garbage collector. Only the CLI and the C library may call Tune: they own their runtime.
+// In any other program the package does nothing.
 package collector
 
 import (
@@ -8,15 +9,21 @@ import (
 	"runtime/metrics"
 	"sync"
 	"time"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
 
 // Tune paces the collector by what a collection costs, unless GOGC is set. Columns hold no pointers, so it costs
 // little. Left alone, Go would collect every 4 MB in a streaming query, and beside a large table would fault in as
 // many fresh pages as the table has before it reused one.
+//
+// It also turns on the soft limit that Follow describes, unless GOMEMLIMIT is set.
 func Tune() {
-	if os.Getenv("GOGC") == "" {
-		collected(0)
-	}
+	tuning.Lock()
+	tuning.paces = os.Getenv("GOGC") == ""
+	tuning.limits = os.Getenv("GOMEMLIMIT") == ""
+	tuning.Unlock()
+	collected(0)
 }
 
 const (
@@ -24,12 +31,14 @@ const (
 	minGrowthPart = 32       // and by this part of itself, if that is more
 	minHeap       = 4 << 20  // that Go's percentage applies to
 	quietTime     = 500 * time.Millisecond
-	ioBufferBytes = 256 << 20 // that reading and writing hold beside what queries do
 )
 
 // tuning is what retune remembers.
 var tuning struct {
 	sync.Mutex
+	paces, limits bool                 // whether the collector's percentage and its soft limit are ours to set
+	budgets       map[*mem.Budget]bool // of the open databases
+
 	live  uint64      // the heap's bytes last time
 	quiet *time.Timer // fires when no collection has come for quietTime
 }
@@ -50,7 +59,10 @@ func retune() {
 	scanned := heap[1].Value.Uint64()
 	grown := live - min(live, tuning.live)
 	tuning.live = live
-	debug.SetGCPercent(percent(live, scanned, grown))
+	if tuning.paces {
+		debug.SetGCPercent(percent(live, scanned, grown))
+	}
+	setSoftLimit()
 	if tuning.quiet != nil {
 		tuning.quiet.Stop()
 	}
@@ -66,12 +78,4 @@ func percent(live, scanned, grown uint64) int {
 	forBuilding := min(4*grown, live/2)
 	growth := max(minGrowth, live/minGrowthPart, forScanning, forBuilding)
 	return int(100 * growth / max(live, minHeap))
-}
-
-// Limit has the collector work harder as the heap nears what queries may hold, plus room for the
-// buffers of reading and writing. GOMEMLIMIT overrides it.
-func Limit(queryBytes int64) {
-	if os.Getenv("GOMEMLIMIT") == "" && queryBytes > 0 {
-		debug.SetMemoryLimit(queryBytes + ioBufferBytes)
-	}
 }

@@ -1,0 +1,77 @@
+"""Wide rows and large values stay within the memory limit plus 256 MB, through operators and writers."""
+
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+from cli_support import cli, failure
+from support import CLI, run_python
+
+LIMIT = "64MB"
+MOST = 320e6
+COLUMNS = 4200
+ROWS = 5000  # which is 168 MB, and less than one batch of narrow rows
+WIDE = f"SELECT {', '.join(f'i + {k} c{k}' for k in range(COLUMNS))} FROM range({ROWS}) t(i)"
+
+
+def peak(sql, *flags):
+    """Run the CLI from a small process, since a child's peak starts at the size of its parent."""
+    script = """
+        import resource, subprocess, sys
+        subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+        print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+    """
+    return int(
+        run_python(script, CLI, "query", "--memory-limit", LIMIT, "--threads", "32", *flags, "-f", "-", input=sql)
+    )
+
+
+def first_column(table):
+    """Check that every column is the first plus its number, and return the first."""
+    first = table["c0"].to_numpy()
+    for k in range(COLUMNS):
+        assert np.array_equal(table[f"c{k}"].to_numpy(), first + k)
+    return first.tolist()
+
+
+def test_a_sorted_export(tmp_path):
+    assert peak(f"COPY ({WIDE} ORDER BY i DESC) TO '{tmp_path}/x.parquet'") < MOST
+    assert first_column(pq.read_table(tmp_path / "x.parquet")) == list(reversed(range(ROWS)))
+
+
+def test_a_partitioned_export(tmp_path):
+    assert peak(f"COPY (SELECT *, c0 % 5 p FROM ({WIDE})) TO '{tmp_path}/d' (PARTITION_BY p)") < MOST
+    table = ds.dataset(tmp_path / "d", partitioning="hive").to_table()
+    assert sorted(first_column(table)) == list(range(ROWS))
+    assert np.array_equal(table["p"].to_numpy(), table["c0"].to_numpy() % 5)
+
+
+def test_large_values_as_text(tmp_path):
+    values = "SELECT i, repeat(chr(97 + i::INT % 26), 8000000) s FROM range(40) t(i)"
+    assert peak(f"COPY ({values}) TO '{tmp_path}/x.jsonl.zst'") < MOST
+    lines = pa.input_stream(tmp_path / "x.jsonl.zst").read().splitlines()
+    assert len(lines) == 40
+    assert json.loads(lines[27]) == {"i": 27, "s": "b" * 8_000_000}
+
+
+def test_a_fetch_gets_short_records(mem):
+    mem.execute(WIDE)
+    records = list(mem.fetch_record_batch())
+    assert max(record.num_rows for record in records) * COLUMNS * 8 <= 16 << 20
+    assert first_column(pa.Table.from_batches(records)) == list(range(ROWS))
+
+
+def test_row_groups_follow_the_limit(tmp_path):
+    numbers = "SELECT i a, i b, i c, i d FROM range(1048576) t(i)"  # 32 MiB
+    for limit, groups in [("64MB", 2), ("1GB", 1)]:
+        cli("export", "--memory-limit", limit, numbers, tmp_path / f"{limit}.parquet")
+        assert pq.ParquetFile(tmp_path / f"{limit}.parquet").num_row_groups == groups
+
+
+def test_a_row_group_that_is_asked_to_pass_the_limit(tmp_path):
+    rows = "SELECT repeat(md5(i::TEXT), 100) FROM range(100000) t(i)"
+    copy = f"COPY ({rows}) TO '{tmp_path}/x.parquet' (ROW_GROUP_SIZE_BYTES '1GB', COMPRESSION none)"
+    assert "smaller row groups" in json.dumps(failure("query", "--memory-limit", "8MB", copy, status=1))
+    assert not list(tmp_path.iterdir())
