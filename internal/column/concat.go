@@ -205,7 +205,7 @@ func concatDicts(out *Vector, parts []*Vector, poll func()) bool {
 
 // smallBlockBytes is the size below which a block's values are copied when views are joined.
 // Otherwise every concatenation of short vectors would add a block.
-const smallBlockBytes = firstBlockBytes / 2
+const smallBlockBytes = 4 << 10
 
 func concatViews(out *Vector, parts []*Vector, poll func()) {
 	j := viewJoiner{views: mem.Raw[View](out.Len)[:0], listed: map[uintptr]int{}, held: true}

@@ -45,7 +45,7 @@ func TestBlocksDoubleUpToTwoMegabytes(t *testing.T) {
 	for _, block := range rebuilt(paths(250_000)).Blocks {
 		sizes = append(sizes, cap(block)>>10)
 	}
-	if want := []int{8, 16, 32, 64, 128, 256, 512, 1024, 2048, 2048, 2048}; !slices.Equal(sizes, want) {
+	if want := []int{1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 2048, 2048}; !slices.Equal(sizes, want) {
 		t.Errorf("blocks of %v KB, want %v", sizes, want)
 	}
 }

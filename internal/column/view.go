@@ -70,7 +70,7 @@ func (v *Vector) Substrings(cut func(row int, value []byte) (lo, hi int)) *Vecto
 
 // An arena's blocks start small so that a short column wastes little, and double so that a long one has few.
 const (
-	firstBlockBytes = 8 << 10
+	firstBlockBytes = 1 << 10
 	lastBlockBytes  = 2 << 20
 )
 

@@ -49,11 +49,11 @@ def test_a_partitioned_export(tmp_path):
 
 
 def test_large_values_as_text(tmp_path):
-    values = "SELECT i, repeat(chr(97 + i::INT % 26), 8000000) s FROM range(40) t(i)"
+    values = "SELECT i, repeat(chr(97 + i::INT % 26), 2000000) s FROM range(150) t(i)"
     assert peak(f"COPY ({values}) TO '{tmp_path}/x.jsonl.zst'") < MOST
     lines = pa.input_stream(tmp_path / "x.jsonl.zst").read().splitlines()
-    assert len(lines) == 40
-    assert json.loads(lines[27]) == {"i": 27, "s": "b" * 8_000_000}
+    assert len(lines) == 150
+    assert json.loads(lines[27]) == {"i": 27, "s": "b" * 2_000_000}
 
 
 def test_a_fetch_gets_short_records(mem):

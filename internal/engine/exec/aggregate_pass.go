@@ -124,9 +124,7 @@ func (p *pass) finish() (operator, error) {
 		return nil, err
 	}
 	if p.spilled.Load() {
-		return chained(buckets, func(i int) (operator, error) {
-			return p.run(p.aside.spools[i].read, shares[i], p.aside.level+1)
-		}), nil
+		return chained(buckets, func(i int) (operator, error) { return p.spilledBucket(shares[i], &p.aside.spools[i]) }), nil
 	}
 	return source.Parts(buckets, func(i int) part {
 		return lazily(func() (puller, error) {
@@ -135,6 +133,24 @@ func (p *pass) finish() (operator, error) {
 			return p.slicesOf(0, g.len(), g.result), err
 		})
 	}), nil
+}
+
+// spilledBucket aggregates one bucket of a pass that has spilled. A table of thousands of columns is large and slow to
+// make even for a few rows, so an empty bucket gets none, and a small bucket of wide rows is not divided again.
+func (p *pass) spilledBucket(shares []groupShare, aside *spool) (operator, error) {
+	const smallBucketPart = 4 // of the workers' memory
+	hasGroups := slices.ContainsFunc(shares, func(s groupShare) bool { return len(s.ids) > 0 })
+	switch {
+	case aside.rows == 0 && !hasGroups:
+		return nothing(), nil
+	case p.aside.coarse && aside.bytes() <= p.workerMemory()/smallBucketPart:
+		g, err := p.inMemory(shares, aside)
+		if err != nil {
+			return nil, err
+		}
+		return g.rows(), nil
+	}
+	return p.run(aside.read, shares, p.aside.level+1)
 }
 
 // mergeIntoFirst merges all the tables on the calling goroutine.
