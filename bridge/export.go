@@ -22,7 +22,7 @@ func Export(ctx context.Context, src array.RecordReader, dest string, opts Optio
 	defer errs.Finish(&err)
 	ctx, end := detach.WithCaller(ctx)
 	defer end()
-	opts, err = opts.resolved(dest)
+	opts, err = opts.forExport(ctx, dest)
 	if err != nil {
 		return Result{}, err
 	}

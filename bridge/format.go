@@ -93,9 +93,7 @@ func (o Options) resolved(dest string) (Options, error) {
 	if err := o.checkFormatOptions(); err != nil {
 		return o, err
 	}
-	o.memory = newMemoryPlan(o.caller().MemoryLimit, dest)
 	if !o.Format.isEncoded() {
-		o.Parquet.RowGroupBytes = cmp.Or(o.Parquet.RowGroupBytes, o.memory.openBytes())
 		o.Parquet.Compression = cmp.Or(o.Parquet.Compression, o.Compression)
 		o.Parquet.CompressionLevel = cmp.Or(o.Parquet.CompressionLevel, o.CompressionLevel)
 		return o, o.validate()

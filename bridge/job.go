@@ -53,7 +53,7 @@ type destination interface {
 // Begin starts a job, and refuses a destination that opts.Mode does not allow. ctx covers only this call.
 func Begin(ctx context.Context, dest string, opts Options) (_ *Job, err error) {
 	defer errs.Finish(&err)
-	opts, err = opts.resolved(dest)
+	opts, err = opts.forExport(ctx, dest)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func Stage(
 	defer errs.Finish(&err)
 	ctx, end := detach.WithCaller(ctx)
 	defer end()
-	opts, err = opts.resolved(dest)
+	opts, err = opts.forExport(ctx, dest)
 	if err != nil {
 		return "", Result{}, err
 	}

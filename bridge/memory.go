@@ -2,7 +2,7 @@ package bridge
 
 import (
 	"cmp"
-	"math"
+	"context"
 
 	"github.com/dustin/go-humanize"
 
@@ -33,8 +33,14 @@ type memoryPlan struct {
 	isRemote bool // each open file holds a part of an upload
 }
 
-func newMemoryPlan(limit int64, dest string) memoryPlan {
-	return memoryPlan{limit: cmp.Or(limit, math.MaxInt64/2), isRemote: storage.Scheme(dest) != ""}
+// forExport is resolved, and also sizes the buffers from the limit that ctx carries, if any.
+func (o Options) forExport(ctx context.Context, dest string) (Options, error) {
+	o, err := o.resolved(dest)
+	o.memory = memoryPlan{limit: mem.Capacity(ctx) - mem.BufferAllowance, isRemote: storage.Scheme(dest) != ""}
+	if !o.Format.isEncoded() {
+		o.Parquet.RowGroupBytes = cmp.Or(o.Parquet.RowGroupBytes, o.memory.openBytes())
+	}
+	return o, err
 }
 
 // openBytes returns the size of the unfinished row groups of all open files together.
@@ -63,7 +69,7 @@ func countLeaves(fields []column.Field) (leaves int64) {
 
 // checkRowGroup refuses a row group that the options have let grow past the limit. A writer holds two of them.
 func (m memoryPlan) checkRowGroup(size int64) error {
-	if size <= (m.limit/2 + mem.BufferAllowance) {
+	if size <= m.limit/2+mem.BufferAllowance {
 		return nil
 	}
 	return errs.New(errs.Memory, "a row group has reached %s, which is more than ursus.memory_limit (%s) leaves it: "+

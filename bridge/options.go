@@ -68,7 +68,7 @@ type Options struct {
 	GCS GCSOptions
 
 	onBehalfOf       *publish.Caller // nil for a Go program
-	memory           memoryPlan      // set by resolved
+	memory           memoryPlan      // set by forExport
 	splitBufferBytes int64           // 0 for the default, which only tests change
 	keyBufferBytes   int             // likewise
 	table            lake.Target     // nil unless the caller has opened it

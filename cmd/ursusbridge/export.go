@@ -188,10 +188,7 @@ func (a *app) export(ctx context.Context, f *exportFlags, sql, dest string) erro
 	f.Progress = bar.update
 	caller := publish.Caller{Access: access, Overwrite: "--overwrite", PartitionBy: "--partition-by"}
 	caller.MergeSchema = "--merge-schema"
-	if limit, err := db.GetOption(driver.OptionMemoryLimit); err == nil {
-		caller.MemoryLimit, _ = strconv.ParseInt(limit, 10, 64)
-	}
-	done, err := exportTo(ctx, db, src.rows(), dest, f.OnBehalfOf(caller))
+	done, err := exportTo(withMemoryLimit(ctx, memoryLimitOf(db)), db, src.rows(), dest, f.OnBehalfOf(caller))
 	if errors.Is(err, publish.ErrNoPartitions) {
 		err = usagef("--replace-partitions needs --partition-by")
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/machine"
 	"github.com/ursusbridge/ursusbridge/internal/base/secret"
@@ -113,7 +114,9 @@ func (a *app) sync(ctx context.Context, f *syncFlags, uri, dest string) error {
 	if err != nil {
 		return err
 	}
-	collector.Limit(limit)
+	budget := mem.NewBudget(limit)
+	collector.Follow(budget)
+	defer collector.Forget(budget)
 	bar := startProgress(a.stderr, start)
 	defer bar.stop()
 	a.followSync(&f.Options, bar)

@@ -37,7 +37,6 @@ func (sc *scope) export(ctx context.Context, st *plan.Copy, rows array.RecordRea
 func (sc *scope) exportOptions(st *plan.Copy) (bridge.Options, error) {
 	caller := publish.Caller{Access: sc.access, Overwrite: "OVERWRITE", PartitionBy: "PARTITION_BY"}
 	caller.MergeSchema = "MERGE_SCHEMA"
-	caller.MemoryLimit = sc.db.budget.Limit()
 	opts := bridge.Options{}.OnBehalfOf(caller)
 	opts.Parquet.Threads = sc.Threads
 	for _, name := range slices.Sorted(maps.Keys(st.Options)) {

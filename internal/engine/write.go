@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
@@ -81,6 +82,8 @@ func (s *Session) Write(
 	if err != nil {
 		return nil, err
 	}
+	ctx, ledger := mem.OpenLedger(ctx, s.db.budget)
+	defer ledger.Close()
 	rows, err := exporter.export(ctx, st, stream)
 	if err != nil {
 		return nil, err

@@ -21,8 +21,6 @@ type Caller struct {
 	Access storage.Access
 	// Overwrite, PartitionBy and MergeSchema are the caller's own words for those options, which messages use.
 	Overwrite, PartitionBy, MergeSchema string
-	// MemoryLimit is that of the caller's database, from which the export's buffers are sized. It is 0 for none.
-	MemoryLimit int64
 }
 
 // ErrNoPartitions marks a request to replace partitions where there are no partition columns.
