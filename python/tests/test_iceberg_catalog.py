@@ -225,6 +225,25 @@ def test_lost_replies_are_settled_by_looking(lake, theirs, server):
     assert ids(theirs, "sales.lost") == [1, 2, 3, 4, 5]
 
 
+def test_a_commit_that_is_cancelled_before_its_answer_is_uncertain(lake, theirs, server):
+    lake.execute("CREATE TABLE lake.sales.stalled AS SELECT 1 id")
+    returned = threading.Event()
+    late = []
+
+    def stall(forward):
+        late.append(forward)
+        lake.adbc_cancel()
+        returned.wait(60)
+
+    server.commits += [stall]
+    with pytest.raises(dbapi.OperationalError) as failure:
+        lake.execute("INSERT INTO lake.sales.stalled VALUES (2)")
+    returned.set()
+    assert failure.value.sqlstate == "40003"
+    late[0]()
+    assert ids(theirs, "sales.stalled") == [1, 2]  # Its files were kept for that.
+
+
 def test_tokens_are_fetched_and_never_shown(mem, server, theirs):
     attach = f"ATTACH '' AS lake (TYPE iceberg, ENDPOINT '{server.url}', {{}})"
     for options, says in [

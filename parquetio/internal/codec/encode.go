@@ -85,10 +85,14 @@ func (c Compressor) CompressPlain(scratch *[]byte, src []byte, physical format.T
 }
 
 // Compress returns src compressed. The result is src itself or lies in *scratch, which grows as needed.
-func (c Compressor) Compress(scratch *[]byte, src []byte) (_ []byte, err error) {
+func (c Compressor) Compress(scratch *[]byte, src []byte) ([]byte, error) {
 	if c.ctx != nil && c.isSlow(len(src)) {
 		return c.compressDetached(scratch, src)
 	}
+	return c.compress(scratch, src)
+}
+
+func (c Compressor) compress(scratch *[]byte, src []byte) (_ []byte, err error) {
 	switch c.ID {
 	case format.Snappy:
 		*scratch = s2.EncodeSnappy((*scratch)[:0], src)
@@ -133,7 +137,7 @@ func (c Compressor) gzip(dst, src []byte) (_ []byte, err error) {
 			return nil, err
 		}
 	}
-	_, err = enc.Write(src)
+	err = c.writeInSteps(enc, src)
 	if err == nil {
 		err = enc.Close()
 	}

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"context"
+	"io"
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/detach"
@@ -13,7 +14,7 @@ import (
 const (
 	highestFastZstdLevel = 5
 	fastZstdBytes        = 4 << 20
-	slowCodecBytes       = 32 << 10
+	slowCodecBytes       = 8 << 10
 )
 
 // Until returns a compressor that gives up a page once ctx ends. One page can take seconds at the highest levels.
@@ -35,8 +36,20 @@ func (c Compressor) isSlow(bytes int) bool {
 func (c Compressor) compressDetached(scratch *[]byte, src []byte) (_ []byte, err error) {
 	ownSource := slices.Clone(src)
 	ownScratch := *scratch
-	plain := c
-	plain.ctx = nil
-	*scratch, err = detach.Call(c.ctx, func() ([]byte, error) { return plain.Compress(&ownScratch, ownSource) })
+	*scratch, err = detach.Call(c.ctx, func() ([]byte, error) { return c.compress(&ownScratch, ownSource) })
 	return *scratch, err
+}
+
+// writeInSteps keeps a streaming codec that was left behind from taking a processor for long.
+func (c Compressor) writeInSteps(codec io.Writer, src []byte) error {
+	const stepBytes = 64 << 10
+	for step := range slices.Chunk(src, stepBytes) {
+		if c.ctx != nil && c.ctx.Err() != nil {
+			return c.ctx.Err()
+		}
+		if _, err := codec.Write(step); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -130,6 +130,7 @@ func (g *group) open(i int) error {
 		return err
 	}
 	g.leaves[i] = c
+	c.ctx = g.ctx
 	c.uncached = g.uncached
 	if t, ok := c.values.(*text); ok {
 		t.frugal = g.frugal

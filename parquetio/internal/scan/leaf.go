@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"context"
 	"sort"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -37,6 +38,7 @@ type leaf struct {
 	chunk  *format.Chunk
 	rows   int64
 	values builder
+	ctx    context.Context // cancels the decompression of a huge page
 
 	memory       *meter
 	ownCharge    charge // for the leaf itself, and its offset index
@@ -92,6 +94,7 @@ func openLeaf(f *field, src format.Source, g *format.RowGroup, ahead int64, memo
 		return nil, errs.New(errs.Unsupported, "its data is in another file, which is not supported")
 	}
 	c := &leaf{field: f, chunk: chunk, rows: g.Rows, pos: chunk.Pages.Offset, memory: memory}
+	c.ctx = context.Background()
 	c.pages = pages{src: src, ahead: ahead, until: chunk.Pages.Offset + chunk.Pages.Length}
 	c.windowCharge.meter = memory
 	c.ownCharge.meter = memory

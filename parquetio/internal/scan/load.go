@@ -42,7 +42,7 @@ func (c *leaf) loadDictionary() error {
 	if err := c.chargePage(&expanding, c.chunk.Codec, data, h.UncompressedSize); err != nil {
 		return err
 	}
-	err = codec.Decompress(c.chunk.Codec, &values, data, h.UncompressedSize, plainInt64)
+	err = codec.DecompressUntil(c.ctx, c.chunk.Codec, &values, data, h.UncompressedSize, plainInt64)
 	expanding.release() // the builder counts what it keeps
 	if err != nil {
 		return err
@@ -147,7 +147,7 @@ func (c *leaf) storedValues(h *format.PageHeader) (compression format.Codec, sta
 func (c *leaf) expand(dst *[]byte, h *format.PageHeader, stored []byte) error {
 	compression, start, size := c.storedValues(h)
 	plainInt64 := h.Encoding == format.Plain && c.Element.Type == format.Int64
-	return codec.Decompress(compression, dst, stored[start:], size, plainInt64)
+	return codec.DecompressUntil(c.ctx, compression, dst, stored[start:], size, plainInt64)
 }
 
 // splitLevels starts d on the levels at the front of a V1 page, and returns the rest.

@@ -22,3 +22,15 @@ func TestSlowCodecsGiveUpAPage(t *testing.T) {
 		require.ErrorIs(t, err, context.Canceled)
 	}
 }
+
+func TestAHugePageIsGivenUp(t *testing.T) {
+	page := bytes.Repeat([]byte("ab"), slowDecoderBytes)
+	compressor := testenv.Must(New("gzip", 1))
+	stored := testenv.Must(compressor.Compress(new([]byte), page))
+	ctx, cancel := context.WithCancel(t.Context())
+	var got []byte
+	require.NoError(t, DecompressUntil(ctx, compressor.ID, &got, stored, len(page), false))
+	require.True(t, bytes.Equal(page, got))
+	cancel()
+	require.ErrorIs(t, DecompressUntil(ctx, compressor.ID, &got, stored, len(page), false), context.Canceled)
+}
