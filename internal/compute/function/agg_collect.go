@@ -1,8 +1,10 @@
 package function
 
 import (
+	"encoding/binary"
 	"math"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
@@ -62,14 +64,34 @@ func bindList(c *call) reducer[valueBuffer] {
 func collect(env *Env, t *typ, finish func(lists *vector) *vector) reducer[valueBuffer] {
 	return reducer[valueBuffer]{
 		update: func(a *accumulator[valueBuffer], groups []int32, args []*vector) {
+			p := poller{env: env}
+			hasLongValue := (t.IsBytes() || t.IsNested()) && args[0].StoredSize() > longBuffer
 			for i, g := range groups {
 				s := &a.states[g]
-				s.add(&a.heap, 1, appendValue(s.appendable(), args[0], i))
+				tail := s.appendable()
+				if hasLongValue {
+					tail = roomForValue(env, tail, RowBytes(args[0], i))
+				}
+				s.add(&a.heap, 1, p.appendValue(tail, args[0], i))
 			}
 		},
 		merge:  mergeBuffers,
 		result: func(states []valueBuffer) *vector { return finish(decodeLists(env, t, states)) },
 	}
+}
+
+// roomForValue grows a tail at once for a long value. The operator counts a state only after it has grown, so a value
+// that could not fit is refused here.
+func roomForValue(env *Env, tail []byte, size int64) []byte {
+	const bytesPerTag = 8 // as in a list of BIGINT
+	if size <= longBuffer {
+		return tail
+	}
+	size += size/bytesPerTag + binary.MaxVarintLen64
+	m := env.meter("an aggregate")
+	defer m.release()
+	m.borrow(bufferCost * size)
+	return append(mem.Raw[byte](len(tail) + int(size))[:0], tail...)
 }
 
 // decodeLists returns a list of the values of type t in each buffer, or null for an empty buffer.
@@ -100,7 +122,7 @@ func decodeLists(env *Env, t *typ, states []valueBuffer) *vector {
 	for i := range states {
 		states[i].each(func(rest []byte) {
 			for len(rest) > 0 {
-				rest = readValue(items, t, rest)
+				rest = p.readValue(items, t, rest)
 				p.step()
 			}
 		})

@@ -42,6 +42,10 @@ func (p *valueBuffer) seal(heap *int64) {
 	if p.full == nil {
 		p.full = new([][]byte)
 	}
+	if len(p.tail) > longBuffer { // This is one long value, which is counted already and not worth a copy.
+		*p.full = append(*p.full, p.tail)
+		p.tail = nil
+	}
 	if len(p.tail) > 0 {
 		*heap += bufferCost * int64(len(p.tail))
 		*p.full = append(*p.full, slices.Clone(p.tail))

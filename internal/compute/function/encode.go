@@ -17,7 +17,10 @@ const (
 )
 
 // appendValue writes row i so that readValue can restore it.
-func appendValue(dst []byte, v *vector, i int) []byte {
+func appendValue(dst []byte, v *vector, i int) []byte { return new(poller).appendValue(dst, v, i) }
+
+// appendValue polls within a long list.
+func (p *poller) appendValue(dst []byte, v *vector, i int) []byte {
 	if v.Layout == column.Const {
 		v, i = v.Base, 0
 	}
@@ -35,12 +38,13 @@ func appendValue(dst []byte, v *vector, i int) []byte {
 		elems, lo, hi := v.Span(i)
 		dst = binary.AppendUvarint(dst, uint64(hi-lo))
 		for ; lo < hi; lo++ {
-			dst = appendValue(dst, elems, lo)
+			p.step()
+			dst = p.appendValue(dst, elems, lo)
 		}
 		return dst
 	case column.Struct:
 		for _, kid := range v.Kids {
-			dst = appendValue(dst, kid, i)
+			dst = p.appendValue(dst, kid, i)
 		}
 		return dst
 	case column.Int128:
@@ -53,7 +57,10 @@ func appendValue(dst []byte, v *vector, i int) []byte {
 }
 
 // readValue appends the first value of src to b, and returns the rest. No bytes at all stand for null.
-func readValue(b *column.Builder, t *typ, src []byte) []byte {
+func readValue(b *column.Builder, t *typ, src []byte) []byte { return new(poller).readValue(b, t, src) }
+
+// readValue polls within a long list.
+func (p *poller) readValue(b *column.Builder, t *typ, src []byte) []byte {
 	if len(src) == 0 || src[0] == nullTag {
 		b.AppendNull()
 		return src[min(len(src), 1):]
@@ -71,13 +78,14 @@ func readValue(b *column.Builder, t *typ, src []byte) []byte {
 		count, n := binary.Uvarint(src)
 		src = src[n:]
 		for range count {
-			src = readValue(b.Kid(0), t.Elem(), src)
+			p.step()
+			src = p.readValue(b.Kid(0), t.Elem(), src)
 		}
 		b.EndRow()
 		return src
 	case column.Struct:
 		for i, f := range t.Fields {
-			src = readValue(b.Kid(i), f.Type, src)
+			src = p.readValue(b.Kid(i), f.Type, src)
 		}
 		b.EndRow()
 		return src

@@ -21,7 +21,6 @@ package function
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -36,7 +35,7 @@ type Env struct {
 	// Context, if set, is done once the statement's result is no longer wanted. Large values draw on its mem.Ledger.
 	Context context.Context
 
-	large     sync.RWMutex // see Measure
+	large     largeEvaluations
 	constants constants
 }
 

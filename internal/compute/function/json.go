@@ -56,6 +56,9 @@ func validJSONRows(m *Meter, args []*vector) func(int) (bool, bool) {
 // checkJSON is jsondoc.Check that can be cancelled.
 func checkJSON(m *Meter, document []byte) error {
 	m.step(len(document))
+	if len(document) <= partBytes {
+		return jsondoc.Check(mem.String(document))
+	}
 	_, err := jsondoc.Path(nil).Extract(document, m.step)
 	return err
 }
@@ -180,12 +183,14 @@ func atPath(result *typ, results jsonResults) []overload {
 func findJSON(m *Meter, args []*vector, n int, pathOf func(row int) jsondoc.Path) []string {
 	valid := allValid(args, n)
 	values := make([]string, n)
+	progress := m.step
 	for i := range values {
 		if !valid.Has(i) {
 			continue
 		}
-		m.step(len(args[0].Bytes(i)))
-		value, err := pathOf(i).Extract(args[0].Bytes(i), m.step)
+		document := args[0].Bytes(i)
+		m.step(len(document))
+		value, err := pathOf(i).Extract(document, progress)
 		if err != nil {
 			fail("%v", err)
 		}

@@ -176,7 +176,7 @@ func (c caster) decodeCollections(to *typ) jsonDecoder {
 				valid.Put(i, true)
 				jsondoc.Each(value, func(key, item string) bool {
 					m.step(len(item))
-					m.Keep(itemBytes)
+					m.Keep(2 * itemBytes) // The slice leaves much behind as it grows.
 					if parseKeys != nil {
 						m.Keep(int64(itemBytes + len(key)))
 						keys = append(keys, key)

@@ -24,10 +24,11 @@ func Measure(ctx context.Context, env *Env, divisible bool, evaluate func(*Meter
 	if ctx == nil {
 		ctx = env.Context
 	}
-	m := &Meter{ctx: ctx, env: env, divisible: divisible, turn: &turn{lock: &env.large}}
+	m := &Meter{ctx: ctx, env: env, divisible: divisible, turn: &turn{among: &env.large}}
 	err := m.run(evaluate)
 	m.turn.end()
-	if err == nil || !m.turn.refused {
+	hadRivals := env.large.count.Load() > 1 || env.constantBytes() > 0
+	if err == nil || !m.turn.refused || !hadRivals {
 		return err
 	}
 	env.large.Lock()
@@ -58,16 +59,23 @@ func (e *Env) meter(name string) *Meter {
 	return m
 }
 
-// turn is an evaluation's hold on Env.large, which it shares with the others from its first claim on.
+// largeEvaluations are those of a statement that claim memory. They share the lock, unless one needs all there is.
+type largeEvaluations struct {
+	sync.RWMutex
+	count atomic.Int64 // of all so far
+}
+
+// turn is an evaluation's hold on the lock, which it shares with the others from its first claim on.
 type turn struct {
-	lock    *sync.RWMutex
+	among   *largeEvaluations
 	held    bool
 	refused bool
 }
 
 func (t *turn) share() {
 	if t != nil && !t.held {
-		t.lock.RLock()
+		t.among.count.Add(1)
+		t.among.RLock()
 		t.held = true
 	}
 }
@@ -80,7 +88,7 @@ func (t *turn) noteRefusal() {
 
 func (t *turn) end() {
 	if t.held {
-		t.lock.RUnlock()
+		t.among.RUnlock()
 	}
 }
 

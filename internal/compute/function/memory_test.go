@@ -66,3 +66,11 @@ func TestOneValuePastTheLimitIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestLongValuesAreCollected(t *testing.T) {
+	const query = `SELECT (list(l ORDER BY i)[2] = range(200001) AND string_agg(s, '' ORDER BY i) = repeat('ab', 2000001))
+		FROM (SELECT i, range(200000 + i) AS l, repeat('ab', 1000000 + i) AS s FROM range(2) t(i))`
+	if got := engine(t)("UTC", "("+query+")", ""); got.Text == nil || *got.Text != "true" {
+		t.Errorf("got %s", got)
+	}
+}
