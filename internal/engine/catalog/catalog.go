@@ -2,7 +2,7 @@
 //
 // catalog.go has the entries and the storage that keeps them, and state.go all of them at one commit. txn.go is a
 // transaction, and commit.go merges it with those that committed meanwhile; prune.go then drops the categories that no
-// row on disk holds any more, and save.go puts the rows there.
+// row on disk holds any more, with the help of categories.go, and save.go puts the rows there.
 //
 // A table's rows are a list of segments (segment.go). writer.go and buffer.go make them, append.go merges small ones,
 // and edit.go rewrites those that an UPDATE or a DELETE touches, in the pieces of pieces.go if that keeps happening.

@@ -205,8 +205,11 @@ func (e *Editor) rewrite(original Segment, change *edit) ([]Segment, error) {
 		s.hints().history = h
 		h.changed = 0 // the first piece counts them for all
 	}
+	if len(change.pieces) == 1 {
+		shareIndexes(e.lastingIndexes(change, old, next), segments)
+	}
 	if e.columns != nil && len(segments) == 1 && len(change.pieces) == 1 {
-		segments[0].hints().inherit(original.hints(), e.columns)
+		segments[0].hints().inheritRanges(original.hints(), e.columns)
 		for c, v := range old.Cols { // columns that did not change are shared, and so counted once
 			if next.Cols[c] == v {
 				segments[0].(*resident).batch.Cols[c] = v
@@ -214,6 +217,22 @@ func (e *Editor) rewrite(original Segment, change *edit) ([]Segment, error) {
 		}
 	}
 	return segments, nil
+}
+
+// lastingIndexes returns the indexes of a segment that an edit has left right. INSERT OR REPLACE assigns the key
+// too, but the value that it had.
+func (e *Editor) lastingIndexes(change *edit, old, next *column.Batch) []indexShare {
+	isAssigned := func(c int) bool { return slices.Contains(e.columns, c) }
+	editedKeys := func(b *column.Batch, columns []int) []uint64 {
+		keys := &column.Batch{Cols: pick(b.Cols, columns), Len: b.Len}
+		return hashKeys(columns, keys.Take(change.rows).Cols)
+	}
+	return slices.DeleteFunc(slices.Clone(change.pieces[0].hints().shares()), func(s indexShare) bool {
+		if !slices.ContainsFunc(s.columns, isAssigned) {
+			return false
+		}
+		return s.table.Load() == nil || !slices.Equal(editedKeys(old, s.columns), editedKeys(next, s.columns))
+	})
 }
 
 // updated puts the new values after the old ones of each assigned column, and takes each row from its place.

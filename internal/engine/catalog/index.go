@@ -14,6 +14,7 @@ import (
 // in every snapshot, and neither a commit nor a rollback has anything to do.
 type index struct {
 	columns  []int
+	rows     int
 	table    atomic.Pointer[hashTable] // nil until it is built, and once it is evicted
 	building atomic.Bool
 	spent    atomic.Int64 // what lookups have cost for want of the table, in rows that could have been indexed instead

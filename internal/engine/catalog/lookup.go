@@ -36,6 +36,11 @@ type lookup struct {
 	declared   bool // the table has a key or an index on the columns
 	rowsPerKey int
 	now        int64 // by the memory's clock
+
+	// The index that was last searched, which the next segments may share, and the rows that it gave.
+	last     *index
+	found    []int32
+	searched int // counts the indexes
 }
 
 // newLookup chooses the columns to search by, or returns nil.
@@ -153,30 +158,42 @@ func (known knownValues) hashes(columns []int) []uint64 {
 	return sums
 }
 
-// suits reports whether an index would find the keys in a segment faster than a scan.
-func (l *lookup) suits(s Segment) bool {
-	// A borrowed segment's owner may write to it, and an index would then hide rows.
-	return s.Rows() >= minIndexedRows && len(l.hashes) <= s.Rows()/l.rowsPerKey && !isBorrowed(s)
+// suits reports whether an index of so many rows would find the keys faster than a scan.
+func (l *lookup) suits(rows int) bool {
+	return rows >= minIndexedRows && len(l.hashes) <= rows/l.rowsPerKey
 }
 
 // find returns the rows of a segment that may have one of the keys. It fails if the segment must be scanned.
 func (l *lookup) find(s Segment) (rows []int32, ok bool) {
-	x := s.hints().indexOn(l.columns)
-	if x == nil || !l.suits(s) {
-		return nil, false
+	for _, share := range s.hints().shares() {
+		if share.index == l.last || slices.Equal(share.columns, l.columns) && l.search(share.index) {
+			return share.places(l.found, s.Rows()), true
+		}
 	}
+	return nil, false
+}
+
+// search sets l.found, unless the index is not built or finds too many rows.
+func (l *lookup) search(x *index) bool {
 	table := x.table.Load()
-	if table == nil {
-		return nil, false
+	if table == nil || !l.suits(x.rows) {
+		return false
 	}
 	x.lastUsed.Store(l.now)
-	return table.find(l.hashes, s.Rows()/rowsPerKey)
+	found, ok := table.find(l.hashes, x.rows/rowsPerKey)
+	if ok {
+		l.last = x
+		l.found = found
+		l.searched++
+	}
+	return ok
 }
 
 // missed notes that a segment had to be scanned, or else that its statistics had to be read to skip it. Once that has
 // cost as much as an index would, it builds one for the lookups to come. A declared key waits for no second scan.
 func (l *lookup) missed(ctx context.Context, s Segment, scanned bool) error {
-	if !l.suits(s) {
+	// A borrowed segment's owner may write to it, and an index would then hide rows.
+	if !l.suits(s.Rows()) || isBorrowed(s) {
 		return nil
 	}
 	rows := int64(s.Rows())
@@ -187,7 +204,7 @@ func (l *lookup) missed(ctx context.Context, s Segment, scanned bool) error {
 	case scanned:
 		cost = rows/scansBeforeIndex + 1
 	}
-	x := s.hints().addIndex(l.columns)
+	x := s.hints().ownIndex(l.columns, s.Rows())
 	if x.table.Load() != nil || x.spent.Add(cost) < rows || !x.building.CompareAndSwap(false, true) {
 		return nil
 	}

@@ -3,6 +3,7 @@ package catalog
 import (
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
@@ -30,18 +31,36 @@ func numbered(segments int, memory *IndexMemory) Table {
 
 func declareKey() [][]int { return [][]int{{0}} }
 
-// rowsRead looks a value up without a filter, and so counts the rows that no index has ruled out.
-func rowsRead(t *testing.T, table Table, field int, value int32) (rows int) {
+// lookUp searches without a filter. It passes on the first column and the ID of each row that no index has ruled out,
+// and returns the number of indexes searched.
+func lookUp(t *testing.T, table Table, field int, value int32, each func(first int32, id int64)) int {
 	values := []*column.Vector{column.Scalar(column.Of(column.Int32), value)}
-	req := source.Request{Columns: []source.Path{{0}}, Output: 1, Limit: -1}
-	scan, _, err := table.ScanKeys(t.Context(), req, []plan.KeyValues{{Fields: []int{field}, Values: values}})
+	req := source.Request{Columns: []source.Path{{0}, {source.RowID}}, Output: 2, Limit: -1}
+	scan, searched, err := table.ScanKeys(t.Context(), req, []plan.KeyValues{{Fields: []int{field}, Values: values}})
 	ok(err)
 	for part := testenv.Must(scan.Next()); part != nil; part = testenv.Must(scan.Next()) {
 		for b := testenv.Must(part.Next()); b != nil; b = testenv.Must(part.Next()) {
-			rows += b.Len
+			for i := range b.Len {
+				each(column.At[int32](b.Cols[0], i), column.At[int64](b.Cols[1], i))
+			}
 		}
 	}
+	return searched
+}
+
+func rowsRead(t *testing.T, table Table, field int, value int32) (rows int) {
+	lookUp(t, table, field, value, func(int32, int64) { rows++ })
 	return rows
+}
+
+func rowsWithKey(t *testing.T, table Table, key int32) (ids []int64, read, searched int) {
+	searched = lookUp(t, table, 0, key, func(first int32, id int64) {
+		read++
+		if first == key {
+			ids = append(ids, id)
+		}
+	})
+	return ids, read, searched
 }
 
 func TestWhenAnIndexIsBuilt(t *testing.T) {
@@ -117,5 +136,44 @@ func TestEditsOfOneRowComeToRewriteFewRows(t *testing.T) {
 	}
 	if from := mergeFrom(table.Segments, catalog.full); from < len(table.Segments) {
 		t.Errorf("an append would merge %d of the pieces", len(table.Segments)-from)
+	}
+}
+
+// Pieces go on using the index of the segment that they were cut from, whatever is deleted or assigned in them.
+func TestEditedSegmentsShareAnIndex(t *testing.T) {
+	catalog := InMemory()
+	catalog.full = segmentSize{rows: testRows * piecesPerSegment / piecesPerCut, bytes: segmentBytes}
+	txn := testenv.Must(catalog.Begin())
+	memory := NewIndexMemory(mem.NewBudget(1 << 20))
+	table := numbered(2, memory) // only the first segment is edited
+	table.Keys = declareKey
+	txn.Create(table.Entry)
+	model := column.Sequence(0, testRows)
+	rnd := rand.New(rand.NewPCG(1, 2))
+	for round := range 900 {
+		key := model[rnd.IntN(len(model))]
+		found, read, searched := rowsWithKey(t, table, key)
+		if want := int64(slices.Index(model, key)); !slices.Equal(found, []int64{want}) {
+			t.Fatalf("round %d: key %d is in the rows %v, not in %d", round, key, found, want)
+		}
+		const movesFrom = 600 // the round from which keys change
+		if round > 0 && round < movesFrom && (searched != 2 || read > testRows/piecesPerCut/2) {
+			t.Fatalf("round %d: %d indexes were searched, and %d rows read", round, searched, read)
+		}
+		edit := &column.Batch{Cols: []*column.Vector{column.New(column.Of(column.Int64), found, nil)}, Len: 1}
+		var assigned []int
+		if rnd.IntN(3) == 0 {
+			model = slices.Delete(model, int(found[0]), int(found[0])+1)
+		} else {
+			if round >= movesFrom {
+				model[found[0]] = int32(-round)
+			}
+			assigned = []int{0}
+			edit.Cols = slices.Insert(edit.Cols, 0, column.Scalar(column.Of(column.Int32), model[found[0]]))
+		}
+		editor := txn.NewEditor(t.Context(), table.Entry, assigned, 1)
+		ok(editor.Write(edit))
+		testenv.Must(editor.Finish())
+		table.Entry = txn.Get("", "")
 	}
 }

@@ -39,6 +39,9 @@ func (t *Txn) pruned(ctx context.Context, before, e *Entry, threads int) (*Entry
 		before = &Entry{}
 	}
 	next := e.with(segments)
+	if exact, err := listsWhatWasAppended(ctx, before, next); exact || err != nil {
+		return e, err
+	}
 	usage := column.NewUsage(e.Fields)
 	if err := findUsage(ctx, usage, before, next); err != nil {
 		return nil, err
@@ -48,6 +51,22 @@ func (t *Txn) pruned(ctx context.Context, before, e *Entry, threads int) (*Entry
 	}
 	next.Fields = usage.Fields()
 	return next, nil
+}
+
+// listsWhatWasAppended reports whether a table has only gained rows, and categories that those hold. It takes no time
+// for the categories that the table had.
+func listsWhatWasAppended(ctx context.Context, before, after *Entry) (bool, error) {
+	if len(before.Segments) == 0 || before.Epoch != after.Epoch {
+		return false, nil
+	}
+	gained, ok := GainedCategories(before.Fields, after.Fields)
+	if !ok {
+		return false, nil
+	}
+	added, _ := divide(after.Segments, before.Segments)
+	usage := column.NewUsage(gained)
+	err := findUsage(ctx, usage, &Entry{}, after.with(added))
+	return usage.AllUsed(), err
 }
 
 // rewriteUnpruned returns a table's segments, with a new one for each that may list values which it does not hold.

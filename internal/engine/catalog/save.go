@@ -43,6 +43,7 @@ func (t *Txn) save(ctx context.Context, table *Entry, s Segment, threads int) (S
 		return nil, err
 	}
 	t.hold(release)
-	saved.hints().inherit(s.hints(), nil)
+	saved.hints().inheritRanges(s.hints(), nil)
+	shareIndexes(s.hints().shares(), []Segment{saved})
 	return saved, nil
 }

@@ -60,9 +60,13 @@ func (t Table) ScanKeys(ctx context.Context, req source.Request, wanted []plan.K
 	columns = slices.Compact(columns)
 
 	l := t.newLookup(wanted)
-	spans, searched, err := t.spans(ctx, &req, columns, l)
+	spans, err := t.spans(ctx, &req, columns, l)
 	if err != nil {
 		return nil, 0, err
+	}
+	searched := 0
+	if l != nil {
+		searched = l.searched
 	}
 	return source.Parts(len(spans), func(i int) source.Part {
 		s := spans[i]
@@ -78,10 +82,8 @@ func (t Table) ScanKeys(ctx context.Context, req source.Request, wanted []plan.K
 	}), searched, nil
 }
 
-// spans cuts the rows that a request needs into parts, and counts the indexes that it searches. l may be nil.
-func (t Table) spans(
-	ctx context.Context, req *source.Request, columns []int, l *lookup,
-) (spans []span, searched int, err error) {
+// spans cuts the rows that a request needs into parts. l may be nil.
+func (t Table) spans(ctx context.Context, req *source.Request, columns []int, l *lookup) (spans []span, err error) {
 	stopsAtLimit := req.Limit >= 0 && req.Filter == nil && t.ranges == nil
 	var end int64
 	for rest := t.Segments; len(rest) > 0; {
@@ -94,14 +96,11 @@ func (t Table) spans(
 		end += int64(rows)
 		if l != nil && len(segments) == 1 {
 			if err := ctx.Err(); err != nil {
-				return nil, 0, err
+				return nil, err
 			}
 			found, indexed := l.find(segments[0])
 			if len(found) > 0 {
 				spans = append(spans, span{segments: segments, first: first, hi: len(found), found: found})
-			}
-			if indexed {
-				searched++
 			}
 			if indexed || outside(segments[0], req) {
 				continue
@@ -118,13 +117,13 @@ func (t Table) spans(
 			}
 		}
 	}
-	return spans, searched, nil
+	return spans, nil
 }
 
 // nextRun returns the first segment, with those after it for as long as they are tiny, and counts their rows.
 func nextRun(segments []Segment) (run []Segment, rows int) {
 	rows = segments[0].Rows()
-	if isBorrowed(segments[0]) { // joining would copy what a fetch can share
+	if rows > tinyRows || isBorrowed(segments[0]) { // joining a borrowed one would copy what a fetch can share
 		return segments[:1], rows
 	}
 	n := 1

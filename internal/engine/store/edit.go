@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 )
@@ -133,13 +132,12 @@ func (c change) asEdit() *editRecord {
 	if !sameButForCategories(old.Fields, next.Fields) {
 		return nil
 	}
-	oldLists := categoricalLists(old.Fields)
-	for i, list := range categoricalLists(next.Fields) {
-		gained, ok := textsAfter(oldLists[i].Values(), list.Values())
-		if !ok {
-			return nil
-		}
-		edit.Categories = append(edit.Categories, gained)
+	gained, ok := catalog.GainedCategories(old.Fields, next.Fields)
+	if !ok {
+		return nil
+	}
+	for _, list := range catalog.CategoryLists(gained) {
+		edit.Categories = append(edit.Categories, appendTexts([]string{}, list.Values()))
 	}
 	return edit
 }
@@ -151,17 +149,6 @@ func sameButForCategories(a, b []column.Field) bool {
 	return errA == nil && errB == nil && bytes.Equal(encodedA, encodedB)
 }
 
-// categoricalLists returns the list of each Categorical, depth first.
-func categoricalLists(fields []column.Field) (lists []*column.Categories) {
-	column.MapLeaves(fields, func(t *column.Type) *column.Type {
-		if t.Kind == column.Categorical {
-			lists = append(lists, t.Categories)
-		}
-		return t
-	})
-	return lists
-}
-
 // listsCategories reports whether a Categorical or an Enum among the fields names any value.
 func listsCategories(fields []column.Field) (lists bool) {
 	column.MapLeaves(fields, func(t *column.Type) *column.Type {
@@ -169,21 +156,6 @@ func listsCategories(fields []column.Field) (lists bool) {
 		return t
 	})
 	return lists
-}
-
-// textsAfter returns what follows one list of categories in another. It fails if the other does not start with it.
-func textsAfter(start, all *column.Vector) (texts []string, ok bool) {
-	if start.Len > all.Len {
-		return nil, false
-	}
-	if start.Len > 0 {
-		offsets := mem.Bytes(start.Offsets())
-		chars := start.Chars[:start.Offsets()[start.Len]]
-		if !bytes.HasPrefix(mem.Bytes(all.Offsets()), offsets) || !bytes.HasPrefix(all.Chars, chars) {
-			return nil, false
-		}
-	}
-	return appendTexts([]string{}, all.Slice(start.Len, all.Len)), true
 }
 
 func appendTexts(texts []string, v *column.Vector) []string {

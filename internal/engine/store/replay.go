@@ -257,7 +257,7 @@ func (r *replay) entryOf(o *object, reusable map[string]tableFile) (*catalog.Ent
 	if err != nil {
 		return nil, err
 	}
-	if len(o.gained) > len(categoricalLists(e.Fields)) {
+	if len(o.gained) > len(catalog.CategoryLists(e.Fields)) {
 		return nil, o.errInvalid()
 	}
 	e.Fields = withGained(e.Fields, o.gained)
