@@ -68,6 +68,7 @@ func Resolve(ctx context.Context, files []*File) error {
 	notices, err := resolve(files)
 	files[0].report(notices)
 	for _, f := range files {
+		f.evidence = nil // It is large for a wide file, and only a guess needs it again.
 		if err == nil && f.mayHaveMisfits() {
 			err = f.setAsideMisfits(ctx)
 		}
