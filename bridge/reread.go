@@ -144,7 +144,9 @@ func (p parquetFile) reader(f *parquetio.File, chosen, want []column.Field) (gro
 		paths[i] = []string{field.Name}
 	}
 	return func(ctx context.Context, groups []int, visit visitor) error {
-		records, err := f.Read(ctx, parquetio.ReadOptions{Columns: paths, RowGroups: groups, Strings: parquetio.Native})
+		readOpts := lake.RereadOptions(paths)
+		readOpts.RowGroups = groups
+		records, err := f.Read(ctx, readOpts)
 		if err != nil {
 			return err
 		}

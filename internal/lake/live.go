@@ -11,7 +11,6 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/parquetio"
 )
 
 // Int96Unit is the unit in which a table's 96-bit timestamps are read. Nanoseconds would not reach the year 9999.
@@ -73,7 +72,7 @@ func (r *Reader) each(ctx context.Context, file *File, paths []Path, visit func(
 	if err != nil {
 		return err
 	}
-	records, err := parquet.Read(ctx, parquetio.ReadOptions{Columns: p.names, Strings: parquetio.Native})
+	records, err := parquet.Read(ctx, RereadOptions(p.names))
 	if err != nil {
 		return err
 	}

@@ -110,6 +110,9 @@ func (w *Writer) add(piece *column.Batch, bytes int64, endsBatch bool) error {
 	if w.rows == w.full.rows || w.bytes >= w.full.bytes-w.full.bytes/shortfallPart {
 		w.finishSegment()
 	}
+	if bytes > w.full.bytes && piece.Len == 1 { // so that the next huge row is not made while this one is held
+		return w.saves.Wait()
+	}
 	return nil
 }
 

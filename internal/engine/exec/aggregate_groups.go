@@ -97,7 +97,11 @@ func (g *groups) account(memory *account, level int) (full bool, err error) {
 		return false, err
 	}
 	// Arrays double as they grow, and one batch can make them all do so.
-	size *= 2
+	growth := int64(2)
+	if g.hasVeryWideRows() { // thousands of keys and calls also hold much that their sizes leave out
+		growth = 4
+	}
+	size *= growth
 	if !memory.allow(size - g.reserved) {
 		return true, nil
 	}

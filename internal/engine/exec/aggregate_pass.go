@@ -171,7 +171,11 @@ func (p *pass) inMemory(shares []groupShare, aside *spool) (*groups, error) {
 		return g, err
 	}
 	g.expected = aside.rows / 2
-	for blocks := range slices.Chunk(aside.blocks, blocksPerUpdate) {
+	step := blocksPerUpdate
+	if p.aside.coarse {
+		step /= coarseStep
+	}
+	for blocks := range slices.Chunk(aside.blocks, step) {
 		p.poll()
 		batches := make([]*column.Batch, len(blocks))
 		for i := 0; err == nil && i < len(blocks); i++ {

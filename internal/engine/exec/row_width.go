@@ -97,6 +97,12 @@ func (t *task) unfitted() *task {
 	return &out
 }
 
+// hasVeryWideRows reports whether batches are so short that their vectors cost about as much as their values.
+func (t *task) hasVeryWideRows() bool {
+	const fewRows = 512
+	return t.BatchRows < min(fewRows, t.Config.BatchRows)
+}
+
 // shortened cuts the batches of an input to the task's length, if that is less than the query's.
 func (t *task) shortened(in operator) operator {
 	if t.BatchRows == t.Config.BatchRows {

@@ -9,8 +9,7 @@ const (
 	fanOut        = 32 // how many buckets an input is divided into
 	maxSpillLevel = 6  // how often a bucket may be divided again
 
-	coarseBatchRows = 512 // below this length of a batch, fewer buckets are used
-	coarseStep      = 4
+	coarseStep = 4 // see bucketHash.coarse
 
 	// nearbyBits is how many low bits of an integer key are ignored, to keep close values together.
 	nearbyBits = 9
@@ -32,7 +31,7 @@ type bucketHash struct {
 
 // newBucketHash returns the hash for rows that have been spilled level times.
 func (t *task) newBucketHash(level int) bucketHash {
-	return bucketHash{level: level, coarse: t.BatchRows < min(coarseBatchRows, t.Config.BatchRows)}
+	return bucketHash{level: level, coarse: t.hasVeryWideRows()}
 }
 
 // assign writes the number of one of n buckets for each row of the keys.

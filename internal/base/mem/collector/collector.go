@@ -39,8 +39,9 @@ var tuning struct {
 	paces, limits bool                 // whether the collector's percentage and its soft limit are ours to set
 	budgets       map[*mem.Budget]bool // of the open databases
 
-	live  uint64      // the heap's bytes last time
-	quiet *time.Timer // fires when no collection has come for quietTime
+	live   uint64      // the heap's bytes last time
+	recent [3]uint64   // live, the last few times
+	quiet  *time.Timer // fires when no collection has come for quietTime
 }
 
 // collected runs after every collection, as the cleanup of an object that nothing refers to.
@@ -59,6 +60,8 @@ func retune() {
 	scanned := heap[1].Value.Uint64()
 	grown := live - min(live, tuning.live)
 	tuning.live = live
+	copy(tuning.recent[1:], tuning.recent[:])
+	tuning.recent[0] = live
 	if tuning.paces {
 		debug.SetGCPercent(percent(live, scanned, grown))
 	}

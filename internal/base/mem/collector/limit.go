@@ -3,6 +3,7 @@ package collector
 import (
 	"math"
 	"runtime/debug"
+	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 )
@@ -47,7 +48,9 @@ func setSoftLimit() {
 	for budget := range tuning.budgets {
 		allowed += float64(budget.Limit())
 	}
-	debug.SetMemoryLimit(softLimit(allowed, float64(tuning.live)))
+	// What is allocated during a collection counts as live, so one large figure may be mostly garbage.
+	lasting := slices.Min(tuning.recent[:])
+	debug.SetMemoryLimit(softLimit(allowed, float64(lasting)))
 }
 
 // softLimit returns Go's soft limit, given the sum of the memory limits and the bytes of the live heap.
