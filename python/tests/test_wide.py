@@ -75,3 +75,9 @@ def test_a_row_group_that_is_asked_to_pass_the_limit(tmp_path):
     copy = f"COPY ({rows}) TO '{tmp_path}/x.parquet' (ROW_GROUP_SIZE_BYTES '1GB', COMPRESSION none)"
     assert "smaller row groups" in json.dumps(failure("query", "--memory-limit", "8MB", copy, status=1))
     assert not list(tmp_path.iterdir())
+
+
+def test_a_row_that_is_too_large_to_store(tmp_path):
+    create = "CREATE TABLE t AS SELECT repeat(i::TEXT, 70000000) s FROM range(1) t(i)"
+    assert "storing a row" in json.dumps(failure("query", "--db", tmp_path, "--memory-limit", LIMIT, create, status=1))
+    cli("query", "--db", tmp_path, "--memory-limit", "256MB", create)

@@ -3,9 +3,11 @@ package catalog
 import (
 	"context"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
@@ -91,6 +93,14 @@ func (w *Writer) add(piece *column.Batch, bytes int64, endsBatch bool) error {
 	if bytes > w.full.bytes && w.rows > 0 { // one huge row gets a segment of its own
 		w.finishSegment()
 	}
+	isHugeRow := bytes > w.full.bytes && piece.Len == 1
+	if isHugeRow && w.txn.catalog.disk != nil {
+		claim := mem.NewClaim(w.ctx, "storing a row of "+humanize.Bytes(uint64(bytes)))
+		defer claim.Release()
+		if err := claim.Grow(saveCost * bytes); err != nil {
+			return err
+		}
+	}
 	// The buffers get their full size at once only when the load has shown itself to be long.
 	expectedRows := piece.Len
 	followsFullSegment := w.rows == 0 && endsBatch && len(w.done) > 0
@@ -110,7 +120,7 @@ func (w *Writer) add(piece *column.Batch, bytes int64, endsBatch bool) error {
 	if w.rows == w.full.rows || w.bytes >= w.full.bytes-w.full.bytes/shortfallPart {
 		w.finishSegment()
 	}
-	if bytes > w.full.bytes && piece.Len == 1 { // so that the next huge row is not made while this one is held
+	if isHugeRow { // so that the next huge row is not made while this one is held
 		return w.saves.Wait()
 	}
 	return nil
