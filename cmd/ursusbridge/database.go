@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"math"
 	"strings"
 
 	"github.com/apache/arrow-adbc/go/adbc"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem/machine"
 	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
@@ -127,6 +129,18 @@ func memoryLimitOf(db *driver.Database) int64 {
 	limit, _ := db.GetOption(driver.OptionMemoryLimit) // An open database has this option, and it is a size.
 	bytes, _ := humanize.ParseBytes(limit)
 	return int64(bytes)
+}
+
+// parseMemoryLimit returns the bytes of --memory-limit, for a command that opens no database.
+func parseMemoryLimit(flag string) (int64, error) {
+	if flag == "" {
+		return machine.Memory() / 2, nil
+	}
+	bytes, err := humanize.ParseBytes(flag)
+	if err != nil || bytes == 0 || bytes > math.MaxInt64/2 {
+		return 0, usagef("--memory-limit must be a size, such as 512MB")
+	}
+	return int64(bytes), nil
 }
 
 // withMemoryLimit returns a context in which the readers and writers of a job that runs no query keep to a limit.

@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
-	"github.com/ursusbridge/ursusbridge/internal/base/mem/machine"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
 	"github.com/ursusbridge/ursusbridge/internal/engine/store"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
@@ -37,31 +36,20 @@ For a database directory, list the tables and their current files.`,
 		if err != nil {
 			return err
 		}
-		limit, err := inspectionLimit(memoryLimit)
+		limit, err := parseMemoryLimit(memoryLimit)
 		if err != nil {
 			return err
 		}
-		ctx, ledger := mem.OpenLedger(ctx, mem.NewBudget(limit))
-		defer ledger.Close()
-		return a.inspect(ctx, &inspector{access: access, check: check}, args[0])
+		budget := mem.NewBudget(limit)
+		collector.Follow(budget)
+		defer collector.Forget(budget)
+		return a.inspect(withMemoryLimit(ctx, limit), &inspector{access: access, check: check}, args[0])
 	})
 	cmd.Flags().BoolVar(&check, "check", false, "read every page of every file, and fail if one is damaged")
 	cmd.Flags().StringVar(&memoryLimit, "memory-limit", "",
 		"let reading hold `SIZE`, such as 512MB (default: half of the memory)")
 	addStoreOptions(cmd, &options)
 	return cmd
-}
-
-// inspectionLimit returns the bytes of inspect's --memory-limit.
-func inspectionLimit(flag string) (int64, error) {
-	if flag == "" {
-		return machine.Memory() / 2, nil
-	}
-	bytes, err := humanize.ParseBytes(flag)
-	if err != nil || bytes == 0 || bytes > math.MaxInt64/2 {
-		return 0, usagef("--memory-limit takes a size such as 512MB, not %q", flag)
-	}
-	return int64(bytes), nil
 }
 
 func addStoreOptions(cmd *cobra.Command, options *[]string) {

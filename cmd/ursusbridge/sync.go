@@ -5,17 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem/collector"
-	"github.com/ursusbridge/ursusbridge/internal/base/mem/machine"
 	"github.com/ursusbridge/ursusbridge/internal/base/secret"
 	"github.com/ursusbridge/ursusbridge/internal/mirror"
 	"github.com/ursusbridge/ursusbridge/internal/remote/postgres"
@@ -87,17 +84,6 @@ func (a *app) completeSync(f *syncFlags) error {
 	return err
 }
 
-func (f *syncFlags) memoryBytes() (int64, error) {
-	if f.memoryLimit == "" {
-		return machine.Memory() / 2, nil
-	}
-	bytes, err := humanize.ParseBytes(f.memoryLimit)
-	if err != nil || bytes == 0 || bytes > math.MaxInt64/2 {
-		return 0, usagef("--memory-limit must be a size, such as 512MB")
-	}
-	return int64(bytes), nil
-}
-
 func (a *app) sync(ctx context.Context, f *syncFlags, uri, dest string) error {
 	start := time.Now()
 	a.secrets = append(a.secrets, secret.In(uri)...)
@@ -110,7 +96,7 @@ func (a *app) sync(ctx context.Context, f *syncFlags, uri, dest string) error {
 	if err := a.completeSync(f); err != nil {
 		return err
 	}
-	limit, err := f.memoryBytes()
+	limit, err := parseMemoryLimit(f.memoryLimit)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,10 @@ const (
 	sharedAllowance = BufferAllowance - ownAllowance
 )
 
+// operatorsMinimum is the part of the budget that claims leave alone while several ledgers compete for the allowance.
+// A reader can do with less, but an operator that cannot spill would fail.
+const operatorsMinimum = 16 << 20
+
 // Memory that has been given back still takes space until it is collected. So a claim that grows by a large part of the
 // capacity at once runs the collector, and the new buffer can take the place of the last.
 const (
@@ -105,9 +109,16 @@ func (l *Ledger) shortfall() int64 { return max(l.claimed-ownAllowance, 0) - l.b
 // budget, or else the parts behind the first would take from operators what one thread would leave them.
 func (l *Ledger) cover(overdraft int64) int64 {
 	l.borrowed += takeUpTo(&l.budget.lent, sharedAllowance, l.shortfall())
-	l.reserved += takeUpTo(&l.budget.used, l.budget.Limit(), l.shortfall()-overdraft)
+	limit := l.budget.Limit()
+	if l.othersBorrowed() > 0 {
+		limit -= operatorsMinimum
+	}
+	l.reserved += takeUpTo(&l.budget.used, limit, l.shortfall()-overdraft)
 	return l.shortfall()
 }
+
+// othersBorrowed returns what the budget's other ledgers hold of the shared allowance.
+func (l *Ledger) othersBorrowed() int64 { return l.budget.lent.Load() - l.borrowed }
 
 // giveBack returns what the claims no longer need. The budget's part goes first, since operators can use it.
 func (l *Ledger) giveBack() {

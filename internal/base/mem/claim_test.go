@@ -54,14 +54,14 @@ func TestClaimsDrawOnTheBudgetPastTheAllowance(t *testing.T) {
 }
 
 func TestQueriesShareMostOfTheAllowance(t *testing.T) {
-	budget := NewBudget(0)
+	budget := NewBudget(operatorsMinimum)
 	first, _ := OpenLedger(t.Context(), budget)
 	second, _ := OpenLedger(t.Context(), budget)
 	a, b := NewClaim(first, "a"), NewClaim(second, "b")
 	mustGrow(t, a, BufferAllowance)
 	mustGrow(t, b, ownAllowance)
 	if b.Grow(1) == nil {
-		t.Error("two queries had the shared allowance at once")
+		t.Error("the second query took the shared allowance too, or what operators need")
 	}
 	a.Release()
 	mustGrow(t, b, sharedAllowance)

@@ -33,7 +33,7 @@ type Place struct {
 var ErrWait = errs.New(errs.Memory, "earlier parts of the scan hold the memory")
 
 const (
-	// The parts behind the first may bring a query's claims up to laterAllowance, plus a fraction of the free budget.
+	// The parts behind the first may bring all queries' claims up to laterAllowance, plus a fraction of the free budget.
 	// The rest is left for the first part, and for operators and writers, which cannot wait.
 	laterAllowance     = 64 << 20
 	laterBudgetDivisor = 4
@@ -117,7 +117,8 @@ func (l *Ledger) hasRoomForLater(n int64) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	free := l.budget.Limit() - l.budget.Used() + l.reserved
-	return n <= laterAllowance+free/laterBudgetDivisor-l.claimed
+	share := max(laterAllowance+free/laterBudgetDivisor-l.othersBorrowed(), ownAllowance)
+	return n <= share-l.claimed
 }
 
 // Wait returns once the part should try again, or with the error of the context.

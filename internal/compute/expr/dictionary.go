@@ -8,6 +8,10 @@ import (
 // maxValuesPerRow is how many values of a dictionary are worth computing for each row that has used it.
 const maxValuesPerRow = 2
 
+// maxKeptBytes is the size past which a dictionary of few values is computed anew for each batch. Each worker has its
+// own caches, which would keep such a dictionary alive long after its reader has stopped counting it.
+const maxKeptBytes = 2 << 20
+
 // dictionaryCache holds a call's result for each value of a dictionary, across the batches that share it.
 type dictionaryCache struct {
 	key    []*column.Vector // the dictionary, and the constants beside it
@@ -25,6 +29,9 @@ func (c *dictionaryCache) eval(m *function.Meter, e *Call, args []*column.Vector
 		for _, arg := range args {
 			c.key = append(c.key, arg.Base)
 		}
+	}
+	if v.Base.Len <= v.Len && v.Base.Size() > maxKeptBytes {
+		defer func() { *c = dictionaryCache{} }()
 	}
 	c.rows += v.Len
 	worthwhile := v.Base.Len > 0 && v.Base.Len <= maxValuesPerRow*c.rows
