@@ -192,6 +192,9 @@ func (s *set) openAll(ctx context.Context, entries []storage.Entry) ([]*member, 
 	if err := s.reader.Reconcile(ctx, sources); err != nil {
 		return nil, err
 	}
+	if err := opened.addMembers(sources); err != nil {
+		return nil, err
+	}
 	s.size = opened.claim.Size()
 	members := make([]*member, len(entries))
 	for i, src := range sources {

@@ -36,17 +36,27 @@ func newOpenedFiles(ctx context.Context) *openedFiles {
 	}
 }
 
-// add charges for one file. The first keeps its footer, from which the statistics of the set are estimated.
+// add charges for the footer of a Parquet file. The first file keeps its footer, from which the statistics of the set
+// are estimated.
 func (o *openedFiles) add(src source.Source, isFirst bool) error {
+	p, ok := src.(*parquetfile.File)
+	if !ok {
+		return nil
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	size := int64(memberBytes + memberColumnBytes*len(src.Fields()))
-	if p, ok := src.(*parquetfile.File); ok {
-		o.footersLeft -= p.FooterSize()
-		if o.footersLeft < 0 && !isFirst {
-			p.Forget()
-		}
-		size += p.Size()
+	o.footersLeft -= p.FooterSize()
+	if o.footersLeft < 0 && !isFirst {
+		p.Forget()
 	}
-	return o.claim.Grow(size)
+	return o.claim.Grow(p.Size())
+}
+
+// addMembers charges for the members that are to be made of sources, which must be reconciled.
+func (o *openedFiles) addMembers(sources []source.Source) error {
+	size := 0
+	for _, src := range sources {
+		size += memberBytes + memberColumnBytes*len(src.Fields())
+	}
+	return o.claim.Grow(int64(size))
 }

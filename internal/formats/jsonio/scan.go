@@ -10,13 +10,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
 
-// Fields implements source.Source. A file has none until its table is resolved.
-func (f *File) Fields() []column.Field {
-	if f.table.columns == nil {
-		return nil
-	}
-	return f.table.columns.fields
-}
+// Fields implements source.Source.
+func (f *File) Fields() []column.Field { return f.table.columns.fields }
 
 // Stats implements source.Source.
 func (f *File) Stats() source.Stats { return source.Stats{Rows: f.rows} }
