@@ -53,13 +53,37 @@ func testSQLExample(t *testing.T, page string) {
 	arrowtest.SameRows(t, script, arrowtest.Rows(recs...), []string{wantRow})
 }
 
+// anchors returns the fragments that GitHub gives a page's headings.
+func anchors(page string) []string {
+	codeBlock := regexp.MustCompile("(?s)```.*?```")
+	heading := regexp.MustCompile(`(?m)^#+ (.+)$`)
+	punctuation := regexp.MustCompile(`[^\pL\pN _-]`)
+
+	prose := codeBlock.ReplaceAllString(readPage(page), "")
+	var found []string
+	for _, match := range heading.FindAllStringSubmatch(prose, -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(match[1]), "")
+		found = append(found, strings.ReplaceAll(words, " ", "-"))
+	}
+	return found
+}
+
 func TestLinksLeadSomewhere(t *testing.T) {
-	localLink := regexp.MustCompile(`\]\(([\w./-]+)[)#]`)
+	localLink := regexp.MustCompile(`\]\(([\w./-]*)(?:#([^)]+))?\)`)
 	pages := append(testenv.Must(filepath.Glob("../docs/*.md")), testenv.Must(filepath.Glob("../*.md"))...)
 	for _, page := range pages {
 		for _, link := range localLink.FindAllStringSubmatch(readPage(page), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
-				t.Errorf("%s links to %s: %v", page, link[1], err)
+			path, anchor := link[1], link[2]
+			target := page
+			if path != "" {
+				target = filepath.Join(filepath.Dir(page), path)
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s links to %s: %v", page, path, err)
+				continue
+			}
+			if anchor != "" && !slices.Contains(anchors(target), anchor) {
+				t.Errorf("%s links to #%s, which is no heading of %s", page, anchor, target)
 			}
 		}
 	}
