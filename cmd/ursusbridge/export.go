@@ -95,7 +95,7 @@ func (f *exportFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.fromDriver, "from-driver", "",
 		"run the SQL on another database, through postgresql or the ADBC driver `NAME_OR_PATH`")
 	flags.StringVar(&f.fromURI, "from-uri", "",
-		"that database's `URI`; postgresql://... needs no driver (default with one: $"+uriVariable+")")
+		"that database's `URI`; postgresql://... needs no driver (default with --from-driver: $"+uriVariable+")")
 	flags.StringArrayVar(&f.fromOptions, "from-option", nil,
 		"set that database's option `KEY=VALUE`; PostgreSQL has infinity=clamp and connections=N")
 	flags.StringArrayVar(&f.fromStatement, "from-statement-option", nil, "set that statement's option `KEY=VALUE`")
