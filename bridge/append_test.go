@@ -142,6 +142,18 @@ func TestAPartitionIsReplacedWithWhatItGainsMeanwhile(t *testing.T) {
 	require.Equal(t, "a1 b5 c3 c9 d4", s.read("d"))
 }
 
+func TestAPartitionThatAppearsMeanwhileIsReplaced(t *testing.T) {
+	s := onDisk(t)
+	s.export(noise(20*partitionsAround, partitionsAround), "d", byKey(bridge.Create))
+	s.export(noise(20, 1), "other.parquet", bridge.Options{})
+	arrive := func() {
+		require.NoError(t, os.Mkdir(s.base+"d/k=y", 0o755))
+		require.NoError(t, os.Rename(s.base+"other.parquet", s.base+"d/k=y/other.parquet"))
+	}
+	s.export(meanwhile("y5", arrive), "d", byKey(bridge.ReplacePartitions))
+	require.NoFileExists(t, s.base+"d/k=y/other.parquet")
+}
+
 func TestACopyOfADatasetCanBeAppendedTo(t *testing.T) {
 	s := onDisk(t)
 	for _, format := range []bridge.Format{bridge.FormatParquet, bridge.FormatCSV} {

@@ -106,8 +106,26 @@ func parsePartName(path string) (job, number string, isPart bool) {
 	rest, hasPrefix := strings.CutPrefix(name, partPrefix)
 	job, rest, _ = strings.Cut(rest, "-")
 	number, _, _ = strings.Cut(rest, ".")
-	isJob := len(job) == idDigits && strings.TrimLeft(job, "0123456789abcdef") == ""
-	isNumber := number != "" && strings.TrimLeft(number, "0123456789") == ""
+	isJob := len(job) == idDigits && hasOnlyDigits(job, 16)
+	isNumber := number != "" && hasOnlyDigits(number, 10)
 	hasEnding := slices.Contains(partEndings, rest[len(number):])
 	return job, number, hasPrefix && isJob && (isNumber || number == stateWord) && hasEnding
 }
+
+// hasOnlyDigits reports whether a text is made of the digits of base 10 or, in lower case, of base 16.
+func hasOnlyDigits(text string, base int) bool {
+	for _, c := range []byte(text) {
+		if digitValues[c] >= uint8(base) {
+			return false
+		}
+	}
+	return true
+}
+
+// digitValues gives the value of each lower-case hexadecimal digit, and 255 for any other byte.
+var digitValues = func() (values [256]uint8) {
+	for c := range values {
+		values[c] = uint8(strings.IndexByte("0123456789abcdef", byte(c)))
+	}
+	return values
+}()

@@ -150,6 +150,54 @@ func TestShortcutsKeepGuards(t *testing.T) {
 	}
 }
 
+// The same holds for the operands of a subquery's inequality and equalities.
+func TestSubqueriesKeepGuards(t *testing.T) {
+	s := connect(t, nil)
+	s.mustRun("CREATE TABLE t AS SELECT i, if(i < 99, i::VARCHAR, 'last') s FROM range(100) r(i)")
+	for _, c := range []struct{ subquery, outer, want string }{
+		{"SELECT count(*) FROM t b WHERE a.i < 99 AND b.i < a.s::INT", "t", "4851"},
+		{"SELECT count(*) FROM t b WHERE a.i // 99 = 0 AND b.i < a.s::INT", "t", "4851"},
+		{"SELECT count(*) FROM t b WHERE a.i < 99 AND b.i = a.s::INT AND b.i <= a.i", "t", "99"},
+		{"SELECT i FROM t b WHERE a.s <> 'last' AND b.i < a.s::INT ORDER BY i DESC LIMIT 1", "t", "4753"},
+		{"SELECT count(*) FROM t b WHERE b.i // 99 = a.i // 999 AND b.s::INT < a.i", "range(10)", "45"},
+		{"SELECT count(*) FROM t b WHERE b.i // 99 = a.i // 999 AND b.s::INT < a.i", "range(200)", "14850"},
+		{"SELECT i FROM t b WHERE b.i // 99 = a.i // 999 AND b.s::INT < a.i ORDER BY i DESC LIMIT 1", "range(10)", "36"},
+	} {
+		query := fmt.Sprintf("SELECT sum((%s)) FROM %s a(i)", c.subquery, c.outer)
+		if got := s.mustRun(query).Rows[0][0]; got != c.want {
+			t.Errorf("%s\ngave %s, want %s", query, got, c.want)
+		}
+	}
+}
+
+// Without an order of their own, these aggregates follow the table's order, whichever way the inequality points.
+func TestSubqueriesKeepTheOrderOfRows(t *testing.T) {
+	s := connect(t, nil)
+	s.mustRun("CREATE TABLE t AS SELECT i FROM range(100) r(i)")
+	const next, last = "a.i + 1", "99"
+	wants := map[string]string{"first": next, "arbitrary": next, "any_value": next, "mode": next, "last": last}
+	for call, want := range wants {
+		for _, outer := range []string{"range(50)", "range(-1, 99)"} {
+			subquery := fmt.Sprintf("SELECT %s(b.i) FROM t b WHERE b.i > a.i", call)
+			query := fmt.Sprintf("SELECT bool_and((%s) = %s) FROM %s a(i)", subquery, want, outer)
+			if got := s.mustRun(query).Rows[0][0]; got != "true" {
+				t.Errorf("%s\ngave %s", query, got)
+			}
+		}
+	}
+}
+
+// Of the most frequent values in a frame, mode picks the one that comes first, as DuckDB does.
+func TestSlidingModeBreaksTies(t *testing.T) {
+	script := []string{`CREATE TABLE t AS SELECT i, x, 'a longer text ' || x s, x / 4 f, DATE '2020-01-01' + x::INT d
+		FROM (SELECT i, nullif(i * i * 7 % 23, 5) x FROM range(200) r(i))`}
+	for _, start := range []string{"30", "UNBOUNDED"} {
+		script = append(script, fmt.Sprintf(`SELECT i, mode(x) OVER w x, mode(s) OVER w s, mode(f) OVER w f, mode(d) OVER w d
+			FROM t WINDOW w AS (ORDER BY i ROWS %s PRECEDING)`, start))
+	}
+	expect(t, script, duckDB(t, script), "sliding_frames", "default", "tiny batches")
+}
+
 func TestJoinsUnderOr(t *testing.T) {
 	c := newChooser()
 	term := func() string {

@@ -199,7 +199,7 @@ func (x *branchIndex) newBranchSearch() *branchSearch {
 	s := &branchSearch{
 		index:  x,
 		inputs: each(cols, x.left.addColumn),
-		keys:   expr.Compile(cols, x.leftKeys...),
+		keys:   expr.Compile(cols, x.leftKeys...).Under(x.ctx),
 		find:   x.keys.finder(),
 		lookup: probe{joinTable: x.joinTable},
 	}

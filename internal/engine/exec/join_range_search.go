@@ -24,7 +24,7 @@ func (t *rangeJoin) newSearch() *search {
 	cols := expr.Columns(t.bounds.operands...)
 	s := &search{
 		rangeJoin: t,
-		operands:  expr.Compile(cols, t.bounds.operands...),
+		operands:  expr.Compile(cols, t.bounds.operands...).Under(t.ctx),
 		inputs:    each(cols, t.left.addColumn),
 	}
 	for _, b := range t.searched {

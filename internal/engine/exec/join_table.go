@@ -118,7 +118,7 @@ func (t *joinTable) evaluate(exprs []expr.Expr) []*column.Vector {
 	}
 	cols := expr.Columns(exprs...)
 	in := pickColumns(t.rows, each(cols, t.right.addColumn))
-	program := expr.Compile(cols, exprs...)
+	program := expr.Compile(cols, exprs...).Under(t.ctx)
 	var batches []*column.Batch
 	for lo := 0; lo < in.Len; lo += column.BatchRows {
 		t.poll()

@@ -21,7 +21,7 @@ type tiedRows struct {
 	rest  []expr.Expr // further conditions on both, which no index can test
 }
 
-// tiedRows returns nil for a plan that is tied to the outer row in any other way.
+// tiedRows takes a plan's conditions apart. It returns nil for a plan that is tied to the outer row in any other way.
 func (d *decorrelator) tiedRows(node plan.Node) *tiedRows {
 	if d.Disabled.Has(shortcut.OrderedSubqueries) {
 		return nil
@@ -52,7 +52,21 @@ func (d *decorrelator) tiedRows(node plan.Node) *tiedRows {
 	if t.bound.Left == nil {
 		return nil
 	}
+	ofOuterRow := slices.DeleteFunc(slices.Clone(conds), own.Touches)
+	t.bound.Left = guarded(t.bound.Left, ofOuterRow)
+	for i, key := range t.keys {
+		t.keys[i].Left = guarded(key.Left, ofOuterRow)
+	}
 	return t
+}
+
+// guarded returns e, made null and not computed where a guard is not true. A join computes its keys and its bound for
+// every row, but in WHERE a.is_number AND b.x < a.text::INT the cast must see only numbers.
+func guarded(e expr.Expr, guards []expr.Expr) expr.Expr {
+	if len(guards) == 0 || expr.Total(e) {
+		return e
+	}
+	return &expr.Lazy{Form: expr.Case, Args: []expr.Expr{plan.And(guards...), e, plan.Null(e.Type())}}
 }
 
 // isIndexed reports whether a join may find the pairs that pass a condition without testing the others.
@@ -86,38 +100,64 @@ func (t *tiedRows) toDomain() *plan.Join {
 	for i, k := range keys {
 		keys[i].Left, keys[i].Right = k.Right, k.Left
 	}
-	reversed := &plan.AsOf{Left: bound.Right, Right: bound.Left, Op: asOfOps[inequalityNames[bound.Op]][1]}
+	reversed := &plan.AsOf{Left: bound.Right, Right: bound.Left, Op: reversedOps[bound.Op]}
 	return &plan.Join{Kind: plan.Inner, Left: t.rows, Right: domain, Keys: keys, AsOf: reversed}
 }
 
 var inequalityNames = map[source.Op]string{source.Lt: "<", source.Le: "<=", source.Gt: ">", source.Ge: ">="}
 
+// reversedOps gives the inequality that holds when the operands change places.
+var reversedOps = map[source.Op]source.Op{
+	source.Lt: source.Gt,
+	source.Le: source.Ge,
+	source.Gt: source.Lt,
+	source.Ge: source.Le,
+}
+
 // ascends reports whether the rows that pass the bound are those with the smaller values.
 func (t *tiedRows) ascends() bool { return t.bound.Op == source.Gt || t.bound.Op == source.Ge }
 
-// narrow drops the rows that no row of the domain wants, where that is likely to pay, or where one of the expressions
-// that the caller computes for each row may fail.
+// narrow drops the rows that no row of the domain wants, where that is likely to pay, or where an expression may fail
+// for them: the bound, or one of those that the caller computes for each row.
 func (t *tiedRows) narrow(computed []expr.Expr) {
 	// In a recursion the domain changes with each round, while a table of all the rows can be kept.
-	domainIsSmaller := t.recursions == 0 && t.estimateRows(t.domain.Root) < t.estimateRows(t.rows)
+	runsOnce := t.recursions == 0
+	domainIsSmaller := runsOnce && t.estimateRows(t.domain.Root) < t.estimateRows(t.rows)
+	if runsOnce && len(t.keys) > 0 && !expr.Total(t.bound.Right) {
+		t.keepWantedKeys()
+	}
 	switch {
 	case domainIsSmaller:
-		// Each row takes the nearest bound that it passes as its value, so the rows between two bounds become peers.
-		j := t.toDomain()
-		nearest := plan.Binding{Col: t.column(j.AsOf.Right), Expr: j.AsOf.Right}
-		t.rows = &plan.Project{Input: j, Items: append(plan.Keep(t.rows.Columns()), nearest)}
-		t.bound.Right = nearest.Col
-		if t.ascends() {
-			t.bound.Op = source.Ge
-		} else {
-			t.bound.Op = source.Le
-		}
+		t.roundToBounds()
 	case mayFail(computed):
-		j := t.toDomain()
-		j.Kind = plan.Semi
-		j.Cond = t.call(nil, inequalityNames[j.AsOf.Op], plain(j.AsOf.Left), plain(j.AsOf.Right))
-		j.AsOf = nil
-		t.rows = j
+		t.keepWantedRows()
+	}
+}
+
+// keepWantedKeys drops the rows whose keys the domain lacks.
+func (t *tiedRows) keepWantedKeys() {
+	j := t.toDomain()
+	t.rows = &plan.Join{Kind: plan.Semi, Left: j.Left, Right: j.Right, Keys: j.Keys}
+}
+
+// keepWantedRows drops the rows that pass the bound of no row of the domain with their keys.
+func (t *tiedRows) keepWantedRows() {
+	j := t.toDomain()
+	passes := t.call(nil, inequalityNames[j.AsOf.Op], plain(j.AsOf.Left), plain(j.AsOf.Right))
+	t.rows = &plan.Join{Kind: plan.Semi, Left: j.Left, Right: j.Right, Keys: j.Keys, Cond: passes}
+}
+
+// roundToBounds drops the same rows as keepWantedRows. Each of the others takes the nearest bound that it passes as its
+// value, so the rows between two bounds become peers.
+func (t *tiedRows) roundToBounds() {
+	j := t.toDomain()
+	nearest := plan.Binding{Col: t.column(j.AsOf.Right), Expr: j.AsOf.Right}
+	t.rows = &plan.Project{Input: j, Items: append(plan.Keep(t.rows.Columns()), nearest)}
+	t.bound.Right = nearest.Col
+	if t.ascends() {
+		t.bound.Op = source.Ge
+	} else {
+		t.bound.Op = source.Le
 	}
 }
 

@@ -29,8 +29,9 @@ func (d *decorrelator) pushRunning(n *plan.Aggregate) (plan.Node, []*expr.Col) {
 	if t == nil || t.rest != nil {
 		return nil, nil
 	}
-	t.narrow(computed)
 	calls := slices.Clone(n.Calls)
+	t.keepInputOrder(calls)
+	t.narrow(computed)
 	if staged {
 		calls = t.groupPeers(calls)
 	}
@@ -59,6 +60,23 @@ func (d *decorrelator) suitsWindow(n *plan.Aggregate) bool {
 		}
 	}
 	return d.recursions > 0 || d.estimateRows(d.domain.Root) > fewOuterRows
+}
+
+// picksByPosition lists the aggregates whose result is the first or the last of some rows.
+var picksByPosition = []string{"first", "last", "any_value", "mode"}
+
+// keepInputOrder has those calls, if they name no order, go by that of the rows now. The window will sort the rows.
+func (t *tiedRows) keepInputOrder(calls []plan.AggregateCall) {
+	var position *expr.Col
+	for i, c := range calls {
+		if len(c.Order) > 0 || c.Distinct || !slices.Contains(picksByPosition, c.Fn.Name) {
+			continue
+		}
+		if position == nil {
+			t.rows, position = t.numbered(t.rows, nil, nil)
+		}
+		calls[i].Order = []plan.Order{{Expr: position}}
+	}
 }
 
 // groupPeers does step 1. It returns the calls that merge the states of the groups.

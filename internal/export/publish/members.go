@@ -40,10 +40,19 @@ func (d *Dataset) Members(ctx context.Context, ending string) ([]storage.Listed,
 // onlyAdds reports whether a change is sure to delete nothing and to write into no lake table, which spares it a
 // second listing. The names that would say otherwise are all known beforehand.
 func (d *Dataset) onlyAdds(ctx context.Context, c Change, moves []storage.Move) bool {
-	if d.mode != Append || len(c.Drop) > 0 || c.NewColumns {
+	if len(c.Drop) > 0 || c.NewColumns {
 		return false
 	}
 	names := []string{storage.SummaryName}
+	if d.mode != Append {
+		replaced := d.ReplacedBy(c.Added)
+		if slices.ContainsFunc(d.contents.Files, func(file storage.Listed) bool { return replaced(file.Name) }) {
+			return false
+		}
+		for _, part := range c.Added {
+			names = append(names, part.Dir) // another program may have made the partition during the job
+		}
+	}
 	for _, dir := range storage.Parents(storage.Targets(moves)) {
 		for _, format := range storage.TableFormats {
 			names = append(names, path.Join(dir, format.Dir))
