@@ -114,7 +114,8 @@ func TestSubqueriesOverInequalities(t *testing.T) {
 		order := c.pick(bounded, bounded, "b.z", "b.y * 2") + c.pick("", " DESC", " DESC NULLS FIRST") + ", b.id"
 		top := from + " ORDER BY " + order
 		totals := c.pick("count(*)", "sum(b.y)", "max(b.s)", "min(b.f)", "avg(b.y * b.z)", "count(DISTINCT b.z)",
-			"median(b.f)", "sum(b.y) FILTER (b.k = 1) + a.id", "count(b.x) + max(b.y)", "arg_max(b.s, b.id)")
+			"median(b.f)", "sum(b.y) FILTER (b.k = 1) + a.id", "count(b.x) + max(b.y)", "arg_max(b.s, b.id)",
+			"sum(DISTINCT b.y) + count(DISTINCT b.y)", "count(DISTINCT b.s) + count(*)")
 		outer := c.pick("small", "large") + " a"
 		script = append(script, c.pick(
 			fmt.Sprintf("SELECT id, (SELECT b.id %s LIMIT 1) v FROM %s", top, outer),
@@ -167,6 +168,16 @@ func TestSubqueriesKeepGuards(t *testing.T) {
 		if got := s.mustRun(query).Rows[0][0]; got != c.want {
 			t.Errorf("%s\ngave %s, want %s", query, got, c.want)
 		}
+	}
+}
+
+// A count of the distinct values so far need not hold the rows in memory.
+func TestRunningDistinctCountsStayWithinMemory(t *testing.T) {
+	s := connect(t, map[string]string{"ursus.memory_limit": "16MB"})
+	const query = `SELECT sum((SELECT count(DISTINCT b.i % 1000) FROM range(1000000) b(i) WHERE b.i < a.i * 20000))
+		FROM range(50) a(i)`
+	if got := s.mustRun(query).Rows[0][0]; got != "49000" {
+		t.Errorf("gave %s, want 49000", got)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
+	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
@@ -12,7 +13,7 @@ const fewOuterRows = 32
 
 // pushRunning is push for an aggregate without keys over tied rows. It returns nil for any other aggregate.
 //
-//  1. If the calls have stages, group the rows by their keys and their bounded value.
+//  1. If the calls have stages, group the rows by their keys and their bounded value. Unlike a window, that can spill.
 //  2. A window computes the running totals of each key, in the order of that value.
 //  3. An as-of join gives each row of the domain the totals of the last row that passes its bound.
 func (d *decorrelator) pushRunning(n *plan.Aggregate) (plan.Node, []*expr.Col) {
@@ -20,7 +21,8 @@ func (d *decorrelator) pushRunning(n *plan.Aggregate) (plan.Node, []*expr.Col) {
 	if len(n.Keys) > 0 || d.usesParamsDirectly(n) || slices.ContainsFunc(computed, expr.Volatile) {
 		return nil, nil
 	}
-	lacksStages := func(c plan.AggregateCall) bool { return c.Distinct || c.Fn.Stages() == nil }
+	dropsRepeats := sharesDistinctArgs(n.Calls)
+	lacksStages := func(c plan.AggregateCall) bool { return c.Distinct && !dropsRepeats || c.Fn.Stages() == nil }
 	staged := !slices.ContainsFunc(n.Calls, lacksStages)
 	if !staged && !d.suitsWindow(n) {
 		return nil, nil
@@ -32,6 +34,9 @@ func (d *decorrelator) pushRunning(n *plan.Aggregate) (plan.Node, []*expr.Col) {
 	calls := slices.Clone(n.Calls)
 	t.keepInputOrder(calls)
 	t.narrow(computed)
+	if staged && dropsRepeats {
+		t.dropRepeats(calls)
+	}
 	if staged {
 		calls = t.groupPeers(calls)
 	}
@@ -79,18 +84,59 @@ func (t *tiedRows) keepInputOrder(calls []plan.AggregateCall) {
 	}
 }
 
+// sharesDistinctArgs reports whether there are calls, and all of them take the distinct values of the same arguments.
+func sharesDistinctArgs(calls []plan.AggregateCall) bool {
+	differs := func(c plan.AggregateCall) bool {
+		return !c.Distinct || c.Filter != nil || !slices.EqualFunc(c.Args, calls[0].Args, expr.Equal)
+	}
+	return len(calls) > 0 && !slices.ContainsFunc(calls, differs)
+}
+
+// dropRepeats leaves one row of those with the same keys and arguments, so that the calls need no DISTINCT.
+// That row has the bounded value which passes the most bounds.
+func (t *tiedRows) dropRepeats(calls []plan.AggregateCall) {
+	groups := t.groupByKeys()
+	args := make([]expr.Expr, len(calls[0].Args))
+	for i, arg := range calls[0].Args {
+		args[i] = t.addKey(groups, arg)
+	}
+	for i := range calls {
+		calls[i].Args = slices.Clone(args)
+		calls[i].Distinct = false
+		calls[i].Order = nil // a call with stages does not depend on it
+	}
+	name := "max"
+	if t.ascends() {
+		name = "min"
+	}
+	extreme, err := function.BindAggregate(t.Func, name, []function.Arg{{Type: t.bound.Right.Type()}})
+	check(nil, err)
+	value := t.column(t.bound.Right)
+	groups.Calls = []plan.AggregateCall{{Col: value, Fn: extreme, Args: []expr.Expr{t.bound.Right}}}
+	t.bound.Right = value
+}
+
+// groupByKeys groups the rows by their keys. The caller is to add the rest of the aggregate that it returns.
+func (t *tiedRows) groupByKeys() *plan.Aggregate {
+	groups := &plan.Aggregate{Input: t.rows}
+	for i, key := range t.keys {
+		t.keys[i].Right = t.addKey(groups, key.Right)
+	}
+	t.rows = groups
+	return groups
+}
+
+// addKey makes an aggregate group by e as well, and returns the column that gives its value.
+func (b *binder) addKey(groups *plan.Aggregate, e expr.Expr) *expr.Col {
+	key := plan.Binding{Col: b.column(e), Expr: e}
+	groups.Keys = append(groups.Keys, key)
+	return key.Col
+}
+
 // groupPeers does step 1. It returns the calls that merge the states of the groups.
 func (t *tiedRows) groupPeers(calls []plan.AggregateCall) (merges []plan.AggregateCall) {
-	groups := &plan.Aggregate{Input: t.rows}
-	groupBy := func(e *expr.Expr) {
-		key := plan.Binding{Col: t.column(*e), Expr: *e}
-		groups.Keys = append(groups.Keys, key)
-		*e = key.Col
-	}
-	for i := range t.keys {
-		groupBy(&t.keys[i].Right)
-	}
-	groupBy(&t.bound.Right)
+	groups := t.groupByKeys()
+	t.bound.Right = t.addKey(groups, t.bound.Right)
 	for _, c := range calls {
 		stages := c.Fn.Stages()
 		c.Fn = stages.Partial
@@ -98,7 +144,6 @@ func (t *tiedRows) groupPeers(calls []plan.AggregateCall) (merges []plan.Aggrega
 		groups.Calls = append(groups.Calls, c)
 		merges = append(merges, plan.AggregateCall{Fn: stages.Merge, Args: []expr.Expr{c.Col}})
 	}
-	t.rows = groups
 	return merges
 }
 
