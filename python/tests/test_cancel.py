@@ -180,6 +180,37 @@ def test_ctrl_c_in_python_while_a_server_says_nothing(server, call):
         assert child.stdout.read() == "(42,)\n"
 
 
+@pytest.mark.parametrize("read", ["list(reader)", "reader.read_all()"])
+def test_ctrl_c_in_python_while_a_reader_waits_for_its_batch(read):
+    script = f"""if True:
+        import os, signal, threading
+        from adbc_driver_ursus import dbapi
+
+        def press_ctrl_c():
+            while not stopped.wait(0.1):
+                os.kill(os.getpid(), signal.SIGINT)
+
+        with dbapi.connect() as connection, connection.cursor() as cursor:
+            endless = "SELECT i FROM range(1000000000000000) t(i) WHERE i < 1000000 OR sin(i) > 1"
+            reader = cursor.execute(endless).fetch_record_batch()
+            heard = []
+            signal.signal(signal.SIGINT, lambda *_: heard.append(True))
+            stopped = threading.Event()
+            threading.Thread(target=press_ctrl_c).start()
+            try:
+                {read}
+            except OSError as error:
+                print("cancelled" in str(error))
+            finally:
+                stopped.set()
+            heard.clear()
+            signal.raise_signal(signal.SIGINT)
+            print(any(heard), cursor.execute("SELECT 42").fetchone())
+    """
+    with started(sys.executable, "-c", script) as child:
+        assert child.communicate(timeout=DEADLINE) == ("True\nTrue (42,)\n", "")
+
+
 def cancelled_while(pg, cursor, sql, state):
     """Return the error of a statement that is cancelled once one of its sessions in PostgreSQL is in a state."""
     with ThreadPoolExecutor() as pool:
@@ -208,7 +239,24 @@ def test_a_commit_that_is_not_answered_is_uncertain(mem, pg, driver):
         CREATE CONSTRAINT TRIGGER stall AFTER INSERT ON t INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION stall()""")
     mem.execute(f"ATTACH '{pg.uri}?application_name=ursusbridge' AS pg (READ_WRITE{driver})")
     error = cancelled_while(pg, mem, "INSERT INTO pg.t VALUES (1)", "wait_event = 'PgSleep'")
-    pg.execute(f"SELECT pg_terminate_backend(pid) {OURS}")
     assert isinstance(error, dbapi.OperationalError)
     assert error.sqlstate == "40003"
-    assert mem.execute("FROM pg.t").fetchall() == []
+    assert mem.execute("FROM pg.t").fetchall() == []  # The call that was left behind does not hold this one up.
+    pg.execute(f"SELECT pg_terminate_backend(pid) {OURS}")
+
+
+@pytest.mark.parametrize("driver", ["", ", DRIVER 'postgresql'"])
+@pytest.mark.parametrize(
+    ("at_commit", "is_uncertain"),
+    [("PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(600)", True), ("RAISE check_violation", False)],
+    ids=["cut off", "refused"],
+)
+def test_a_failed_commit_is_uncertain_unless_it_was_refused(mem, pg, driver, at_commit, is_uncertain):
+    pg.execute(f"""
+        CREATE TABLE t (i int);
+        CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN {at_commit}; RETURN NULL; END';
+        CREATE CONSTRAINT TRIGGER fail AFTER INSERT ON t INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION fail()""")
+    mem.execute(f"ATTACH '{pg.uri}' AS pg (READ_WRITE{driver})")
+    with pytest.raises(dbapi.Error) as raised:
+        mem.execute("INSERT INTO pg.t VALUES (1)")
+    assert (raised.value.sqlstate == "40003") == is_uncertain

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -116,6 +117,7 @@ func (d *database) change(ctx context.Context, next nextBatch, f func(connection
 	defer cancel()
 	relay := newRelay(ctx)
 	var decided atomic.Bool // Whoever sets it chooses: the task to commit, or the caller to give up.
+	var wasCutOff bool      // The commit has failed, and not because the database refused it.
 	t := d.start(ctx, func() error {
 		return d.use(ctx, func(conn connection) error {
 			txn, err := Begin(conn.Connection)
@@ -129,20 +131,34 @@ func (d *database) change(ctx context.Context, next nextBatch, f func(connection
 			if wasGivenUp := decided.Swap(true); wasGivenUp {
 				return ctx.Err()
 			}
-			return txn.Commit()
+			err = txn.Commit()
+			wasCutOff = err != nil && !conn.answers(ctx)
+			return err
 		})
 	})
 	relay.serve(next, t.done)
 	if t.wait() {
+		if wasCutOff {
+			return unconfirmedError(t.err)
+		}
 		return t.err
 	}
 	d.undone.Store(&t.done)
 	if isCommitting := decided.Swap(true); isCommitting {
-		return errs.New(errs.IO, "%w: the statement was cancelled while the other database was committing it, "+
-			"so look at the table before you try again", storage.ErrUncertain)
+		return unconfirmedError(context.Cause(ctx))
 	}
 	return context.Cause(ctx)
 }
+
+// unconfirmedError keeps only the text of its cause, so that a cancellation does not read as "nothing happened".
+func unconfirmedError(cause error) error {
+	return errs.New(errs.IO, "%w: the other database did not confirm the commit, "+
+		"so look at the table before you try again: %s", storage.ErrUncertain, cause.Error())
+}
+
+// undoTime is how long the next statement waits for a change that was left behind. One whose connection has stalled
+// may never end, and a new connection may well work.
+const undoTime = 2 * time.Second
 
 // awaitUndone waits for a change that was left behind, whose locks would make SQLite refuse the next statement.
 func (d *database) awaitUndone(ctx context.Context) error {
@@ -152,10 +168,12 @@ func (d *database) awaitUndone(ctx context.Context) error {
 	}
 	select {
 	case <-*undone:
-		return nil
+	case <-time.After(undoTime):
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	d.undone.CompareAndSwap(undone, nil)
+	return nil
 }
 
 // relay fetches batches for a task on the goroutine that started it.

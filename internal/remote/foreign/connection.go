@@ -155,6 +155,12 @@ func (c connection) fetch(ctx context.Context, sql string) (values [][]string, e
 	return values, err
 }
 
+// answers reports whether the connection still reaches its database.
+func (c connection) answers(ctx context.Context) bool {
+	_, err := c.fetch(ctx, "SELECT 1")
+	return err == nil
+}
+
 // columns starts a query to learn its columns, and reads no row.
 func (c connection) columns(ctx context.Context, sql string) (fields []column.Field, err error) {
 	err = Statement{SQL: sql}.Query(ctx, c, func(reader array.RecordReader) error {

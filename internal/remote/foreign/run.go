@@ -102,8 +102,12 @@ func (s Statement) run(ctx context.Context, conn adbc.Connection, execute func(a
 	return execute(stmt)
 }
 
-// cancelInterval is the pause between two requests to cancel.
-const cancelInterval = 10 * time.Millisecond
+// The pause between two requests to cancel doubles, since each may cost the server a connection, and a call that has
+// stalled may last for hours.
+const (
+	firstCancelPause   = 10 * time.Millisecond
+	longestCancelPause = 5 * time.Second
+)
 
 // cancelWhenDone cancels a foreign statement once ctx is done. A request that arrives before the query does is lost,
 // so it is repeated until stop is called. That must happen before the statement is closed.
@@ -116,12 +120,12 @@ func cancelWhenDone(ctx context.Context, stmt adbc.Statement) (stop func()) {
 		case <-stopping:
 		}
 		// The server may still be working on a stream that is no longer read, so even then it gets one request.
-		for ctx.Err() != nil {
+		for pause := firstCancelPause; ctx.Err() != nil; pause = min(2*pause, longestCancelPause) {
 			cancelStatement(stmt)
 			select {
 			case <-stopping:
 				return
-			case <-time.After(cancelInterval):
+			case <-time.After(pause):
 			}
 		}
 	})

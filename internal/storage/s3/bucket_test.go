@@ -2,6 +2,7 @@ package s3_test
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -17,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
 	"github.com/ursusbridge/ursusbridge/internal/storage/s3test"
 )
@@ -316,4 +318,22 @@ func TestOptionsAreCheckedWithoutQuotingSecrets(t *testing.T) {
 		require.Equal(t, errs.Invalid, errs.KindOf(err))
 		require.NotContains(t, err.Error(), "hunter2")
 	}
+}
+
+// The delay is far longer than a cancelled job waits for a small request, and far shorter than a full batch may take.
+func TestCleanupAfterACancellationWaitsForALargeDeletion(t *testing.T) {
+	options := s3test.Fake(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		time.Sleep(200 * time.Millisecond)
+		next.ServeHTTP(w, r)
+	}).S3
+	options.Grace = 0
+	keys := make([]string, 1000)
+	for i := range keys {
+		keys[i] = fmt.Sprint("part-", i)
+	}
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	ctx, release := storage.Cleanup(cancelled)
+	defer release()
+	require.NoError(t, open(t, options).Remove(ctx, keys...))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -16,6 +17,9 @@ import (
 
 // maxBatch is the most keys that DeleteObjects takes.
 const maxBatch = 1000
+
+// deleteTime is what a store that is at work may need for each key of a batch. S3 takes seconds over a full one.
+const deleteTime = 3 * time.Millisecond
 
 // Remove deletes objects. Those that are missing are no error.
 func (b *Bucket) Remove(ctx context.Context, keys ...string) error {
@@ -55,7 +59,8 @@ func (b *Bucket) removeBatch(ctx context.Context, keys []string) map[string]bool
 	}
 	deleted := map[string]bool{}
 	request := &sdk.DeleteObjectsInput{Bucket: &b.name, Delete: &types.Delete{Objects: objects}}
-	_ = b.send(ctx, keys[0], func(ctx context.Context, route option) error {
+	how := sending{work: time.Duration(len(objects)) * deleteTime}
+	_ = b.sendAs(ctx, keys[0], how, func(ctx context.Context, route option) error {
 		reply, err := b.client.api.DeleteObjects(ctx, request, route, sdk.WithAPIOptions(useContentMD5))
 		if err != nil {
 			return err

@@ -73,7 +73,7 @@ func newHTTPClient(transport http.RoundTripper, pace *detach.Pace) *http.Client 
 	}
 }
 
-// paceMeter notes how long the store takes to answer. It leaves out the requests whose time depends on their size.
+// paceMeter notes how long the store takes to answer. It leaves out large uploads, whose time depends on the line.
 type paceMeter struct {
 	next http.RoundTripper
 	pace *detach.Pace
