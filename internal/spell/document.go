@@ -14,7 +14,7 @@ import (
 // appendEmbeddedJSON writes a JSON value inside another. Invalid text that a file called JSON becomes a string, which
 // keeps both the text and the document around it.
 func (sp Speller) appendEmbeddedJSON(dst []byte, v *column.Vector, row int) []byte {
-	if jsondoc.Check(v.Text(row)) != nil {
+	if jsondoc.CheckLong(v.Bytes(row), func(int) { dst = sp.watch(dst) }) != nil {
 		return sp.AppendJSONString(dst, v.Bytes(row))
 	}
 	return sp.AppendCompactJSON(dst, v.Text(row))

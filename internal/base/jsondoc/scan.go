@@ -20,17 +20,26 @@ func (p Path) Extract(document []byte, progress func(bytes int)) (string, error)
 	if found, ok := p.scan(document, progress); ok {
 		return found, nil
 	}
+	if err := CheckLong(document, progress); err != nil {
+		return "", err
+	}
+	return p.Find(Root(mem.String(document)), progress), nil
+}
+
+// CheckLong is [Check] with the progress of [Path.Extract]. Without a path, the scanner gives up only on what is
+// invalid. So Check is needed only to word a refusal, and is spared a long document.
+func CheckLong(document []byte, progress func(bytes int)) error {
 	text := mem.String(document)
-	valid := false
-	if len(p) > 0 { // It may be the path that the scanner gave up on.
-		_, valid = Path(nil).scan(document, progress)
+	s := scanner{text: document, progress: progress}
+	switch {
+	case s.document():
+		return nil
+	case len(text) <= progressBytes:
+		return Check(text)
+	case s.isTooDeep:
+		return describe(text, errDepth)
 	}
-	if !valid {
-		if err := Check(text); err != nil {
-			return "", err
-		}
-	}
-	return p.Find(Root(text), progress), nil
+	return describe(text, errSyntax)
 }
 
 const (
@@ -51,14 +60,22 @@ type scanner struct {
 	depth int
 	found []byte
 
+	isTooDeep bool // It has given up at MaxDepth.
+
 	progress func(bytes int)
 	reported int // the position at the last report
 }
 
 func (p Path) scan(document []byte, progress func(bytes int)) (found string, ok bool) {
 	s := scanner{text: document, path: p, progress: progress}
-	end := SkipSpaces(s.text, s.value(SkipSpaces(s.text, 0), 0))
-	return mem.String(s.found), end == len(document)
+	ok = s.document()
+	return mem.String(s.found), ok
+}
+
+// document reads the whole text, and reports whether it got to the end.
+func (s *scanner) document() bool {
+	end := s.value(SkipSpaces(s.text, 0), 0)
+	return SkipSpaces(s.text, end) == len(s.text)
 }
 
 // ByteAt gives 0, which JSON allows nowhere, past the end.
@@ -122,6 +139,7 @@ func (s *scanner) object(i, steps int) int {
 	text := s.text
 	wanted := s.nextStep(steps, byKey)
 	if s.depth == MaxDepth {
+		s.isTooDeep = true
 		return GaveUp
 	}
 	i = SkipSpaces(text, i+1)
@@ -152,7 +170,11 @@ func (s *scanner) object(i, steps int) int {
 func (s *scanner) array(i, steps int) int {
 	text := s.text
 	wanted := s.nextStep(steps, byIndex)
-	if s.depth == MaxDepth || wanted != nil && wanted.index < 0 {
+	if s.depth == MaxDepth {
+		s.isTooDeep = true
+		return GaveUp
+	}
+	if wanted != nil && wanted.index < 0 {
 		return GaveUp
 	}
 	i = SkipSpaces(text, i+1)

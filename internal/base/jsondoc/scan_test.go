@@ -38,6 +38,9 @@ func TestScannerAgreesWithTheLibraries(t *testing.T) {
 		if !isOurRule && json.Valid([]byte(text)) != (err == nil) {
 			t.Fatalf("%q: encoding/json disagrees with %v", text, err)
 		}
+		if _, isValid := Path(nil).scan([]byte(text), func(int) {}); isValid != (err == nil) {
+			t.Fatalf("%q: without a path, the scanner disagrees with %v", text, err)
+		}
 		found, ok := path.scan([]byte(text), func(int) {})
 		if !ok {
 			continue
@@ -49,5 +52,22 @@ func TestScannerAgreesWithTheLibraries(t *testing.T) {
 	}
 	if scanned < 6_000 {
 		t.Errorf("the scanner took only %d documents", scanned)
+	}
+}
+
+func TestLongDocumentsAreJudgedAsShortOnes(t *testing.T) {
+	padding := strings.Repeat(" ", progressBytes)
+	for text, want := range map[string]error{
+		`[1]`:        nil,
+		`[1`:         errSyntax,
+		`["\ud800"]`: errSyntax,
+
+		strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth):        nil,
+		strings.Repeat("[", MaxDepth) + "[]" + strings.Repeat("]", MaxDepth): errDepth,
+		strings.Repeat("[", MaxDepth) + "{}" + strings.Repeat("]", MaxDepth): errDepth,
+	} {
+		if err := CheckLong([]byte(text+padding), func(int) {}); !errors.Is(err, want) {
+			t.Errorf("%.20s gave %v", text, err)
+		}
 	}
 }

@@ -209,7 +209,7 @@ func hashRows(m *Meter, args []*vector, n int) *vector {
 	hashes := make([]uint64, n)
 	for i, a := range args {
 		m.poll()
-		kernel.Hash(a, hashes, i > 0)
+		kernel.HashPolling(a, hashes, i > 0, m.poll)
 	}
 	return column.New(tUint64, hashes, nil)
 }

@@ -2,6 +2,7 @@ package function
 
 import (
 	"context"
+	"iter"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
@@ -48,9 +49,27 @@ func (m *Meter) pollMask() int {
 	return stepsPerPoll - 1
 }
 
+// runs cuts n items into runs, gives the bounds of each, and counts its work.
+func (m *Meter) runs(n int) iter.Seq2[int, int] {
+	return func(yield func(lo, hi int) bool) {
+		for lo := 0; lo < n; lo += itemsPerStep {
+			hi := min(lo+itemsPerStep, n)
+			m.step(hi - lo)
+			if !yield(lo, hi) {
+				return
+			}
+		}
+	}
+}
+
+// compare is kernel.Compare that can be cancelled.
+func (m *Meter) compare(op kernel.Op, a, b *vector) *vector {
+	return kernel.ComparePolling(op, a, b, m.poll)
+}
+
 // comparer is kernel.Comparer that counts its work, going by the mean size of the items.
 func (m *Meter) comparer(items, other *vector) func(i, j int) int {
-	compare := kernel.Comparer(items, other)
+	compare := kernel.ComparerPolling(items, other, m.poll)
 	work := itemWork + int(items.StoredSize())/max(items.Len, 1)
 	return func(i, j int) int {
 		m.step(work)

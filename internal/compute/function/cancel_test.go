@@ -49,6 +49,9 @@ func TestOneCostlyValueIsCancelled(t *testing.T) {
 	other := text(strings.Repeat("cd", 2000))
 	list := must(run(nil, "range", false, number(1<<18)))
 	document := must(run(nil, "to_json", false, list))
+	point := castTo(nil, must(run(nil, "range", false, number(1<<20))), column.ListOf(tDouble), false)
+	instant := func(s string) *vector { return castTo(nil, text(s), tTimestamp, false) }
+	second := castTo(nil, text("1 second"), tInterval, false)
 	for names, args := range map[string][]*vector{
 		"levenshtein|damerau_levenshtein|jaro_similarity|jaro_winkler_similarity": {short, other},
 		"regexp_matches|regexp_full_match|regexp_extract|regexp_extract_all":      {short, text(`(a|b){900}\d`)},
@@ -70,6 +73,11 @@ func TestOneCostlyValueIsCancelled(t *testing.T) {
 		"list_has_any|list_has_all|list_concat": {list, list},
 		"list_contains|list_position":           {list, number(-1)},
 		"json|json_array_length|json_valid":     {document},
+		"hash":                                  {list},
+		"=|<|nullif|greatest":                   {list, list},
+		"list_distance|list_dot_product":        {point, point},
+		"list_cosine_similarity":                {point, point},
+		"generate_series":                       {instant("2000-01-01"), instant("2000-01-03"), second},
 	} {
 		for _, name := range words(names) {
 			env := &Env{Context: &countdown{Context: t.Context(), polls: pollsBeforeTheWork}}

@@ -75,7 +75,7 @@ func comparison(op kernel.Op) overload {
 	return sig(func(c *call) evaluator {
 		ranks := op == kernel.Lt || op == kernel.Le || op == kernel.Gt || op == kernel.Ge
 		c.castAllTo(comparedAs(c.env, c.args, !ranks))
-		return func(_ *Meter, args []*vector, _ int) *vector { return kernel.Compare(op, args[0], args[1]) }
+		return func(m *Meter, args []*vector, _ int) *vector { return m.compare(op, args[0], args[1]) }
 	}, tBool, anyType, anyType).with(total)
 }
 
@@ -103,7 +103,7 @@ func bindIn(c *call) evaluator {
 		}
 		for _, i := range varying {
 			m.poll()
-			found = either(found, kernel.Compare(kernel.Eq, args[0], args[i]))
+			found = either(found, m.compare(kernel.Eq, args[0], args[i]))
 		}
 		return found
 	}
@@ -129,7 +129,7 @@ func bindNullIf(c *call) evaluator {
 	convert := caster{env: c.env}.between(c.result, t)
 	return func(m *Meter, args []*vector, n int) *vector {
 		m.KeepExpanded(args[0])
-		equal := kernel.Compare(kernel.Eq, anyLayout(m, convert, args[0]), args[1])
+		equal := m.compare(kernel.Eq, anyLayout(m, convert, args[0]), args[1])
 		return args[0].Masked(trueBits(equal).Not(n))
 	}
 }
@@ -148,7 +148,7 @@ func extremeOf(sign int) overload {
 			best := args[0]
 			for _, next := range args[1:] {
 				m.poll()
-				wins := column.Or(trueBits(kernel.Compare(op, next, best)), best.Valid.Not(n), n)
+				wins := column.Or(trueBits(m.compare(op, next, best)), best.Valid.Not(n), n)
 				// With next placed after best, adding n to a row's number picks it from next.
 				rows := column.Sequence(0, n)
 				for i := range rows {

@@ -56,11 +56,7 @@ func validJSONRows(m *Meter, args []*vector) func(int) (bool, bool) {
 // checkJSON is jsondoc.Check that can be cancelled.
 func checkJSON(m *Meter, document []byte) error {
 	m.step(len(document))
-	if len(document) <= partBytes {
-		return jsondoc.Check(mem.String(document))
-	}
-	_, err := jsondoc.Path(nil).Extract(document, m.step)
-	return err
+	return jsondoc.CheckLong(document, m.step)
 }
 
 // jsonResults makes a function's results from the values that were found. An empty text stands for no value.

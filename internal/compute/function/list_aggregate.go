@@ -20,16 +20,16 @@ func listAggregates() []entry {
 		def("list_dot_product, list_inner_product, array_dot_product, array_inner_product",
 			"list_dot_product([1, 2], [3, 4])",
 			"The dot product.",
-			geometry(dotProduct)...),
+			listPairs(dotProduct[float64]), listPairs(dotProduct[float32])),
 		def("list_distance, array_distance, <->", "list_distance([0, 0], [3, 4])",
 			"The Euclidean distance.",
-			geometry(distance)...),
+			listPairs(distance[float64]), listPairs(distance[float32])),
 		def("list_cosine_similarity, array_cosine_similarity", "list_cosine_similarity([1, 0], [0, 1])",
 			"The cosine of the angle.",
-			geometry(cosine)...),
+			listPairs(cosine[float64]), listPairs(cosine[float32])),
 		def("list_cosine_distance, array_cosine_distance, <=>", "list_cosine_distance([1, 0], [0, 1])",
 			"One minus that cosine.",
-			geometry(cosineDistance)...),
+			listPairs(cosineDistance[float64]), listPairs(cosineDistance[float32])),
 	}
 }
 

@@ -63,22 +63,28 @@ func bindTimestampSeries(c *call, inclusive bool) evaluator {
 	return func(m *Meter, args []*vector, n int) *vector {
 		starts, stops := read[time.Time](args[0]), read[time.Time](args[1])
 		steps := read[interval](args[2])
-		return buildRows(m, c.result, args, n, func(b *column.Builder, i int) {
-			appendTimestamps(m, b.Kid(0), t, starts.at(i), stops.at(i), steps.at(i), inclusive)
-			b.EndRow()
-		})
+		valid := allValid(args, n)
+		offsets := make([]int32, n+1)
+		ticks := []int64{}
+		for i := range n {
+			if valid.Has(i) {
+				ticks = appendTimestamps(m, ticks, t, starts.at(i), stops.at(i), steps.at(i), inclusive)
+			}
+			offsets[i+1] = int32(len(ticks))
+		}
+		return column.NewList(c.result, offsets, column.New(t, ticks, nil), valid)
 	}
 }
 
 // appendTimestamps appends one series, as values of the type t.
-func appendTimestamps(m *Meter, b *column.Builder, t *typ, start, stop time.Time, step interval, inclusive bool) {
+func appendTimestamps(m *Meter, ticks []int64, t *typ, start, stop time.Time, step interval, inclusive bool) []int64 {
 	rising := step.Months > 0 || step.Days > 0 || step.Nanoseconds > 0
 	falling := step.Months < 0 || step.Days < 0 || step.Nanoseconds < 0
 	if rising && falling {
 		refuse("the step of a series cannot mix signs")
 	}
 	if !rising && !falling {
-		return
+		return ticks
 	}
 	estimate := int128.Float(elapsed(start, stop)) / int128.Float(kernel.IntervalNanos(step))
 	m.Expect(times(int64(max(min(estimate, farPosition), 0)), itemBytes))
@@ -88,10 +94,10 @@ func appendTimestamps(m *Meter, b *column.Builder, t *typ, start, stop time.Time
 		order := x.Compare(stop)
 		pastStop := order != 0 && (order > 0) == rising
 		if pastStop || order == 0 && !inclusive {
-			return
+			return ticks
 		}
 		m.Keep(itemBytes)
-		column.Append(b, ticksOf(x, t))
+		ticks = append(roomFor(m, ticks, 1), ticksOf(x, t))
 	}
 }
 

@@ -45,6 +45,34 @@ func TestLargeResultsComeInPieces(t *testing.T) {
 	}
 }
 
+// TestRetriesKeepRowsTogether weighs each result by its row's number, so a result that lands in another row shows.
+func TestRetriesKeepRowsTogether(t *testing.T) {
+	db := smallDatabase(t)
+	const create = `CREATE TABLE t (i BIGINT, n BIGINT, s VARCHAR, CHECK (strlen(repeat('x', n)) = n));
+		INSERT INTO t SELECT i, if(i % 200 = 7, 3000000, i % 5), (['a', 'bb', NULL])[1 + i % 3] FROM range(2000) r(i)`
+	if _, err := db.Exec(create); err != nil {
+		t.Fatal(err)
+	}
+	for _, query := range []string{
+		"SELECT sum(i * coalesce(SIZE, CASE WHEN i % 2 = 1 THEN SIZE END, -1)) FROM t",
+		"SELECT sum(i) FROM t WHERE i % 2 = 1 AND SIZE > 3",
+		"SELECT sum(i * TRY(SIZE + if(i % 7 = 0, 'q', '1')::INT)) FROM t",
+		"SELECT sum(i * list_sum([x + SIZE for x in range(i % 4 + 1)])) FROM t",
+		"SELECT sum(i * j) FROM t LEFT JOIN range(3) r(j) ON i % 3 = j AND SIZE + j > 4",
+		"SELECT sum(i * place) FROM (SELECT i, row_number() OVER (ORDER BY SIZE, i) AS place FROM t)",
+	} {
+		answer := func(size string) (sum int64) {
+			if err := db.QueryRow("SELECT (" + strings.ReplaceAll(query, "SIZE", size) + ")::BIGINT").Scan(&sum); err != nil {
+				t.Fatalf("%s: %v", query, err)
+			}
+			return sum
+		}
+		if got, want := answer("strlen(repeat(s, n))"), answer("(strlen(s) * n)"); got != want {
+			t.Errorf("%s gave %d; want %d", query, got, want)
+		}
+	}
+}
+
 func TestOneValuePastTheLimitIsRefused(t *testing.T) {
 	db := smallDatabase(t)
 	for expression, name := range map[string]string{

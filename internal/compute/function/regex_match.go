@@ -9,7 +9,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 )
 
 // regex is a regular expression whose searches can be cancelled. Package regexp takes no context, and a search may take
@@ -75,21 +75,8 @@ func await[T any](m *Meter, size int, compile func() (T, error)) T {
 	if size <= quickToCompile || m.ctx == nil {
 		return must(compile())
 	}
-	var (
-		result T
-		err    error
-	)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		defer errs.Recover(&err)
-		result, err = compile()
-	}()
-	select {
-	case <-done:
-	case <-m.ctx.Done():
-		m.poll()
-	}
+	result, err := detach.Call(m.ctx, compile)
+	m.poll()
 	return must(result, err)
 }
 

@@ -117,12 +117,12 @@ func (m *Meter) Concat(t *typ, parts []*vector) *vector {
 }
 
 // roomFor returns numbers with the capacity for n more, if it is so long that append would take long to move it.
-func roomFor(m *Meter, numbers []int32, n int) []int32 {
+func roomFor[T int32 | int64](m *Meter, numbers []T, n int) []T {
 	size := len(numbers) + n
 	if size <= cap(numbers) || size <= longBuffer {
 		return numbers
 	}
-	larger := mem.Raw[int32](max(size, cap(numbers)+cap(numbers)/2))
+	larger := mem.Raw[T](max(size, cap(numbers)+cap(numbers)/2))
 	m.copyParts(mem.Bytes(larger)[:0], mem.Bytes(numbers))
 	return larger[:len(numbers)]
 }

@@ -25,7 +25,10 @@ const (
 
 // Compare compares two vectors of one type, row by row. NaN equals itself and is above every number.
 // Inside a nested value, null does the same.
-func Compare(op Op, a, b *column.Vector) *column.Vector {
+func Compare(op Op, a, b *column.Vector) *column.Vector { return ComparePolling(op, a, b, nil) }
+
+// ComparePolling is Compare that polls as [ComparerPolling] does.
+func ComparePolling(op Op, a, b *column.Vector, poll func()) *column.Vector {
 	n := a.Len
 	valid := column.And(a.Valid, b.Valid, n)
 
@@ -34,7 +37,7 @@ func Compare(op Op, a, b *column.Vector) *column.Vector {
 		a, b = b, a
 	}
 	less := Lt <= op && op <= Ge
-	bits := compareBits(less, a, b)
+	bits := compareBits(less, a, b, poll)
 	nullIsValue := op == Distinct || op == NotDistinct
 	if nullIsValue && valid != nil {
 		bothNull := column.Or(a.Valid, b.Valid, n).Not(n)
@@ -49,7 +52,7 @@ func Compare(op Op, a, b *column.Vector) *column.Vector {
 }
 
 // compareBits returns a < b if less is set, and otherwise a = b. The bits of rows with a null are arbitrary.
-func compareBits(less bool, a, b *column.Vector) column.Bitmap {
+func compareBits(less bool, a, b *column.Vector, poll func()) column.Bitmap {
 	out := column.NewBitmap(a.Len)
 	if a.Len == 0 || isNullConst(a) || isNullConst(b) {
 		return out
@@ -87,7 +90,7 @@ func compareBits(less bool, a, b *column.Vector) column.Bitmap {
 	case column.String:
 		return compareStrings(out, less, a, b)
 	default:
-		order := Comparer(a, b)
+		order := ComparerPolling(a, b, poll)
 		for i := range a.Len {
 			c := order(i, i)
 			out.Put(i, less && c < 0 || !less && c == 0)

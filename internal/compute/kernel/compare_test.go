@@ -108,3 +108,20 @@ func TestNegativeIntervalLength(t *testing.T) {
 		t.Errorf("got %v and %v", got, huge)
 	}
 }
+
+// Items are hashed in runs, whose bounds fall elsewhere in the second list than in the first.
+func TestEqualLongListsHashAlike(t *testing.T) {
+	const length = 20_000
+	items := make([]int64, 3*length)
+	for i := range items {
+		items[i] = int64(i % length)
+	}
+	items[len(items)-1] = -1
+	item := column.Of(column.Int64)
+	offsets := []int32{0, length, 2 * length, 3 * length}
+	hashes := make([]uint64, 3)
+	kernel.Hash(column.NewList(column.ListOf(item), offsets, column.New(item, items, nil), nil), hashes, false)
+	if hashes[0] != hashes[1] || hashes[0] == hashes[2] {
+		t.Errorf("the hashes are %x", hashes)
+	}
+}

@@ -13,18 +13,24 @@ import (
 
 // Comparer returns the order of row i of a against row j of b: negative, zero or positive. Null comes last
 // and equals itself. It copies no column, so making one is cheap.
-func Comparer(a, b *column.Vector) func(i, j int) int {
+func Comparer(a, b *column.Vector) func(i, j int) int { return ComparerPolling(a, b, nil) }
+
+// itemsPerPoll is how many items of lists are compared or hashed between two polls.
+const itemsPerPoll = 1 << 14
+
+// ComparerPolling is Comparer for one goroutine. Within lists it calls poll, which may be nil or panic to give up.
+func ComparerPolling(a, b *column.Vector, poll func()) func(i, j int) int {
 	if a.Layout == column.Const {
-		inner := Comparer(a.Base, b)
+		inner := ComparerPolling(a.Base, b, poll)
 		return func(_, j int) int { return inner(0, j) }
 	}
 	if b.Layout == column.Const {
-		inner := Comparer(a, b.Base)
+		inner := ComparerPolling(a, b.Base, poll)
 		return func(i, _ int) int { return inner(i, 0) }
 	}
 	var order func(i, j int) int
 	if a.Type.Kind != column.Null && b.Type.Kind != column.Null {
-		order = valueComparer(a, b)
+		order = valueComparer(a, b, poll)
 	}
 	if a.Valid == nil && b.Valid == nil {
 		return order
@@ -50,7 +56,7 @@ func numberComparer[T number](a, b *column.Vector) func(i, j int) int {
 }
 
 // valueComparer is Comparer for rows that are not null, in vectors that are not constants.
-func valueComparer(a, b *column.Vector) func(i, j int) int {
+func valueComparer(a, b *column.Vector, poll func()) func(i, j int) int {
 	switch a.Type.Physical() {
 	case column.Bool:
 		return func(i, j int) int { return int(column.Bit(a.Bool(i))) - int(column.Bit(b.Bool(j))) }
@@ -87,9 +93,9 @@ func valueComparer(a, b *column.Vector) func(i, j int) int {
 		xs, ys := a.Views(), b.Views()
 		return func(i, j int) int { return viewOrder(&xs[i], a.Blocks, &ys[j], b.Blocks) }
 	case column.Struct:
-		return structComparer(a, b)
+		return structComparer(a, b, poll)
 	}
-	return listComparer(a, b)
+	return listComparer(a, b, poll)
 }
 
 // int128Reader reads 128-bit values in either layout, and intervals as their length.
@@ -123,10 +129,10 @@ func IntervalNanos(x arrow.MonthDayNanoInterval) seams.Int128 {
 }
 
 // structComparer lets the first field that differs decide.
-func structComparer(a, b *column.Vector) func(i, j int) int {
+func structComparer(a, b *column.Vector, poll func()) func(i, j int) int {
 	fields := make([]func(i, j int) int, len(a.Kids))
 	for k := range fields {
-		fields[k] = Comparer(a.Kids[k], b.Kids[k])
+		fields[k] = ComparerPolling(a.Kids[k], b.Kids[k], poll)
 	}
 	return func(i, j int) int {
 		for _, order := range fields {
@@ -139,8 +145,11 @@ func structComparer(a, b *column.Vector) func(i, j int) int {
 }
 
 // listComparer lets the first element that differs decide. If there is none, the shorter list comes first.
-func listComparer(a, b *column.Vector) func(i, j int) int {
-	order := Comparer(a.Kids[0], b.Kids[0])
+func listComparer(a, b *column.Vector, poll func()) func(i, j int) int {
+	order := ComparerPolling(a.Kids[0], b.Kids[0], poll)
+	if poll != nil {
+		order = withPolls(order, poll)
+	}
 	return func(i, j int) int {
 		_, x, xEnd := a.Span(i)
 		_, y, yEnd := b.Span(j)
@@ -150,5 +159,16 @@ func listComparer(a, b *column.Vector) func(i, j int) int {
 			}
 		}
 		return (xEnd - x) - (yEnd - y)
+	}
+}
+
+func withPolls(order func(i, j int) int, poll func()) func(i, j int) int {
+	var calls uint
+	return func(i, j int) int {
+		calls++
+		if calls%itemsPerPoll == 0 {
+			poll()
+		}
+		return order(i, j)
 	}
 }

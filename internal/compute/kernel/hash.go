@@ -42,10 +42,15 @@ func mixPair(a, b uint64) uint64 {
 // Hash sets hashes[i] from row i or, with combine, mixes row i into it. Values that compare equal hash
 // alike in every layout, and so do nulls.
 func Hash(v *column.Vector, hashes []uint64, combine bool) {
+	HashPolling(v, hashes, combine, func() {})
+}
+
+// HashPolling is Hash that calls poll within lists. That may panic to give up.
+func HashPolling(v *column.Vector, hashes []uint64, combine bool, poll func()) {
 	hashes = hashes[:v.Len]
 	if combine {
 		own := mem.Raw[uint64](v.Len)
-		Hash(v, own, false)
+		HashPolling(v, own, false, poll)
 		for i, h := range own {
 			hashes[i] = mixPair(hashes[i], h)
 		}
@@ -54,7 +59,7 @@ func Hash(v *column.Vector, hashes []uint64, combine bool) {
 	if v.Len == 0 {
 		return
 	}
-	hashValues(v, hashes)
+	hashValues(v, hashes, poll)
 	if v.Valid != nil {
 		for _, i := range v.Valid.Not(v.Len).Rows(v.Len) {
 			hashes[i] = nullHash
@@ -63,9 +68,9 @@ func Hash(v *column.Vector, hashes []uint64, combine bool) {
 }
 
 // hashValues hashes every row, without regard to nulls.
-func hashValues(v *column.Vector, hashes []uint64) {
+func hashValues(v *column.Vector, hashes []uint64, poll func()) {
 	if v.Layout == column.Const {
-		Hash(v.Base, hashes, false)
+		HashPolling(v.Base, hashes, false, poll)
 		for i := range hashes {
 			hashes[i] = hashes[0]
 		}
@@ -96,10 +101,10 @@ func hashValues(v *column.Vector, hashes []uint64) {
 	case column.Struct:
 		clear(hashes)
 		for _, kid := range v.Kids {
-			Hash(kid, hashes, true)
+			HashPolling(kid, hashes, true, poll)
 		}
 	default:
-		hashLists(v, hashes)
+		hashLists(v, hashes, poll)
 	}
 }
 
@@ -157,17 +162,23 @@ func hashStrings(v *column.Vector, hashes []uint64) {
 	}
 }
 
-// hashLists hashes all the elements at once, and then mixes each list's length with its elements' hashes.
-func hashLists(v *column.Vector, hashes []uint64) {
-	elems, first, _ := v.Span(0)
+// hashLists mixes each list's length with the hashes of its items, which it computes for a run of items at a time.
+func hashLists(v *column.Vector, hashes []uint64, poll func()) {
+	items, first, _ := v.Span(0)
 	_, _, last := v.Span(v.Len - 1)
-	inner := mem.Raw[uint64](last - first)
-	Hash(elems.Slice(first, last), inner, false)
+	run := mem.Raw[uint64](min(last-first, itemsPerPoll))
+	var start, end int // the items whose hashes are in run
 	for i := range hashes {
 		_, lo, hi := v.Span(i)
-		hashes[i] = mixWord(uint64(hi - lo))
-		for _, h := range inner[lo-first : hi-first] {
-			hashes[i] = mixPair(hashes[i], h)
+		hash := mixWord(uint64(hi - lo))
+		for item := lo; item < hi; item++ {
+			if item >= end {
+				poll()
+				start, end = item, min(item+len(run), last)
+				HashPolling(items.Slice(start, end), run, false, poll)
+			}
+			hash = mixPair(hash, run[item-start])
 		}
+		hashes[i] = hash
 	}
 }

@@ -87,7 +87,7 @@ func (s *Set) members(v *column.Vector) column.Bitmap {
 	found := column.NewBitmap(v.Len)
 	if s.slots == nil {
 		for j := range s.values.Len {
-			equal := compareBits(false, v, s.values.Repeat(j, v.Len))
+			equal := compareBits(false, v, s.values.Repeat(j, v.Len), nil)
 			found = column.Or(found, equal, v.Len)
 		}
 		return found
