@@ -6,6 +6,7 @@ import "C"
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
@@ -14,6 +15,8 @@ import (
 type running struct {
 	mu  sync.Mutex
 	ops map[*operation]struct{}
+
+	interruptible atomic.Bool // see optionInterruptible
 }
 
 // scope says which operations an object may cancel. A statement cancels its own, and a connection all of them.

@@ -2,6 +2,7 @@
 #ifndef URSUS_CAPI_H
 #define URSUS_CAPI_H
 
+#include <stdbool.h>
 #include <stdlib.h>
 
 #include "abi.h"
@@ -28,6 +29,12 @@ int ursus_export_stream(struct ArrowArrayStream* out, uintptr_t handle);
 void ursus_release_schema(struct ArrowSchema* schema);
 void ursus_release_array(struct ArrowArray* array);
 void ursus_release_partitions(struct AdbcPartitions* partitions);
+
+// These take SIGINT from the host, tell whether it has come since, and give it back. The first returns false, and does
+// nothing, off the main thread or if the host has no handler. The last sends a signal that has come again, if asked to.
+bool ursus_hold_interrupts(void);
+bool ursus_was_interrupted(void);
+void ursus_release_interrupts(bool pass_on);
 
 // Go cannot call a function pointer. These call the callbacks of another producer's structs.
 int ursus_call_get_schema(struct ArrowArrayStream* stream, struct ArrowSchema* out);

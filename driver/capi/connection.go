@@ -30,9 +30,9 @@ type connection struct {
 
 func (c *connection) options() adbc.GetSetOptions {
 	if c.conn == nil {
-		return &c.early
+		return interruptOptions{&c.early, &c.running.interruptible}
 	}
-	return c.conn
+	return interruptOptions{c.conn, &c.running.interruptible}
 }
 
 func (c *connection) close() error {

@@ -12,6 +12,7 @@
 //
 // entry.c is the driver's table of functions. Each calls an exported Go function in database.go, connection.go,
 // statement.go or options.go, by way of call.go, which keeps the handles and reports errors. cancel.go tracks the
-// calls in progress. The export_*.go files hand Arrow data to C, in memory from block.go, and the import_*.go files
-// check and wrap what C hands in. format.go and metadata.go translate types and field metadata for both.
+// calls in progress, and interrupt.go lets Ctrl-C cancel the read of a stream. The export_*.go files hand Arrow data to
+// C, in memory from block.go, and the import_*.go files check and wrap what C hands in. format.go and metadata.go
+// translate types and field metadata for both.
 package capi

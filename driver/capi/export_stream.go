@@ -71,5 +71,8 @@ func ursusStreamSchema(h C.uintptr_t, out *C.struct_ArrowSchema, e *C.struct_Adb
 
 //export ursusStreamNext
 func ursusStreamNext(h C.uintptr_t, out *C.struct_ArrowArray, e *C.struct_AdbcError) C.uint8_t {
-	return guard(e, func() error { return cgo.Handle(h).Value().(*result).next(out) })
+	return guard(e, func() error {
+		r := cgo.Handle(h).Value().(*result)
+		return r.op.untilInterrupted(func() error { return r.next(out) })
+	})
 }

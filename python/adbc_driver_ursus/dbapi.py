@@ -72,6 +72,7 @@ paramstyle = "qmark"
 Binary = bytes
 
 _BIND_BY_NAME = "adbc.statement.bind_by_name"
+_INTERRUPTIBLE = "ursus.result.interruptible"
 _MIXED_TYPES = "ursus.bind.mixed_types"
 _REGISTER = "ursus.register"
 _UNREGISTER = "ursus.unregister"
@@ -135,7 +136,7 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
         return self._converted(super().fetchall())
 
     def _converted(self, rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-        reader = self.fetch_record_batch()
+        reader = super().fetch_record_batch()
         if self._conversion[0] is not reader:
             self._conversion = (reader, self._row_converter(reader.schema))
         convert = self._conversion[1]
@@ -143,6 +144,12 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
 
     def _row_converter(self, schema: Any) -> _results.Converter | None:
         return _results.row_converter(schema)
+
+    def fetch_record_batch(self) -> Any:
+        """Fetch a pyarrow reader, which streams the result. Ctrl-C cancels a read that has to wait for its batch."""
+        reader = super().fetch_record_batch()
+        self.connection.adbc_connection.set_options(**{_INTERRUPTIBLE: "true"})
+        return reader
 
     def fetch_df(self) -> Any:
         """Fetch a pandas frame. A HUGEINT column is of integers if all fit 64 bits."""
