@@ -1,14 +1,15 @@
 """Writes and reads Parquet without a connection."""
 
 import functools
+import io
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, get_args
 
 import adbc_driver_manager
 
-from adbc_driver_ursus import _frames, _sql
+from adbc_driver_ursus import _frames, _pandas, _sql
 from adbc_driver_ursus._database import _Options, _text, connect
 
 _Path = str | os.PathLike[str]
@@ -18,6 +19,12 @@ _Columns = str | Sequence[str] | None
 Mode = Literal["create", "overwrite", "append", "replace_partitions"]
 
 _WRITE = "ursus.write"
+#: The driver's messages name the options of COPY. These are the keywords that stand for them here.
+_KEYWORDS = {
+    "use OVERWRITE": 'use mode="overwrite"',
+    "use MERGE_SCHEMA": "use merge_schema=True",
+    "use PARTITION_BY": "use partition_by",
+}
 
 
 def write_parquet(
@@ -29,7 +36,8 @@ def write_parquet(
     partition_by: _Columns = None,
     upsert_by: _Columns = None,
     merge_schema: bool = False,
-    compression: Literal["snappy", "zstd", "gzip", "none"] | None = None,
+    index: bool | None = None,
+    compression: Literal["snappy", "zstd", "gzip", "none"] | None = "snappy",
     compression_level: int | None = None,
     encodings: Literal["standard", "compact"] | None = None,
     row_group_size: int | None = None,
@@ -46,9 +54,14 @@ def write_parquet(
     ``data`` is a pandas or Polars frame, anything else with ``__arrow_c_stream__``, or an iterable of such frames.
     It is not copied. Nothing appears at ``dest`` unless all of it was written.
 
-    The keywords are the options of SQL's ``COPY``, and a size may be text such as ``"256MB"``.
+    ``index`` says whether to write a pandas index. By default it is written, but one of integers without a name only
+    to a single file from a single frame.
+
+    The other keywords are the options of SQL's ``COPY``, and a size may be text such as ``"256MB"``.
     ``db_kwargs`` has database options, such as ``ursus.threads`` and ``ursus.s3.region``.
     """
+    if isinstance(data, str | os.PathLike):
+        raise TypeError("write_parquet takes the frame first, and then the destination")
     if mode not in get_args(Mode):
         raise ValueError(f"mode must be one of {', '.join(get_args(Mode))}, not {mode!r}")
     options: dict[str, object] = {
@@ -56,7 +69,7 @@ def write_parquet(
         "partition_by": partition_by,
         "upsert_by": upsert_by,
         "merge_schema": merge_schema,
-        "compression": compression,
+        "compression": _codec(compression),
         "compression_level": compression_level,
         "encodings": encodings,
         "row_group_size": row_group_size,
@@ -71,10 +84,43 @@ def write_parquet(
         options[mode] = True
     texts = {f"{_WRITE}.{name}": _option_text(value) for name, value in options.items() if value is not None}
     texts[_WRITE] = os.fsdecode(dest)
-    if not db_kwargs:
-        return _frames.execute(_shared_connection(), texts, data)
-    with connect(None, db_kwargs) as database, adbc_driver_manager.AdbcConnection(database) as connection:
-        return _frames.execute(connection, texts, data)
+    adds_rows = mode not in ("create", "overwrite") or upsert_by
+    makes_dataset = partition_by or file_size_bytes or format not in (None, "parquet")
+    is_one_file = not (adds_rows or makes_dataset or _names_directory(texts[_WRITE]))
+    prepare = _index_rule(index, copies_frame=is_one_file and _pandas.is_frame(data))
+    try:
+        if not db_kwargs:
+            return _frames.execute(_shared_connection(), texts, data, prepare)
+        with connect(None, db_kwargs) as database, adbc_driver_manager.AdbcConnection(database) as connection:
+            return _frames.execute(connection, texts, data, prepare)
+    except adbc_driver_manager.Error as error:
+        error.args = (_with_keywords(str(error)),)
+        raise
+
+
+def _codec(compression: str | None) -> str | None:
+    """Leave the default to the driver. None means no compression, as it does in pandas and pyarrow."""
+    return None if compression == "snappy" else compression or "none"
+
+
+def _names_directory(dest: str) -> bool:
+    """Tell whether a destination is a dataset or a table, as far as that shows without asking a server."""
+    if "://" in dest:
+        return not os.path.splitext(dest)[1]
+    return dest.endswith(("/", os.sep)) or os.path.isdir(os.path.expanduser(dest))
+
+
+def _index_rule(index: bool | None, copies_frame: bool) -> Callable[[Any], Any]:
+    """Return the function that prepares each frame. A file that is a copy of one frame gives all of it back."""
+    if index is not None:
+        return _pandas.with_index if index else _pandas.without_index
+    return (lambda frame: frame) if copies_frame else _pandas.without_row_numbers
+
+
+def _with_keywords(message: str) -> str:
+    for option, keyword in _KEYWORDS.items():
+        message = message.replace(option, keyword)
+    return message
 
 
 @functools.cache
@@ -110,6 +156,8 @@ def read_parquet(
     """
     from adbc_driver_ursus import dbapi  # it imports pyarrow, which writing does not need
 
+    if not isinstance(where, str | None):
+        raise TypeError(f'where is a condition in SQL, such as "id > 1", and not a {type(where).__name__}')
     query = f"SELECT {_select_list(columns)} FROM {_source(path)}"
     if where is not None:
         query += f" WHERE ({where}\n)"  # the line ends a comment
@@ -129,6 +177,8 @@ def _select_list(columns: _Columns) -> str:
 def _source(path: _Path | Sequence[_Path]) -> str:
     if isinstance(path, str | os.PathLike):
         return _sql.literal(os.fsdecode(path))
+    if isinstance(path, io.IOBase):
+        raise TypeError("read_parquet takes a path, and not an open file")
     literals = [_sql.literal(os.fsdecode(one)) for one in path]
     if not literals:
         raise ValueError("the list of paths is empty")

@@ -4,12 +4,14 @@ import contextlib
 import itertools
 import queue
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from typing import Any, Protocol
 
 import adbc_driver_manager
 from adbc_driver_manager._lib import _blocking_call
+
+from adbc_driver_ursus import _pandas
 
 
 class ArrowStream(Protocol):
@@ -25,18 +27,36 @@ Data = ArrowStream | Iterable[ArrowStream]
 _NOT_UNDONE = ("58PUB", "40003")
 #: A request to cancel is lost if the statement has not begun yet, so it is repeated at this interval.
 _CANCEL_SECONDS = 0.01
+#: How to make a frame of what is often mistaken for one, by the name of its class.
+_ADVICE = {
+    "Series": "call its to_frame()",
+    "LazyFrame": "call its collect()",
+    "dict": "use pyarrow.table for a dict of columns, or pyarrow.Table.from_pylist for a list of rows",
+    "ndarray": "wrap it in a DataFrame",
+    "str": "read a file with read_parquet or with SQL",
+}
 
 
-def execute(connection: adbc_driver_manager.AdbcConnection, options: Mapping[str, str], data: Data) -> int:
-    """Run a statement that has these options over data, and return the number of rows that it reports."""
+def execute(
+    connection: adbc_driver_manager.AdbcConnection,
+    options: Mapping[str, str],
+    data: Data,
+    prepare: Callable[[Any], Any] = _pandas.without_row_numbers,
+) -> int:
+    """Run a statement that has these options over data, and return the number of rows that it reports.
+
+    Each frame is passed through ``prepare`` first.
+    """
+    if type(data).__name__ in _ADVICE:
+        raise _not_a_frame(data)
     raised: list[BaseException] = []  # by the caller's iterator, or for Ctrl-C
     with adbc_driver_manager.AdbcStatement(connection) as statement:
         statement.set_options(**{key: c_string(value) for key, value in options.items()})
         try:
             if hasattr(data, "__arrow_c_stream__"):
-                rows = _execute_stream(statement, data.__arrow_c_stream__(), raised)
+                rows = _execute_stream(statement, prepare(data).__arrow_c_stream__(), raised)
             elif isinstance(data, Iterable):
-                rows = _execute_batches(statement, *_join(iter(data)), raised)
+                rows = _execute_batches(statement, *_join(map(prepare, data)), raised)
             else:
                 raise _not_a_frame(data)
         except adbc_driver_manager.Error as error:
@@ -121,18 +141,19 @@ def _join(frames: Iterator[Any]) -> tuple[Any, Iterator[Any]]:
     """Return the schema of the first frame, and the record batches of all."""
     import pyarrow as pa
 
+    from adbc_driver_ursus._conform import conformed
+
     def table_of(frame: Any) -> Any:
         if not hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pa.RecordBatch):
             raise _not_a_frame(frame)
-        if getattr(getattr(frame, "index", None), "name", None) is not None:
-            return pa.Table.from_pandas(frame, preserve_index=True)  # a range would be kept only for the first frame
+        if _pandas.is_frame(frame) and frame.index.name is not None:
+            return _pandas.with_index(frame)  # a range would be kept only for the first frame
         return pa.table(frame)
 
     def batches(tables: Iterator[Any]) -> Iterator[Any]:
         for table in tables:
-            if not table.schema.equals(schema):  # the C interface would read its buffers as the wrong types
-                raise ValueError(f"a frame has other columns than the first:\n{table.schema}\nand not\n{schema}")
-            yield from table.to_batches()
+            # The C interface would read the buffers of other types as if they had the first's.
+            yield from conformed(table, schema).to_batches()
 
     tables = map(table_of, frames)
     first = list(itertools.islice(tables, 1))
@@ -149,6 +170,6 @@ def _popped(items: list[Any]) -> Iterator[Any]:
 
 
 def _not_a_frame(data: object) -> TypeError:
-    return TypeError(
-        f"expected a pandas, Polars or pyarrow frame, or an object with __arrow_c_stream__, not {type(data).__name__}"
-    )
+    name = type(data).__name__
+    message = f"expected a pandas, Polars or pyarrow frame, or an object with __arrow_c_stream__, not {name}"
+    return TypeError(f"{message}: {_ADVICE[name]}" if name in _ADVICE else message)

@@ -2,13 +2,16 @@
 
 pyarrow infers one type for a whole column, and converts the other values to it: a datetime that follows a date loses
 its time. So only values that are sure to get the same type are converted together. pyarrow also refuses an
-integer past int64 and a nested UUID, so those are given their types here, for ``execute`` too.
+integer past int64 and a nested UUID, so those are given their types here, for ``execute`` too. So are the values that
+pyarrow does not know, such as pandas's NaT.
 """
 
 import datetime
+import enum
 import functools
 import itertools
 import numbers
+import os
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -20,6 +23,11 @@ from adbc_driver_manager import AdbcStatusCode, DataError, ProgrammingError
 
 _NONE = type(None)
 _TYPED_BY_CLASS = (_NONE, bool, bytearray, datetime.date, datetime.time, datetime.timedelta, uuid.UUID)
+
+#: What pyarrow raises for a value that it cannot convert by itself.
+UNCONVERTED = (OverflowError, NotImplementedError, TypeError, ValueError)
+_PANDAS_NULLS = ("NAType", "NaTType")
+_COARSE_NUMPY_TIMES = tuple(f"datetime64[{unit}]" for unit in "YMWDhm")
 
 _BIGINT_RANGE = range(-(2**63), 2**63)
 _UBIGINT_RANGE = range(2**64)
@@ -124,8 +132,25 @@ def _positions(rows: list[tuple[Any, ...]]) -> Sequence[Any]:
 def _convert_column(values: list[Any]) -> _Column:
     try:
         return _convert_groups(values)
-    except OverflowError:  # Wide integers are rare, so they are looked for only now.
-        return _convert_groups([_mark_wide_integer(value) for value in values])
+    except UNCONVERTED:  # Such values are rare, so they are looked for only now.
+        return _convert_groups([_mark_wide_integer(_plain(value)) for value in values])
+
+
+def _plain(value: Any) -> Any:
+    """Replace a value that pyarrow does not know by the one that it stands for, at any depth."""
+    if isinstance(value, (list, tuple)):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, enum.Enum):
+        return _plain(value.value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if type(value).__name__ in _PANDAS_NULLS:
+        return None
+    if type(value).__name__ == "datetime64" and value.dtype.name in _COARSE_NUMPY_TIMES:
+        return value.item()
+    return value
 
 
 def _mark_wide_integer(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """The DB-API 2.0 interface to ursusbridge."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
@@ -34,7 +35,7 @@ from adbc_driver_manager.dbapi import (
 )
 
 import adbc_driver_ursus
-from adbc_driver_ursus import _frames, _parameters, _results
+from adbc_driver_ursus import _frames, _pandas, _parameters, _results
 from adbc_driver_ursus._database import _Options, _Uri
 
 __all__ = [
@@ -77,7 +78,18 @@ _MIXED_TYPES = "ursus.bind.mixed_types"
 _REGISTER = "ursus.register"
 _UNREGISTER = "ursus.unregister"
 
+#: The placeholders of psycopg and sqlite3: %s, %(name)s and :name.
+_FOREIGN_PLACEHOLDER = re.compile(r"[\s(,=<>](%s|%\(\w+\)s|:[A-Za-z_]\w*)(?=$|[\s),;])")
+
 _T = TypeVar("_T")
+
+
+def _explain_placeholders(error: ProgrammingError, operation: bytes | str) -> None:
+    """Add to the error of a statement whose only placeholders are another driver's."""
+    if not isinstance(operation, str) or "?" in operation or "$" in operation:
+        return
+    if found := _FOREIGN_PLACEHOLDER.search(operation):
+        error.args = (f"{error}\nWrite a parameter as ? or as $name, and not as {found[1]}",)
 
 
 class Cursor(adbc_driver_manager.dbapi.Cursor):
@@ -88,7 +100,12 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
 
     def execute(self, operation: bytes | str, parameters: Any = None) -> "Cursor":
         """Run a statement."""
-        self._with_parameters(super().execute, operation, parameters)
+        try:
+            self._with_parameters(super().execute, operation, parameters)
+        except ProgrammingError as error:
+            if parameters is not None:
+                _explain_placeholders(error, operation)
+            raise
         return self
 
     def adbc_execute_schema(self, operation: bytes | str, parameters: Any = None) -> Any:
@@ -103,7 +120,9 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
         # The base class converts the parameters before it runs anything, so a failure there has changed nothing.
         try:
             return call(operation, parameters)
-        except (OverflowError, NotImplementedError):  # a wide integer, or a nested UUID
+        except _parameters.UNCONVERTED:
+            if parameters is None or _parameters.is_arrow(parameters):
+                raise
             bound = _parameters.convert([parameters])
             if bound is None:
                 raise
@@ -120,7 +139,15 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
             super().executemany(operation, [])
             return
         with self._option(_BIND_BY_NAME, bound.by_name), self._option(_MIXED_TYPES, bound.mixed_types):
-            super().executemany(operation, bound.batch)
+            try:
+                super().executemany(operation, bound.batch)
+            except ProgrammingError as error:
+                _explain_placeholders(error, operation)
+                raise
+
+    def adbc_ingest(self, table_name: str, data: Any, *args: Any, **kwargs: Any) -> int:
+        """Load a frame into a table. A pandas index of integers without a name is left out."""
+        return super().adbc_ingest(table_name, _pandas.without_row_numbers(data), *args, **kwargs)
 
     def fetchone(self) -> tuple[Any, ...] | None:
         """Fetch a row, or None at the end. A HUGEINT, such as an integer sum, is an ``int``."""

@@ -1,7 +1,12 @@
 """Parameters for which pyarrow or the engine has no type of their own."""
 
+import enum
 import uuid
+from datetime import date, datetime
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from adbc_driver_ursus import dbapi
@@ -58,3 +63,23 @@ def test_a_uuid_stays_a_uuid_elsewhere(mem):
     assert mem.execute("SELECT id, id::VARCHAR FROM u WHERE id = ?", [key]).fetchall() == [(key, str(key))] * 2
     mem.execute("CREATE TABLE b (id BLOB); INSERT INTO b VALUES (?)", [key])
     assert mem.execute("FROM b").fetchall() == [(key.bytes,)]
+
+
+def test_values_that_pyarrow_does_not_know(mem):
+    status = enum.Enum("Status", {"PAID": "paid"})
+    values = [pd.NaT, pd.NA, [1, pd.NA], np.datetime64("2025-01-31"), Path("a.csv"), status.PAID]
+    want = [None, None, [1, None], date(2025, 1, 31), "a.csv", "paid"]
+    assert [mem.execute("SELECT ?", [value]).fetchone()[0] for value in values] == want
+    frame = pd.DataFrame({"t": pd.to_datetime(["2025-01-31", None]), "n": pd.array([None, 2], "Int64")})
+    mem.execute("CREATE TABLE t (t TIMESTAMP, n INTEGER)")
+    mem.executemany("INSERT INTO t VALUES (?, ?)", frame.itertuples(index=False))
+    assert mem.execute("FROM t").fetchall() == [(datetime(2025, 1, 31), None), (None, 2)]
+
+
+@pytest.mark.parametrize(("placeholder", "row"), [("%s", [1]), ("%(n)s", {"n": 1}), (":n", {"n": 1})])
+def test_the_placeholders_of_other_drivers_are_explained(mem, placeholder, row):
+    mem.execute("CREATE TABLE t (n INTEGER)")
+    with pytest.raises(dbapi.ProgrammingError, match="Write a parameter as"):
+        mem.execute(f"FROM t WHERE n = {placeholder}", row)
+    with pytest.raises(dbapi.ProgrammingError, match="Write a parameter as"):
+        mem.executemany(f"INSERT INTO t VALUES ({placeholder})", [row])

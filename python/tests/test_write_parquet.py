@@ -2,6 +2,7 @@
 
 import decimal
 import gc
+import io
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -49,7 +50,7 @@ def test_options():
     footer = pq.read_metadata("t.parquet")
     assert (footer.num_row_groups, footer.row_group(0).column(0).compression) == (3, "ZSTD")
     assert footer.metadata[odd.encode()] == odd.encode()
-    with pytest.raises(dbapi.Error, match="exists"):
+    with pytest.raises(dbapi.Error, match='exists.*mode="overwrite"'):
         write_parquet(table, "t.parquet")
     write_parquet(table[:5], "t.parquet", mode="overwrite", partition_by=[])
     assert pq.read_metadata("t.parquet").num_rows == 5
@@ -68,7 +69,11 @@ def test_options():
         (sample(1), {"row_group_size": 0}, dbapi.Error, "ROW_GROUP_SIZE"),
         (sample(1), {"kv_metadata": {"a": 1}}, dbapi.Error, "KV_METADATA"),
         (7, {}, TypeError, "not int"),
-        ({"a": [1]}, {}, TypeError, "not str"),
+        ({"a": [1]}, {}, TypeError, "not dict: use pyarrow.table"),
+        ([{"a": 1}], {}, TypeError, "from_pylist"),
+        (pd.Series([1]), {}, TypeError, "to_frame"),
+        (pl.LazyFrame({"a": [1]}), {}, TypeError, "collect"),
+        ("t.csv", {}, TypeError, "the frame first"),
         ([], {}, ValueError, "no frames"),
         ([sample(1), pa.table({"a": [1]})], {}, ValueError, "other columns"),
     ],
@@ -206,6 +211,78 @@ def test_each_of_many_frames_keeps_its_index():
     frame = pd.DataFrame({"n": [5, 6, 7, 8]}, index=pd.RangeIndex(4, name="id"))
     write_parquet([frame[2:], frame[:2]], "t.parquet")
     assert pd.read_parquet("t.parquet")["n"].to_dict() == {2: 7, 3: 8, 0: 5, 1: 6}
+
+
+def shuffled():
+    return pd.DataFrame({"id": [1, 2, 3], "n": [9, 7, 8]}).sort_values("n")
+
+
+@pytest.mark.parametrize("options", [{}, {"format": "delta"}, {"partition_by": "id"}])
+def test_the_row_numbers_of_a_sorted_frame_are_no_column(options):
+    write_parquet(shuffled(), "t/", **options)
+    write_parquet(shuffled().sort_index(), "t", mode="append", **options)
+    write_parquet(pd.concat([shuffled(), shuffled()]), "t", mode="append", **options)
+    assert read_parquet("t").shape == (12, 2)
+    with pytest.raises(dbapi.Error, match="merge_schema=True"):
+        write_parquet(shuffled(), "t", mode="append", index=True, **options)
+
+
+def test_a_table_that_is_recognised_gets_no_row_numbers():
+    write_parquet(shuffled(), "t", format="delta")
+    write_parquet(shuffled(), "t", mode="overwrite")
+    assert read_parquet("t").column_names == ["id", "n"]
+
+
+def test_row_numbers_stay_only_in_a_copy_of_one_frame(conn, cur):
+    frame = shuffled()
+    write_parquet(frame, "one.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet("one.parquet"), frame)
+    write_parquet([frame, frame.sort_index()], "two.parquet")
+    write_parquet(frame.set_index(frame["id"].astype(str).rename("key")), "none.parquet", index=False)
+    assert pq.read_schema("two.parquet").names == pq.read_schema("none.parquet").names == ["id", "n"]
+    conn.register("r", frame)
+    cur.adbc_ingest("t", frame.sort_index())
+    cur.adbc_ingest("t", frame, mode="append")
+    assert cur.execute("FROM r UNION ALL FROM t").fetch_arrow_table().shape == (9, 2)
+    assert list(frame.index) == [1, 2, 0]
+
+
+def test_later_frames_take_the_types_of_the_first():
+    text = "i,x,s\n1,0.5,a\n2,1.5,b\n3,2,\n,3,\n"
+    write_parquet(pd.read_csv(io.StringIO(text), chunksize=2), "t.parquet")
+    want = {"i": [1, 2, 3, None], "x": [0.5, 1.5, 2.0, 3.0], "s": ["a", "b", None, None]}
+    assert pq.read_table("t.parquet").to_pydict() == want
+    write_parquet([pa.table({"a": [1], "b": ["x"]}), pl.DataFrame({"b": ["y"], "a": [2]})], "order.parquet")
+    assert pq.read_table("order.parquet").to_pydict() == {"a": [1, 2], "b": ["x", "y"]}
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        (pa.array([1]), pa.array([2.5])),
+        (pa.array([1]), pa.array([float("nan")])),
+        (pa.array([1]), pa.array([2.0**63])),
+        (pa.array([1]), pa.array(["2"])),
+        (pa.array([0.5]), pa.array([2**53 + 1])),
+        (pa.array([0.5], pa.float32()), pa.array([0.1])),
+        (pa.array([0], pa.timestamp("s")), pa.array([1], pa.timestamp("ms"))),
+        (pa.array([0], pa.timestamp("s")), pa.array([1], pa.timestamp("s", "UTC"))),
+        (pa.array([decimal.Decimal("1.5")]), pa.array([decimal.Decimal("1.25")])),
+    ],
+)
+def test_a_later_frame_loses_nothing(first, later):
+    with pytest.raises(ValueError, match="column 'v' is .* in the first frame"):
+        write_parquet([pa.table({"v": first}), pa.table({"v": later})], "t.parquet")
+    assert os.listdir() == []
+
+
+def test_habits_from_pandas():
+    write_parquet(sample(1), "t.parquet", compression=None)
+    assert pq.read_metadata("t.parquet").row_group(0).column(0).compression == "UNCOMPRESSED"
+    with pytest.raises(TypeError, match="a condition in SQL"):
+        read_parquet("t.parquet", where=[("n", ">", 1)])
+    with open("t.parquet", "rb") as file, pytest.raises(TypeError, match="not an open file"):
+        read_parquet(file)
 
 
 def test_polars():
