@@ -13,6 +13,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/driver"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/hostenv"
 )
 
 // hooks holds the functions that OnOpen was given.
@@ -56,6 +57,7 @@ func (d *database) init() error {
 	for _, o := range d.early {
 		opts[o.key] = o.text
 	}
+	hostenv.Sync() // for TMPDIR
 	db, err := driver.Open(opts)
 	if err != nil {
 		return err

@@ -16,17 +16,23 @@ import "C"
 import (
 	"os"
 	"strings"
+	"sync"
 	"unsafe"
 
-	"github.com/ursusbridge/ursusbridge/internal/storage/s3"
+	"github.com/ursusbridge/ursusbridge/internal/base/hostenv"
 )
 
 // On Windows, Go reads the process's own environment each time, and needs none of this.
-func init() { s3.SyncEnvironment = syncEnvironment }
+func init() { hostenv.Sync = syncEnvironment }
 
-// syncEnvironment makes Go's copy of the environment equal to the host's. The AWS SDK reads only Go's,
-// and hands it to a credential_process. Go passes each change on to C, where the value is already the same.
+// environmentMu keeps one call from writing C's variables while another reads them.
+var environmentMu sync.Mutex
+
+// syncEnvironment makes Go's copy of the environment equal to the host's. pgx and the AWS SDK read only Go's, which
+// is also what a credential_process gets. Go passes each change on to C, where the value is already the same.
 func syncEnvironment() {
+	environmentMu.Lock()
+	defer environmentMu.Unlock()
 	host := hostEnvironment()
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")

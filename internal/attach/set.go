@@ -14,6 +14,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/bridge"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/hostenv"
 	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
 	"github.com/ursusbridge/ursusbridge/internal/storage/stores"
 )
@@ -65,6 +66,7 @@ func (s *Set) Attach(ctx context.Context, spec Spec, replace bool) error {
 	case !replace && s.Get(name) != nil:
 		return errAttached(name)
 	}
+	hostenv.Sync() // for PGPASSWORD, ADBC_DRIVER_PATH and the like
 	kind, err := kindOf(spec)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import pytest
 import seaweed
 from adbc_driver_manager import AdbcStatusCode as Status
 from adbc_driver_ursus import dbapi
+from postgres_server import PASSWORD
 from support import ENDLESS, LIBRARY, run_python
 
 
@@ -169,3 +170,13 @@ def test_credentials_set_after_loading_are_seen(s3, monkeypatch):
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", seaweed.SECRET)
         cur.execute(sql)
     assert client.get_file_info(f"{seaweed.BUCKET}/environment.parquet").size > 0
+
+
+def test_other_variables_set_after_loading_are_seen(pg, mem, monkeypatch, tmp_path):
+    monkeypatch.setenv("PGUSER", "me")
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    mem.execute(f"ATTACH 'postgresql://127.0.0.1:{pg.server.port}/{pg.name}' AS pg")
+    assert mem.execute("FROM remote_query('pg', 'SELECT current_user::text')").fetchall() == [("me",)]
+    (tmp_path / "at_home.csv").write_text("n\n7\n")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert mem.execute("FROM '~/at_home.csv'").fetchall() == [(7,)]

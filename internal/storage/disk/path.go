@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/hostenv"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
@@ -48,6 +49,7 @@ func (s Store) resolve(path string) (root, real string, err error) {
 
 // homeDir returns the user's home directory, or "" if the environment names none.
 func homeDir() string {
+	hostenv.Sync()
 	home, err := os.UserHomeDir()
 	if err != nil || !filepath.IsAbs(home) {
 		return ""

@@ -19,11 +19,8 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/hostenv"
 )
-
-// SyncEnvironment is called before the environment is read. The C library sets it when it loads:
-// Go copies the environment once, and would miss what Python or R has set since.
-var SyncEnvironment = func() {}
 
 // defaultRegion is asked first when none is configured. Its reply names the right one.
 const defaultRegion = "us-east-1"
@@ -56,7 +53,7 @@ const maxClients = 64
 func cachedClient(options Options) (*client, error) {
 	clientsMu.Lock()
 	defer clientsMu.Unlock()
-	SyncEnvironment()
+	hostenv.Sync()
 	files := findSharedFiles()
 	key := clientKey{options: options, environment: awsEnvironment(), files: files.version()}
 	return clientFor(key, func() (*client, error) { return loadClient(options, files) })

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/hostenv"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
@@ -74,7 +75,7 @@ func (o GoogleOptions) Get(key string) (value string, ok bool) {
 func googleClient(o GoogleOptions, tuning Tuning) (*client, error) {
 	clientsMu.Lock()
 	defer clientsMu.Unlock()
-	SyncEnvironment()
+	hostenv.Sync()
 	o.Endpoint = cmp.Or(o.Endpoint, os.Getenv(googleEndpointVariable), googleEndpoint)
 	if o.AccessKeyID == "" && o.SecretAccessKey == "" {
 		o.AccessKeyID = os.Getenv(googleKeyIDVariable)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/hostenv"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
@@ -36,6 +37,7 @@ type Store struct {
 
 // NewStore returns a store that keeps the files it finds in visits, which may be nil.
 func NewStore(tuning Tuning, visits *Visits) Store {
+	hostenv.Sync() // for the proxy
 	tuning.Backoff = cmp.Or(tuning.Backoff, defaultBackoff)
 	tuning.Stall = cmp.Or(tuning.Stall, defaultStall)
 	return Store{tuning: tuning, visits: visits}
