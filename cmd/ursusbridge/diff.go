@@ -3,20 +3,18 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
-	"regexp"
 	"strings"
 
 	"github.com/apache/arrow-adbc/go/adbc"
 	"github.com/spf13/cobra"
 
 	"github.com/ursusbridge/ursusbridge/cmd/internal/diff"
-	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/engine/store"
 	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/filetype"
+	"github.com/ursusbridge/ursusbridge/internal/storage/web"
 )
 
 // errDiffers ends a diff whose report says all that there is to say.
@@ -35,6 +33,7 @@ The order of rows and of columns does not count, and the number of times that a 
 Exit codes: 0 equal, 5 different, 1 failed, 2 bad usage, 124 timed out, 130 interrupted.`,
 		Example: `  ursusbridge diff monday.parquet tuesday.parquet --key id
   ursusbridge diff --attach pg=postgresql://db/shop pg.public.orders s3://lake/orders
+  ursusbridge diff --db shop --attach old=backup orders old.orders
   ursusbridge diff "SELECT * EXCLUDE (loaded_at) FROM 'new/'" old.csv`,
 		Args: arguments(2, "two files, datasets or tables"),
 		RunE: a.job(func(ctx context.Context, args []string) error { return a.diff(ctx, args[0], args[1], opts) }),
@@ -53,12 +52,15 @@ func (a *app) diff(ctx context.Context, first, second string, opts diff.Options)
 	case first == "" || second == "":
 		return usagef("a name cannot be empty")
 	case store.IsDatabase(first) || store.IsDatabase(second):
-		return usagef("a database directory is not a table: give it as --db, and name one of its tables")
+		return usagef("a database directory is not a table: give it as --db or --attach, and name one of its tables, " +
+			"as in diff --db shop --attach old=backup orders old.orders")
 	case opts.Key != nil && len(opts.Key) == 0:
 		return usagef("--key cannot be empty")
 	case opts.Samples < 0:
 		return usagef("--samples cannot be negative")
 	}
+	ctx, downloads := web.ShareVisits(ctx) // Each side is in two queries.
+	defer downloads.Close()
 	// A comparison must neither create a database directory nor keep its writer out.
 	a.database.readOnly = a.database.readOnly || a.database.dir != ""
 	db, access, err := a.openDatabase(ctx)
@@ -105,33 +107,16 @@ func withoutExcerpt(err error) error {
 	return reworded{message: message, cause: err}
 }
 
-var (
-	startsQuery   = regexp.MustCompile(`(?i)^\s*(select|from|with|values)\s`)
-	qualifiedName = regexp.MustCompile(`^` + identifierPattern + `(\.` + identifierPattern + `){1,2}$`)
-	namePart      = regexp.MustCompile(identifierPattern)
-)
-
-const identifierPattern = `([\pL_][\pL\d_$]*|"([^"]|"")+")`
-
 // diffSide says what an argument stands for. As in SQL, a table comes before a path of the same name.
 func (a *app) diffSide(ctx context.Context, access storage.Access, arg string) diff.Side {
-	side := diff.Side{Name: a.withoutSecrets(arg), From: sqltext.Literal(arg)}
-	_, err := os.Stat(arg)
-	isPath := err == nil
-	hasTables := a.database.dir != "" || a.database.attach != nil
-	switch {
-	case !isPath && startsQuery.MatchString(arg):
+	side := diff.Side{Name: a.withoutSecrets(arg)}
+	if startsQuery.MatchString(arg) && !exists(arg) {
 		side.From = "(" + strings.TrimRight(arg, "; \t\r\n") + "\n)"
-	case !isPath && hasTables && qualifiedName.MatchString(arg) && filetype.OfName(arg) == filetype.None:
-		side.From = namePart.ReplaceAllStringFunc(arg, func(part string) string {
-			if strings.HasPrefix(part, `"`) {
-				return part
-			}
-			return sqltext.Name(part)
-		})
-	default:
-		side.Untyped = holdsText(ctx, access, arg)
+		return side
 	}
+	from, isQualified := a.relationOf(arg)
+	side.From = from
+	side.Untyped = !isQualified && holdsText(ctx, access, arg)
 	return side
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/formats/guess"
 	"github.com/ursusbridge/ursusbridge/internal/formats/rejects"
 	"github.com/ursusbridge/ursusbridge/internal/remote/postgres"
+	"github.com/ursusbridge/ursusbridge/internal/storage/web"
 )
 
 // uriVariable keeps a password out of the process list.
@@ -42,21 +43,33 @@ func (a *app) exportCommand() *cobra.Command {
 		Short: "Write a query's result as a file, a dataset or a lake table",
 		Long: `Write a query's result as Parquet, CSV, JSON lines or Arrow, or to a Delta or Iceberg table,
 on disk or at s3://bucket/key. DEST's ending chooses the format, and .gz or .zst compresses text.
+The name of a file or a table, in place of the SQL, stands for all of its rows.
 
 DEST appears whole or not at all. It is a directory of files if it ends in a slash, or with
 --partition-by, --file-size, --append, --replace-partitions or --upsert-by.
 
 Exit codes: 0 done, 1 failed, 2 bad usage, 3 published but a later step failed,
 4 not known whether it was published, 124 timed out, 130 interrupted.`,
-		Example: `  ursusbridge export "SELECT * FROM 'flights.csv'" flights.parquet
-  ursusbridge export "FROM 'flights.parquet'" flights.csv.gz
+		Example: `  ursusbridge export flights.csv flights.parquet
+  ursusbridge export "SELECT * FROM 'flights.parquet' WHERE delay > 15" late.csv.gz
   ursusbridge export "FROM 'flights.parquet'" s3://lake/flights --partition-by origin --overwrite --verify
   ursusbridge export "FROM 'changes.csv'" orders --format delta --upsert-by id --merge-schema
   ursusbridge export --from-uri postgresql://db/shop "SELECT * FROM orders" orders.parquet`,
-		Args: arguments(2, "the SQL and a destination"),
+		SuggestFor: []string{"convert", "copy", "write"},
+		Args:       arguments(2, "the SQL and a destination"),
 		RunE: a.job(a.withScript(func(ctx context.Context, args []string) error {
-			export := func(ctx context.Context) error { return a.export(ctx, &f, args[0], args[1]) }
-			return guess.Try(rejects.ExportingTo(ctx, args[1]), export)
+			sql, err := a.queryOf(ctx, args[0], f.fromDriver != "" || f.fromURI != "")
+			if err != nil {
+				return err
+			}
+			dest := args[1]
+			if sql != args[0] && startsQuery.MatchString(dest) {
+				return usagef("export takes the SQL first, and then the destination")
+			}
+			ctx, downloads := web.ShareVisits(ctx) // A link may work only once, and a wrong guess starts again.
+			defer downloads.Close()
+			export := func(ctx context.Context) error { return a.export(ctx, &f, sql, dest) }
+			return guess.Try(rejects.ExportingTo(ctx, dest), export)
 		})),
 	}
 	cmd.Flags().SortFlags = false

@@ -122,6 +122,9 @@ func (in *inspector) describe(ctx context.Context, path string) (report, error) 
 		return in.dataset(ctx, storage.Shown(path), members)
 	}
 	f, err := in.readAndCheck(ctx, members.Files[0])
+	if format := filetype.OfName(path); err != nil && format != filetype.Parquet && format.Readable() {
+		return nil, fmt.Errorf("%w; for %s, run query with DESCRIBE or SUMMARIZE", err, format)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,8 @@
 // Command ursusbridge runs SQL over files and databases, exports the result to Parquet, and describes Parquet files.
 //
 // main.go holds the root command, failure.go the exit codes, timeout.go the time limit, and script.go the flags -f and
-// --param. pipes.go keeps a full pipe from holding up a job that is stopped.
+// --param. pipes.go keeps a full pipe from holding up a job that is stopped. usage.go words mistakes in the command
+// line, and names.go tells the name of a file or a table from SQL.
 //
 // Each command has the files that bear its name. database.go opens the built-in database from flags, and
 // source.go runs a query on it or on another database, for which the foreign*.go files load the driver and guard its
@@ -100,6 +101,7 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		RunE:          incomplete("name a command: query, shell, export, sync, diff, inspect or vacuum"),
 	}
+	root.SetFlagErrorFunc(suggestFlag)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetVersionTemplate("ursusbridge {{.Version}}\n")
@@ -149,16 +151,6 @@ func (a *app) perform(ctx context.Context, work func(context.Context) error) (er
 		}()
 		return work(limited)
 	})
-}
-
-// arguments is cobra.ExactArgs with a message that names them.
-func arguments(n int, names string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) != n {
-			return fmt.Errorf("%s takes %s, but got %d arguments", cmd.Name(), names, len(args))
-		}
-		return nil
-	}
 }
 
 func completeWith(cmd *cobra.Command, flag string, choices ...string) {

@@ -87,11 +87,13 @@ func (a *app) queryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "query SQL",
 		Short: "Run SQL and print the result",
-		Long:  "Run SQL and print the result. Of several statements, the last one's result is printed.",
+		Long: `Run SQL and print the result. Of several statements, the last one's result is printed.
+The name of a file or a table, in place of the SQL, stands for all of its rows.`,
 		Example: `  ursusbridge query "SELECT origin, count(*) FROM 'flights.parquet' GROUP BY origin"
   ursusbridge query --format jsonl "FROM 'logs/**/*.parquet' LIMIT 10"
   ursusbridge query --db shop "CREATE TABLE orders AS FROM 'orders.csv'"
   ursusbridge query -f report.sql --param day=2024-01-31 --timeout 5m`,
+		SuggestFor:        []string{"sql", "run", "cat"},
 		Args:              arguments(1, "the SQL, in quotes"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -99,12 +101,16 @@ func (a *app) queryCommand() *cobra.Command {
 		if err := output.complete(cmd, a); err != nil {
 			return err
 		}
+		sql, err := a.queryOf(ctx, args[0], false)
+		if err != nil {
+			return err
+		}
 		db, _, err := a.openDatabase(ctx)
 		if err != nil {
 			return err
 		}
 		open := func() (adbc.Database, error) { return db, nil }
-		return a.printResult(ctx, query{sql: args[0], params: a.script.params, open: open}, output)
+		return a.printResult(ctx, query{sql: sql, params: a.script.params, open: open}, output)
 	}))
 	cmd.Flags().SortFlags = false
 	a.script.register(cmd)

@@ -35,7 +35,7 @@ func (a *app) shellCommand() *cobra.Command {
 			"--timeout limits each statement.\n\n" + shellHelp,
 		Example: `  ursusbridge shell --db shop
   ursusbridge shell < report.sql`,
-		Args:              arguments(0, "no arguments"),
+		Args:              arguments(0, "no arguments (a database directory is given as --db)"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.started = true

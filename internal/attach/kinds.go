@@ -19,6 +19,8 @@ type Kind struct {
 	Schemes []string
 	// ImpliedBy is an option that implies the type, whatever the URI is. It may be empty.
 	ImpliedBy string
+	// Recognizes reports whether a URI implies the type by what it names. It may be nil.
+	Recognizes func(uri string) bool
 	// ReadOnlyByDefault makes writes need the option READ_WRITE.
 	ReadOnlyByDefault bool
 	// Open connects. It refuses an option that it does not know.
@@ -49,6 +51,11 @@ var kinds = map[string]Kind{}
 // Register adds a kind. Call it from an init function.
 func Register(kind Kind) { kinds[kind.Type] = kind }
 
+func (k Kind) isImpliedBy(uri string) bool {
+	scheme := strings.ToLower(storage.Scheme(uri))
+	return slices.Contains(k.Schemes, scheme) || k.Recognizes != nil && k.Recognizes(uri)
+}
+
 // kindOf returns the kind that TYPE names or, without it, the kind that an option or else the URI implies.
 func kindOf(spec Spec) (Kind, error) {
 	typeName := strings.ToLower(spec.Options["type"])
@@ -57,20 +64,15 @@ func kindOf(spec Spec) (Kind, error) {
 			return kind, nil
 		}
 	}
-	scheme := strings.ToLower(storage.Scheme(spec.URI))
 	for _, kind := range kinds {
-		implied := typeName == "" && slices.Contains(kind.Schemes, scheme)
-		if implied || kind.Type == typeName {
+		if kind.Type == typeName || typeName == "" && kind.isImpliedBy(spec.URI) {
 			return kind, nil
 		}
 	}
-	known := "this program links none"
-	if len(kinds) > 0 {
-		known = "the types are " + strings.Join(slices.Sorted(maps.Keys(kinds)), ", ")
-	}
+	known := "the types are " + strings.Join(slices.Sorted(maps.Keys(kinds)), ", ")
 	switch typeName {
 	case "":
-		return Kind{}, errs.New(errs.Unsupported, "ATTACH needs a TYPE: %s", known)
+		return Kind{}, errs.New(errs.Unsupported, "the address is no database directory, so ATTACH needs a TYPE: %s", known)
 	case "adbc":
 		return Kind{}, errs.New(errs.Unsupported,
 			"TYPE adbc needs the import github.com/ursusbridge/ursusbridge/driver/adbcattach")

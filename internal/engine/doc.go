@@ -13,6 +13,7 @@
 //     conversions of convert.go.
 //   - result.go hands a query's rows to a client as the Arrow records of records.go, or to a file as the vectors of
 //     stream.go. copy.go exports them, and stage.go does that in steps. write.go exports a bound stream.
-//   - attach.go finds the tables of attached catalogs, and attach_write.go changes them.
+//   - attach.go finds the tables of attached catalogs, and attach_write.go changes them. attach_directory.go makes
+//     such a catalog of another database directory.
 //   - partition.go splits a query into ADBC's result partitions, and partition_read.go runs one of them.
 package engine

@@ -157,7 +157,7 @@ func (sc *scope) Lookup(ctx context.Context, name plan.Name) (*sql.Relation, err
 	if sc.watcher != nil {
 		version := ""
 		if e != nil {
-			version = fmt.Sprintf("%x.%x.%d", e.ID, e.Epoch, e.Rows())
+			version = versionOf(e)
 		} else if r != nil {
 			version = fmt.Sprintf("%x", r.id)
 		}
@@ -173,6 +173,9 @@ func (sc *scope) Lookup(ctx context.Context, name plan.Name) (*sql.Relation, err
 	}
 	return nil, nil
 }
+
+// versionOf returns a text that changes whenever a table's rows do.
+func versionOf(e *catalog.Entry) string { return fmt.Sprintf("%x.%x.%d", e.ID, e.Epoch, e.Rows()) }
 
 func (sc *scope) relation(catalogName string, e *catalog.Entry) *sql.Relation {
 	name := plan.Name{Catalog: catalogName, Schema: e.Schema, Table: e.Name}

@@ -121,6 +121,10 @@ func (s *Session) Schema() string {
 func (s *Session) SetSchema(name string) error {
 	return s.look(context.Background(), Settings{}, func(sc *scope) error {
 		e := sc.txn.main.Get(name, "")
+		catalogName, _, _ := strings.Cut(name, ".")
+		if a := s.db.attached.Get(catalogName); e == nil && a != nil {
+			return errs.New(errs.Unsupported, "USE of an attached catalog is not supported: write %s.table", name)
+		}
 		if e == nil {
 			return errNoSchema(name)
 		}

@@ -91,3 +91,12 @@ def test_a_download_lasts_for_one_statement(site, mem):
     assert len(asked) == requests + 1
     open_files = [os.path.realpath(link) for link in glob.glob("/proc/self/fd/*")]
     assert not [name for name in open_files if "ursusbridge-download" in name]
+
+
+def test_a_command_that_reads_a_url_again_does_not_download_it_again(site, tmp_path):
+    base, asked = site
+    (tmp_path / "late.csv").write_text("n\n" + "1000000\n" * 400_000 + "2.5\n")  # The first guess is wrong.
+    run(CLI, "export", f"{base}/late.csv", tmp_path / "late.parquet")
+    assert pq.read_table(tmp_path / "late.parquet")["n"][-1].as_py() == 2.5
+    run(CLI, "diff", f"{base}/a.csv", tmp_path / "a.csv")
+    assert asked == ["/late.csv", "/a.csv"]

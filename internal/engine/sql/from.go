@@ -105,9 +105,13 @@ func (b *binder) table(t *ast.BaseTableRef, env *queryEnv) (r *relation) {
 
 // quoted reports whether a name was written as a string, such as 'sales' for a directory or '-' for standard input.
 func (b *binder) quoted(t *ast.BaseTableRef) bool {
-	at := t.Pos()
-	startsWithQuote := at >= 0 && at < len(b.script.text) && b.script.text[at] == '\''
-	return startsWithQuote || b.script.paths[t.TableName]
+	return b.script.startsWith(t, '\'') || b.script.paths[t.TableName]
+}
+
+// startsWith reports whether a node's text starts with a character.
+func (s *Script) startsWith(node ast.Node, char byte) bool {
+	at := node.Pos()
+	return at >= 0 && at < len(s.text) && s.text[at] == char
 }
 
 // isFile reports whether a name that no table has is meant as a path.
@@ -125,7 +129,11 @@ func (b *binder) noTable(at ast.Node, name plan.Name) {
 		names = append(names, n.Table)
 	}
 	names = slices.DeleteFunc(names, func(n string) bool { return strings.EqualFold(n, name.Table) })
-	fail(at, errs.NotFound, "table %q does not exist%s", qualifiedName(name), suggest(name.Table, names))
+	hint := suggest(name.Table, names)
+	if attached := b.attachedCatalogs(); len(attached) > 0 && name.Schema == "" {
+		hint = cmp.Or(hint, "; a table of an attached catalog is written as "+attached[0]+"."+name.Table)
+	}
+	fail(at, errs.NotFound, "table %q does not exist%s", qualifiedName(name), hint)
 }
 
 // scan plans the reading of all of a source's columns.

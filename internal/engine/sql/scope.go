@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -108,6 +109,9 @@ func (sc *scope) reference(ref *ast.ColumnRefExpression) (operand, *entry) {
 		fail(ref, errs.Invalid, "table %q is not in the FROM clause", strings.Join(table, "."))
 	}
 	hint := suggest(last, sc.input.names())
+	if len(names) == 1 && sc.script.startsWith(ref, '"') {
+		hint = cmp.Or(hint, "; double quotes make a name, and text takes single quotes")
+	}
 	panic(errs.At(position(ref), errs.Invalid, "column %q does not exist%s", strings.Join(names, "."), hint))
 }
 

@@ -19,8 +19,7 @@ func (known Options) Parse(tableFunction string, given map[string]*column.Vector
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		set := known[strings.ToLower(name)]
 		if set == nil {
-			names := strings.Join(slices.Sorted(maps.Keys(known)), ", ")
-			return errs.New(errs.Unsupported, "%s has no option %q; it has %s", tableFunction, name, names)
+			return known.errUnknown(tableFunction, name)
 		}
 		option := Option{value: given[name]}
 		set(&option)
@@ -29,6 +28,17 @@ func (known Options) Parse(tableFunction string, given map[string]*column.Vector
 		}
 	}
 	return nil
+}
+
+// errorOptions are the names by which DuckDB and pandas pass over bad rows.
+var errorOptions = []string{"ignore_errors", "store_rejects", "on_bad_lines"}
+
+func (known Options) errUnknown(tableFunction, name string) error {
+	hint := "it has " + strings.Join(slices.Sorted(maps.Keys(known)), ", ")
+	if known["rejects"] != nil && slices.Contains(errorOptions, strings.ToLower(name)) {
+		hint = "to set bad rows aside in a file and read the rest, write rejects = 'bad.parquet'"
+	}
+	return errs.New(errs.Unsupported, "%s has no option %q; %s", tableFunction, name, hint)
 }
 
 // Option is the value of one named argument. Its methods note the first fault, which Parse then reports.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -78,8 +79,20 @@ func connectError(ctx context.Context, err error, uri string) error {
 	if ours, ok := errors.AsType[*errs.Error](err); ok {
 		kind = ours.Kind
 	}
-	reason := secret.Redact(strings.TrimPrefix(err.Error(), "failed to connect to "), secret.In(uri))
-	return errs.New(kind, "cannot connect to PostgreSQL: %s", reason)
+	reason := withoutRefusedTLS(strings.TrimPrefix(err.Error(), "failed to connect to "))
+	return errs.New(kind, "cannot connect to PostgreSQL: %s", secret.Redact(reason, secret.In(uri)))
+}
+
+// withoutRefusedTLS takes pgx's list of attempts, which has one to a line. It drops those that found no TLS on a server
+// that was then tried without, as with sslmode=prefer, since that is not why the connection failed.
+func withoutRefusedTLS(attempts string) string {
+	lines := strings.Split(attempts, "\n")
+	isSuperseded := func(line string) bool {
+		server, refused := strings.CutSuffix(line, "tls error: server refused TLS connection")
+		isRetry := func(other string) bool { return other != line && strings.HasPrefix(other, server) }
+		return refused && slices.ContainsFunc(lines, isRetry)
+	}
+	return strings.Join(slices.DeleteFunc(slices.Clone(lines), isSuperseded), "\n")
 }
 
 // refusal is a value that its column cannot hold. A decoder returns it, and resultColumn.explain adds the names.

@@ -12,8 +12,20 @@ type Visits struct {
 	found map[string]*resource // by URL
 }
 
+type jobVisitsKey struct{}
+
+// ShareVisits returns a context whose statements all use one Visits in place of their own, for a job that may read a
+// URL in several. The caller closes it when the job has ended.
+func ShareVisits(ctx context.Context) (context.Context, *Visits) {
+	shared := &Visits{}
+	return context.WithValue(ctx, jobVisitsKey{}, shared), shared
+}
+
 // locate returns the file at a URL, and asks its server only the first time.
 func (v *Visits) locate(ctx context.Context, address string, tuning Tuning) (*resource, error) {
+	if shared, ok := ctx.Value(jobVisitsKey{}).(*Visits); ok {
+		v = shared
+	}
 	if v == nil {
 		return locate(ctx, address, tuning)
 	}
