@@ -222,7 +222,8 @@ func TestDatabaseDirectory(t *testing.T) {
 	require.Equal(t, "2 rows affected\n",
 		ok(t, "query", "--db", "db", "--format", "table", "INSERT INTO t VALUES (3), (4)"))
 	fails(t, exitFailed, "add COMMIT", "query", "--db", "db", "BEGIN; DELETE FROM t")
-	for _, dest := range []string{"db/data/", "db/manifest.json", "db/data/x.parquet"} {
+	log := "db/manifest." + strings.Repeat("0", 32) + ".log"
+	for _, dest := range []string{"db/data/", "db/manifest.json", "db/data/x.parquet", log, "db/write.lock"} {
 		_, err := bridge.Export(t.Context(), nil, dest, bridge.Options{Mode: bridge.Overwrite})
 		require.ErrorContains(t, err, "belongs to a database directory")
 	}

@@ -63,9 +63,6 @@ func (s State) Get(key Key) *Entry {
 	return found.entry
 }
 
-// Len counts the entries and their indexes.
-func (s State) Len() int { return s.tree.Len() }
-
 // With returns the state after some changes.
 func (s State) With(changes Changes) State {
 	tree := s.tree.Copy()

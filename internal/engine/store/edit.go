@@ -12,18 +12,13 @@ import (
 // logLine is one line of a log. One of its fields is set.
 type logLine struct {
 	Put  *objectRecord `json:"put,omitempty"`
-	Drop *objectName   `json:"drop,omitempty"`
 	Edit *editRecord   `json:"edit,omitempty"`
-}
-
-type objectName struct {
-	Schema string `json:"schema"`
-	Name   string `json:"name,omitempty"`
 }
 
 // editRecord says how a table's rows have changed.
 type editRecord struct {
-	objectName
+	Schema     string         `json:"schema"`
+	Name       string         `json:"name"`
 	Epoch      uint64         `json:"epoch,string"`
 	Splices    []spliceRecord `json:"splices,omitempty"`
 	Categories [][]string     `json:"categories,omitempty"` // those that each Categorical has gained, depth first
@@ -97,35 +92,23 @@ func untilShared(a, b []catalog.Segment) (inA, inB int) {
 	return len(a), len(b)
 }
 
-// line returns the change as a line of a log. It returns nil if the earlier lines may list a category that is now gone,
-// since a deleted value must not stay in the directory.
-func (c change) line() ([]byte, error) {
-	var line logLine
-	line.Edit = c.asEdit()
-	switch {
-	case line.Edit != nil:
-	case c.before != nil && listsCategories(c.before.Fields):
-		return nil, nil
-	case c.after == nil:
-		line.Drop = &objectName{c.before.Schema, c.before.Name}
-	default:
-		record, err := recordOf(c.after)
-		if err != nil {
-			return nil, err
-		}
-		line.Put = &record
+// line returns a change that is not a drop as a line of a log: an edit, or else the whole object.
+func (c change) line() (line, error) {
+	if edit := c.asEdit(); edit != nil {
+		text, err := json.Marshal(logLine{Edit: edit})
+		return line{object: c.after.Key(), text: append(text, '\n'), isEdit: true}, err
 	}
-	text, err := json.Marshal(line)
-	return append(text, '\n'), err
+	object, err := encodeEntry(c.after)
+	return putLine(c.after.Key(), object), err
 }
 
 // asEdit returns nil unless the change is to a table's rows, and at most adds categories.
 func (c change) asEdit() *editRecord {
 	old, next := c.before, c.after
-	if old == nil || next == nil || old.ID != next.ID { // any change of a definition gives another ID
+	if old == nil || old.ID != next.ID { // any change of a definition gives another ID
 		return nil
 	}
-	edit := &editRecord{objectName: objectName{next.Schema, next.Name}, Epoch: next.Epoch, Splices: c.splices}
+	edit := &editRecord{Schema: next.Schema, Name: next.Name, Epoch: next.Epoch, Splices: c.splices}
 	if len(old.Fields) > 0 && len(next.Fields) > 0 && &old.Fields[0] == &next.Fields[0] {
 		return edit
 	}
@@ -147,15 +130,6 @@ func sameButForCategories(a, b []column.Field) bool {
 	encodedA, errA := encodeFields(column.WithoutUnusedCategories(a))
 	encodedB, errB := encodeFields(column.WithoutUnusedCategories(b))
 	return errA == nil && errB == nil && bytes.Equal(encodedA, encodedB)
-}
-
-// listsCategories reports whether a Categorical or an Enum among the fields names any value.
-func listsCategories(fields []column.Field) (lists bool) {
-	column.MapLeaves(fields, func(t *column.Type) *column.Type {
-		lists = lists || t.Categories.Len() > 0
-		return t
-	})
-	return lists
 }
 
 func appendTexts(texts []string, v *column.Vector) []string {

@@ -30,6 +30,7 @@ func ok(err error) {
 var tables = []string{"a", "b"}
 
 // step commits one more row, numbered by its position, to each of two tables. Every eighth merges files.
+// It also replaces the view v, if there is one.
 func step(s *Store) error {
 	ctx := context.Background()
 	t, err := s.Catalog().Begin()
@@ -51,8 +52,28 @@ func step(s *Store) error {
 			return err
 		}
 	}
+	if t.Get("main", "v") != nil {
+		createView(t, "v", "FROM a")
+	}
 	return t.Commit(ctx, 1)
 }
+
+func createView(txn *catalog.Txn, name, query string) {
+	fields := []column.Field{{Name: "n", Type: column.Of(column.Int64)}}
+	txn.Create(&catalog.Entry{Kind: plan.View, Schema: "main", Name: name, Fields: fields, SQL: query})
+}
+
+// addView adds the view that each later step replaces, and another that fills a log.
+func addView(s *Store) {
+	txn := testenv.Must(s.Catalog().Begin())
+	defer txn.Release()
+	createView(txn, "v", "FROM a")
+	createView(txn, "wide", strings.Repeat(" ", shortLog))
+	ok(txn.Commit(context.Background(), 1))
+}
+
+// shortLog is room for a few lines.
+const shortLog = 2000
 
 // steps reads every row, and returns how many whole steps there are.
 func steps(t *testing.T, s *Store) int {
@@ -111,6 +132,18 @@ var scenarios = map[string]scenario{
 		ok(step(s))
 		return 1
 	}},
+	"replacing a view": {before: 1, logged: true, prepare: func(s *Store) int {
+		addView(s)
+		return 0
+	}},
+	"starting to log": {before: 1, prepare: func(s *Store) int {
+		s.writer.maxListed = 0
+		return 0
+	}},
+	"ceasing to log": {before: 1, logged: true, prepare: func(s *Store) int {
+		s.writer.maxListed = maxListedBytes
+		return 0
+	}},
 	"replacing the logs": {before: 2, logged: true, prepare: func(s *Store) int {
 		s.writer.mustRewrite = true
 		return 0
@@ -121,6 +154,7 @@ func (sc scenario) open(dir string, opts Options) (*Store, error) {
 	s, err := Open(dir, opts)
 	if err == nil && sc.logged {
 		s.writer.maxListed = 0
+		s.writer.fullLog = shortLog
 	}
 	return s, err
 }

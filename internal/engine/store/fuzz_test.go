@@ -14,7 +14,6 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
-	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/formats/ipcio"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
@@ -57,7 +56,6 @@ const (
 {"edit":{"schema":"main","name":"t","epoch":"5","splices":[{"at":0,"remove":0,"files":` +
 		`[{"path":"data/0123456789abcdef0123456789abcdef.parquet","rows":3,"bytes":500,"decoded_bytes":24}]}]}}
 {"edit":{"schema":"main","name":"t","epoch":"6","splices":[{"at":0,"remove":1}],"categories":[]}}
-{"drop":{"schema":"main","name":"v"}}
 `
 )
 
@@ -91,7 +89,7 @@ func loadLog(t testing.TB, log []byte) error {
 func loadManifest(t testing.TB, data, log []byte) error {
 	return damage.Check(t, len(data)+len(log), func() error {
 		s := &Store{fs: oneLog{text: log}}
-		err := s.readManifest(data)
+		err := s.readManifest(data, fetchedLogs{})
 		if err != nil && strings.Contains(err.Error(), "internal error") { // a panic is worded as damage
 			t.Fatal(err)
 		}
@@ -99,10 +97,11 @@ func loadManifest(t testing.TB, data, log []byte) error {
 			return err
 		}
 		s.startWith(s.replay.state)
-		w := &manifestWriter{maxListed: math.MaxInt, encoded: map[catalog.Key]encodedEntry{}}
+		w := newManifestWriter(nil, nil)
+		w.maxListed = math.MaxInt64
 		again, err := w.draftWhole(s.replay.state)
 		if err == nil {
-			err = s.readManifest(again.manifest)
+			err = s.readManifest(again.manifest, nil)
 		}
 		if err != nil {
 			t.Fatalf("a manifest that was read cannot be written back: %v", err)

@@ -17,6 +17,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/catalog"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 	"github.com/ursusbridge/ursusbridge/internal/storage/faultfs"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
@@ -173,6 +174,7 @@ func TestACommitWritesWhatItChanges(t *testing.T) {
 	} {
 		dir := filepath.Join(testenv.Must(filepath.EvalSymlinks(t.TempDir())), "db")
 		s := openLogged(dir)
+		s.writer.fullLog = fullLogBytes
 		sizes := map[string]int64{}
 		for i := range commits {
 			commit(t, s, func(txn *catalog.Txn) { change(txn, i) })
@@ -192,32 +194,110 @@ func TestACommitWritesWhatItChanges(t *testing.T) {
 }
 
 func TestOpeningsDoNotPileUpLogs(t *testing.T) {
+	const openings = 20
+	dir := filepath.Join(testenv.Must(filepath.EvalSymlinks(t.TempDir())), "db")
+	for i := range openings {
+		s := openLogged(dir)
+		s.writer.fullLog = fullLogBytes
+		commit(t, s, func(txn *catalog.Txn) { createTable(txn, fmt.Sprint("t", i)) })
+		ok(s.Close())
+	}
+	if logs, tables := logsIn(dir), testenv.Must(Inspect(dir)); len(logs) != 1 || len(tables) != openings {
+		t.Fatalf("%d tables in %d logs", len(tables), len(logs))
+	}
+}
+
+// Whatever a commit takes out of the catalog must leave the directory, and must not take all objects being written.
+func TestWhatIsGoneLeavesTheLogsCheaply(t *testing.T) {
+	const secret, others = "SECRET", 100
+	secretTable := func(txn *catalog.Txn) {
+		txn.Create(&catalog.Entry{
+			Kind: plan.Table, Schema: "main", Name: "x", Fields: []column.Field{{Name: secret, Type: column.Of(column.Int64)}},
+			Defaults: []string{secret}, Constraints: []string{secret},
+		})
+	}
+	secretView := func(txn *catalog.Txn) { createView(txn, "x", secret) }
+	drop := func(txn *catalog.Txn) { txn.Drop(txn.Get("main", "x")) }
+	for name, c := range map[string]struct{ add, remove func(*catalog.Txn) }{
+		"a dropped table":  {secretTable, drop},
+		"a replaced table": {secretTable, func(txn *catalog.Txn) { createTable(txn, "x") }},
+		"a dropped view":   {secretView, drop},
+		"a replaced view":  {secretView, func(txn *catalog.Txn) { createView(txn, "x", "SELECT 1") }},
+		"a deleted category": {
+			func(txn *catalog.Txn) { appendCategory(t, txn, "t0", secret) },
+			func(txn *catalog.Txn) { deleteRows(t, txn, "t0", []int64{0}) },
+		},
+	} {
+		dir := filepath.Join(testenv.Must(filepath.EvalSymlinks(t.TempDir())), "db")
+		s := openLogged(dir)
+		commit(t, s, func(txn *catalog.Txn) {
+			for i := range others {
+				createTable(txn, fmt.Sprint("t", i))
+			}
+		})
+		for _, reopen := range []bool{false, true} {
+			commit(t, s, c.add)
+			if reopen {
+				ok(s.Close())
+				s = openLogged(dir)
+			}
+			before, wasListed := logsIn(dir), bytes.Contains(catalogText(dir), []byte(secret))
+			commit(t, s, c.remove)
+			if isListed := bytes.Contains(catalogText(dir), []byte(secret)); !wasListed || isListed {
+				t.Fatalf("%s: listed before: %v, and after: %v", name, wasListed, isListed)
+			}
+			written := slices.DeleteFunc(logsIn(dir), func(log string) bool { return slices.Contains(before, log) })
+			if len(before) < 10 || len(written) > 3 {
+				t.Fatalf("%s: %d logs were written, of %d", name, len(written), len(before))
+			}
+		}
+		ok(s.Close())
+	}
+}
+
+// hookedFS calls a function before it opens a file for reading.
+type hookedFS struct {
+	localfs.FS
+	before func(name string)
+}
+
+func (h hookedFS) Open(name string) (localfs.File, error) {
+	h.before(name)
+	return h.FS.Open(name)
+}
+
+func TestAReaderOvertakesAWriterThatReplacesLogs(t *testing.T) {
 	dir := filepath.Join(testenv.Must(filepath.EvalSymlinks(t.TempDir())), "db")
 	s := openLogged(dir)
+	defer s.Close()
 	commit(t, s, func(txn *catalog.Txn) {
-		for i := range 2 * maxLogs {
-			createTable(txn, fmt.Sprint("old", i))
+		for i := range 100 {
+			createTable(txn, fmt.Sprint("t", i))
 		}
 	})
-	for i := range maxLogs + 2 {
-		ok(s.Close())
-		s = openLogged(dir)
-		commit(t, s, func(txn *catalog.Txn) { createTable(txn, fmt.Sprint("new", i)) })
+	opened := 0
+	replaceLastLog := func(string) {
+		opened++
+		if opened%5 == 0 { // sooner than a reader can open every log
+			commit(t, s, func(txn *catalog.Txn) { createView(txn, "v", "SELECT 1") })
+		}
 	}
-	defer s.Close()
-	if logs, objects := logsIn(dir), s.current().state.Len(); len(logs) != 3 || objects != 3*maxLogs+3 {
-		t.Fatalf("%d objects in %d logs", objects, len(logs))
+	reader, err := Open(dir, Options{ReadOnly: true, FS: hookedFS{localfs.OS, replaceLastLog}})
+	if err != nil || len(reader.replay.objects) != 102 {
+		t.Fatalf("after opening %d files: %v", opened, err)
 	}
+	ok(reader.Close())
 }
 
 func TestADamagedLogIsAnErrorAndATornTailIsNot(t *testing.T) {
 	dir := filepath.Join(testenv.Must(filepath.EvalSymlinks(t.TempDir())), "db")
 	s := openLogged(dir)
+	s.writer.fullLog = shortLog / 2
 	for range 3 {
 		ok(step(s))
 	}
 	ok(s.Close())
-	if len(s.writer.logs) != 2 {
+	if len(s.writer.logs) < 2 {
 		t.Fatalf("the logs are %v", s.writer.logs)
 	}
 	for _, log := range logsIn(dir) {
@@ -228,7 +308,7 @@ func TestADamagedLogIsAnErrorAndATornTailIsNot(t *testing.T) {
 			"empty":        {},
 			"a line short": good[:lastLine],
 			"a byte short": good[:len(good)-1],
-			"changed":      bytes.Replace(good, []byte(`"rows":1`), []byte(`"rows":2`), 1),
+			"changed":      bytes.Replace(good, []byte(`"main"`), []byte(`"mean"`), 1),
 		} {
 			ok(os.Remove(log))
 			if bad != nil {
@@ -240,10 +320,10 @@ func TestADamagedLogIsAnErrorAndATornTailIsNot(t *testing.T) {
 					t.Fatalf("a log that is %s: %v", name, err)
 				}
 			}
-			ok(os.WriteFile(log, append(slices.Clip(good), `{"drop":{"schema":"main","name":"a"}}`+"\n{"...), 0o666))
+			ok(os.WriteFile(log, append(slices.Clip(good), `{"put":{"kind":"schema","schema":"torn"}}`+"\n{"...), 0o666))
 		}
 	}
-	if n := reopened(t, dir); n != 3 || bytes.Contains(catalogText(dir), []byte("drop")) {
+	if n := reopened(t, dir); n != 3 || bytes.Contains(catalogText(dir), []byte("torn")) {
 		t.Fatalf("%d commits are there, in\n%s", n, catalogText(dir))
 	}
 }

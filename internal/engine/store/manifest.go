@@ -171,13 +171,12 @@ func decodeLogs(list []byte) (logs []logRecord, err error) {
 	if err := json.Unmarshal(list, &logs); err != nil {
 		return nil, err
 	}
-	if len(logs) > maxLogs {
-		return nil, fmt.Errorf("it names more than %d logs", maxLogs)
-	}
-	for i, log := range logs {
-		if !logName.MatchString(log.Path) || log.Bytes < 0 || namesLog(logs[:i], log.Path) {
+	named := map[string]bool{}
+	for _, log := range logs {
+		if !disk.IsDatabaseLog(log.Path) || log.Bytes <= 0 || named[log.Path] {
 			return nil, fmt.Errorf("the entry of the log %q is not valid", log.Path)
 		}
+		named[log.Path] = true
 	}
 	return logs, nil
 }

@@ -139,7 +139,7 @@ func (s *Store) takeOver() (err error) {
 
 // startWriting takes up the directory's manifest, or writes its first.
 func (s *Store) startWriting() error {
-	w := &manifestWriter{fs: s.fs, path: s.path, maxListed: maxListedBytes, encoded: map[catalog.Key]encodedEntry{}}
+	w := newManifestWriter(s.fs, s.path)
 	s.writer = w
 	err := s.load()
 	if errors.Is(err, errNoDatabase) {
@@ -153,10 +153,7 @@ func (s *Store) startWriting() error {
 	if err != nil {
 		return err
 	}
-	w.manifest = s.replay.manifest
-	w.logs = s.replay.logs
-	w.mustRewrite = s.replay.torn
-	w.mostObjects = s.replay.state.Len()
+	w.resume(s.replay)
 	s.startWith(s.replay.state)
 	s.replay = nil
 	return nil
@@ -194,7 +191,7 @@ func (s *Store) removeOrphans() error {
 	var unlistedLogs []string
 	for _, entry := range entries {
 		switch {
-		case logName.MatchString(entry.Name()) && !namesLog(s.writer.logs, entry.Name()):
+		case disk.IsDatabaseLog(entry.Name()) && !s.writer.onDisk[entry.Name()]:
 			unlistedLogs = append(unlistedLogs, entry.Name())
 		case retiredName.MatchString(entry.Name()):
 			s.retired = append(s.retired, lockPeriod{name: entry.Name()})

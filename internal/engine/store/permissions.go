@@ -1,7 +1,8 @@
 package store
 
 import (
-	"math"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
@@ -9,9 +10,10 @@ import (
 
 // dataPermissions remembers the intersection of the permissions of the manifest and of all data files.
 type dataPermissions struct {
-	mu     sync.Mutex
-	sample *localfs.Permissions // of the manifest and one file, when all were last looked at
-	all    *localfs.Permissions
+	mu      sync.Mutex
+	sampled *file                // stays the same while it can, since files may differ in their permissions
+	sample  *localfs.Permissions // of the manifest and one file, when all were last looked at
+	all     *localfs.Permissions
 }
 
 // forData returns the file system in which to create a data file. Its rows may come from any table, so it is no
@@ -20,12 +22,17 @@ func (s *Store) forData() (localfs.FS, error) {
 	known := &s.permissions
 	known.mu.Lock()
 	defer known.mu.Unlock()
-	sample, err := s.intersection(s.listedFiles(1))
+	known.sampled = s.anyListed(known.sampled)
+	var sampled []*file
+	if known.sampled != nil {
+		sampled = []*file{known.sampled}
+	}
+	sample, err := s.intersection(sampled)
 	if err != nil {
 		return nil, err
 	}
 	if !sample.Equal(known.sample) {
-		all, err := s.intersection(s.listedFiles(math.MaxInt))
+		all, err := s.intersection(s.allListed())
 		if err != nil {
 			return nil, err
 		}
@@ -35,17 +42,23 @@ func (s *Store) forData() (localfs.FS, error) {
 	return s.fs.Like(known.all), nil
 }
 
-// listedFiles returns any of the current files, up to a number.
-func (s *Store) listedFiles(most int) (files []*file) {
+// anyListed returns one of the current files, the preferred one if it can, or nil if there are none.
+func (s *Store) anyListed(preferred *file) *file {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for f := range s.listed {
-		files = append(files, f)
-		if len(files) == most {
-			break
-		}
+	if s.listed[preferred] {
+		return preferred
 	}
-	return files
+	for f := range s.listed {
+		return f
+	}
+	return nil
+}
+
+func (s *Store) allListed() []*file {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.listed))
 }
 
 // intersection returns what the manifest and these files all permit.

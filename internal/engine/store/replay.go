@@ -21,7 +21,7 @@ import (
 type replay struct {
 	store    *Store
 	manifest []byte
-	logs     []logRecord
+	logs     logList
 	torn     bool // a log has bytes past those that count
 	state    catalog.State
 
@@ -41,9 +41,17 @@ type tableFile struct {
 	*file
 }
 
+// logPart is the bytes of a log that count, after those that have been read.
+type logPart struct{ log, read logRecord }
+
+// fetchedLogs lasts from one try at reading a directory to the next. So each try has less to read, and a reader
+// overtakes a writer that keeps replacing logs.
+type fetchedLogs map[logPart][]byte
+
 // refresh brings s.replay up to the directory's manifest.
 func (s *Store) refresh() error {
 	var last []byte
+	fetched := fetchedLogs{}
 	for tries := 0; ; tries++ {
 		manifest, err := localfs.ReadFile(s.fs, s.path(manifestName))
 		if err != nil {
@@ -52,7 +60,7 @@ func (s *Store) refresh() error {
 		if s.replay != nil && bytes.Equal(manifest, s.replay.manifest) {
 			return nil
 		}
-		err = s.readManifest(manifest)
+		err = s.readManifest(manifest, fetched)
 		// A writer may have replaced the manifest, and deleted its logs, since it was read.
 		if !errors.Is(err, fs.ErrNotExist) || bytes.Equal(manifest, last) || tries == maxLockTries {
 			return err
@@ -62,7 +70,7 @@ func (s *Store) refresh() error {
 }
 
 // readManifest sets s.replay to what a manifest describes.
-func (s *Store) readManifest(manifest []byte) error {
+func (s *Store) readManifest(manifest []byte, fetched fetchedLogs) error {
 	records, logs, err := s.decodeManifest(manifest)
 	if err != nil {
 		return err
@@ -70,7 +78,7 @@ func (s *Store) readManifest(manifest []byte) error {
 	old := s.replay
 	s.replay = nil // a failure leaves it half changed
 	r := old
-	if old == nil || !continues(logs, old.logs) {
+	if old == nil || !continues(logs, old.logs.records()) {
 		r = &replay{
 			store:   s,
 			state:   catalog.EmptyState(),
@@ -79,7 +87,7 @@ func (s *Store) readManifest(manifest []byte) error {
 			files:   map[string]tableFile{},
 		}
 	}
-	if err := r.readLogs(logs); err != nil {
+	if err := r.readLogs(logs, fetched); err != nil {
 		return err
 	}
 	reusable := map[string]tableFile{}
@@ -108,31 +116,33 @@ func continues(logs, read []logRecord) bool {
 }
 
 // readLogs applies the lines that it has not yet read.
-func (r *replay) readLogs(logs []logRecord) error {
+func (r *replay) readLogs(logs []logRecord, fetched fetchedLogs) error {
 	// All are read before any is decoded, which leaves a writer little time to delete them.
 	texts := make([][]byte, len(logs))
 	for i, log := range logs {
-		var read logRecord
-		if i < len(r.logs) {
-			read = r.logs[i]
+		if i == len(r.logs) {
+			r.logs = append(r.logs, logNamed(log.Path))
 		}
-		if log == read {
-			continue
-		}
-		text, err := r.readLog(log, read)
-		if err != nil {
-			return err
-		}
-		texts[i] = text
-	}
-	for i, text := range texts {
-		for line := range bytes.Lines(text) {
-			if err := r.apply(line); err != nil {
-				return r.store.errDamaged(logs[i].Path, err)
+		part := logPart{log, r.logs[i].logRecord}
+		if part.log != part.read && fetched[part] == nil {
+			text, err := r.readLog(part.log, part.read)
+			if err != nil {
+				return err
 			}
+			fetched[part] = text
 		}
+		texts[i] = fetched[part]
 	}
-	r.logs = logs
+	for i, log := range r.logs {
+		for text := range bytes.Lines(texts[i]) {
+			l, err := r.apply(text)
+			if err != nil {
+				return r.store.errDamaged(log.Path, err)
+			}
+			log.add(l)
+		}
+		log.written = len(log.lines)
+	}
 	return nil
 }
 
@@ -162,48 +172,46 @@ func (r *replay) readLog(log, read logRecord) ([]byte, error) {
 // putAll takes the objects that a manifest lists.
 func (r *replay) putAll(records []objectRecord) error {
 	for _, record := range records {
-		if r.objects[catalog.KeyOf(record.Schema, record.Name)] != nil {
-			return record.errInvalid()
+		if _, err := r.put(record); err != nil {
+			return err
 		}
-		r.put(record)
 	}
 	return nil
 }
 
-func (r *replay) put(record objectRecord) {
+func (r *replay) put(record objectRecord) (catalog.Key, error) {
 	key := catalog.KeyOf(record.Schema, record.Name)
+	if r.objects[key] != nil {
+		return key, record.errInvalid()
+	}
 	r.objects[key] = &object{objectRecord: record}
 	r.touched[key] = true
+	return key, nil
 }
 
 // apply takes one line of a log.
-func (r *replay) apply(text []byte) error {
-	var line logLine
-	if err := json.Unmarshal(text, &line); err != nil {
-		return err
+func (r *replay) apply(text []byte) (l line, err error) {
+	var decoded logLine
+	if err := json.Unmarshal(text, &decoded); err != nil {
+		return l, err
 	}
-	var name objectName
+	l.text = text
 	switch {
-	case line.Put != nil:
-		r.put(*line.Put)
-		return nil
-	case line.Drop != nil:
-		name = *line.Drop
-	case line.Edit != nil:
-		name = line.Edit.objectName
-	default:
-		return errors.New("a line is of no known kind")
+	case !bytes.HasSuffix(text, []byte("\n")):
+		return l, errors.New("its last line has no end")
+	case decoded.Put != nil:
+		l.object, err = r.put(*decoded.Put)
+		return l, err
+	case decoded.Edit == nil:
+		return l, errors.New("a line is of no known kind")
 	}
-	key := catalog.KeyOf(name.Schema, name.Name)
-	if r.objects[key] == nil {
-		return fmt.Errorf("a line changes %q, which does not exist", name.Name)
+	l.object = catalog.KeyOf(decoded.Edit.Schema, decoded.Edit.Name)
+	l.isEdit = true
+	if r.objects[l.object] == nil {
+		return l, fmt.Errorf("a line changes %q, which does not exist", decoded.Edit.Name)
 	}
-	r.touched[key] = true
-	if line.Drop != nil {
-		delete(r.objects, key)
-		return nil
-	}
-	return r.objects[key].edit(line.Edit)
+	r.touched[l.object] = true
+	return l, r.objects[l.object].edit(decoded.Edit)
 }
 
 func (o *object) edit(edit *editRecord) error {
@@ -236,12 +244,9 @@ func (r *replay) build(reusable map[string]tableFile) (err error) {
 	}
 	changes := catalog.Changes{}
 	for key := range r.touched {
-		changes[key] = nil
-		if o := r.objects[key]; o != nil {
-			changes[key], err = r.entryOf(o, reusable)
-			if err != nil {
-				return err
-			}
+		changes[key], err = r.entryOf(r.objects[key], reusable)
+		if err != nil {
+			return err
 		}
 	}
 	r.touched = map[catalog.Key]bool{}

@@ -1,8 +1,8 @@
 // Package store keeps a catalog in a directory, as Parquet files and a manifest. docs/storage.md has the format.
 //
 // open.go opens and closes a directory, store.go hands out snapshots and commits, and snapshot.go counts their users.
-// manifest.go encodes the manifest. For a large catalog, edit.go makes a line of each change, log.go appends those to a
-// log, and replay.go reads them back.
+// manifest.go encodes the manifest, and manifest_writer.go replaces it. For a large catalog, edit.go makes a line of
+// each change, log.go arranges those in logs, and replay.go reads them back.
 //
 // save.go writes a segment as a Parquet file and file.go reads it, through cache.go. readers.go deletes replaced
 // files once no other process needs them, and permissions.go keeps new files as private as the old.

@@ -17,6 +17,21 @@ const (
 	DatabaseFormat   = "ursusbridge" // the first entry of the manifest
 )
 
+var (
+	databaseLog  = regexp.MustCompile(`^manifest\.[0-9a-f]{32}\.log$`)
+	databaseLock = regexp.MustCompile(`^(write|read|read\.\w+)\.lock$`)
+)
+
+// IsDatabaseLog reports whether a name is that of a log, in which a database keeps a large catalog.
+func IsDatabaseLog(name string) bool { return databaseLog.MatchString(name) }
+
+// isDatabasePart reports whether a database directory needs a name. Some file systems ignore its case.
+func isDatabasePart(name string) bool {
+	name = strings.ToLower(name)
+	isManifest := strings.TrimSuffix(name, localfs.TempSuffix) == DatabaseManifest
+	return name == DatabaseDataDir || isManifest || IsDatabaseLog(name) || databaseLock.MatchString(name)
+}
+
 // destination resolves the path of an export. It refuses the files of a database, whose data looks like a dataset,
 // and those of a driver.
 func (s Store) destination(dest string) (string, error) {
@@ -29,8 +44,7 @@ func (s Store) destination(dest string) (string, error) {
 			"%s would pass for a driver's library or manifest, which ATTACH could load: give it another ending", dest)
 	}
 	for _, own := range []string{real, filepath.Dir(real)} {
-		name := filepath.Base(own)
-		if (name == DatabaseDataDir || name == DatabaseManifest) && isDatabase(filepath.Dir(own)) {
+		if isDatabasePart(filepath.Base(own)) && isDatabase(filepath.Dir(own)) {
 			return "", errs.New(errs.Exists, "%s belongs to a database directory: export to another place", dest)
 		}
 	}
