@@ -108,6 +108,7 @@ func (db *Database) closeIfIdle() error {
 		return nil
 	}
 	db.catalog = nil
+	db.indexes.Clear()
 	collector.Forget(db.budget)
 	db.attached.Close()
 	if db.store != nil {

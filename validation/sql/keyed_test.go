@@ -66,6 +66,7 @@ func (k keyedTable) statement(rnd *rand.Rand, inTransaction bool) string {
 	safe := []string{
 		fmt.Sprintf("FROM t WHERE %s", k.equals(a)),
 		fmt.Sprintf("FROM t WHERE %s OR %s", k.equals(a), k.equals(b)),
+		fmt.Sprintf("FROM t WHERE (%s, 0) IN ((%s, 0), (%s, 0))", k.names(), k.values(a), k.values(b)),
 		fmt.Sprintf("FROM t WHERE %s AND n = %d", k.equals(a), a),
 		fmt.Sprintf("SELECT i, n FROM %s LEFT JOIN t ON %s", several, k.equals("i")),
 		fmt.Sprintf("UPDATE t SET n = n + %d WHERE %s", n, k.equals(a)),
@@ -144,11 +145,49 @@ func TestAPointQueryUsesAnIndex(t *testing.T) {
 		s.mustRun(strings.Join(k.create(), ";"))
 		for _, query := range []string{
 			"FROM t WHERE " + k.equals(5),
+			"FROM t WHERE " + k.equals(5) + " OR " + k.equals(700),
+			"FROM t WHERE " + strings.ReplaceAll(k.equals(5), "=", "IS NOT DISTINCT FROM"),
+			fmt.Sprintf("FROM t WHERE (%s, 0) = (%s, 0)", k.names(), k.values("5::BIGINT")),
+			fmt.Sprintf("FROM t WHERE (%s, 0) IN ((%s, 0), (%s, 0))", k.names(), k.values(5), k.values(700)),
 			"SELECT n FROM range(3) r(i) JOIN t ON " + k.equals("i"),
 		} {
 			s.mustRun(strings.Repeat(query+";", 8))
 			if work := s.work(query); !strings.Contains(work, "indexes=1") {
 				t.Errorf("%s: %s\n%s", name, query, work)
+			}
+		}
+	}
+}
+
+// Keys that are equal without being the same bits, and conditions that allow more than they seem to.
+func TestAnIndexFindsWhatAScanFinds(t *testing.T) {
+	for _, c := range []struct {
+		typ, key string
+		conds    map[string]int // how many rows each has
+	}{
+		{"DOUBLE", "if(i = 1, 'nan'::DOUBLE, -(i::DOUBLE))", map[string]int{"k = 0": 1, "k = -('nan'::DOUBLE)": 1}},
+		{"DECIMAL(9,2)", "i / 4", map[string]int{"k = 1": 1, "k = 1.500": 1, "k = 1.501": 0, "(k, n) = (1.501, 6)": 0}},
+		{"INTERVAL", "to_days(i::INTEGER)", map[string]int{"k IN (INTERVAL 1 MONTH, INTERVAL 48 HOUR)": 2}},
+		{"CATEGORICAL", "'k' || i", map[string]int{"k = 'k7'": 1, "(k, n) IN (('k7', 7), ('k8', 7), ('x', 7))": 1}},
+		{"INTEGER", "i", map[string]int{
+			"k = 1.0": 1, "k = 1.5": 0, "k IN (1, NULL)": 1, "k IS NOT DISTINCT FROM NULL": 1,
+			"(k, n) IN ((4294967297, 1), (2, 2))":                    1,
+			"(k, n) IN ((NULL, -1), (2, 2))":                         2,
+			"(k, n) IS NOT DISTINCT FROM (NULL, -1)":                 1,
+			"k = 1 AND n = 1 OR n = 2":                               2,
+			"k = 1 AND n = 1 OR k IS NULL AND n < 0":                 2,
+			"(k / 1, n)::STRUCT(k INTEGER, n BIGINT) = row(3, 3)":    1,
+			"(k, n)::STRUCT(k BOOLEAN, n BOOLEAN) = row(true, true)": 999,
+		}},
+	} {
+		s := connect(t, nil)
+		s.mustRun(fmt.Sprintf("CREATE TABLE t (k %s UNIQUE, n BIGINT)", c.typ))
+		s.mustRun(fmt.Sprintf("INSERT INTO t SELECT %s, i FROM range(1000) r(i) UNION ALL SELECT NULL, -1", c.key))
+		for cond, want := range c.conds {
+			for round := range 10 { // the first rounds scan
+				if got := len(s.mustRun("FROM t WHERE " + cond).Rows); got != want {
+					t.Fatalf("%s, round %d: %d rows have %s, not %d", c.typ, round, got, cond, want)
+				}
 			}
 		}
 	}
@@ -161,7 +200,7 @@ func TestSnapshotsShareIndexes(t *testing.T) {
 		s := connect(t, options)
 		s.mustRun(strings.Join(k.create(), ";"))
 		old := &session{t: t, conn: testenv.Must(s.db.Open(t.Context()))}
-		old.mustRun("BEGIN; FROM t WHERE " + k.equals(0))
+		old.mustRun("BEGIN" + strings.Repeat("; FROM t WHERE "+k.equals(0), 8))
 		for i := range 6 {
 			s.mustRun(fmt.Sprintf("UPDATE t SET k0 = %s WHERE %s", k.values(keyedRows+i), k.equals(i)))
 			s.mustRun("DELETE FROM t WHERE " + k.equals(100+i))

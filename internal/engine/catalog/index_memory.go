@@ -67,15 +67,22 @@ func (m *IndexMemory) settle(x *index, table *hashTable) {
 	}
 }
 
-// giveWay evicts indexes until they fit beside what queries have reserved.
+// giveWay evicts indexes until they fit beside what queries have reserved. m may be nil.
 func (m *IndexMemory) giveWay() {
-	if m.bytes.Load() <= m.capacity() {
+	if m == nil || m.bytes.Load() <= m.capacity() {
 		return
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.sweep()
 	m.evict(m.capacity(), func(*index) bool { return true })
+}
+
+// Clear evicts every index.
+func (m *IndexMemory) Clear() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.evict(0, func(*index) bool { return true })
 }
 
 // evict drops such indexes as may go, until the rest take at most so many bytes.

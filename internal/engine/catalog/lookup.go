@@ -20,6 +20,9 @@ const (
 	// rowsPerIntegerKey takes the place of rowsPerKey for one integer, which a scan tests much faster.
 	rowsPerIntegerKey = 32
 
+	// scansBeforeKeyIndex is about the scans that cost as much as an index. So a process that runs one statement, as the
+	// CLI does, builds none in vain.
+	scansBeforeKeyIndex = 4
 	// scansBeforeIndex is how often a segment is scanned for undeclared columns before it gets an index of them.
 	scansBeforeIndex = 8
 	// footerCost is about the number of rows that can be indexed in the time that reading a file's statistics takes.
@@ -190,7 +193,7 @@ func (l *lookup) search(x *index) bool {
 }
 
 // missed notes that a segment had to be scanned, or else that its statistics had to be read to skip it. Once that has
-// cost as much as an index would, it builds one for the lookups to come. A declared key waits for no second scan.
+// cost as much as an index would, it builds one for the lookups to come.
 func (l *lookup) missed(ctx context.Context, s Segment, scanned bool) error {
 	// A borrowed segment's owner may write to it, and an index would then hide rows.
 	if !l.suits(s.Rows()) || isBorrowed(s) {
@@ -200,7 +203,7 @@ func (l *lookup) missed(ctx context.Context, s Segment, scanned bool) error {
 	cost := int64(footerCost)
 	switch {
 	case scanned && l.declared:
-		cost = rows
+		cost = rows/scansBeforeKeyIndex + 1
 	case scanned:
 		cost = rows/scansBeforeIndex + 1
 	}

@@ -69,7 +69,7 @@ func TestWhenAnIndexIsBuilt(t *testing.T) {
 		field int
 		scans int
 	}{
-		"a key":        {declareKey, 0, 1},
+		"a key":        {declareKey, 0, scansBeforeKeyIndex},
 		"no key":       {nil, 0, scansBeforeIndex},
 		"a few values": {nil, 1, 20},
 	} {
@@ -104,10 +104,12 @@ func TestIndexesStayWithinTheirMemory(t *testing.T) {
 		}
 	}
 	want("too large a table", first, 2*scansAfterRefusal, 2)
-	want("beside a table in use", second, 1, 3)
+	want("beside a table in use", second, scansBeforeKeyIndex, 3)
 	want("beside an idle table", second, idleLookups+2*scansAfterRefusal, 0)
 	budget.Reserve(limit / 2)
 	want("beside a query", second, 1, 2)
+	memory.Clear()
+	want("after clearing", second, 0, 3)
 	runtime.KeepAlive(first)
 }
 
@@ -148,6 +150,9 @@ func TestEditedSegmentsShareAnIndex(t *testing.T) {
 	table := numbered(2, memory) // only the first segment is edited
 	table.Keys = declareKey
 	txn.Create(table.Entry)
+	for range scansBeforeKeyIndex {
+		rowsRead(t, table, 0, 0)
+	}
 	model := column.Sequence(0, testRows)
 	rnd := rand.New(rand.NewPCG(1, 2))
 	for round := range 900 {
@@ -157,7 +162,7 @@ func TestEditedSegmentsShareAnIndex(t *testing.T) {
 			t.Fatalf("round %d: key %d is in the rows %v, not in %d", round, key, found, want)
 		}
 		const movesFrom = 600 // the round from which keys change
-		if round > 0 && round < movesFrom && (searched != 2 || read > testRows/piecesPerCut/2) {
+		if round < movesFrom && (searched != 2 || read > testRows/piecesPerCut/2) {
 			t.Fatalf("round %d: %d indexes were searched, and %d rows read", round, searched, read)
 		}
 		edit := &column.Batch{Cols: []*column.Vector{column.New(column.Of(column.Int64), found, nil)}, Len: 1}

@@ -47,9 +47,7 @@ func (t Table) Scan(ctx context.Context, req source.Request) (source.Scan, error
 
 // ScanKeys implements plan.Indexed.
 func (t Table) ScanKeys(ctx context.Context, req source.Request, wanted []plan.KeyValues) (source.Scan, int, error) {
-	if t.Indexes != nil {
-		t.Indexes.giveWay()
-	}
+	t.Indexes.giveWay()
 	var columns []int
 	for _, path := range req.Columns {
 		if path[0] != source.RowID {
@@ -69,6 +67,7 @@ func (t Table) ScanKeys(ctx context.Context, req source.Request, wanted []plan.K
 		searched = l.searched
 	}
 	return source.Parts(len(spans), func(i int) source.Part {
+		t.Indexes.giveWay() // the query's own memory grows as it reads
 		s := spans[i]
 		part := t.part(ctx, &req, columns, s)
 		if len(s.segments) > 1 || s.found != nil || len(req.Bounds) == 0 && l == nil {

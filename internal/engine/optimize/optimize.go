@@ -13,7 +13,7 @@
 //  8. eager.go groups rows before they are joined.
 //  9. keys.go turns equalities into join keys, and scan.go hands filters to scans.
 //  10. prune.go removes unused columns.
-//  11. scan.go and limit.go tell scans and sorts what they may skip.
+//  11. scan.go and limit.go tell scans and sorts what they may skip. scan_keys.go finds the keys for an index.
 package optimize
 
 import (

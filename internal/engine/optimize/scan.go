@@ -64,8 +64,15 @@ func addBounds(node plan.Node) {
 	for i, c := range scan.Cols {
 		positions[c.ID] = i
 	}
+	_, indexed := scan.Source.(plan.Indexed)
 	for _, c := range plan.Conjuncts(scan.Filter) {
-		if t, ok := testOf(c); ok && !t.col.T.IsNested() {
+		var tests []test
+		if t, ok := testOf(c); ok && t.op != "is not distinct from" && !t.col.T.IsNested() {
+			tests = []test{t}
+		} else if indexed {
+			tests = allowedValues(c)
+		}
+		for _, t := range tests {
 			scan.Bounds = append(scan.Bounds, bounds(t, positions[t.col.ID])...)
 		}
 	}
