@@ -67,6 +67,7 @@ func TestEachShortcutChangesTheWorkAndNotTheRows(t *testing.T) {
 		CREATE TABLE tall AS SELECT i AS id, i % 7 AS x, i % 9 AS y FROM range(20000) t(i);
 		CREATE TABLE keyed (id BIGINT PRIMARY KEY, x BIGINT); INSERT INTO keyed SELECT id, x FROM big;
 		CREATE TABLE small AS SELECT i AS z FROM range(10) t(i)`)
+	s.mustRun(strings.Repeat(shortcutQueries["indexes"]+";", 4)) // which builds the index
 	for _, name := range (shortcut.All &^ shortcut.ParseCache &^ shortcut.LiteralLifting &^ shortcut.OnePass).Names() {
 		query := shortcutQueries[name]
 		work := s.work

@@ -145,7 +145,8 @@ func (t *task) joinAfresh(n *plan.Join, d demand) operator {
 		rightFilters = filtersOf(rightCols)
 	}
 	left := func(t *task, more []runtimeFilter) operator {
-		return t.compute(n.Left, j.left.exprs, demand{filters: append(more, leftFilters...)})
+		filters := append(more, leftFilters...)
+		return t.compute(n.Left, j.left.exprs, demand{filters: filters[:min(len(filters), maxRuntimeFilters)]})
 	}
 	return deferred(func() (operator, error) {
 		return j.run(left, t.computing(n.Right, j.right.exprs, rightFilters), 0, true)

@@ -15,6 +15,10 @@ type runtimeFilter struct {
 	values int // the most values that set was made of, or 0 if it is no list of values
 }
 
+// maxRuntimeFilters is the most that a join passes down, its own first. In a long chain of joins, each would otherwise
+// copy those of all the joins above it.
+const maxRuntimeFilters = 64
+
 // valueSet is the values that pass a runtime filter.
 type valueSet interface {
 	// Keep returns those of the rows that may pass, never as nil. It may reuse rows, where nil stands for all.
