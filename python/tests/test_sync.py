@@ -347,14 +347,14 @@ def test_it_refuses_what_it_did_not_make(pg, mirror):
 def test_files_that_somebody_changed(pg, mirror):
     pg.execute(THOUSAND)
     mirror.sync("--compression", "none")
-    [data] = (mirror.dest / "public" / "t").glob("*0.parquet")
+    [data] = (mirror.dest / "public" / "t").glob("*[0-9].parquet")
     pg.execute("CREATE TABLE u (LIKE t INCLUDING ALL); INSERT INTO u SELECT id, replace(v, '777', '77x') FROM t")
     mirror.sync("--compression", "none", "--tables", "u")
-    [same_size] = (mirror.dest / "public" / "u").glob("*0.parquet")
+    [same_size] = (mirror.dest / "public" / "u").glob("*[0-9].parquet")
     data.write_bytes(same_size.read_bytes())
     assert 'column "v" differs' in mirror.sync("--verify", code=1)["t"]["error"]
     assert mirror.check("t", "--full") == ("copied", 1000, 0, 1000)
-    [data] = (mirror.dest / "public" / "t").glob("*0.parquet")
+    [data] = (mirror.dest / "public" / "t").glob("*[0-9].parquet")
     data.unlink()
     assert mirror.check()[0] == "copied"
 
@@ -362,7 +362,7 @@ def test_files_that_somebody_changed(pg, mirror):
 def test_leftovers_of_a_killed_run_go_even_if_nothing_has_changed(pg, mirror):
     pg.execute(THOUSAND)
     mirror.sync()
-    [old] = (mirror.dest / "public" / "t").glob("*0.parquet")
+    [old] = (mirror.dest / "public" / "t").glob("*[0-9].parquet")
     content = old.read_bytes()
     pg.execute("UPDATE t SET v = NULL WHERE id = 1")
     mirror.sync()
