@@ -77,15 +77,7 @@ func isDigit(c byte) bool { return c-'0' < 10 }
 
 func isLetter(c byte) bool { return c|0x20-'a' < 26 }
 
-func leadingDigits(text []byte) int {
-	n := 0
-	for n < len(text) && isDigit(text[n]) {
-		n++
-	}
-	return n
-}
-
-func allDigits(text []byte) bool { return leadingDigits(text) == len(text) }
+func allDigits(text []byte) bool { return fileio.LeadingDigits(text) == len(text) }
 
 // shortNumber reads the common spelling: a minus, up to 18 digits and a decimal mark.
 // A leading zero makes a code such as 00501, which is no number.
@@ -121,14 +113,14 @@ func ungrouped(buf, text []byte, separator byte) []byte {
 	if sign < 0 || bytes.ContainsAny(text[:sign], "0.,") {
 		return text
 	}
-	at := sign + leadingDigits(text[sign:])
+	at := sign + fileio.LeadingDigits(text[sign:])
 	if at-sign > groupDigits {
 		return text
 	}
 	buf = append(buf, text[:at]...)
 	digits := 0
 	for at < len(text) && text[at] == separator {
-		digits = leadingDigits(text[at+1:])
+		digits = fileio.LeadingDigits(text[at+1:])
 		if digits < groupDigits-1 || digits > groupDigits {
 			return text
 		}
@@ -212,7 +204,7 @@ func cutSign(text []byte) (sign byte, rest []byte, accounting bool) {
 
 // readWhole adds the digits before the decimal mark to n, and returns the text that follows them.
 func readWhole(n number, text []byte, mark byte) (_ number, rest []byte, ok bool) {
-	lead := leadingDigits(text)
+	lead := fileio.LeadingDigits(text)
 	n.whole = lead
 	n.text = append(n.text, text[:lead]...)
 	rest = text[lead:]
@@ -232,7 +224,7 @@ func readWhole(n number, text []byte, mark byte) (_ number, rest []byte, ok bool
 		}
 		for bytes.HasPrefix(rest, []byte(separator.text)) {
 			rest = rest[len(separator.text):]
-			if leadingDigits(rest) != groupDigits {
+			if fileio.LeadingDigits(rest) != groupDigits {
 				return n, rest, false
 			}
 			if rest[0] == '0' {
@@ -249,7 +241,7 @@ func readWhole(n number, text []byte, mark byte) (_ number, rest []byte, ok bool
 
 // readFraction adds the digits after the decimal mark to n, and returns the text that follows them.
 func readFraction(n number, text []byte) (_ number, rest []byte) {
-	n.scale = leadingDigits(text)
+	n.scale = fileio.LeadingDigits(text)
 	n.text = append(n.text, '.')
 	n.text = append(n.text, text[:n.scale]...)
 	n.traits |= marked

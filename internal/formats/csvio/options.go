@@ -2,7 +2,7 @@
 //
 // A file is read in four steps:
 //
-//  1. Its start gives the dialect, the title and the header (sniff.go).
+//  1. Its start gives the dialect, the title and the header (sniff.go and delimiter.go).
 //  2. A first pass gathers what every value of each column could be (survey.go).
 //  3. That evidence gives each column its reading and its type (reading.go and resolve.go).
 //  4. A second pass streams the rows (scan.go).

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/fileio"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/chrono"
 )
 
@@ -192,7 +193,7 @@ func formatOf(date string, order chrono.Order) string {
 	moment, _ := chrono.ParseWritten(date)
 	separator := string(moment.Separator)
 	year := "%Y"
-	if last := strings.SplitN(date, separator, 3)[2]; leadingDigits([]byte(last)) == 2 {
+	if last := strings.SplitN(date, separator, 3)[2]; fileio.LeadingDigits([]byte(last)) == 2 {
 		year = "%y"
 	}
 	parts := [chrono.Orders][]string{{"%d", "%m", year}, {"%m", "%d", year}, {year, "%m", "%d"}}

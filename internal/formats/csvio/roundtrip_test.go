@@ -224,7 +224,7 @@ func readsBack(t *testing.T, table textTable, writer, text string) bool {
 		return false
 	}
 	// One column whose name and values all hold one delimiter is, byte for byte, a table of several.
-	if len(table.Names) == 1 && hasDelimiter(table.Names[0]) && len(r.fields) > 1 {
+	if len(table.Names) == 1 && strings.ContainsAny(table.Names[0], delimiters) && len(r.fields) > 1 {
 		return false
 	}
 	emptyIsNull := writer == "pandas"

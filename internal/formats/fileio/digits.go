@@ -33,3 +33,12 @@ func AppendField(dst, field []byte) []byte {
 	*(*[ShortCopy]byte)(dst[at : at+ShortCopy]) = block
 	return dst[:at+len(field)]
 }
+
+// LeadingDigits counts the digits that text starts with.
+func LeadingDigits(text []byte) int {
+	n := 0
+	for n < len(text) && text[n]-'0' < 10 {
+		n++
+	}
+	return n
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
 
 // IsStdin reports whether a path stands for standard input.
@@ -15,11 +16,10 @@ func IsStdin(path string) bool { return path == "-" || path == "/dev/stdin" }
 
 // stdinCopy copies standard input to a file with no name, because a source is read more than once.
 var stdinCopy = sync.OnceValues(func() (*io.SectionReader, error) {
-	f, err := os.CreateTemp("", "ursusbridge-stdin-")
+	f, err := localfs.CreateNameless("stdin")
 	if err != nil {
 		return nil, err
 	}
-	_ = os.Remove(f.Name()) // Windows refuses, and leaves it to its own cleaning
 	n, err := io.Copy(f, os.Stdin)
 	return io.NewSectionReader(f, 0, n), err
 })

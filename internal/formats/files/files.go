@@ -5,6 +5,7 @@
 // split.go cuts a set into shares that other processes read. memory.go charges for what is kept of each file.
 //
 // A Delta or Iceberg table is a source too: table.go opens it, table_scan.go scans it and table_split.go cuts it.
+// Both kinds of scan hand out the parts of each file through file_scan.go.
 package files
 
 import (

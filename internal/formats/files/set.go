@@ -3,7 +3,6 @@ package files
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
@@ -78,49 +77,20 @@ type setScan struct {
 	set   *set
 	req   source.Request
 	left  []*member
-	file  *fileScan
+	file  currentFile
 	claim *mem.Claim
 }
 
-// fileScan closes once the set has moved on and its last part is closed.
-type fileScan struct {
-	source.Scan
-	path    string
-	columns []fitted
-	users   atomic.Int32
-}
-
-func (f *fileScan) release() {
-	if f.users.Add(-1) == 0 {
-		f.Close()
-	}
-}
-
 func (s *setScan) Close() error {
-	s.endFile()
+	s.file.end()
 	s.claim.Release()
 	return nil
 }
 
-func (s *setScan) endFile() {
-	if s.file != nil {
-		s.file.release()
-		s.file = nil
-	}
-}
-
 func (s *setScan) Next() (source.Part, error) {
 	for {
-		if s.file != nil {
-			part, err := s.file.Next()
-			if err != nil {
-				return nil, err
-			}
-			if part != nil {
-				s.file.users.Add(1)
-				return setPart{part, s.file}, nil
-			}
-			s.endFile()
+		if part, err := s.file.nextPart(); part != nil || err != nil {
+			return part, err
 		}
 		if err := s.ctx.Err(); err != nil || len(s.left) == 0 {
 			return nil, err
@@ -141,29 +111,7 @@ func (s *setScan) start(m *member) error {
 	if err != nil {
 		return err
 	}
-	s.file = &fileScan{Scan: scan, path: m.Path, columns: f.columns[:s.req.Output]}
-	s.file.users.Store(1)
+	s.file.scan = &fileScan{Scan: scan, path: m.Path, columns: f.columns[:s.req.Output]}
+	s.file.scan.users.Store(1)
 	return nil
-}
-
-type setPart struct {
-	source.Part
-	file *fileScan
-}
-
-func (p setPart) Close() {
-	p.Part.Close()
-	p.file.release()
-}
-
-func (p setPart) Next() (*column.Batch, error) {
-	b, err := p.Part.Next()
-	if b == nil || err != nil {
-		return nil, err
-	}
-	b, err = assemble(p.file.columns, b)
-	if err != nil {
-		return nil, fileio.Named(p.file.path, err)
-	}
-	return b, nil
 }

@@ -45,7 +45,7 @@ type tableScan struct {
 	left    []*lake.File       // not yet being opened
 	opening []chan startedFile // in order
 	ahead   int                // how many files to open at once. It starts low, since a LIMIT may need only one.
-	file    *fileScan
+	file    currentFile
 }
 
 // startedFile is the outcome of opening a file. It has no scan if the file holds no wanted row.
@@ -62,31 +62,16 @@ func (s *tableScan) Close() error {
 		}
 	}
 	s.opening = nil
-	s.endFile()
+	s.file.end()
 	s.reader.Close()
 	s.claim.Release()
 	return nil
 }
 
-func (s *tableScan) endFile() {
-	if s.file != nil {
-		s.file.release()
-		s.file = nil
-	}
-}
-
 func (s *tableScan) Next() (source.Part, error) {
 	for {
-		if s.file != nil {
-			part, err := s.file.Next()
-			if err != nil {
-				return nil, err
-			}
-			if part != nil {
-				s.file.users.Add(1)
-				return setPart{part, s.file}, nil
-			}
-			s.endFile()
+		if part, err := s.file.nextPart(); part != nil || err != nil {
+			return part, err
 		}
 		s.openAhead()
 		if err := s.ctx.Err(); err != nil || len(s.opening) == 0 {
@@ -97,7 +82,7 @@ func (s *tableScan) Next() (source.Part, error) {
 		if started.err != nil {
 			return nil, started.err
 		}
-		s.file = started.scan
+		s.file.scan = started.scan
 	}
 }
 

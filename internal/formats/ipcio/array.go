@@ -128,7 +128,7 @@ func (r *Reader) takeValidity(a *node, n int) (_ *memory.Buffer, nulls int, err 
 	return memory.NewBufferBytes(bitmap), nulls, nil
 }
 
-// takeValues returns the next n rows of each buffer after the validity bitmap, and how many rows of the children they use.
+// takeValues returns the next n rows of each buffer after the validity bitmap, and how many child rows they use.
 func (r *Reader) takeValues(a *node, n int) (contents [][]byte, childRows int, err error) {
 	contents = make([][]byte, len(a.buffers))
 	if n == 0 {

@@ -26,7 +26,7 @@ func survive(t testing.TB, data []byte, stream bool) error {
 	})
 }
 
-func isStream(data []byte) bool { return !bytes.HasPrefix(data, []byte(Magic)) }
+func isStream(data []byte) bool { return !bytes.HasPrefix(data, []byte(fileMagic)) }
 
 func FuzzIPC(f *testing.F) {
 	for _, sample := range damage.Samples(f, "*.arrow*") {

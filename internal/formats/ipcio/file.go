@@ -8,8 +8,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/flatbuf"
 )
 
-// Magic starts and ends an IPC file, as opposed to a stream.
-const Magic = "ARROW1"
+// fileMagic starts and ends an IPC file, as opposed to a stream.
+const fileMagic = "ARROW1"
 
 // The layout of the Block struct in File.fbs, which places one message in the file.
 const (
@@ -57,13 +57,13 @@ func (m *messages) readFooter(size int) error {
 }
 
 func (m *messages) footerBytes(size int) ([]byte, error) {
-	var tail [lengthSize + len(Magic)]byte
+	var tail [lengthSize + len(fileMagic)]byte
 	end := size - len(tail)
 	if _, err := m.stored.ReadAt(tail[:], int64(max(end, 0))); err != nil && err != io.EOF {
 		return nil, errs.Default(errs.IO, err)
 	}
 	length := int(binary.LittleEndian.Uint32(tail[:]))
-	if string(tail[lengthSize:]) != Magic || length > min(end, maxMetadata) {
+	if string(tail[lengthSize:]) != fileMagic || length > min(end, maxMetadata) {
 		return nil, errDamaged
 	}
 	m.seek(end-length, end)

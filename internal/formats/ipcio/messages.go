@@ -63,7 +63,7 @@ type message struct {
 func sequentialMessages(u *usage, in io.Reader, size int64) *messages {
 	const paddedMagic = 8
 	m := &messages{usage: u, in: bufio.NewReader(in), firstRead: int(min(max(size, minFirstRead), maxFirstRead))}
-	if head, _ := m.in.Peek(paddedMagic); bytes.HasPrefix(head, []byte(Magic)) {
+	if head, _ := m.in.Peek(paddedMagic); bytes.HasPrefix(head, []byte(fileMagic)) {
 		_, _ = m.in.Discard(paddedMagic) // a file is a stream between a mark and a footer
 		m.ending = markRequired
 	}
@@ -73,9 +73,9 @@ func sequentialMessages(u *usage, in io.Reader, size int64) *messages {
 // storedMessages reads a file or a stream that can seek.
 func storedMessages(u *usage, in io.ReaderAt, size int64) (*messages, error) {
 	m := &messages{usage: u, stored: in}
-	head := make([]byte, len(Magic))
+	head := make([]byte, len(fileMagic))
 	_, _ = in.ReadAt(head, 0) // a fault shows again when the stream is read
-	if string(head) == Magic {
+	if string(head) == fileMagic {
 		m.in = bufio.NewReader(nil)
 		m.ending = markForbidden
 		return m, m.readFooter(int(size))

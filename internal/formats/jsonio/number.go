@@ -50,21 +50,13 @@ func (n *numbers) typ() *column.Type {
 
 func isDigit(c byte) bool { return c-'0' < 10 }
 
-func leadingDigits(text []byte) int {
-	n := 0
-	for n < len(text) && isDigit(text[n]) {
-		n++
-	}
-	return n
-}
-
 // add takes in a number that the parser accepted.
 func (n *numbers) add(text []byte) {
 	unsigned := text
 	if text[0] == '-' {
 		unsigned = text[1:]
 	}
-	whole := leadingDigits(unsigned)
+	whole := fileio.LeadingDigits(unsigned)
 	n.whole = max(n.whole, whole)
 	if whole == len(unsigned) {
 		if whole > doubleDigits {
@@ -74,7 +66,7 @@ func (n *numbers) add(text []byte) {
 	}
 	mantissa := whole
 	if unsigned[whole] == '.' {
-		scale := leadingDigits(unsigned[whole+1:])
+		scale := fileio.LeadingDigits(unsigned[whole+1:])
 		n.scale = max(n.scale, scale)
 		mantissa += 1 + scale
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
 
 // Rows holds the bad rows of one chunk. The zero value is empty.
@@ -94,11 +95,10 @@ func (l *Log) Add(chunk int, rows Rows) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file == nil {
-		s.file, err = os.CreateTemp("", "ursusbridge-rejects-")
+		s.file, err = localfs.CreateNameless("rejects")
 		if err != nil {
 			return errs.New(errs.IO, "keeping the rejects of %s: %w", l.input, err)
 		}
-		_ = os.Remove(s.file.Name()) // Windows refuses while it is open.
 	}
 	if _, err := s.file.WriteAt(rows.encoded, s.size); err != nil {
 		return errs.New(errs.IO, "keeping the rejects of %s: %w", l.input, err)

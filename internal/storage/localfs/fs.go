@@ -2,7 +2,7 @@
 // The disk store, database directories and the scratch files of an export all write through it.
 //
 // fs.go has the interface and the durable steps that are built on it. The os files implement it, lock.go takes locks,
-// and permissions.go decides who may use a new file.
+// and permissions.go decides who may use a new file. temp.go makes the scratch files of readers.
 package localfs
 
 import (

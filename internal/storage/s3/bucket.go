@@ -52,7 +52,7 @@ var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{1,253}[A-Za-z0-9
 
 // NewBucket returns the bucket of this name. It sends no request.
 func NewBucket(name string, options Options) (*Bucket, error) {
-	options.Tuning = options.WithDefaults()
+	options.Tuning = options.withDefaults()
 	client, err := cachedClient(options)
 	if err != nil {
 		return nil, err

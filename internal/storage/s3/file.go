@@ -51,7 +51,7 @@ func (f singleFile) checkDestination(ctx context.Context) error {
 	if err := checkKey(f.key, f.dest); err != nil {
 		return err
 	}
-	isDir, err := f.bucket.HasPrefix(ctx, f.key+"/")
+	isDir, err := f.bucket.hasPrefix(ctx, f.key+"/")
 	if isDir {
 		return storage.IsDirectoryError(f.dest)
 	}

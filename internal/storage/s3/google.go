@@ -143,7 +143,7 @@ type googleStore struct{ Store }
 // NewGoogleStore returns the store of the bucket that a gs:// address names. It sends no request.
 func NewGoogleStore(address string, options GoogleOptions, like Options) (storage.Store, error) {
 	name, _ := Split(address)
-	tuning := like.WithDefaults()
+	tuning := like.withDefaults()
 	client, err := googleClient(options, tuning)
 	if err != nil {
 		return nil, err

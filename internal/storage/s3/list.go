@@ -114,8 +114,8 @@ func isDirectoryMarker(object Object) bool {
 	return strings.HasSuffix(object.Key, "/") || object.Size == 0 && strings.HasSuffix(object.Key, "_$folder$")
 }
 
-// HasPrefix reports whether Walk would find anything.
-func (b *Bucket) HasPrefix(ctx context.Context, prefix string) (bool, error) {
+// hasPrefix reports whether Walk would find anything.
+func (b *Bucket) hasPrefix(ctx context.Context, prefix string) (bool, error) {
 	found := false
 	err := b.Walk(ctx, prefix, func(Object) bool {
 		found = true

@@ -91,8 +91,8 @@ const (
 	defaultLease     = 15 * time.Second
 )
 
-// WithDefaults fills in the fields that are zero.
-func (t Tuning) WithDefaults() Tuning {
+// withDefaults fills in the fields that are zero.
+func (t Tuning) withDefaults() Tuning {
 	return Tuning{
 		PartBytes: cmp.Or(t.PartBytes, DefaultPartBytes),
 		CopyBytes: cmp.Or(t.CopyBytes, defaultCopyBytes),
@@ -154,7 +154,7 @@ func (o Options) Get(key string) (value string, ok bool) {
 		OptionProfile:          o.Profile,
 		OptionAccessKeyID:      o.AccessKeyID,
 		OptionInstanceMetadata: strconv.FormatBool(o.InstanceMetadata),
-		OptionPartSize:         strconv.FormatInt(o.WithDefaults().PartBytes, 10),
+		OptionPartSize:         strconv.FormatInt(o.withDefaults().PartBytes, 10),
 	}[key]
 	return value, ok
 }

@@ -78,7 +78,7 @@ func (s Store) Stat(ctx context.Context, address string) (storage.Entry, bool, e
 	if object.Size > 0 {
 		return s.entryOf(object), false, nil
 	}
-	isDir, err := s.bucket.HasPrefix(ctx, key+"/")
+	isDir, err := s.bucket.hasPrefix(ctx, key+"/")
 	switch {
 	case err != nil || isDir:
 		return storage.Entry{}, isDir, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/unzstd"
+	"github.com/ursusbridge/ursusbridge/internal/storage/localfs"
 )
 
 // download is a whole file, in a temporary file with no name. [Visits.Close] closes that.
@@ -33,11 +34,10 @@ func (e endpoint) download(reply *http.Response) (*download, error) {
 		return nil, err
 	}
 	defer content.Close()
-	file, err := os.CreateTemp("", "ursusbridge-download-")
+	file, err := localfs.CreateNameless("download")
 	if err != nil {
 		return nil, errs.New(errs.IO, "%s: %w", e.name, err)
 	}
-	_ = os.Remove(file.Name()) // Windows refuses, and leaves it to its own cleaning
 	hash := xxh3.New()
 	size, err := io.Copy(io.MultiWriter(file, hash), cancellable{reply.Request, content})
 	if err != nil {
