@@ -17,11 +17,7 @@ type valueRule func(d arrow.ArrayData, i int) string
 
 // ruleFor returns the rule that the values of a field's annotation follow, or nil.
 func ruleFor(f arrow.Field) valueRule {
-	name, _ := f.Metadata.GetValue("ARROW:extension:name")
-	if extension, ok := f.Type.(arrow.ExtensionType); ok {
-		name = extension.ExtensionName()
-	}
-	switch name {
+	switch arrowbuf.ExtensionName(f) {
 	case geo.Extension:
 		return geometryProblem
 	case "arrow.json":

@@ -8,12 +8,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
-)
-
-const (
-	extensionNameKey     = "ARROW:extension:name"
-	extensionMetadataKey = "ARROW:extension:metadata"
 )
 
 // encodeMetadata gives a field's metadata in the C interface's form, or "" if it has none.
@@ -21,12 +17,12 @@ func encodeMetadata(f arrow.Field) (string, error) {
 	var pairs []string
 	ext, isExtension := f.Type.(arrow.ExtensionType)
 	for i, key := range f.Metadata.Keys() {
-		if !isExtension || (key != extensionNameKey && key != extensionMetadataKey) {
+		if !isExtension || (key != arrowbuf.ExtensionNameKey && key != arrowbuf.ExtensionMetadataKey) {
 			pairs = append(pairs, key, f.Metadata.Values()[i])
 		}
 	}
 	if isExtension {
-		pairs = append(pairs, extensionNameKey, ext.ExtensionName(), extensionMetadataKey, ext.Serialize())
+		pairs = append(pairs, arrowbuf.ExtensionNameKey, ext.ExtensionName(), arrowbuf.ExtensionMetadataKey, ext.Serialize())
 	}
 	if len(pairs) == 0 {
 		return "", nil
@@ -44,19 +40,19 @@ func encodeMetadata(f arrow.Field) (string, error) {
 
 // restoreExtension gives a field its extension type, if Go knows it. Otherwise the metadata carries it on.
 func restoreExtension(f arrow.Field) (arrow.Field, error) {
-	name, _ := f.Metadata.GetValue(extensionNameKey)
+	name, _ := f.Metadata.GetValue(arrowbuf.ExtensionNameKey)
 	known := arrow.GetExtensionType(name)
 	if known == nil {
 		return f, nil
 	}
-	serialized, _ := f.Metadata.GetValue(extensionMetadataKey)
+	serialized, _ := f.Metadata.GetValue(arrowbuf.ExtensionMetadataKey)
 	ext, err := known.Deserialize(f.Type, serialized)
 	if err != nil {
 		return f, errs.New(errs.Invalid, "extension type %s: %w", name, err)
 	}
 	var keys, values []string
 	for i, key := range f.Metadata.Keys() {
-		if key != extensionNameKey && key != extensionMetadataKey {
+		if key != arrowbuf.ExtensionNameKey && key != arrowbuf.ExtensionMetadataKey {
 			keys = append(keys, key)
 			values = append(values, f.Metadata.Values()[i])
 		}

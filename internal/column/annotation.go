@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 )
 
 // Annotation says what a type's Extension means to the engine.
@@ -154,11 +156,11 @@ func (t *Type) annotatedName() string {
 	if t.Extension.Name == wideDecimalName {
 		return t.carriedStorageName()
 	}
-	name := quoteText(t.Extension.Name)
+	name := sqltext.Literal(t.Extension.Name)
 	if parameters := t.Extension.parameters(); !utf8.ValidString(parameters) {
 		name += fmt.Sprintf(", x'%x'", parameters)
 	} else if parameters != "" {
-		name += ", " + quoteText(parameters)
+		name += ", " + sqltext.Literal(parameters)
 	}
 	return "EXTENSION(" + name + ", " + t.carriedStorageName() + ")"
 }

@@ -340,7 +340,8 @@ func TestExtensionsAndMetadataTravel(t *testing.T) {
 	schema := arrow.NewSchema([]arrow.Field{
 		{Name: "known", Type: ids.DataType(), Nullable: true, Metadata: arrow.NewMetadata([]string{"unit"}, []string{"km"})},
 		{Name: "unknown", Type: storage.DataType(), Nullable: true,
-			Metadata: arrow.NewMetadata([]string{extensionNameKey, extensionMetaKey}, []string{"acme.id", "{}"})},
+			Metadata: arrow.NewMetadata(
+				[]string{arrowbuf.ExtensionNameKey, arrowbuf.ExtensionMetadataKey}, []string{"acme.id", "{}"})},
 	}, nil)
 	rec, fields := array.NewRecordBatch(schema, []arrow.Array{ids, storage}, 3), testenv.Must(FromArrow(schema))
 	got := export(t, fields, ViewStrings, testenv.Must(new(Importer).Batch(rec, fields)).Take([]int32{0, 1, 2}))[0]

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/geo"
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 )
 
 // SphericalEdges are those of the type that SQL calls GEOGRAPHY.
@@ -37,9 +38,9 @@ func (t *Type) geometryName() string {
 	if space.Edges == "" {
 		name = "GEOMETRY"
 	}
-	arguments := []string{quoteText(space.CRS)}
+	arguments := []string{sqltext.Literal(space.CRS)}
 	if space.Edges != "" && space.Edges != SphericalEdges {
-		arguments = append(arguments, quoteText(space.Edges))
+		arguments = append(arguments, sqltext.Literal(space.Edges))
 	}
 	if space.Epoch != "" {
 		arguments = append(arguments, string(space.Epoch))

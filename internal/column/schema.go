@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/geo"
 	"github.com/ursusbridge/ursusbridge/internal/base/notes"
 	"github.com/ursusbridge/ursusbridge/seams"
@@ -33,11 +34,6 @@ func (m StringMode) inSchema() StringMode {
 	}
 	return m
 }
-
-const (
-	extensionNameKey = "ARROW:extension:name"
-	extensionMetaKey = "ARROW:extension:metadata"
-)
 
 // plainArrow holds the Arrow type of each kind that has no parameters.
 var plainArrow = [len(kindNames)]arrow.DataType{
@@ -147,10 +143,10 @@ func fieldFromArrow(f arrow.Field) Field {
 			out.Meta = without(out.Meta, listKey)
 		}
 	}
-	if name, ok := out.Meta.GetValue(extensionNameKey); ok {
-		serialised, _ := out.Meta.GetValue(extensionMetaKey)
+	if name, ok := out.Meta.GetValue(arrowbuf.ExtensionNameKey); ok {
+		serialised, _ := out.Meta.GetValue(arrowbuf.ExtensionMetadataKey)
 		out.Type = extended(out.Type, f.Type, name, serialised)
-		out.Meta = without(out.Meta, extensionNameKey, extensionMetaKey)
+		out.Meta = without(out.Meta, arrowbuf.ExtensionNameKey, arrowbuf.ExtensionMetadataKey)
 	}
 	return out
 }
@@ -268,8 +264,8 @@ func ArrowField(f Field, mode StringMode) arrow.Field {
 			return out
 		}
 	}
-	out.Metadata = with(out.Metadata, extensionNameKey, t.Extension.Name)
-	out.Metadata = with(out.Metadata, extensionMetaKey, t.Extension.Metadata)
+	out.Metadata = with(out.Metadata, arrowbuf.ExtensionNameKey, t.Extension.Name)
+	out.Metadata = with(out.Metadata, arrowbuf.ExtensionMetadataKey, t.Extension.Metadata)
 	return out
 }
 

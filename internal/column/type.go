@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 	"github.com/ursusbridge/ursusbridge/internal/base/valuerange"
 )
 
@@ -236,7 +237,7 @@ func (t *Type) String() string {
 		}
 		return name + " WITH TIME ZONE '" + t.Zone + "'"
 	case Enum:
-		return "ENUM(" + strings.Join(collect(t.Categories.texts(), quoteText), ", ") + ")"
+		return "ENUM(" + strings.Join(collect(t.Categories.texts(), sqltext.Literal), ", ") + ")"
 	case List:
 		return t.Elem().String() + "[]"
 	case Array:
@@ -254,8 +255,6 @@ func (t *Type) String() string {
 	return t.Kind.String()
 }
 
-func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
 // quoteName quotes a name unless it is ASCII letters, digits and underscores, and does not start with a digit.
 func quoteName(name string) string {
 	isDigit := func(r rune) bool { return '0' <= r && r <= '9' }
@@ -264,5 +263,5 @@ func quoteName(name string) string {
 	if name != "" && !isDigit(rune(name[0])) && !strings.ContainsFunc(name, needsQuotes) {
 		return name
 	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	return sqltext.Name(name)
 }

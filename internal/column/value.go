@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/google/uuid"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 	"github.com/ursusbridge/ursusbridge/seams"
 )
 
@@ -74,11 +75,11 @@ func (v *Vector) Format(i int) string {
 		}
 		return "[" + strings.Join(items, ", ") + "]"
 	case t.IsUUID():
-		return quoteText(uuid.UUID(v.Bytes(i)).String())
+		return sqltext.Literal(uuid.UUID(v.Bytes(i)).String())
 	case t.IsBytes():
-		return quoteText(v.Text(i))
+		return sqltext.Literal(v.Text(i))
 	case t.Kind == Enum:
-		return quoteText(v.Category(i))
+		return sqltext.Literal(v.Category(i))
 	case t.Physical() == Int128:
 		x := At[seams.Int128](v, i)
 		return decimalText(decimal128.New(x.Hi, x.Lo).BigInt(), t.Scale)

@@ -60,7 +60,7 @@ func findHorizon(ctx context.Context, session *postgres.Session, of server) (*ho
 	}
 	ids := make([]uint64, len(rows))
 	for i, row := range rows {
-		ids[i] = number(row[0])
+		ids[i] = postgres.Integer[uint64](row[0])
 	}
 	last := len(ids) - 1
 	return &horizon{Next: ids[last], Open: ids[:last]}, nil

@@ -3,7 +3,6 @@ package mirror
 import (
 	"context"
 	"slices"
-	"strconv"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/remote/postgres"
@@ -117,8 +116,8 @@ func (s *snapshot) describe(ctx context.Context) (err error) {
 		return err
 	}
 	s.text = row[0]
-	s.horizon = horizon{Next: number(row[1])}
-	s.xmax = number(row[2])
+	s.horizon = horizon{Next: postgres.Integer[uint64](row[1])}
+	s.xmax = postgres.Integer[uint64](row[2])
 	s.server, err = serverOf(ctx, s.session)
 	if err != nil {
 		return err
@@ -132,7 +131,12 @@ func serverOf(ctx context.Context, session *postgres.Session) (server, error) {
 	if err != nil {
 		return server{}, err
 	}
-	found := server{identity: row[0], version: number(row[1]), textSettings: row[2], isUTF8: row[3] == sqlTrue}
+	found := server{
+		identity:     row[0],
+		version:      postgres.Integer[uint64](row[1]),
+		textSettings: row[2],
+		isUTF8:       row[3] == sqlTrue,
+	}
 	if found.version < oldestVersion {
 		return server{}, errs.New(errs.Unsupported, "sync needs PostgreSQL 12 or later")
 	}
@@ -200,10 +204,4 @@ func fetchRow(ctx context.Context, session *postgres.Session, sql string, args .
 		return nil, errs.New(errs.IO, "PostgreSQL gave %d rows where one was expected", len(rows))
 	}
 	return rows[0], nil
-}
-
-// number reads one that the server wrote. A null is 0.
-func number(text string) uint64 {
-	n, _ := strconv.ParseUint(text, 10, 64)
-	return n
 }

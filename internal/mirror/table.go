@@ -101,7 +101,8 @@ const listLeaves = `
 func (t *table) findLeaves(ctx context.Context, session *postgres.Session) error {
 	rows, err := session.Fetch(ctx, listLeaves, t.oid)
 	for _, row := range rows {
-		t.leaves = append(t.leaves, leaf{oid: row[0], pages: number(row[1]), version: digest(row[0], row[3:])})
+		pages := postgres.Integer[uint64](row[1])
+		t.leaves = append(t.leaves, leaf{oid: row[0], pages: pages, version: digest(row[0], row[3:])})
 		if isHeap := row[2] == sqlTrue; !isHeap {
 			t.untracked = cmp.Or(t.untracked, "its rows are not all in ordinary tables")
 		}
@@ -135,7 +136,9 @@ func (t *table) findColumns(ctx context.Context, session *postgres.Session) ([][
 			t.key = append(t.key, i)
 		}
 	}
-	slices.SortFunc(t.key, func(a, b int) int { return cmp.Compare(number(rows[a][1]), number(rows[b][1])) })
+	slices.SortFunc(t.key, func(a, b int) int {
+		return cmp.Compare(postgres.Integer[uint64](rows[a][1]), postgres.Integer[uint64](rows[b][1]))
+	})
 	if rows[0][2] == sqlTrue {
 		t.untracked = cmp.Or(t.untracked, "row security decides which rows the role sees")
 	}

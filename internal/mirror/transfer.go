@@ -13,6 +13,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/export/publish"
+	"github.com/ursusbridge/ursusbridge/internal/remote/postgres"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
@@ -109,14 +110,15 @@ func (t *transfer) survey(ctx context.Context) (rows int64, changed string, err 
 	if err != nil {
 		return 0, "", err
 	}
-	rows = int64(number(row[0]))
+	rows = postgres.Integer[int64](row[0])
 	if row[1] == "" {
 		return rows, noRow, nil
 	}
 	// Skipping to the first changed page takes one connection, so it pays only near the end.
 	page, _, _ := strings.Cut(strings.TrimPrefix(row[1], "("), ",")
-	if !slices.ContainsFunc(t.table.leaves, func(l leaf) bool { return number(page) < l.pages*3/4 }) {
-		changed = fmt.Sprintf("ctid >= '(%d,0)' AND %s", number(page), changed)
+	firstPage := postgres.Integer[uint64](page)
+	if !slices.ContainsFunc(t.table.leaves, func(l leaf) bool { return firstPage < l.pages*3/4 }) {
+		changed = fmt.Sprintf("ctid >= '(%d,0)' AND %s", firstPage, changed)
 	}
 	return rows, changed, nil
 }

@@ -63,10 +63,11 @@ func AppendCoordinate(dst []byte, x float64) []byte {
 }
 
 func wideDecimalFormatter(v *column.Vector) Appender {
-	return func(dst []byte, i int) []byte { return appendWideDecimal(dst, v, i) }
+	return func(dst []byte, i int) []byte { return AppendWideDecimal(dst, v, i) }
 }
 
-func appendWideDecimal(dst []byte, v *column.Vector, row int) []byte {
+// AppendWideDecimal writes a decimal of more than 38 digits.
+func AppendWideDecimal(dst []byte, v *column.Vector, row int) []byte {
 	scale := int64(v.Type.WideDecimal().Scale)
 	divisor := new(big.Int).Exp(big.NewInt(10), big.NewInt(scale), nil)
 	value := new(big.Rat).SetFrac(v.WideDecimalAt(row), divisor)

@@ -24,7 +24,7 @@ func (sp Speller) AppendJSON(dst []byte, v *column.Vector, row int) []byte {
 		case t.IsVariant():
 			return sp.AppendVariantJSON(dst, VariantAt(v, row))
 		case t.WideDecimal() != nil:
-			return appendWideDecimal(dst, v, row)
+			return AppendWideDecimal(dst, v, row)
 		}
 		if format := sp.annotatedFormatter(v); format != nil {
 			return sp.AppendJSONString(dst, format(nil, row))

@@ -1,6 +1,6 @@
 // Package arrowbuf reads the buffers of Arrow arrays with their offsets applied, for every layout.
 // It is also the home of Arrow's string view (view.go), and of the marks on records that are valid (seal.go).
-// maps.go refuses the types whose arrays would take too long to make.
+// maps.go refuses the types whose arrays would take too long to make, and extension.go names extension types.
 package arrowbuf
 
 import (

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/wkb"
 )
 
@@ -83,7 +84,7 @@ func Annotate(schema *arrow.Schema) *arrow.Schema {
 		keys, values := slices.Clone(f.Metadata.Keys()), slices.Clone(f.Metadata.Values())
 		bytes, isBytes := f.Type.(arrow.BinaryDataType)
 		if name, _ := extensionOf(f); name == "" && isBytes && !bytes.IsUtf8() {
-			keys = append(keys, extensionNameKey, extensionMetadataKey)
+			keys = append(keys, arrowbuf.ExtensionNameKey, arrowbuf.ExtensionMetadataKey)
 			values = append(values, Extension, s.Arrow())
 		}
 		if len(spaces) > 1 && f.Name == primary && !slices.Contains(keys, PrimaryMark) {

@@ -15,16 +15,12 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 )
 
 // Extension is the name of the Arrow extension type.
 const Extension = "geoarrow.wkb"
-
-// The keys of a field's metadata that state its extension type.
-const (
-	extensionNameKey     = "ARROW:extension:name"
-	extensionMetadataKey = "ARROW:extension:metadata"
-)
 
 // The keys of a field's metadata that remember how its file held it, so that a copy can do the same.
 const (
@@ -106,8 +102,8 @@ func extensionOf(f arrow.Field) (name, metadata string) {
 	if t, ok := f.Type.(arrow.ExtensionType); ok {
 		return t.ExtensionName(), t.Serialize()
 	}
-	name, _ = f.Metadata.GetValue(extensionNameKey)
-	metadata, _ = f.Metadata.GetValue(extensionMetadataKey)
+	name, _ = f.Metadata.GetValue(arrowbuf.ExtensionNameKey)
+	metadata, _ = f.Metadata.GetValue(arrowbuf.ExtensionMetadataKey)
 	return name, metadata
 }
 

@@ -153,12 +153,3 @@ func noteOf(f arrow.Field, key string, v any) bool {
 	text, _ := f.Metadata.GetValue(key)
 	return decode(text, v)
 }
-
-// extensionName returns the name of a field's extension type, registered or not, or "".
-func extensionName(f arrow.Field) string {
-	if ext, ok := f.Type.(arrow.ExtensionType); ok {
-		return ext.ExtensionName()
-	}
-	name, _ := f.Metadata.GetValue("ARROW:extension:name")
-	return name
-}

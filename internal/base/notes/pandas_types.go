@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 )
 
 // extensionDType matches the dtypes that an Arrow type does not imply, and that pandas can make again from their
@@ -38,7 +40,7 @@ func arrowName(name string) string {
 // dtypeFits reports whether a field has the type that an extension dtype stands for. It need not: pyarrow keeps
 // a table's metadata when a column is replaced.
 func dtypeFits(dtype string, f arrow.Field) bool {
-	if extension := extensionName(f); extension != "" {
+	if extension := arrowbuf.ExtensionName(f); extension != "" {
 		family, _, _ := strings.Cut(dtype, "[")
 		return extension == "pandas."+family
 	}
@@ -48,7 +50,7 @@ func dtypeFits(dtype string, f arrow.Field) bool {
 // pandasColumnOf describes a field as pandas would read it without a description.
 func pandasColumnOf(f arrow.Field) pandasColumn {
 	c := pandasColumn{Label: encode(f.Name), Field: f.Name, Kind: "object", DType: "object"}
-	if extensionName(f) != "" {
+	if arrowbuf.ExtensionName(f) != "" {
 		return c
 	}
 	switch t := f.Type.(type) {

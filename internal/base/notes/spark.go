@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/intervalparts"
 )
 
@@ -138,7 +139,7 @@ var sparkExtensions = map[string]string{"arrow.json": "string", "arrow.parquet.v
 // sparkType returns the type that Spark would infer for a column of ours, or nil. duration is that of durations.
 func sparkType(f arrow.Field, duration string) json.RawMessage {
 	const maxDigits = 38
-	if extension := extensionName(f); extension != "" {
+	if extension := arrowbuf.ExtensionName(f); extension != "" {
 		return sparkNamed(sparkExtensions[extension])
 	}
 	if intervalparts.IsInterval(f.Type) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
@@ -69,15 +70,7 @@ func (s *borrowed) Read(_ context.Context, columns []int) ([]*column.Vector, err
 // readFor is Segment.Read, in the layout that a request allows.
 func readFor(ctx context.Context, req *source.Request, s Segment, columns []int) ([]*column.Vector, error) {
 	if lender, ok := s.(*borrowed); ok && req.KeepArrow {
-		return pick(lender.lent, columns), nil
+		return pick.At(lender.lent, columns), nil
 	}
 	return s.Read(ctx, columns)
-}
-
-func pick(vectors []*column.Vector, positions []int) []*column.Vector {
-	out := make([]*column.Vector, len(positions))
-	for i, at := range positions {
-		out[i] = vectors[at]
-	}
-	return out
 }

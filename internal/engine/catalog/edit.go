@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
@@ -224,7 +225,7 @@ func (e *Editor) rewrite(original Segment, change *edit) ([]Segment, error) {
 func (e *Editor) lastingIndexes(change *edit, old, next *column.Batch) []indexShare {
 	isAssigned := func(c int) bool { return slices.Contains(e.columns, c) }
 	editedKeys := func(b *column.Batch, columns []int) []uint64 {
-		keys := &column.Batch{Cols: pick(b.Cols, columns), Len: b.Len}
+		keys := &column.Batch{Cols: pick.At(b.Cols, columns), Len: b.Len}
 		return hashKeys(columns, keys.Take(change.rows).Cols)
 	}
 	return slices.DeleteFunc(slices.Clone(change.pieces[0].hints().shares()), func(s indexShare) bool {

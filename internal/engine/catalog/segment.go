@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
@@ -59,7 +60,7 @@ func (r *resident) Bytes() int64 { return r.bytes }
 
 func (r *resident) MayMatch(*source.Request) (bool, error) { return true, nil }
 
-func (r *resident) Cached(columns []int) []*column.Vector { return pick(r.batch.Cols, columns) }
+func (r *resident) Cached(columns []int) []*column.Vector { return pick.At(r.batch.Cols, columns) }
 
 func (r *resident) Read(_ context.Context, columns []int) ([]*column.Vector, error) {
 	return r.Cached(columns), nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
@@ -73,7 +74,7 @@ func (t *task) distinctRows(cols []expr.Expr) *aggregation {
 func (a *aggregation) runSets(open input, in []expr.Expr, sets []distinctSet, needsInput bool) (operator, error) {
 	p := a.newPass(a.newGroups(), 0)
 	passes := each(sets, func(s distinctSet) *pass {
-		first := a.distinctRows(pick(in, s.cols))
+		first := a.distinctRows(pick.At(in, s.cols))
 		return first.newPass(first.newGroups(), 0)
 	})
 	// Every reading uses the same sinks of p, so that a worker keeps one table.

@@ -3,6 +3,7 @@ package exec
 import (
 	"slices"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
@@ -53,7 +54,7 @@ func (g *groups) number(keys []*column.Vector, n int) []int32 {
 func (g *groups) update(b *column.Batch) error {
 	var ids []int32
 	if g.table != nil {
-		ids = g.number(pick(b.Cols, g.keys), b.Len)
+		ids = g.number(pick.At(b.Cols, g.keys), b.Len)
 	}
 	for i, c := range g.calls {
 		if err := c.update(g.states[i], ids, b); err != nil {
@@ -122,7 +123,7 @@ func (g *groups) result(lo, hi int) (*column.Batch, error) {
 		}
 		cols = append(cols, v)
 	}
-	return &column.Batch{Cols: pick(cols, g.output), Len: hi - lo}, nil
+	return &column.Batch{Cols: pick.At(cols, g.output), Len: hi - lo}, nil
 }
 
 // rows returns an operator of all the groups. An accumulator serves one goroutine at a time, so results are

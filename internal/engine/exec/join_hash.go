@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
 )
@@ -61,7 +62,7 @@ func (h *hashJoin) findFirst(ids []int32) {
 
 func (h *hashJoin) indexOuterKeys() {
 	var ids []int32
-	h.outer, ids = h.index(pick(h.rows.Cols, h.right.keys[:len(h.Keys)]), h.rows.Len)
+	h.outer, ids = h.index(pick.At(h.rows.Cols, h.right.keys[:len(h.Keys)]), h.rows.Len)
 	h.outerFacts = make([]inFacts, h.outer.n+1)
 	values := h.rows.Cols[h.right.in]
 	for row, id := range ids {

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
@@ -112,7 +113,7 @@ func (p *probe) begin() error {
 // lookUp sets ids to the numbers of the keys at those positions of the batch.
 func (p *probe) lookUp(find keyFinder, keys []int) {
 	p.ids = sized(p.ids, p.batch.Len)
-	find(pick(p.batch.Cols, keys), p.ids)
+	find(pick.At(p.batch.Cols, keys), p.ids)
 }
 
 // firstRowDecides reports whether a left row needs no test, and no right row of its key but the first.

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
@@ -62,7 +63,7 @@ func (t *joinTable) takeRows(held *joinBuffer) (err error) {
 
 // indexKeys numbers the distinct keys, and returns each row's number.
 func (t *joinTable) indexKeys() (ids []int32) {
-	t.keys, ids = t.index(pick(t.rows.Cols, t.right.keys), t.rows.Len)
+	t.keys, ids = t.index(pick.At(t.rows.Cols, t.right.keys), t.rows.Len)
 	return ids
 }
 

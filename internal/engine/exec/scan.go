@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
@@ -88,7 +89,7 @@ func (t *task) request(n *plan.Scan, d demand, early []runtimeFilter) source.Req
 		req.BatchRows, req.Offsets = 0, t.Offsets
 		req.KeepArrow = t.KeepArrow
 	}
-	req.Columns = pick(n.Paths, layoutOf(n.Cols).positions(read.cols))
+	req.Columns = pick.At(n.Paths, layoutOf(n.Cols).positions(read.cols))
 	return req
 }
 

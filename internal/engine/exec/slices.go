@@ -3,6 +3,7 @@ package exec
 import (
 	"slices"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
@@ -15,13 +16,8 @@ func each[T, U any](items []T, f func(T) U) []U {
 	return out
 }
 
-// pick returns the items at the positions.
-func pick[T any](items []T, positions []int) []T {
-	return each(positions, func(at int) T { return items[at] })
-}
-
 func pickColumns(b *column.Batch, positions []int) *column.Batch {
-	return &column.Batch{Cols: pick(b.Cols, positions), Len: b.Len}
+	return &column.Batch{Cols: pick.At(b.Cols, positions), Len: b.Len}
 }
 
 func fill(s []int32, value int32) {

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
 )
@@ -78,7 +79,7 @@ type spillBuckets struct {
 // add puts each row of b in its bucket. The keys are at the given positions.
 func (p *spillBuckets) add(t *task, b *column.Batch, keys []int, where placement) error {
 	ids := make([]int32, b.Len)
-	p.assign(pick(b.Cols, keys), fanOut, ids)
+	p.assign(pick.At(b.Cols, keys), fanOut, ids)
 	buckets := kernel.NewBuckets(ids, fanOut, t.poll)
 	for i := range p.spools {
 		if rows := buckets.Of(i); len(rows) > 0 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
@@ -130,7 +131,7 @@ func (w *window) numbered(in *gather[*column.Batch]) operator {
 }
 
 func (w *window) result(b *column.Batch, calls []*column.Vector) *column.Batch {
-	return &column.Batch{Cols: pick(slices.Concat(b.Cols, calls), w.output), Len: b.Len}
+	return &column.Batch{Cols: pick.At(slices.Concat(b.Cols, calls), w.output), Len: b.Len}
 }
 
 // nextChunk reads on until a window partition ends and there is a batch's worth of rows.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
@@ -38,7 +39,7 @@ func (c *chunk) evaluate(call windowCall) (picks, error) {
 	if call.Fn != nil {
 		return c.aggregate(call)
 	}
-	args := pick(c.Cols, call.args)
+	args := pick.At(c.Cols, call.args)
 	switch call.Name {
 	case "lag", "lead":
 		return c.shifted(call, args), nil

@@ -7,6 +7,8 @@ import (
 
 	"github.com/sqlc-dev/darkwing/ast"
 	"github.com/sqlc-dev/darkwing/token"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 )
 
 // render spells an expression as DuckDB does when it names a column after one.
@@ -30,7 +32,7 @@ func quote(name string) string {
 	if startsWell && !strings.ContainsFunc(name, needsQuotes) && !token.IsKeyword(fold(name)) {
 		return name
 	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	return sqltext.Name(name)
 }
 
 // printer turns a syntax tree back into SQL.
@@ -102,7 +104,7 @@ func (p *printer) expr(node ast.Expr) {
 		case ast.LiteralNull:
 			p.put("NULL")
 		case ast.LiteralString:
-			p.put("'", strings.ReplaceAll(l.Text, "'", "''"), "'")
+			p.put(sqltext.Literal(l.Text))
 		case ast.LiteralHex:
 			p.put("X'", l.Text, "'")
 		default:

@@ -1,14 +1,12 @@
 package fit
 
 import (
-	"math/big"
-
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/decimal256"
 	"github.com/google/uuid"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/carried"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
 // Formatter spells a row that is not null.
@@ -52,7 +50,5 @@ func timeText(v *column.Vector, row int) string {
 func utcTimeText(v *column.Vector, row int) string { return timeText(v, row) + "+00" }
 
 func wideDecimalText(v *column.Vector, row int) string {
-	scale := int(v.Type.WideDecimal().Scale)
-	divisor := decimal256.GetScaleMultiplier(scale).BigInt()
-	return new(big.Rat).SetFrac(v.WideDecimalAt(row), divisor).FloatString(scale)
+	return string(spell.AppendWideDecimal(nil, v, row))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/attach"
 	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/internal/remote"
 )
@@ -168,4 +169,6 @@ func (s *Session) find(ctx context.Context, name attach.Name) (_ attach.Name, ex
 	return name, found != "", err
 }
 
-func qualified(name attach.Name) string { return QuoteName(name.Schema) + "." + QuoteName(name.Table) }
+func qualified(name attach.Name) string {
+	return sqltext.Name(name.Schema) + "." + sqltext.Name(name.Table)
+}

@@ -19,5 +19,6 @@
 //
 //   - catalog.go lists and finds tables, on the sessions of pool.go, which also holds a statement's snapshot.
 //   - table.go reads a table or a query, and pushdown.go spells the conditions that the server may test.
-//   - load.go creates and fills tables, and encode.go has our types and values as PostgreSQL takes them.
+//   - load.go creates and fills tables. copy_in.go gives it their rows as text, and encode.go has our types and values
+//     as PostgreSQL takes them.
 package postgres

@@ -47,7 +47,7 @@ func (s *Session) findReferenceSystems(ctx context.Context, q *query) error {
 		if err != nil {
 			return err
 		}
-		q.columns[i].codec, err = s.spatialCodec(ctx, *c.withoutSRID, int32(integer(srid)))
+		q.columns[i].codec, err = s.spatialCodec(ctx, *c.withoutSRID, Integer[int32](srid))
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
@@ -104,7 +105,7 @@ func (s *Session) compositeCodec(ctx context.Context, oid uint32) (*codec, error
 func (c composite) convert(expression string) string {
 	list := make([]string, len(c.fields))
 	for i, field := range c.fields {
-		list[i] = c.codecs[i].sent("(" + expression + ")." + QuoteName(field.Name))
+		list[i] = c.codecs[i].sent("(" + expression + ")." + sqltext.Name(field.Name))
 	}
 	return unlessNull(expression, "ROW("+strings.Join(list, ", ")+")")
 }

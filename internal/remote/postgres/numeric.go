@@ -125,5 +125,5 @@ func (s *Session) moneyCodec(ctx context.Context) (*codec, error) {
 		column.Append(b, int128.From(int64At(value)))
 		return nil
 	}
-	return &codec{typ: column.DecimalOf(moneyDigits, int32(integer(scale))), width: 8, decode: decode}, nil
+	return &codec{typ: column.DecimalOf(moneyDigits, Integer[int32](scale)), width: 8, decode: decode}, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/internal/remote"
@@ -72,7 +73,7 @@ func (s selector) sql(wanted remote.Selection) (sql string, columns []resultColu
 // condition returns SQL that holds for every row within a bound, or "" if it knows none.
 func (s selector) condition(bound source.Bound) string {
 	c := s.columns[bound.Column]
-	name := QuoteName(c.name)
+	name := sqltext.Name(c.name)
 	switch {
 	// IS NULL would also hold for a composite of nulls.
 	case bound.Op == source.IsNull:
@@ -106,7 +107,7 @@ func (s selector) comparison(operand, typeName string, bound source.Bound) strin
 		if err != nil || !s.takes(bound.Values, i, string(text)) {
 			return ""
 		}
-		literals[i] = QuoteText(string(text))
+		literals[i] = sqltext.Literal(string(text))
 	}
 	if bound.Op == source.Eq {
 		return fmt.Sprintf("%s OPERATOR(pg_catalog.=) ANY (ARRAY[%s]::pg_catalog.%s[])",

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
@@ -165,7 +166,7 @@ func (c resultColumn) explain(err error) error {
 	if !ok {
 		return err
 	}
-	name := QuoteName(c.name)
+	name := sqltext.Name(c.name)
 	wayOut := "select " + name + "::text"
 	if refused.notAsText {
 		wayOut = refused.wayOut

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 )
 
 // closeTimeout is how long a server gets to confirm that it has cancelled a query and closed the connection.
@@ -21,7 +22,8 @@ const cancelTime = 20 * time.Millisecond
 
 // fixedSettings keep the text of values, and the order of rows, from depending on how the server or the role is set
 // up. They are LOCAL so that they do not outlast the transaction on a pooler's connection. TimeZone, search_path and
-// the order of day and month are left alone, since they say what the user's SQL means.
+// the order of day and month are left alone, since they say what the user's SQL means. Text from sqltext.Literal
+// is safe only with standard_conforming_strings, so it may be sent only after these.
 //
 // The timeouts are meant for short queries, so they are turned off, unless the connection string itself sets them.
 const fixedSettings = `
@@ -109,7 +111,7 @@ func (s *Session) setUp(ctx context.Context, opening string) error {
 
 // beginOn returns the opening of a transaction that shares an exported snapshot.
 func beginOn(snapshot string) string {
-	return beginReadOnly + "SET TRANSACTION SNAPSHOT " + QuoteText(snapshot) + ";"
+	return beginReadOnly + "SET TRANSACTION SNAPSHOT " + sqltext.Literal(snapshot) + ";"
 }
 
 // exportSnapshot returns the name by which other sessions can share the transaction's snapshot.
@@ -157,7 +159,7 @@ func (s *Session) fetchValue(ctx context.Context, sql string, args ...string) (s
 func (s *Session) majorVersion() int {
 	version := s.conn.ParameterStatus("server_version")
 	afterNumber := strings.TrimLeft(version, "0123456789")
-	return int(integer(strings.TrimSuffix(version, afterNumber)))
+	return Integer[int](strings.TrimSuffix(version, afterNumber))
 }
 
 // Close ends the transaction and the connection. Any Rows must be closed first.
@@ -220,14 +222,8 @@ func (s *Session) checkSnapshot(ctx context.Context, p *plan) error {
 	return errs.New(errs.Conflict, "%w: %s", ErrStaleSnapshot, table)
 }
 
-// integer reads a number that the server wrote. A null is 0.
-func integer(text string) int64 {
+// Integer reads a number that the server wrote. A null is 0.
+func Integer[T int | int32 | uint32 | int64 | uint64](text string) T {
 	n, _ := strconv.ParseInt(text, 10, 64)
-	return n
+	return T(n)
 }
-
-// QuoteName writes a name as SQL.
-func QuoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
-// QuoteText writes text as SQL, for use after Begin.
-func QuoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

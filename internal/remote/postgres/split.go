@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 )
 
 const (
@@ -55,7 +56,7 @@ func (r *pageRanges) sql(part int) string {
 	table := "ONLY " + r.scan.table
 	if r.partitions != "" {
 		table = r.scan.table
-		conditions = append(conditions, "tableoid = ANY ("+QuoteText(r.partitions)+")")
+		conditions = append(conditions, "tableoid = ANY ("+sqltext.Literal(r.partitions)+")")
 	}
 	if r.scan.condition != "" {
 		conditions = append(conditions, "("+r.scan.condition+")")
@@ -105,7 +106,7 @@ func (s *Session) measure(ctx context.Context, scan tableScan, tables []tableNam
 	if err != nil || len(rows) == 0 {
 		return nil, err
 	}
-	longest, total := integer(rows[0][0]), integer(rows[0][1])
+	longest, total := Integer[int64](rows[0][0]), Integer[int64](rows[0][1])
 	if total < minSplitPages || longest <= minRangePages {
 		return nil, nil
 	}

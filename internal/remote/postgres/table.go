@@ -10,6 +10,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/attach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/sqltext"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/internal/remote"
 )
@@ -74,7 +75,7 @@ func (s *Session) prepareTable(ctx context.Context, table string) (*query, error
 func quoteNames(names []string) string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
-		quoted[i] = QuoteName(name)
+		quoted[i] = sqltext.Name(name)
 	}
 	return strings.Join(quoted, ", ")
 }

@@ -159,7 +159,7 @@ func (s *Session) catalogCodec(ctx context.Context, id typeID) (*codec, error) {
 }
 
 func parseTypeID(oid, modifier string) typeID {
-	return typeID{oid: uint32(integer(oid)), modifier: int32(integer(modifier))}
+	return typeID{oid: Integer[uint32](oid), modifier: Integer[int32](modifier)}
 }
 
 func (s *Session) enumCodec(ctx context.Context, oid uint32) (*codec, error) {

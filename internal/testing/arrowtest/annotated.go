@@ -12,12 +12,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal256"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/carried"
 )
 
 const (
-	extensionNameKey = "ARROW:extension:name"
-
 	jsonExtension     = "arrow.json"
 	variantExtension  = "arrow.parquet.variant"
 	geometryExtension = "geoarrow.wkb"
@@ -25,7 +24,7 @@ const (
 
 // Annotate returns f under an extension type, which its metadata states.
 func Annotate(f arrow.Field, name, parameters string) arrow.Field {
-	keys := append(slices.Clone(f.Metadata.Keys()), extensionNameKey, "ARROW:extension:metadata")
+	keys := append(slices.Clone(f.Metadata.Keys()), arrowbuf.ExtensionNameKey, arrowbuf.ExtensionMetadataKey)
 	values := append(slices.Clone(f.Metadata.Values()), name, parameters)
 	f.Metadata = arrow.NewMetadata(keys, values)
 	return f
@@ -58,7 +57,7 @@ func (g *Gen) annotatedField(plain arrow.Field) arrow.Field {
 
 // encodedData returns n valid rows of a field whose values have an encoding of their own, or nil for any other field.
 func (g *Gen) encodedData(f arrow.Field, n int) arrow.ArrayData {
-	name, _ := f.Metadata.GetValue(extensionNameKey)
+	name, _ := f.Metadata.GetValue(arrowbuf.ExtensionNameKey)
 	if name != jsonExtension && name != variantExtension && name != geometryExtension {
 		return nil
 	}

@@ -5,13 +5,14 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/carried"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
 
 // carriedLogical returns a leaf's logical type, with the annotation that the field's marks stand for.
 func carriedLogical(f arrow.Field, s Storage, logical format.Logical) format.Logical {
-	extension := extensionName(f)
+	extension := arrowbuf.ExtensionName(f)
 	switch {
 	case extension == carried.TimeUTC && logical.Kind == format.Time:
 		logical.UTC = true
@@ -25,7 +26,7 @@ func carriedLogical(f arrow.Field, s Storage, logical format.Logical) format.Log
 
 // statedByParquet reports whether a field's extension only stands for a logical type. Other readers are not told it.
 func statedByParquet(f arrow.Field) bool {
-	extension := extensionName(f)
+	extension := arrowbuf.ExtensionName(f)
 	return extension == carried.TimeUTC || extension == carried.BSON
 }
 
@@ -33,7 +34,7 @@ func statedByParquet(f arrow.Field) bool {
 func overLayout(f arrow.Field, layout arrow.DataType) arrow.Field {
 	if ext, ok := f.Type.(arrow.ExtensionType); ok {
 		f.Metadata = withoutExtension(f.Metadata)
-		keys := append(f.Metadata.Keys(), "ARROW:extension:name", "ARROW:extension:metadata")
+		keys := append(f.Metadata.Keys(), arrowbuf.ExtensionNameKey, arrowbuf.ExtensionMetadataKey)
 		values := append(f.Metadata.Values(), ext.ExtensionName(), ext.Serialize())
 		f.Metadata = arrow.NewMetadata(keys, values)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/geo"
 	"github.com/ursusbridge/ursusbridge/internal/base/intervalparts"
@@ -162,7 +163,7 @@ func (s *Schema) add(f arrow.Field, at Leaf) error {
 		s.addInterval(el, at)
 		return nil
 	}
-	storage, logical, ok := storageOf(typ, extensionName(f))
+	storage, logical, ok := storageOf(typ, arrowbuf.ExtensionName(f))
 	if !ok {
 		return errs.New(errs.Unsupported, "column %q: Parquet cannot store type %s", at.Name, f.Type)
 	}
@@ -205,14 +206,6 @@ func (s *Schema) repeat(outer format.Element, name string, children int32, at Le
 	at.MaxDef++
 	at.MaxRep++
 	return at
-}
-
-func extensionName(f arrow.Field) string {
-	if ext, ok := f.Type.(arrow.ExtensionType); ok {
-		return ext.ExtensionName()
-	}
-	name, _ := f.Metadata.GetValue("ARROW:extension:name")
-	return name
 }
 
 // Find returns the positions of the leaves at or below a dotted name. Failing an exact match, case is ignored.

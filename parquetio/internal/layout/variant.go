@@ -3,11 +3,13 @@ package layout
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/extensions"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 )
 
 // isVariant reports whether a field has the variant extension, over a struct that Parquet's VARIANT can annotate.
 func isVariant(f arrow.Field, storage *arrow.StructType) bool {
-	if extensionName(f) != extensions.VariantExtensionName {
+	if arrowbuf.ExtensionName(f) != extensions.VariantExtensionName {
 		return false
 	}
 	hasMetadata := false

@@ -8,13 +8,14 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/carried"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
 
 // markCarried records in a leaf's metadata an annotation that its Arrow type does not state.
 func (n *Node) markCarried(h hint) {
-	if slices.Contains(h.keys, extensionName) {
+	if slices.Contains(h.keys, arrowbuf.ExtensionNameKey) {
 		return
 	}
 	logical := n.Element.Logical
@@ -24,9 +25,9 @@ func (n *Node) markCarried(h hint) {
 	case logical.Kind == format.Enum && isBytes:
 		n.addMetadata(carried.EnumKey, "true")
 	case logical.Kind == format.BSON && isBytes:
-		n.addMetadata(extensionName, carried.BSON)
+		n.addMetadata(arrowbuf.ExtensionNameKey, carried.BSON)
 	case logical.UTC && isTime && !n.localTimes:
-		n.addMetadata(extensionName, carried.TimeUTC)
+		n.addMetadata(arrowbuf.ExtensionNameKey, carried.TimeUTC)
 	}
 }
 

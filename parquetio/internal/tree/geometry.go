@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/geo"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
@@ -61,10 +62,10 @@ func (g *geometry) refine(listed geo.Space) {
 
 // annotate returns the leaf's hint, changed to state the extension type and the marks.
 func (g *geometry) annotate(h hint) hint {
-	keys := []string{extensionName}
+	keys := []string{arrowbuf.ExtensionNameKey}
 	values := []string{geo.Extension}
 	if !g.agrees(arrow.NewMetadata(h.keys, h.values)) {
-		keys = append(keys, extensionMetadata)
+		keys = append(keys, arrowbuf.ExtensionMetadataKey)
 		values = append(values, g.space.Arrow())
 	}
 	for _, mark := range g.marks {

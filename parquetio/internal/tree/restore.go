@@ -5,12 +5,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/flatbuf"
-)
-
-const (
-	extensionName     = "ARROW:extension:name"
-	extensionMetadata = "ARROW:extension:metadata"
 )
 
 // restoreFields applies to each node the hint of its name. Tools that rewrite a file may keep a
@@ -72,7 +68,7 @@ func (n *Node) restore(h hint) {
 	keys, values := slices.Concat(n.Metadata.Keys(), h.keys), slices.Concat(n.Metadata.Values(), h.values)
 	n.Metadata = merge(keys, values)
 	if t := n.extension(); t != nil {
-		n.Extension, n.Metadata = t, merge(keys, values, extensionName, extensionMetadata)
+		n.Extension, n.Metadata = t, merge(keys, values, arrowbuf.ExtensionNameKey, arrowbuf.ExtensionMetadataKey)
 	}
 }
 
@@ -98,12 +94,12 @@ func (h hint) child(i int) hint {
 
 // extension returns the registered type that the node's metadata names. Any other stays metadata.
 func (n *Node) extension() arrow.ExtensionType {
-	name, _ := n.Metadata.GetValue(extensionName)
+	name, _ := n.Metadata.GetValue(arrowbuf.ExtensionNameKey)
 	registered := arrow.GetExtensionType(name)
 	if registered == nil {
 		return nil
 	}
-	data, _ := n.Metadata.GetValue(extensionMetadata)
+	data, _ := n.Metadata.GetValue(arrowbuf.ExtensionMetadataKey)
 	t, err := registered.Deserialize(n.Storage, data)
 	if err != nil || !arrow.TypeEqual(t.StorageType(), n.Storage) {
 		return nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
 
@@ -15,7 +16,7 @@ const (
 
 // asVariant adds the variant extension to the hint of a group. Its storage stays as it is, shredded or not.
 func (h hint) asVariant() hint {
-	h.keys = slices.Concat([]string{extensionName, extensionMetadata}, h.keys)
+	h.keys = slices.Concat([]string{arrowbuf.ExtensionNameKey, arrowbuf.ExtensionMetadataKey}, h.keys)
 	h.values = slices.Concat([]string{variantExtension, ""}, h.values)
 	return h
 }
@@ -24,7 +25,7 @@ func (h hint) asVariant() hint {
 // bitmaps can tell from damage.
 func (n *Node) makeVariantsNullable() {
 	for _, child := range n.Children {
-		name, _ := child.Metadata.GetValue(extensionName)
+		name, _ := child.Metadata.GetValue(arrowbuf.ExtensionNameKey)
 		if child.Extension != nil {
 			name = child.Extension.ExtensionName()
 		}
