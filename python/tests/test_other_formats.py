@@ -6,6 +6,7 @@ import json
 from pathlib import Path
 
 import duckdb
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
@@ -59,6 +60,54 @@ def test_a_late_row_of_nulls_stays_one(pg):
     export("SELECT nullif(i, 200000) AS i, nullif(i, 200000)::VARCHAR AS s FROM range(200001) t(i)", "out.csv")
     assert psql_copy(pg, "i bigint, s text")[-1] == (None, None)
     assert ours("SELECT count(*) AS n, count(s) AS s FROM 'out.csv'") == [{"n": 200001, "s": 200000}]
+
+
+LONE_VALUES = [
+    "7",
+    "1.250",
+    "'nan'::DOUBLE",
+    "true",
+    "DATE '2024-01-02'",
+    "TIME '01:02:03.5'",
+    "'01:02:03.123456789'::TIME_NS",
+    "'2024-01-02 03:04:05.123456789'::TIMESTAMP_NS",
+    "'2024-01-02 03:04:05+02'::TIMESTAMPTZ",
+    "uuid()",
+]
+
+
+def nulls_in(cur, path):
+    return [null for (null,) in cur.execute(f"SELECT a IS NULL FROM '{path}'").fetchall()]
+
+
+@pytest.mark.parametrize("value", LONE_VALUES)
+def test_no_reader_loses_the_nulls_of_one_column(mem, value):
+    mem.execute(f"COPY (SELECT if(i % 2 = 1, {value}, NULL) AS a FROM range(5) t(i)) TO 'out.csv'")
+    nulls = [True, False, True, False, True]
+    assert nulls_in(mem, "out.csv") == nulls
+    assert len(pd.read_csv("out.csv")) == len(pa.csv.read_csv("out.csv")) == len(pl.read_csv("out.csv")) == 5
+    assert [row["a"] == "" for row in csv.DictReader(Path("out.csv").read_text().splitlines())] == nulls
+    assert [null for (null,) in duckdb.sql("SELECT a IS NULL FROM 'out.csv'").fetchall()] == nulls
+
+
+def test_the_nulls_of_one_column_in_postgres_and_polars(pg):
+    export("FROM (VALUES (1), (NULL)) t(a)", "out.csv")
+    with pytest.raises(AssertionError, match="invalid input syntax"):
+        psql_copy(pg, "a int")
+    assert psql_copy(pg, "a int", ", FORCE_NULL (a)") == [(1,), (None,)]
+    assert pl.read_csv("out.csv", null_values="")["a"].to_list() == [1, None]
+
+
+def test_a_late_value_of_one_column(mem):
+    mem.execute("COPY (SELECT if(i = 200000, i, NULL) AS a FROM range(200001) t(i)) TO 'out.csv'")
+    assert len(pa.csv.read_csv("out.csv")) == 200001
+    assert mem.execute("SELECT count(*), count(a) FROM 'out.csv'").fetchall() == [(200001, 1)]
+
+
+@pytest.mark.parametrize("value", ["''", "'x'", "[1]", "INTERVAL 1 DAY", "DATE '12000-01-01'", "NULL::INT"])
+def test_one_column_that_reads_back_as_text_keeps_its_nulls(mem, value):
+    mem.execute(f"COPY (FROM (VALUES (NULL), ({value})) t(a)) TO 'out.csv'")
+    assert nulls_in(mem, "out.csv") == [True, value == "NULL::INT"]
 
 
 def test_blobs_come_back_into_a_table(mem):

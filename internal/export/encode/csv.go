@@ -50,7 +50,8 @@ const byteOrderMark = "\ufeff"
 //
 // A row of nulls is nothing but commas, as a spreadsheet's empty row is. Our reader keeps such rows below a header in
 // quotes, so the header waits for the first rows. If more follow, the header is quoted in case. The row itself cannot
-// be marked, since PostgreSQL and Polars take "" for the empty string.
+// be marked, since PostgreSQL and Polars take "" for the empty string. A result of one column has no commas, and
+// csv_lone.go says how its nulls are written.
 type csvRows struct {
 	CSVOptions
 	fields    []column.Field
@@ -61,6 +62,9 @@ type csvRows struct {
 	mayHaveBlankRows bool // a row may be nothing but separators
 	quotedHeader     bool
 
+	nullText string
+	lone     *loneColumn // nil unless a null may be written as ""
+
 	waitedRows  int
 	waitedBytes int64
 }
@@ -68,6 +72,10 @@ type csvRows struct {
 func newCSVRows(fields []column.Field, opts Options) *csvRows {
 	c := &csvRows{CSVOptions: opts.CSV, fields: fields, live: opts.Live}
 	c.separator = c.delimiter()[0]
+	c.nullText = c.Null
+	if len(fields) == 1 && c.Null == "" && !fields[0].NotNull && readsBackTyped(fields[0].Type) {
+		c.lone = &loneColumn{}
+	}
 	special := "\"\r\n" + c.delimiter()
 	// With no separator in the header, another in the rows could be taken for the file's. And a spreadsheet splits at
 	// that of its own language, which would start a cell in the middle of a value.
@@ -87,16 +95,23 @@ func newCSVRows(fields []column.Field, opts Options) *csvRows {
 }
 
 func (c *csvRows) canStart(b *column.Batch) bool {
-	if !c.mayHaveBlankRows {
+	settled := true
+	switch {
+	case c.lone != nil:
+		settled = c.lone.survey(b.Cols[0])
+	case c.mayHaveBlankRows:
+		c.quotedHeader = c.quotedHeader || hasRowOfNulls(b)
+		settled = c.quotedHeader
+	}
+	if settled {
 		return true
 	}
-	c.quotedHeader = c.quotedHeader || hasRowOfNulls(b)
 	c.waitedRows += b.Len
 	c.waitedBytes += b.Size()
 	if c.live {
-		return c.quotedHeader || c.waitedRows >= liveHeaderWaitRows || c.waitedBytes >= liveHeaderWaitBytes
+		return c.waitedRows >= liveHeaderWaitRows || c.waitedBytes >= liveHeaderWaitBytes
 	}
-	return c.quotedHeader || c.waitedRows >= headerWaitRows || c.waitedBytes >= headerWaitBytes
+	return c.waitedRows >= headerWaitRows || c.waitedBytes >= headerWaitBytes
 }
 
 func hasRowOfNulls(b *column.Batch) bool {
@@ -115,6 +130,9 @@ func isRowOfNulls(b *column.Batch, row int) bool {
 func (c *csvRows) start(isWhole bool) (text []byte) {
 	if c.mayHaveBlankRows && !isWhole {
 		c.quotedHeader = true
+	}
+	if c.lone != nil {
+		c.nullText = c.lone.nullText(isWhole)
 	}
 	if c.ForSpreadsheet {
 		text = append(text, byteOrderMark...)
@@ -145,7 +163,7 @@ func (c *csvRows) speller(b *column.Batch) func(dst []byte, row int) []byte {
 		for i, v := range b.Cols {
 			start := len(dst)
 			if v.IsNull(row) {
-				dst = append(dst, c.Null...)
+				dst = append(dst, c.nullText...)
 			} else {
 				dst = formatters[i](dst, row)
 				dst = c.finishField(dst, start, mayBeDate[i] && isAmbiguousDate(dst[start:]))
