@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pyproj
 import pytest
 import shapely
-from adbc_driver_ursus import dbapi
+from adbc_driver_ursus import dbapi, write_parquet
 from geopandas.testing import assert_geodataframe_equal
 from support import CLI, need
 
@@ -223,6 +223,36 @@ def test_text(mem):
             values(mem, f"SELECT '{text}'::GEOMETRY")
     with pytest.raises(dbapi.Error, match="not transformed"):
         values(mem, "SELECT 'POINT (1 2)'::GEOMETRY('EPSG:4326')::GEOMETRY('EPSG:3857')")
+
+
+@pytest.mark.parametrize("order", [0, 1])
+@pytest.mark.parametrize(("srid", "crs"), [(0, None), (0, "EPSG:3857"), (3857, MERCATOR), (4326, "OGC:CRS84")])
+def test_ewkb_is_exported_as_iso_wkb(cur, order, srid, crs):
+    shapes = shapely.set_srid(shapely.from_wkt([*SHAPES, None]), srid)
+    extended = shapely.to_wkb(shapes, byte_order=order, flavor="extended", include_srid=True).tolist()
+    standard = shapely.to_wkb(shapes, byte_order=order, flavor="iso").tolist()
+    table = pa.table({"g": geometries(extended, crs=crs)})
+    write_parquet(table, "direct.parquet")
+    assert pq.read_table("direct.parquet")["g"].to_pylist() == standard
+    cur.adbc_ingest("t", table)
+    cur.connection.commit()
+    assert values(cur, "SELECT g::BLOB FROM t") == extended
+    assert pq.read_table(copy(cur, "FROM t"))["g"].to_pylist() == standard
+    assert pq.read_table(copy(cur, "SELECT [g, g] AS l FROM t"))["l"].to_pylist() == [[g, g] for g in standard]
+
+
+@pytest.mark.parametrize("cast", ["GEOMETRY", "GEOMETRY('EPSG:4326')"])
+def test_an_export_loses_no_srid(mem, cast):
+    extended = shapely.to_wkb(shapely.set_srid(shapely.Point(1, 2), 3857), include_srid=True)
+    member = struct.pack("<BII", 1, 4, 1) + extended
+    for value in [member, extended]:
+        mem.adbc_ingest("t", pa.table({"b": [POINT, value]}), mode="replace")
+        with pytest.raises(dbapi.DataError, match=r'"g", row 1: .*SRID 3857.*GEOMETRY\(.EPSG:3857.\)'):
+            copy(mem, f"SELECT b::{cast} AS g FROM t")
+        assert not Path("out.parquet").exists()
+    out = copy(mem, f"SELECT b::{cast}::BLOB::GEOMETRY('EPSG:3857') AS g FROM t")
+    assert pq.read_table(out)["g"].to_pylist() == [POINT, POINT]
+    assert logical_type(out)["crs"] == "EPSG:3857"
 
 
 @pytest.mark.parametrize("cause", BROKEN)

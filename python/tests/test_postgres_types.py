@@ -9,6 +9,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from support import cli
 
 UUID = "00112233-4455-6677-8899-aabbccddeeff"
 FLOATS = ["NaN", "Infinity", "-Infinity", "-0"]
@@ -275,3 +276,13 @@ def test_postgis(pg):
     assert "a curve" in pg.refuse("SELECT 'CIRCULARSTRING(0 0, 1 1, 2 0)'::gis.geometry")
     pg.execute("INSERT INTO t (free) VALUES ('SRID=3857;POINT(1 2)')")
     assert 'column "free" of table public.t has a geometry with the SRID 3857' in pg.refuse("TABLE t")
+
+
+def test_a_load_replaces_no_srid(pg):
+    pg.execute("CREATE EXTENSION postgis")
+    point = "unhex('0101000020110F0000000000000000F03F0000000000000040')"  # EWKB with the SRID 3857
+    load = f"ATTACH '{pg.uri}' AS p (READ_WRITE); CREATE OR REPLACE TABLE p.t AS SELECT {point}::%s AS g"
+    assert "has the SRID 3857" in cli("query", load % "GEOMETRY('EPSG:4326')", status=(1, 2)).stderr
+    for name in ["GEOMETRY", "GEOMETRY('EPSG:3857')"]:
+        cli("query", load % name)
+        assert pg.execute("SELECT ST_AsEWKT(g) FROM t") == [("SRID=3857;POINT(1 2)",)]

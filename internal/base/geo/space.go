@@ -12,6 +12,7 @@ package geo
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -172,6 +173,23 @@ func (s Space) Name() string {
 	delete(members, "$schema")         // It only tells the writer's version.
 	sorted, _ := json.Marshal(members) // What was decoded can be encoded.
 	return string(sorted)
+}
+
+// SRID returns the number by which PostGIS knows the CRS, which is 0 for an unknown one. ok is false if it has none.
+func (s Space) SRID() (srid int, ok bool) {
+	const longitudeLatitudeSRID = 4326
+	name := s.Name()
+	authority, code, _ := strings.Cut(name, ":")
+	switch {
+	case name == "":
+		return 0, true
+	case name == longitudeLatitude:
+		return longitudeLatitudeSRID, true
+	case slices.Contains([]string{"EPSG", "ESRI", "SRID"}, strings.ToUpper(authority)):
+		srid, err := strconv.Atoi(code)
+		return srid, err == nil
+	}
+	return 0, false
 }
 
 // Canonical returns a space that is equal for all spellings of s.

@@ -30,19 +30,21 @@ type Extent struct {
 // Check says what is wrong with a value, if anything.
 func Check(value []byte) error {
 	var e Extent
-	return e.Add(value)
+	_, err := e.Add(value)
+	return err
 }
 
-// Add takes in one value. After an error the extent has no box and no types.
-func (e *Extent) Add(value []byte) error {
+// Add takes in one value, and reports whether any part of it is EWKB. After an error the extent has no box and no
+// types.
+func (e *Extent) Add(value []byte) (extended bool, err error) {
 	r := reader{rest: value}
 	t := e.addGeometry(&r, 0, 0)
 	e.addType(t)
-	err := r.finish()
+	err = r.finish()
 	if err != nil {
 		e.broken = true
 	}
-	return err
+	return r.extended, err
 }
 
 func (e *Extent) addType(t Type) { e.types[t/withZ][t.shape()] = true }

@@ -13,6 +13,7 @@ const (
 	spaces      = " \t\r\n"
 	punctuation = "(),"
 
+	bigEndian    = 0
 	littleEndian = 1
 	// emptyCoordinate is the NaN with which other writers fill an empty point. Go's own has another payload.
 	emptyCoordinate = 0x7ff8 << 48

@@ -1,7 +1,8 @@
 // Package wkb reads well-known binary, the encoding of GEOMETRY and GEOGRAPHY values. It takes both byte orders, and
 // both ISO's type codes and the flags of PostGIS's extended form (EWKB).
 //
-// read.go checks the structure, extent.go finds bounds, text.go writes well-known text, and parse.go reads that.
+// read.go checks the structure, extent.go finds bounds, iso.go converts EWKB, text.go writes well-known text, and
+// parse.go reads that.
 //
 // The libraries for this (go-geom, simplefeatures, orb) build an object for each geometry, and recurse into
 // collections with no limit. Here every exported value is walked, so that must allocate nothing, and a value that
@@ -89,6 +90,9 @@ type reader struct {
 	rest      []byte
 	bigEndian bool
 	err       error
+
+	extended bool  // some type code has had a flag of EWKB
+	srid     int32 // of the latest header, or 0
 }
 
 func (r *reader) fail(err error) {
@@ -159,8 +163,8 @@ func (r *reader) header(parent Type, depth int) Type {
 	}
 	order := r.rest[0]
 	r.rest = r.rest[1:]
-	r.bigEndian = order == 0
-	if order > 1 {
+	r.bigEndian = order == bigEndian
+	if order > littleEndian {
 		r.fail(fmt.Errorf("its byte order is %d", order))
 	}
 	t := r.typeCode()
@@ -173,7 +177,7 @@ func (r *reader) header(parent Type, depth int) Type {
 	return t
 }
 
-// typeCode reads a type in either form, and skips EWKB's SRID.
+// typeCode reads a type in either form, and EWKB's SRID.
 func (r *reader) typeCode() Type {
 	code := r.word()
 	t := Type(code &^ (flagZ | flagM | flagSRID))
@@ -187,8 +191,10 @@ func (r *reader) typeCode() Type {
 	if code&flagM != 0 && !t.HasM() {
 		t += withM
 	}
+	r.extended = r.extended || code != uint32(t)
+	r.srid = 0
 	if code&flagSRID != 0 {
-		r.word()
+		r.srid = int32(r.word())
 	}
 	return t
 }

@@ -4,6 +4,7 @@ package checksum
 import (
 	"github.com/zeebo/xxh3"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/wkb"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
@@ -37,6 +38,8 @@ func Rows(v *column.Vector) []uint64 {
 		for i := range hashes {
 			hashes[i] = uint64(column.Bit(v.Bool(i)))
 		}
+	case t.IsGeometry():
+		hashGeometries(hashes, v)
 	case t.IsBytes():
 		for i := range hashes {
 			hashes[i] = xxh3.Hash(v.Bytes(i))
@@ -69,4 +72,18 @@ func Rows(v *column.Vector) []uint64 {
 		}
 	}
 	return hashes
+}
+
+// hashGeometries hashes EWKB as the ISO WKB that a Parquet file holds for it.
+func hashGeometries(hashes []uint64, v *column.Vector) {
+	var standard []byte
+	for i := range hashes {
+		var err error
+		standard, _, err = wkb.AppendISO(standard[:0], v.Bytes(i))
+		if err != nil {
+			hashes[i] = xxh3.Hash(v.Bytes(i))
+		} else {
+			hashes[i] = xxh3.Hash(standard)
+		}
+	}
 }

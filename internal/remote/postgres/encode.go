@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/google/uuid"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/wkb"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/scalar/int128"
 )
@@ -183,29 +183,20 @@ func appendInterval(dst []byte, v *column.Vector, row int) ([]byte, error) {
 // appendGeometry appends WKB in hexadecimal, after its SRID. A geography has the default one.
 func appendGeometry(dst []byte, v *column.Vector, row int) ([]byte, error) {
 	space := v.Type.Space()
-	srid, known := sridOf(space.CRS)
+	srid, known := space.SRID()
 	isGeography := space.Edges != ""
 	if !known || isGeography && srid != defaultGeographySRID {
 		return nil, errors.New("its reference system has no SRID that PostGIS is sure to know: load its WKB as a BLOB")
 	}
 	if srid != 0 && !isGeography {
+		// PostGIS would let the prefix replace the SRID of EWKB. It refuses invalid bytes itself.
+		_, own, err := wkb.AppendISO(nil, v.Bytes(row))
+		if err == nil && own != 0 && own != srid {
+			return nil, fmt.Errorf("a geometry has the SRID %d, and its column %d: load it as g::BLOB::GEOMETRY", own, srid)
+		}
 		dst = fmt.Appendf(dst, "SRID=%d;", srid)
 	}
 	return hex.AppendEncode(dst, v.Bytes(row)), nil
-}
-
-func sridOf(crs string) (srid int, known bool) {
-	authority, code, _ := strings.Cut(crs, ":")
-	switch {
-	case crs == "":
-		return 0, true
-	case crs == "OGC:CRS84":
-		return defaultGeographySRID, true
-	case authority == "EPSG" || authority == "ESRI" || authority == "srid":
-		srid, err := strconv.Atoi(code)
-		return srid, err == nil
-	}
-	return 0, false
 }
 
 func appendArray(dst []byte, v *column.Vector, row int) (_ []byte, err error) {

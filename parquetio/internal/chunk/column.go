@@ -67,7 +67,7 @@ type encoder interface {
 type Column struct {
 	Bloom               bool // whether chunks get a bloom filter
 	Compact             bool // whether chunks may use the delta encodings and BYTE_STREAM_SPLIT
-	AllowBrokenGeometry bool // whether invalid WKB is written, and not refused
+	AllowBrokenGeometry bool // whether invalid WKB and EWKB are written as they are
 	LooksUpLate         bool // whether a chunk's first page of strings is only copied until it ends (distinct.go)
 
 	leaf  *layout.Leaf
@@ -158,12 +158,10 @@ func (c *Column) append(s *Scratch, column arrow.ArrayData, lo, hi int) error {
 		c.keepOrderedCategories(s)
 		return nil
 	}
-	if c.leaf.Geometry != nil {
-		if err := c.chunk.addGeometries(sh.Values, s, c.AllowBrokenGeometry); err != nil {
-			return err
-		}
-	}
 	st.values += sh.N
+	if c.leaf.Geometry != nil {
+		return c.addGeometries(sh.Values, s)
+	}
 	return c.enc.add(c, sh.Values, s)
 }
 
