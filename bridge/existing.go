@@ -68,6 +68,10 @@ func readMembers(ctx context.Context, access storage.Access, dest string, files 
 	return members, err
 }
 
+// errPolarsIntegers keeps a dataset from getting both forms of one column, which no other program could read.
+var errPolarsIntegers = errs.New(errs.Invalid,
+	"it has the 128-bit integers of Polars, which we write as decimals: overwrite the dataset with its own rows first")
+
 func readFooter(ctx context.Context, access storage.Access, dest string, m member) (*footer, error) {
 	path := storage.Join(dest, m.Name)
 	stored, err := access.Open(ctx, path)
@@ -79,6 +83,9 @@ func readFooter(ctx context.Context, access storage.Access, dest string, m membe
 	defer claim.Release()
 	if err != nil {
 		return nil, err
+	}
+	if parquetprivate.Inspect(f).HasPolarsIntegers() {
+		return nil, mismatchError(dest, m.Name, errPolarsIntegers)
 	}
 	stated, err := hive.Decode(f.Metadata()[hive.MetadataKey])
 	if err != nil {

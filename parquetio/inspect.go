@@ -113,6 +113,10 @@ func oneValue(leaf *tree.Node, valueType arrow.DataType, value []byte) arrow.Arr
 	return array.MakeFromData(array.NewData(valueType, 1, buffers, nil, 0, 0))
 }
 
+func (f inspector) HasPolarsIntegers() bool {
+	return slices.ContainsFunc(f.tree.Leaves, func(leaf *tree.Node) bool { return leaf.Polars != tree.NotPolars })
+}
+
 func (f inspector) CheckIndexes() (err error) {
 	defer errs.Recover(&err)
 	for _, g := range f.footer.RowGroups {

@@ -155,7 +155,7 @@ def from_polars():
     )
     wide.write_parquet(OUT / "polars_int128.parquet")
     stored = {
-        "wide": pa.array([(1).to_bytes(16, "little"), None], pa.binary(16)),
+        "wide": pa.array([1, None], pa.decimal128(38, 0)),
         "d": pa.array([5, 6], pa.duration("ms")),
     }
     expect(OUT / "polars_int128.parquet", pa.table(stored))

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import queue
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
@@ -49,6 +50,7 @@ def execute(
     """
     if type(data).__name__ in _ADVICE:
         raise _not_a_frame(data)
+    refuse_objects(data)
     raised: list[BaseException] = []  # by the caller's iterator, or for Ctrl-C
     with adbc_driver_manager.AdbcStatement(connection) as statement:
         statement.set_options(**{key: c_string(value) for key, value in options.items()})
@@ -137,6 +139,16 @@ def c_string(text: str) -> str:
     return text
 
 
+def refuse_objects(data: object) -> None:
+    """Refuse a Polars frame with an Object column, which it would hand over as bare bytes: the objects' addresses."""
+    polars = sys.modules.get("polars")
+    if polars is None or not isinstance(data, polars.DataFrame):
+        return
+    for name, dtype in data.schema.items():
+        if dtype == polars.Object:
+            raise TypeError(f"column {name!r} has Polars's type Object, which Arrow cannot hold: convert or drop it")
+
+
 def _join(frames: Iterator[Any]) -> tuple[Any, Iterator[Any]]:
     """Return the schema of the first frame, and the record batches of all."""
     import pyarrow as pa
@@ -146,6 +158,7 @@ def _join(frames: Iterator[Any]) -> tuple[Any, Iterator[Any]]:
     def table_of(frame: Any) -> Any:
         if not hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pa.RecordBatch):
             raise _not_a_frame(frame)
+        refuse_objects(frame)
         if _pandas.is_frame(frame) and frame.index.name is not None:
             return _pandas.with_index(frame)  # a range would be kept only for the first frame
         return pa.table(frame)

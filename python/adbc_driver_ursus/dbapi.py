@@ -117,6 +117,7 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
         return self._with_parameters(super().adbc_execute_partitions, operation, parameters)
 
     def _with_parameters(self, call: Callable[[Any, Any], _T], operation: bytes | str, parameters: Any) -> _T:
+        _frames.refuse_objects(parameters)
         # The base class converts the parameters before it runs anything, so a failure there has changed nothing.
         try:
             return call(operation, parameters)
@@ -132,6 +133,7 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
     def executemany(self, operation: bytes | str, seq_of_parameters: Any) -> None:
         """Run a statement for each row of parameters, as ``execute`` would, and as one atomic change."""
         if seq_of_parameters is None or _parameters.is_arrow(seq_of_parameters):
+            _frames.refuse_objects(seq_of_parameters)
             super().executemany(operation, seq_of_parameters)
             return
         bound = _parameters.convert(seq_of_parameters)
@@ -147,6 +149,7 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
 
     def adbc_ingest(self, table_name: str, data: Any, *args: Any, **kwargs: Any) -> int:
         """Load a frame into a table. A pandas index of integers without a name is left out."""
+        _frames.refuse_objects(data)
         return super().adbc_ingest(table_name, _pandas.without_row_numbers(data), *args, **kwargs)
 
     def fetchone(self) -> tuple[Any, ...] | None:

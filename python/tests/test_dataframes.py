@@ -127,8 +127,3 @@ def test_polars_reads_its_nested_categoricals_back(mem, tmp_path):
     mem.adbc_ingest("t", frame)
     mem.execute(f"COPY t TO '{tmp_path}/t.parquet'")
     pl.testing.assert_frame_equal(pl.read_parquet(tmp_path / "t.parquet"), frame)
-
-
-def test_polars_int128_is_refused_by_name(mem):
-    with pytest.raises(Exception, match="cast them to Decimal"):
-        mem.adbc_ingest("t", pl.DataFrame({"x": pl.Series([1], dtype=pl.Int128)}))

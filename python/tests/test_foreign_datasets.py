@@ -158,6 +158,3 @@ def test_types_past_ours_leave_a_file_readable(mem, tmp_path):
     assert mem.execute(f"{narrowed} WHERE i = 1 AND fits::DOUBLE < 0").fetchall() == [(small,)]
     with pytest.raises(Exception, match=r"10{45}\.00 to DECIMAL\(38,2\)"):
         mem.execute(narrowed).fetchall()
-    pl.DataFrame({"i": [1], "x": pl.Series([-2], dtype=pl.Int128)}).write_parquet(tmp_path / "int128.parquet")
-    query = f"FROM '{tmp_path}/int128.parquet'"  # by the Parquet schema, which has sixteen bare bytes
-    assert mem.execute(query).fetchall() == duckdb.sql(query).fetchall()

@@ -74,10 +74,10 @@ def test_polars_own_types(parquetio, tmp_path):
             "duration": [dt.timedelta(days=-1), None],
         }
     )
-    # Arrow has no such type, so with it the stored schema cannot be decoded.
+    # Arrow has no such type, so with it arrow-go cannot decode the stored schema.
     frame.with_columns(wide=pl.Series([-1, None], dtype=pl.Int128)).write_parquet(tmp_path / "wide.parquet")
     wide = parquetio.read(tmp_path / "wide.parquet")
-    assert wide["enum"].to_pylist() == ["b", None] and wide["wide"].null_count == 1
+    assert wide["enum"].to_pylist() == ["b", None] and wide["wide"].to_pylist() == [-1, None]
     frame.write_parquet(tmp_path / "f.parquet")
     assert_same(parquetio.read(tmp_path / "f.parquet"), frame.to_arrow())
 

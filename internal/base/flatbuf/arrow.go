@@ -44,6 +44,8 @@ const (
 	pairKey   Field = 0
 	pairValue Field = 1
 
+	IntBitWidth       Field = 0
+	IntIsSigned       Field = 1
 	TemporalUnit      Field = 0 // of a Date, a Time, a Timestamp, an Interval or a Duration
 	TimestampZone     Field = 1
 	DecimalBitWidth   Field = 2
@@ -67,6 +69,7 @@ type Type int
 
 // The types whose parameters we read.
 const (
+	TypeInt           Type = 2
 	TypeDecimal       Type = 7
 	TypeDate          Type = 8
 	TypeTime          Type = 9
@@ -78,6 +81,9 @@ const (
 	TypeDuration      Type = 18
 	TypeRunEndEncoded Type = 22
 )
+
+// PolarsIntBits is the width of Polars's Int128 and UInt128. It writes them as an Int, which Arrow limits to 64 bits.
+const PolarsIntBits = 128
 
 // The units of a Date and of an Interval. Those of the other types are numbered as arrow.TimeUnit is.
 const (

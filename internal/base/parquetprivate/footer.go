@@ -82,6 +82,8 @@ type Inspector interface {
 	Summarize() []Summary
 	// CheckIndexes reads the page indexes and the bloom filters' headers, and fails if one is damaged.
 	CheckIndexes() error
+	// HasPolarsIntegers reports whether some leaf is an Int128 or a UInt128 as Polars stores them.
+	HasPolarsIntegers() bool
 }
 
 // Inspect returns a file's inspector.

@@ -1,6 +1,8 @@
 package ipcio
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/endian"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -28,6 +30,8 @@ type field struct {
 	typ    arrow.DataType
 	fields []*field // of its children in a batch
 
+	isPolarsInteger bool
+
 	// These are for a dictionary type, whose values come in batches of their own.
 	dictionaryID int
 	values       *field
@@ -42,9 +46,15 @@ func parseSchema(m *message) (*schema, error) {
 		return nil, errDamaged
 	}
 	m.Metadata(m.header, flatbuf.SchemaMetadata)
-	columns := checkFields(m.Reader, m.Fields(m.header, flatbuf.SchemaFields), 0)
+	tables := m.Fields(m.header, flatbuf.SchemaFields)
+	columns := checkFields(m.Reader, tables, 0)
 	if m.Failed() {
 		return nil, errDamaged
+	}
+	if i := slices.IndexFunc(columns, (*field).holdsPolarsInteger); i >= 0 {
+		return nil, errs.New(errs.Unsupported,
+			"column %q: the 128-bit integers of Polars are not an Arrow type: cast them to Decimal(38, 0), or write Parquet",
+			m.Text(tables[i], flatbuf.FieldName))
 	}
 	parser, err := ipc.NewReaderFromMessageReader(onlyMessage(m.metadata), ipc.WithEnsureNativeEndian(false))
 	if err != nil {
@@ -91,7 +101,10 @@ func checkFields(b *flatbuf.Reader, tables []int, depth int) []*field {
 		b.Text(table, flatbuf.FieldName)
 		b.Metadata(table, flatbuf.FieldMetadata)
 		parameters := b.Child(table, flatbuf.FieldType)
+		isPolarsInteger := false
 		switch flatbuf.Type(b.Int8(table, flatbuf.FieldTypeTag)) {
+		case flatbuf.TypeInt:
+			isPolarsInteger = b.Int32(parameters, flatbuf.IntBitWidth, 0) == flatbuf.PolarsIntBits
 		case flatbuf.TypeTimestamp:
 			b.Text(parameters, flatbuf.TimestampZone)
 		case flatbuf.TypeUnion:
@@ -99,11 +112,16 @@ func checkFields(b *flatbuf.Reader, tables []int, depth int) []*field {
 		}
 		encoding := b.Child(table, flatbuf.FieldDictionary)
 		fields[i] = &field{
-			dictionaryID: b.Int64(encoding, flatbuf.DictionaryEncodingID),
-			fields:       checkFields(b, b.Fields(table, flatbuf.FieldChildren), depth+1),
+			dictionaryID:    b.Int64(encoding, flatbuf.DictionaryEncodingID),
+			fields:          checkFields(b, b.Fields(table, flatbuf.FieldChildren), depth+1),
+			isPolarsInteger: isPolarsInteger,
 		}
 	}
 	return fields
+}
+
+func (f *field) holdsPolarsInteger() bool {
+	return f.isPolarsInteger || slices.ContainsFunc(f.fields, (*field).holdsPolarsInteger)
 }
 
 // setType gives a field and its children the types that arrow-go has parsed.

@@ -68,7 +68,13 @@ func For(leaf *tree.Node) Converter {
 	case *arrow.DayTimeIntervalType:
 		c.Run = intervalPart(intervalDaysAt, intervalBytes)
 	case arrow.DecimalType:
-		c.decimal(e.Type, t)
+		switch leaf.Polars {
+		case tree.NotPolars:
+			c.decimal(e.Type, t)
+		case tree.PolarsInt128: // It has Arrow's bytes already.
+		case tree.PolarsUInt128:
+			c.Run = fromUint128
+		}
 	}
 	c.rebaseAfter(leaf)
 	return c
@@ -76,7 +82,7 @@ func For(leaf *tree.Node) Converter {
 
 // Plain returns the plain encoding of one Arrow value of a leaf, where it has exactly one.
 func Plain(leaf *tree.Node, value []byte) ([]byte, bool) {
-	if mayBeRebased(leaf, value) {
+	if mayBeRebased(leaf, value) || leaf.Polars != tree.NotPolars {
 		return nil, false
 	}
 	e := leaf.Element

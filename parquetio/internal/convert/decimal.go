@@ -29,6 +29,17 @@ func (c *Converter) decimal(physical format.Type, t arrow.DecimalType) {
 	}
 }
 
+// fromUint128 copies little-endian integers, unless one would pass for a negative number.
+func fromUint128(dst, src []byte) error {
+	for value := range slices.Chunk(src, arrow.Decimal128SizeBytes) {
+		if int8(value[len(value)-1]) < 0 {
+			return errs.New(errs.Data, "a UInt128 of Polars has 39 digits, and does not fit HUGEINT: cast it to String there")
+		}
+	}
+	copy(dst, src)
+	return nil
+}
+
 func fromIntegers[T int32 | int64](dst []byte, src []T, width int) error {
 	switch width {
 	case arrow.Decimal32SizeBytes:

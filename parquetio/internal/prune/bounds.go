@@ -23,6 +23,9 @@ type column struct {
 func newColumn(leaf *tree.Node, f *format.Footer) column {
 	c := column{Node: leaf, valueType: valueType(leaf.Storage)}
 	c.declared = leaf.Column < len(f.Ordered) && f.Ordered[leaf.Column]
+	if leaf.Polars != tree.NotPolars { // Its bounds are big-endian, unlike its values, and no format promises that.
+		return c
+	}
 	e := leaf.Element
 	switch e.Logical.Kind {
 	case format.Unknown, format.Geometry, format.Geography, format.Null, format.Interval:

@@ -43,6 +43,7 @@ func (n *Node) restore(h hint) {
 			n.Extension = nil // Arrow's JSON type cannot wrap a dictionary.
 		}
 		n.markCarried(h)
+		n.restorePolarsInteger(h)
 	case Struct:
 		restoreFields(n.Children, h.children)
 		n.makeVariantsNullable()

@@ -34,9 +34,10 @@ const unitAsStored = -1
 type hint struct {
 	name                string
 	kind                flatbuf.Type
-	param               int // the unit, the decimal's bits, the list's size, or whether keys are sorted
+	param               int // the unit, the number's bits, the list's size, or whether keys are sorted
 	zone                string
 	dictionary, ordered bool
+	signed              bool
 	original            bool // it comes from originalKey
 	keys, values        []string
 	children            []hint
@@ -154,6 +155,9 @@ func (b *flatbuffer) field(table, depth int) hint {
 		ordered:    b.Int8(dictionary, flatbuf.DictionaryEncodingOrdered) != 0,
 	}
 	switch h.kind {
+	case flatbuf.TypeInt:
+		h.param = b.Int32(params, flatbuf.IntBitWidth, 0)
+		h.signed = b.Int8(params, flatbuf.IntIsSigned) != 0
 	case flatbuf.TypeDecimal:
 		h.param = b.Int32(params, flatbuf.DecimalBitWidth, defaultDecimalBits)
 	case flatbuf.TypeDate:

@@ -55,6 +55,7 @@ type Node struct {
 	entries int64 // the most in any of its chunks
 
 	geometry *geometry // nil unless a leaf holds WKB
+	Polars   PolarsInteger
 
 	Legacy     *rebase.Zone // its writer's zone, if its values are in Spark's legacy calendar
 	UnitOption string       // what the user calls the option that picks the unit of 96-bit timestamps
