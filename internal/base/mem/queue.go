@@ -9,9 +9,9 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 )
 
-// Queue lets the parts of one scan run fewer at a time when memory is short. The first part may use all the memory that
-// it could use alone, so whether a scan fails does not depend on its threads. The others share a fraction of the
-// memory, and wait if that is taken.
+// Queue lets the parts that one consumer reads run fewer at a time when memory is short. The first part may use all the
+// memory that it could use alone, so whether a scan fails does not depend on its threads. The others share a fraction
+// of the memory, and wait if that is taken.
 //
 // A part only ever waits for earlier ones. So there is no deadlock, provided that the parts join in the order in which
 // their consumer reads them. The zero value is an empty queue.
@@ -45,7 +45,7 @@ const (
 
 type queueKey struct{}
 
-// WithQueue returns a context with a new queue, for a scan whose parts come from several sources.
+// WithQueue returns a context with a new queue, for a consumer whose parts may come from several sources.
 func WithQueue(ctx context.Context) context.Context {
 	return context.WithValue(ctx, queueKey{}, &Queue{})
 }
@@ -87,7 +87,8 @@ func (p *Place) resize(l *Ledger, from, to int64) (fits, first bool) {
 	case first && p.held+growth <= firstMinimum:
 		fits = l.resize(from, to, unlimited)
 	case first:
-		fits = l.resize(from, to, q.held-p.held)
+		heldByLaterParts := q.held - p.held
+		fits = l.resize(from, to, heldByLaterParts)
 	default:
 		wouldOvertake := p.held == 0 && p.behindWaiter()
 		fits = !wouldOvertake && l.hasRoomForLater(growth) && l.resize(from, to, 0)

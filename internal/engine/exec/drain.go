@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
@@ -17,9 +18,10 @@ type input = func(*task) operator
 // sink takes the batches that one worker reads. Parts are numbered in order.
 type sink = func(b *column.Batch, part int) error
 
-// cancellable returns the task with a context of its own.
-func (t *task) cancellable() (*task, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(t.ctx)
+// consuming returns the task for a drain or a gather, with a context of its own. That has a new queue for memory, which
+// all the scans whose parts reach this consumer join, as the branches of a UNION ALL do.
+func (t *task) consuming() (*task, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(mem.WithQueue(t.ctx))
 	out := *t
 	out.ctx = ctx
 	return &out, cancel
@@ -28,7 +30,7 @@ func (t *task) cancellable() (*task, context.CancelFunc) {
 // drain reads an input to its end, in no set order, and closes it. The caller is the first worker, and
 // another starts only when there is a part for it. Calls of newSink do not overlap.
 func (t *task) drain(open input, newSink func() sink) (err error) {
-	t, cancel := t.cancellable()
+	t, cancel := t.consuming()
 	defer cancel()
 	d := &drainer{task: t, in: open(t), newSink: newSink, cancel: cancel}
 	defer func() { err = cmp.Or(err, d.in.Close()) }()

@@ -79,7 +79,7 @@ func unmapped() mapper { return func(b *column.Batch) (*column.Batch, error) { r
 
 func newGather[T any](t *task, open input, newMap func() func(*column.Batch) (T, error)) *gather[T] {
 	g := &gather[T]{open: open, newMap: newMap}
-	g.task, g.cancel = t.cancellable()
+	g.task, g.cancel = t.consuming()
 	g.ready.L = &g.mu
 	g.hasSpace.L = &g.mu
 	return g

@@ -69,7 +69,7 @@ func (s *set) Scan(ctx context.Context, req source.Request) (source.Scan, error)
 	if err := claim.Grow(s.size); err != nil {
 		return nil, err
 	}
-	return &setScan{ctx: mem.WithQueue(ctx), set: s, req: req, left: s.members, claim: claim}, nil
+	return &setScan{ctx: ctx, set: s, req: req, left: s.members, claim: claim}, nil
 }
 
 type setScan struct {

@@ -28,7 +28,7 @@ func (t *table) Scan(ctx context.Context, req source.Request) (source.Scan, erro
 			return nil, err
 		}
 	}
-	s.ctx, s.cancel = context.WithCancel(mem.WithQueue(ctx))
+	s.ctx, s.cancel = context.WithCancel(ctx)
 	return s, nil
 }
 

@@ -56,7 +56,7 @@ func (f *footers) Fields() []column.Field {
 func (f *footers) Stats() source.Stats { return source.Stats{Rows: -1} }
 
 func (f *footers) Scan(ctx context.Context, req source.Request) (source.Scan, error) {
-	var queue mem.Queue
+	queue := mem.QueueOf(ctx)
 	return source.Parts(len(f.entries), func(i int) source.Part {
 		p := &part{ctx: ctx, req: &req, list: f.list, file: fileio.File{Entry: f.entries[i], Access: f.access}}
 		p.place = queue.Join()
