@@ -10,6 +10,7 @@
 //   - members.go decides which files of a directory make up its dataset, and contents.go applies that to a locked one.
 //   - table.go recognises lake tables, which must not be taken for plain directories.
 //   - names.go, part_name.go and journal.go name and describe the files that an export writes.
+//   - memory.go charges a file that is read whole to the memory limit.
 //   - errors.go has the failures that every store reports in the same words.
 package storage
 
@@ -32,7 +33,8 @@ type Store interface {
 
 	// Open opens a file. Reads that go over a network end with ctx.
 	Open(ctx context.Context, path string) (File, error)
-	// ReadFile returns one version of a small file, even if the file is being replaced.
+	// ReadFile returns one version of a small file, even if the file is being replaced. It refuses one that does not
+	// fit in the memory limit.
 	ReadFile(ctx context.Context, path string) ([]byte, error)
 	// Stat describes a file, or reports a directory. If there is neither, its error matches fs.ErrNotExist.
 	Stat(ctx context.Context, path string) (entry Entry, isDir bool, err error)

@@ -52,6 +52,11 @@ func (s Store) ReadFile(ctx context.Context, path string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
+	claim, err := storage.ClaimWhole(ctx, path, f.Size())
+	if err != nil {
+		return nil, err
+	}
+	defer claim.Release()
 	data := bytes.NewBuffer(make([]byte, 0, f.Size()+bytes.MinRead)) // so that it never has to grow
 	_, err = data.ReadFrom(io.NewSectionReader(f, 0, f.Size()))
 	return data.Bytes(), err

@@ -10,6 +10,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
 func unquote(etag *string) string { return strings.Trim(aws.ToString(etag), `"`) }
@@ -53,6 +54,11 @@ func (b *Bucket) Get(ctx context.Context, key string) (data []byte, etag string,
 		if etag == "" {
 			return errUnconfirmed
 		}
+		claim, err := storage.ClaimWhole(ctx, b.Path(key), aws.ToInt64(reply.ContentLength))
+		if err != nil {
+			return err
+		}
+		defer claim.Release()
 		data, err = io.ReadAll(reply.Body)
 		return brokeOff(err)
 	})

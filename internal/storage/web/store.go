@@ -66,10 +66,16 @@ func (s Store) Open(ctx context.Context, address string) (storage.File, error) {
 
 // ReadFile implements storage.Store.
 func (s Store) ReadFile(ctx context.Context, address string) ([]byte, error) {
-	f, err := s.Open(ctx, address)
+	r, err := s.visits.locate(ctx, address, s.tuning)
 	if err != nil {
 		return nil, err
 	}
+	f := r.Open(ctx)
+	claim, err := storage.ClaimWhole(ctx, r.name, f.Size())
+	if err != nil {
+		return nil, err
+	}
+	defer claim.Release()
 	data := make([]byte, 0, min(f.Size(), firstBufferBytes))
 	// The buffer grows only as bytes arrive, since the size is the server's word.
 	for int64(len(data)) < f.Size() {
