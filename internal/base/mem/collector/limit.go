@@ -10,8 +10,9 @@ import (
 
 const (
 	// headroom is what Go may use beyond the memory limits, for the buffers of reading and writing and for garbage.
-	// The process may take 256 MB more than its limit, and the program's code and C's heap need the rest of that.
-	headroom = 176_000_000
+	// The process may take 256 MB more than its limit. The rest of that is for the program's code, C's heap, and what is
+	// allocated while a collection runs.
+	headroom = 144_000_000
 	// leastRoom is what the soft limit always leaves above the live heap, so that collections do not run back to back.
 	leastRoom = 32_000_000
 )

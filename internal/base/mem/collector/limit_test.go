@@ -14,9 +14,9 @@ func TestSoftLimit(t *testing.T) {
 		want          int64
 	}{
 		"no database":          {0, 100e6, math.MaxInt64},
-		"within the limit":     {256e6, 100e6, 432e6},
-		"close to it":          {256e6, 420e6, 452e6},
-		"beside a large table": {256e6, 2000e6, 3600e6},
+		"within the limit":     {256e6, 100e6, 400e6},
+		"close to it":          {256e6, 390e6, 422e6},
+		"beside a large table": {256e6, 2000e6, 3632e6},
 		"limits that overflow": {2 * math.MaxInt64, 0, math.MaxInt64},
 	} {
 		if got := softLimit(c.allowed, c.live); got != c.want {
