@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from adbc_driver_ursus import dbapi
+from memory_support import MB, answer, refusal
 from support import CLI, run
 
 QUERY = "?sig=hidden*&name=x.arrow"
@@ -100,3 +101,16 @@ def test_a_command_that_reads_a_url_again_does_not_download_it_again(site, tmp_p
     assert pq.read_table(tmp_path / "late.parquet")["n"][-1].as_py() == 2.5
     run(CLI, "diff", f"{base}/a.csv", tmp_path / "a.csv")
     assert asked == ["/late.csv", "/a.csv"]
+
+
+def test_a_download_keeps_to_the_memory_limit(site, tmp_path):
+    url, _ = site
+    value = pa.array(["a" * (40 * MB)])
+    pq.write_table(pa.table({name: value for name in "abcd"}), tmp_path / "long.parquet", compression="zstd")
+    assert answer(f"SELECT strlen(c) FROM '{url}/long.parquet'") == [40 * MB]
+    assert "long.parquet: column" in refusal("query", f"FROM '{url}/long.parquet'")
+
+    (tmp_path / "v1.metadata.json").write_bytes(bytes(70 * MB))
+    message = refusal("query", f"FROM iceberg_scan('{url}/v1.metadata.json')").splitlines()[0]
+    assert "v1.metadata.json needs 140 MB" in message
+    assert "hidden" not in message

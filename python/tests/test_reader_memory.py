@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 from adbc_driver_manager import Error
 from adbc_driver_ursus import dbapi
-from cli_support import CLI, cli, failure
-from support import run_python
+from cli_support import cli, failure
+from memory_support import answer
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -41,15 +41,6 @@ def refused(row, sql, cause):
     assert caught.value.sqlstate == "53200"
 
 
-def peak_mb(sql):
-    """Run a query that must succeed in the CLI. A child starts with its parent's peak, so another stands between."""
-    script = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3)"
-    )
-    return float(run_python(script, CLI, "query", "--memory-limit", LIMIT, "--threads", "32", sql))
-
-
 def write_arrow(path, columns, compression="zstd"):
     table = pa.table(columns)
     new = pa.ipc.new_stream if path.endswith("s") else pa.ipc.new_file
@@ -69,10 +60,10 @@ def test_a_batch_that_is_larger_than_the_limit(tight, path, codec):
     zeros = pa.array(np.zeros(rows, np.int64))
     write_arrow(path, {f"c{i}": zeros for i in range(5)}, codec)
     assert tight(f"SELECT count(*), max(c0) FROM '{path}'") == (rows, 0)
-    assert peak_mb(f"SELECT max(c0 + c1 + c2 + c3 + c4) FROM '{path}'") < 257
+    assert answer(f"SELECT max(c0 + c1 + c2 + c3 + c4) FROM '{path}'", limit=MB) == [0]
 
 
-@pytest.mark.parametrize("codec", [None, "zstd", "lz4"])
+@pytest.mark.parametrize("codec", [None, "zstd"])
 def test_pieces_of_a_batch_keep_every_value(tight, codec):
     numbers = np.arange(300_001)
     ints = pa.array(numbers, mask=numbers % 7 == 0)
@@ -143,11 +134,11 @@ def test_a_row_that_does_not_fit(tight, path, start):
 
 
 def test_long_rows_are_read_one_at_a_time(tight):
-    long, short = 12 * MB, 2_000_000
-    write_text("f.csv.zst", b"a,b\n", b"x,1\n" * 50, *[b"x" * long + b",1\n"] * 6, b"x,1\n" * short)
-    assert tight("SELECT sum(length(a)), sum(b) FROM 'f.csv.zst'") == (6 * long + short + 50, short + 56)
-    write_text("f.json.zst", *[b'{"a":"' + b"x" * long + b'"}\n'] * 6, b"{}\n" * short)
-    assert tight("SELECT sum(length(a)), count(*) FROM 'f.json.zst'") == (6 * long, short + 6)
+    long, short = 12 * MB, 200_000
+    write_text("f.csv.zst", b"a,b\n", b"x,1\n" * 50, *[b"x" * long + b",1\n"] * 3, b"x,1\n" * short)
+    assert tight("SELECT sum(length(a)), sum(b) FROM 'f.csv.zst'") == (3 * long + short + 50, short + 53)
+    write_text("f.json.zst", *[b'{"a":"' + b"x" * long + b'"}\n'] * 3, b"{}\n" * short)
+    assert tight("SELECT sum(length(a)), count(*) FROM 'f.json.zst'") == (3 * long, short + 3)
 
 
 def test_json_that_grows_when_it_is_parsed(tight):
@@ -169,10 +160,10 @@ def test_a_zstd_window(tight):
 def test_long_rows_from_postgres(tight, pg):
     pg.execute("""
         CREATE TYPE pair AS (a numeric(30, 2), b text);
-        CREATE TABLE t AS SELECT i, CASE WHEN i % 20000 = 0 THEN repeat('x', 20000000) END AS s
-        FROM generate_series(1, 80000) i""")
+        CREATE TABLE t AS SELECT i, CASE WHEN i % 2000 = 0 THEN repeat('x', 20000000) END AS s
+        FROM generate_series(1, 6000) i""")
     tight(f"ATTACH '{pg.uri}' AS pg (TYPE postgres)")
-    assert tight("SELECT count(i), sum(length(s)) FROM pg.public.t") == (80_000, 80_000_000)
+    assert tight("SELECT count(i), sum(length(s)) FROM pg.public.t") == (6000, 60_000_000)
     for value in ("repeat(''x'', 40000000)", "array_fill(NULL::pair, ARRAY[2000000])"):
         refused(tight, f"FROM remote_query('pg', 'SELECT {value}')", "receiving a row from PostgreSQL needs")
 

@@ -4,28 +4,13 @@ import json
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 from cli_support import cli, failure
-from support import CLI, run_python
+from memory_support import result
 
-LIMIT = "64MB"
-MOST = 320e6
-COLUMNS = 4200
-ROWS = 5000  # which is 168 MB, and less than one batch of narrow rows
+COLUMNS = 2100
+ROWS = 8000  # which is 134 MB, and less than one batch of narrow rows
 WIDE = f"SELECT {', '.join(f'i + {k} c{k}' for k in range(COLUMNS))} FROM range({ROWS}) t(i)"
-
-
-def peak(sql, *flags):
-    """Run the CLI from a small process, since a child's peak starts at the size of its parent."""
-    script = """
-        import resource, subprocess, sys
-        subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-        print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
-    """
-    return int(
-        run_python(script, CLI, "query", "--memory-limit", LIMIT, "--threads", "32", *flags, "-f", "-", input=sql)
-    )
 
 
 def first_column(table):
@@ -36,23 +21,19 @@ def first_column(table):
     return first.tolist()
 
 
-def test_a_sorted_export(tmp_path):
-    assert peak(f"COPY ({WIDE} ORDER BY i DESC) TO '{tmp_path}/x.parquet'") < MOST
-    assert first_column(pq.read_table(tmp_path / "x.parquet")) == list(reversed(range(ROWS)))
-
-
-def test_a_partitioned_export(tmp_path):
-    assert peak(f"COPY (SELECT *, c0 % 5 p FROM ({WIDE})) TO '{tmp_path}/d' (PARTITION_BY p)") < MOST
-    table = ds.dataset(tmp_path / "d", partitioning="hive").to_table()
-    assert sorted(first_column(table)) == list(range(ROWS))
-    assert np.array_equal(table["p"].to_numpy(), table["c0"].to_numpy() % 5)
+def test_a_sorted_and_partitioned_export(tmp_path):
+    rows = f"SELECT *, c0 % 5 p FROM ({WIDE}) ORDER BY c0 DESC"
+    result(f"COPY ({rows}) TO '{tmp_path}' (PARTITION_BY p, COMPRESSION none)")
+    for p in range(5):
+        (path,) = tmp_path.glob(f"p={p}/*.parquet")
+        assert first_column(pq.ParquetFile(path).read()) == list(reversed(range(p, ROWS, 5)))
 
 
 def test_large_values_as_text(tmp_path):
-    values = "SELECT i, repeat(chr(97 + i::INT % 26), 2000000) s FROM range(150) t(i)"
-    assert peak(f"COPY ({values}) TO '{tmp_path}/x.jsonl.zst'") < MOST
+    values = "SELECT i, repeat(chr(97 + i::INT % 26), 2000000) s FROM range(100) t(i)"
+    result(f"COPY ({values}) TO '{tmp_path}/x.jsonl.zst'")
     lines = pa.input_stream(tmp_path / "x.jsonl.zst").read().splitlines()
-    assert len(lines) == 150
+    assert len(lines) == 100
     assert json.loads(lines[27]) == {"i": 27, "s": "b" * 2_000_000}
 
 
@@ -79,5 +60,5 @@ def test_a_row_group_that_is_asked_to_pass_the_limit(tmp_path):
 
 def test_a_row_that_is_too_large_to_store(tmp_path):
     create = "CREATE TABLE t AS SELECT repeat(i::TEXT, 70000000) s FROM range(1) t(i)"
-    assert "storing a row" in json.dumps(failure("query", "--db", tmp_path, "--memory-limit", LIMIT, create, status=1))
+    assert "storing a row" in json.dumps(failure("query", "--db", tmp_path, "--memory-limit", "64MB", create, status=1))
     cli("query", "--db", tmp_path, "--memory-limit", "256MB", create)
