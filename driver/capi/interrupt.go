@@ -22,7 +22,7 @@ import (
 const optionInterruptible = "ursus.result.interruptible"
 
 // interruptPoll is how often a read looks for Ctrl-C. One that ends sooner leaves the signal to the host.
-const interruptPoll = 50 * time.Millisecond
+const interruptPoll = 25 * time.Millisecond
 
 // interruptOptions adds optionInterruptible to the options of a connection.
 type interruptOptions struct {

@@ -19,6 +19,8 @@ _Columns = str | Sequence[str] | None
 Mode = Literal["create", "overwrite", "append", "replace_partitions"]
 
 _WRITE = "ursus.write"
+#: pyarrow makes this column of an index that has no name, unless that is a range.
+_UNNAMED_INDEX = "__index_level_0__"
 #: The driver's messages name the options of COPY. These are the keywords that stand for them here.
 _KEYWORDS = {
     "use OVERWRITE": 'use mode="overwrite"',
@@ -54,8 +56,7 @@ def write_parquet(
     ``data`` is a pandas or Polars frame, anything else with ``__arrow_c_stream__``, or an iterable of such frames.
     It is not copied. Nothing appears at ``dest`` unless all of it was written.
 
-    ``index`` says whether to write a pandas index. By default it is written, but one of integers without a name only
-    to a single file from a single frame.
+    ``index`` says whether to write a pandas index. By default it is kept, as ``DataFrame.to_parquet`` keeps it.
 
     The other keywords are the options of SQL's ``COPY``, and a size may be text such as ``"256MB"``.
     ``db_kwargs`` has database options, such as ``ursus.threads`` and ``ursus.s3.region``.
@@ -84,17 +85,14 @@ def write_parquet(
         options[mode] = True
     texts = {f"{_WRITE}.{name}": _option_text(value) for name, value in options.items() if value is not None}
     texts[_WRITE] = os.fsdecode(dest)
-    adds_rows = mode not in ("create", "overwrite") or upsert_by
-    makes_dataset = partition_by or file_size_bytes or format not in (None, "parquet")
-    is_one_file = not (adds_rows or makes_dataset or _names_directory(texts[_WRITE]))
-    prepare = _index_rule(index, copies_frame=is_one_file and _pandas.is_frame(data))
+    prepare = _index_rule(index)
     try:
         if not db_kwargs:
             return _frames.execute(_shared_connection(), texts, data, prepare)
         with connect(None, db_kwargs) as database, adbc_driver_manager.AdbcConnection(database) as connection:
             return _frames.execute(connection, texts, data, prepare)
-    except adbc_driver_manager.Error as error:
-        error.args = (_with_keywords(str(error)),)
+    except (adbc_driver_manager.Error, ValueError) as error:
+        _name_keywords(error)
         raise
 
 
@@ -103,24 +101,26 @@ def _codec(compression: str | None) -> str | None:
     return None if compression == "snappy" else compression or "none"
 
 
-def _names_directory(dest: str) -> bool:
-    """Tell whether a destination is a dataset or a table, as far as that shows without asking a server."""
-    if "://" in dest:
-        return not os.path.splitext(dest)[1]
-    return dest.endswith(("/", os.sep)) or os.path.isdir(os.path.expanduser(dest))
+def _index_rule(index: bool | None) -> Callable[[Any], Any]:
+    """Return the function that prepares each frame.
+
+    An index without a name is often just what a sort has left of the row numbers. But it may be the rows' only key,
+    so it is not dropped unless the caller says so.
+    """
+    if index is None:
+        return _frames.unchanged
+    return _pandas.with_index if index else _pandas.without_index
 
 
-def _index_rule(index: bool | None, copies_frame: bool) -> Callable[[Any], Any]:
-    """Return the function that prepares each frame. A file that is a copy of one frame gives all of it back."""
-    if index is not None:
-        return _pandas.with_index if index else _pandas.without_index
-    return (lambda frame: frame) if copies_frame else _pandas.without_row_numbers
-
-
-def _with_keywords(message: str) -> str:
+def _name_keywords(error: Exception) -> None:
+    """Have an error name the keyword that settles it."""
+    message = str(error)
     for option, keyword in _KEYWORDS.items():
         message = message.replace(option, keyword)
-    return message
+    if _UNNAMED_INDEX in message:
+        message += f"\n{_UNNAMED_INDEX} is a pandas index. Give index=False, or else index=True, to every write."
+    if message != str(error):
+        error.args = (message,)
 
 
 @functools.cache

@@ -38,11 +38,15 @@ _ADVICE = {
 }
 
 
+def unchanged(frame: Any) -> Any:
+    return frame
+
+
 def execute(
     connection: adbc_driver_manager.AdbcConnection,
     options: Mapping[str, str],
     data: Data,
-    prepare: Callable[[Any], Any] = _pandas.without_row_numbers,
+    prepare: Callable[[Any], Any] = unchanged,
 ) -> int:
     """Run a statement that has these options over data, and return the number of rows that it reports.
 

@@ -129,7 +129,21 @@ def _positions(rows: list[tuple[Any, ...]]) -> Sequence[Any]:
     return range(width)
 
 
+def refuse_zoned_times(values: list[Any] | tuple[Any, ...] | dict[Any, Any]) -> None:
+    """Refuse a time of day that has a zone, at any depth. pyarrow would drop the zone."""
+    items = values.values() if isinstance(values, dict) else values
+    if not any(issubclass(cls, (datetime.time, list, tuple, dict)) for cls in set(map(type, items))):
+        return
+    for item in items:
+        if isinstance(item, (list, tuple, dict)):
+            refuse_zoned_times(item)
+        elif isinstance(item, datetime.time) and item.tzinfo is not None:
+            message = f"the parameter {item} has a zone, which no TIME holds: pass a datetime, or a time without tzinfo"
+            raise DataError(message, status_code=AdbcStatusCode.INVALID_DATA)
+
+
 def _convert_column(values: list[Any]) -> _Column:
+    refuse_zoned_times(values)
     try:
         return _convert_groups(values)
     except UNCONVERTED:  # Such values are rare, so they are looked for only now.

@@ -35,7 +35,7 @@ from adbc_driver_manager.dbapi import (
 )
 
 import adbc_driver_ursus
-from adbc_driver_ursus import _frames, _pandas, _parameters, _results
+from adbc_driver_ursus import _frames, _parameters, _results
 from adbc_driver_ursus._database import _Options, _Uri
 
 __all__ = [
@@ -118,6 +118,8 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
 
     def _with_parameters(self, call: Callable[[Any, Any], _T], operation: bytes | str, parameters: Any) -> _T:
         _frames.refuse_objects(parameters)
+        if isinstance(parameters, list | tuple | dict):
+            _parameters.refuse_zoned_times(parameters)
         # The base class converts the parameters before it runs anything, so a failure there has changed nothing.
         try:
             return call(operation, parameters)
@@ -148,9 +150,9 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
                 raise
 
     def adbc_ingest(self, table_name: str, data: Any, *args: Any, **kwargs: Any) -> int:
-        """Load a frame into a table. A pandas index of integers without a name is left out."""
+        """Load a frame into a table."""
         _frames.refuse_objects(data)
-        return super().adbc_ingest(table_name, _pandas.without_row_numbers(data), *args, **kwargs)
+        return super().adbc_ingest(table_name, data, *args, **kwargs)
 
     def fetchone(self) -> tuple[Any, ...] | None:
         """Fetch a row, or None at the end. A HUGEINT, such as an integer sum, is an ``int``."""

@@ -2,7 +2,7 @@
 
 import enum
 import uuid
-from datetime import date, datetime
+from datetime import UTC, date, datetime, time
 from pathlib import Path
 
 import numpy as np
@@ -74,6 +74,16 @@ def test_values_that_pyarrow_does_not_know(mem):
     mem.execute("CREATE TABLE t (t TIMESTAMP, n INTEGER)")
     mem.executemany("INSERT INTO t VALUES (?, ?)", frame.itertuples(index=False))
     assert mem.execute("FROM t").fetchall() == [(datetime(2025, 1, 31), None), (None, 2)]
+
+
+@pytest.mark.parametrize("wrap", [lambda v: v, lambda v: [None, v], lambda v: {"at": [v]}])
+def test_a_time_does_not_lose_its_zone(mem, wrap):
+    assert mem.execute("SELECT ?", [wrap(time(9))]).fetchall() == [(wrap(time(9)),)]
+    zoned = wrap(time(9, tzinfo=UTC))
+    with pytest.raises(dbapi.DataError, match="has a zone"):
+        mem.execute("SELECT $t", {"t": zoned})
+    with pytest.raises(dbapi.DataError, match="has a zone"):
+        mem.executemany("SELECT ?", [[None], [zoned]])
 
 
 @pytest.mark.parametrize(("placeholder", "row"), [("%s", [1]), ("%(n)s", {"n": 1}), (":n", {"n": 1})])

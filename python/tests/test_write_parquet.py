@@ -218,33 +218,31 @@ def shuffled():
 
 
 @pytest.mark.parametrize("options", [{}, {"format": "delta"}, {"partition_by": "id"}])
-def test_the_row_numbers_of_a_sorted_frame_are_no_column(options):
-    write_parquet(shuffled(), "t/", **options)
-    write_parquet(shuffled().sort_index(), "t", mode="append", **options)
-    write_parquet(pd.concat([shuffled(), shuffled()]), "t", mode="append", **options)
-    assert read_parquet("t").shape == (12, 2)
-    with pytest.raises(dbapi.Error, match="merge_schema=True"):
-        write_parquet(shuffled(), "t", mode="append", index=True, **options)
+def test_an_append_names_the_index_of_a_sorted_frame(options):
+    write_parquet(shuffled(), "t/", index=False, **options)
+    with pytest.raises(dbapi.Error, match="(?s)merge_schema=True.*index=False"):
+        write_parquet(shuffled(), "t", mode="append", **options)
+    write_parquet(shuffled(), "t", mode="append", index=False, **options)
+    assert read_parquet("t").shape == (6, 2)
 
 
-def test_a_table_that_is_recognised_gets_no_row_numbers():
-    write_parquet(shuffled(), "t", format="delta")
-    write_parquet(shuffled(), "t", mode="overwrite")
-    assert read_parquet("t").column_names == ["id", "n"]
+def test_frames_whose_indexes_differ():
+    frames = [shuffled(), shuffled().reset_index(drop=True)]
+    with pytest.raises(ValueError, match="index=False"):
+        write_parquet(frames, "t.parquet")
+    write_parquet(frames, "t.parquet", index=True)
+    assert list(pd.read_parquet("t.parquet").index) == [1, 2, 0, 0, 1, 2]
 
 
-def test_row_numbers_stay_only_in_a_copy_of_one_frame(conn, cur):
-    frame = shuffled()
+def test_an_index_without_a_name_is_not_lost(conn, cur):
+    frame = pd.DataFrame({"n": [9, 7, 8]}, index=[1007, 1001, 1042])
     write_parquet(frame, "one.parquet")
     pd.testing.assert_frame_equal(pd.read_parquet("one.parquet"), frame)
-    write_parquet([frame, frame.sort_index()], "two.parquet")
-    write_parquet(frame.set_index(frame["id"].astype(str).rename("key")), "none.parquet", index=False)
-    assert pq.read_schema("two.parquet").names == pq.read_schema("none.parquet").names == ["id", "n"]
-    conn.register("r", frame)
-    cur.adbc_ingest("t", frame.sort_index())
-    cur.adbc_ingest("t", frame, mode="append")
-    assert cur.execute("FROM r UNION ALL FROM t").fetch_arrow_table().shape == (9, 2)
-    assert list(frame.index) == [1, 2, 0]
+    write_parquet(frame, "dataset/")
+    conn.register("registered", frame)
+    cur.adbc_ingest("ingested", frame)
+    for source in "'dataset'", "registered", "ingested":
+        assert cur.execute(f"FROM {source}").fetchall() == [(9, 1007), (7, 1001), (8, 1042)]
 
 
 def test_later_frames_take_the_types_of_the_first():
