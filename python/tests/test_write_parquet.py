@@ -124,14 +124,14 @@ def test_a_generator_streams(options):
 
     def batches():
         before = pa.total_allocated_bytes()
-        for i in range(40):
+        for i in range(250):  # 200 MB
             held.append(pa.total_allocated_bytes() - before)
             yield pa.record_batch({"k": pa.repeat(i % 2, 50_000), "n": pa.repeat(i, 50_000)})
 
     write_parquet(batches(), "out", db_kwargs={"ursus.threads": 2}, **options)
-    assert max(held) < 10 * 800_000
-    counts = pq.read_table("out")["n"].value_counts().to_pylist()
-    assert {c["values"]: c["counts"] for c in counts} == dict.fromkeys(range(40), 50_000)
+    assert max(held) < 80_000_000  # a writer that falls behind holds up to 64 MiB
+    counts = pq.read_table("out", columns=["n"])["n"].value_counts().to_pylist()
+    assert {c["values"]: c["counts"] for c in counts} == dict.fromkeys(range(250), 50_000)
 
 
 @pytest.mark.parametrize("options", [{}, {"partition_by": "k"}])
