@@ -15,7 +15,7 @@ type Member struct {
 
 // Members is [Check] and then [Each] for a document that is an object, in one pass. The result shares its memory.
 func Members(document []byte) ([]Member, error) {
-	s := scanner{text: document, depth: 1}
+	s := scanner{text: document, depth: 1, progress: func(int) {}}
 	if members, end := s.members(SkipSpaces(document, 0)); SkipSpaces(document, end) == len(document) {
 		return members, nil
 	}

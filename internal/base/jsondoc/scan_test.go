@@ -71,3 +71,12 @@ func TestLongDocumentsAreJudgedAsShortOnes(t *testing.T) {
 		}
 	}
 }
+
+// The metadata of an Iceberg table with a hundred snapshots is this long.
+func TestMembersOfALongDocument(t *testing.T) {
+	list := "[" + strings.Repeat(`{"a":1},`, progressBytes) + `{"a":2}]`
+	members, err := Members([]byte(`{"list":` + list + `,"n":7}`))
+	if err != nil || len(members) != 2 || members[0].Last != `{"a":2}` {
+		t.Errorf("found %d members, and %v", len(members), err)
+	}
+}
