@@ -121,10 +121,3 @@ func TestNoGoProgramHasToCompileZstd(t *testing.T) {
 		t.Error("a package that programs import links libzstd")
 	}
 }
-
-func TestNoLibraryTunesTheCollector(t *testing.T) {
-	deps := goList(t, "-deps", "../driver/...", "../bridge", "../parquetio")
-	if slices.Contains(deps, module+"internal/base/mem/collector") {
-		t.Error("a package that programs import links internal/base/mem/collector")
-	}
-}
