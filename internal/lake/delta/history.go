@@ -154,7 +154,7 @@ func (format) History(ctx context.Context, access storage.Access, location strin
 		versions = append(versions, lake.Version{Number: first, Time: t.fileTimes[0]})
 		first++
 	}
-	err = t.log.eachCommit(ctx, first, t.version, func(version int64, c commit) (err error) {
+	err = t.eachCommit(ctx, first, t.version, func(version int64, c commit) (err error) {
 		v := lake.Version{Number: version, Operation: c.info().Operation}
 		for _, a := range c {
 			v.AddedFiles += int64(column.Bit(a.Add != nil))

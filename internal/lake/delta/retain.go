@@ -53,7 +53,7 @@ func (format) Retain(
 	if err != nil {
 		return nil, err
 	}
-	start, err := t.log.loadExisting(ctx, new(max(first, t.first)))
+	start, err := t.loadExisting(ctx, new(max(first, t.first)))
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func (format) Retain(
 	if from == t.first && !t.hasFirstCommit {
 		from++
 	}
-	err = t.log.eachCommit(ctx, from, t.version, func(_ int64, c commit) error {
+	err = t.eachCommit(ctx, from, t.version, func(_ int64, c commit) error {
 		for _, a := range c {
 			if a.Add != nil {
 				needed.add(a.Add.Path, a.Add.Vector)
@@ -89,9 +89,9 @@ func (format) Retain(
 		return nil, err
 	}
 	return &lake.Retained{
-		Root:   t.log.root,
+		Root:   t.root,
 		Period: t.metadata.retention(),
-		Needs:  func(name string) bool { return !mayBeOurs(name) || needed.paths[storage.Join(t.log.root, name)] },
+		Needs:  func(name string) bool { return !mayBeOurs(name) || needed.paths[storage.Join(t.root, name)] },
 	}, nil
 }
 

@@ -55,6 +55,7 @@ func (s stamper) read(name string) stamp {
 	if unix.Fstatat(s.fd, name, &info, unix.AT_SYMLINK_NOFOLLOW) != nil || info.Mode&unix.S_IFMT == unix.S_IFLNK {
 		return stamp{}
 	}
+	//nolint:unconvert // Dev has 32 bits on MIPS.
 	return stamp{device: uint64(info.Dev), inode: info.Ino, changed: info.Ctim.Nano()}
 }
 
