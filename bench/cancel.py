@@ -58,12 +58,23 @@ EXPORTS = {
 }
 
 
+def wait_until_idle() -> None:
+    """Let a compressor or a parser that the last try left behind finish, so that each try measures one cancellation."""
+    pause = 0.05
+    while True:
+        before = time.process_time()
+        time.sleep(pause)
+        if time.process_time() - before < pause / 5:
+            return
+
+
 def cancelled(connection: dbapi.Connection, sql: str) -> Iterator[float]:
     def run(cursor: dbapi.Cursor) -> None:
         cursor.execute(sql)
         cursor.fetch_arrow_table()
 
     for delay in DELAYS:
+        wait_until_idle()
         with connection.cursor() as cursor, ThreadPoolExecutor(1) as pool:
             answer = pool.submit(run, cursor)
             time.sleep(delay)
