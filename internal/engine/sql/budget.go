@@ -39,7 +39,12 @@ func (b *binder) charge(at ast.Node, work int) {
 	if b.work < 0 {
 		fail(at, errs.Invalid, "the statement is too large once its aliases and repeated operands are written out")
 	}
-	if b.work%cancelCheckInterval == 0 {
+	b.pollAt(b.work)
+}
+
+// pollAt gives up a cancelled statement, at some of the steps of a long loop.
+func (b *binder) pollAt(step int) {
+	if step%cancelCheckInterval == 0 {
 		check(nil, b.ctx.Err())
 	}
 }

@@ -69,6 +69,7 @@ func (b *binder) unify(at ast.Node, values ...operand) []expr.Expr {
 	t := b.common(at, values...)
 	out := make([]expr.Expr, len(values))
 	for i, v := range values {
+		b.pollAt(i + 1)
 		out[i] = b.cast(at, v.Expr, t, false)
 	}
 	return out

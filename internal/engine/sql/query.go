@@ -108,6 +108,7 @@ func (b *binder) values(list *ast.ExpressionListRef, env *queryEnv) *relation {
 			values[r] = sc.bind(row[c])
 		}
 		for r, value := range b.unify(written[0][c], values...) {
+			b.pollAt(r + 1)
 			rows[r] = append(rows[r], value)
 		}
 		cols[c] = b.ids.New("col"+strconv.Itoa(c), rows[0][c].Type())
@@ -119,7 +120,8 @@ func (b *binder) values(list *ast.ExpressionListRef, env *queryEnv) *relation {
 func (b *binder) rowsOf(cols []*expr.Col, rows [][]expr.Expr) plan.Node {
 	var parts []plan.Node
 	var current *plan.Values // the last of parts, if the next row can join it
-	for _, row := range rows {
+	for r, row := range rows {
+		b.pollAt(r + 1)
 		selfContained := true
 		for _, e := range row {
 			selfContained = selfContained && plan.ColSet(nil).Covers(e) && !b.hasSubquery(e)

@@ -42,7 +42,7 @@ func (c Compressor) compressDetached(scratch *[]byte, src []byte) (_ []byte, err
 
 // writeInSteps keeps a streaming codec that was left behind from taking a processor for long.
 func (c Compressor) writeInSteps(codec io.Writer, src []byte) error {
-	const stepBytes = 64 << 10
+	const stepBytes = 8 << 10
 	for step := range slices.Chunk(src, stepBytes) {
 		if c.ctx != nil && c.ctx.Err() != nil {
 			return c.ctx.Err()
