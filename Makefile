@@ -4,6 +4,9 @@ GOLANGCI ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 # The tests that are marked build compile the whole program again. .ci/run sets this to nothing, and so runs them too.
 MARKERS ?= not build
+# The library is position-independent code. `make test` builds the CLI and the tests that way too, and so compiles each
+# package once. .ci/run sets this to nothing, and so tests the CLI as it is released.
+TEST_GOFLAGS ?= -buildmode=pie
 TOOLS := URSUSBRIDGE_PYTHON=$(VENV)/bin/python PATH="$(VENV)/bin:$$PATH"
 
 # The compiler is faster if it collects less often. The tests themselves keep the collector's usual pace.
@@ -39,7 +42,8 @@ $(VENV)/.installed: requirements-dev.txt
 	touch $@
 
 test:
-	$(MAKE) --jobs=3 test-go test-python
+	$(MAKE) --jobs=2 lib $(VENV)/.installed
+	GOFLAGS="$$(go env GOFLAGS) $(TEST_GOFLAGS)" $(MAKE) --jobs=3 test-go test-python
 
 # Go's test cache cannot see the Python scripts and the peers that these tests run. `make lint` vets them.
 # They wait for the CLI, whose compiled packages they reuse.

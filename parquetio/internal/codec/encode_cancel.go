@@ -3,6 +3,7 @@ package codec
 import (
 	"context"
 	"io"
+	"runtime"
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/detach"
@@ -50,6 +51,7 @@ func (c Compressor) writeInSteps(codec io.Writer, src []byte) error {
 		if _, err := codec.Write(step); err != nil {
 			return err
 		}
+		runtime.Gosched() // The goroutines that pass a cancellation on would otherwise each wait for a preemption.
 	}
 	return nil
 }
