@@ -191,6 +191,7 @@ func TestOptions(t *testing.T) {
 }
 
 func TestCancel(t *testing.T) {
+	const says = "was cancelled" // whichever step notices
 	c := open(t, nil)
 	endless := fmt.Sprintf("range(%d)", int64(1)<<60)
 	for _, sql := range []string{
@@ -198,7 +199,7 @@ func TestCancel(t *testing.T) {
 	} {
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(5*time.Millisecond, cancel)
-		fails(t, errOf(c.statement(sql).ExecuteUpdate(ctx)), adbc.StatusCancelled, "")
+		fails(t, errOf(c.statement(sql).ExecuteUpdate(ctx)), adbc.StatusCancelled, says)
 		ctx, cancel = context.WithTimeout(t.Context(), 5*time.Millisecond)
 		fails(t, errOf(c.statement(sql).ExecuteUpdate(ctx)), adbc.StatusTimeout, "")
 		cancel()
@@ -210,7 +211,7 @@ func TestCancel(t *testing.T) {
 	equal(t, "a first record", stream.Next(), true)
 	cancel()
 	equal(t, "a record after the cancel", stream.Next(), false)
-	fails(t, stream.Err(), adbc.StatusCancelled, "")
+	fails(t, stream.Err(), adbc.StatusCancelled, says)
 
 	ctx, cancel = context.WithCancel(t.Context())
 	defer cancel()
@@ -221,7 +222,8 @@ func TestCancel(t *testing.T) {
 		}
 		return one, nil
 	}}
-	fails(t, errOf(adbc.IngestStream(ctx, c, forever, "t", create, adbc.IngestStreamOptions{})), adbc.StatusCancelled, "")
+	_, err = adbc.IngestStream(ctx, c, forever, "t", create, adbc.IngestStreamOptions{})
+	fails(t, err, adbc.StatusCancelled, says)
 	c.want("SHOW TABLES", "")
 }
 

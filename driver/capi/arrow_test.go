@@ -192,7 +192,7 @@ func TestErrorsKeepTheirStatusAndText(t *testing.T) {
 		text string
 	}{
 		{func() error { return fmt.Errorf("wrapped: %w", notFound) }, adbc.StatusNotFound, `wrapped: 100%s\0`},
-		{func() error { return context.Canceled }, adbc.StatusCancelled, "context canceled"},
+		{func() error { return context.Canceled }, adbc.StatusCancelled, "the operation was cancelled"},
 		{func() error { return errors.New("odd") }, adbc.StatusInternal, "odd"},
 		{func() error { panic("boom") }, adbc.StatusInternal, "internal error: boom"},
 	} {

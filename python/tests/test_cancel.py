@@ -211,6 +211,14 @@ def test_ctrl_c_in_python_while_a_reader_waits_for_its_batch(read):
         assert child.communicate(timeout=DEADLINE) == ("True\nTrue (42,)\n", "")
 
 
+def test_a_cancellation_between_two_batches_is_named(mem):
+    reader = mem.execute("FROM range(1000000000000000)").fetch_record_batch()
+    reader.read_next_batch()
+    mem.adbc_cancel()
+    with pytest.raises(OSError, match="was cancelled"):
+        reader.read_next_batch()
+
+
 def cancelled_while(pg, cursor, sql, state):
     """Return the error of a statement that is cancelled once one of its sessions in PostgreSQL is in a state."""
     with ThreadPoolExecutor() as pool:

@@ -51,8 +51,13 @@ func statusOf(err error) status {
 // Describe returns what an ADBC client is told of err. sql is the text that its position points into, or "".
 func Describe(err error, sql string) adbc.Error {
 	s := statusOf(err)
+	message := secret.HideURLs(err.Error())
+	if s.code == adbc.StatusCancelled {
+		// Any step may be the first to notice a cancellation, and a reader of an Arrow stream gets no status.
+		message = "the operation was cancelled: " + message
+	}
 	return adbc.Error{
-		Msg:      secret.HideURLs(err.Error()) + excerpt(sql, errs.Position(err)),
+		Msg:      message + excerpt(sql, errs.Position(err)),
 		Code:     s.code,
 		SqlState: [5]byte([]byte(s.sqlState)),
 	}

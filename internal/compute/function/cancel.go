@@ -14,7 +14,7 @@ func poll(ctx context.Context) {
 		return
 	}
 	if err := ctx.Err(); err != nil {
-		panic(errs.New(errs.Cancelled, "the query was cancelled: %w", err))
+		panic(errs.New(errs.Cancelled, "%w", err))
 	}
 }
 

@@ -158,7 +158,7 @@ type task struct {
 // cancelled returns an error once the operator's output is no longer wanted.
 func (t *task) cancelled() error {
 	if err := t.ctx.Err(); err != nil {
-		return errs.New(errs.Cancelled, "the query was cancelled: %w", err)
+		return errs.New(errs.Cancelled, "%w", err)
 	}
 	return nil
 }

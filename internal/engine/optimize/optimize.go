@@ -37,7 +37,7 @@ type optimizer struct {
 // applies is asked before each step, so it also gives up a cancelled statement. errs.Recover catches its panic.
 func (o *optimizer) applies(rule shortcut.Set) bool {
 	if err := o.ctx.Err(); err != nil {
-		panic(errs.New(errs.Cancelled, "the query was cancelled: %w", err))
+		panic(errs.New(errs.Cancelled, "%w", err))
 	}
 	return !o.disabled.Has(rule)
 }
