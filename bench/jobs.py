@@ -113,7 +113,7 @@ def dask() -> Iterator[Result]:
 
 def load() -> Iterator[Result]:
     """Load"""
-    for line in output(sys.executable, ROOT / "bench" / "load.py").splitlines():
+    for line in output(sys.executable, "-m", "bench.load").splitlines():
         work, _, measured = line.partition(": ")
         yield Result(work, measured)
 
@@ -121,7 +121,7 @@ def load() -> Iterator[Result]:
 def soak() -> Iterator[Result]:
     """Soak"""
     with ExitStack() as stack:
-        command: list[object] = [sys.executable, ROOT / "bench" / "soak.py"]
+        command: list[object] = [sys.executable, "-m", "bench.soak"]
         if programs := os.environ.get("URSUSBRIDGE_POSTGRES"):
             command += ["--postgres", stack.enter_context(postgres_server(Path(programs)))]
         else:

@@ -4,7 +4,6 @@ Every answer is checked. The run fails if memory, goroutines, handles or file de
 """
 
 import argparse
-import gc
 import os
 import random
 import sys
@@ -16,18 +15,15 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import psutil
 import pyarrow as pa
 from adbc_driver_manager import AdbcStatusCode, dbapi
+
+from bench.usage import Usage, expect, usage
 
 LIBRARY = os.environ.get("ADBC_DRIVER_URSUS_LIBRARY") or Path(__file__).parents[1] / "build/libadbc_driver_ursus.so"
 ROWS = 300_000
 SOURCES = ["numbers", "file"]
-
-
-def expect(got: object, want: object) -> None:
-    if got != want:
-        raise AssertionError(f"got {got}, want {want}")
+WATCHED = ["MB", "goroutines", "handles", "descriptors"]
 
 
 def query(cur: dbapi.Cursor, rng: random.Random) -> None:
@@ -90,16 +86,9 @@ def mix(conn: dbapi.Connection, threads: int, seconds: float) -> Counter[str]:
         return sum(pool.map(work, range(threads)), Counter[str]())
 
 
-def resources(conn: dbapi.Connection) -> dict[str, int]:
-    gc.collect()
-    time.sleep(0.2)  # the workers of the last query may still be leaving
-    process, database = psutil.Process(), conn.adbc_database
-    return {
-        "MB": process.memory_info().rss >> 20,
-        "goroutines": database.get_option_int("ursus.debug.goroutines"),
-        "handles": database.get_option_int("ursus.debug.handles"),
-        "descriptors": process.num_fds(),
-    }
+def resources(conn: dbapi.Connection) -> Usage:
+    measured = usage(conn)
+    return {name: measured[name] for name in WATCHED}
 
 
 def small_queries(conn: dbapi.Connection, numbers: range) -> None:
@@ -113,12 +102,12 @@ def small_queries(conn: dbapi.Connection, numbers: range) -> None:
                 expect(cur.execute(f"SELECT i + {i} FROM numbers LIMIT 1").fetchall(), [(i,)])
 
 
-def growth(before: dict[str, int], after: dict[str, int], megabytes: int) -> list[str]:
+def growth(before: Usage, after: Usage, megabytes: int) -> list[str]:
     allowed = {"MB": megabytes}
     return [f"{k} grew from {before[k]} to {after[k]}" for k in after if after[k] > before[k] + allowed.get(k, 0)]
 
 
-def changes(before: dict[str, int], after: dict[str, int]) -> str:
+def changes(before: Usage, after: Usage) -> str:
     return ", ".join(f"{name} from {before[name]} to {after[name]}" for name in after)
 
 

@@ -7,7 +7,6 @@ from the early laps to the late ones fails it.
 import argparse
 import contextlib
 import faulthandler
-import gc
 import os
 import random
 import shutil
@@ -22,11 +21,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 from adbc_driver_manager import AdbcStatusCode
 from adbc_driver_ursus import dbapi
+
+from bench.usage import Usage, expect, usage
 
 LAPS = 10
 HANG_SECONDS = 120  # past the end of a lap
@@ -40,13 +40,6 @@ SQLITE = "TYPE adbc, DRIVER 'sqlite'"
 ENDLESS = "SELECT i, i % 3 AS k FROM range(1000000000000000) t(i) WHERE i % 1000 = 3"
 # Memory swings with the collector. Go starts a thread for each call that blocks beside the others, and keeps it.
 ALLOWED_GROWTH = {"MB": 64, "threads": max(16, os.cpu_count() or 0)}
-
-Usage = dict[str, int]
-
-
-def expect(got: object, want: object) -> None:
-    if got != want:
-        raise AssertionError(f"got {got}, want {want}")
 
 
 def literal(text: object) -> str:
@@ -266,21 +259,6 @@ def shared_for_a_lap(connection: dbapi.Connection, root: Path, postgres: str) ->
         yield
         for name in attachments:
             cursor.execute(f"DETACH {name}")
-
-
-def usage(connection: dbapi.Connection) -> Usage:
-    """Measure the idle process. The goroutines are counted by the library's own Go runtime."""
-    gc.collect()
-    time.sleep(0.2)  # the workers of the last statements may still be leaving
-    process, database = psutil.Process(), connection.adbc_database
-    return {
-        "MB": process.memory_info().rss >> 20,
-        "goroutines": database.get_option_int("ursus.debug.goroutines"),
-        "threads": process.num_threads(),
-        "descriptors": process.num_fds(),
-        "handles": database.get_option_int("ursus.debug.handles"),
-        "bytes of frames": pa.total_allocated_bytes(),
-    }
 
 
 def run(threads: int, seconds: float, laps: int, postgres: str) -> tuple[Counter[str], list[Usage]]:
