@@ -28,6 +28,9 @@ FACTOR = 10
 NEW_CATEGORIES = 20
 ROWS_PER_UPDATE = 100
 KEYED_INSERTS = 100
+ROWS_PER_PERIOD = 1000
+SUBQUERY_ROWS = 1000
+SHUFFLER = 7919  # a prime, whose multiples visit the rows out of order
 WINDOW_VALUES = 5003  # distinct ones, in the column that windows aggregate
 
 
@@ -208,6 +211,30 @@ def either(n: int, _: Path, meter: Meter) -> None:
     expect(answer(n, meter, "2 * i AS j", sql), want, "the sums of the matches")
 
 
+def either_outer(n: int, _: Path, meter: Meter) -> None:
+    sql = "SELECT a.i, b.i AS answer FROM t a LEFT JOIN t b ON a.j = b.i OR a.k = b.j"
+    shuffled = [i * SHUFFLER % n for i in range(n)]
+    # The first branch matches every j below n. The second matches nothing, since k is odd and j is even.
+    want = [2 * place if 2 * place < n else None for place in shuffled]
+    expect(answer(n, meter, f"2 * (i * {SHUFFLER} % {n}) AS j, 2 * i + 1 AS k", sql), want, "the matches")
+
+
+def latest_by_period(n: int, _: Path, meter: Meter) -> None:
+    periods = n // ROWS_PER_PERIOD
+    sql = f"""
+        SELECT i, (SELECT arg_max(3 * b.i, b.i) FROM range({n}) b(i) WHERE b.i <= a.i * {ROWS_PER_PERIOD}) AS answer
+        FROM range({periods}) a(i) ORDER BY i"""
+    with ours({"ursus.memory_limit": "16MB"}) as connection, meter.running():
+        result = query(connection, sql)
+    expect(result["answer"].to_pylist(), list(range(0, 3 * n, 3 * ROWS_PER_PERIOD)), "the latest values")
+
+
+def subqueries(n: int, _: Path, meter: Meter) -> None:
+    items = ", ".join(f"(SELECT max(b.i) + {k} FROM t b WHERE b.j = a.j)" for k in range(n))
+    got = answer(SUBQUERY_ROWS, meter, "i // 2 AS j", f"SELECT i, [{items}] AS answer FROM t a")
+    expect(got, [[(i | 1) + k for k in range(n)] for i in range(SUBQUERY_ROWS)], "the values")
+
+
 @dataclass(frozen=True)
 class Row:
     """One line of the table."""
@@ -251,6 +278,9 @@ ROWS = {
     "latest": Row("`(SELECT b.j FROM t b WHERE b.i < a.i ORDER BY b.i DESC LIMIT 1)`", 20_000, latest),
     "chain": Row("A recursive CTE that walks a chain through a table", 2000, chain),
     "or": Row("A join under OR", 20_000, either),
+    "or-left": Row("A LEFT join under OR, with keys out of order", 100_000, either_outer),
+    "arg-max": Row("`arg_max` up to each of N / 1,000 bounds, under a limit of 16MB", 400_000, latest_by_period),
+    "subqueries": Row("Scalar subqueries in one select list", 50, subqueries),
 }
 
 

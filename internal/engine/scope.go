@@ -55,13 +55,14 @@ type fileOptions = map[string]*column.Vector
 // env returns what the binder works with, for one row of parameters.
 func (sc *scope) env(params []*column.Vector) sql.Env {
 	return sql.Env{
-		Catalog:  sc,
-		Attached: sc,
-		Func:     sc.funcs,
-		Params:   params,
-		Open:     sc.openFiles,
-		Run:      sc.each,
-		Disabled: sc.Disabled,
+		Catalog:     sc,
+		Attached:    sc,
+		Func:        sc.funcs,
+		Params:      params,
+		Open:        sc.openFiles,
+		Run:         sc.each,
+		Disabled:    sc.Disabled,
+		MemoryLimit: sc.db.budget.Limit(),
 	}
 }
 

@@ -115,7 +115,8 @@ func TestSubqueriesOverInequalities(t *testing.T) {
 		top := from + " ORDER BY " + order
 		totals := c.pick("count(*)", "sum(b.y)", "max(b.s)", "min(b.f)", "avg(b.y * b.z)", "count(DISTINCT b.z)",
 			"median(b.f)", "sum(b.y) FILTER (b.k = 1) + a.id", "count(b.x) + max(b.y)", "arg_max(b.s, b.id)",
-			"sum(DISTINCT b.y) + count(DISTINCT b.y)", "count(DISTINCT b.s) + count(*)")
+			"sum(DISTINCT b.y) + count(DISTINCT b.y)", "count(DISTINCT b.s) + count(*)",
+			"[avg(DISTINCT b.z), avg(b.y), min(b.x), count(*) FILTER (b.k = 1)]")
 		outer := c.pick("small", "large") + " a"
 		script = append(script, c.pick(
 			fmt.Sprintf("SELECT id, (SELECT b.id %s LIMIT 1) v FROM %s", top, outer),
@@ -171,19 +172,14 @@ func TestSubqueriesKeepGuards(t *testing.T) {
 	}
 }
 
-// A count of the distinct values so far need not hold the rows in memory.
-func TestRunningDistinctCountsStayWithinMemory(t *testing.T) {
-	s := connect(t, map[string]string{"ursus.memory_limit": "16MB"})
-	const query = `SELECT sum((SELECT count(DISTINCT b.i % 1000) FROM range(1000000) b(i) WHERE b.i < a.i * 20000))
-		FROM range(50) a(i)`
-	if got := s.mustRun(query).Rows[0][0]; got != "49000" {
-		t.Errorf("gave %s, want 49000", got)
+// Without an order of their own, these aggregates follow the table's order, whichever way the inequality points.
+func TestSubqueriesKeepTheOrderOfRows(t *testing.T) {
+	for _, name := range []string{"default", "spilling"} {
+		t.Run(name, func(t *testing.T) { checkOrderOfRows(t, connect(t, configurations[name])) })
 	}
 }
 
-// Without an order of their own, these aggregates follow the table's order, whichever way the inequality points.
-func TestSubqueriesKeepTheOrderOfRows(t *testing.T) {
-	s := connect(t, nil)
+func checkOrderOfRows(t *testing.T, s *session) {
 	s.mustRun("CREATE TABLE t AS SELECT i FROM range(100) r(i)")
 	const next, last = "a.i + 1", "99"
 	wants := map[string]string{"first": next, "arbitrary": next, "any_value": next, "mode": next, "last": last}

@@ -43,8 +43,13 @@ func (t *task) bindCall(c plan.AggregateCall, in *computed) aggregateCall {
 	return call
 }
 
+// updater is the part of a function.Accumulator that takes rows.
+type updater interface {
+	Update(groups []int32, args []*column.Vector, rows int) error
+}
+
 // update adds row i of b to group ids[i], or every row to group 0 for nil ids.
-func (c aggregateCall) update(state function.Accumulator, ids []int32, b *column.Batch) error {
+func (c aggregateCall) update(state updater, ids []int32, b *column.Batch) error {
 	args := pickColumns(b, c.args)
 	if c.filter >= 0 && b.Cols[c.filter].Layout == column.Const {
 		if filter := b.Cols[c.filter]; filter.IsNull(0) || !filter.Bool(0) {

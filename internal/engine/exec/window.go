@@ -13,19 +13,23 @@ import (
 )
 
 // window sorts its input by window partition and order, which can spill, and cuts it into chunks of whole
-// window partitions. Each chunk is a part, and must fit in memory.
+// window partitions. Each chunk is a part, and must fit in memory, unless the window is Running (window_running.go).
 type window struct {
 	*task
 	partition, order []sortKey
 	calls            []windowCall
 	output           []int // positions among the input's columns, then the calls
 	width            int
+	running          bool
 
 	in      *gather[*column.Batch]
 	pending []*column.Batch
 	rows    int
 	memory  *account
 	last    *column.Batch // the batch before the one at hand
+
+	overflowed bool     // the pending rows of a Running window do not fit in memory
+	streamed   operator // once they have overflowed, it gives the rest of the result
 }
 
 // windowCall is a plan.WindowCall over columns of the batch.
@@ -48,7 +52,7 @@ func (c windowCall) ownOrder() (keys []sortKey) {
 }
 
 func (t *task) window(n *plan.Window, d demand) operator {
-	w := &window{task: t}
+	w := &window{task: t, running: n.Running}
 	var in computed
 	wanted := layoutOf(d.cols)
 	results := &layout{}
@@ -136,7 +140,7 @@ func (w *window) result(b *column.Batch, calls []*column.Vector) *column.Batch {
 
 // nextChunk reads on until a window partition ends and there is a batch's worth of rows.
 func (w *window) nextChunk() (part, error) {
-	for {
+	for !w.overflowed {
 		b, ok, err := w.in.next()
 		if !ok {
 			if err != nil || w.rows == 0 {
@@ -164,6 +168,10 @@ func (w *window) nextChunk() (part, error) {
 		}
 		return chunk, nil
 	}
+	if w.streamed == nil {
+		w.streamed = w.streamRest()
+	}
+	return w.streamed.Next()
 }
 
 // lastStart returns the last row of b that starts a window partition, or -1.
@@ -209,7 +217,12 @@ func (w *window) hold(b *column.Batch, lo, hi int) error {
 		return errs.New(errs.Invalid, "a window's partition has more than %d rows", maxChunkRows)
 	}
 	// Sorted rows share their characters with the sort, which counts what they pin.
-	return w.memory.require(b.CopySize() + int64(b.Len*(chunkRowBytes+callRowBytes*len(w.calls))))
+	err := w.memory.require(b.CopySize() + int64(b.Len*(chunkRowBytes+callRowBytes*len(w.calls))))
+	if w.running && w.shouldStream(err != nil) {
+		w.overflowed = true
+		return nil
+	}
+	return err
 }
 
 // cut returns the pending rows as a part.
@@ -217,6 +230,7 @@ func (w *window) cut() part {
 	pending, rows := w.pending, w.rows
 	memory := w.memory
 	w.pending, w.rows = nil, 0
+	w.overflowed = false
 	w.memory = w.account(windowName)
 	p := lazily(func() (puller, error) {
 		defer w.stats.since(w.stats.now())
@@ -225,19 +239,40 @@ func (w *window) cut() part {
 			return nil, err
 		}
 		c := w.newChunk(b, memory)
-		results := make([]picks, len(w.calls))
-		var rowBytes int64
-		for i, call := range w.calls {
-			results[i], err = c.evaluate(call)
-			if err != nil {
-				return nil, err
-			}
-			rowBytes += results[i].rowBytes()
+		out, err := w.evaluateAll(c)
+		lacksScratch := err != nil && errs.KindOf(err) == errs.Memory
+		if w.running && lacksScratch && worthStreaming(rows, len(c.peers)-1) {
+			noMore := func() (*column.Batch, error) { return nil, nil }
+			return w.streamTotals([]*column.Batch{b}, memory, noMore), nil
 		}
-		return w.slicesBy(w.rowsWithin(rowBytes), 0, rows, func(lo, hi int) (*column.Batch, error) {
-			return w.result(b.Slice(lo, hi), each(results, func(p picks) *column.Vector { return p.slice(lo, hi) })), nil
-		}), nil
+		return out, err
 	})
 	p.close = memory.close
 	return p
+}
+
+// evaluateAll computes every call over a chunk, and returns a puller of the result.
+func (w *window) evaluateAll(c *chunk) (_ puller, err error) {
+	results := make([]picks, len(w.calls))
+	for i, call := range w.calls {
+		results[i], err = c.evaluate(call)
+		if err != nil {
+			return nil, err
+		}
+	}
+	count := c.Len
+	inputs := c.Slice
+	firstPeers := c.peers[:len(c.peers)-1]
+	if w.running && len(firstPeers) < count {
+		count = len(firstPeers)
+		inputs = func(lo, hi int) *column.Batch { return c.Take(firstPeers[lo:hi]) }
+		results = each(results, func(p picks) picks { return p.only(firstPeers) })
+	}
+	var rowBytes int64
+	for _, p := range results {
+		rowBytes += p.rowBytes()
+	}
+	return w.slicesBy(w.rowsWithin(rowBytes), 0, count, func(lo, hi int) (*column.Batch, error) {
+		return w.result(inputs(lo, hi), each(results, func(p picks) *column.Vector { return p.slice(lo, hi) })), nil
+	}), nil
 }

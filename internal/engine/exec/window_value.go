@@ -26,6 +26,14 @@ func (p picks) slice(lo, hi int) *column.Vector {
 	return p.values.TakeOrNull(rows)
 }
 
+// only returns the results of some rows.
+func (p picks) only(rows []int32) picks {
+	if p.rows == nil {
+		return picks{p.values, rows}
+	}
+	return picks{p.values, gatherIDs(p.rows, rows)}
+}
+
 // rowBytes is the most that slice copies for a row.
 func (p picks) rowBytes() int64 {
 	if p.rows == nil || p.values.Len == 1 && slices.Min(p.rows) == 0 {

@@ -186,6 +186,8 @@ type WindowCall struct {
 	Start, End  Edge
 	Exclude     Exclusion
 	IgnoreNulls bool
+	// ByPosition says that Order is one BIGINT that numbers the rows, for first, last, any_value or mode.
+	ByPosition bool
 }
 
 // Window gives its input's columns, then one for each call.
@@ -194,6 +196,9 @@ type Window struct {
 	Partition []expr.Expr
 	Order     []Order
 	Calls     []WindowCall
+	// Running says that each call aggregates from the start of the window partition to the row's last peer, and that
+	// just one row of each group of peers is wanted.
+	Running bool
 }
 
 // Union gives the rows of each input in turn. Their columns match Cols by position and type.

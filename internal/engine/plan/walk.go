@@ -195,7 +195,7 @@ func Clone(node Node) Node {
 		}
 		return n
 	case *Window:
-		n = &Window{n.Input, slices.Clone(n.Partition), slices.Clone(n.Order), slices.Clone(n.Calls)}
+		n = &Window{n.Input, slices.Clone(n.Partition), slices.Clone(n.Order), slices.Clone(n.Calls), n.Running}
 		for i := range n.Calls {
 			call(&n.Calls[i].AggregateCall)
 		}

@@ -19,6 +19,8 @@ type tiedRows struct {
 	keys  []plan.JoinKey
 	bound plan.AsOf
 	rest  []expr.Expr // further conditions on both, which no index can test
+
+	position *expr.Col // it numbers the rows; nil unless a call needs that
 }
 
 // tiedRows takes a plan's conditions apart. It returns nil for a plan that is tied to the outer row in any other way.
@@ -117,17 +119,22 @@ var reversedOps = map[source.Op]source.Op{
 // ascends reports whether the rows that pass the bound are those with the smaller values.
 func (t *tiedRows) ascends() bool { return t.bound.Op == source.Gt || t.bound.Op == source.Ge }
 
-// narrow drops the rows that no row of the domain wants, where that is likely to pay, or where an expression may fail
-// for them: the bound, or one of those that the caller computes for each row.
-func (t *tiedRows) narrow(computed []expr.Expr) {
-	// In a recursion the domain changes with each round, while a table of all the rows can be kept.
-	runsOnce := t.recursions == 0
-	domainIsSmaller := runsOnce && t.estimateRows(t.domain.Root) < t.estimateRows(t.rows)
-	if runsOnce && len(t.keys) > 0 && !expr.Total(t.bound.Right) {
+// runsOnce is false in a recursion. There the domain changes with each round, while a table of all rows can be kept.
+func (t *tiedRows) runsOnce() bool { return t.recursions == 0 }
+
+// domainIsBelow reports whether the domain stays as it is, and seems to have fewer than factor times the rows.
+func (t *tiedRows) domainIsBelow(factor float64) bool {
+	return t.runsOnce() && t.estimateRows(t.domain.Root) < factor*t.estimateRows(t.rows)
+}
+
+// narrow drops the rows that no row of the domain wants, if the caller expects rounding to pay, or where an expression
+// may fail for them: the bound, or one of those that the caller computes for each row.
+func (t *tiedRows) narrow(computed []expr.Expr, rounds bool) {
+	if t.runsOnce() && len(t.keys) > 0 && !expr.Total(t.bound.Right) {
 		t.keepWantedKeys()
 	}
 	switch {
-	case domainIsSmaller:
+	case rounds:
 		t.roundToBounds()
 	case mayFail(computed):
 		t.keepWantedRows()
@@ -199,7 +206,7 @@ func (d *decorrelator) pushTop(n *plan.Limit) (plan.Node, []*expr.Col) {
 	if t.rest != nil && (!wantsFirstOnly || mayFail(sortKeys)) {
 		return nil, nil
 	}
-	t.narrow(sortKeys)
+	t.narrow(sortKeys, t.domainIsBelow(1))
 	j, params := t.fromDomain(plan.Inner)
 	j.AsOf.Top = &plan.Top{Order: order.Keys, Count: n.Count, Offset: n.Offset}
 	if hasList {

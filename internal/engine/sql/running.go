@@ -4,38 +4,45 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/compute/expr"
-	"github.com/ursusbridge/ursusbridge/internal/compute/function"
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
-// fewOuterRows is a domain so small that it is better to visit each pair than to keep all the rows in memory.
+// fewOuterRows is a domain so small that it is better to visit each pair than to sort all the rows.
 const fewOuterRows = 32
 
 // pushRunning is push for an aggregate without keys over tied rows. It returns nil for any other aggregate.
 //
-//  1. If the calls have stages, group the rows by their keys and their bounded value. Unlike a window, that can spill.
-//  2. A window computes the running totals of each key, in the order of that value.
+//  1. If the calls have stages, group the rows by their keys and their bounded value. That can spill.
+//  2. A window computes the running totals of each key, in the order of that value. It gives one row for each.
 //  3. An as-of join gives each row of the domain the totals of the last row that passes its bound.
 func (d *decorrelator) pushRunning(n *plan.Aggregate) (plan.Node, []*expr.Col) {
 	computed := exprsIn(n)
 	if len(n.Keys) > 0 || d.usesParamsDirectly(n) || slices.ContainsFunc(computed, expr.Volatile) {
 		return nil, nil
 	}
-	dropsRepeats := sharesDistinctArgs(n.Calls)
-	lacksStages := func(c plan.AggregateCall) bool { return c.Distinct && !dropsRepeats || c.Fn.Stages() == nil }
-	staged := !slices.ContainsFunc(n.Calls, lacksStages)
-	if !staged && !d.suitsWindow(n) {
-		return nil, nil
-	}
 	t := d.tiedRows(n.Input)
 	if t == nil || t.rest != nil {
 		return nil, nil
 	}
+	rounds := t.shouldRound()
+	distinct := slices.DeleteFunc(slices.Clone(n.Calls), func(c plan.AggregateCall) bool { return !c.Distinct })
+	allDistinct := len(distinct) == len(n.Calls)
+	// Beside other calls, finding the repeats takes a further sort, which pays only if the bounds are few.
+	findsRepeats := sharesArgs(distinct) && (allDistinct || rounds)
+	lacksStages := func(c plan.AggregateCall) bool { return c.Distinct && !findsRepeats || c.Fn.Stages() == nil }
+	staged := !slices.ContainsFunc(n.Calls, lacksStages)
+	if !staged && !d.suitsWindow(n) {
+		return nil, nil
+	}
 	calls := slices.Clone(n.Calls)
 	t.keepInputOrder(calls)
-	t.narrow(computed)
-	if staged && dropsRepeats {
+	t.narrow(computed, rounds)
+	switch {
+	case !staged || !findsRepeats:
+	case allDistinct:
 		t.dropRepeats(calls)
+	default:
+		t.filterRepeats(calls, distinct[0].Args)
 	}
 	if staged {
 		calls = t.groupPeers(calls)
@@ -56,7 +63,24 @@ func (d *decorrelator) pushRunning(n *plan.Aggregate) (plan.Node, []*expr.Col) {
 	return project, params
 }
 
-// suitsWindow reports whether to compute an aggregate by a window over all its rows, which must fit in memory.
+const (
+	// totalBytes is about the memory that a running total takes, in the window and the join above it.
+	totalBytes = 256
+	// boundsPerTotal is how many bounds fit in the memory of one total.
+	boundsPerTotal = 4
+)
+
+// shouldRound reports whether to round the rows to the bounds of the domain, which leaves a total for each bound in
+// place of one for each row. Without statistics a domain of twelve months seems as large as its table, so it gets the
+// benefit of the doubt where the totals of all the rows may not fit.
+func (t *tiedRows) shouldRound() bool {
+	if t.estimateRows(t.rows)*totalBytes > float64(t.MemoryLimit) {
+		return t.domainIsBelow(boundsPerTotal)
+	}
+	return t.domainIsBelow(1)
+}
+
+// suitsWindow reports whether to compute an aggregate by a window over all its rows.
 func (d *decorrelator) suitsWindow(n *plan.Aggregate) bool {
 	for _, c := range n.Calls {
 		resultGrows := c.Fn.Result.IsNested() || c.Fn.Name == "string_agg"
@@ -72,48 +96,28 @@ var picksByPosition = []string{"first", "last", "any_value", "mode"}
 
 // keepInputOrder has those calls, if they name no order, go by that of the rows now. The window will sort the rows.
 func (t *tiedRows) keepInputOrder(calls []plan.AggregateCall) {
-	var position *expr.Col
 	for i, c := range calls {
 		if len(c.Order) > 0 || c.Distinct || !slices.Contains(picksByPosition, c.Fn.Name) {
 			continue
 		}
-		if position == nil {
-			t.rows, position = t.numbered(t.rows, nil, nil)
+		if t.position == nil {
+			t.rows, t.position = t.numbered(t.rows, nil, nil)
 		}
-		calls[i].Order = []plan.Order{{Expr: position}}
+		calls[i].Order = []plan.Order{{Expr: t.position}}
 	}
 }
 
-// sharesDistinctArgs reports whether there are calls, and all of them take the distinct values of the same arguments.
-func sharesDistinctArgs(calls []plan.AggregateCall) bool {
-	differs := func(c plan.AggregateCall) bool {
-		return !c.Distinct || c.Filter != nil || !slices.EqualFunc(c.Args, calls[0].Args, expr.Equal)
+// ownKeys returns the sides of the keys that are over the rows.
+func (t *tiedRows) ownKeys() (keys []expr.Expr) {
+	for _, key := range t.keys {
+		keys = append(keys, key.Right)
 	}
-	return len(calls) > 0 && !slices.ContainsFunc(calls, differs)
+	return keys
 }
 
-// dropRepeats leaves one row of those with the same keys and arguments, so that the calls need no DISTINCT.
-// That row has the bounded value which passes the most bounds.
-func (t *tiedRows) dropRepeats(calls []plan.AggregateCall) {
-	groups := t.groupByKeys()
-	args := make([]expr.Expr, len(calls[0].Args))
-	for i, arg := range calls[0].Args {
-		args[i] = t.addKey(groups, arg)
-	}
-	for i := range calls {
-		calls[i].Args = slices.Clone(args)
-		calls[i].Distinct = false
-		calls[i].Order = nil // a call with stages does not depend on it
-	}
-	name := "max"
-	if t.ascends() {
-		name = "min"
-	}
-	extreme, err := function.BindAggregate(t.Func, name, []function.Arg{{Type: t.bound.Right.Type()}})
-	check(nil, err)
-	value := t.column(t.bound.Right)
-	groups.Calls = []plan.AggregateCall{{Col: value, Fn: extreme, Args: []expr.Expr{t.bound.Right}}}
-	t.bound.Right = value
+// boundOrder puts first the rows that pass the most bounds.
+func (t *tiedRows) boundOrder() []plan.Order {
+	return []plan.Order{{Expr: t.bound.Right, Desc: !t.ascends()}}
 }
 
 // groupByKeys groups the rows by their keys. The caller is to add the rest of the aggregate that it returns.
@@ -133,32 +137,43 @@ func (b *binder) addKey(groups *plan.Aggregate, e expr.Expr) *expr.Col {
 	return key.Col
 }
 
+func (b *binder) addKeys(groups *plan.Aggregate, exprs []expr.Expr) (cols []expr.Expr) {
+	for _, e := range exprs {
+		cols = append(cols, b.addKey(groups, e))
+	}
+	return cols
+}
+
+// addPartial has an aggregate compute the states of a call, and returns the call that merges them.
+func (b *binder) addPartial(groups *plan.Aggregate, c plan.AggregateCall) plan.AggregateCall {
+	stages := c.Fn.Stages()
+	c.Fn = stages.Partial
+	c.Col = b.ids.New(c.Fn.Name, c.Fn.Result)
+	groups.Calls = append(groups.Calls, c)
+	return plan.AggregateCall{Fn: stages.Merge, Args: []expr.Expr{c.Col}}
+}
+
 // groupPeers does step 1. It returns the calls that merge the states of the groups.
 func (t *tiedRows) groupPeers(calls []plan.AggregateCall) (merges []plan.AggregateCall) {
 	groups := t.groupByKeys()
 	t.bound.Right = t.addKey(groups, t.bound.Right)
 	for _, c := range calls {
-		stages := c.Fn.Stages()
-		c.Fn = stages.Partial
-		c.Col = t.ids.New(c.Fn.Name, c.Fn.Result)
-		groups.Calls = append(groups.Calls, c)
-		merges = append(merges, plan.AggregateCall{Fn: stages.Merge, Args: []expr.Expr{c.Col}})
+		merges = append(merges, t.addPartial(groups, c))
 	}
 	return merges
 }
 
 // addRunningTotals does step 2, and returns the column of each call.
 func (t *tiedRows) addRunningTotals(calls []plan.AggregateCall) (totals []*expr.Col) {
-	window := &plan.Window{Input: t.rows, Order: []plan.Order{{Expr: t.bound.Right, Desc: !t.ascends()}}}
-	for _, key := range t.keys {
-		window.Partition = append(window.Partition, key.Right)
-	}
+	window := &plan.Window{Input: t.rows, Partition: t.ownKeys(), Order: t.boundOrder(), Running: true}
 	for _, c := range calls {
 		c.Col = t.ids.New(c.Fn.Name, c.Fn.Result)
 		c.Args = slices.Clone(c.Args)
 		c.Order = slices.Clone(c.Order)
 		start := plan.Edge{Unbounded: true, Preceding: true}
-		window.Calls = append(window.Calls, plan.WindowCall{AggregateCall: c, Unit: plan.Range, Start: start})
+		call := plan.WindowCall{AggregateCall: c, Unit: plan.Range, Start: start}
+		call.ByPosition = len(c.Order) == 1 && c.Order[0].Expr == t.position
+		window.Calls = append(window.Calls, call)
 		totals = append(totals, c.Col)
 	}
 	t.rows = window

@@ -56,6 +56,8 @@ type Env struct {
 	ParamRows source.Source
 	// Disabled holds the shortcuts not to take, also when the text of a view, a default or a constraint is parsed.
 	Disabled shortcut.Set
+	// MemoryLimit is the bytes that the statement may hold. A plan may give up speed if its rows seem not to fit.
+	MemoryLimit int64
 }
 
 // ErrRowAtATime says that a statement must be bound and run once for each row of Env.ParamRows.
