@@ -114,7 +114,7 @@ func (c *leaf) queuePages(at int64, first *format.PageHeader) {
 		if err != nil || !isDataPage(&h) || a.bytes+max(h.Size, h.UncompressedSize) > maxAheadBytes {
 			return
 		}
-		if c.memory.kept() > a.maxKept {
+		if c.memory.kept() > a.maxKept || c.memory.isHuge(h.UncompressedSize) {
 			return
 		}
 		stored, err := c.body(at, &h)

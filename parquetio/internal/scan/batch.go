@@ -169,7 +169,7 @@ func (g *group) readLeaf(s *scratch, i int, first int64, n int, sel selection, l
 	switch {
 	case isLast || g.frugal:
 		c.closePages() // the next leaf can use the same memory while it is in the cache
-	case err == nil && g.memory.kept() > g.capacity/keptDivisor:
+	case err == nil && g.memory.kept() > g.capacity/keptDivisor && !g.hasOneHugeLeaf():
 		return errKeepsTooMuch
 	}
 	return err

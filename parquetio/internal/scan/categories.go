@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -20,7 +21,7 @@ func Categories(n *tree.Node, src format.Source, groups []format.RowGroup) (arro
 	if !dt.Ordered {
 		claim = mem.NewClaim(context.Background(), "")
 	}
-	memory := newMeter(claim)
+	memory := newMeter(claim, math.MaxInt64) // only dictionaries are read, so huge pages need no care
 	defer memory.reset()
 	first := newOffsetsArray(filler{}, 0, 0).finish(shape{}, dt.ValueType)
 	for i := range groups {

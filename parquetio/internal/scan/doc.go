@@ -6,7 +6,7 @@
 //   - A Reader (reader.go) runs row groups in parallel, and keeps their order. Idle threads (threads.go) take
 //     leaves of a batch, or decompress the next pages of a large leaf (ahead.go).
 //   - A group (group.go) steps the leaves of one row group through batches, and filters each (batch.go).
-//     It counts its memory with a meter (meter.go), and takes less when that is short (pressure.go).
+//     It counts its memory with a meter (meter.go), and takes less when that is short (pressure.go, huge.go).
 //     variants.go adds what importing a VARIANT will take.
 //   - A leaf streams one column chunk. It fetches bytes (pages.go, coalesce.go), finds pages (leaf.go), loads
 //     them (load.go), and walks their levels to the wanted rows (rows.go, lists.go, levels.go).

@@ -114,8 +114,9 @@ func (b *fixed) convert(f filler, dst, src []byte) (suspect bool, err error) {
 	return b.Suspect != nil && b.Suspect(converted), nil
 }
 
+func (b *fixed) endPage() { b.decoder = nil }
+
 func (b *fixed) setPage(e format.Encoding, data, _ []byte) (err error) {
-	b.decoder = nil
 	if e.Indexed() {
 		return b.indices.reset(data)
 	}
@@ -250,6 +251,7 @@ type nulls struct{}
 
 func (nulls) setDictionary([]byte, int) error               { return nil }
 func (nulls) keeps(format.Encoding) bool                    { return false }
+func (nulls) endPage()                                      {}
 func (nulls) setPage(format.Encoding, []byte, []byte) error { return nil }
 func (nulls) begin(filler, int, int)                        {}
 func (nulls) read(*scratch, int, selection) error           { return nil }

@@ -68,7 +68,7 @@ func (r *Reader) newGroup(part Part) *group {
 	if g.place == nil {
 		g.place = r.queue.Join()
 	}
-	g.memory = newMeter(g.place.NewClaim(r.ctx, "decoding a row group's pages"))
+	g.memory = newMeter(g.place.NewClaim(r.ctx, "decoding a row group's pages"), r.capacity)
 	return g
 }
 
@@ -245,5 +245,6 @@ func (g *group) endBatch(n int) error {
 	if g.frugal {
 		return g.checkRereads(n)
 	}
+	g.shortenBesideHugePage(n)
 	return nil
 }

@@ -20,6 +20,8 @@ type builder interface {
 	setDictionary(data []byte, n int) error
 	// keeps reports whether the values of a page are used after the next page has been set.
 	keeps(format.Encoding) bool
+	// endPage lets go of the current page, if there is one, before the next is loaded.
+	endPage()
 	// setPage starts on a page's values. If it keeps them, it takes over their buffer from package pool.
 	setPage(e format.Encoding, data, buffer []byte) error
 	// begin starts a batch of about n values, which may take up to limit bytes, and which f writes.
@@ -53,6 +55,7 @@ type leaf struct {
 	pageStart     mark              // of the current page; inside lists its row is not known
 	mark          mark              // the last page that began with a row
 	hasDictionary bool              // whether the dictionary page is loaded
+	hadDictionary bool              // whether it was dropped, for being huge
 
 	buffer           []byte // the current page, decompressed
 	left             int    // its entries whose levels are not decoded yet
@@ -153,11 +156,18 @@ func (c *leaf) size() int {
 func (c *leaf) closePages() {
 	c.ahead.close()
 	c.values.close()
+	c.forgetLevelRuns()
 	c.dropWindow()
 	c.windowCharge.release()
 	pool.Free(&c.buffer)
 	c.bufferCharge.release()
 	pool.Free(&c.lookahead)
+}
+
+// forgetLevelRuns lets the collector have the page that the levels were read from.
+func (c *leaf) forgetLevelRuns() {
+	c.defRuns.Reset(nil, 0)
+	c.repRuns.Reset(nil, 0)
 }
 
 func (c *leaf) dropLevels() {

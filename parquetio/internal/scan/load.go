@@ -52,13 +52,25 @@ func (c *leaf) loadDictionary() error {
 	return c.values.setDictionary(values, h.Values)
 }
 
+// prepareDictionary precedes a data page of that encoding.
+func (c *leaf) prepareDictionary(e format.Encoding) error {
+	switch {
+	case e.Indexed() && !c.hasDictionary:
+		return c.loadDictionary()
+	case !e.Indexed() && c.hasDictionary:
+		return c.leaveHugeDictionary()
+	}
+	return nil
+}
+
 // load decompresses a data page, and starts the decoders of its levels and its values.
 func (c *leaf) load(at int64, h *format.PageHeader) error {
-	if h.Encoding.Indexed() && !c.hasDictionary {
-		if err := c.loadDictionary(); err != nil {
-			return err
-		}
+	c.values.endPage()
+	c.forgetLevelRuns()
+	if err := c.prepareDictionary(h.Encoding); err != nil {
+		return err
 	}
+	c.memory.collectBefore(h.UncompressedSize)
 	keeps := c.values.keeps(h.Encoding)
 	stored, data, err := c.fetchPage(at, h, keeps)
 	if err != nil {
@@ -82,10 +94,11 @@ func (c *leaf) load(at int64, h *format.PageHeader) error {
 	if keeps {
 		buffer = c.buffer
 		c.buffer = nil
-		c.bufferCharge.release()       // the builder counts what it keeps
-		if h.Type == format.DataPage { // the levels of a version 2 page stay in the window
-			c.dropLargeWindow()
-		}
+		c.bufferCharge.release() // the builder counts what it keeps
+	}
+	isHugeCopy := c.chunk.Codec != format.Uncompressed && c.memory.isHuge(h.UncompressedSize)
+	if (keeps || isHugeCopy) && h.Type == format.DataPage { // the levels of a version 2 page stay in the window
+		c.dropLargeWindow()
 	}
 	c.left = h.Values
 	return c.values.setPage(h.Encoding, data, buffer)
@@ -120,6 +133,9 @@ func (c *leaf) fetchPage(at int64, h *format.PageHeader, keeps bool) (stored, da
 // chargePage counts what it takes to decompress a page to that size.
 func (c *leaf) chargePage(to *charge, compression format.Codec, stored []byte, size int) error {
 	c.memory.loaded.Add(int64(size))
+	if c.memory.isHuge(size) {
+		c.memory.metHugePage.Store(true)
+	}
 	return to.set(pooledSize(size) + codec.WorkingMemory(compression, stored, size))
 }
 

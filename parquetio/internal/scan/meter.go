@@ -23,7 +23,9 @@ type meter struct {
 	pinned atomic.Int64 // pages that only the batch keeps alive
 	loaded atomic.Int64 // what was decompressed for the batch, whether it is still held or not
 
-	maxBuilt int64 // past it, the batch has too many rows
+	maxBuilt    int64 // past it, the batch has too many rows
+	capacity    int64 // the most memory that the query can claim
+	metHugePage atomic.Bool
 
 	mu      sync.Mutex
 	claim   *mem.Claim
@@ -31,8 +33,8 @@ type meter struct {
 	granted atomic.Int64
 }
 
-func newMeter(claim *mem.Claim) *meter {
-	return &meter{claim: claim, base: claim.Size(), maxBuilt: math.MaxInt64}
+func newMeter(claim *mem.Claim, capacity int64) *meter {
+	return &meter{claim: claim, base: claim.Size(), maxBuilt: math.MaxInt64, capacity: capacity}
 }
 
 // add counts n more bytes, or none if they do not fit. It cannot fail for a negative n.

@@ -14,7 +14,8 @@ import (
 //
 //  1. If earlier parts of the scan are still running, the group waits for one to end.
 //  2. The group turns frugal. A leaf then keeps no page between batches, but decompresses it again for each. So that
-//     this happens seldom, batches are as large as memory allows, and are handed out in pieces.
+//     this happens seldom, batches are as large as memory allows, and are handed out in pieces. huge.go has
+//     the exception.
 //  3. The leaves are read one at a time.
 //  4. The batch has half the rows. If one row does not fit, the read fails.
 
@@ -51,6 +52,9 @@ func (g *group) limitBatch(n int) (leafLimit int) {
 func (g *group) relieve(err error, n int) bool {
 	refused := errs.KindOf(err) == errs.Memory && !errors.Is(err, mem.ErrWait)
 	switch {
+	case refused && !g.frugal && n > 1 && g.hasOneHugeLeaf():
+		g.rows = n / 2
+		g.maxRows = g.rows // for good, since each refusal costs the page again
 	case refused && !g.frugal:
 		g.turnFrugal()
 	case refused && g.helpers != nil:

@@ -69,7 +69,7 @@ type text struct {
 	held            int // the bytes of the buffers that its segments keep alive
 	values          int // how many it has
 	counted         int // the values whose indices and spans the meter counts
-	expanded        int // the bytes that a decoder has written out for it
+	expanded        int // the bytes that were written out for it
 	suspect         bool
 }
 
@@ -111,16 +111,21 @@ func newText(f *field, chunk *format.Chunk, memory *meter) *text {
 func (t *text) close() {
 	t.dropBatch()
 	t.page.release()
-	t.dict.release()
-	pool.Free(&t.dict.spans)
-	pool.Free(&t.dict.views)
-	pool.Free(&t.dict.short)
-	t.dict.tablesCharge.release()
-	t.dict.arrayCharge.pin()
+	t.dropDictionary()
 	t.decoderCharge.release()
-	// A closed leaf stays until its batch ends, and must not keep its pages from the collector.
-	t.dict.data = nil
-	t.decoder = nil
+	t.decoder = nil // A closed leaf stays until its batch ends, and must not keep its pages from the collector.
+}
+
+// dropDictionary leaves the builder as if it had had no dictionary.
+func (t *text) dropDictionary() {
+	d := &t.dict
+	d.release()
+	pool.Free(&d.spans)
+	pool.Free(&d.views)
+	pool.Free(&d.short)
+	d.tablesCharge.release()
+	d.arrayCharge.pin()
+	*d = textDictionary{store: store{charge: d.charge}, tablesCharge: d.tablesCharge, arrayCharge: d.arrayCharge}
 	t.indices = indices{}
 }
 
@@ -190,13 +195,16 @@ func (t *text) invalid(data []byte, spans []plain.Span) bool {
 	})
 }
 
-func (t *text) setPage(e format.Encoding, data, buffer []byte) (err error) {
+func (t *text) endPage() {
 	batchUsesPage := len(t.segments) > 0 && t.segments[len(t.segments)-1].store == t.page
 	if !batchUsesPage {
 		t.page.release()
 	}
 	t.decoder = nil
 	t.page = nil
+}
+
+func (t *text) setPage(e format.Encoding, data, buffer []byte) (err error) {
 	if e.Indexed() {
 		return t.indices.reset(data)
 	}
@@ -254,27 +262,31 @@ func (t *text) read(s *scratch, n int, sel selection) error {
 			continue
 		}
 		t.suspect = t.suspect || t.invalid(data, t.spans[used:])
-		if t.addSegment(data, t.page) {
-			if err := t.hold(data); err != nil {
-				return err
-			}
+		switch {
+		case t.isWorthCopying(data, t.spans[used:]):
+			err = t.copyOut(data, t.spans[used:])
+		case t.addSegment(data, t.page):
+			err = t.hold(len(data), t.expands)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// hold counts a buffer that the batch now keeps alive.
-func (t *text) hold(data []byte) error {
+// hold counts a buffer of that size which the batch keeps alive. It is a page, unless it is the batch's own.
+func (t *text) hold(size int, isOwn bool) error {
 	// Whole pages count, so that a few kept rows cannot hold on to a huge chunk.
 	if t.held > t.limit {
 		return errTooBig
 	}
-	t.held += len(data)
-	if !t.expands {
+	t.held += size
+	if !isOwn {
 		return nil
 	}
-	t.expanded += len(data)
-	return t.memory.build(len(data))
+	t.expanded += size
+	return t.memory.build(size)
 }
 
 func (t *text) extendPending(n int) []uint32 {

@@ -129,7 +129,7 @@ func (t *text) extent(s segment, spans []plain.Span) (start, end uint32) {
 
 // sparse reports whether views would mostly keep alive bytes that were filtered out, or are read again.
 func (t *text) sparse(size int) bool {
-	if t.frugal {
+	if t.frugal || t.memory.isHuge(len(t.dict.data)) {
 		return pinsTooMuch(t.held+len(t.dict.data), size)
 	}
 	pinned := 0

@@ -1,0 +1,94 @@
+package scan
+
+import (
+	"runtime"
+	"slices"
+
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/plain"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
+)
+
+// A page is huge if it takes much of the query's memory. That is common under a small limit, since DuckDB writes pages
+// of 100 MB, and pyarrow puts 1,024 values of any length in one. This file lets a leaf get by with one such page at a
+// time, which it decompresses once:
+//
+//   - Strings are copied out of the page, so that neither the batch nor its consumer keeps the page alive.
+//   - A huge dictionary is dropped where the writer gave up on it.
+//   - Batches are short, so that there is room for the next page's stored bytes.
+//   - A group whose other leaves are small does not turn frugal, which would free nothing that it can do without.
+
+// These divide the query's capacity.
+const (
+	hugePageDivisor    = 8  // a page is huge if it takes more than this part
+	shortBatchDivisor  = 16 // beside one, a batch should take this part
+	otherLeavesDivisor = 4  // the other leaves are small if their whole chunks take no more than this
+)
+
+func (m *meter) isHuge(pageBytes int) bool { return int64(pageBytes) > m.capacity/hugePageDivisor }
+
+// minCollectedPage is the size of page from which a collection is worth its time.
+const minCollectedPage = 32 << 20
+
+// collectBefore lets a huge page take the place of the last one, which takes space until it is collected.
+func (m *meter) collectBefore(pageBytes int) {
+	if m.isHuge(pageBytes) && pageBytes >= minCollectedPage {
+		runtime.GC()
+	}
+}
+
+// hasOneHugeLeaf reports whether the group has met a huge page, and all its leaves but one are small.
+func (g *group) hasOneHugeLeaf() bool {
+	return g.memory.metHugePage.Load() && g.size-slices.Max(g.sizes) <= float64(g.capacity/otherLeavesDivisor)
+}
+
+// shortenBesideHugePage follows a batch of n rows.
+func (g *group) shortenBesideHugePage(n int) {
+	wanted := g.capacity / shortBatchDivisor
+	if size := g.memory.batch(); g.memory.metHugePage.Load() && size > wanted {
+		g.rows = max(int(float64(n)*float64(wanted)/float64(size)), 1)
+	}
+}
+
+// isWorthCopying reports whether values had better leave the current page. One that is most of the page stays in it.
+func (t *text) isWorthCopying(page []byte, spans []plain.Span) bool {
+	fillsPage := func(s plain.Span) bool { return !pinsTooMuch(len(page), int(s.Len)) }
+	return !t.expands && t.memory.isHuge(len(page)) && !slices.ContainsFunc(spans, fillsPage)
+}
+
+// copyOut moves the newest spans from a page to a segment of their own.
+func (t *text) copyOut(page []byte, spans []plain.Span) error {
+	size := spansSize(spans)
+	if err := t.hold(size, true); err != nil {
+		return err
+	}
+	data := mem.Raw[byte](size + pool.Slack)[:0]
+	for i, s := range spans {
+		spans[i].Start = uint32(len(data))
+		data = append(data, page[s.Start:][:s.Len]...)
+	}
+	t.addSegment(data, &store{charge: charge{meter: t.memory}})
+	return nil
+}
+
+// leaveHugeDictionary precedes a page that does not use the dictionary. Writers do not go back to a dictionary. If one
+// has, the leaf loads it a second time and keeps it.
+func (c *leaf) leaveHugeDictionary() error {
+	t, isText := c.values.(*text)
+	if !isText || c.hadDictionary || !c.memory.isHuge(len(t.dict.data)) {
+		return nil
+	}
+	if len(t.pending) > 0 {
+		spans := t.extendSpans(len(t.pending))
+		gatherAs(spans, t.dict.spans, t.pending, 0)
+		t.pending = t.pending[:0]
+		t.suspect = t.suspect || t.dict.suspect
+		if err := t.copyOut(t.dict.data, spans); err != nil {
+			return err
+		}
+	}
+	t.dropDictionary()
+	c.hasDictionary = false
+	c.hadDictionary = true
+	return nil
+}

@@ -1,0 +1,86 @@
+package parquetio
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+
+	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
+	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
+)
+
+// longTexts has row numbers, and texts of about 4 KB, some of which are null or empty. With inLists, each is in a list.
+func longTexts(rows int, inLists bool) arrow.RecordBatch {
+	var dt arrow.DataType = arrow.BinaryTypes.String
+	if inLists {
+		dt = arrow.ListOf(dt)
+	}
+	fields := []arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64}, {Name: "s", Type: dt, Nullable: true}}
+	b := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil))
+	for row := range rows {
+		b.Field(0).(*array.Int64Builder).Append(int64(row))
+		texts := b.Field(1)
+		if list, ok := texts.(*array.ListBuilder); ok {
+			list.Append(true)
+			texts = list.ValueBuilder()
+		}
+		switch row % 50 {
+		case 0:
+			texts.AppendNull()
+		case 1:
+			texts.AppendEmptyValue()
+		default:
+			texts.(*array.StringBuilder).Append(strings.Repeat(fmt.Sprintf("%07d,", row), 512))
+		}
+	}
+	return b.NewRecordBatch()
+}
+
+func TestReadDecompressesHugePagesOnce(t *testing.T) {
+	const rows, pageRows = 2500, 1000
+	const capacity = 7 << 20 // holds one page, but not two
+	everyThird := &RowFilter{Columns: []int{0}, Keep: func(rec arrow.RecordBatch) (rows []int32, _ error) {
+		for i, id := range rec.Column(0).(*array.Int64).Int64Values() {
+			if id%3 == 0 {
+				rows = append(rows, int32(i))
+			}
+		}
+		return rows, nil
+	}}
+	for _, layout := range []struct{ inLists, startsWithDictionary bool }{{false, false}, {true, false}, {false, true}} {
+		rec := longTexts(rows, layout.inLists)
+		all := arrowtest.Rows(rec)
+		var thirds []string
+		for three := range slices.Chunk(all, 3) {
+			thirds = append(thirds, three[0])
+		}
+		data := writtenByArrowGo(rec, parquet.WithCompression(compress.Codecs.Zstd), parquet.WithStats(false),
+			parquet.WithDictionaryDefault(layout.startsWithDictionary), parquet.WithBatchSize(pageRows))
+		for _, opts := range []ReadOptions{{Threads: 1}, {Threads: 4, Strings: Native}, {Threads: 1, Filter: everyThird}} {
+			name := fmt.Sprintf("%+v, %+v", layout, opts)
+			in := &readCounter{Reader: bytes.NewReader(data)}
+			f := testenv.Must(Open(in, in.Size(), OpenOptions{}))
+			in.n.Store(0)
+			recs, err := readWithin(t, capacity, f, opts)
+			if err != nil {
+				t.Fatalf("%s: %v", name, err)
+			}
+			want := all
+			if opts.Filter != nil {
+				want = thirds
+			}
+			arrowtest.SameRows(t, name, arrowtest.Rows(recs...), want)
+			if in.n.Load() > 2*in.Size() {
+				t.Errorf("%s: read %d bytes of %d", name, in.n.Load(), in.Size())
+			}
+		}
+	}
+}
