@@ -11,7 +11,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 )
 
-// lastWriteTime is how long a write to a pipe may take once the job is stopped. It lets the last message through.
+// lastWriteTime is how long a pipe's reader gets to make room once the job is stopped.
 const lastWriteTime = 30 * time.Millisecond
 
 // pipes keeps a full pipe, whose reader has stalled, from holding up a job that a signal or --timeout has stopped.
@@ -49,7 +49,7 @@ func (w *pipeWriter) Write(data []byte) (int, error) {
 	if w.err != nil {
 		return 0, w.err
 	}
-	ctx, cancel := detach.Linger(*w.job.Load(), lastWriteTime)
+	ctx, cancel := w.untilStalled()
 	defer cancel()
 	w.pending = append(w.pending[:0], data...)
 	n, err := detach.Call(ctx, func() (int, error) { return w.file.Write(w.pending) })
@@ -57,4 +57,22 @@ func (w *pipeWriter) Write(data []byte) (int, error) {
 		w.err = ctx.Err()
 	}
 	return n, err
+}
+
+// untilStalled returns a context that ends when the job is stopped and the pipe is full. The time alone would not do:
+// on a busy machine a write may be slow to start, and the message that says why the job stopped would be lost.
+func (w *pipeWriter) untilStalled() (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.Background())
+	stop := context.AfterFunc(*w.job.Load(), func() {
+		for ctx.Err() == nil {
+			time.Sleep(lastWriteTime)
+			if !hasRoom(w.file) {
+				cancel()
+			}
+		}
+	})
+	return ctx, func() {
+		stop()
+		cancel()
+	}
 }
