@@ -246,24 +246,27 @@ SLOW_TABLES = """
 
 
 @pytest.mark.parametrize("sql", ["FROM pg.slow", "INSERT INTO pg.t VALUES (1)", "CREATE TABLE pg.u AS FROM pg.slow"])
-def test_cancel_reaches_the_server(db, pg, sql):
+def test_cancel_reaches_the_server(mem, pg, sql):
     pg.execute(SLOW_TABLES)
+    pg.execute(f"ALTER DATABASE {pg.name} SET client_connection_check_interval = 0")  # so hanging up is not enough
+    mem.execute(f"ATTACH '{pg.uri}' AS pg (READ_WRITE)")
     with ThreadPoolExecutor() as pool:
-        answer = pool.submit(rows, db, sql)
+        answer = pool.submit(rows, mem, sql)
         pg.wait_for(f"SELECT count(*) > 0 {OURS} AND wait_event = 'PgSleep'")
-        db.adbc_cancel()
+        mem.adbc_cancel()
         with pytest.raises((Error, OSError), match="cancel"):
             answer.result()
     pg.wait_for(f"SELECT count(*) = 0 {OURS} AND state <> 'idle'")
-    assert rows(db, "SHOW TABLES FROM pg") == [("slow",), ("t",)]
+    assert rows(mem, "SHOW TABLES FROM pg") == [("slow",), ("t",)]
 
 
-def test_a_signal_reaches_the_server(pg):
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
+def test_a_signal_reaches_the_server(pg, number, code):
     pg.execute(SLOW_TABLES)
     job = subprocess.Popen([CLI, "query", "--attach", f"pg={pg.uri}", "FROM pg.slow"])
     pg.wait_for(f"SELECT count(*) > 0 {OURS} AND wait_event = 'PgSleep'")
-    job.send_signal(signal.SIGINT)
-    assert job.wait() == 130
+    job.send_signal(number)
+    assert job.wait() == code
     pg.wait_for(f"SELECT count(*) = 0 {OURS}")
 
 

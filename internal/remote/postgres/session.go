@@ -26,6 +26,9 @@ const cancelTime = 20 * time.Millisecond
 // is safe only with standard_conforming_strings, so it may be sent only after these.
 //
 // The timeouts are meant for short queries, so they are turned off, unless the connection string itself sets them.
+//
+// A process may end before its request to cancel has got through, or be killed. So the server is told to look for its
+// client while it runs a query. It can do that from version 14 on, but refuses to on some systems other than Linux.
 const fixedSettings = `
 	SET LOCAL client_encoding = 'UTF8';
 	SET LOCAL standard_conforming_strings = on;
@@ -36,6 +39,8 @@ const fixedSettings = `
 	SET LOCAL synchronize_seqscans = off;
 	SET LOCAL enable_tidscan = on;
 	SET LOCAL idle_in_transaction_session_timeout = 0;
+	SELECT pg_catalog.set_config(name, '1s', true) FROM pg_catalog.pg_settings
+	WHERE name = 'client_connection_check_interval' AND source = 'default' AND pg_catalog.version() LIKE '%linux%';
 	SELECT pg_catalog.set_config(name, '0', true) FROM pg_catalog.pg_settings
 	WHERE name IN ('statement_timeout', 'lock_timeout', 'transaction_timeout') AND source <> 'client'`
 
