@@ -28,6 +28,8 @@ Data = ArrowStream | Iterable[ArrowStream]
 _NOT_UNDONE = ("58PUB", "40003")
 #: A request to cancel is lost if the statement has not begun yet, so it is repeated at this interval.
 _CANCEL_SECONDS = 0.01
+#: A signal that comes just before a wait begins does not end it, so the wait starts anew at this interval.
+_SIGNAL_SECONDS = 0.05
 #: How to make a frame of what is often mistaken for one, by the name of its class.
 _ADVICE = {
     "Series": "call its to_frame()",
@@ -124,7 +126,7 @@ def _execute_batches(
     thread = threading.Thread(target=run, name="ursusbridge-frames")
     try:
         thread.start()
-        while requests.get():
+        while _interruptible_get(requests):
             replies.put(next(batches, None))
     except BaseException as error:
         raised.append(error)
@@ -134,6 +136,12 @@ def _execute_batches(
             thread.join(_CANCEL_SECONDS)
     thread.join()
     return outcome.result()
+
+
+def _interruptible_get(requests: queue.SimpleQueue[bool]) -> bool:
+    while True:
+        with contextlib.suppress(queue.Empty):
+            return requests.get(timeout=_SIGNAL_SECONDS)
 
 
 def c_string(text: str) -> str:
