@@ -74,8 +74,9 @@ def mix(conn: dbapi.Connection, threads: int, seconds: float) -> Counter[str]:
     def work(seed: int) -> Counter[str]:
         rng, counts = random.Random(seed), Counter[str]()
         with conn.adbc_clone() as own:
-            while time.monotonic() < deadline:
-                action = rng.choice(actions)
+            while not counts or time.monotonic() < deadline:
+                # However late the threads start, their first actions are of every kind.
+                action = rng.choice(actions) if counts else actions[seed % len(actions)]
                 with own.cursor() as cur:
                     action(cur, rng)
                 own.commit()
@@ -86,8 +87,8 @@ def mix(conn: dbapi.Connection, threads: int, seconds: float) -> Counter[str]:
         return sum(pool.map(work, range(threads)), Counter[str]())
 
 
-def resources(conn: dbapi.Connection) -> Usage:
-    measured = usage(conn)
+def resources(conn: dbapi.Connection, earlier: Usage | None) -> Usage:
+    measured = usage(conn, earlier)
     return {name: measured[name] for name in WATCHED}
 
 
@@ -126,15 +127,15 @@ def main() -> None:
                 CREATE VIEW file AS SELECT * FROM '{scratch}/numbers.parquet'
             """)
 
-        step, samples = args.queries // 5, []
+        step, samples = args.queries // 5, list[Usage]()
         for start in range(0, 5 * step, step):
             small_queries(conn, range(start, start + step))
-            samples.append(resources(conn))
+            samples.append(resources(conn, samples[0] if samples else None))
         print(f"{args.queries:,} small queries in a row: {changes(samples[0], samples[-1])}", flush=True)
         faults = growth(samples[0], samples[-1], megabytes=48)  # the collector's own swing
 
         counts = mix(conn, args.threads, args.seconds)
-        after = resources(conn)
+        after = resources(conn, samples[-1])
         del after["MB"]  # the threads' tables remain, and the heap shrinks slowly
         work = (
             f"{args.threads} threads for {args.seconds:g} s, {counts.total():,} actions ({', '.join(sorted(counts))})"

@@ -275,14 +275,15 @@ def run(threads: int, seconds: float, laps: int, postgres: str) -> tuple[Counter
 
         workers = [Worker(number, clone(memory), clone(stored), root, postgres) for number in range(threads)]
         pool = stack.enter_context(ThreadPoolExecutor(threads))
-        counts, usages = Counter[str](), []
+        counts, usages = Counter[str](), list[Usage]()
         for _ in range(laps):
             # The watchdog needs no Python thread to run. It prints every thread's stack, and ends the process.
             faulthandler.dump_traceback_later(seconds / laps + HANG_SECONDS, exit=True)
             with shared_for_a_lap(memory, root, postgres):
                 deadline = time.monotonic() + seconds / laps
                 counts = sum(pool.map(Worker.lap, workers, [deadline] * threads), counts)
-            usages.append(usage(memory))
+            first_warm = usages[1] if len(usages) > 1 else None
+            usages.append(usage(memory, first_warm))
             print(usages[-1], file=sys.stderr)
         return counts, usages
 

@@ -200,6 +200,7 @@ func TestAnAppendSendsAsManyRequestsToALargerDataset(t *testing.T) {
 		next.ServeHTTP(w, r)
 	}
 	s := site{t, s3test.Fake(t, count), "s3://lake/top/"}
+	s.config.S3.Lease = time.Hour // no heartbeat disturbs the count
 	sent := map[string]int64{}
 	for dest, words := range map[string]string{"small": "a1", "large": "a1 b22 c333 d4444 e55555 f6 g7 h8"} {
 		s.export(pairs(words), dest, byKey(bridge.Create))

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,11 +17,12 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/storage/s3test"
 )
 
-// stallingStore stops answering at one request of an export, and has the user cancel there.
+// stallingStore stops answering at one request of an export, and has the user cancel there. It never recovers, since a
+// request that the export has given up may reach it at any later time.
 type stallingStore struct {
 	mu      sync.Mutex
 	store   s3test.Store
-	cancel  func() // nil while no export is under test
+	cancel  func()
 	left    int    // requests to answer first
 	acts    bool   // the request that meets the stall is carried out
 	stalled string // that request
@@ -37,7 +39,7 @@ func (s *stallingStore) answers(w http.ResponseWriter, r *http.Request) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.left--
-	if s.cancel == nil || s.left >= 0 {
+	if s.left >= 0 {
 		s.store.ServeHTTP(w, r)
 		return true
 	}
@@ -51,10 +53,10 @@ func (s *stallingStore) answers(w http.ResponseWriter, r *http.Request) bool {
 	return false
 }
 
-func (s *stallingStore) locked(f func()) {
+func (s *stallingStore) stalledRequest() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f()
+	return s.stalled
 }
 
 // The store gets an hour to answer, so only the cancellation can end these exports.
@@ -74,35 +76,33 @@ func TestCancelWhileS3StallsAtEveryRequest(t *testing.T) {
 	}
 }
 
-func testS3Stalls(t *testing.T, c change, acts bool) {
-	store := &stallingStore{acts: acts}
-	healthy := site{t, s3test.Fake(t, store.serve), "s3://lake/"}
-	hurried := healthy
+// exportUntilStall makes a change to a store that stalls at request n. It returns that request.
+func exportUntilStall(t *testing.T, store s3test.Store, c change, n int, acts bool) (stalled string, err error) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	stalling := &stallingStore{store: store, cancel: cancel, left: n, acts: acts}
+	hurried := onS3(t, stalling.serve)
 	hurried.config.S3.Grace = 0
 	hurried.config.S3.Stall = time.Hour
-	healthy.config.S3.Lease = 30 * time.Millisecond // for the lock that a stalled store keeps
-	hurried.config.S3.Lease = time.Hour             // no heartbeat disturbs the count
+	hurried.config.S3.Lease = time.Hour // no heartbeat disturbs the count
 	if c.opts.Verify {
 		const partBytes = 400 // less than a file of two rows
 		hurried.config.S3.PartBytes = partBytes
 	}
+	_, err = bridge.Export(ctx, pairs("b3 c4"), hurried.base+c.dest, hurried.options(c.opts))
+	return stalling.stalledRequest(), err
+}
+
+func testS3Stalls(t *testing.T, c change, acts bool) {
+	var current atomic.Pointer[s3test.Store]
+	healthy := onS3(t, func(w http.ResponseWriter, r *http.Request, _ http.Handler) { current.Load().ServeHTTP(w, r) })
+	healthy.config.S3.Lease = 30 * time.Millisecond // for the lock that a stalled store keeps
 	wasUncertain := false
 	for n := 0; ; n++ {
-		store.locked(func() { store.store = s3test.NewStore(t) })
+		store := s3test.NewStore(t)
+		current.Store(&store)
 		c.prepare(healthy)
-		ctx, cancel := context.WithCancel(t.Context())
-		store.locked(func() {
-			store.cancel = cancel
-			store.left = n
-			store.stalled = ""
-		})
-		_, err := bridge.Export(ctx, pairs("b3 c4"), hurried.base+c.dest, hurried.options(c.opts))
-		var stalled string
-		store.locked(func() {
-			store.cancel = nil
-			stalled = store.stalled
-		})
-		cancel()
+		stalled, err := exportUntilStall(t, store, c, n, acts)
 		if stalled == "" {
 			require.NoError(t, err)
 			require.True(t, wasUncertain, "one of the requests publishes")

@@ -33,6 +33,7 @@ func TestSuccessMarkerIsWrittenLast(t *testing.T) {
 		}
 		next.ServeHTTP(w, r)
 	})
+	s.config.S3.Lease = time.Hour // no heartbeat follows the marker
 	s.export(pairs("a1 b2"), "d", byKey(bridge.Create))
 	require.Equal(t, "/lake/d/_SUCCESS", lastPut.Load())
 }

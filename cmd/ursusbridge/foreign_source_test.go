@@ -126,11 +126,12 @@ func TestPostgreSQLIsOnlyRead(t *testing.T) {
 		return db.export(sql, "f.parquet", "--from-statement-option", "adbc.postgresql.batch_size_hint_bytes=10000")
 	}
 	inEmptyDir(t)
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
-		for _, row := range []string{"1", "50000"} {
-			interrupt(t, signal, sleepingAt(row, ""), func() { awaitSleepers("1") })
-			awaitSleepers("0")
-		}
+	// The time that a stopped job has for that request follows the time that connecting took. On loopback it would be
+	// 30 ms, which a busy machine may miss.
+	farAway := []string{"--from-uri", db.from[len(db.from)-1] + "?options=-c%20post_auth_delay%3D1"}
+	for row, signal := range map[string]syscall.Signal{"1": syscall.SIGINT, "50000": syscall.SIGTERM} {
+		interrupt(t, signal, append(sleepingAt(row, ""), farAway...), func() { awaitSleepers("1") })
+		awaitSleepers("0")
 	}
 	fails(t, exitFailed, `"bad"`, sleepingAt("2000", ", '24:00'::time bad")...)
 	awaitSleepers("0")

@@ -13,8 +13,14 @@ KEY, SECRET, BUCKET = "test-key", "test-secret", "lake"
 
 
 def free_ports(count):
-    with contextlib.ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+    return [reserve_port() for _ in range(count)]
+
+
+def reserve_port():
+    """Leave a port in TIME_WAIT. For a minute the system then gives it only to a server that asks for it by number."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()
+        return listener.getsockname()[1]
 
 
 @contextlib.contextmanager

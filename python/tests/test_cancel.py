@@ -196,13 +196,15 @@ def test_ctrl_c_in_python_while_a_reader_waits_for_its_batch(read):
             heard = []
             signal.signal(signal.SIGINT, lambda *_: heard.append(True))
             stopped = threading.Event()
-            threading.Thread(target=press_ctrl_c).start()
+            presser = threading.Thread(target=press_ctrl_c)
+            presser.start()
             try:
                 {read}
             except OSError as error:
                 print("cancelled" in str(error))
             finally:
                 stopped.set()
+                presser.join()  # or a last Ctrl-C could cancel the next query
             heard.clear()
             signal.raise_signal(signal.SIGINT)
             print(any(heard), cursor.execute("SELECT 42").fetchone())

@@ -3,6 +3,7 @@
 import signal
 import stat
 import termios
+import time
 
 import pytest
 from cli_support import Terminal, failure
@@ -88,9 +89,16 @@ def test_history_is_private_and_keeps_no_passwords(tmp_path):
     kept = history.read_text().splitlines()
     assert len(kept) == 1002 and kept[-2:] == ["CREATE TABLE t (id INT PRIMARY KEY);", "SELECT 6 * 7;"]
     assert stat.S_IMODE(history.stat().st_mode) == 0o600
-    with Terminal("--timeout", "1s", home=tmp_path) as shell:
-        assert "timed out" in shell.enter(f"{ENDLESS};")
-        assert " 42 │" in shell.enter(UP + UP)
+    with Terminal(home=tmp_path) as shell:
+        assert " 42 │" in shell.enter(UP)
+
+
+def test_each_statement_gets_the_whole_timeout(tmp_path):
+    with Terminal("--timeout", "500ms", home=tmp_path) as shell:
+        for _ in range(2):
+            start = time.monotonic()
+            assert "timed out" in shell.enter(f"{ENDLESS};")
+            assert time.monotonic() - start >= 0.5  # which a busy machine only makes surer
 
 
 def test_from_a_pipe(tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pyarrow as pa
 import pytest
 import seaweed
@@ -78,7 +79,11 @@ def start_endless_query(setup=""):
     """
     child = subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True)
     assert child.stdout.readline() == "ready\n"
-    time.sleep(0.5)
+    # A signal is lost if it comes as the driver manager starts the call. Only the query can use this much time.
+    process = psutil.Process(child.pid)
+    running = process.cpu_times().user + 0.3
+    while child.poll() is None and process.cpu_times().user < running:
+        time.sleep(0.01)
     return child
 
 

@@ -174,7 +174,7 @@ def test_sessions_are_read_only(big):
 
 
 def test_only_the_connections_own_timeout_applies(pg):
-    pg.execute(f"ALTER DATABASE {pg.name} SET statement_timeout = '500ms'")
+    pg.execute(f"ALTER DATABASE {pg.name} SET statement_timeout = '1h'")
     assert pg.export("SELECT current_setting('statement_timeout')")[0].to_pylist() == ["0"]
     assert "timeout" in pg.refuse("SELECT pg_sleep(60)", env={"PGOPTIONS": "-c statement_timeout=200"})
 

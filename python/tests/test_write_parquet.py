@@ -38,7 +38,8 @@ def test_a_table_is_written_and_let_go(cut, tmp_path):
     before = pa.total_allocated_bytes()
     table = sample()[cut]
     assert write_parquet(table, tmp_path / "t.parquet", verify=True) == len(table)
-    assert pq.ParquetFile("t.parquet").read().to_pylist() == table.to_pylist()
+    # pyarrow's threads would free their buffers some time after the read.
+    assert pq.ParquetFile("t.parquet", pre_buffer=False).read(use_threads=False).to_pylist() == table.to_pylist()
     del table
     assert pa.total_allocated_bytes() == before
 
@@ -164,6 +165,7 @@ def test_ctrl_c():
     script = """
         import itertools, os, signal, time, pyarrow as pa
         from adbc_driver_ursus import dbapi, write_parquet
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         batch = pa.record_batch({"n": [1]})
         def interrupt():
             os.kill(os.getpid(), signal.SIGINT)

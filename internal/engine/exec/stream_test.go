@@ -24,10 +24,7 @@ import (
 // workers counts the goroutines that the executor has started and that are still running.
 func workers() int {
 	// One that has been waited for may still be on its way out.
-	for range 100 {
-		if running() == 0 {
-			break
-		}
+	for deadline := time.Now().Add(time.Minute); running() > 0 && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
 	return running()
