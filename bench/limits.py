@@ -117,6 +117,17 @@ def string_split() -> Job:
     return query("`string_split(s, '')` of 300 values of 1 MB", sql, rows * length)
 
 
+def table_in_memory() -> Job:
+    rows, length = 3_000_000, 1000
+
+    def write(path: str) -> None:
+        texts = pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), ["x" * length])
+        pq.write_table(pa.table({"s": texts}), path, compression="zstd", store_schema=False)
+
+    sql = f"CREATE TABLE t AS FROM {cached('repeated.parquet', write)}; SELECT sum(strlen(s))::BIGINT FROM t"
+    return query("`CREATE TABLE AS` in memory and a scan, of a Parquet file with 3 GB of one text", sql, rows * length)
+
+
 JOBS: dict[str, Callable[[], Job]] = {
     "arrow": lambda: arrow_zeros(15_000_000),
     "arrow3": lambda: arrow_zeros(45_000_000),
@@ -125,6 +136,7 @@ JOBS: dict[str, Callable[[], Job]] = {
     "wide": lambda: wide_export(12_000, ordered=False),
     "sorted": lambda: wide_export(6_000, ordered=True),
     "split": string_split,
+    "table": table_in_memory,
 }
 
 

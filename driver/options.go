@@ -14,7 +14,7 @@ const (
 	OptionURI = engine.OptionURI
 	// OptionReadOnly, if "true", refuses changes, and opens a directory beside its writer. Only [Open] takes it.
 	OptionReadOnly = engine.OptionReadOnly
-	// OptionMemoryLimit is the memory that running queries and a directory's cache share, such as "512MB".
+	// OptionMemoryLimit is the memory that running queries, tables in memory and the cache share, such as "512MB".
 	// The default is half of the machine's or the container's.
 	OptionMemoryLimit = engine.OptionMemoryLimit
 	// OptionAttachDriverPath lists directories, as PATH does, in which ATTACH looks first for an ADBC driver.

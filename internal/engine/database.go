@@ -37,6 +37,7 @@ type Database struct {
 	budget   *mem.Budget
 	catalog  *catalog.Catalog
 	store    *store.Store // nil in memory
+	tables   *catalog.TableMemory
 	indexes  *catalog.IndexMemory
 	attached *attach.Set
 
@@ -77,12 +78,14 @@ func Open(options map[string]string) (db *Database, err error) {
 		return nil, err
 	}
 	if dir == "" {
-		db.catalog = catalog.InMemory()
+		db.tables = catalog.NewTableMemory(db.budget, catalog.NewCache(db.budget))
+		db.catalog = catalog.InMemory(db.tables)
 	} else {
 		db.store, err = store.Open(dir, store.Options{ReadOnly: db.readOnly, Memory: db.budget})
 		if err != nil {
 			return nil, err
 		}
+		db.tables = catalog.NewTableMemory(db.budget, db.store.Cache())
 		db.catalog = db.store.Catalog()
 	}
 	collector.Follow(db.budget)
@@ -108,6 +111,7 @@ func (db *Database) closeIfIdle() error {
 		return nil
 	}
 	db.catalog = nil
+	db.tables.Close()
 	db.indexes.Clear()
 	collector.Forget(db.budget)
 	db.attached.Close()

@@ -94,6 +94,7 @@ func (s *Session) execute(
 		err = s.Transact(ctx, *st)
 	case *plan.Set:
 		err = s.set(st)
+		s.db.tables.GiveWay(ctx) // the limit may be lower now
 	}
 	return run.result, err
 }

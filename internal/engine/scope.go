@@ -83,6 +83,7 @@ func (sc *scope) config() exec.Config {
 		BatchRows:  sc.BatchRows,
 		SpillBytes: int64(sc.SpillBytes),
 		Memory:     sc.db.budget,
+		GiveWay:    sc.db.tables.GiveWay,
 		Disabled:   sc.Disabled,
 	}
 }

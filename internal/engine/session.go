@@ -36,7 +36,8 @@ func (db *Database) Connect() (*Session, error) {
 		return nil, errClosed("database")
 	}
 	db.sessions++
-	return &Session{db: db, turn: make(chan struct{}, 1), temp: catalog.InMemory(), schema: catalog.DefaultSchema}, nil
+	temp := catalog.InMemory(db.tables)
+	return &Session{db: db, turn: make(chan struct{}, 1), temp: temp, schema: catalog.DefaultSchema}, nil
 }
 
 // Close rolls back what is not committed, and gives up the exports that the session began.

@@ -28,7 +28,7 @@ func (t *Txn) Append(ctx context.Context, table *Entry, segments []Segment, thre
 // appended returns a table with more segments, after merging the small ones at its end.
 func (t *Txn) appended(ctx context.Context, table *Entry, added []Segment, threads int) (*Entry, error) {
 	segments := slices.Concat(table.Segments, added)
-	from := mergeFrom(segments, t.catalog.full)
+	from := mergeFrom(segments, t.catalog.fullFor(table))
 	if from == len(segments) {
 		return table.with(segments), nil
 	}

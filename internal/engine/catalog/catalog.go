@@ -6,7 +6,8 @@
 //
 // A table's rows are a list of segments (segment.go). writer.go and buffer.go make them, append.go merges small ones,
 // and edit.go rewrites those that an UPDATE or a DELETE touches, in the pieces of pieces.go if that keeps happening.
-// limit.go bounds the ones in memory. borrowed.go is the segment of a registered frame.
+// borrowed.go is the segment of a registered frame, and resident.go the one in memory. table_memory.go bounds those,
+// and spills their columns to the file of scratch.go. cache.go keeps what was read from there, or from a directory.
 //
 // scan.go reads a table. It skips segments by extremes.go, and lookup.go finds rows by their keys in the indexes of
 // index.go, which index_memory.go bounds. hints.go keeps both with their segment. stats.go informs the optimiser, and
@@ -90,29 +91,30 @@ func (m *memory) Publish(s State, _ Changes) error {
 
 // Catalog orders the commits to one Storage.
 type Catalog struct {
-	storage     Storage
-	disk        Disk          // nil in memory
-	committing  chan struct{} // a mutex whose wait can be cancelled
-	allPruned   bool          // a commit has looked at every table for unused categories; guarded by committing
-	full        segmentSize
-	tableMemory func() *tableMemory // for the tables of a catalog without a disk
+	storage    Storage
+	disk       Disk          // nil in memory
+	committing chan struct{} // a mutex whose wait can be cancelled
+	allPruned  bool          // a commit has looked at every table for unused categories; guarded by committing
+	full       segmentSize
+	tables     *TableMemory // nil with a disk
 }
 
 // New returns the catalog of a storage.
 func New(storage Storage) *Catalog {
 	disk, _ := storage.(Disk)
 	return &Catalog{
-		storage:     storage,
-		disk:        disk,
-		committing:  make(chan struct{}, 1),
-		full:        segmentSize{rows: segmentRows, bytes: segmentBytes},
-		tableMemory: processTables,
+		storage:    storage,
+		disk:       disk,
+		committing: make(chan struct{}, 1),
+		full:       segmentSize{rows: segmentRows, bytes: segmentBytes},
 	}
 }
 
-// InMemory returns a new, empty catalog.
-func InMemory() *Catalog {
+// InMemory returns a new, empty catalog, whose tables share some memory with the others of their database.
+func InMemory(tables *TableMemory) *Catalog {
 	m := &memory{}
 	m.state.Store(new(NewState()))
-	return New(m)
+	c := New(m)
+	c.tables = tables
+	return c
 }

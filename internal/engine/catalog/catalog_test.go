@@ -2,12 +2,10 @@ package catalog
 
 import (
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/compute/kernel"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
@@ -58,11 +56,11 @@ func valuesOf(t *testing.T, table Table) (values []string) {
 	return values
 }
 
-// With tiny limits, writes cross every boundary of rows and of bytes.
+// With tiny limits, writes cross every boundary of rows and of bytes. Half of the tables keep being spilled.
 func TestSegmentsAgreeWithAModel(t *testing.T) {
 	full := segmentSize{rows: 50, bytes: 2000}
 	for seed := range uint64(40) {
-		catalog := InMemory()
+		catalog := unlimited()
 		catalog.full = full
 		txn := testenv.Must(catalog.Begin())
 		rnd := rand.New(rand.NewPCG(seed, 0))
@@ -119,6 +117,9 @@ func TestSegmentsAgreeWithAModel(t *testing.T) {
 				ok(txn.Append(t.Context(), table, segments, 2))
 				w.Close()
 			}
+			if seed%2 == 1 && rnd.IntN(2) == 0 {
+				spillAll(t, catalog.tables)
+			}
 			if got := valuesOf(t, Table{Entry: txn.Get(DefaultSchema, "t")}); !slices.Equal(got, model) {
 				t.Fatalf("seed %d: the table's %d rows differ from the model's %d", seed, len(got), len(model))
 			}
@@ -135,12 +136,12 @@ func TestSegmentsAgreeWithAModel(t *testing.T) {
 
 func TestMergingIsLogarithmic(t *testing.T) {
 	const commits = 100_000
-	full := InMemory().full
+	full := unlimited().full
 	var (
 		segments           []Segment
 		rewritten, longest int
 	)
-	sized := func(rows int) Segment { return &resident{batch: &column.Batch{Len: rows}, bytes: int64(rows)} }
+	sized := func(rows int) Segment { return &resident{rows: rows, bytes: int64(rows)} }
 	for range commits {
 		segments = append(segments, sized(1))
 		if from := mergeFrom(segments, full); from < len(segments) {
@@ -169,53 +170,6 @@ func TestDistinctEstimates(t *testing.T) {
 	}
 }
 
-func TestTablesInMemoryAreBounded(t *testing.T) {
-	memory := newTableMemory(25 << 20)
-	number := column.Of(column.Int64)
-	values := column.New(number, make([]int64, segmentRows), nil) // 2 MiB
-	fill := func(segments int) (*Txn, error) {
-		catalog := InMemory()
-		catalog.tableMemory = func() *tableMemory { return memory }
-		txn := testenv.Must(catalog.Begin())
-		fields := []column.Field{{Name: "a", Type: number}, {Name: "b", Type: number}}
-		table := &Entry{Schema: DefaultSchema, Name: "t", Fields: fields}
-		w := txn.NewWriter(t.Context(), table, 1)
-		defer w.Close()
-		for range segments {
-			if err := w.Write(&column.Batch{Cols: []*column.Vector{values, values}, Len: values.Len}); err != nil {
-				return nil, err
-			}
-		}
-		var err error
-		table.Segments, err = w.Finish()
-		txn.Create(table)
-		return txn, err
-	}
-	update := func(txn *Txn, columns ...int) error {
-		ids := column.New(number, []int64{0, segmentRows, 2 * segmentRows, 3 * segmentRows}, nil)
-		table := txn.Get(DefaultSchema, "t")
-		defer runtime.KeepAlive(table) // as the statement's snapshot does
-		editor := txn.NewEditor(t.Context(), table, columns, 1)
-		ok(editor.Write(&column.Batch{Cols: slices.Repeat([]*column.Vector{ids}, len(columns)+1), Len: ids.Len}))
-		_, err := editor.Finish()
-		return err
-	}
-	for _, segments := range []int{7, 1000} {
-		if _, err := fill(segments); errs.KindOf(err) != errs.Memory {
-			t.Fatalf("%d segments of 4 MiB: %v", segments, err)
-		}
-	}
-	testenv.Must(fill(6)) // what failed has given its room back
-	txn := testenv.Must(fill(4))
-	if _, err := fill(4); errs.KindOf(err) != errs.Memory {
-		t.Fatalf("a second table of 16 MiB: %v", err)
-	}
-	if err := update(txn, 0, 1); errs.KindOf(err) != errs.Memory {
-		t.Fatalf("a second version of the table: %v", err)
-	}
-	ok(update(txn, 0)) // shares the other column
-}
-
 func TestBoundsSkipSegmentsInMemory(t *testing.T) {
 	for _, typ := range []*column.Type{column.Of(column.Int64), column.Of(column.Date)} {
 		numbers := func(values ...int32) *column.Vector {
@@ -227,7 +181,7 @@ func TestBoundsSkipSegmentsInMemory(t *testing.T) {
 		table := Table{Entry: &Entry{Fields: []column.Field{{Type: typ}}}}
 		for lo := -100; lo < 200; lo += 100 {
 			b := &column.Batch{Cols: []*column.Vector{numbers(column.Sequence(lo, lo+100)...)}, Len: 100}
-			table.Segments = append(table.Segments, newResident(b))
+			table.Segments = append(table.Segments, newResident(b, b.StoredSize()))
 		}
 		for _, test := range []struct {
 			op     source.Op

@@ -87,6 +87,9 @@ func (t *Txn) reconcile(ctx context.Context, old, theirs, mine *Entry, threads i
 	if err != nil {
 		return nil, err
 	}
+	if err := t.admit(ctx, into, added...); err != nil {
+		return nil, err
+	}
 	return t.appended(ctx, into, added, threads)
 }
 

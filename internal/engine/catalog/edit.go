@@ -19,6 +19,7 @@ type Editor struct {
 	txn     *Txn
 	table   *Entry
 	threads int
+	full    segmentSize
 	columns []int // those assigned, or nil to delete
 
 	starts []int64       // the first row of each of the table's segments; and at the end, the table's rows
@@ -47,6 +48,7 @@ func (t *Txn) NewEditor(ctx context.Context, table *Entry, columns []int, thread
 		txn:          t,
 		table:        table,
 		threads:      threads,
+		full:         t.catalog.fullFor(table),
 		columns:      columns,
 		starts:       make([]int64, 1, len(table.Segments)+1),
 		edits:        map[int]*edit{},
@@ -130,7 +132,7 @@ func (e *Editor) update(ids []int64, values *column.Batch) error {
 		}
 	}
 	e.waitingBytes += values.StoredSize() + int64(arrow.Int32SizeBytes*len(ids))
-	if e.waitingBytes > e.txn.catalog.full.maxUnsaved() { // an update moves no row, so it can be applied in steps
+	if e.waitingBytes > e.full.maxUnsaved() { // an update moves no row, so it can be applied in steps
 		return e.apply()
 	}
 	return nil
@@ -167,12 +169,12 @@ func (e *Editor) apply() error {
 		if err != nil {
 			return err
 		}
-		if err := e.txn.admit(e.table, next...); err != nil {
+		if err := e.txn.admit(e.ctx, e.table, next...); err != nil {
 			return err
 		}
 		// A few rewritten segments stay in memory, so that a transaction's many small edits make one file.
 		e.unsavedBytes -= residentBytes(change.pieces)
-		if e.unsavedBytes+residentBytes(next) > e.txn.catalog.full.maxUnsaved() {
+		if e.unsavedBytes+residentBytes(next) > e.full.maxUnsaved() {
 			next, err = e.txn.saveAll(e.ctx, e.table, next, e.threads)
 			if err != nil {
 				return err
@@ -200,7 +202,7 @@ func (e *Editor) rewrite(original Segment, change *edit) ([]Segment, error) {
 	} else {
 		next = e.updated(old, change)
 	}
-	h, pieces := e.txn.catalog.full.afterEdit(original, change.changed)
+	h, pieces := e.full.afterEdit(original, change.changed)
 	segments := cut(next, pieces)
 	for _, s := range segments {
 		s.hints().history = h
@@ -211,9 +213,9 @@ func (e *Editor) rewrite(original Segment, change *edit) ([]Segment, error) {
 	}
 	if e.columns != nil && len(segments) == 1 && len(change.pieces) == 1 {
 		segments[0].hints().inheritRanges(original.hints(), e.columns)
-		for c, v := range old.Cols { // columns that did not change are shared, and so counted once
+		for c, v := range old.Cols {
 			if next.Cols[c] == v {
-				segments[0].(*resident).batch.Cols[c] = v
+				segments[0].(*resident).share(c, change.pieces[0], v)
 			}
 		}
 	}

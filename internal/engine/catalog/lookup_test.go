@@ -24,7 +24,7 @@ func numbered(segments int, memory *IndexMemory) Table {
 		halves := make([]int32, testRows)
 		halves[0] = 1
 		b := &column.Batch{Cols: []*column.Vector{ids, column.New(number, halves, nil)}, Len: testRows}
-		table.Segments = append(table.Segments, newResident(b))
+		table.Segments = append(table.Segments, newResident(b, b.StoredSize()))
 	}
 	return table
 }
@@ -114,7 +114,7 @@ func TestIndexesStayWithinTheirMemory(t *testing.T) {
 }
 
 func TestEditsOfOneRowComeToRewriteFewRows(t *testing.T) {
-	catalog := InMemory()
+	catalog := unlimited()
 	catalog.full = segmentSize{rows: testRows, bytes: segmentBytes}
 	txn := testenv.Must(catalog.Begin())
 	table := numbered(4, nil).Entry
@@ -143,7 +143,7 @@ func TestEditsOfOneRowComeToRewriteFewRows(t *testing.T) {
 
 // Pieces go on using the index of the segment that they were cut from, whatever is deleted or assigned in them.
 func TestEditedSegmentsShareAnIndex(t *testing.T) {
-	catalog := InMemory()
+	catalog := unlimited()
 	catalog.full = segmentSize{rows: testRows * piecesPerSegment / piecesPerCut, bytes: segmentBytes}
 	txn := testenv.Must(catalog.Begin())
 	memory := NewIndexMemory(mem.NewBudget(1 << 20))

@@ -14,11 +14,29 @@ func (c *Catalog) concurrentSaves() int {
 	return 2
 }
 
+// Under a small limit, the segments of a table in memory are a part of it, since writing and editing hold several at
+// once. They still have so many bytes in all, and in each column, because a spilled column leaves a record in memory.
+const (
+	segmentsPerLimit = 16
+	minSegmentBytes  = 8 << 20
+	minColumnBytes   = 64 << 10
+)
+
+// fullFor returns the size at which a new segment of a table is full.
+func (c *Catalog) fullFor(table *Entry) segmentSize {
+	full := c.full
+	if c.tables != nil {
+		least := max(minSegmentBytes, minColumnBytes*int64(len(table.Fields)))
+		full.bytes = min(full.bytes, max(c.tables.budget.Limit()/segmentsPerLimit, least))
+	}
+	return full
+}
+
 // PartBytes estimates the memory of the largest segment that a scan has to decode, which it does whole.
 func (t Table) PartBytes(req *source.Request) int64 {
 	var largest int64
 	for _, s := range t.Segments {
-		if _, inMemory := s.(*resident); !inMemory && !isBorrowed(s) {
+		if !isInMemory(s) && !isBorrowed(s) {
 			largest = max(largest, s.Bytes())
 		}
 	}

@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 
-	"github.com/ursusbridge/ursusbridge/internal/base/pick"
 	"github.com/ursusbridge/ursusbridge/internal/column"
 	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 )
@@ -44,38 +43,6 @@ func (full segmentSize) isSmall(s Segment) bool {
 // maxUnsaved is the bytes that an edit may hold before it applies them, or before it puts them on disk.
 func (full segmentSize) maxUnsaved() int64 { return 2 * full.bytes }
 
-// resident is a segment in memory, of which no disk has a copy.
-type resident struct {
-	Hints
-	batch *column.Batch
-	bytes int64
-}
-
-func newResident(b *column.Batch) *resident {
-	return &resident{batch: b, bytes: max(1, b.StoredSize())}
-}
-
-func (r *resident) Rows() int    { return r.batch.Len }
-func (r *resident) Bytes() int64 { return r.bytes }
-
-func (r *resident) MayMatch(*source.Request) (bool, error) { return true, nil }
-
-func (r *resident) Cached(columns []int) []*column.Vector { return pick.At(r.batch.Cols, columns) }
-
-func (r *resident) Read(_ context.Context, columns []int) ([]*column.Vector, error) {
-	return r.Cached(columns), nil
-}
-
-func residentBytes(segments []Segment) int64 {
-	var n int64
-	for _, s := range segments {
-		if _, ok := s.(*resident); ok {
-			n += s.Bytes()
-		}
-	}
-	return n
-}
-
 // ReadAll returns every column of a segment that has n.
 func ReadAll(ctx context.Context, s Segment, n int) (*column.Batch, error) {
 	columns := make([]int, n)
@@ -106,7 +73,7 @@ func stored(b *column.Batch) []Segment {
 	}
 	var segments []Segment
 	for _, part := range column.Store(b) {
-		segments = append(segments, newResident(part))
+		segments = append(segments, newResident(part, part.StoredSize()))
 	}
 	return segments
 }

@@ -39,7 +39,7 @@ type Writer struct {
 
 // NewWriter returns a writer of rows for a table. It must be closed.
 func (t *Txn) NewWriter(ctx context.Context, table *Entry, threads int) *Writer {
-	w := &Writer{txn: t, table: table, threads: threads, full: t.catalog.full}
+	w := &Writer{txn: t, table: table, threads: threads, full: t.catalog.fullFor(table)}
 	for _, f := range table.Fields {
 		w.buffers = append(w.buffers, buffer{typ: f.Type, maxChars: w.full.bytes})
 	}
@@ -132,11 +132,11 @@ func (w *Writer) finishSegment() {
 	for i := range w.buffers {
 		b.Cols[i] = w.buffers[i].take()
 	}
-	var s Segment = &resident{batch: b, bytes: max(1, w.bytes)}
+	var s Segment = newResident(b, w.bytes)
 	w.done = append(w.done, &s)
 	w.rows = 0
 	w.bytes = 0
-	if err := w.txn.admit(w.table, s); err != nil {
+	if err := w.txn.admit(w.ctx, w.table, s); err != nil {
 		w.cancel(err)
 	}
 	if w.txn.catalog.disk == nil || w.full.isSmall(s) {

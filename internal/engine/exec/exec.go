@@ -42,6 +42,8 @@ type Config struct {
 	Threads   int
 	BatchRows int
 	Memory    *mem.Budget
+	// GiveWay, if set, frees what tables hold of the memory that an operator has just reserved.
+	GiveWay func(context.Context)
 	// SpillBytes, if set, is the most that an operator which can spill holds. Tests force spilling with 1.
 	SpillBytes int64
 	// Offsets says that strings leave as offsets, so a bare scan had best give them so.

@@ -69,6 +69,9 @@ func (a *account) reserve(n int64) bool {
 	a.held += n
 	a.reserved.Add(n)
 	a.stats.holding(n)
+	if n > 0 && a.GiveWay != nil {
+		a.GiveWay(a.ctx)
+	}
 	return true
 }
 

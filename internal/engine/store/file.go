@@ -36,14 +36,14 @@ func (f *file) Rows() int    { return f.Count }
 func (f *file) Bytes() int64 { return f.Decoded }
 
 func (f *file) Cached(columns []int) []*column.Vector {
-	if out, missing := f.store.cache.get(f, columns); len(missing) == 0 {
+	if out, missing := f.store.cache.Get(f.Path, columns...); len(missing) == 0 {
 		return out
 	}
 	return nil
 }
 
 func (f *file) Read(ctx context.Context, columns []int) ([]*column.Vector, error) {
-	out, missing := f.store.cache.get(f, columns)
+	out, missing := f.store.cache.Get(f.Path, columns...)
 	if len(missing) == 0 {
 		return out, nil
 	}
@@ -51,13 +51,13 @@ func (f *file) Read(ctx context.Context, columns []int) ([]*column.Vector, error
 	for i, at := range missing {
 		fields[i] = f.fields[columns[at]]
 	}
-	f.store.cache.makeRoom(f.Decoded * int64(len(fields)) / int64(len(f.fields)))
+	f.store.cache.MakeRoom(f.Decoded * int64(len(fields)) / int64(len(f.fields)))
 	b, err := f.decode(ctx, fields)
 	if err != nil {
 		return nil, err
 	}
 	for i, at := range missing {
-		out[at] = f.store.cache.put(f, columns[at], b.Cols[i])
+		out[at] = f.store.cache.Put(f.Path, columns[at], b.Cols[i])
 	}
 	return out, nil
 }

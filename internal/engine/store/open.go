@@ -44,7 +44,7 @@ func Open(dir string, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{fs: cmp.Or(opts.FS, localfs.OS), dir: dir, cache: newCache(opts.Memory)}
+	s := &Store{fs: cmp.Or(opts.FS, localfs.OS), dir: dir, cache: catalog.NewCache(opts.Memory)}
 	s.catalog = catalog.New(s)
 
 	// This first look touches nothing, so a directory that is refused stays as it was.
@@ -236,7 +236,7 @@ func (s *Store) Close() (err error) {
 	if writers.byDir[s.dir] == s {
 		delete(writers.byDir, s.dir)
 	}
-	s.cache.close()
+	s.cache.Close()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.writeLock == nil {

@@ -67,7 +67,7 @@ func (s *Store) Save(
 	}
 	if f.Decoded <= cacheOnSave {
 		for i, v := range b.Cols {
-			s.cache.put(f, i, v)
+			s.cache.Put(f.Path, i, v)
 		}
 	}
 	return f, func() {

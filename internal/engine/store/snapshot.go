@@ -78,7 +78,7 @@ func (s *Store) dropFile(f *file) {
 	if f.refs > 0 || s.writeLock == nil {
 		return
 	}
-	s.cache.forget(f)
+	s.cache.Forget(f.Path, len(f.fields))
 	if f.published {
 		f.died = s.tick()
 		s.garbage = append(s.garbage, f)

@@ -4,8 +4,8 @@
 // manifest.go encodes the manifest, and manifest_writer.go replaces it. For a large catalog, edit.go makes a line of
 // each change, log.go arranges those in logs, and replay.go reads them back.
 //
-// save.go writes a segment as a Parquet file and file.go reads it, through cache.go. readers.go deletes replaced
-// files once no other process needs them, and permissions.go keeps new files as private as the old.
+// save.go writes a segment as a Parquet file and file.go reads it, through a catalog.Cache. readers.go deletes
+// replaced files once no other process needs them, and permissions.go keeps new files as private as the old.
 package store
 
 import (
@@ -25,7 +25,7 @@ type Store struct {
 	fs      localfs.FS
 	dir     string
 	catalog *catalog.Catalog
-	cache   *cache
+	cache   *catalog.Cache
 	writer  *manifestWriter // nil when read-only
 	opens   int             // guarded by writers
 
@@ -47,6 +47,12 @@ type Store struct {
 
 // Catalog returns the directory's catalog.
 func (s *Store) Catalog() *catalog.Catalog { return s.catalog }
+
+// Cache returns the cache of the directory's decoded columns.
+func (s *Store) Cache() *catalog.Cache { return s.cache }
+
+// MemoryLimit implements catalog.Disk.
+func (s *Store) MemoryLimit() int64 { return s.cache.MemoryLimit() }
 
 // Dir returns the directory's absolute path.
 func (s *Store) Dir() string { return s.dir }

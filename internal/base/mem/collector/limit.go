@@ -56,7 +56,7 @@ func setSoftLimit() {
 
 // softLimit returns Go's soft limit, given the sum of the memory limits and the bytes of the live heap.
 //
-// Tables in memory and the results that a client keeps count against no memory limit, and collecting cannot free them.
+// Registered tables and the results that a client keeps count against no memory limit, and collecting cannot free them.
 // So the soft limit stays ahead of a heap that passes it, by the excess again, and soon has no effect.
 func softLimit(allowed, live float64) int64 {
 	if allowed == 0 || allowed > math.MaxInt64/2 {
