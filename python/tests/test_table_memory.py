@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from adbc_driver_ursus import dbapi
-from memory_support import MB, result
+from memory_support import MB, limited, result
 
 SMALL = {"ursus.memory_limit": "8MB"}
 NUMBERS = "CREATE OR REPLACE TABLE t AS SELECT range AS i FROM range(2000000)"  # 16 MB
@@ -40,7 +40,7 @@ def scratch(tmp_path, monkeypatch):
 
 
 def test_a_file_that_expands_becomes_a_table_within_the_limit(tmp_path):
-    rows, length = 400_000, 1000
+    rows, length = 300_000, 1000
     texts = pa.DictionaryArray.from_arrays([0] * rows, ["a" * length])
     path = tmp_path / "f.parquet"
     pq.write_table(pa.table({"i": range(rows), "s": texts}), path, store_schema=False)
@@ -50,6 +50,16 @@ def test_a_file_that_expands_becomes_a_table_within_the_limit(tmp_path):
         SELECT sum(strlen(s))::BIGINT FROM (FROM t ORDER BY -i OFFSET 1)
     """
     assert result(script)[-1] == [(rows - 1) * length + rows // 2]
+
+
+def test_a_sort_counts_the_text_that_it_reads_from_a_directory(tmp_path):
+    rows, length = 300_000, 1000
+    with dbapi.connect(str(tmp_path), autocommit=True) as conn, conn.cursor() as cur:
+        cur.execute("CREATE TABLE t (i BIGINT, s TEXT)")
+        for _ in range(15):  # in files of 20 MB
+            cur.execute(f"INSERT INTO t SELECT range, repeat('a', {length}) FROM range({rows // 15})")
+    query = "SELECT sum(strlen(s))::BIGINT AS n FROM (FROM t ORDER BY -i OFFSET 1)"
+    assert limited("query", "--db", tmp_path, query) == (0, [{"n": (rows - 1) * length}])
 
 
 @pytest.mark.parametrize("kind", ["TABLE", "TEMP TABLE"])

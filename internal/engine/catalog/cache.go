@@ -10,8 +10,12 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/column"
 )
 
-// columnOverhead is the bytes that a column in memory is charged besides its values.
-const columnOverhead = 400
+const (
+	// columnOverhead is the bytes that a column in memory is charged besides its values.
+	columnOverhead = 400
+	// heldPart is the part of the limit within which operators may keep the cache's text without counting it.
+	heldPart = 8
+)
 
 // Cache keeps the columns that were last read from a disk. It takes at most half of the memory limit, and gives way to
 // what running queries have reserved, to the indexes' part of the rest, and to tables in memory.
@@ -20,11 +24,12 @@ const columnOverhead = 400
 type Cache struct {
 	unspilled atomic.Int64 // the bytes that tables in memory hold
 
-	mu      sync.Mutex
-	budget  *mem.Budget // nil when nothing is kept
-	bytes   int64
-	recent  list.List // of *cached, newest first
-	entries map[cacheKey]*list.Element
+	mu         sync.Mutex
+	budget     *mem.Budget // nil when nothing is kept
+	bytes      int64
+	recent     list.List // of *cached, newest first
+	entries    map[cacheKey]*list.Element
+	overflowed bool // a column has been dropped for want of room
 }
 
 type cacheKey struct {
@@ -84,6 +89,36 @@ func (c *Cache) Put(owner any, col int, v *column.Vector) *column.Vector {
 	return v
 }
 
+// PutDecoded is Put for a vector that nothing else has yet.
+//
+// An operator neither copies nor counts the characters that a table holds. That is right only while the cache keeps
+// them: a sort of a table that passes through the cache would keep all of its text, uncounted.
+func (c *Cache) PutDecoded(owner any, col int, v *column.Vector) *column.Vector {
+	if !c.isLikelyToKeep(v.TotalSize()) {
+		markUnheld(v)
+	}
+	return c.Put(owner, col, v)
+}
+
+func (c *Cache) isLikelyToKeep(bytes int64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.budget == nil || c.overflowed {
+		return false
+	}
+	return c.unspilled.Load()+c.bytes+bytes <= c.budget.Limit()/heldPart
+}
+
+func markUnheld(v *column.Vector) {
+	v.Held = false
+	if v.Base != nil && v.Base != v.Type.Categories.Values() {
+		markUnheld(v.Base)
+	}
+	for _, kid := range v.Kids {
+		markUnheld(kid)
+	}
+}
+
 // MakeRoom drops what putting so many bytes would, before they are decoded and held beside it.
 func (c *Cache) MakeRoom(bytes int64) {
 	c.mu.Lock()
@@ -98,6 +133,7 @@ func (c *Cache) shrinkFor(bytes int64) {
 	room := max(c.capacity()-bytes, 0)
 	for c.bytes > room {
 		c.remove(c.recent.Back())
+		c.overflowed = true
 	}
 }
 

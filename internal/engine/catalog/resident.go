@@ -25,6 +25,10 @@ type residentColumn struct {
 	typ    *column.Type
 	vector atomic.Pointer[column.Vector] // nil once it is spilled
 	charge *charge                       // nil until it is admitted, which in a directory it never is
+
+	// The runtime adds a cleanup or a weak pointer by walking those of all the objects in a span. Larger objects are
+	// fewer, which saves a small INSERT microseconds for each column.
+	_ [104]byte
 }
 
 func newResident(b *column.Batch, bytes int64) *resident {
@@ -120,18 +124,5 @@ func (c *residentColumn) read(ctx context.Context) (*column.Vector, error) {
 	decoder := column.Decoder(data)
 	v := decoder.Vector(c.typ)
 	v = column.Store(&column.Batch{Cols: []*column.Vector{v}, Len: v.Len})[0].Cols[0]
-	markUnheld(v)
-	return cache.Put(c.charge, 0, v), nil
-}
-
-// markUnheld says of a new vector that no table keeps its characters alive, since the cache may drop it at any time.
-// A sort or a join that keeps them then counts them.
-func markUnheld(v *column.Vector) {
-	v.Held = false
-	if v.Base != nil && v.Base != v.Type.Categories.Values() {
-		markUnheld(v.Base)
-	}
-	for _, kid := range v.Kids {
-		markUnheld(kid)
-	}
+	return cache.PutDecoded(c.charge, 0, v), nil
 }

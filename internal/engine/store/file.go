@@ -57,7 +57,7 @@ func (f *file) Read(ctx context.Context, columns []int) ([]*column.Vector, error
 		return nil, err
 	}
 	for i, at := range missing {
-		out[at] = f.store.cache.Put(f.Path, columns[at], b.Cols[i])
+		out[at] = f.store.cache.PutDecoded(f.Path, columns[at], b.Cols[i])
 	}
 	return out, nil
 }
