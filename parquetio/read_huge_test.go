@@ -15,6 +15,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 )
 
 // longTexts has row numbers, and texts of about 4 KB, some of which are null or empty. With inLists, each is in a list.
@@ -83,4 +84,42 @@ func TestReadDecompressesHugePagesOnce(t *testing.T) {
 			}
 		}
 	}
+}
+
+// A value that is most of its page stays there, so the page must outlast the batch, whatever follows the value.
+func TestReadKeepsAHugePageThatTheBatchUses(t *testing.T) {
+	const rows, pageRows = 30_000, 3000
+	const capacity = 7 << 20
+	b := array.NewRecordBuilder(memory.DefaultAllocator,
+		arrow.NewSchema([]arrow.Field{{Name: "s", Type: arrow.BinaryTypes.String}}, nil))
+	for row := range rows {
+		text := fmt.Sprintf("%07d,", row)
+		if row == 0 || row == pageRows {
+			text = strings.Repeat(text, capacity/7/len(text))
+		}
+		b.Field(0).(*array.StringBuilder).Append(text)
+	}
+	rec := b.NewRecordBatch()
+	data := writtenByArrowGo(rec, parquet.WithCompression(compress.Codecs.Zstd), parquet.WithStats(false),
+		parquet.WithDictionaryDefault(false), parquet.WithBatchSize(pageRows))
+	f := testenv.Must(Open(bytes.NewReader(data), int64(len(data)), OpenOptions{}))
+	for _, opts := range []ReadOptions{{Threads: 1}, {Threads: 1, Strings: Native}} {
+		recs := testenv.Must(readWithin(t, capacity, f, opts))
+		arrowtest.SameRows(t, fmt.Sprintf("%+v", opts), arrowtest.Rows(recs...), arrowtest.Rows(rec))
+	}
+}
+
+// A batch of nulls has an empty dictionary while the huge one is dropped. Later batches must not get that one.
+func TestReadReturnsToAHugeDictionary(t *testing.T) {
+	const capacity = 7 << 20
+	dictionary := dictionaryPage(2, byteArrays(strings.Repeat("x", capacity/7), "y"))
+	indexed := dataPage(1, format.RLEDictionary, levels(1), []byte{1}, runs(1))
+	null := dataPage(1, format.Plain, levels(0))
+	file := oneColumn(aString.with(3, optional), 3, pagesOf(dictionary, indexed, null, indexed))
+	categorical := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}
+	file.footer = storing(categorical)
+	data := file.bytes()
+	f := testenv.Must(Open(bytes.NewReader(data), int64(len(data)), OpenOptions{}))
+	recs := testenv.Must(readWithin(t, capacity, f, ReadOptions{Threads: 1, BatchRows: 1}))
+	arrowtest.SameRows(t, "the categorical", arrowtest.Rows(recs...), []string{`"y"`, "null", `"y"`})
 }

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"math"
 	"runtime"
 	"slices"
 
@@ -30,7 +31,7 @@ func (m *meter) isHuge(pageBytes int) bool { return int64(pageBytes) > m.capacit
 // minCollectedPage is the size of page from which a collection is worth its time.
 const minCollectedPage = 32 << 20
 
-// collectBefore lets a huge page take the place of the last one, which takes space until it is collected.
+// collectBefore runs the collector before a huge page is loaded. The last page would else still take its space.
 func (m *meter) collectBefore(pageBytes int) {
 	if m.isHuge(pageBytes) && pageBytes >= minCollectedPage {
 		runtime.GC()
@@ -42,7 +43,7 @@ func (g *group) hasOneHugeLeaf() bool {
 	return g.memory.metHugePage.Load() && g.size-slices.Max(g.sizes) <= float64(g.capacity/otherLeavesDivisor)
 }
 
-// shortenBesideHugePage follows a batch of n rows.
+// shortenBesideHugePage gives the next batch fewer rows if the last one, of n rows, left little room for a huge page.
 func (g *group) shortenBesideHugePage(n int) {
 	wanted := g.capacity / shortBatchDivisor
 	if size := g.memory.batch(); g.memory.metHugePage.Load() && size > wanted {
@@ -50,15 +51,22 @@ func (g *group) shortenBesideHugePage(n int) {
 	}
 }
 
-// isWorthCopying reports whether values had better leave the current page. One that is most of the page stays in it.
+// isWorthCopying reports whether to copy values out of the current page. A value that is most of the page is not
+// copied. The batch then keeps the page alive, so the values after it are not copied either.
 func (t *text) isWorthCopying(page []byte, spans []plain.Span) bool {
+	if t.expands || !t.memory.isHuge(len(page)) || t.batchUsesPage() {
+		return false
+	}
 	fillsPage := func(s plain.Span) bool { return !pinsTooMuch(len(page), int(s.Len)) }
-	return !t.expands && t.memory.isHuge(len(page)) && !slices.ContainsFunc(spans, fillsPage)
+	return !slices.ContainsFunc(spans, fillsPage)
 }
 
 // copyOut moves the newest spans from a page to a segment of their own.
 func (t *text) copyOut(page []byte, spans []plain.Span) error {
 	size := spansSize(spans)
+	if size > math.MaxInt32 { // repeats of a dictionary's values can add up to more than a view can address
+		return errTooBig
+	}
 	if err := t.hold(size, true); err != nil {
 		return err
 	}
@@ -71,8 +79,8 @@ func (t *text) copyOut(page []byte, spans []plain.Span) error {
 	return nil
 }
 
-// leaveHugeDictionary precedes a page that does not use the dictionary. Writers do not go back to a dictionary. If one
-// has, the leaf loads it a second time and keeps it.
+// leaveHugeDictionary drops a huge dictionary before a page that does not use it, since writers seldom go back to
+// their dictionary. If a later page does use it, the leaf loads it a second time and keeps it.
 func (c *leaf) leaveHugeDictionary() error {
 	t, isText := c.values.(*text)
 	if !isText || c.hadDictionary || !c.memory.isHuge(len(t.dict.data)) {

@@ -52,7 +52,7 @@ func (c *leaf) loadDictionary() error {
 	return c.values.setDictionary(values, h.Values)
 }
 
-// prepareDictionary precedes a data page of that encoding.
+// prepareDictionary loads or drops the dictionary, as a data page of that encoding needs.
 func (c *leaf) prepareDictionary(e format.Encoding) error {
 	switch {
 	case e.Indexed() && !c.hasDictionary:

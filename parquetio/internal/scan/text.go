@@ -156,6 +156,7 @@ func (t *text) setDictionary(data []byte, n int) error {
 	d := &t.dict
 	d.buffer = data
 	d.data = data
+	d.array = nil // a batch of nulls may have made an empty one
 	if err := cmp.Or(d.charge.set(cap(data)), d.tablesCharge.set(pooledSize(n*spanBytes))); err != nil {
 		return err
 	}
@@ -195,9 +196,14 @@ func (t *text) invalid(data []byte, spans []plain.Span) bool {
 	})
 }
 
+// batchUsesPage reports whether the batch points into the current page. If it does, so do all the values that it
+// reads from the page afterwards, so the last segment tells.
+func (t *text) batchUsesPage() bool {
+	return len(t.segments) > 0 && t.segments[len(t.segments)-1].store == t.page
+}
+
 func (t *text) endPage() {
-	batchUsesPage := len(t.segments) > 0 && t.segments[len(t.segments)-1].store == t.page
-	if !batchUsesPage {
+	if !t.batchUsesPage() {
 		t.page.release()
 	}
 	t.decoder = nil
