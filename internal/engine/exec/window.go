@@ -230,7 +230,7 @@ func (w *window) cut() part {
 	pending, rows := w.pending, w.rows
 	memory := w.memory
 	w.pending, w.rows = nil, 0
-	w.overflowed = false
+	w.overflowed = false // these rows are a chunk after all, which can still stream by itself
 	w.memory = w.account(windowName)
 	p := lazily(func() (puller, error) {
 		defer w.stats.since(w.stats.now())
@@ -251,7 +251,8 @@ func (w *window) cut() part {
 	return p
 }
 
-// evaluateAll computes every call over a chunk, and returns a puller of the result.
+// evaluateAll computes every call over a chunk, and returns a puller of the result. That of a Running window has only
+// the first row of each group of peers.
 func (w *window) evaluateAll(c *chunk) (_ puller, err error) {
 	results := make([]picks, len(w.calls))
 	for i, call := range w.calls {

@@ -15,11 +15,12 @@ type runningTotals struct {
 
 	backlog      []*column.Batch // the rows that the window had taken before it ran out of memory
 	backlogBytes int64           // what those take, with the batch that is being read
-	lastRow      *column.Batch   // it is fed only once the next row shows whether it ends its peers
+	lastRow      *column.Batch   // held back until the next row shows whether its group of peers goes on
 }
 
-// minStreamedPeers is the mean size of a group of peers below which a Running window does not stream. The result of
-// a median costs as much as all the rows before it, and the join above would have to hold nearly as many rows anyway.
+// minStreamedPeers is the mean size of a group of peers below which a Running window does not stream. Each result of a
+// streamed median reads all the rows so far, so small groups would take quadratic time. They would also save little
+// memory, since the join above holds a row for each group.
 const minStreamedPeers = 32
 
 func worthStreaming(rows, peerGroups int) bool { return rows >= minStreamedPeers*peerGroups }
@@ -115,7 +116,7 @@ func (r *runningTotals) add(b *column.Batch) (*column.Batch, error) {
 	return r.advance(b.Slice(0, last), peerEnds, partitionEnds)
 }
 
-// advance feeds the states all the rows of b, and returns those that end their peers, each with its totals.
+// advance feeds the states all the rows of b, and returns the last row of each group of peers, with its totals.
 func (r *runningTotals) advance(b *column.Batch, peerEnds []int32, partitionEnds column.Bitmap) (*column.Batch, error) {
 	if err := r.reserve(); err != nil {
 		return nil, err

@@ -16,8 +16,8 @@ type runningState interface {
 // pickersByPosition names the aggregate that picks the same value as another, given each row's position as well.
 var pickersByPosition = map[string]string{"first": "arg_min_null", "last": "arg_max_null", "any_value": "arg_min"}
 
-// newRunningState returns a state that has seen no rows. That of a call with an order would keep all its rows to sort
-// them, which is needless if the order is their position.
+// newRunningState returns a state that has seen no rows. A call with an order usually keeps all its rows, to sort them.
+// If that order is the rows' position, a state that compares the positions takes its place, and keeps no rows.
 func (t *task) newRunningState(call windowCall) runningState {
 	create := call.new
 	if call.ByPosition {

@@ -37,12 +37,12 @@ func (d *decorrelator) pushRunning(n *plan.Aggregate) (plan.Node, []*expr.Col) {
 	calls := slices.Clone(n.Calls)
 	t.keepInputOrder(calls)
 	t.narrow(computed, rounds)
-	switch {
-	case !staged || !findsRepeats:
-	case allDistinct:
-		t.dropRepeats(calls)
-	default:
-		t.filterRepeats(calls, distinct[0].Args)
+	if staged && findsRepeats {
+		if allDistinct {
+			t.dropRepeats(calls)
+		} else {
+			t.filterRepeats(calls, distinct[0].Args)
+		}
 	}
 	if staged {
 		calls = t.groupPeers(calls)
@@ -71,8 +71,9 @@ const (
 )
 
 // shouldRound reports whether to round the rows to the bounds of the domain, which leaves a total for each bound in
-// place of one for each row. Without statistics a domain of twelve months seems as large as its table, so it gets the
-// benefit of the doubt where the totals of all the rows may not fit.
+// place of one for each row. That pays if the domain is the smaller of the two. But without statistics, a domain of
+// twelve months is estimated at the size of its table. So if a total for each row may not fit in memory, a domain that
+// seems a few times larger is accepted too.
 func (t *tiedRows) shouldRound() bool {
 	if t.estimateRows(t.rows)*totalBytes > float64(t.MemoryLimit) {
 		return t.domainIsBelow(boundsPerTotal)

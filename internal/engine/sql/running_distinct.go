@@ -8,7 +8,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/engine/plan"
 )
 
-// This file rids running totals of DISTINCT, whose sets of values could not spill.
+// This file rewrites running totals with DISTINCT as totals without it, since a window cannot spill a set of values.
 
 // sharesArgs reports whether there are calls, and all of them take the same arguments from every row.
 func sharesArgs(calls []plan.AggregateCall) bool {
