@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import random
 import resource
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
@@ -94,6 +96,90 @@ def test_changes_to_a_spilled_table_agree_with_duckdb(kind, tmp_path):
         assert got.equals(pa.table(duck.sql(query)).cast(got.schema))
 
 
+class Owner:
+    """Changes its own rows of a table that others change too, and keeps a model of them: each id's version."""
+
+    TEXT = "repeat(chr((97 + {v} % 26)::INTEGER), 2000) || id"
+
+    def __init__(self, conn, number, seed):
+        self.cur = conn.cursor()
+        self.conn = conn
+        self.number = number
+        self.random = random.Random(seed)
+        self.rows = {}
+        self.next_id = 0
+        self.readers = []
+
+    def insert(self):
+        ids = range(self.next_id, self.next_id + self.random.choice([1, 30, 600, 1500]))
+        self.next_id = ids.stop
+        values = f"{self.number}, id, 0, {self.TEXT.format(v=0)}"
+        self.cur.execute(f"INSERT INTO t SELECT {values} FROM range({ids.start}, {ids.stop}) AS r(id)")
+        self.rows = self.rows | dict.fromkeys(ids, 0)
+
+    def update(self):
+        step = self.random.choice([2, 7, 1000])
+        values = f"v = v + 1, s = {self.TEXT.format(v='(v + 1)')}"
+        self.cur.execute(f"UPDATE t SET {values} WHERE owner = {self.number} AND id % {step} = 0")
+        self.rows = {i: v + (i % step == 0) for i, v in self.rows.items()}
+
+    def delete(self):
+        step = self.random.choice([2, 3, 1000])
+        remainder = self.random.randrange(step)
+        self.cur.execute(f"DELETE FROM t WHERE owner = {self.number} AND id % {step} = {remainder}")
+        self.rows = {i: v for i, v in self.rows.items() if i % step != remainder}
+
+    def start_reading(self):
+        cur = self.conn.cursor()
+        order = self.random.choice(["", "", "ORDER BY -id"])
+        cur.execute(f"SELECT id, v, s = {self.TEXT.format(v='v')} AS whole FROM t WHERE owner = {self.number} {order}")
+        self.readers.append((cur, self.rows))
+
+    def finish_reading(self):
+        cur, expected = self.readers.pop(0)
+        with cur:
+            assert sorted(cur.fetchall()) == [(i, v, True) for i, v in expected.items()]
+
+    def transact(self):
+        before = self.rows
+        self.cur.execute("BEGIN")
+        for _ in range(self.random.randint(1, 3)):
+            self.random.choice([self.insert, self.insert, self.update, self.delete, self.start_reading])()
+        if self.random.random() < 0.2:
+            self.cur.execute("ROLLBACK")
+            self.rows = before
+            return
+        try:
+            self.cur.execute("COMMIT")
+        except dbapi.Error as error:
+            assert "write conflict" in str(error)
+            self.rows = before
+
+    def run(self, transactions):
+        for _ in range(transactions):
+            self.transact()
+            if len(self.readers) > 2:
+                self.finish_reading()
+        self.start_reading()
+        while self.readers:
+            self.finish_reading()
+        self.cur.close()
+
+
+def test_threads_that_change_a_spilled_table_agree_with_a_model(seed=1, transactions=20):
+    with contextlib.ExitStack() as stack:
+        first = stack.enter_context(dbapi.connect(db_kwargs=SMALL, autocommit=True))
+        with first.cursor() as cur:
+            cur.execute("CREATE TABLE t (owner INTEGER, id BIGINT, v BIGINT, s TEXT)")
+        owners = [Owner(stack.enter_context(first.adbc_clone()), i, seed * 10 + i) for i in range(4)]
+        for owner in owners:
+            owner.conn.adbc_connection.set_autocommit(True)
+        with ThreadPoolExecutor(len(owners)) as pool:
+            list(pool.map(lambda owner: owner.run(transactions), owners))
+        with first.cursor() as cur:
+            assert cur.execute("SELECT count(*) FROM t").fetchone() == (sum(len(owner.rows) for owner in owners),)
+
+
 @linux_only
 def test_replacing_a_table_reuses_one_scratch_file(scratch):
     numbers = pa.table({"i": pa.array(range(2_000_000))})
@@ -133,3 +219,16 @@ def test_a_full_disk_fails_the_statement_and_loses_nothing(scratch):
             resource.setrlimit(resource.RLIMIT_FSIZE, before)
         total = sum(range(2_000_000)) + sum(range(1_000_000))
         assert cur.execute("SELECT count(*), sum(i) FROM t").fetchone() == (3_000_000, total)
+
+
+def test_a_full_disk_does_not_keep_a_table_from_being_emptied(scratch):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with dbapi.connect(autocommit=True) as conn, conn.cursor() as cur:
+        cur.execute(NUMBERS)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (MB, before[1]))
+        try:
+            cur.execute("SET memory_limit = '8MB'")
+            cur.execute("DELETE FROM t WHERE i >= 0")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+        assert cur.execute("SELECT count(*) FROM t").fetchone() == (0,)

@@ -55,6 +55,8 @@ func (s *borrowed) Bytes() int64 { return 1 }
 
 func (s *borrowed) MayMatch(*source.Request) (bool, error) { return true, nil }
 
+func (s *borrowed) Cache([]int) *Cache { return nil }
+
 func (s *borrowed) Cached(columns []int) []*column.Vector {
 	out := make([]*column.Vector, len(columns))
 	for i, c := range columns {

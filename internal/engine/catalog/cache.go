@@ -13,8 +13,8 @@ import (
 const (
 	// columnOverhead is the bytes that a column in memory is charged besides its values.
 	columnOverhead = 400
-	// heldPart is the part of the limit within which operators may keep the cache's text without counting it.
-	heldPart = 8
+	// sharedPart is the part of a lowered limit that a scan's text may take without being counted. See sharedText.
+	sharedPart = 8
 )
 
 // Cache keeps the columns that were last read from a disk. It takes at most half of the memory limit, and gives way to
@@ -22,14 +22,14 @@ const (
 //
 // A column is known by its position and its owner, which is any comparable value.
 type Cache struct {
+	process   *processMemory
 	unspilled atomic.Int64 // the bytes that tables in memory hold
 
-	mu         sync.Mutex
-	budget     *mem.Budget // nil when nothing is kept
-	bytes      int64
-	recent     list.List // of *cached, newest first
-	entries    map[cacheKey]*list.Element
-	overflowed bool // a column has been dropped for want of room
+	mu      sync.Mutex
+	budget  *mem.Budget // nil when nothing is kept
+	bytes   int64
+	recent  list.List // of *cached, newest first
+	entries map[cacheKey]*list.Element
 }
 
 type cacheKey struct {
@@ -45,7 +45,7 @@ type cached struct {
 
 // NewCache returns a cache within a budget. With nil, it keeps nothing.
 func NewCache(budget *mem.Budget) *Cache {
-	return &Cache{budget: budget, entries: map[cacheKey]*list.Element{}}
+	return &Cache{process: thisProcess(), budget: budget, entries: map[cacheKey]*list.Element{}}
 }
 
 // MemoryLimit returns the limit of the cache's budget.
@@ -89,34 +89,15 @@ func (c *Cache) Put(owner any, col int, v *column.Vector) *column.Vector {
 	return v
 }
 
-// PutDecoded is Put for a vector that nothing else has yet.
-//
-// An operator neither copies nor counts the characters that a table holds. That is right only while the cache keeps
-// them: a sort of a table that passes through the cache would keep all of its text, uncounted.
-func (c *Cache) PutDecoded(owner any, col int, v *column.Vector) *column.Vector {
-	if !c.isLikelyToKeep(v.TotalSize()) {
-		markUnheld(v)
-	}
-	return c.Put(owner, col, v)
-}
-
-func (c *Cache) isLikelyToKeep(bytes int64) bool {
+// shareable returns how many bytes of its text one scan may leave uncounted, and how many bytes the cache has now.
+func (c *Cache) shareable() (shareable, taken int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.budget == nil || c.overflowed {
-		return false
+	shareable = c.capacity()
+	if c.budget != nil && c.process.isLowered(c.budget) {
+		shareable = min(shareable, c.budget.Limit()/sharedPart-c.unspilled.Load())
 	}
-	return c.unspilled.Load()+c.bytes+bytes <= c.budget.Limit()/heldPart
-}
-
-func markUnheld(v *column.Vector) {
-	v.Held = false
-	if v.Base != nil && v.Base != v.Type.Categories.Values() {
-		markUnheld(v.Base)
-	}
-	for _, kid := range v.Kids {
-		markUnheld(kid)
-	}
+	return shareable, c.bytes
 }
 
 // MakeRoom drops what putting so many bytes would, before they are decoded and held beside it.
@@ -133,7 +114,6 @@ func (c *Cache) shrinkFor(bytes int64) {
 	room := max(c.capacity()-bytes, 0)
 	for c.bytes > room {
 		c.remove(c.recent.Back())
-		c.overflowed = true
 	}
 }
 
@@ -142,9 +122,14 @@ func (c *Cache) capacity() int64 {
 		return 0
 	}
 	free := c.budget.Limit() - c.budget.Used()
-	shared := min(c.budget.Limit()/2, free-free/IndexPart)
-	least := min(shared/2, segmentBytes) // or tables that fill the limit would leave nothing for their spilled rows
-	return max(shared-c.unspilled.Load(), least)
+	free -= free / IndexPart
+	most := min(c.budget.Limit()/2, free)
+	least := min(most/2, segmentBytes) // or tables that fill the limit would leave nothing for their spilled rows
+	left := free - c.unspilled.Load()
+	if c.process.isLowered(c.budget) { // tables and the cache then share one half
+		left = most - c.unspilled.Load()
+	}
+	return max(min(most, left), least)
 }
 
 func (c *Cache) remove(e *list.Element) {

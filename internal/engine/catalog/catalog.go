@@ -7,7 +7,8 @@
 // A table's rows are a list of segments (segment.go). writer.go and buffer.go make them, append.go merges small ones,
 // and edit.go rewrites those that an UPDATE or a DELETE touches, in the pieces of pieces.go if that keeps happening.
 // borrowed.go is the segment of a registered frame, and resident.go the one in memory. table_memory.go bounds those,
-// and spills their columns to the file of scratch.go. cache.go keeps what was read from there, or from a directory.
+// and spills their columns to the file of scratch.go. cache.go keeps what was read from there, or from a directory,
+// and shared_text.go says how much of that a query may keep without counting it.
 //
 // scan.go reads a table. It skips segments by extremes.go, and lookup.go finds rows by their keys in the indexes of
 // index.go, which index_memory.go bounds. hints.go keeps both with their segment. stats.go informs the optimiser, and

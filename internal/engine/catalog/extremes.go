@@ -10,7 +10,7 @@ import (
 // asked, so that finding rows by a key that grows reads one segment.
 type valueRange struct{ least, greatest int64 }
 
-// outside reports whether a segment's columns in memory show that no row is within the request's bounds.
+// outside reports whether the ranges of a segment's columns show that no row is within the request's bounds.
 func outside(s Segment, req *source.Request) bool {
 	if isBorrowed(s) { // its owner may write to it, and a range that was kept would then hide rows
 		return false
@@ -46,10 +46,15 @@ func excludes(have valueRange, op source.Op, wanted valueRange) bool {
 	return false
 }
 
-// columnRange fails for a column that is of another type, or has never been in memory when it was asked about.
+// columnRange fails for a column that is of another type, or of a file that was never cached when it was asked about.
 func columnRange(s Segment, c int) (valueRange, bool) {
 	if known, ok := s.hints().ranges.Load(c); ok {
 		return known.(valueRange), true
+	}
+	if r, ok := s.(*resident); ok {
+		if spilled := r.columns[c].spilled(); spilled != nil {
+			return spilled.extremes, spilled.isRanged
+		}
 	}
 	cached := s.Cached([]int{c})
 	if cached == nil {

@@ -34,10 +34,11 @@ func (c *Catalog) fullFor(table *Entry) segmentSize {
 
 // PartBytes estimates the memory of the largest segment that a scan has to decode, which it does whole.
 func (t Table) PartBytes(req *source.Request) int64 {
+	columns := storedColumns(req)
 	var largest int64
 	for _, s := range t.Segments {
-		if !isInMemory(s) && !isBorrowed(s) {
-			largest = max(largest, s.Bytes())
+		if s.Bytes() > largest && s.Cache(columns) != nil {
+			largest = s.Bytes()
 		}
 	}
 	fields := len(t.Entry.Fields)

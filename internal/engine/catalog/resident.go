@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"runtime"
-	"slices"
 	"sync/atomic"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
@@ -24,11 +23,7 @@ type resident struct {
 type residentColumn struct {
 	typ    *column.Type
 	vector atomic.Pointer[column.Vector] // nil once it is spilled
-	charge *charge                       // nil until it is admitted, which in a directory it never is
-
-	// The runtime adds a cleanup or a weak pointer by walking those of all the objects in a span. Larger objects are
-	// fewer, which saves a small INSERT microseconds for each column.
-	_ [104]byte
+	charge *charge                       // nil unless TableMemory counts it, which it never does in a directory
 }
 
 func newResident(b *column.Batch, bytes int64) *resident {
@@ -49,6 +44,15 @@ func (r *resident) Rows() int    { return r.rows }
 func (r *resident) Bytes() int64 { return r.bytes }
 
 func (r *resident) MayMatch(*source.Request) (bool, error) { return true, nil }
+
+func (r *resident) Cache(columns []int) *Cache {
+	for _, c := range columns {
+		if spilled := r.columns[c].spilled(); spilled != nil {
+			return spilled.memory.cache
+		}
+	}
+	return nil
+}
 
 func (r *resident) Cached(columns []int) []*column.Vector {
 	out := make([]*column.Vector, len(columns))
@@ -82,12 +86,6 @@ func (r *resident) share(c int, replaced Segment, v *column.Vector) {
 	}
 }
 
-// isInMemory reports whether a segment is resident, and has spilled no column.
-func isInMemory(s Segment) bool {
-	r, ok := s.(*resident)
-	return ok && !slices.ContainsFunc(r.columns, func(c *residentColumn) bool { return c.vector.Load() == nil })
-}
-
 func residentBytes(segments []Segment) int64 {
 	var n int64
 	for _, s := range segments {
@@ -96,6 +94,14 @@ func residentBytes(segments []Segment) int64 {
 		}
 	}
 	return n
+}
+
+// spilled returns what is known of the column once it has been spilled, and nil while it is in memory.
+func (c *residentColumn) spilled() *charge {
+	if c.vector.Load() != nil {
+		return nil
+	}
+	return c.charge
 }
 
 // cached returns the column, or nil if it has to be read from the scratch file.
@@ -124,5 +130,5 @@ func (c *residentColumn) read(ctx context.Context) (*column.Vector, error) {
 	decoder := column.Decoder(data)
 	v := decoder.Vector(c.typ)
 	v = column.Store(&column.Batch{Cols: []*column.Vector{v}, Len: v.Len})[0].Cols[0]
-	return cache.PutDecoded(c.charge, 0, v), nil
+	return cache.Put(c.charge, 0, v), nil
 }

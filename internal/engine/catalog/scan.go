@@ -48,15 +48,7 @@ func (t Table) Scan(ctx context.Context, req source.Request) (source.Scan, error
 // ScanKeys implements plan.Indexed.
 func (t Table) ScanKeys(ctx context.Context, req source.Request, wanted []plan.KeyValues) (source.Scan, int, error) {
 	t.Indexes.giveWay()
-	var columns []int
-	for _, path := range req.Columns {
-		if path[0] != source.RowID {
-			columns = append(columns, path[0])
-		}
-	}
-	slices.Sort(columns)
-	columns = slices.Compact(columns)
-
+	columns := storedColumns(&req)
 	l := t.newLookup(wanted)
 	spans, err := t.spans(ctx, &req, columns, l)
 	if err != nil {
@@ -66,10 +58,11 @@ func (t Table) ScanKeys(ctx context.Context, req source.Request, wanted []plan.K
 	if l != nil {
 		searched = l.searched
 	}
+	text := newSharedText(spans)
 	return source.Parts(len(spans), func(i int) source.Part {
 		t.Indexes.giveWay() // the query's own memory grows as it reads
 		s := spans[i]
-		part := t.part(ctx, &req, columns, s)
+		part := t.part(ctx, &req, columns, s, text)
 		if len(s.segments) > 1 || s.found != nil || len(req.Bounds) == 0 && l == nil {
 			return part
 		}
@@ -79,6 +72,17 @@ func (t Table) ScanKeys(ctx context.Context, req source.Request, wanted []plan.K
 		}
 		return pruned
 	}), searched, nil
+}
+
+// storedColumns returns the columns of the table that a request reads, in order.
+func storedColumns(req *source.Request) (columns []int) {
+	for _, path := range req.Columns {
+		if path[0] != source.RowID {
+			columns = append(columns, path[0])
+		}
+	}
+	slices.Sort(columns)
+	return slices.Compact(columns)
 }
 
 // spans cuts the rows that a request needs into parts. l may be nil.
@@ -170,14 +174,14 @@ func (p *prunedPart) mayMatch() (may bool, err error) {
 	return may, err
 }
 
-func (t Table) part(ctx context.Context, req *source.Request, columns []int, s span) source.Part {
+func (t Table) part(ctx context.Context, req *source.Request, columns []int, s span, text *sharedText) source.Part {
 	var read [][]*column.Vector // the columns of each segment, once a field has been asked for
 	return req.Whole(s.hi-s.lo, func(field int) (*column.Vector, error) {
 		if field == source.RowID {
 			return s.rowIDs(), nil
 		}
 		for _, segment := range s.segments[len(read):] {
-			vectors, err := readFor(ctx, req, segment, columns)
+			vectors, err := text.read(ctx, req, segment, columns, s.lo == 0)
 			if err != nil {
 				return nil, err
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"runtime"
 	"sync"
 
 	"github.com/tidwall/btree"
@@ -134,7 +135,9 @@ func (s *scratch) shrinkOneStep() bool {
 		return true
 	}
 	_ = s.file.Close()
-	_ = os.Remove(s.file.Name()) // on Windows, it has kept its name until now
+	if runtime.GOOS == "windows" { // elsewhere it lost its name at once, and another file may have that by now
+		_ = os.Remove(s.file.Name())
+	}
 	s.file = nil
 	return true
 }

@@ -12,6 +12,8 @@ type Segment interface {
 	Rows() int
 	// Bytes is the size of the rows in memory, and at least 1.
 	Bytes() int64
+	// Cache returns the cache through which some of the columns are read, or nil if the segment itself holds them all.
+	Cache(columns []int) *Cache
 	// Cached returns the columns if all are in memory, else nil.
 	Cached(columns []int) []*column.Vector
 	// MayMatch reports whether a row may be within the request's bounds. It reads statistics at most.

@@ -26,9 +26,13 @@ type processMemory struct {
 // Tables get half of the machine, because a Go program's collector lets the heap double.
 var thisProcess = sync.OnceValue(func() *processMemory { return &processMemory{limit: machine.Memory() / 2} })
 
+// isLowered reports whether a database's limit is below the default. The default leaves half of the machine for
+// whatever is not counted, and a lower limit has to leave room for that itself.
+func (p *processMemory) isLowered(budget *mem.Budget) bool { return budget.Limit() < p.limit }
+
 const (
-	// tablePart is the part of the free memory that tables may take under a limit below the default. The rest is for the
-	// cache, the indexes and the batches that no operator reserves.
+	// tablePart is the part of the free memory that tables may take under a lowered limit. The rest is for the cache, the
+	// indexes and the batches that no operator reserves.
 	tablePart = 4
 	// minTableRoom is what tables may always take, so that a query which fills the limit does not spill small ones.
 	minTableRoom = 4 << 20
@@ -67,18 +71,22 @@ type charge struct {
 	column weak.Pointer[residentColumn]
 	bytes  int64
 	place  *list.Element // nil once the column is gone
-	block  block         // set before the column gives up its vector
+
+	// These are set before the column gives up its vector.
+	block    block
+	extremes valueRange // so that a scan can skip the segment without reading it back
+	isRanged bool
 }
 
 // NewTableMemory returns room for tables within a budget.
 func NewTableMemory(budget *mem.Budget, cache *Cache) *TableMemory {
-	return &TableMemory{budget: budget, cache: cache, process: thisProcess(), spilling: make(chan struct{}, 1)}
+	return &TableMemory{budget: budget, cache: cache, process: cache.process, spilling: make(chan struct{}, 1)}
 }
 
 // room returns the bytes that tables may hold in memory now.
 func (m *TableMemory) room() int64 {
 	free := m.budget.Limit() - m.budget.Used()
-	if m.budget.Limit() < m.process.limit { // the default leaves half of the machine for everything else
+	if m.process.isLowered(m.budget) {
 		free /= tablePart
 	}
 	others := m.process.unspilled.Load() - m.unspilled.Load()
@@ -90,10 +98,9 @@ func (m *TableMemory) fits() bool { return m.unspilled.Load() <= m.room() }
 // admit counts the columns of new segments, and spills as much as that takes.
 func (t *Txn) admit(ctx context.Context, table *Entry, segments ...Segment) error {
 	m := t.catalog.tables
-	if m == nil {
+	if m == nil || !m.add(segments) { // a change that adds nothing must not fail for want of room
 		return nil
 	}
-	m.add(segments)
 	err := m.makeRoom(ctx)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -141,8 +148,8 @@ func (m *TableMemory) Close() {
 	m.scratch.shrink()
 }
 
-// add counts the columns that are new.
-func (m *TableMemory) add(segments []Segment) {
+// add counts the columns that are new, and reports whether it counted any.
+func (m *TableMemory) add(segments []Segment) (counted bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, s := range segments {
@@ -151,24 +158,31 @@ func (m *TableMemory) add(segments []Segment) {
 			continue
 		}
 		for _, c := range r.columns {
-			if c.charge == nil {
-				m.addColumn(c)
+			if c.charge == nil && m.addColumn(c) {
+				counted = true
 			}
 		}
 	}
+	return counted
 }
 
-func (m *TableMemory) addColumn(c *residentColumn) {
+// addColumn counts a column, unless it is so small that spilling it would free nothing. That also spares an INSERT of a
+// few rows the weak pointers and the cleanups, which take a microsecond for each column.
+func (m *TableMemory) addColumn(c *residentColumn) (counted bool) {
 	v := c.vector.Load()
 	bytes := v.TotalSize()
 	if v.Type.HasCategories() { // all segments share one list of them
 		bytes = min(bytes, v.StoredSize())
+	}
+	if bytes <= columnOverhead {
+		return false
 	}
 	c.charge = &charge{memory: m, column: weak.Make(c), bytes: columnOverhead + bytes}
 	c.charge.place = m.inMemory.PushBack(c.charge)
 	m.bytes += c.charge.bytes
 	m.countUnspilled(c.charge.bytes)
 	runtime.AddCleanup(c, (*charge).release, c.charge)
+	return true
 }
 
 func (m *TableMemory) countUnspilled(bytes int64) {
@@ -232,12 +246,14 @@ func (m *TableMemory) oldest() *residentColumn {
 
 // spill moves a column to the scratch file. If that fails, the column stays as it was.
 func (m *TableMemory) spill(ctx context.Context, c *residentColumn) error {
+	v := c.vector.Load()
 	b, err := m.scratch.write(ctx, func() []byte {
-		return column.AppendEncoded(mem.RawBytes(int(c.charge.bytes))[:0], c.vector.Load())
+		return column.AppendEncoded(mem.RawBytes(int(c.charge.bytes))[:0], v)
 	})
 	if err != nil {
 		return err
 	}
+	c.charge.extremes, c.charge.isRanged = rangeOf(v)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.inMemory.Remove(c.charge.place)

@@ -16,6 +16,7 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/column"
+	"github.com/ursusbridge/ursusbridge/internal/formats/source"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 )
 
@@ -26,9 +27,9 @@ var bigint = column.Of(column.Int64)
 // limited returns a catalog of its own database, in a process.
 func limited(limit int64, process *processMemory) *Catalog {
 	budget := mem.NewBudget(limit)
-	tables := NewTableMemory(budget, NewCache(budget))
-	tables.process = process
-	return InMemory(tables)
+	cache := NewCache(budget)
+	cache.process = process
+	return InMemory(NewTableMemory(budget, cache))
 }
 
 func unlimited() *Catalog { return limited(math.MaxInt64, &processMemory{limit: math.MaxInt64}) }
@@ -127,6 +128,35 @@ func TestAnUpdateSpillsOnlyTheColumnsThatItAssigns(t *testing.T) {
 	require.EqualValues(t, 16+8, catalog.tables.scratch.length()/mebibyte)
 	require.True(t, isFilled(t.Context(), before, 4))
 	runtime.KeepAlive(txn)
+}
+
+func TestBoundsSkipSpilledSegmentsUnread(t *testing.T) {
+	catalog := unlimited()
+	table := testenv.Must(fill(t.Context(), catalog, 3)).Get(DefaultSchema, "t")
+	spillAll(t, catalog.tables)
+	bounds := []source.Bound{{Op: source.Eq, Values: column.Scalar(bigint, int64(1))}}
+	req := &source.Request{Columns: []source.Path{{0}}, Bounds: bounds}
+	for i, s := range table.Segments {
+		require.Equal(t, i != 1, outside(s, req), "segment %d", i)
+	}
+	require.Zero(t, catalog.tables.cache.bytes)
+}
+
+func TestSpilledColumnsAreCachedInWhatTheDefaultLimitLeaves(t *testing.T) {
+	const limit, segments = 40 * mebibyte, 7
+	catalog := limited(limit, &processMemory{limit: limit})
+	m := catalog.tables
+	txn := testenv.Must(fill(t.Context(), catalog, segments))
+	const reserved = 23 * mebibyte
+	require.True(t, m.budget.Reserve(reserved))
+	m.GiveWay(t.Context())
+	m.budget.Release(reserved)
+	require.Positive(t, m.scratch.length())
+
+	require.True(t, isFilled(t.Context(), txn, segments))
+	for i, s := range txn.Get(DefaultSchema, "t").Segments {
+		require.NotNil(t, s.Cached([]int{0, 1}), "segment %d", i)
+	}
 }
 
 func TestWithoutScratchSpaceTablesStayInMemory(t *testing.T) {

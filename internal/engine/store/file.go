@@ -35,6 +35,8 @@ type file struct {
 func (f *file) Rows() int    { return f.Count }
 func (f *file) Bytes() int64 { return f.Decoded }
 
+func (f *file) Cache([]int) *catalog.Cache { return f.store.cache }
+
 func (f *file) Cached(columns []int) []*column.Vector {
 	if out, missing := f.store.cache.Get(f.Path, columns...); len(missing) == 0 {
 		return out
@@ -57,7 +59,7 @@ func (f *file) Read(ctx context.Context, columns []int) ([]*column.Vector, error
 		return nil, err
 	}
 	for i, at := range missing {
-		out[at] = f.store.cache.PutDecoded(f.Path, columns[at], b.Cols[i])
+		out[at] = f.store.cache.Put(f.Path, columns[at], b.Cols[i])
 	}
 	return out, nil
 }
