@@ -101,11 +101,11 @@ class Owner:
 
     TEXT = "repeat(chr((97 + {v} % 26)::INTEGER), 2000) || id"
 
-    def __init__(self, conn, number, seed):
+    def __init__(self, conn, number):
         self.cur = conn.cursor()
         self.conn = conn
         self.number = number
-        self.random = random.Random(seed)
+        self.random = random.Random(number)
         self.rows = {}
         self.next_id = 0
         self.readers = []
@@ -166,16 +166,16 @@ class Owner:
         self.cur.close()
 
 
-def test_threads_that_change_a_spilled_table_agree_with_a_model(seed=1, transactions=20):
+def test_threads_that_change_a_spilled_table_agree_with_a_model():
     with contextlib.ExitStack() as stack:
         first = stack.enter_context(dbapi.connect(db_kwargs=SMALL, autocommit=True))
         with first.cursor() as cur:
             cur.execute("CREATE TABLE t (owner INTEGER, id BIGINT, v BIGINT, s TEXT)")
-        owners = [Owner(stack.enter_context(first.adbc_clone()), i, seed * 10 + i) for i in range(4)]
+        owners = [Owner(stack.enter_context(first.adbc_clone()), i) for i in range(4)]
         for owner in owners:
             owner.conn.adbc_connection.set_autocommit(True)
         with ThreadPoolExecutor(len(owners)) as pool:
-            list(pool.map(lambda owner: owner.run(transactions), owners))
+            list(pool.map(lambda owner: owner.run(transactions=20), owners))
         with first.cursor() as cur:
             assert cur.execute("SELECT count(*) FROM t").fetchone() == (sum(len(owner.rows) for owner in owners),)
 

@@ -125,11 +125,11 @@ func (c *Cache) capacity() int64 {
 	free -= free / IndexPart
 	most := min(c.budget.Limit()/2, free)
 	least := min(most/2, segmentBytes) // or tables that fill the limit would leave nothing for their spilled rows
-	left := free - c.unspilled.Load()
+	besideTables := free - c.unspilled.Load()
 	if c.process.isLowered(c.budget) { // tables and the cache then share one half
-		left = most - c.unspilled.Load()
+		besideTables = most - c.unspilled.Load()
 	}
-	return max(min(most, left), least)
+	return max(min(most, besideTables), least)
 }
 
 func (c *Cache) remove(e *list.Element) {

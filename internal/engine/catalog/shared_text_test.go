@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"runtime"
 	"strings"
 	"testing"
 
@@ -44,7 +45,9 @@ func TestAScanSharesTheTextThatStaysCached(t *testing.T) {
 		fitting := spilledText(t, catalog, 14)
 		require.Equal(t, 14, sharedSegments(t, fitting), "while the cache fills")
 		require.Equal(t, 14, sharedSegments(t, fitting), "from the cache")
-		require.Zero(t, sharedSegments(t, spilledText(t, catalog, 20)), "of a table that passes through the cache")
+		larger := spilledText(t, catalog, 20)
+		defer runtime.KeepAlive(larger) // or a collection would take its columns out of the cache
+		require.Zero(t, sharedSegments(t, larger), "of a table that passes through the cache")
 		require.Zero(t, sharedSegments(t, fitting), "while it pushes other columns out")
 		require.Equal(t, 14, sharedSegments(t, fitting), "once it is cached again")
 	})
