@@ -7,6 +7,7 @@ import json
 import sqlite3
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -85,6 +86,15 @@ def test_pieces_of_a_batch_keep_every_value(tight, codec):
     columns["structs"] = pa.StructArray.from_arrays([ints, texts], ["i", "t"])
     for name, want in columns.items():
         assert got[name].chunk(0).cast(want.type).equals(want), name
+
+
+@pytest.mark.parametrize("codec", ["uncompressed", "zstd"])
+def test_strings_from_polars_that_are_larger_than_the_limit(codec):
+    rows, repeats = 16_000, 500
+    frame = pl.DataFrame({"n": range(rows), "s": [f"{n:08}" * repeats for n in range(rows)]})
+    frame.write_ipc("p.arrow", compression=codec)
+    sql = f"SELECT count(*) FROM 'p.arrow' WHERE s = repeat(lpad(n::VARCHAR, 8, '0'), {repeats})"
+    assert answer(sql, limit=MB) == [rows]
 
 
 def test_only_the_columns_in_use_are_decompressed(tight):

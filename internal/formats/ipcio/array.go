@@ -23,6 +23,8 @@ type node struct {
 	taken      int
 	lastOffset int             // of the rows that are taken, if the type has offsets
 	whole      arrow.ArrayData // if it cannot be read in pieces
+	blocks     []blockState    // of an array of views, once a piece has read some of them in part
+	openBlocks []int           // those that the last piece used
 }
 
 // appendBuffers appends the buffers of the array and of its children.
@@ -152,7 +154,7 @@ func (r *Reader) takeValues(a *node, n int) (contents [][]byte, childRows int, e
 		}
 		childRows = n * size
 	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
-		err = r.takeViews(a, n, contents)
+		contents, err = r.takeViews(a, n)
 	default:
 		childRows = n
 		for i := 0; i < len(contents) && err == nil; i++ {
@@ -210,13 +212,4 @@ func rebase[T int32 | int64](a *node, stored []T) (offsets []byte, span int) {
 		rebased[i+1] = offset - T(start)
 	}
 	return mem.Bytes(rebased), a.lastOffset - start
-}
-
-// takeViews fills in the views of the next n rows, and all the blocks, since a view may point into any.
-func (r *Reader) takeViews(a *node, n int, contents [][]byte) (err error) {
-	contents[0], err = a.buffers[0].take(r.usage, n*arrow.ViewHeaderSizeBytes)
-	for i := 1; i < len(contents) && err == nil; i++ {
-		contents[i], err = a.buffers[i].takeAll(r.usage)
-	}
-	return err
 }

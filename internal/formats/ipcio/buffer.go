@@ -23,6 +23,8 @@ type buffer struct {
 	whole       []byte    // the content, if it is all in memory
 	stream      io.Reader // gives the rest of the content otherwise
 	lastByte    byte      // that was taken
+	decoder     io.Closer // of the stream, until it is closed
+	held        int       // what opening it added to the batch's bytes
 }
 
 // measure finds the size of the content. A compressed buffer states that in its first bytes, which are then dropped.
@@ -116,6 +118,7 @@ func (b *buffer) takeAll(u *usage) (_ []byte, err error) {
 	err = b.open(u, b.size)
 	if err == nil && b.whole == nil {
 		b.whole, err = b.readContent(u, &u.batchBytes, b.size)
+		b.held += b.size
 	}
 	return b.whole, err
 }
@@ -124,6 +127,7 @@ func (b *buffer) takeAll(u *usage) (_ []byte, err error) {
 func (b *buffer) open(u *usage, n int) (err error) {
 	// A decoder that stays open takes about this much, so a smaller buffer is better decompressed whole.
 	const decoderBytes = 1 << 20
+	before := u.batchBytes
 	switch {
 	case b.codec == noCodec && b.inFile == nil:
 		b.whole = b.inMemory
@@ -134,6 +138,47 @@ func (b *buffer) open(u *usage, n int) (err error) {
 	default:
 		err = b.startDecoder(u)
 	}
+	b.held += u.batchBytes - before
+	return err
+}
+
+// skipTo passes over the content up to an offset that has not been taken.
+func (b *buffer) skipTo(u *usage, offset int) error {
+	for b.taken < offset {
+		before := u.pieceBytes
+		if _, err := b.take(u, min(offset-b.taken, credibleSize)); err != nil {
+			return err
+		}
+		u.pieceBytes = before
+	}
+	return nil
+}
+
+// finishDecoder reads what is left of a streamed buffer, so that its size and its checksum are tested.
+func (b *buffer) finishDecoder(u *usage) error {
+	if b.decoder == nil {
+		return nil
+	}
+	defer b.closeDecoder()
+	return b.skipTo(u, b.size)
+}
+
+func (b *buffer) closeDecoder() {
+	if b.decoder != nil {
+		b.decoder.Close()
+		b.decoder = nil
+		b.stream = nil
+	}
+}
+
+// rewind gives back the memory of the content, which can then be taken again from its start.
+func (b *buffer) rewind(u *usage) error {
+	err := b.finishDecoder(u)
+	u.batchBytes -= b.held
+	b.held = 0
+	b.taken = 0
+	b.whole = nil
+	b.stream = nil
 	return err
 }
 

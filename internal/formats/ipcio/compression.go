@@ -60,8 +60,9 @@ func (b *buffer) decompress(u *usage) (content []byte, err error) {
 		if err != nil {
 			return nil, err
 		}
+		inFile := b.inFile
 		b.inFile = nil
-		defer func() { b.inMemory = nil }()
+		defer func() { b.inMemory, b.inFile = nil, inFile }()
 	}
 	if b.codec == flatbuf.CodecZstd && b.size <= min(b.sureSize(), longestAtOnce) {
 		return b.decodeAll(u)
@@ -96,7 +97,7 @@ func (b *buffer) startDecoder(u *usage) error {
 		return err
 	}
 	decoder := b.newDecoder(u)
-	u.decoders = append(u.decoders, decoder)
+	b.decoder = decoder
 	u.streamed = append(u.streamed, b)
 	b.stream = decoder
 	return nil

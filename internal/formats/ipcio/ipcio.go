@@ -5,8 +5,8 @@
 //
 //  1. Its metadata is read (messages.go and file.go), and gives the place of each buffer (batch.go).
 //  2. The buffers of the selected columns are fetched, or left in the file if they are large (body.go).
-//  3. Arrays are made of as many rows as a piece may have (array.go). Each buffer is decompressed as far as those
-//     rows reach (buffer.go and compression.go), after its bytes are claimed (usage.go).
+//  3. Arrays are made of as many rows as a piece may have (array.go and views.go). Each buffer is decompressed as far
+//     as those rows reach (buffer.go and compression.go), after its bytes are claimed (usage.go).
 //  4. The piece is validated.
 package ipcio
 

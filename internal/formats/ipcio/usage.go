@@ -13,8 +13,7 @@ type usage struct {
 	claim *mem.Claim
 
 	dictionaryBytes, batchBytes, pieceBytes int
-	decoders                                []io.Closer // of the current batch
-	streamed                                []*buffer   // those that they decompress
+	streamed                                []*buffer // of the current batch, that have had a decoder
 }
 
 func newUsage(ctx context.Context) *usage {
@@ -42,23 +41,17 @@ func (u *usage) dropBatch() {
 }
 
 func (u *usage) closeDecoders() {
-	for _, decoder := range u.decoders {
-		decoder.Close()
+	for _, b := range u.streamed {
+		b.closeDecoder()
 	}
-	u.decoders = nil
 	u.streamed = nil
 }
 
-// finishDecoders reads what no array has taken of the streamed buffers, so that their sizes and checksums are tested.
 func (u *usage) finishDecoders() error {
 	defer u.closeDecoders()
 	for _, b := range u.streamed {
-		for b.taken < b.size {
-			before := u.pieceBytes
-			if _, err := b.take(u, min(b.size-b.taken, credibleSize)); err != nil {
-				return err
-			}
-			u.pieceBytes = before
+		if err := b.finishDecoder(u); err != nil {
+			return err
 		}
 	}
 	return nil
