@@ -107,6 +107,25 @@ def wide_export(rows: int, *, ordered: bool) -> Job:
     return Job(work, ["export", sql, str(destination)], check)
 
 
+def blob_export() -> Job:
+    rows, length = 3_500, 100_000
+
+    def write(path: str) -> None:
+        random = np.random.default_rng(1)
+        pq.write_table(pa.table({"id": np.arange(rows), "b": [random.bytes(length) for _ in range(rows)]}), path)
+
+    name = "blobs.parquet"
+    work = f"Export of {rows:,} random values of 100 KB, from pages of 100 MB"
+    destination = HERE / "out.parquet"
+    remove(destination)
+
+    def check(_: str) -> None:
+        expect(pq.read_table(destination).equals(pq.read_table(HERE / name)), True, work)
+        remove(destination)
+
+    return Job(work, ["export", f"FROM {cached(name, write)}", str(destination)], check)
+
+
 def string_split() -> Job:
     rows, length = 300, 1_000_000
 
@@ -135,6 +154,7 @@ JOBS: dict[str, Callable[[], Job]] = {
     "commas": csv_commas,
     "wide": lambda: wide_export(12_000, ordered=False),
     "sorted": lambda: wide_export(6_000, ordered=True),
+    "blobs": blob_export,
     "split": string_split,
     "table": table_in_memory,
 }

@@ -48,7 +48,7 @@ func (m memoryPlan) openBytes() int64 { return min(max(m.limit/4, minOpenBytes),
 
 // splitBytes returns how much may be gathered before it is divided among partitions, which copies it twice.
 func (m memoryPlan) splitBytes() int64 {
-	return min(max(m.limit/8, minOpenBytes), split.DefaultBufferBytes)
+	return min(max(m.limit/16, minOpenBytes), split.DefaultBufferBytes)
 }
 
 // openFiles returns how many files of these columns may be filled at once. As many again may be closing.

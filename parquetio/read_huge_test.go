@@ -3,6 +3,7 @@ package parquetio
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/testing/arrowtest"
 	"github.com/ursusbridge/ursusbridge/internal/testing/testenv"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
@@ -122,4 +124,61 @@ func TestReadReturnsToAHugeDictionary(t *testing.T) {
 	f := testenv.Must(Open(bytes.NewReader(data), int64(len(data)), OpenOptions{}))
 	recs := testenv.Must(readWithin(t, capacity, f, ReadOptions{Threads: 1, BatchRows: 1}))
 	arrowtest.SameRows(t, "the categorical", arrowtest.Rows(recs...), []string{`"y"`, "null", `"y"`})
+}
+
+// noisyBlobs has one column of random values, every tenth of which is null.
+func noisyBlobs(rows, length int) arrow.RecordBatch {
+	fields := []arrow.Field{{Name: "b", Type: arrow.BinaryTypes.Binary, Nullable: true}}
+	b := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil))
+	blobs := b.Field(0).(*array.BinaryBuilder)
+	blobs.ReserveData(rows * length)
+	noise := rand.NewChaCha8([32]byte{})
+	value := make([]byte, length)
+	for row := range rows {
+		if row%10 == 0 {
+			blobs.AppendNull()
+			continue
+		}
+		_, _ = noise.Read(value)
+		blobs.Append(value)
+	}
+	return b.NewRecordBatch()
+}
+
+func TestReadHoldsOneCopyOfAHugePage(t *testing.T) {
+	const pageRows, length = 1000, 20_000 // which makes pages of 18 MB
+	const mostHeld = 32 << 20
+	rec := noisyBlobs(2*pageRows, length)
+	for _, c := range []struct {
+		version  parquet.DataPageVersion
+		codec    compress.Compression
+		capacity int64
+	}{
+		{parquet.DataPageV1, compress.Codecs.Uncompressed, mostHeld},
+		{parquet.DataPageV2, compress.Codecs.Uncompressed, mostHeld},
+		{parquet.DataPageV2, compress.Codecs.Snappy, mem.BufferAllowance - mostHeld},
+	} {
+		data := writtenByArrowGo(rec, parquet.WithDataPageVersion(c.version), parquet.WithCompression(c.codec),
+			parquet.WithStats(false), parquet.WithDictionaryDefault(false), parquet.WithBatchSize(pageRows))
+		f := testenv.Must(Open(bytes.NewReader(data), int64(len(data)), OpenOptions{}))
+		ctx := withCapacity(t, c.capacity)
+		r := testenv.Must(f.Read(ctx, ReadOptions{Threads: 1}))
+		var row int64
+		for r.Next() {
+			got := r.RecordBatch()
+			if !array.Equal(got.Column(0), rec.NewSlice(row, row+got.NumRows()).Column(0)) {
+				t.Fatalf("%+v: the rows from %d on differ", c, row)
+			}
+			row += got.NumRows()
+			rest := mem.NewClaim(ctx, "the rest")
+			if err := rest.Grow(c.capacity); err != nil {
+				t.Fatalf("%+v: the reader holds too much at row %d: %v", c, row, err)
+			}
+			rest.Release()
+		}
+		if r.Err() != nil || row != rec.NumRows() {
+			t.Errorf("%+v: %d rows, and the error %v", c, row, r.Err())
+		}
+		r.Release()
+	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/arrowbuf"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/base/parquetprivate"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/chunk"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/codec"
@@ -142,7 +143,9 @@ func NewWriter(w io.Writer, schema *arrow.Schema, opts WriterOptions) (_ *Writer
 	writer.cutter = newRowCutter(writer.types, len(columns), opts)
 	threads := min(cmp.Or(opts.Threads, runtime.GOMAXPROCS(0)), maxWriterThreads)
 	writer.pipeline = newWritePipeline(parquetSchema.Leaves, columns, writer.file, threads)
-	writer.pipeline.cancelled = parquetprivate.Context(&opts).Err
+	ctx := parquetprivate.Context(&opts)
+	writer.pipeline.cancelled = ctx.Err
+	writer.pipeline.frugal = mem.Capacity(ctx)-mem.BufferAllowance < frugalLimit
 	return writer, nil
 }
 

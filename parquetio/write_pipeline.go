@@ -32,6 +32,10 @@ const (
 	manyLeaves = 512
 	// hugeRowBytes is the size from which rows are written one at a time.
 	hugeRowBytes = 16 << 20
+	// Under a memory limit below frugalLimit, a writer is frugal: it gives up some overlap, so that it holds only one
+	// row group, and frugalActiveBytes in place of maxActiveBytes. What it writes is the same.
+	frugalLimit       = 1_000_000_000
+	frugalActiveBytes = 8 << 20
 )
 
 var writeScratch = sync.Pool{New: func() any { return new(chunk.Scratch) }}
@@ -84,6 +88,7 @@ type writePipeline struct {
 	columns   []*chunk.Column
 	file      *fileOutput
 	threads   int
+	frugal    bool
 	cancelled func() error
 	tasks     *taskQueue
 	failure   atomic.Pointer[error]
@@ -142,8 +147,9 @@ func (p *writePipeline) submit(cut rowCut) error {
 	if cut.group {
 		p.output()
 	}
-	p.releaseFinished(func() bool { return !hasHugeRow })
-	if hasHugeRow {
+	mustFinish := hasHugeRow || p.frugal && cut.group
+	p.releaseFinished(func() bool { return !mustFinish })
+	if mustFinish {
 		p.writing.Wait()
 	}
 	return p.err()
@@ -177,7 +183,11 @@ func (p *writePipeline) canStartJob() bool {
 		return len(p.active) < minActiveJobs || records == 0
 	}
 	mostRecords := maxJobPieces * (minActiveJobs + p.threads)
-	return len(p.active) < minActiveJobs || heldSize < maxActiveBytes && records < mostRecords
+	mostBytes := int64(maxActiveBytes)
+	if p.frugal {
+		mostBytes = frugalActiveBytes
+	}
+	return len(p.active) < minActiveJobs || heldSize < mostBytes && records < mostRecords
 }
 
 // releaseFinished releases the records of finished jobs, oldest first.

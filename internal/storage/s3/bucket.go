@@ -16,6 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
@@ -33,7 +35,7 @@ type Bucket struct {
 	name      string
 	tuning    Tuning
 	names     OptionNames
-	partSlots chan struct{} // holds a token for each part in flight
+	partSlots *semaphore.Weighted // of the parts in flight
 }
 
 // Object describes a stored object.
@@ -65,7 +67,7 @@ func newBucket(scheme, name string, client *client, tuning Tuning, names OptionN
 		// The name is not shown, because it may hold user:password@.
 		return nil, errs.New(errs.Invalid, "an S3 address must read %sbucket/key, with a valid bucket name", scheme)
 	}
-	slots := make(chan struct{}, partsInFlight)
+	slots := semaphore.NewWeighted(partsInFlight)
 	return &Bucket{client: client, scheme: scheme, name: name, tuning: tuning, names: names, partSlots: slots}, nil
 }
 

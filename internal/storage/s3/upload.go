@@ -16,10 +16,28 @@ import (
 
 	"github.com/ursusbridge/ursusbridge/internal/base/detach"
 	"github.com/ursusbridge/ursusbridge/internal/base/errs"
+	"github.com/ursusbridge/ursusbridge/internal/base/mem"
 	"github.com/ursusbridge/ursusbridge/internal/storage"
 )
 
-const partsInFlight = 4
+const (
+	partsInFlight = 4
+	// Fewer parts are sent at once under memory limits below these.
+	limitForTwoParts = 500_000_000
+	limitForAllParts = 1_000_000_000
+)
+
+// slotsPerPart returns how many of its bucket's partsInFlight slots a part takes while it is in memory.
+func slotsPerPart(ctx context.Context) int64 {
+	limit := mem.Capacity(ctx) - mem.BufferAllowance
+	switch {
+	case limit < limitForTwoParts:
+		return partsInFlight
+	case limit < limitForAllParts:
+		return partsInFlight / 2
+	}
+	return 1
+}
 
 // Upload is an object being written. Nobody sees it before Close.
 // All its parts but the last have one size, which some stores, such as Cloudflare's R2, insist on.
@@ -50,10 +68,8 @@ func (b *Bucket) Create(ctx context.Context, key, condition string) *Upload {
 func (u *Upload) Write(p []byte) (int, error) {
 	partBytes := int(u.bucket.tuning.PartBytes)
 	for rest := p; len(rest) > 0; {
-		if u.buffer == nil && len(u.parts) > 0 { // the file has proved large
-			u.buffer = make([]byte, 0, partBytes)
-		}
 		n := min(len(rest), partBytes-len(u.buffer))
+		u.makeRoom(n, partBytes)
 		u.buffer = append(u.buffer, rest[:n]...)
 		rest = rest[n:]
 		if len(u.buffer) == partBytes {
@@ -65,11 +81,24 @@ func (u *Upload) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// makeRoom lets the buffer take n more bytes. Unlike append, it copies seldom and never grows past a part.
+func (u *Upload) makeRoom(n, partBytes int) {
+	size := len(u.buffer) + n
+	if size <= cap(u.buffer) {
+		return
+	}
+	size = min(2*size, partBytes)
+	if len(u.parts) > 0 { // the file has proved large
+		size = partBytes
+	}
+	u.buffer = append(make([]byte, 0, size), u.buffer...)
+}
+
 func (u *Upload) sendBuffer() error {
 	b := u.bucket
 	data := u.buffer
 	u.buffer = nil
-	return u.startPart(func(ctx context.Context, number int32, route option) (*string, error) {
+	return u.startPart(slotsPerPart(u.ctx), func(ctx context.Context, number int32, route option) (*string, error) {
 		reply, err := b.client.api.UploadPart(ctx, &sdk.UploadPartInput{
 			Bucket:     &b.name,
 			Key:        &u.write.key,
@@ -88,8 +117,8 @@ func (u *Upload) sendBuffer() error {
 // partAttempt sends a part once.
 type partAttempt func(ctx context.Context, number int32, route option) (etag *string, err error)
 
-// startPart sends the next part in the background, as soon as a slot is free.
-func (u *Upload) startPart(try partAttempt) error {
+// startPart sends the next part in the background, as soon as so many slots are free.
+func (u *Upload) startPart(slots int64, try partAttempt) error {
 	b := u.bucket
 	if u.partsCtx.Err() != nil {
 		return context.Cause(u.partsCtx)
@@ -104,9 +133,7 @@ func (u *Upload) startPart(try partAttempt) error {
 			return err
 		}
 	}
-	select {
-	case b.partSlots <- struct{}{}:
-	case <-u.partsCtx.Done():
+	if b.partSlots.Acquire(u.partsCtx, slots) != nil {
 		return context.Cause(u.partsCtx)
 	}
 	u.mu.Lock()
@@ -114,7 +141,7 @@ func (u *Upload) startPart(try partAttempt) error {
 	u.parts = append(u.parts, types.CompletedPart{PartNumber: &number})
 	u.mu.Unlock()
 	u.senders.Go(func() (err error) {
-		defer func() { <-b.partSlots }()
+		defer b.partSlots.Release(slots)
 		defer errs.Recover(&err)
 		return u.sendPart(number, try)
 	})

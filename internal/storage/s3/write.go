@@ -164,7 +164,7 @@ func (b *Bucket) copyInParts(ctx context.Context, source, to string, size int64,
 	u := b.Create(ctx, to, condition)
 	defer u.Abort()
 	for offset := int64(0); offset < size; offset += b.tuning.CopyBytes {
-		err := u.startPart(func(ctx context.Context, number int32, route option) (*string, error) {
+		err := u.startPart(1, func(ctx context.Context, number int32, route option) (*string, error) {
 			reply, err := b.client.api.UploadPartCopy(ctx, &sdk.UploadPartCopyInput{
 				Bucket:          &b.name,
 				Key:             &to,

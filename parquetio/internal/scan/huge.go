@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ursusbridge/ursusbridge/internal/base/mem"
+	"github.com/ursusbridge/ursusbridge/parquetio/internal/format"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/plain"
 	"github.com/ursusbridge/ursusbridge/parquetio/internal/pool"
 )
@@ -14,6 +15,7 @@ import (
 // of 100 MB, and pyarrow puts 1,024 values of any length in one. This file lets a leaf get by with one such page at a
 // time, which it decompresses once:
 //
+//   - Its stored bytes go once it is decompressed. If it is not compressed, they become the page.
 //   - Strings are copied out of the page, so that neither the batch nor its consumer keeps the page alive.
 //   - A huge dictionary is dropped where the writer gave up on it.
 //   - Batches are short, so that there is room for the next page's stored bytes.
@@ -28,14 +30,35 @@ const (
 
 func (m *meter) isHuge(pageBytes int) bool { return int64(pageBytes) > m.capacity/hugePageDivisor }
 
+// maxShortBatch bounds the batches beside a huge page, since their consumer holds several that nobody counts.
+const maxShortBatch = 16 << 20
+
 // minCollectedPage is the size of page from which a collection is worth its time.
 const minCollectedPage = 32 << 20
 
-// collectBefore runs the collector before a huge page is loaded. The last page would else still take its space.
-func (m *meter) collectBefore(pageBytes int) {
+// collectFor runs the collector before a huge page is read, and after its stored bytes are dropped. What comes next can
+// then take the place of the last page, or of those bytes.
+func (m *meter) collectFor(pageBytes int) {
 	if m.isHuge(pageBytes) && pageBytes >= minCollectedPage {
 		runtime.GC()
 	}
+}
+
+// canGiveUpWindow reports whether the window holds a huge page, and is neither borrowed nor bound for the pool.
+func (c *leaf) canGiveUpWindow(pageBytes int) bool {
+	return c.memory.isHuge(pageBytes) && pageBytes > pool.Largest && c.lender == nil
+}
+
+// giveUpWindow makes the window the buffer of the page that it holds, which saves a copy.
+func (c *leaf) giveUpWindow(pageBytes int) error {
+	pool.Put(c.buffer)
+	c.buffer = c.window
+	c.window = nil
+	c.windowCharge.release()
+	if err := c.chargePage(&c.bufferCharge, format.Uncompressed, nil, pageBytes); err != nil {
+		return err
+	}
+	return c.bufferCharge.set(cap(c.buffer))
 }
 
 // hasOneHugeLeaf reports whether the group has met a huge page, and all its leaves but one are small.
@@ -45,7 +68,7 @@ func (g *group) hasOneHugeLeaf() bool {
 
 // shortenBesideHugePage gives the next batch fewer rows if the last one, of n rows, left little room for a huge page.
 func (g *group) shortenBesideHugePage(n int) {
-	wanted := g.capacity / shortBatchDivisor
+	wanted := min(g.capacity/shortBatchDivisor, maxShortBatch)
 	if size := g.memory.batch(); g.memory.metHugePage.Load() && size > wanted {
 		g.rows = max(int(float64(n)*float64(wanted)/float64(size)), 1)
 	}

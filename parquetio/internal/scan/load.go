@@ -63,6 +63,9 @@ func (c *leaf) prepareDictionary(e format.Encoding) error {
 	return nil
 }
 
+// maxCopiedLevels is small beside a huge page, so that the copy need not be counted.
+const maxCopiedLevels = 1 << 20
+
 // load decompresses a data page, and starts the decoders of its levels and its values.
 func (c *leaf) load(at int64, h *format.PageHeader) error {
 	c.values.endPage()
@@ -70,15 +73,24 @@ func (c *leaf) load(at int64, h *format.PageHeader) error {
 	if err := c.prepareDictionary(h.Encoding); err != nil {
 		return err
 	}
-	c.memory.collectBefore(h.UncompressedSize)
+	c.memory.collectFor(h.UncompressedSize)
 	keeps := c.values.keeps(h.Encoding)
 	stored, data, err := c.fetchPage(at, h, keeps)
 	if err != nil {
 		return err
 	}
+	compression, levelBytes, _ := c.storedValues(h)
+	isHuge := c.memory.isHuge(h.UncompressedSize)
+	leavesWindow := keeps || isHuge && compression != format.Uncompressed
 	if h.Type == format.DataPageV2 {
-		c.repRuns.Reset(stored[:h.RepSize], bits.Len(uint(c.Rep)))
-		c.defRuns.Reset(stored[h.RepSize:][:h.DefSize], bits.Len(uint(c.Def)))
+		levels := stored[:levelBytes]
+		// The levels lie in the window. Those of a huge page are worth a copy, so that the window can go.
+		leavesWindow = leavesWindow && isHuge && levelBytes <= maxCopiedLevels
+		if leavesWindow {
+			levels = append(pool.Get[byte](levelBytes)[:0], levels...)
+		}
+		c.repRuns.Reset(levels[:h.RepSize], bits.Len(uint(c.Rep)))
+		c.defRuns.Reset(levels[h.RepSize:], bits.Len(uint(c.Def)))
 	}
 	if h.Type == format.DataPage {
 		data, err = splitLevels(&c.repRuns, data, h.RepEncoding, c.Rep, h.Values)
@@ -96,8 +108,7 @@ func (c *leaf) load(at int64, h *format.PageHeader) error {
 		c.buffer = nil
 		c.bufferCharge.release() // the builder counts what it keeps
 	}
-	isHugeCopy := c.chunk.Codec != format.Uncompressed && c.memory.isHuge(h.UncompressedSize)
-	if (keeps || isHugeCopy) && h.Type == format.DataPage { // the levels of a version 2 page stay in the window
+	if leavesWindow {
 		c.dropLargeWindow()
 	}
 	c.left = h.Values
@@ -120,6 +131,9 @@ func (c *leaf) fetchPage(at int64, h *format.PageHeader, keeps bool) (stored, da
 	if compression == format.Uncompressed && !keeps {
 		return stored, stored[start:], nil
 	}
+	if compression == format.Uncompressed && c.canGiveUpWindow(size) {
+		return stored, stored[start:], c.giveUpWindow(size)
+	}
 	if keeps || cap(c.buffer) < size || cap(c.buffer) > 2*max(size, pool.Largest) {
 		pool.Free(&c.buffer) // it may be far larger than this page, and must be gone before a larger one is made
 	}
@@ -141,9 +155,10 @@ func (c *leaf) chargePage(to *charge, compression format.Codec, stored []byte, s
 
 // dropLargeWindow follows a page that has left the window, which would else hold a huge page a second time.
 func (c *leaf) dropLargeWindow() {
-	if cap(c.window) > pool.Largest {
+	if size := cap(c.window); size > pool.Largest {
 		c.dropWindow()
 		c.windowCharge.release()
+		c.memory.collectFor(size)
 	}
 }
 
