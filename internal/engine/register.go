@@ -87,7 +87,7 @@ func (db *Database) RegisterRecords(ctx context.Context, name string, stream arr
 	return db.register(name, table, records)
 }
 
-// Register is RegisterRecords for a client. It also refuses the name of a table that only this session sees yet,
+// Register is RegisterRecords for a client. It also refuses the name of a table that only this session can see,
 // which would hide the registered one.
 func (s *Session) Register(
 	ctx context.Context, name string, settings Settings, stream array.RecordReader,

@@ -83,7 +83,7 @@ func loosened(bound *column.Vector, side int64) *column.Vector {
 		}
 		return column.Scalar(t, moved)
 	case t.Kind == column.String && side == above:
-		// It may be only a prefix. Spark adds a character to that, which used to be too low for an emoji.
+		// It may be only a prefix. Some Spark versions add U+FFFD to that, which sorts below an emoji.
 		return column.Strings(t, strings.TrimSuffix(bound.Text(0), "\ufffd")+"\xff")
 	case t.Kind == column.Decimal: // delta-rs writes it by way of a double.
 		const exactDigits = 14
