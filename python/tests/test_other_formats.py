@@ -104,6 +104,35 @@ def test_a_late_value_of_one_column(mem):
     assert mem.execute("SELECT count(*), count(a) FROM 'out.csv'").fetchall() == [(200001, 1)]
 
 
+@pytest.mark.parametrize("last", ["NULL::INT", "7", "DATE '12000-01-01'"])
+@pytest.mark.parametrize("command", ["export", "query"])
+def test_any_number_of_leading_nulls_in_one_column_stay_null(mem, last, command):
+    sql = f"SELECT if(i = 300000, {last}, NULL) AS a FROM range(300001) t(i)"
+    if command == "export":
+        export(sql, "out.csv")
+    else:
+        Path("out.csv").write_text(cli("query", "--format", "csv", sql).stdout)
+    counts = "SELECT count(*), count(a) FROM 'out.csv'"
+    expected = [(300001, int(last != "NULL::INT"))]
+    assert mem.execute(counts).fetchall() == expected
+    assert duckdb.sql(counts).fetchall() == expected
+
+
+def test_leading_nulls_in_one_column_fill_files_of_the_size_asked_for(mem):
+    export(
+        "SELECT if(i = 300000, 7, NULL) AS a FROM range(300001) t(i)",
+        "parts",
+        "--format",
+        "csv",
+        "--file-size",
+        "100KB",
+    )
+    parts = list(Path("parts").glob("*.csv"))
+    assert max(part.stat().st_size for part in parts) < 125_000
+    assert sum(len(pa.csv.read_csv(part)) for part in parts) == 300001
+    assert mem.execute("SELECT count(*), count(a) FROM 'parts/*.csv'").fetchall() == [(300001, 1)]
+
+
 @pytest.mark.parametrize("value", ["''", "'x'", "[1]", "INTERVAL 1 DAY", "DATE '12000-01-01'", "NULL::INT"])
 def test_one_column_that_reads_back_as_text_keeps_its_nulls(mem, value):
     mem.execute(f"COPY (FROM (VALUES (NULL), ({value})) t(a)) TO 'out.csv'")

@@ -75,6 +75,7 @@ func newCSVRows(fields []column.Field, opts Options) *csvRows {
 	c.nullText = c.Null
 	if len(fields) == 1 && c.Null == "" && !fields[0].NotNull && readsBackTyped(fields[0].Type) {
 		c.lone = &loneColumn{}
+		c.nullText = quotedNull // the longer choice, by which rows are measured until start makes it
 	}
 	special := "\"\r\n" + c.delimiter()
 	// With no separator in the header, another in the rows could be taken for the file's. And a spreadsheet splits at
@@ -92,6 +93,10 @@ func newCSVRows(fields []column.Field, opts Options) *csvRows {
 		c.quotedHeader = c.quotedHeader || isMisleadingName(f.Name)
 	}
 	return c
+}
+
+func (c *csvRows) isLeadingNulls(b *column.Batch) bool {
+	return c.lone != nil && !c.lone.hasValue && b.Cols[0].NullCount() == b.Len
 }
 
 func (c *csvRows) canStart(b *column.Batch) bool {

@@ -7,6 +7,8 @@ import (
 	"github.com/ursusbridge/ursusbridge/internal/spell"
 )
 
+const quotedNull = `""`
+
 // loneColumn chooses the text of a null in a result of one column.
 //
 // A bare null is a blank line there, which pandas, pyarrow and Python's csv pass over. They all count "" as a row, and
@@ -53,5 +55,5 @@ func (l *loneColumn) nullText(isWhole bool) string {
 	if l.hasText || isWhole && !l.hasValue {
 		return ""
 	}
-	return `""`
+	return quotedNull
 }

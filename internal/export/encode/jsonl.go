@@ -28,6 +28,8 @@ func newJSONRows(fields []column.Field) (jsonRows, error) {
 	return rows, nil
 }
 
+func (jsonRows) isLeadingNulls(*column.Batch) bool { return false }
+
 func (jsonRows) canStart(*column.Batch) bool { return true }
 
 func (jsonRows) start(bool) []byte { return nil }

@@ -3,6 +3,7 @@ package encode
 import (
 	"context"
 	"io"
+	"iter"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,6 +24,8 @@ const (
 
 // textRows is a format whose rows are lines.
 type textRows interface {
+	// isLeadingNulls reports whether one of the first batches has only nulls, whose text depends on the rows after them.
+	isLeadingNulls(b *column.Batch) bool
 	// canStart sees each of the first batches, which are held back until it reports true.
 	canStart(b *column.Batch) bool
 	// start returns the text before the first row. isWhole says that canStart has seen all the rows.
@@ -40,6 +43,7 @@ type textWriter struct {
 	rows textRows
 
 	started   bool
+	nulls     nullRun // come before held
 	held      []measured
 	heldText  int64         // as far as the samples tell
 	heldBytes int64         // in memory
@@ -57,6 +61,32 @@ type measured struct {
 	rowBytes int
 }
 
+// nullRun is any number of rows of nulls, in the memory of one batch.
+type nullRun struct {
+	longest measured
+	rows    int
+}
+
+func (r *nullRun) add(m measured) {
+	if r.rows == 0 || m.Len > r.longest.Len {
+		r.longest = m
+	}
+	r.rows += m.Len
+}
+
+// followedBy yields the run's rows, and then the batches.
+func (r nullRun) followedBy(batches []measured) iter.Seq[measured] {
+	return func(yield func(measured) bool) {
+		for left := r.rows; left > 0; left -= r.longest.Len {
+			nulls := r.longest.Slice(0, min(left, r.longest.Len))
+			if !yield(measured{nulls, r.longest.rowBytes}) {
+				return
+			}
+		}
+		slices.Values(batches)(yield)
+	}
+}
+
 func newTextWriter(ctx context.Context, e *Encoder, out io.Writer, rows textRows) *textWriter {
 	w := &textWriter{Encoder: e, out: out, rows: rows, last: make(chan struct{})}
 	w.ctx, w.fail = context.WithCancelCause(ctx)
@@ -70,10 +100,14 @@ func (w *textWriter) Write(b *column.Batch) (err error) {
 		return context.Cause(w.ctx)
 	}
 	m := w.measure(b)
-	w.held = append(w.held, m)
 	w.heldText += int64(m.rowBytes) * int64(b.Len)
-	w.heldBytes += b.Size()
 	w.given += int64(b.Len)
+	if !w.started && w.rows.isLeadingNulls(b) {
+		w.nulls.add(m)
+		return context.Cause(w.ctx)
+	}
+	w.held = append(w.held, m)
+	w.heldBytes += b.Size()
 	if !w.started && !w.rows.canStart(b) {
 		return context.Cause(w.ctx)
 	}
@@ -108,7 +142,10 @@ func (w *textWriter) sendHeld(isLast bool) error {
 		next.head = w.rows.start(isLast)
 		w.started = true
 	}
-	for _, b := range w.held {
+	for b := range w.nulls.followedBy(w.held) {
+		if w.ctx.Err() != nil {
+			break
+		}
 		for lo := 0; lo < b.Len && w.ctx.Err() == nil; {
 			rows := min(b.Len-lo, (chunkBytes-next.bytes)/b.rowBytes+1)
 			next.batches = append(next.batches, b.Slice(lo, lo+rows))
@@ -125,6 +162,7 @@ func (w *textWriter) sendHeld(isLast bool) error {
 	if next.rows > 0 || isFirst { // a compressed file needs a frame even for no text
 		w.send(next)
 	}
+	w.nulls = nullRun{}
 	w.held = nil
 	w.heldText = 0
 	w.heldBytes = 0
@@ -209,7 +247,7 @@ func (w *textWriter) writeChunk(c chunk, previous <-chan struct{}) (err error) {
 
 // Flush writes nothing before the first row, not even a header.
 func (w *textWriter) Flush() error {
-	if len(w.held) > 0 {
+	if w.nulls.rows > 0 || len(w.held) > 0 {
 		_ = w.sendHeld(false) // its error is the cause below
 	}
 	<-w.last
